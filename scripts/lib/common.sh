@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Sourced by every script in this folder: messages, privileges and package installation.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+PATH=$PATH:/usr/sbin:/sbin
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+# Prints the comment at the top of the running script.
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    local missing=() package
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "installing ${missing[*]}"
+    as_root apt-get update -qq >&2 || say "some package lists are out of date; going on"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_packages() {
+    need_packages build-essential cmake pkg-config ca-certificates check libarchive-dev \
+        libcurl4-openssl-dev libgit2-dev libglib2.0-dev libjansson-dev libprotobuf-c-dev \
+        libssl-dev libyaml-dev protobuf-c-compiler
+}
+
+# build_product DIR [CMAKE OPTION...]
+build_product() {
+    local dir=$1
+    shift
+    need_build_packages
+    say "compiling into $dir"
+    cmake -S "$ROOT" -B "$dir" "$@" >/dev/null
+    cmake --build "$dir" -j "$(nproc)" >/dev/null
+}
+
+# Puts a micromamba on PATH: the one that is there, else the one in its official image.
+need_micromamba() {
+    local dir=$ROOT/build/tools/micromamba container
+    PATH=$PATH:$dir
+    ! command -v micromamba >/dev/null || return 0
+    say "taking micromamba from its official image"
+    mkdir -p "$dir"
+    container=$(docker create mambaorg/micromamba:2.3.2)
+    docker cp -L "$container:/bin/micromamba" "$dir/micromamba"
+    docker rm "$container" >/dev/null
+}
+
+# Installs each conda-forge package into a prefix of its own under build/tools, and onto PATH.
+need_conda_tools() {
+    local package prefix
+    for package; do
+        prefix=$ROOT/build/tools/${package%%=*}
+        if [ ! -d "$prefix/bin" ]; then
+            need_micromamba
+            say "installing $package from conda-forge"
+            micromamba create -q -y -p "$prefix" -c conda-forge "$package" >/dev/null
+        fi
+        PATH=$PATH:$prefix/bin
+    done
+}
