@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.18)
+project(imgctl VERSION 1.0.0 LANGUAGES C)
+
+set(IMG_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_compile_options(-Wall -Wextra -Werror)
+add_compile_definitions(_GNU_SOURCE IMG_VERSION="${PROJECT_VERSION}")
+if(IMG_SANITIZE)
+  add_compile_options(-fsanitize=${IMG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${IMG_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto libcurl>=7.85 libgit2 libprotobuf-c yaml-0.1)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+add_custom_command(
+  OUTPUT generated/status.pb-c.c generated/status.pb-c.h
+  COMMAND ${CMAKE_COMMAND} -E make_directory generated
+  COMMAND ${PROTOC_C} --c_out=generated -I${PROJECT_SOURCE_DIR}/lib/engine status.proto
+  DEPENDS lib/engine/status.proto)
+
+file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS lib/*/*.c)
+add_library(img STATIC ${LIBRARY_SOURCES} generated/status.pb-c.c)
+target_include_directories(img PUBLIC lib)
+target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+# Where a program that has not been installed finds its recipes.
+target_compile_definitions(img PRIVATE IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB IMGCTL_SOURCES CONFIGURE_DEPENDS cmd/imgctl/*.c)
+add_executable(imgctl ${IMGCTL_SOURCES})
+target_link_libraries(imgctl PRIVATE img)

@@ -1,0 +1,32 @@
+#include "core/clock.h"
+
+gint64 img_clock_now(void)
+{
+    const char *file = g_getenv("IMGCTL_CLOCK_FILE");
+    g_autofree char *offset = NULL;
+    if (file && g_file_get_contents(file, &offset, NULL, NULL))
+        return g_get_real_time() + g_ascii_strtoll(offset, NULL, 10) * G_USEC_PER_SEC;
+    return g_get_real_time();
+}
+
+static char *format_utc(gint64 time, const char *format)
+{
+    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC);
+    return g_date_time_format(moment, format);
+}
+
+char *img_clock_iso(gint64 time)
+{
+    return format_utc(time, "%Y-%m-%dT%H:%M:%SZ");
+}
+
+char *img_clock_stamp(gint64 time)
+{
+    return format_utc(time, "%Y%m%dT%H%M%SZ");
+}
+
+gint64 img_clock_parse(const char *text)
+{
+    g_autoptr(GDateTime) moment = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    return moment ? g_date_time_to_unix(moment) * G_USEC_PER_SEC : 0;
+}

@@ -1,0 +1,15 @@
+/* core/clock.h: the time of day, in microseconds since 1970. */
+#pragma once
+
+#include <glib.h>
+
+/* Ahead of the system's clock by the seconds in the file that $IMGCTL_CLOCK_FILE names, if set:
+ * that is how tests pass a night in a moment. */
+gint64 img_clock_now(void);
+
+/* The caller frees these. */
+char *img_clock_iso(gint64 time);   /* 2026-01-31T03:00:00Z */
+char *img_clock_stamp(gint64 time); /* 20260131T030000Z */
+
+/* Reads either form; 0 if @text is neither, or NULL. */
+gint64 img_clock_parse(const char *text);

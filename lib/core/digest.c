@@ -1,0 +1,61 @@
+#include "core/digest.h"
+
+#include "core/text.h"
+
+#include <openssl/evp.h>
+
+ImgHasher *img_hasher_new(void)
+{
+    EVP_MD_CTX *hasher = EVP_MD_CTX_new();
+    EVP_DigestInit_ex(hasher, EVP_sha256(), NULL);
+    return hasher;
+}
+
+void img_hasher_add(ImgHasher *hasher, const void *data, gsize size)
+{
+    EVP_DigestUpdate(hasher, data, size);
+}
+
+char *img_hasher_finish(ImgHasher *hasher)
+{
+    unsigned char sum[32];
+    EVP_DigestFinal_ex(hasher, sum, NULL);
+    GString *digest = g_string_new("sha256:");
+    for (gsize i = 0; i < sizeof sum; i++)
+        g_string_append_printf(digest, "%02x", sum[i]);
+    return g_string_free(digest, FALSE);
+}
+
+void img_hasher_free(ImgHasher *hasher)
+{
+    EVP_MD_CTX_free(hasher);
+}
+
+char *img_digest_of(const void *data, gsize size)
+{
+    g_autoptr(ImgHasher) hasher = img_hasher_new();
+    img_hasher_add(hasher, data, size);
+    return img_hasher_finish(hasher);
+}
+
+char *img_digest_of_bytes(GBytes *bytes)
+{
+    return img_digest_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+char *img_digest_short(const json_t *value, gsize length)
+{
+    g_autofree char *text = img_json_dump(value);
+    g_autofree char *digest = img_digest_of(text, strlen(text));
+    return g_strndup(img_digest_hex(digest), length);
+}
+
+gboolean img_digest_is_valid(const char *text)
+{
+    return img_text_matches(IMG_DIGEST_PATTERN, text);
+}
+
+const char *img_digest_hex(const char *digest)
+{
+    return digest + strlen("sha256:");
+}

@@ -1,0 +1,26 @@
+/* core/digest.h: SHA-256. The caller frees every string. */
+#pragma once
+
+#include "core/json.h"
+
+#define IMG_DIGEST_PATTERN "sha256:[0-9a-f]{64}"
+
+typedef struct evp_md_ctx_st ImgHasher;
+
+ImgHasher *img_hasher_new(void);
+void img_hasher_add(ImgHasher *hasher, const void *data, gsize size);
+char *img_hasher_finish(ImgHasher *hasher); /* "sha256:<hex>" */
+void img_hasher_free(ImgHasher *hasher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgHasher, img_hasher_free)
+
+char *img_digest_of(const void *data, gsize size);
+char *img_digest_of_bytes(GBytes *bytes);
+
+/* The first @length hex digits of the hash of @value in canonical form. */
+char *img_digest_short(const json_t *value, gsize length);
+
+/* Only a valid digest may become part of a path or a URL. Accepts NULL. */
+gboolean img_digest_is_valid(const char *text);
+
+/* Borrowed: what follows "sha256:". */
+const char *img_digest_hex(const char *digest);

@@ -1,0 +1,50 @@
+#include "core/error.h"
+
+G_DEFINE_QUARK(img_error, img_error)
+
+gboolean img_error_is(const GError *error, ImgErrorCode code)
+{
+    return g_error_matches(error, IMG_ERROR, (int)code);
+}
+
+ImgStatus img_error_status(const GError *error)
+{
+    if (!error)
+        return IMG_STATUS_OK;
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC))
+        return IMG_STATUS_UNAVAILABLE;
+    if (error->domain != IMG_ERROR)
+        return IMG_STATUS_WRONG;
+    switch ((ImgErrorCode)error->code) {
+    case IMG_ERROR_INVALID:
+    case IMG_ERROR_NOT_FOUND:
+        return IMG_STATUS_WRONG;
+    case IMG_ERROR_FAILED:
+    case IMG_ERROR_TIMEOUT:
+        return IMG_STATUS_FAILED;
+    case IMG_ERROR_CANCELLED:
+        return IMG_STATUS_CANCELLED;
+    default:
+        return IMG_STATUS_UNAVAILABLE;
+    }
+}
+
+ImgStatus img_status_combine(ImgStatus a, ImgStatus b)
+{
+    if (a == IMG_STATUS_CANCELLED || b == IMG_STATUS_CANCELLED)
+        return IMG_STATUS_CANCELLED;
+    return a == IMG_STATUS_OK || b == IMG_STATUS_OK ? MAX(a, b) : MIN(a, b);
+}
+
+void img_error_append(GError **error, const char *format, ...)
+{
+    if (!error || !*error)
+        return;
+    GString *message = g_string_new((*error)->message);
+    va_list args;
+    va_start(args, format);
+    g_string_append_vprintf(message, format, args);
+    va_end(args);
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+}

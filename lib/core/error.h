@@ -1,0 +1,46 @@
+/* core/error.h: the one error domain. A code decides both retrying and the exit status. */
+#pragma once
+
+#include <glib.h>
+
+#define IMG_ERROR (img_error_quark())
+GQuark img_error_quark(void);
+
+typedef enum {
+    IMG_ERROR_INVALID,     /* The command, a name or a file is wrong. */
+    IMG_ERROR_NOT_FOUND,   /* The server answered, and does not have it. */
+    IMG_ERROR_FAILED,      /* A build, check or copy failed. */
+    IMG_ERROR_TIMEOUT,     /* A time limit passed. */
+    IMG_ERROR_UNAVAILABLE, /* An engine, registry, disk or GPU cannot be used. */
+    IMG_ERROR_TRANSIENT,   /* The same, but trying again may help. */
+    IMG_ERROR_DENIED,      /* A server refuses us. */
+    IMG_ERROR_CANCELLED,
+} ImgErrorCode;
+
+typedef enum {
+    IMG_STATUS_OK = 0,
+    IMG_STATUS_FAILED = 1,
+    IMG_STATUS_WRONG = 2,
+    IMG_STATUS_UNAVAILABLE = 3,
+    IMG_STATUS_CANCELLED = 130,
+} ImgStatus;
+
+/* Set @error, and yield what a failing function returns. */
+#define img_fail(error, code, ...) (g_set_error(error, IMG_ERROR, code, __VA_ARGS__), FALSE)
+#define img_fail_null(error, code, ...) (g_set_error(error, IMG_ERROR, code, __VA_ARGS__), NULL)
+
+/* Moves the GError in the variable @cause into @error, and yields the same. */
+#define img_pass_on(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), FALSE)
+#define img_pass_on_null(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), NULL)
+
+/* Accepts NULL. */
+gboolean img_error_is(const GError *error, ImgErrorCode code);
+
+/* NULL is success. Errors of GLib's own domains count as wrong input, except a full disk. */
+ImgStatus img_error_status(const GError *error);
+
+/* The status of two pieces of work: a cancellation, else the lowest that is not 0. */
+ImgStatus img_status_combine(ImgStatus a, ImgStatus b);
+
+/* Adds text to the end of *@error's message, if there is one. */
+void img_error_append(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,65 @@
+/* core/json.h: short forms for Jansson, whose values carry settings, plans and results.
+ * Every reader accepts NULL and values of the wrong type, and returns borrowed data. */
+#pragma once
+
+#include "core/error.h"
+
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* Loops that declare their own variables. Each takes NULL as empty. */
+#define img_json_each(array, item)                                                                 \
+    for (json_t *item##_all = (json_t *)(array), *item = NULL; item##_all; item##_all = NULL)      \
+        for (size_t item##_index = 0; (item = json_array_get(item##_all, item##_index));           \
+             item##_index++)
+#define img_json_each_member(object, key, value)                                                   \
+    for (json_t *value##_all = (json_t *)(object), *value = NULL; value##_all; value##_all = NULL) \
+        for (const char *key = json_object_iter_key(json_object_iter(value##_all));                \
+             key && (value = json_object_iter_value(json_object_key_to_iter(key)));                \
+             key = json_object_iter_key(                                                           \
+                 json_object_iter_next(value##_all, json_object_key_to_iter(key))))
+
+/* The member at a path of keys: img_json_get(config, "build", "network"). */
+#define img_json_get(root, ...) img_json_walk(root, (const char *const[]){__VA_ARGS__, NULL})
+#define img_json_text(root, ...) json_string_value(img_json_get(root, __VA_ARGS__))
+#define img_json_int(root, ...) json_integer_value(img_json_get(root, __VA_ARGS__))
+#define img_json_flag(root, ...) img_json_is_yes(img_json_get(root, __VA_ARGS__))
+json_t *img_json_walk(const json_t *root, const char *const *keys);
+
+/* JSON's true, or the text "true", which is how a catalog's scalars arrive. */
+gboolean img_json_is_yes(const json_t *value);
+
+/* Whether member @key is the string @text. */
+gboolean img_json_is(const json_t *object, const char *key, const char *text);
+
+/* Whether @array holds the string @text. */
+gboolean img_json_has(const json_t *array, const char *text);
+
+/* The first object in @array whose @key is @text. */
+json_t *img_json_find(const json_t *array, const char *key, const char *text);
+
+/* A new string, with bytes that are not UTF-8 replaced; null for NULL. */
+json_t *img_json_string(const char *text);
+void img_json_set(json_t *object, const char *key, const char *text);
+void img_json_setf(json_t *object, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void img_json_add(json_t *array, const char *text);
+
+/* The member @key, which is first made with @make (json_object or json_array) if absent. */
+json_t *img_json_ensure(json_t *object, const char *key, json_t *(*make)(void));
+
+/* The caller owns what these return. */
+json_t *img_json_keys(const json_t *object);
+json_t *img_json_sorted(const json_t *strings, int (*compare)(const char *, const char *));
+char *img_json_join(const json_t *strings, const char *separator);
+char *img_json_dump(const json_t *value); /* Compact, keys sorted: equal values give equal text. */
+char *img_json_pretty(const json_t *value);
+
+/* Fails with @code, naming @what and the line. */
+json_t *img_json_parse(GBytes *bytes, const char *what, ImgErrorCode code, GError **error);
+
+/* Reads a JSON file as people save it. A file that is absent or blank is an empty object. */
+json_t *img_json_load(const char *path, GError **error);
+
+/* Records a failure in a result: its "error" and its exit "status". */
+void img_json_set_error(json_t *result, const GError *error);

@@ -1,0 +1,153 @@
+#include "core/parallel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* These use POSIX threads directly, since ThreadSanitizer cannot see into GLib's locks. */
+typedef struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} Monitor;
+
+#define MONITOR_INIT ((Monitor){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
+
+/* Wakes now and then, so that a cancelled task is noticed. */
+static gboolean monitor_wait(Monitor *monitor, ImgTask *task, GError **error)
+{
+    gint64 until = g_get_real_time() + G_USEC_PER_SEC / 10;
+    struct timespec time = {until / G_USEC_PER_SEC, until % G_USEC_PER_SEC * 1000};
+    pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &time);
+    return img_task_check(task, error);
+}
+
+typedef struct {
+    atomic_size_t next;
+    gsize count;
+    void (*work)(gsize index, void *data);
+    void *data;
+} Batch;
+
+static void *work_through(void *data)
+{
+    Batch *batch = data;
+    for (gsize index = batch->next++; index < batch->count; index = batch->next++)
+        batch->work(index, batch->data);
+    return NULL;
+}
+
+void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *data), void *data)
+{
+    Batch batch = {.count = count, .work = work, .data = data};
+    gsize wanted = MIN(count, threads), started = 0;
+    g_autofree pthread_t *helpers = g_new(pthread_t, wanted);
+    while (started + 1 < wanted &&
+           pthread_create(&helpers[started], NULL, work_through, &batch) == 0)
+        started++;
+    work_through(&batch);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+}
+
+struct ImgGate {
+    Monitor monitor;
+    guint places;
+};
+
+ImgGate *img_gate_new(guint places)
+{
+    ImgGate *gate = g_new(ImgGate, 1);
+    *gate = (ImgGate){MONITOR_INIT, MAX(places, 1)};
+    return gate;
+}
+
+gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error)
+{
+    pthread_mutex_lock(&gate->monitor.mutex);
+    gboolean go_on = img_task_check(task, error);
+    while (go_on && gate->places == 0)
+        go_on = monitor_wait(&gate->monitor, task, error);
+    if (go_on)
+        gate->places--;
+    pthread_mutex_unlock(&gate->monitor.mutex);
+    return go_on;
+}
+
+void img_gate_leave(ImgGate *gate)
+{
+    pthread_mutex_lock(&gate->monitor.mutex);
+    gate->places++;
+    pthread_cond_signal(&gate->monitor.changed);
+    pthread_mutex_unlock(&gate->monitor.mutex);
+}
+
+void img_gate_free(ImgGate *gate)
+{
+    g_free(gate);
+}
+
+typedef struct {
+    Monitor monitor;
+    json_t *result;
+    GError *error;
+} Outcome;
+
+struct ImgOnce {
+    pthread_mutex_t mutex;
+    GHashTable *outcomes;
+};
+
+static void outcome_free(gpointer data)
+{
+    Outcome *outcome = data;
+    json_decref(outcome->result);
+    g_clear_error(&outcome->error);
+    g_free(outcome);
+}
+
+ImgOnce *img_once_new(void)
+{
+    ImgOnce *once = g_new(ImgOnce, 1);
+    *once = (ImgOnce){PTHREAD_MUTEX_INITIALIZER,
+                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outcome_free)};
+    return once;
+}
+
+json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
+                 GError **error)
+{
+    pthread_mutex_lock(&once->mutex);
+    Outcome *outcome = g_hash_table_lookup(once->outcomes, key);
+    gboolean first = !outcome;
+    if (first) {
+        outcome = g_new(Outcome, 1);
+        *outcome = (Outcome){.monitor = MONITOR_INIT};
+        g_hash_table_insert(once->outcomes, g_strdup(key), outcome);
+    }
+    pthread_mutex_unlock(&once->mutex);
+
+    GError *failure = NULL;
+    json_t *result = first ? work(task, data, &failure) : NULL;
+
+    pthread_mutex_lock(&outcome->monitor.mutex);
+    if (first) {
+        outcome->result = result;
+        outcome->error = failure;
+        pthread_cond_broadcast(&outcome->monitor.changed);
+    }
+    gboolean go_on = TRUE;
+    while (go_on && !outcome->result && !outcome->error)
+        go_on = monitor_wait(&outcome->monitor, task, error);
+    if (go_on && outcome->error)
+        g_propagate_error(error, g_error_copy(outcome->error));
+    result = go_on ? outcome->result : NULL;
+    pthread_mutex_unlock(&outcome->monitor.mutex);
+    return result;
+}
+
+void img_once_free(ImgOnce *once)
+{
+    if (!once)
+        return;
+    g_hash_table_unref(once->outcomes);
+    g_free(once);
+}

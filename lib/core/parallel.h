@@ -1,0 +1,28 @@
+/* core/parallel.h: running straight-line code on several threads. */
+#pragma once
+
+#include "core/task.h"
+
+/* Calls @work for each index below @count, in order, on at most @threads threads, and waits. */
+void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *data), void *data);
+
+/* Lets a limited number of threads into a stretch of code. */
+typedef struct ImgGate ImgGate;
+
+ImgGate *img_gate_new(guint places);
+gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error);
+void img_gate_leave(ImgGate *gate);
+void img_gate_free(ImgGate *gate);
+
+/* Remembers results by key, so that what several threads want is worked out once. */
+typedef struct ImgOnce ImgOnce;
+typedef json_t *(*ImgOnceWork)(ImgTask *task, void *data, GError **error);
+
+ImgOnce *img_once_new(void);
+
+/* The first caller with a @key runs @work. The others wait, and get its result or its error.
+ * The result is borrowed from @once, and must not be changed. */
+json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
+                 GError **error);
+
+void img_once_free(ImgOnce *once);

@@ -1,0 +1,10 @@
+/* core/stream.h: bytes that are pulled as they are needed. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    /* Returns how many bytes it gave, 0 at the end, or -1 with @error set. */
+    gssize (*read)(void *source, void *buffer, gsize size, GError **error);
+    void *source;
+} ImgStream;

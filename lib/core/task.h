@@ -1,0 +1,42 @@
+/* core/task.h: a piece of running work: whether it should stop, and where its progress goes.
+ *
+ * Tasks form a tree. A child stops when its parent does, and reports to the same sink. It must be
+ * freed before its parent. Threads may share a task. */
+#pragma once
+
+#include "core/json.h"
+
+typedef struct ImgTask ImgTask;
+
+/* An event is {kind, subject, text}; "progress" adds done and total, in bytes. The kinds:
+ *   stage     the subject has entered a new stage, such as "build"
+ *   step      something within that stage has begun or ended
+ *   progress  bytes have moved
+ *   output    a line that a build or a check printed
+ *   note      something that the user should read
+ *   done      the subject is finished
+ * The sink borrows the event, and is called from any thread. */
+typedef void (*ImgEventSink)(const json_t *event, void *data);
+
+/* @sink may be NULL. */
+ImgTask *img_task_new(ImgEventSink sink, void *data);
+
+/* A NULL @subject keeps the parent's, and a @time_limit of 0 seconds adds none. With no @parent
+ * the result is a silent task, which suits cleaning up after one that was cancelled. */
+ImgTask *img_task_child(ImgTask *parent, const char *subject, gint64 time_limit);
+
+void img_task_free(ImgTask *task);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTask, img_task_free)
+
+/* Safe in a signal handler. */
+void img_task_cancel(ImgTask *task);
+
+/* Fails with IMG_ERROR_CANCELLED or IMG_ERROR_TIMEOUT once the work should stop. */
+gboolean img_task_check(ImgTask *task, GError **error);
+gboolean img_task_sleep(ImgTask *task, double seconds, GError **error);
+
+void img_task_say(ImgTask *task, const char *kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 total);
+
+/* From now on, writes all that @task and its children say to @path, up to 64 MiB. */
+gboolean img_task_log_to(ImgTask *task, const char *path, GError **error);

@@ -1,0 +1,182 @@
+#include "core/text.h"
+
+#include <fnmatch.h>
+
+/* Compiling costs far more than matching, so each thread keeps what it has compiled. */
+static GRegex *compiled(const char *pattern)
+{
+    static GPrivate key = G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref);
+    GHashTable *cache = g_private_get(&key);
+    if (!cache) {
+        cache =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_regex_unref);
+        g_private_set(&key, cache);
+    }
+    GRegex *regex = g_hash_table_lookup(cache, pattern);
+    if (!regex) {
+        g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
+        regex = g_regex_new(whole, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+        g_hash_table_insert(cache, g_strdup(pattern), regex);
+    }
+    return regex;
+}
+
+gboolean img_text_matches(const char *pattern, const char *text)
+{
+    return text && g_regex_match(compiled(pattern), text, 0, NULL);
+}
+
+GStrv img_text_capture(const char *pattern, const char *text)
+{
+    GRegex *regex = compiled(pattern);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!text || !g_regex_match(regex, text, 0, &match))
+        return NULL;
+    int count = g_regex_get_capture_count(regex);
+    GStrv groups = g_new0(char *, count + 1);
+    for (int i = 0; i < count; i++) {
+        char *group = g_match_info_fetch(match, i + 1);
+        groups[i] = group ? group : g_strdup("");
+    }
+    return groups;
+}
+
+gboolean img_text_globbed(const json_t *globs, const char *text)
+{
+    img_json_each (globs, glob) {
+        if (fnmatch(json_string_value(glob), text, 0) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+char *img_text_clean(const char *data, gsize size)
+{
+    gsize start = size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    char *clean = g_malloc(size + 1), *end = clean;
+    for (gsize i = start; i < size; i++) {
+        if (data[i] != '\r' || i + 1 == size || data[i + 1] != '\n')
+            *end++ = data[i];
+    }
+    *end = '\0';
+    return clean;
+}
+
+char *img_text_load(const char *path, GError **error)
+{
+    g_autofree char *data = NULL;
+    gsize size = 0;
+    if (!g_file_get_contents(path, &data, &size, error))
+        return NULL;
+    const char *bad = NULL;
+    if (g_utf8_validate_len(data, size, &bad))
+        return img_text_clean(data, size);
+    int line = 1;
+    for (const char *c = data; c < bad; c++)
+        line += *c == '\n';
+    return img_fail_null(error, IMG_ERROR_INVALID,
+                         "%s:%d: this is not UTF-8 text; save the file as UTF-8", path, line);
+}
+
+json_t *img_text_words(const char *text, const char *separators)
+{
+    json_t *words = json_array();
+    g_auto(GStrv) pieces = g_strsplit_set(text ? text : "", separators, -1);
+    for (char **piece = pieces; *piece; piece++) {
+        if (**piece)
+            img_json_add(words, *piece);
+    }
+    return words;
+}
+
+static gsize edit_distance(const char *a, const char *b)
+{
+    gsize length = strlen(b);
+    g_autofree gsize *row = g_new(gsize, length + 1);
+    for (gsize j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        gsize diagonal = row[0]++;
+        for (gsize j = 1; j <= length; j++) {
+            gsize replaced = diagonal + (g_ascii_tolower(*a) != b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *img_text_nearest(const char *word, const json_t *known)
+{
+    const char *nearest = NULL;
+    gsize least = G_MAXSIZE;
+    img_json_each (known, candidate) {
+        gsize distance = edit_distance(word, json_string_value(candidate));
+        if (distance < least) {
+            least = distance;
+            nearest = json_string_value(candidate);
+        }
+    }
+    return nearest;
+}
+
+gint64 img_text_seconds(const char *text, gint64 otherwise)
+{
+    static const char units[] = "smhdw";
+    static const gint64 seconds[] = {1, 60, 3600, 86400, 604800};
+    g_auto(GStrv) parts = img_text_capture("([0-9]{1,7}) ?([smhdw]?)", text);
+    if (!parts)
+        return otherwise;
+    return g_ascii_strtoll(parts[0], NULL, 10) *
+           seconds[strcspn(units, img_text_or(parts[1], "s"))];
+}
+
+gint64 img_text_number(const char *text, gint64 otherwise)
+{
+    g_auto(GStrv) parts = img_text_capture("([0-9]{1,9}) ?(?:([KMG])i?B?)?", text);
+    if (!parts)
+        return otherwise;
+    return g_ascii_strtoll(parts[0], NULL, 10)
+           << (10 * strcspn("-KMG", img_text_or(parts[1], "-")));
+}
+
+char *img_text_duration(gint64 seconds)
+{
+    int s = (int)CLAMP(seconds, 0, G_MAXINT);
+    if (s < 60)
+        return g_strdup_printf("%ds", s);
+    if (s < 3600)
+        return g_strdup_printf("%dm%02ds", s / 60, s % 60);
+    if (s < 2 * 86400)
+        return g_strdup_printf("%dh%02dm", s / 3600, s / 60 % 60);
+    return g_strdup_printf("%dd", s / 86400);
+}
+
+json_t *img_text_table(const char *text, const char *what, GError **error)
+{
+    g_autoptr(json_t) rows = json_array();
+    g_auto(GStrv) headings = NULL;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (guint number = 0; lines[number]; number++) {
+        const char *line = g_strstrip(lines[number]);
+        if (*line == '\0' || *line == '#')
+            continue;
+        g_auto(GStrv) cells = g_strsplit(line, "\t", -1);
+        if (!headings) {
+            headings = g_steal_pointer(&cells);
+            continue;
+        }
+        if (g_strv_length(cells) != g_strv_length(headings))
+            return img_fail_null(error, IMG_ERROR_INVALID,
+                                 "%s:%u: %u cells under %u headings; part them with tabs and write "
+                                 "- for an empty one",
+                                 what, number + 1, g_strv_length(cells), g_strv_length(headings));
+        json_t *row = json_object();
+        json_array_append_new(rows, row);
+        for (guint i = 0; cells[i]; i++) {
+            if (!img_text_is(g_strstrip(cells[i]), "-"))
+                img_json_set(row, g_strstrip(headings[i]), cells[i]);
+        }
+    }
+    return g_steal_pointer(&rows);
+}

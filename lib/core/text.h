@@ -1,0 +1,50 @@
+/* core/text.h: text as people write it. The caller frees what is returned without const. */
+#pragma once
+
+#include "core/json.h"
+
+/* Equality under which NULL equals nothing. */
+static inline gboolean img_text_is(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* @text, unless it is NULL or empty. */
+static inline const char *img_text_or(const char *text, const char *otherwise)
+{
+    return text && *text ? text : otherwise;
+}
+
+/* Whether the regular expression @pattern, a constant of ours, matches all of @text. */
+gboolean img_text_matches(const char *pattern, const char *text);
+
+/* The groups of such a match, from 0, with "" for those that took no part; NULL if none. */
+GStrv img_text_capture(const char *pattern, const char *text);
+
+/* Whether any shell glob in the array @globs matches @text. */
+gboolean img_text_globbed(const json_t *globs, const char *text);
+
+/* A copy without a byte order mark, and with LF for CRLF. */
+char *img_text_clean(const char *data, gsize size);
+
+/* A UTF-8 file, cleaned. */
+char *img_text_load(const char *path, GError **error);
+
+/* The words of @text, split at any of @separators. */
+json_t *img_text_words(const char *text, const char *separators);
+
+/* The string in the array @known that takes the fewest edits to reach from @word. */
+const char *img_text_nearest(const char *word, const json_t *known);
+
+/* Reads "90s", "15m", "2h", "7d", "2w" or plain seconds. Anything else gives @otherwise. */
+gint64 img_text_seconds(const char *text, gint64 otherwise);
+
+/* Reads a count, or a size such as "5MB" or "20GB" in powers of 1024. */
+gint64 img_text_number(const char *text, gint64 otherwise);
+
+/* "42s", "3m05s", "2h10m" or "9d". */
+char *img_text_duration(gint64 seconds);
+
+/* Reads tab-separated rows under a line of headings into objects. '#' starts a comment line, and
+ * a cell that holds '-' is left out. */
+json_t *img_text_table(const char *text, const char *what, GError **error);

@@ -1,0 +1,19 @@
+/* core/version.h: dotted version numbers such as 11.2.0. Text after the numbers is ignored. */
+#pragma once
+
+#include <glib.h>
+
+/* Orders by number, part by part. Of 11.1 and 11.1.0 the shorter is the older. */
+int img_version_compare(const char *a, const char *b);
+
+/* Orders as far as both are written, so 11.2 equals 11.2.2. */
+int img_version_compare_written(const char *a, const char *b);
+
+/* Whether @have is a release of @want: 3.1 is matched by 3.1 and 3.1.4, not by 3 or 3.10. */
+gboolean img_version_matches(const char *want, const char *have);
+
+/* How many numbers lead @version. */
+guint img_version_length(const char *version);
+
+/* The first @parts numbers. The caller frees the result. */
+char *img_version_cut(const char *version, guint parts);

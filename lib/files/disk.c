@@ -1,0 +1,70 @@
+#include "files/disk.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+gboolean img_disk_fail(GError **error, const char *verb, const char *path)
+{
+    int cause = errno;
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot %s %s: %s", verb, path,
+                g_strerror(cause));
+    return FALSE;
+}
+
+gboolean img_disk_make_folder(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0777) == 0 || img_disk_fail(error, "make", path);
+}
+
+static gboolean make_parent(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    return img_disk_make_folder(parent, error);
+}
+
+gboolean img_disk_write(const char *path, const void *data, gssize size, GError **error)
+{
+    return make_parent(path, error) && g_file_set_contents(path, data, size, error);
+}
+
+gboolean img_disk_copy(const char *from, const char *to, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, error);
+    if (!file)
+        return FALSE;
+    gsize size = g_mapped_file_get_length(file);
+    return img_disk_write(to, size ? g_mapped_file_get_contents(file) : "", (gssize)size, error);
+}
+
+gboolean img_disk_link(const char *target, const char *path, GError **error)
+{
+    unlink(path);
+    return make_parent(path, error) &&
+           (symlink(target, path) == 0 || img_disk_fail(error, "write", path));
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+{
+    (void)remove(path);
+    return 0;
+}
+
+void img_disk_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+ImgScratch *img_scratch_new(GError **error)
+{
+    return g_dir_make_tmp("imgctl-XXXXXX", error);
+}
+
+void img_scratch_free(ImgScratch *scratch)
+{
+    if (scratch)
+        img_disk_remove(scratch);
+    g_free(scratch);
+}

@@ -1,0 +1,205 @@
+#include "files/fileset.h"
+
+#include "core/text.h"
+#include "files/disk.h"
+#include "files/git.h"
+
+#include <sys/stat.h>
+
+enum { TEXT_LIMIT = 4 << 20 };
+
+struct ImgFileSet {
+    GTree *files; /* path -> reference-counted ImgFile */
+};
+
+static void file_clear(gpointer data)
+{
+    ImgFile *file = data;
+    g_free(file->text);
+    g_free(file->origin);
+    g_free(file->blob);
+}
+
+static void file_release(gpointer file)
+{
+    g_atomic_rc_box_release_full(file, file_clear);
+}
+
+static int compare_paths(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
+{
+    return strcmp(a, b);
+}
+
+ImgFileSet *img_fileset_new(void)
+{
+    ImgFileSet *set = g_new(ImgFileSet, 1);
+    set->files = g_tree_new_full(compare_paths, NULL, g_free, file_release);
+    return set;
+}
+
+void img_fileset_free(ImgFileSet *set)
+{
+    if (!set)
+        return;
+    g_tree_unref(set->files);
+    g_free(set);
+}
+
+/* Takes @text. */
+static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text,
+                       const char *origin, GError **error)
+{
+    char *blob = text ? img_git_blob_id(text) : img_git_file_id(origin, error);
+    if (!blob)
+        return FALSE;
+    ImgFile *file = g_atomic_rc_box_new(ImgFile);
+    *file = (ImgFile){.mode = mode, .text = text, .origin = g_strdup(origin), .blob = blob};
+    g_tree_replace(set->files, g_strdup(path), file);
+    return TRUE;
+}
+
+void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text)
+{
+    insert(set, path, IMG_MODE_FILE, g_strdup(text), NULL, NULL);
+}
+
+void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file)
+{
+    g_tree_replace(set->files, g_strdup(path), g_atomic_rc_box_acquire((ImgFile *)file));
+}
+
+void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from)
+{
+    for (GTreeNode *node = g_tree_node_first(from->files); node; node = g_tree_node_next(node))
+        img_fileset_add(set, g_tree_node_key(node), g_tree_node_value(node));
+}
+
+static guint file_mode(const struct stat *status)
+{
+    return status->st_mode & S_IXUSR ? IMG_MODE_PROGRAM : IMG_MODE_FILE;
+}
+
+gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
+                                 GError **error)
+{
+    struct stat status;
+    if (stat(origin, &status) != 0)
+        return img_disk_fail(error, "read", origin);
+    if (S_ISREG(status.st_mode)) {
+        char *text = status.st_size <= TEXT_LIMIT ? img_text_load(origin, NULL) : NULL;
+        return insert(set, path, file_mode(&status), text, origin, error);
+    }
+    g_autoptr(GDir) folder = g_dir_open(origin, 0, error);
+    if (!folder)
+        return FALSE;
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        if (name[0] == '.' || g_str_has_suffix(name, "~"))
+            continue;
+        g_autofree char *inner_path = g_build_filename(path, name, NULL);
+        g_autofree char *inner_origin = g_build_filename(origin, name, NULL);
+        if (!img_fileset_add_sources(set, inner_path, inner_origin, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
+                          const struct stat *status, GError **error)
+{
+    if (S_ISDIR(status->st_mode))
+        return insert(set, path, IMG_MODE_FOLDER, g_strdup(""), origin, error);
+    if (S_ISREG(status->st_mode))
+        return insert(set, path, file_mode(status), NULL, origin, error);
+    if (!S_ISLNK(status->st_mode))
+        return TRUE; /* Sockets and devices mean nothing to a build. */
+    char *target = g_file_read_link(origin, error);
+    return target && insert(set, path, IMG_MODE_LINK, target, origin, error);
+}
+
+static gboolean walk(ImgFileSet *set, const char *root, const char *within, ImgFileFilter filter,
+                     void *data, GError **error)
+{
+    g_autofree char *here = g_build_filename(root, within, NULL);
+    g_autoptr(GDir) folder = g_dir_open(here, 0, error);
+    if (!folder)
+        return FALSE;
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(within, name, NULL);
+        g_autofree char *origin = g_build_filename(root, path, NULL);
+        ImgFilterChoice choice = filter(path, data);
+        if (choice == IMG_FILTER_LEAVE)
+            continue;
+        struct stat status;
+        if (lstat(origin, &status) != 0)
+            return img_disk_fail(error, "read", origin);
+        if (choice == IMG_FILTER_TAKE && !add_entry(set, path, origin, &status, error))
+            return FALSE;
+        if (S_ISDIR(status.st_mode) && !walk(set, root, path, filter, data, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean img_fileset_add_folder(ImgFileSet *set, const char *folder, ImgFileFilter filter,
+                                void *data, GError **error)
+{
+    return walk(set, folder, "", filter, data, error);
+}
+
+const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path)
+{
+    return g_tree_lookup(set->files, path);
+}
+
+const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **error)
+{
+    const ImgFile *file = img_fileset_get(set, path);
+    if (!file)
+        return img_fail_null(error, IMG_ERROR_INVALID, "%s is missing", path);
+    if (!file->text)
+        return img_fail_null(error, IMG_ERROR_INVALID, "%s is not UTF-8 text of at most 4 MiB",
+                             file->origin);
+    return file->text;
+}
+
+json_t *img_fileset_paths(const ImgFileSet *set, const char *prefix)
+{
+    json_t *paths = json_array();
+    for (GTreeNode *node = g_tree_lower_bound(set->files, prefix);
+         node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
+        json_array_append_new(paths, json_string_nocheck(g_tree_node_key(node)));
+    return paths;
+}
+
+json_t *img_fileset_ids(const ImgFileSet *set)
+{
+    json_t *ids = json_object();
+    for (GTreeNode *node = g_tree_node_first(set->files); node; node = g_tree_node_next(node)) {
+        const ImgFile *file = g_tree_node_value(node);
+        g_autofree char *path = g_uri_escape_string(g_tree_node_key(node), "/", TRUE);
+        if (file->mode != IMG_MODE_FOLDER) /* Git keeps no empty folders, so clones would differ. */
+            img_json_setf(ids, path, "%o %s", file->mode, file->blob);
+    }
+    return ids;
+}
+
+static gboolean write_file(const ImgFile *file, const char *path, GError **error)
+{
+    if (file->mode == IMG_MODE_FOLDER)
+        return img_disk_make_folder(path, error);
+    if (file->mode == IMG_MODE_LINK)
+        return img_disk_link(file->text, path, error);
+    gboolean written = file->text ? img_disk_write(path, file->text, -1, error)
+                                  : img_disk_copy(file->origin, path, error);
+    return written && (chmod(path, file->mode & 0777) == 0 || img_disk_fail(error, "write", path));
+}
+
+gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error)
+{
+    for (GTreeNode *node = g_tree_node_first(set->files); node; node = g_tree_node_next(node)) {
+        g_autofree char *path = g_build_filename(folder, g_tree_node_key(node), NULL);
+        if (!write_file(g_tree_node_value(node), path, error))
+            return FALSE;
+    }
+    return TRUE;
+}

@@ -1,0 +1,58 @@
+/* files/fileset.h: files by relative path, such as a recipe's sources or a build context.
+ * Once filled, a set may be shared between threads. */
+#pragma once
+
+#include "core/json.h"
+
+/* Modes are git's, so that a umask changes nothing. */
+enum {
+    IMG_MODE_FOLDER = 040755,
+    IMG_MODE_FILE = 0100644,
+    IMG_MODE_PROGRAM = 0100755,
+    IMG_MODE_LINK = 0120777
+};
+
+typedef struct {
+    guint mode;
+    char *text;   /* The content, or a link's target; NULL if it stays on disk. */
+    char *origin; /* Where on disk it is, if anywhere. */
+    char *blob;   /* Its git blob id. */
+} ImgFile;
+
+typedef struct ImgFileSet ImgFileSet;
+
+ImgFileSet *img_fileset_new(void);
+void img_fileset_free(ImgFileSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileSet, img_fileset_free)
+
+/* Each of these replaces what was at the same path. */
+void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text);
+void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
+void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from);
+
+/* Adds a recipe source: the file at @origin, or all those under it, through links. Text is cleaned
+ * of CRLF and byte order marks. Hidden files and editors' backups are left out. */
+gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
+                                 GError **error);
+
+typedef enum { IMG_FILTER_TAKE, IMG_FILTER_LEAVE, IMG_FILTER_LOOK_INSIDE } ImgFilterChoice;
+typedef ImgFilterChoice (*ImgFileFilter)(const char *path, void *data);
+
+/* Adds what @filter takes of all that is under @folder, unchanged, and links as links. */
+gboolean img_fileset_add_folder(ImgFileSet *set, const char *folder, ImgFileFilter filter,
+                                void *data, GError **error);
+
+/* Borrowed; NULL if there is none. */
+const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path);
+
+/* The text at @path, borrowed. Fails if there is none. */
+const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **error);
+
+/* The paths that start with @prefix, sorted. The caller owns these two. */
+json_t *img_fileset_paths(const ImgFileSet *set, const char *prefix);
+
+/* {path: "<mode> <blob id>"}, for hashing. */
+json_t *img_fileset_ids(const ImgFileSet *set);
+
+/* Writes every file under @folder. */
+gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error);

@@ -1,0 +1,20 @@
+/* files/libgit.h: libgit2 with GLib's cleanup and errors. Private to this folder. */
+#pragma once
+
+#include "core/error.h"
+
+#include <git2.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_object, git_object_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_remote, git_remote_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_repository, git_repository_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
+
+/* Call before anything of libgit2's. */
+void img_libgit_start(void);
+
+/* Turns a return @code into an error about @what. */
+gboolean img_libgit_ok(int code, const char *what, GError **error);
