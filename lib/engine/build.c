@@ -1,0 +1,78 @@
+#include "engine/build.h"
+
+#include "core/text.h"
+#include "engine/buildlog.h"
+#include "engine/container.h"
+#include "files/tar.h"
+#include "http/url.h"
+
+const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const char *wanted,
+                                     GError **error)
+{
+    if (wanted && !img_text_is(wanted, "auto"))
+        return wanted;
+    const json_t *info = img_engine_info(engine, task, error);
+    if (!info)
+        return NULL;
+    /* On the containerd store BuildKit cannot read an uploaded context. Podman has one builder. */
+    img_json_each (json_object_get(info, "DriverStatus"), pair) {
+        if (img_json_has(pair, "io.containerd.snapshotter.v1"))
+            return "classic";
+    }
+    return img_json_flag(img_engine_about(engine), "podman") ? "classic" : "buildkit";
+}
+
+static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuild *build, const char *builder,
+                      GError **error)
+{
+    g_autofree char *arguments =
+        json_object_size(build->arguments) ? img_json_dump(build->arguments) : NULL;
+    g_autoptr(GString) url = g_string_new("/build?forcerm=1");
+    img_url_add(url, "version", img_text_is(builder, "buildkit") ? "2" : "1");
+    img_url_add(url, "dockerfile", build->dockerfile);
+    img_url_add(url, "t", build->tag);
+    img_url_add(url, "platform", build->platform);
+    img_url_add(url, "networkmode", build->network);
+    img_url_add(url, "buildargs", arguments);
+    img_url_add(url, "nocache", build->no_cache ? "1" : NULL);
+
+    g_autoptr(ImgTar) tar = img_tar_new(build->context);
+    g_autoptr(ImgBuildLog) log = img_buildlog_new(task);
+    g_autoptr(GError) cause = NULL;
+    ImgRequest request = {"POST",
+                          url->str,
+                          {"Content-Type: application/x-tar"},
+                          .stream = img_tar_stream(tar),
+                          .length = -1};
+    if (!img_engine_follow(engine, task, &request, img_buildlog_take, log, &cause)) {
+        /* Hanging up cancels the build, but the engine takes its time over the container. */
+        if (img_buildlog_container(log) && !img_task_check(task, NULL))
+            img_container_remove(engine, img_buildlog_container(log));
+        img_buildlog_explain(log, &cause);
+        return img_pass_on_null(error, cause);
+    }
+    if (!img_buildlog_image(log))
+        return img_fail_null(error, IMG_ERROR_FAILED,
+                             "the engine ended the build without naming an image");
+    return g_strdup(img_buildlog_image(log));
+}
+
+char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuild *build, GError **error)
+{
+    const char *builder = img_build_choose_builder(engine, task, build->builder, error);
+    if (!builder)
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    char *image = run_with(engine, task, build, builder, &cause);
+    if (image)
+        return image;
+    if (img_text_is(builder, "buildkit") && !img_text_is(build->builder, "buildkit") &&
+        img_text_matches("(?i)[^\\n]*(failed to read downloaded context|buildkit[^\\n]* not "
+                         "(supported|enabled)).*",
+                         cause->message)) {
+        img_task_say(task, "step",
+                     "BuildKit does not work on this engine; using the classic builder");
+        return run_with(engine, task, build, "classic", error);
+    }
+    return img_pass_on_null(error, cause);
+}

@@ -1,0 +1,178 @@
+#include "engine/buildlog.h"
+
+#include "core/lines.h"
+#include "core/text.h"
+#include "status.pb-c.h"
+
+enum { LINE_LIMIT = 8192 };
+
+typedef struct {
+    ImgBuildLog *log;
+    char *name;
+    ImgLines lines;
+    GString *tail;
+    gboolean announced;
+} Step;
+
+struct ImgBuildLog {
+    ImgTask *task;
+    GHashTable *steps; /* BuildKit's, by digest. The classic builder has one, under "". */
+    Step *blamed;
+    char *image, *container;
+};
+
+static void replace(char **text, const char *with)
+{
+    g_free(*text);
+    *text = g_strdup(with);
+}
+
+/* A component's step is known by the component's name; any other by its instruction. */
+static void name_step(Step *step, const char *instruction)
+{
+    g_auto(GStrv) component =
+        img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
+    g_free(step->name);
+    step->name =
+        component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);
+}
+
+static void take_output(const char *line, void *data)
+{
+    Step *step = data;
+    img_lines_keep_tail(step->tail, line);
+    img_task_say(step->log->task, "output", "%s", line);
+}
+
+static void take_classic_line(const char *coloured, void *data)
+{
+    Step *step = data;
+    g_autoptr(GString) text = g_string_new(coloured);
+    g_string_replace(text, "\x1b[91m", "", 0); /* It wraps each piece of stderr in these. */
+    g_string_replace(text, "\x1b[0m", "", 0);
+    g_auto(GStrv) heading =
+        img_text_capture("(?:\\[[0-9/]+\\] )?(?i:step) [0-9]+/[0-9]+ ?: (.*)", text->str);
+    g_auto(GStrv) container = img_text_capture(" ---> Running in ([0-9a-f]+)", text->str);
+    if (heading) {
+        name_step(step, heading[0]);
+        g_string_truncate(step->tail, 0);
+        img_task_say(step->log->task, "step", "%s", step->name);
+    } else if (container) {
+        replace(&step->log->container, container[0]);
+    } else if (!img_text_matches("( ---> | ?-+> Removed |Removing intermediate container ).*|",
+                                 text->str)) {
+        take_output(text->str, step);
+    }
+}
+
+static void step_free(gpointer data)
+{
+    Step *step = data;
+    img_lines_finish(&step->lines);
+    g_string_free(step->tail, TRUE);
+    g_free(step->name);
+    g_free(step);
+}
+
+static Step *get_step(ImgBuildLog *log, const char *digest, ImgLineFunc take)
+{
+    Step *step = g_hash_table_lookup(log->steps, digest);
+    if (!step) {
+        step = g_new(Step, 1);
+        *step = (Step){log, .lines = {take, step, .limit = LINE_LIMIT}, .tail = g_string_new(NULL)};
+        g_hash_table_insert(log->steps, g_strdup(digest), step);
+    }
+    return step;
+}
+
+static void take_vertex(ImgBuildLog *log, const Buildkit__Vertex *vertex)
+{
+    Step *step = get_step(log, vertex->digest, take_output);
+    name_step(step, vertex->name);
+    if (*vertex->error && !log->blamed && !strstr(vertex->error, "context canceled"))
+        log->blamed = step;
+    if (step->announced || !vertex->started ||
+        !img_text_matches("\\[.*?[0-9]+/[0-9]+\\] (?!FROM|COPY.* /opt/imgctl).*|exporting .*",
+                          vertex->name))
+        return;
+    step->announced = TRUE;
+    img_task_say(log->task, "step", "%s%s", step->name, vertex->cached ? " (cached)" : "");
+}
+
+static void take_trace(ImgBuildLog *log, const char *encoded)
+{
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(encoded, &size);
+    Buildkit__Status *status = buildkit__status__unpack(NULL, size, bytes);
+    if (!status)
+        return;
+    for (size_t i = 0; i < status->n_vertexes; i++)
+        take_vertex(log, status->vertexes[i]);
+    for (size_t i = 0; i < status->n_logs; i++) {
+        const Buildkit__Log *entry = status->logs[i];
+        img_lines_feed(&get_step(log, entry->vertex, take_output)->lines, (char *)entry->text.data,
+                       entry->text.len);
+    }
+    buildkit__status__free_unpacked(status, NULL);
+}
+
+void img_buildlog_take(const json_t *message, void *data)
+{
+    ImgBuildLog *log = data;
+    const char *text = img_json_text(message, "stream"), *trace = img_json_text(message, "aux");
+    if (text) {
+        log->blamed = get_step(log, "", take_classic_line);
+        img_lines_feed(&log->blamed->lines, text, strlen(text));
+    }
+    if (trace && img_json_is(message, "id", "moby.buildkit.trace"))
+        take_trace(log, trace);
+    if (img_json_text(message, "aux", "ID"))
+        replace(&log->image, img_json_text(message, "aux", "ID"));
+}
+
+ImgBuildLog *img_buildlog_new(ImgTask *task)
+{
+    ImgBuildLog *log = g_new0(ImgBuildLog, 1);
+    log->task = task;
+    log->steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, step_free);
+    return log;
+}
+
+void img_buildlog_free(ImgBuildLog *log)
+{
+    g_hash_table_unref(log->steps);
+    g_free(log->image);
+    g_free(log->container);
+    g_free(log);
+}
+
+const char *img_buildlog_image(const ImgBuildLog *log)
+{
+    return log->image;
+}
+
+const char *img_buildlog_container(const ImgBuildLog *log)
+{
+    return log->container;
+}
+
+void img_buildlog_explain(ImgBuildLog *log, GError **error)
+{
+    Step *step = log->blamed;
+    if (!step || !img_error_is(*error, IMG_ERROR_FAILED))
+        return;
+    img_lines_finish(&step->lines);
+    /* The engine's text repeats the whole command, where only the exit code is news. */
+    g_auto(GStrv) exit_code = img_text_capture(
+        ".*(?:non-zero code|exit code|exit status):? ([0-9]+)\\s*", (*error)->message);
+    if (exit_code && step->name) {
+        g_free((*error)->message);
+        (*error)->message = g_strconcat("exit code ", exit_code[0], NULL);
+    }
+    if (step->name)
+        g_prefix_error(error, "step '%s' failed: ", step->name);
+    if (step->tail->len > 0)
+        img_error_append(error, "\n%s", step->tail->str);
+    if (strstr(step->tail->str, "No space left on device"))
+        (*error)->code = IMG_ERROR_UNAVAILABLE;
+}

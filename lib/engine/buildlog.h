@@ -1,0 +1,22 @@
+/* engine/buildlog.h: the messages of a build, from either builder, as steps and their output. */
+#pragma once
+
+#include "core/task.h"
+
+typedef struct ImgBuildLog ImgBuildLog;
+
+/* Reports to @task, which it borrows. */
+ImgBuildLog *img_buildlog_new(ImgTask *task);
+void img_buildlog_free(ImgBuildLog *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildLog, img_buildlog_free)
+
+/* An ImgMessageFunc. */
+void img_buildlog_take(const json_t *message, void *log);
+
+/* Borrowed, and NULL if there has been none: the id of the newest image, and of the container in
+ * which the classic builder last ran a step. */
+const char *img_buildlog_image(const ImgBuildLog *log);
+const char *img_buildlog_container(const ImgBuildLog *log);
+
+/* Adds to @error the step that failed and its last lines. */
+void img_buildlog_explain(ImgBuildLog *log, GError **error);

@@ -1,0 +1,128 @@
+#include "engine/container.h"
+
+#include "core/text.h"
+#include "engine/frames.h"
+#include "files/tar.h"
+#include "http/url.h"
+
+enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300 };
+
+/* Not cancellable: a container made after we hung up would never be removed. */
+static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
+{
+    json_t *environment = json_array();
+    img_json_each_member (container->environment, name, value)
+        json_array_append_new(environment, json_sprintf("%s=%s", name, json_string_value(value)));
+    /* AutoRemove is left off, since it would take the log and the exit code with it. */
+    json_t *host = json_pack("{ss s{ss s{ss ss}}}", "NetworkMode", "none", "LogConfig", "Type",
+                             "json-file", "Config", "max-size", "8m", "max-file", "2");
+    json_object_update(host, container->host_config);
+    g_autoptr(json_t) body =
+        json_pack("{ss sO s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
+                  container->command, "Cmd", "Env", environment, "Labels", IMG_OWNER_LABEL,
+                  container->owner, "Healthcheck", "Test", "NONE", "HostConfig", host);
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CREATE_LIMIT_S);
+    g_autoptr(json_t) answer =
+        img_engine_call(engine, task, "POST", body, error, "/containers/create");
+    if (answer && !img_text_matches("[\\w-]+", img_json_text(answer, "Id")))
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                             "the engine made a container without an id");
+    return g_strdup(img_json_text(answer, "Id"));
+}
+
+static gboolean upload(ImgEngine *engine, ImgTask *task, const char *id, const ImgFileSet *files,
+                       GError **error)
+{
+    g_autofree char *url = g_strdup_printf("/containers/%s/archive?path=/", id);
+    g_autoptr(ImgTar) tar = img_tar_new(files);
+    ImgRequest request = {"PUT",
+                          url,
+                          {"Content-Type: application/x-tar"},
+                          .stream = img_tar_stream(tar),
+                          .length = -1};
+    g_autoptr(ImgResponse) response = img_engine_open(engine, task, &request, error);
+    return response != NULL;
+}
+
+static gboolean read_log(ImgEngine *engine, const char *id, const ImgContainer *container,
+                         GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    g_autofree char *url = g_strdup_printf("/containers/%s/logs?stdout=1&stderr=1", id);
+    g_autoptr(ImgResponse) response =
+        img_engine_open(engine, task, &(ImgRequest){.url = url}, error);
+    g_auto(ImgFrames) frames = img_frames_start(container->take_line, container->data);
+    return response && img_engine_drain(response, img_frames_feed, &frames, error);
+}
+
+static void kill_container(ImgEngine *engine, const char *id)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "/containers/%s/kill", id));
+}
+
+static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
+                       const ImgContainer *container, GError **error)
+{
+    if (container->files && !upload(engine, task, id, container->files, error))
+        return -1;
+    g_autoptr(json_t) started =
+        img_engine_call(engine, task, "POST", NULL, error, "/containers/%s/start", id);
+    if (!started)
+        return -1;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) ended =
+        img_engine_call(engine, task, "POST", NULL, &cause, "/containers/%s/wait", id);
+    if (img_error_is(cause, IMG_ERROR_TIMEOUT) && container->take_line) {
+        kill_container(engine, id);
+        read_log(engine, id, container, NULL);
+    }
+    if (ended && !json_is_integer(json_object_get(ended, "StatusCode")))
+        g_set_error(&cause, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "the engine gave no exit code");
+    else if (img_text_or(img_json_text(ended, "Error", "Message"), NULL))
+        g_set_error(&cause, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "the engine lost a container: %s",
+                    img_json_text(ended, "Error", "Message"));
+    if (cause) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return -1;
+    }
+    if (container->take_line && !read_log(engine, id, container, error))
+        return -1;
+    return (int)CLAMP(img_json_int(ended, "StatusCode"), -1, 255) & 0xff;
+}
+
+int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
+                      GError **error)
+{
+    g_autofree char *id = img_task_check(task, error) ? create(engine, container, error) : NULL;
+    if (!id)
+        return -1;
+    int exit_code = run_created(engine, task, id, container, error);
+    img_container_remove(engine, id);
+    return exit_code;
+}
+
+void img_container_remove(ImgEngine *engine, const char *id)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    g_autoptr(GError) cause = NULL;
+    do {
+        g_clear_error(&cause);
+        json_decref(img_engine_call(engine, task, "DELETE", NULL, &cause,
+                                    "/containers/%s?force=1&v=1", id));
+    } while (cause && strstr(cause->message, "in progress") && img_task_sleep(task, 0.1, NULL));
+}
+
+int img_container_remove_owned(ImgEngine *engine, ImgTask *task, const char *owner, GError **error)
+{
+    g_autoptr(json_t) filters = json_pack("{s[s+]}", "label", IMG_OWNER_LABEL "=", owner);
+    g_autofree char *text = img_json_dump(filters);
+    g_autoptr(GString) url = g_string_new("/containers/json?all=1");
+    img_url_add(url, "filters", text);
+    g_autoptr(json_t) found = img_engine_call(engine, task, "GET", NULL, error, "%s", url->str);
+    img_json_each (found, container) {
+        if (img_text_is(img_json_text(container, "Labels", IMG_OWNER_LABEL), owner))
+            img_container_remove(engine, img_text_or(img_json_text(container, "Id"), "none"));
+    }
+    return found ? (int)json_array_size(found) : -1;
+}

@@ -1,0 +1,30 @@
+/* engine/container.h: running one command in a throwaway container with no network. */
+#pragma once
+
+#include "core/lines.h"
+#include "engine/engine.h"
+#include "files/fileset.h"
+
+#define IMG_OWNER_LABEL "imgctl.owner"
+
+typedef struct {
+    const char *image;
+    const char *owner;         /* Goes into a label, so that each process cleans up only its own. */
+    json_t *command;           /* Runs in place of the image's entrypoint. */
+    const json_t *environment; /* The rest may be NULL. */
+    json_t *host_config;       /* More of the API's HostConfig, such as devices. */
+    const ImgFileSet *files;   /* Laid over the root before it starts. */
+    ImgLineFunc take_line;     /* Gets the last few megabytes of what it printed. */
+    void *data;
+} ImgContainer;
+
+/* Returns the exit code, or -1. However it ends, the container is removed. Failing to start is
+ * IMG_ERROR_FAILED, with the engine's reason. */
+int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
+                      GError **error);
+
+/* Removes it as far as the engine allows. No task can cancel this. */
+void img_container_remove(ImgEngine *engine, const char *id);
+
+/* Removes every container of @owner, and returns how many there were, or -1. */
+int img_container_remove_owned(ImgEngine *engine, ImgTask *task, const char *owner, GError **error);

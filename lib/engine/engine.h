@@ -1,0 +1,36 @@
+/* engine/engine.h: a connection to the Docker Engine API. */
+#pragma once
+
+#include "http/http.h"
+
+typedef struct ImgEngine ImgEngine; /* Threads may share it. */
+
+/* Agrees on an API version with the engine at @endpoint: see engine/endpoint.h. */
+ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **error);
+void img_engine_free(ImgEngine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEngine, img_engine_free)
+
+/* Borrowed: {host, api, podman, local}. It is local if it is reached over a unix socket. */
+const json_t *img_engine_about(const ImgEngine *engine);
+
+/* Borrowed: the answer to /info, asked for once. */
+const json_t *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);
+
+/* The request's url is a path such as "/images/json". Returns a response with a status of 2xx.
+ * A 404 is IMG_ERROR_NOT_FOUND, and losing the engine IMG_ERROR_UNAVAILABLE. */
+ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
+                             GError **error);
+
+/* The same, with JSON both ways. @body may be NULL, and an empty answer is {}. */
+json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, const json_t *body,
+                        GError **error, const char *path_format, ...) G_GNUC_PRINTF(6, 7);
+
+/* Hands the rest of @response to @feed, piece by piece. */
+typedef void (*ImgFeedFunc)(const char *bytes, gsize size, void *data);
+gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error);
+
+/* Sends @request, and hands each message of the answer to @take. An error message fails the call
+ * although the status was 200. */
+typedef void (*ImgMessageFunc)(const json_t *message, void *data);
+gboolean img_engine_follow(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
+                           ImgMessageFunc take, void *data, GError **error);

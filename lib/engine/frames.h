@@ -1,0 +1,19 @@
+/* engine/frames.h: a container's log. Each frame is 8 bytes (the stream, then at 4 a big-endian
+ * length) and that many bytes of output. */
+#pragma once
+
+#include "core/lines.h"
+
+typedef struct {
+    ImgLines streams[2]; /* Standard output, and the rest, so that their lines do not mix. */
+    guint8 header[8];
+    gsize header_size, left;
+} ImgFrames;
+
+ImgFrames img_frames_start(ImgLineFunc take, void *data);
+
+/* An ImgFeedFunc. */
+void img_frames_feed(const char *bytes, gsize size, void *frames);
+
+void img_frames_finish(ImgFrames *frames);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)

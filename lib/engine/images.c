@@ -1,0 +1,179 @@
+#include "engine/images.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "files/tar.h"
+#include "http/retry.h"
+#include "http/url.h"
+#include "registry/credentials.h"
+#include "registry/ref.h"
+
+static char *image_path(const char *image, const char *action)
+{
+    g_autofree char *escaped = g_uri_escape_string(image, "/:@", FALSE);
+    return g_strconcat("/images/", escaped, action, NULL);
+}
+
+json_t *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image, GError **error)
+{
+    g_autofree char *path = image_path(image, "/json");
+    return img_engine_call(engine, task, "GET", NULL, error, "%s", path);
+}
+
+/* URL-safe base64 with its padding. The engine takes anything else as anonymous, without a word. */
+static char *auth_header(ImgTask *task, const char *repository, GError **error)
+{
+    g_autofree char *host = img_ref_host(repository);
+    g_autoptr(json_t) credentials = img_credentials_find(task, host, error);
+    if (!credentials)
+        return NULL;
+    g_autofree char *text = img_json_dump(credentials);
+    g_autofree char *encoded = g_base64_encode((guchar *)text, strlen(text));
+    return g_strconcat("X-Registry-Auth: ", g_strdelimit(g_strdelimit(encoded, "+", '-'), "/", '_'),
+                       NULL);
+}
+
+typedef struct {
+    ImgTask *task;
+    const char *verb;
+    json_t *layers; /* id -> its last progressDetail */
+    char *digest;
+} Transfer;
+
+static void take_message(const json_t *message, void *data)
+{
+    Transfer *transfer = data;
+    const char *status = img_json_text(message, "status"), *layer = img_json_text(message, "id");
+    if (layer && (img_text_is(status, "Downloading") || img_text_is(status, "Pushing"))) {
+        json_object_set(transfer->layers, layer, json_object_get(message, "progressDetail"));
+        gint64 done = 0, total = 0;
+        img_json_each_member (transfer->layers, id, detail) {
+            gint64 current = CLAMP(img_json_int(detail, "current"), 0, (gint64)1 << 40);
+            done += current;
+            total += CLAMP(img_json_int(detail, "total"), current, (gint64)1 << 40);
+        }
+        img_task_progress(transfer->task, transfer->verb, done, total);
+        return;
+    }
+    /* The containerd store gives the digest in the status line only. */
+    g_auto(GStrv) line = img_text_capture(".*digest: (" IMG_DIGEST_PATTERN ") size: .*", status);
+    const char *digest = line ? line[0] : img_json_text(message, "aux", "Digest");
+    if (img_digest_is_valid(digest)) {
+        g_free(transfer->digest);
+        transfer->digest = g_strdup(digest);
+    }
+}
+
+/* A registry's refusal reaches us as the engine's text. */
+static void classify(GError *cause)
+{
+    if (!img_error_is(cause, IMG_ERROR_FAILED))
+        return;
+    if (img_text_matches("(?i).*(denied|unauthorized|forbidden|no basic auth|authentication "
+                         "required|status: 40[1-5]|not allowed|unsupported).*",
+                         cause->message))
+        cause->code = IMG_ERROR_DENIED;
+    else if (img_text_matches("(?i).*(manifest unknown|not found).*", cause->message))
+        cause->code = IMG_ERROR_NOT_FOUND;
+    else if (img_text_matches("(?i).*(timeout|connection reset|broken "
+                              "pipe|EOF|toomanyrequests|status:? 5[0-9][0-9]).*",
+                              cause->message))
+        cause->code = IMG_ERROR_TRANSIENT;
+    else
+        cause->code = IMG_ERROR_UNAVAILABLE;
+}
+
+/* Returns the digest that the engine named, or "". */
+static char *transfer(ImgEngine *engine, ImgTask *task, const char *verb, const char *repository,
+                      const char *url, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {0};
+    do {
+        g_autofree char *auth = auth_header(task, repository, error);
+        if (!auth)
+            return NULL;
+        g_autoptr(json_t) layers = json_object();
+        Transfer state = {task, verb, layers, g_strdup("")};
+        if (img_engine_follow(engine, task, &(ImgRequest){"POST", url, .headers = {auth}},
+                              take_message, &state, &cause))
+            return state.digest;
+        g_free(state.digest);
+        classify(cause);
+    } while (img_retry_again(&retry, task, &cause));
+    g_autofree char *host = img_ref_host(repository);
+    if (img_error_is(cause, IMG_ERROR_DENIED))
+        img_error_append(
+            &cause, "; check 'docker login %s', and that the repository exists and has room", host);
+    g_prefix_error(&cause, "cannot %s %s: ", verb, repository);
+    return img_pass_on_null(error, cause);
+}
+
+json_t *img_image_obtain(ImgEngine *engine, ImgTask *task, const char *image, const char *platform,
+                         GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    json_t *found = img_image_inspect(engine, task, image, &cause);
+    if (found)
+        return found;
+    if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on_null(error, cause);
+    g_autoptr(ImgRef) ref = img_ref_parse(image, error);
+    if (!ref)
+        return NULL;
+    g_autoptr(GString) url = g_string_new("/images/create");
+    img_url_add(url, "fromImage", ref->repository);
+    img_url_add(url, "tag", img_ref_version(ref));
+    img_url_add(url, "platform", platform);
+    img_task_say(task, "step", "pull %s", image);
+    g_autofree char *digest = transfer(engine, task, "pull", ref->repository, url->str, error);
+    return digest ? img_image_inspect(engine, task, image, error) : NULL;
+}
+
+gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, const char *repository,
+                       const char *tag, GError **error)
+{
+    g_autofree char *path = image_path(image, "/tag");
+    g_autoptr(GString) url = g_string_new(path);
+    img_url_add(url, "repo", repository);
+    img_url_add(url, "tag", tag);
+    g_autoptr(json_t) answer = img_engine_call(engine, task, "POST", NULL, error, "%s", url->str);
+    return answer != NULL;
+}
+
+char *img_image_push(ImgEngine *engine, ImgTask *task, const char *repository, const char *tag,
+                     GError **error)
+{
+    g_autofree char *path = image_path(repository, "/push");
+    g_autoptr(GString) url = g_string_new(path);
+    img_url_add(url, "tag", tag);
+    g_autofree char *digest = transfer(engine, task, "push", repository, url->str, error);
+    if (digest && !*digest)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                             "cannot push %s: the engine ended without naming a digest",
+                             repository);
+    return g_steal_pointer(&digest);
+}
+
+gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, GError **error)
+{
+    g_autofree char *path = image_path(image, "");
+    g_autoptr(json_t) answer = img_engine_call(engine, task, "DELETE", NULL, error, "%s", path);
+    return answer != NULL;
+}
+
+static void ignore_message(G_GNUC_UNUSED const json_t *message, G_GNUC_UNUSED void *data) {}
+
+gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name, GError **error)
+{
+    g_autoptr(GString) url = g_string_new("/images/create?fromSrc=-");
+    img_url_add(url, "repo", name);
+    g_autoptr(ImgFileSet) nothing = img_fileset_new();
+    g_autoptr(ImgTar) tar = img_tar_new(nothing);
+    ImgRequest request = {"POST",
+                          url->str,
+                          {"Content-Type: application/x-tar"},
+                          .stream = img_tar_stream(tar),
+                          .length = -1};
+    return img_engine_follow(engine, task, &request, ignore_message, NULL, error);
+}

@@ -1,0 +1,24 @@
+/* registry/auth.h: answering one registry's challenges. Threads may share an ImgAuth. */
+#pragma once
+
+#include "http/http.h"
+
+/* The Bearer challenge in a WWW-Authenticate header, else the Basic one, as
+ * {scheme, realm, service, scope} with the scheme in lower case; NULL if it has neither. */
+json_t *img_challenge_parse(const char *header);
+
+typedef struct ImgAuth ImgAuth;
+
+/* Borrows @http, through which tokens are fetched. */
+ImgAuth *img_auth_new(ImgHttp *http, const char *host);
+void img_auth_free(ImgAuth *auth);
+
+/* Remembers the challenge in a 401 to a request that had no credentials. FALSE if it has none. */
+gboolean img_auth_learn(ImgAuth *auth, const ImgResponse *response);
+
+/* The Authorization header for @scopes, which are parted by spaces; "" while there has been no
+ * challenge or there is nothing to answer it with. The caller frees it. */
+char *img_auth_header(ImgAuth *auth, ImgTask *task, const char *scopes, GError **error);
+
+/* After a refusal: drops the token for @scopes, and has the credentials looked up again. */
+void img_auth_forget(ImgAuth *auth, const char *scopes);

@@ -1,0 +1,308 @@
+#include "registry/client.h"
+
+#include "core/lock.h"
+#include "core/text.h"
+#include "http/retry.h"
+#include "http/url.h"
+#include "registry/auth.h"
+#include "registry/credentials.h"
+#include "registry/ref.h"
+
+#include <stdatomic.h>
+
+enum { REDIRECT_LIMIT = 8, STALL_LIMIT_S = 60, CONNECTIONS = 64, ERROR_BODY_LIMIT = 64 << 10 };
+
+typedef struct {
+    char *name;
+    ImgHttp *http;
+    ImgAuth *auth;
+    atomic_bool plain;   /* It is spoken to without TLS. */
+    atomic_bool settled; /* That is known, and no longer a guess. */
+} Host;
+
+struct ImgRegistry {
+    json_t *settings;
+    ImgMutex mutex;
+    GHashTable *hosts;
+};
+
+static void host_free(gpointer data)
+{
+    Host *host = data;
+    img_auth_free(host->auth);
+    img_http_free(host->http);
+    g_free(host->name);
+    g_free(host);
+}
+
+ImgRegistry *img_registry_new(json_t *settings)
+{
+    ImgRegistry *registry = g_new0(ImgRegistry, 1);
+    registry->settings = json_incref(settings);
+    registry->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
+    return registry;
+}
+
+void img_registry_free(ImgRegistry *registry)
+{
+    if (!registry)
+        return;
+    g_hash_table_unref(registry->hosts);
+    json_decref(registry->settings);
+    g_free(registry);
+}
+
+const char *img_registry_setting(ImgRegistry *registry, const char *repository, const char *name)
+{
+    g_autofree char *host = img_ref_host(repository);
+    return img_json_text(registry->settings, host, name);
+}
+
+guint img_registry_connections(ImgRegistry *registry, const char *repository)
+{
+    return (guint)img_text_number(img_registry_setting(registry, repository, "connections"),
+                                  CONNECTIONS);
+}
+
+/* The files with @suffix in the folders where Docker and Podman keep a host's certificates. */
+static json_t *find_certificates(const char *host, const char *suffix)
+{
+    g_autofree char *docker = img_docker_config_folder();
+    g_autofree char *rootless = g_build_filename(g_get_user_config_dir(), "docker", NULL);
+    g_autofree char *podman = g_build_filename(g_get_user_config_dir(), "containers", NULL);
+    const char *roots[] = {docker, rootless, podman, "/etc/docker", "/etc/containers"};
+    json_t *found = json_array();
+    for (gsize i = 0; i < G_N_ELEMENTS(roots); i++) {
+        g_autofree char *folder = g_build_filename(roots[i], "certs.d", host, NULL);
+        g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+        for (const char *name; entries && (name = g_dir_read_name(entries));) {
+            if (g_str_has_suffix(name, suffix))
+                json_array_append_new(found, json_sprintf("%s/%s", folder, name));
+        }
+    }
+    return found;
+}
+
+static ImgHttp *open_transport(const char *host, const json_t *settings, GError **error)
+{
+    g_autoptr(json_t) files = find_certificates(host, ".crt");
+    json_array_append(files, json_object_get(settings, "ca_file"));
+    g_autoptr(GString) authorities = g_string_new(NULL);
+    img_json_each (files, file) {
+        g_autofree char *pem = img_text_load(json_string_value(file), error);
+        if (!pem)
+            return NULL;
+        g_string_append_printf(authorities, "%s\n", pem);
+    }
+    g_autoptr(json_t) identities = find_certificates(host, ".cert");
+    const char *cert = json_string_value(json_array_get(identities, 0));
+    g_autofree char *key =
+        cert ? g_strdup_printf("%.*skey", (int)(strlen(cert) - strlen("cert")), cert) : NULL;
+    return img_http_new(
+        &(ImgHttpOptions){.authorities = authorities->str, .cert_file = cert, .key_file = key});
+}
+
+static Host *get_host(ImgRegistry *registry, const char *repository, GError **error)
+{
+    g_autofree char *name = img_ref_host(repository);
+    IMG_LOCKED(&registry->mutex);
+    Host *host = g_hash_table_lookup(registry->hosts, name);
+    if (host)
+        return host;
+    const json_t *settings = json_object_get(registry->settings, name);
+    ImgHttp *http = open_transport(name, settings, error);
+    if (!http)
+        return NULL;
+    g_autofree char *url = g_strconcat("http://", name, NULL);
+    gboolean loopback = img_url_is_loopback(url);
+    host = g_new0(Host, 1);
+    host->http = http;
+    host->auth = img_auth_new(http, name);
+    host->plain = loopback || img_json_flag(settings, "plain_http");
+    host->settled = !loopback;
+    host->name = g_steal_pointer(&name);
+    g_hash_table_insert(registry->hosts, host->name, host);
+    return host;
+}
+
+/* One call, over its attempts. */
+typedef struct {
+    Host *host;
+    ImgTask *task;
+    const ImgCall *call;
+    char *scopes;
+    int stall_limit;
+    gboolean plain;
+    gboolean logged_in; /* The last request carried credentials. */
+} Exchange;
+
+static char *root_url(const Exchange *exchange)
+{
+    const char *name = exchange->host->name;
+    return g_strdup_printf("%s://%s/v2/", exchange->plain ? "http" : "https",
+                           img_text_is(name, "docker.io") ? "registry-1.docker.io" : name);
+}
+
+/* Sends the request and follows redirects. Credentials go to the registry's own origin only. */
+static ImgResponse *send_request(Exchange *exchange, const char *authorization, GError **error)
+{
+    const ImgCall *call = exchange->call;
+    g_autofree char *root = root_url(exchange);
+    g_autofree char *url =
+        call->path ? g_strconcat(root, img_ref_path(call->repository), "/", call->path, NULL)
+                   : g_strdup(call->request.url);
+    for (int hop = 0; hop < REDIRECT_LIMIT; hop++) {
+        ImgRequest request = call->request;
+        request.url = url;
+        request.stall_limit = exchange->stall_limit;
+        exchange->logged_in = *authorization && img_url_same_origin(url, root);
+        request.headers[G_N_ELEMENTS(request.headers) - 1] =
+            exchange->logged_in ? authorization : NULL;
+        g_autoptr(ImgResponse) response =
+            img_http_start(exchange->host->http, exchange->task, &request, error);
+        if (!response || img_response_status(response) / 100 != 3 || request.stream.read)
+            return g_steal_pointer(&response);
+        char *next = img_url_resolve(url, img_response_header(response, "location"));
+        if (!next)
+            return g_steal_pointer(&response);
+        g_free(url);
+        url = next;
+    }
+    return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "%s: more than %d redirects",
+                         call->repository, REDIRECT_LIMIT);
+}
+
+static gboolean is_challenge(const Exchange *exchange, const ImgResponse *response)
+{
+    g_autofree char *root = root_url(exchange);
+    return response && img_response_status(response) == 401 &&
+           img_url_same_origin(img_response_url(response), root);
+}
+
+/* After a refused token the next request has none: nvcr.io answers an expired token with a realm
+ * that refuses everyone, so only the challenge to an anonymous request is believed. */
+static ImgResponse *send_with_login(Exchange *exchange, GError **error)
+{
+    ImgAuth *auth = exchange->host->auth;
+    gboolean anonymous = FALSE, renewed = FALSE, learnt = FALSE;
+    for (;;) {
+        g_autofree char *header =
+            anonymous ? g_strdup("")
+                      : img_auth_header(auth, exchange->task, exchange->scopes, error);
+        g_autoptr(ImgResponse) response = header ? send_request(exchange, header, error) : NULL;
+        if (!is_challenge(exchange, response))
+            return g_steal_pointer(&response);
+        if (exchange->logged_in) {
+            if (renewed)
+                return g_steal_pointer(&response);
+            img_auth_forget(auth, exchange->scopes);
+            renewed = anonymous = TRUE;
+            learnt = FALSE;
+        } else {
+            if (learnt || !img_auth_learn(auth, response))
+                return g_steal_pointer(&response);
+            learnt = TRUE;
+            anonymous = FALSE;
+        }
+        if (exchange->call->request.stream.read)
+            return img_fail_null(error, IMG_ERROR_TRANSIENT,
+                                 "%s: the login ran out during an upload",
+                                 exchange->call->repository);
+    }
+}
+
+/* A registry on loopback is first tried without TLS, which one with TLS answers with 400. */
+static ImgResponse *send_with_scheme(Exchange *exchange, GError **error)
+{
+    Host *host = exchange->host;
+    gboolean guess = !host->settled;
+    exchange->plain = host->plain;
+    ImgResponse *response = send_with_login(exchange, error);
+    if (!guess || !response)
+        return response;
+    if (img_response_status(response) != 400 ||
+        img_response_header(response, "docker-distribution-api-version")) {
+        host->settled = TRUE;
+        return response;
+    }
+    img_response_free(response);
+    exchange->plain = FALSE;
+    host->plain = FALSE;
+    host->settled = TRUE;
+    return send_with_login(exchange, error);
+}
+
+static char *read_complaint(ImgResponse *response)
+{
+    g_autoptr(json_t) body = img_response_json(response, ERROR_BODY_LIMIT, NULL);
+    const json_t *first = json_array_get(json_object_get(body, "errors"), 0);
+    if (!first)
+        return g_strdup("");
+    return g_strdup_printf(" (%.60s: %.300s)", img_text_or(img_json_text(first, "code"), "error"),
+                           img_text_or(img_json_text(first, "message"), "no reason given"));
+}
+
+static void describe_failure(const Exchange *exchange, ImgResponse *response, GError **error)
+{
+    const ImgCall *call = exchange->call;
+    const char *host = exchange->host->name, *path = img_text_or(call->path, "");
+    int status = img_response_status(response);
+    ImgErrorCode code = IMG_ERROR_FAILED;
+    if (status == 404)
+        code = IMG_ERROR_NOT_FOUND;
+    else if (status == 401 || status == 403 || status == 405 || status == 412)
+        code = IMG_ERROR_DENIED;
+    else if (status == 408 || status == 429 || (status >= 500 && status != 501))
+        code = IMG_ERROR_TRANSIENT;
+    g_autofree char *complaint = read_complaint(response);
+    g_set_error(error, IMG_ERROR, code, "%s: %s %.*s answered %d%s", call->repository,
+                img_text_or(call->request.method, "GET"), (int)strcspn(path, "?"), path, status,
+                complaint);
+    if (status == 401)
+        img_error_append(error, "; check the name, and run 'docker login %s'", host);
+    if (status == 429 &&
+        g_str_has_prefix(img_text_or(img_response_header(response, "ratelimit-remaining"), ""),
+                         "0"))
+        img_error_append(error,
+                         "; the pull quota is spent: log in, or set `mirror:` in the catalog");
+    if (status == 413)
+        img_error_append(error, "; set `chunk_size` for %s under `registries:` in the catalog",
+                         host);
+    if (status == 404 && call->actions && strstr(complaint, "NAME_UNKNOWN"))
+        img_error_append(error, "; the repository does not exist, and this registry (like ECR) "
+                                "does not make one on a push: create it first");
+}
+
+ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
+                               GError **error)
+{
+    Host *host = get_host(registry, call->repository, error);
+    if (!host)
+        return NULL;
+    g_autoptr(GString) scopes = g_string_new(NULL);
+    g_string_printf(scopes, "repository:%s:%s", img_ref_path(call->repository),
+                    img_text_or(call->actions, "pull"));
+    if (call->also_pull)
+        g_string_append_printf(scopes, " repository:%s:pull", img_ref_path(call->also_pull));
+    const char *stall = img_registry_setting(registry, call->repository, "timeout");
+    Exchange exchange = {host, task, call, scopes->str,
+                         .stall_limit = (int)img_text_seconds(stall, STALL_LIMIT_S)};
+
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {0};
+    do {
+        g_autoptr(ImgResponse) response = send_with_scheme(&exchange, &cause);
+        if (response && img_response_status(response) / 100 == 2)
+            return g_steal_pointer(&response);
+        if (response) {
+            img_retry_heed(&retry, response);
+            describe_failure(&exchange, response, &cause);
+        }
+    } while (!call->request.stream.read && img_retry_again(&retry, task, &cause));
+    if (strstr(cause->message, "certificate") || strstr(cause->message, "wrong version number"))
+        img_error_append(
+            &cause,
+            "; give %s a `ca_file`, or `plain_http: true`, under `registries:` in the catalog",
+            host->name);
+    return img_pass_on_null(error, cause);
+}

@@ -1,0 +1,32 @@
+/* registry/client.h: requests to OCI registries, with login, redirects and retries. */
+#pragma once
+
+#include "http/http.h"
+
+typedef struct ImgRegistry ImgRegistry; /* A client for every host. Threads may share it. */
+
+/* @settings is the catalog's `registries`, and may be NULL. */
+ImgRegistry *img_registry_new(json_t *settings);
+void img_registry_free(ImgRegistry *registry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRegistry, img_registry_free)
+
+/* One of the settings for @repository's host, borrowed, or NULL. */
+const char *img_registry_setting(ImgRegistry *registry, const char *repository, const char *name);
+
+/* How many requests @repository's host should be given at once. */
+guint img_registry_connections(ImgRegistry *registry, const char *repository);
+
+typedef struct {
+    const char *repository; /* In full, with its host. */
+    const char *
+        path; /* Under /v2/<repository>/. Or NULL, and request.url is one that the registry gave. */
+    const char *actions;   /* What the token must allow; NULL is "pull". */
+    const char *also_pull; /* A second repository that the token must cover, or NULL. */
+    ImgRequest request;    /* The last header is left for Authorization. */
+} ImgCall;
+
+/* Returns a response with a status of 2xx. Only a 404 is IMG_ERROR_NOT_FOUND; a refusal is
+ * IMG_ERROR_DENIED. Transient faults are retried, unless the body is a stream: that can be read
+ * only once, so the caller gets IMG_ERROR_TRANSIENT and starts over. */
+ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
+                               GError **error);

@@ -1,0 +1,154 @@
+#include "registry/credentials.h"
+
+#include "core/text.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define HUB_KEY "https://index.docker.io/v1/"
+
+enum { HELPER_LIMIT_S = 60, HELPER_OUTPUT_LIMIT = 1 << 20 };
+
+char *img_docker_config_folder(void)
+{
+    const char *folder = img_text_or(g_getenv("DOCKER_CONFIG"), NULL);
+    return folder ? g_strdup(folder) : g_build_filename(g_get_home_dir(), ".docker", NULL);
+}
+
+json_t *img_docker_config_load(GError **error)
+{
+    g_autofree char *folder = img_docker_config_folder();
+    g_autofree char *path = g_build_filename(folder, "config.json", NULL);
+    return img_json_load(path, error);
+}
+
+/* Keys may carry a scheme and a path, and Docker Hub has several names. */
+static json_t *find_for_host(const json_t *by_key, const char *host)
+{
+    if (json_object_get(by_key, host))
+        return json_object_get(by_key, host);
+    img_json_each_member (by_key, key, value) {
+        g_auto(GStrv) parts = img_text_capture(
+            "(?i)\\s*(?:https?://)?(?:(?:index|registry-1)\\.(?=docker\\.io))?([^/\\s]*).*", key);
+        if (parts && g_ascii_strcasecmp(parts[0], host) == 0)
+            return value;
+    }
+    return NULL;
+}
+
+static gboolean read_to_end(ImgTask *parent, int fd, GString *output, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, HELPER_LIMIT_S);
+    while (img_task_check(task, error)) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 100) <= 0)
+            continue;
+        char buffer[4096];
+        ssize_t count = read(fd, buffer, sizeof buffer);
+        if (count <= 0 || output->len > HELPER_OUTPUT_LIMIT)
+            return TRUE;
+        g_string_append_len(output, buffer, count);
+    }
+    return FALSE;
+}
+
+/* Runs "@program get" with @key as its input. */
+static gboolean run_helper(ImgTask *task, const char *program, const char *key, GString *output,
+                           int *status, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s", g_strerror(errno));
+    send(ends[0], key, strlen(key), MSG_NOSIGNAL);
+    shutdown(ends[0], SHUT_WR);
+    GPid pid = 0;
+    g_autoptr(GError) cause = NULL;
+    gboolean started = g_spawn_async_with_fds(NULL, (char *[]){(char *)program, "get", NULL}, NULL,
+                                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                                  G_SPAWN_STDERR_TO_DEV_NULL,
+                                              NULL, NULL, &pid, ends[1], ends[1], -1, &cause);
+    close(ends[1]);
+    gboolean answered = started && read_to_end(task, ends[0], output, error);
+    close(ends[0]);
+    if (!started)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                        "%s; install it, or take it out of Docker's config.json", cause->message);
+    if (!answered)
+        kill(pid, SIGKILL);
+    waitpid(pid, status, 0);
+    return answered;
+}
+
+static json_t *ask_helper(ImgTask *task, const char *helper, const char *key, GError **error)
+{
+    g_autofree char *program = g_strconcat("docker-credential-", helper, NULL);
+    g_autoptr(GString) output = g_string_new(NULL);
+    int status = 0;
+    if (!run_helper(task, program, key, output, &status, error)) {
+        g_prefix_error(error, "%s: ", program);
+        return NULL;
+    }
+    if (status != 0 && strstr(output->str, "credentials not found"))
+        return json_object();
+    if (status != 0)
+        return img_fail_null(error, IMG_ERROR_DENIED, "%s failed for %s: %.200s", program, key,
+                             output->str[0] == '{' ? "" : g_strstrip(output->str));
+    g_autoptr(GBytes) bytes = g_bytes_new_static(output->str, output->len);
+    g_autoptr(json_t) answer = img_json_parse(bytes, program, IMG_ERROR_DENIED, error);
+    if (!answer)
+        return NULL;
+    const char *secret = img_text_or(img_json_text(answer, "Secret"), NULL);
+    if (!secret)
+        return json_object();
+    if (img_json_is(answer, "Username", "<token>"))
+        return json_pack("{ss}", "identitytoken", secret);
+    return json_pack("{ss ss}", "username", img_text_or(img_json_text(answer, "Username"), ""),
+                     "password", secret);
+}
+
+static json_t *read_auth(const json_t *entry, const char *host, GError **error)
+{
+    const char *token = img_text_or(img_json_text(entry, "identitytoken"), NULL);
+    const char *auth = img_text_or(img_json_text(entry, "auth"), NULL);
+    if (token)
+        return json_pack("{ss}", "identitytoken", token);
+    if (!auth)
+        return json_pack("{ss* ss*}", "username", img_json_text(entry, "username"), "password",
+                         img_json_text(entry, "password"));
+    gsize size = 0;
+    g_autofree guchar *decoded = g_base64_decode(auth, &size);
+    g_autofree char *pair = g_strndup((char *)decoded, size);
+    g_auto(GStrv) parts = img_text_capture("([^:]*):(.*?)\\r?\\n?", pair);
+    json_t *found = parts ? json_pack("{ss ss}", "username", parts[0], "password", parts[1]) : NULL;
+    if (!found)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "Docker's config.json: 'auth' for %s is not user:password in base64; "
+                             "run 'docker login %s'",
+                             host, host);
+    return found;
+}
+
+json_t *img_credentials_find(ImgTask *task, const char *host, GError **error)
+{
+    const char *key = img_text_is(host, "docker.io") ? HUB_KEY : host;
+    g_autoptr(json_t) from_environment =
+        json_loads(img_text_or(g_getenv("DOCKER_AUTH_CONFIG"), "{}"), 0, NULL);
+    if (!from_environment)
+        return img_fail_null(error, IMG_ERROR_INVALID, "DOCKER_AUTH_CONFIG is not JSON");
+    g_autoptr(json_t) config = find_for_host(json_object_get(from_environment, "auths"), host)
+                                   ? json_incref(from_environment)
+                                   : img_docker_config_load(error);
+    if (!config)
+        return NULL;
+    const char *helper =
+        img_text_or(json_string_value(find_for_host(json_object_get(config, "credHelpers"), host)),
+                    img_text_or(img_json_text(config, "credsStore"), NULL));
+    json_t *found =
+        helper ? ask_helper(task, helper, key, error)
+               : read_auth(find_for_host(json_object_get(config, "auths"), host), host, error);
+    if (json_object_size(found) > 0)
+        img_json_set(found, "serveraddress", key);
+    return found;
+}

@@ -1,0 +1,242 @@
+#include "registry/registry.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "files/disk.h"
+#include "http/retry.h"
+#include "http/url.h"
+#include "registry/ref.h"
+
+#define ACCEPT                                                                                     \
+    "Accept: " IMG_TYPE_OCI_INDEX ", " IMG_TYPE_OCI_MANIFEST ", " IMG_TYPE_DOCKER_LIST             \
+    ", " IMG_TYPE_DOCKER_MANIFEST
+
+enum { PAGE_LIMIT = 32 << 20, CONFIG_LIMIT = 8 << 20, PAGES_LIMIT = 20000 };
+
+/* A whole body, asked for again if it breaks off. Sets @next to the following page, if wanted. */
+static GBytes *fetch(ImgRegistry *registry, ImgTask *task, const ImgCall *call, gsize limit,
+                     char **next, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {0};
+    do {
+        g_autoptr(ImgResponse) response = img_registry_call(registry, task, call, &cause);
+        GBytes *body = response ? img_response_body(response, limit, &cause) : NULL;
+        if (body && next) {
+            g_autofree char *link = img_url_next_link(img_response_header(response, "link"));
+            *next = img_url_resolve(img_response_url(response), link);
+        }
+        if (body)
+            return body;
+    } while (img_retry_again(&retry, task, &cause));
+    return img_pass_on_null(error, cause);
+}
+
+/* Joins the arrays named @member on all pages of a listing. */
+static json_t *fetch_pages(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           const char *path, const char *member, GError **error)
+{
+    g_autoptr(json_t) items = json_array();
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (ImgCall call = {repository, .path = path};; call.path = NULL) {
+        char *next = NULL;
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(GBytes) body = fetch(registry, task, &call, PAGE_LIMIT, &next, &cause);
+        if (!body) {
+            if (!call.path && img_error_is(cause, IMG_ERROR_NOT_FOUND))
+                cause->code = IMG_ERROR_UNAVAILABLE; /* A lost page is not a missing repository. */
+            return img_pass_on_null(error, cause);
+        }
+        if (next && (!g_hash_table_add(seen, next) || g_hash_table_size(seen) > PAGES_LIMIT))
+            return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                                 "%s: the pages of its listing run in a loop", repository);
+        g_autoptr(json_t) page = img_json_parse(body, repository, IMG_ERROR_UNAVAILABLE, error);
+        if (!page)
+            return NULL;
+        json_array_extend(items, json_object_get(page, member));
+        if (!next)
+            return g_steal_pointer(&items);
+        call.request.url = next;
+    }
+}
+
+json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) listed =
+        fetch_pages(registry, task, repository, "tags/list?n=1000", "tags", &cause);
+    if (!listed && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on_null(error, cause);
+    g_autoptr(json_t) unique = json_object();
+    img_json_each (listed, tag) {
+        /* Nexus lists nulls, and Artifactory digests. */
+        if (img_text_matches(IMG_TAG_PATTERN, json_string_value(tag)))
+            json_object_set_new(unique, json_string_value(tag), json_true());
+    }
+    return img_json_keys(unique);
+}
+
+json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
+                               const char *digest, GError **error)
+{
+    g_autofree char *path = g_strconcat("referrers/", digest, NULL);
+    return fetch_pages(registry, task, repository, path, "manifests", error);
+}
+
+char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *version, GError **error)
+{
+    g_autofree char *path = g_strconcat("manifests/", version, NULL);
+    ImgCall call = {repository, path, .request = {.method = "HEAD", .headers = {ACCEPT}}};
+    g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
+    if (!response)
+        return NULL;
+    const char *digest = img_response_header(response, "docker-content-digest");
+    if (img_digest_is_valid(digest))
+        return g_strdup(digest);
+    g_autoptr(ImgManifest) manifest =
+        img_registry_manifest(registry, task, repository, version, error);
+    return manifest ? g_strdup(manifest->digest) : NULL;
+}
+
+ImgManifest *img_registry_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   const char *version, GError **error)
+{
+    g_autofree char *path = g_strconcat("manifests/", version, NULL);
+    ImgCall call = {repository, path, .request = {.headers = {ACCEPT}}};
+    g_autoptr(GBytes) body = fetch(registry, task, &call, IMG_MANIFEST_LIMIT, NULL, error);
+    if (!body)
+        return NULL;
+    g_autoptr(ImgManifest) manifest = img_manifest_new(body, error);
+    if (!manifest)
+        g_prefix_error(error, "%s %s: ", repository, version);
+    else if (img_digest_is_valid(version) && !img_text_is(version, manifest->digest))
+        return img_fail_null(error, IMG_ERROR_FAILED, "%s: asked for %s and got %s", repository,
+                             version, manifest->digest);
+    return g_steal_pointer(&manifest);
+}
+
+gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   const char *version, const ImgManifest *manifest,
+                                   gboolean *indexed, GError **error)
+{
+    g_autofree char *path = g_strconcat("manifests/", version, NULL);
+    g_autofree char *type = g_strconcat("Content-Type: ", manifest->media_type, NULL);
+    ImgCall call = {repository, path, "pull,push",
+                    .request = {.method = "PUT", .headers = {type}, .body = manifest->bytes}};
+    g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
+    if (!response)
+        return FALSE;
+    const char *stored = img_response_header(response, "docker-content-digest");
+    if (img_digest_is_valid(stored) && !img_text_is(stored, manifest->digest))
+        return img_fail(error, IMG_ERROR_FAILED, "%s: sent %s, but it stored %s", repository,
+                        manifest->digest, stored);
+    if (indexed)
+        *indexed = img_response_header(response, "oci-subject") != NULL;
+    return TRUE;
+}
+
+gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *digest, const char *tag, gboolean movable, GError **error)
+{
+    g_autoptr(ImgManifest) manifest =
+        img_registry_manifest(registry, task, repository, digest, error);
+    if (!manifest ||
+        !img_registry_put_manifest(registry, task, repository, tag, manifest, NULL, error))
+        return FALSE;
+    if (movable)
+        return TRUE;
+    g_autofree char *stored = img_registry_digest(registry, task, repository, tag, NULL);
+    if (!img_text_is(stored, digest))
+        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                        "%s: it accepted the tag %s, but does not show it", repository, tag);
+    return TRUE;
+}
+
+gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
+                             const char *digest, GError **error)
+{
+    g_autofree char *path = g_strconcat("manifests/", digest, NULL);
+    /* Quay knows no action named "delete", and distribution's token servers want nothing else. */
+    ImgCall call = {repository, path, "delete,*", .request = {.method = "DELETE"}};
+    g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
+    return response != NULL;
+}
+
+json_t *img_image_environment(const json_t *assignments)
+{
+    json_t *environment = json_object();
+    img_json_each (assignments, assignment) {
+        g_auto(GStrv) parts = img_text_capture("([^=]+)=(.*)", json_string_value(assignment));
+        if (parts)
+            img_json_set(environment, parts[0], parts[1]);
+    }
+    return environment;
+}
+
+static ImgManifest *platform_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                      const char *digest, const char *platform, GError **error)
+{
+    g_autoptr(ImgManifest) manifest =
+        img_registry_manifest(registry, task, repository, digest, error);
+    if (!manifest || !img_manifest_children(manifest))
+        return g_steal_pointer(&manifest);
+    img_json_each (img_manifest_children(manifest), child) {
+        if (img_platform_matches(json_object_get(child, "platform"), platform))
+            return platform_manifest(registry, task, repository, img_json_text(child, "digest"),
+                                     platform, error);
+    }
+    return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository, digest,
+                         platform);
+}
+
+static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *digest, const char *platform, GError **error)
+{
+    g_autoptr(ImgManifest) manifest =
+        platform_manifest(registry, task, repository, digest, platform, error);
+    if (!manifest)
+        return NULL;
+    const char *config_digest = img_json_text(manifest->json, "config", "digest");
+    g_autofree char *path = g_strconcat("blobs/", config_digest, NULL);
+    g_autoptr(GBytes) body =
+        fetch(registry, task, &(ImgCall){repository, .path = path}, CONFIG_LIMIT, NULL, error);
+    if (!body)
+        return NULL;
+    g_autofree char *actual = img_digest_of_bytes(body);
+    if (!img_text_is(actual, config_digest))
+        return img_fail_null(error, IMG_ERROR_FAILED, "%s: asked for %s and got %s", repository,
+                             config_digest, actual);
+    g_autoptr(json_t) config = img_json_parse(body, repository, IMG_ERROR_FAILED, error);
+    if (!config)
+        return NULL;
+    if (!img_platform_matches(config, platform))
+        return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository,
+                             digest, platform);
+    json_int_t size = 0;
+    img_json_each (json_object_get(manifest->json, "layers"), layer)
+        size += MIN(img_json_int(layer, "size"), (json_int_t)1 << 40);
+    return json_pack("{ss ss sI so sO*}", "manifest", manifest->digest, "config", config_digest,
+                     "size", size, "env",
+                     img_image_environment(img_json_get(config, "config", "Env")), "labels",
+                     img_json_get(config, "config", "Labels"));
+}
+
+json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           const char *digest, const char *platform, GError **error)
+{
+    g_autofree char *name =
+        g_strdelimit(g_strdup_printf("%s-%s.json", digest, platform), ":/", '-');
+    g_autofree char *path =
+        g_build_filename(g_get_user_cache_dir(), "imgctl", "images-v1", name, NULL);
+    g_autoptr(json_t) cached = json_load_file(path, 0, NULL);
+    if (img_digest_is_valid(img_json_text(cached, "manifest")))
+        return g_steal_pointer(&cached);
+    json_t *image = read_image(registry, task, repository, digest, platform, error);
+    if (image) {
+        g_autofree char *text = img_json_dump(image);
+        img_disk_write(path, text, -1, NULL);
+    }
+    return image;
+}

@@ -1,0 +1,44 @@
+/* registry/registry.h: tags, manifests and images in a registry.
+ * A @repository is in full, and a @version is a tag or a digest. The caller owns every result.
+ * IMG_ERROR_NOT_FOUND always means that the registry said so. */
+#pragma once
+
+#include "registry/client.h"
+#include "registry/manifest.h"
+
+/* Every tag, in no order. A repository that does not exist has none. */
+json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          GError **error);
+
+/* Asks with HEAD, which costs no pull quota. */
+char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *version, GError **error);
+
+ImgManifest *img_registry_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   const char *version, GError **error);
+
+/* Where @indexed is given, it tells whether the registry now lists the manifest as a referrer. */
+gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   const char *version, const ImgManifest *manifest,
+                                   gboolean *indexed, GError **error);
+
+/* Points @tag at the manifest @digest, and reads it back unless it is @movable by others. */
+gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *digest, const char *tag, gboolean movable, GError **error);
+
+/* Deletes a manifest, and with it every tag that points there. */
+gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
+                             const char *digest, GError **error);
+
+/* The descriptors of the manifests whose subject is @digest. IMG_ERROR_NOT_FOUND if the registry
+ * has no referrers API. */
+json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
+                               const char *digest, GError **error);
+
+/* The image for @platform at or under @digest: {manifest, config (digests), size, env, labels}.
+ * Content never changes under a digest, so the answer is kept in the user's cache folder. */
+json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           const char *digest, const char *platform, GError **error);
+
+/* Turns an image's ["NAME=value"] into {NAME: value}. */
+json_t *img_image_environment(const json_t *assignments);
