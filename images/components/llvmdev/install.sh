@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+conda_install "$PREFIX" "llvmdev${VERSION:+=$VERSION}"

@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+need_program mpicc
+cat >ranks.c <<'CODE'
+#include <mpi.h>
+int main(void) {
+    int one = 1, sum = 0;
+    MPI_Init(0, 0);
+    MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Finalize();
+    return sum != 2;
+}
+CODE
+try "mpicc fails" "MPI programs do not build" "reinstall Open MPI" mpicc ranks.c -o ranks
+try "two ranks cannot talk" "mpirun fails" "reinstall Open MPI" \
+    mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n 2 ./ranks
+pass "two ranks reduce a number"

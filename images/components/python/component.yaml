@@ -1,0 +1,9 @@
+summary: Python and pip from conda-forge, in a prefix that the user owns
+kind: part
+order: 60
+token: py
+version: required
+version_pattern: '[0-9](\.[0-9]{1,3}){0,2}t?'
+prefix: /opt/conda
+env: {ANACONDA_PYTHON_VERSION: "{version}"}
+paths: {PATH: ["{prefix}/bin"]}

@@ -1,0 +1,9 @@
+# shellcheck shell=sh
+links_and_runs "OpenCV and libavcodec" -I/usr/include/opencv4 -lopencv_core -lavcodec <<'CODE'
+#include <opencv2/core/core.hpp>
+extern "C" {
+#include <libavcodec/avcodec.h>
+}
+int main() { return cv::countNonZero(cv::Mat::eye(3, 3, CV_8U)) != 3 || !avcodec_version(); }
+CODE
+pass "OpenCV and libavcodec link and run"

@@ -1,0 +1,6 @@
+summary: OpenCV and libavcodec
+kind: step
+order: 32
+packages:
+  default: [libavcodec-dev, libopencv-dev]
+env: {INSTALLED_VISION: "yes"}

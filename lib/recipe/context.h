@@ -1,0 +1,24 @@
+/* recipe/context.h: a recipe as build contexts, each with its IMG_DOCKERFILE. What is added here
+ * (where images are kept, labels, the CA bundle) is outside every key. The caller owns each. */
+#pragma once
+
+#include "recipe/recipe.h"
+
+/* The engine's name for a part. */
+#define IMG_LOCAL "localhost/imgctl/"
+char *img_context_part_name(const ImgPart *part);
+
+/* The image, taking its parts from the engine. */
+ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const json_t *labels);
+
+/* Its steps as far as @length, one of the recipe's prefixes. */
+ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  gsize length);
+
+ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                 const ImgPart *part, const json_t *labels, GError **error);
+
+/* The image with its parts as stages, under the name Dockerfile, for plain `docker build`. */
+ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                   const json_t *labels, GError **error);

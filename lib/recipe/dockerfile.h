@@ -1,0 +1,22 @@
+/* recipe/dockerfile.h: writing Dockerfile instructions in which users' text stays text, and
+ * reading which images a user's Dockerfile starts from. */
+#pragma once
+
+#include "core/json.h"
+
+/* Appends "@instruction name="value" ...", or nothing if there are no @pairs. The values of @ahead,
+ * which may be NULL, are put in front of what their variables hold already. */
+void img_dockerfile_assign(GString *text, const char *instruction, const json_t *pairs,
+                           const json_t *ahead);
+
+/* Appends a RUN of a script under /opt/imgctl, with no shell in between. */
+void img_dockerfile_run(GString *text, const json_t *variables, const char *script,
+                        const char *argument);
+
+/* Gives what to write in place of an image's @reference, or NULL with @error set. */
+typedef char *(*ImgImageRewriter)(const char *reference, void *data, GError **error);
+
+/* A copy of @dockerfile with every image of FROM, COPY --from and "# syntax=" rewritten, after
+ * filling in ARGs from @arguments and from their defaults. Stages and scratch are left alone. */
+char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *arguments,
+                                    ImgImageRewriter rewrite, void *data, GError **error);

@@ -1,0 +1,15 @@
+/* recipe/ignore.h: .dockerignore. Its patterns are anchored at the context's root, unlike git's,
+ * and the engine leaves applying them to the client. */
+#pragma once
+
+#include "files/fileset.h"
+
+typedef struct ImgIgnore ImgIgnore;
+
+/* @file is for messages. */
+ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error);
+void img_ignore_free(ImgIgnore *ignore);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIgnore, img_ignore_free)
+
+/* An ImgFileFilter. It also leaves out .git at the root, which differs from clone to clone. */
+ImgFilterChoice img_ignore_filter(const char *path, void *ignore);

@@ -1,0 +1,209 @@
+#include "spec/catalog.h"
+
+#include "core/text.h"
+#include "spec/schema.h"
+
+#include <fnmatch.h>
+
+enum {
+    COMBINATION_LIMIT = 10 * IMG_CATALOG_IMAGE_LIMIT,
+    EXPANSION_BUDGET = 8 * IMG_YAML_SIZE_LIMIT,
+    VALUE_COST = 16
+};
+
+typedef struct {
+    ImgCatalog *catalog;
+    const json_t *written; /* The item of `images` being expanded. */
+    gsize spent;
+    GError **error;
+} Expansion;
+
+char *img_catalog_fold(const char *name)
+{
+    return g_strstrip(g_ascii_strdown(name, -1));
+}
+
+static gboolean too_many(const Expansion *expansion)
+{
+    return img_yaml_fail(
+        expansion->catalog->yaml, expansion->written, expansion->error,
+        "once expanded, the catalog is past its limit of 10,000 images (or of 4 MiB)");
+}
+
+/* A copy of @value with each {axis} filled in from @point. */
+static json_t *fill(Expansion *expansion, const json_t *value, const json_t *point)
+{
+    expansion->spent += VALUE_COST;
+    if (json_is_string(value)) {
+        g_autoptr(GString) text = g_string_new(json_string_value(value));
+        img_json_each_member (point, axis, choice) {
+            g_autofree char *slot = g_strconcat("{", axis, "}", NULL);
+            if (text->len < IMG_YAML_SIZE_LIMIT)
+                g_string_replace(text, slot, json_string_value(choice), 0);
+        }
+        expansion->spent += text->len;
+        return json_string(text->str);
+    }
+    json_t *copy = json_is_array(value) ? json_array() : json_object();
+    img_json_each (value, item)
+        json_array_append_new(copy, fill(expansion, item, point));
+    img_json_each_member (value, key, member) {
+        if (value != expansion->written ||
+            !(img_text_is(key, "matrix") || img_text_is(key, "exclude")))
+            json_object_set_new(copy, key, fill(expansion, member, point));
+    }
+    return copy;
+}
+
+static gboolean add_entry(Expansion *expansion, const json_t *point)
+{
+    ImgCatalog *catalog = expansion->catalog;
+    g_autoptr(json_t) filled = fill(expansion, expansion->written, point);
+    g_autoptr(json_t) entry =
+        json_is_object(filled) ? json_incref(filled) : json_pack("{sO}", "name", filled);
+    g_autofree char *name = img_catalog_fold(img_json_text(entry, "name"));
+    if (!*name)
+        return TRUE; /* A dash with nothing after it. */
+    if (json_object_size(catalog->entries) == IMG_CATALOG_IMAGE_LIMIT ||
+        expansion->spent > EXPANSION_BUDGET)
+        return too_many(expansion);
+    if (strchr(name, '{'))
+        return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
+                             "'%s' has a {slot} that no axis of its matrix fills", name);
+    const json_t *earlier = json_object_get(catalog->entries, name);
+    if (earlier)
+        return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
+                             "'%s' is listed twice: also on line %d", name,
+                             (int)img_json_int(earlier, "line"));
+    json_object_set_new(
+        entry, "line",
+        json_integer((json_int_t)img_yaml_place(catalog->yaml, expansion->written)->line));
+    json_object_set(catalog->entries, name, entry);
+    return TRUE;
+}
+
+static gboolean is_excluded(Expansion *expansion, const json_t *point)
+{
+    img_json_each (json_object_get(expansion->written, "exclude"), rule) {
+        gboolean all = json_object_size(rule) > 0;
+        img_json_each_member (rule, axis, choice)
+            all = all && json_equal(choice, json_object_get(point, axis));
+        expansion->spent++;
+        if (all)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean check_excludes(const Expansion *expansion, const json_t *matrix)
+{
+    img_json_each (json_object_get(expansion->written, "exclude"), rule) {
+        img_json_each_member (rule, axis, choice) {
+            if (!img_json_has(json_object_get(matrix, axis), json_string_value(choice)))
+                return img_yaml_fail(expansion->catalog->yaml, choice, expansion->error,
+                                     "exclude: the matrix has no %s '%s', so this excludes nothing",
+                                     axis, json_string_value(choice));
+        }
+    }
+    return TRUE;
+}
+
+/* An item with no matrix has one point, with no axes. */
+static gboolean expand(Expansion *expansion)
+{
+    const json_t *matrix = json_object_get(expansion->written, "matrix");
+    gsize count = 1;
+    img_json_each_member (matrix, axis, choices) {
+        count *= json_array_size(choices);
+        if (count == 0)
+            return img_yaml_fail(expansion->catalog->yaml, choices, expansion->error,
+                                 "matrix: the axis '%s' has no values", axis);
+        if (count > COMBINATION_LIMIT)
+            return too_many(expansion);
+    }
+    if (!check_excludes(expansion, matrix))
+        return FALSE;
+    for (gsize number = 0; number < count; number++) {
+        g_autoptr(json_t) point = json_object();
+        gsize stride = count;
+        img_json_each_member (matrix, axis, choices) {
+            stride /= json_array_size(choices);
+            json_object_set(point, axis,
+                            json_array_get(choices, number / stride % json_array_size(choices)));
+            expansion->spent++;
+        }
+        if (expansion->spent > EXPANSION_BUDGET)
+            return too_many(expansion);
+        if (!is_excluded(expansion, point) && !add_entry(expansion, point))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean fill_settings(ImgCatalog *catalog, GError **error)
+{
+    json_t *settings = catalog->settings;
+    if (json_object_get(settings, "registry") && json_object_get(settings, "repository"))
+        return img_yaml_fail(
+            catalog->yaml, json_object_get(settings, "repository"), error,
+            "give `registry` (a repository for each name) or `repository` (one for all), not both");
+    g_autoptr(json_t) defaults = json_pack(
+        "{ss ss ss ss}", "cuda", "docker.io/nvidia/cuda", "ubuntu", "docker.io/library/ubuntu",
+        "debian", "docker.io/library/debian", "micromamba", "docker.io/mambaorg/micromamba:2.3.2");
+    json_object_update_missing(img_json_ensure(settings, "bases", json_object), defaults);
+    return TRUE;
+}
+
+ImgCatalog *img_catalog_parse(const char *text, const char *file, const json_t *schema,
+                              GError **error)
+{
+    g_autoptr(ImgCatalog) catalog = g_new0(ImgCatalog, 1);
+    catalog->yaml = img_yaml_parse(text, file, error);
+    if (!catalog->yaml || !img_schema_check(schema, catalog->yaml, error))
+        return NULL;
+    catalog->settings = img_yaml_root(catalog->yaml);
+    catalog->entries = json_object();
+    if (!fill_settings(catalog, error))
+        return NULL;
+    Expansion expansion = {.catalog = catalog, .error = error};
+    img_json_each (json_object_get(catalog->settings, "images"), written) {
+        expansion.written = written;
+        if (!expand(&expansion))
+            return NULL;
+    }
+    return g_steal_pointer(&catalog);
+}
+
+void img_catalog_free(ImgCatalog *catalog)
+{
+    if (!catalog)
+        return;
+    img_yaml_free(catalog->yaml);
+    json_decref(catalog->entries);
+    g_free(catalog);
+}
+
+json_t *img_catalog_select(const ImgCatalog *catalog, const json_t *patterns, GError **error)
+{
+    if (json_array_size(patterns) == 0)
+        return img_json_keys(catalog->entries);
+    g_autoptr(json_t) chosen = json_object();
+    img_json_each (patterns, written) {
+        g_autofree char *pattern = img_catalog_fold(json_string_value(written));
+        if (!strpbrk(pattern, "*?[")) {
+            json_object_set_new(chosen, pattern, json_true());
+            continue;
+        }
+        gboolean matched = FALSE;
+        img_json_each_member (catalog->entries, name, entry) {
+            if (fnmatch(pattern, name, 0) == 0) {
+                json_object_set_new(chosen, name, json_true());
+                matched = TRUE;
+            }
+        }
+        if (!matched)
+            return img_fail_null(error, IMG_ERROR_INVALID,
+                                 "no name in the catalog matches '%s'; see 'imgctl list'", pattern);
+    }
+    return img_json_keys(chosen);
+}

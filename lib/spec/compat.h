@@ -1,0 +1,11 @@
+/* spec/compat.h: whether the parts of a spec can work together, by images/cuda.tsv. */
+#pragma once
+
+#include "spec/spec.h"
+
+/* Adds what cannot work as errors, and what sources disagree on as warnings. */
+void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace);
+
+/* The compiler that nvcc will use: "gcc" or "clang". Its @version is borrowed, and is NULL if that
+ * is the distribution's own gcc. */
+const char *img_compat_host_compiler(const ImgSpec *spec, const char **version);

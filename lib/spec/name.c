@@ -1,0 +1,194 @@
+#include "spec/name.h"
+
+#include "core/text.h"
+#include "core/version.h"
+
+#define VERSION_PATTERN "[0-9]{1,5}(\\.[0-9]{1,5}){0,3}"
+
+static const struct {
+    const char *token, *arch, *platform;
+} ARCHES[] = {
+    {"x86_64", "x86_64", "linux/amd64"},     {"amd64", "x86_64", "linux/amd64"},
+    {"aarch64", "aarch64", "linux/arm64"},   {"arm64", "aarch64", "linux/arm64"},
+    {"ppc64le", "ppc64le", "linux/ppc64le"}, {"riscv64", "riscv64", "linux/riscv64"},
+    {"s390x", "s390x", "linux/s390x"},
+};
+
+/* A token may hold dashes, so each kind of token says how much of the text it would take. */
+typedef struct {
+    gsize length;
+    const char *alias, *label, *component;
+    gsize version_start;
+} Match;
+
+/* The length of @word if @text starts with it as a whole token, else 0. */
+static gsize leading(const char *text, const char *word)
+{
+    gsize length = strlen(word);
+    return g_ascii_strncasecmp(text, word, length) == 0 && (!text[length] || text[length] == '-')
+               ? length
+               : 0;
+}
+
+static Match match_component(const char *text, const char *spelling, const char *name,
+                             const json_t *manifest)
+{
+    if (!g_str_has_prefix(text, spelling) || img_json_flag(manifest, "internal"))
+        return (Match){0};
+    gsize bare = strlen(spelling), start = bare + (text[bare] == '-');
+    g_autofree char *version = g_strndup(text + start, strcspn(text + start, "-"));
+    if (img_json_text(manifest, "version") &&
+        img_text_matches(img_text_or(img_json_text(manifest, "version_pattern"), VERSION_PATTERN),
+                         version))
+        return (Match){start + strlen(version), .component = name, .version_start = start};
+    if (img_json_is(manifest, "version", "required"))
+        return (Match){0};
+    return (Match){leading(text, spelling), .component = name, .version_start = bare};
+}
+
+static void keep_longer(Match *best, Match other)
+{
+    if (other.length > best->length)
+        *best = other;
+}
+
+/* The longest reading wins; at equal length an alias, then a component, then a label. */
+static Match match_token(const ImgWorkspace *workspace, const char *text, gboolean aliases)
+{
+    Match best = {0};
+    img_json_each_member (aliases ? json_object_get(workspace->settings, "aliases") : NULL, alias,
+                          meaning)
+        keep_longer(&best, (Match){leading(text, alias), .alias = json_string_value(meaning)});
+    img_json_each_member (workspace->components, name, manifest) {
+        keep_longer(&best, match_component(text, name, name, manifest));
+        if (img_json_text(manifest, "token"))
+            keep_longer(&best,
+                        match_component(text, img_json_text(manifest, "token"), name, manifest));
+    }
+    img_json_each (json_object_get(workspace->settings, "labels"), label)
+        keep_longer(&best, (Match){leading(text, json_string_value(label)),
+                                   .label = json_string_value(label)});
+    return best;
+}
+
+static void refuse_unknown(ImgSpec *spec, GString *unknown)
+{
+    if (unknown->len == 0)
+        return;
+    const char *token = unknown->str;
+    img_spec_add_problem(spec, "error", "unknown-token",
+                         "unknown token '%s'. Declare it in " IMG_CATALOG_PATH
+                         ": `aliases: {%s: <tokens>}` if it stands for others "
+                         "(such as rocm6.4 or py3.12), or `labels: [%s]` if it installs nothing; "
+                         "or add a component in images/components/%s/",
+                         token, token, token, token);
+    g_string_truncate(unknown, 0);
+}
+
+static void set_version(ImgSpec *spec, json_t *versions, const char *component, const char *version)
+{
+    const char *earlier = img_json_text(versions, component);
+    if (earlier && !img_text_is(earlier, version))
+        img_spec_add_problem(spec, "error", "name", "%s is given twice, as '%s' and '%s'",
+                             component, earlier, version);
+    img_json_set(versions, component, version);
+}
+
+static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *text,
+                        json_t *versions, gboolean aliases)
+{
+    g_autoptr(GString) unknown = g_string_new(NULL);
+    while (*text) {
+        Match match = match_token(workspace, text, aliases);
+        gsize length = match.length ? match.length : strcspn(text, "-");
+        if (match.length == 0) {
+            g_string_append_printf(unknown, "%s%.*s", unknown->len ? "-" : "", (int)length, text);
+        } else {
+            refuse_unknown(spec, unknown);
+            g_autofree char *version =
+                g_strndup(text + match.version_start, length - match.version_start);
+            if (match.alias)
+                read_tokens(spec, workspace, match.alias, versions, FALSE);
+            else if (match.label)
+                img_json_add(spec->labels, match.label);
+            else
+                set_version(spec, versions, match.component, version);
+        }
+        text += length + (text[length] == '-');
+    }
+    refuse_unknown(spec, unknown);
+}
+
+void img_name_read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *tokens,
+                          json_t *versions)
+{
+    read_tokens(spec, workspace, tokens, versions, TRUE);
+}
+
+/* A numbered release that is newer than the table is taken to be like the newest in it. */
+static json_t *find_system(ImgSpec *spec, const json_t *systems, const char *token)
+{
+    g_auto(GStrv) numbered = img_text_capture("([a-z]+)([0-9]+(?:\\.[0-9]+)?)", token);
+    json_t *newest = NULL;
+    g_autoptr(json_t) codenames = json_array();
+    img_json_each (systems, row) {
+        gboolean same_os = numbered && img_json_is(row, "os", numbered[0]);
+        if (img_json_is(row, "codename", token) ||
+            (same_os && img_json_is(row, "version", numbered[1])))
+            return json_incref(row);
+        if (same_os && (!newest || img_version_compare(img_json_text(row, "version"),
+                                                       img_json_text(newest, "version")) > 0))
+            newest = row;
+        json_array_append(codenames, json_object_get(row, "codename"));
+    }
+    if (!newest || img_version_compare(numbered[1], img_json_text(newest, "version")) < 0) {
+        img_spec_add_problem(spec, "error", "unknown-os",
+                             "unknown system '%s'; the nearest known one is '%s'. Give an Ubuntu "
+                             "or Debian codename, or a release such as "
+                             "ubuntu22.04; declare another in the workspace's images/os.tsv",
+                             token, img_text_nearest(token, codenames));
+        return NULL;
+    }
+    img_spec_add_problem(spec, "warning", "unknown-os",
+                         "%s is newer than images/os.tsv; taking it to be like %s", token,
+                         img_json_text(newest, "codename"));
+    json_t *system = json_copy(newest);
+    img_json_set(system, "codename", token);
+    img_json_set(system, "version", numbered[1]);
+    return system;
+}
+
+gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace)
+{
+    if (strlen(spec->name) > IMG_NAME_LIMIT) {
+        img_spec_add_problem(spec, "error", "name", "the name is past the limit of %d characters",
+                             IMG_NAME_LIMIT);
+        return FALSE;
+    }
+    g_auto(GStrv) parts = img_text_capture("(.+?)-linux-([^-]+)-?(.*)", spec->name);
+    if (!parts || !img_text_matches("[a-z0-9]++([._-][a-z0-9]++)*+", spec->name)) {
+        img_spec_add_problem(
+            spec, "error", "name",
+            "'%s' is not a name: expected <project>-linux-<os> and then tokens, in letters and "
+            "digits parted by "
+            "'-', '.' or '_', such as pytorch-linux-jammy-cuda12.4-cudnn9-py3.11-gcc11",
+            spec->name);
+        return FALSE;
+    }
+    spec->project = g_strdup(parts[0]);
+    spec->system = find_system(spec, workspace->systems, parts[1]);
+    const char *tokens = parts[2];
+    gsize chosen = 0;
+    while (chosen < G_N_ELEMENTS(ARCHES) && !leading(tokens, ARCHES[chosen].token))
+        chosen++;
+    if (chosen < G_N_ELEMENTS(ARCHES)) {
+        tokens += strlen(ARCHES[chosen].token);
+        tokens += *tokens == '-';
+    } else {
+        chosen = 0;
+    }
+    spec->arch = ARCHES[chosen].arch;
+    spec->platform = ARCHES[chosen].platform;
+    img_name_read_tokens(spec, workspace, tokens, spec->versions);
+    return spec->system != NULL;
+}

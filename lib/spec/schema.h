@@ -1,0 +1,10 @@
+/* spec/schema.h: checking a YAML file against one of our JSON Schemas, the same that editors use.
+ */
+#pragma once
+
+#include "spec/yaml.h"
+
+/* Knows $ref, anyOf (chosen by shape), type, properties, propertyNames, additionalProperties,
+ * required, items, enum and pattern; a title says what a pattern expects. Known keys whose value is
+ * empty are taken out of the document, as if they had not been written. */
+gboolean img_schema_check(const json_t *schema, const ImgYaml *yaml, GError **error);

@@ -1,0 +1,270 @@
+#include "spec/workspace.h"
+
+#include "core/text.h"
+#include "files/git.h"
+#include "spec/schema.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define COMPONENTS "images/components/"
+
+static gboolean has_file(const char *folder, const char *path)
+{
+    g_autofree char *whole = g_build_filename(folder, path, NULL);
+    return g_file_test(whole, G_FILE_TEST_EXISTS);
+}
+
+char *img_workspace_installed(void)
+{
+    if (img_text_or(g_getenv("IMGCTL_DATA"), NULL))
+        return g_strdup(g_getenv("IMGCTL_DATA"));
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *beside = g_canonicalize_filename("../../share/imgctl", program);
+    return g_strdup(has_file(beside, "Dockerfile.base") ? beside : IMG_SOURCE_DIR);
+}
+
+gboolean img_workspace_find(const char *folder, char **home, GError **error)
+{
+    g_autofree char *here = realpath(folder ? folder : ".", NULL);
+    if (!here)
+        return img_disk_fail(error, "enter", folder ? folder : "the current folder");
+    while (!folder && !has_file(here, IMG_CATALOG_PATH) && !img_text_is(here, "/")) {
+        char *parent = g_path_get_dirname(here);
+        g_free(here);
+        here = parent;
+    }
+    *home = has_file(here, IMG_CATALOG_PATH) ? g_steal_pointer(&here) : NULL;
+    if (folder && !*home)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s has no " IMG_CATALOG_PATH "; make one with 'imgctl -C %s init'", folder,
+                        folder);
+    return TRUE;
+}
+
+/* Only our own files: users keep other things under images/ too, such as build contexts. */
+static gboolean add_sources(ImgFileSet *files, const char *folder, GError **error)
+{
+    static const char *const paths[] = {"Dockerfile.base", "images/components", "images/runtime",
+                                        "images/checks",   "images/smoke",      "images/os.tsv",
+                                        "images/cuda.tsv", "images/gpus.tsv"};
+    for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
+        g_autofree char *origin = g_build_filename(folder, paths[i], NULL);
+        if (has_file(folder, paths[i]) && !img_fileset_add_sources(files, paths[i], origin, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static json_t *load_schema(const char *installed, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(installed, "images", name, NULL);
+    if (!has_file(path, NULL))
+        return img_fail_null(
+            error, IMG_ERROR_INVALID,
+            "%s is missing: install imgctl's data files, or name their folder in IMGCTL_DATA",
+            path);
+    return img_json_load(path, error);
+}
+
+static gboolean load_table(ImgWorkspace *workspace, const char *path, const char *required,
+                           json_t **rows, GError **error)
+{
+    const char *text = img_fileset_text(workspace->files, path, error);
+    *rows = text ? img_text_table(text, path, error) : NULL;
+    g_autoptr(json_t) columns = img_text_words(required, " ");
+    img_json_each (*rows, row) {
+        img_json_each (columns, column) {
+            if (!json_object_get(row, json_string_value(column)))
+                return img_fail(error, IMG_ERROR_INVALID, "%s: row %zu has no '%s'", path,
+                                row_index + 1, json_string_value(column));
+        }
+    }
+    return *rows != NULL;
+}
+
+static gboolean load_components(ImgWorkspace *workspace, const json_t *schema, GError **error)
+{
+    workspace->components = json_object();
+    g_autoptr(json_t) paths = img_fileset_paths(workspace->files, COMPONENTS);
+    img_json_each (paths, each) {
+        g_auto(GStrv) name = img_text_capture(COMPONENTS "([^/]+)/.*", json_string_value(each));
+        if (!name || json_object_get(workspace->components, name[0]))
+            continue;
+        if (!img_text_matches("[a-z][a-z0-9]*(-[a-z0-9]+)*", name[0]))
+            return img_fail(
+                error, IMG_ERROR_INVALID,
+                COMPONENTS "%s: a component's name is lower-case letters, digits and '-'", name[0]);
+        g_autofree char *path = g_strconcat(COMPONENTS, name[0], "/component.yaml", NULL);
+        const char *text = img_fileset_text(workspace->files, path, error);
+        g_autoptr(ImgYaml) yaml =
+            text ? img_yaml_parse(text, img_fileset_get(workspace->files, path)->origin, error)
+                 : NULL;
+        if (!yaml || !img_schema_check(schema, yaml, error))
+            return FALSE;
+        json_object_set(workspace->components, name[0], img_yaml_root(yaml));
+    }
+    return TRUE;
+}
+
+static char *read_catalog(const char *path, const char *shown, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > IMG_YAML_SIZE_LIMIT)
+        return img_fail_null(error, IMG_ERROR_INVALID, "%s is past the limit of 4 MiB", shown);
+    return img_text_load(path, error);
+}
+
+/* Certificates are facts about this machine, so they are read from the user's folder. */
+static void anchor_path(json_t *settings, const char *key, const char *home)
+{
+    const char *path = img_json_text(settings, key);
+    g_autofree char *whole = path ? g_canonicalize_filename(path, home) : NULL;
+    if (whole)
+        img_json_set(settings, key, whole);
+}
+
+static gboolean load_catalog(ImgWorkspace *workspace, const char *installed, const char *edited,
+                             GError **error)
+{
+    g_autofree char *path = g_build_filename(workspace->root, IMG_CATALOG_PATH, NULL);
+    g_autofree char *shown =
+        g_build_filename(img_text_or(workspace->home, installed), IMG_CATALOG_PATH, NULL);
+    g_autoptr(json_t) schema = load_schema(installed, "catalog.schema.json", error);
+    if (!schema)
+        return FALSE;
+    g_autofree char *text =
+        edited ? img_text_clean(edited, strlen(edited)) : read_catalog(path, shown, error);
+    workspace->catalog = text ? img_catalog_parse(text, shown, schema, error) : NULL;
+    if (!workspace->catalog)
+        return FALSE;
+    json_t *settings = workspace->settings = workspace->catalog->settings;
+    anchor_path(json_object_get(settings, "build"), "ca_file", workspace->home);
+    anchor_path(json_object_get(settings, "test_engine"), "cert_path", workspace->home);
+    img_json_each_member (json_object_get(settings, "registries"), host, registry)
+        anchor_path(registry, "ca_file", workspace->home);
+    return TRUE;
+}
+
+static ImgWorkspace *open_workspace(const char *home, const char *copy, const char *edited,
+                                    GError **error)
+{
+    g_autofree char *installed = img_workspace_installed();
+    g_autoptr(ImgWorkspace) workspace = g_new0(ImgWorkspace, 1);
+    workspace->home = g_strdup(home);
+    workspace->root = g_strdup(img_text_or(copy, img_text_or(home, installed)));
+    workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
+    workspace->files = img_fileset_new();
+    if (!load_catalog(workspace, installed, edited, error) ||
+        !add_sources(workspace->files, installed, error) ||
+        (home && !add_sources(workspace->files, workspace->root, error)))
+        return NULL;
+    g_autoptr(json_t) schema = load_schema(installed, "component.schema.json", error);
+    if (!schema || !load_components(workspace, schema, error) ||
+        !load_table(workspace, "images/os.tsv", "codename os version glibc gcc",
+                    &workspace->systems, error) ||
+        !load_table(workspace, "images/cuda.tsv", "cuda", &workspace->cudas, error) ||
+        !load_table(workspace, "images/gpus.tsv", "name archs", &workspace->gpus, error) ||
+        !load_table(workspace, "images/checks/checks.tsv", "id needs seconds", &workspace->checks,
+                    error))
+        return NULL;
+    return g_steal_pointer(&workspace);
+}
+
+ImgWorkspace *img_workspace_open(const char *home, const char *copy, GError **error)
+{
+    return open_workspace(home, copy, NULL, error);
+}
+
+ImgWorkspace *img_workspace_open_edited(const char *home, const char *catalog_text, GError **error)
+{
+    return open_workspace(home, NULL, catalog_text, error);
+}
+
+ImgWorkspace *img_workspace_open_revision(const char *home, const char *revision, GError **error)
+{
+    if (!home)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "there is no workspace here to look up '%s' in", revision);
+    g_autofree char *commit = img_git_commit(home, revision, error);
+    g_autoptr(ImgScratch) scratch = commit ? img_scratch_new(error) : NULL;
+    g_autoptr(json_t) recipes = json_pack("[ss]", "images", "Dockerfile.base");
+    if (!scratch || !img_git_export(home, commit, recipes, scratch, error))
+        return NULL;
+    if (!has_file(scratch, IMG_CATALOG_PATH))
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no " IMG_CATALOG_PATH, revision);
+    g_autoptr(ImgWorkspace) workspace = open_workspace(home, scratch, NULL, error);
+    if (!workspace) {
+        g_prefix_error(error, "at %s: ", revision);
+        return NULL;
+    }
+    workspace->scratch = g_steal_pointer(&scratch);
+    g_free(workspace->commit);
+    workspace->commit = g_steal_pointer(&commit);
+    g_autoptr(json_t) inputs = img_workspace_inputs(workspace);
+    return img_git_export(home, workspace->commit, inputs, workspace->root, error)
+               ? g_steal_pointer(&workspace)
+               : NULL;
+}
+
+void img_workspace_free(ImgWorkspace *workspace)
+{
+    if (!workspace)
+        return;
+    img_fileset_free(workspace->files);
+    img_catalog_free(workspace->catalog);
+    json_decref(workspace->components);
+    json_decref(workspace->systems);
+    json_decref(workspace->cudas);
+    json_decref(workspace->gpus);
+    json_decref(workspace->checks);
+    img_scratch_free(workspace->scratch);
+    g_free(workspace->home);
+    g_free(workspace->root);
+    g_free(workspace->commit);
+    g_free(workspace);
+}
+
+static gboolean stays_inside(const char *path)
+{
+    return !img_text_matches("/.*|(.*/)?\\.\\.(/.*)?", path);
+}
+
+static void add_input(json_t *paths, const char *path)
+{
+    if (path && stays_inside(path))
+        json_object_set_new(paths, path, json_true());
+}
+
+static void add_entry_inputs(json_t *paths, const json_t *entry)
+{
+    const char *dockerfile = img_json_text(entry, "dockerfile");
+    g_autofree char *folder = dockerfile ? g_path_get_dirname(dockerfile) : NULL;
+    g_autofree char *ignore = dockerfile ? g_strconcat(dockerfile, ".dockerignore", NULL) : NULL;
+    add_input(paths, dockerfile);
+    add_input(paths, ignore);
+    add_input(paths, img_text_or(img_json_text(entry, "context"), folder));
+    img_json_each (json_object_get(entry, "checks"), check) {
+        add_input(paths, img_json_text(check, "script"));
+        add_input(paths, img_json_text(check, "files"));
+    }
+}
+
+json_t *img_workspace_inputs(const ImgWorkspace *workspace)
+{
+    g_autoptr(json_t) paths = json_pack("{sb sb}", "images", TRUE, "Dockerfile.base", TRUE);
+    add_entry_inputs(paths, json_object_get(workspace->settings, "defaults"));
+    img_json_each_member (workspace->catalog->entries, name, entry)
+        add_entry_inputs(paths, entry);
+    return img_json_keys(paths);
+}
+
+char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error)
+{
+    if (!stays_inside(path))
+        return img_fail_null(
+            error, IMG_ERROR_INVALID,
+            "'%s' leads out of the workspace; give a path under the folder that holds images/",
+            path);
+    return g_canonicalize_filename(path, workspace->root);
+}
