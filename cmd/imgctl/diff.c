@@ -1,0 +1,21 @@
+#include "print.h"
+#include "verb.h"
+
+static void print(const json_t *result)
+{
+    const json_t *changes = json_object_get(result, "changes");
+    print_table(changes, "kind name before after", TRUE);
+    if (changes && json_array_size(changes) == 0)
+        puts("no package, variable or recipe differs");
+}
+
+const Verb verb_diff = {
+    "diff",
+    "IMAGE IMAGE",
+    "Show the packages, variables and recipes that differ between two images",
+    "diff my-image:yesterday my-image:today",
+    2,
+    2,
+    .command = img_command_diff,
+    .print = print,
+};

@@ -1,0 +1,18 @@
+#include "print.h"
+#include "verb.h"
+
+static void print(const json_t *result)
+{
+    print_checks(json_object_get(result, "checks"));
+}
+
+const Verb verb_doctor = {
+    "doctor",
+    "",
+    "Look at the engine, builder, GPU, disk, registry and credentials",
+    "doctor",
+    0,
+    0,
+    .command = img_command_doctor,
+    .print = print,
+};

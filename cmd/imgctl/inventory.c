@@ -1,0 +1,20 @@
+#include "print.h"
+#include "verb.h"
+
+static void print(const json_t *result)
+{
+    const json_t *document = json_object_get(result, "document");
+    g_autofree char *text = document ? img_json_pretty(document) : NULL;
+    print_indented(stdout, "", text);
+}
+
+const Verb verb_inventory = {
+    "inventory",
+    "IMAGE",
+    "List an image's deb, conda and pip packages as CycloneDX",
+    "inventory my-image > sbom.json",
+    1,
+    1,
+    .command = img_command_inventory,
+    .print = print,
+};

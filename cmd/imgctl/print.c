@@ -1,0 +1,122 @@
+#include "print.h"
+
+void print_harmless(FILE *stream, const char *text)
+{
+    g_autofree char *copy = g_strdup(text);
+    for (char *c = copy; *c; c++) {
+        if (g_ascii_iscntrl(*c) && *c != '\n' && *c != '\t')
+            *c = ' ';
+    }
+    (void)fputs(copy, stream);
+}
+
+void print_indented(FILE *stream, const char *indent, const char *text)
+{
+    g_autoptr(json_t) lines = img_text_words(text, "\n");
+    img_json_each (lines, each) {
+        g_autofree char *line = g_strconcat(indent, json_string_value(each), "\n", NULL);
+        print_harmless(stream, line);
+    }
+}
+
+static char *cell_text(const json_t *row, const char *column)
+{
+    const json_t *value = json_object_get(row, column);
+    if (json_is_array(value))
+        return img_json_join(value, ", ");
+    if (json_is_number(value))
+        return img_json_dump(value);
+    const char *text = img_text_or(json_string_value(value), "-");
+    return g_strndup(text, strcspn(text, "\n"));
+}
+
+void print_table(const json_t *rows, const char *columns, gboolean with_headings)
+{
+    g_auto(GStrv) names = g_strsplit(columns, " ", -1);
+    g_autofree int *widths = g_new0(int, g_strv_length(names));
+    g_autoptr(json_t) all = json_array(), headings = json_object();
+    for (guint i = 0; names[i]; i++) {
+        g_autofree char *heading = g_ascii_strup(names[i], -1);
+        img_json_set(headings, names[i], heading);
+    }
+    if (with_headings && json_array_size(rows) > 0)
+        json_array_append(all, headings);
+    json_array_extend(all, (json_t *)rows);
+    img_json_each (all, row) {
+        for (guint i = 0; names[i] && names[i + 1]; i++) {
+            g_autofree char *text = cell_text(row, names[i]);
+            widths[i] = MAX(widths[i], (int)strlen(text));
+        }
+    }
+    img_json_each (all, row) {
+        for (guint i = 0; names[i]; i++) {
+            g_autofree char *text = cell_text(row, names[i]);
+            g_autofree char *padded =
+                g_strdup_printf("%-*s%s", widths[i], text, names[i + 1] ? "  " : "\n");
+            print_harmless(stdout, padded);
+        }
+    }
+}
+
+void print_spec(const json_t *result)
+{
+    if (!img_json_text(result, "os"))
+        return;
+    printf("%-12s%s\n", "name", img_json_text(result, "name"));
+    printf("%-12s%s %s, %s\n", "system", img_json_text(result, "os"),
+           img_json_text(result, "os_version"), img_json_text(result, "arch"));
+    img_json_each_member (json_object_get(result, "versions"), component, version) {
+        if (json_string_length(version) > 0)
+            printf("%-11s %s\n", component, json_string_value(version));
+    }
+    static const char *const others[] = {"nvcc_host", "components", "labels"};
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++) {
+        g_autofree char *text = cell_text(result, others[i]);
+        if (*text && !img_text_is(text, "-"))
+            printf("%-12s%s\n", others[i], text);
+    }
+}
+
+void print_checks(const json_t *checks)
+{
+    static const char *const parts[][2] = {
+        {"file", "in"}, {"later", "users would see"}, {"fix", "fix"}};
+    g_autoptr(json_t) rows = json_array();
+    img_json_each (checks, check) {
+        const json_t *findings = json_object_get(check, "findings");
+        if (json_array_size(findings) == 0)
+            json_array_append(rows, check);
+        img_json_each (findings, finding) {
+            json_array_append_new(
+                rows,
+                json_pack("{sO sO sO}", "id", json_object_get(check, "id"), "status",
+                          json_object_get(img_json_is(check, "status", "waived") ? check : finding,
+                                          "status"),
+                          "detail", json_object_get(finding, "found")));
+            for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
+                if (img_json_text(finding, parts[i][0]))
+                    json_array_append_new(rows, json_pack("{ss ss ss+++}", "id", " ", "status", " ",
+                                                          "detail", "  ", parts[i][1], ": ",
+                                                          img_json_text(finding, parts[i][0])));
+            }
+        }
+        if (img_json_text(check, "waiver"))
+            json_array_append_new(rows, json_pack("{ss ss ss+}", "id", " ", "status", " ", "detail",
+                                                  "  waived: ", img_json_text(check, "waiver")));
+    }
+    print_table(rows, "id status detail", FALSE);
+}
+
+void print_failures(FILE *stream, const json_t *failures)
+{
+    (void)fflush(stdout);
+    img_json_each (failures, failure) {
+        g_autofree char *images = img_json_join(json_object_get(failure, "images"), "\n");
+        (void)fputc('\n', stream);
+        print_indented(
+            stream,
+            img_json_is(failure, "fault", "host") ? "stopped by the host: " : "failed: ", images);
+        print_indented(stream, "  ", img_json_text(failure, "detail"));
+        print_indented(stream, "  the whole log: ", img_json_text(failure, "log"));
+    }
+}

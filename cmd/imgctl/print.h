@@ -1,0 +1,21 @@
+/* print.h: results as text, in the forms that several verbs share. */
+#pragma once
+
+#include "core/text.h"
+
+#include <stdio.h>
+
+/* Writes @text without the control characters that an image or a server may have put in it. */
+void print_harmless(FILE *stream, const char *text);
+
+/* Writes each line of @text after @indent. */
+void print_indented(FILE *stream, const char *indent, const char *text);
+
+/* Aligns the members named in @columns, parted by spaces, of each of @rows. */
+void print_table(const json_t *rows, const char *columns, gboolean with_headings);
+
+void print_spec(const json_t *result);
+void print_checks(const json_t *checks);
+
+/* On standard error: each cause of a build's failures, with its images and its log. */
+void print_failures(FILE *stream, const json_t *failures);

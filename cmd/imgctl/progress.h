@@ -1,0 +1,15 @@
+/* progress.h: events on standard error. A terminal gets a live line for each image at work; a log
+ * gets plain lines. */
+#pragma once
+
+#include "core/json.h"
+
+typedef struct Progress Progress;
+
+Progress *progress_new(gboolean verbose, gboolean quiet);
+
+/* An ImgEventSink. */
+void progress_show(const json_t *event, void *progress);
+
+/* Takes the live lines off the screen. */
+void progress_free(Progress *progress);

@@ -1,0 +1,256 @@
+/* `build`: carries out each image's plan. */
+#include "core/text.h"
+#include "engine/images.h"
+#include "pipeline/command.h"
+#include "pipeline/produce.h"
+#include "pipeline/publish.h"
+#include "pipeline/test.h"
+#include "registry/ref.h"
+#include "registry/registry.h"
+
+enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const ImgPlan *plan;
+    const json_t *shared;
+    json_t *result;
+} Job;
+
+static gboolean asked(const Job *job, const char *option)
+{
+    return img_json_flag(job->session->request, option);
+}
+
+static void add_seconds(const Job *job, const char *stage, gint64 since)
+{
+    json_t *seconds = img_json_ensure(job->result, "seconds", json_object);
+    double spent = (double)((g_get_monotonic_time() - since) / 10000) / 100;
+    json_object_set_new(seconds, stage,
+                        json_real(json_number_value(json_object_get(seconds, stage)) + spent));
+}
+
+static gboolean run_checks(const Job *job, ImgEngineRole role, const json_t *image, gboolean final,
+                           GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    gboolean passed = img_test_image(job->session, job->task, role, job->plan->spec, image, final,
+                                     job->result, error);
+    add_seconds(job, "check", start);
+    return passed;
+}
+
+static void set_published(const Job *job, const char *build, const char *digest)
+{
+    img_json_set(job->result, "build", build);
+    img_json_set(job->result, "digest", digest);
+    img_json_setf(job->result, "ref", "%s@%s", job->plan->shelf->repository, digest);
+}
+
+static gboolean mark(const Job *job, const char *word, GError **error)
+{
+    return img_publish_mark(job->session, job->task, job->plan->shelf,
+                            img_json_text(job->result, "digest"), word,
+                            img_json_text(job->result, "build"), job->plan->checks, error);
+}
+
+static gboolean earned_pass(const Job *job)
+{
+    return img_json_is(job->result, "verdict", "passed") ||
+           img_text_is(job->session->gpu_policy, "off");
+}
+
+/* Tests what is in the registry, by digest, and records the outcome there. */
+static gboolean test_published(const Job *job, GError **error)
+{
+    const json_t *image =
+        img_session_pull(job->session, job->task, IMG_TEST_ENGINE,
+                         img_json_text(job->result, "ref"), job->plan->spec->platform, error);
+    if (!image)
+        return FALSE;
+    if (run_checks(job, IMG_TEST_ENGINE, image, TRUE, error))
+        return mark(job, earned_pass(job) ? "pass" : "checked", error);
+    if (img_json_is(job->result, "verdict", "failed"))
+        mark(job, "fail", NULL);
+    return FALSE;
+}
+
+static gboolean keep_locally(const Job *job, const json_t *image, GError **error)
+{
+    const char *name = job->plan->spec->name, *id = img_json_text(image, "Id");
+    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_BUILD_ENGINE, error);
+    img_json_setf(job->result, "ref", "%s:%s", name, job->plan->recipe->key);
+    return img_image_tag(engine, job->task, id, name, job->plan->recipe->key, error) &&
+           img_image_tag(engine, job->task, id, name, "latest", error);
+}
+
+static gboolean build_image(const Job *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    if (asked(job, "no_build"))
+        return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", plan->reason);
+    g_autofree char *build = g_strconcat(plan->recipe->key, "-", job->session->stamp, NULL);
+    gint64 start = g_get_monotonic_time();
+    img_task_say(job->task, "stage", "build (%s)", plan->reason);
+    g_autoptr(json_t) image =
+        img_produce_image(job->session, job->task, plan, job->shared, build, error);
+    add_seconds(job, "build", start);
+    if (!image) {
+        if (img_error_status(*error) == IMG_STATUS_FAILED)
+            img_json_set(job->result, "verdict", "failed");
+        return FALSE;
+    }
+    json_object_set(job->result, "id", json_object_get(image, "Id"));
+    json_object_set(job->result, "size", json_object_get(image, "Size"));
+    gboolean tests_again = plan->shelf && img_session_tests_elsewhere(job->session);
+    if (!run_checks(job, IMG_BUILD_ENGINE, image, !tests_again, error))
+        return FALSE;
+    if (!plan->shelf)
+        return keep_locally(job, image, error);
+
+    start = g_get_monotonic_time();
+    img_task_say(job->task, "stage", "push");
+    g_autofree char *tag = img_shelf_tag(plan->shelf, "build", build, NULL);
+    g_autofree char *digest =
+        img_publish_push(job->session, job->task, image, plan->shelf->repository, tag, error);
+    if (!digest)
+        return FALSE;
+    set_published(job, build, digest);
+    img_produce_publish_parts(job->session, job->task, plan);
+    add_seconds(job, "push", start);
+    if (earned_pass(job))
+        return mark(job, "pass", error);
+    return !tests_again || test_published(job, error);
+}
+
+/* Whether a candidate has been through the present checks, as far as they go without a GPU. */
+static gboolean was_checked(const Job *job)
+{
+    const ImgPlan *plan = job->plan;
+    if (img_json_has(json_object_get(plan->build, "checked"), plan->checks))
+        return TRUE;
+    g_autoptr(json_t) image =
+        img_registry_image(job->session->registry, job->task, plan->shelf->repository,
+                           img_json_text(job->result, "digest"), plan->spec->platform, NULL);
+    return img_json_is(json_object_get(image, "labels"), "imgctl.checks", plan->checks);
+}
+
+static gboolean use_published(const Job *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    g_autofree char *digest =
+        img_shelf_digest(plan->shelf, job->session->registry, job->task, plan->build, error);
+    if (!digest)
+        return FALSE;
+    set_published(job, img_json_text(plan->build, "build"), digest);
+    gboolean has_gpu_code =
+        img_spec_version(plan->spec, "cuda") || img_spec_version(plan->spec, "rocm");
+    gboolean gpu_off = img_text_is(job->session->gpu_policy, "off");
+    if (img_text_is(plan->action, "none")) {
+        if (!img_json_flag(plan->build, "held"))
+            img_json_set(job->result, "verdict",
+                         has_gpu_code && gpu_off ? "passed-without-gpu" : "passed");
+        return TRUE;
+    }
+    if (has_gpu_code && !gpu_off) {
+        const json_t *gpu =
+            img_session_gpu(job->session, job->task, IMG_TEST_ENGINE, plan->spec, error);
+        if (!gpu)
+            return FALSE;
+        if (img_json_text(gpu, "why_not") && was_checked(job)) {
+            img_json_set(job->result, "verdict", "passed-without-gpu");
+            return TRUE;
+        }
+    }
+    return test_published(job, error);
+}
+
+static gboolean carry_out(const Job *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    if (!img_task_check(job->task, error))
+        return FALSE;
+    if (!img_text_is(plan->action, "none")) {
+        if (!img_test_require_gpu(job->session, job->task, plan->spec, error))
+            return FALSE;
+        img_session_start_log(job->session, job->task, plan->spec->name, job->result);
+    }
+    if (!(img_text_is(plan->action, "build") ? build_image(job, error) : use_published(job, error)))
+        return FALSE;
+    gboolean with_latest =
+        !asked(job, "no_promote") && !img_json_text(job->session->request, "rev");
+    return !plan->shelf ||
+           img_publish_promote(job->session, job->task, plan, with_latest, job->result, error);
+}
+
+static void run_job(gsize index, void *data)
+{
+    Job job = ((Job *)data)[index];
+    g_autoptr(ImgTask) task = job.task = img_task_child(job.task, job.plan->spec->name, 0);
+    g_autoptr(GError) cause = NULL;
+    if (!carry_out(&job, &cause)) {
+        img_json_set_error(job.result, cause);
+        img_task_say(task, "output", "%s", cause->message);
+    }
+    img_task_say(task, "done", "%s",
+                 cause ? "stopped"
+                       : img_text_or(img_json_text(job.result, "verdict"), job.plan->reason));
+}
+
+/* Images that one broken part or one lost engine has stopped are listed under one cause. */
+static json_t *group_failures(const json_t *images)
+{
+    json_t *groups = json_array();
+    img_json_each (images, image) {
+        const char *cause = img_json_text(image, "error");
+        if (!cause)
+            continue;
+        g_autofree char *headline = g_strndup(cause, strcspn(cause, "\n"));
+        json_t *group = img_json_find(groups, "cause", headline);
+        if (!group) {
+            group = json_pack("{ss ss ss s[] sO*}", "cause", headline, "detail", cause, "fault",
+                              img_json_int(image, "status") >= IMG_STATUS_UNAVAILABLE ? "host"
+                                                                                      : "image",
+                              "images", "log", json_object_get(image, "log"));
+            json_array_append_new(groups, group);
+        }
+        json_array_append(json_object_get(group, "images"), json_object_get(image, "name"));
+    }
+    return groups;
+}
+
+gboolean img_command_build(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    json_t *images = img_json_ensure(result, "images", json_array);
+    g_autoptr(json_t) names = img_command_names(session, error);
+    if (!names)
+        return FALSE;
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(session, task, names, session->lock,
+                      img_json_flag(session->request, "push") ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);
+    g_autoptr(json_t) shared = img_produce_find_shared(plans);
+    g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(Job));
+    g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(Job));
+    for (guint i = 0; i < plans->len; i++) {
+        const ImgPlan *plan = plans->pdata[i];
+        Job job = {session, task, plan, shared, img_plan_describe(plan)};
+        json_array_append_new(images, job.result);
+        img_json_set(job.result, "verdict", NULL);
+        img_json_set(job.result, "digest", NULL);
+        img_json_set(job.result, "commit", session->workspace->commit);
+        img_command_warn(task, plan->spec);
+        if (plan->error)
+            continue;
+        json_object_set(job.result, "inputs", plan->recipe->inputs);
+        g_array_append_val(img_text_is(plan->action, "none") ? idle : busy, job);
+    }
+    /* More threads than builds, so that some check and push while others build. */
+    json_int_t jobs = img_json_int(session->request, "jobs");
+    img_parallel(idle->len, IDLE_THREADS, run_job, idle->data);
+    img_parallel(busy->len, jobs > 0 ? THREADS_PER_JOB * jobs : DEFAULT_THREADS, run_job,
+                 busy->data);
+    json_object_set_new(result, "failures", group_failures(images));
+    img_command_combine(result, images);
+    return TRUE;
+}

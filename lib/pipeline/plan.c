@@ -1,0 +1,263 @@
+#include "pipeline/plan.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "registry/registry.h"
+#include "verify/fleet.h"
+#include "verify/suite.h"
+
+enum { THREADS = 64 };
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    ImgPlan *plan;
+    const json_t *locked;
+} Planner;
+
+static json_t *pin_other(const char *reference, void *data, GError **error)
+{
+    const Planner *planner = data;
+    json_t *pin = img_json_get(planner->locked, "others", reference);
+    if (!pin)
+        pin = img_resolver_pin(planner->session->resolver, planner->task, reference,
+                               planner->plan->spec->platform, error);
+    if (pin)
+        json_object_set(img_json_ensure(planner->plan->record, "others", json_object), reference,
+                        pin);
+    else
+        g_prefix_error(error, "cannot find %s: ", reference);
+    return pin;
+}
+
+static gboolean find_base(Planner *planner, const json_t *lock, GError **error)
+{
+    ImgPlan *plan = planner->plan;
+    g_autofree char *wants = img_resolver_question(planner->session->workspace, plan->spec);
+    planner->locked = json_object_get(lock, plan->spec->name);
+    plan->locked = img_json_is(planner->locked, "wants", wants);
+    if (planner->locked && !plan->locked)
+        img_spec_add_problem(plan->spec, "warning", "stale-lock",
+                             "its entry has changed since it was locked, so the lock is not used; "
+                             "run 'imgctl lock'");
+    json_t *base = plan->locked ? json_object_get(planner->locked, "base")
+                                : img_resolver_base(planner->session->resolver, planner->task,
+                                                    plan->spec, error);
+    if (base)
+        plan->record = json_pack("{ss sO}", "wants", wants, "base", base);
+    return base != NULL;
+}
+
+static gboolean check_fleet(const ImgWorkspace *workspace, ImgPlan *plan, GError **error)
+{
+    const char *requirement = img_json_text(plan->record, "base", "requires");
+    if (!requirement || img_json_get(plan->spec->entry, "waive", "fleet") ||
+        img_json_get(plan->spec->entry, "env", "NVIDIA_REQUIRE_CUDA"))
+        return TRUE;
+    g_autoptr(ImgReport) report = img_report_new();
+    img_fleet_check(workspace, plan->spec, requirement, report);
+    g_autoptr(json_t) result = img_report_result(report, "fleet", 0, NULL);
+    img_json_each (json_object_get(result, "findings"), finding)
+        img_spec_add_problem(
+            plan->spec, img_json_is(finding, "status", "failed") ? "error" : "warning", "fleet",
+            "%s, in the NVIDIA_REQUIRE_CUDA of %s (rule fleet): %s; `waive: {fleet: <reason>}` "
+            "builds it regardless",
+            img_json_text(finding, "found"), img_json_text(plan->record, "base", "ref"),
+            img_json_text(finding, "fix"));
+    return img_spec_accept(plan->spec, error);
+}
+
+char *img_plan_explain_change(const json_t *before, const json_t *after)
+{
+    g_autoptr(json_t) changes = json_array();
+    img_json_each_member (after, input, hash) {
+        const json_t *was = json_object_get(before, input);
+        if (json_equal(was, hash))
+            continue;
+        if (img_text_is(input, "base image"))
+            img_json_add(changes, "base moved");
+        else
+            json_array_append_new(changes, json_sprintf("%s %s", input, was ? "changed" : "added"));
+    }
+    img_json_each_member (before, input, hash) {
+        if (!json_object_get(after, input))
+            json_array_append_new(changes, json_sprintf("%s removed", input));
+    }
+    g_autoptr(json_t) sorted = img_json_sorted(changes, strcmp);
+    return img_json_join(sorted, ", ");
+}
+
+/* Compares with the inputs that the newest build recorded in a label. */
+static char *explain_new_key(const Planner *planner)
+{
+    const ImgPlan *plan = planner->plan;
+    ImgRegistry *registry = planner->session->registry;
+    const json_t *previous = json_array_get(plan->shelf->builds, 0);
+    if (!previous)
+        return g_strdup("new");
+    g_autofree char *digest =
+        img_shelf_digest(plan->shelf, registry, planner->task, previous, NULL);
+    g_autoptr(json_t) image =
+        digest ? img_registry_image(registry, planner->task, plan->shelf->repository, digest,
+                                    plan->spec->platform, NULL)
+               : NULL;
+    g_autoptr(json_t) inputs =
+        json_loads(img_text_or(img_json_text(image, "labels", "imgctl.inputs"), ""), 0, NULL);
+    g_autofree char *change = inputs ? img_plan_explain_change(inputs, plan->recipe->inputs) : NULL;
+    return g_strdup(img_text_or(change, "recipe changed"));
+}
+
+static void decide(ImgPlan *plan, const char *action, const json_t *build, char *reason)
+{
+    plan->action = action;
+    plan->build = json_incref((json_t *)build);
+    plan->reason = reason;
+}
+
+static void choose_action(const Planner *planner)
+{
+    ImgPlan *plan = planner->plan;
+    const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
+    const json_t *usable = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
+    gboolean has_gpu_code =
+        img_spec_version(plan->spec, "cuda") || img_spec_version(plan->spec, "rocm");
+    if (!newest) {
+        decide(plan, "build", NULL, explain_new_key(planner));
+    } else if (img_json_flag(planner->session->request, "rebuild") || plan->refresh) {
+        decide(plan, "build", NULL, g_strdup("rebuild asked for"));
+    } else if (img_json_flag(newest, "held")) {
+        decide(plan, "none", newest, g_strdup("held by a rollback; --rebuild makes a new build"));
+    } else if (!usable) {
+        decide(plan, "build", NULL, g_strdup("its last build failed a check"));
+    } else if (img_session_too_old(planner->session, img_json_text(usable, "stamp"))) {
+        g_autofree char *age = img_text_duration(
+            (planner->session->started - img_stamp_time(img_json_text(usable, "stamp"))) /
+            G_USEC_PER_SEC);
+        decide(plan, "build", NULL, g_strconcat("too old: built ", age, " ago", NULL));
+        plan->refresh = TRUE;
+    } else if (img_json_has(json_object_get(usable, "pass"), plan->checks)) {
+        decide(plan, "none", usable, g_strdup("up to date"));
+    } else if (json_object_get(usable, "pass") &&
+               !img_json_has(json_object_get(usable, "checked"), plan->checks)) {
+        decide(plan, "test", usable, g_strdup("checks changed"));
+    } else {
+        gboolean waits = has_gpu_code && !img_text_is(planner->session->gpu_policy, "off");
+        decide(plan, "test", usable, g_strdup(waits ? "awaits a GPU" : "awaits its checks"));
+    }
+}
+
+static gboolean work_out(Planner *planner, const json_t *lock, ImgPlanDepth depth, GError **error)
+{
+    ImgSession *session = planner->session;
+    ImgPlan *plan = planner->plan;
+    if (!img_spec_accept(plan->spec, error))
+        return FALSE;
+    if (depth == IMG_PLAN_ACTION) {
+        plan->shelf = img_session_shelf(session, planner->task, plan->spec->name, error);
+        if (!plan->shelf)
+            return FALSE;
+    }
+    if (!find_base(planner, lock, error) || !check_fleet(session->workspace, plan, error))
+        return FALSE;
+    if (depth == IMG_PLAN_BASE)
+        return TRUE;
+    plan->recipe = img_recipe_new(session->workspace, plan->spec,
+                                  json_object_get(plan->record, "base"), pin_other, planner, error);
+    plan->checks = plan->recipe ? img_suite_hash(session->workspace, plan->spec,
+                                                 img_text_is(session->gpu_policy, "off"), error)
+                                : NULL;
+    if (!plan->checks)
+        return FALSE;
+    plan->refresh = img_json_flag(session->request, "no_cache");
+    if (plan->shelf)
+        choose_action(planner);
+    else
+        decide(plan, "build", NULL, g_strdup("new"));
+    return TRUE;
+}
+
+ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const json_t *lock,
+                      ImgPlanDepth depth)
+{
+    ImgPlan *plan = g_new0(ImgPlan, 1);
+    plan->spec = img_spec_new(session->workspace, name);
+    if (!work_out(&(Planner){session, task, plan, NULL}, lock, depth, &plan->error))
+        decide(plan, "refuse", NULL, g_strdup(plan->error->message));
+    return plan;
+}
+
+void img_plan_free(ImgPlan *plan)
+{
+    if (!plan)
+        return;
+    img_spec_free(plan->spec);
+    img_recipe_free(plan->recipe);
+    img_shelf_free(plan->shelf);
+    json_decref(plan->record);
+    json_decref(plan->build);
+    g_clear_error(&plan->error);
+    g_free(plan->checks);
+    g_free(plan->reason);
+    g_free(plan);
+}
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const json_t *names, *lock;
+    ImgPlanDepth depth;
+    GPtrArray *plans;
+} Batch;
+
+static void plan_one(gsize index, void *data)
+{
+    const Batch *batch = data;
+    batch->plans->pdata[index] = img_plan_new(
+        batch->session, batch->task, json_string_value(json_array_get(batch->names, index)),
+        batch->lock, batch->depth);
+}
+
+GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names,
+                         const json_t *lock, ImgPlanDepth depth)
+{
+    GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)img_plan_free);
+    g_ptr_array_set_size(plans, (gint)json_array_size(names));
+    g_autoptr(ImgShelf) any =
+        depth == IMG_PLAN_ACTION ? img_shelf_new(session->workspace, "any", NULL) : NULL;
+    guint threads = any ? img_registry_connections(session->registry, any->repository) : THREADS;
+    img_parallel(plans->len, threads, plan_one, &(Batch){session, task, names, lock, depth, plans});
+    return plans;
+}
+
+json_t *img_plan_describe(const ImgPlan *plan)
+{
+    json_t *base = json_object_get(plan->record, "base");
+    json_t *result = json_pack("{so ss? ss? so sO si}", "name", img_json_string(plan->spec->name),
+                               "key", plan->recipe ? plan->recipe->key : NULL, "action",
+                               plan->action, "reason", img_json_string(plan->reason), "problems",
+                               plan->spec->problems, "status", IMG_STATUS_OK);
+    json_object_set_new(result, "base",
+                        base
+                            ? json_pack("{sO sO sb}", "ref", json_object_get(base, "ref"), "digest",
+                                        json_object_get(base, "digest"), "locked", plan->locked)
+                            : json_null());
+    if (plan->error)
+        img_json_set_error(result, plan->error);
+    return result;
+}
+
+json_t *img_plan_labels(const ImgSession *session, const ImgPlan *plan, const char *build)
+{
+    g_autofree char *inputs = img_json_dump(plan->recipe->inputs);
+    g_autofree char *created = build ? img_clock_iso(session->started) : NULL;
+    /* The revision is written even when it is unknown, or a base's own would show through. */
+    return json_pack(
+        "{ss ss ss ss ss ss* ss ss ss* ss ss ss}", "imgctl.format", "1", "imgctl.name",
+        plan->spec->name, "imgctl.key", plan->recipe->key, "imgctl.checks", plan->checks,
+        "imgctl.inputs", inputs, "imgctl.build", build, "org.opencontainers.image.title",
+        plan->spec->name, "org.opencontainers.image.version", plan->recipe->key,
+        "org.opencontainers.image.created", created, "org.opencontainers.image.revision",
+        img_text_or(session->workspace->commit, ""), "org.opencontainers.image.base.name",
+        img_json_text(plan->record, "base", "ref"), "org.opencontainers.image.base.digest",
+        img_json_text(plan->record, "base", "digest"));
+}

@@ -1,0 +1,166 @@
+/* The commands that answer a question about names, and change nothing in an engine or a registry.
+ */
+#include "core/text.h"
+#include "pipeline/command.h"
+#include "pipeline/plan.h"
+#include "pipeline/since.h"
+#include "recipe/context.h"
+
+enum { WAIT_LIMIT_S = 2 * 3600, FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
+
+static void describe_spec(json_t *result, ImgTask *task, const ImgSpec *spec)
+{
+    json_object_update_new(result, img_spec_describe(spec));
+    img_command_warn(task, spec);
+}
+
+gboolean img_command_explain(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, img_command_argument(session, 0));
+    describe_spec(result, task, spec);
+    return img_spec_accept(spec, error);
+}
+
+/* The plan for the command's one name, described in @result; NULL if it is refused. */
+static ImgPlan *plan_one(ImgSession *session, ImgTask *task, ImgPlanDepth depth, json_t *result,
+                         GError **error)
+{
+    g_autoptr(ImgPlan) plan =
+        img_plan_new(session, task, img_command_argument(session, 0), session->lock, depth);
+    g_autoptr(json_t) described = img_plan_describe(plan);
+    describe_spec(result, task, plan->spec);
+    json_object_set(result, "base", json_object_get(described, "base"));
+    if (plan->error)
+        return img_pass_on_null(error, plan->error);
+    if (plan->recipe)
+        img_json_set(result, "key", plan->recipe->key);
+    return g_steal_pointer(&plan);
+}
+
+gboolean img_command_resolve(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    g_autoptr(ImgPlan) plan = plan_one(session, task, IMG_PLAN_BASE, result, error);
+    if (plan && img_spec_version(plan->spec, "cudnn"))
+        img_json_set(result, "cudnn_from",
+                     img_json_flag(plan->record, "base", "has_cudnn") ? "base" : "component");
+    return plan != NULL;
+}
+
+static char *docker_command(const ImgSession *session, const ImgPlan *plan, const char *folder)
+{
+    const char *network = img_json_text(session->workspace->settings, "build", "network");
+    g_autoptr(json_t) words = json_pack("[ss ss ss]", "docker", "build", "--platform",
+                                        plan->spec->platform, "-t", plan->spec->name);
+    if (network)
+        json_array_append_new(words, json_sprintf("--network=%s", network));
+    img_json_each_member (plan->recipe->arguments, name, value)
+        json_array_append_new(words,
+                              json_sprintf("--build-arg=%s=%s", name, json_string_value(value)));
+    img_json_add(words, folder);
+    GString *command = g_string_new(NULL);
+    img_json_each (words, each) {
+        const char *word = json_string_value(each);
+        g_autofree char *quoted =
+            img_text_matches("[\\w./=-]+", word) ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(command, "%s%s", each_index ? " " : "", quoted);
+    }
+    return g_string_free(command, FALSE);
+}
+
+/* Files are only ever added or replaced, so a folder that is in use for something else is refused.
+ */
+static gboolean check_target(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "Dockerfile", NULL);
+    g_autofree char *text = NULL;
+    if (g_file_get_contents(path, &text, NULL, NULL) && !strstr(text, "imgctl.key="))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s is not one that imgctl wrote; render into another folder", path);
+    return TRUE;
+}
+
+gboolean img_command_render(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    const char *folder = img_json_text(session->request, "output");
+    if (!folder)
+        return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
+    g_autoptr(ImgPlan) plan = check_target(folder, error)
+                                  ? plan_one(session, task, IMG_PLAN_RECIPE, result, error)
+                                  : NULL;
+    if (!plan)
+        return FALSE;
+    g_autoptr(json_t) labels = img_plan_labels(session, plan, NULL);
+    g_autoptr(ImgFileSet) context =
+        img_context_standalone(session->workspace, plan->recipe, labels, error);
+    g_autofree char *command = docker_command(session, plan, folder);
+    img_json_set(result, "command", command);
+    json_object_set(result, "arguments", plan->recipe->arguments);
+    return context && img_fileset_write(context, folder, error);
+}
+
+gboolean img_command_list(ImgSession *session, G_GNUC_UNUSED ImgTask *task, json_t *result,
+                          GError **error)
+{
+    json_t *images = img_json_ensure(result, "images", json_array);
+    g_autoptr(json_t) names = img_command_names(session, error);
+    img_json_each (names, name) {
+        if (!json_object_get(session->workspace->catalog->entries, json_string_value(name)))
+            return img_fail(error, IMG_ERROR_INVALID, "'%s' is not in the catalog",
+                            json_string_value(name));
+        g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, json_string_value(name));
+        json_array_append_new(images, img_spec_describe(spec));
+    }
+    return names != NULL;
+}
+
+gboolean img_command_plan(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    json_t *images = img_json_ensure(result, "images", json_array);
+    g_autoptr(json_t) names = img_command_names(session, error);
+    if (!names)
+        return FALSE;
+    const char *since = img_json_text(session->request, "since");
+    gboolean published = img_shelf_is_configured(session->workspace) && !since;
+    g_autoptr(GPtrArray) plans = img_plan_many(session, task, names, session->lock,
+                                               published ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);
+    if (since && !img_since_narrow(session, task, since, plans, error))
+        return FALSE;
+    for (guint i = 0; i < plans->len; i++) {
+        img_command_warn(task, ((ImgPlan *)plans->pdata[i])->spec);
+        json_array_append_new(images, img_plan_describe(plans->pdata[i]));
+    }
+    img_command_combine(result, images);
+    return TRUE;
+}
+
+gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
+{
+    img_json_set(result, "ref", NULL);
+    g_autoptr(ImgPlan) plan = plan_one(session, parent, IMG_PLAN_ACTION, result, error);
+    if (!plan)
+        return FALSE;
+    g_autoptr(ImgTask) task = img_task_child(
+        parent, NULL, img_text_seconds(img_json_text(session->request, "timeout"), WAIT_LIMIT_S));
+    const json_t *build = NULL;
+    for (int pause = FIRST_POLL_S;
+         !(build = img_shelf_passed(plan->shelf, plan->recipe->key, plan->checks));
+         pause = MIN(pause + 1, LONGEST_POLL_S)) {
+        if (!img_json_flag(session->request, "wait"))
+            return img_fail(error, IMG_ERROR_FAILED,
+                            "%s has no passed image of the key %s (%s); build it with 'imgctl "
+                            "build --push', or use --wait",
+                            plan->shelf->repository, plan->recipe->key, plan->reason);
+        if (pause == FIRST_POLL_S)
+            img_task_say(task, "note", "waiting for the key %s to pass (%s)", plan->recipe->key,
+                         plan->reason);
+        if (!img_task_sleep(task, pause, error) ||
+            !img_shelf_refresh(plan->shelf, session->registry, task, error))
+            return FALSE;
+    }
+    g_autofree char *digest = img_shelf_digest(plan->shelf, session->registry, task, build, error);
+    if (!digest)
+        return FALSE;
+    img_json_set(result, "digest", digest);
+    img_json_setf(result, "ref", "%s@%s", plan->shelf->repository, digest);
+    return TRUE;
+}

@@ -1,0 +1,168 @@
+#include "pipeline/test.h"
+
+#include "core/text.h"
+#include "pipeline/command.h"
+#include "registry/ref.h"
+#include "registry/registry.h"
+#include "verify/packages.h"
+#include "verify/verify.h"
+
+static gboolean has_gpu_code(const ImgSpec *spec)
+{
+    return img_spec_version(spec, "cuda") || img_spec_version(spec, "rocm");
+}
+
+gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
+                              GError **error)
+{
+    if (!img_text_is(session->gpu_policy, "required") || !has_gpu_code(spec))
+        return TRUE;
+    const json_t *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, spec, error);
+    const char *why_not = img_json_text(gpu, "why_not");
+    if (why_not)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                        "a GPU is required, and none can be attached (%s)", why_not);
+    return gpu != NULL;
+}
+
+static gboolean fail_with_checks(const json_t *result, GError **error)
+{
+    g_autoptr(GString) message = g_string_new(NULL);
+    img_json_each (json_object_get(result, "checks"), check) {
+        if (img_json_is(check, "status", "failed"))
+            g_string_append_printf(message, "%sthe check '%s' failed: %s", message->len ? "\n" : "",
+                                   img_json_text(check, "id"), img_json_text(check, "detail"));
+    }
+    return img_fail(error, IMG_ERROR_FAILED, "%s", message->str);
+}
+
+gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
+                        const json_t *image, gboolean final, json_t *result, GError **error)
+{
+    img_task_say(task, "stage", "check");
+    ImgEngine *engine = img_session_engine(session, task, role, error);
+    if (!engine)
+        return FALSE;
+    g_autoptr(json_t) unwanted = json_pack("{ss}", "why_not", "the image has no use for one");
+    gboolean wants_gpu =
+        !spec->name || has_gpu_code(spec) || json_object_get(spec->entry, "checks");
+    const json_t *gpu = wants_gpu ? img_session_gpu(session, task, role, spec, error) : unwanted;
+    const json_t *only = json_object_get(session->request, "only");
+    ImgVerify verify = {session->workspace,
+                        spec,
+                        engine,
+                        image,
+                        session->owner,
+                        gpu,
+                        final && img_text_is(session->gpu_policy, "required"),
+                        session->containers,
+                        session->gpu_turns,
+                        json_array_size(only) ? only : NULL,
+                        img_json_flag(session->request, "inventory")};
+    if (!gpu || !img_verify_run(task, &verify, result, error))
+        return FALSE;
+    return !img_json_is(result, "verdict", "failed") || fail_with_checks(result, error);
+}
+
+static ImgSpec *choose_spec(const ImgSession *session, const char *reference, const json_t *image)
+{
+    const ImgWorkspace *workspace = session->workspace;
+    const char *labelled = img_json_text(image, "Config", "Labels", "imgctl.name");
+    const char *given = img_json_text(session->request, "as");
+    g_autoptr(ImgRef) ref = img_ref_parse(reference, NULL);
+    const char *name =
+        img_text_or(given, img_text_or(labelled, ref ? strrchr(ref->repository, '/') + 1 : ""));
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+    spec->foreign = TRUE;
+    /* What does not suit is for the checks to find; only a name that cannot be read is an obstacle.
+     */
+    for (gsize i = json_array_size(spec->problems); i-- > 0;) {
+        if (!img_text_matches("name|entry|needs|unknown-(os|token)",
+                              img_json_text(json_array_get(spec->problems, i), "rule")))
+            json_array_remove(spec->problems, i);
+    }
+    return given || img_spec_accept(spec, NULL) ? g_steal_pointer(&spec)
+                                                : img_spec_new_blank(workspace);
+}
+
+gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
+{
+    const char *reference = img_command_argument(session, 0);
+    g_autoptr(json_t) unknown =
+        json_pack("{so sn s[]}", "image", img_json_string(reference), "verdict", "checks");
+    json_object_update(result, unknown);
+    g_autoptr(ImgSpec) named = choose_spec(session, reference, NULL);
+    g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
+    if (!img_spec_accept(named, error) || !img_test_require_gpu(session, task, named, error))
+        return FALSE;
+    const json_t *image = img_session_pull(session, task, IMG_TEST_ENGINE, reference, NULL, error);
+    if (!image)
+        return FALSE;
+    g_autoptr(ImgSpec) spec = choose_spec(session, reference, image);
+    img_json_set(result, "name", spec->name);
+    json_object_set(result, "id", json_object_get(image, "Id"));
+    img_session_start_log(session, task, reference, result);
+    gboolean passed =
+        img_test_image(session, task, IMG_TEST_ENGINE, spec, image, TRUE, result, error);
+    img_task_say(task, "done", "%s", img_text_or(img_json_text(result, "verdict"), "no verdict"));
+    return passed;
+}
+
+static json_t *list_packages(ImgSession *session, ImgTask *task, const char *reference,
+                             const json_t **image, GError **error)
+{
+    *image = img_session_pull(session, task, IMG_BUILD_ENGINE, reference, NULL, error);
+    ImgVerify verify = {session->workspace, .image = *image, .owner = session->owner};
+    verify.engine = *image ? img_session_engine(session, task, IMG_BUILD_ENGINE, error) : NULL;
+    return verify.engine ? img_verify_inventory(task, &verify, error) : NULL;
+}
+
+gboolean img_command_inventory(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    const json_t *image = NULL;
+    g_autoptr(json_t) packages =
+        list_packages(session, task, img_command_argument(session, 0), &image, error);
+    if (!packages)
+        return FALSE;
+    const char *system = img_json_find(packages, "name", "ubuntu-keyring") ? "ubuntu" : "debian";
+    json_object_set_new(result, "document",
+                        img_packages_cyclonedx(packages, img_command_argument(session, 0),
+                                               img_json_text(image, "Id"), system));
+    return TRUE;
+}
+
+/* Settings are compared as packages are, so that one list shows all that differs. */
+static void add_settings(json_t *packages, const json_t *image)
+{
+    g_autoptr(json_t) environment = img_image_environment(img_json_get(image, "Config", "Env"));
+    img_json_each_member (environment, name, value)
+        json_array_append_new(
+            packages, json_pack("{ss ss sO}", "kind", "env", "name", name, "version", value));
+    img_json_each_member (img_json_get(image, "Config", "Labels"), name, value) {
+        if (img_text_matches("imgctl\\.key|org\\.opencontainers\\.image\\.(base\\..*|revision)",
+                             name))
+            json_array_append_new(
+                packages, json_pack("{ss ss sO}", "kind", "label", "name", name, "version", value));
+    }
+    g_autoptr(json_t) inputs = json_loads(
+        img_text_or(img_json_text(image, "Config", "Labels", "imgctl.inputs"), ""), 0, NULL);
+    img_json_each_member (inputs, name, hash)
+        json_array_append_new(
+            packages, json_pack("{ss ss sO}", "kind", "recipe", "name", name, "version", hash));
+}
+
+gboolean img_command_diff(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    const json_t *first = NULL, *second = NULL;
+    g_autoptr(json_t) before =
+        list_packages(session, task, img_command_argument(session, 0), &first, error);
+    g_autoptr(json_t) after =
+        before ? list_packages(session, task, img_command_argument(session, 1), &second, error)
+               : NULL;
+    if (!after)
+        return FALSE;
+    add_settings(before, first);
+    add_settings(after, second);
+    json_object_set_new(result, "changes", img_packages_diff(before, after));
+    return TRUE;
+}

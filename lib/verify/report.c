@@ -1,0 +1,118 @@
+#include "verify/report.h"
+
+#include "core/lines.h"
+#include "core/text.h"
+
+enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, FIELDS = 5 };
+
+struct ImgReport {
+    json_t *said, *failures, *warnings;
+    GString *tail;
+};
+
+ImgReport *img_report_new(void)
+{
+    ImgReport *report = g_new(ImgReport, 1);
+    *report = (ImgReport){json_pack("{s{} s[]}", "facts", "packages"), json_array(), json_array(),
+                          g_string_new(NULL)};
+    return report;
+}
+
+void img_report_free(ImgReport *report)
+{
+    json_decref(report->said);
+    json_decref(report->failures);
+    json_decref(report->warnings);
+    g_string_free(report->tail, TRUE);
+    g_free(report);
+}
+
+void img_report_add(ImgReport *report, const char *status, const char *found, const char *file,
+                    const char *later, const char *fix)
+{
+    json_t *findings = img_text_is(status, "failed") ? report->failures : report->warnings;
+    if (json_array_size(findings) < FINDING_LIMIT)
+        json_array_append_new(findings, json_pack("{ss so so so so}", "status", status, "found",
+                                                  img_json_string(found), "file",
+                                                  img_json_string(img_text_or(file, NULL)), "later",
+                                                  img_json_string(img_text_or(later, NULL)), "fix",
+                                                  img_json_string(img_text_or(fix, NULL))));
+}
+
+gboolean img_report_take(ImgReport *report, const char *line)
+{
+    if (!img_text_matches("@(failed|warned|passed|skipped|host|fact|package)\\t.*",
+                          *line == '@' ? line : NULL)) {
+        img_lines_keep_tail(report->tail, line);
+        return FALSE;
+    }
+    g_autofree char *valid = g_utf8_make_valid(line + 1, -1);
+    g_auto(GStrv) split = g_strsplit(valid, "\t", FIELDS);
+    const char *field[FIELDS] = {"", "", "", "", ""};
+    for (gsize i = 0; split[i]; i++)
+        field[i] = g_strstrip(split[i]);
+    json_t *facts = json_object_get(report->said, "facts"),
+           *packages = json_object_get(report->said, "packages");
+    if (img_text_matches("failed|warned", field[0])) {
+        img_report_add(report, field[0], field[1], field[2], field[3], field[4]);
+    } else if (img_text_is(field[0], "fact")) {
+        if (json_object_size(facts) < FACT_LIMIT)
+            img_json_set(facts, field[1], field[2]);
+    } else if (img_text_is(field[0], "package")) {
+        if (json_array_size(packages) < PACKAGE_LIMIT)
+            json_array_append_new(packages,
+                                  json_pack("{ss ss ss ss}", "kind", field[1], "name", field[2],
+                                            "version", field[3], "place", field[4]));
+    } else {
+        img_json_set(report->said, field[0], field[1]);
+    }
+    return TRUE;
+}
+
+const json_t *img_report_said(const ImgReport *report)
+{
+    return report->said;
+}
+
+static void append_finding(GString *detail, const json_t *finding)
+{
+    static const char *const parts[][2] = {
+        {"found", ""}, {"file", ". In: "}, {"later", ". Users would see: "}, {"fix", ". Fix: "}};
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (img_json_text(finding, parts[i][0]))
+            g_string_append_printf(detail, "%s%s", parts[i][1],
+                                   img_json_text(finding, parts[i][0]));
+    }
+}
+
+json_t *img_report_result(ImgReport *report, const char *id, int exit_code, const char *waiver)
+{
+    if (exit_code != 0 && json_array_size(report->failures) == 0) {
+        const char *newline = strrchr(report->tail->str, '\n');
+        g_autofree char *found =
+            g_strdup_printf("exit code %d: %s", exit_code,
+                            img_text_or(newline ? newline + 1 : report->tail->str, "no output"));
+        img_report_add(report, "failed", found, NULL, NULL, NULL);
+    }
+    gboolean failed = json_array_size(report->failures) > 0;
+    json_t *findings = json_copy(report->failures);
+    json_array_extend(findings, report->warnings);
+    const char *skipped = img_json_text(report->said, "skipped");
+    const char *status = skipped ? "skipped" : "passed";
+    g_autoptr(GString) detail = g_string_new(NULL);
+    if (failed && waiver)
+        g_string_printf(detail, "waived (%s): ", waiver);
+    if (json_array_size(findings) == 0)
+        g_string_append(detail,
+                        img_text_or(skipped, img_text_or(img_json_text(report->said, "passed"),
+                                                         "ran without error")));
+    else
+        status = failed && waiver ? "waived" : img_json_text(json_array_get(findings, 0), "status");
+    img_json_each (findings, finding) {
+        g_string_append(detail, finding_index ? "\n" : "");
+        append_finding(detail, finding);
+    }
+    return json_pack("{ss ss ss so ss* so*}", "id", id, "status", status, "detail", detail->str,
+                     "findings", findings, "waiver", failed ? waiver : NULL, "output",
+                     failed ? img_json_string(report->tail->str) : NULL);
+}

@@ -1,0 +1,19 @@
+/* verify/suite.h: the checks that one image must pass. */
+#pragma once
+
+#include "spec/spec.h"
+
+#define IMG_CHECKS_FOLDER                                                                          \
+    "imgctl-checks" /* Where, under a container's root, the sources are put. */
+
+/* [{id, script, seconds, gpu, want, custom}], in the order of the report. script is a path under
+ * the folder above, want a component's version, and custom a check from the catalog. */
+json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error);
+
+/* All that one check needs in its container. */
+ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GError **error);
+
+/* 8 hex digits over the checks' sources, the waivers, the fleet, and whether a GPU is done without.
+ */
+char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean gpu_off,
+                     GError **error);
