@@ -180,3 +180,15 @@ json_t *img_text_table(const char *text, const char *what, GError **error)
     }
     return g_steal_pointer(&rows);
 }
+
+char *img_text_shell_words(const json_t *words)
+{
+    GString *line = g_string_new(NULL);
+    img_json_each (words, each) {
+        const char *word = json_string_value(each);
+        g_autofree char *quoted =
+            img_text_matches("[\\w./=-]+", word) ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(line, "%s%s", each_index ? " " : "", quoted);
+    }
+    return g_string_free(line, FALSE);
+}

@@ -48,3 +48,6 @@ char *img_text_duration(gint64 seconds);
 /* Reads tab-separated rows under a line of headings into objects. '#' starts a comment line, and
  * a cell that holds '-' is left out. */
 json_t *img_text_table(const char *text, const char *what, GError **error);
+
+/* The array @words as a command line for a shell, quoted where that is needed. */
+char *img_text_shell_words(const json_t *words);

@@ -290,12 +290,13 @@ ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCa
 
     g_autoptr(GError) cause = NULL;
     ImgRetry retry = {0};
+    gboolean callers = call->retry && call->request.stream.read;
     do {
         g_autoptr(ImgResponse) response = send_with_scheme(&exchange, &cause);
         if (response && img_response_status(response) / 100 == 2)
             return g_steal_pointer(&response);
         if (response) {
-            img_retry_heed(&retry, response);
+            img_retry_heed(callers ? call->retry : &retry, response);
             describe_failure(&exchange, response, &cause);
         }
     } while (!call->request.stream.read && img_retry_again(&retry, task, &cause));

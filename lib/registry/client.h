@@ -1,7 +1,7 @@
 /* registry/client.h: requests to OCI registries, with login, redirects and retries. */
 #pragma once
 
-#include "http/http.h"
+#include "http/retry.h"
 
 typedef struct ImgRegistry ImgRegistry; /* A client for every host. Threads may share it. */
 
@@ -23,6 +23,7 @@ typedef struct {
     const char *actions;   /* What the token must allow; NULL is "pull". */
     const char *also_pull; /* A second repository that the token must cover, or NULL. */
     ImgRequest request;    /* The last header is left for Authorization. */
+    ImgRetry *retry;       /* With a stream: the caller's, which learns of any Retry-After. */
 } ImgCall;
 
 /* Returns a response with a status of 2xx. Only a 404 is IMG_ERROR_NOT_FOUND; a refusal is

@@ -1,0 +1,166 @@
+#include "sync/blob.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "files/disk.h"
+#include "http/retry.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct ImgBlob {
+    ImgTask *task;
+    const char *digest;
+    gint64 size, position;
+    ImgHasher *hasher;
+    void (*count)(gint64 bytes, void *data);
+    void *count_data;
+
+    int fd; /* A file's, or -1. */
+    gint64 offset;
+
+    ImgRegistry *registry;
+    const char *repository;
+    ImgResponse *response;
+    gint64 to_skip;
+    ImgRetry retry;
+    gint64 position_at_failure;
+};
+
+static ImgBlob *blob_new(ImgTask *task, const json_t *descriptor)
+{
+    ImgBlob *blob = g_new(ImgBlob, 1);
+    *blob = (ImgBlob){task, img_json_text(descriptor, "digest"), img_json_int(descriptor, "size"),
+                      .hasher = img_hasher_new(), .fd = -1};
+    return blob;
+}
+
+/* Asks the registry anew each time, since the signed address of an object store may have run out.
+ */
+static gboolean request_rest(ImgBlob *blob, GError **error)
+{
+    g_autofree char *path = g_strconcat("blobs/", blob->digest, NULL);
+    g_autofree char *range =
+        blob->position ? g_strdup_printf("Range: bytes=%" G_GINT64_FORMAT "-", blob->position)
+                       : NULL;
+    blob->response = img_registry_call(
+        blob->registry, blob->task,
+        &(ImgCall){blob->repository, path, .request = {.headers = {range}}}, error);
+    if (!blob->response)
+        return FALSE;
+    /* Ranges are optional, so the answer may start earlier than was asked. */
+    g_auto(GStrv) given = img_text_capture("bytes ([0-9]{1,18})-.*",
+                                           img_response_header(blob->response, "content-range"));
+    gint64 start = given && img_response_status(blob->response) == 206
+                       ? g_ascii_strtoll(given[0], NULL, 10)
+                       : 0;
+    blob->to_skip = blob->position - start;
+    return blob->to_skip >= 0 ||
+           img_fail(error, IMG_ERROR_FAILED, "%s: it sent another range of %s than was asked for",
+                    blob->repository, blob->digest);
+}
+
+ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           const json_t *descriptor, GError **error)
+{
+    g_autoptr(ImgBlob) blob = blob_new(task, descriptor);
+    blob->registry = registry;
+    blob->repository = repository;
+    return request_rest(blob, error) ? g_steal_pointer(&blob) : NULL;
+}
+
+ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset, const json_t *descriptor,
+                       GError **error)
+{
+    g_autoptr(ImgBlob) blob = blob_new(task, descriptor);
+    blob->fd = open(path, O_RDONLY | O_CLOEXEC);
+    blob->offset = offset;
+    return blob->fd >= 0 || img_disk_fail(error, "read", path) ? g_steal_pointer(&blob) : NULL;
+}
+
+static gssize read_response(ImgBlob *blob, void *buffer, gsize size, GError **error)
+{
+    while (blob->to_skip > 0) {
+        gssize skipped =
+            img_response_read(blob->response, buffer, MIN((gint64)size, blob->to_skip), error);
+        if (skipped <= 0)
+            return skipped;
+        blob->to_skip -= skipped;
+    }
+    return img_response_read(blob->response, buffer, size, error);
+}
+
+static gssize read_download(ImgBlob *blob, void *buffer, gsize size, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    do {
+        gssize count = blob->response || request_rest(blob, &cause)
+                           ? read_response(blob, buffer, size, &cause)
+                           : -1;
+        if (count >= 0)
+            return count;
+        g_clear_pointer(&blob->response, img_response_free);
+        if (blob->position > blob->position_at_failure)
+            blob->retry.failures = 0; /* Only attempts that bring nothing count against it. */
+        blob->position_at_failure = blob->position;
+    } while (img_retry_again(&blob->retry, blob->task, &cause));
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return -1;
+}
+
+static gssize read_file(ImgBlob *blob, void *buffer, gsize size, GError **error)
+{
+    if (!img_task_check(blob->task, error))
+        return -1;
+    gssize count = pread(blob->fd, buffer, size, blob->offset + blob->position);
+    return count >= 0 || img_disk_fail(error, "read", blob->digest) ? count : -1;
+}
+
+static gssize read_verified(void *source, void *buffer, gsize size, GError **error)
+{
+    ImgBlob *blob = source;
+    size = MIN((gint64)size, blob->size - blob->position);
+    if (size == 0)
+        return 0;
+    gssize count = blob->fd >= 0 ? read_file(blob, buffer, size, error)
+                                 : read_download(blob, buffer, size, error);
+    if (count < 0)
+        return -1;
+    img_hasher_add(blob->hasher, buffer, count);
+    g_autofree char *actual =
+        count == 0 || blob->position + count == blob->size ? img_hasher_finish(blob->hasher) : NULL;
+    if (actual && (count == 0 || !img_text_is(actual, blob->digest))) {
+        g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
+                    "the source's blob %s is corrupt: its content has another digest or size",
+                    blob->digest);
+        return -1;
+    }
+    blob->position += count;
+    if (blob->count)
+        blob->count(count, blob->count_data);
+    return count;
+}
+
+ImgStream img_blob_stream(ImgBlob *blob)
+{
+    return (ImgStream){read_verified, blob};
+}
+
+void img_blob_watch(ImgBlob *blob, void (*count)(gint64 bytes, void *data), void *data)
+{
+    blob->count = count;
+    blob->count_data = data;
+}
+
+void img_blob_free(ImgBlob *blob)
+{
+    if (!blob)
+        return;
+    if (blob->count && blob->position < blob->size)
+        blob->count(-blob->position, blob->count_data);
+    if (blob->fd >= 0)
+        close(blob->fd);
+    img_response_free(blob->response);
+    img_hasher_free(blob->hasher);
+    g_free(blob);
+}

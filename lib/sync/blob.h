@@ -1,0 +1,24 @@
+/* sync/blob.h: one blob, verified as it streams. */
+#pragma once
+
+#include "registry/client.h"
+
+typedef struct ImgBlob ImgBlob;
+
+/* Starts downloading what @descriptor names. A broken download resumes where it stopped. */
+ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           const json_t *descriptor, GError **error);
+
+/* The blob that lies at @offset in the file at @path. */
+ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset, const json_t *descriptor,
+                       GError **error);
+
+/* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
+ImgStream img_blob_stream(ImgBlob *blob);
+
+/* Has @count called with the size of each piece, and at img_blob_free() with minus their sum if the
+ * blob was not read to its end. */
+void img_blob_watch(ImgBlob *blob, void (*count)(gint64 bytes, void *data), void *data);
+
+void img_blob_free(ImgBlob *blob);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBlob, img_blob_free)

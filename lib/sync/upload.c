@@ -1,0 +1,162 @@
+#include "sync/upload.h"
+
+#include "core/text.h"
+#include "http/retry.h"
+#include "http/url.h"
+#include "registry/ref.h"
+
+#define OCTETS "Content-Type: application/octet-stream"
+
+/* A larger blob is sent apart from the request that closes the upload, so that a token which runs
+ * out meanwhile costs one small request and not the layer. */
+enum { ONE_REQUEST_LIMIT = 1 << 20, ABANDON_LIMIT_S = 2 };
+
+typedef struct {
+    ImgStore *store;
+    ImgTask *task;
+    const char *digest;
+    gint64 size, chunk;
+    char *location; /* Always the newest that the registry gave. */
+    ImgRetry retry;
+} Upload;
+
+/* Returns the status, or 0. */
+static int send_call(Upload *upload, ImgCall call, GError **error)
+{
+    call.repository = upload->store->name;
+    call.actions = "pull,push";
+    call.retry = &upload->retry;
+    g_autoptr(ImgResponse) response =
+        img_registry_call(upload->store->owner, upload->task, &call, error);
+    if (!response)
+        return 0;
+    char *location =
+        img_url_resolve(img_response_url(response), img_response_header(response, "location"));
+    if (location) {
+        g_free(upload->location);
+        upload->location = location;
+    }
+    if (upload->chunk)
+        upload->chunk =
+            MAX(upload->chunk,
+                img_text_number(img_response_header(response, "oci-chunk-min-length"), 0));
+    return img_response_status(response);
+}
+
+/* 201 means that the blob is mounted, and 202 that an upload is open. */
+static int begin(Upload *upload, const char *holder, GError **error)
+{
+    if (holder) {
+        g_autoptr(GString) path = g_string_new("blobs/uploads/");
+        img_url_add(path, "mount", upload->digest);
+        img_url_add(path, "from", img_ref_path(holder));
+        int status = send_call(
+            upload,
+            (ImgCall){.path = path->str, .also_pull = holder, .request = {.method = "POST"}}, NULL);
+        if (status)
+            return status;
+    }
+    return send_call(upload, (ImgCall){.path = "blobs/uploads/", .request = {.method = "POST"}},
+                     error)
+               ? 202
+               : 0;
+}
+
+typedef struct {
+    ImgStream whole;
+    gint64 left;
+} Chunk;
+
+static gssize read_chunk(void *source, void *buffer, gsize size, GError **error)
+{
+    Chunk *chunk = source;
+    gssize count =
+        chunk->whole.read(chunk->whole.source, buffer, MIN((gint64)size, chunk->left), error);
+    chunk->left -= MAX(count, 0);
+    return count;
+}
+
+/* Counts for itself what it has sent: ECR stores each chunk but may report a stale Range. */
+static gboolean send_content(Upload *upload, ImgStream stream, GError **error)
+{
+    for (gint64 sent = 0; sent < upload->size;) {
+        gint64 length = upload->chunk ? MIN(upload->chunk, upload->size - sent) : upload->size;
+        g_autofree char *range =
+            upload->chunk ? g_strdup_printf("Content-Range: %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
+                                            sent, sent + length - 1)
+                          : NULL;
+        Chunk chunk = {stream, length};
+        ImgRequest request = {"PATCH",
+                              upload->location,
+                              {OCTETS, range},
+                              .stream = {read_chunk, &chunk},
+                              .length = length};
+        if (!send_call(upload, (ImgCall){.request = request}, error))
+            return FALSE;
+        sent += length;
+    }
+    return TRUE;
+}
+
+static gboolean fill_and_close(Upload *upload, ImgBlob *blob, GError **error)
+{
+    gboolean at_once =
+        upload->size <= (upload->chunk ? MIN(upload->chunk, ONE_REQUEST_LIMIT) : ONE_REQUEST_LIMIT);
+    if (!at_once && !send_content(upload, img_blob_stream(blob), error))
+        return FALSE;
+    g_autoptr(GString) url = g_string_new(upload->location);
+    img_url_add(url, "digest", upload->digest);
+    ImgRequest request = {"PUT",
+                          url->str,
+                          {OCTETS},
+                          .stream = at_once ? img_blob_stream(blob) : (ImgStream){0},
+                          .length = upload->size};
+    return send_call(upload, (ImgCall){.request = request}, error) != 0;
+}
+
+static void abandon(Upload *upload)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, ABANDON_LIMIT_S);
+    ImgCall call = {upload->store->name, .actions = "pull,push",
+                    .request = {"DELETE", .url = upload->location}};
+    img_response_free(img_registry_call(upload->store->owner, task, &call, NULL));
+}
+
+static gboolean attempt(Upload *upload, const char *holder, ImgBlobSource source, void *data,
+                        GError **error)
+{
+    g_clear_pointer(&upload->location, g_free);
+    int status = begin(upload, holder, error);
+    if (status == 0 || status == 201)
+        return status == 201;
+    if (!upload->location)
+        return img_fail(error, IMG_ERROR_FAILED, "%s: it opened an upload without saying where",
+                        upload->store->name);
+    g_autoptr(ImgBlob) blob = source(data, error);
+    if (blob && fill_and_close(upload, blob, error))
+        return TRUE;
+    /* The registry has lost the session, or disagrees about the offset: a new one may do. */
+    if (blob &&
+        (strstr((*error)->message, "BLOB_UPLOAD_") || strstr((*error)->message, "answered 416")))
+        (*error)->code = IMG_ERROR_TRANSIENT;
+    abandon(upload);
+    return FALSE;
+}
+
+gboolean img_upload_blob(ImgStore *store, ImgTask *task, const json_t *descriptor,
+                         const char *holder, ImgBlobSource source, void *data, GError **error)
+{
+    Upload upload = {
+        store, task, img_json_text(descriptor, "digest"), img_json_int(descriptor, "size"),
+        .chunk = img_text_number(img_registry_setting(store->owner, store->name, "chunk_size"), 0)};
+    g_autoptr(GError) cause = NULL;
+    gboolean done = FALSE;
+    do {
+        /* An answer that was lost may have been a success. */
+        done = (upload.retry.failures > 0 &&
+                store->type->has_blob(store, task, upload.digest, NULL)) ||
+               attempt(&upload, holder, source, data, &cause);
+    } while (img_retry_again(&upload.retry, task, &cause));
+    g_free(upload.location);
+    return done || img_pass_on(error, cause);
+}
