@@ -120,3 +120,23 @@ void print_failures(FILE *stream, const json_t *failures)
         print_indented(stream, "  the whole log: ", img_json_text(failure, "log"));
     }
 }
+
+void print_errors(const json_t *items, const char *label)
+{
+    (void)fflush(stdout);
+    img_json_each (items, item) {
+        g_autofree char *indent =
+            g_strconcat(img_text_or(img_json_text(item, label), "imgctl"), ": ", NULL);
+        print_indented(stderr, indent, img_json_text(item, "error"));
+    }
+}
+
+void print_problems(const json_t *images)
+{
+    img_json_each (images, image) {
+        if (json_array_size(json_object_get(image, "problems")) > 0)
+            print_indented(stdout, "\n", img_json_text(image, "name"));
+        img_json_each (json_object_get(image, "problems"), problem)
+            print_indented(stdout, "  ", img_json_text(problem, "message"));
+    }
+}

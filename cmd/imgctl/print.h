@@ -19,3 +19,9 @@ void print_checks(const json_t *checks);
 
 /* On standard error: each cause of a build's failures, with its images and its log. */
 void print_failures(FILE *stream, const json_t *failures);
+
+/* On standard error: the "error" of each of @items that has one, under its member @label. */
+void print_errors(const json_t *items, const char *label);
+
+/* The "problems" of each of @images. */
+void print_problems(const json_t *images);

@@ -4,6 +4,7 @@
 static const Option options[] = {
     {"wait", 0, FLAG, NULL, "Wait until there is one"},
     {"timeout", 0, TEXT, "TIME", "How long to wait; by default 2h"},
+    {"candidate", 0, FLAG, NULL, "Accept a build that still awaits its GPU test"},
     OPTION_REV,
     OPTION_GPU,
     {0},

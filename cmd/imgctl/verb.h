@@ -54,3 +54,7 @@ typedef struct {
     {                                                                                              \
         "rev", 0, TEXT, "REV", "Use the workspace as this git commit has it"                       \
     }
+#define OPTION_DRY_RUN                                                                             \
+    {                                                                                              \
+        "dry-run", 0, FLAG, NULL, "Only show what would be done"                                   \
+    }

@@ -144,8 +144,7 @@ static gboolean use_published(const Job *job, GError **error)
     if (!digest)
         return FALSE;
     set_published(job, img_json_text(plan->build, "build"), digest);
-    gboolean has_gpu_code =
-        img_spec_version(plan->spec, "cuda") || img_spec_version(plan->spec, "rocm");
+    gboolean has_gpu_code = img_spec_has_gpu_code(plan->spec);
     gboolean gpu_off = img_text_is(job->session->gpu_policy, "off");
     if (img_text_is(plan->action, "none")) {
         if (!img_json_flag(plan->build, "held"))

@@ -119,8 +119,7 @@ static void choose_action(const Planner *planner)
     ImgPlan *plan = planner->plan;
     const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
     const json_t *usable = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
-    gboolean has_gpu_code =
-        img_spec_version(plan->spec, "cuda") || img_spec_version(plan->spec, "rocm");
+    gboolean has_gpu_code = img_spec_has_gpu_code(plan->spec);
     if (!newest) {
         decide(plan, "build", NULL, explain_new_key(planner));
     } else if (img_json_flag(planner->session->request, "rebuild") || plan->refresh) {

@@ -57,14 +57,7 @@ static char *docker_command(const ImgSession *session, const ImgPlan *plan, cons
         json_array_append_new(words,
                               json_sprintf("--build-arg=%s=%s", name, json_string_value(value)));
     img_json_add(words, folder);
-    GString *command = g_string_new(NULL);
-    img_json_each (words, each) {
-        const char *word = json_string_value(each);
-        g_autofree char *quoted =
-            img_text_matches("[\\w./=-]+", word) ? g_strdup(word) : g_shell_quote(word);
-        g_string_append_printf(command, "%s%s", each_index ? " " : "", quoted);
-    }
-    return g_string_free(command, FALSE);
+    return img_text_shell_words(words);
 }
 
 /* Files are only ever added or replaced, so a folder that is in use for something else is refused.
@@ -141,9 +134,10 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
         return FALSE;
     g_autoptr(ImgTask) task = img_task_child(
         parent, NULL, img_text_seconds(img_json_text(session->request, "timeout"), WAIT_LIMIT_S));
-    const json_t *build = NULL;
-    for (int pause = FIRST_POLL_S;
-         !(build = img_shelf_passed(plan->shelf, plan->recipe->key, plan->checks));
+    const json_t *build = NULL, *(*find)(const ImgShelf *, const char *, const char *) =
+                                    img_json_flag(session->request, "candidate") ? img_shelf_usable
+                                                                                 : img_shelf_passed;
+    for (int pause = FIRST_POLL_S; !(build = find(plan->shelf, plan->recipe->key, plan->checks));
          pause = MIN(pause + 1, LONGEST_POLL_S)) {
         if (!img_json_flag(session->request, "wait"))
             return img_fail(error, IMG_ERROR_FAILED,

@@ -7,15 +7,10 @@
 #include "verify/packages.h"
 #include "verify/verify.h"
 
-static gboolean has_gpu_code(const ImgSpec *spec)
-{
-    return img_spec_version(spec, "cuda") || img_spec_version(spec, "rocm");
-}
-
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error)
 {
-    if (!img_text_is(session->gpu_policy, "required") || !has_gpu_code(spec))
+    if (!img_text_is(session->gpu_policy, "required") || !img_spec_has_gpu_code(spec))
         return TRUE;
     const json_t *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, spec, error);
     const char *why_not = img_json_text(gpu, "why_not");
@@ -45,7 +40,7 @@ gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, 
         return FALSE;
     g_autoptr(json_t) unwanted = json_pack("{ss}", "why_not", "the image has no use for one");
     gboolean wants_gpu =
-        !spec->name || has_gpu_code(spec) || json_object_get(spec->entry, "checks");
+        !spec->name || img_spec_has_gpu_code(spec) || json_object_get(spec->entry, "checks");
     const json_t *gpu = wants_gpu ? img_session_gpu(session, task, role, spec, error) : unwanted;
     const json_t *only = json_object_get(session->request, "only");
     ImgVerify verify = {session->workspace,

@@ -12,6 +12,11 @@ const char *img_spec_version(const ImgSpec *spec, const char *component)
     return img_json_text(spec->versions, component);
 }
 
+gboolean img_spec_has_gpu_code(const ImgSpec *spec)
+{
+    return img_spec_version(spec, "cuda") || img_spec_version(spec, "rocm");
+}
+
 void img_spec_add_problem(ImgSpec *spec, const char *severity, const char *rule, const char *format,
                           ...)
 {

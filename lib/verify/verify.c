@@ -234,8 +234,7 @@ static json_t *gather_facts(const GPtrArray *runs, gboolean *failed)
 
 static gboolean needs_gpu(const ImgVerify *verify, const GPtrArray *runs, const json_t *facts)
 {
-    gboolean needed = img_spec_version(verify->spec, "cuda") ||
-                      img_spec_version(verify->spec, "rocm") || json_object_get(facts, "cuda");
+    gboolean needed = img_spec_has_gpu_code(verify->spec) || json_object_get(facts, "cuda");
     for (guint i = 0; i < runs->len; i++) {
         const json_t *check = ((Run *)runs->pdata[i])->check;
         needed |= img_json_flag(check, "gpu") && json_object_get(check, "custom");
@@ -291,8 +290,7 @@ static const char *judge(const Runner *runner, const GPtrArray *runs, json_t *re
         return "passed";
     guint32 nonce = (guint32)img_text_number(img_json_text(runner->environment, "NONCE"), 0);
     gboolean proven = img_text_number(img_json_text(facts, "proof"), -1) == img_verify_proof(nonce);
-    gboolean only_users_checks = verify->spec->name && !img_spec_version(verify->spec, "cuda") &&
-                                 !img_spec_version(verify->spec, "rocm");
+    gboolean only_users_checks = verify->spec->name && !img_spec_has_gpu_code(verify->spec);
     return json_object_get(verify->gpu, "route") && (proven || only_users_checks)
                ? "passed"
                : "passed-without-gpu";

@@ -1,0 +1,54 @@
+#include "manage/manage.h"
+#include "print.h"
+#include "verb.h"
+
+static const Option options[] = {
+    {"tag", 0, LIST, "GLOB", "Take these tags; may be repeated"},
+    {"exclude", 0, LIST, "GLOB", "Leave these tags; may be repeated"},
+    {"regex", 0, TEXT, "REGEX", "Take the tags that this matches as a whole"},
+    {"versions", 0, TEXT, "RANGE", "Take these versions, such as \">=12.4 <13\""},
+    {"platform", 0, LIST, "OS/ARCH", "Take these platforms of an index; may be repeated"},
+    {"no-referrers", 0, FLAG, NULL, "Leave out signatures and other referrers"},
+    {"without", 0, LIST, "EXPORT", "Leave out the blobs that this earlier export carried"},
+    {"check", 0, FLAG, NULL, "Copy nothing; fail if the target differs"},
+    OPTION_DRY_RUN,
+    {0},
+};
+
+static void print(const json_t *result)
+{
+    const json_t *tags = json_object_get(result, "tags");
+    img_json_each (tags, tag) {
+        if (img_json_is(tag, "action", "pending"))
+            printf("to copy: %s:%s\n", img_json_text(tag, "to"), img_json_text(tag, "tag"));
+    }
+    print_errors(tags, "tag");
+    img_json_each (json_object_get(result, "missing"), digest)
+        print_indented(stderr, "missing at both ends: ", json_string_value(digest));
+    if (!tags)
+        return;
+    g_autofree char *size = g_format_size(img_json_int(result, "bytes"));
+    printf("%d copied, %d unchanged, %d failed", (int)img_json_int(result, "copied"),
+           (int)img_json_int(result, "unchanged"), (int)img_json_int(result, "failed"));
+    if (img_json_int(result, "skipped") > 0)
+        printf(", %d without those platforms", (int)img_json_int(result, "skipped"));
+    if (img_json_int(result, "pending") > 0)
+        printf(", %d to copy", (int)img_json_int(result, "pending"));
+    printf("; %s in %d blobs, %d more mounted\n", size, (int)img_json_int(result, "blobs"),
+           (int)img_json_int(result, "mounted"));
+}
+
+const Verb verb_sync = {
+    "sync",
+    "[JOB | SRC DST]",
+    "Copy tags between registries, folders and archives",
+    "sync nvidia/cuda registry.example.com/mirror/cuda --tag '12.*-devel-*'\n"
+    "sync catalog oci-archive:images.tar\n"
+    "sync oci-archive:images.tar registry.example.com/ci\n"
+    "sync --check",
+    0,
+    2,
+    options,
+    img_command_sync,
+    .print = print,
+};
