@@ -10,6 +10,7 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Werror)
+add_link_options(LINKER:--as-needed)
 add_compile_definitions(_GNU_SOURCE IMG_VERSION="${PROJECT_VERSION}")
 if(IMG_SANITIZE)
   add_compile_options(-fsanitize=${IMG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -19,7 +20,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto libcurl>=7.85 libgit2 libprotobuf-c yaml-0.1)
+  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto libcurl>=7.85 libgit2 libmicrohttpd
+  libprotobuf-c sqlite3>=3.35 yaml-0.1)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 add_custom_command(
@@ -39,3 +41,6 @@ target_compile_definitions(img PRIVATE IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 file(GLOB IMGCTL_SOURCES CONFIGURE_DEPENDS cmd/imgctl/*.c)
 add_executable(imgctl ${IMGCTL_SOURCES})
 target_link_libraries(imgctl PRIVATE img)
+
+add_executable(imgd cmd/imgd/main.c)
+target_link_libraries(imgd PRIVATE img)

@@ -12,6 +12,7 @@ static const Option options[] = {
     OPTION_REV,
     OPTION_GPU,
     OPTION_JUNIT,
+    OPTION_DETACH,
     {0},
 };
 
@@ -37,5 +38,6 @@ const Verb verb_build = {
     ANY,
     options,
     img_command_build,
+    .delegated = TRUE,
     .print = print,
 };

@@ -1,3 +1,5 @@
+#include "daemon.h"
+#include "files/fetch.h"
 #include "options.h"
 #include "print.h"
 #include "progress.h"
@@ -31,8 +33,11 @@ static json_t *perform(const Verb *verb, json_t *request, GError **error)
     g_autoptr(ImgTask) task = interruptible = img_task_new(progress_show, progress);
     handle_signals(on_signal);
     (void)signal(SIGPIPE, SIG_IGN);
-    json_t *result = verb->run ? verb->run(&(Invocation){home, folder, request, task})
-                               : img_command_run(verb->command, home, NULL, request, NULL, task);
+    Invocation invocation = {home, folder, request, task};
+    json_t *result = verb->delegated ? daemon_delegate(&invocation) : NULL;
+    if (!result)
+        result = verb->run ? verb->run(&invocation)
+                           : img_command_run(verb->command, home, NULL, request, NULL, task);
     handle_signals(SIG_DFL);
     (void)signal(SIGPIPE, SIG_DFL);
     progress_free(progress);
@@ -51,6 +56,8 @@ static void write_junit(const char *path, json_t *result)
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    if (img_fetch_serve(argv))
+        return IMG_STATUS_OK;
     const Verb *verb = NULL;
     g_autoptr(json_t) request = json_object();
     g_autoptr(GError) error = NULL;
@@ -77,7 +84,9 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     if (g_strv_contains((const char *const *)argv, "--json")) {
         g_autofree char *text = img_json_pretty(result);
         (void)fputs(text, stdout);
-    } else if (!error) {
+    } else if (img_json_flag(result, "detached")) {
+        printf("%" JSON_INTEGER_FORMAT "\n", img_json_int(result, "job"));
+    } else if (!error && verb->print) {
         verb->print(result);
     }
     gboolean written = fflush(stdout) == 0;

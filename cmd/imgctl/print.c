@@ -140,3 +140,14 @@ void print_problems(const json_t *images)
             print_indented(stdout, "  ", img_json_text(problem, "message"));
     }
 }
+
+void print_night(const json_t *night)
+{
+    const json_t *counts = json_object_get(night, "counts");
+    if (counts)
+        printf("%d built, %d tested, %d unchanged, %d failed\n", (int)img_json_int(counts, "built"),
+               (int)img_json_int(counts, "tested"), (int)img_json_int(counts, "unchanged"),
+               (int)img_json_int(counts, "failed"));
+    img_json_each (json_object_get(night, "warnings"), warning)
+        print_indented(stdout, "warning: ", json_string_value(warning));
+}

@@ -25,3 +25,6 @@ void print_errors(const json_t *items, const char *label);
 
 /* The "problems" of each of @images. */
 void print_problems(const json_t *images);
+
+/* A nightly's counts and warnings. */
+void print_night(const json_t *night);

@@ -12,6 +12,7 @@ static const Option options[] = {
     {"without", 0, LIST, "EXPORT", "Leave out the blobs that this earlier export carried"},
     {"check", 0, FLAG, NULL, "Copy nothing; fail if the target differs"},
     OPTION_DRY_RUN,
+    OPTION_DETACH,
     {0},
 };
 
@@ -50,5 +51,6 @@ const Verb verb_sync = {
     2,
     options,
     img_command_sync,
+    .delegated = TRUE,
     .print = print,
 };

@@ -6,6 +6,7 @@ static const Option options[] = {
     {"only", 0, LIST, "CHECK", "Run just this check; may be repeated"},
     OPTION_GPU,
     OPTION_JUNIT,
+    OPTION_DETACH,
     {0},
 };
 
@@ -30,5 +31,6 @@ const Verb verb_test = {
     1,
     options,
     img_command_test,
+    .delegated = TRUE,
     .print = print,
 };

@@ -31,7 +31,8 @@ typedef struct {
     ImgCommand command;
     json_t *(*run)(const Invocation *invocation); /* Instead of a command. */
     gboolean makes_workspace;
-    void (*print)(const json_t *result); /* Called also after a failure, with what is known. */
+    gboolean delegated; /* It is long work, which goes to imgd where that serves the workspace. */
+    void (*print)(const json_t *result); /* May be NULL. Also gets what is known after a failure. */
 } Verb;
 
 #define VERB(name) extern const Verb verb_##name;
@@ -57,4 +58,8 @@ typedef struct {
 #define OPTION_DRY_RUN                                                                             \
     {                                                                                              \
         "dry-run", 0, FLAG, NULL, "Only show what would be done"                                   \
+    }
+#define OPTION_DETACH                                                                              \
+    {                                                                                              \
+        "detach", 0, FLAG, NULL, "Leave it to imgd, and print the job's id"                        \
     }

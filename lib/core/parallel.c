@@ -50,24 +50,37 @@ void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *da
 
 struct ImgGate {
     Monitor monitor;
-    guint places;
+    _Atomic guint places;
+    guint inside, urgent; /* The second counts waiters that are not in the background. */
 };
 
 ImgGate *img_gate_new(guint places)
 {
     ImgGate *gate = g_new(ImgGate, 1);
-    *gate = (ImgGate){MONITOR_INIT, MAX(places, 1)};
+    *gate = (ImgGate){MONITOR_INIT, .places = MAX(places, 1)};
     return gate;
+}
+
+guint img_gate_size(const ImgGate *gate)
+{
+    return gate->places;
+}
+
+void img_gate_resize(ImgGate *gate, guint places)
+{
+    gate->places = MAX(places, 1);
 }
 
 gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error)
 {
+    gboolean urgent = !img_task_is_background(task);
     pthread_mutex_lock(&gate->monitor.mutex);
+    gate->urgent += urgent;
     gboolean go_on = img_task_check(task, error);
-    while (go_on && gate->places == 0)
+    while (go_on && (gate->inside >= gate->places || (!urgent && gate->urgent > 0)))
         go_on = monitor_wait(&gate->monitor, task, error);
-    if (go_on)
-        gate->places--;
+    gate->urgent -= urgent;
+    gate->inside += go_on;
     pthread_mutex_unlock(&gate->monitor.mutex);
     return go_on;
 }
@@ -75,8 +88,8 @@ gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error)
 void img_gate_leave(ImgGate *gate)
 {
     pthread_mutex_lock(&gate->monitor.mutex);
-    gate->places++;
-    pthread_cond_signal(&gate->monitor.changed);
+    gate->inside--;
+    pthread_cond_broadcast(&gate->monitor.changed);
     pthread_mutex_unlock(&gate->monitor.mutex);
 }
 

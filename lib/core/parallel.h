@@ -12,6 +12,8 @@ typedef struct ImgGate ImgGate;
 ImgGate *img_gate_new(guint places);
 gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error);
 void img_gate_leave(ImgGate *gate);
+guint img_gate_size(const ImgGate *gate);
+void img_gate_resize(ImgGate *gate, guint places);
 void img_gate_free(ImgGate *gate);
 
 /* Remembers results by key, so that what several threads want is worked out once. */

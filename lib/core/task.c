@@ -16,6 +16,7 @@ struct ImgTask {
     gint64 time_limit, deadline;
     atomic_bool cancelled;
     _Atomic gint64 last_progress, logged;
+    gboolean background;
     FILE *log;
 };
 
@@ -136,4 +137,26 @@ gboolean img_task_log_to(ImgTask *task, const char *path, GError **error)
         return img_fail(error, IMG_ERROR_UNAVAILABLE, "cannot write the log %s: %s", path,
                         g_strerror(errno));
     return TRUE;
+}
+
+void img_task_redirect(ImgTask *task, ImgEventSink sink, void *data)
+{
+    task->sink = sink;
+    task->sink_data = data;
+}
+
+void img_task_emit(ImgTask *task, const json_t *event)
+{
+    if (task->sink)
+        task->sink(event, task->sink_data);
+}
+
+void img_task_set_background(ImgTask *task)
+{
+    task->background = TRUE;
+}
+
+gboolean img_task_is_background(const ImgTask *task)
+{
+    return task && (task->background || img_task_is_background(task->parent));
 }

@@ -40,3 +40,13 @@ void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 tota
 
 /* From now on, writes all that @task and its children say to @path, up to 64 MiB. */
 gboolean img_task_log_to(ImgTask *task, const char *path, GError **error);
+
+/* Gives a task that has no children yet a sink of its own. */
+void img_task_redirect(ImgTask *task, ImgEventSink sink, void *data);
+
+/* Passes on an event that another task or process made. */
+void img_task_emit(ImgTask *task, const json_t *event);
+
+/* Work in the background gives way to other work at every gate. */
+void img_task_set_background(ImgTask *task);
+gboolean img_task_is_background(const ImgTask *task);

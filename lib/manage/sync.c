@@ -209,13 +209,15 @@ gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, 
             return FALSE;
     }
     setup.folder = img_json_text(session->request, "cwd");
-    if (!jobs || !open_left_out(&setup, left_out, error))
+    if (!jobs || !open_left_out(&setup, left_out, error) ||
+        !img_gate_enter(session->syncs, task, error))
         return FALSE;
 
     gboolean checking = img_json_flag(session->request, "check");
     img_task_say(task, "stage", checking ? "compare" : "copy");
     img_sync_run(task, pairs, left_out, checking || img_json_flag(session->request, "dry_run"),
                  result);
+    img_gate_leave(session->syncs);
     img_task_say(task, "done", "done");
     if (checking && img_json_int(result, "pending") > 0 &&
         img_json_int(result, "status") == IMG_STATUS_OK)

@@ -1,4 +1,5 @@
 /* `build`: carries out each image's plan. */
+#include "core/clock.h"
 #include "core/text.h"
 #include "engine/images.h"
 #include "pipeline/command.h"
@@ -192,6 +193,10 @@ static void run_job(gsize index, void *data)
         img_json_set_error(job.result, cause);
         img_task_say(task, "output", "%s", cause->message);
     }
+    const json_t *promo = job.plan->shelf ? json_array_get(job.plan->shelf->promos, 0) : NULL;
+    g_autofree char *promoted =
+        promo ? img_clock_iso(img_stamp_time(img_json_text(promo, "stamp"))) : NULL;
+    img_json_set(job.result, "promoted_at", promoted);
     img_task_say(task, "done", "%s",
                  cause ? "stopped"
                        : img_text_or(img_json_text(job.result, "verdict"), job.plan->reason));

@@ -52,6 +52,7 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const json_t *request
                : img_gate_new(img_json_int(request, "jobs") > 0 ? img_json_int(request, "jobs")
                                                                 : DEFAULT_JOBS);
     session->gpu_turns = shared ? shared->gpu_turns : img_gate_new(1);
+    session->syncs = shared ? shared->syncs : img_gate_new(1);
     session->containers = img_gate_new(g_get_num_processors() + 1);
     /* The engine uploads a layer once per repository unless an earlier push has finished with it.
      */
@@ -66,6 +67,7 @@ void img_session_free(ImgSession *session)
     if (!session->shares_gates) {
         img_gate_free(session->builds);
         img_gate_free(session->gpu_turns);
+        img_gate_free(session->syncs);
     }
     img_gate_free(session->containers);
     img_gate_free(session->pushes);

@@ -11,7 +11,7 @@
 typedef struct {
     const char *owner; /* Labels the containers. */
     const char *log_folder;
-    ImgGate *builds, *gpu_turns;
+    ImgGate *builds, *gpu_turns, *syncs;
 } ImgShared;
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     gint64 started;
     char *stamp;
     const char *gpu_policy; /* auto, required or off */
-    ImgGate *builds, *gpu_turns, *containers, *pushes;
+    ImgGate *builds, *gpu_turns, *syncs, *containers, *pushes;
     gboolean shares_gates;
     ImgEngine *engines[2];
 } ImgSession;

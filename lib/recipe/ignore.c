@@ -68,7 +68,7 @@ void img_ignore_free(ImgIgnore *ignore)
 ImgFilterChoice img_ignore_filter(const char *path, void *data)
 {
     const ImgIgnore *ignore = data;
-    if (img_text_is(path, ".git"))
+    if (img_text_is(path, ".git") || img_text_is(path, ".imgd"))
         return IMG_FILTER_LEAVE;
     for (guint i = ignore->rules->len; i-- > 0;) {
         const Rule *rule = &g_array_index(ignore->rules, Rule, i);

@@ -1,16 +1,11 @@
 #include "registry/credentials.h"
 
+#include "core/process.h"
 #include "core/text.h"
-
-#include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define HUB_KEY "https://index.docker.io/v1/"
 
-enum { HELPER_LIMIT_S = 60, HELPER_OUTPUT_LIMIT = 1 << 20 };
+enum { HELPER_LIMIT_S = 60 };
 
 char *img_docker_config_folder(void)
 {
@@ -39,55 +34,15 @@ static json_t *find_for_host(const json_t *by_key, const char *host)
     return NULL;
 }
 
-static gboolean read_to_end(ImgTask *parent, int fd, GString *output, GError **error)
-{
-    g_autoptr(ImgTask) task = img_task_child(parent, NULL, HELPER_LIMIT_S);
-    while (img_task_check(task, error)) {
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 100) <= 0)
-            continue;
-        char buffer[4096];
-        ssize_t count = read(fd, buffer, sizeof buffer);
-        if (count <= 0 || output->len > HELPER_OUTPUT_LIMIT)
-            return TRUE;
-        g_string_append_len(output, buffer, count);
-    }
-    return FALSE;
-}
-
-/* Runs "@program get" with @key as its input. */
-static gboolean run_helper(ImgTask *task, const char *program, const char *key, GString *output,
-                           int *status, GError **error)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s", g_strerror(errno));
-    send(ends[0], key, strlen(key), MSG_NOSIGNAL);
-    shutdown(ends[0], SHUT_WR);
-    GPid pid = 0;
-    g_autoptr(GError) cause = NULL;
-    gboolean started = g_spawn_async_with_fds(NULL, (char *[]){(char *)program, "get", NULL}, NULL,
-                                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                                                  G_SPAWN_STDERR_TO_DEV_NULL,
-                                              NULL, NULL, &pid, ends[1], ends[1], -1, &cause);
-    close(ends[1]);
-    gboolean answered = started && read_to_end(task, ends[0], output, error);
-    close(ends[0]);
-    if (!started)
-        return img_fail(error, IMG_ERROR_UNAVAILABLE,
-                        "%s; install it, or take it out of Docker's config.json", cause->message);
-    if (!answered)
-        kill(pid, SIGKILL);
-    waitpid(pid, status, 0);
-    return answered;
-}
-
 static json_t *ask_helper(ImgTask *task, const char *helper, const char *key, GError **error)
 {
     g_autofree char *program = g_strconcat("docker-credential-", helper, NULL);
     g_autoptr(GString) output = g_string_new(NULL);
     int status = 0;
-    if (!run_helper(task, program, key, output, &status, error)) {
-        g_prefix_error(error, "%s: ", program);
+    g_autoptr(ImgTask) limited = img_task_child(task, NULL, HELPER_LIMIT_S);
+    if (!img_process_run(limited, (const char *[]){program, "get", NULL}, key, output, &status,
+                         error)) {
+        g_prefix_error(error, "%s, which Docker's config.json names: ", program);
         return NULL;
     }
     if (status != 0 && strstr(output->str, "credentials not found"))

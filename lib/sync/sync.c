@@ -7,8 +7,9 @@
 #include "sync/copy.h"
 #include "sync/filter.h"
 
-#define ATTACHED "sha256-([0-9a-f]{64})(?:\\.\\w+)?" /* Cosign's tags, and the list of referrers.  \
-                                                      */
+#define ATTACHED                                                                                   \
+    "sha256-([0-9a-f]{64})(?:\\.\\w+)?" /* Cosign's tags, and the list of referrers.               \
+                                         */
 
 enum { THREADS = 64 };
 

@@ -1,0 +1,20 @@
+#include "daemon.h"
+#include "print.h"
+
+static json_t *run(const Invocation *invocation)
+{
+    return daemon_ask(invocation, "POST", "/v1/jobs/*/cancel");
+}
+
+static void print(const json_t *result)
+{
+    const json_t *job = json_object_get(result, "job");
+    if (job)
+        printf("job %d is %s\n", (int)img_json_int(job, "id"),
+               img_json_is(job, "state", "running") ? "stopping" : img_json_text(job, "state"));
+}
+
+const Verb verb_cancel = {
+    "cancel",   "JOB",          "Cancel a job, whoever asked for it", "cancel 42", 1, 1,
+    .run = run, .print = print,
+};

@@ -1,0 +1,16 @@
+/* files/fetch.h: keeping a checkout of a remote branch.
+ *
+ * libgit2 cannot be interrupted while it waits for a server, so the work is done by a second
+ * process of this same program, which can be killed. */
+#pragma once
+
+#include "core/task.h"
+
+/* Makes @folder a checkout of @branch at @url, whatever was changed in it. Logs in with the user's
+ * ssh agent, or with $IMGCTL_GIT_TOKEN. Every failure is IMG_ERROR_UNAVAILABLE. */
+gboolean img_fetch_checkout(ImgTask *task, const char *url, const char *branch, const char *folder,
+                            gint64 time_limit, GError **error);
+
+/* main() calls this first. It returns whether this is that second process, whose work is then done.
+ */
+gboolean img_fetch_serve(char **arguments);

@@ -1,0 +1,184 @@
+#include "service/api.h"
+
+#include "core/text.h"
+#include "engine/endpoint.h"
+#include "registry/credentials.h"
+#include "service/history.h"
+#include "service/page.h"
+#include "service/queue.h"
+
+#define ID "([0-9]{1,18})"
+#define JSON "application/json"
+#define PLAIN "text/plain; charset=utf-8"
+#define HTML "text/html; charset=utf-8"
+
+enum { DEFAULT_LISTED = 20, MOST_LISTED = 1000 };
+
+typedef struct {
+    ImgService *service;
+    const ImgApiRequest *request;
+    char **parts; /* What the route's pattern captured. */
+    gint64 id;
+    ImgApiAnswer *answer;
+} Call;
+
+json_t *img_api_identity(const char *home)
+{
+    g_autofree char *folder = img_docker_config_folder(),
+                    *whole = g_canonicalize_filename(folder, NULL);
+    g_autoptr(json_t) endpoint = img_endpoint_find(NULL);
+    return json_pack("{so sO? so}", "workspace", img_json_string(home), "engine",
+                     json_object_get(endpoint, "host"), "docker_config", img_json_string(whole));
+}
+
+static gboolean asked(const Call *call, const char *name)
+{
+    return img_text_matches("|1|true", img_json_text(call->request->query, name));
+}
+
+static void get_about(const Call *call, G_GNUC_UNUSED GError **error)
+{
+    call->answer->json = img_api_identity(call->service->home);
+    img_json_set(call->answer->json, "version", IMG_VERSION);
+}
+
+static void get_status(const Call *call, GError **error)
+{
+    call->answer->json = img_history_status(call->service, error);
+}
+
+static void get_jobs(const Call *call, GError **error)
+{
+    gint64 limit = img_text_number(img_json_text(call->request->query, "limit"), DEFAULT_LISTED);
+    call->answer->json =
+        json_pack("{so}", "jobs", img_queue_list(call->service, MIN(limit, MOST_LISTED), error));
+}
+
+static void post_job(const Call *call, GError **error)
+{
+    g_autoptr(GBytes) body =
+        call->request->body ? g_bytes_ref(call->request->body) : g_bytes_new("", 0);
+    g_autoptr(json_t) request = img_json_parse(body, "the request", IMG_ERROR_INVALID, error);
+    call->answer->json =
+        request ? img_queue_submit(call->service, request, IMG_ORIGIN_PERSON, error) : NULL;
+    call->answer->status = 202;
+}
+
+static void get_job(const Call *call, GError **error)
+{
+    call->answer->json = img_queue_get(call->service, call->id, error);
+}
+
+static void get_log(const Call *call, GError **error)
+{
+    g_autoptr(json_t) job = img_queue_get(call->service, call->id, error);
+    call->answer->file =
+        img_service_path(call->service, "logs/%" G_GINT64_FORMAT "/%s", call->id, call->parts[1]);
+    call->answer->offset = img_text_number(img_json_text(call->request->query, "offset"), 0);
+    call->answer->follow_job = job && asked(call, "follow") ? call->id : 0;
+}
+
+static void post_cancel(const Call *call, GError **error)
+{
+    call->answer->json =
+        img_queue_cancel(call->service, call->id, img_text_is(call->parts[1], "release"), error);
+}
+
+static void post_retry(const Call *call, GError **error)
+{
+    call->answer->json = img_queue_retry(call->service, call->id, asked(call, "failed"), error);
+    call->answer->status = 202;
+}
+
+static void get_why(const Call *call, GError **error)
+{
+    call->answer->json = img_history_why(call->service, call->parts[0], error);
+}
+
+static void get_metrics(const Call *call, GError **error)
+{
+    call->answer->text = img_history_metrics(call->service, error);
+}
+
+/* It is healthy as long as it can take jobs. The host's other troubles are in its status. */
+static void get_health(const Call *call, GError **error)
+{
+    g_autoptr(json_t) status = img_history_status(call->service, error);
+    if (img_json_text(status, "troubles", "database"))
+        g_set_error_literal(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
+                            img_json_text(status, "troubles", "database"));
+    call->answer->text = g_strdup("ok\n");
+}
+
+static void get_grid(const Call *call, GError **error)
+{
+    call->answer->text = img_page_grid(call->service, error);
+}
+
+static void get_outcome(const Call *call, GError **error)
+{
+    call->answer->text = img_page_outcome(call->service, call->id, call->parts[1], error);
+}
+
+static const struct {
+    const char *method, *pattern, *type;
+    gboolean public;
+    void (*handle)(const Call *call, GError **error);
+} ROUTES[] = {
+    {"GET", "/v1/about", JSON, FALSE, get_about},
+    {"GET", "/v1/status", JSON, FALSE, get_status},
+    {"GET", "/v1/jobs", JSON, FALSE, get_jobs},
+    {"POST", "/v1/jobs", JSON, FALSE, post_job},
+    {"GET", "/v1/jobs/" ID, JSON, FALSE, get_job},
+    {"GET", "/v1/jobs/" ID "/(log)", PLAIN, FALSE, get_log},
+    {"GET", "/v1/jobs/" ID "/(events)", "application/x-ndjson", FALSE, get_log},
+    {"POST", "/v1/jobs/" ID "/(cancel|release)", JSON, FALSE, post_cancel},
+    {"POST", "/v1/jobs/" ID "/retry", JSON, FALSE, post_retry},
+    {"GET", "/v1/images/([^/]+)/why", JSON, FALSE, get_why},
+    {"GET", "/metrics", PLAIN, TRUE, get_metrics},
+    {"GET", "/healthz", PLAIN, TRUE, get_health},
+    {"GET", "/", HTML, TRUE, get_grid},
+    {"GET", "/jobs/" ID "/([^/]+)", HTML, TRUE, get_outcome},
+};
+
+ImgApiAnswer img_api_refuse(int status, const char *message)
+{
+    ImgStatus exit_status = status >= 500 ? IMG_STATUS_UNAVAILABLE : IMG_STATUS_WRONG;
+    return (ImgApiAnswer){
+        status, JSON,
+        .json = json_pack("{so si}", "error", img_json_string(message), "status", exit_status)};
+}
+
+ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
+{
+    gboolean other_method = FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
+        g_auto(GStrv) parts = ROUTES[i].public || !request->public
+                                  ? img_text_capture(ROUTES[i].pattern, request->path)
+                                  : NULL;
+        other_method |= parts != NULL;
+        if (!parts || !img_text_is(ROUTES[i].method,
+                                   img_text_is(request->method, "HEAD") ? "GET" : request->method))
+            continue;
+        g_autoptr(GError) error = NULL;
+        ImgApiAnswer answer = {200, .type = ROUTES[i].type};
+        ROUTES[i].handle(&(Call){service, request, parts,
+                                 parts[0] ? g_ascii_strtoll(parts[0], NULL, 10) : 0, &answer},
+                         &error);
+        if (!error)
+            return answer;
+        img_api_answer_clear(&answer);
+        int wrong = img_error_is(error, IMG_ERROR_NOT_FOUND) ? 404 : 400;
+        return img_api_refuse(img_error_status(error) == IMG_STATUS_WRONG ? wrong : 503,
+                              error->message);
+    }
+    return other_method ? img_api_refuse(405, "this route takes another method")
+                        : img_api_refuse(404, "there is no such route");
+}
+
+void img_api_answer_clear(ImgApiAnswer *answer)
+{
+    json_decref(answer->json);
+    g_free(answer->text);
+    g_free(answer->file);
+}

@@ -1,0 +1,30 @@
+/* service/api.h: the routes of docs/openapi.yaml, apart from any server. */
+#pragma once
+
+#include "service/service.h"
+
+typedef struct {
+    const char *method, *path;
+    const json_t *query; /* name -> text */
+    GBytes *body;        /* May be NULL. */
+    gboolean public;     /* It came to the status page, which has only what is harmless to read. */
+} ImgApiRequest;
+
+/* One of json, text and file is set. */
+typedef struct {
+    int status;
+    const char *type;
+    json_t *json;
+    char *text;
+    char *file; /* Send it from @offset, and what is added to it while @follow_job is active. */
+    gint64 offset, follow_job;
+} ImgApiAnswer;
+
+ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request);
+ImgApiAnswer img_api_refuse(int status, const char *message);
+void img_api_answer_clear(ImgApiAnswer *answer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgApiAnswer, img_api_answer_clear)
+
+/* {workspace, engine, docker_config}: what a daemon and a command must share to do the same work.
+ */
+json_t *img_api_identity(const char *home);

@@ -1,0 +1,21 @@
+/* service/db.h: the job database, in SQLite. Its format's version is SQLite's user_version.
+ * Threads may share it, and a statement that has returned is on disk. */
+#pragma once
+
+#include "core/json.h"
+
+typedef struct ImgDb ImgDb;
+
+/* Makes the file if @may_create. Refuses one that a newer release wrote. */
+ImgDb *img_db_open(const char *path, gboolean may_create, GError **error);
+void img_db_close(ImgDb *db);
+
+/* Runs one statement, taking @values, an array (or NULL) for its ?1, ?2, ...; objects and arrays in
+ * it are stored as JSON. Returns the rows as objects. A column whose name ends in _json is parsed,
+ * and named without that ending. Failures are IMG_ERROR_UNAVAILABLE. */
+json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error);
+
+/* The first row; NULL if there is none, or on failure. */
+json_t *img_db_row(ImgDb *db, const char *sql, json_t *values, GError **error);
+
+gboolean img_db_run(ImgDb *db, const char *sql, json_t *values, GError **error);

@@ -1,0 +1,301 @@
+#include "service/queue.h"
+
+#include "core/clock.h"
+#include "core/digest.h"
+#include "core/text.h"
+#include "files/disk.h"
+#include "files/git.h"
+
+#include <sys/stat.h>
+
+#define COLUMNS "id, verb, origin, state, submitted, started, finished, status, request_json"
+#define ACTIVE "state IN ('queued', 'running')"
+
+enum { KEEP_JOBS = 10000, KEEP_FOR_S = 90 * 86400, QUEUE_LIMIT = 1000, SNAPSHOT_GRACE_S = 60 };
+
+static const struct {
+    const char *verb;
+    gsize least, most;
+    const char *flags, *texts, *lists; /* The options that it takes, by type. */
+} VERBS[] = {
+    {"build", 0, G_MAXSIZE, "push|all|rebuild|no_cache|no_promote|no_build", "rev|gpu", ""},
+    {"test", 1, 1, "", "as|gpu", "only"},
+    {"sync", 0, 2, "check|dry_run|no_referrers", "regex|versions|cwd",
+     "tag|exclude|platform|without"},
+    {"nightly", 0, G_MAXSIZE, "", "gpu", ""},
+};
+
+static gboolean is_text_list(const json_t *value)
+{
+    img_json_each (value, item) {
+        if (!json_is_string(item))
+            return FALSE;
+    }
+    return json_is_array(value);
+}
+
+static gboolean check_request(const json_t *request, GError **error)
+{
+    gsize kind = 0;
+    while (kind < G_N_ELEMENTS(VERBS) && !img_json_is(request, "verb", VERBS[kind].verb))
+        kind++;
+    if (kind == G_N_ELEMENTS(VERBS))
+        return img_fail(error, IMG_ERROR_INVALID, "'verb' must be build, test, sync or nightly");
+    img_json_each_member (request, key, value) {
+        if (!img_text_is(key, "verb") &&
+            !(img_text_is(key, "jobs") && json_integer_value(value) > 0 &&
+              json_integer_value(value) <= 1000) &&
+            !(json_is_boolean(value) && img_text_matches(VERBS[kind].flags, key)) &&
+            !(json_is_string(value) && img_text_matches(VERBS[kind].texts, key)) &&
+            !(is_text_list(value) &&
+              (img_text_is(key, "arguments") || img_text_matches(VERBS[kind].lists, key))))
+            return img_fail(error, IMG_ERROR_INVALID, "%s takes no '%.100s', or none of that type",
+                            VERBS[kind].verb, key);
+    }
+    gsize count = json_array_size(json_object_get(request, "arguments"));
+    if (count < VERBS[kind].least || count > VERBS[kind].most ||
+        (img_json_is(request, "verb", "build") && !count && !img_json_flag(request, "all")))
+        return img_fail(error, IMG_ERROR_INVALID, "%s cannot take %zu arguments", VERBS[kind].verb,
+                        count);
+    if (img_json_text(request, "gpu") &&
+        !img_text_matches("auto|required|off", img_json_text(request, "gpu")))
+        return img_fail(error, IMG_ERROR_INVALID, "'gpu' must be auto, required or off");
+    return TRUE;
+}
+
+static json_t *present(json_t *job)
+{
+    static const char *const times[] = {"submitted", "started", "finished"};
+    for (gsize i = 0; job && i < G_N_ELEMENTS(times); i++) {
+        g_autofree char *text =
+            img_json_int(job, times[i]) ? img_clock_iso(img_json_int(job, times[i])) : NULL;
+        img_json_set(job, times[i], text);
+    }
+    return job;
+}
+
+static char *last_good_snapshot(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    return g_strdup(service->good_snapshot);
+}
+
+static json_t *enqueue(ImgService *service, json_t *request, const char *fingerprint,
+                       const char *origin, const char *snapshot, GError **error)
+{
+    IMG_LOCKED(&service->mutex);
+    g_autoptr(json_t) shared =
+        img_db_rows(service->db,
+                    "UPDATE jobs SET wanted = wanted + 1 WHERE " ACTIVE
+                    " AND wanted > 0 AND fingerprint = ?1 RETURNING " COLUMNS,
+                    json_pack("[s]", fingerprint), error);
+    if (!shared || json_array_size(shared) > 0) {
+        json_object_set_new(json_array_get(shared, 0), "shared", json_true());
+        return json_incref(json_array_get(shared, 0));
+    }
+    g_autoptr(json_t) added =
+        img_db_rows(service->db,
+                    "INSERT INTO jobs (verb, origin, fingerprint, state, wanted, submitted, "
+                    "snapshot, request_json)"
+                    " SELECT ?1, ?2, ?3, 'queued', 1, ?4, ?5, ?6 WHERE (SELECT count(*) FROM jobs "
+                    "WHERE state = 'queued') < ?7 RETURNING " COLUMNS,
+                    json_pack("[sssIsOi]", img_json_text(request, "verb"), origin, fingerprint,
+                              (json_int_t)img_clock_now(), snapshot, request, QUEUE_LIMIT),
+                    error);
+    if (added && json_array_size(added) == 0)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the queue is at its limit of %d jobs",
+                             QUEUE_LIMIT);
+    return json_incref(json_array_get(added, 0));
+}
+
+json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
+                         GError **error)
+{
+    if (!check_request(asked, error))
+        return NULL;
+    g_autoptr(json_t) request = json_deep_copy(asked);
+    img_json_ensure(request, "arguments", json_array);
+    /* A branch may move before the job's turn comes. */
+    g_autofree char *revision =
+        img_json_text(request, "rev")
+            ? img_git_commit(service->home, img_json_text(request, "rev"), error)
+            : NULL;
+    if (revision)
+        img_json_set(request, "rev", revision);
+    else if (img_json_text(request, "rev"))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *commit = NULL, *snapshot = img_service_snapshot(service, &commit, &cause);
+    if (!img_text_is(origin, IMG_ORIGIN_PERSON) || img_json_is(request, "verb", "nightly")) {
+        img_service_set_trouble(service, "catalog", cause);
+        snapshot = snapshot ? snapshot : last_good_snapshot(service);
+    }
+    if (!snapshot)
+        return img_pass_on_null(error, cause);
+    g_autoptr(json_t) identity = json_pack("[os]", json_copy(request), snapshot);
+    json_object_del(json_array_get(identity, 0), "jobs");
+    g_autofree char *fingerprint = img_digest_short(identity, 32);
+    if (commit)
+        img_json_set(request, "commit", commit);
+    json_t *job = present(enqueue(service, request, fingerprint, origin, snapshot, error));
+    img_service_wake(service);
+    return job;
+}
+
+json_t *img_queue_get(ImgService *service, gint64 id, GError **error)
+{
+    g_autoptr(json_t) rows =
+        img_db_rows(service->db, "SELECT " COLUMNS ", result_json FROM jobs WHERE id = ?1",
+                    json_pack("[I]", (json_int_t)id), error);
+    if (rows && json_array_size(rows) == 0)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "there is no job %" G_GINT64_FORMAT, id);
+    return present(json_incref(json_array_get(rows, 0)));
+}
+
+json_t *img_queue_list(ImgService *service, gint64 limit, GError **error)
+{
+    json_t *jobs =
+        img_db_rows(service->db, "SELECT " COLUMNS " FROM jobs ORDER BY id DESC LIMIT ?1",
+                    json_pack("[I]", (json_int_t)limit), error);
+    img_json_each (jobs, job)
+        present(job);
+    return jobs;
+}
+
+gboolean img_queue_is_active(ImgService *service, gint64 id)
+{
+    g_autoptr(json_t) row = img_db_row(service->db, "SELECT id FROM jobs WHERE id = ?1 AND " ACTIVE,
+                                       json_pack("[I]", (json_int_t)id), NULL);
+    return row != NULL;
+}
+
+static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
+{
+    IMG_LOCKED(&service->mutex);
+    g_autoptr(json_t) rows =
+        img_db_rows(service->db,
+                    "UPDATE jobs SET wanted = max(?2 * (wanted - 1), 0) WHERE id = ?1 AND " ACTIVE
+                    " RETURNING wanted",
+                    json_pack("[Ii]", (json_int_t)id, only_for_caller), error);
+    if (json_array_size(rows) == 0 || img_json_int(json_array_get(rows, 0), "wanted") > 0)
+        return rows != NULL;
+    ImgTask *task = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
+    if (task)
+        img_task_cancel(task);
+    g_autoptr(json_t) result =
+        json_pack("{si ss}", "status", IMG_STATUS_CANCELLED, "error", "cancelled");
+    return task || img_queue_finish(service, id, result, error);
+}
+
+json_t *img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
+{
+    json_t *job =
+        withdraw(service, id, only_for_caller, error) ? img_queue_get(service, id, error) : NULL;
+    g_autoptr(json_t) row = img_db_row(service->db, "SELECT wanted FROM jobs WHERE id = ?1",
+                                       json_pack("[I]", (json_int_t)id), NULL);
+    json_object_update(job, row);
+    return job;
+}
+
+json_t *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GError **error)
+{
+    g_autoptr(json_t) job = img_queue_get(service, id, error);
+    if (!job)
+        return NULL;
+    json_t *request = json_object_get(job, "request");
+    json_object_del(request, "commit");
+    g_autoptr(json_t) failed = json_array();
+    img_json_each (img_json_get(job, "result", "images"), image) {
+        if (img_json_int(image, "status") != IMG_STATUS_OK)
+            json_array_append(failed, json_object_get(image, "name"));
+    }
+    if (failed_only && img_json_int(job, "status") == IMG_STATUS_OK)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "nothing has failed in job %" G_GINT64_FORMAT, id);
+    if (failed_only && json_array_size(failed) > 0) {
+        json_object_set(request, "arguments", failed);
+        json_object_del(request, "all");
+    }
+    return img_queue_submit(service, request, IMG_ORIGIN_PERSON, error);
+}
+
+static gboolean add_outcome(ImgService *service, gint64 id, json_t *image, GError **error)
+{
+    double seconds = 0;
+    img_json_each_member (json_object_get(image, "seconds"), stage, spent)
+        seconds += json_number_value(spent);
+    g_autoptr(json_t) detail = json_copy(image);
+    json_object_del(detail, "packages");
+    return img_db_run(
+        service->db, "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        json_pack("[I O I O? O? f O? O O?]", (json_int_t)id, json_object_get(image, "name"),
+                  img_json_int(image, "status"), json_object_get(image, "action"),
+                  json_object_get(image, "verdict"), seconds, json_object_get(image, "size"),
+                  detail, json_object_get(image, "packages")),
+        error);
+}
+
+gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError **error)
+{
+    img_json_each (json_object_get(result, "images"), image) {
+        if (!add_outcome(service, id, image, error))
+            return FALSE;
+    }
+    img_json_each (json_object_get(result, "images"), image)
+        json_object_del(image, "packages");
+    json_object_del(result, "packages");
+    json_int_t status = img_json_int(result, "status");
+    const char *failure = status == IMG_STATUS_CANCELLED ? "cancelled" : "failed";
+    /* What `status` shows is kept apart, so that it need not read a whole result. */
+    json_t *summary =
+        json_pack("{sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
+                  json_object_get(result, "error"), "counts", json_object_get(result, "counts"),
+                  "warnings", json_object_get(result, "warnings"));
+    return img_db_run(service->db,
+                      "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
+                      "result_json = ?6, snapshot = NULL WHERE id = ?1",
+                      json_pack("[I s I I o O]", (json_int_t)id,
+                                status == IMG_STATUS_OK ? "done" : failure, status,
+                                (json_int_t)img_clock_now(), summary, result),
+                      error);
+}
+
+static void remove_unused_snapshots(ImgService *service)
+{
+    g_autofree char *folder = img_service_path(service, "snapshots"),
+                    *good = last_good_snapshot(service);
+    g_autoptr(json_t) used =
+        img_db_rows(service->db, "SELECT DISTINCT snapshot FROM jobs WHERE " ACTIVE, NULL, NULL);
+    g_autoptr(GDir) entries = used ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        /* One that was touched a moment ago may be for a job that is being submitted. */
+        if (!img_text_is(name, good) && !img_json_find(used, "snapshot", name) &&
+            stat(path, &status) == 0 && time(NULL) - status.st_mtime > SNAPSHOT_GRACE_S)
+            img_disk_remove(path);
+    }
+}
+
+void img_queue_tidy(ImgService *service)
+{
+    g_autoptr(json_t) settings = img_service_settings(service);
+    gint64 keep = img_text_number(img_json_text(settings, "daemon", "keep_jobs"), KEEP_JOBS);
+    gint64 oldest = img_clock_now() -
+                    img_text_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S) *
+                        G_USEC_PER_SEC;
+    /* Ids only grow, so all that is too old lies before the first job that is not. */
+    g_autoptr(json_t) forgotten =
+        img_db_rows(service->db,
+                    "DELETE FROM jobs WHERE finished IS NOT NULL AND id < max((SELECT max(id) + 1 "
+                    "- ?1 FROM jobs),"
+                    " coalesce((SELECT id FROM jobs WHERE submitted >= ?2 ORDER BY id LIMIT 1), "
+                    "(SELECT max(id) FROM jobs))) RETURNING id",
+                    json_pack("[II]", (json_int_t)keep, (json_int_t)oldest), NULL);
+    img_json_each (forgotten, job) {
+        g_autofree char *logs =
+            img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));
+        img_disk_remove(logs);
+    }
+    remove_unused_snapshots(service);
+}

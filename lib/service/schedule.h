@@ -1,0 +1,16 @@
+/* service/schedule.h: the runs that the catalog asks for at set times. */
+#pragma once
+
+#include "service/service.h"
+#include "spec/workspace.h"
+
+/* [{name, request, cron, timezone}]. Fails, with file and line, if one cannot be read. */
+json_t *img_schedule_list(const ImgWorkspace *workspace, GError **error);
+
+/* When @schedule is next due, in microseconds, counting from when it last was. */
+gint64 img_schedule_next(ImgService *service, const json_t *schedule);
+
+/* Submits what is due, once however many times were missed, unless its last run has not ended. A
+ * run that the host's troubles stopped is tried again after 15 minutes, three times. Returns when
+ * to call again; G_MAXINT64 if never. */
+gint64 img_schedule_fire(ImgService *service);

@@ -1,0 +1,146 @@
+#include "service/scheduler.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "engine/container.h"
+#include "engine/endpoint.h"
+#include "service/job.h"
+#include "service/queue.h"
+#include "service/schedule.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+enum {
+    LONGEST_SLEEP_MS = 60000,
+    SHORT_SLEEP_MS = 200,
+    TROUBLE_SLEEP_MS = 2000,
+    SWEEP_LIMIT_S = 10
+};
+
+gboolean img_scheduler_recover(ImgService *service, GError **error)
+{
+    return img_db_run(service->db,
+                      "UPDATE jobs SET state = iif(wanted > 0, 'queued', 'cancelled'), status = "
+                      "iif(wanted > 0, NULL, ?1),"
+                      " finished = iif(wanted > 0, NULL, ?2) WHERE state = 'running'",
+                      json_pack("[iI]", IMG_STATUS_CANCELLED, (json_int_t)img_clock_now()), error);
+}
+
+static gboolean sweep_engine(const ImgService *service, const json_t *endpoint, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, SWEEP_LIMIT_S);
+    g_autoptr(ImgEngine) engine = endpoint ? img_engine_connect(task, endpoint, error) : NULL;
+    return engine && img_container_remove_owned(engine, task, service->owner, error) >= 0;
+}
+
+/* Removes the containers that a killed process, or an engine's restart, left behind. */
+static gboolean sweep(ImgService *service)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) endpoint = img_endpoint_find(&cause),
+                      settings = img_service_settings(service);
+    const json_t *other = json_object_get(settings, "test_engine");
+    gboolean swept =
+        sweep_engine(service, endpoint, &cause) && (!other || sweep_engine(service, other, &cause));
+    img_service_set_trouble(service, "engine", cause);
+    return swept;
+}
+
+static void *run_job(void *job)
+{
+    img_job_run(job);
+    return NULL;
+}
+
+/* A nightly has a place of its own. It meets people's builds at the gates, where it gives way. */
+static guint places_for(const ImgService *service, const char *verb)
+{
+    if (img_text_is(verb, "nightly"))
+        return 1;
+    return img_gate_size(img_text_is(verb, "sync") ? service->syncs : service->builds);
+}
+
+/* Returns whether a job that uses the engine was started. */
+static gboolean start_jobs(ImgService *service)
+{
+    g_autoptr(json_t) jobs =
+        img_db_rows(service->db,
+                    "SELECT id, verb, state FROM jobs WHERE state IN ('queued', 'running')"
+                    " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
+                    NULL, NULL);
+    g_autoptr(json_t) taken = json_object();
+    gboolean uses_engine = FALSE;
+    img_json_each (jobs, row) {
+        const char *verb = img_json_text(row, "verb");
+        json_object_set_new(taken, verb, json_integer(img_json_int(taken, verb) + 1));
+        ImgJob *job = img_json_is(row, "state", "queued") &&
+                              img_json_int(taken, verb) <= places_for(service, verb)
+                          ? img_job_begin(service, img_json_int(row, "id"), NULL)
+                          : NULL;
+        if (!job)
+            continue;
+        uses_engine |= !img_text_is(verb, "sync");
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, run_job, job) == 0)
+            pthread_detach(thread);
+        else
+            img_job_run(job);
+    }
+    return uses_engine;
+}
+
+static gboolean is_idle(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    return g_hash_table_size(service->running) == 0;
+}
+
+static int sleep_ms(ImgService *service, gint64 due)
+{
+    IMG_LOCKED(&service->mutex);
+    int longest = json_object_get(service->troubles, "database") ||
+                          json_object_get(service->troubles, "engine")
+                      ? TROUBLE_SLEEP_MS
+                      : LONGEST_SLEEP_MS;
+    return g_getenv("IMGCTL_CLOCK_FILE")
+               ? SHORT_SLEEP_MS
+               : (int)CLAMP((due - img_clock_now()) / 1000 + 1, 1, longest);
+}
+
+void img_scheduler_run(ImgService *service, int interrupt_fd)
+{
+    struct pollfd waits[] = {{.fd = interrupt_fd, .events = POLLIN},
+                             {.fd = service->wake_fd, .events = POLLIN, .revents = POLLIN}};
+    for (gboolean dirty = TRUE; !waits[0].revents;) {
+        eventfd_t wakes = 0;
+        eventfd_read(service->wake_fd, &wakes);
+        if (dirty && is_idle(service))
+            dirty = !sweep(service);
+        gint64 due = img_schedule_fire(service);
+        dirty |= start_jobs(service);
+        if (waits[1].revents)
+            img_queue_tidy(service);
+        if (waits[1].revents && is_idle(service))
+            malloc_trim(0);
+        poll(waits, G_N_ELEMENTS(waits), sleep_ms(service, due));
+    }
+}
+
+static void cancel_all(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    service->stopping = TRUE;
+    g_autoptr(GList) tasks = g_hash_table_get_values(service->running);
+    for (const GList *each = tasks; each; each = each->next)
+        img_task_cancel(each->data);
+}
+
+void img_scheduler_stop(ImgService *service)
+{
+    cancel_all(service);
+    while (!is_idle(service))
+        g_usleep(G_USEC_PER_SEC / 50);
+    img_scheduler_recover(service, NULL);
+}

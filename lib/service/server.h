@@ -1,0 +1,17 @@
+/* service/server.h: serving the API with libmicrohttpd. Each connection has a thread of its own, so
+ * a client that stalls holds up nobody else. */
+#pragma once
+
+#include "service/service.h"
+
+typedef struct ImgServer ImgServer;
+
+/* All routes, on a socket that only its owner may use, and @group if that is given. */
+ImgServer *img_server_on_socket(ImgService *service, const char *path, const char *group,
+                                GError **error);
+
+/* The read-only page, at "PORT" on loopback or at "ADDRESS:PORT". */
+ImgServer *img_server_on_port(ImgService *service, const char *address, GError **error);
+
+void img_server_stop(ImgServer *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgServer, img_server_stop)

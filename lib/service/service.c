@@ -1,0 +1,200 @@
+#include "service/service.h"
+
+#include "core/clock.h"
+#include "core/digest.h"
+#include "core/text.h"
+#include "service/schedule.h"
+#include "service/snapshot.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEFAULT_BUILDS = 2, DEFAULT_SYNCS = 2 };
+
+char *img_service_default_state(const char *home)
+{
+    return g_build_filename(home, ".imgd", "state", NULL);
+}
+
+char *img_service_default_socket(const char *home)
+{
+    return g_build_filename(home, ".imgd", "imgd.sock", NULL);
+}
+
+char *img_service_path(const ImgService *service, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *inner = g_strdup_vprintf(format, args);
+    va_end(args);
+    return g_build_filename(service->state, inner, NULL);
+}
+
+static ImgService *service_new(const char *home, const char *state)
+{
+    ImgService *service = g_new0(ImgService, 1);
+    service->home = g_strdup(home);
+    service->state = state ? g_canonicalize_filename(state, NULL) : img_service_default_state(home);
+    service->owner = g_strconcat("imgd ", g_get_host_name(), " ", service->state, NULL);
+    service->lock_fd = -1;
+    service->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    service->builds = img_gate_new(1);
+    service->gpu_turns = img_gate_new(1);
+    service->syncs = img_gate_new(1);
+    service->troubles = json_object();
+    service->running = g_hash_table_new(NULL, NULL);
+    return service;
+}
+
+static gboolean claim_state(ImgService *service, gboolean in_workspace, GError **error)
+{
+    g_autofree char *lock = img_service_path(service, "lock"),
+                    *ignore = g_build_filename(service->home, ".imgd", ".gitignore", NULL);
+    if (in_workspace && !g_file_test(ignore, G_FILE_TEST_EXISTS) &&
+        !img_disk_write(ignore, "*\n", -1, error))
+        return FALSE;
+    if (g_mkdir_with_parents(service->state, 0700) != 0 ||
+        (service->lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return img_disk_fail(error, "make", lock);
+    if (flock(service->lock_fd, LOCK_EX | LOCK_NB) != 0)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                        "another imgd, or a nightly run by hand, is using %s", service->state);
+    return TRUE;
+}
+
+static gboolean adopt(ImgService *service, const char *snapshot, GError **error)
+{
+    g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot);
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, folder, error);
+    json_t *schedules = workspace ? img_schedule_list(workspace, error) : NULL;
+    if (!schedules)
+        return FALSE;
+    const json_t *limits = json_object_get(workspace->settings, "daemon");
+    img_gate_resize(service->builds,
+                    img_text_number(img_json_text(limits, "builds"), DEFAULT_BUILDS));
+    img_gate_resize(service->gpu_turns, img_text_number(img_json_text(limits, "gpu_checks"), 1));
+    img_gate_resize(service->syncs, img_text_number(img_json_text(limits, "syncs"), DEFAULT_SYNCS));
+    json_t *settings = json_copy(workspace->settings);
+    json_object_del(settings, "images");
+    IMG_LOCKED(&service->mutex);
+    json_decref(service->settings);
+    json_decref(service->schedules);
+    g_free(service->good_snapshot);
+    service->settings = settings;
+    service->schedules = schedules;
+    service->good_snapshot = g_strdup(snapshot);
+    return TRUE;
+}
+
+gboolean img_service_reload(ImgService *service, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *snapshot = img_service_snapshot(service, NULL, &cause),
+                    *record = img_service_path(service, "last-good");
+    if (snapshot && adopt(service, snapshot, &cause))
+        img_disk_write(record, snapshot, -1, NULL);
+    img_service_set_trouble(service, "catalog", cause);
+    return !cause || img_pass_on(error, cause);
+}
+
+ImgService *img_service_open(const char *home, const char *state, GError **error)
+{
+    g_autoptr(ImgService) service = service_new(home, state);
+    g_autofree char *database = img_service_path(service, "jobs.db"),
+                    *record = img_service_path(service, "last-good"), *last_good = NULL;
+    service->since = img_clock_now();
+    service->db = claim_state(service, !state, error) ? img_db_open(database, TRUE, error) : NULL;
+    if (!service->db)
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!img_service_reload(service, &cause) &&
+        !(g_file_get_contents(record, &last_good, NULL, NULL) && adopt(service, last_good, NULL)))
+        return img_pass_on_null(error, cause);
+    return g_steal_pointer(&service);
+}
+
+ImgService *img_service_open_history(const char *home, GError **error)
+{
+    g_autoptr(ImgService) service = home ? service_new(home, NULL) : NULL;
+    g_autofree char *database = service ? img_service_path(service, "jobs.db") : NULL;
+    if (!database || !g_file_test(database, G_FILE_TEST_EXISTS))
+        return img_fail_null(
+            error, IMG_ERROR_UNAVAILABLE,
+            "no imgd serves this workspace, and it has no history of jobs; start one with 'imgd'");
+    service->db = img_db_open(database, FALSE, error);
+    return service->db ? g_steal_pointer(&service) : NULL;
+}
+
+void img_service_free(ImgService *service)
+{
+    if (!service)
+        return;
+    img_db_close(service->db);
+    if (service->lock_fd >= 0)
+        close(service->lock_fd);
+    close(service->wake_fd);
+    img_gate_free(service->builds);
+    img_gate_free(service->gpu_turns);
+    img_gate_free(service->syncs);
+    json_decref(service->settings);
+    json_decref(service->schedules);
+    json_decref(service->troubles);
+    g_hash_table_unref(service->running);
+    g_free(service->good_snapshot);
+    g_free(service->home);
+    g_free(service->state);
+    g_free(service->owner);
+    g_free(service);
+}
+
+/* Snapshots are named by content, so an unchanged workspace is copied once. */
+char *img_service_snapshot(ImgService *service, char **commit, GError **error)
+{
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, error);
+    g_autoptr(ImgFileSet) files = workspace ? img_snapshot_take(workspace, error) : NULL;
+    if (!files)
+        return NULL;
+    g_autoptr(json_t) ids = img_fileset_ids(files);
+    g_autofree char *name = img_digest_short(ids, 32),
+                    *folder = img_service_path(service, "snapshots/%s", name);
+    if (utimensat(AT_FDCWD, folder, NULL, 0) != 0) {
+        g_autofree char *partial = g_strdup_printf("%s.%08x", folder, g_random_int());
+        gboolean written = img_fileset_write(files, partial, error);
+        if (written) {
+            int fd = open(partial, O_RDONLY | O_CLOEXEC);
+            syncfs(fd); /* A job that has been accepted must outlast a power cut. */
+            close(fd);
+            (void)rename(partial, folder);
+        }
+        img_disk_remove(partial);
+        if (!written)
+            return NULL;
+    }
+    if (commit)
+        *commit = g_strdup(workspace->commit);
+    return g_steal_pointer(&name);
+}
+
+json_t *img_service_settings(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    return json_incref(service->settings);
+}
+
+void img_service_set_trouble(ImgService *service, const char *kind, const GError *trouble)
+{
+    IMG_LOCKED(&service->mutex);
+    if (trouble)
+        img_json_set(service->troubles, kind, trouble->message);
+    else
+        json_object_del(service->troubles, kind);
+}
+
+void img_service_wake(const ImgService *service)
+{
+    eventfd_write(service->wake_fd, 1);
+}

@@ -1,0 +1,51 @@
+/* service/service.h: the state of one daemon. Threads may share it.
+ *
+ * Its folder holds jobs.db, logs/<job>/, snapshots/<name>/ and checkout/. */
+#pragma once
+
+#include "core/lock.h"
+#include "core/parallel.h"
+#include "service/db.h"
+
+typedef struct {
+    char *home, *state, *owner;
+    ImgDb *db;
+    int lock_fd, wake_fd; /* The second becomes readable when the scheduler has something to do. */
+    gint64 since;
+    ImgGate *builds, *gpu_turns, *syncs;
+
+    ImgMutex mutex;      /* Guards the rest, and makes changes to the queue one at a time. */
+    json_t *settings;    /* The last good catalog's. */
+    json_t *schedules;   /* [{name, request, cron, timezone}] */
+    char *good_snapshot; /* The name of that catalog's snapshot. */
+    json_t *troubles; /* What is wrong now: {catalog, database, engine, schedule} -> a message. */
+    GHashTable *running; /* Job id -> ImgTask. */
+    gboolean stopping;
+} ImgService;
+
+/* The default folder for the state of @home's daemon, and for its socket. The caller frees these.
+ */
+char *img_service_default_state(const char *home);
+char *img_service_default_socket(const char *home);
+
+/* For running jobs. Refused if another process has this state. @state may be NULL. */
+ImgService *img_service_open(const char *home, const char *state, GError **error);
+
+/* For reading the history while no daemon runs. */
+ImgService *img_service_open_history(const char *home, GError **error);
+
+void img_service_free(ImgService *service);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
+
+/* Reads the catalog again. If it is broken, the last good one stays in force. */
+gboolean img_service_reload(ImgService *service, GError **error);
+
+/* Copies the workspace into the state. Returns the copy's name, and sets *@commit if given. */
+char *img_service_snapshot(ImgService *service, char **commit, GError **error);
+
+/* These take the mutex. The caller owns the first two results. */
+json_t *img_service_settings(ImgService *service);
+char *img_service_path(const ImgService *service, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void img_service_set_trouble(ImgService *service, const char *kind, const GError *trouble);
+
+void img_service_wake(const ImgService *service);
