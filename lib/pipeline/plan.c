@@ -240,6 +240,7 @@ json_t *img_plan_describe(const ImgPlan *plan)
                             ? json_pack("{sO sO sb}", "ref", json_object_get(base, "ref"), "digest",
                                         json_object_get(base, "digest"), "locked", plan->locked)
                             : json_null());
+    img_json_set(result, "checks_hash", plan->checks);
     if (plan->error)
         img_json_set_error(result, plan->error);
     return result;

@@ -58,8 +58,8 @@ gboolean img_cron_parse(const char *text, ImgCron *cron, GError **error)
         for (char **item = items; *item; item++) {
             if (!read_item(field, *item, &cron->fields[field]))
                 return img_fail(error, IMG_ERROR_INVALID,
-                                "the schedule '%s': '%s' is not a %s from %d to %d", text, *item,
-                                FIELD[field].what, FIELD[field].low, FIELD[field].high);
+                                "the schedule '%s': '%s' is not a valid %s, from %d to %d", text,
+                                *item, FIELD[field].what, FIELD[field].low, FIELD[field].high);
         }
     }
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();

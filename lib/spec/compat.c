@@ -47,15 +47,16 @@ static gboolean driver_suffices(const json_t *row, const char *column, const cha
 /* The release next to ours in the table that suits, as advice. The caller frees it. */
 static char *nearest_cuda(const Check *check, Suits suits, const char *column, const char *want)
 {
-    const char *nearest = NULL;
-    img_json_each (check->workspace->cudas, row) {
-        if (!suits(row, column, want))
-            continue;
-        gboolean newer = img_version_compare(img_json_text(row, "cuda"), check->cuda) > 0;
-        if (!newer || !nearest)
-            nearest = img_json_text(row, "cuda");
+    const json_t *rows = check->workspace->cudas;
+    gsize ours = 0;
+    while (json_array_get(rows, ours) != check->row)
+        ours++;
+    for (gsize step = 2; step < 2 * json_array_size(rows); step++) {
+        const json_t *row = json_array_get(rows, step % 2 ? ours - step / 2 : ours + step / 2);
+        if (row && suits(row, column, want))
+            return g_strconcat("use cuda", img_json_text(row, "cuda"), NULL);
     }
-    return nearest ? g_strconcat("use cuda", nearest, NULL) : g_strdup("no known CUDA suits it");
+    return g_strdup("no known CUDA suits it");
 }
 
 const char *img_compat_host_compiler(const ImgSpec *spec, const char **version)
@@ -116,9 +117,13 @@ static void check_cudnn(const Check *check)
         return;
     }
     g_autofree char *other = nearest_cuda(check, in_ranges, "cudnn", cudnn);
-    const char *last = strrchr(built, ' ') ? strrchr(built, ' ') + 1 : built;
-    g_autofree char *major =
-        img_version_cut(img_version_compare(cudnn, built) < 0 ? built : last, 1);
+    g_autoptr(json_t) ends = img_text_words(built, " -");
+    const char *nearest = built;
+    img_json_each (ends, end) {
+        if (img_version_compare(json_string_value(end), cudnn) < 0)
+            nearest = json_string_value(end);
+    }
+    g_autofree char *major = img_version_cut(nearest, img_version_length(cudnn));
     img_spec_add_problem(check->spec, "error", "cudnn-for-cuda",
                          "cuDNN %s was never built for CUDA %s, which has %s (rule "
                          "cudnn-for-cuda). Use cudnn%s, or %s. "

@@ -73,3 +73,21 @@ need_conda_tools() {
         PATH=$PATH:$prefix/bin
     done
 }
+
+# The Debian mirror that apt is configured with.
+debian_mirror() {
+    [ -n "$(apt-get indextargets)" ] || as_root apt-get update -qq >&2
+    # shellcheck disable=SC2016 # apt expands this.
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p | grep . ||
+        die "apt has no Debian mirror configured"
+}
+
+# Starts a private engine and registry for this script. They are removed at its end, unless
+# IMGCTL_STACK names a folder to keep them in.
+use_stack() {
+    local exports
+    STACK=${IMGCTL_STACK:-$(mktemp -d /var/tmp/imgctl-stack.XXXX)}
+    [ -n "${IMGCTL_STACK:-}" ] || trap '"$ROOT/scripts/stack" remove "$STACK"' EXIT
+    exports=$("$ROOT/scripts/stack" start "$STACK")
+    eval "$exports"
+}

@@ -39,7 +39,7 @@ run_on_gpu() {
     cat output
     [ "$ended" != 0 ] || return 0
     case $(sed -n 's/^cuda-error //p' output) in
-    2 | 35 | 46 | 100 | 214 | 802 | 999) host_fault "$(grep -v '^cuda-error' output | tail -n 1)" ;;
+    2 | 35 | 36 | 46 | 100 | 214 | 802 | 999) host_fault "$(grep -v '^cuda-error' output | tail -n 1)" ;;
     *) fail "$(grep -v '^cuda-error' output | tail -n 1)" "" "$later" "$fix" ;;
     esac
 }

@@ -3,7 +3,7 @@ from_conda() {
     local env=$WORK/toolkit name target
     # Of the metapackages, only cuda-libraries-dev has the release's own number and no compiler.
     conda_install "$env" "cuda-version=$(cut -d. -f1,2 <<<"$VERSION")" "cuda-libraries-dev=$VERSION" \
-        cuda-nvcc-impl cuda-cuobjdump cuda-cupti-dev cuda-nvml-dev cuda-nvtx-dev
+        cuda-nvcc-impl cuda-cuobjdump cuda-cupti-dev cuda-nvml-dev
     mkdir -p "$PREFIX/bin"
     mv "$env/targets" "$env/nvvm" "$PREFIX/"
     for name in bin2c crt cudafe++ cuobjdump fatbinary nvcc nvcc.profile nvdisasm nvlink ptxas __nvcc_device_query; do

@@ -1,8 +1,13 @@
 # shellcheck shell=bash
-# Every nvcc reads its profile; the variables that do the same came only with CUDA 11.5. The profile
-# names a folder in which nvcc looks for gcc and g++, and it then asks them what they really are.
-mkdir -p "$PREFIX"
-printf '#!/bin/sh\nexec %s/cc "$@"\n' "${HOST_COMPILER%/*}" >"$PREFIX/gcc"
-printf '#!/bin/sh\nexec %s "$@"\n' "$HOST_COMPILER" >"$PREFIX/g++"
-chmod +x "$PREFIX"/*
-printf '\ncompiler-bindir = %s\n' "$PREFIX" >>/usr/local/cuda/bin/nvcc.profile
+# The variables that name nvcc's compiler came only with CUDA 11.5, and its profile can name no
+# clang, so a script stands before it. A compiler that the caller names still wins.
+nvcc=$(readlink -f /usr/local/cuda/bin/nvcc)
+mv "$nvcc" "$nvcc.real"
+cat >"$nvcc" <<WRAPPER
+#!/bin/sh
+case " \$* \${NVCC_PREPEND_FLAGS:-}" in
+*" -ccbin"* | *" --compiler-bindir"*) exec $nvcc.real "\$@" ;;
+esac
+exec $nvcc.real -ccbin "\${NVCC_CCBIN:-$HOST_COMPILER}" "\$@"
+WRAPPER
+chmod +x "$nvcc"

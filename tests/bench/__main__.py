@@ -1,0 +1,19 @@
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import builds, daemon, registries
+
+ALL = {
+    "overhead": builds.overhead,
+    "checks": builds.checks,
+    "matrix": builds.matrix,
+    "plan": registries.plan,
+    "sync": registries.sync,
+    "daemon": daemon.daemon,
+}
+
+for name in sys.argv[1:] or ALL:
+    print(f"== {name}", flush=True)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        ALL[name](Path(folder))

@@ -1,0 +1,236 @@
+"""Building and checking, on the real engine."""
+
+import json
+import os
+import shlex
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.measure import Cost, imgctl, medians, report, timed, versus
+from support.oci import Repository
+from support.stack import (
+    BUILD_SETTINGS,
+    REGISTRY,
+    ROOT,
+    Workspace,
+    docker,
+    make_bases,
+    sh,
+    unique,
+)
+
+NAME = "pytorch-linux-bookworm-cuda12.4-cudnn9-py3.11-gcc12"
+
+
+def buildx(*arguments, **options):
+    return timed("docker-buildx", *arguments, **options)
+
+
+def workspace(folder, **catalog):
+    return Workspace(
+        folder, bases=make_bases("12.4", "9"), build=BUILD_SETTINGS, gpu="off", **catalog
+    )
+
+
+def empty_the_cache():
+    """Of this private engine: all but the bases."""
+    tags = docker("images", "--format={{.Repository}}:{{.Tag}}").split()
+    for tag in tags:
+        if tag.startswith(("localhost/imgctl/", f"{REGISTRY}/bench")):
+            docker("rmi", tag)
+    docker("builder", "prune", "-af")
+
+
+def overhead(folder):
+    ws = workspace(folder)
+    ws.run("render", NAME, "-o", folder / "context")
+    wanted = {"gcc": "12", "python": "3.11"}
+    environment = [
+        "WANT_CUDA=12.4",
+        "WANT_CUDNN=9",
+        "WANT_OS=debian 12",
+        "WANT_ARCH=x86_64",
+        "ARCHS=75 80 86 90+PTX",
+    ]
+
+    def ours():
+        empty_the_cache()
+        ws.set(registry=f"{REGISTRY}/{unique('bench')}")
+        cost = imgctl(ws, "build", "--push", NAME)
+        ids[:] = [
+            c["id"]
+            for c in json.loads(cost.output)["images"][0]["checks"]
+            if not c["id"].startswith("gpu")
+        ]
+        return cost
+
+    def run_check(tag, check):
+        script = (
+            f"checks/{check}.sh"
+            if (ROOT / f"images/checks/{check}.sh").exists()
+            else f"components/{check}/check.sh"
+        )
+        variables = [
+            f"-e{variable}" for variable in [*environment, f"WANT={wanted.get(check, '')}"]
+        ]
+        docker(
+            "run",
+            "--rm",
+            "--network=none",
+            f"-v{ROOT}/images:/i:ro",
+            *variables,
+            tag,
+            "sh",
+            "/i/checks/run.sh",
+            f"/i/{script}",
+        )
+
+    def theirs():
+        empty_the_cache()
+        tag, start = f"{REGISTRY}/{unique('bench')}:1", time.monotonic()
+        buildx("build", "--network=host", "-t", tag, folder / "context")
+        with ThreadPoolExecutor(os.cpu_count() + 1) as pool:
+            list(
+                pool.map(
+                    lambda check: run_check(tag, check),
+                    sorted(ids, key=lambda check: check != "compile"),
+                )
+            )
+        docker("push", tag)
+        return Cost(time.monotonic() - start, 0, "")
+
+    ids = []
+    mine, peer = medians(int(os.environ.get("ROUNDS", 3)), ours, theirs)
+    report(
+        "build, checks and push, time over the docker CLI's",
+        mine.seconds / peer.seconds,
+        "<= 1.05",
+        versus(mine, peer),
+    )
+    report("MB resident", mine.megabytes, "<= 30")
+
+
+def checks(folder):
+    ws = workspace(folder)
+    image = ws.one("build", NAME)
+    size = image["size"] / 1e9
+    script = "cd /tmp && printf '#include <cudnn.h>\\n__global__ void k() {}\\nint main() { return !cudnnGetVersion(); }' >a.cu && time nvcc a.cu -lcudnn"
+
+    def bare():
+        seconds = docker(
+            "run",
+            "--rm",
+            "--network=none",
+            "-eTIMEFORMAT=%R",
+            image["id"],
+            "bash",
+            "-c",
+            f"{{ {script}; }} 2>&1",
+        )
+        return Cost(float(seconds), 0, "")
+
+    ours, nvcc = medians(5, lambda: imgctl(ws, "test", image["id"]), bare)
+    report(
+        f"all checks on {size:.1f} GB, time over one nvcc run's",
+        ours.seconds / nvcc.seconds,
+        "<= 15",
+        versus(ours, nvcc),
+    )
+    ws.set(
+        defaults={
+            "checks": [
+                {"id": "flood", "run": "yes | head -c 300000000 | tr -d '\\n' | fold -w 1000"}
+            ]
+        }
+    )
+    report(
+        "MB resident more, under a flood of output",
+        imgctl(ws, "test", image["id"], "--only=flood").megabytes - ours.megabytes,
+        "<= 1",
+    )
+
+
+def bake_files(folder, ws, images):
+    """The same scripts as one RUN each, ordered from most to least shared."""
+    shutil.copytree(ROOT / "images", folder / "bake")
+    shutil.copy(BUILD_SETTINGS["ca_file"], folder / "bake/runtime/ca.crt")
+    # A part's files stay where they are installed, and its downloads are not kept.
+    part = folder / "bake/runtime/part.sh"
+    part.write_text(part.read_text().replace('mv "$PREFIX" "/out$PREFIX"', ""))
+    packages = "build-essential ca-certificates curl git pkg-config sudo unzip xz-utils zlib1g-dev"
+    (folder / "bake/Dockerfile").write_text(f"""ARG BASE
+FROM $BASE
+COPY runtime components /opt/imgctl/components/
+COPY runtime /opt/imgctl
+COPY --from={ws.catalog["bases"]["micromamba"]} /bin/micromamba /opt/imgctl/micromamba
+RUN PACKAGES={shlex.quote(packages)} bash /opt/imgctl/step.sh base
+RUN bash /opt/imgctl/step.sh user
+ARG GCC
+RUN ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/gcc-$GCC VERSION=$GCC bash /opt/imgctl/part.sh gcc
+ARG PY
+RUN ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/conda VERSION=$PY bash /opt/imgctl/part.sh python
+""")
+    place = f"{REGISTRY}/{unique('bench')}"
+    targets = {
+        f"t{n}": {
+            "tags": [f"{place}/{i['name']}:1"],
+            "network": "host",
+            "args": {"BASE": i["base"]["ref"], "GCC": i["gcc"], "PY": i["python"]},
+        }
+        for n, i in enumerate(images)
+    }
+    (folder / "bake/docker-bake.json").write_text(
+        json.dumps({"group": {"default": {"targets": list(targets)}}, "target": targets})
+    )
+    return [target["tags"][0] for target in targets.values()]
+
+
+def matrix(folder):
+    make_bases("12.1")
+    axes = {"cuda": ["12.1", "12.4"], "gcc": ["9", "10"], "py": ["3.10", "3.11", "3.12"]}
+    ws = workspace(
+        folder,
+        registry=f"{REGISTRY}/{unique('bench')}",
+        images=[{"name": "m-linux-bookworm-cuda{cuda}-py{py}-gcc{gcc}", "matrix": axes}],
+    )
+    images = [ws.json("resolve", name) for name in ws.by_name("name", "list")]
+    tags = bake_files(folder, ws, images)
+    empty_the_cache()
+    start = time.monotonic()
+    buildx("bake", "--allow=network.host", cwd=folder / "bake")
+    sh("xargs", "-P4", "-n1", "docker", "push", "-q", input="\n".join(tags))
+    peer = Cost(time.monotonic() - start, 0, "")
+
+    # Checks overlap with building, so they are switched off here and timed in a run of their own.
+    empty_the_cache()
+    switches = [
+        ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n"),
+        ws.write("images/checks/run.sh", ""),
+    ]
+    ours = imgctl(ws, "build", "--push", "--all", "-j4")
+    report(
+        "12 images, times as fast as buildx bake and push",
+        peer.seconds / ours.seconds,
+        ">= 1.4",
+        versus(ours, peer),
+    )
+    last_two = {
+        layer["digest"]
+        for i in images
+        for layer in Repository(f"{ws.catalog['registry']}/{i['name']}").manifest("latest")[
+            "layers"
+        ][-2:]
+    }
+    parts = Repository(f"{ws.catalog['registry']}/imgctl-parts")
+    report(
+        "blobs that hold the 5 parts",
+        len(last_two | {parts.manifest(tag)["layers"][0]["digest"] for tag in parts.tags()}),
+        "<= 5",
+    )
+    for switch in switches:
+        switch.unlink()
+    print(
+        f"the checks of all 12, apart: {imgctl(ws, 'build', '--push', '--all', '-j4').seconds:.0f} s"
+    )
+    empty_the_cache()

@@ -1,0 +1,169 @@
+"""plan and sync."""
+
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.measure import SlowLink, imgctl, medians, report, timed, versus
+from support.oci import Repository
+from support.stack import Registry, Workspace, sh, unique
+
+
+def published_catalog(folder, registry, link, count):
+    """A locked catalog whose every image is in the registry as passed."""
+    ws = Workspace(
+        folder / str(count),
+        registry=f"{link.host}/ci",
+        gpu="off",
+        bases={
+            "cuda": f"{link.host}/cuda",
+            "micromamba": f"{link.host}/cuda:12.4.1-devel-ubuntu22.04",
+        },
+        images=[
+            {
+                "name": "p{p}-linux-jammy-cuda12.4-cudnn9-py{py}-gcc11",
+                "matrix": {"p": list(range(count // 4)), "py": ["3.9", "3.10", "3.11", "3.12"]},
+            }
+        ],
+    )
+    ws.run("lock")
+    first = ws.json("plan")["images"]
+    # Tens of thousands of uploads would take long, so the tags are laid into the registry's folder.
+    repositories = registry.folder / "docker/registry/v2/repositories"
+    for image in first:
+        target = repositories / "ci" / image["name"]
+        shutil.copytree(repositories / "cuda", target, dirs_exist_ok=True)
+        build = f"{image['key']}-20260101T000000Z-1"
+        for tag in (
+            "latest",
+            image["key"],
+            f"build-{build}",
+            f"pass-{build}-{image['checks_hash']}",
+            f"promo-{build}",
+        ):
+            shutil.copytree(
+                target / "_manifests/tags/12.4.1-devel-ubuntu22.04",
+                target / "_manifests/tags" / tag,
+                dirs_exist_ok=True,
+            )
+    ws.env["DOCKER_HOST"] = "unix:///no/engine"
+    return ws, [f"{link.host}/ci/{image['name']}:latest" for image in first]
+
+
+def plan(folder):
+    registry = Registry(folder / "registry")
+    link = SlowLink(registry.port)
+    Repository(f"{registry.host}/cuda").image("12.4.1-devel-ubuntu22.04")
+    small, refs = published_catalog(folder, registry, link, 200)
+    large, _ = published_catalog(folder, registry, link, 2000)
+    link.requests.clear()
+    assert {image["action"] for image in json.loads(imgctl(small, "plan").output)["images"]} == {
+        "none"
+    }
+    report(
+        "manifest GETs",
+        link.count("GET .*/manifests/"),
+        "<= 0",
+        f"[{link.count()} requests, no engine]",
+    )
+    ours, crane, more = medians(
+        3,
+        lambda: imgctl(small, "plan"),
+        lambda: timed("xargs", "-P16", "-n1", "crane", "digest", input="\n".join(refs)),
+        lambda: imgctl(large, "plan"),
+    )
+    report(
+        "200 images, times as fast as crane digest",
+        crane.seconds / ours.seconds,
+        ">= 3",
+        versus(ours, crane),
+    )
+    report("2,000 images over 200, time", more.seconds / ours.seconds, "<= 12", versus(more, ours))
+    report(
+        "2,000 images over 200, memory",
+        more.megabytes / ours.megabytes,
+        "<= 12",
+        f"[{more.megabytes:.0f} MB against {ours.megabytes:.0f} MB]",
+    )
+    registry.stop()
+
+
+def fill(repository, count):
+    """Each tag has a base, one of four toolchains and a small layer of its own: 18 MB for 48."""
+    base, toolchains = os.urandom(4 << 20), [os.urandom(2 << 20) for _ in range(4)]
+    repository.image("v0", [base, *toolchains])
+    with ThreadPoolExecutor(4) as pool:
+        list(
+            pool.map(
+                lambda n: repository.image(
+                    f"v{n}", [base, toolchains[n % 4], os.urandom(128 << 10)]
+                ),
+                range(count),
+            )
+        )
+    return repository
+
+
+def sync(folder):
+    ws, near, far = Workspace(folder), Registry(folder / "near"), Registry(folder / "far")
+    source, target = SlowLink(near.port), SlowLink(far.port)
+    few, many = (
+        f"{source.host}/{fill(Repository(f'{near.host}/r{count}'), count).path}"
+        for count in (48, 480)
+    )
+
+    def empty(host=target.host):
+        shutil.rmtree(far.folder / "docker", ignore_errors=True)
+        return f"{host}/{unique()}"
+
+    def crane_copy(place):
+        return timed("crane", "copy", "--all-tags", "-j", "64", few, place)
+
+    ours, crane = medians(5, lambda: imgctl(ws, "sync", few, empty()), lambda: crane_copy(empty()))
+    report(
+        "48 tags, cold, times as fast as crane",
+        crane.seconds / ours.seconds,
+        ">= 1.2",
+        versus(ours, crane),
+    )
+    skopeo = timed(
+        *"skopeo --insecure-policy sync --all --src docker --dest docker --src-tls-verify=false --dest-tls-verify=false".split(),
+        few,
+        empty(),
+    )
+    report(
+        "48 tags, cold, times as fast as skopeo",
+        skopeo.seconds / ours.seconds,
+        ">= 10",
+        versus(ours, skopeo),
+    )
+    (more,) = medians(3, lambda: imgctl(ws, "sync", many, empty()))
+    report("480 tags over 48, time", more.seconds / ours.seconds, "<= 12", versus(more, ours))
+    imgctl(ws, "sync", few, place := empty())
+    source.requests.clear(), target.requests.clear()
+    imgctl(ws, "sync", few, place)
+    report(
+        "unchanged, manifest GETs",
+        source.count("GET .*/manifests/") + target.count("GET .*/manifests/"),
+        "<= 0",
+    )
+    ours, crane = medians(7, lambda: imgctl(ws, "sync", few, place), lambda: crane_copy(place))
+    report(
+        "unchanged, time over crane's", ours.seconds / crane.seconds, "<= 1", versus(ours, crane)
+    )
+
+    # crane compresses a layer that is not gzip already, so this one is, in stored blocks.
+    script = "import gzip,os,sys\nwith gzip.open(sys.argv[1],'wb',0) as f:\n for _ in range(2000): f.write(os.urandom(10**6))"
+    sh("/usr/bin/python3", "-c", script, folder / "layer.gz")
+    sh("crane", "append", "-f", folder / "layer.gz", "-t", big := f"{near.host}/big:1")
+    ours, crane = medians(
+        3,
+        lambda: imgctl(ws, "sync", big, empty(far.host)),
+        lambda: timed("crane", "copy", big, empty(far.host) + ":1"),
+    )
+    report(
+        "a 2 GB layer, time over crane's", ours.seconds / crane.seconds, "<= 1", versus(ours, crane)
+    )
+    report("a 2 GB layer, MB resident", ours.megabytes, "<= 40")
+    near.stop(), far.stop()

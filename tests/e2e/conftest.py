@@ -1,0 +1,94 @@
+import os
+
+import pytest
+
+from support.daemon import Daemon
+from support.oci import Repository
+from support.proxy import Proxy
+from support.stack import BUILD_SETTINGS, REGISTRY, Registry, Workspace, derive, make_bases, unique
+
+if not REGISTRY:
+    pytest.exit('these tests need a stack: run scripts/test, or eval "$(scripts/stack start DIR)"')
+
+
+@pytest.fixture
+def later():
+    """Takes things that have a stop(), and stops them after the test."""
+    started = []
+    yield lambda thing: started.append(thing) or thing
+    for thing in reversed(started):
+        thing.stop()
+
+
+@pytest.fixture
+def ws(tmp_path):
+    return Workspace(tmp_path)
+
+
+@pytest.fixture
+def repo():
+    """Makes an empty repository in the stack's registry."""
+    return lambda name="r": Repository(f"{REGISTRY}/{unique()}/{name}")
+
+
+@pytest.fixture
+def registry(tmp_path, later):
+    return lambda **options: later(Registry(tmp_path / unique("registry"), **options))
+
+
+@pytest.fixture
+def front(later):
+    """A proxy before the stack's registry."""
+    return later(Proxy(REGISTRY))
+
+
+@pytest.fixture(scope="session")
+def bases():
+    return make_bases()
+
+
+@pytest.fixture(scope="session")
+def small_base(bases):
+    return derive(
+        f"{bases['debian']}:12",
+        "RUN mkdir /etc/sudoers.d",
+        tag=f"{REGISTRY}/small/debian:12",
+        push=True,
+    )
+
+
+@pytest.fixture
+def quick(ws, bases, small_base):
+    """A workspace whose images build in seconds, since its base component installs nothing."""
+    ws.component("base", "", always=True, internal=True, order=10)
+    ws.component("note", f"echo {unique()} >/note")
+    ws.set(
+        registry=f"{REGISTRY}/{unique()}",
+        build=BUILD_SETTINGS,
+        bases={**bases, "debian": small_base.rsplit(":", 1)[0]},
+    )
+    ws.published = lambda name: Repository(f"{ws.catalog['registry']}/{name}")
+    return ws
+
+
+@pytest.fixture
+def engine(ws, later):
+    """A proxy between imgctl and the real engine."""
+    proxy = later(Proxy(os.environ["DOCKER_HOST"]))
+    ws.env["DOCKER_HOST"] = f"tcp://{proxy.host}"
+    return proxy
+
+
+@pytest.fixture(scope="session")
+def cuda_bases():
+    return make_bases("12.4", "9")
+
+
+@pytest.fixture(scope="session")
+def cuda_base(cuda_bases):
+    return f"{cuda_bases['cuda']}:12.4.1-cudnn-devel-debian12"
+
+
+@pytest.fixture
+def imgd(later):
+    return lambda workspace, *options: later(Daemon(workspace, *options))

@@ -1,0 +1,284 @@
+"""sync, the mirror, gc and rollback, on real registries."""
+
+import json
+import os
+import random
+import threading
+import time
+
+import pytest
+
+from support import oci
+from support.oci import Repository
+from support.proxy import Proxy
+from support.stack import REGISTRY, docker, sh, unique
+
+NAME = "t-linux-bookworm-note"
+
+
+def counts(result):
+    return result["copied"], result["unchanged"], result["failed"]
+
+
+@pytest.fixture
+def source(repo):
+    source = repo()
+    shared = os.urandom(2 << 20)
+    source.image("12.4.1-devel", [shared, os.urandom(99)])
+    source.image("12.8.0-devel", [shared], kind=oci.DOCKER)
+    source.index("13.0-list", [source.image(None, kind=oci.DOCKER)], oci.DOCKER_LIST)
+    source.attested_index("multi")
+    source.image(source.digest("multi").replace(":", "-") + ".sig")
+    return source
+
+
+def test_peers_see_the_same_digests_through_login_and_tls(ws, source, registry):
+    locked, secure = registry(login=("robot", "secret")), registry(tls=True)
+    assert "docker login" in ws.run("sync", source, f"{locked.host}/aa", status=3).stderr
+    ws.login({"auths": {locked.host: {"auth": "cm9ib3Q6c2VjcmV0"}}})
+    assert counts(ws.json("sync", source, f"{locked.host}/aa")) == (5, 0, 0)
+    assert "ca_file" in ws.run("sync", f"{locked.host}/aa", f"{secure.host}/bb", status=3).stderr
+    ws.set(registries={secure.host: {"ca_file": str(secure.ca)}})
+    assert counts(ws.json("sync", f"{locked.host}/aa", f"{secure.host}/bb")) == (5, 0, 0)
+    env = {**ws.env, "SSL_CERT_FILE": str(secure.ca)}
+    for tag, digest in source.digests().items():
+        assert sh("crane", "digest", f"{locked.host}/aa:{tag}", env=env) == digest
+        raw = sh("skopeo", "inspect", "--raw", f"docker://{secure.host}/bb:{tag}", env=env)
+        assert oci.digest_of(raw.encode()) == digest
+
+
+def test_the_engine_runs_a_synced_cuda_image(ws, cuda_base, registry):
+    target = f"{registry().host}/cuda"
+    ws.run("sync", cuda_base, f"{target}:copy")
+    assert "release 12.4" in docker(
+        "run", "--rm", "--network=none", f"{target}:copy", "nvcc", "--version"
+    )
+    docker("rmi", f"{target}:copy")
+
+
+def test_each_blob_moves_once_and_an_unchanged_tag_costs_two_heads(
+    ws, source, registry, front, later
+):
+    behind = registry()
+    far = later(Proxy(behind.host))
+    ends = source.name.replace(REGISTRY, front.host), f"{far.host}/a"
+    ws.run("sync", *ends)
+    assert Repository(f"{behind.host}/a").digests() == source.digests()
+    assert sorted(r.path[-71:] for r in front.seen("GET .*/blobs/")) == sorted(source.known)
+    front.requests.clear(), far.requests.clear()
+    assert counts(ws.json("sync", *ends)) == (0, 5, 0)
+    assert not front.seen("GET .*/manifests/") and (len(front.requests), len(far.requests)) == (
+        7,
+        6,
+    )
+
+
+def test_a_host_gets_no_more_than_its_cap(ws, source, repo, front):
+    inside, most, lock = [0], [0], threading.Lock()
+
+    def count(request):
+        with lock:
+            inside[0] += 1
+            most[0] = max(most[0], inside[0])
+        answer = request.forward()
+        answer.whole()
+        with lock:
+            inside[0] -= 1
+        return answer
+
+    front.on("", count)
+    ws.set(registries={front.host: {"connections": 2}})
+    ws.run("sync", source, repo().name.replace(REGISTRY, front.host))
+    assert most[0] == 2
+
+
+@pytest.mark.parametrize(
+    "options, tags",
+    [
+        (["--tag=12.*", "--exclude=*.8.*"], {"12.4.1-devel"}),
+        (["--regex=12|13.*"], {"13.0-list"}),
+        (["--versions=>12.4 <=13"], {"12.8.0-devel", "13.0-list"}),
+        (["--tag=multi", "--no-referrers"], {"multi"}),
+    ],
+)
+def test_filters(ws, source, repo, options, tags):
+    ws.run("sync", source, target := repo(), *options)
+    assert target.tags() == tags
+
+
+def test_a_signature_goes_with_its_image_and_an_attestation_with_its_platform(ws, source, repo):
+    ws.run("sync", f"{source}:multi", f"{(target := repo())}:renamed")
+    assert target.tags() == {"renamed", source.digest("multi").replace(":", "-") + ".sig"}
+    for expected in [(1, 0, 0), (0, 1, 0)]:
+        assert (
+            counts(ws.json("sync", f"{source}:multi", target, "--platform=linux/arm64")) == expected
+        )
+    assert target.manifest("multi")["manifests"] == source.manifest("multi")["manifests"][
+        1::2
+    ] and target.can_pull("multi")
+
+
+def test_dry_run_and_check_write_nothing(ws, source, repo):
+    ws.set(
+        sync=[{"name": "job", "from": source.name, "to": (target := repo()).name, "tags": ["12.*"]}]
+    )
+    assert (
+        ws.json("sync", "--dry-run")["pending"]
+        == ws.json("sync", "job", "--check", status=1)["pending"]
+        == 2
+    )
+    assert not target.tags()
+    ws.run("sync")
+    ws.run("sync", "--check")
+    source.image("12.8.0-devel")
+    assert ws.run("sync", "--check", status=1).stdout.startswith(
+        f"to copy: {target}:12.8.0-devel\n"
+    )
+
+
+@pytest.mark.parametrize("kind", ["oci", "oci-archive"])
+def test_an_air_gap_is_crossed_in_two_exports(ws, source, repo, kind):
+    first, second, target = f"{kind}:{ws.home}/first", f"{kind}:{ws.home}/second", repo()
+    ws.run("sync", source, first, "--tag=12.4*")
+    assert counts(ws.json("sync", source, first, "--tag=12.4*", "--tag=multi")) == (1, 1, 0)
+    sh(
+        "skopeo",
+        "--insecure-policy",
+        "copy",
+        "--dest-tls-verify=false",
+        "--all",
+        "--preserve-digests",
+        f"{first}:multi",
+        f"docker://{(copy := repo())}:x",
+    )
+    assert copy.digest("x") == source.digest("multi")
+    assert ws.json("sync", source, second, "--without", first)["bytes"] < 1 << 20
+    shared = source.manifest("12.8.0-devel")["layers"][0]["digest"]
+    assert shared in ws.json("sync", second, target, status=1)["missing"] and target.tags() == {
+        "13.0-list"
+    }
+    ws.run("sync", first, target)
+    ws.run("sync", second, target)
+    assert target.digests() == source.digests() and all(map(target.can_pull, target.tags()))
+
+
+def test_crane_reads_a_layout(ws, source, repo):
+    ws.run("sync", f"{source}:12.4.1-devel", "oci:out")
+    sh("crane", "push", ws.path / "out", f"{(copy := repo())}:x")
+    assert copy.digest("x") == source.digest("12.4.1-devel")
+
+
+@pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.slow)])
+def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
+    source, far, chance = repo(), registry(), random.Random(1)
+    layers = [os.urandom(300_000 * n) for n in range(1, 7)]
+    for number in range(12):
+        source.image(f"v{number}", chance.sample(layers, 3) + [os.urandom(999)])
+    start = time.monotonic()
+    whole = ws.json("sync", source, f"{far.host}/timing")["blobs"]
+    duration = time.monotonic() - start
+    for number in range(kills):
+        process = ws.start("sync", source, target := Repository(f"{far.host}/k{number}"))
+        time.sleep(chance.uniform(0, duration))
+        process.kill()
+        process.communicate()
+        assert all(map(target.can_pull, target.tags()))
+        present = sum(
+            target.call("HEAD", f"blobs/{digest}").status == 200 for digest in source.known
+        )
+        assert ws.json("sync", source, target)["blobs"] <= whole - present
+        assert target.digests() == source.digests()
+
+
+def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry):
+    quick.set(images=["t-linux-bookworm", NAME])
+    images = quick.json("build", "--push", "--all")["images"]
+    quick.run("sync", "catalog", "oci-archive:all.tar")
+    result = quick.json("sync", "oci-archive:all.tar", f"{(far := registry()).host}/ci")
+    assert result["copied"] == 4 and result["mounted"] >= 1
+    for image in images:
+        assert Repository(f"{far.host}/ci/{image['name']}").digests() == {
+            "latest": image["digest"],
+            image["key"]: image["digest"],
+        }
+
+
+def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
+    upstream = repo("debian")
+    quick.run("sync", small_base, upstream)
+    quick.set(bases={"debian": upstream.name}, images=[NAME])
+    key = quick.one("plan")["key"]
+    quick.set(mirror=f"{REGISTRY}/{unique()}")
+    quick.run("lock")
+    upstream.delete("12")
+    (base,) = quick.json("bases")["bases"]
+    assert (base["state"], base["mirrored"], base["images"]) == ("gone", True, [NAME])
+    assert "but mirrored" in quick.run("lock").stdout
+    assert quick.one("build", "--push", NAME)["key"] == key
+    assert quick.catalog["mirror"].split("/")[1] in engine.seen("images/create")[0].path
+
+
+def test_a_rollback_holds(quick):
+    first = quick.one("build", "--push", NAME)
+    assert "no earlier passed image" in quick.run("rollback", NAME, status=1).stderr
+    quick.component("note", f": {unique()}")
+    second = quick.one("build", "--push", NAME)
+    assert quick.json("rollback", NAME)["digest"] == first["digest"]
+    assert "held" in quick.one("build", "--push", NAME)["reason"]
+    published = quick.published(NAME)
+    assert (
+        published.digest("latest") == first["digest"]
+        and f"hold-{second['build']}" in published.tags()
+    )
+    rebuilt = quick.one("build", "--push", "--rebuild", NAME)
+    assert published.digest("latest") == published.digest(second["key"]) == rebuilt["digest"]
+
+
+def test_gc_deletes_only_what_nothing_holds(quick, front):
+    quick.set(images=[NAME])
+    published, branch_key = quick.published(NAME), quick.one("plan")["key"]
+    quick.commit()
+    quick.git("branch", "release")
+    quick.component("note", ": newer")
+    keys = {
+        word: f"{number:016x}"
+        for number, word in enumerate(
+            "latest foreign protected indexed old racing young newest".split()
+        )
+    }
+    keys = {"branch": branch_key, "present": quick.one("plan")["key"], **keys}
+    digests = {}
+    for day, (word, key) in enumerate(keys.items(), 10):
+        stamp = (
+            time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+            if word in ("young", "newest")
+            else f"202001{day}T000000Z"
+        )
+        digests[word] = published.image(f"build-{key}-{stamp}-{day}")
+        for tag in (key, f"pass-{key}-{stamp}-{day}-abcd"):
+            published.retag(digests[word]["digest"], tag)
+    published.retag(keys["latest"], "latest")
+    published.retag(keys["foreign"], "theirs")
+    published.index("their-index", [digests["indexed"]])
+    published.image("stranger")
+    quick.set(
+        registry=quick.catalog["registry"].replace(REGISTRY, front.host),
+        gc={"keep": 1, "min_age": "7d", "protect": [keys["protected"]], "branches": ["release"]},
+    )
+    before = published.tags()
+    plan = [build["digest"] for build in quick.json("gc")["builds"] if build["action"] == "delete"]
+    assert (
+        plan == [digests["racing"]["digest"], digests["old"]["digest"]]
+        and published.tags() == before
+    )
+
+    # Somebody tags one of them after the plan is made.
+    lists = iter(range(99))
+    front.on(
+        f"GET .*/{NAME}/tags/list",
+        lambda request: published.retag(keys["racing"], "pinned") if next(lists) == 1 else None,
+    )
+    quick.run("gc", "--apply")
+    assert before - published.tags() == {tag for tag in before if keys["old"] in tag}
+    quick.set(gc={"branches": ["typo"]})
+    assert "no branch 'typo'" in json.dumps(quick.json("gc", "--apply", status=2))

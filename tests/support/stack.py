@@ -1,0 +1,227 @@
+"""The real parts: the programs under test, the engine of scripts/stack, and registries."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("IMGCTL_BUILD", ROOT / "build")).resolve()
+SHARED_DATA = ROOT.parent / "shared" / "data"
+REGISTRY = os.environ.get("REGISTRY")
+# docker-registry would read this variable as one of its settings.
+REGISTRY_PROGRAM = os.environ.pop("REGISTRY_PROGRAM", "docker-registry")
+BUILD_SETTINGS = {"network": "host", "ca_file": "/etc/ssl/certs/ca-certificates.crt"}
+
+
+def sh(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    return done.stdout.strip()
+
+
+def docker(*arguments, **options):
+    return sh("docker", *arguments, **options)
+
+
+def unique(prefix="t"):
+    return prefix + uuid.uuid4().hex[:8]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=120):
+    """Waits for something that must happen. The limit only keeps a broken run from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def derive(parent, *instructions, tag=None, files=None, push=False):
+    """An image made of another and some Dockerfile lines."""
+    tag = tag or f"{REGISTRY}/planted:{unique()}"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Dockerfile").write_text("\n".join([f"FROM {parent}", *instructions]))
+        for name, content in (files or {}).items():
+            Path(folder, name).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
+        docker(
+            "build",
+            "-q",
+            "--network=host",
+            "-t",
+            tag,
+            folder,
+            env={**os.environ, "DOCKER_BUILDKIT": "0"},
+        )
+    if push:
+        docker("push", "-q", tag)
+    return tag
+
+
+def make_bases(*versions):
+    return yaml.safe_load(sh(ROOT / "scripts/make-cuda-base", f"{REGISTRY}/base", *versions))[
+        "bases"
+    ]
+
+
+def make_certificate(folder):
+    """One certificate for 127.0.0.1 that is also its own authority, and a client's."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    sh(
+        *"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test".split(),
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+        "-keyout",
+        key,
+        "-out",
+        cert,
+    )
+    shutil.copy(cert, folder / "ca.pem")
+    return cert, key
+
+
+class Registry:
+    """A docker-registry of one's own."""
+
+    def __init__(self, folder, login=None, tls=False):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.host = f"127.0.0.1:{self.port}"
+        config = {
+            "version": 0.1,
+            "log": {"level": "error", "accesslog": {"disabled": True}},
+            "storage": {
+                "filesystem": {"rootdirectory": str(self.folder)},
+                "delete": {"enabled": True},
+            },
+            "http": {"addr": self.host},
+        }
+        if login:
+            (self.folder / "htpasswd").write_text(sh("htpasswd", "-Bbn", "-C4", *login))
+            config["auth"] = {"htpasswd": {"realm": "test", "path": str(self.folder / "htpasswd")}}
+        if tls:
+            self.ca, key = make_certificate(self.folder)
+            config["http"]["tls"] = {"certificate": str(self.ca), "key": str(key)}
+        (self.folder / "config.yml").write_text(yaml.safe_dump(config))
+        self.start()
+
+    def start(self):
+        command = [REGISTRY_PROGRAM, "serve", self.folder / "config.yml"]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        until(lambda: listens(self.port))
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Workspace:
+    """A folder with a catalog, and imgctl run in it with a home of its own."""
+
+    def __init__(self, folder, **catalog):
+        self.path = Path(folder) / "work space é"
+        self.home = Path(folder) / "home"
+        self.home.mkdir(parents=True)
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith("XDG_")}
+        self.env.update(
+            HOME=str(self.home),
+            DOCKER_CONFIG=str(self.home),
+            IMGCTL_RETRY_MS="5",
+            ASAN_OPTIONS="exitcode=99",
+            UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
+        )
+        self.catalog = {}
+        self.set(**catalog)
+
+    def write(self, path, content):
+        file = self.path / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    def set(self, **settings):
+        self.catalog = {k: v for k, v in {**self.catalog, **settings}.items() if v is not None}
+        self.write("images/catalog.yaml", yaml.safe_dump(self.catalog))
+
+    def component(self, name, install, kind="step", check="pass fine", **manifest):
+        self.write(
+            f"images/components/{name}/component.yaml", yaml.safe_dump({"kind": kind, **manifest})
+        )
+        self.write(f"images/components/{name}/install.sh", install + "\n")
+        self.write(f"images/components/{name}/check.sh", check + "\n")
+
+    def login(self, config):
+        (self.home / "config.json").write_text(json.dumps(config))
+
+    def start(self, *arguments, program="imgctl", **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        command = [BUILD / program, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.path, env=self.env, text=True, **options)
+
+    @staticmethod
+    def finish(process, status=0):
+        try:
+            out, err = process.communicate(timeout=3000)
+        finally:
+            process.kill()
+        assert process.returncode == status, f"{process.args}: {process.returncode}\n{err}\n{out}"
+        return subprocess.CompletedProcess(process.args, status, out, err)
+
+    def run(self, *arguments, status=0):
+        return self.finish(self.start(*arguments), status)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run("--json", *arguments, status=status).stdout)
+
+    def one(self, *arguments, status=0):
+        (image,) = self.json(*arguments, status=status)["images"]
+        return image
+
+    def by_name(self, member, *arguments, status=0):
+        return {i["name"]: i.get(member) for i in self.json(*arguments, status=status)["images"]}
+
+    def git(self, *arguments):
+        return sh(
+            "git",
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.invalid",
+            *arguments,
+            cwd=self.path,
+        )
+
+    def commit(self, message="Change"):
+        if not (self.path / ".git").exists():
+            self.git("init", "-q", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "-qm", message)
+        return self.git("rev-parse", "HEAD")
+
+    def shift_clock(self, seconds):
+        (self.home / "clock.new").write_text(str(int(seconds)))
+        (self.home / "clock.new").rename(self.home / "clock")
+        self.env["IMGCTL_CLOCK_FILE"] = str(self.home / "clock")

@@ -1,0 +1,132 @@
+#include "core/parallel.h"
+#include "engine/frames.h"
+#include "http/url.h"
+#include "registry/auth.h"
+#include "registry/ref.h"
+#include "tests.h"
+
+static const struct {
+    const char *text, *repository, *tag;
+} references[] = {
+    {"ubuntu", "docker.io/library/ubuntu", NULL},
+    {" index.docker.io/nvidia/cuda:12.4.1 ", "docker.io/nvidia/cuda", "12.4.1"},
+    {"localhost/a__b/c--d", "localhost/a__b/c--d", NULL},
+    {"Example.com:5000/a:V1", "example.com:5000/a", "V1"},
+    {"[::1]:5000/a", "[::1]:5000/a", NULL},
+    {"example.com/A", NULL, NULL},
+    {"example.com/a/../b", NULL, NULL},
+    {"example.com/a?x=1", NULL, NULL},
+    {"a@sha256:abc", NULL, NULL},
+    {"https://example.com/a", NULL, NULL},
+    {"", NULL, NULL},
+};
+
+START_TEST(a_reference_is_read_in_full_or_refused)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(references[_i].text, NULL);
+    ck_assert_pstr_eq(ref ? ref->repository : NULL, references[_i].repository);
+    ck_assert_pstr_eq(ref ? ref->tag : NULL, references[_i].tag);
+}
+END_TEST
+
+static const struct {
+    const char *header, *scheme, *realm, *scope;
+} challenges[] = {
+    {"Bearer realm=\"https://a/t\",service=\"s\",scope=\"repository:a/b:pull,push\"", "bearer",
+     "https://a/t", "repository:a/b:pull,push"},
+    {"Basic realm=\"say \\\"Bearer\\\"\"", "basic", "say \"Bearer\"", NULL},
+    {"Basic realm=\"x\", BEARER Realm = https://a/t", "bearer", "https://a/t", NULL},
+    {"Negotiate", NULL, NULL, NULL},
+};
+
+START_TEST(a_challenge_is_read)
+{
+    g_autoptr(json_t) challenge = img_challenge_parse(challenges[_i].header);
+    ck_assert_pstr_eq(img_json_text(challenge, "scheme"), challenges[_i].scheme);
+    ck_assert_pstr_eq(img_json_text(challenge, "realm"), challenges[_i].realm);
+    ck_assert_pstr_eq(img_json_text(challenge, "scope"), challenges[_i].scope);
+}
+END_TEST
+
+static const char *const links[][2] = {
+    {"</v2/a/tags/list?last=b,c&n=5>; rel=\"next\"", "/v2/a/tags/list?last=b,c&n=5"},
+    {"<p>; rel=prev, <n>; title=\"x\"; REL=next", "n"},
+    {"<p>; rel=\"prev\"; title=\"next\"", NULL},
+};
+
+START_TEST(the_next_link_is_found)
+{
+    g_autofree char *link = img_url_next_link(links[_i][0]);
+    ck_assert_pstr_eq(link, links[_i][1]);
+}
+END_TEST
+
+START_TEST(an_origin_is_scheme_host_and_port)
+{
+    ck_assert(img_url_same_origin("https://A.example:443/v2/", "https://a.example/x?y"));
+    ck_assert(!img_url_same_origin("https://a.example/", "http://a.example/"));
+    ck_assert(!img_url_same_origin("https://a.example/", "https://a.example@b.example/"));
+    ck_assert(img_url_is_loopback("http://[::1]:5000/") &&
+              !img_url_is_loopback("http://127.0.0.1.example/"));
+}
+END_TEST
+
+static void collect(const char *line, void *lines)
+{
+    g_string_append_printf(lines, "[%s]", line);
+}
+
+START_TEST(frames_give_the_same_lines_in_pieces_of_any_size)
+{
+    static const char log[] =
+        "\1\0\0\0\0\0\0\2on\2\0\0\0\0\0\0\4err\n\1\0\0\0\0\0\0\0\1\0\0\0\0\0\0\6e\r\ntwo";
+    g_autoptr(GString) lines = g_string_new(NULL);
+    ImgFrames frames = img_frames_start(collect, lines);
+    for (gsize at = 0; at < sizeof log - 1; at += _i)
+        img_frames_feed(log + at, MIN((gsize)_i, sizeof log - 1 - at), &frames);
+    img_frames_finish(&frames);
+    ck_assert_str_eq(lines->str, "[err][one][two]");
+}
+END_TEST
+
+typedef struct {
+    ImgGate *gate;
+    GString *order;
+} Queue;
+
+/* The first holds the gate while one in the background, and then one that is not, come to it. */
+static void pass_gate(gsize index, void *data)
+{
+    Queue *queue = data;
+    g_autoptr(ImgTask) task = img_task_new(NULL, NULL);
+    if (index == 1)
+        img_task_set_background(task);
+    if (index == 0)
+        g_usleep(G_USEC_PER_SEC);
+    else if (img_task_sleep(task, 0.1 * (double)index, NULL) &&
+             img_gate_enter(queue->gate, task, NULL))
+        g_string_append(queue->order, index == 1 ? "nightly " : "person ");
+    img_gate_leave(queue->gate);
+}
+
+START_TEST(work_in_the_background_gives_way)
+{
+    g_autoptr(GString) order = g_string_new(NULL);
+    g_autoptr(ImgTask) task = img_task_new(NULL, NULL);
+    Queue queue = {img_gate_new(1), order};
+    img_gate_enter(queue.gate, task, NULL);
+    img_parallel(3, 3, pass_gate, &queue);
+    img_gate_free(queue.gate);
+    ck_assert_str_eq(order->str, "person nightly ");
+}
+END_TEST
+
+void add_client_tests(TCase *tests)
+{
+    add_rows(tests, a_reference_is_read_in_full_or_refused, references);
+    add_rows(tests, a_challenge_is_read, challenges);
+    add_rows(tests, the_next_link_is_found, links);
+    tcase_add_test(tests, an_origin_is_scheme_host_and_port);
+    tcase_add_loop_test(tests, frames_give_the_same_lines_in_pieces_of_any_size, 1, 12);
+    tcase_add_test(tests, work_in_the_background_gives_way);
+}

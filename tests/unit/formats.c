@@ -1,0 +1,81 @@
+/* What users have stored must open in every later release. These samples are never edited. */
+#include "pipeline/shelf.h"
+#include "recipe/recipe.h"
+#include "resolve/lockfile.h"
+#include "service/db.h"
+#include "tests.h"
+
+#define DIGEST "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define KEY "00112233aabbccdd"
+
+START_TEST(tags_of_format_1_are_read)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with("repository: example.com/all");
+    g_autoptr(ImgShelf) shelf = img_shelf_new(workspace, "a", NULL);
+    g_autoptr(json_t) tags =
+        img_text_words("a-build-" KEY "-20260101T000000Z-1 a-pass-" KEY
+                       "-20260101T000000Z-1-aa a-promo-" KEY "-20260101T000000Z-1 "
+                       "a-build-" KEY "-20260102T000000Z-1 a-pass-" KEY
+                       "-20260102T000000Z-1-aa a-fail-" KEY "-20260102T000000Z-1-aa "
+                       "a-build-" KEY "-20260103T000000Z-1 a-checked-" KEY "-20260103T000000Z-1-aa "
+                       "a-build-" KEY "-20260104T000000Z-1 a-pass-" KEY
+                       "-20260104T000000Z-1-aa a-hold-" KEY "-20260104T000000Z-1 "
+                       "a-b-build-" KEY "-20260105T000000Z-1 a-latest",
+                       " ");
+    img_shelf_read(shelf, tags);
+    ck_assert_str_eq(img_json_text(img_shelf_newest(shelf, KEY), "stamp"), "20260104T000000Z-1");
+    ck_assert_str_eq(img_json_text(img_shelf_usable(shelf, KEY, "aa"), "stamp"),
+                     "20260103T000000Z-1");
+    ck_assert_str_eq(img_json_text(img_shelf_passed(shelf, KEY, "aa"), "stamp"),
+                     "20260101T000000Z-1");
+    ck_assert_ptr_null(img_shelf_passed(shelf, KEY, "bb"));
+    ck_assert_uint_eq(json_array_size(shelf->promos), 1);
+}
+END_TEST
+
+START_TEST(a_lock_of_format_1_is_read)
+{
+    g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
+    img_disk_write(path,
+                   "{\"version\": 1, \"images\": {\"a\": {\"wants\": \"x\", \"base\": {\"ref\": "
+                   "\"docker.io/nvidia/cuda:1\","
+                   " \"digest\": \"" DIGEST "\", \"manifest\": \"" DIGEST
+                   "\", \"has_cudnn\": true}}}}",
+                   -1, NULL);
+    g_autoptr(json_t) lock = img_lockfile_load(&(ImgWorkspace){.root = folder}, NULL);
+    ck_assert_pstr_eq(img_json_text(lock, "a", "base", "digest"), DIGEST);
+}
+END_TEST
+
+/* The expected value is from: printf '[1,{"a":"x","b":1}]' | sha256sum */
+START_TEST(a_key_of_format_1_is_the_hash_of_canonical_json)
+{
+    g_autoptr(json_t) value = json_pack("{si ss}", "b", 1, "a", "x");
+    g_autofree char *key = img_recipe_key(value);
+    ck_assert_str_eq(key, "12da5c025731f938");
+}
+END_TEST
+
+START_TEST(a_job_database_from_a_newer_release_is_left_alone)
+{
+    g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(folder, "jobs.db", NULL);
+    ImgDb *db = img_db_open(path, TRUE, NULL);
+    g_autoptr(json_t) version = img_db_row(db, "PRAGMA user_version", NULL, NULL);
+    ck_assert_int_eq(img_json_int(version, "user_version"), 1);
+    img_db_run(db, "PRAGMA user_version = 2", NULL, NULL);
+    img_db_close(db);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(img_db_open(path, TRUE, &error));
+    assert_holds(error->message, "newer release");
+}
+END_TEST
+
+void add_format_tests(TCase *tests)
+{
+    tcase_add_test(tests, tags_of_format_1_are_read);
+    tcase_add_test(tests, a_lock_of_format_1_is_read);
+    tcase_add_test(tests, a_key_of_format_1_is_the_hash_of_canonical_json);
+    tcase_add_test(tests, a_job_database_from_a_newer_release_is_left_alone);
+}

@@ -1,0 +1,33 @@
+#include "tests.h"
+
+ImgWorkspace *workspace_with(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    ImgWorkspace *workspace = img_workspace_open_edited(NULL, text, &error);
+    ck_assert_msg(workspace, "%s", error ? error->message : "");
+    return workspace;
+}
+
+int main(void)
+{
+    static const struct {
+        const char *name;
+        void (*add)(TCase *tests);
+    } groups[] = {
+        {"clients", add_client_tests}, {"cron", add_cron_tests},
+        {"formats", add_format_tests}, {"properties", add_property_tests},
+        {"recipes", add_recipe_tests}, {"specs", add_spec_tests},
+    };
+    Suite *suite = suite_create("imgctl");
+    for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {
+        TCase *tests = tcase_create(groups[i].name);
+        tcase_set_timeout(tests, 300);
+        groups[i].add(tests);
+        suite_add_tcase(suite, tests);
+    }
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed > 0;
+}

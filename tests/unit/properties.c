@@ -1,0 +1,120 @@
+/* Seeded: the row's number is the seed, so a failure can be run again. */
+#include "recipe/recipe.h"
+#include "resolve/tags.h"
+#include "tests.h"
+
+enum { SEEDS = 25 };
+
+static void shuffle(GRand *chance, json_t *array)
+{
+    for (gsize left = json_array_size(array); left > 0; left--) {
+        gsize chosen = g_rand_int_range(chance, 0, (gint32)left);
+        json_array_append(array, json_array_get(array, chosen));
+        json_array_remove(array, chosen);
+    }
+}
+
+static json_t *some_tokens(GRand *chance)
+{
+    static const char *const choices[][3] = {
+        {"cuda11.8", "cuda12.4.1", "cuda12"},
+        {"py3", "py3.10", "py3.14t"},
+        {"gcc9", "gcc11.4", "clang14"},
+        {"db", "cmake3.22", "ninja"},
+        {"android-ndk-r19c", "protobuf", "katex"},
+    };
+    json_t *tokens = json_array();
+    for (gsize i = 0; i < G_N_ELEMENTS(choices); i++) {
+        if (g_rand_int_range(chance, 0, 4) > 0)
+            img_json_add(tokens, choices[i][g_rand_int_range(chance, 0, 3)]);
+    }
+    img_json_add(tokens, "vision");
+    shuffle(chance, tokens);
+    return tokens;
+}
+
+START_TEST(a_name_survives_parsing_and_printing)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autoptr(json_t) tokens = some_tokens(chance);
+    g_autofree char *joined = img_json_join(tokens, "-"),
+                    *name = g_strconcat("my-app-linux-jammy-", joined, NULL);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+    g_autoptr(json_t) shown = img_spec_describe(spec);
+    g_autoptr(GString) printed = g_string_new(NULL);
+    g_string_printf(printed, "%s-linux-%s%s-%s", img_json_text(shown, "project"),
+                    img_json_text(shown, "os"), img_json_text(shown, "os_version"),
+                    img_json_text(shown, "arch"));
+    img_json_each_member (json_object_get(shown, "versions"), component, version) {
+        if (!img_json_flag(workspace->components, component, "internal"))
+            g_string_append_printf(printed, "-%s%s", component, json_string_value(version));
+    }
+    g_autoptr(ImgSpec) again = img_spec_new(workspace, printed->str);
+    ck_assert_str_eq(img_json_text(shown, "name"), name);
+    ck_assert_msg(img_spec_accept(again, NULL) && json_equal(again->versions, spec->versions) &&
+                      again->system == spec->system,
+                  "%s", printed->str);
+}
+END_TEST
+
+static json_t *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
+                        G_GNUC_UNUSED GError **error)
+{
+    return pin;
+}
+
+static char *key_of(const json_t *tokens, const char *place, const char *env)
+{
+    g_autofree char *with = img_json_join(tokens, ", ");
+    g_autofree char *catalog =
+        g_strdup_printf("{registry: %s/ci, defaults: {with: [%s], env: {%s}}}", place, with, env);
+    g_autoptr(ImgWorkspace) workspace = workspace_with(catalog);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-jammy");
+    g_autoptr(json_t) pin =
+        json_pack("{ss+ ss ss}", "ref", place, "/base:1", "digest", place, "manifest", "sha256:1");
+    g_autoptr(ImgRecipe) recipe = img_recipe_new(workspace, spec, pin, same_pin, pin, NULL);
+    return g_strdup(recipe->key);
+}
+
+START_TEST(a_key_ignores_order_and_location)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
+    g_autoptr(json_t) tokens = some_tokens(chance);
+    g_autofree char *key = key_of(tokens, "a.example", "A: 1, B: 2");
+    shuffle(chance, tokens);
+    g_autofree char *elsewhere = key_of(tokens, "b.example", "B: 2, A: 1");
+    json_array_remove(tokens, 0);
+    g_autofree char *lesser = key_of(tokens, "a.example", "A: 1, B: 2");
+    ck_assert_str_eq(key, elsewhere);
+    ck_assert_str_ne(key, lesser);
+}
+END_TEST
+
+START_TEST(resolving_ignores_the_order_of_the_tags)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-focal-cuda11.1");
+    g_autoptr(json_t) tags =
+        img_text_words("11.1-devel-ubuntu20.04 11.1.0-devel-ubuntu20.04 11.1.10-devel-ubuntu20.04 "
+                       "11.1.9-devel-ubuntu20.04 "
+                       "11.1.9-cudnn8-devel-ubuntu20.04 11.10.0-devel-ubuntu20.04 "
+                       "11.1.11-devel-ubuntu20.04-rc 11.1.11-base-ubuntu20.04",
+                       " ");
+    shuffle(chance, tags);
+    g_autoptr(json_t) candidates = img_tags_candidates(tags, spec);
+    g_autoptr(GString) order = g_string_new(NULL);
+    img_json_each (candidates, candidate)
+        g_string_append_printf(order, "%s/%s ", img_json_text(candidate, "cuda"),
+                               img_text_or(img_json_text(candidate, "cudnn"), ""));
+    ck_assert_str_eq(order->str, "11.1.10/ 11.1.9/ 11.1.9/8 11.1.0/ 11.1/ ");
+}
+END_TEST
+
+void add_property_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_name_survives_parsing_and_printing, 0, SEEDS);
+    tcase_add_loop_test(tests, a_key_ignores_order_and_location, 0, SEEDS);
+    tcase_add_loop_test(tests, resolving_ignores_the_order_of_the_tags, 0, SEEDS);
+}

@@ -1,0 +1,85 @@
+#include "files/git.h"
+#include "files/tar.h"
+#include "recipe/dockerfile.h"
+#include "recipe/ignore.h"
+#include "tests.h"
+
+static const struct {
+    const char *patterns, *path;
+    gboolean taken;
+} ignored[] = {
+    {".venv/", ".venv/lib/a", FALSE}, {"./dist", "dist", FALSE},    {"dist", "src/dist", TRUE},
+    {"/a/../b ", "b", FALSE},         {"*.log", "src/a.log", TRUE}, {"**/*.log", "a.log", FALSE},
+    {"a/**", "a/b/c", FALSE},         {"a/**/z", "a/z", FALSE},     {"caf?", "café", FALSE},
+    {"[a-c]x", "bx", FALSE},          {"\\*", "a", TRUE},           {"#a\n #b", "#b", FALSE},
+    {"a\n!a/b", "a/b/c", TRUE},       {"!a/b\na", "a/b", FALSE},    {"a+b(", "a+b(", FALSE},
+};
+
+START_TEST(dockerignore_is_read_as_docker_does)
+{
+    g_autoptr(ImgIgnore) ignore = img_ignore_parse(ignored[_i].patterns, ".dockerignore", NULL);
+    ck_assert_int_eq(img_ignore_filter(ignored[_i].path, ignore) == IMG_FILTER_TAKE,
+                     ignored[_i].taken);
+}
+END_TEST
+
+static char *bracket(const char *reference, G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+{
+    return g_strconcat("<", reference, ">", NULL);
+}
+
+static const char *const rewritten[][2] = {
+    {"ARG V=0 W=\"2\"\nfrom --platform=$P a:${V}-$W-${X:-3} as B\nFROM b",
+     "--platform=$P <a:1-2-3> as B\nFROM b\n"},
+    {"FROM \\\n  a\nCOPY --chown=1 --from=c:1 /x /y\nCOPY --from=0 /x /y",
+     "<a>\nCOPY --chown=1 --from=<c:1> /x /y\nCOPY --from=0 /x"},
+    {"# syntax=docker/dockerfile:1\nFROM scratch", "# syntax=<docker/dockerfile:1>\nFROM scratch"},
+    {"FROM a\nRUN python <<EOF\nfrom os import path\nEOF\nRUN echo \\\n from x",
+     "\nfrom os import path\nEOF\nRUN echo \\\n from x"},
+};
+
+START_TEST(the_images_of_a_dockerfile_are_found)
+{
+    g_autoptr(json_t) arguments = json_pack("{ss}", "V", "1");
+    g_autofree char *text =
+        img_dockerfile_rewrite_images(rewritten[_i][0], arguments, bracket, NULL, NULL);
+    assert_holds(text, rewritten[_i][1]);
+}
+END_TEST
+
+START_TEST(a_blob_id_is_gits)
+{
+    g_autofree char *id = img_git_blob_id("hello\n");
+    ck_assert_str_eq(id, "ce013625030ba8dba906f756967f9e9ca394464a");
+}
+END_TEST
+
+static GBytes *pack(const char *first, const char *second, gsize piece)
+{
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    img_fileset_add_text(files, first, first);
+    img_fileset_add_text(files, second, second);
+    g_autoptr(ImgTar) tar = img_tar_new(files);
+    ImgStream stream = img_tar_stream(tar);
+    GByteArray *bytes = g_byte_array_new();
+    guint8 buffer[4096];
+    for (gssize count; (count = stream.read(stream.source, buffer, piece, NULL)) > 0;)
+        g_byte_array_append(bytes, buffer, count);
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+START_TEST(equal_files_give_an_equal_tar)
+{
+    g_autoptr(GBytes) one = pack("a", "b/é", 7), other = pack("b/é", "a", 4096);
+    ck_assert(g_bytes_equal(one, other));
+    ck_assert_uint_eq(g_bytes_get_size(one), 3072);
+}
+END_TEST
+
+void add_recipe_tests(TCase *tests)
+{
+    add_rows(tests, dockerignore_is_read_as_docker_does, ignored);
+    add_rows(tests, the_images_of_a_dockerfile_are_found, rewritten);
+    tcase_add_test(tests, a_blob_id_is_gits);
+    tcase_add_test(tests, equal_files_give_an_equal_tar);
+}

@@ -1,0 +1,118 @@
+#include "spec/gpus.h"
+#include "tests.h"
+
+#define FLEET(arch, driver) "fleet: [{name: train, arch: " arch ", driver: '" driver "'}]"
+
+static const struct {
+    const char *catalog, *name, *versions;
+} readable[] = {
+    {"", "a-linux-xenial-cuda10-cudnn7-py3",
+     "{\"cuda\":\"10.0\",\"cudnn\":\"7\",\"python\":\"3\"}"},
+    {"", "my-app-linux-ubuntu22.04-aarch64-clang-9-py3.14t",
+     "{\"clang\":\"9\",\"python\":\"3.14t\"}"},
+    {"", "a-linux-focal-android-ndk-r21e", "{\"android-ndk\":\"r21e\",\"gradle\":\"\"}"},
+    {"{aliases: {rocm-n: rocm6.4, rocm-n-1: rocm6.3, py3: py3.6}, labels: [a-b]}",
+     "a-linux-noble-rocm-n-1-py3-a-b", "{\"python\":\"3.6\",\"rocm\":\"6.3\"}"},
+    {"images: [{name: a-linux-xenial-gcc7.2, gcc: 7, with: [cmake3.10]}]", "a-linux-xenial-gcc7.2",
+     "{\"cmake\":\"3.10\",\"gcc\":\"7\"}"},
+    {"defaults: {python: 3.10, gcc: 9, cuda: 12.4}", "a-linux-jammy-py3-gcc11",
+     "{\"gcc\":\"11\",\"python\":\"3.10\"}"},
+};
+
+START_TEST(a_name_gives_its_versions)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with(readable[_i].catalog);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, readable[_i].name);
+    json_object_del(spec->versions, "base");
+    json_object_del(spec->versions, "user");
+    g_autofree char *versions = img_json_dump(spec->versions);
+    ck_assert_str_eq(versions, readable[_i].versions);
+    ck_assert_uint_eq(json_array_size(spec->problems), 0);
+}
+END_TEST
+
+static const struct {
+    const char *catalog, *name, *severity, *rule, *advice;
+} problems[] = {
+    {"", "pytorch-bionic", "error", "name", "<project>-linux-<os>"},
+    {"", "a-linux-jammy--py3", "error", "name", "is not a name"},
+    {"", "a-linux-jamy", "error", "unknown-os", "'jammy'"},
+    {"", "a-linux-ubuntu30.04", "warning", "unknown-os", "newer than"},
+    {"", "a-linux-jammy-xpu-n-1-py3", "error", "unknown-token", "`labels: [xpu-n-1]`"},
+    {"", "a-linux-jammy-py3.8-py3.9", "error", "name", "given twice"},
+    {"", "a-linux-jammy-cudnn9", "error", "needs", "needs cuda"},
+    {"", "a-linux-jammy-cuda12.4-rocm6.4", "error", "name", "not both"},
+    {"", "a-linux-bionic-cuda10.2-gcc9", "error", "gcc-too-new", "Use gcc8, or use cuda11.0"},
+    {"", "a-linux-bionic-cuda10.2-clang9", "error", "clang-too-new", "`nvcc_host: gcc8`"},
+    {"", "a-linux-bookworm-cuda11.8", "error", "gcc-too-new", "the distribution's own"},
+    {"", "a-linux-focal-cuda11.2-gcc10", "warning", "gcc-too-new", "do not agree"},
+    {"defaults: {allow: [gcc-too-new]}", "a-linux-bionic-cuda10.2-gcc9", "warning", "gcc-too-new",
+     "too new"},
+    {"defaults: {nvcc_host: gcc10}", "a-linux-bionic-cuda10.2-gcc7", "error", "gcc-too-new",
+     "gcc 10"},
+    {"", "a-linux-jammy-cuda13.0-cudnn8", "error", "cudnn-for-cuda", "Use cudnn9, or use cuda12.9"},
+    {"", "a-linux-focal-cuda11.2-cudnn8.3", "error", "cudnn-for-cuda",
+     "Use cudnn8.1, or use cuda11.5"},
+    {"", "a-linux-jammy-cuda13.0-cudnn10", "warning", "cudnn-for-cuda", "does not know"},
+    {"", "a-linux-jammy-cuda14.0-gcc19", "warning", "unknown-cuda", "not in images/cuda.tsv"},
+    {"", "a-linux-trixie-cuda12.8", "error", "glibc-too-new", "cuda12.9"},
+    {"defaults: {arch_list: Ampere}", "a-linux-focal-cuda11.0", "error", "gpu-arch",
+     "sm_86, for arch_list (rule gpu-arch): use cuda11.1"},
+    {FLEET("sm_70", "580.95"), "a-linux-jammy-cuda13.0", "error", "gpu-arch", "use cuda12.9"},
+    {FLEET("sm_80", "470.82"), "a-linux-jammy-cuda12.4", "error", "driver-too-old", "use cuda11.8"},
+    {FLEET("sm_90", "535.104.05"), "a-linux-jammy-cuda12.4", "warning", "driver-too-old", "PTX"},
+};
+
+START_TEST(a_problem_names_its_rule_and_the_way_out)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with(problems[_i].catalog);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, problems[_i].name);
+    const json_t *problem = json_array_get(spec->problems, 0);
+    ck_assert_uint_eq(json_array_size(spec->problems), 1);
+    ck_assert_str_eq(img_json_text(problem, "severity"), problems[_i].severity);
+    ck_assert_str_eq(img_json_text(problem, "rule"), problems[_i].rule);
+    assert_holds(img_json_text(problem, "message"), problems[_i].advice);
+}
+END_TEST
+
+START_TEST(a_name_has_at_most_128_characters)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autofree char *project = g_strnfill(128 - strlen("-linux-jammy") + _i, 'a'),
+                    *name = g_strconcat(project, "-linux-jammy", NULL);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+    ck_assert_uint_eq(json_array_size(spec->problems), _i);
+}
+END_TEST
+
+#define NVIDIAS "cuda>=12.4 brand=tesla,driver>=470,driver<471 brand=tesla,driver>=535,driver<536"
+
+static const struct {
+    const char *requirement, *driver, *brand;
+    ImgMet met;
+} requirements[] = {
+    {NVIDIAS, "550.54.15", NULL, IMG_MET_YES},
+    {NVIDIAS, "535.104.05", "tesla", IMG_MET_YES},
+    {NVIDIAS, "535.104.05", "geforce", IMG_MET_NO},
+    {NVIDIAS, "535.104.05", NULL, IMG_MET_BY_SOME_BRANDS},
+    {NVIDIAS, "545.23", "tesla", IMG_MET_NO},
+    {"", "384", NULL, IMG_MET_YES},
+};
+
+START_TEST(nvidias_requirement_is_judged_as_its_runtime_does)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autoptr(json_t) machine =
+        json_pack("{ss ss*}", "driver", requirements[_i].driver, "brand", requirements[_i].brand);
+    ck_assert_int_eq(img_gpus_requirement_met(workspace, requirements[_i].requirement, machine),
+                     requirements[_i].met);
+}
+END_TEST
+
+void add_spec_tests(TCase *tests)
+{
+    add_rows(tests, a_name_gives_its_versions, readable);
+    add_rows(tests, a_problem_names_its_rule_and_the_way_out, problems);
+    tcase_add_loop_test(tests, a_name_has_at_most_128_characters, 0, 2);
+    add_rows(tests, nvidias_requirement_is_judged_as_its_runtime_does, requirements);
+}

@@ -1,0 +1,23 @@
+/* tests.h: what the unit tests share. */
+#pragma once
+
+#include "core/text.h"
+#include "spec/spec.h"
+
+#include <check.h>
+
+#define add_rows(tests, test, rows) tcase_add_loop_test(tests, test, 0, G_N_ELEMENTS(rows))
+
+#define assert_holds(text, part)                                                                   \
+    ck_assert_msg((text) && strstr(text, part), "'%s' does not hold '%s'",                         \
+                  img_text_or(text, "(nothing)"), part)
+
+/* The shipped recipes and tables under the catalog @text. */
+ImgWorkspace *workspace_with(const char *text);
+
+void add_client_tests(TCase *tests);
+void add_cron_tests(TCase *tests);
+void add_format_tests(TCase *tests);
+void add_property_tests(TCase *tests);
+void add_recipe_tests(TCase *tests);
+void add_spec_tests(TCase *tests);
