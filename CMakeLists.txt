@@ -36,7 +36,7 @@ target_include_directories(img PUBLIC lib)
 target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 # Where a program that has not been installed finds its recipes.
-target_compile_definitions(img PRIVATE IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 file(GLOB IMGCTL_SOURCES CONFIGURE_DEPENDS cmd/imgctl/*.c)
 add_executable(imgctl ${IMGCTL_SOURCES})
@@ -44,3 +44,7 @@ target_link_libraries(imgctl PRIVATE img)
 
 add_executable(imgd cmd/imgd/main.c)
 target_link_libraries(imgd PRIVATE img)
+
+enable_testing()
+add_subdirectory(tests)
+add_subdirectory(packaging)
