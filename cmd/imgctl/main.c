@@ -86,7 +86,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         (void)fputs(text, stdout);
     } else if (img_json_flag(result, "detached")) {
         printf("%" JSON_INTEGER_FORMAT "\n", img_json_int(result, "job"));
-    } else if (!error && verb->print) {
+    } else if (!error && verb && verb->print) {
         verb->print(result);
     }
     gboolean written = fflush(stdout) == 0;

@@ -8,8 +8,8 @@ typedef struct Progress Progress;
 
 Progress *progress_new(gboolean verbose, gboolean quiet);
 
-/* An ImgEventSink. */
-void progress_show(const json_t *event, void *progress);
+/* An ImgEventSink, whose data is the Progress. */
+void progress_show(const json_t *event, void *data);
 
 /* Takes the live lines off the screen. */
 void progress_free(Progress *progress);

@@ -30,3 +30,9 @@ gint64 img_clock_parse(const char *text)
     g_autoptr(GDateTime) moment = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
     return moment ? g_date_time_to_unix(moment) * G_USEC_PER_SEC : 0;
 }
+
+double img_clock_elapsed(gint64 start)
+{
+    gint64 hundredths = (g_get_monotonic_time() - start) / (G_USEC_PER_SEC / 100);
+    return (double)hundredths / 100;
+}

@@ -13,3 +13,6 @@ char *img_clock_stamp(gint64 time); /* 20260131T030000Z */
 
 /* Reads either form; 0 if @text is neither, or NULL. */
 gint64 img_clock_parse(const char *text);
+
+/* The seconds since @start, a g_get_monotonic_time(), to a hundredth. */
+double img_clock_elapsed(gint64 start);

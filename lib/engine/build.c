@@ -64,7 +64,7 @@ char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuild *build, GEr
         return NULL;
     g_autoptr(GError) cause = NULL;
     char *image = run_with(engine, task, build, builder, &cause);
-    if (image)
+    if (!cause)
         return image;
     if (img_text_is(builder, "buildkit") && !img_text_is(build->builder, "buildkit") &&
         img_text_matches("(?i)[^\\n]*(failed to read downloaded context|buildkit[^\\n]* not "

@@ -10,8 +10,8 @@ ImgBuildLog *img_buildlog_new(ImgTask *task);
 void img_buildlog_free(ImgBuildLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildLog, img_buildlog_free)
 
-/* An ImgMessageFunc. */
-void img_buildlog_take(const json_t *message, void *log);
+/* An ImgMessageFunc, whose data is the log. */
+void img_buildlog_take(const json_t *message, void *data);
 
 /* Borrowed, and NULL if there has been none: the id of the newest image, and of the container in
  * which the classic builder last ran a step. */

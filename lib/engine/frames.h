@@ -12,8 +12,8 @@ typedef struct {
 
 ImgFrames img_frames_start(ImgLineFunc take, void *data);
 
-/* An ImgFeedFunc. */
-void img_frames_feed(const char *bytes, gsize size, void *frames);
+/* An ImgFeedFunc, whose data is the ImgFrames. */
+void img_frames_feed(const char *bytes, gsize size, void *data);
 
 void img_frames_finish(ImgFrames *frames);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)

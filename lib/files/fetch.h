@@ -8,8 +8,8 @@
 
 /* Makes @folder a checkout of @branch at @url, whatever was changed in it. Logs in with the user's
  * ssh agent, or with $IMGCTL_GIT_TOKEN. Every failure is IMG_ERROR_UNAVAILABLE. */
-gboolean img_fetch_checkout(ImgTask *task, const char *url, const char *branch, const char *folder,
-                            gint64 time_limit, GError **error);
+gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
+                            const char *folder, gint64 time_limit, GError **error);
 
 /* main() calls this first. It returns whether this is that second process, whose work is then done.
  */

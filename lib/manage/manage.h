@@ -9,7 +9,7 @@ gboolean img_command_bases(ImgSession *session, ImgTask *task, json_t *result, G
 gboolean img_command_bump(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_matrix(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_prune(ImgSession *session, ImgTask *task, json_t *result, GError **error);
-gboolean img_command_sync(ImgSession *session, ImgTask *task, json_t *result, GError **error);
+gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, GError **error);
 gboolean img_command_gc(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 

@@ -27,7 +27,7 @@ static gboolean asked(const Job *job, const char *option)
 static void add_seconds(const Job *job, const char *stage, gint64 since)
 {
     json_t *seconds = img_json_ensure(job->result, "seconds", json_object);
-    double spent = (double)((g_get_monotonic_time() - since) / 10000) / 100;
+    double spent = img_clock_elapsed(since);
     json_object_set_new(seconds, stage,
                         json_real(json_number_value(json_object_get(seconds, stage)) + spent));
 }
@@ -178,6 +178,11 @@ static gboolean carry_out(const Job *job, GError **error)
     }
     if (!(img_text_is(plan->action, "build") ? build_image(job, error) : use_published(job, error)))
         return FALSE;
+    if (plan->shelf && img_json_is(job->result, "verdict", "passed-without-gpu") &&
+        !earned_pass(job))
+        img_task_say(job->task, "note",
+                     "it stays a candidate until the same command runs where there is a GPU; `gpu: "
+                     "off` promotes without one");
     gboolean with_latest =
         !asked(job, "no_promote") && !img_json_text(job->session->request, "rev");
     return !plan->shelf ||

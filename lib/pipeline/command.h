@@ -20,9 +20,9 @@ gboolean img_command_resolve(ImgSession *session, ImgTask *task, json_t *result,
 gboolean img_command_render(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_list(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_plan(ImgSession *session, ImgTask *task, json_t *result, GError **error);
-gboolean img_command_ref(ImgSession *session, ImgTask *task, json_t *result, GError **error);
+gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, GError **error);
 gboolean img_command_build(ImgSession *session, ImgTask *task, json_t *result, GError **error);
-gboolean img_command_test(ImgSession *session, ImgTask *task, json_t *result, GError **error);
+gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, GError **error);
 gboolean img_command_inventory(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_diff(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_doctor(ImgSession *session, ImgTask *task, json_t *result, GError **error);

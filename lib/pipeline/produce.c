@@ -108,7 +108,7 @@ static json_t *pull_part(const Work *work, ImgTask *task, const char *name)
     g_autoptr(ImgShelf) shelf =
         work->plan->shelf ? img_session_shelf(work->session, task, IMG_PARTS_SHELF, NULL) : NULL;
     const json_t *stored = shelf ? img_shelf_newest(shelf, work->part->key) : NULL;
-    if (!is_fresh(work, img_json_text(stored, "stamp")))
+    if (!stored || !is_fresh(work, img_json_text(stored, "stamp")))
         return NULL;
     g_autofree char *source = img_ref_format(shelf->repository, img_json_text(stored, "tag"));
     g_autoptr(json_t) image =

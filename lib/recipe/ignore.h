@@ -12,4 +12,4 @@ void img_ignore_free(ImgIgnore *ignore);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIgnore, img_ignore_free)
 
 /* An ImgFileFilter. It also leaves out .git and .imgd at the root, which differ between clones. */
-ImgFilterChoice img_ignore_filter(const char *path, void *ignore);
+ImgFilterChoice img_ignore_filter(const char *path, void *data);

@@ -8,7 +8,7 @@
 json_t *img_history_status(ImgService *service, GError **error);
 
 /* {name, job, outcome, last_pass, changes: {base, recipe, commits, packages}} */
-json_t *img_history_why(ImgService *service, const char *name, GError **error);
+json_t *img_history_why(ImgService *service, const char *written, GError **error);
 
 /* The text that Prometheus reads. */
 char *img_history_metrics(ImgService *service, GError **error);

@@ -5,10 +5,10 @@
 
 #define IMG_ORIGIN_PERSON "request"
 
-/* Checks @request and queues it with a copy of the workspace. If an equal job is waiting or
+/* Checks what is @asked and queues it with a copy of the workspace. If an equal job is waiting or
  * running, that one is returned instead, marked "shared". @origin is the above, or a schedule's
  * name. */
-json_t *img_queue_submit(ImgService *service, const json_t *request, const char *origin,
+json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
                          GError **error);
 
 /* {id, verb, origin, state, submitted, started, finished, status, request, result} */

@@ -122,7 +122,8 @@ ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char 
 static void count_bytes(gint64 bytes, void *data)
 {
     ImgCopier *copier = data;
-    img_task_progress(copier->task, "copy", copier->bytes_done += bytes, copier->bytes_wanted);
+    copier->bytes_done += bytes;
+    img_task_progress(copier->task, "copy", copier->bytes_done, copier->bytes_wanted);
 }
 
 static ImgBlob *open_blob(void *data, GError **error)

@@ -1,5 +1,6 @@
 #include "verify/verify.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "engine/container.h"
 #include "registry/registry.h"
@@ -162,8 +163,7 @@ static void run_check(const Runner *runner, Run *run)
     }
     run->result = img_report_result(run->report, id, MAX(exit_code, 0),
                                     img_json_text(runner->verify->spec->entry, "waive", id));
-    json_object_set_new(run->result, "seconds",
-                        json_real((double)((g_get_monotonic_time() - start) / 10000) / 100));
+    json_object_set_new(run->result, "seconds", json_real(img_clock_elapsed(start)));
     img_task_say(runner->task, "step", "%s: %s", id, img_json_text(run->result, "status"));
 }
 

@@ -6,8 +6,7 @@ void fuzz(const char *text, gsize size)
     if (!schema)
         schema = img_json_load(IMG_SOURCE_DIR "/images/catalog.schema.json", NULL);
     g_autoptr(GError) error = NULL;
-    g_autoptr(ImgCatalog) catalog = g_utf8_validate_len(text, size, NULL)
-                                        ? img_catalog_parse(text, "file", schema, &error)
-                                        : NULL;
+    if (g_utf8_validate_len(text, size, NULL))
+        img_catalog_free(img_catalog_parse(text, "file", schema, &error));
     g_assert_true(!error || g_str_has_prefix(error->message, "file:"));
 }
