@@ -48,3 +48,11 @@ void img_error_append(GError **error, const char *format, ...)
     g_free((*error)->message);
     (*error)->message = g_string_free(message, FALSE);
 }
+
+void img_error_keep_first(GError **first, GError *another)
+{
+    if (*first)
+        g_clear_error(&another);
+    else
+        *first = another;
+}

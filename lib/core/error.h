@@ -44,3 +44,7 @@ ImgStatus img_status_combine(ImgStatus a, ImgStatus b);
 
 /* Adds text to the end of *@error's message, if there is one. */
 void img_error_append(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For work done side by side: takes @another, which may be NULL, and keeps it if it is the first.
+ */
+void img_error_keep_first(GError **first, GError *another);

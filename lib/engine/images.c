@@ -67,6 +67,9 @@ static void take_message(const json_t *message, void *data)
 /* A registry's refusal reaches us as the engine's text. */
 static void classify(GError *cause)
 {
+    /* The engine's 404 to a pull also stands for "no read access", which is not "gone". */
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND) && strstr(cause->message, "denied"))
+        cause->code = IMG_ERROR_DENIED;
     if (!img_error_is(cause, IMG_ERROR_FAILED))
         return;
     if (img_text_matches("(?i).*(denied|unauthorized|forbidden|no basic auth|authentication "

@@ -3,19 +3,36 @@
 #include "core/text.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
 
-static const GUriFlags AS_WRITTEN = G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+/* libcurl's own parser, so that the host which we judge is the host that it then connects to. */
+static CURLU *parse(const char *url)
+{
+    g_autoptr(CURLU) parsed = curl_url();
+    return curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK ? g_steal_pointer(&parsed)
+                                                                    : NULL;
+}
+
+static char *get_part(CURLU *url, CURLUPart part, unsigned flags)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, flags);
+    char *copy = g_strdup(text);
+    curl_free(text);
+    return copy;
+}
 
 char *img_url_origin(const char *url)
 {
-    g_autofree char *scheme = NULL, *host = NULL;
-    int port = -1;
-    if (!g_uri_split_network(url, AS_WRITTEN, &scheme, &host, &port, NULL))
-        return g_strdup("");
-    if (port < 0)
-        port = img_text_is(scheme, "https") ? 443 : 80;
-    g_autofree char *lower = g_ascii_strdown(host, -1);
-    return g_uri_join(AS_WRITTEN, scheme, NULL, lower, port, "", NULL, NULL);
+    g_autoptr(CURLU) parsed = parse(url);
+    g_autofree char *scheme = get_part(parsed, CURLUPART_SCHEME, 0),
+                    *host = get_part(parsed, CURLUPART_HOST, 0);
+    g_autofree char *port = get_part(parsed, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    g_autofree char *origin =
+        scheme && host && port ? g_strdup_printf("%s://%s:%s", scheme, host, port) : g_strdup("");
+    return g_ascii_strdown(origin, -1);
 }
 
 gboolean img_url_same_origin(const char *a, const char *b)
@@ -26,18 +43,20 @@ gboolean img_url_same_origin(const char *a, const char *b)
 
 gboolean img_url_is_loopback(const char *url)
 {
-    g_autofree char *host = NULL;
+    g_autoptr(CURLU) parsed = parse(url);
+    g_autofree char *host = get_part(parsed, CURLUPART_HOST, 0);
     struct in_addr address;
-    if (!g_uri_split_network(url, AS_WRITTEN, NULL, &host, NULL, NULL))
-        return FALSE;
-    if (inet_pton(AF_INET, host, &address) == 1)
+    if (host && inet_pton(AF_INET, host, &address) == 1)
         return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-    return img_text_is(host, "localhost") || img_text_is(host, "::1");
+    return img_text_is(host, "localhost") || img_text_is(host, "[::1]");
 }
 
 char *img_url_resolve(const char *base, const char *reference)
 {
-    return reference ? g_uri_resolve_relative(base, reference, AS_WRITTEN, NULL) : NULL;
+    g_autoptr(CURLU) parsed = reference ? parse(base) : NULL;
+    return parsed && curl_url_set(parsed, CURLUPART_URL, reference, 0) == CURLUE_OK
+               ? get_part(parsed, CURLUPART_URL, 0)
+               : NULL;
 }
 
 void img_url_add(GString *url, const char *name, const char *value)

@@ -116,9 +116,9 @@ static gboolean look(View *view, GError **error)
             img_json_set(view->digests, probes[i].tag, probes[i].digest);
         if (probes[i].children)
             json_object_set_new(view->children, probes[i].digest, probes[i].children);
-        if (!first && !img_error_is(probes[i].error, IMG_ERROR_NOT_FOUND))
-            first = g_steal_pointer(&probes[i].error);
-        g_clear_error(&probes[i].error);
+        if (img_error_is(probes[i].error, IMG_ERROR_NOT_FOUND))
+            g_clear_error(&probes[i].error);
+        img_error_keep_first(&first, probes[i].error);
         g_free(probes[i].digest);
     }
     return !first || img_pass_on(error, first);

@@ -187,14 +187,16 @@ static json_t *build_steps(ImgTask *task, void *data, GError **error)
 }
 
 /* Steps are built on their own wherever the images that share them part ways. The images then find
- * them in the engine's cache, even if they start at the same moment. */
+ * them in the engine's cache, even if they start at the same moment. An image with parts also has
+ * all its steps built ahead, while those are being made. */
 static gboolean build_shared_steps(Work *work, ImgTask *task, const json_t *shared, GError **error)
 {
     g_autoptr(json_t) ids = img_produce_step_ids(work->plan);
     img_json_each (ids, id) {
         const char *next = json_string_value(json_array_get(ids, id_index + 1));
         json_int_t users = img_json_int(shared, json_string_value(id));
-        if (users < 2 || (next && img_json_int(shared, next) == users))
+        gboolean beside_parts = !next && work->plan->recipe->parts->len > 0;
+        if (!beside_parts && (users < 2 || (next && img_json_int(shared, next) == users)))
             continue;
         work->step_id = json_string_value(id);
         work->step_length =
@@ -203,6 +205,39 @@ static gboolean build_shared_steps(Work *work, ImgTask *task, const json_t *shar
             return FALSE;
     }
     return TRUE;
+}
+
+typedef struct {
+    Work work; /* For a part, or else for the steps. */
+    ImgTask *task;
+    const json_t *shared;
+    GError *error;
+} Ingredient;
+
+static void prepare_one(gsize index, void *data)
+{
+    Ingredient *ingredient = (Ingredient *)data + index;
+    if (ingredient->work.part)
+        get_part(&ingredient->work, ingredient->task, ingredient->work.part, &ingredient->error);
+    else
+        build_shared_steps(&ingredient->work, ingredient->task, ingredient->shared,
+                           &ingredient->error);
+}
+
+static gboolean prepare(const Work *work, ImgTask *task, const json_t *shared, GError **error)
+{
+    const GPtrArray *parts = work->plan->recipe->parts;
+    gsize count = parts->len + 1;
+    g_autofree Ingredient *ingredients = g_new(Ingredient, count);
+    for (gsize i = 0; i < count; i++) {
+        ingredients[i] = (Ingredient){*work, task, shared, NULL};
+        ingredients[i].work.part = i > 0 ? parts->pdata[i - 1] : NULL;
+    }
+    img_parallel(count, count, prepare_one, ingredients);
+    g_autoptr(GError) first = NULL;
+    for (gsize i = 0; i < count; i++)
+        img_error_keep_first(&first, ingredients[i].error);
+    return !first || img_pass_on(error, first);
 }
 
 json_t *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
@@ -218,11 +253,7 @@ json_t *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *pla
         if (!img_text_is(stage, "micromamba") && !pull_input(&work, task, pin, error))
             return NULL;
     }
-    for (guint i = 0; i < recipe->parts->len; i++) {
-        if (!get_part(&work, task, recipe->parts->pdata[i], error))
-            return NULL;
-    }
-    if (!build_shared_steps(&work, task, shared, error))
+    if (!prepare(&work, task, shared, error))
         return NULL;
     g_autoptr(json_t) labels = img_plan_labels(session, plan, build);
     g_autoptr(ImgFileSet) context = img_context_for_image(session->workspace, recipe, labels);

@@ -25,6 +25,12 @@ static GBytes *fetch(ImgRegistry *registry, ImgTask *task, const ImgCall *call, 
         if (body && next) {
             g_autofree char *link = img_url_next_link(img_response_header(response, "link"));
             *next = img_url_resolve(img_response_url(response), link);
+            if (link && !*next) {
+                g_bytes_unref(body);
+                return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                                     "%s: the link to the next page of its listing is malformed",
+                                     call->repository);
+            }
         }
         if (body)
             return body;
@@ -211,7 +217,7 @@ static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repo
     g_autoptr(json_t) config = img_json_parse(body, repository, IMG_ERROR_FAILED, error);
     if (!config)
         return NULL;
-    if (!img_platform_matches(config, platform))
+    if (img_json_text(config, "architecture") && !img_platform_matches(config, platform))
         return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository,
                              digest, platform);
     json_int_t size = 0;

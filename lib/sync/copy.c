@@ -255,11 +255,8 @@ static gboolean copy_each(const Piece *parent, const json_t *descriptors, guint 
                             json_array_get(descriptors, i), .depth = parent->depth + 1};
     img_parallel(count, threads, copy, pieces);
     g_autoptr(GError) first = NULL;
-    for (gsize i = 0; i < count; i++) {
-        if (!first)
-            first = g_steal_pointer(&pieces[i].error);
-        g_clear_error(&pieces[i].error);
-    }
+    for (gsize i = 0; i < count; i++)
+        img_error_keep_first(&first, pieces[i].error);
     return !first || img_pass_on(error, first);
 }
 

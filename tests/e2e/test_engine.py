@@ -162,3 +162,12 @@ def test_the_engine_comes_from_the_docker_context(ws):
     assert os.environ["DOCKER_HOST"] in checks["engine"]["detail"]
     assert docker("info", "--format={{.ServerVersion}}") in checks["engine"]["detail"]
     assert set(checks) == {"workspace", "engine", "builder", "gpu", "disk", "registry"}
+
+
+@pytest.mark.parametrize(
+    "message, status, said",
+    [("manifest unknown", 2, "is gone"), ("pull access denied", 3, "docker login")],
+)
+def test_a_base_that_may_not_be_read_is_not_called_gone(quick, engine, message, status, said):
+    engine.on("GET .*/images/.*/json|POST .*/images/create", Answer(404, {"message": message}))
+    assert said in quick.one("build", NAME, status=status)["error"]

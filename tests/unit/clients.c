@@ -65,6 +65,9 @@ START_TEST(an_origin_is_scheme_host_and_port)
 {
     ck_assert(img_url_same_origin("https://A.example:443/v2/", "https://a.example/x?y"));
     ck_assert(!img_url_same_origin("https://a.example/", "http://a.example/"));
+    g_autofree char *page = img_url_resolve("https://a.example/v2/list?n=1", "?last=a%2Fb+c");
+    ck_assert_str_eq(page, "https://a.example/v2/list?last=a%2Fb+c");
+    ck_assert_ptr_null(img_url_resolve("https://a.example/", "https://[/"));
     ck_assert(!img_url_same_origin("https://a.example/", "https://a.example@b.example/"));
     ck_assert(img_url_is_loopback("http://[::1]:5000/") &&
               !img_url_is_loopback("http://127.0.0.1.example/"));
