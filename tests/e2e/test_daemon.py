@@ -79,7 +79,7 @@ def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
     quick.component(
         "note",
         "echo '<b id=markup>&amp; <!channel></b>'; dpkg --purge --force-all e2fsprogs",
-        check="fail '<!channel> broke' '' later fix",
+        check="fail '<note.h> is missing' '' 'builds that fail' 'restore it'",
     )
     bad = quick.commit("Break the note")
     quick.write("README.md", "words")
@@ -97,7 +97,7 @@ def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
     text = json.loads(chat.requests[-1].body)["text"]
     assert (
         "was red" in text
-        and "&lt;!channel&gt;" in text
+        and "&lt;note.h&gt;" in text
         and f"{other} has not been promoted for 3d" in text
     )
 

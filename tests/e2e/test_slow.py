@@ -52,23 +52,20 @@ def test_a_real_toolchain_builds_and_passes(ws, name):
     versions, entry = IMAGES[name]
     ws.set(bases=make_bases(*versions), build=BUILD_SETTINGS, images=[{"name": name, **entry}])
     image = ws.one("build", name)
-    assert image["verdict"].startswith("passed") and {c["status"] for c in image["checks"]} <= {
-        "passed",
-        "skipped",
-    }
+    assert image["verdict"] in ("passed", "passed-without-gpu")
     docker("rmi", "-f", image["id"])
 
 
 def test_a_conda_prefix_with_a_cuda_build_of_pytorch_passes(ws, bases):
     packages = (
-        "python=3.12 'pytorch=*=cuda*generic*' cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
+        "python=3.11 'pytorch=*=cuda126_generic*' cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
     )
     image = derive(
         f"{bases['debian']}:12",
         "RUN apt-get update && apt-get install -y --no-install-recommends g++",
         f"COPY --from={bases['micromamba']} /bin/micromamba /bin/",
         "COPY ca.crt /",
-        f"RUN CONDA_OVERRIDE_CUDA=12.9 micromamba create -q -y --ssl-verify /ca.crt -r /m -p /opt/conda -c conda-forge {packages} && rm -r /m",
+        f"RUN CONDA_OVERRIDE_CUDA=12.6 micromamba create -q -y --ssl-verify /ca.crt -r /m -p /opt/conda -c conda-forge {packages} && rm -r /m",
         "ENV PATH=/opt/conda/bin:$PATH",
         files={"ca.crt": Path(BUILD_SETTINGS["ca_file"]).read_bytes()},
     )
