@@ -73,7 +73,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def handle(self):
         # The engine tries TLS first, and would wait long for an answer to its greeting.
-        if self.rfile.peek(1)[:1] != b"\x16":
+        if self.rfile.peek(1)[:1] == b"\x16":
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        else:
             super().handle()
 
     def read_body(self):
