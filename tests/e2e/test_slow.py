@@ -57,9 +57,7 @@ def test_a_real_toolchain_builds_and_passes(ws, name):
 
 
 def test_a_conda_prefix_with_a_cuda_build_of_pytorch_passes(ws, bases):
-    packages = (
-        "python=3.11 'pytorch=*=cuda126_generic*' cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
-    )
+    packages = "python=3.11 'pytorch=*=cuda126_generic*' cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
     image = derive(
         f"{bases['debian']}:12",
         "RUN apt-get update && apt-get install -y --no-install-recommends g++",
