@@ -119,6 +119,7 @@ void img_tar_free(ImgTar *tar)
         (void)fclose(tar->open);
     if (!tar->closed)
         archive_write_fail(tar->archive); /* Or it would pad the open entry to its full size. */
+    archive_write_close(tar->archive);    /* Freeing alone leaks a writer that has failed. */
     archive_write_free(tar->archive);
     g_byte_array_unref(tar->pending);
     json_decref(tar->paths);

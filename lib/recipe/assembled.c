@@ -43,9 +43,11 @@ static gboolean add_part(const ImgDraft *draft, const json_t *component, GString
     part->id = g_strdup(img_json_text(component, "id"));
     part->context = img_fileset_new();
     GString *stages = g_string_new(NULL);
+    /* The label comes first. The classic builder's cache follows the newest match for a line, so a
+     * part that began as the steps do would cut them off from theirs. */
     g_string_printf(
         stages,
-        "FROM base AS make-%s\nUSER root\nLABEL imgctl.scaffold=1\nCOPY runtime /opt/imgctl\n"
+        "FROM base AS make-%s\nLABEL imgctl.scaffold=1\nUSER root\nCOPY runtime /opt/imgctl\n"
         "COPY --from=micromamba /bin/micromamba /opt/imgctl/micromamba\n",
         part->id);
     append_install(stages, component,

@@ -172,6 +172,7 @@ static gboolean write_into_archive(ImgShelter *shelter, const char *name, ImgStr
     }
     /* Tar has no table of contents, so a new writer can go on from where the entry began. */
     archive_write_fail(shelter->writer);
+    archive_write_close(shelter->writer); /* Freeing alone leaks a writer that has failed. */
     archive_write_free(shelter->writer);
     if (ftruncate(shelter->fd, before) == 0)
         lseek(shelter->fd, before, SEEK_SET);

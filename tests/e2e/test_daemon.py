@@ -440,4 +440,4 @@ def test_every_route_is_described_and_every_described_one_exists(ws, imgd):
     routes = re.findall(r'\{"(GET|POST)", (.*?),', (ROOT / "lib/service/api.c").read_text())
     assert len(calls) == len(routes) + 1  # One route serves both cancel and release.
     for call in calls:
-        assert "route" not in str(daemon.call(*call)[1]), call
+        assert not re.search("no such route|another method", str(daemon.call(*call)[1])), call
