@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-enum { BLOB_THREADS = 8, CHILD_THREADS = 4, DEPTH_LIMIT = 4 };
+enum { BLOB_THREADS = 8, CHILD_THREADS = 4, DEPTH_LIMIT = 4, SMALL_BLOB = 1 << 20 };
 
 struct ImgCopier {
     ImgTask *task;
@@ -167,10 +167,20 @@ static json_t *name_holder(G_GNUC_UNUSED ImgTask *task, void *data, G_GNUC_UNUSE
     return json_string(((Piece *)data)->to->name);
 }
 
+/* A repository without tags has a blob only if a sync was killed. Asking to mount it from there
+ * finds that out and opens the upload in one request. A large blob gets a HEAD all the same, since
+ * some registries ignore mounts. */
+static gboolean skips_head(const Piece *piece)
+{
+    return piece->to->untagged && img_json_int(piece->descriptor, "size") <= SMALL_BLOB;
+}
+
 static json_t *bring_to_host(ImgTask *task, void *data, GError **error)
 {
     Piece *piece = data;
-    const char *holder = img_text_is(piece->from->host, piece->to->host) ? piece->from->name : NULL;
+    const char *holder = skips_head(piece) ? piece->to->name : NULL;
+    if (img_text_is(piece->from->host, piece->to->host))
+        holder = piece->from->name;
     if (put_blob(piece, holder, error))
         return name_holder(task, data, error);
     piece->opened = TRUE;
@@ -189,8 +199,8 @@ static json_t *ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **err
 {
     Piece *piece = data;
     g_autoptr(GError) cause = NULL;
-    gboolean present = target_has(piece, &cause);
-    if (!present && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
+    gboolean present = !skips_head(piece) && target_has(piece, &cause);
+    if (cause && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
         !img_error_is(cause, IMG_ERROR_DENIED))
         return img_pass_on_null(error, cause);
     g_clear_error(&cause);

@@ -242,6 +242,6 @@ ImgStore *img_store_in_layout(ImgLayout *layout, const char *name)
                         g_strdup(layout->address),
                         g_str_has_prefix(layout->address, "oci:") ? CONNECTIONS : 1,
                         layout,
-                        g_strconcat(name, *name ? ":" : "", NULL)};
+                        .prefix = g_strconcat(name, *name ? ":" : "", NULL)};
     return store;
 }

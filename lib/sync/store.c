@@ -51,12 +51,8 @@ ImgStore *img_store_in_registry(ImgRegistry *registry, const char *repository)
     static const ImgStoreType type = {get_tags, get_digest, get_manifest,    get_referrers,
                                       get_blob, has_blob,   img_upload_blob, put_manifest};
     ImgStore *store = g_new(ImgStore, 1);
-    *store = (ImgStore){&type,
-                        g_strdup(repository),
-                        img_ref_host(repository),
-                        img_registry_connections(registry, repository),
-                        registry,
-                        NULL};
+    *store = (ImgStore){&type, g_strdup(repository), img_ref_host(repository),
+                        img_registry_connections(registry, repository), .owner = registry};
     return store;
 }
 

@@ -30,8 +30,9 @@ struct ImgStore {
     char *name; /* For a registry, the repository in full. */
     char *host; /* What stores must have in common to share blobs and a cap. */
     guint connections;
-    void *owner;  /* Borrowed: its ImgRegistry or ImgLayout. */
-    char *prefix; /* In a layout, what comes before its tags. */
+    void *owner;       /* Borrowed: its ImgRegistry or ImgLayout. */
+    char *prefix;      /* In a layout, what comes before its tags. */
+    gboolean untagged; /* A listing has shown it to have no tags. */
 };
 
 ImgStore *img_store_in_registry(ImgRegistry *registry, const char *repository);

@@ -61,6 +61,7 @@ static void list_tags(gsize index, void *data)
         listing->wanted ? listing->store->type->tags(listing->store, listing->task, &listing->error)
                         : NULL;
     listing->tags = tags ? json_object() : NULL;
+    listing->store->untagged = tags && json_array_size(tags) == 0;
     img_json_each (tags, tag)
         json_object_set(listing->tags, json_string_value(tag), tag);
 }

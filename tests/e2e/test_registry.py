@@ -231,6 +231,15 @@ def test_within_a_registry_blobs_are_mounted_or_else_uploaded(ws, front, pair, r
     assert (result["blobs"], result["mounted"]) == ((2, 0) if refused else (0, 2))
 
 
+def test_a_target_without_tags_is_not_sent_what_a_broken_sync_left_there(ws, front, pair):
+    broken = [True]
+    front.on("PUT .*/manifests/", lambda request: Answer(400) if broken else None)
+    ws.run("sync", pair[0], through(front, pair[1]), status=1)
+    assert len(front.seen("HEAD .*/blobs/")) == 1  # For the large layer, and none for the config.
+    broken.clear()
+    assert copied(ws, pair, target=through(front, pair[1]))["bytes"] == 0
+
+
 def test_vendors_quirks_in_manifest_answers(ws, front, pair):
     def without_digest(request):
         answer = request.forward()
