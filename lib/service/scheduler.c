@@ -1,6 +1,7 @@
 #include "service/scheduler.h"
 
 #include "core/clock.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "engine/container.h"
 #include "engine/endpoint.h"
@@ -8,7 +9,6 @@
 #include "service/queue.h"
 #include "service/schedule.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -123,7 +123,7 @@ void img_scheduler_run(ImgService *service, int interrupt_fd)
         if (waits[1].revents)
             img_queue_tidy(service);
         if (waits[1].revents && is_idle(service))
-            malloc_trim(0);
+            img_memory_release();
         poll(waits, G_N_ELEMENTS(waits), sleep_ms(service, due));
     }
 }

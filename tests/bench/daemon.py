@@ -15,10 +15,8 @@ from support.proxy import Proxy
 from support.stack import REGISTRY, Workspace, unique, until
 
 
-def resident(pid):
-    return (
-        int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-    )
+def megabytes(pid, field):
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
 def ticks(pid):
@@ -33,7 +31,12 @@ def daemon(folder):
     time.sleep(1)
     before = ticks(pid)
     time.sleep(15)
-    report("idle, MB resident", resident(pid), "<= 15")
+    report(
+        "idle, MB resident",
+        megabytes(pid, "VmRSS"),
+        "<= 15",
+        f"[peak {megabytes(pid, 'VmHWM'):.1f} MB]",
+    )
     report("idle, clock ticks of CPU in 15 s", ticks(pid) - before, "<= 0")
     (idle,) = medians(41, lambda: imgctl(ws, "status"))
 
@@ -42,16 +45,22 @@ def daemon(folder):
             job = imgd.submit("sync", source, f"{source}-copy", exclude=[str(number)])
             imgd.get(f"/v1/jobs/{job}/log?follow")
         time.sleep(1)
-        return resident(pid), len(os.listdir(f"/proc/{pid}/fd"))
+        return megabytes(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))
 
     warm, worn = after(200), after(1000)
     report(
-        "over 1,000 jobs, MB more",
+        "over 1,000 jobs, MB more of its own",
         worn[0] - warm[0],
         "<= 0.2",
         f"[{warm[0]:.1f} MB, then {worn[0]:.1f} MB]",
     )
     report("over 1,000 jobs, descriptors more", worn[1] - warm[1], "<= 0")
+    report(
+        "idle again, MB resident",
+        megabytes(pid, "VmRSS"),
+        "<= 15",
+        f"[peak {megabytes(pid, 'VmHWM'):.1f} MB]",
+    )
 
     with sqlite3.connect(ws.path / ".imgd/state/jobs.db") as database:
         columns = "verb, origin, fingerprint, state, wanted, submitted, started, finished, status, request_json, summary_json, result_json"

@@ -50,7 +50,7 @@ def report(what, value, target, detail=""):
 
 
 def versus(ours, theirs):
-    return f"[{ours.seconds:.2f} s against {theirs.seconds:.2f} s]"
+    return f"[{ours.seconds:.3f} s against {theirs.seconds:.3f} s]"
 
 
 class SlowLink:

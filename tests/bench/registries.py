@@ -115,12 +115,13 @@ def sync(folder):
 
     def empty(host=target.host):
         shutil.rmtree(far.folder / "docker", ignore_errors=True)
+        os.sync()  # Or one run's writes would be flushed during the next.
         return f"{host}/{unique()}"
 
     def crane_copy(place):
         return timed("crane", "copy", "--all-tags", "-j", "64", few, place)
 
-    ours, crane = medians(5, lambda: imgctl(ws, "sync", few, empty()), lambda: crane_copy(empty()))
+    ours, crane = medians(9, lambda: imgctl(ws, "sync", few, empty()), lambda: crane_copy(empty()))
     report(
         "48 tags, cold, times as fast as crane",
         crane.seconds / ours.seconds,
@@ -158,7 +159,7 @@ def sync(folder):
     sh("/usr/bin/python3", "-c", script, folder / "layer.gz")
     sh("crane", "append", "-f", folder / "layer.gz", "-t", big := f"{near.host}/big:1")
     ours, crane = medians(
-        3,
+        5,
         lambda: imgctl(ws, "sync", big, empty(far.host)),
         lambda: timed("crane", "copy", big, empty(far.host) + ":1"),
     )
