@@ -1,6 +1,7 @@
 #include "daemon.h"
 
 #include "core/text.h"
+#include "core/units.h"
 
 json_t *daemon_result(json_t *result, GError *const *error)
 {
@@ -21,12 +22,15 @@ gint64 daemon_job_id(const Invocation *invocation, ImgRemote *remote, GError **e
     const char *given = first_argument(invocation);
     if (given)
         return img_text_matches("[1-9][0-9]{0,8}", given)
-                   ? img_text_number(given, 0)
+                   ? img_units_number(given, 0)
                    : img_fail(error, IMG_ERROR_INVALID, "'%s' is not a job's id; see 'imgctl jobs'",
                               given);
     g_autoptr(json_t) newest =
-        img_remote_call(remote, invocation->task, "GET", "/v1/jobs?limit=1", NULL, error);
-    const json_t *job = json_array_get(json_object_get(newest, "jobs"), 0);
+        img_remote_call(remote, invocation->task, "GET", "/v1/jobs?limit=200", NULL, error);
+    const json_t *jobs = json_object_get(newest, "jobs"),
+                 *failed = img_json_find(jobs, "state", "failed");
+    const json_t *job =
+        failed && img_json_flag(invocation->request, "failed") ? failed : json_array_get(jobs, 0);
     return job || !newest ? img_json_int(job, "id")
                           : img_fail(error, IMG_ERROR_INVALID, "there have been no jobs");
 }

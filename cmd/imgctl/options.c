@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "core/text.h"
+#include "core/units.h"
 
 #include <stdio.h>
 
@@ -48,14 +49,14 @@ static gboolean store(const Option *option, const Slot *slot, json_t *request, G
             return img_fail(error, IMG_ERROR_INVALID, "--%s: '%s' is not a whole number above 0",
                             option->name, *text);
         if ((strchr(form, '|') && !img_text_matches(form, *text)) ||
-            (img_text_is(form, "TIME") && img_text_seconds(*text, -1) < 0))
+            (img_text_is(form, "TIME") && img_units_seconds(*text, -1) < 0))
             return img_fail(error, IMG_ERROR_INVALID, "--%s: '%s' is not %s", option->name, *text,
                             strchr(form, '|') ? form : "a time such as 90s, 15m or 7d");
         if (option->kind == LIST)
             img_json_add(img_json_ensure(request, key, json_array), *text);
         else
             json_object_set_new(request, key,
-                                option->kind == NUMBER ? json_integer(img_text_number(*text, 0))
+                                option->kind == NUMBER ? json_integer(img_units_number(*text, 0))
                                                        : img_json_string(*text));
     }
     return TRUE;

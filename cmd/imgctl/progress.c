@@ -2,6 +2,7 @@
 
 #include "core/lock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "print.h"
 
 #include <stdio.h>
@@ -46,7 +47,7 @@ static void draw(Progress *progress)
     progress->last_draw = g_get_monotonic_time();
     img_json_each_member (progress->rows, subject, row) {
         g_autofree char *elapsed =
-            img_text_duration((progress->last_draw - img_json_int(row, "since")) / G_USEC_PER_SEC);
+            img_units_duration((progress->last_draw - img_json_int(row, "since")) / G_USEC_PER_SEC);
         g_autofree char *heading = g_strdup_printf("%s  %s", subject, elapsed);
         g_autofree char *doing =
             g_strdup_printf("  %s: %s", img_text_or(img_json_text(row, "stage"), "start"),
@@ -78,7 +79,7 @@ static char *describe_bytes(json_t *row, const json_t *event, gint64 now)
     g_autofree char *done_text = g_format_size(done), *total_text = g_format_size(total),
                     *rate_text = g_format_size((guint64)rate);
     g_autofree char *left =
-        img_text_duration(rate >= 1 ? (gint64)((double)(total - done) / rate) : 0);
+        img_units_duration(rate >= 1 ? (gint64)((double)(total - done) / rate) : 0);
     if (rate < 1)
         return g_strdup_printf("%s %s of %s", img_json_text(event, "text"), done_text, total_text);
     return g_strdup_printf("%s %s of %s, %s/s, %s left", img_json_text(event, "text"), done_text,

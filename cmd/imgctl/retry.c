@@ -2,7 +2,7 @@
 #include "print.h"
 
 static const Option options[] = {
-    {"failed", 0, FLAG, NULL, "Only the images that failed"},
+    {"failed", 0, FLAG, NULL, "Only the images that failed; by default of the newest job that did"},
     OPTION_DETACH,
     {0},
 };

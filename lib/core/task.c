@@ -1,6 +1,7 @@
 #include "core/task.h"
 
 #include "core/text.h"
+#include "core/units.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -60,7 +61,7 @@ gboolean img_task_check(ImgTask *task, GError **error)
         if (task->cancelled)
             return img_fail(error, IMG_ERROR_CANCELLED, "cancelled");
         if (task->time_limit && g_get_monotonic_time() > task->deadline) {
-            g_autofree char *limit = img_text_duration(task->time_limit);
+            g_autofree char *limit = img_units_duration(task->time_limit);
             return img_fail(error, IMG_ERROR_TIMEOUT, "ended at its time limit of %s", limit);
         }
     }

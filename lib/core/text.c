@@ -120,67 +120,6 @@ const char *img_text_nearest(const char *word, const json_t *known)
     return nearest;
 }
 
-gint64 img_text_seconds(const char *text, gint64 otherwise)
-{
-    static const char units[] = "smhdw";
-    static const gint64 seconds[] = {1, 60, 3600, 86400, 604800};
-    g_auto(GStrv) parts = img_text_capture("([0-9]{1,7}) ?([smhdw]?)", text);
-    if (!parts)
-        return otherwise;
-    return g_ascii_strtoll(parts[0], NULL, 10) *
-           seconds[strcspn(units, img_text_or(parts[1], "s"))];
-}
-
-gint64 img_text_number(const char *text, gint64 otherwise)
-{
-    g_auto(GStrv) parts = img_text_capture("([0-9]{1,9}) ?(?:([KMG])i?B?)?", text);
-    if (!parts)
-        return otherwise;
-    return g_ascii_strtoll(parts[0], NULL, 10)
-           << (10 * strcspn("-KMG", img_text_or(parts[1], "-")));
-}
-
-char *img_text_duration(gint64 seconds)
-{
-    int s = (int)CLAMP(seconds, 0, G_MAXINT);
-    if (s < 60)
-        return g_strdup_printf("%ds", s);
-    if (s < 3600)
-        return g_strdup_printf("%dm%02ds", s / 60, s % 60);
-    if (s < 2 * 86400)
-        return g_strdup_printf("%dh%02dm", s / 3600, s / 60 % 60);
-    return g_strdup_printf("%dd", s / 86400);
-}
-
-json_t *img_text_table(const char *text, const char *what, GError **error)
-{
-    g_autoptr(json_t) rows = json_array();
-    g_auto(GStrv) headings = NULL;
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (guint number = 0; lines[number]; number++) {
-        const char *line = g_strstrip(lines[number]);
-        if (*line == '\0' || *line == '#')
-            continue;
-        g_auto(GStrv) cells = g_strsplit(line, "\t", -1);
-        if (!headings) {
-            headings = g_steal_pointer(&cells);
-            continue;
-        }
-        if (g_strv_length(cells) != g_strv_length(headings))
-            return img_fail_null(error, IMG_ERROR_INVALID,
-                                 "%s:%u: %u cells under %u headings; part them with tabs and write "
-                                 "- for an empty one",
-                                 what, number + 1, g_strv_length(cells), g_strv_length(headings));
-        json_t *row = json_object();
-        json_array_append_new(rows, row);
-        for (guint i = 0; cells[i]; i++) {
-            if (!img_text_is(g_strstrip(cells[i]), "-"))
-                img_json_set(row, g_strstrip(headings[i]), cells[i]);
-        }
-    }
-    return g_steal_pointer(&rows);
-}
-
 char *img_text_shell_words(const json_t *words)
 {
     GString *line = g_string_new(NULL);

@@ -36,18 +36,5 @@ json_t *img_text_words(const char *text, const char *separators);
 /* The string in the array @known that takes the fewest edits to reach from @word. */
 const char *img_text_nearest(const char *word, const json_t *known);
 
-/* Reads "90s", "15m", "2h", "7d", "2w" or plain seconds. Anything else gives @otherwise. */
-gint64 img_text_seconds(const char *text, gint64 otherwise);
-
-/* Reads a count, or a size such as "5MB" or "20GB" in powers of 1024. */
-gint64 img_text_number(const char *text, gint64 otherwise);
-
-/* "42s", "3m05s", "2h10m" or "9d". */
-char *img_text_duration(gint64 seconds);
-
-/* Reads tab-separated rows under a line of headings into objects. '#' starts a comment line, and
- * a cell that holds '-' is left out. */
-json_t *img_text_table(const char *text, const char *what, GError **error);
-
 /* The array @words as a command line for a shell, quoted where that is needed. */
 char *img_text_shell_words(const json_t *words);

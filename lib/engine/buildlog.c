@@ -59,8 +59,7 @@ static void take_classic_line(const char *coloured, void *data)
         img_task_say(step->log->task, "step", "%s", step->name);
     } else if (container) {
         replace(&step->log->container, container[0]);
-    } else if (!img_text_matches("( ---> | ?-+> Removed |Removing intermediate container ).*|",
-                                 text->str)) {
+    } else if (!img_text_matches("( ?--+> |Removing intermediate container ).*|", text->str)) {
         take_output(text->str, step);
     }
 }

@@ -180,7 +180,7 @@ json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, co
         note_lost(error);
         return NULL;
     }
-    return g_bytes_get_size(answer)
+    return g_bytes_get_size(answer) > strlen("\n") /* Podman's way to say nothing. */
                ? img_json_parse(answer, "the engine's answer", IMG_ERROR_UNAVAILABLE, error)
                : json_object();
 }

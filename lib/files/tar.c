@@ -1,6 +1,8 @@
 #include "files/tar.h"
 
+#include "core/text.h"
 #include "files/disk.h"
+#include "files/git.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -15,7 +17,7 @@ struct ImgTar {
     struct archive *archive;
     GByteArray *pending;
     FILE *open;
-    const char *open_path;
+    const ImgFile *open_file;
     gint64 left;
     gboolean closed;
 };
@@ -49,7 +51,7 @@ static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
         tar->open = fopen(file->origin, "rbe");
         if (!tar->open || fstat(fileno(tar->open), &status) != 0)
             return img_disk_fail(error, "read", file->origin);
-        tar->open_path = file->origin;
+        tar->open_file = file;
         tar->left = size = status.st_size;
     }
     struct archive_entry *entry = archive_entry_new();
@@ -72,14 +74,16 @@ static gboolean continue_entry(ImgTar *tar, GError **error)
 {
     char buffer[1 << 16];
     size_t size = fread(buffer, 1, MIN((gint64)sizeof buffer, tar->left), tar->open);
-    if (size == 0 && tar->left > 0)
-        return img_fail(error, IMG_ERROR_FAILED, "%s changed while it was being read",
-                        tar->open_path);
     archive_write_data(tar->archive, buffer, size);
     tar->left -= (gint64)size;
-    if (tar->left == 0)
-        (void)fclose(g_steal_pointer(&tar->open));
-    return TRUE;
+    if (size > 0 && tar->left > 0)
+        return TRUE;
+    (void)fclose(g_steal_pointer(&tar->open));
+    /* Keys are made of the blob ids, so other content must not go out under them. */
+    g_autofree char *blob = tar->left == 0 ? img_git_file_id(tar->open_file->origin, NULL) : NULL;
+    return img_text_is(blob, tar->open_file->blob) ||
+           img_fail(error, IMG_ERROR_INVALID, "%s has changed since this run began; run it again",
+                    tar->open_file->origin);
 }
 
 static gboolean produce(ImgTar *tar, GError **error)

@@ -34,7 +34,7 @@ struct ImgResponse {
     int stall_limit;
     gint64 last_activity;
 
-    int status;
+    long status;
     GHashTable *headers;
     GByteArray *received;
     gsize consumed;
@@ -98,21 +98,18 @@ void img_http_free(ImgHttp *http)
 static size_t on_header(char *bytes, G_GNUC_UNUSED size_t one, size_t size, void *data)
 {
     ImgResponse *response = data;
-    g_autofree char *line = g_strstrip(g_strndup(bytes, size));
-    char *colon = strchr(line, ':');
-    if (response->headers_in)
-        return size; /* A trailer. */
-    if (g_str_has_prefix(line, "HTTP/")) {
-        g_hash_table_remove_all(response->headers);
-        response->status = (int)g_ascii_strtoll(line + strcspn(line, " "), NULL, 10);
-    } else if (!*line) {
-        response->headers_in = response->status >= 200;
-    } else if (colon) {
-        char *name = g_ascii_strdown(line, colon - line);
+    CURL *easy = response->lane->easy;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response->status);
+    if (response->headers_in || response->status < 200 || (*bytes != '\r' && *bytes != '\n'))
+        return size;
+    response->headers_in = TRUE;
+    for (struct curl_header *header = NULL;
+         (header = curl_easy_nextheader(easy, CURLH_HEADER, -1, header));) {
+        char *name = g_ascii_strdown(header->name, -1);
         const char *earlier = g_hash_table_lookup(response->headers, name);
-        const char *value = g_strchug(colon + 1);
         g_hash_table_replace(response->headers, name,
-                             earlier ? g_strconcat(earlier, ", ", value, NULL) : g_strdup(value));
+                             earlier ? g_strconcat(earlier, ", ", header->value, NULL)
+                                     : g_strdup(header->value));
     }
     return size;
 }
@@ -297,7 +294,7 @@ ImgResponse *img_http_start(ImgHttp *http, ImgTask *task, const ImgRequest *requ
 
 int img_response_status(const ImgResponse *response)
 {
-    return response->status;
+    return (int)response->status;
 }
 
 const char *img_response_url(const ImgResponse *response)

@@ -1,6 +1,6 @@
 #include "http/retry.h"
 
-#include "core/text.h"
+#include "core/units.h"
 
 #include <curl/curl.h>
 
@@ -18,7 +18,7 @@ gboolean img_retry_again(ImgRetry *retry, ImgTask *task, GError **cause)
             img_error_append(cause, " (tried %d times)", ATTEMPTS);
         return FALSE;
     }
-    gint64 pause_ms = img_text_number(g_getenv("IMGCTL_RETRY_MS"), FIRST_PAUSE_MS)
+    gint64 pause_ms = img_units_number(g_getenv("IMGCTL_RETRY_MS"), FIRST_PAUSE_MS)
                       << (retry->failures - 1);
     double pause = (double)pause_ms / 1000 * g_random_double_range(0.75, 1.25);
     pause = MAX(pause, retry->asked);
@@ -33,6 +33,6 @@ void img_retry_heed(ImgRetry *retry, const ImgResponse *response)
     const char *after = img_response_header(response, "retry-after");
     if (!after)
         return;
-    gint64 seconds = img_text_number(after, -1);
+    gint64 seconds = img_units_number(after, -1);
     retry->asked = (double)(seconds >= 0 ? seconds : curl_getdate(after, NULL) - time(NULL));
 }

@@ -1,11 +1,22 @@
 /* `gc`: deleting old builds from the registry. */
 #include "core/text.h"
+#include "core/units.h"
+#include "files/git.h"
 #include "manage/manage.h"
 #include "manage/retention.h"
 #include "pipeline/produce.h"
 #include "registry/registry.h"
 
 enum { KEEP = 10, MIN_AGE_S = 14 * 86400 };
+
+static void add_pins(json_t *in_use, const json_t *record, const char *user)
+{
+    g_autoptr(json_t) pins = img_manage_pins(record);
+    img_json_each (pins, pin) {
+        img_json_setf(in_use, img_json_text(pin, "digest"), "a base in %s", user);
+        img_json_setf(in_use, img_json_text(pin, "manifest"), "a base in %s", user);
+    }
+}
 
 /* What the session's catalog and lock point at. @unknown gets the names whose key is not to be had.
  */
@@ -15,6 +26,8 @@ static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user,
     g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
     g_autoptr(GPtrArray) plans =
         img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
+    img_json_each_member (session->lock, name, record)
+        add_pins(in_use, record, user);
     for (guint i = 0; i < plans->len; i++) {
         const ImgPlan *plan = plans->pdata[i];
         if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
@@ -28,11 +41,9 @@ static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user,
         for (guint part = 0; part < plan->recipe->parts->len; part++)
             img_json_setf(in_use, ((ImgPart *)plan->recipe->parts->pdata[part])->key, "used by %s",
                           user);
-        g_autoptr(json_t) pins = img_manage_pins(plan->record);
-        img_json_each (pins, pin) {
-            img_json_setf(in_use, img_json_text(pin, "digest"), "a base in %s", user);
-            img_json_setf(in_use, img_json_text(pin, "manifest"), "a base in %s", user);
-        }
+        g_autofree char *pair = g_strconcat(plan->recipe->key, "-", plan->checks, NULL);
+        img_json_setf(in_use, pair, "used by %s", user);
+        add_pins(in_use, plan->record, user);
     }
     return TRUE;
 }
@@ -45,16 +56,16 @@ static gboolean add_branch(const ImgSession *session, ImgTask *task, const char 
     const char *spellings[] = {branch, remote};
     gboolean found = FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        g_autoptr(GError) cause = NULL;
+        g_autofree char *commit = img_git_commit(session->workspace->home, spellings[i], NULL);
+        if (!commit)
+            continue;
         g_autoptr(ImgWorkspace) workspace =
-            img_workspace_open_revision(session->workspace->home, spellings[i], &cause);
-        if (!workspace && !g_str_has_prefix(cause->message, "git: "))
-            return img_pass_on(error, cause);
+            img_workspace_open_revision(session->workspace->home, spellings[i], error);
         g_autoptr(ImgSession) there =
             workspace ? img_session_new(workspace, session->request, NULL, error) : NULL;
-        if (workspace && (!there || !add_in_use(there, task, user, in_use, unknown, error)))
+        if (!there || !add_in_use(there, task, user, in_use, unknown, error))
             return FALSE;
-        found |= workspace != NULL;
+        found = TRUE;
     }
     return found ||
            img_fail(error, IMG_ERROR_INVALID,
@@ -160,8 +171,8 @@ static ImgRetention read_policy(const ImgSession *session, const json_t *in_use)
     const char *min_age =
         img_text_or(img_json_text(session->request, "min_age"), img_json_text(settings, "min_age"));
     json_int_t keep = img_json_int(session->request, "keep");
-    return (ImgRetention){session->started, img_text_seconds(min_age, MIN_AGE_S) * G_USEC_PER_SEC,
-                          keep > 0 ? keep : img_text_number(img_json_text(settings, "keep"), KEEP),
+    return (ImgRetention){session->started, img_units_seconds(min_age, MIN_AGE_S) * G_USEC_PER_SEC,
+                          keep > 0 ? keep : img_units_number(img_json_text(settings, "keep"), KEEP),
                           json_object_get(settings, "protect"), in_use};
 }
 

@@ -50,6 +50,18 @@ static GPtrArray *mirror_pairs(ImgSession *session, const json_t *pins)
     return pairs;
 }
 
+/* By digest: of two tags that name one image, only one is copied. */
+static gboolean was_copied(const json_t *copies, const json_t *pin)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(img_json_text(pin, "ref"), NULL);
+    img_json_each (json_object_get(copies, "tags"), copy) {
+        if (img_json_is(copy, "from", ref->repository) &&
+            img_json_is(copy, "source", img_json_text(pin, "digest")))
+            return !img_json_is(copy, "action", "failed");
+    }
+    return FALSE;
+}
+
 /* Marks each pin that is safely in the mirror. */
 static void fill_mirror(ImgSession *session, ImgTask *parent, json_t *lock, json_t *result)
 {
@@ -65,9 +77,7 @@ static void fill_mirror(ImgSession *session, ImgTask *parent, json_t *lock, json
     img_sync_run(task, pairs, NULL, FALSE, copies);
     img_task_say(task, "done", "done");
     img_json_each (pins, pin) {
-        g_autofree char *tag = mirror_tag(pin);
-        const json_t *copy = img_json_find(json_object_get(copies, "tags"), "tag", tag);
-        if (copy && !img_json_is(copy, "action", "failed"))
+        if (was_copied(copies, pin))
             json_object_set_new(pin, "mirrored", json_true());
     }
     g_autoptr(json_t) one = json_pack("[O]", copies);

@@ -14,7 +14,9 @@ enum { ID_LIMIT = 44 }; /* Kubernetes allows 63 characters, with the stage and a
 static json_t *add_job(json_t *jobs, const ImgSession *session, const ImgPlan *plan,
                        gboolean on_gpu, const json_t *after)
 {
-    g_autoptr(json_t) identity = json_pack("[s s]", plan->spec->name, plan->recipe->key);
+    /* Kubernetes does not run a Job whose name it has, so that changes with what is published. */
+    g_autoptr(json_t) identity = json_pack("[s s s O*]", plan->spec->name, plan->recipe->key,
+                                           plan->checks, plan->shelf ? plan->shelf->tags : NULL);
     g_autofree char *hash = img_digest_short(identity, 8);
     g_autofree char *stem = g_strdelimit(g_strndup(plan->spec->name, ID_LIMIT), "._", '-');
     g_autoptr(json_t) command = json_pack("[sss]", "imgctl", "build", "--push");
@@ -180,7 +182,7 @@ gboolean img_command_matrix(ImgSession *session, ImgTask *task, json_t *result, 
             json_array_append_new(refused, img_plan_describe(plan));
             continue;
         }
-        gboolean needs_gpu = img_spec_has_gpu_code(plan->spec) &&
+        gboolean needs_gpu = img_spec_needs_gpu(plan->spec) &&
                              !img_text_is(session->gpu_policy, "off") &&
                              !img_text_is(plan->action, "none");
         /* After a revert there is nothing to build, but `latest` still has to be put right. */

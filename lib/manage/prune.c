@@ -2,6 +2,7 @@
  * under IMG_LOCAL; labels would not do, since users' images inherit them. */
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/images.h"
 #include "http/url.h"
 #include "manage/manage.h"
@@ -60,24 +61,16 @@ static gboolean is_needed(json_t *needed, const char *tag, const char *short_nam
            json_object_del(needed, short_name) == 0; /* Only the newest build. */
 }
 
-gboolean img_command_prune(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+static gboolean prune_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                             const GPtrArray *plans, json_t *removed, GError **error)
 {
-    json_t *removed = img_json_ensure(result, "removed", json_array);
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
+    ImgEngine *engine = img_session_engine(session, task, role, error);
     g_autoptr(json_t) tags = engine ? list_our_tags(engine, task, error) : NULL;
     if (!tags)
         return FALSE;
-    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    for (guint i = 0; i < plans->len; i++) {
-        const GError *cause = ((ImgPlan *)plans->pdata[i])->error;
-        if (img_error_status(cause) >= IMG_STATUS_UNAVAILABLE)
-            return img_fail(error, cause->code, "cannot tell what is needed: %s", cause->message);
-    }
     g_autoptr(json_t) needed = find_needed(plans);
     gboolean dry_run = img_json_flag(session->request, "dry_run");
-    gint64 min_age = img_text_seconds(img_json_text(session->request, "min_age"), MIN_AGE_S);
+    gint64 min_age = img_units_seconds(img_json_text(session->request, "min_age"), MIN_AGE_S);
     img_json_each (tags, each) {
         const char *tag = json_string_value(each);
         g_auto(GStrv) built = img_text_capture(IMG_LOCAL "(.*-linux-.*:[0-9a-f]{16})-.*", tag);
@@ -102,6 +95,23 @@ gboolean img_command_prune(ImgSession *session, ImgTask *task, json_t *result, G
     img_url_add(url, "filters", filters);
     if (!dry_run)
         json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "%s", url->str));
-    json_object_set_new(result, "dry_run", json_boolean(dry_run));
     return img_task_check(task, error);
+}
+
+gboolean img_command_prune(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    json_t *removed = img_json_ensure(result, "removed", json_array);
+    json_object_set_new(result, "dry_run",
+                        json_boolean(img_json_flag(session->request, "dry_run")));
+    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
+    for (guint i = 0; i < plans->len; i++) {
+        const GError *cause = ((ImgPlan *)plans->pdata[i])->error;
+        if (img_error_status(cause) >= IMG_STATUS_UNAVAILABLE)
+            return img_fail(error, cause->code, "cannot tell what is needed: %s", cause->message);
+    }
+    return prune_engine(session, task, IMG_BUILD_ENGINE, plans, removed, error) &&
+           (!img_session_tests_elsewhere(session) ||
+            prune_engine(session, task, IMG_TEST_ENGINE, plans, removed, error));
 }

@@ -3,12 +3,9 @@
 #include "core/text.h"
 #include "pipeline/produce.h"
 
-#define FIXED                                                                                      \
-    "(build|checked|pass|fail|hold|promo)-[0-9a-f]{16}-[0-9]{8}T[0-9]{6}Z-[0-9]+(-[0-9a-f]+)?"
-
 gboolean img_retention_is_fixed(const char *tag)
 {
-    return img_text_matches("(.*-)?" FIXED, tag);
+    return img_text_matches("(.*-)?" IMG_SHELF_FIXED_TAG, tag);
 }
 
 static gboolean holds_parts(const ImgShelf *shelf)
@@ -23,6 +20,13 @@ static const char *reason_of_its_own(const ImgRetention *policy, const ImgShelf 
     const char *key = img_json_text(build, "key"), *user = img_json_text(policy->in_use, key);
     if (user && img_shelf_newest(shelf, key) == build)
         return user;
+    /* A branch whose checks differ may be given an older build by `ref`. */
+    img_json_each (json_object_get(build, "pass"), hash) {
+        g_autofree char *pair = g_strconcat(key, "-", json_string_value(hash), NULL);
+        if (img_json_text(policy->in_use, pair) &&
+            img_shelf_passed(shelf, key, json_string_value(hash)) == build)
+            return img_json_text(policy->in_use, pair);
+    }
     if (rank < policy->keep && !holds_parts(shelf))
         return "among the newest";
     return policy->now - img_stamp_time(img_json_text(build, "stamp")) < policy->min_age
@@ -40,7 +44,7 @@ static char *reason_of_tag(const ImgRetention *policy, const ImgShelf *shelf, co
         return g_strconcat("protected: ", tag, NULL);
     if (img_text_is(own, key))
         return g_strdup(img_json_text(policy->in_use, key));
-    if (img_text_matches(FIXED, own) &&
+    if (img_text_matches(IMG_SHELF_FIXED_TAG, own) &&
         (g_str_has_prefix(own, "promo-") || strstr(own, img_json_text(build, "build"))))
         return NULL;
     return g_strconcat("also tagged ", tag, NULL);

@@ -7,7 +7,7 @@ typedef struct {
     gint64 now, min_age; /* In microseconds. */
     gsize keep;
     const json_t *protect; /* Globs over tags. */
-    const json_t *in_use;  /* Keys and digests -> who uses them. */
+    const json_t *in_use;  /* Keys, <key>-<checks hash> and digests -> who uses them. */
 } ImgRetention;
 
 /* @digests maps each tag of the repository to its digest, and @children each index to the digests

@@ -42,6 +42,24 @@ static const json_t *find_previous(ImgSession *session, ImgTask *task, const Img
                          shelf->repository);
 }
 
+/* Newer builds of its key are held too, or a candidate that awaits a GPU would undo the rollback.
+ */
+static gboolean hold(ImgSession *session, ImgTask *task, const ImgShelf *shelf, const json_t *held,
+                     GError **error)
+{
+    img_json_each (shelf->builds, build) {
+        if (!img_json_is(build, "key", img_json_text(held, "key")) ||
+            img_json_flag(build, "held") ||
+            strcmp(img_json_text(build, "stamp"), img_json_text(held, "stamp")) < 0)
+            continue;
+        g_autofree char *digest = img_shelf_digest(shelf, session->registry, task, build, error);
+        if (!digest || !img_publish_mark(session, task, shelf, digest, "hold",
+                                         img_json_text(build, "build"), NULL, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
     g_autofree char *name = img_catalog_fold(img_command_argument(session, 0));
@@ -62,9 +80,8 @@ gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result
     const char *key = img_json_text(previous, "key");
     g_autofree char *key_tag = img_shelf_tag(shelf, key, NULL, NULL);
     /* The hold comes first: from then on no run promotes that build again. */
-    if ((held && !img_publish_mark(session, task, shelf, current, "hold",
-                                   img_json_text(held, "build"), NULL, error)) ||
-        !img_publish_claim_latest(session, task, shelf, key, digest, error) ||
+    if ((held && !hold(session, task, shelf, held, error)) ||
+        !img_publish_claim_latest(session, task, shelf, key, NULL, digest, error) ||
         (img_json_is(held, "key", key) &&
          !img_registry_tag(session->registry, task, shelf->repository, digest, key_tag, TRUE,
                            error)))

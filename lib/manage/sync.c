@@ -1,5 +1,6 @@
 /* `sync`: from addresses and the catalog's jobs to pairs of stores. */
 #include "sync/sync.h"
+#include "core/digest.h"
 #include "core/text.h"
 #include "manage/manage.h"
 #include "registry/ref.h"
@@ -111,6 +112,10 @@ static gboolean add_job(Setup *setup, json_t *job, GError **error)
     }
     if (target.version && !source.version)
         return img_fail(error, IMG_ERROR_INVALID, "'%s' names one tag, but the source names none",
+                        img_json_text(job, "to"));
+    if (target.layout && !target.version && img_digest_is_valid(source.version))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "an export files its images by tag, so give this one a tag: %s:TAG",
                         img_json_text(job, "to"));
     if (whole_catalog)
         return add_catalog(setup, &target, job, error);

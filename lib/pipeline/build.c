@@ -6,7 +6,7 @@
 #include "pipeline/produce.h"
 #include "pipeline/publish.h"
 #include "pipeline/test.h"
-#include "registry/ref.h"
+#include "recipe/context.h"
 #include "registry/registry.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
@@ -62,12 +62,26 @@ static gboolean earned_pass(const Job *job)
            img_text_is(job->session->gpu_policy, "off");
 }
 
+/* What is pulled for a test is filed as if it had been built here, so that `prune` can free it. */
+static json_t *pull_candidate(const Job *job, GError **error)
+{
+    const char *ref = img_json_text(job->result, "ref");
+    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_TEST_ENGINE, error);
+    json_t *present = engine ? img_image_inspect(engine, job->task, ref, NULL) : NULL;
+    if (!engine || present)
+        return present;
+    json_t *image = img_image_obtain(engine, job->task, ref, job->plan->spec->platform, error);
+    g_autofree char *local = g_strconcat(IMG_LOCAL, job->plan->spec->name, NULL);
+    if (image &&
+        img_image_tag(engine, job->task, ref, local, img_json_text(job->result, "build"), NULL))
+        img_image_remove(engine, job->task, ref, NULL);
+    return image;
+}
+
 /* Tests what is in the registry, by digest, and records the outcome there. */
 static gboolean test_published(const Job *job, GError **error)
 {
-    const json_t *image =
-        img_session_pull(job->session, job->task, IMG_TEST_ENGINE,
-                         img_json_text(job->result, "ref"), job->plan->spec->platform, error);
+    g_autoptr(json_t) image = pull_candidate(job, error);
     if (!image)
         return FALSE;
     if (run_checks(job, IMG_TEST_ENGINE, image, TRUE, error))
@@ -145,15 +159,15 @@ static gboolean use_published(const Job *job, GError **error)
     if (!digest)
         return FALSE;
     set_published(job, img_json_text(plan->build, "build"), digest);
-    gboolean has_gpu_code = img_spec_has_gpu_code(plan->spec);
+    gboolean needs_gpu = img_spec_needs_gpu(plan->spec);
     gboolean gpu_off = img_text_is(job->session->gpu_policy, "off");
     if (img_text_is(plan->action, "none")) {
         if (!img_json_flag(plan->build, "held"))
             img_json_set(job->result, "verdict",
-                         has_gpu_code && gpu_off ? "passed-without-gpu" : "passed");
+                         needs_gpu && gpu_off ? "passed-without-gpu" : "passed");
         return TRUE;
     }
-    if (has_gpu_code && !gpu_off) {
+    if (needs_gpu && !gpu_off) {
         const json_t *gpu =
             img_session_gpu(job->session, job->task, IMG_TEST_ENGINE, plan->spec, error);
         if (!gpu)
@@ -176,15 +190,20 @@ static gboolean carry_out(const Job *job, GError **error)
             return FALSE;
         img_session_start_log(job->session, job->task, plan->spec->name, job->result);
     }
-    if (!(img_text_is(plan->action, "build") ? build_image(job, error) : use_published(job, error)))
+    gboolean with_latest =
+        !asked(job, "no_promote") && !img_json_text(job->session->request, "rev");
+    if (!(img_text_is(plan->action, "build") ? build_image(job, error)
+                                             : use_published(job, error))) {
+        /* A revert takes effect even if the refresh of its image fails. */
+        if (plan->shelf && img_error_status(*error) == IMG_STATUS_FAILED)
+            img_publish_promote(job->session, job->task, plan, with_latest, job->result, NULL);
         return FALSE;
+    }
     if (plan->shelf && img_json_is(job->result, "verdict", "passed-without-gpu") &&
         !earned_pass(job))
         img_task_say(job->task, "note",
                      "it stays a candidate until the same command runs where there is a GPU; `gpu: "
                      "off` promotes without one");
-    gboolean with_latest =
-        !asked(job, "no_promote") && !img_json_text(job->session->request, "rev");
     return !plan->shelf ||
            img_publish_promote(job->session, job->task, plan, with_latest, job->result, error);
 }
@@ -215,16 +234,10 @@ static json_t *group_failures(const json_t *images)
         const char *cause = img_json_text(image, "error");
         if (!cause)
             continue;
-        g_autofree char *headline = g_strndup(cause, strcspn(cause, "\n"));
-        json_t *group = img_json_find(groups, "cause", headline);
-        if (!group) {
-            group = json_pack("{ss ss ss s[] sO*}", "cause", headline, "detail", cause, "fault",
-                              img_json_int(image, "status") >= IMG_STATUS_UNAVAILABLE ? "host"
-                                                                                      : "image",
-                              "images", "log", json_object_get(image, "log"));
-            json_array_append_new(groups, group);
-        }
-        json_array_append(json_object_get(group, "images"), json_object_get(image, "name"));
+        json_t *group = img_command_add_failure(groups, img_json_text(image, "name"), cause,
+                                                img_json_int(image, "status"));
+        if (!json_object_get(group, "log"))
+            json_object_set(group, "log", json_object_get(image, "log"));
     }
     return groups;
 }

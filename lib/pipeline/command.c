@@ -19,6 +19,20 @@ void img_command_combine(json_t *result, const json_t *items)
     json_object_set_new(result, "status", json_integer(status));
 }
 
+json_t *img_command_add_failure(json_t *failures, const char *subject, const char *message,
+                                json_int_t status)
+{
+    g_autofree char *headline = g_strndup(message, strcspn(message, "\n"));
+    json_t *group = img_json_find(failures, "cause", headline);
+    if (!group) {
+        group = json_pack("{ss ss ss s[]}", "cause", headline, "detail", message, "fault",
+                          status >= IMG_STATUS_UNAVAILABLE ? "host" : "image", "images");
+        json_array_append_new(failures, group);
+    }
+    img_json_add(json_object_get(group, "images"), subject);
+    return group;
+}
+
 void img_command_warn(ImgTask *task, const ImgSpec *spec)
 {
     img_json_each (spec->problems, problem) {

@@ -29,8 +29,15 @@ gboolean img_command_doctor(ImgSession *session, ImgTask *task, json_t *result, 
 
 /* For the commands themselves. */
 const char *img_command_argument(const ImgSession *session, gsize index);
-json_t *img_command_names(const ImgSession *session,
-                          GError **error); /* What the arguments select. */
-void img_command_combine(json_t *result,
-                         const json_t *items);             /* Folds their statuses into its own. */
-void img_command_warn(ImgTask *task, const ImgSpec *spec); /* Says the spec's warnings. */
+/* What the arguments select. */
+json_t *img_command_names(const ImgSession *session, GError **error);
+
+/* Folds the statuses of @items into that of @result. */
+void img_command_combine(json_t *result, const json_t *items);
+
+/* Lists @subject in @failures under its cause, and returns that group, borrowed. */
+json_t *img_command_add_failure(json_t *failures, const char *subject, const char *message,
+                                json_int_t status);
+
+/* Says the spec's warnings. */
+void img_command_warn(ImgTask *task, const ImgSpec *spec);

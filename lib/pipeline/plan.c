@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "registry/registry.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
@@ -119,7 +120,7 @@ static void choose_action(const Planner *planner)
     ImgPlan *plan = planner->plan;
     const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
     const json_t *usable = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
-    gboolean has_gpu_code = img_spec_has_gpu_code(plan->spec);
+    gboolean needs_gpu = img_spec_needs_gpu(plan->spec);
     if (!newest) {
         decide(plan, "build", NULL, explain_new_key(planner));
     } else if (img_json_flag(planner->session->request, "rebuild") || plan->refresh) {
@@ -129,7 +130,7 @@ static void choose_action(const Planner *planner)
     } else if (!usable) {
         decide(plan, "build", NULL, g_strdup("its last build failed a check"));
     } else if (img_session_too_old(planner->session, img_json_text(usable, "stamp"))) {
-        g_autofree char *age = img_text_duration(
+        g_autofree char *age = img_units_duration(
             (planner->session->started - img_stamp_time(img_json_text(usable, "stamp"))) /
             G_USEC_PER_SEC);
         decide(plan, "build", NULL, g_strconcat("too old: built ", age, " ago", NULL));
@@ -140,7 +141,7 @@ static void choose_action(const Planner *planner)
                !img_json_has(json_object_get(usable, "checked"), plan->checks)) {
         decide(plan, "test", usable, g_strdup("checks changed"));
     } else {
-        gboolean waits = has_gpu_code && !img_text_is(planner->session->gpu_policy, "off");
+        gboolean waits = needs_gpu && !img_text_is(planner->session->gpu_policy, "off");
         decide(plan, "test", usable, g_strdup(waits ? "awaits a GPU" : "awaits its checks"));
     }
 }

@@ -1,6 +1,7 @@
 #include "pipeline/produce.h"
 
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/build.h"
 #include "engine/images.h"
 #include "pipeline/publish.h"
@@ -34,8 +35,16 @@ static json_t *make_arguments(const Work *work, gboolean with_recipes)
         if (img_text_or(g_getenv(proxies[i]), NULL))
             img_json_set(arguments, proxies[i], g_getenv(proxies[i]));
     }
-    if (with_recipes && work->plan->refresh && !work->plan->recipe->own_dockerfile)
+    if (!with_recipes || work->plan->recipe->own_dockerfile)
+        return arguments;
+    /* Cached steps last for one span of max_age, or an image that is often edited would never get
+     * new packages. */
+    gint64 max_age = img_session_max_age(work->session);
+    if (work->plan->refresh)
         img_json_set(arguments, "IMGCTL_REFRESH", work->session->stamp);
+    else if (max_age > 0)
+        img_json_setf(arguments, "IMGCTL_REFRESH", "%" G_GINT64_FORMAT,
+                      work->session->started / G_USEC_PER_SEC / max_age);
     return arguments;
 }
 
@@ -57,7 +66,7 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
     if (!img_gate_enter(work->session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(
-        parent, NULL, img_text_seconds(img_json_text(settings, "timeout"), BUILD_LIMIT_S));
+        parent, NULL, img_units_seconds(img_json_text(settings, "timeout"), BUILD_LIMIT_S));
     g_autoptr(GError) cause = NULL;
     g_autofree char *id = NULL;
     for (int attempt = 1; !cause && !id; attempt++) {
@@ -68,7 +77,7 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
             g_clear_error(&cause);
             img_task_sleep(
                 task,
-                (double)(attempt * img_text_number(g_getenv("IMGCTL_RETRY_MS"), BUILD_PAUSE_MS)) /
+                (double)(attempt * img_units_number(g_getenv("IMGCTL_RETRY_MS"), BUILD_PAUSE_MS)) /
                     1000,
                 &cause);
         }

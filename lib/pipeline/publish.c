@@ -61,9 +61,11 @@ static gboolean move(ImgSession *session, ImgTask *task, const ImgShelf *shelf, 
 }
 
 gboolean img_publish_claim_latest(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                                  const char *key, const char *digest, GError **error)
+                                  const char *key, const char *checks, const char *digest,
+                                  GError **error)
 {
-    return img_publish_mark(session, task, shelf, digest, "promo", key, session->stamp, error) &&
+    g_autofree char *run = g_strconcat(key, "-", session->stamp, NULL);
+    return img_publish_mark(session, task, shelf, digest, "promo", run, checks, error) &&
            move(session, task, shelf, "latest", digest, error);
 }
 
@@ -103,10 +105,26 @@ static Standing settle_latest(ImgSession *session, ImgTask *task, const ImgPlan 
     Standing standing = wanted ? look_at(session, task, shelf, "latest", wanted, error) : BROKEN;
     if (standing != WRONG)
         return standing;
-    gboolean moved =
-        later ? move(session, task, shelf, "latest", wanted, error)
-              : img_publish_claim_latest(session, task, shelf, plan->recipe->key, wanted, error);
+    gboolean moved = later ? move(session, task, shelf, "latest", wanted, error)
+                           : img_publish_claim_latest(session, task, shelf, plan->recipe->key,
+                                                      plan->checks, wanted, error);
     return moved ? WRONG : BROKEN;
+}
+
+/* Runs may differ in their checks, and a build that passed ours may have failed newer ones. So a
+ * later run's checks decide, and a run that leaves `latest` alone never moves <key> backwards. */
+static const json_t *choose_build(const ImgSession *session, const ImgPlan *plan,
+                                  gboolean with_latest)
+{
+    const char *key = plan->recipe->key;
+    const json_t *claim = img_json_find(plan->shelf->promos, "key", key);
+    const json_t *ours = img_shelf_passed(plan->shelf, key, plan->checks);
+    if (!ours || !img_json_text(claim, "checks"))
+        return ours;
+    const json_t *theirs = img_shelf_passed(plan->shelf, key, img_json_text(claim, "checks"));
+    gboolean later = strcmp(img_json_text(claim, "stamp"), session->stamp) > 0;
+    gboolean newer = g_strcmp0(img_json_text(theirs, "stamp"), img_json_text(ours, "stamp")) > 0;
+    return later || (newer && !with_latest) ? theirs : ours;
 }
 
 /* Two runs may write at once, so each looks again after writing until it finds nothing to do. */
@@ -119,7 +137,7 @@ gboolean img_publish_promote(ImgSession *session, ImgTask *task, const ImgPlan *
     for (int round = 0; round < ROUND_LIMIT; round++) {
         if (!img_shelf_refresh(shelf, session->registry, task, error))
             return FALSE;
-        const json_t *best = img_shelf_passed(shelf, key, plan->checks);
+        const json_t *best = choose_build(session, plan, with_latest);
         if (!best)
             return TRUE;
         g_autofree char *digest = img_shelf_digest(shelf, session->registry, task, best, error);

@@ -19,6 +19,7 @@ gboolean img_publish_promote(ImgSession *session, ImgTask *task, const ImgPlan *
                              gboolean with_latest, json_t *result, GError **error);
 
 /* Points `latest` at @digest, a build of @key, leaving word that keeps earlier runs from undoing
- * it. */
+ * it. @checks is the hash by which it was chosen, or NULL. */
 gboolean img_publish_claim_latest(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                                  const char *key, const char *digest, GError **error);
+                                  const char *key, const char *checks, const char *digest,
+                                  GError **error);

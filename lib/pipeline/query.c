@@ -1,6 +1,7 @@
 /* The commands that answer a question about names, and change nothing in an engine or a registry.
  */
 #include "core/text.h"
+#include "core/units.h"
 #include "pipeline/command.h"
 #include "pipeline/plan.h"
 #include "pipeline/since.h"
@@ -126,6 +127,15 @@ gboolean img_command_plan(ImgSession *session, ImgTask *task, json_t *result, GE
     return TRUE;
 }
 
+/* A candidate that is too old is about to be replaced, and is not the one to test. */
+static const json_t *find_build(const ImgSession *session, const ImgPlan *plan)
+{
+    if (!img_json_flag(session->request, "candidate"))
+        return img_shelf_passed(plan->shelf, plan->recipe->key, plan->checks);
+    const json_t *build = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
+    return build && !img_session_too_old(session, img_json_text(build, "stamp")) ? build : NULL;
+}
+
 gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
 {
     img_json_set(result, "ref", NULL);
@@ -133,11 +143,9 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
     if (!plan)
         return FALSE;
     g_autoptr(ImgTask) task = img_task_child(
-        parent, NULL, img_text_seconds(img_json_text(session->request, "timeout"), WAIT_LIMIT_S));
-    const json_t *build = NULL, *(*find)(const ImgShelf *, const char *, const char *) =
-                                    img_json_flag(session->request, "candidate") ? img_shelf_usable
-                                                                                 : img_shelf_passed;
-    for (int pause = FIRST_POLL_S; !(build = find(plan->shelf, plan->recipe->key, plan->checks));
+        parent, NULL, img_units_seconds(img_json_text(session->request, "timeout"), WAIT_LIMIT_S));
+    const json_t *build = NULL;
+    for (int pause = FIRST_POLL_S; !(build = find_build(session, plan));
          pause = MIN(pause + 1, LONGEST_POLL_S)) {
         if (!img_json_flag(session->request, "wait"))
             return img_fail(error, IMG_ERROR_FAILED,

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/endpoint.h"
 #include "engine/images.h"
 #include "registry/registry.h"
@@ -171,10 +172,14 @@ ImgShelf *img_session_shelf(ImgSession *session, ImgTask *task, const char *name
     return g_steal_pointer(&shelf);
 }
 
+gint64 img_session_max_age(const ImgSession *session)
+{
+    return img_units_seconds(img_json_text(session->workspace->settings, "nightly", "max_age"), -1);
+}
+
 gboolean img_session_too_old(const ImgSession *session, const char *stamp)
 {
-    gint64 max_age =
-        img_text_seconds(img_json_text(session->workspace->settings, "nightly", "max_age"), -1);
+    gint64 max_age = img_session_max_age(session);
     return max_age >= 0 && (session->started - img_stamp_time(stamp)) / G_USEC_PER_SEC > max_age;
 }
 
@@ -191,7 +196,7 @@ gint64 img_session_free_disk(ImgSession *session, ImgTask *task)
 gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **error)
 {
     gint64 left = img_session_free_disk(session, task);
-    gint64 wanted = img_text_number(
+    gint64 wanted = img_units_number(
         img_json_text(session->workspace->settings, "build", "min_free_disk"), MIN_FREE_DISK);
     if (left < 0 || left >= wanted)
         return TRUE;

@@ -5,9 +5,6 @@
 #include "registry/ref.h"
 #include "registry/registry.h"
 
-#define KEY "[0-9a-f]{16}"
-#define STAMP "[0-9]{8}T[0-9]{6}Z-[0-9]+"
-
 /* A tag has 128 characters, of which "-checked-<key>-<stamp>-<hash>" takes 58. */
 enum { SHARED_NAME_LIMIT = 70 };
 
@@ -79,8 +76,7 @@ void img_shelf_read(ImgShelf *shelf, const json_t *tags)
             continue;
         const char *own = json_string_value(tag) + strlen(shelf->prefix);
         img_json_add(shelf->tags, own);
-        g_auto(GStrv) parts = img_text_capture(
-            "(build|checked|pass|fail|hold|promo)-((" KEY ")-(" STAMP "))(?:-([0-9a-f]+))?", own);
+        g_auto(GStrv) parts = img_text_capture(IMG_SHELF_FIXED_TAG, own);
         if (!parts)
             continue;
         g_autofree char *order = g_strconcat(parts[3], " ", parts[2], NULL);
@@ -89,7 +85,9 @@ void img_shelf_read(ImgShelf *shelf, const json_t *tags)
         img_json_set(item, "build", parts[1]);
         img_json_set(item, "key", parts[2]);
         img_json_set(item, "stamp", parts[3]);
-        if (*parts[4])
+        if (img_text_is(parts[0], "promo"))
+            img_json_set(item, "checks", img_text_or(parts[4], NULL));
+        if (*parts[4] && !img_text_is(parts[0], "promo"))
             img_json_add(img_json_ensure(item, parts[0], json_array), parts[4]);
         else if (img_text_is(parts[0], "hold"))
             json_object_set_new(item, "held", json_true());

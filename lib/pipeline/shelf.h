@@ -1,21 +1,30 @@
 /* pipeline/shelf.h: where one name is published, and what the tags there say.
  *
  * Registries cannot compare and swap, so the state is tags that are only ever added:
- *     build-<build>           it passed all that could run where it was built
- *     checked-<build>-<hash>  the same again, under checks that have changed since
- *     pass-<build>-<hash>     it passed the checks with that hash;  fail-<build>-<hash>  it failed
- * them hold-<build>            it was rolled back promo-<key>-<stamp>     the run that began at
- * <stamp> moved `latest` here A <build> is <key>-<stamp>, and stamps sort by time. */
+ *
+ *     build-<build>               it passed all that could run where it was built
+ *     checked-<build>-<hash>      the same again, under checks that have changed since
+ *     pass-<build>-<hash>         it passed the checks with that hash
+ *     fail-<build>-<hash>         it failed them
+ *     hold-<build>                it was rolled back
+ *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
+ *
+ * A <build> is <key>-<stamp>, and stamps sort by time. A rollback's promo has no hash. */
 #pragma once
 
 #include "registry/client.h"
 #include "spec/workspace.h"
 
+/* Those tags. Its groups are the word, the build, the key, the stamp and the hash. */
+#define IMG_SHELF_FIXED_TAG                                                                        \
+    "(build|checked|pass|fail|hold|promo)-(([0-9a-f]{16})-([0-9]{8}T[0-9]{6}Z-[0-9]+))"            \
+    "(?:-([0-9a-f]+))?"
+
 typedef struct {
     char *repository;
     char *prefix;   /* Before every tag: "<name>-" in a shared repository, else "". */
     json_t *builds; /* Newest first: {build, key, stamp, held, pass[], fail[], checked[]}. */
-    json_t *promos; /* Newest first: {key, stamp, tag}. */
+    json_t *promos; /* Newest first: {key, stamp, checks, tag}. */
     json_t *tags;   /* Every tag under the prefix, without it. */
 } ImgShelf;
 

@@ -3,14 +3,12 @@
 #include "core/text.h"
 #include "pipeline/command.h"
 #include "registry/ref.h"
-#include "registry/registry.h"
-#include "verify/packages.h"
 #include "verify/verify.h"
 
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error)
 {
-    if (!img_text_is(session->gpu_policy, "required") || !img_spec_has_gpu_code(spec))
+    if (!img_text_is(session->gpu_policy, "required") || !img_spec_needs_gpu(spec))
         return TRUE;
     const json_t *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, spec, error);
     const char *why_not = img_json_text(gpu, "why_not");
@@ -39,8 +37,7 @@ gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, 
     if (!engine)
         return FALSE;
     g_autoptr(json_t) unwanted = json_pack("{ss}", "why_not", "the image has no use for one");
-    gboolean wants_gpu =
-        !spec->name || img_spec_has_gpu_code(spec) || json_object_get(spec->entry, "checks");
+    gboolean wants_gpu = !spec->name || img_spec_needs_gpu(spec);
     const json_t *gpu = wants_gpu ? img_session_gpu(session, task, role, spec, error) : unwanted;
     const json_t *only = json_object_get(session->request, "only");
     ImgVerify verify = {session->workspace,
@@ -99,65 +96,17 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
     img_session_start_log(session, task, reference, result);
     gboolean passed =
         img_test_image(session, task, IMG_TEST_ENGINE, spec, image, TRUE, result, error);
+    const char *labelled = img_json_text(image, "Config", "Labels", "imgctl.name");
+    if (labelled && !spec->name)
+        json_array_append_new(
+            json_object_get(result, "checks"),
+            json_pack(
+                "{ss ss so s[]}", "id", "name", "status", "warned", "detail",
+                json_sprintf(
+                    "this workspace cannot read the image's name, %s, so no version was compared "
+                    "with it. Fix: run this in the image's workspace, or give --as NAME",
+                    labelled),
+                "findings"));
     img_task_say(task, "done", "%s", img_text_or(img_json_text(result, "verdict"), "no verdict"));
     return passed;
-}
-
-static json_t *list_packages(ImgSession *session, ImgTask *task, const char *reference,
-                             const json_t **image, GError **error)
-{
-    *image = img_session_pull(session, task, IMG_BUILD_ENGINE, reference, NULL, error);
-    ImgVerify verify = {session->workspace, .image = *image, .owner = session->owner};
-    verify.engine = *image ? img_session_engine(session, task, IMG_BUILD_ENGINE, error) : NULL;
-    return verify.engine ? img_verify_inventory(task, &verify, error) : NULL;
-}
-
-gboolean img_command_inventory(ImgSession *session, ImgTask *task, json_t *result, GError **error)
-{
-    const json_t *image = NULL;
-    g_autoptr(json_t) packages =
-        list_packages(session, task, img_command_argument(session, 0), &image, error);
-    if (!packages)
-        return FALSE;
-    const char *system = img_json_find(packages, "name", "ubuntu-keyring") ? "ubuntu" : "debian";
-    json_object_set_new(result, "document",
-                        img_packages_cyclonedx(packages, img_command_argument(session, 0),
-                                               img_json_text(image, "Id"), system));
-    return TRUE;
-}
-
-/* Settings are compared as packages are, so that one list shows all that differs. */
-static void add_settings(json_t *packages, const json_t *image)
-{
-    g_autoptr(json_t) environment = img_image_environment(img_json_get(image, "Config", "Env"));
-    img_json_each_member (environment, name, value)
-        json_array_append_new(
-            packages, json_pack("{ss ss sO}", "kind", "env", "name", name, "version", value));
-    img_json_each_member (img_json_get(image, "Config", "Labels"), name, value) {
-        if (img_text_matches("imgctl\\.key|org\\.opencontainers\\.image\\.(base\\..*|revision)",
-                             name))
-            json_array_append_new(
-                packages, json_pack("{ss ss sO}", "kind", "label", "name", name, "version", value));
-    }
-    g_autoptr(json_t) inputs = json_loads(
-        img_text_or(img_json_text(image, "Config", "Labels", "imgctl.inputs"), ""), 0, NULL);
-    img_json_each_member (inputs, name, hash)
-        json_array_append_new(
-            packages, json_pack("{ss ss sO}", "kind", "recipe", "name", name, "version", hash));
-}
-
-gboolean img_command_diff(ImgSession *session, ImgTask *task, json_t *result, GError **error)
-{
-    const json_t *first = NULL, *second = NULL;
-    g_autoptr(json_t) before =
-        list_packages(session, task, img_command_argument(session, 0), &first, error);
-    g_autoptr(json_t) after =
-        before ? list_packages(session, task, img_command_argument(session, 1), &second, error)
-               : NULL;
-    if (!after)
-        return FALSE;
-    add_settings(before, first);
-    add_settings(after, second);
-    json_object_set_new(result, "changes", img_packages_diff(before, after));
-    return TRUE;
 }

@@ -1,6 +1,8 @@
 #include "recipe/component.h"
 
+#include "core/table.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "core/version.h"
 #include "spec/compat.h"
 
@@ -68,7 +70,7 @@ static gboolean add_download(json_t *variables, const ImgWorkspace *workspace, c
     if (!img_fileset_get(workspace->files, path))
         return TRUE;
     const char *text = img_fileset_text(workspace->files, path, error);
-    g_autoptr(json_t) rows = text ? img_text_table(text, path, error) : NULL;
+    g_autoptr(json_t) rows = text ? img_table_parse(text, path, error) : NULL;
     const json_t *newest = NULL;
     img_json_each (rows, row) {
         const char *has = img_json_text(row, "version"), *cuda = img_json_text(row, "cuda"),
@@ -143,7 +145,7 @@ static json_t *describe(const ImgWorkspace *workspace, const ImgSpec *spec, cons
     json_t *component =
         json_pack("{ss ss++ ss sO sI sb sb}", "name", name, "id", name, *version ? "-" : "",
                   version, "kind", is_part ? "part" : step_kind, "variables", variables, "order",
-                  (json_int_t)img_text_number(img_json_text(manifest, "order"), DEFAULT_ORDER),
+                  (json_int_t)img_units_number(img_json_text(manifest, "order"), DEFAULT_ORDER),
                   "ldconfig", img_json_flag(manifest, "ldconfig"), "uses_base",
                   img_json_has(json_object_get(manifest, "uses"), "base"));
     add_environment(component, manifest, version, prefix);

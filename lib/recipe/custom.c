@@ -87,17 +87,21 @@ static char *stand_in(const char *reference, void *data, GError **error)
     return name;
 }
 
-static gboolean add_context(ImgRecipe *recipe, const char *dockerfile, const char *folder,
+static gboolean add_context(const ImgDraft *draft, const char *dockerfile, const char *context,
                             GError **error)
 {
+    ImgRecipe *recipe = draft->recipe;
+    g_autofree char *folder = img_workspace_path(draft->workspace, context, error);
+    if (!folder)
+        return FALSE;
     g_autofree char *own = g_strconcat(dockerfile, ".dockerignore", NULL);
     g_autofree char *common = g_build_filename(folder, ".dockerignore", NULL);
     const char *file = g_file_test(own, G_FILE_TEST_EXISTS) ? own : common;
     g_autofree char *patterns =
         g_file_test(file, G_FILE_TEST_EXISTS) ? img_text_load(file, error) : g_strdup("");
     g_autoptr(ImgIgnore) ignore = patterns ? img_ignore_parse(patterns, file, error) : NULL;
-    if (!ignore ||
-        !img_fileset_add_folder(recipe->context, folder, img_ignore_filter, ignore, error))
+    if (!ignore || !img_workspace_add_folder(draft->workspace, recipe->context, context,
+                                             img_ignore_filter, ignore, error))
         return FALSE;
     img_recipe_add_input(recipe, "build context", img_fileset_ids(recipe->context));
     return TRUE;
@@ -109,14 +113,9 @@ gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error)
     const char *written = img_json_text(draft->spec->entry, "dockerfile");
     g_autofree char *beside = g_path_get_dirname(written);
     g_autofree char *dockerfile = img_workspace_path(draft->workspace, written, error);
-    g_autofree char *folder =
-        dockerfile
-            ? img_workspace_path(draft->workspace,
-                                 img_text_or(img_json_text(draft->spec->entry, "context"), beside),
-                                 error)
-            : NULL;
-    g_autofree char *text = folder ? img_text_load(dockerfile, error) : NULL;
-    if (!text || !add_context(recipe, dockerfile, folder, error))
+    const char *context = img_text_or(img_json_text(draft->spec->entry, "context"), beside);
+    g_autofree char *text = dockerfile ? img_text_load(dockerfile, error) : NULL;
+    if (!text || !add_context(draft, dockerfile, context, error))
         return FALSE;
     add_arguments(draft);
     /* `FROM ${BASE_IMAGE}` and `FROM ${IMAGE_NAME}` get the resolved base. */

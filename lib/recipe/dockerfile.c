@@ -95,6 +95,29 @@ static void declare(Rewriting *rewriting, const char *declarations)
 }
 
 #define GAP "(?:\\s|\\\\\\n)++"
+#define SOURCE "([^\\s,\\\\]+)"
+
+/* Appends @parts: what comes before an image or a stage, that name, and the rest, in which a RUN
+ * may have more mounts. */
+static gboolean append_rewritten(const Rewriting *rewriting, char **parts, GString *text,
+                                 GError **error)
+{
+    for (g_auto(GStrv) next = g_strdupv(parts); next;) {
+        g_autofree char *image = expand(next[1], rewriting->known),
+                        *folded = g_ascii_strdown(image, -1);
+        gboolean external =
+            !img_json_has(rewriting->stages, folded) && !img_text_matches("scratch|[0-9]+", image);
+        g_autofree char *rewritten =
+            external ? rewriting->rewrite(image, rewriting->data, error) : g_strdup(next[1]);
+        if (!rewritten)
+            return FALSE;
+        g_auto(GStrv) done = g_steal_pointer(&next);
+        next = img_text_capture("(\\S*+" GAP "(?:--\\S+" GAP ")*?--mount=\\S*?from=)" SOURCE "(.*)",
+                                done[2]);
+        g_string_append_printf(text, "%s%s%s", done[0], rewritten, next ? "" : done[2]);
+    }
+    return TRUE;
+}
 
 static gboolean rewrite_instruction(Rewriting *rewriting, const char *instruction, GString *text,
                                     GError **error)
@@ -107,27 +130,33 @@ static gboolean rewrite_instruction(Rewriting *rewriting, const char *instructio
                                           instruction);
     g_auto(GStrv) copy =
         img_text_capture("(?i)(\\s*(?:(?:COPY|RUN)" GAP "(?:--\\S+" GAP
-                         ")*?--(?:mount=\\S*?)?from=|#\\s*syntax\\s*=\\s*))([^\\s,\\\\]+)(.*)",
+                         ")*?--(?:mount=\\S*?)?from=|#\\s*syntax\\s*=\\s*))" SOURCE "(.*)",
                          instruction);
-    char **parts = from ? from : copy;
-    g_autofree char *image = parts ? expand(parts[1], rewriting->known) : NULL;
-    g_autofree char *folded = image ? g_ascii_strdown(image, -1) : NULL;
-    gboolean external = image && !img_json_has(rewriting->stages, folded) &&
-                        !img_text_matches("scratch|[0-9]+", image);
+    if (!from && !copy)
+        g_string_append(text, instruction);
+    else if (!append_rewritten(rewriting, from ? from : copy, text, error))
+        return FALSE;
     if (from) {
         g_autofree char *stage = g_ascii_strdown(from[3], -1);
         if (*stage)
             img_json_add(rewriting->stages, stage);
         rewriting->in_stage = TRUE;
     }
-    if (!external) {
-        g_string_append(text, instruction);
-        return TRUE;
+    return TRUE;
+}
+
+/* How many of @lines are the heredocs of @instruction. A `<<word` that no line ends is only text,
+ * as in echo 'cout <<x'. */
+static guint count_heredoc_lines(const char *instruction, char **lines)
+{
+    g_auto(GStrv) word = img_text_capture(
+        "(?i)\\s*(?:RUN|COPY|ADD)\\s(?:.*\\s)?<<-?[\"']?([A-Za-z_]\\w*).*", instruction);
+    for (guint i = 0; word && lines[i]; i++) {
+        g_autofree char *bare = g_strstrip(g_strdup(lines[i]));
+        if (img_text_is(bare, word[0]))
+            return i + 1;
     }
-    g_autofree char *rewritten = rewriting->rewrite(image, rewriting->data, error);
-    if (rewritten)
-        g_string_append_printf(text, "%s%s%s", parts[0], rewritten, parts[2]);
-    return rewritten != NULL;
+    return 0;
 }
 
 char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *arguments,
@@ -137,14 +166,7 @@ char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *argume
     Rewriting rewriting = {arguments, known, stages, FALSE, rewrite, data};
     g_autoptr(GString) text = g_string_new(NULL), instruction = g_string_new(NULL);
     g_auto(GStrv) lines = g_strsplit(dockerfile, "\n", -1);
-    g_auto(GStrv) heredoc = NULL;
     for (guint i = 0; lines[i]; i++) {
-        if (heredoc) {
-            g_string_append_printf(text, "%s\n", lines[i]);
-            if (img_text_is(g_strstrip(lines[i]), heredoc[0]))
-                g_clear_pointer(&heredoc, g_strfreev);
-            continue;
-        }
         gboolean aside = img_text_matches("\\s*(#.*)?", lines[i]);
         gboolean goes_on = aside ? instruction->len > 0 : img_text_matches(".*\\\\\\s*", lines[i]);
         g_string_append_printf(instruction, "%s\n", lines[i]);
@@ -154,8 +176,8 @@ char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *argume
             g_prefix_error(error, "line %u: ", i + 1);
             return NULL;
         }
-        heredoc = img_text_capture(
-            "(?i)\\s*(?:RUN|COPY|ADD)\\s(?:.*?\\s)?<<-?[\"']?([A-Za-z_]\\w*).*", instruction->str);
+        for (guint left = count_heredoc_lines(instruction->str, lines + i + 1); left > 0; left--)
+            g_string_append_printf(text, "%s\n", lines[++i]);
         g_string_truncate(instruction, 0);
     }
     return g_string_free(g_steal_pointer(&text), FALSE);

@@ -68,8 +68,6 @@ void img_ignore_free(ImgIgnore *ignore)
 ImgFilterChoice img_ignore_filter(const char *path, void *data)
 {
     const ImgIgnore *ignore = data;
-    if (img_text_is(path, ".git") || img_text_is(path, ".imgd"))
-        return IMG_FILTER_LEAVE;
     for (guint i = ignore->rules->len; i-- > 0;) {
         const Rule *rule = &g_array_index(ignore->rules, Rule, i);
         if (!g_regex_match(rule->regex, path, 0, NULL))

@@ -11,5 +11,5 @@ ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error);
 void img_ignore_free(ImgIgnore *ignore);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIgnore, img_ignore_free)
 
-/* An ImgFileFilter. It also leaves out .git and .imgd at the root, which differ between clones. */
+/* An ImgFileFilter. */
 ImgFilterChoice img_ignore_filter(const char *path, void *data);

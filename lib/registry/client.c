@@ -2,6 +2,7 @@
 
 #include "core/lock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "http/retry.h"
 #include "http/url.h"
 #include "registry/auth.h"
@@ -60,8 +61,8 @@ const char *img_registry_setting(ImgRegistry *registry, const char *repository, 
 
 guint img_registry_connections(ImgRegistry *registry, const char *repository)
 {
-    return (guint)img_text_number(img_registry_setting(registry, repository, "connections"),
-                                  CONNECTIONS);
+    return (guint)img_units_number(img_registry_setting(registry, repository, "connections"),
+                                   CONNECTIONS);
 }
 
 /* The files with @suffix in the folders where Docker and Podman keep a host's certificates. */
@@ -286,7 +287,7 @@ ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCa
         g_string_append_printf(scopes, " repository:%s:pull", img_ref_path(call->also_pull));
     const char *stall = img_registry_setting(registry, call->repository, "timeout");
     Exchange exchange = {host, task, call, scopes->str,
-                         .stall_limit = (int)img_text_seconds(stall, STALL_LIMIT_S)};
+                         .stall_limit = (int)img_units_seconds(stall, STALL_LIMIT_S)};
 
     g_autoptr(GError) cause = NULL;
     ImgRetry retry = {0};

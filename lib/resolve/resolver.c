@@ -78,8 +78,11 @@ static json_t *look_up(ImgTask *task, void *data, GError **error)
                                      : NULL;
     if (!image)
         return NULL;
+    /* A digest that was written stays in the name, since then the tag may move freely. */
     g_autofree char *name =
-        img_ref_format(ref->repository, img_text_or(ref->tag, img_ref_version(ref)));
+        ref->tag && ref->digest
+            ? g_strconcat(ref->repository, ":", ref->tag, "@", ref->digest, NULL)
+            : img_ref_format(ref->repository, img_ref_version(ref));
     const char *cudnn =
         img_text_or(img_json_text(image, "env", "NV_CUDNN_VERSION"),
                     img_text_or(img_json_text(image, "labels", "com.nvidia.cudnn.version"),

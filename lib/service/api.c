@@ -1,6 +1,7 @@
 #include "service/api.h"
 
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/endpoint.h"
 #include "registry/credentials.h"
 #include "service/history.h"
@@ -49,7 +50,7 @@ static void get_status(const Call *call, GError **error)
 
 static void get_jobs(const Call *call, GError **error)
 {
-    gint64 limit = img_text_number(img_json_text(call->request->query, "limit"), DEFAULT_LISTED);
+    gint64 limit = img_units_number(img_json_text(call->request->query, "limit"), DEFAULT_LISTED);
     call->answer->json =
         json_pack("{so}", "jobs", img_queue_list(call->service, MIN(limit, MOST_LISTED), error));
 }
@@ -74,7 +75,7 @@ static void get_log(const Call *call, GError **error)
     g_autoptr(json_t) job = img_queue_get(call->service, call->id, error);
     call->answer->file =
         img_service_path(call->service, "logs/%" G_GINT64_FORMAT "/%s", call->id, call->parts[1]);
-    call->answer->offset = img_text_number(img_json_text(call->request->query, "offset"), 0);
+    call->answer->offset = img_units_number(img_json_text(call->request->query, "offset"), 0);
     call->answer->follow_job = job && asked(call, "follow") ? call->id : 0;
 }
 

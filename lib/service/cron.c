@@ -1,6 +1,7 @@
 #include "service/cron.h"
 
 #include "core/text.h"
+#include "core/units.h"
 
 enum { MINUTE, HOUR, DAY, MONTH, WEEKDAY, FIELDS, SEARCH_DAYS = 8 * 366 };
 
@@ -20,7 +21,7 @@ static int read_value(int field, const char *text)
 {
     const char *named = strlen(text) == 3 ? strstr(FIELD[field].names, text) : NULL;
     return named ? FIELD[field].low + (int)(named - FIELD[field].names) / 4
-                 : (int)img_text_number(text, -1);
+                 : (int)img_units_number(text, -1);
 }
 
 static gboolean read_item(int field, const char *item, guint64 *bits)
@@ -30,7 +31,7 @@ static gboolean read_item(int field, const char *item, guint64 *bits)
     if (!parts)
         return FALSE;
     int low = *parts[0] ? read_value(field, parts[0]) : FIELD[field].low,
-        step = (int)img_text_number(parts[2], 1);
+        step = (int)img_units_number(parts[2], 1);
     int open_end = *parts[0] && !*parts[2] ? low : FIELD[field].high,
         high = *parts[1] ? read_value(field, parts[1]) : open_end;
     if (field == WEEKDAY && high == 0 && low > 0)

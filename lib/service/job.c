@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "manage/manage.h"
 #include "service/nightly.h"
 #include "service/queue.h"
@@ -125,7 +126,7 @@ void img_job_run(ImgJob *job)
     g_autoptr(json_t) settings = img_service_settings(service);
     ImgTask *limited = img_task_child(
         job->task, NULL,
-        img_text_seconds(img_json_text(settings, "daemon", "job_timeout"), TIME_LIMIT_S));
+        img_units_seconds(img_json_text(settings, "daemon", "job_timeout"), TIME_LIMIT_S));
     g_autoptr(json_t) result = perform(job, limited);
     img_task_free(limited);
     gboolean interrupted =

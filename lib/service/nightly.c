@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "files/fetch.h"
 #include "manage/manage.h"
 #include "service/webhook.h"
@@ -27,11 +28,7 @@ char *img_nightly_checkout(const ImgService *service, const json_t *settings)
 static void add_failure(const Night *night, const char *what, const char *message,
                         json_int_t status)
 {
-    g_autofree char *headline = g_strndup(message, strcspn(message, "\n"));
-    json_array_append_new(img_json_ensure(night->result, "failures", json_array),
-                          json_pack("{ss ss ss s[s]}", "cause", headline, "detail", message,
-                                    "fault", status >= IMG_STATUS_UNAVAILABLE ? "host" : "image",
-                                    "images", what));
+    img_command_add_failure(json_object_get(night->result, "failures"), what, message, status);
     json_object_set_new(night->result, "status",
                         json_integer(img_status_combine(
                             (ImgStatus)img_json_int(night->result, "status"), (ImgStatus)status)));
@@ -99,7 +96,7 @@ static void look_for_stale(const Night *night, gint64 limit)
         gint64 promoted = img_clock_parse(img_json_text(image, "promoted_at")),
                since = promoted ? promoted : img_json_int(first, "submitted");
         gint64 seconds = (img_clock_now() - since) / G_USEC_PER_SEC;
-        g_autofree char *age = img_text_duration(seconds);
+        g_autofree char *age = img_units_duration(seconds);
         if (since && seconds > limit)
             json_array_append_new(
                 json_object_get(night->result, "warnings"),
@@ -143,7 +140,7 @@ static json_t *fetch(Night *night, const json_t *settings, const char *checkout,
     img_task_say(night->task, "note", "fetching the catalog");
     if (!img_fetch_checkout(night->task, img_json_text(git, "url"),
                             img_text_or(img_json_text(git, "branch"), "main"), folder,
-                            img_text_seconds(img_json_text(git, "timeout"), FETCH_LIMIT_S), error))
+                            img_units_seconds(img_json_text(git, "timeout"), FETCH_LIMIT_S), error))
         return NULL;
     night->home = checkout;
     night->copy = NULL;
@@ -164,10 +161,13 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
     g_autoptr(json_t) settings =
         checkout ? fetch(&night, local, checkout, &cause) : json_incref(local);
     if (settings) {
+        if (img_json_flag(settings, "nightly", "prune"))
+            json_object_set_new(result, "prune",
+                                run_step(&night, "prune", img_command_prune, json_object()));
         build(&night);
         look_at_bases(&night);
-        look_for_stale(&night, img_text_seconds(img_json_text(settings, "nightly", "stale_after"),
-                                                G_MAXINT64));
+        look_for_stale(&night, img_units_seconds(img_json_text(settings, "nightly", "stale_after"),
+                                                 G_MAXINT64));
         sync_and_collect(&night, settings);
     } else {
         add_failure(&night, "the catalog", cause->message, img_error_status(cause));

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "service/history.h"
 
 enum { NIGHTS = 21, LOG_TAIL = 256 << 10, SPARK_WIDTH = 84, SPARK_HEIGHT = 18 };
@@ -71,7 +72,7 @@ static void add_trend(GString *html, const json_t *by_job, const char *member)
                 (int)(g_array_index(values, double, MIN(i, values->len - 1)) / highest *
                       (SPARK_HEIGHT - 2)));
     g_autofree char *last = img_text_is(member, "size") ? g_format_size((guint64)value)
-                                                        : img_text_duration((gint64)value);
+                                                        : img_units_duration((gint64)value);
     add(html, "'/></svg> %s", values->len ? last : "");
 }
 

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/digest.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "files/disk.h"
 #include "files/git.h"
 
@@ -280,9 +281,9 @@ static void remove_unused_snapshots(ImgService *service)
 void img_queue_tidy(ImgService *service)
 {
     g_autoptr(json_t) settings = img_service_settings(service);
-    gint64 keep = img_text_number(img_json_text(settings, "daemon", "keep_jobs"), KEEP_JOBS);
+    gint64 keep = img_units_number(img_json_text(settings, "daemon", "keep_jobs"), KEEP_JOBS);
     gint64 oldest = img_clock_now() -
-                    img_text_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S) *
+                    img_units_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S) *
                         G_USEC_PER_SEC;
     /* Ids only grow, so all that is too old lies before the first job that is not. */
     g_autoptr(json_t) forgotten =

@@ -69,19 +69,26 @@ gint64 img_schedule_next(ImgService *service, const json_t *schedule)
     return img_cron_next(&cron, zone, last / G_USEC_PER_SEC) * G_USEC_PER_SEC;
 }
 
+/* The status alone does not tell, since one red image makes it that image's. */
+static gboolean met_host_fault(const json_t *job)
+{
+    return img_json_int(job, "status") == IMG_STATUS_UNAVAILABLE ||
+           (img_json_int(job, "status") != IMG_STATUS_CANCELLED &&
+            img_json_find(img_json_get(job, "summary", "failures"), "fault", "host"));
+}
+
 static gint64 fire_one(ImgService *service, const json_t *schedule, GError **error)
 {
     const char *name = img_json_text(schedule, "name");
     g_autoptr(json_t) recent = img_db_rows(
         service->db,
-        "SELECT status, finished, submitted >= (SELECT last FROM schedules WHERE name = ?1) AS "
-        "this_time"
+        "SELECT status, finished, summary_json,"
+        " submitted >= (SELECT last FROM schedules WHERE name = ?1) AS this_time"
         " FROM jobs WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
         json_pack("[ssi]", name, img_json_text(schedule, "request", "verb"), RETRIES + 1), NULL);
     const json_t *previous = json_array_get(recent, 0);
     gboolean active = previous && !img_json_int(previous, "finished");
-    gboolean may_retry = img_json_int(previous, "status") == IMG_STATUS_UNAVAILABLE &&
-                         img_json_int(previous, "this_time") &&
+    gboolean may_retry = met_host_fault(previous) && img_json_int(previous, "this_time") &&
                          !img_json_int(json_array_get(recent, RETRIES), "this_time");
     gint64 now = img_clock_now(), due = img_schedule_next(service, schedule),
            retry = may_retry ? img_json_int(previous, "finished") + RETRY_AFTER : G_MAXINT64;

@@ -1,6 +1,7 @@
 #include "service/server.h"
 
 #include "core/text.h"
+#include "core/units.h"
 #include "files/disk.h"
 #include "service/api.h"
 #include "service/queue.h"
@@ -180,8 +181,8 @@ ImgServer *img_server_on_port(ImgService *service, const char *address, GError *
 {
     g_auto(GStrv) parts = img_text_capture("(?:([0-9.]+):)?([0-9]{1,5})", address);
     struct sockaddr_in place = {.sin_family = AF_INET,
-                                .sin_port = htons(parts ? img_text_number(parts[1], 0) : 0)};
-    if (!parts || img_text_number(parts[1], 0) > G_MAXUINT16 ||
+                                .sin_port = htons(parts ? img_units_number(parts[1], 0) : 0)};
+    if (!parts || img_units_number(parts[1], 0) > G_MAXUINT16 ||
         inet_pton(AF_INET, img_text_or(parts[0], "127.0.0.1"), &place.sin_addr) != 1)
         return img_fail_null(error, IMG_ERROR_INVALID, "'%s' is not PORT or ADDRESS:PORT", address);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

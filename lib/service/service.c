@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "core/digest.h"
-#include "core/text.h"
+#include "core/units.h"
 #include "service/schedule.h"
 #include "service/snapshot.h"
 
@@ -75,9 +75,10 @@ static gboolean adopt(ImgService *service, const char *snapshot, GError **error)
         return FALSE;
     const json_t *limits = json_object_get(workspace->settings, "daemon");
     img_gate_resize(service->builds,
-                    img_text_number(img_json_text(limits, "builds"), DEFAULT_BUILDS));
-    img_gate_resize(service->gpu_turns, img_text_number(img_json_text(limits, "gpu_checks"), 1));
-    img_gate_resize(service->syncs, img_text_number(img_json_text(limits, "syncs"), DEFAULT_SYNCS));
+                    img_units_number(img_json_text(limits, "builds"), DEFAULT_BUILDS));
+    img_gate_resize(service->gpu_turns, img_units_number(img_json_text(limits, "gpu_checks"), 1));
+    img_gate_resize(service->syncs,
+                    img_units_number(img_json_text(limits, "syncs"), DEFAULT_SYNCS));
     json_t *settings = json_copy(workspace->settings);
     json_object_del(settings, "images");
     IMG_LOCKED(&service->mutex);

@@ -1,15 +1,10 @@
 #include "service/snapshot.h"
 
-#include "core/text.h"
-
 /* Takes the inputs, and looks into the folders on the way to them. Recipes are left out here: they
  * are added as the workspace read them, with their links followed. */
 static ImgFilterChoice choose(const char *path, void *inputs)
 {
-    if (img_text_matches(
-            "\\.git|\\.imgd|Dockerfile\\.base|images/"
-            "(components|runtime|checks|smoke|\\w+\\.tsv|catalog\\.(yaml|lock\\.json))",
-            path))
+    if (img_workspace_is_own(path))
         return IMG_FILTER_LEAVE;
     g_autofree char *rooted = g_strconcat("/", path, "/", NULL);
     ImgFilterChoice choice = IMG_FILTER_LEAVE;

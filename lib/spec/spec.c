@@ -17,6 +17,15 @@ gboolean img_spec_has_gpu_code(const ImgSpec *spec)
     return img_spec_version(spec, "cuda") || img_spec_version(spec, "rocm");
 }
 
+gboolean img_spec_needs_gpu(const ImgSpec *spec)
+{
+    img_json_each (json_object_get(spec->entry, "checks"), check) {
+        if (img_json_flag(check, "gpu"))
+            return TRUE;
+    }
+    return img_spec_has_gpu_code(spec);
+}
+
 void img_spec_add_problem(ImgSpec *spec, const char *severity, const char *rule, const char *format,
                           ...)
 {

@@ -34,8 +34,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpec, img_spec_free)
 /* Borrowed: the version of @component; "" for any; NULL if it is not asked for. */
 const char *img_spec_version(const ImgSpec *spec, const char *component);
 
-/* Whether it has CUDA or ROCm, and so can pass only on a GPU. */
+/* Whether it has CUDA or ROCm. */
 gboolean img_spec_has_gpu_code(const ImgSpec *spec);
+
+/* Whether it can pass only on a GPU: for that reason, or for a check of the user's. */
+gboolean img_spec_needs_gpu(const ImgSpec *spec);
 
 /* An error whose rule the entry lists under `allow` becomes a warning. */
 void img_spec_add_problem(ImgSpec *spec, const char *severity, const char *rule, const char *format,

@@ -1,5 +1,6 @@
 #include "spec/workspace.h"
 
+#include "core/table.h"
 #include "core/text.h"
 #include "files/git.h"
 #include "spec/schema.h"
@@ -71,7 +72,7 @@ static gboolean load_table(ImgWorkspace *workspace, const char *path, const char
                            json_t **rows, GError **error)
 {
     const char *text = img_fileset_text(workspace->files, path, error);
-    *rows = text ? img_text_table(text, path, error) : NULL;
+    *rows = text ? img_table_parse(text, path, error) : NULL;
     g_autoptr(json_t) columns = img_text_words(required, " ");
     img_json_each (*rows, row) {
         img_json_each (columns, column) {
@@ -267,4 +268,36 @@ char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError
             "'%s' leads out of the workspace; give a path under the folder that holds images/",
             path);
     return g_canonicalize_filename(path, workspace->root);
+}
+
+gboolean img_workspace_is_own(const char *path)
+{
+    return img_text_matches(
+        "\\.git|\\.imgd|Dockerfile\\.base|images/"
+        "(components|runtime|checks|smoke|(os|cuda|gpus)\\.tsv|catalog\\.(yaml|lock\\.json))",
+        path);
+}
+
+typedef struct {
+    const char *folder;
+    ImgFileFilter filter;
+    void *data;
+} UsersFolder;
+
+static ImgFilterChoice choose_users_file(const char *path, void *data)
+{
+    const UsersFolder *users = data;
+    g_autofree char *rooted = g_canonicalize_filename(path, users->folder);
+    if (img_workspace_is_own(rooted + 1) || img_text_is(path, ".git"))
+        return IMG_FILTER_LEAVE;
+    return users->filter ? users->filter(path, users->data) : IMG_FILTER_TAKE;
+}
+
+gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
+                                  ImgFileFilter filter, void *data, GError **error)
+{
+    g_autofree char *folder = img_workspace_path(workspace, path, error),
+                    *rooted = g_canonicalize_filename(path, "/");
+    return folder && img_fileset_add_folder(set, folder, choose_users_file,
+                                            &(UsersFolder){rooted, filter, data}, error);
 }

@@ -43,5 +43,13 @@ json_t *img_workspace_inputs(const ImgWorkspace *workspace);
 /* Where @path, as the catalog wrote it, is now. Fails if it leads out of the workspace. */
 char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error);
 
+/* Whether @path, under the root, is git's or one of ours: the catalog, the lock or a recipe. */
+gboolean img_workspace_is_own(const char *path);
+
+/* Adds what is under the folder @path, as the catalog wrote it, unchanged. It leaves out our own
+ * files, which would tie every key to the whole catalog, and what @filter, if given, does. */
+gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
+                                  ImgFileFilter filter, void *data, GError **error);
+
 /* The folder with the installed Dockerfile.base and images/. The caller frees it. */
 char *img_workspace_installed(void);

@@ -18,7 +18,7 @@ struct ImgLayout {
     ImgShelter *shelter;
     ImgMutex mutex;
     json_t *named, *unnamed; /* The index's descriptors: by their ref.name, and those with none. */
-    gboolean changed;
+    json_t *added;           /* Those of the named that are not yet written. */
 };
 
 gboolean img_layout_is_address(const char *address)
@@ -80,6 +80,7 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
     layout->address = g_strconcat(parts[0], ":", parts[1], NULL);
     layout->named = json_object();
     layout->unnamed = json_array();
+    layout->added = json_object();
     layout->shelter = img_shelter_open(path, img_text_is(parts[0], "oci-archive"), error);
     if (!layout->shelter || !read_index(layout, for_writing, error))
         return NULL;
@@ -95,6 +96,7 @@ void img_layout_free(ImgLayout *layout)
     img_shelter_free(layout->shelter);
     json_decref(layout->named);
     json_decref(layout->unnamed);
+    json_decref(layout->added);
     g_free(layout->address);
     g_free(layout);
 }
@@ -114,8 +116,13 @@ json_t *img_layout_names(ImgLayout *layout)
 gboolean img_layout_finish(ImgLayout *layout, GError **error)
 {
     static const char marker[] = "{\"imageLayoutVersion\":\"1.0.0\"}";
-    if (!layout->changed)
+    if (json_object_size(layout->added) == 0)
         return TRUE;
+    /* Another sync may have added to it since it was opened. */
+    json_array_clear(layout->unnamed);
+    if (!img_shelter_claim(layout->shelter, error) || !read_index(layout, TRUE, error))
+        return FALSE;
+    json_object_update(layout->named, layout->added);
     g_autoptr(json_t) names = img_json_keys(layout->named), sorted = img_json_sorted(names, strcmp);
     json_t *descriptors = json_copy(layout->unnamed);
     img_json_each (sorted, name)
@@ -227,7 +234,7 @@ static gboolean put_manifest(ImgStore *store, ImgTask *task, const char *version
     json_object_set_new(descriptor, "annotations", json_pack("{ss}", REF_NAME, filed));
     IMG_LOCKED(&layout->mutex);
     json_object_set_new(layout->named, filed, descriptor);
-    layout->changed = TRUE;
+    json_object_set(layout->added, filed, descriptor);
     return TRUE;
 }
 

@@ -8,6 +8,7 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ struct ImgShelter {
     json_t *members; /* An archive's: name -> {path, offset, size}. NULL for a folder. */
     ImgMutex members_mutex, writer_mutex;
     char *partial;
-    int fd;
+    int fd, claim_fd;
     struct archive *writer;
 };
 
@@ -56,10 +57,18 @@ ImgShelter *img_shelter_open(const char *path, gboolean is_archive, GError **err
 {
     ImgShelter *shelter = g_new0(ImgShelter, 1);
     shelter->path = g_strdup(path);
+    shelter->claim_fd = -1;
     shelter->members = is_archive ? json_object() : NULL;
     if (is_archive && g_file_test(path, G_FILE_TEST_EXISTS) && !list_members(shelter, error))
         g_clear_pointer(&shelter, img_shelter_free);
     return shelter;
+}
+
+static void release_claim(ImgShelter *shelter)
+{
+    if (shelter->claim_fd >= 0)
+        close(shelter->claim_fd);
+    shelter->claim_fd = -1;
 }
 
 void img_shelter_free(ImgShelter *shelter)
@@ -71,6 +80,7 @@ void img_shelter_free(ImgShelter *shelter)
         close(shelter->fd);
         unlink(shelter->partial);
     }
+    release_claim(shelter);
     json_decref(shelter->members);
     g_free(shelter->partial);
     g_free(shelter->path);
@@ -209,10 +219,28 @@ gboolean img_shelter_write_bytes(ImgShelter *shelter, const char *name, const vo
                              (gint64)size, error);
 }
 
-gboolean img_shelter_finish(ImgShelter *shelter, GError **error)
+gboolean img_shelter_claim(ImgShelter *shelter, GError **error)
 {
-    if (!shelter->writer)
+    /* The lock is on a folder, since files are replaced. Some file systems have no such locks. */
+    g_autofree char *folder =
+        shelter->members ? g_path_get_dirname(shelter->path) : g_strdup(shelter->path);
+    shelter->claim_fd = open(folder, O_RDONLY | O_CLOEXEC);
+    if (shelter->claim_fd >= 0)
+        flock(shelter->claim_fd, LOCK_EX);
+    if (!shelter->members || !g_file_test(shelter->path, G_FILE_TEST_EXISTS))
         return TRUE;
+    g_autoptr(json_t) before = shelter->members;
+    shelter->members = json_object();
+    gboolean listed = list_members(shelter, error);
+    img_json_each_member (before, name, member) {
+        if (!img_json_is(member, "path", shelter->path))
+            json_object_set(shelter->members, name, member);
+    }
+    return listed;
+}
+
+static gboolean replace_archive(ImgShelter *shelter, GError **error)
+{
     g_autoptr(json_t) members = json_copy(shelter->members);
     g_autoptr(GMappedFile) old = NULL;
     img_json_each_member (members, name, member) {
@@ -228,4 +256,11 @@ gboolean img_shelter_finish(ImgShelter *shelter, GError **error)
     if (archive_write_close(shelter->writer) != ARCHIVE_OK)
         return img_disk_fail(error, "write", shelter->path);
     return commit(shelter->fd, shelter->partial, shelter->path, error);
+}
+
+gboolean img_shelter_finish(ImgShelter *shelter, GError **error)
+{
+    gboolean finished = !shelter->writer || replace_archive(shelter, error);
+    release_claim(shelter);
+    return finished;
 }

@@ -23,4 +23,7 @@ gboolean img_shelter_write(ImgShelter *shelter, const char *name, ImgStream cont
 gboolean img_shelter_write_bytes(ImgShelter *shelter, const char *name, const void *data,
                                  gsize size, GError **error);
 
+/* Waits until no other process is finishing what is at the same path, keeps others waiting until
+ * img_shelter_finish(), and takes note of what they have written. */
+gboolean img_shelter_claim(ImgShelter *shelter, GError **error);
 gboolean img_shelter_finish(ImgShelter *shelter, GError **error);

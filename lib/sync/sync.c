@@ -7,9 +7,8 @@
 #include "sync/copy.h"
 #include "sync/filter.h"
 
-#define ATTACHED                                                                                   \
-    "sha256-([0-9a-f]{64})(?:\\.\\w+)?" /* Cosign's tags, and the list of referrers.               \
-                                         */
+/* Cosign's tags, and the list of referrers. */
+#define ATTACHED "sha256-([0-9a-f]{64})(?:\\.\\w+)?"
 
 enum { THREADS = 64 };
 
@@ -97,7 +96,10 @@ static const char *sync_tag(const Item *item, const char *version, const char *t
                    : img_copier_digest(item->copier, pair->from, version, error);
         if (!here)
             return NULL;
-        if (!filtered && (img_text_is(here, there) || item->dry_run)) {
+        /* Only its manifest can tell whether a signature belongs to an image in an index. */
+        gboolean may_be_signed =
+            seen && wants_referrers(pair) && json_object_size(item->attached) > 0;
+        if (!filtered && !may_be_signed && (img_text_is(here, there) || item->dry_run)) {
             img_json_add(seen, here);
             return img_text_is(here, there) ? "unchanged" : "pending";
         }

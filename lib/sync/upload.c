@@ -1,6 +1,6 @@
 #include "sync/upload.h"
 
-#include "core/text.h"
+#include "core/units.h"
 #include "http/retry.h"
 #include "http/url.h"
 #include "registry/ref.h"
@@ -39,7 +39,7 @@ static int send_call(Upload *upload, ImgCall call, GError **error)
     if (upload->chunk)
         upload->chunk =
             MAX(upload->chunk,
-                img_text_number(img_response_header(response, "oci-chunk-min-length"), 0));
+                img_units_number(img_response_header(response, "oci-chunk-min-length"), 0));
     return img_response_status(response);
 }
 
@@ -148,7 +148,8 @@ gboolean img_upload_blob(ImgStore *store, ImgTask *task, const json_t *descripto
 {
     Upload upload = {
         store, task, img_json_text(descriptor, "digest"), img_json_int(descriptor, "size"),
-        .chunk = img_text_number(img_registry_setting(store->owner, store->name, "chunk_size"), 0)};
+        .chunk =
+            img_units_number(img_registry_setting(store->owner, store->name, "chunk_size"), 0)};
     g_autoptr(GError) cause = NULL;
     gboolean done = FALSE;
     do {

@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "core/units.h"
 
 enum { HASH_LENGTH = 8, COMPONENT_LIMIT_S = 300, CUSTOM_LIMIT_S = 600 };
 
@@ -45,7 +46,7 @@ static void add_components(json_t *checks, const ImgWorkspace *workspace, const 
             continue;
         json_t *check = add_check(
             checks, name, json_string(path + strlen("images/")),
-            img_text_seconds(img_json_text(manifest, "check_timeout"), COMPONENT_LIMIT_S), FALSE);
+            img_units_seconds(img_json_text(manifest, "check_timeout"), COMPONENT_LIMIT_S), FALSE);
         img_json_set(check, "want", img_spec_version(spec, name));
     }
 }
@@ -60,7 +61,7 @@ static gboolean add_custom(json_t *checks, json_t *custom, GError **error)
         return img_fail(error, IMG_ERROR_INVALID, "checks: '%s' needs either `run` or `script`",
                         id);
     json_t *check = add_check(checks, id, json_string("checks/custom.sh"),
-                              img_text_seconds(img_json_text(custom, "timeout"), CUSTOM_LIMIT_S),
+                              img_units_seconds(img_json_text(custom, "timeout"), CUSTOM_LIMIT_S),
                               img_json_flag(custom, "gpu"));
     json_object_set(check, "custom", custom);
     return TRUE;
@@ -92,7 +93,7 @@ json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GErro
         const char *id = img_json_text(row, "id"), *needs = img_json_text(row, "needs");
         if (applies(spec, needs))
             add_check(checks, id, json_sprintf("checks/%s.sh", id),
-                      img_text_seconds(img_json_text(row, "seconds"), COMPONENT_LIMIT_S),
+                      img_units_seconds(img_json_text(row, "seconds"), COMPONENT_LIMIT_S),
                       g_str_has_suffix(needs, "gpu"));
     }
     img_json_each (json_object_get(spec->entry, "checks"), custom) {
@@ -117,7 +118,17 @@ static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWor
                                const char *written, GError **error)
 {
     g_autofree char *origin = written ? img_workspace_path(workspace, written, error) : NULL;
-    return !written || (origin && img_fileset_add_sources(files, path, origin, error));
+    if (!origin || !g_file_test(origin, G_FILE_TEST_IS_DIR))
+        return !written || (origin && img_fileset_add_sources(files, path, origin, error));
+    g_autoptr(ImgFileSet) project = img_fileset_new();
+    if (!img_workspace_add_folder(workspace, project, written, NULL, NULL, error))
+        return FALSE;
+    g_autoptr(json_t) inner = img_fileset_paths(project, "");
+    img_json_each (inner, each) {
+        g_autofree char *whole = g_build_filename(path, json_string_value(each), NULL);
+        img_fileset_add(files, whole, img_fileset_get(project, json_string_value(each)));
+    }
+    return TRUE;
 }
 
 static gboolean add_own_files(ImgFileSet *files, const ImgWorkspace *workspace, const json_t *check,

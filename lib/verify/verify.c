@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/container.h"
 #include "registry/registry.h"
 #include "spec/gpus.h"
@@ -163,6 +164,13 @@ static void run_check(const Runner *runner, Run *run)
     }
     run->result = img_report_result(run->report, id, MAX(exit_code, 0),
                                     img_json_text(runner->verify->spec->entry, "waive", id));
+    if (img_text_matches(".*No space left on device.*", img_json_text(run->result, "output")) ||
+        img_text_matches(".*No space left on device.*", img_json_text(run->result, "detail"))) {
+        g_set_error(
+            &run->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
+            "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);
+        return;
+    }
     json_object_set_new(run->result, "seconds", json_real(img_clock_elapsed(start)));
     img_task_say(runner->task, "step", "%s: %s", id, img_json_text(run->result, "status"));
 }
@@ -288,8 +296,9 @@ static const char *judge(const Runner *runner, const GPtrArray *runs, json_t *re
         return "failed";
     if (!needs_gpu(verify, runs, facts))
         return "passed";
-    guint32 nonce = (guint32)img_text_number(img_json_text(runner->environment, "NONCE"), 0);
-    gboolean proven = img_text_number(img_json_text(facts, "proof"), -1) == img_verify_proof(nonce);
+    guint32 nonce = (guint32)img_units_number(img_json_text(runner->environment, "NONCE"), 0);
+    gboolean proven =
+        img_units_number(img_json_text(facts, "proof"), -1) == img_verify_proof(nonce);
     gboolean only_users_checks = verify->spec->name && !img_spec_has_gpu_code(verify->spec);
     return json_object_get(verify->gpu, "route") && (proven || only_users_checks)
                ? "passed"

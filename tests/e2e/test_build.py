@@ -47,7 +47,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
     assert (image["verdict"], set(tags.values())) == ("passed", {image["digest"]})
     build = rf"{image['key']}-\d{{8}}T\d{{6}}Z-\d+"
     assert re.fullmatch(
-        rf"{image['key']} build-{build} latest pass-{build}-\w{{8}} promo-{build}",
+        rf"{image['key']} build-{build} latest pass-{build}-\w{{8}} promo-{build}-\w{{8}}",
         " ".join(sorted(tags, key=lambda t: (t != image["key"], t))),
     )
     engine.requests.clear()
@@ -402,3 +402,38 @@ def test_prune_removes_only_what_is_ours_and_unneeded(quick):
     assert [tag.split(":")[1][:16] for tag in removed if name in tag] == [old["key"]]
     assert all(tag.startswith("localhost/imgctl/") for tag in removed)
     assert docker("inspect", users, new["ref"])
+
+
+def test_a_context_that_changes_during_the_run_is_not_built_under_the_old_key(quick, engine):
+    quick.write("ci/Dockerfile", "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nCOPY file /\n")
+    quick.write("ci/file", "old")
+    quick.set(images=[{"name": NAME, "dockerfile": "ci/Dockerfile"}])
+    engine.on("/_ping", lambda request: quick.write("ci/file", "new") and None)
+    assert "ci/file has changed" in quick.one("build", "--push", NAME, status=2)["error"]
+    assert not quick.published(NAME).tags()
+
+
+def test_a_disk_that_fills_during_a_check_is_the_hosts_fault(quick):
+    quick.run("build", "--push", NAME)
+    quick.set(defaults={"checks": [{"id": "mine", "run": "cp /note /dev/full"}]})
+    image = quick.one("build", "--push", NAME, status=3)
+    assert image["verdict"] is None and "disk is full" in image["error"]
+    assert not [tag for tag in quick.published(NAME).tags() if tag.startswith("fail-")]
+
+
+def test_a_name_that_cannot_be_read_here_is_a_warning(quick):
+    quick.set(labels=["asan"])
+    image = quick.one("build", f"{NAME}-asan")["id"]
+    quick.set(labels=None)
+    last = quick.json("test", image, "--gpu=off", "--only=libraries")["checks"][-1]
+    assert (last["id"], last["status"]) == ("name", "warned") and "--as NAME" in last["detail"]
+
+
+def test_prune_frees_a_candidate_that_was_pulled_for_its_test(quick):
+    name = f"{unique()}-linux-bookworm-note"
+    image = quick.one("build", "--push", name)
+    docker("rmi", "-f", image["id"])
+    quick.set(defaults={"checks": [{"id": "mine", "run": "true"}]})
+    assert quick.one("build", "--push", name)["action"] == "test"
+    assert [tag for tag in quick.json("prune", "--min-age=0")["removed"] if name in tag]
+    assert image["id"].split(":")[-1] not in docker("images", "-aq", "--no-trunc")

@@ -274,3 +274,29 @@ def test_the_command_line(ws):
     ]:
         assert said in json.dumps(ws.json(*arguments, status=2))
     assert ws.json("build", "--push", A, "nonsense", status=2)["images"][1]["verdict"] is None
+
+
+def test_a_written_digest_never_moves_and_two_tags_of_one_image_are_both_mirrored(
+    ws, upstream, repo
+):
+    tools = repo()
+    pinned = tools.image("moving")["digest"]
+    tools.image("one")
+    tools.retag("one", "same")
+    ws.write(
+        "ci/Dockerfile", f"FROM {tools}:moving@{pinned}\nFROM {tools}:one\nFROM {tools}:same\n"
+    )
+    ws.set(images=[{"name": A, "dockerfile": "ci/Dockerfile"}], mirror=f"{REGISTRY}/{unique()}")
+    ws.run("lock")
+    tools.image("moving")
+    ws.run("lock", "--check")
+    assert [(base["state"], base["mirrored"]) for base in ws.json("bases")["bases"]] == [
+        ("current", True)
+    ] * 4
+
+
+def test_a_users_gpu_check_gets_a_gpu_job(ws, upstream):
+    ws.set(
+        images=[{"name": "c-linux-jammy", "checks": [{"id": "mine", "run": "true", "gpu": True}]}]
+    )
+    assert [job["gpu"] for job in ws.json("matrix", "--format=github")["jobs"]] == [False, True]

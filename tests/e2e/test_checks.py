@@ -357,8 +357,8 @@ def test_an_exact_cudnn_comes_from_a_checksummed_archive(
 
 
 def test_waivers_own_checks_and_reports(ws, small_base, tmp_path):
-    ws.write("checks/mine.sh", "#!/bin/bash\r\n[[ $(cat data.txt) == hello ]]\r\n")
-    ws.write("checks/files/data.txt", "hello")
+    ws.write("checks/mine.sh", "#!/bin/bash\r\n[[ $(cat .data) == $'hello\\r' ]]\r\n")
+    ws.write("checks/files/.data", "hello\r\n")
     checks = [
         {"id": "script", "script": "checks/mine.sh", "files": "checks/files"},
         {"id": "known", "run": "printf 'a <b> & \\033[1m'; exit 3"},

@@ -441,3 +441,38 @@ def test_every_route_is_described_and_every_described_one_exists(ws, imgd):
     assert len(calls) == len(routes) + 1  # One route serves both cancel and release.
     for call in calls:
         assert not re.search("no such route|another method", str(daemon.call(*call)[1])), call
+
+
+def test_a_context_at_the_root_has_one_key_here_and_in_the_daemon(quick, imgd):
+    quick.write("Dockerfile", "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nCOPY . /context\n")
+    quick.write("images/logo.png", "x")
+    quick.set(images=[{"name": NAME, "dockerfile": "Dockerfile"}])
+    key = quick.one("plan")["key"]
+    quick.set(labels=["unused"])
+    imgd(quick)
+    result = quick.json("build", NAME)
+    assert (result["job"], result["images"][0]["key"]) == (1, key)
+    assert (
+        docker("run", "--rm", "--network=none", result["images"][0]["id"], "ls", "/context/images")
+        == "logo.png"
+    )
+
+
+def test_a_night_with_a_red_image_is_tried_again_for_the_hosts_fault(quick, imgd, engine, repo):
+    at = time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))
+    quick.set(images=[NAME, "t-linux-bookworm-typo"], nightly={"schedule": at})
+    engine.on("/_ping", lambda request: 1 / 0)
+    quick.shift_clock(0)
+    daemon = imgd(quick)
+    until(lambda: daemon.get("/v1/status")["schedules"])
+    quick.shift_clock(DAY)
+    assert daemon.wait(1)["status"] == 2
+    engine.hooks.clear()
+    quick.set(nightly={"schedule": at, "prune": True})
+    quick.shift_clock(DAY + 20 * 60)
+    assert daemon.wait(2)["status"] == 2 and quick.published(NAME).digest("latest")
+    assert engine.seen("POST .*/images/prune")
+
+    # A later job does not hide the night from `retry --failed`.
+    quick.run("sync", f"{quick.published(NAME)}:latest", repo())
+    assert quick.one("retry", "--failed", status=2)["name"] == "t-linux-bookworm-typo"

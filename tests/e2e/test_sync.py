@@ -1,6 +1,5 @@
-"""sync, the mirror, gc and rollback, on real registries."""
+"""sync and the mirror, on real registries."""
 
-import json
 import os
 import random
 import threading
@@ -11,7 +10,7 @@ import pytest
 from support import oci
 from support.oci import Repository
 from support.proxy import Proxy
-from support.stack import REGISTRY, docker, sh, unique
+from support.stack import REGISTRY, docker, sh, unique, until
 
 NAME = "t-linux-bookworm-note"
 
@@ -218,67 +217,39 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     assert quick.catalog["mirror"].split("/")[1] in engine.seen("images/create")[0].path
 
 
-def test_a_rollback_holds(quick):
-    first = quick.one("build", "--push", NAME)
-    assert "no earlier passed image" in quick.run("rollback", NAME, status=1).stderr
-    quick.component("note", f": {unique()}")
-    second = quick.one("build", "--push", NAME)
-    assert quick.json("rollback", NAME)["digest"] == first["digest"]
-    assert "held" in quick.one("build", "--push", NAME)["reason"]
-    published = quick.published(NAME)
-    assert (
-        published.digest("latest") == first["digest"]
-        and f"hold-{second['build']}" in published.tags()
+def test_a_later_signature_of_one_platform_is_noticed(ws, source, repo):
+    ends = f"{source}:multi", (target := repo())
+    ws.run("sync", *ends)
+    source.image(
+        tag := source.manifest("multi")["manifests"][0]["digest"].replace(":", "-") + ".sig"
     )
-    rebuilt = quick.one("build", "--push", "--rebuild", NAME)
-    assert published.digest("latest") == published.digest(second["key"]) == rebuilt["digest"]
+    ws.run("sync", *ends, "--check", status=1)
+    ws.run("sync", *ends)
+    assert target.digest(tag) == source.digest(tag)
 
 
-def test_gc_deletes_only_what_nothing_holds(quick, front):
-    quick.set(images=[NAME])
-    published, branch_key = quick.published(NAME), quick.one("plan")["key"]
-    quick.commit()
-    quick.git("branch", "release")
-    quick.component("note", ": newer")
-    keys = {
-        word: f"{number:016x}"
-        for number, word in enumerate(
-            "latest foreign protected indexed old racing young newest".split()
-        )
+def test_an_export_by_digest_needs_a_tag(ws, source, repo):
+    pinned = f"{source}@{source.digest('multi')}"
+    assert "oci:out:TAG" in ws.run("sync", pinned, "oci:out", status=2).stderr
+    ws.run("sync", pinned, "oci:out:mine")
+    ws.run("sync", "oci:out", target := repo())
+    assert target.digests() == {
+        "mine": source.digest("multi"),
+        **{tag: source.digest(tag) for tag in target.tags() if tag.endswith(".sig")},
     }
-    keys = {"branch": branch_key, "present": quick.one("plan")["key"], **keys}
-    digests = {}
-    for day, (word, key) in enumerate(keys.items(), 10):
-        stamp = (
-            time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-            if word in ("young", "newest")
-            else f"202001{day}T000000Z"
-        )
-        digests[word] = published.image(f"build-{key}-{stamp}-{day}")
-        for tag in (key, f"pass-{key}-{stamp}-{day}-abcd"):
-            published.retag(digests[word]["digest"], tag)
-    published.retag(keys["latest"], "latest")
-    published.retag(keys["foreign"], "theirs")
-    published.index("their-index", [digests["indexed"]])
-    published.image("stranger")
-    quick.set(
-        registry=quick.catalog["registry"].replace(REGISTRY, front.host),
-        gc={"keep": 1, "min_age": "7d", "protect": [keys["protected"]], "branches": ["release"]},
-    )
-    before = published.tags()
-    plan = [build["digest"] for build in quick.json("gc")["builds"] if build["action"] == "delete"]
-    assert (
-        plan == [digests["racing"]["digest"], digests["old"]["digest"]]
-        and published.tags() == before
-    )
 
-    # Somebody tags one of them after the plan is made.
-    lists = iter(range(99))
-    front.on(
-        f"GET .*/{NAME}/tags/list",
-        lambda request: published.retag(keys["racing"], "pinned") if next(lists) == 1 else None,
+
+@pytest.mark.parametrize("kind", ["oci", "oci-archive"])
+def test_two_exports_at_once_keep_each_others_tags(ws, source, repo, front, kind):
+    place, go = f"{kind}:out", threading.Event()
+    ws.run("sync", f"{source}:13.0-list", place)
+    front.on("GET .*/blobs/", lambda request: go.wait() and None)
+    slow = ws.start("sync", f"{source.name.replace(REGISTRY, front.host)}:12.8.0-devel", place)
+    until(lambda: front.seen("GET .*/blobs/"))
+    ws.run("sync", f"{source}:12.4.1-devel", place)
+    go.set()
+    ws.finish(slow)
+    ws.run("sync", place, target := repo())
+    assert target.tags() == {"13.0-list", "12.8.0-devel", "12.4.1-devel"} and all(
+        map(target.can_pull, target.tags())
     )
-    quick.run("gc", "--apply")
-    assert before - published.tags() == {tag for tag in before if keys["old"] in tag}
-    quick.set(gc={"branches": ["typo"]})
-    assert "no branch 'typo'" in json.dumps(quick.json("gc", "--apply", status=2))

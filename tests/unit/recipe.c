@@ -36,6 +36,10 @@ static const char *const rewritten[][2] = {
     {"# syntax=docker/dockerfile:1\nFROM scratch", "# syntax=<docker/dockerfile:1>\nFROM scratch"},
     {"FROM a\nRUN python <<EOF\nfrom os import path\nEOF\nRUN echo \\\n from x",
      "\nfrom os import path\nEOF\nRUN echo \\\n from x"},
+    {"FROM a\nRUN echo 'cout <<x;' >a.cc\nFROM b", "\nFROM <b>"},
+    {"FROM a AS s\nRUN --mount=from=b,target=/b --mount=from=s \\\n --mount=type=bind,from=c x "
+     "--mount=from=d",
+     "from=<b>,target=/b --mount=from=s \\\n --mount=type=bind,from=<c> x --mount=from=d"},
 };
 
 START_TEST(the_images_of_a_dockerfile_are_found)
