@@ -27,6 +27,8 @@ static char *cell_text(const json_t *row, const char *column)
     if (json_is_number(value))
         return img_json_dump(value);
     const char *text = img_text_or(json_string_value(value), "-");
+    if (img_json_is(row, "error", text))
+        return g_strdup("see below");
     return g_strndup(text, strcspn(text, "\n"));
 }
 

@@ -33,6 +33,9 @@ static void print(const json_t *result)
     }
     print_table(json_object_get(result, "schedules"), "name cron timezone next", TRUE);
     print_job("the last nightly", json_object_get(result, "nightly"));
+    img_json_each (json_object_get(result, "still_failing"), image)
+        printf("still failing since job %d: %s\n", (int)img_json_int(image, "job"),
+               img_json_text(image, "name"));
     print_job("the last failure", json_object_get(result, "last_failure"));
 }
 

@@ -23,9 +23,17 @@ static void print(const json_t *result)
         if (img_json_is(tag, "action", "pending"))
             printf("to copy: %s:%s\n", img_json_text(tag, "to"), img_json_text(tag, "tag"));
     }
-    print_errors(tags, "tag");
+    (void)fflush(stdout);
+    img_json_each (tags, tag) {
+        g_autofree char *label = g_strdup_printf("%s:%s: ", img_json_text(tag, "to"),
+                                                 img_text_or(img_json_text(tag, "tag"), "*"));
+        print_indented(stderr, label, img_json_text(tag, "error"));
+    }
     img_json_each (json_object_get(result, "missing"), digest)
         print_indented(stderr, "missing at both ends: ", json_string_value(digest));
+    if (json_array_size(json_object_get(result, "missing")) > 0)
+        print_indented(stderr, "",
+                       "If this export was made --without another, import that one first.");
     if (!tags)
         return;
     g_autofree char *size = g_format_size(img_json_int(result, "bytes"));

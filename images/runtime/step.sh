@@ -2,6 +2,7 @@
 # Runs one component's install script while an image is built: step.sh NAME
 # The script finds its own files in $HERE, and may call the functions below.
 set -euo pipefail
+trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
 export DEBIAN_FRONTEND=noninteractive
 HERE=/opt/imgctl/components/$1
 

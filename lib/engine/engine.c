@@ -131,6 +131,10 @@ static gboolean engine_failed(GError **error, ImgErrorCode code, const char *mes
     if (strstr(message, "no space left on device"))
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "the engine's disk is full (try 'imgctl prune'): %s", message);
+    if (strstr(message, "network bridge not found"))
+        return img_fail(
+            error, IMG_ERROR_UNAVAILABLE,
+            "this engine has no bridge network; set `build: {network: host}` in the catalog");
     if (strstr(message, "no active session"))
         return img_fail(error, code,
                         "%s; BuildKit cannot log in to fetch an image that the engine lacks: pull "

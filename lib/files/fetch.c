@@ -11,6 +11,7 @@
 
 #define HELPER_FLAG "--git-fetch-helper"
 #define DONE "done"
+#define NO_BRANCH "the remote has no such branch"
 
 static int give_credentials(git_credential **credential, const char *url, const char *user,
                             unsigned int kinds, void *data)
@@ -52,7 +53,8 @@ static gboolean check_out(const char *url, const char *branch, const char *folde
     return img_libgit_ok(git_repository_init(&repository, folder, 0), folder, error) &&
            img_libgit_ok(git_remote_create_anonymous(&remote, repository, url), "fetch", error) &&
            img_libgit_ok(git_remote_fetch(remote, &branches, &fetch, "fetch"), "fetch", error) &&
-           img_libgit_ok(git_revparse_single(&commit, repository, name), branch, error) &&
+           (git_revparse_single(&commit, repository, name) == 0 ||
+            img_fail(error, IMG_ERROR_INVALID, NO_BRANCH)) &&
            img_libgit_ok(git_checkout_tree(repository, commit, &checkout), branch, error) &&
            img_libgit_ok(git_repository_set_head_detached(repository, git_object_id(commit)),
                          branch, error);
@@ -86,6 +88,8 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
     if (!img_task_check(parent, error))
         return FALSE;
     return img_text_is(answer->str, DONE) ||
-           img_fail(error, IMG_ERROR_UNAVAILABLE, "cannot fetch the branch %s of the catalog: %s",
-                    branch, cause ? cause->message : img_text_or(answer->str, "the fetch crashed"));
+           img_fail(error,
+                    img_text_is(answer->str, NO_BRANCH) ? IMG_ERROR_INVALID : IMG_ERROR_UNAVAILABLE,
+                    "cannot fetch the branch %s of the catalog: %s", branch,
+                    cause ? cause->message : img_text_or(answer->str, "the fetch crashed"));
 }

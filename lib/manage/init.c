@@ -14,8 +14,9 @@ static json_t *read_names(const char *file, GError **error)
         g_auto(GStrv) parts = img_text_capture(
             "\\s*(?:- +)?[\"']?(?:ci-image:)?([\\w.-]*)[\"']?\\s*,?\\s*(?:#.*)?", lines[i]);
         if (!parts)
-            return img_fail_null(error, IMG_ERROR_INVALID, "%s:%u: expected one name on the line",
-                                 file, i + 1);
+            return img_fail_null(error, IMG_ERROR_INVALID,
+                                 "%s:%u: expected one name on the line, not '%.80s'", file, i + 1,
+                                 g_strstrip(lines[i]));
         g_autofree char *name = img_catalog_fold(parts[0]);
         if (*name)
             json_object_set_new(names, name, json_true());

@@ -112,6 +112,13 @@ static void describe_change(ImgSession *session, ImgTask *task, json_t *item, co
     g_autoptr(json_t) pins = img_manage_pins(after);
     img_json_each (pins, pin) {
         const json_t *upstream = img_manage_upstream(session, task, pin);
+        if (img_json_flag(session->request, "check") &&
+            img_json_text(session->workspace->settings, "mirror") &&
+            !img_json_flag(pin, "mirrored")) {
+            img_json_set(item, "state", "unmirrored");
+            img_json_setf(item, "detail", "%s is not in the mirror yet; run 'imgctl lock'",
+                          img_json_text(pin, "ref"));
+        }
         if (img_json_is(upstream, "state", "current"))
             continue;
         json_object_update(item, (json_t *)upstream);
@@ -181,7 +188,8 @@ gboolean img_command_lock(ImgSession *session, ImgTask *task, json_t *result, GE
     if (!checking)
         return img_lockfile_save(session->workspace, lock, error);
     img_json_each (json_object_get(result, "images"), item) {
-        if (img_text_matches("added|updated|removed|moved|gone", img_json_text(item, "state")))
+        if (img_text_matches("added|updated|removed|moved|gone|unmirrored",
+                             img_json_text(item, "state")))
             return img_fail(error, IMG_ERROR_FAILED, "the lock is not current");
     }
     return TRUE;

@@ -185,13 +185,8 @@ gboolean img_command_matrix(ImgSession *session, ImgTask *task, json_t *result, 
         gboolean needs_gpu = img_spec_needs_gpu(plan->spec) &&
                              !img_text_is(session->gpu_policy, "off") &&
                              !img_text_is(plan->action, "none");
-        /* After a revert there is nothing to build, but `latest` still has to be put right. */
-        gboolean reverted =
-            plan->shelf && img_text_is(plan->action, "none") &&
-            !img_json_flag(plan->build, "held") &&
-            !img_json_is(json_array_get(plan->shelf->promos, 0), "key", plan->recipe->key);
         gboolean builds = img_text_is(plan->action, "build") ||
-                          (img_text_is(plan->action, "test") && !needs_gpu) || reverted;
+                          (img_text_is(plan->action, "test") && !needs_gpu) || plan->unpromoted;
         const json_t *build = builds ? add_job(jobs, session, plan, FALSE, NULL) : NULL;
         if (needs_gpu)
             add_job(jobs, session, plan, TRUE, build);

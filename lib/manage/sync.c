@@ -43,6 +43,9 @@ static gboolean read_end(Setup *setup, const char *address, gboolean is_target, 
         end->layout = g_hash_table_lookup(setup->layouts, key);
         return TRUE;
     }
+    if (img_text_matches("\\.{0,2}/.*|[^:]*\\.tar", address))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "'%s' looks like a path: write oci-archive:FILE or oci:DIR", address);
     /* Other tools write docker:// before a reference. */
     g_autoptr(ImgRef) ref = img_ref_parse(
         address + (g_str_has_prefix(address, "docker://") ? strlen("docker://") : 0), error);
@@ -88,6 +91,9 @@ static gboolean add_catalog(Setup *setup, const End *target, json_t *job, GError
                 img_shelf_newest(shelf, json_string_value(each)))
                 img_json_set(tags, tag, tag);
         }
+        if (!img_json_has(shelf->tags, "latest"))
+            img_task_say(setup->task, "note",
+                         "%s has no `latest` to copy: it has not been promoted", name);
         if (json_object_size(tags) > 0 &&
             !add_pair(setup, img_store_in_registry(setup->session->registry, shelf->repository),
                       target, *shelf->prefix ? "" : name, job, g_steal_pointer(&tags), error))

@@ -31,6 +31,23 @@ static json_t *pin_other(const char *reference, void *data, GError **error)
     return pin;
 }
 
+/* Where upstream has nothing left, a base that was mirrored for the same question still serves. */
+static json_t *resolve_base(const Planner *planner, const char *wants, GError **error)
+{
+    const ImgSession *session = planner->session;
+    json_t *base = img_resolver_base(session->resolver, planner->task, planner->plan->spec, error);
+    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) ||
+        !img_json_text(session->workspace->settings, "mirror"))
+        return base;
+    img_json_each_member (session->lock, name, record) {
+        if (img_json_is(record, "wants", wants) && img_json_flag(record, "base", "mirrored")) {
+            g_clear_error(error);
+            return json_object_get(record, "base");
+        }
+    }
+    return NULL;
+}
+
 static gboolean find_base(Planner *planner, const json_t *lock, GError **error)
 {
     ImgPlan *plan = planner->plan;
@@ -42,11 +59,20 @@ static gboolean find_base(Planner *planner, const json_t *lock, GError **error)
                              "its entry has changed since it was locked, so the lock is not used; "
                              "run 'imgctl lock'");
     json_t *base = plan->locked ? json_object_get(planner->locked, "base")
-                                : img_resolver_base(planner->session->resolver, planner->task,
-                                                    plan->spec, error);
-    if (base)
-        plan->record = json_pack("{ss sO}", "wants", wants, "base", base);
-    return base != NULL;
+                                : resolve_base(planner, wants, error);
+    if (!base)
+        return FALSE;
+    plan->record = json_pack("{ss sO}", "wants", wants, "base", base);
+    if (plan->locked && img_json_text(planner->session->workspace->settings, "mirror") &&
+        !img_json_flag(base, "mirrored"))
+        img_spec_add_problem(plan->spec, "warning", "not-mirrored",
+                             "its base is not in the mirror yet; run 'imgctl lock'");
+    if (img_json_text(plan->spec->entry, "dockerfile") && img_spec_version(plan->spec, "cudnn") &&
+        !img_json_flag(base, "has_cudnn"))
+        img_spec_add_problem(plan->spec, "warning", "own-cudnn",
+                             "its base, %s, has no cuDNN, so its Dockerfile must install that",
+                             img_json_text(base, "ref"));
+    return TRUE;
 }
 
 static gboolean check_fleet(const ImgWorkspace *workspace, ImgPlan *plan, GError **error)
@@ -136,7 +162,12 @@ static void choose_action(const Planner *planner)
         decide(plan, "build", NULL, g_strconcat("too old: built ", age, " ago", NULL));
         plan->refresh = TRUE;
     } else if (img_json_has(json_object_get(usable, "pass"), plan->checks)) {
-        decide(plan, "none", usable, g_strdup("up to date"));
+        plan->unpromoted =
+            !img_json_is(json_array_get(plan->shelf->promos, 0), "key", plan->recipe->key) &&
+            !img_json_text(planner->session->request, "rev");
+        decide(plan, "none", usable,
+               g_strdup(plan->unpromoted ? "up to date, but latest names another build"
+                                         : "up to date"));
     } else if (json_object_get(usable, "pass") &&
                !img_json_has(json_object_get(usable, "checked"), plan->checks)) {
         decide(plan, "test", usable, g_strdup("checks changed"));

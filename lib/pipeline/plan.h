@@ -19,9 +19,10 @@ typedef struct {
     ImgShelf *shelf;    /* NULL if the registry was not asked. */
     const char *action; /* build, test, none or refuse */
     char *reason;
-    json_t *build;    /* For test and none: the build in question. */
-    gboolean refresh; /* Build without the engine's cache. */
-    GError *error;    /* Why it is refused. */
+    json_t *build;       /* For test and none: the build in question. */
+    gboolean refresh;    /* Build without the engine's cache. */
+    gboolean unpromoted; /* There is nothing to build or test, but `latest` has to move. */
+    GError *error;       /* Why it is refused. */
 } ImgPlan;
 
 /* Always returns a plan. @lock is the lock file's images, or NULL to resolve everything anew. */

@@ -267,7 +267,13 @@ json_t *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *pla
     g_autoptr(json_t) labels = img_plan_labels(session, plan, build);
     g_autoptr(ImgFileSet) context = img_context_for_image(session->workspace, recipe, labels);
     g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
-    return build_context(&work, task, context, tag, plan->refresh && recipe->own_dockerfile, error);
+    json_t *image =
+        build_context(&work, task, context, tag, plan->refresh && recipe->own_dockerfile, error);
+    if (!image && recipe->own_dockerfile &&
+        img_text_matches(".*(failed to compute cache key|COPY failed).*", (*error)->message))
+        img_error_append(
+            error, "\nPaths start at the entry's `context`, by default the Dockerfile's folder.");
+    return image;
 }
 
 static json_t *push_part(ImgTask *task, void *data, GError **error)

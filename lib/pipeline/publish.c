@@ -93,7 +93,7 @@ static Standing settle_latest(ImgSession *session, ImgTask *task, const ImgPlan 
 {
     const ImgShelf *shelf = plan->shelf;
     const json_t *claim = json_array_get(shelf->promos, 0);
-    gboolean later = g_strcmp0(img_json_text(claim, "stamp"), session->stamp) > 0;
+    gboolean later = g_strcmp0(img_json_text(claim, "stamp"), session->rank) > 0;
     gboolean outranked = later && !img_json_is(claim, "key", plan->recipe->key);
     if (outranked && !wrote) {
         img_task_say(task, "note", "latest is left alone: a run that started later has promoted %s",
@@ -122,7 +122,7 @@ static const json_t *choose_build(const ImgSession *session, const ImgPlan *plan
     if (!ours || !img_json_text(claim, "checks"))
         return ours;
     const json_t *theirs = img_shelf_passed(plan->shelf, key, img_json_text(claim, "checks"));
-    gboolean later = strcmp(img_json_text(claim, "stamp"), session->stamp) > 0;
+    gboolean later = strcmp(img_json_text(claim, "stamp"), session->rank) > 0;
     gboolean newer = g_strcmp0(img_json_text(theirs, "stamp"), img_json_text(ours, "stamp")) > 0;
     return later || (newer && !with_latest) ? theirs : ours;
 }

@@ -41,9 +41,11 @@ static ImgPlan *plan_one(ImgSession *session, ImgTask *task, ImgPlanDepth depth,
 gboolean img_command_resolve(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
     g_autoptr(ImgPlan) plan = plan_one(session, task, IMG_PLAN_BASE, result, error);
+    const char *installer =
+        plan && img_json_text(plan->spec->entry, "dockerfile") ? "Dockerfile" : "component";
     if (plan && img_spec_version(plan->spec, "cudnn"))
         img_json_set(result, "cudnn_from",
-                     img_json_flag(plan->record, "base", "has_cudnn") ? "base" : "component");
+                     img_json_flag(plan->record, "base", "has_cudnn") ? "base" : installer);
     return plan != NULL;
 }
 

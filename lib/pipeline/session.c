@@ -40,6 +40,9 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const json_t *request
     session->started =
         img_json_int(request, "submitted") ? img_json_int(request, "submitted") : img_clock_now();
     session->stamp = img_stamp_new(session->started);
+    session->rank = json_object_get(request, "stale")
+                        ? img_stamp_new(img_json_int(request, "stale", "since"))
+                        : g_strdup(session->stamp);
     session->gpu_policy =
         img_text_or(img_json_text(request, "gpu"),
                     img_text_or(img_json_text(workspace->settings, "gpu"), "auto"));
@@ -81,6 +84,7 @@ void img_session_free(ImgSession *session)
     g_free(session->owner);
     g_free(session->log_folder);
     g_free(session->stamp);
+    g_free(session->rank);
     g_free(session);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     char *owner, *log_folder;
     gint64 started;
     char *stamp;
+    char *rank; /* Runs with later stamps outrank it: its own, or that of a stale catalog. */
     const char *gpu_policy; /* auto, required or off */
     ImgGate *builds, *gpu_turns, *syncs, *containers, *pushes;
     gboolean shares_gates;

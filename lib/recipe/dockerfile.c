@@ -109,6 +109,8 @@ static gboolean append_rewritten(const Rewriting *rewriting, char **parts, GStri
             !img_json_has(rewriting->stages, folded) && !img_text_matches("scratch|[0-9]+", image);
         g_autofree char *rewritten =
             external ? rewriting->rewrite(image, rewriting->data, error) : g_strdup(next[1]);
+        if (!rewritten && strchr(next[1], '$'))
+            g_prefix_error(error, "%s: ", next[1]);
         if (!rewritten)
             return FALSE;
         g_auto(GStrv) done = g_steal_pointer(&next);

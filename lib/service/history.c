@@ -13,6 +13,16 @@
     "SELECT job, submitted, detail_json, packages_json FROM outcomes JOIN jobs ON job = id WHERE " \
     "name = ?1 "
 
+/* Each image's newest outcome since the last whole night. One that took only some of the images,
+ * such as a retry, says nothing of the rest. */
+#define NIGHTS "FROM jobs WHERE verb = 'nightly' AND finished IS NOT NULL"
+#define LAST_NIGHT NIGHTS " ORDER BY id DESC LIMIT 1"
+#define EACH_IMAGE                                                                                 \
+    "FROM (SELECT name, max(job) AS job, status, seconds FROM outcomes WHERE job IN (SELECT "      \
+    "id " NIGHTS " AND id >= coalesce((SELECT id " NIGHTS                                          \
+    " AND json_array_length(request_json, '$.arguments') = 0"                                      \
+    " ORDER BY id DESC LIMIT 1), 0)) GROUP BY name)"
+
 static json_t *summarise(ImgService *service, const char *sql)
 {
     json_t *job = img_db_row(service->db, sql, NULL, NULL);
@@ -58,6 +68,10 @@ json_t *img_history_status(ImgService *service, GError **error)
     json_object_set(status, "last_failure",
                     img_json_int(failure, "id") > img_json_int(nightly, "id") ? failure
                                                                               : json_null());
+    json_object_set_new(status, "still_failing",
+                        img_db_rows(service->db,
+                                    "SELECT name, job " EACH_IMAGE " WHERE status AND job < ?1",
+                                    json_pack("[I]", img_json_int(nightly, "id")), NULL));
     json_object_set_new(status, "nightly", nightly);
     json_decref(failure);
     return status;
@@ -129,14 +143,23 @@ static json_t *find_changes(ImgService *service, const char *name, const json_t 
                                 : NULL);
 }
 
+static json_t *refuse_name(ImgService *service, const char *name, GError **error)
+{
+    g_autoptr(json_t) known = img_db_row(
+        service->db, "SELECT json_group_array(DISTINCT name) AS names_json FROM outcomes", NULL,
+        NULL);
+    const char *nearest = img_text_nearest(name, json_object_get(known, "names"));
+    return img_fail_null(error, IMG_ERROR_NOT_FOUND, "no job has built '%s'; %s%s", name,
+                         nearest ? "the nearest is " : "see 'imgctl list'", nearest ? nearest : "");
+}
+
 json_t *img_history_why(ImgService *service, const char *written, GError **error)
 {
     g_autofree char *folded = img_catalog_fold(written), *name = g_utf8_make_valid(folded, -1);
     g_autoptr(json_t) last =
         img_db_row(service->db, OUTCOME "ORDER BY job DESC LIMIT 1", json_pack("[s]", name), NULL);
     if (!last)
-        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "no job has built '%s'; see 'imgctl list'",
-                             name);
+        return refuse_name(service, name, error);
     json_t *why = json_pack("{ss sO sO sn sn}", "name", name, "job", json_object_get(last, "job"),
                             "outcome", json_object_get(last, "detail"), "last_pass", "changes");
     g_autoptr(json_t) good = img_db_row(
@@ -180,20 +203,19 @@ static void add_metric(GString *text, const char *name, const char *help, const 
 
 char *img_history_metrics(ImgService *service, GError **error)
 {
-#define LAST_NIGHT                                                                                 \
-    "FROM jobs WHERE verb = 'nightly' AND finished IS NOT NULL ORDER BY id DESC LIMIT 1"
-#define EACH_IMAGE "FROM outcomes WHERE job = (SELECT id " LAST_NIGHT ")"
     static const char *const metrics[][4] = {
         {"jobs", "Jobs in the history, by state.", "state",
          "SELECT column1 AS state, (SELECT count(*) FROM jobs WHERE state = column1) AS value FROM "
          "(VALUES ('queued'), ('running'), ('done'), ('failed'), ('cancelled'))"},
-        {"nightly_status", "The exit status of the last nightly.", NULL,
-         "SELECT status AS value " LAST_NIGHT},
+        {"nightly_status", "The exit status of the last nightly, or of an image that still fails.",
+         NULL,
+         "SELECT coalesce(nullif(status, 0), (SELECT min(status) " EACH_IMAGE
+         " WHERE status), 0) AS value " LAST_NIGHT},
         {"nightly_finished_timestamp_seconds", "When the last nightly ended.", NULL,
          "SELECT finished / 1000000 AS value " LAST_NIGHT},
-        {"image_status", "Each image's exit status in the last nightly.", "name",
+        {"image_status", "Each image's exit status in its last nightly.", "name",
          "SELECT name, status AS value " EACH_IMAGE},
-        {"image_duration_seconds", "The time spent on each image in the last nightly.", "name",
+        {"image_duration_seconds", "The time spent on each image in its last nightly.", "name",
          "SELECT name, seconds AS value " EACH_IMAGE},
     };
     g_autoptr(GString) text = g_string_new(NULL);

@@ -79,8 +79,9 @@ static void look_at_bases(const Night *night)
         g_autofree char *names = img_json_join(json_object_get(base, "images"), " ");
         json_array_append_new(
             json_object_get(night->result, "warnings"),
-            json_sprintf("the locked base %s is %s upstream; run: imgctl lock --update %s",
-                         img_json_text(base, "ref"), img_json_text(base, "state"), names));
+            json_sprintf("the locked base %s is %s upstream%s; run: imgctl lock --update %s",
+                         img_json_text(base, "ref"), img_json_text(base, "state"),
+                         img_json_flag(base, "mirrored") ? ", but mirrored" : "", names));
     }
 }
 
@@ -104,6 +105,12 @@ static void look_for_stale(const Night *night, gint64 limit)
     }
 }
 
+/* An old catalog cannot tell what is still needed. */
+static gboolean may_delete(const Night *night, const json_t *settings, const char *how)
+{
+    return img_json_flag(settings, "nightly", how) && !json_object_get(night->request, "stale");
+}
+
 /* A job with a schedule of its own keeps to that. */
 static void sync_and_collect(const Night *night, const json_t *settings)
 {
@@ -117,7 +124,7 @@ static void sync_and_collect(const Night *night, const json_t *settings)
         json_object_del(synced, "tags");
         json_object_set_new(img_json_ensure(night->result, "sync", json_object), name, synced);
     }
-    if (img_json_flag(settings, "nightly", "gc"))
+    if (may_delete(night, settings, "gc"))
         json_object_set_new(night->result, "gc",
                             run_step(night, "gc", img_command_gc,
                                      json_pack("{sb s[]}", "apply", TRUE, "arguments")));
@@ -145,6 +152,7 @@ static json_t *fetch(Night *night, const json_t *settings, const char *checkout,
     night->home = checkout;
     night->copy = NULL;
     json_object_del(night->request, "submitted"); /* The catalog is as new as this moment. */
+    json_object_del(night->request, "stale");
     return read_settings(night, error);
 }
 
@@ -156,12 +164,17 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
                   "warnings", "counts", "built", 0, "tested", 0, "unchanged", 0, "failed", 0);
     Night night = {service, service->home, copy, request, result, shared, task};
     g_autoptr(GError) cause = NULL;
+    if (img_json_text(request, "stale", "why"))
+        json_array_append_new(
+            json_object_get(result, "warnings"),
+            json_sprintf("the catalog is broken, so the last good one was used: %s",
+                         img_json_text(request, "stale", "why")));
     g_autoptr(json_t) local = read_settings(&night, &cause);
     g_autofree char *checkout = img_nightly_checkout(service, local);
     g_autoptr(json_t) settings =
         checkout ? fetch(&night, local, checkout, &cause) : json_incref(local);
     if (settings) {
-        if (img_json_flag(settings, "nightly", "prune"))
+        if (may_delete(&night, settings, "prune"))
             json_object_set_new(result, "prune",
                                 run_step(&night, "prune", img_command_prune, json_object()));
         build(&night);

@@ -81,6 +81,19 @@ static char *last_good_snapshot(ImgService *service)
     return g_strdup(service->good_snapshot);
 }
 
+/* The request says how old its catalog is, so that it undoes nothing that newer ones have done. */
+static char *use_last_good(ImgService *service, json_t *request, const GError *cause)
+{
+    char *snapshot = last_good_snapshot(service);
+    g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot);
+    struct stat status = {0};
+    (void)stat(folder, &status);
+    json_object_set_new(request, "stale",
+                        json_pack("{sI so}", "since", (json_int_t)status.st_mtime * G_USEC_PER_SEC,
+                                  "why", img_json_string(cause->message)));
+    return snapshot;
+}
+
 static json_t *enqueue(ImgService *service, json_t *request, const char *fingerprint,
                        const char *origin, const char *snapshot, GError **error)
 {
@@ -129,7 +142,7 @@ json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *o
     g_autofree char *commit = NULL, *snapshot = img_service_snapshot(service, &commit, &cause);
     if (!img_text_is(origin, IMG_ORIGIN_PERSON) || img_json_is(request, "verb", "nightly")) {
         img_service_set_trouble(service, "catalog", cause);
-        snapshot = snapshot ? snapshot : last_good_snapshot(service);
+        snapshot = snapshot ? snapshot : use_last_good(service, request, cause);
     }
     if (!snapshot)
         return img_pass_on_null(error, cause);
@@ -205,6 +218,7 @@ json_t *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GE
         return NULL;
     json_t *request = json_object_get(job, "request");
     json_object_del(request, "commit");
+    json_object_del(request, "stale");
     g_autoptr(json_t) failed = json_array();
     img_json_each (img_json_get(job, "result", "images"), image) {
         if (img_json_int(image, "status") != IMG_STATUS_OK)

@@ -4,6 +4,7 @@
 #include "core/lock.h"
 #include "core/parallel.h"
 #include "core/text.h"
+#include "sync/layout.h"
 
 #include <stdatomic.h>
 
@@ -11,7 +12,7 @@ enum { BLOB_THREADS = 8, CHILD_THREADS = 4, DEPTH_LIMIT = 4, SMALL_BLOB = 1 << 2
 
 struct ImgCopier {
     ImgTask *task;
-    const GPtrArray *left_out;
+    const GPtrArray *targets, *left_out;
     ImgOnce *once;
     ImgMutex mutex;
     GHashTable *gates; /* host -> ImgGate */
@@ -29,10 +30,11 @@ typedef struct {
     GError *error;
 } Piece;
 
-ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *left_out)
+ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArray *left_out)
 {
     ImgCopier *copier = g_new0(ImgCopier, 1);
     copier->task = task;
+    copier->targets = targets;
     copier->left_out = left_out;
     copier->once = img_once_new();
     copier->gates =
@@ -175,10 +177,30 @@ static gboolean skips_head(const Piece *piece)
     return piece->to->untagged && img_json_int(piece->descriptor, "size") <= SMALL_BLOB;
 }
 
+/* An export may have left out a blob that an earlier one carried for another repository. */
+static const char *find_sibling(const Piece *piece)
+{
+    ImgTask *task = piece->copier->task;
+    const char *digest = img_json_text(piece->descriptor, "digest");
+    if (!img_layout_is_address(piece->from->host) ||
+        piece->from->type->has_blob(piece->from, task, digest, NULL))
+        return NULL;
+    for (guint i = 0; i < piece->copier->targets->len; i++) {
+        ImgStore *sibling = piece->copier->targets->pdata[i];
+        g_autoptr(Turn) turn = img_text_is(sibling->host, piece->to->host)
+                                   ? take_turn(piece->copier, sibling, NULL)
+                                   : NULL;
+        if (turn && sibling->type->has_blob(sibling, task, digest, NULL))
+            return sibling->name;
+    }
+    return NULL;
+}
+
 static json_t *bring_to_host(ImgTask *task, void *data, GError **error)
 {
     Piece *piece = data;
-    const char *holder = skips_head(piece) ? piece->to->name : NULL;
+    const char *holder =
+        img_text_or(find_sibling(piece), skips_head(piece) ? piece->to->name : NULL);
     if (img_text_is(piece->from->host, piece->to->host))
         holder = piece->from->name;
     if (put_blob(piece, holder, error))

@@ -6,8 +6,9 @@
 
 typedef struct ImgCopier ImgCopier; /* Remembers what is where. Threads may share it. */
 
-/* Borrows both. Blobs that a store of @left_out, which may be NULL, has are not copied. */
-ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *left_out);
+/* Borrows all three. @targets are the stores that will be copied to. Blobs that a store of
+ * @left_out, which may be NULL, has are not copied. */
+ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArray *left_out);
 void img_copier_free(ImgCopier *copier);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCopier, img_copier_free)
 

@@ -81,6 +81,8 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
     layout->named = json_object();
     layout->unnamed = json_array();
     layout->added = json_object();
+    if (!for_writing && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s does not exist", path);
     layout->shelter = img_shelter_open(path, img_text_is(parts[0], "oci-archive"), error);
     if (!layout->shelter || !read_index(layout, for_writing, error))
         return NULL;

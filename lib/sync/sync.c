@@ -236,17 +236,19 @@ void img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_o
 {
     gsize ends = 2 * (gsize)pairs->len;
     g_autofree Listing *listings = g_new(Listing, ends);
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
     guint threads = THREADS;
     for (gsize i = 0; i < pairs->len; i++) {
         const ImgSyncPair *pair = pairs->pdata[i];
         listings[2 * i] =
             (Listing){task, pair->from, .wanted = !pair->tags || wants_referrers(pair)};
         listings[2 * i + 1] = (Listing){task, pair->to, .wanted = !pair->tags};
+        g_ptr_array_add(targets, pair->to);
         threads = MIN(threads, MAX(MIN(pair->from->connections, pair->to->connections), 1));
     }
     img_parallel(ends, threads, list_tags, listings);
 
-    g_autoptr(ImgCopier) copier = img_copier_new(task, left_out);
+    g_autoptr(ImgCopier) copier = img_copier_new(task, targets, left_out);
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
     g_autoptr(json_t) attachments = json_array();
     json_t *tags = img_json_ensure(result, "tags", json_array);

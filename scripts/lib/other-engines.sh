@@ -31,12 +31,15 @@ on_docker() (
 )
 
 on_podman() (
-    need_packages podman crun
+    need_packages podman runc
     mkdir -p "$dir"
     echo '{}' >"$dir/daemon.json"
     printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$dir/registries.conf"
-    CONTAINERS_REGISTRIES_CONF=$dir/registries.conf podman --root "$dir/root" --runroot "$dir/run" --cgroup-manager cgroupfs \
-        --events-backend none system service --time 0 "unix://$dir/podman.sock" &
+    # Podman's defaults, crun and limits above the caller's, do not work on every host.
+    printf '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n' >"$dir/containers.conf"
+    CONTAINERS_CONF=$dir/containers.conf CONTAINERS_REGISTRIES_CONF=$dir/registries.conf \
+        podman --root "$dir/root" --runroot "$dir/run" --cgroup-manager cgroupfs \
+        --runtime runc --events-backend none system service --time 0 "unix://$dir/podman.sock" &
     service=$!
     trap 'kill "$service"' EXIT
     export DOCKER_HOST=unix://$dir/podman.sock

@@ -52,7 +52,7 @@ def small_base(bases):
     return derive(
         f"{bases['debian']}:12",
         "RUN mkdir /etc/sudoers.d",
-        tag=f"{REGISTRY}/small/debian:12",
+        tag=f"{REGISTRY}/{unique()}/debian:12",
         push=True,
     )
 

@@ -63,11 +63,12 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
 @pytest.mark.parametrize("builder", ["auto", "classic"])
 def test_a_failing_step_is_shown_and_moves_no_tag(quick, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
-    quick.component("note", "seq 100; echo the kettle is empty >&2; exit 7")
+    quick.component("note", "seq 100; echo the kettle is empty >&2\nsh -c 'exit 7'")
     done = quick.run("build", "--push", NAME, status=1)
     assert (
         "step 'install note' failed: exit code 7" in done.stderr
         and "the kettle is empty" in done.stderr
+        and "install.sh, line 2: sh -c 'exit 7'" in done.stderr
     )
     with open(re.search("the whole log: (.*)", done.stderr)[1]) as log:
         assert "\n1\n2\n" in log.read() and "\n  1\n" not in done.stderr
@@ -344,6 +345,7 @@ def test_a_revert_moves_latest_back_and_a_slow_older_run_does_not(quick, engine)
     assert published.digest("latest") == newest["digest"]
     quick.git("checkout", "-q", ".")
     engine.requests.clear()
+    assert "latest names another build" in quick.one("plan", NAME)["reason"]
     assert quick.one("build", "--push", NAME)["action"] == "none"
     assert published.digest("latest") == first["digest"] and not engine.requests
 

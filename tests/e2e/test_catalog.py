@@ -300,3 +300,12 @@ def test_a_users_gpu_check_gets_a_gpu_job(ws, upstream):
         images=[{"name": "c-linux-jammy", "checks": [{"id": "mine", "run": "true", "gpu": True}]}]
     )
     assert [job["gpu"] for job in ws.json("matrix", "--format=github")["jobs"]] == [False, True]
+
+
+def test_an_own_dockerfile_is_told_what_it_lacks(ws, upstream):
+    name = "a-linux-jammy-cuda12.4-cudnn9"
+    ws.set(images=[{"name": name, "dockerfile": "ci/Dockerfile"}])
+    ws.write("ci/Dockerfile", f"ARG UNSET\nFROM {upstream}:${{UNSET}}\n")
+    said = ws.run("plan", status=2).stderr
+    assert "its Dockerfile must install that" in said and "${UNSET}: cannot find" in said
+    assert ws.json("resolve", name)["cudnn_from"] == "Dockerfile"

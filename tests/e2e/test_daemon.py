@@ -476,3 +476,37 @@ def test_a_night_with_a_red_image_is_tried_again_for_the_hosts_fault(quick, imgd
     # A later job does not hide the night from `retry --failed`.
     quick.run("sync", f"{quick.published(NAME)}:latest", repo())
     assert quick.one("retry", "--failed", status=2)["name"] == "t-linux-bookworm-typo"
+
+
+def test_a_night_on_the_last_good_catalog_does_not_move_latest_back(quick, imgd):
+    quick.set(images=[NAME], nightly={"gc": True})
+    imgd(quick)
+    quick.run("nightly")
+    quick.component("note", f": {unique()}")
+    newer = quick.one("nightly")
+    quick.set(nightlyy=1)
+    night = quick.json("nightly")
+    assert "the catalog is broken" in night["warnings"][0] and "gc" not in night
+    assert quick.published(NAME).digest("latest") == newer["digest"]
+    quick.run("retry")
+
+
+def test_a_night_of_some_images_does_not_hide_the_others(quick, imgd):
+    red = "t-linux-bookworm-typo"
+    quick.set(images=[NAME, red])
+    daemon = imgd(quick)
+    quick.run("nightly", status=2)
+    quick.run("nightly", NAME)
+    assert f"still failing since job 1: {red}" in quick.run("status").stdout
+    metrics = daemon.get("/metrics")
+    assert "imgd_nightly_status 2" in metrics and f'imgd_image_status{{name="{red}"}} 2' in metrics
+    assert f"the nearest is {red}" in quick.run("why", red[:-1], status=2).stderr
+    quick.set(images=[NAME])
+    quick.run("nightly")
+    assert red not in quick.run("status").stdout + daemon.get("/metrics")
+
+
+def test_a_branch_that_the_remote_lacks_is_the_catalogs_fault(ws):
+    ws.commit()
+    ws.set(nightly={"git": {"url": str(ws.path), "branch": "mian"}})
+    assert "no such branch" in ws.run("nightly", status=2).stderr

@@ -9,7 +9,7 @@ import re
 import pytest
 
 from support.proxy import Answer, cut_after, messages
-from support.stack import BUILD_SETTINGS, REGISTRY, docker, unique
+from support.stack import BUILD_SETTINGS, REGISTRY, derive, docker, unique
 
 NAME = "t-linux-bookworm-note"
 
@@ -117,7 +117,8 @@ def test_credentials_are_url_safe_base64_with_padding(quick, engine):
 
 def test_bases_are_pulled_first_and_containers_removed_by_hand(quick, engine, small_base):
     place = f"{REGISTRY}/{unique()}/debian"
-    quick.run("sync", small_base, place)
+    own = derive(small_base, f"LABEL own={unique()}", tag=f"{place}:12", push=True)
+    docker("rmi", own)
     quick.set(bases={"debian": place})
     quick.run("build", NAME, "u-linux-bookworm")
     order = [

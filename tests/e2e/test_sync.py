@@ -207,7 +207,10 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     quick.run("sync", small_base, upstream)
     quick.set(bases={"debian": upstream.name}, images=[NAME])
     key = quick.one("plan")["key"]
+    quick.run("lock")
     quick.set(mirror=f"{REGISTRY}/{unique()}")
+    assert quick.one("lock", "--check", status=1)["state"] == "unmirrored"
+    assert "not in the mirror yet" in quick.run("plan").stderr
     quick.run("lock")
     upstream.delete("12")
     (base,) = quick.json("bases")["bases"]
@@ -215,6 +218,36 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     assert "but mirrored" in quick.run("lock").stdout
     assert quick.one("build", "--push", NAME)["key"] == key
     assert quick.catalog["mirror"].split("/")[1] in engine.seen("images/create")[0].path
+    assert quick.one("build", "new-linux-bookworm")["verdict"] == "passed"
+
+
+def test_an_import_mounts_what_an_earlier_one_brought_for_another_name(quick, registry):
+    quick.set(images=[NAME, "new-linux-bookworm-note"])
+    quick.run("build", "--push", NAME)
+    assert (
+        "new-linux-bookworm-note has no `latest`"
+        in quick.run("sync", "catalog", "oci-archive:1.tar").stderr
+    )
+    quick.run("build", "--push", "--all")
+    assert (
+        quick.json("sync", "catalog", "oci-archive:2.tar", "--without=oci-archive:1.tar")["bytes"]
+        < 1 << 20
+    )
+    inside = f"{registry().host}/ci"
+    assert (
+        "import that one first" in quick.run("sync", "oci-archive:2.tar", inside, status=1).stderr
+    )
+    quick.run("sync", "oci-archive:1.tar", inside)
+    quick.run("sync", "oci-archive:2.tar", inside)
+    assert Repository(f"{inside}/new-linux-bookworm-note").can_pull("latest")
+
+
+@pytest.mark.parametrize(
+    "address, said",
+    [("../a.tar", "looks like a path"), ("oci-archive:typo.tar", "typo.tar does not exist")],
+)
+def test_a_mistaken_address_is_named(ws, repo, address, said):
+    assert said in ws.run("sync", address, repo(), status=2).stderr
 
 
 def test_a_later_signature_of_one_platform_is_noticed(ws, source, repo):
