@@ -2,6 +2,8 @@
 # Runs one component's install script while an image is built: step.sh NAME
 # The script finds its own files in $HERE, and may call the functions below.
 set -euo pipefail
+# An engine reads the two streams apart, which can put an error ahead of the output before it.
+exec 2>&1
 trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
 export DEBIAN_FRONTEND=noninteractive
 HERE=/opt/imgctl/components/$1
