@@ -223,10 +223,11 @@ def test_caps_order_limits_and_snapshots(ws, imgd, held, repo):
     held.set()
     assert daemon.wait(mine)["result"]["copied"] == 1
 
-    held.clear()
     ws.set(daemon={"job_timeout": "1s", "keep_jobs": 1})
     daemon.process.send_signal(signal.SIGHUP)
     until(lambda: "reloaded" in daemon.log.read_text())
+    until(lambda: all(job["finished"] for job in daemon.get("/v1/jobs")["jobs"]))
+    held.clear()
     assert "time limit of 1s" in ws.run("sync", *held.ends(), status=1).stderr
     until(
         lambda: (

@@ -81,11 +81,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def read_body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
             return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
+        body = bytearray()
         while size := int(self.rfile.readline(), 16):
             body += self.rfile.read(size + 2)[:-2]
         self.rfile.readline()
-        return body
+        return bytes(body)
 
     def serve(self):
         proxy = self.server.proxy
