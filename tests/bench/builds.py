@@ -113,7 +113,7 @@ def overhead(folder):
 
 def checks(folder):
     ws = workspace(folder)
-    image = ws.one("build", NAME)
+    image = ws.one("build", f"{NAME}-nccl")
     size = image["size"] / 1e9
     script = "cd /tmp && printf '#include <cudnn.h>\\n__global__ void k() {}\\nint main() { return !cudnnGetVersion(); }' >a.cu && time nvcc a.cu -lcudnn"
 
