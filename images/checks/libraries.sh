@@ -34,7 +34,8 @@ examine() {
 }
 
 for folder in /usr/local/cuda/lib64 "${CUDA_HOME:-/nonexistent}/lib64" "${CONDA:-/nonexistent}/lib" \
-    "${CONDA:-/nonexistent}"/targets/*/lib /usr/lib/*-linux-gnu /usr/lib64 "$(dirname "$(find_cudnn || echo /nonexistent/x)")"; do
+    "${CONDA:-/nonexistent}"/targets/*/lib /usr/lib/*-linux-gnu /usr/lib64 "${NCCL_ROOT:-/nonexistent}/lib" \
+    "$(dirname "$(find_cudnn || echo /nonexistent/x)")"; do
     [ ! -d "$folder" ] || find "$(readlink -f "$folder")" -maxdepth 1 -type f \
         \( -name 'libcu*.so*' -o -name 'libnv*.so*' -o -name 'libnpp*.so*' -o -name 'libnccl*.so*' \) ! -name 'libcurl*' ! -name 'libcups*'
 done | sort -u >files

@@ -85,6 +85,15 @@ FAULTS = {
         "libcublas.* needs libcublasLt",
         ["RUN rm /usr/local/cuda/lib64/libcublasLt*"],
     ),
+    "nccl in a prefix of its own": (
+        "libraries",
+        "libnccl.so.2 needs libgone.so.1",
+        [
+            library("/nowhere/libgone.so.1", "-Wl,-soname,libgone.so.1"),
+            library("/opt/nccl/lib/libnccl.so.2", "/nowhere/libgone.so.1"),
+            "ENV NCCL_ROOT=/opt/nccl",
+        ],
+    ),
     "sub-library gone": (
         "cudnn",
         "libcudnn_cnn.so.9 is missing",
@@ -269,6 +278,17 @@ def test_what_only_looks_like_a_fault_does_not_fail(ws, healthy, case):
     only, status, lines = SOUND[case]
     ws.set(fleet=FLEET)
     assert check(ws, derive(healthy, *lines), only, 0)["status"] == status
+
+
+def test_a_link_error_names_the_library_and_not_the_linker(ws, healthy):
+    image = derive(
+        healthy,
+        "RUN printf '#define NCCL_%s 1\\n' MAJOR MINOR PATCH VERSION_CODE >/usr/include/nccl.h",
+        "RUN echo 'int ncclGetVersion(int *);' >>/usr/include/nccl.h",
+        library(f"{LIB}/libnccl.so", code="int gone(); int ncclGetVersion(int *){return gone();}"),
+    )
+    (result,) = ws.json("test", image, "--as", f"{NAME}-nccl", "--only=nccl", status=1)["checks"]
+    assert result["findings"][0]["file"].endswith("/libnccl.so")
 
 
 def test_a_banner_and_a_plain_user_cause_no_failure(ws, healthy):

@@ -34,9 +34,11 @@ IMAGES = {
         ["12.1", "8"],
         {"cudnn": "8.9.7.29", "nvcc_host": "gcc11", "with": ["nccl"]},
     ),
+    # The system's libstdc++ is older than the one that conda-forge built these libraries with.
+    "t-linux-bookworm-cuda12.4-gcc12-nccl-magma": (["12.4"], {}),
     "t-linux-bookworm-cuda13.0-cudnn9-clang16": (["13.0", "9"], {"cudnn": "9.12"}),
     "t-linux-bookworm-cuda12.6-cudnn9": ([], {"with": ["cuda"], "cupti": True}),
-    "t-linux-bullseye-cuda11.2-magma": (["11.2"], {}),
+    "t-linux-bullseye-cuda11.2-magma-nccl": (["11.2"], {}),
     "t-linux-bookworm-py3.14t-gcc9": (
         [],
         {"with": ["protobuf", "db", "cmake", "ninja1.9.0", "sccache", "katex", "openmpi"]},

@@ -28,7 +28,9 @@ try() {
     "$@" >output 2>&1 && return
     tail -n 40 output
     first_=$({ grep -iE 'error|fatal|undefined|cannot|not found|no such' output || tail -n 1 output; } | head -n 1)
-    fail "$found_: ${first_:-no output}" "$(echo "$first_" | grep -oE '/[^ :(]+' | head -n 1)" "$later_" "$fix_"
+    # The linker starts its messages with its own path.
+    file_=$(echo "${first_#/*[/-]ld: }" | grep -oE '/[^ :(]+' | head -n 1)
+    fail "$found_: ${first_:-no output}" "$file_" "$later_" "$fix_"
 }
 
 need_program() {
