@@ -104,7 +104,7 @@ gboolean img_auth_learn(ImgAuth *auth, const ImgResponse *response)
 static json_t *get_challenge(ImgAuth *auth)
 {
     IMG_LOCKED(&auth->mutex);
-    return json_incref(auth->challenge);
+    return json_deep_copy(auth->challenge);
 }
 
 static json_t *get_credentials(ImgAuth *auth, ImgTask *task, GError **error)
@@ -112,7 +112,7 @@ static json_t *get_credentials(ImgAuth *auth, ImgTask *task, GError **error)
     IMG_LOCKED(&auth->mutex);
     if (!auth->credentials)
         auth->credentials = img_credentials_find(task, auth->host, error);
-    return json_incref(auth->credentials);
+    return json_deep_copy(auth->credentials);
 }
 
 static Token *get_token(ImgAuth *auth, const char *scopes)

@@ -106,7 +106,7 @@ static gint64 fire_one(ImgService *service, const json_t *schedule, GError **err
 static json_t *get_schedules(ImgService *service)
 {
     IMG_LOCKED(&service->mutex);
-    return json_incref(service->schedules);
+    return json_deep_copy(service->schedules);
 }
 
 gint64 img_schedule_fire(ImgService *service)

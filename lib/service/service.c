@@ -183,7 +183,7 @@ char *img_service_snapshot(ImgService *service, char **commit, GError **error)
 json_t *img_service_settings(ImgService *service)
 {
     IMG_LOCKED(&service->mutex);
-    return json_incref(service->settings);
+    return json_deep_copy(service->settings);
 }
 
 void img_service_set_trouble(ImgService *service, const char *kind, const GError *trouble)
