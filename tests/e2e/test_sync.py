@@ -167,6 +167,12 @@ def test_crane_reads_a_layout(ws, source, repo):
     assert copy.digest("x") == source.digest("12.4.1-devel")
 
 
+def pulls_once_written(target, tag):
+    """The registry lists a tag a moment before it has finished the request that writes it."""
+    until(lambda: target.call("HEAD", f"manifests/{tag}").status == 200, seconds=10)
+    return target.can_pull(tag)
+
+
 @pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
     source, far, chance = repo(), registry(), random.Random(1)
@@ -181,7 +187,7 @@ def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
         time.sleep(chance.uniform(0, duration))
         process.kill()
         process.communicate()
-        assert all(map(target.can_pull, target.tags()))
+        assert all(pulls_once_written(target, tag) for tag in target.tags())
         present = sum(
             target.call("HEAD", f"blobs/{digest}").status == 200 for digest in source.known
         )
