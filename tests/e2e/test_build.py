@@ -110,7 +110,9 @@ def test_a_refused_push_is_status_3_and_moves_no_tag(quick, front):
     )
     published = quick.published(NAME)
     quick.set(registry=quick.catalog["registry"].replace(REGISTRY, front.host))
-    assert "the repository is full" in quick.one("build", "--push", NAME, status=3)["error"]
+    error = quick.one("build", "--push", NAME, status=3)["error"]
+    # With the containerd store, the engine passes on only the registry's status.
+    assert ("403 Forbidden" if "containerd.snapshotter" in docker("info") else "is full") in error
     assert not published.tags() and len(front.seen("PUT .*/manifests/")) <= 2
 
 
@@ -161,7 +163,8 @@ def test_without_a_gpu_a_required_one_stops_before_building(quick, engine, cuda_
     )
     before = containers()
     image = quick.one("build", "--push", "t-linux-bookworm-cuda12.4", status=3)
-    assert image["verdict"] is None and "could not select device driver" in image["error"]
+    cause = "Podman would ignore it" if "Podman" in docker("version") else "could not select device"
+    assert image["verdict"] is None and cause in image["error"]
     assert not engine.seen("/build") and containers() == before
 
 
