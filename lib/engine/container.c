@@ -5,7 +5,7 @@
 #include "files/tar.h"
 #include "http/url.h"
 
-enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300 };
+enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300, REMOVE_TRIES = 5 };
 
 /* Not cancellable: a container made after we hung up would never be removed. */
 static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
@@ -105,12 +105,17 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
 void img_container_remove(ImgEngine *engine, const char *id)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    g_autoptr(GError) cause = NULL;
+    int tries_left = REMOVE_TRIES;
     do {
-        g_clear_error(&cause);
+        g_autoptr(GError) cause = NULL;
         json_decref(img_engine_call(engine, task, "DELETE", NULL, &cause,
                                     "/containers/%s?force=1&v=1", id));
-    } while (cause && strstr(cause->message, "in progress") && img_task_sleep(task, 0.1, NULL));
+        if (!img_error_is(cause, IMG_ERROR_FAILED))
+            return;
+        /* A refusal may pass: Podman gives one if the container ends just as it is killed. */
+        if (!strstr(cause->message, "in progress"))
+            tries_left--;
+    } while (tries_left > 0 && img_task_sleep(task, 0.1, NULL));
 }
 
 int img_container_remove_owned(ImgEngine *engine, ImgTask *task, const char *owner, GError **error)

@@ -140,6 +140,16 @@ def test_bases_are_pulled_first_and_containers_removed_by_hand(quick, engine, sm
     assert len(made) == len(engine.seen("/logs")) == len(engine.seen("DELETE .*/containers/"))
 
 
+def test_a_container_whose_removal_is_refused_at_first_is_not_left(ws, engine, small_base):
+    refusals = ["is already in progress"] * 6 + ["container not running"] * 2
+    engine.on(
+        "DELETE .*/containers/", lambda _: refusals and Answer(500, {"message": refusals.pop()})
+    )
+    before = docker("ps", "-aq")
+    assert ws.json("test", small_base)["verdict"] == "passed"
+    assert not refusals and docker("ps", "-aq") == before
+
+
 def test_the_classic_builder_takes_over_where_buildkit_cannot(quick, engine):
     quick.set(build=BUILD_SETTINGS)
     engine.on(
