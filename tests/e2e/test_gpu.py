@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from support.proxy import Proxy
+from support.proxy import Answer, Proxy
 from support.stack import docker, make_certificate, sh
 
 NAME = "t-linux-bookworm-cuda12.4-cudnn9"
@@ -56,6 +56,8 @@ def grant_gpu(proxy, folder, program=HONEST, init=0):
             ]
             request.body = json.dumps(body).encode()
 
+    # Podman is never sent device requests, so the proxy passes for Docker before any engine.
+    proxy.on("/_ping", Answer(headers={"Api-Version": "1.41"}))
     proxy.on("POST .*/containers/create", attach)
 
 
@@ -144,6 +146,7 @@ def test_only_proof_passes_and_the_hosts_faults_give_no_verdict(
     grant_gpu(engine, tmp_path, program, init)
     result = ws.json("test", cuda_base, "--as", NAME, "--only=gpu-ptx", status=status)
     assert result["verdict"] == verdict and said in result.get("error", "")
+    assert engine.seen("containers/create")[-1].asked
 
 
 def test_the_gpu_programs_compile_and_blame_a_missing_driver_on_the_host(

@@ -223,7 +223,10 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     assert (base["state"], base["mirrored"], base["images"]) == ("gone", True, [NAME])
     assert "but mirrored" in quick.run("lock").stdout
     assert quick.one("build", "--push", NAME)["key"] == key
-    assert quick.catalog["mirror"].split("/")[1] in engine.seen("images/create")[0].path
+    # Podman pulls nothing, since it finds a digest that it has under any name.
+    pulls = engine.seen("images/create")
+    assert pulls or "Podman" in docker("version")
+    assert all(quick.catalog["mirror"].split("/")[1] in pull.path for pull in pulls)
     assert quick.one("build", "new-linux-bookworm")["verdict"] == "passed"
 
 
