@@ -10,13 +10,18 @@ import pytest
 
 from support.oci import Repository
 from support.proxy import Answer, Proxy
-from support.stack import BUILD_SETTINGS, REGISTRY, derive, docker, unique, until
+from support.stack import (
+    BUILD_SETTINGS,
+    REGISTRY,
+    containers,
+    derive,
+    docker,
+    on_podman,
+    unique,
+    until,
+)
 
 NAME = "t-linux-bookworm-note"
-
-
-def containers():
-    return set(docker("ps", "-aq").split())
 
 
 def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
@@ -163,7 +168,7 @@ def test_without_a_gpu_a_required_one_stops_before_building(quick, engine, cuda_
     )
     before = containers()
     image = quick.one("build", "--push", "t-linux-bookworm-cuda12.4", status=3)
-    cause = "Podman would ignore it" if "Podman" in docker("version") else "could not select device"
+    cause = "Podman would ignore it" if on_podman() else "could not select device driver"
     assert image["verdict"] is None and cause in image["error"]
     assert not engine.seen("/build") and containers() == before
 

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from support.proxy import Answer, Proxy, messages
-from support.stack import REGISTRY, ROOT, derive, docker, free_port, sh, unique, until
+from support.stack import REGISTRY, ROOT, containers, derive, docker, free_port, sh, unique, until
 
 NAME = "t-linux-bookworm-note"
 DAY = 86400
@@ -261,16 +261,16 @@ def test_a_restart_resumes_the_job_and_clears_its_containers(quick, imgd, engine
     stranger = docker(
         "create", "--label=imgctl.owner=somebody", f"{quick.catalog['bases']['debian']}:12"
     )
-    before = set(docker("ps", "-aq").split())
+    before = containers()
     daemon = imgd(quick)
     follower = quick.start("build", "--push", NAME)
     until(lambda: engine.seen("POST .*/wait"))
     getattr(daemon, how)()
-    assert (set(docker("ps", "-aq").split()) == before) == (how == "stop")
+    assert (containers() == before) == (how == "stop")
     go.set()
     daemon.start()
     assert "passed" in quick.finish(follower).stdout and quick.published(NAME).digest("latest")
-    assert set(docker("ps", "-aq").split()) == before
+    assert containers() == before
     docker("rm", stranger)
 
 

@@ -9,7 +9,7 @@ import re
 import pytest
 
 from support.proxy import Answer, cut_after, messages
-from support.stack import BUILD_SETTINGS, REGISTRY, derive, docker, unique
+from support.stack import BUILD_SETTINGS, REGISTRY, containers, derive, docker, unique
 
 NAME = "t-linux-bookworm-note"
 
@@ -145,9 +145,9 @@ def test_a_container_whose_removal_is_refused_at_first_is_not_left(ws, engine, s
     engine.on(
         "DELETE .*/containers/", lambda _: refusals and Answer(500, {"message": refusals.pop()})
     )
-    before = docker("ps", "-aq")
+    before = containers()
     assert ws.json("test", small_base)["verdict"] == "passed"
-    assert not refusals and docker("ps", "-aq") == before
+    assert not refusals and containers() == before
 
 
 def test_the_classic_builder_takes_over_where_buildkit_cannot(quick, engine):

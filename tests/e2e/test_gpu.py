@@ -8,7 +8,7 @@ import os
 import pytest
 
 from support.proxy import Answer, Proxy
-from support.stack import docker, make_certificate, sh
+from support.stack import containers, make_certificate, sh
 
 NAME = "t-linux-bookworm-cuda12.4-cudnn9"
 DRIVER = """#include <stdio.h>
@@ -117,9 +117,9 @@ def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(ws, cuda_ba
         pytest.skip("this machine has a GPU")
     ws.env["IMGCTL_HOST_ROOT"] = str(tmp_path)
     ws.set(gpu_attach="devices", gpu="required")
-    before = docker("ps", "-aq")
+    before = containers()
     assert "/dev/nvidiactl" in ws.json("test", cuda_base, "--as", NAME, status=3)["error"]
-    assert docker("ps", "-aq") == before
+    assert containers() == before
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from support import oci
 from support.oci import Repository
 from support.proxy import Proxy
-from support.stack import REGISTRY, docker, sh, unique, until
+from support.stack import REGISTRY, docker, on_podman, sh, unique, until
 
 NAME = "t-linux-bookworm-note"
 
@@ -225,7 +225,7 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     assert quick.one("build", "--push", NAME)["key"] == key
     # Podman pulls nothing, since it finds a digest that it has under any name.
     pulls = engine.seen("images/create")
-    assert pulls or "Podman" in docker("version")
+    assert pulls or on_podman()
     assert all(quick.catalog["mirror"].split("/")[1] in pull.path for pull in pulls)
     assert quick.one("build", "new-linux-bookworm")["verdict"] == "passed"
 

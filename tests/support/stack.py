@@ -31,6 +31,14 @@ def docker(*arguments, **options):
     return sh("docker", *arguments, **options)
 
 
+def containers():
+    return set(docker("ps", "-aq").split())
+
+
+def on_podman():
+    return "Podman" in docker("version")
+
+
 def unique(prefix="t"):
     return prefix + uuid.uuid4().hex[:8]
 
