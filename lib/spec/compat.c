@@ -195,7 +195,7 @@ static void check_glibc(const Check *check)
         return;
     g_autofree char *other = nearest_cuda(check, glibc_suits, "glibc", glibc);
     img_spec_add_problem(check->spec, "error", "glibc-too-new",
-                         "%s has glibc %s, whose cospi and sinpi clash with the headers of CUDA %s "
+                         "%s has glibc %s, whose maths functions clash with the headers of CUDA %s "
                          "(rule glibc-too-new): %s, or an older system. "
                          "`allow: [glibc-too-new]` in the image's entry builds it regardless",
                          img_json_text(check->spec->system, "codename"), glibc, check->cuda, other);
