@@ -7,7 +7,7 @@ sed -i 's/ main$/ main non-free/' /etc/apt/sources.list
 apt-get update -qq
 cd "$(mktemp -d)"
 apt-get download -qq nvidia-cuda-toolkit nvidia-cuda-dev libcudart11.0 libcublas11 libcublaslt11 \
-    libnvrtc11.2 libnvvm4 libthrust-dev libcub-dev 2>/dev/null
+    libcusparse11 libnvtoolsext1 libnvrtc11.2 libnvvm4 libthrust-dev libcub-dev 2>/dev/null
 for deb in *.deb; do dpkg-deb -x "$deb" debian; done
 
 target=cuda/targets/x86_64-linux
@@ -22,7 +22,7 @@ mv $private/bin/cicc cuda/nvvm/bin/
 cp -L $private/libdevice/* cuda/nvvm/libdevice/
 libraries=debian/usr/lib/x86_64-linux-gnu
 mv $libraries/stubs/libcuda.so $target/lib/stubs/
-mv $libraries/lib{cudart,cudadevrt,culibos,nvrtc,nvvm}* $libraries/libcublas{,Lt}.so* $target/lib/
+mv $libraries/lib{cudart,cudadevrt,culibos,nvrtc,nvvm,nvToolsExt}* $libraries/libcu{blas,blasLt,sparse}.so* $target/lib/
 
 cat >cuda/bin/nvcc.profile <<'PROFILE'
 TOP = $(_HERE_)/..
