@@ -83,6 +83,13 @@ ImgHttp *img_http_new(const ImgHttpOptions *options)
     return http;
 }
 
+char *img_http_authorities(const char *own)
+{
+    const char *bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
+    g_autofree char *system = bundle ? img_text_load(bundle, NULL) : NULL;
+    return g_strconcat(own, *own ? "\n" : "", system, NULL);
+}
+
 void img_http_free(ImgHttp *http)
 {
     if (!http)

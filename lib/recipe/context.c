@@ -1,6 +1,7 @@
 #include "recipe/context.h"
 
 #include "core/text.h"
+#include "http/http.h"
 #include "recipe/dockerfile.h"
 #include "resolve/resolver.h"
 
@@ -39,16 +40,20 @@ static ImgFileSet *make_context(const ImgFileSet *files, const char *name,
     return context;
 }
 
-/* Parts copy all of runtime/, and only /out is kept of them. Steps copy step.sh alone. */
+/* Parts copy all of runtime/, and only /out is kept of them. Steps copy step.sh alone. A plain base
+ * trusts nobody, so a part is given the authorities that this machine trusts. */
 static gboolean add_authorities(ImgFileSet *context, const ImgWorkspace *workspace, GError **error)
 {
     const char *file = img_json_text(workspace->settings, "build", "ca_file");
-    g_autofree char *pem = file ? img_text_load(file, error) : NULL;
-    if (pem)
-        img_fileset_add_text(context, "runtime/ca.crt", pem);
-    else
+    g_autofree char *own = file ? img_text_load(file, error) : g_strdup("");
+    if (!own) {
         g_prefix_error(error, "build.ca_file: ");
-    return pem || !file;
+        return FALSE;
+    }
+    g_autofree char *pem = img_http_authorities(own);
+    if (*pem)
+        img_fileset_add_text(context, "runtime/ca.crt", pem);
+    return TRUE;
 }
 
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
