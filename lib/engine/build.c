@@ -1,30 +1,51 @@
 #include "engine/build.h"
 
 #include "core/text.h"
+#include "core/version.h"
 #include "engine/buildlog.h"
 #include "engine/container.h"
 #include "files/tar.h"
 #include "http/url.h"
 
+/* Before this, BuildKit cannot read an uploaded context on the containerd store. */
+#define BUILDKIT_ON_CONTAINERD "27.5"
+
 const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const char *wanted,
                                      GError **error)
 {
+    if (img_json_flag(img_engine_about(engine), "podman"))
+        return "classic"; /* It has one builder, whatever is asked for. */
     if (wanted && !img_text_is(wanted, "auto"))
         return wanted;
     const json_t *info = img_engine_info(engine, task, error);
     if (!info)
         return NULL;
-    /* On the containerd store BuildKit cannot read an uploaded context. Podman has one builder. */
+    const char *version = img_text_or(img_json_text(info, "ServerVersion"), "0");
     img_json_each (json_object_get(info, "DriverStatus"), pair) {
-        if (img_json_has(pair, "io.containerd.snapshotter.v1"))
+        if (img_json_has(pair, "io.containerd.snapshotter.v1") &&
+            img_version_compare(version, BUILDKIT_ON_CONTAINERD) < 0)
             return "classic";
     }
-    return img_json_flag(img_engine_about(engine), "podman") ? "classic" : "buildkit";
+    return "buildkit";
+}
+
+static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuild *build,
+                        const char *builder, GError **error)
+{
+    if (img_text_is(builder, "buildkit") || !build->allows_classic)
+        return TRUE;
+    if (!img_json_flag(img_engine_about(engine), "podman"))
+        return build->allows_classic(NULL, build->data, error);
+    const json_t *info = img_engine_info(engine, task, error);
+    return info && build->allows_classic(img_text_or(img_json_text(info, "ServerVersion"), "0"),
+                                         build->data, error);
 }
 
 static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuild *build, const char *builder,
                       GError **error)
 {
+    if (!may_use(engine, task, build, builder, error))
+        return NULL;
     g_autofree char *arguments =
         json_object_size(build->arguments) ? img_json_dump(build->arguments) : NULL;
     g_autoptr(GString) url = g_string_new("/build?forcerm=1");

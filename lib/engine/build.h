@@ -14,6 +14,10 @@ typedef struct {
     const char *builder; /* "buildkit" or "classic"; otherwise one that works on the engine. */
     const json_t *arguments;
     gboolean no_cache;
+    /* May be NULL. Asked before a builder other than BuildKit is used, with Podman's version or
+     * NULL. */
+    gboolean (*allows_classic)(const char *podman, const void *data, GError **error);
+    const void *data;
 } ImgBuild;
 
 /* The builder that @wanted comes to on this engine; NULL on failure. */

@@ -6,6 +6,7 @@
 #include "engine/images.h"
 #include "pipeline/publish.h"
 #include "recipe/context.h"
+#include "recipe/features.h"
 #include "registry/ref.h"
 
 #define NETWORK_FAULT                                                                              \
@@ -48,6 +49,15 @@ static json_t *make_arguments(const Work *work, gboolean with_recipes)
     return arguments;
 }
 
+static gboolean allows_classic(const char *podman, const void *data, GError **error)
+{
+    const ImgPlan *plan = data;
+    if (img_features_require(plan->recipe->features, podman, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", img_json_text(plan->spec->entry, "dockerfile"));
+    return FALSE;
+}
+
 /* Builds @context, again if a download broke, and returns the engine's description of the result.
  */
 static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet *context,
@@ -62,7 +72,9 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
                       img_json_text(settings, "network"),
                       img_json_text(settings, "builder"),
                       arguments,
-                      no_cache};
+                      no_cache,
+                      allows_classic,
+                      work->plan};
     if (!img_gate_enter(work->session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "recipe/dockerfile.h"
+#include "recipe/features.h"
 #include "recipe/ignore.h"
 #include "recipe/recipe.h"
 #include "registry/ref.h"
@@ -129,6 +130,7 @@ gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error)
     }
     GString *body = g_string_new(rewritten);
     img_dockerfile_assign(body, "ENV", json_object_get(draft->spec->entry, "env"), NULL);
+    recipe->features = img_features_find(text, recipe->arguments);
     recipe->body = g_string_free(body, FALSE);
     img_recipe_add_input(recipe, "Dockerfile", img_json_string(text));
     return TRUE;

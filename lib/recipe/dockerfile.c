@@ -79,6 +79,7 @@ typedef struct {
     gboolean in_stage;
     ImgImageRewriter rewrite;
     void *data;
+    GString *text;
 } Rewriting;
 
 static void declare(Rewriting *rewriting, const char *declarations)
@@ -147,40 +148,73 @@ static gboolean rewrite_instruction(Rewriting *rewriting, const char *instructio
     return TRUE;
 }
 
-/* How many of @lines are the heredocs of @instruction. A `<<word` that no line ends is only text,
- * as in echo 'cout <<x'. */
+/* How many of @lines are the heredocs of @instruction. A `<<word` in quotes is only text, and so is
+ * one that no line ends. */
 static guint count_heredoc_lines(const char *instruction, char **lines)
 {
-    g_auto(GStrv) word = img_text_capture(
-        "(?i)\\s*(?:RUN|COPY|ADD)\\s(?:.*\\s)?<<-?[\"']?([A-Za-z_]\\w*).*", instruction);
-    for (guint i = 0; word && lines[i]; i++) {
-        g_autofree char *bare = g_strstrip(g_strdup(lines[i]));
-        if (img_text_is(bare, word[0]))
-            return i + 1;
+    if (!strstr(instruction, "<<") ||
+        !img_text_matches("(?i)\\s*(?:ONBUILD\\s+)?(?:RUN|COPY|ADD)\\s.*", instruction))
+        return 0;
+    guint count = 0;
+    for (const char *rest = instruction;;) {
+        g_auto(GStrv) found = img_text_capture(
+            "((?:[^\"'<\\\\]++|\\\\.|'[^']*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|<<<|<(?!<))*+"
+            "<<-?[ \\t]*[\"']?([^\\s\"'<>;&|()]*)[\"']?).*",
+            rest);
+        if (!found)
+            return count;
+        rest += strlen(found[0]);
+        for (guint i = count; *found[1] && lines[i]; i++) {
+            g_autofree char *bare = g_strstrip(g_strdup(lines[i]));
+            if (img_text_is(bare, found[1])) {
+                count = i + 1;
+                break;
+            }
+        }
     }
-    return 0;
+}
+
+gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, void *data,
+                             GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL), heredocs = g_string_new(NULL);
+    g_auto(GStrv) lines = g_strsplit(dockerfile, "\n", -1);
+    for (guint i = 0, first = 0; lines[i]; i++) {
+        gboolean aside = img_text_matches("\\s*(#.*)?", lines[i]);
+        gboolean goes_on = aside ? text->len > 0 : img_text_matches(".*\\\\\\s*", lines[i]);
+        g_string_append_printf(text, "%s\n", lines[i]);
+        if (goes_on && lines[i + 1])
+            continue;
+        guint last = i;
+        for (guint left = count_heredoc_lines(text->str, lines + i + 1); left > 0; left--)
+            g_string_append_printf(heredocs, "%s\n", lines[++i]);
+        if (!take(&(ImgInstruction){first + 1, last + 1, text->str, heredocs->str}, data, error))
+            return FALSE;
+        g_string_truncate(text, 0);
+        g_string_truncate(heredocs, 0);
+        first = i + 1;
+    }
+    return TRUE;
+}
+
+static gboolean rewrite_next(const ImgInstruction *instruction, void *data, GError **error)
+{
+    Rewriting *rewriting = data;
+    if (!rewrite_instruction(rewriting, instruction->text, rewriting->text, error)) {
+        g_prefix_error(error, "line %u: ", instruction->last_line);
+        return FALSE;
+    }
+    g_string_append(rewriting->text, instruction->heredocs);
+    return TRUE;
 }
 
 char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *arguments,
                                     ImgImageRewriter rewrite, void *data, GError **error)
 {
     g_autoptr(json_t) known = json_object(), stages = json_array();
-    Rewriting rewriting = {arguments, known, stages, FALSE, rewrite, data};
-    g_autoptr(GString) text = g_string_new(NULL), instruction = g_string_new(NULL);
-    g_auto(GStrv) lines = g_strsplit(dockerfile, "\n", -1);
-    for (guint i = 0; lines[i]; i++) {
-        gboolean aside = img_text_matches("\\s*(#.*)?", lines[i]);
-        gboolean goes_on = aside ? instruction->len > 0 : img_text_matches(".*\\\\\\s*", lines[i]);
-        g_string_append_printf(instruction, "%s\n", lines[i]);
-        if (goes_on && lines[i + 1])
-            continue;
-        if (!rewrite_instruction(&rewriting, instruction->str, text, error)) {
-            g_prefix_error(error, "line %u: ", i + 1);
-            return NULL;
-        }
-        for (guint left = count_heredoc_lines(instruction->str, lines + i + 1); left > 0; left--)
-            g_string_append_printf(text, "%s\n", lines[++i]);
-        g_string_truncate(instruction, 0);
-    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    Rewriting rewriting = {arguments, known, stages, FALSE, rewrite, data, text};
+    if (!img_dockerfile_each(dockerfile, rewrite_next, &rewriting, error))
+        return NULL;
     return g_string_free(g_steal_pointer(&text), FALSE);
 }

@@ -13,6 +13,18 @@ void img_dockerfile_assign(GString *text, const char *instruction, const json_t 
 void img_dockerfile_run(GString *text, const json_t *variables, const char *script,
                         const char *argument);
 
+typedef struct {
+    guint line, last_line;
+    const char *text; /* With the lines that continue it. A comment or an empty line is one too. */
+    const char *heredocs; /* The lines after those that belong to it; mostly none. */
+} ImgInstruction;
+
+/* Hands each instruction to @take, until that fails. */
+typedef gboolean (*ImgInstructionFunc)(const ImgInstruction *instruction, void *data,
+                                       GError **error);
+gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, void *data,
+                             GError **error);
+
 /* Gives what to write in place of an image's @reference, or NULL with @error set. */
 typedef char *(*ImgImageRewriter)(const char *reference, void *data, GError **error);
 

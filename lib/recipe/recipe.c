@@ -57,6 +57,11 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, js
         "{ss sO ss so sO so so so}", "name", spec->name, "versions", spec->versions, "platform",
         spec->platform, "dockerfile", img_json_string(recipe->body), "arguments", recipe->arguments,
         "images", images, "parts", parts, "files", img_fileset_ids(recipe->context));
+    /* Release 1.0 may have built these wrongly, so they must not be taken for up to date. */
+    if (recipe->features && recipe->features->len > 0) {
+        json_object_set_new(all, "features", json_true());
+        img_recipe_add_input(recipe, "need for BuildKit", json_true());
+    }
     recipe->key = img_recipe_key(all);
     return g_steal_pointer(&recipe);
 }
@@ -67,6 +72,7 @@ void img_recipe_free(ImgRecipe *recipe)
         return;
     img_fileset_free(recipe->context);
     g_ptr_array_unref(recipe->parts);
+    g_clear_pointer(&recipe->features, g_array_unref);
     json_decref(recipe->prefixes);
     json_decref(recipe->pins);
     json_decref(recipe->arguments);

@@ -24,6 +24,7 @@ typedef struct {
     json_t *arguments;
     json_t *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
     gboolean own_dockerfile;
+    GArray *features; /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
 } ImgRecipe;
 
 /* Gives the pin of an image besides the base, borrowed: see resolve/resolver.h. */

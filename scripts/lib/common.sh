@@ -82,6 +82,26 @@ debian_mirror() {
         die "apt has no Debian mirror configured"
 }
 
+# Unpacks the engine of another Debian release under build/tools, and puts it in front of PATH. apt is
+# given a state of its own, so that the machine's sources stay as they are.
+use_docker_of() {
+    local unpacked=$ROOT/build/tools/docker-$1 state
+    if [ ! -d "$unpacked" ]; then
+        say "unpacking the Docker of Debian $1"
+        need_packages debian-archive-keyring
+        state=$(mktemp -d)
+        mkdir -p "$state/lists/partial" "$state/root" "${unpacked%/*}"
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $1 main" >"$state/sources.list"
+        local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+            -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o APT::Sandbox::User=root -o Acquire::Languages=none)
+        "${apt[@]}" update >&2
+        (cd "$state" && "${apt[@]}" download docker.io containerd && for deb in *.deb; do dpkg-deb -x "$deb" root; done) >&2
+        mv "$state/root" "$unpacked"
+        rm -rf "$state"
+    fi
+    PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
+}
+
 # Starts a private engine and registry for this script. They are removed at its end, unless
 # IMGCTL_STACK names a folder to keep them in.
 use_stack() {

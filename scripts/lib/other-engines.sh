@@ -1,33 +1,19 @@
 #!/usr/bin/env bash
 # Runs a command once on each other engine that Debian has: Docker 26 from Debian 13, with each of
-# its image stores, and Podman. ENGINES may name fewer.
+# its image stores, Docker 28 from Debian testing, and Podman. ENGINES may name fewer.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/common.sh"
 
-unpacked=$ROOT/build/tools/docker-26
 dir=$(mktemp -d /var/tmp/imgctl-engine.XXXX)
 trap '"$ROOT/scripts/stack" remove "$dir"' EXIT
 
-# apt is given a state of its own, so that the machine's sources stay as they are.
-unpack_docker_26() {
-    local state
-    state=$(mktemp -d)
-    mkdir -p "$state/lists/partial" "$unpacked"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) trixie main" >"$state/sources.list"
-    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$state/lists"
-        -o "Dir::Cache=$state" -o APT::Sandbox::User=root)
-    "${apt[@]}" update
-    (cd "$state" && "${apt[@]}" download docker.io containerd && for deb in *.deb; do dpkg-deb -x "$deb" "$unpacked"; done)
-    rm -rf "$state"
-}
-
+# on_docker SUITE SETTINGS COMMAND...
 on_docker() (
-    [ -d "$unpacked/usr" ] || unpack_docker_26
     mkdir -p "$dir"
-    echo "$1" >"$dir/daemon.json"
-    eval "$(PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH "$ROOT/scripts/stack" start "$dir" | grep DOCKER_HOST)"
-    "${@:2}"
+    echo "$2" >"$dir/daemon.json"
+    eval "$(use_docker_of "$1" && "$ROOT/scripts/stack" start "$dir" | grep DOCKER_HOST)"
+    "${@:3}"
 )
 
 on_podman() (
@@ -47,12 +33,14 @@ on_podman() (
     "$@"
 )
 
+containerd_store='{"features": {"containerd-snapshotter": true}}'
 failed=0
-for engine in ${ENGINES:-overlay2 containerd podman}; do
+for engine in ${ENGINES:-overlay2 containerd docker-28 podman}; do
     say "on $engine"
     case $engine in
-    overlay2) on_docker '{}' "$@" ;;
-    containerd) on_docker '{"features": {"containerd-snapshotter": true}}' "$@" ;;
+    overlay2) on_docker trixie '{}' "$@" ;;
+    containerd) on_docker trixie "$containerd_store" "$@" ;;
+    docker-28) on_docker forky "$containerd_store" "$@" ;;
     podman) on_podman "$@" ;;
     esac || failed=1
     "$ROOT/scripts/stack" remove "$dir"

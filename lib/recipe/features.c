@@ -1,0 +1,108 @@
+#include "recipe/features.h"
+
+#include "core/text.h"
+#include "core/version.h"
+#include "recipe/dockerfile.h"
+
+#define PLATFORM_ARGUMENT "(?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT)"
+#define WITH_FLAG(verbs, flag) "(?i)(?:" verbs ")(?: --\\S+)* --" flag "\\b.*"
+
+/* Patterns for an instruction on one line, with single spaces. */
+static const struct {
+    const char *pattern, *what, *podman;
+} PASSED_OVER[] = {
+    {WITH_FLAG("ADD", "checksum"), "ADD --checksum", "4.8"},
+    {WITH_FLAG("ADD", "keep-git-dir"), "ADD --keep-git-dir", NULL},
+    {WITH_FLAG("ADD", "unpack"), "ADD --unpack", NULL},
+    {WITH_FLAG("ADD|COPY", "exclude"), "--exclude", "5.3"},
+    {WITH_FLAG("COPY", "parents"), "COPY --parents", "5.5"},
+    {"(?i)ADD(?: --\\S+)* (?:git@|git://|ssh://|https?://\\S+\\.git(?:#\\S*)? ).*",
+     "ADD of a git repository", "5.3"},
+    {"(?i)FROM .*\\$\\{?" PLATFORM_ARGUMENT "\\b.*",
+     "a platform argument, such as $TARGETARCH, in FROM", "4.0"},
+};
+
+typedef struct {
+    const json_t *arguments;
+    GArray *features;
+    gboolean past_directives;
+} Search;
+
+static void add(const Search *search, guint line, const char *what, const char *podman)
+{
+    ImgFeature feature = {line, what, podman};
+    g_array_append_val(search->features, feature);
+}
+
+/* One that has a default, or is given, is the same under every builder. */
+static gboolean declares_platform(const char *instruction, const json_t *arguments)
+{
+    g_autoptr(json_t) words =
+        img_text_words(img_text_matches("(?i)ARG .*", instruction) ? instruction : "", " ");
+    img_json_each (words, word) {
+        const char *name = json_string_value(word);
+        if (img_text_matches(PLATFORM_ARGUMENT, name) && !json_object_get(arguments, name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Joins its lines, without the comments between them. */
+static char *flatten(const char *instruction)
+{
+    g_auto(GStrv) lines = g_strsplit(instruction, "\n", -1);
+    g_autoptr(GString) joined = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = img_text_capture("(?!\\s*#)(.*?)(?:[\\\\`]\\s*)?", *line);
+        if (parts)
+            g_string_append(joined, parts[0]);
+    }
+    g_autoptr(json_t) words = img_text_words(joined->str, " \t");
+    return img_json_join(words, " ");
+}
+
+static gboolean examine(const ImgInstruction *instruction, void *data, G_GNUC_UNUSED GError **error)
+{
+    Search *search = data;
+    g_autofree char *flat = flatten(instruction->text);
+    g_auto(GStrv) syntax =
+        img_text_capture("(?i)\\s*#\\s*syntax\\s*=\\s*(\\S+)\\s*", instruction->text);
+    if (syntax && !search->past_directives &&
+        !img_text_matches("(.*/)?dockerfile(-upstream)?([:@].*)?", syntax[0]))
+        add(search, instruction->line, "a front end other than Docker's, in '# syntax'", NULL);
+    search->past_directives |= *flat != '\0';
+
+    const char *own = img_text_matches("(?i)ONBUILD .*", flat) ? flat + strlen("ONBUILD ") : flat;
+    if (*instruction->heredocs)
+        add(search, instruction->line, "a heredoc", "4.8");
+    if (declares_platform(own, search->arguments))
+        add(search, instruction->line, "a platform argument, such as $TARGETARCH", "4.0");
+    for (gsize i = 0; i < G_N_ELEMENTS(PASSED_OVER); i++) {
+        if (img_text_matches(PASSED_OVER[i].pattern, own))
+            add(search, instruction->line, PASSED_OVER[i].what, PASSED_OVER[i].podman);
+    }
+    return TRUE;
+}
+
+GArray *img_features_find(const char *dockerfile, const json_t *arguments)
+{
+    Search search = {arguments, g_array_new(FALSE, FALSE, sizeof(ImgFeature)), FALSE};
+    img_dockerfile_each(dockerfile, examine, &search, NULL);
+    return search.features;
+}
+
+gboolean img_features_require(const GArray *features, const char *podman, GError **error)
+{
+    for (guint i = 0; features && i < features->len; i++) {
+        const ImgFeature *feature = &g_array_index(features, ImgFeature, i);
+        if (podman && feature->podman && img_version_compare_written(podman, feature->podman) >= 0)
+            continue;
+        return img_fail(
+            error, IMG_ERROR_INVALID,
+            "line %u: %s%s would pass over %s, and build something other than what is written. "
+            "Use BuildKit: Docker with `builder: auto`, from 27.5 if it has the containerd store",
+            feature->line, podman ? "Podman " : "the classic builder", img_text_or(podman, ""),
+            feature->what);
+    }
+    return TRUE;
+}
