@@ -119,6 +119,8 @@ static void add_environment(const ImgDraft *draft, const json_t *components, GSt
                 apply_component(variables, paths, component);
         }
     }
+    g_autoptr(json_t) users = json_pack("{so}", "paths", img_recipe_paths(spec));
+    apply_component(variables, paths, users);
     json_object_update(variables, json_object_get(spec->entry, "env"));
     img_dockerfile_assign(body, "ENV", variables, paths);
 }

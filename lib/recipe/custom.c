@@ -129,7 +129,8 @@ gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error)
         return FALSE;
     }
     GString *body = g_string_new(rewritten);
-    img_dockerfile_assign(body, "ENV", json_object_get(draft->spec->entry, "env"), NULL);
+    g_autoptr(json_t) paths = img_recipe_paths(draft->spec);
+    img_dockerfile_assign(body, "ENV", json_object_get(draft->spec->entry, "env"), paths);
     recipe->features = img_features_find(text, recipe->arguments);
     recipe->body = g_string_free(body, FALSE);
     img_recipe_add_input(recipe, "Dockerfile", img_json_string(text));

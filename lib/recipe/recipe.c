@@ -27,6 +27,12 @@ void img_recipe_add_input(ImgRecipe *recipe, const char *name, json_t *value)
     json_decref(value);
 }
 
+json_t *img_recipe_paths(const ImgSpec *spec)
+{
+    g_autofree char *folders = img_json_join(json_object_get(spec->entry, "path"), ":");
+    return *folders ? json_pack("{ss}", "PATH", folders) : json_object();
+}
+
 ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, json_t *base,
                           ImgPinFunc pin, void *data, GError **error)
 {
@@ -53,6 +59,8 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, js
                          json_pack("[O O O? O?]", spec->versions, recipe->arguments,
                                    json_object_get(spec->entry, "env"),
                                    json_object_get(spec->entry, "arch_list")));
+    if (json_array_size(json_object_get(spec->entry, "path")) > 0)
+        img_recipe_add_input(recipe, "path", img_recipe_paths(spec));
     g_autoptr(json_t) all = json_pack(
         "{ss sO ss so sO so so so}", "name", spec->name, "versions", spec->versions, "platform",
         spec->platform, "dockerfile", img_json_string(recipe->body), "arguments", recipe->arguments,

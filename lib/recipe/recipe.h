@@ -49,6 +49,9 @@ typedef struct {
 gboolean img_recipe_from_components(const ImgDraft *draft, GError **error);
 gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error);
 
+/* The entry's `path` as {PATH: folders}, or {}. The caller owns it. */
+json_t *img_recipe_paths(const ImgSpec *spec);
+
 /* Records one ingredient, taking @value. */
 void img_recipe_add_input(ImgRecipe *recipe, const char *name, json_t *value);
 

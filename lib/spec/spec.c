@@ -140,6 +140,30 @@ static void add_component(ImgSpec *spec, const ImgWorkspace *workspace, const ch
     }
 }
 
+/* A value is text, so one that means to extend its variable would replace it with nonsense. */
+static void check_environment(ImgSpec *spec)
+{
+    img_json_each_member (json_object_get(spec->entry, "env"), name, value) {
+        g_autofree char *braced = g_strconcat("${", name, NULL),
+                        *plain = g_strconcat("$", name, NULL);
+        g_autoptr(json_t) words = img_text_words(json_string_value(value), " :;,}");
+        if (!img_json_has(words, plain) && !img_json_has(words, braced))
+            continue;
+        img_spec_add_problem(
+            spec, "error", "entry",
+            "env: %s holds $%s, which would stay as that text, since values are not expanded. %s",
+            name, name,
+            img_text_is(name, "PATH")
+                ? "To put folders in front of PATH, list them in the entry: `path: "
+                  "[/workspace/bin]`"
+                : "Write its whole value, or extend it under `paths:` in a component");
+    }
+    if (img_json_get(spec->entry, "env", "PATH") &&
+        json_array_size(json_object_get(spec->entry, "path")) > 0)
+        img_spec_add_problem(spec, "error", "entry",
+                             "env: PATH replaces the whole PATH, so `path` cannot add to it");
+}
+
 static void complete(ImgSpec *spec, const ImgWorkspace *workspace, const json_t *own)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(VERSION_FIELDS); i++)
@@ -169,6 +193,7 @@ ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name)
     spec->name = g_steal_pointer(&folded);
     if (img_name_read(spec, workspace)) {
         complete(spec, workspace, own);
+        check_environment(spec);
         img_compat_check(spec, workspace);
     }
     return spec;
