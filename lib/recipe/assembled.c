@@ -125,6 +125,40 @@ static void add_environment(const ImgDraft *draft, const json_t *components, GSt
     img_dockerfile_assign(body, "ENV", variables, paths);
 }
 
+/* The parts that the user should own are made for the installed user, jenkins. Any other is handed
+ * them just before the last USER line, where it is sure to exist. That costs a copy of them. */
+static void hand_over(const ImgDraft *draft, const json_t *components, const char *user_line,
+                      GString *body)
+{
+    g_auto(GStrv) user = img_text_capture("(?i)USER\\s+(\\S+)", user_line);
+    if (!user || img_text_matches("(root|0)(:.*)?", user[0]) ||
+        (img_text_is(user[0], "jenkins") && !draft->workspace->own_user))
+        return;
+    g_autoptr(json_t) folders = json_array();
+    img_json_each (components, component) {
+        if (img_json_flag(draft->workspace->components, img_json_text(component, "name"), "owned"))
+            json_array_append(folders, img_json_get(component, "variables", "PREFIX"));
+    }
+    g_autofree char *words = img_text_shell_words(folders);
+    if (!*words)
+        return;
+    g_string_append_printf(body, "USER root\nRUN chown -hR %s %s\n", user[0], words);
+    img_recipe_add_input(draft->recipe, "owner of the environment",
+                         json_pack("[sO]", user[0], folders));
+}
+
+static const json_t *last_user_line(const json_t *lines)
+{
+    const json_t *last = NULL;
+    img_json_each (lines, line) {
+        if (img_text_matches("(?i)\\s*USER\\s.*", json_string_value(line)))
+            last = line;
+        else if (img_text_matches("\\s*@COMPONENTS@\\s*", json_string_value(line)))
+            last = NULL;
+    }
+    return last;
+}
+
 gboolean img_recipe_from_components(const ImgDraft *draft, GError **error)
 {
     ImgRecipe *recipe = draft->recipe;
@@ -142,6 +176,7 @@ gboolean img_recipe_from_components(const ImgDraft *draft, GError **error)
 
     g_autoptr(GString) body = g_string_new(NULL);
     g_autoptr(json_t) lines = img_text_words(skeleton, "\n");
+    const json_t *user_line = last_user_line(lines);
     json_t *kept = json_array();
     gboolean whole = TRUE;
     img_json_each (lines, each) {
@@ -149,6 +184,8 @@ gboolean img_recipe_from_components(const ImgDraft *draft, GError **error)
         if (*line == '#' || !*line)
             continue;
         img_json_add(kept, line);
+        if (each == user_line)
+            hand_over(draft, components, line, body);
         if (img_text_is(line, "@COMPONENTS@"))
             whole = whole && add_components(draft, components, body, error);
         else if (img_text_is(line, "@ENVIRONMENT@"))

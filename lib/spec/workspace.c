@@ -147,6 +147,12 @@ static gboolean load_catalog(ImgWorkspace *workspace, const char *installed, con
     return TRUE;
 }
 
+static const char *user_recipe_id(const ImgWorkspace *workspace)
+{
+    const ImgFile *file = img_fileset_get(workspace->files, COMPONENTS "user/install.sh");
+    return file ? file->blob : NULL;
+}
+
 static ImgWorkspace *open_workspace(const char *home, const char *copy, const char *edited,
                                     GError **error)
 {
@@ -157,9 +163,12 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
     workspace->files = img_fileset_new();
     if (!load_catalog(workspace, installed, edited, error) ||
-        !add_sources(workspace->files, installed, error) ||
-        (home && !add_sources(workspace->files, workspace->root, error)))
+        !add_sources(workspace->files, installed, error))
         return NULL;
+    g_autofree char *usual_user = g_strdup(user_recipe_id(workspace));
+    if (home && !add_sources(workspace->files, workspace->root, error))
+        return NULL;
+    workspace->own_user = g_strcmp0(usual_user, user_recipe_id(workspace)) != 0;
     g_autoptr(json_t) schema = load_schema(installed, "component.schema.json", error);
     if (!schema || !load_components(workspace, schema, error) ||
         !load_table(workspace, "images/os.tsv", "codename os version glibc gcc",

@@ -18,6 +18,7 @@ typedef struct {
     json_t *settings;                        /* The catalog's. */
     json_t *components;                      /* name -> its manifest. */
     json_t *systems, *cudas, *gpus, *checks; /* The rows of the tables in images/. */
+    gboolean own_user; /* It installs the component `user` in a way of its own. */
     ImgScratch *scratch;
 } ImgWorkspace;
 

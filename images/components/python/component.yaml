@@ -5,5 +5,6 @@ token: py
 version: required
 version_pattern: '[0-9](\.[0-9]{1,3}){0,2}t?'
 prefix: /opt/conda
+owned: true
 env: {ANACONDA_PYTHON_VERSION: "{version}"}
 paths: {PATH: ["{prefix}/bin"]}
