@@ -45,6 +45,8 @@ target_link_libraries(imgctl PRIVATE img)
 add_executable(imgd cmd/imgd/main.c)
 target_link_libraries(imgd PRIVATE img)
 
+add_subdirectory(cmd/imgprobe)
+
 enable_testing()
 add_subdirectory(tests)
 add_subdirectory(packaging)

@@ -1,6 +1,8 @@
 include(GNUInstallDirs)
 
 install(TARGETS imgctl imgd)
+# For IMGCTL_PROBE on machines of other processors.
+install(TARGETS imgprobe DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/imgctl)
 install(FILES ../Dockerfile.base DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl)
 install(DIRECTORY ../images DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -19,6 +19,8 @@ compile_for() {
 # shellcheck disable=SC2086 # It is a list.
 ! compile_for $ARCHS || pass "compiles for $ARCHS"
 for each in $ARCHS; do
-    compile_for "$each" || flaw "nvcc $(nvcc_version "$NVCC") cannot compile for sm_$each: $(grep -m 1 . output)" "$NVCC" \
+    compile_for "$each" && continue
+    [ $? != 137 ] || host_fault "nvcc was killed, perhaps for want of memory"
+    flaw "nvcc $(nvcc_version "$NVCC") cannot compile for sm_$each: $(grep -m 1 . output)" "$NVCC" \
         "extension builds fail, or those GPUs have no kernel" "take it out of TORCH_CUDA_ARCH_LIST or the fleet, or use a CUDA that has it"
 done

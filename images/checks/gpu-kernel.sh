@@ -4,8 +4,7 @@
 . "$CHECKS/lib/gpu.sh"
 need_nvcc
 find_gpu
-arch=$(usable_archs | tail -n 1)
-[ "$((${arch:-0} / 10))" = "$((GPU_ARCH / 10))" ] || skip "this nvcc has no native code for sm_$GPU_ARCH"
+arch=$(newest_target sm) || skip "this nvcc has no native code for sm_$GPU_ARCH"
 try "nvcc cannot build the kernel" "every CUDA build fails" "see the check 'smoke'" \
     run_nvcc "-gencode=arch=compute_$arch,code=sm_$arch" "$SMOKE/kernel.cu" -o kernel
 run_on_gpu "kernels fail, or give wrong numbers" "use a CUDA that this driver supports" ./kernel "$NONCE"

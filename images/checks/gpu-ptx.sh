@@ -4,8 +4,7 @@
 . "$CHECKS/lib/gpu.sh"
 need_nvcc
 find_gpu
-arch=$(usable_archs | tail -n 1)
-[ -n "$arch" ] || host_fault "the GPU (sm_$GPU_ARCH) is older than any that this CUDA supports"
+arch=$(newest_target compute) || host_fault "the GPU (sm_$GPU_ARCH) is older than any that this CUDA supports"
 try "nvcc cannot build the kernel" "every CUDA build fails" "see the check 'smoke'" \
     run_nvcc "-gencode=arch=compute_$arch,code=compute_$arch" "$SMOKE/kernel.cu" -o kernel
 run_on_gpu "the provided PTX was compiled with an unsupported toolchain" \

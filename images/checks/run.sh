@@ -1,11 +1,11 @@
 # shellcheck shell=sh
 # Runs one check inside the image: run.sh SCRIPT
-# Only a POSIX shell and coreutils are assumed. Lines that start with @ are read by imgctl.
+# The probe starts this in an empty folder, and names the file for its results in $IMGCTL_REPORT.
 export LC_ALL=C
 CHECKS=${0%/*}
 SMOKE=$CHECKS/../smoke
-export SMOKE
-cd "$(mktemp -d)" || exit
+PROBE=$CHECKS/../imgprobe
+export SMOKE PROBE
 # shellcheck source=images/checks/lib/report.sh
 . "$CHECKS/lib/report.sh"
 # shellcheck source=images/checks/lib/image.sh

@@ -1,11 +1,18 @@
 #include "engine/container.h"
 
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/frames.h"
 #include "files/tar.h"
 #include "http/url.h"
 
-enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300, REMOVE_TRIES = 5 };
+enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300, REMOVE_TRIES = 5, WATCH_S = 15 };
+
+/* @seconds, or $IMGCTL_PATIENCE_S, by which tests meet a frozen engine in a moment. */
+static gint64 patience(gint64 seconds)
+{
+    return img_units_seconds(g_getenv("IMGCTL_PATIENCE_S"), seconds);
+}
 
 /* Not cancellable: a container made after we hung up would never be removed. */
 static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
@@ -51,32 +58,61 @@ static gboolean read_log(ImgEngine *engine, const char *id, const ImgContainer *
     g_autofree char *url = g_strdup_printf("/containers/%s/logs?stdout=1&stderr=1", id);
     g_autoptr(ImgResponse) response =
         img_engine_open(engine, task, &(ImgRequest){.url = url}, error);
-    g_auto(ImgFrames) frames = img_frames_start(container->take_line, container->data);
+    g_auto(ImgFrames) frames =
+        img_frames_start(container->take_output, container->take_errors, container->data);
     return response && img_engine_drain(response, img_frames_feed, &frames, error);
 }
 
-static void kill_container(ImgEngine *engine, const char *id)
+/* Whether an engine that has said nothing for a while is still running the container. */
+static gboolean is_alive(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
 {
-    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "/containers/%s/kill", id));
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, patience(CLEANUP_LIMIT_S * 2));
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) about =
+        img_engine_call(engine, task, "GET", NULL, &cause, "/containers/%s/json", id);
+    if (img_error_is(cause, IMG_ERROR_TIMEOUT) && img_task_check(parent, NULL))
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "the engine has stopped answering");
+    if (!about)
+        return img_pass_on(error, cause);
+    return !img_json_flag(about, "State", "Paused") ||
+           img_fail(error, IMG_ERROR_UNAVAILABLE, "its container was paused");
+}
+
+/* A long run and a frozen engine are equally silent, so the wait is broken off now and then to ask.
+ */
+static json_t *await_end(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
+{
+    do {
+        g_autoptr(ImgTask) task = img_task_child(parent, NULL, patience(WATCH_S));
+        g_autoptr(GError) cause = NULL;
+        json_t *ended =
+            img_engine_call(engine, task, "POST", NULL, &cause, "/containers/%s/wait", id);
+        if (ended)
+            return ended;
+        if (!img_error_is(cause, IMG_ERROR_TIMEOUT) || !img_task_check(parent, NULL))
+            return img_pass_on_null(error, cause);
+    } while (is_alive(engine, parent, id, error));
+    return NULL;
+}
+
+static gboolean start(ImgEngine *engine, ImgTask *parent, const char *id, const ImgFileSet *files,
+                      GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, CREATE_LIMIT_S);
+    if (files && !upload(engine, task, id, files, error))
+        return FALSE;
+    g_autoptr(json_t) started =
+        img_engine_call(engine, task, "POST", NULL, error, "/containers/%s/start", id);
+    return started != NULL;
 }
 
 static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
                        const ImgContainer *container, GError **error)
 {
-    if (container->files && !upload(engine, task, id, container->files, error))
-        return -1;
-    g_autoptr(json_t) started =
-        img_engine_call(engine, task, "POST", NULL, error, "/containers/%s/start", id);
-    if (!started)
+    if (!start(engine, task, id, container->files, error))
         return -1;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) ended =
-        img_engine_call(engine, task, "POST", NULL, &cause, "/containers/%s/wait", id);
-    if (img_error_is(cause, IMG_ERROR_TIMEOUT) && container->take_line) {
-        kill_container(engine, id);
-        read_log(engine, id, container, NULL);
-    }
+    g_autoptr(json_t) ended = await_end(engine, task, id, &cause);
     if (ended && !json_is_integer(json_object_get(ended, "StatusCode")))
         g_set_error(&cause, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "the engine gave no exit code");
     else if (img_text_or(img_json_text(ended, "Error", "Message"), NULL))
@@ -86,7 +122,7 @@ static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
         g_propagate_error(error, g_steal_pointer(&cause));
         return -1;
     }
-    if (container->take_line && !read_log(engine, id, container, error))
+    if (container->take_output && !read_log(engine, id, container, error))
         return -1;
     return (int)CLAMP(img_json_int(ended, "StatusCode"), -1, 255) & 0xff;
 }

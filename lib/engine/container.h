@@ -14,12 +14,14 @@ typedef struct {
     const json_t *environment; /* The rest may be NULL. */
     json_t *host_config;       /* More of the API's HostConfig, such as devices. */
     const ImgFileSet *files;   /* Laid over the root before it starts. */
-    ImgLineFunc take_line;     /* Gets the last few megabytes of what it printed. */
+    /* Both or neither. They get the last few megabytes of what it printed on each stream. */
+    ImgLineFunc take_output, take_errors;
     void *data;
 } ImgContainer;
 
 /* Returns the exit code, or -1. However it ends, the container is removed. Failing to start is
- * IMG_ERROR_FAILED, with the engine's reason. */
+ * IMG_ERROR_FAILED, with the engine's reason. An engine that stops answering, or a container that
+ * was paused, is IMG_ERROR_UNAVAILABLE. */
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                       GError **error);
 

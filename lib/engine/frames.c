@@ -1,11 +1,11 @@
 #include "engine/frames.h"
 
-enum { LINE_LIMIT = 4096 };
+enum { LINE_LIMIT = 16384 };
 
-ImgFrames img_frames_start(ImgLineFunc take, void *data)
+ImgFrames img_frames_start(ImgLineFunc take_output, ImgLineFunc take_errors, void *data)
 {
-    ImgLines lines = {take, data, .limit = LINE_LIMIT};
-    return (ImgFrames){.streams = {lines, lines}};
+    return (ImgFrames){.streams = {{take_output, data, .limit = LINE_LIMIT},
+                                   {take_errors, data, .limit = LINE_LIMIT}}};
 }
 
 void img_frames_feed(const char *bytes, gsize size, void *data)

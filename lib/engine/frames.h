@@ -10,7 +10,7 @@ typedef struct {
     gsize header_size, left;
 } ImgFrames;
 
-ImgFrames img_frames_start(ImgLineFunc take, void *data);
+ImgFrames img_frames_start(ImgLineFunc take_output, ImgLineFunc take_errors, void *data);
 
 /* An ImgFeedFunc, whose data is the ImgFrames. */
 void img_frames_feed(const char *bytes, gsize size, void *data);

@@ -18,6 +18,7 @@ static void file_clear(gpointer data)
     g_free(file->text);
     g_free(file->origin);
     g_free(file->blob);
+    g_bytes_unref(file->program);
 }
 
 static void file_release(gpointer file)
@@ -61,6 +62,18 @@ static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text
 void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text)
 {
     insert(set, path, IMG_MODE_FILE, g_strdup(text), NULL, NULL);
+}
+
+void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program)
+{
+    ImgFile *file = g_atomic_rc_box_new(ImgFile);
+    *file = (ImgFile){.mode = IMG_MODE_PROGRAM, .program = g_bytes_ref(program)};
+    g_tree_replace(set->files, g_strdup(path), file);
+}
+
+void img_fileset_add_scratch(ImgFileSet *set, const char *path)
+{
+    insert(set, path, IMG_MODE_SCRATCH, g_strdup(""), NULL, NULL);
 }
 
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file)

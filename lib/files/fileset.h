@@ -9,14 +9,16 @@ enum {
     IMG_MODE_FOLDER = 040755,
     IMG_MODE_FILE = 0100644,
     IMG_MODE_PROGRAM = 0100755,
-    IMG_MODE_LINK = 0120777
+    IMG_MODE_LINK = 0120777,
+    IMG_MODE_SCRATCH = 041777, /* Not git's: a folder in which anyone may write. */
 };
 
 typedef struct {
     guint mode;
-    char *text;   /* The content, or a link's target; NULL if it stays on disk. */
-    char *origin; /* Where on disk it is, if anywhere. */
-    char *blob;   /* Its git blob id. */
+    char *text;      /* The content, or a link's target; NULL if it stays on disk. */
+    char *origin;    /* Where on disk it is, if anywhere. */
+    char *blob;      /* Its git blob id. */
+    GBytes *program; /* The content, if it is in memory and not text. It then has no blob id. */
 } ImgFile;
 
 typedef struct ImgFileSet ImgFileSet;
@@ -29,6 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileSet, img_fileset_free)
 void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text);
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from);
+
+/* These two are for sets that are only packed, by files/tar.h. */
+void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program);
+void img_fileset_add_scratch(ImgFileSet *set, const char *path);
 
 /* Adds a recipe source: the file at @origin, or all those under it, through links. Text is cleaned
  * of CRLF and byte order marks. Hidden files and editors' backups are left out. */

@@ -46,7 +46,15 @@ static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
 {
     const ImgFile *file = img_fileset_get(tar->files, path);
     gint64 size = S_ISREG(file->mode) && file->text ? (gint64)strlen(file->text) : 0;
-    if (!file->text) {
+    if (file->program) {
+        gsize length = 0;
+        const void *bytes = g_bytes_get_data(file->program, &length);
+        tar->open = fmemopen((void *)bytes, length, "r");
+        if (!tar->open)
+            return img_disk_fail(error, "read", path);
+        tar->open_file = file;
+        tar->left = size = (gint64)length;
+    } else if (!file->text) {
         struct stat status;
         tar->open = fopen(file->origin, "rbe");
         if (!tar->open || fstat(fileno(tar->open), &status) != 0)
@@ -79,6 +87,8 @@ static gboolean continue_entry(ImgTar *tar, GError **error)
     if (size > 0 && tar->left > 0)
         return TRUE;
     (void)fclose(g_steal_pointer(&tar->open));
+    if (tar->open_file->program)
+        return TRUE;
     /* Keys are made of the blob ids, so other content must not go out under them. */
     g_autofree char *blob = tar->left == 0 ? img_git_file_id(tar->open_file->origin, NULL) : NULL;
     return img_text_is(blob, tar->open_file->blob) ||

@@ -9,7 +9,9 @@ static json_t *list_packages(ImgSession *session, ImgTask *task, const char *ref
                              const json_t **image, GError **error)
 {
     *image = img_session_pull(session, task, IMG_BUILD_ENGINE, reference, NULL, error);
-    ImgVerify verify = {session->workspace, .image = *image, .owner = session->owner};
+    g_autoptr(ImgSpec) any = img_spec_new_blank(session->workspace);
+    ImgVerify verify = {session->workspace, any, .image = *image, .owner = session->owner,
+                        .containers = session->containers};
     verify.engine = *image ? img_session_engine(session, task, IMG_BUILD_ENGINE, error) : NULL;
     return verify.engine ? img_verify_inventory(task, &verify, error) : NULL;
 }

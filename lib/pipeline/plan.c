@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "registry/registry.h"
+#include "spec/compat.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 
@@ -75,15 +76,32 @@ static gboolean find_base(Planner *planner, const json_t *lock, GError **error)
     return TRUE;
 }
 
+/* What a Dockerfile makes of these variables is known only once it is built. */
+static gboolean dockerfile_sets_requirement(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    const char *written = img_json_text(spec->entry, "dockerfile");
+    g_autofree char *path = written ? img_workspace_path(workspace, written, NULL) : NULL;
+    g_autofree char *text = path ? img_text_load(path, NULL) : NULL;
+    return img_text_matches(".*NVIDIA_(DISABLE_REQUIRE|REQUIRE_CUDA).*", text);
+}
+
 static gboolean check_fleet(const ImgWorkspace *workspace, ImgPlan *plan, GError **error)
 {
-    const char *requirement = img_json_text(plan->record, "base", "requires");
-    if (!requirement || img_json_get(plan->spec->entry, "waive", "fleet") ||
-        img_json_get(plan->spec->entry, "env", "NVIDIA_REQUIRE_CUDA"))
+    const json_t *base = json_object_get(plan->record, "base"), *entry = plan->spec->entry;
+    if (json_array_size(plan->spec->fleet) == 0)
         return TRUE;
+    img_compat_check_cudnn(plan->spec, workspace, img_json_text(base, "cudnn"));
+    if (img_json_get(entry, "waive", "fleet") ||
+        img_json_get(entry, "env", "NVIDIA_REQUIRE_CUDA") ||
+        dockerfile_sets_requirement(workspace, plan->spec))
+        return img_spec_accept(plan->spec, error);
+    g_autoptr(json_t) variables =
+        json_pack("{sO* sO*}", "NVIDIA_REQUIRE_CUDA", json_object_get(base, "requires"),
+                  "NVIDIA_DISABLE_REQUIRE", json_object_get(base, "disables_require"));
+    json_object_update(variables, json_object_get(entry, "env"));
     g_autoptr(ImgReport) report = img_report_new();
-    img_fleet_check(workspace, plan->spec, requirement, report);
-    g_autoptr(json_t) result = img_report_result(report, "fleet", 0, NULL);
+    img_fleet_check(workspace, plan->spec, variables, report);
+    g_autoptr(json_t) result = img_report_result(report, "fleet", NULL);
     img_json_each (json_object_get(result, "findings"), finding)
         img_spec_add_problem(
             plan->spec, img_json_is(finding, "status", "failed") ? "error" : "warning", "fleet",

@@ -129,10 +129,12 @@ static json_t *find_gpu(ImgTask *task, void *data, GError **error)
     if (img_text_is(session->gpu_policy, "off"))
         return json_pack("{ss}", "why_not", "gpu is off");
     ImgEngine *engine = img_session_engine(session, task, need->role, error);
-    const char *route = img_json_text(session->workspace->settings, "gpu_attach");
-    return engine ? img_attach_find(engine, task, route, img_text_is(need->subject, "rocm"),
-                                    session->owner, error)
-                  : NULL;
+    const json_t *settings = session->workspace->settings;
+    ImgGpuChoice choice = {
+        img_json_text(settings, "gpu_attach"),
+        img_text_or(g_getenv("IMGCTL_GPU_DEVICE"), img_json_text(settings, "gpu_device")),
+        img_text_is(need->subject, "rocm")};
+    return engine ? img_attach_find(engine, task, &choice, session->owner, error) : NULL;
 }
 
 const json_t *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole role,

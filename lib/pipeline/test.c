@@ -29,6 +29,18 @@ static gboolean fail_with_checks(const json_t *result, GError **error)
     return img_fail(error, IMG_ERROR_FAILED, "%s", message->str);
 }
 
+typedef struct {
+    ImgSession *session;
+    ImgEngineRole role;
+    const ImgSpec *spec;
+} GpuNeed;
+
+static const json_t *find_gpu(ImgTask *task, void *data, GError **error)
+{
+    const GpuNeed *need = data;
+    return img_session_gpu(need->session, task, need->role, need->spec, error);
+}
+
 gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         const json_t *image, gboolean final, json_t *result, GError **error)
 {
@@ -36,22 +48,20 @@ gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, 
     ImgEngine *engine = img_session_engine(session, task, role, error);
     if (!engine)
         return FALSE;
-    g_autoptr(json_t) unwanted = json_pack("{ss}", "why_not", "the image has no use for one");
-    gboolean wants_gpu = !spec->name || img_spec_needs_gpu(spec);
-    const json_t *gpu = wants_gpu ? img_session_gpu(session, task, role, spec, error) : unwanted;
     const json_t *only = json_object_get(session->request, "only");
-    ImgVerify verify = {session->workspace,
-                        spec,
-                        engine,
-                        image,
-                        session->owner,
-                        gpu,
-                        final && img_text_is(session->gpu_policy, "required"),
-                        session->containers,
-                        session->gpu_turns,
-                        json_array_size(only) ? only : NULL,
-                        img_json_flag(session->request, "inventory")};
-    if (!gpu || !img_verify_run(task, &verify, result, error))
+    ImgVerify verify = {.workspace = session->workspace,
+                        .spec = spec,
+                        .engine = engine,
+                        .image = image,
+                        .owner = session->owner,
+                        .find_gpu = find_gpu,
+                        .data = &(GpuNeed){session, role, spec},
+                        .gpu_required = final && img_text_is(session->gpu_policy, "required"),
+                        .containers = session->containers,
+                        .gpu_turns = session->gpu_turns,
+                        .only = json_array_size(only) ? only : NULL,
+                        .inventory = img_json_flag(session->request, "inventory")};
+    if (!img_verify_run(task, &verify, result, error))
         return FALSE;
     return !img_json_is(result, "verdict", "failed") || fail_with_checks(result, error);
 }

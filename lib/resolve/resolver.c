@@ -87,9 +87,10 @@ static json_t *look_up(ImgTask *task, void *data, GError **error)
         img_text_or(img_json_text(image, "env", "NV_CUDNN_VERSION"),
                     img_text_or(img_json_text(image, "labels", "com.nvidia.cudnn.version"),
                                 img_json_text(image, "env", "CUDNN_VERSION")));
-    return json_pack("{s{ss ss sO sO*} ss*}", "pin", "ref", name, "digest", digest, "manifest",
+    return json_pack("{s{ss ss sO sO* sO*} ss*}", "pin", "ref", name, "digest", digest, "manifest",
                      json_object_get(image, "manifest"), "requires",
-                     img_json_get(image, "env", "NVIDIA_REQUIRE_CUDA"), "cudnn", cudnn);
+                     img_json_get(image, "env", "NVIDIA_REQUIRE_CUDA"), "disables_require",
+                     img_json_get(image, "env", "NVIDIA_DISABLE_REQUIRE"), "cudnn", cudnn);
 }
 
 static json_t *look_up_once(ImgResolver *resolver, ImgTask *task, const char *ref,
@@ -140,6 +141,8 @@ static json_t *choose(const Question *question, ImgTask *task, const json_t *can
             continue;
         json_t *pin = json_copy(json_object_get(found, "pin"));
         json_object_set(pin, "cuda", json_object_get(candidate, "cuda"));
+        if (kind == WITH_WANTED_CUDNN)
+            json_object_set(pin, "cudnn", json_object_get(found, "cudnn"));
         json_object_set_new(pin, "has_cudnn", json_boolean(kind == WITH_WANTED_CUDNN));
         return pin;
     }

@@ -2,7 +2,8 @@
  *
  * A pin is {ref, digest, manifest}: "repository:tag", what the tag pointed at, and the manifest for
  * the image's platform. A base's pin may add "cuda" (the tag's release), "has_cudnn" (it carries
- * the wanted one) and "requires" (its NVIDIA_REQUIRE_CUDA). "mirrored" means that `lock` copied it.
+ * the wanted one), "cudnn" (that one's version), and "requires" and "disables_require" (its
+ * NVIDIA_REQUIRE_CUDA and NVIDIA_DISABLE_REQUIRE). "mirrored" means that `lock` copied it.
  */
 #pragma once
 

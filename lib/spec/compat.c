@@ -201,11 +201,34 @@ static void check_glibc(const Check *check)
                          img_json_text(check->spec->system, "codename"), glibc, check->cuda, other);
 }
 
+void img_compat_check_cudnn(ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn)
+{
+    const json_t *row = NULL;
+    img_json_each (cudnn ? workspace->cudnns : NULL, each) {
+        if (img_version_compare(img_json_text(each, "cudnn"), cudnn) <= 0)
+            row = each;
+    }
+    img_json_each (row ? spec->fleet : NULL, machine) {
+        g_autoptr(json_t) archs = img_gpus_expand(workspace, img_json_text(machine, "arch"), NULL);
+        const char *arch = json_string_value(json_array_get(archs, 0)),
+                   *oldest = img_json_text(row, "oldest_arch");
+        if (arch && img_version_compare(arch, oldest) < 0)
+            img_spec_add_problem(spec, "error", "gpu-arch",
+                                 "cuDNN %s needs sm_%s or newer, and the fleet's '%s' is sm_%.*s "
+                                 "(rule gpu-arch): pin an "
+                                 "older one with `cudnn:`, or list the machines that it is for "
+                                 "under `fleet:` in its entry",
+                                 cudnn, oldest, img_json_text(machine, "name"),
+                                 (int)strcspn(arch, "+"), arch);
+    }
+}
+
 void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     const char *cuda = img_spec_version(spec, "cuda");
     if (!cuda)
         return;
+    img_compat_check_cudnn(spec, workspace, img_spec_version(spec, "cudnn"));
     const json_t *row = img_gpus_cuda_row(workspace, cuda);
     if (!row) {
         img_spec_add_problem(spec, "warning", "unknown-cuda",

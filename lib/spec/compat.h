@@ -9,3 +9,6 @@ void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace);
 /* The compiler that nvcc will use: "gcc" or "clang". Its @version is borrowed, and is NULL if that
  * is the distribution's own gcc. */
 const char *img_compat_host_compiler(const ImgSpec *spec, const char **version);
+
+/* The rule for a version of cuDNN, which may only be known once the base is. Accepts NULL. */
+void img_compat_check_cudnn(ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn);

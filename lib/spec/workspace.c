@@ -175,6 +175,8 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
                     &workspace->systems, error) ||
         !load_table(workspace, "images/cuda.tsv", "cuda", &workspace->cudas, error) ||
         !load_table(workspace, "images/gpus.tsv", "name archs", &workspace->gpus, error) ||
+        !load_table(workspace, "images/checks/cudnn.tsv", "cudnn oldest_arch", &workspace->cudnns,
+                    error) ||
         !load_table(workspace, "images/checks/checks.tsv", "id needs seconds", &workspace->checks,
                     error))
         return NULL;
@@ -227,6 +229,7 @@ void img_workspace_free(ImgWorkspace *workspace)
     json_decref(workspace->systems);
     json_decref(workspace->cudas);
     json_decref(workspace->gpus);
+    json_decref(workspace->cudnns);
     json_decref(workspace->checks);
     img_scratch_free(workspace->scratch);
     g_free(workspace->home);

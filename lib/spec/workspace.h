@@ -15,9 +15,9 @@ typedef struct {
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */
     ImgCatalog *catalog;
-    json_t *settings;                        /* The catalog's. */
-    json_t *components;                      /* name -> its manifest. */
-    json_t *systems, *cudas, *gpus, *checks; /* The rows of the tables in images/. */
+    json_t *settings;                                 /* The catalog's. */
+    json_t *components;                               /* name -> its manifest. */
+    json_t *systems, *cudas, *gpus, *cudnns, *checks; /* The rows of the tables in images/. */
     gboolean own_user; /* It installs the component `user` in a way of its own. */
     ImgScratch *scratch;
 } ImgWorkspace;

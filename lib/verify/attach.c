@@ -31,8 +31,9 @@ static json_t *host_paths(const char *pattern)
 static json_t *device_nodes(gboolean rocm)
 {
     g_autoptr(json_t) control = host_paths(rocm ? "/dev/kfd" : "/dev/nvidiactl");
-    g_autoptr(json_t) paths =
-        json_array_size(control) ? host_paths(rocm ? "/dev/{kfd,dri/*}" : "/dev/nvidia*") : NULL;
+    g_autoptr(json_t) paths = json_array_size(control)
+                                  ? host_paths(rocm ? "/dev/{kfd,dri/*}" : "/dev/nvidia{*,-caps/*}")
+                                  : NULL;
     json_t *devices = json_array();
     img_json_each (paths, path)
         json_array_append_new(devices,
@@ -50,6 +51,9 @@ static json_t *driver_files(void)
     json_t *binds = json_array();
     if (json_array_size(drivers) == 0)
         return binds;
+    /* cuDNN 8.4 opens the driver by this name too. */
+    json_array_append_new(binds, json_sprintf("%s:" DRIVER_FOLDER "/libcuda.so:ro",
+                                              json_string_value(json_array_get(drivers, 0))));
     g_autofree char *folder = g_path_get_dirname(json_string_value(json_array_get(drivers, 0)));
     g_autofree char *pattern = g_strconcat(
         folder, "/lib{cuda,nvidia-{ml,nvvm*,ptxjitcompiler,fatbinaryloader,gpucomp}}.so.*", NULL);
@@ -62,9 +66,10 @@ static json_t *driver_files(void)
 }
 
 /* The way by @route, or NULL and why not. */
-static json_t *describe_route(const ImgEngine *engine, const char *route, gboolean rocm,
-                              const char **why_not)
+static json_t *describe_route(const ImgEngine *engine, const char *route,
+                              const ImgGpuChoice *choice, const char **why_not)
 {
+    gboolean rocm = choice->rocm;
     const json_t *about = img_engine_about(engine);
     g_autoptr(json_t) devices = device_nodes(rocm);
     gboolean on_this_host = img_json_flag(about, "local") && json_array_size(devices) > 0;
@@ -74,8 +79,11 @@ static json_t *describe_route(const ImgEngine *engine, const char *route, gboole
                                 : "the engine's machine shows no GPU device nodes";
         if (!on_this_host || (!rocm && json_array_size(binds) == 0))
             return NULL;
-        return json_pack("{s{sO sO} ss}", "host_config", "Devices", devices, "Binds", binds,
-                         "library_path", DRIVER_FOLDER);
+        /* In this order, an index means the GPU that it does to nvidia-smi. */
+        return json_pack("{s{sO sO} s{ss* ss} ss}", "host_config", "Devices", devices, "Binds",
+                         binds, "environment",
+                         rocm ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", choice->device,
+                         "CUDA_DEVICE_ORDER", "PCI_BUS_ID", "library_path", DRIVER_FOLDER);
     }
     /* Podman passes over requests that it does not understand, in silence. */
     if (img_json_flag(about, "podman") && (img_text_is(route, "request") || !on_this_host)) {
@@ -83,12 +91,17 @@ static json_t *describe_route(const ImgEngine *engine, const char *route, gboole
         return NULL;
     }
     if (img_text_is(route, "cdi"))
-        return json_pack("{s{s[{ss s[s]}]}}", "host_config", "DeviceRequests", "Driver", "cdi",
-                         "DeviceIDs", rocm ? "amd.com/gpu=all" : "nvidia.com/gpu=all");
+        return json_pack(
+            "{s{s[{ss s[s+]}]}}", "host_config", "DeviceRequests", "Driver", "cdi", "DeviceIDs",
+            rocm ? "amd.com/gpu=" : "nvidia.com/gpu=", img_text_or(choice->device, "all"));
     *why_not = "it is for NVIDIA's GPUs";
-    return rocm ? NULL
-                : json_pack("{s{s[{ss si s[[s]]}]}}", "host_config", "DeviceRequests", "Driver", "",
-                            "Count", -1, "Capabilities", "gpu");
+    if (rocm)
+        return NULL;
+    /* The engine refuses a request that has both a count and ids. */
+    return json_pack("{s{s[{ss so s[[s]]}]}}", "host_config", "DeviceRequests", "Driver", "",
+                     choice->device ? "DeviceIDs" : "Count",
+                     choice->device ? json_pack("[s]", choice->device) : json_integer(-1),
+                     "Capabilities", "gpu");
 }
 
 /* Starts a container of an image with no files. The engine attaches devices first, so a start that
@@ -109,9 +122,10 @@ static gboolean try_route(ImgEngine *engine, ImgTask *task, const json_t *way, c
     return img_pass_on(error, cause);
 }
 
-json_t *img_attach_find(ImgEngine *engine, ImgTask *task, const char *route, gboolean rocm,
+json_t *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoice *choice,
                         const char *owner, GError **error)
 {
+    const char *route = choice->route;
     g_autoptr(json_t) routes = img_json_flag(img_engine_about(engine), "podman")
                                    ? json_pack("[sss]", "devices", "cdi", "request")
                                    : json_pack("[sss]", "request", "cdi", "devices");
@@ -120,7 +134,7 @@ json_t *img_attach_find(ImgEngine *engine, ImgTask *task, const char *route, gbo
         const char *name = json_string_value(each), *why_not = NULL;
         if (route && !img_text_is(route, "auto") && !img_text_is(route, name))
             continue;
-        g_autoptr(json_t) way = describe_route(engine, name, rocm, &why_not);
+        g_autoptr(json_t) way = describe_route(engine, name, choice, &why_not);
         g_autoptr(GError) cause = NULL;
         if (way && try_route(engine, task, way, owner, &cause)) {
             img_json_set(way, "route", name);

@@ -4,6 +4,12 @@
 #include "spec/spec.h"
 #include "verify/report.h"
 
-/* Adds a finding for each machine that does not meet @requirement, an NVIDIA_REQUIRE_CUDA. */
-void img_fleet_check(const ImgWorkspace *workspace, const ImgSpec *spec, const char *requirement,
+/* Adds a finding for each machine that does not meet the NVIDIA_REQUIRE_CUDA among @variables, an
+ * image's environment. */
+void img_fleet_check(const ImgWorkspace *workspace, const ImgSpec *spec, const json_t *variables,
                      ImgReport *report);
+
+/* For a GPU that was attached by a route that enforces nothing: adds a warning, and returns TRUE,
+ * if its driver, which is for @driver_cuda, is older than the image asks for. */
+gboolean img_fleet_check_tester(const json_t *variables, const char *driver_cuda,
+                                ImgReport *report);

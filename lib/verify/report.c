@@ -27,25 +27,52 @@ void img_report_free(ImgReport *report)
     g_free(report);
 }
 
+static json_t *make_finding(const char *status, const char *found, const char *file,
+                            const char *later, const char *fix)
+{
+    return json_pack("{ss so so so so}", "status", status, "found", img_json_string(found), "file",
+                     img_json_string(img_text_or(file, NULL)), "later",
+                     img_json_string(img_text_or(later, NULL)), "fix",
+                     img_json_string(img_text_or(fix, NULL)));
+}
+
 void img_report_add(ImgReport *report, const char *status, const char *found, const char *file,
                     const char *later, const char *fix)
 {
     json_t *findings = img_text_is(status, "failed") ? report->failures : report->warnings;
     if (json_array_size(findings) < FINDING_LIMIT)
-        json_array_append_new(findings, json_pack("{ss so so so so}", "status", status, "found",
-                                                  img_json_string(found), "file",
-                                                  img_json_string(img_text_or(file, NULL)), "later",
-                                                  img_json_string(img_text_or(later, NULL)), "fix",
-                                                  img_json_string(img_text_or(fix, NULL))));
+        json_array_append_new(findings, make_finding(status, found, file, later, fix));
 }
 
-gboolean img_report_take(ImgReport *report, const char *line)
+void img_report_add_output(ImgReport *report, const char *line)
 {
-    if (!img_text_matches("@(failed|warned|passed|skipped|host|fact|package)\\t.*",
-                          *line == '@' ? line : NULL)) {
-        img_lines_keep_tail(report->tail, line);
-        return FALSE;
+    img_lines_keep_tail(report->tail, line);
+}
+
+const char *img_report_output(const ImgReport *report)
+{
+    return report->tail->str;
+}
+
+gboolean img_report_mentions(const ImgReport *report, const char *text)
+{
+    img_json_each (report->failures, finding) {
+        if (strstr(img_text_or(img_json_text(finding, "found"), ""), text) ||
+            strstr(report->tail->str, text))
+            return TRUE;
     }
+    return FALSE;
+}
+
+void img_report_end(ImgReport *report, const char *how, const char *text)
+{
+    img_json_set(report->said, how, text);
+}
+
+void img_report_take(ImgReport *report, const char *line)
+{
+    if (!img_text_matches("@(failed|warned|passed|skipped|host|fact|package)\\t.*", line))
+        return;
     g_autofree char *valid = g_utf8_make_valid(line + 1, -1);
     g_auto(GStrv) split = g_strsplit(valid, "\t", FIELDS);
     const char *field[FIELDS] = {"", "", "", "", ""};
@@ -64,9 +91,8 @@ gboolean img_report_take(ImgReport *report, const char *line)
                                   json_pack("{ss ss ss ss}", "kind", field[1], "name", field[2],
                                             "version", field[3], "place", field[4]));
     } else {
-        img_json_set(report->said, field[0], field[1]);
+        img_report_end(report, field[0], field[1]);
     }
-    return TRUE;
 }
 
 const json_t *img_report_said(const ImgReport *report)
@@ -85,34 +111,42 @@ static void append_finding(GString *detail, const json_t *finding)
     }
 }
 
-json_t *img_report_result(ImgReport *report, const char *id, int exit_code, const char *waiver)
+static gboolean is_silent(const ImgReport *report)
 {
-    if (exit_code != 0 && json_array_size(report->failures) == 0) {
-        const char *newline = strrchr(report->tail->str, '\n');
-        g_autofree char *found =
-            g_strdup_printf("exit code %d: %s", exit_code,
-                            img_text_or(newline ? newline + 1 : report->tail->str, "no output"));
-        img_report_add(report, "failed", found, NULL, NULL, NULL);
-    }
-    gboolean failed = json_array_size(report->failures) > 0;
+    return json_array_size(report->failures) == 0 && !json_object_get(report->said, "passed") &&
+           !json_object_get(report->said, "skipped");
+}
+
+const char *img_report_status(const ImgReport *report, const char *waiver)
+{
+    if (json_array_size(report->failures) > 0 || is_silent(report))
+        return waiver ? "waived" : "failed";
+    if (json_array_size(report->warnings) > 0)
+        return "warned";
+    return json_object_get(report->said, "skipped") ? "skipped" : "passed";
+}
+
+json_t *img_report_result(const ImgReport *report, const char *id, const char *waiver)
+{
+    gboolean failed = img_text_is(img_report_status(report, NULL), "failed");
     json_t *findings = json_copy(report->failures);
+    if (is_silent(report))
+        json_array_append_new(
+            findings, make_finding("failed", "the check ended without saying that it had passed",
+                                   NULL, NULL, "end it with `pass` or `skip`"));
     json_array_extend(findings, report->warnings);
-    const char *skipped = img_json_text(report->said, "skipped");
-    const char *status = skipped ? "skipped" : "passed";
     g_autoptr(GString) detail = g_string_new(NULL);
     if (failed && waiver)
         g_string_printf(detail, "waived (%s): ", waiver);
     if (json_array_size(findings) == 0)
-        g_string_append(detail,
-                        img_text_or(skipped, img_text_or(img_json_text(report->said, "passed"),
-                                                         "ran without error")));
-    else
-        status = failed && waiver ? "waived" : img_json_text(json_array_get(findings, 0), "status");
+        g_string_append(detail, img_text_or(img_json_text(report->said, "skipped"),
+                                            img_text_or(img_json_text(report->said, "passed"),
+                                                        "ran without error")));
     img_json_each (findings, finding) {
         g_string_append(detail, finding_index ? "\n" : "");
         append_finding(detail, finding);
     }
-    return json_pack("{ss ss ss so ss* so*}", "id", id, "status", status, "detail", detail->str,
-                     "findings", findings, "waiver", failed ? waiver : NULL, "output",
-                     failed ? img_json_string(report->tail->str) : NULL);
+    return json_pack("{ss ss ss so ss* so*}", "id", id, "status", img_report_status(report, waiver),
+                     "detail", detail->str, "findings", findings, "waiver", failed ? waiver : NULL,
+                     "output", failed ? img_json_string(report->tail->str) : NULL);
 }

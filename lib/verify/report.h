@@ -1,9 +1,11 @@
-/* verify/report.h: what one check prints, as its result. The lines that count are tab-separated:
+/* verify/report.h: what the probe says of one check, as its result. Its lines are tab-separated:
  *
  *     @failed | @warned   found  file  later  fix
  *     @passed | @skipped | @host   text
  *     @fact   name  value
  *     @package   kind  name  version  place
+ *
+ * A check that has said neither "passed" nor "skipped" has failed.
  */
 #pragma once
 
@@ -15,8 +17,18 @@ ImgReport *img_report_new(void);
 void img_report_free(ImgReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgReport, img_report_free)
 
-/* Its memory is bounded, whatever it is given. Returns whether the line was one of those above. */
-gboolean img_report_take(ImgReport *report, const char *line);
+/* These two keep its memory bounded, whatever they are given. Other lines are passed over. */
+void img_report_take(ImgReport *report, const char *line);
+void img_report_add_output(ImgReport *report, const char *line);
+
+/* Borrowed: the last lines of the output. */
+const char *img_report_output(const ImgReport *report);
+
+/* Whether it has failed, with @text in a finding or in those lines. */
+gboolean img_report_mentions(const ImgReport *report, const char *text);
+
+/* Ends a check of our own. @how is "passed" or "skipped". */
+void img_report_end(ImgReport *report, const char *how, const char *text);
 
 /* Adds a finding of our own. @status is "failed" or "warned". */
 void img_report_add(ImgReport *report, const char *status, const char *found, const char *file,
@@ -25,5 +37,8 @@ void img_report_add(ImgReport *report, const char *status, const char *found, co
 /* Borrowed: {passed, skipped, host, facts, packages}, as far as the check said them. */
 const json_t *img_report_said(const ImgReport *report);
 
-/* {id, status, detail, findings[], output}. A failure is "waived" if there is a @waiver. */
-json_t *img_report_result(ImgReport *report, const char *id, int exit_code, const char *waiver);
+/* passed, failed, warned or skipped. A failure is "waived" if there is a @waiver. */
+const char *img_report_status(const ImgReport *report, const char *waiver);
+
+/* {id, status, detail, findings[], output} */
+json_t *img_report_result(const ImgReport *report, const char *id, const char *waiver);

@@ -3,31 +3,53 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "verify/probe.h"
 
 enum { HASH_LENGTH = 8, COMPONENT_LIMIT_S = 300, CUSTOM_LIMIT_S = 600 };
 
-/* With no name to go by, the CUDA checks run, and each skips itself where it finds nothing. */
+/* With no name to go by, the CUDA checks run, and each skips itself where it finds nothing. Any
+ * image may turn out to hold GPU code. */
 static gboolean applies(const ImgSpec *spec, const char *needs)
 {
-    gboolean cuda = !spec->name || img_spec_version(spec, "cuda");
+    gboolean cuda = !spec->name || img_spec_version(spec, "cuda"),
+             rocm = img_spec_version(spec, "rocm") != NULL;
     if (img_text_is(needs, "name"))
         return spec->name != NULL;
-    if (img_text_is(needs, "cuda") || img_text_is(needs, "gpu"))
+    if (img_text_matches("cuda|nvcc|gpu-nvcc", needs))
         return cuda;
+    if (img_text_is(needs, "gpu"))
+        return !rocm;
     if (img_text_is(needs, "cupti"))
         return cuda && img_json_flag(spec->entry, "cupti");
     if (img_text_is(needs, "fleet"))
-        return cuda && json_array_size(spec->fleet) > 0;
-    return !img_text_is(needs, "rocm-gpu") || img_spec_version(spec, "rocm");
+        return !rocm && json_array_size(spec->fleet) > 0;
+    return !img_text_is(needs, "rocm-gpu") || rocm;
 }
 
-static json_t *add_check(json_t *checks, const char *id, json_t *script, gint64 seconds,
-                         gboolean gpu)
+static json_t *add_check(json_t *checks, const char *id, const char *script, const char *kind,
+                         gint64 seconds, gboolean gpu)
 {
-    json_t *check = json_pack("{ss so sI sb}", "id", id, "script", script, "seconds",
-                              (json_int_t)seconds, "gpu", gpu);
+    json_t *check = json_pack("{ss ss* ss sI sb}", "id", id, "script", script, "kind", kind,
+                              "seconds", (json_int_t)seconds, "gpu", gpu);
     json_array_append_new(checks, check);
     return check;
+}
+
+static void add_row(json_t *checks, const ImgWorkspace *workspace, const json_t *row)
+{
+    const char *id = img_json_text(row, "id"), *needs = img_json_text(row, "needs");
+    g_autofree char *path = g_strconcat("images/checks/", id, ".sh", NULL);
+    json_t *check = add_check(
+        checks, id, img_fileset_get(workspace->files, path) ? path + strlen("images/") : NULL,
+        g_str_has_suffix(needs, "nvcc") ? "ours,started,nvcc" : "ours,started",
+        img_units_seconds(img_json_text(row, "seconds"), COMPONENT_LIMIT_S),
+        strstr(needs, "gpu") != NULL);
+    json_object_set(check, "after", json_object_get(row, "after"));
+}
+
+json_t *img_suite_errand(const char *id)
+{
+    return json_pack("{ss si}", "id", id, "seconds", COMPONENT_LIMIT_S);
 }
 
 static void add_components(json_t *checks, const ImgWorkspace *workspace, const ImgSpec *spec)
@@ -45,7 +67,7 @@ static void add_components(json_t *checks, const ImgWorkspace *workspace, const 
              (spec->foreign || img_json_text(spec->entry, "dockerfile"))))
             continue;
         json_t *check = add_check(
-            checks, name, json_string(path + strlen("images/")),
+            checks, name, path + strlen("images/"), "component",
             img_units_seconds(img_json_text(manifest, "check_timeout"), COMPONENT_LIMIT_S), FALSE);
         img_json_set(check, "want", img_spec_version(spec, name));
     }
@@ -60,7 +82,8 @@ static gboolean add_custom(json_t *checks, json_t *custom, GError **error)
     if (!img_json_text(custom, "run") == !img_json_text(custom, "script"))
         return img_fail(error, IMG_ERROR_INVALID, "checks: '%s' needs either `run` or `script`",
                         id);
-    json_t *check = add_check(checks, id, json_string("checks/custom.sh"),
+    json_t *check = add_check(checks, id, "checks/custom.sh",
+                              img_json_flag(custom, "gpu") ? "users,started" : "users",
                               img_units_seconds(img_json_text(custom, "timeout"), CUSTOM_LIMIT_S),
                               img_json_flag(custom, "gpu"));
     json_object_set(check, "custom", custom);
@@ -90,11 +113,8 @@ json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GErro
     g_autoptr(json_t) checks = json_array();
     add_components(checks, workspace, spec);
     img_json_each (workspace->checks, row) {
-        const char *id = img_json_text(row, "id"), *needs = img_json_text(row, "needs");
-        if (applies(spec, needs))
-            add_check(checks, id, json_sprintf("checks/%s.sh", id),
-                      img_units_seconds(img_json_text(row, "seconds"), COMPONENT_LIMIT_S),
-                      g_str_has_suffix(needs, "gpu"));
+        if (applies(spec, img_json_text(row, "needs")))
+            add_row(checks, workspace, row);
     }
     img_json_each (json_object_get(spec->entry, "checks"), custom) {
         if (!add_custom(checks, custom, error))
@@ -135,7 +155,8 @@ static gboolean add_own_files(ImgFileSet *files, const ImgWorkspace *workspace, 
                               GError **error)
 {
     const json_t *custom = json_object_get(check, "custom");
-    add_sources(files, workspace, img_json_text(check, "script"));
+    if (img_json_text(check, "script"))
+        add_sources(files, workspace, img_json_text(check, "script"));
     if (img_json_text(custom, "run"))
         img_fileset_add_text(files, IMG_CHECKS_FOLDER "/custom/script",
                              img_json_text(custom, "run"));
@@ -153,13 +174,19 @@ static ImgFileSet *common_files(const ImgWorkspace *workspace)
     ImgFileSet *files = img_fileset_new();
     add_sources(files, workspace, "checks/run.sh");
     add_sources(files, workspace, "checks/lib/");
+    add_sources(files, workspace, "checks/frameworks/");
+    add_sources(files, workspace, "checks/libraries.tsv");
+    add_sources(files, workspace, "checks/cudnn.tsv");
     add_sources(files, workspace, "smoke/");
     return files;
 }
 
-ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GError **error)
+ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GBytes *probe,
+                            GError **error)
 {
     g_autoptr(ImgFileSet) files = common_files(workspace);
+    img_fileset_add_program(files, IMG_CHECKS_FOLDER "/imgprobe", probe);
+    img_fileset_add_scratch(files, IMG_CHECKS_FOLDER "/work");
     return add_own_files(files, workspace, check, error) ? g_steal_pointer(&files) : NULL;
 }
 
@@ -169,19 +196,24 @@ char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolea
     g_autoptr(json_t) checks = img_suite_list(workspace, spec, error);
     if (!checks)
         return NULL;
+    /* Whether the fleet is empty must not matter where the fleet does not. */
+    for (gsize i = json_array_size(checks); !img_spec_needs_gpu(spec) && i-- > 0;) {
+        if (img_json_is(img_json_find(workspace->checks, "id",
+                                      img_json_text(json_array_get(checks, i), "id")),
+                        "needs", "fleet"))
+            json_array_remove(checks, i);
+    }
     img_json_each (checks, check) {
         g_autoptr(ImgFileSet) files = img_fileset_new();
         if (!add_own_files(files, workspace, check, error))
             return NULL;
         json_object_set_new(check, "files", img_fileset_ids(files));
     }
-    /* The fleet and the GPU policy mean nothing to an image that has no use for a GPU. */
-    gboolean uses_gpu = FALSE;
-    img_json_each (checks, check)
-        uses_gpu |= img_json_flag(check, "gpu");
+    /* The fleet and the GPU policy do not retest an image whose name and checks ask for no GPU. */
+    gboolean uses_gpu = img_spec_needs_gpu(spec);
     g_autoptr(ImgFileSet) common = common_files(workspace);
-    g_autoptr(json_t) all = json_pack("[O o O? O? b]", checks, img_fileset_ids(common),
-                                      json_object_get(spec->entry, "waive"),
-                                      uses_gpu ? spec->fleet : NULL, uses_gpu && gpu_off);
+    g_autoptr(json_t) all = json_pack(
+        "[O s o O? O? b]", checks, img_probe_hash(), img_fileset_ids(common),
+        json_object_get(spec->entry, "waive"), uses_gpu ? spec->fleet : NULL, uses_gpu && gpu_off);
     return img_digest_short(all, HASH_LENGTH);
 }

@@ -1,30 +1,31 @@
 #include "verify/verify.h"
 
-#include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "engine/container.h"
 #include "registry/registry.h"
-#include "spec/gpus.h"
+#include "verify/batch.h"
 #include "verify/fleet.h"
+#include "verify/probe.h"
 #include "verify/suite.h"
+#include "verify/variables.h"
 
-enum { NONCE_LIMIT = 60000, PROOF_TERMS = 256, PROOF_MODULUS = 65521, INVENTORY_LIMIT_S = 120 };
-
-typedef struct {
-    const json_t *check;
-    ImgTask *task;
-    ImgReport *report;
-    json_t *result;
-    GError *error;
-} Run;
+enum { NONCE_LIMIT = 60000, PROOF_TERMS = 256, PROOF_MODULUS = 65521 };
 
 typedef struct {
     const ImgVerify *verify;
     ImgTask *task;
-    json_t *image_env, *environment;
-    GPtrArray *batch; /* Of Run. */
+    guint32 nonce;
+    GBytes *probe;
+    json_t *checks, *variables;
+    GPtrArray *runs;   /* Of ImgRun, in the order of the report. */
+    const json_t *gpu; /* Once one has been attached. */
 } Runner;
+
+typedef struct {
+    const Runner *runner;
+    ImgBatch batch;
+    GError *error;
+} Job;
 
 guint32 img_verify_proof(guint32 nonce)
 {
@@ -34,344 +35,355 @@ guint32 img_verify_proof(guint32 nonce)
     return sum;
 }
 
-static void add_architectures(json_t *environment, const ImgVerify *verify, const char *arch_list)
+static void run_free(gpointer data)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) listed = img_gpus_expand(verify->workspace, arch_list, &cause);
-    g_autoptr(json_t) all = listed ? json_incref(listed) : json_array(), fleet = json_array(),
-                      compat = json_array();
-    img_json_each (verify->spec->fleet, machine) {
-        g_autoptr(json_t) archs =
-            img_gpus_expand(verify->workspace, img_json_text(machine, "arch"), NULL);
-        img_json_each (archs, each) {
-            g_autofree char *arch =
-                g_strndup(json_string_value(each), strcspn(json_string_value(each), "+"));
-            if (!img_json_has(fleet, arch))
-                img_json_add(fleet, arch);
-            if (!img_json_has(all, arch))
-                img_json_add(all, arch);
-        }
-        if (img_json_flag(machine, "compat"))
-            json_array_append(compat, json_object_get(machine, "name"));
-    }
-    const char *names[] = {"ARCHS", "FLEET_ARCHS", "COMPAT_FOR"};
-    const json_t *lists[] = {all, fleet, compat};
-    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *words = img_json_join(lists[i], " ");
-        img_json_set(environment, names[i], words);
-    }
-    img_json_set(environment, "ARCH_LIST_FAULT", cause ? cause->message : "");
-}
-
-static json_t *make_environment(const ImgVerify *verify, const json_t *image_env)
-{
-    const ImgSpec *spec = verify->spec;
-    json_t *environment = json_object();
-    img_json_set(environment, "WANT_CUDA", img_text_or(img_spec_version(spec, "cuda"), ""));
-    img_json_set(environment, "WANT_CUDNN", img_text_or(img_spec_version(spec, "cudnn"), ""));
-    img_json_setf(environment, "NONCE", "%d", g_random_int_range(1, NONCE_LIMIT));
-    if (spec->system) {
-        img_json_setf(environment, "WANT_OS", "%s %s", img_json_text(spec->system, "os"),
-                      img_json_text(spec->system, "version"));
-        img_json_set(environment, "WANT_ARCH", spec->arch);
-    }
-    add_architectures(environment, verify, img_json_text(image_env, "TORCH_CUDA_ARCH_LIST"));
-    return environment;
-}
-
-static void take_line(const char *line, void *data)
-{
-    Run *run = data;
-    if (!img_report_take(run->report, line))
-        img_task_say(run->task, "output", "[%s] %s", img_json_text(run->check, "id"), line);
-}
-
-static int run_container(const Runner *runner, Run *run, GError **error)
-{
-    const ImgVerify *verify = runner->verify;
-    gboolean on_gpu = img_json_flag(run->check, "gpu");
-    g_autoptr(ImgFileSet) files = img_suite_files(verify->workspace, run->check, error);
-    if (!files)
-        return -1;
-    g_autoptr(json_t) environment = json_copy(runner->environment);
-    json_object_set(environment, "WANT", json_object_get(run->check, "want"));
-    /* Where NVIDIA's runtime is the engine's default, it would otherwise put the driver in. */
-    if (!on_gpu)
-        img_json_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
-    /* The mapped driver goes last, so that a libcuda of the image's own still shows itself. */
-    const char *driver = on_gpu ? img_json_text(verify->gpu, "library_path") : NULL;
-    const char *ahead = img_text_or(img_json_text(runner->image_env, "LD_LIBRARY_PATH"), "");
-    if (driver)
-        img_json_setf(environment, "LD_LIBRARY_PATH", "%s%s%s", ahead, *ahead ? ":" : "", driver);
-    g_autoptr(json_t) command =
-        json_pack("[s s s+]", "/bin/sh", "/" IMG_CHECKS_FOLDER "/checks/run.sh",
-                  "/" IMG_CHECKS_FOLDER "/", img_json_text(run->check, "script"));
-    g_autoptr(ImgTask) task =
-        img_task_child(runner->task, NULL, img_json_int(run->check, "seconds"));
-    run->task = runner->task;
+    ImgRun *run = data;
     g_clear_pointer(&run->report, img_report_free);
-    run->report = img_report_new();
-    ImgContainer container = {img_json_text(verify->image, "Id"),
-                              verify->owner,
-                              command,
-                              environment,
-                              on_gpu ? json_object_get(verify->gpu, "host_config") : NULL,
-                              files,
-                              take_line,
-                              run};
-    return img_container_run(verify->engine, task, &container, error);
+    g_free(run);
 }
 
-/* Turns what stopped a check into a finding, if the image is to blame. */
-static gboolean blame_image(const Runner *runner, Run *run, const GError *cause)
+static void runner_clear(Runner *runner)
 {
-    if (img_error_is(cause, IMG_ERROR_TIMEOUT) && img_task_check(runner->task, NULL))
-        img_report_add(run->report, "failed", cause->message, NULL, "jobs that hang",
-                       "find out from the log what hung, or raise the check's time limit");
-    else if (img_error_is(cause, IMG_ERROR_FAILED) &&
-             img_text_matches(".*(/bin/sh|unable to find user|exec format error).*",
-                              cause->message))
-        img_report_add(run->report, "failed", cause->message, "/bin/sh",
-                       "containers that do not start",
-                       "give the image a shell and a user that exists");
-    else
-        return FALSE;
-    return TRUE;
+    g_ptr_array_unref(runner->runs);
+    g_bytes_unref(runner->probe);
+    json_decref(runner->checks);
+    json_decref(runner->variables);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Runner, runner_clear)
+
+static Runner runner_start(ImgTask *task, const ImgVerify *verify)
+{
+    guint32 nonce = g_random_int_range(1, NONCE_LIMIT);
+    return (Runner){verify,
+                    task,
+                    nonce,
+                    .checks = json_array(),
+                    .variables =
+                        img_variables_make(verify->workspace, verify->spec, verify->image, nonce),
+                    .runs = g_ptr_array_new_with_free_func(run_free)};
 }
 
-static void run_check(const Runner *runner, Run *run)
+/* Takes @check. */
+static ImgRun *add_run(Runner *runner, json_t *check)
 {
-    const char *id = img_json_text(run->check, "id");
-    gint64 start = g_get_monotonic_time();
-    g_autoptr(GError) cause = NULL;
-    int exit_code = run_container(runner, run, &cause);
+    ImgRun *run = g_new0(ImgRun, 1);
+    run->check = check;
+    json_array_append_new(runner->checks, check);
+    g_ptr_array_add(runner->runs, run);
+    return run;
+}
+
+static const char *id_of(const ImgRun *run)
+{
+    return img_json_text(run->check, "id");
+}
+
+static const ImgRun *find_run(const Runner *runner, const char *id)
+{
+    for (guint i = 0; i < runner->runs->len; i++) {
+        if (img_text_is(id_of(runner->runs->pdata[i]), id))
+            return runner->runs->pdata[i];
+    }
+    return NULL;
+}
+
+static const char *waiver_of(const Runner *runner, const char *id)
+{
+    return img_json_text(runner->verify->spec->entry, "waive", id);
+}
+
+static gboolean is_shown(const ImgRun *run)
+{
+    return run->report && *id_of(run) != '@';
+}
+
+static void run_job(gsize index, void *data)
+{
+    Job *job = (Job *)data + index;
+    const Runner *runner = job->runner;
+    if (!img_gate_enter(runner->verify->containers, runner->task, &job->error))
+        return;
+    gboolean ran = img_batch_run(runner->task, &job->batch, &job->error);
     /* A container can lose its GPU when the host's services reload; a fresh one has it again. */
-    if (!cause && img_json_flag(run->check, "gpu") &&
-        img_json_text(img_report_said(run->report), "host"))
-        exit_code = run_container(runner, run, &cause);
-    if (cause && !blame_image(runner, run, cause)) {
-        if (img_error_is(cause, IMG_ERROR_FAILED) || img_error_is(cause, IMG_ERROR_NOT_FOUND))
-            cause->code = IMG_ERROR_UNAVAILABLE;
-        g_propagate_prefixed_error(&run->error, g_steal_pointer(&cause),
-                                   "cannot run the check '%s': ", id);
-        return;
+    if (!ran && job->batch.gpu && img_error_is(job->error, IMG_ERROR_UNAVAILABLE)) {
+        g_clear_error(&job->error);
+        ran = img_batch_run(runner->task, &job->batch, &job->error);
     }
-    const char *host = img_json_text(img_report_said(run->report), "host");
-    if (host && img_json_flag(run->check, "gpu")) {
-        g_set_error(&run->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
-                    "a fault of the GPU host, not of the image: %s", host);
-        return;
-    }
-    run->result = img_report_result(run->report, id, MAX(exit_code, 0),
-                                    img_json_text(runner->verify->spec->entry, "waive", id));
-    if (img_text_matches(".*No space left on device.*", img_json_text(run->result, "output")) ||
-        img_text_matches(".*No space left on device.*", img_json_text(run->result, "detail"))) {
-        g_set_error(
-            &run->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
-            "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);
-        return;
-    }
-    json_object_set_new(run->result, "seconds", json_real(img_clock_elapsed(start)));
-    img_task_say(runner->task, "step", "%s: %s", id, img_json_text(run->result, "status"));
-}
-
-static void run_batch_item(gsize index, void *data)
-{
-    const Runner *runner = data;
-    Run *run = runner->batch->pdata[index];
-    if (!img_gate_enter(runner->verify->containers, runner->task, &run->error))
-        return;
-    run_check(runner, run);
     img_gate_leave(runner->verify->containers);
+    for (guint i = 0; ran && i < job->batch.runs->len; i++) {
+        const ImgRun *run = job->batch.runs->pdata[i];
+        if (is_shown(run))
+            img_task_say(runner->task, "step", "%s: %s", id_of(run),
+                         img_report_status(run->report, waiver_of(runner, id_of(run))));
+    }
 }
 
 static int longest_first(gconstpointer a, gconstpointer b)
 {
-    return (int)(img_json_int((*(Run *const *)b)->check, "seconds") -
-                 img_json_int((*(Run *const *)a)->check, "seconds"));
+    gint64 one = img_batch_seconds(&((const Job *)a)->batch),
+           other = img_batch_seconds(&((const Job *)b)->batch);
+    return (one < other) - (one > other);
 }
 
-static gboolean run_batch(Runner *runner, GPtrArray *runs, gboolean on_gpu, GError **error)
+/* Each script gets a container, and the probe's own checks share one. */
+static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
 {
-    g_autoptr(GPtrArray) batch = g_ptr_array_new();
-    for (guint i = 0; i < runs->len; i++) {
-        if (img_json_flag(((Run *)runs->pdata[i])->check, "gpu") == on_gpu)
-            g_ptr_array_add(batch, runs->pdata[i]);
+    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(Job));
+    GPtrArray *shared = NULL;
+    for (guint i = 0; i < runner->runs->len; i++) {
+        ImgRun *run = runner->runs->pdata[i];
+        if (run->report || img_json_flag(run->check, "gpu") != on_gpu)
+            continue;
+        gboolean script = img_json_text(run->check, "script") != NULL;
+        GPtrArray *runs = script ? NULL : shared;
+        if (!runs) {
+            runs = g_ptr_array_new();
+            Job job = {runner,
+                       {runner->verify, runner->probe, runner->variables, runner->gpu, runs},
+                       NULL};
+            g_array_append_val(jobs, job);
+        }
+        shared = script ? shared : runs;
+        g_ptr_array_add(runs, run);
     }
-    g_ptr_array_sort(batch, longest_first);
-    runner->batch = batch;
-    img_parallel(batch->len, on_gpu ? 1 : batch->len, run_batch_item, runner);
-    runner->batch = NULL;
-    for (guint i = 0; i < batch->len; i++) {
-        Run *run = batch->pdata[i];
-        if (run->error)
-            return img_pass_on(error, run->error);
+    g_array_sort(jobs, longest_first);
+    return jobs;
+}
+
+static gboolean run_all(const Runner *runner, gboolean on_gpu, GError **error)
+{
+    g_autoptr(GArray) jobs = make_jobs(runner, on_gpu);
+    img_parallel(jobs->len, on_gpu ? 1 : jobs->len, run_job, jobs->data);
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < jobs->len; i++) {
+        img_error_keep_first(&first, g_array_index(jobs, Job, i).error);
+        g_ptr_array_unref(g_array_index(jobs, Job, i).batch.runs);
     }
-    return TRUE;
+    return !first || img_pass_on(error, first);
 }
 
-static void run_free(gpointer data)
+/* Only our own checks count: a user's cannot vouch for the GPU. */
+static const char *find_fact(const Runner *runner, const char *name)
 {
-    Run *run = data;
-    g_clear_pointer(&run->report, img_report_free);
-    g_clear_error(&run->error);
-    json_decref(run->result);
-    g_free(run);
-}
-
-static Run *add_run(GPtrArray *runs, const json_t *check)
-{
-    Run *run = g_new0(Run, 1);
-    run->check = check;
-    g_ptr_array_add(runs, run);
-    return run;
-}
-
-/* The facts of our own checks. A user's check cannot vouch for the GPU. */
-static json_t *gather_facts(const GPtrArray *runs, gboolean *failed)
-{
-    json_t *facts = json_object();
-    for (guint i = 0; i < runs->len; i++) {
-        const Run *run = runs->pdata[i];
-        if (run->report && !json_object_get(run->check, "custom"))
-            json_object_update(facts, json_object_get(img_report_said(run->report), "facts"));
-        *failed |= img_json_is(run->result, "status", "failed");
+    for (guint i = 0; i < runner->runs->len; i++) {
+        const ImgRun *run = runner->runs->pdata[i];
+        const char *value =
+            run->report ? img_json_text(img_report_said(run->report), "facts", name) : NULL;
+        if (value && !json_object_get(run->check, "custom"))
+            return value;
     }
-    return facts;
+    return NULL;
 }
 
-static gboolean needs_gpu(const ImgVerify *verify, const GPtrArray *runs, const json_t *facts)
+static gboolean has_failed(const Runner *runner)
 {
-    gboolean needed = img_spec_has_gpu_code(verify->spec) || json_object_get(facts, "cuda");
-    for (guint i = 0; i < runs->len; i++) {
-        const json_t *check = ((Run *)runs->pdata[i])->check;
-        needed |= img_json_flag(check, "gpu") && json_object_get(check, "custom");
+    for (guint i = 0; i < runner->runs->len; i++) {
+        const ImgRun *run = runner->runs->pdata[i];
+        if (is_shown(run) &&
+            img_text_is(img_report_status(run->report, waiver_of(runner, id_of(run))), "failed"))
+            return TRUE;
     }
-    return needed;
+    return FALSE;
 }
 
-static gboolean run_gpu_checks(Runner *runner, GPtrArray *runs, GError **error)
+/* An image whose name has no CUDA may hold some that it never uses. A waiver says so. */
+static gboolean is_gpu_image(const Runner *runner)
+{
+    if (img_spec_has_gpu_code(runner->verify->spec))
+        return TRUE;
+    return (find_fact(runner, "cuda") || find_fact(runner, "has-cuda")) &&
+           !waiver_of(runner, "gpu-runtime");
+}
+
+static gboolean has_gpu_check(const Runner *runner, gboolean custom)
+{
+    for (guint i = 0; i < runner->runs->len; i++) {
+        const json_t *check = ((ImgRun *)runner->runs->pdata[i])->check;
+        if (img_json_flag(check, "gpu") && (json_object_get(check, "custom") != NULL) == custom)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void skip(ImgRun *run, const char *reason)
+{
+    run->report = img_report_new();
+    img_report_end(run->report, "skipped", reason);
+}
+
+static void skip_the_rest(const Runner *runner, const char *reason)
+{
+    for (guint i = 0; i < runner->runs->len; i++) {
+        ImgRun *run = runner->runs->pdata[i];
+        if (!run->report)
+            skip(run, reason);
+    }
+}
+
+static void skip_what_cannot_run(const Runner *runner)
+{
+    for (guint i = 0; i < runner->runs->len; i++) {
+        ImgRun *run = runner->runs->pdata[i];
+        const ImgRun *before = find_run(runner, img_json_text(run->check, "after"));
+        if (run->report || json_object_get(run->check, "custom"))
+            continue;
+        if (!is_gpu_image(runner)) {
+            skip(run, "the image has no CUDA");
+        } else if (before && before->report &&
+                   img_text_is(img_report_status(before->report, NULL), "failed")) {
+            g_autofree char *reason = g_strdup_printf("the check '%s' failed", id_of(before));
+            skip(run, reason);
+        }
+    }
+}
+
+static gboolean run_gpu_checks(Runner *runner, GError **error)
 {
     const ImgVerify *verify = runner->verify;
-    gboolean failed = FALSE;
-    g_autoptr(json_t) facts = gather_facts(runs, &failed);
-    const char *why_not = img_json_text(verify->gpu, "why_not"),
-               *reason = why_not ? "no GPU here" : NULL;
-    if (!needs_gpu(verify, runs, facts))
-        reason = "the image has no CUDA";
-    else if (failed)
-        reason = "another check failed";
-    else if (why_not && verify->gpu_required)
-        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+    skip_what_cannot_run(runner);
+    if (!is_gpu_image(runner) && !has_gpu_check(runner, TRUE))
+        return TRUE;
+    const json_t *gpu = verify->find_gpu(runner->task, verify->data, error);
+    if (!gpu)
+        return FALSE;
+    const char *why_not = img_json_text(gpu, "why_not");
+    if (why_not) {
+        skip_the_rest(runner, "no GPU here");
+        return !verify->gpu_required ||
+               img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "a GPU is required, and none can be attached (%s)", why_not);
-    if (!reason) {
-        if (!img_gate_enter(verify->gpu_turns, runner->task, error))
-            return FALSE;
-        gboolean ran = run_batch(runner, runs, TRUE, error);
-        img_gate_leave(verify->gpu_turns);
-        return ran;
     }
-    for (guint i = 0; i < runs->len; i++) {
-        Run *run = runs->pdata[i];
-        if (!run->result)
-            run->result = json_pack("{sO ss ss s[]}", "id", json_object_get(run->check, "id"),
-                                    "status", "skipped", "detail", reason, "findings");
-    }
-    return TRUE;
+    if (!img_gate_enter(verify->gpu_turns, runner->task, error))
+        return FALSE;
+    runner->gpu = gpu;
+    gboolean ran = run_all(runner, TRUE, error);
+    img_gate_leave(verify->gpu_turns);
+    return ran;
 }
 
-static const char *judge(const Runner *runner, const GPtrArray *runs, json_t *result)
+static void check_fleet(Runner *runner)
 {
     const ImgVerify *verify = runner->verify;
-    gboolean failed = FALSE;
-    g_autoptr(json_t) facts = gather_facts(runs, &failed);
-    if (json_object_get(facts, "gpu"))
-        json_object_set_new(result, "gpu",
-                            json_pack("{sO sO? sO? sO? sO?}", "name", json_object_get(facts, "gpu"),
-                                      "driver", json_object_get(facts, "driver"), "arch",
-                                      json_object_get(facts, "arch"), "libcuda",
-                                      json_object_get(facts, "libcuda"), "route",
-                                      json_object_get(verify->gpu, "route")));
-    if (failed)
-        return "failed";
-    if (!needs_gpu(verify, runs, facts))
-        return "passed";
-    guint32 nonce = (guint32)img_units_number(img_json_text(runner->environment, "NONCE"), 0);
-    gboolean proven =
-        img_units_number(img_json_text(facts, "proof"), -1) == img_verify_proof(nonce);
-    gboolean only_users_checks = verify->spec->name && !img_spec_has_gpu_code(verify->spec);
-    return json_object_get(verify->gpu, "route") && (proven || only_users_checks)
-               ? "passed"
-               : "passed-without-gpu";
-}
-
-static void add_fleet_result(const Runner *runner, GPtrArray *runs)
-{
-    const ImgVerify *verify = runner->verify;
-    const char *requirement = img_json_text(runner->image_env, "NVIDIA_REQUIRE_CUDA");
-    if (!requirement || json_array_size(verify->spec->fleet) == 0 ||
+    g_autoptr(json_t) variables =
+        img_image_environment(img_json_get(verify->image, "Config", "Env"));
+    const char *driver_cuda = find_fact(runner, "driver-cuda");
+    if (!img_json_text(variables, "NVIDIA_REQUIRE_CUDA") ||
         (verify->only && !img_json_has(verify->only, "fleet")))
         return;
     g_autoptr(ImgReport) report = img_report_new();
-    img_fleet_check(verify->workspace, verify->spec, requirement, report);
-    add_run(runs, NULL)->result =
-        img_report_result(report, "fleet", 0, img_json_text(verify->spec->entry, "waive", "fleet"));
+    img_fleet_check(verify->workspace, verify->spec, variables, report);
+    gboolean unmet = driver_cuda && !img_json_is(runner->gpu, "route", "request") &&
+                     img_fleet_check_tester(variables, driver_cuda, report);
+    if (unmet || json_array_size(verify->spec->fleet) > 0)
+        add_run(runner, json_pack("{ss}", "id", "fleet"))->report = g_steal_pointer(&report);
 }
 
-static gboolean choose_runs(const ImgVerify *verify, const json_t *checks, GPtrArray *runs,
-                            GError **error)
+static void describe(const Runner *runner, json_t *result)
 {
+    json_t *checks = json_array();
+    json_object_set_new(result, "checks", checks);
+    for (guint i = 0; i < runner->runs->len; i++) {
+        const ImgRun *run = runner->runs->pdata[i];
+        if (!is_shown(run))
+            continue;
+        json_t *check = img_report_result(run->report, id_of(run), waiver_of(runner, id_of(run)));
+        json_object_set_new(check, "seconds", json_real(run->seconds));
+        json_array_append_new(checks, check);
+    }
+    if (find_fact(runner, "gpu"))
+        json_object_set_new(result, "gpu",
+                            json_pack("{ss ss? ss? ss? sO?}", "name", find_fact(runner, "gpu"),
+                                      "driver", find_fact(runner, "driver"), "arch",
+                                      find_fact(runner, "arch"), "libcuda",
+                                      find_fact(runner, "libcuda"), "route",
+                                      json_object_get(runner->gpu, "route")));
+}
+
+static const char *judge(const Runner *runner, GError **error)
+{
+    if (has_failed(runner))
+        return "failed";
+    if (!is_gpu_image(runner))
+        return has_gpu_check(runner, TRUE) && !runner->gpu ? "passed-without-gpu" : "passed";
+    if (runner->gpu &&
+        img_units_number(find_fact(runner, "proof"), -1) == img_verify_proof(runner->nonce))
+        return "passed";
+    if (runner->verify->gpu_required && !runner->verify->only)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                             "a GPU is required, and no check brought proof that one did any work");
+    return "passed-without-gpu";
+}
+
+static gboolean choose_runs(Runner *runner, GError **error)
+{
+    const ImgVerify *verify = runner->verify;
+    g_autoptr(json_t) checks = img_suite_list(verify->workspace, verify->spec, error);
+    if (!checks)
+        return FALSE;
     img_json_each (verify->only, id) {
         if (!img_json_find(checks, "id", json_string_value(id)) &&
             !img_text_is(json_string_value(id), "fleet"))
             return img_fail(error, IMG_ERROR_INVALID, "this image has no check named '%s'",
                             json_string_value(id));
     }
+    gboolean examines = FALSE;
     img_json_each (checks, check) {
-        if (!verify->only || img_json_has(verify->only, img_json_text(check, "id")))
-            add_run(runs, check);
+        if (verify->only && !img_json_has(verify->only, img_json_text(check, "id")))
+            continue;
+        add_run(runner, json_incref(check));
+        examines |= !img_json_text(check, "script");
     }
+    if (!img_spec_has_gpu_code(verify->spec) && (examines || has_gpu_check(runner, FALSE)))
+        add_run(runner, img_suite_errand("@survey"));
     return TRUE;
+}
+
+static json_t *packages_of(const ImgRun *inventory)
+{
+    return json_incref(json_object_get(img_report_said(inventory->report), "packages"));
 }
 
 json_t *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error)
 {
-    g_autoptr(json_t) check = json_pack("{ss ss si}", "id", "inventory", "script",
-                                        "checks/inventory.sh", "seconds", INVENTORY_LIMIT_S);
-    g_autoptr(json_t) environment = json_object();
-    Run run = {.check = check};
-    int exit_code = run_container(&(Runner){verify, task, .environment = environment}, &run, error);
-    g_autoptr(ImgReport) report = run.report;
-    if (exit_code > 0)
-        return img_fail_null(error, IMG_ERROR_FAILED,
-                             "cannot list the image's packages: exit code %d", exit_code);
-    return exit_code == 0 ? json_incref(json_object_get(img_report_said(report), "packages"))
-                          : NULL;
+    g_auto(Runner) runner = runner_start(task, verify);
+    const ImgRun *inventory = add_run(&runner, img_suite_errand("@inventory"));
+    runner.probe = img_probe_for_engine(verify->engine, task, error);
+    if (!runner.probe || !run_all(&runner, FALSE, error))
+        return NULL;
+    g_autoptr(json_t) result = img_report_result(inventory->report, "inventory", NULL);
+    if (img_json_is(result, "status", "failed"))
+        return img_fail_null(error, IMG_ERROR_FAILED, "cannot list the image's packages: %s",
+                             img_json_text(result, "detail"));
+    return packages_of(inventory);
 }
 
 gboolean img_verify_run(ImgTask *task, const ImgVerify *verify, json_t *result, GError **error)
 {
     json_object_set_new(result, "verdict", json_null());
-    g_autoptr(json_t) checks = img_suite_list(verify->workspace, verify->spec, error);
-    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(run_free);
-    if (!checks || !choose_runs(verify, checks, runs, error))
+    g_auto(Runner) runner = runner_start(task, verify);
+    if (!choose_runs(&runner, error))
         return FALSE;
-    g_autoptr(json_t) image_env =
-        img_image_environment(img_json_get(verify->image, "Config", "Env"));
-    g_autoptr(json_t) environment = make_environment(verify, image_env);
-    Runner runner = {verify, task, image_env, environment, NULL};
-
-    gboolean ran = run_batch(&runner, runs, FALSE, error);
-    add_fleet_result(&runner, runs);
-    ran = ran && run_gpu_checks(&runner, runs, error);
-    json_t *results = json_array();
-    for (guint i = 0; i < runs->len; i++)
-        json_array_append(results, ((Run *)runs->pdata[i])->result);
-    json_object_set_new(result, "checks", results);
-    if (!ran)
+    const ImgRun *inventory =
+        verify->inventory ? add_run(&runner, img_suite_errand("@inventory")) : NULL;
+    runner.probe = img_probe_for_engine(verify->engine, task, error);
+    if (!runner.probe || !run_all(&runner, FALSE, error)) {
+        describe(&runner, result);
         return FALSE;
-    img_json_set(result, "verdict", judge(&runner, runs, result));
-    if (verify->inventory)
-        json_object_set_new(result, "packages", img_verify_inventory(task, verify, NULL));
+    }
+    g_autoptr(GError) cause = NULL;
+    run_gpu_checks(&runner, &cause);
+    check_fleet(&runner);
+    /* What failed without a GPU has failed, whatever becomes of the GPU. */
+    if (img_error_status(cause) == IMG_STATUS_UNAVAILABLE && has_failed(&runner)) {
+        skip_the_rest(&runner, cause->message);
+        g_clear_error(&cause);
+    }
+    describe(&runner, result);
+    const char *verdict = cause ? NULL : judge(&runner, &cause);
+    if (!verdict)
+        return img_pass_on(error, cause);
+    img_json_set(result, "verdict", verdict);
+    if (inventory)
+        json_object_set_new(result, "packages", packages_of(inventory));
     return TRUE;
 }

@@ -1,4 +1,4 @@
-/* verify/verify.h: running an image's checks, each in a container of its own, and judging it. */
+/* verify/verify.h: running an image's checks, and judging it. */
 #pragma once
 
 #include "core/parallel.h"
@@ -11,7 +11,10 @@ typedef struct {
     ImgEngine *engine;
     const json_t *image; /* As the engine describes it. */
     const char *owner;
-    const json_t *gpu; /* From img_attach_find(). */
+    /* Gives what img_attach_find() does, borrowed. Called only for an image that has use for a GPU.
+     */
+    const json_t *(*find_gpu)(ImgTask *task, void *data, GError **error);
+    void *data;
     gboolean gpu_required;
     ImgGate *containers, *gpu_turns;
     const json_t *only; /* The ids to run, or NULL for all. */

@@ -9,7 +9,7 @@ static void collect(const char *line, void *lines)
 static char *read_in_pieces(const char *bytes, gsize size, gsize piece)
 {
     GString *lines = g_string_new(NULL);
-    ImgFrames frames = img_frames_start(collect, lines);
+    ImgFrames frames = img_frames_start(collect, collect, lines);
     for (gsize at = 0; at < size; at += piece)
         img_frames_feed(bytes + at, MIN(piece, size - at), &frames);
     img_frames_finish(&frames);

@@ -84,7 +84,7 @@ START_TEST(frames_give_the_same_lines_in_pieces_of_any_size)
     static const char log[] =
         "\1\0\0\0\0\0\0\2on\2\0\0\0\0\0\0\4err\n\1\0\0\0\0\0\0\0\1\0\0\0\0\0\0\6e\r\ntwo";
     g_autoptr(GString) lines = g_string_new(NULL);
-    ImgFrames frames = img_frames_start(collect, lines);
+    ImgFrames frames = img_frames_start(collect, collect, lines);
     for (gsize at = 0; at < sizeof log - 1; at += _i)
         img_frames_feed(log + at, MIN((gsize)_i, sizeof log - 1 - at), &frames);
     img_frames_finish(&frames);

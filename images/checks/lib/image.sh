@@ -12,11 +12,11 @@ PYTHON=$(command -v python || command -v python3)
 NVCC=$(command -v nvcc || first_existing "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" /usr/local/cuda/bin/nvcc)
 LOADER=$(first_existing /lib64/ld-linux-*.so.* /lib/ld-linux-*.so.* /lib64/ld64.so.*)
 
-# A toolkit in a conda prefix is on no search path until the prefix is activated.
+# The conda prefix that holds nvcc, if one does.
 CONDA=
 [ ! -d "${NVCC%/bin/nvcc}/conda-meta" ] || CONDA=${NVCC%/bin/nvcc}
 
-cxx() { command -v "${CXX:-c++}" || command -v g++ || first_existing "$CONDA"/bin/*-linux-gnu-c++; }
+cxx() { command -v "${CXX:-c++}" || command -v g++; }
 
 need_nvcc() {
     [ -z "$NVCC" ] || return 0
@@ -26,13 +26,8 @@ need_nvcc() {
 
 nvcc_version() { "$1" --version 2>/dev/null | sed -n 's/.*release \([0-9.]*\),.*/\1/p'; }
 
-run_nvcc() {
-    if [ -n "$CONDA" ]; then
-        set -- -I"$CONDA/include" -L"$CONDA/lib" -Xlinker -rpath,"$CONDA/lib" "$@"
-        command -v gcc >/dev/null || set -- -ccbin "$(cxx)" "$@"
-    fi
-    "$NVCC" -Wno-deprecated-gpu-targets "$@"
-}
+# nvcc as its users run it: with no path or compiler that they would not name.
+run_nvcc() { "$NVCC" -Wno-deprecated-gpu-targets "$@"; }
 
 # The release of the image's toolkit, or of its run-time if it has no nvcc; else nothing.
 image_cuda() {
@@ -50,10 +45,7 @@ file_version() { readlink -f "$1" | sed -n 's/.*\.so\.//p'; }
 trace() { LD_TRACE_LOADED_OBJECTS=1 LD_PRELOAD=$2 "$LOADER" "$1" 2>&1; }
 
 # Where the loader finds a library by its name.
-find_library() {
-    trace /bin/sh "$1" | sed -n "s|^[[:space:]]*$1 => \(/.*\) (0x.*|\1|p" | grep . ||
-        first_existing "${CONDA:-/nonexistent}/lib/$1"
-}
+find_library() { "$PROBE" find "$1"; }
 
 # Every folder of Python packages, on sys.path or not.
 site_folders() {

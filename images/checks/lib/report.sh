@@ -3,10 +3,7 @@
 # later have seen, and the fix.
 
 report() {
-    printf '@%s' "$1"
-    shift
-    for field; do printf '\t%s' "$(printf %s "$field" | tr '\t\n' '  ')"; done
-    echo
+    { printf '%s\037' "$@" && printf '\036'; } >>"$IMGCTL_REPORT" || kill $$
 }
 
 # These report and go on.
@@ -26,6 +23,7 @@ try() {
     found_=$1 later_=$2 fix_=$3
     shift 3
     "$@" >output 2>&1 && return
+    [ $? != 137 ] || host_fault "$1 was killed, perhaps for want of memory"
     tail -n 40 output
     first_=$({ grep -iE 'error|fatal|undefined|cannot|not found|no such' output || tail -n 1 output; } | head -n 1)
     # The linker starts its messages with its own path.
@@ -34,7 +32,9 @@ try() {
 }
 
 need_program() {
-    command -v "$1" >/dev/null || fail "$1 is missing" "" "$1: command not found" "install it, and put it on PATH"
+    command -v "$1" >/dev/null && return
+    ! why_=$("$PROBE" why-not "$1") || fail "$why_" "" "$1: Permission denied" "install it where the image's user may run it"
+    fail "$1 is missing" "" "$1: command not found" "install it, and put it on PATH"
 }
 
 # version_matches WANT FOUND: as far as WANT is written.

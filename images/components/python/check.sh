@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+if [ -z "$PYTHON" ] && "$PROBE" why-not python3 >/dev/null; then need_program python3; fi
 [ -n "$PYTHON" ] || need_program python
 found=$("$PYTHON" -c 'import platform; print(platform.python_version())')
 want_version Python "${WANT%t}" "$found" "$PYTHON"

@@ -1,0 +1,196 @@
+#include "verify/batch.h"
+
+#include "core/text.h"
+#include "engine/container.h"
+#include "registry/registry.h"
+#include "verify/suite.h"
+
+/* The probe keeps the checks' time limits itself. Past these, it is the engine that has stopped. */
+enum { SCRIPT_GRACE_S = 180, EXAMINATION_LIMIT_S = 4 * 3600 };
+
+typedef struct {
+    const ImgBatch *batch;
+    ImgTask *task;
+    ImgReport *pending; /* Of the check that has not ended yet. */
+} Reader;
+
+static ImgRun *first_run(const ImgBatch *batch)
+{
+    return batch->runs->pdata[0];
+}
+
+static const char *script_of(const ImgBatch *batch)
+{
+    return img_json_text(first_run(batch)->check, "script");
+}
+
+gint64 img_batch_seconds(const ImgBatch *batch)
+{
+    gint64 seconds = 0;
+    for (guint i = 0; i < batch->runs->len; i++)
+        seconds += img_json_int(((ImgRun *)batch->runs->pdata[i])->check, "seconds");
+    return seconds;
+}
+
+/* The engine keeps no order between the two streams, so a script's output may follow its end. */
+static void take_output(const char *line, void *data)
+{
+    const Reader *reader = data;
+    const ImgRun *run = first_run(reader->batch);
+    gboolean script = script_of(reader->batch) != NULL;
+    img_report_add_output(script && run->report ? run->report : reader->pending, line);
+    img_task_say(reader->task, "output", "[%s] %s",
+                 script ? img_json_text(run->check, "id") : "probe", line);
+}
+
+static void take_result(const char *line, void *data)
+{
+    Reader *reader = data;
+    g_auto(GStrv) end = img_text_capture("@end\\t([^\\t]*)\\t([0-9.]*)", line);
+    if (g_str_has_prefix(line, "@output\t"))
+        take_output(line + strlen("@output\t"), reader);
+    else if (!end)
+        img_report_take(reader->pending, line);
+    for (guint i = 0; end && i < reader->batch->runs->len; i++) {
+        ImgRun *run = reader->batch->runs->pdata[i];
+        if (run->report || !img_json_is(run->check, "id", end[0]))
+            continue;
+        run->report = reader->pending;
+        run->seconds = g_ascii_strtod(end[1], NULL);
+        reader->pending = img_report_new();
+    }
+}
+
+static json_t *make_command(const ImgBatch *batch)
+{
+    const char *script = script_of(batch);
+    json_t *command =
+        json_pack("[ss]", "/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
+    for (guint i = 0; i < batch->runs->len; i++) {
+        const json_t *check = ((ImgRun *)batch->runs->pdata[i])->check;
+        json_array_append_new(command,
+                              json_sprintf("%s:%" JSON_INTEGER_FORMAT, img_json_text(check, "id"),
+                                           img_json_int(check, "seconds")));
+    }
+    if (script) {
+        json_array_append(command, json_object_get(first_run(batch)->check, "kind"));
+        json_array_append_new(command, json_sprintf("/" IMG_CHECKS_FOLDER "/%s", script));
+    }
+    return command;
+}
+
+static json_t *make_environment(const ImgBatch *batch)
+{
+    json_t *environment = json_copy((json_t *)batch->variables);
+    json_object_set(environment, "WANT", json_object_get(first_run(batch)->check, "want"));
+    if (!batch->gpu) {
+        /* Where NVIDIA's runtime is the engine's default, it would otherwise put the driver in. */
+        img_json_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
+        return environment;
+    }
+    json_object_update(environment, json_object_get(batch->gpu, "environment"));
+    /* The mapped driver goes last, so that a libcuda of the image's own still shows itself. */
+    g_autoptr(json_t) own =
+        img_image_environment(img_json_get(batch->verify->image, "Config", "Env"));
+    const char *driver = img_json_text(batch->gpu, "library_path");
+    const char *ahead = img_text_or(img_json_text(own, "LD_LIBRARY_PATH"), "");
+    if (driver)
+        img_json_setf(environment, "LD_LIBRARY_PATH", "%s%s%s", ahead, *ahead ? ":" : "", driver);
+    return environment;
+}
+
+/* The one way in which an image can keep the probe from starting. */
+static gboolean blame_image(const ImgBatch *batch, const GError *cause)
+{
+    if (!img_error_is(cause, IMG_ERROR_FAILED) && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return FALSE;
+    if (!img_text_matches(".*(unable to find (user|group)|no matching entries in (passwd|group)).*",
+                          cause->message))
+        return FALSE;
+    for (guint i = 0; i < batch->runs->len; i++) {
+        ImgRun *run = batch->runs->pdata[i];
+        run->report = img_report_new();
+        img_report_add(run->report, "failed", cause->message, "/etc/passwd",
+                       "containers that do not start", "give the image a user that exists");
+    }
+    return TRUE;
+}
+
+static gboolean check_host(const ImgRun *run, const Reader *reader, int exit_code, GError **error)
+{
+    const char *id = img_json_text(run->check, "id");
+    id += *id == '@';
+    if (!run->report)
+        return img_fail(
+            error, IMG_ERROR_UNAVAILABLE,
+            "the check '%s' proves nothing: its container ended early, with code %d%s%s%s", id,
+            exit_code, exit_code == 137 ? ", as when it is killed or memory runs out" : "",
+            *img_report_output(reader->pending) ? ": " : "", img_report_output(reader->pending));
+    if (img_report_mentions(run->report, "No space left on device"))
+        return img_fail(
+            error, IMG_ERROR_UNAVAILABLE,
+            "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);
+    const char *host = img_json_text(img_report_said(run->report), "host");
+    if (host && reader->batch->gpu)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                        "a fault of the GPU host, not of the image: %s", host);
+    return !host ||
+           img_fail(error, IMG_ERROR_UNAVAILABLE, "the check '%s' proves nothing: %s", id, host);
+}
+
+static void forget_reports(const ImgBatch *batch)
+{
+    for (guint i = 0; i < batch->runs->len; i++)
+        g_clear_pointer(&((ImgRun *)batch->runs->pdata[i])->report, img_report_free);
+}
+
+static gboolean run_container(Reader *reader, GError **error)
+{
+    const ImgBatch *batch = reader->batch;
+    const ImgVerify *verify = batch->verify;
+    const json_t *first = first_run(batch)->check;
+    g_autoptr(ImgFileSet) files = img_suite_files(verify->workspace, first, batch->probe, error);
+    if (!files)
+        return FALSE;
+    g_autoptr(json_t) command = make_command(batch), environment = make_environment(batch);
+    g_autoptr(ImgTask) task = img_task_child(
+        reader->task, NULL,
+        script_of(batch) ? img_batch_seconds(batch) + SCRIPT_GRACE_S : EXAMINATION_LIMIT_S);
+    ImgContainer container = {.image = img_json_text(verify->image, "Id"),
+                              .owner = verify->owner,
+                              .command = command,
+                              .environment = environment,
+                              .host_config = json_object_get(batch->gpu, "host_config"),
+                              .files = files,
+                              .take_output = take_result,
+                              .take_errors = take_output,
+                              .data = reader};
+    g_autoptr(GError) cause = NULL;
+    int exit_code = img_container_run(verify->engine, task, &container, &cause);
+    if (cause) {
+        forget_reports(batch);
+        if (blame_image(batch, cause))
+            return TRUE;
+        if (img_task_check(reader->task, NULL) &&
+            img_error_status(cause) != IMG_STATUS_UNAVAILABLE &&
+            !img_error_is(cause, IMG_ERROR_INVALID))
+            cause->code = IMG_ERROR_UNAVAILABLE;
+        g_prefix_error(&cause, "cannot run the check '%s': ", img_json_text(first, "id"));
+        return img_pass_on(error, cause);
+    }
+    for (guint i = 0; i < batch->runs->len; i++) {
+        if (!check_host(batch->runs->pdata[i], reader, exit_code, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error)
+{
+    Reader reader = {batch, task, img_report_new()};
+    gboolean ran = run_container(&reader, error);
+    img_report_free(reader.pending);
+    if (!ran)
+        forget_reports(batch);
+    return ran;
+}

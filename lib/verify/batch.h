@@ -1,0 +1,26 @@
+/* verify/batch.h: one container, in which the probe runs a script or several checks of its own. */
+#pragma once
+
+#include "verify/report.h"
+#include "verify/verify.h"
+
+typedef struct {
+    const json_t *check; /* From verify/suite.h. */
+    ImgReport *report;   /* NULL until it has run to its end. */
+    double seconds;
+} ImgRun;
+
+typedef struct {
+    const ImgVerify *verify;
+    GBytes *probe;
+    const json_t *variables; /* What the checks are told. */
+    const json_t *gpu;       /* From verify/attach.h; NULL for no GPU. */
+    GPtrArray *runs;         /* Of ImgRun. */
+} ImgBatch;
+
+/* Gives every run its report. Where the machine got in the way, by killing the container or in a
+ * way that a check noticed, it fails with IMG_ERROR_UNAVAILABLE instead. */
+gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error);
+
+/* The seconds that its checks are given in all. */
+gint64 img_batch_seconds(const ImgBatch *batch);

@@ -1,0 +1,14 @@
+/* verify/probe.h: cmd/imgprobe, the program that examines an image from inside. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* The probe that runs on @engine's processor: the one compiled into this program, or for another
+ * processor the file that $IMGCTL_PROBE names. The caller owns it. */
+GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error);
+
+/* A hash of its sources, which is the same wherever it was compiled. */
+const char *img_probe_hash(void);
+
+/* The name that uname -m has for a processor that an engine names. Accepts NULL. */
+const char *img_probe_arch(const char *name);
