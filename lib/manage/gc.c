@@ -42,7 +42,9 @@ static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user,
             img_json_setf(in_use, ((ImgPart *)plan->recipe->parts->pdata[part])->key, "used by %s",
                           user);
         g_autofree char *pair = g_strconcat(plan->recipe->key, "-", plan->checks, NULL);
+        g_autofree char *gpu_pair = g_strconcat(plan->recipe->key, "-", plan->gpu_checks, NULL);
         img_json_setf(in_use, pair, "used by %s", user);
+        img_json_setf(in_use, gpu_pair, "used by %s", user);
         add_pins(in_use, plan->record, user);
     }
     return TRUE;

@@ -182,8 +182,7 @@ gboolean img_command_matrix(ImgSession *session, ImgTask *task, json_t *result, 
             json_array_append_new(refused, img_plan_describe(plan));
             continue;
         }
-        gboolean needs_gpu = img_spec_needs_gpu(plan->spec) &&
-                             !img_text_is(session->gpu_policy, "off") &&
+        gboolean needs_gpu = plan->needs_gpu && !img_text_is(session->gpu_policy, "off") &&
                              !img_text_is(plan->action, "none");
         gboolean builds = img_text_is(plan->action, "build") ||
                           (img_text_is(plan->action, "test") && !needs_gpu) || plan->unpromoted;

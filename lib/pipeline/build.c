@@ -14,7 +14,7 @@ enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
 typedef struct {
     ImgSession *session;
     ImgTask *task;
-    const ImgPlan *plan;
+    ImgPlan *plan;
     const json_t *shared;
     json_t *result;
 } Job;
@@ -39,6 +39,12 @@ static gboolean run_checks(const Job *job, ImgEngineRole role, const json_t *ima
     gboolean passed = img_test_image(job->session, job->task, role, job->plan->spec, image, final,
                                      job->result, error);
     add_seconds(job, "check", start);
+    if (passed && !job->plan->needs_gpu &&
+        (img_json_is(job->result, "verdict", "passed-without-gpu") ||
+         json_object_get(job->result, "gpu"))) {
+        img_plan_need_gpu(job->plan);
+        img_json_set(job->result, "checks_hash", job->plan->checks);
+    }
     return passed;
 }
 
@@ -136,6 +142,10 @@ static gboolean build_image(const Job *job, GError **error)
     add_seconds(job, "push", start);
     if (earned_pass(job))
         return mark(job, "pass", error);
+    /* Its label has the hash from before the checks found that it needs a GPU. */
+    if (!img_json_is(img_json_get(image, "Config", "Labels"), "imgctl.checks", plan->checks) &&
+        !mark(job, "checked", error))
+        return FALSE;
     return !tests_again || test_published(job, error);
 }
 
@@ -159,15 +169,14 @@ static gboolean use_published(const Job *job, GError **error)
     if (!digest)
         return FALSE;
     set_published(job, img_json_text(plan->build, "build"), digest);
-    gboolean needs_gpu = img_spec_needs_gpu(plan->spec);
     gboolean gpu_off = img_text_is(job->session->gpu_policy, "off");
     if (img_text_is(plan->action, "none")) {
         if (!img_json_flag(plan->build, "held"))
             img_json_set(job->result, "verdict",
-                         needs_gpu && gpu_off ? "passed-without-gpu" : "passed");
+                         plan->needs_gpu && gpu_off ? "passed-without-gpu" : "passed");
         return TRUE;
     }
-    if (needs_gpu && !gpu_off) {
+    if (plan->needs_gpu && !gpu_off) {
         const json_t *gpu =
             img_session_gpu(job->session, job->task, IMG_TEST_ENGINE, plan->spec, error);
         if (!gpu)
@@ -186,7 +195,7 @@ static gboolean carry_out(const Job *job, GError **error)
     if (!img_task_check(job->task, error))
         return FALSE;
     if (!img_text_is(plan->action, "none")) {
-        if (!img_test_require_gpu(job->session, job->task, plan->spec, error))
+        if (plan->needs_gpu && !img_test_require_gpu(job->session, job->task, plan->spec, error))
             return FALSE;
         img_session_start_log(job->session, job->task, plan->spec->name, job->result);
     }
@@ -255,7 +264,7 @@ gboolean img_command_build(ImgSession *session, ImgTask *task, json_t *result, G
     g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(Job));
     g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(Job));
     for (guint i = 0; i < plans->len; i++) {
-        const ImgPlan *plan = plans->pdata[i];
+        ImgPlan *plan = plans->pdata[i];
         Job job = {session, task, plan, shared, img_plan_describe(plan)};
         json_array_append_new(images, job.result);
         img_json_set(job.result, "verdict", NULL);

@@ -159,12 +159,43 @@ static void decide(ImgPlan *plan, const char *action, const json_t *build, char 
     plan->reason = reason;
 }
 
+void img_plan_need_gpu(ImgPlan *plan)
+{
+    plan->needs_gpu = TRUE;
+    g_free(plan->checks);
+    plan->checks = g_strdup(plan->gpu_checks);
+}
+
+void img_plan_recall_need(ImgPlan *plan)
+{
+    img_json_each (plan->shelf->builds, build) {
+        if (img_json_is(build, "key", plan->recipe->key) &&
+            (img_json_has(json_object_get(build, "pass"), plan->gpu_checks) ||
+             img_json_has(json_object_get(build, "checked"), plan->gpu_checks)))
+            img_plan_need_gpu(plan);
+    }
+}
+
+static gboolean hash_checks(const ImgSession *session, ImgPlan *plan, GError **error)
+{
+    gboolean gpu_off = img_text_is(session->gpu_policy, "off");
+    plan->needs_gpu = img_spec_needs_gpu(plan->spec);
+    plan->gpu_checks = img_suite_hash(session->workspace, plan->spec, TRUE, gpu_off, error);
+    if (!plan->gpu_checks)
+        return FALSE;
+    if (plan->needs_gpu)
+        plan->checks = g_strdup(plan->gpu_checks);
+    else
+        plan->checks = img_suite_hash(session->workspace, plan->spec, FALSE, gpu_off, error);
+    return plan->checks != NULL;
+}
+
 static void choose_action(const Planner *planner)
 {
     ImgPlan *plan = planner->plan;
+    img_plan_recall_need(plan);
     const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
     const json_t *usable = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
-    gboolean needs_gpu = img_spec_needs_gpu(plan->spec);
     if (!newest) {
         decide(plan, "build", NULL, explain_new_key(planner));
     } else if (img_json_flag(planner->session->request, "rebuild") || plan->refresh) {
@@ -190,7 +221,7 @@ static void choose_action(const Planner *planner)
                !img_json_has(json_object_get(usable, "checked"), plan->checks)) {
         decide(plan, "test", usable, g_strdup("checks changed"));
     } else {
-        gboolean waits = needs_gpu && !img_text_is(planner->session->gpu_policy, "off");
+        gboolean waits = plan->needs_gpu && !img_text_is(planner->session->gpu_policy, "off");
         decide(plan, "test", usable, g_strdup(waits ? "awaits a GPU" : "awaits its checks"));
     }
 }
@@ -212,10 +243,7 @@ static gboolean work_out(Planner *planner, const json_t *lock, ImgPlanDepth dept
         return TRUE;
     plan->recipe = img_recipe_new(session->workspace, plan->spec,
                                   json_object_get(plan->record, "base"), pin_other, planner, error);
-    plan->checks = plan->recipe ? img_suite_hash(session->workspace, plan->spec,
-                                                 img_text_is(session->gpu_policy, "off"), error)
-                                : NULL;
-    if (!plan->checks)
+    if (!plan->recipe || !hash_checks(session, plan, error))
         return FALSE;
     plan->refresh = img_json_flag(session->request, "no_cache");
     if (plan->shelf)
@@ -246,6 +274,7 @@ void img_plan_free(ImgPlan *plan)
     json_decref(plan->build);
     g_clear_error(&plan->error);
     g_free(plan->checks);
+    g_free(plan->gpu_checks);
     g_free(plan->reason);
     g_free(plan);
 }

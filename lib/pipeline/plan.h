@@ -16,6 +16,8 @@ typedef struct {
     gboolean locked; /* The base came from the lock file. */
     ImgRecipe *recipe;
     char *checks;       /* The checks hash. */
+    char *gpu_checks;   /* What that is if it needs a GPU. */
+    gboolean needs_gpu; /* By its name and entry, or because its checks found GPU code. */
     ImgShelf *shelf;    /* NULL if the registry was not asked. */
     const char *action; /* build, test, none or refuse */
     char *reason;
@@ -30,6 +32,12 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
                       ImgPlanDepth depth);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
+
+/* Makes it the plan of an image that needs a GPU, as its checks have shown it to be. */
+void img_plan_need_gpu(ImgPlan *plan);
+
+/* Does that if the shelf shows that an earlier run did. */
+void img_plan_recall_need(ImgPlan *plan);
 
 /* A plan for each of @names, in order, made side by side. */
 GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names,

@@ -160,6 +160,7 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
         if (!img_task_sleep(task, pause, error) ||
             !img_shelf_refresh(plan->shelf, session->registry, task, error))
             return FALSE;
+        img_plan_recall_need(plan);
     }
     g_autofree char *digest = img_shelf_digest(plan->shelf, session->registry, task, build, error);
     if (!digest)

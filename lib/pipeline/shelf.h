@@ -3,7 +3,7 @@
  * Registries cannot compare and swap, so the state is tags that are only ever added:
  *
  *     build-<build>               it passed all that could run where it was built
- *     checked-<build>-<hash>      the same again, under checks that have changed since
+ *     checked-<build>-<hash>      the same again, under another hash than its label has
  *     pass-<build>-<hash>         it passed the checks with that hash
  *     fail-<build>-<hash>         it failed them
  *     hold-<build>                it was rolled back

@@ -8,7 +8,7 @@
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error)
 {
-    if (!img_text_is(session->gpu_policy, "required") || !img_spec_needs_gpu(spec))
+    if (!img_text_is(session->gpu_policy, "required"))
         return TRUE;
     const json_t *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, spec, error);
     const char *why_not = img_json_text(gpu, "why_not");
@@ -95,7 +95,9 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
     json_object_update(result, unknown);
     g_autoptr(ImgSpec) named = choose_spec(session, reference, NULL);
     g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
-    if (!img_spec_accept(named, error) || !img_test_require_gpu(session, task, named, error))
+    if (!img_spec_accept(named, error))
+        return FALSE;
+    if (img_spec_needs_gpu(named) && !img_test_require_gpu(session, task, named, error))
         return FALSE;
     const json_t *image = img_session_pull(session, task, IMG_TEST_ENGINE, reference, NULL, error);
     if (!image)

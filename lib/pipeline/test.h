@@ -9,6 +9,6 @@
 gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         const json_t *image, gboolean final, json_t *result, GError **error);
 
-/* Fails if the policy requires a GPU for @spec and the test engine has none. */
+/* Fails if the policy requires a GPU, and the test engine has none for @spec. */
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error);

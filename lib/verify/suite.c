@@ -190,14 +190,14 @@ ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, 
     return add_own_files(files, workspace, check, error) ? g_steal_pointer(&files) : NULL;
 }
 
-char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean gpu_off,
-                     GError **error)
+char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean uses_gpu,
+                     gboolean gpu_off, GError **error)
 {
     g_autoptr(json_t) checks = img_suite_list(workspace, spec, error);
     if (!checks)
         return NULL;
     /* Whether the fleet is empty must not matter where the fleet does not. */
-    for (gsize i = json_array_size(checks); !img_spec_needs_gpu(spec) && i-- > 0;) {
+    for (gsize i = json_array_size(checks); !uses_gpu && i-- > 0;) {
         if (img_json_is(img_json_find(workspace->checks, "id",
                                       img_json_text(json_array_get(checks, i), "id")),
                         "needs", "fleet"))
@@ -209,8 +209,6 @@ char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolea
             return NULL;
         json_object_set_new(check, "files", img_fileset_ids(files));
     }
-    /* The fleet and the GPU policy do not retest an image whose name and checks ask for no GPU. */
-    gboolean uses_gpu = img_spec_needs_gpu(spec);
     g_autoptr(ImgFileSet) common = common_files(workspace);
     g_autoptr(json_t) all = json_pack(
         "[O s o O? O? b]", checks, img_probe_hash(), img_fileset_ids(common),

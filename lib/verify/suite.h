@@ -18,7 +18,7 @@ json_t *img_suite_errand(const char *id);
 ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GBytes *probe,
                             GError **error);
 
-/* 8 hex digits over the checks' sources, the waivers, the fleet, and whether a GPU is done without.
- */
-char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean gpu_off,
-                     GError **error);
+/* 8 hex digits over the checks' sources and the waivers; and for an image that @uses_gpu, the fleet
+ * and whether a GPU is done without. */
+char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean uses_gpu,
+                     gboolean gpu_off, GError **error);
