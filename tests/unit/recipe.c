@@ -1,6 +1,7 @@
 #include "files/git.h"
 #include "files/tar.h"
 #include "recipe/dockerfile.h"
+#include "recipe/features.h"
 #include "recipe/ignore.h"
 #include "tests.h"
 
@@ -51,6 +52,37 @@ START_TEST(the_images_of_a_dockerfile_are_found)
 }
 END_TEST
 
+static const struct {
+    const char *lines, *podman, *refusal;
+} passed_over[] = {
+    {"RUN <<EOF\ntrue\nEOF", NULL, "line 2: the classic builder would pass over a heredoc"},
+    {"# note\nrun cat <<-'END' >f\n\tEND", NULL, "line 3: "},
+    {"RUN true && \\\n  cat <<EOF >f\nEOF", NULL, "line 2: "},
+    {"COPY <<A <<B /x/\nA\nB", "4.3.1", "Podman 4.3.1 would pass over a heredoc"},
+    {"ADD --chown=1 \\\n --checksum=sha256:0 http://x/y /", NULL, "ADD --checksum"},
+    {"COPY --exclude=secret . /", NULL, "--exclude"},
+    {"ONBUILD COPY --parents a/b /", NULL, "COPY --parents"},
+    {"ARG A TARGETARCH", NULL, "$TARGETARCH"},
+    {"FROM a:${TARGETARCH}", NULL, "in FROM"},
+    {"RUN <<EOF\ntrue\nEOF", "5.4.2", NULL},
+    {"ARG TARGETARCH=amd64 TARGETOS", NULL, NULL},
+    {"RUN echo 'a <<EOF' $((1<<4)) && cat <<<EOF\nRUN tar --exclude=x\n# COPY --parents", NULL,
+     NULL},
+};
+
+START_TEST(a_line_that_a_builder_would_pass_over_is_refused)
+{
+    g_autofree char *text = g_strconcat("FROM a\n", passed_over[_i].lines, "\n", NULL);
+    g_autoptr(json_t) arguments = json_pack("{ss}", "TARGETOS", "linux");
+    g_autoptr(GArray) features = img_features_find(text, arguments);
+    g_autoptr(GError) error = NULL;
+    ck_assert_int_eq(img_features_require(features, passed_over[_i].podman, &error),
+                     !passed_over[_i].refusal);
+    if (error)
+        assert_holds(error->message, passed_over[_i].refusal);
+}
+END_TEST
+
 START_TEST(a_blob_id_is_gits)
 {
     g_autofree char *id = img_git_blob_id("hello\n");
@@ -84,6 +116,7 @@ void add_recipe_tests(TCase *tests)
 {
     add_rows(tests, dockerignore_is_read_as_docker_does, ignored);
     add_rows(tests, the_images_of_a_dockerfile_are_found, rewritten);
+    add_rows(tests, a_line_that_a_builder_would_pass_over_is_refused, passed_over);
     tcase_add_test(tests, a_blob_id_is_gits);
     tcase_add_test(tests, equal_files_give_an_equal_tar);
 }

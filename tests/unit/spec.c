@@ -10,6 +10,8 @@ static const struct {
      "{\"cuda\":\"10.0\",\"cudnn\":\"7\",\"python\":\"3\"}"},
     {"", "my-app-linux-ubuntu22.04-aarch64-clang-9-py3.14t",
      "{\"clang\":\"9\",\"python\":\"3.14t\"}"},
+    {"", "a-linux-focal-cuda11.6-cudnn8.4.1", "{\"cuda\":\"11.6\",\"cudnn\":\"8.4.1\"}"},
+    {"defaults: {arch_list: Blackwell+Tegra}", "a-linux-trixie-cuda13.0", "{\"cuda\":\"13.0\"}"},
     {"", "a-linux-focal-android-ndk-r21e", "{\"android-ndk\":\"r21e\",\"gradle\":\"\"}"},
     {"{aliases: {rocm-n: rocm6.4, rocm-n-1: rocm6.3, py3: py3.6}, labels: [a-b]}",
      "a-linux-noble-rocm-n-1-py3-a-b", "{\"python\":\"3.6\",\"rocm\":\"6.3\"}"},
@@ -55,7 +57,14 @@ static const struct {
      "Use cudnn8.1, or use cuda11.5"},
     {"", "a-linux-jammy-cuda13.0-cudnn10", "warning", "cudnn-for-cuda", "does not know"},
     {"", "a-linux-jammy-cuda14.0-gcc19", "warning", "unknown-cuda", "not in images/cuda.tsv"},
-    {"", "a-linux-trixie-cuda12.8", "error", "glibc-too-new", "cuda12.9"},
+    {"", "a-linux-trixie-cuda12.8", "error", "glibc-too-new", "cuda13.0"},
+    {"", "a-linux-trixie-cuda12.9", "error", "glibc-too-new", "cuda13.0"},
+    {FLEET("sm_70", "580.95"), "a-linux-jammy-cuda12.9-cudnn9.11", "error", "gpu-arch",
+     "cuDNN 9.11 needs sm_75"},
+    {"defaults: {env: {PATH: '/workspace/bin:$PATH'}}", "a-linux-jammy", "error", "entry",
+     "`path: [/workspace/bin]`"},
+    {"defaults: {env: {CPATH: '${CPATH}:/x'}}", "a-linux-jammy", "error", "entry",
+     "would stay as that text"},
     {"defaults: {arch_list: Ampere}", "a-linux-focal-cuda11.0", "error", "gpu-arch",
      "sm_86, for arch_list (rule gpu-arch): use cuda11.1"},
     {FLEET("sm_70", "580.95"), "a-linux-jammy-cuda13.0", "error", "gpu-arch", "use cuda12.9"},
@@ -82,6 +91,18 @@ START_TEST(a_name_has_at_most_128_characters)
                     *name = g_strconcat(project, "-linux-jammy", NULL);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
     ck_assert_uint_eq(json_array_size(spec->problems), _i);
+}
+END_TEST
+
+static const char *const families[][2] = {
+    {"Blackwell", "100 103 120 121+PTX"}, {"Blackwell+Tegra", "110"}, {"Rubin", "107+PTX"}};
+
+START_TEST(a_family_is_what_pytorch_makes_of_it)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autoptr(json_t) archs = img_gpus_expand(workspace, families[_i][0], NULL);
+    g_autofree char *joined = img_json_join(archs, " ");
+    ck_assert_str_eq(joined, families[_i][1]);
 }
 END_TEST
 
@@ -114,5 +135,6 @@ void add_spec_tests(TCase *tests)
     add_rows(tests, a_name_gives_its_versions, readable);
     add_rows(tests, a_problem_names_its_rule_and_the_way_out, problems);
     tcase_add_loop_test(tests, a_name_has_at_most_128_characters, 0, 2);
+    add_rows(tests, a_family_is_what_pytorch_makes_of_it, families);
     add_rows(tests, nvidias_requirement_is_judged_as_its_runtime_does, requirements);
 }

@@ -18,6 +18,7 @@ ImgWorkspace *workspace_with(const char *text);
 void add_client_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
 void add_format_tests(TCase *tests);
+void add_probe_tests(TCase *tests);
 void add_property_tests(TCase *tests);
 void add_recipe_tests(TCase *tests);
 void add_spec_tests(TCase *tests);
