@@ -81,12 +81,19 @@ def engine(ws, later):
 
 @pytest.fixture(scope="session")
 def cuda_bases():
-    return make_bases("12.4", "9")
+    return make_bases("13.0", "9")
 
 
 @pytest.fixture(scope="session")
 def cuda_base(cuda_bases):
-    return f"{cuda_bases['cuda']}:12.4.1-cudnn-devel-debian12"
+    return f"{cuda_bases['cuda']}:13.0.2-cudnn-devel-debian12"
+
+
+@pytest.fixture(scope="session")
+def healthy(cuda_base):
+    packages = "python3-dev python3-pip patchelf"
+    install = f"RUN apt-get update && apt-get install -y --no-install-recommends {packages}"
+    return derive(cuda_base, install, shared="healthy")
 
 
 @pytest.fixture

@@ -13,9 +13,11 @@ from support.proxy import Answer, Proxy
 from support.stack import (
     BUILD_SETTINGS,
     REGISTRY,
+    ROOT,
     containers,
     derive,
     docker,
+    inside,
     on_podman,
     unique,
     until,
@@ -24,9 +26,12 @@ from support.stack import (
 NAME = "t-linux-bookworm-note"
 
 
+@pytest.mark.newest_engine
 def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
-    name = "pytorch-linux-bookworm-cuda12.4-cudnn9-py3.11-gcc12"
-    ws.set(registry=f"{REGISTRY}/{unique()}", bases=cuda_bases, build=BUILD_SETTINGS, gpu="off")
+    name = "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12"
+    ws.set(
+        registry=f"{REGISTRY}/{unique()}", bases=cuda_bases, build={"network": "host"}, gpu="off"
+    )
     commit = ws.commit()
     image = ws.one("build", "--push", name)
     assert image["verdict"] == "passed-without-gpu"
@@ -38,10 +43,25 @@ def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
     assert config["Labels"]["org.opencontainers.image.base.digest"] == image["base"]["digest"]
     script = """cd; printf '#include <cudnn.h>\\nint main() { return cudnnGetVersion() < 90000; }' >a.cu
         nvcc a.cu -lcudnn && ./a.out && echo $BUILD_ENVIRONMENT $CUDA_HOME $($CXX -dumpversion) $(id -un) && ! ls /opt/imgctl/ca.crt"""
-    assert (
-        docker("run", "--rm", "--network=none", image["ref"], "sh", "-c", script)
-        == f"{name} /usr/local/cuda 12 jenkins"
+    banner, _, said = docker(
+        "run", "--rm", "--network=none", image["ref"], "sh", "-c", script
+    ).rpartition("\n")
+    assert "CUDA" in banner and said == f"{name} /usr/local/cuda 12 jenkins"
+
+
+def test_a_conda_part_builds_on_a_base_that_trusts_nobody_and_belongs_to_the_user(
+    quick, small_base
+):
+    assert inside(small_base, "ls /etc/ssl/certs 2>/dev/null || true") == ""
+    recipe = (ROOT / "images/components/user/install.sh").read_text()
+    quick.write("images/components/user/install.sh", recipe.replace("1014", "2000"))
+    quick.set(
+        build={"network": "host"},
+        images=[{"name": "t-linux-bookworm-py3.12", "path": ["/workspace/bin"]}],
     )
+    image = quick.one("build", "--all")
+    said = inside(image["id"], "id -u; stat -c %u /opt/conda/lib; echo $PATH")
+    assert said.startswith("2000\n2000\n/workspace/bin:/opt/conda/bin:")
 
 
 @pytest.mark.parametrize("builder", ["auto", "classic"])
@@ -93,8 +113,11 @@ def test_a_wrong_python_fails_and_moves_no_tag(quick):
 
 
 def test_a_cudnn_header_that_disagrees_fails_and_moves_no_tag(quick, cuda_bases):
-    name = "t-linux-bookworm-cuda12.4-cudnn9-note"
+    name = "t-linux-bookworm-cuda13.0-cudnn9-note"
     quick.set(bases=cuda_bases)
+    quick.write(
+        "images/checks/checks.tsv", "id\tneeds\tseconds\nsmoke\tnvcc\t400\ncudnn\tany\t300\n"
+    )
     quick.component(
         "note",
         "mkdir /etc/sudoers.d; sed -i 's/define CUDNN_PATCHLEVEL .*/define CUDNN_PATCHLEVEL 77/' /usr/include/cudnn_version.h",
@@ -143,6 +166,7 @@ def test_a_push_uses_the_login_and_shows_it_nowhere(quick, registry):
     assert secret not in said and quick.env["https_proxy"] not in said
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(
     "builder, during", [("auto", "build"), ("classic", "build"), ("auto", "check")]
 )
@@ -160,6 +184,7 @@ def test_ctrl_c_leaves_no_container(quick, builder, during):
     assert containers() == before and not quick.published(NAME).tags()
 
 
+@pytest.mark.alone
 def test_without_a_gpu_a_required_one_stops_before_building(quick, engine, cuda_bases):
     quick.set(bases=cuda_bases, gpu="required")
     engine.on(
@@ -167,7 +192,7 @@ def test_without_a_gpu_a_required_one_stops_before_building(quick, engine, cuda_
         Answer(500, {"message": 'could not select device driver "" with capabilities: [[gpu]]'}),
     )
     before = containers()
-    image = quick.one("build", "--push", "t-linux-bookworm-cuda12.4", status=3)
+    image = quick.one("build", "--push", "t-linux-bookworm-cuda13.0", status=3)
     cause = "Podman would ignore it" if on_podman() else "could not select device driver"
     assert image["verdict"] is None and cause in image["error"]
     assert not engine.seen("/build") and containers() == before
@@ -245,6 +270,7 @@ def test_an_own_dockerfile_gets_pytorchs_arguments_and_a_filtered_context(quick,
     assert quick.one("plan")["reason"] == "build context changed"
 
 
+@pytest.mark.alone
 def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
     salt = unique()
     quick.component("note", f"echo {salt}; date +%N >/note")
@@ -400,6 +426,7 @@ def test_too_little_disk_stops_before_building(quick):
     ] == "failed"
 
 
+@pytest.mark.alone
 def test_prune_removes_only_what_is_ours_and_unneeded(quick):
     name = f"{unique()}-linux-bookworm-note"
     quick.set(images=[name])
@@ -439,6 +466,7 @@ def test_a_name_that_cannot_be_read_here_is_a_warning(quick):
     assert (last["id"], last["status"]) == ("name", "warned") and "--as NAME" in last["detail"]
 
 
+@pytest.mark.alone
 def test_prune_frees_a_candidate_that_was_pulled_for_its_test(quick):
     name = f"{unique()}-linux-bookworm-note"
     image = quick.one("build", "--push", name)

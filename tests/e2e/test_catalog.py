@@ -302,6 +302,28 @@ def test_a_users_gpu_check_gets_a_gpu_job(ws, upstream):
     assert [job["gpu"] for job in ws.json("matrix", "--format=github")["jobs"]] == [False, True]
 
 
+def test_a_base_whose_cudnn_has_dropped_a_gpu_of_the_fleet_is_refused(ws, upstream):
+    upstream.image("12.6.3-cudnn-devel-ubuntu22.04", env=["NV_CUDNN_VERSION=9.11.0.98-1"])
+    name = "a-linux-jammy-cuda12.6-cudnn9"
+    ws.set(fleet=[{"name": "t4", "arch": "sm_75"}])
+    assert ws.one("plan", name)["action"] == "build"
+    ws.set(fleet=[{"name": "v100", "arch": "sm_70"}])
+    assert (
+        "needs sm_75 or newer, and the fleet's 'v100'" in ws.one("plan", name, status=2)["reason"]
+    )
+
+
+@pytest.mark.parametrize(
+    "machine, env, status",
+    [({}, {}, 2), ({}, {"NVIDIA_DISABLE_REQUIRE": "true"}, 0), ({"attach": "cdi"}, {}, 0)],
+)
+def test_a_requirement_refuses_only_where_it_is_enforced(ws, upstream, machine, env, status):
+    upstream.image("12.6.3-devel-ubuntu22.04", env=["NVIDIA_REQUIRE_CUDA=cuda>=12.6"])
+    ws.set(fleet=[{"name": "old", "driver": "550.54", **machine}], defaults={"env": env})
+    done = ws.run("plan", "a-linux-jammy-cuda12.6", status=status)
+    assert ("does not meet cuda>=12.6" in done.stderr) == (not env)
+
+
 def test_an_own_dockerfile_is_told_what_it_lacks(ws, upstream):
     name = "a-linux-jammy-cuda12.4-cudnn9"
     ws.set(images=[{"name": name, "dockerfile": "ci/Dockerfile"}])

@@ -1,4 +1,5 @@
-"""Faults planted in a real CUDA image, each caught by its check."""
+"""Faults planted in a real CUDA image, each caught by its check. Unless a case makes its own, the
+healthy twin is the image that it is planted in, which passes all checks."""
 
 import json
 import re
@@ -7,314 +8,307 @@ import xml.etree.ElementTree as xml
 import pytest
 
 from support.oci import digest_of
+from support.plant import assert_caught, check, plant, statuses
 from support.proxy import Answer, Proxy
-from support.stack import REGISTRY, derive, docker, sh, unique
+from support.stack import derive, inside, sh, unique
 
 LIB = "/usr/lib/x86_64-linux-gnu"
-SITE = "/usr/lib/python3/dist-packages"
-EXTENSION = f"{SITE}/pkg/ext.cpython-311-x86_64-linux-gnu.so"
-NAME = "t-linux-bookworm-cuda12.4-cudnn9-py3.11-gcc12"
-FLEET = [{"name": "train", "arch": "sm_90", "driver": "550.54.15"}]
+NAME = "t-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12"
+FLEET = [{"name": "train", "arch": "sm_90", "driver": "580.95.05"}]
+OTHER_TOOLKIT = "script /opt/other/bin/nvcc 'echo release 11.8, V11.8.89'\n"
+SERVER = """echo 'int nvrtcVersion(int *, int *); int main() { int n; return nvrtcVersion(&n, &n); }' |
+    gcc -x c - -L$CUDA/lib64 -lnvrtc -o /usr/bin/server\n"""
+NO_NVRTC = "rm $CUDA/lib64/libnvrtc*; ldconfig"
 
-
-def library(path, flags="", code="int f(){return 0;}"):
-    return f"RUN mkdir -p $(dirname {path}) && echo '{code}' | g++ -x c++ -shared -fPIC - -x none -o {path} -Wl,--no-as-needed {flags}"
-
-
-def needing(soname, folder, flags=""):
-    return [
-        library(f"{folder}/{soname}", f"-Wl,-soname,{soname}"),
-        library(EXTENSION, f"{folder}/{soname} {flags}"),
-    ]
-
-
-def torch(cuda):
-    return f'RUN mkdir -p {SITE}/torch && cd {SITE}/torch && touch __init__.py && echo "cuda: Optional[str] = {cuda!r}" >version.py'
-
-
-def wheel(leaving_out="nothing"):
-    home = f"{SITE}/nvidia/cudnn/lib"
-    return (
-        f"RUN mkdir -p {home} {SITE}/nvidia_cudnn_cu12-9.1.0.70.dist-info && cd {LIB} && "
-        f"for f in libcudnn*.so.9; do touch {home}/$f; done && rm -f {home}/*{leaving_out}*"
-    )
-
-
-def cuda_library(code):
-    return f"RUN echo '__global__ void k(){{}} void f(){{k<<<1,1>>>();}}' >k.cu && nvcc -shared -Xcompiler -fPIC -gencode arch=compute_75,code={code} k.cu -o /usr/local/lib/libmine.so"
-
-
-OLD_LIBSTDCXX = (
-    "RUN mkdir /old && echo 'GLIBCXX_3.4 { global: *; };' >/old/v && "
-    "echo 'int x;' | gcc -x c -shared - -o /old/libstdc++.so.6 -Wl,--version-script=/old/v,-soname,libstdc++.so.6"
-)
-OTHER_TOOLKIT = "RUN mkdir -p /opt/other/bin && printf '#!/bin/sh\\necho release 11.8, V11.8.89\\n' >/opt/other/bin/nvcc && chmod +x /opt/other/bin/nvcc"
-COMPAT = library("/usr/local/cuda/compat/libcuda.so.1")
-
-# name: the check that must fail, what it must say, and the Dockerfile lines that plant the fault
+# name: the check that must fail, what it must say, the script that plants it, and Dockerfile lines
 FAULTS = {
-    "old cudart": (
-        "libraries",
-        "ext.cpython.* needs libcudart.so.10.2",
-        needing("libcudart.so.10.2", "/nowhere"),
-    ),
-    "runpath misses": (
-        "libraries",
-        "needs libmine.so.1",
-        needing("libmine.so.1", "/opt/a", "-Wl,-rpath,/opt/b"),
-    ),
-    "symbol version": (
-        "libraries",
-        "version `(GLIBCXX|CXXABI)_.*' not found",
-        [
-            OLD_LIBSTDCXX,
-            library(
-                EXTENSION,
-                "-Wl,-rpath,/old -include string",
-                "std::string f(){return std::string(40,65);}",
-            ),
-        ],
-    ),
-    "stub in rpath": (
-        "libraries",
-        "would load a stub",
-        needing("libcuda.so.1", "/opt/stubs", "-Wl,-rpath,/opt/stubs"),
-    ),
     "cublas half gone": (
         "libraries",
         "libcublas.* needs libcublasLt",
-        ["RUN rm /usr/local/cuda/lib64/libcublasLt*"],
+        "rm $CUDA/lib64/libcublasLt*",
+    ),
+    "the same, with no find or sed": (
+        "libraries",
+        "libcublas.* needs libcublasLt",
+        "rm $CUDA/lib64/libcublasLt* /usr/bin/find /usr/bin/sed",
+    ),
+    "cusparse's linker gone": (
+        "libraries",
+        "libcusparse.* needs libnvJitLink",
+        "rm $CUDA/lib64/libnvJitLink*",
     ),
     "nccl in a prefix of its own": (
         "libraries",
         "libnccl.so.2 needs libgone.so.1",
-        [
-            library("/nowhere/libgone.so.1", "-Wl,-soname,libgone.so.1"),
-            library("/opt/nccl/lib/libnccl.so.2", "/nowhere/libgone.so.1"),
-            "ENV NCCL_ROOT=/opt/nccl",
-        ],
+        "needing /opt/nccl/lib/libnccl.so.2 libgone.so.1",
+        "ENV NCCL_ROOT=/opt/nccl",
     ),
-    "sub-library gone": (
-        "cudnn",
-        "libcudnn_cnn.so.9 is missing",
-        [f"RUN rm {LIB}/libcudnn_cnn.so*"],
+    "a server's back end": (
+        "libraries",
+        "libback_end.so needs libcublas.so.12",
+        "needing /opt/server/libback_end.so libcublas.so.12",
     ),
+    "sub-library gone": ("cudnn", "libcudnn_cnn.so.9 is missing", "rm $LIB/libcudnn_cnn.so*"),
     "sub-library cut short": (
         "cudnn",
         "libcudnn_cnn.so.9",
-        [f"RUN truncate -s 3000 {LIB}/libcudnn_cnn.so.9"],
+        "truncate -s 3000 $LIB/libcudnn_cnn.so.9",
     ),
     "sub-library elsewhere": (
         "cudnn",
         "loaded from /opt/x",
-        [f"RUN mkdir /opt/x && cp {LIB}/libcudnn_cnn.so.9 /opt/x", "ENV LD_LIBRARY_PATH=/opt/x"],
+        "mkdir /opt/x && cp $LIB/libcudnn_cnn.so.9 /opt/x",
+        "ENV LD_LIBRARY_PATH=/opt/x",
     ),
     "sub-library of another version": (
         "cudnn",
         "fails cudnnCnnVersionCheck",
-        [
-            library(
-                f"$(readlink -f {LIB}/libcudnn_cnn.so.9)",
-                "-Wl,-soname,libcudnn_cnn.so.9",
-                'extern "C" int cudnnCnnVersionCheck(){return 1002;}',
-            )
-        ],
+        """CODE='extern "C" int cudnnCnnVersionCheck() { return 1002; }' library /tmp/libcudnn_cnn.so.9
+        mv /tmp/libcudnn_cnn.so.9 "$(readlink -f $LIB/libcudnn_cnn.so.9)" """,
     ),
+    "sub-library with an undefined symbol, under an old dash": (
+        "cudnn",
+        "undefined symbol.*gone",
+        """CODE='int gone(); int f() { return gone(); }' library /tmp/libcudnn_cnn.so.9
+        mv /tmp/libcudnn_cnn.so.9 "$(readlink -f $LIB/libcudnn_cnn.so.9)"; ln -sf false /bin/sh""",
+    ),
+    "cudnn's cublas gone": ("cudnn", "libcublasLt", "rm $CUDA/lib64/libcublasLt*"),
     "header patch": (
         "cudnn",
         "header says 9.\\d+.77",
-        ["RUN sed -i 's/PATCHLEVEL [0-9]*$/PATCHLEVEL 77/' /usr/include/cudnn_version.h"],
+        "sed -i 's/PATCHLEVEL [0-9]*$/PATCHLEVEL 77/' /usr/include/cudnn_version.h",
     ),
-    "wheel lacks an engine": ("cudnn-wheel", "lacks libcudnn_heuristic.so.9", [wheel("heuristic")]),
-    "wheel behind the system's": (
-        "cudnn-wheel",
-        "LD_LIBRARY_PATH puts first",
-        [wheel(), f"ENV LD_LIBRARY_PATH={LIB}"],
-    ),
+    "nvrtc's built-ins gone": ("jit", "NVRTC cannot compile", "rm $CUDA/lib64/libnvrtc-builtins*"),
     "another nvcc on PATH": (
         "toolkit",
         "/opt/other/bin/nvcc is 11.8",
-        [OTHER_TOOLKIT, "ENV PATH=/opt/other/bin:$PATH"],
+        OTHER_TOOLKIT,
+        "ENV PATH=/opt/other/bin:$PATH",
     ),
     "alternatives point elsewhere": (
         "toolkit",
         "is of CUDA 11.8",
-        [
-            OTHER_TOOLKIT,
-            "RUN rm /usr/local/cuda && update-alternatives --install /usr/local/cuda cuda /opt/other 1",
-            "ENV PATH=/usr/local/cuda-12.4/bin:$PATH",
-        ],
+        OTHER_TOOLKIT + "ln -sfn /opt/other /etc/alternatives/cuda",
+        "ENV PATH=/usr/local/cuda-13.0/bin:$PATH",
     ),
     "other headers": (
         "toolkit",
         "header is of CUDA 12.1",
-        [
-            "RUN sed -i 's/CUDART_VERSION  *12040/CUDART_VERSION 12010/' /usr/local/cuda/include/cuda_runtime_api.h"
-        ],
+        "sed -i 's/CUDART_VERSION  *13000/CUDART_VERSION 12010/' $CUDA/include/cuda_runtime_api.h",
     ),
     "other cudart": (
         "toolkit",
-        "libcudart is of CUDA 12.1",
-        [
-            "RUN cd /usr/local/cuda/lib64 && mv libcudart.so.12.4.* libcudart.so.12.1.1 && ln -sf libcudart.so.12.1.1 libcudart.so.12"
-        ],
+        "libcudart is of CUDA 13.1",
+        "cd $CUDA/lib64 && mv libcudart.so.13.0.* libcudart.so.13.1.1 && ln -sf libcudart.so.13.1.1 libcudart.so.13",
     ),
-    "cpu torch": ("framework", "CPU-only", [torch(None)]),
-    "torch for another cuda": ("framework", "built for CUDA 11.8", [torch("11.8")]),
     "second cub": (
         "compile",
         "CUB",
-        [
-            "RUN mkdir /opt/cub && cp -rL /usr/local/cuda/include/cub /opt/cub && sed -i 's/define CUB_VERSION .*/define CUB_VERSION 101000/' /opt/cub/cub/version.cuh",
-            "ENV NVCC_PREPEND_FLAGS=-I/opt/cub",
-        ],
+        """mkdir /opt/cub && cp -rL $CUDA/include/cccl/cub /opt/cub
+        sed -i 's/define CUB_VERSION .*/define CUB_VERSION 101000/' /opt/cub/cub/version.cuh""",
+        "ENV NVCC_PREPEND_FLAGS=-I/opt/cub",
+    ),
+    "cub only in a conda prefix's include": (
+        "compile",
+        "cub/",
+        "mkdir -p /opt/conda/{conda-meta,include} && mv $CUDA/include/cccl/cub /opt/conda/include",
+        "ENV CONDA_PREFIX=/opt/conda",
     ),
     "broken functional": (
         "compile",
         "std_function.h",
-        [
-            "RUN echo '#error parameter packs not expanded' >>/usr/include/c++/12/bits/std_function.h"
-        ],
+        "echo '#error parameter packs not expanded' >>/usr/include/c++/12/bits/std_function.h",
     ),
-    "glibc 2.41's cospi": (
+    "glibc 2.42's rsqrt": (
         "compile",
-        "cospi",
-        ["RUN echo 'extern \"C\" double cospi(double) noexcept(true);' >>/usr/include/math.h"],
+        "rsqrt",
+        """echo 'extern "C" double rsqrt(double) noexcept(true);' >>/usr/include/math.h""",
     ),
     "gcc too new": (
         "smoke",
         "unsupported GNU version",
-        ["RUN sed -i 's/__GNUC__ > 13/__GNUC__ > 11/' /usr/local/cuda/include/crt/host_config.h"],
+        "sed -i 's/__GNUC__ > 15/__GNUC__ > 11/' $CUDA/include/crt/host_config.h",
     ),
-    "unknown architecture": ("architectures", "sm_100", ["ENV TORCH_CUDA_ARCH_LIST=Blackwell"]),
-    "misspelt architecture": ("architectures", "'Amper'", ["ENV TORCH_CUDA_ARCH_LIST=Amper"]),
-    "no kernel for the fleet": (
-        "kernels",
-        "libmine.so has code for sm_75 only",
-        [cuda_library("sm_75")],
-    ),
+    "dropped architecture": ("architectures", "sm_70", "", "ENV TORCH_CUDA_ARCH_LIST=Volta"),
+    "misspelt architecture": ("architectures", "'Amper'", "", "ENV TORCH_CUDA_ARCH_LIST=Amper"),
     "python's old libstdc++": (
         "python-abi",
         "version `(GLIBCXX|CXXABI)_",
-        [OLD_LIBSTDCXX, "RUN patchelf --force-rpath --set-rpath /old /usr/bin/python3.11"],
+        "old_libstdcxx; patchelf --force-rpath --set-rpath /old /usr/bin/python3.11",
+    ),
+    "python without its library": (
+        "environment",
+        "Python does not start: .*encoding",
+        "rm -r /usr/lib/python3.11",
+    ),
+    "a PATH that was not expanded": (
+        "environment",
+        r"holds the text \$PATH",
+        "",
+        "ENV PATH='/workspace/bin:$PATH'",
     ),
     "stubs on the path": (
         "driver",
         "stubs",
-        [
-            "RUN ln -s libcuda.so /usr/local/cuda/lib64/stubs/libcuda.so.1",
-            "ENV LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs",
-        ],
+        "ln -s libcuda.so $CUDA/lib64/stubs/libcuda.so.1",
+        "ENV LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs",
     ),
     "compat first": (
         "driver",
         "00-compat.conf",
-        [COMPAT, "RUN echo /usr/local/cuda/compat >/etc/ld.so.conf.d/00-compat.conf && ldconfig"],
+        "echo $CUDA/compat >/etc/ld.so.conf.d/00-compat.conf && ldconfig",
     ),
-    "driver baked in": (
-        "driver",
-        "libnvidia-ml.so.535",
-        [f"RUN touch {LIB}/libnvidia-ml.so.535.104.05"],
-    ),
+    "driver baked in": ("driver", "libnvidia-ml.so.535", "touch $LIB/libnvidia-ml.so.535.104.05"),
     "driver requirement": (
         "fleet",
         "does not meet cuda>=99.0",
-        ["ENV NVIDIA_REQUIRE_CUDA=cuda>=99.0"],
+        "",
+        "ENV NVIDIA_REQUIRE_CUDA=cuda>=99.0",
     ),
-    "wrong system": ("os", "debian 11, but", ["RUN sed -i s/12/11/ /usr/lib/os-release"]),
-    "wrong gcc": (
-        "gcc",
-        "gcc is 7.5.0",
+    "wrong system": ("os", "debian 11, but", "sed -i s/12/11/ /usr/lib/os-release"),
+    "wrong gcc": ("gcc", "gcc is 7.5.0", "script /usr/local/bin/gcc 'echo 7.5.0'"),
+}
+
+# name: the check, what it must say, the healthy twin, and the script that then breaks that
+TWINS = {
+    "an entrypoint that needs nvrtc": (
+        "entrypoint",
+        "server needs libnvrtc.so.13",
+        [SERVER, 'ENTRYPOINT ["/usr/bin/server"]'],
+        [NO_NVRTC],
+    ),
+    "the same behind a script": (
+        "entrypoint",
+        "server needs libnvrtc.so.13",
         [
-            "RUN printf '#!/bin/sh\\necho 7.5.0\\n' >/usr/local/bin/gcc && chmod +x /usr/local/bin/gcc"
+            SERVER + """script /start 'echo starting' 'server --port=1 "$@"'""",
+            'ENTRYPOINT ["/start"]',
+        ],
+        [NO_NVRTC],
+    ),
+    "the same as CMD": (
+        "entrypoint",
+        "server needs libnvrtc.so.13",
+        [SERVER, 'CMD ["server"]'],
+        [NO_NVRTC],
+    ),
+    "an entrypoint saved on Windows": (
+        "entrypoint",
+        "Windows line ends",
+        ["""script /start 'exec "$@"'""", 'ENTRYPOINT ["/start"]'],
+        ["sed -i 's/$/\\r/' /start"],
+    ),
+    "python under /root": (
+        "environment",
+        "/opt/venv/bin/python3 .*unreadable",
+        [
+            "mkdir -p /opt/py /opt/venv/bin; cp /usr/bin/python3.11 /opt/py; ln -s /opt/py/python3.11 /opt/venv/bin/python3",
+            "ENV PATH=/opt/venv/bin:$PATH",
+            "USER 4321",
+        ],
+        [
+            "",
+            "USER root",
+            "RUN mv /opt/py /root && ln -sf /root/py/python3.11 /opt/venv/bin/python3",
+            "USER 4321",
         ],
     ),
-}
-
-# What looks like one of those, and is not.
-SOUND = {
-    "origin": (
-        "libraries",
-        "passed",
-        needing("libmine.so.1", f"{SITE}/other.libs", "-Wl,-rpath,'$ORIGIN/../other.libs'"),
+    "an environment of another user": (
+        "environment",
+        "/opt/venv belongs to uid 1014, and the image runs as uid 2000",
+        [
+            "python3 -m venv --without-pip /opt/venv; chown -hR 1014 /opt/venv",
+            "ENV PATH=/opt/venv/bin:$PATH",
+            "USER 1014",
+        ],
+        ["", "USER 2000"],
     ),
-    "loaded by the framework": ("libraries", "passed", needing("libc10.so", f"{SITE}/torch/lib")),
-    "needs the driver": ("libraries", "passed", needing("libcuda.so.1", "/nowhere")),
-    "a whole wheel": ("cudnn-wheel", "warned", [wheel()]),
-    "torch for another minor": ("framework", "warned", [torch("12.1")]),
-    "ptx": ("kernels", "passed", [cuda_library("compute_75")]),
-    "family names": ("architectures", "passed", ['ENV TORCH_CUDA_ARCH_LIST="Ampere 9.0a"']),
-    "compat off the path": ("driver", "passed", [COMPAT]),
+    "a PATH that only the entrypoint sets": (
+        "toolkit",
+        "nvcc is not on PATH",
+        [
+            """script /start "export PATH=$PATH" 'exec "$@"'""",
+            "ENV PATH=/usr/bin",
+            'ENTRYPOINT ["/start"]',
+        ],
+        ["", "ENTRYPOINT []"],
+    ),
+    "a requirement that is switched off": (
+        "fleet",
+        "does not meet cuda>=99.0",
+        ["", "ENV NVIDIA_REQUIRE_CUDA=cuda>=99.0 NVIDIA_DISABLE_REQUIRE=1"],
+        ["", "ENV NVIDIA_DISABLE_REQUIRE=0"],
+    ),
 }
-
-
-@pytest.fixture(scope="session")
-def healthy(cuda_base):
-    return derive(
-        cuda_base,
-        "RUN apt-get update && apt-get install -y --no-install-recommends python3 patchelf",
-        tag=f"{REGISTRY}/healthy:12.4",
-    )
-
-
-def check(ws, image, only, status):
-    (result,) = ws.json("test", image, "--as", NAME, "--only", only, "--gpu=off", status=status)[
-        "checks"
-    ]
-    return result
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(ws, healthy, fault):
-    only, said, lines = FAULTS[fault]
+    only, said, *how = FAULTS[fault]
     ws.set(fleet=FLEET)
-    result = check(ws, derive(healthy, *lines), only, 1)
-    assert result["status"] == "failed" and re.search(said, result["detail"]), result
-    assert all(result["findings"][0][part] for part in ("found", "later", "fix"))
+    assert_caught(ws, plant(healthy, *how), only, said, NAME)
 
 
-@pytest.mark.parametrize("case", SOUND)
-def test_what_only_looks_like_a_fault_does_not_fail(ws, healthy, case):
-    only, status, lines = SOUND[case]
+@pytest.mark.parametrize("case", TWINS)
+def test_a_fault_is_caught_and_its_twin_passes(ws, healthy, case):
+    only, said, sound, broken = TWINS[case]
     ws.set(fleet=FLEET)
-    assert check(ws, derive(healthy, *lines), only, 0)["status"] == status
+    twin = plant(healthy, *sound)
+    assert check(ws, twin, only, 0)["status"] == "passed"
+    assert_caught(ws, plant(twin, *broken), only, said)
 
 
-def test_a_link_error_names_the_library_and_not_the_linker(ws, healthy):
-    image = derive(
+def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, healthy):
+    """The base's own libnvtx3interop names no file in DT_AUXILIARY, and its cuDNN 9.20 names an
+    engine that it does not ship."""
+    image = plant(
         healthy,
-        "RUN printf '#define NCCL_%s 1\\n' MAJOR MINOR PATCH VERSION_CODE >/usr/include/nccl.h",
-        "RUN echo 'int ncclGetVersion(int *);' >>/usr/include/nccl.h",
-        library(f"{LIB}/libnccl.so", code="int gone(); int ncclGetVersion(int *){return gone();}"),
-    )
-    (result,) = ws.json("test", image, "--as", f"{NAME}-nccl", "--only=nccl", status=1)["checks"]
-    assert result["findings"][0]["file"].endswith("/libnccl.so")
-
-
-def test_a_banner_and_a_plain_user_cause_no_failure(ws, healthy):
-    image = derive(
-        healthy,
+        """needing $CUDA/lib64/libcuobjclient.so.1 librdmacm.so.1
+        ldconfig $CUDA/compat; ldconfig -p | grep -q compat/libcuda.so.1
+        readelf -d $CUDA/lib64/libnvtx3interop.so.1 | grep -q AUXILIARY""",
+        'ENV TORCH_CUDA_ARCH_LIST="Ampere 9.0a"',
         'ENTRYPOINT ["sh", "-c", "echo @failed; echo == CUDA ==; exec \\"$@\\"", "-"]',
         "USER 4321",
         "WORKDIR /root",
     )
     ws.set(fleet=FLEET)
-    result = ws.json("test", image)
-    assert result["verdict"] == "passed-without-gpu" or result.get("gpu")
-    passed = {c["id"] for c in result["checks"] if c["status"] == "passed"}
-    assert passed >= {
-        "cuda",
-        "smoke",
-        "cudnn",
-        "toolkit",
-        "libraries",
-        "compile",
-        "architectures",
-        "kernels",
-        "python-abi",
-        "driver",
-        "fleet",
+    result = ws.json("test", image, "--as", NAME, "--gpu=off")
+    found = statuses(result)
+    assert result["verdict"] == "passed-without-gpu" and found.pop("libraries") == "warned"
+    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries"}
+    assert {found[each] for each in planted} == {"passed"}
+
+
+def test_code_must_run_on_every_gpu_of_the_fleet(ws, healthy):
+    image = plant(
+        healthy,
+        "kernels /opt/libtegra.so 87 sm_87; kernels /opt/libhopper.so 90a compute_90a; kernels /opt/libany.so 75 compute_75",
+    )
+    ws.set(fleet=[{"name": f"sm{arch}", "arch": f"sm_{arch}"} for arch in (87, 89, 90, 100)])
+    found = [each["found"] for each in check(ws, image, "kernels", 1)["findings"]]
+    assert {re.sub(" has code.*fleet has", "", each) for each in found} == {
+        *(f"libtegra.so sm_{arch}" for arch in (89, 90, 100)),
+        *(f"libhopper.so sm_{arch}" for arch in (87, 89, 100)),
     }
+
+
+def test_a_cudnn_that_has_dropped_a_gpu_of_the_fleet_fails(ws, healthy):
+    ws.set(fleet=[{"name": "v100", "arch": "sm_70"}])
+    assert_caught(ws, healthy, "cudnn", "needs sm_75 or newer, and the fleet has sm_70")
+
+
+def test_a_python_that_does_not_start_is_not_blamed_on_libstdcxx(ws, healthy):
+    result = check(ws, plant(healthy, "rm -r /usr/lib/python3.11"), "python-abi", 0)
+    assert "Python does not start" in result["detail"] and "libstdc++" not in str(result)
+
+
+def test_a_link_error_names_the_library_and_not_the_linker(ws, healthy):
+    image = plant(
+        healthy,
+        "rm $LIB/libnccl.so; CODE='int gone(); extern \"C\" int ncclGetVersion(int *) { return gone(); }' library $LIB/libnccl.so",
+    )
+    result = check(ws, image, "nccl", 1, f"{NAME}-nccl")
+    assert result["findings"][0]["file"].endswith("/libnccl.so")
 
 
 def test_an_image_with_no_cuda_python_or_compiler_passes(ws, small_base):
@@ -327,16 +321,14 @@ def test_an_image_with_no_cuda_python_or_compiler_passes(ws, small_base):
 
 def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     ws.set(
-        images=[{"name": NAME, "cupti": True, "cudnn": "9.1.0.70", "cuda": "12.4.0"}],
-        fleet=[{"name": "old", "driver": "470.1", "compat": True}],
+        images=[{"name": NAME, "cupti": True, "cudnn": "9.12.0.46", "cuda": "13.0.0"}],
+        fleet=[{"name": "old", "driver": "535.1", "compat": True}],
     )
-    assert "CUPTI's header is missing" in check(ws, healthy, "cupti", 1)["detail"]
-    assert "asks for 9.1.0.70" in check(ws, healthy, "cudnn", 1)["detail"]
-    assert "is 12.4.1, but the name asks for 12.4.0" in check(ws, healthy, "cuda", 1)["detail"]
-    assert (
-        "needs a compat driver"
-        in check(ws, derive(healthy, "RUN mkdir /usr/local/cuda/compat"), "driver", 1)["detail"]
-    )
+    assert_caught(ws, healthy, "cupti", "CUPTI's header is missing", NAME)
+    assert_caught(ws, healthy, "cudnn", "asks for 9.12.0.46", NAME)
+    assert_caught(ws, healthy, "cuda", "is 13.0.2, but the name asks for 13.0.0", NAME)
+    assert check(ws, healthy, "driver", 0, NAME)["status"] == "passed"
+    assert_caught(ws, plant(healthy, "rm $CUDA/compat/*"), "driver", "needs a compat driver", NAME)
 
 
 def test_an_exact_cudnn_comes_from_a_checksummed_archive(
@@ -344,35 +336,27 @@ def test_an_exact_cudnn_comes_from_a_checksummed_archive(
 ):
     """The archive holds the real header and main library, under a build number conda-forge lacks."""
     script = f"mkdir -p /a/lib /a/include && cp -a {LIB}/libcudnn.so* /a/lib && cp /usr/include/cudnn*.h /a/include && tar -C / -c a | base64"
-    (tmp_path / "archive").write_text(
-        docker("run", "--rm", "--network=none", cuda_base, "sh", "-c", script)
-    )
+    (tmp_path / "archive").write_text(inside(cuda_base, script))
     sh("sh", "-c", "base64 -d archive | xz -0 >archive.xz", cwd=tmp_path)
     archive = (tmp_path / "archive.xz").read_bytes()
-    version = re.sub(
-        r"\d+$",
-        "999",
-        docker("run", "--rm", "--network=none", cuda_base, "printenv", "NV_CUDNN_VERSION"),
-    )
+    version = re.sub(r"\d+-1$", "999", inside(cuda_base, "printenv NV_CUDNN_VERSION"))
     server = later(Proxy())
     server.on("", Answer(body=archive))
     quick.component("note", "mkdir /etc/sudoers.d", order=15)
-    name = "t-linux-bookworm-cuda12.4-cudnn9-note"
+    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\ncudnn\tany\t300\n")
+    name = "t-linux-bookworm-cuda13.0-cudnn9-note"
     quick.set(bases=cuda_bases, gpu="off", images=[{"name": name, "cudnn": version}])
 
     def build(checksum):
         quick.write(
             "images/components/cudnn/downloads.tsv",
-            f"version\tcuda\tsha256\turl\n{version}\t12\t{checksum}\thttp://{server.host}/a.tar.xz\n",
+            f"version\tcuda\tsha256\turl\n{version}\t13\t{checksum}\thttp://{server.host}/a.tar.xz\n",
         )
         return quick.one("build", name, status=1)
 
     assert "does not have the SHA-256" in build("0" * 64)["error"]
     image = build(digest_of(archive)[7:])
-    assert (
-        docker("run", "--rm", "--network=none", image["id"], "cat", "/opt/cudnn/version.txt")
-        == version
-    )
+    assert inside(image["id"], "cat /opt/cudnn/version.txt") == version
     assert "libcudnn_graph.so.9 is missing. In: /opt/cudnn/lib" in image["error"]
 
 
@@ -430,9 +414,7 @@ def test_inventory_and_diff(ws, small_base):
         document["bomFormat"] == "CycloneDX"
         and {"pkg:conda/lib-z@1.3", "pkg:pypi/my-pkg@1.2"} <= urls
     )
-    assert len(urls) - 2 == int(
-        docker("run", "--rm", "--network=none", other, "sh", "-c", "dpkg -l | grep -c ^ii")
-    )
+    assert len(urls) - 2 == int(inside(other, "dpkg -l | grep -c ^ii"))
     changes = {
         (c["kind"], c["name"]): bool(c["after"])
         for c in ws.json("diff", small_base, other)["changes"]

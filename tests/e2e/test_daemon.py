@@ -254,6 +254,7 @@ def test_a_broken_catalog_leaves_the_last_good_one(ws, imgd):
         daemon.start()
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("how", ["kill", "stop"])
 def test_a_restart_resumes_the_job_and_clears_its_containers(quick, imgd, engine, how):
     go = threading.Event()
@@ -459,6 +460,7 @@ def test_a_context_at_the_root_has_one_key_here_and_in_the_daemon(quick, imgd):
     )
 
 
+@pytest.mark.alone
 def test_a_night_with_a_red_image_is_tried_again_for_the_hosts_fault(quick, imgd, engine, repo):
     at = time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))
     quick.set(images=[NAME, "t-linux-bookworm-typo"], nightly={"schedule": at})

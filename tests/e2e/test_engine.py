@@ -140,6 +140,7 @@ def test_bases_are_pulled_first_and_containers_removed_by_hand(quick, engine, sm
     assert len(made) == len(engine.seen("/logs")) == len(engine.seen("DELETE .*/containers/"))
 
 
+@pytest.mark.alone
 def test_a_container_whose_removal_is_refused_at_first_is_not_left(ws, engine, small_base):
     refusals = ["is already in progress"] * 6 + ["container not running"] * 2
     engine.on(

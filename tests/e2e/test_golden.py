@@ -55,13 +55,16 @@ def frozen(ws):
 
 
 def anywhere(ws, text):
-    text = re.sub(r'("checks_hash": ")\w+', r"\1HASH", text)
+    """Without what depends on the place, or on the checks, as a CI job's id does."""
+    text = re.sub(r'("checks_hash": "|(?:build|test)-ci-[\w-]+-)\w{8}\b', r"\1HASH", text)
     return text.replace(ws.place, "PLACE").replace(str(ws.path), "WORKSPACE")
 
 
 def test_keys_stay(frozen):
     keys = frozen.by_name("key", "plan")
     old = json.loads(recorded("keys.json", lambda: json.dumps(keys, indent=1) + "\n"))
+    # Some builders pass over a heredoc, so what was published under that key may be wrong.
+    assert keys.pop("heredoc-linux-jammy") != old.pop("heredoc-linux-jammy")
     assert keys == old
 
 

@@ -4,20 +4,39 @@ That tests all around the GPU programs, and nothing of what those do on a GPU.""
 
 import json
 import os
+import re
 
 import pytest
 
+from support.plant import plant, statuses
 from support.proxy import Answer, Proxy
-from support.stack import containers, make_certificate, sh
+from support.stack import make_certificate, sh, unique
 
-NAME = "t-linux-bookworm-cuda12.4-cudnn9"
+NAME = "t-linux-bookworm-cuda13.0-cudnn9"
 DRIVER = """#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 int cuInit(unsigned f) { return INIT; }
 int cuDeviceGetName(char *name, int size, int d) { return snprintf(name, size, "Stand-in") < 0; }
-int cuDeviceGetAttribute(int *value, int which, int d) { *value = which == 75 ? 9 : 0; return 0; }
-int cuDriverGetVersion(int *version) { *version = 12040; return 0; }"""
+int cuDeviceGetAttribute(int *value, int which, int d) { *value = which == 75 ? ARCH / 10 : ARCH % 10; return 0; }
+int cuDriverGetVersion(int *version) { *version = VERSION; return 0; }
+int cuDevicePrimaryCtxRetain() { return 0; }
+int cuCtxSetCurrent() { return 0; }
+int cuModuleGetFunction() { return 0; }
+int cuMemAlloc_v2(void **memory, size_t size) { *memory = calloc(size, 1); return ALLOC; }
+int cuMemcpyDtoH_v2(void *to, void *from, size_t size) { return !memcpy(to, from, size); }
+int cuModuleLoadData(void *module, const char *ptx) {
+    FILE *assembler = popen("cat >k.ptx && /opt/ptxas -arch=sm_90 k.ptx", "w");
+    fputs(ptx, assembler);
+    return pclose(assembler) ? 218 : 0;
+}
+int cuLaunchKernel(void *f, int x, int y, int z, int count, int j, int k, int s, void *q, void **given) {
+    for (unsigned i = 0, nonce = *(unsigned *)given[1]; i < count; i++)
+        (*(unsigned **)given[0])[i] = (nonce + i) * (nonce + i) % 65521;
+    return 0;
+}"""
 NVCC = """#!/bin/sh
-[ "$1" != --help ] || exec echo "'sm_80' 'sm_90' 'sm_100'"
+[ "$1" != --help ] || exec echo "'sm_80' 'sm_86' 'sm_87' 'sm_90' 'sm_90a' 'sm_100' 'sm_101'"
 while [ "$1" != -o ]; do shift; done
 cat >"$2" <<'PROGRAM'
 #!/bin/sh
@@ -28,12 +47,12 @@ chmod +x "$2"
 HONEST = '[ $# = 1 ] || exit 0; s=0; for i in $(seq 0 255); do s=$((s + ($1 + i) * ($1 + i) % 65521)); done; printf "@fact\\tproof\\t$s\\n"'
 
 
-def grant_gpu(proxy, folder, program=HONEST, init=0):
+def grant_gpu(proxy, folder, program=HONEST, init=0, arch=90, version=13000, alloc=0):
     sh(
         "gcc",
         "-shared",
         "-fPIC",
-        f"-DINIT={init}",
+        *f"-DINIT={init} -DARCH={arch} -DVERSION={version} -DALLOC={alloc}".split(),
         "-xc",
         "-",
         "-o",
@@ -46,14 +65,13 @@ def grant_gpu(proxy, folder, program=HONEST, init=0):
     def attach(request):
         body = json.loads(request.body)
         host = body["HostConfig"]
+        request.variables = body.get("Env", [])
         request.asked = {
             key: host.pop(key) for key in ("DeviceRequests", "Devices", "Binds") if key in host
         }
         if request.asked:
-            host["Binds"] = [
-                f"{folder}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1",
-                f"{folder}/nvcc:/usr/local/nvidia/bin/nvcc",
-            ]
+            host["Binds"] = [f"{folder}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1"]
+            host["Binds"] += [f"{folder}/nvcc:/usr/local/nvidia/bin/nvcc"] * bool(program)
             request.body = json.dumps(body).encode()
 
     # Podman is never sent device requests, so the proxy passes for Docker before any engine.
@@ -94,32 +112,174 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
     )
 
 
+def test_an_image_found_to_hold_cuda_is_a_gpu_image_from_then_on(quick):
+    name = "t-linux-bookworm-note"
+    quick.component(
+        "note", f": {unique()}; mkdir /opt/x; cp -L /usr/lib/*/libz.so.1 /opt/x/libcublas.so.13"
+    )
+    quick.set(images=[name], gpu_attach="request")
+    assert quick.one("build", "--push", name)["verdict"] == "passed-without-gpu"
+    assert quick.one("plan")["reason"] == "awaits a GPU" and not quick.published(name).digest(
+        "latest"
+    )
+    assert [job["gpu"] for job in quick.json("matrix", "--format=github", "--changed")["jobs"]] == [
+        True
+    ]
+    quick.set(gpu="off")
+    digest = quick.one("build", "--push", name)["digest"]
+    again = quick.one("build", "--push", name)
+    assert (again["action"], again["verdict"]) == ("none", "passed-without-gpu")
+    assert quick.published(name).digest("latest") == quick.json("ref", name)["digest"] == digest
+    quick.set(gpu="required")
+    assert "a GPU is required" in quick.one("build", "--push", name, status=3)["error"]
+    quick.set(gpu="off", fleet=[{"name": "new", "arch": "sm_90"}])
+    assert quick.one("plan")["action"] == "test"
+
+
 @pytest.mark.parametrize(
-    "route, asked",
+    "route, device, asked",
     [
-        ("request", {"DeviceRequests": [{"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}]}),
-        ("cdi", {"DeviceRequests": [{"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}]}),
+        ("request", None, {"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}),
+        (
+            "request",
+            "GPU-0a1b",
+            {"Driver": "", "DeviceIDs": ["GPU-0a1b"], "Capabilities": [["gpu"]]},
+        ),
+        ("cdi", None, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}),
+        ("cdi", 1, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=1"]}),
     ],
 )
-def test_each_route_asks_as_the_api_wants(ws, engine, cuda_base, tmp_path, route, asked):
+def test_each_route_asks_as_the_api_wants(ws, engine, cuda_base, tmp_path, route, device, asked):
     grant_gpu(engine, tmp_path)
-    ws.set(gpu_attach=route)
+    ws.set(gpu_attach=route, gpu_device=device)
     assert ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel")["gpu"]["route"] == route
-    assert engine.seen("containers/create")[-1].asked == asked
+    assert engine.seen("containers/create")[-1].asked == {"DeviceRequests": [asked]}
 
 
-def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(ws, cuda_base, tmp_path):
-    """The real engine is asked for this machine's /dev/nvidiactl, and says that there is none."""
-    for path in ["dev/nvidiactl", "usr/lib64/libcuda.so.1", "usr/lib64/libc.so.6"]:
+def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(
+    ws, engine, cuda_base, tmp_path
+):
+    for path in [
+        "dev/nvidiactl",
+        "dev/nvidia-caps/nvidia-cap1",
+        "usr/lib64/libcuda.so.1",
+        "usr/lib64/libc.so.6",
+    ]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).touch()
-    if os.path.exists("/dev/nvidiactl"):
-        pytest.skip("this machine has a GPU")
-    ws.env["IMGCTL_HOST_ROOT"] = str(tmp_path)
-    ws.set(gpu_attach="devices", gpu="required")
-    before = containers()
-    assert "/dev/nvidiactl" in ws.json("test", cuda_base, "--as", NAME, status=3)["error"]
-    assert containers() == before
+    grant_gpu(engine, tmp_path)
+    ws.env.update(IMGCTL_HOST_ROOT=str(tmp_path), DOCKER_HOST=engine.serve_socket(tmp_path))
+    ws.set(gpu_attach="devices", gpu_device=1)
+    assert ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel")["verdict"] == "passed"
+    request = engine.seen("containers/create")[-1]
+    assert [each["PathOnHost"] for each in request.asked["Devices"]] == [
+        "/dev/nvidiactl",
+        "/dev/nvidia-caps/nvidia-cap1",
+    ]
+    assert request.asked["Binds"] == [
+        f"/usr/lib64/libcuda.so.1:/usr/local/nvidia/lib64/{name}:ro"
+        for name in ("libcuda.so", "libcuda.so.1")
+    ]
+    assert "CUDA_VISIBLE_DEVICES=1" in request.variables
+
+
+@pytest.mark.parametrize("gpu, target", [(89, "sm_86"), (87, "sm_87"), (103, "sm_100")])
+def test_the_native_kernel_is_one_that_the_gpu_can_run(
+    ws, engine, cuda_base, tmp_path, gpu, target
+):
+    grant_gpu(engine, tmp_path, arch=gpu)
+    (result,) = ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel")["checks"]
+    assert f"for {target} " in result["detail"]
+
+
+def test_a_failed_check_does_not_hide_what_the_gpu_says(ws, engine, cuda_base, tmp_path):
+    grant_gpu(engine, tmp_path)
+    result = ws.json(
+        "test",
+        cuda_base,
+        "--as",
+        NAME.replace("bookworm", "jammy"),
+        "--only=os",
+        "--only=gpu-kernel",
+        status=1,
+    )
+    assert statuses(result) == {"os": "failed", "gpu-kernel": "passed"}
+
+
+def test_a_tester_that_would_not_be_allowed_the_image_is_a_warning(ws, engine, cuda_base, tmp_path):
+    grant_gpu(engine, tmp_path, version=12040)
+    ws.set(gpu_attach="cdi")
+    result = ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel", "--only=fleet")
+    assert statuses(result) == {"gpu-kernel": "passed", "fleet": "warned"}
+
+
+@pytest.fixture(scope="session")
+def runtime(healthy):
+    """It has no compiler for CUDA. The stand-in driver checks PTX with the ptxas that is left, and
+    could serve no real run-time library."""
+    script = "cp $CUDA/bin/ptxas /opt; rm -r $CUDA/{bin,nvvm} $CUDA/lib64/libcudart* $LIB/libcudnn*"
+    return plant(healthy, script, shared="runtime")
+
+
+def test_an_image_with_no_compiler_does_gpu_work(ws, engine, runtime, tmp_path):
+    grant_gpu(engine, tmp_path, program="")
+    result = ws.json("test", runtime, "--gpu=required")
+    assert (result["verdict"], statuses(result)["gpu-runtime"]) == ("passed", "passed")
+
+
+def test_a_required_gpu_that_did_no_work_is_status_3(ws, engine, runtime, tmp_path):
+    grant_gpu(engine, tmp_path, program="")
+    ws.write(
+        "images/checks/checks.tsv", "id\tneeds\tseconds\nlibraries\tany\t60\ngpu-imports\tgpu\t60\n"
+    )
+    assert "no check brought proof" in ws.json("test", runtime, "--gpu=required", status=3)["error"]
+
+
+def test_a_full_gpu_is_the_hosts_fault(ws, engine, runtime, tmp_path):
+    grant_gpu(engine, tmp_path, program="", alloc=2)
+    assert (
+        "a fault of the GPU host"
+        in ws.json("test", runtime, "--only=gpu-runtime", status=3)["error"]
+    )
+
+
+@pytest.mark.parametrize(
+    "error, status, said",
+    [
+        ("CUDA error: no kernel image is available", 1, "torch cannot be used: .*no kernel image"),
+        (
+            "CUDA out of memory. Tried to allocate 2 MiB",
+            3,
+            "a fault of the GPU host.*out of memory",
+        ),
+    ],
+)
+def test_a_cuda_error_from_torch_is_quoted_and_blamed_rightly(
+    ws, engine, runtime, tmp_path, error, status, said
+):
+    grant_gpu(engine, tmp_path, program="")
+    image = plant(
+        runtime,
+        f"""package torch 'def __getattr__(name): raise RuntimeError("{error}\\n\\n")'
+        echo "cuda = '13.0'" >$SITE/torch/version.py""",
+    )
+    assert re.search(said, ws.json("test", image, "--only=gpu-framework", status=status)["error"])
+
+
+def test_gpu_work_gets_the_driver_that_the_images_shell_would(ws, engine, runtime, tmp_path):
+    """NGC's images put a compat driver in front from a file that every shell reads."""
+    grant_gpu(engine, tmp_path, program="")
+    image = plant(
+        runtime,
+        """CODE='extern "C" int cuInit() { return 803; }' library /opt/compat/libcuda.so.1
+        echo 'export LD_LIBRARY_PATH=/opt/compat:$LD_LIBRARY_PATH' >/etc/shinit_v2""",
+        "ENV ENV=/etc/shinit_v2",
+        "ENTRYPOINT []",
+    )
+    assert (
+        "/opt/compat/libcuda.so.1"
+        in ws.json("test", image, "--only=gpu-runtime", status=1)["error"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,11 +312,7 @@ def test_only_proof_passes_and_the_hosts_faults_give_no_verdict(
 def test_the_gpu_programs_compile_and_blame_a_missing_driver_on_the_host(
     ws, engine, cuda_base, tmp_path
 ):
-    grant_gpu(engine, tmp_path)
-    engine.on(
-        "POST .*/containers/create",
-        lambda r: setattr(r, "body", r.body.replace(b"/usr/local/nvidia/bin/nvcc", b"/unused")),
-    )
+    grant_gpu(engine, tmp_path, program="")
     for only in ("gpu-kernel", "gpu-cudnn"):
         assert "of the GPU host, not of the image: cudaMalloc" in ws.json(
             "test", cuda_base, "--as", NAME, "--only", only, status=3

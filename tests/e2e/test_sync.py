@@ -49,7 +49,7 @@ def test_peers_see_the_same_digests_through_login_and_tls(ws, source, registry):
 def test_the_engine_runs_a_synced_cuda_image(ws, cuda_base, registry):
     target = f"{registry().host}/cuda"
     ws.run("sync", cuda_base, f"{target}:copy")
-    assert "release 12.4" in docker(
+    assert "release 13.0" in docker(
         "run", "--rm", "--network=none", f"{target}:copy", "nvcc", "--version"
     )
     docker("rmi", f"{target}:copy")

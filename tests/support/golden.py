@@ -51,4 +51,5 @@ def lost(old, new, where=""):
 
 def holds(name, value):
     old = recorded(f"{name}.json", lambda: json.dumps(value, indent=1, sort_keys=True) + "\n")
-    assert not list(lost(json.loads(old), value, name))
+    missing = list(lost(json.loads(old), value, name))
+    assert not missing, missing

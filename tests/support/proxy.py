@@ -5,6 +5,7 @@ import http.server
 import json
 import re
 import socket
+import socketserver
 import ssl
 import threading
 from dataclasses import dataclass, field
@@ -135,6 +136,14 @@ class Proxy:
             self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
         self.host = f"127.0.0.1:{self.server.server_address[1]}"
         threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
+
+    def serve_socket(self, folder):
+        """Also answers on a unix socket, as an engine on this machine does. Gives its address."""
+        handler = type("UnixHandler", (Handler,), {"disable_nagle_algorithm": False})
+        server = socketserver.ThreadingUnixStreamServer(f"{folder}/s", handler)
+        server.proxy, server.daemon_threads = self, True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return f"unix://{folder}/s"
 
     def on(self, pattern, hook, times=None):
         """The hook, or fixed Answer, is for requests like "GET /path". None lets one through."""

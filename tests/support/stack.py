@@ -1,5 +1,6 @@
 """The real parts: the programs under test, the engine of scripts/stack, and registries."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -29,6 +31,11 @@ def sh(*command, **options):
 
 def docker(*arguments, **options):
     return sh("docker", *arguments, **options)
+
+
+def inside(image, script):
+    """What a shell script prints in an image, without its entrypoint's banner."""
+    return docker("run", "--rm", "--network=none", "--entrypoint=sh", image, "-c", script)
 
 
 def containers():
@@ -63,8 +70,20 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def derive(parent, *instructions, tag=None, files=None, push=False):
-    """An image made of another and some Dockerfile lines."""
+@contextmanager
+def turn(name):
+    """Keeps tests that run side by side from making the same thing at once."""
+    with open(Path(tempfile.gettempdir(), f"imgctl-tests-{name}.lock"), "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def derive(parent, *instructions, tag=None, files=None, push=False, shared=None):
+    """An image made of another and some Dockerfile lines. One that is shared has that name, and
+    comes from the engine's cache for all but the first to ask."""
+    if shared:
+        with turn(shared):
+            return derive(parent, *instructions, tag=f"{REGISTRY}/shared:{shared}", files=files)
     tag = tag or f"{REGISTRY}/planted:{unique()}"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "Dockerfile").write_text("\n".join([f"FROM {parent}", *instructions]))
@@ -86,10 +105,10 @@ def derive(parent, *instructions, tag=None, files=None, push=False):
     return tag
 
 
-def make_bases(*versions):
-    return yaml.safe_load(sh(ROOT / "scripts/make-cuda-base", f"{REGISTRY}/base", *versions))[
-        "bases"
-    ]
+def make_bases(*arguments, place="base", options=()):
+    with turn("-".join([place, *arguments])):
+        made = sh(ROOT / "scripts/make-cuda-base", *options, f"{REGISTRY}/{place}", *arguments)
+    return yaml.safe_load(made)["bases"]
 
 
 def make_certificate(folder):
@@ -195,8 +214,9 @@ class Workspace:
             out, err = process.communicate(timeout=3000)
         finally:
             process.kill()
-        assert process.returncode == status, f"{process.args}: {process.returncode}\n{err}\n{out}"
-        return subprocess.CompletedProcess(process.args, status, out, err)
+        allowed = status if isinstance(status, tuple) else (status,)
+        assert process.returncode in allowed, f"{process.args}: {process.returncode}\n{err}\n{out}"
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def run(self, *arguments, status=0):
         return self.finish(self.start(*arguments), status)

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Functions with which the tests make libraries and Python distributions inside an image.
+set -e
+export LIB=/usr/lib/x86_64-linux-gnu CUDA=/usr/local/cuda SITE=/usr/lib/python3/dist-packages
+export EXT=cpython-311-x86_64-linux-gnu.so
+
+# library PATH [FLAG...]: of the C++ in $CODE.
+library() {
+    mkdir -p "${1%/*}"
+    g++ -x c++ -shared -fPIC - -x none -o "$1" "-Wl,--no-as-needed,-soname,${1##*/}" "${@:2}" \
+        <<<"${CODE:-int f() { return 0; \}}"
+}
+
+# needing PATH NAME [FLAG...]: a library that links NAME, which is nowhere.
+needing() {
+    CODE='' library "/tmp/gone/$2"
+    library "$1" "/tmp/gone/$2" "${@:3}"
+    rm -r /tmp/gone
+}
+
+# Prints the source of a real Python module of that name, which evaluates $2 when it is imported.
+module() {
+    echo "struct Module { long head[5]; const char *name, *doc; long rest[6]; } m = {{1}, \"$1\"};
+        extern \"C\" void *PyModule_Create2(Module *, int); ${3:-}
+        extern \"C\" void *PyInit_$1() { ${2:-0}; return PyModule_Create2(&m, 1013); }"
+}
+
+# package NAME [LINE...]: with those lines in its __init__.py.
+package() {
+    mkdir -p "$SITE/$1"
+    printf '%s\n' "${@:2}" >"$SITE/$1/__init__.py"
+}
+
+# record NAME-VERSION FOLDER [REQUIREMENT...]: says that an installer put FOLDER there.
+record() {
+    local info=$SITE/$1.dist-info requirement
+    mkdir -p "$info"
+    touch "$info/REQUESTED"
+    echo "Name: ${1%-*}" >"$info/METADATA"
+    for requirement in "${@:3}"; do echo "Requires-Dist: $requirement" >>"$info/METADATA"; done
+    (cd "$SITE" && find -L "$2" -type f -printf '%p,,%s\n') >"$info/RECORD"
+}
+
+# kernels PATH VIRTUAL CODE: a library with GPU code.
+kernels() {
+    echo '__global__ void k() {}' >/tmp/k.cu
+    nvcc -shared -Xcompiler -fPIC -gencode "arch=compute_$2,code=$3" /tmp/k.cu -o "$1"
+}
+
+# cudnn FOLDER MINOR: a stand-in for all of cuDNN 9.MINOR, as a wheel lays it out.
+cudnn() {
+    local part
+    CODE="extern \"C\" { long cudnnGetVersion() { return 90000 + $2 * 100; } long cudnnGetCudartVersion() { return 13000; }
+        int cudnnGetProperty(int which, int *part) { *part = which == 0 ? 9 : which == 1 ? $2 : 0; return 0; }
+        char padding[$2 * 4096] = {1}; }" library "$1/libcudnn.so.9"
+    for part in graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled; do
+        cp "$1/libcudnn.so.9" "$1/libcudnn_$part.so.9"
+    done
+}
+
+# Puts a far older libstdc++ in /old.
+old_libstdcxx() {
+    echo 'GLIBCXX_3.4 { global: *; };' >/tmp/versions
+    CODE='int x;' library /old/libstdc++.so.6 -Wl,--version-script=/tmp/versions -nostdlib
+}
+
+script() {
+    mkdir -p "${1%/*}/"
+    printf '%s\n' '#!/bin/sh' "${@:2}" >"$1"
+    chmod +x "$1"
+}
