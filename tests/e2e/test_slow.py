@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from support import corpus
+from support.plant import check, statuses
 from support.stack import (
     BUILD_SETTINGS,
     REGISTRY,
@@ -17,6 +19,7 @@ from support.stack import (
     derive,
     docker,
     free_port,
+    inside,
     listens,
     make_bases,
     make_certificate,
@@ -58,24 +61,34 @@ def test_a_real_toolchain_builds_and_passes(ws, name):
     docker("rmi", "-f", image["id"])
 
 
-def test_a_conda_prefix_with_a_cuda_build_of_pytorch_passes(ws, bases):
-    packages = "python=3.11 'pytorch=*=cuda126_generic*' cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
+def test_a_toolkit_in_a_conda_prefix_passes_only_if_plain_nvcc_works(ws):
+    packages = "cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev cuda-cccl cudnn"
     image = derive(
-        f"{bases['debian']}:12",
+        corpus.make_tools(),
         "RUN apt-get update && apt-get install -y --no-install-recommends g++",
-        f"COPY --from={bases['micromamba']} /bin/micromamba /bin/",
-        "COPY ca.crt /",
-        f"RUN CONDA_OVERRIDE_CUDA=12.6 micromamba create -q -y --ssl-verify /ca.crt -r /m -p /opt/conda -c conda-forge {packages} && rm -r /m",
-        "ENV PATH=/opt/conda/bin:$PATH",
-        files={"ca.crt": Path(BUILD_SETTINGS["ca_file"]).read_bytes()},
+        *corpus.conda("12.6", packages),
     )
-    ws.set(fleet=[{"name": "train", "arch": "sm_90"}])
-    checks = {c["id"]: c for c in ws.json("test", image)["checks"]}
-    assert "torch for CUDA 12" in checks["framework"]["detail"]
-    assert {
-        checks[name]["status"]
-        for name in ("smoke", "cudnn", "toolkit", "libraries", "compile", "kernels", "python-abi")
-    } == {"passed"}
+    found = statuses(ws.json("test", image, "--gpu=off", "--only=toolkit", "--only=cudnn"))
+    assert set(found.values()) == {"passed"}
+    script = "echo '#include <cub/version.cuh>' >/a.cu; nvcc -c /a.cu 2>/dev/null; echo $?"
+    works = inside(image, script) == "0"
+    assert check(ws, image, "compile", 0 if works else 1)["status"] == (
+        "passed" if works else "failed"
+    )
+    docker("rmi", image)
+
+
+def test_a_base_of_nvidias_own_toolkit_passes_untouched(ws):
+    toolkit = Path("/usr/local/cuda-13.0")
+    if not toolkit.is_dir():
+        pytest.skip(f"{toolkit} is not installed")
+    bases = make_bases("13.0", place="own-toolkit", options=["--toolkit", toolkit])
+    image = f"{bases['cuda']}:13.0.2-devel-debian12"
+    result = ws.json("test", image, "--as", "t-linux-bookworm-cuda13.0-cudnn9", "--gpu=off")
+    found = statuses(result)
+    assert {found[id] for id in ("smoke", "cudnn", "toolkit", "libraries", "jit", "compile")} == {
+        "passed"
+    }
     docker("rmi", image)
 
 
@@ -177,7 +190,7 @@ def complete_in_zsh(functions, line, **options):
 def test_the_package_from_a_clone_does_the_main_job_for_a_plain_user(cuda_bases):
     """The package is installed under a root of its own, and the clone is gone before it runs."""
     name, top = (
-        "pytorch-linux-bookworm-cuda12.4-cudnn9-py3.11-gcc12",
+        "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12",
         Path("/var/tmp", unique("imgctl-package")),
     )
     try:
