@@ -374,7 +374,7 @@ gboolean img_verify_run(ImgTask *task, const ImgVerify *verify, json_t *result, 
     run_gpu_checks(&runner, &cause);
     check_fleet(&runner);
     /* What failed without a GPU has failed, whatever becomes of the GPU. */
-    if (img_error_status(cause) == IMG_STATUS_UNAVAILABLE && has_failed(&runner)) {
+    if (cause && img_error_status(cause) == IMG_STATUS_UNAVAILABLE && has_failed(&runner)) {
         skip_the_rest(&runner, cause->message);
         g_clear_error(&cause);
     }

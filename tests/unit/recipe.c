@@ -78,7 +78,7 @@ START_TEST(a_line_that_a_builder_would_pass_over_is_refused)
     g_autoptr(GError) error = NULL;
     ck_assert_int_eq(img_features_require(features, passed_over[_i].podman, &error),
                      !passed_over[_i].refusal);
-    if (error)
+    if (error && passed_over[_i].refusal)
         assert_holds(error->message, passed_over[_i].refusal);
 }
 END_TEST

@@ -1,5 +1,7 @@
 # shellcheck shell=sh
 # Finding things in the image, as its users' tools would.
+# Users' components may call any of this, so some of it has no caller here.
+# shellcheck disable=SC2034
 
 first_existing() {
     for candidate_; do
