@@ -17,6 +17,7 @@ static ImgPython *add_python(GPtrArray *all, const char *program)
     ImgPython *python = g_new0(ImgPython, 1);
     python->program = program;
     python->sites = g_ptr_array_new();
+    python->editables = g_ptr_array_new();
     python->libraries = g_ptr_array_new();
     python->neighbours = g_ptr_array_new();
     python->distributions = g_ptr_array_new();
@@ -48,14 +49,31 @@ static void add_neighbours(ImgPython *python, const ImgTree *tree, const char *f
     }
 }
 
+/* setuptools maps each package's name to its folder, in a module that it imports at start. */
+static void add_editables(ImgPython *python, const ImgTree *tree, const char *site)
+{
+    g_autoptr(GPtrArray) finders = img_path_glob(site, "/__editable__*_finder.py");
+    img_each (const char *, finder, finders) {
+        g_autoptr(GPtrArray) pairs =
+            img_split(img_path_search(finder, "^MAPPING.*\\{(.*)\\}"), ",");
+        img_each (const char *, pair, pairs) {
+            const char *folder = img_path_real(img_group(" *'(\\w+)': '(/.*/\\1)'", pair, 1));
+            img_add_once(python->editables, folder);
+            add_neighbours(python, tree, folder, TRUE);
+        }
+    }
+}
+
 static void add_site(GPtrArray *all, ImgPython *python, const ImgTree *tree, const char *site)
 {
     add_neighbours(python, tree, site, TRUE);
     g_autoptr(GPtrArray) folders = img_distribution_folders(site);
     img_each (const char *, folder, folders)
         g_ptr_array_add(python->distributions, img_distribution_read(folder));
-    if (!is_taken(all, site))
-        g_ptr_array_add(python->sites, (void *)site);
+    if (is_taken(all, site))
+        return;
+    g_ptr_array_add(python->sites, (void *)site);
+    add_editables(python, tree, site);
 }
 
 static void add_interpreter(GPtrArray *all, const ImgTree *tree, const char *program,
@@ -102,6 +120,14 @@ static const char *interpreter_of(const char *site)
     return img_path_why_not_runnable(program) ? NULL : program;
 }
 
+/* Every Python of a Debian system reads one folder, which holds modules for the system's own. */
+static gboolean is_for_another(const ImgPython *python, const char *path)
+{
+    const char *minor =
+        img_group("/usr/lib/python3/dist-packages/.*\\.cpython-3([0-9]+)[^/]*", path, 0);
+    return minor && python->version && python->version != img_format("3.%s", minor);
+}
+
 /* Each library goes to the environment with the innermost site around it. */
 static void share_out(const GPtrArray *all, const ImgTree *tree)
 {
@@ -115,7 +141,7 @@ static void share_out(const GPtrArray *all, const ImgTree *tree)
                 longest = strlen(site);
             }
         }
-        if (home)
+        if (home && !is_for_another(home, path))
             g_ptr_array_add(home->libraries, (void *)path);
     }
 }
@@ -142,6 +168,10 @@ GPtrArray *img_python_find_all(const ImgTree *tree)
 
 const char *img_python_site_of(const ImgPython *python, const char *path)
 {
+    img_each (const char *, package, python->editables) {
+        if (img_path_is_under(path, package))
+            return img_path_folder(package);
+    }
     const char *innermost = NULL;
     img_each (const char *, site, python->sites) {
         if (img_path_is_under(path, site) && (!innermost || strlen(site) > strlen(innermost)))

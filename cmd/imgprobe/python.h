@@ -11,7 +11,8 @@ typedef struct {
     const char *why_not; /* Why it does not start, or NULL. */
     gboolean on_path;
     GPtrArray *sites;         /* The folders of packages that no earlier environment has. */
-    GPtrArray *libraries;     /* The files in those. */
+    GPtrArray *editables;     /* The packages that `pip install -e` left where they were. */
+    GPtrArray *libraries;     /* The files in both. */
     GPtrArray *neighbours;    /* All the libraries that its packages could load for one another. */
     GPtrArray *distributions; /* Of ImgDistribution. */
     GHashTable *bound;        /* For link.h. */
@@ -21,7 +22,8 @@ typedef struct {
 /* Starts each interpreter once. Those on PATH come first. Of ImgPython. */
 GPtrArray *img_python_find_all(const ImgTree *tree);
 
-/* The innermost of its sites that holds @path, or NULL. */
+/* The innermost of its sites that holds @path, or the folder above its editable package; or NULL.
+ */
 const char *img_python_site_of(const ImgPython *python, const char *path);
 
 /* The distribution that installed the top-level name @top, or NULL. */

@@ -32,6 +32,13 @@ static void take_folder(ImgTree *tree, const char *path, const char *name, GQueu
     }
     if (img_text_is(name, "site-packages") || img_text_is(name, "dist-packages"))
         g_ptr_array_add(tree->sites, (void *)g_intern_string(path));
+    /* Poetry keeps the environments that it runs among its caches. */
+    g_autoptr(GPtrArray) environments =
+        img_text_is(name, ".cache") ? img_path_glob(path, "/*/*/*/pyvenv.cfg") : NULL;
+    img_each (const char *, file, environments) {
+        if (!strstr(file, "/.cache/uv/"))
+            g_queue_push_head(waiting, g_strdup(img_path_folder(file)));
+    }
     if (!is_left_out(path, name))
         g_queue_push_head(waiting, g_strdup(path));
 }

@@ -61,6 +61,17 @@ package onnxruntime 'def get_available_providers(): return ["CUDAExecutionProvid
 needing $SITE/onnxruntime/capi/libonnxruntime_providers_cuda.so libcuda.so.1 $SITE/nvidia/cu13/lib/libcurand.so.10
 needing $SITE/onnxruntime/capi/libonnxruntime_providers_tensorrt.so libnvinfer.so.10 -L$CUDA/lib64 -lcublas
 record onnxruntime_gpu-1.32.0 onnxruntime
+
+# A module of the system's other Python, a package that `pip install -e` left in place, and Poetry's.
+CODE=$(module apt_pkg) library $SITE/apt_pkg.cpython-310-x86_64-linux-gnu.so
+CODE=$(module _C) library /src/detector/_C.$EXT
+echo 'from . import _C' >/src/detector/__init__.py
+printf '%s\n' "MAPPING: dict[str, str] = {'detector': '/src/detector'}" 'import sys, importlib.machinery as m' \
+    'class Finder: find_spec = lambda name, *_: m.PathFinder.find_spec(name, ["/src"]) if name in MAPPING else None' \
+    'sys.meta_path.append(Finder)' >$SITE/__editable___detector_1_0_finder.py
+echo 'import __editable___detector_1_0_finder' >$SITE/__editable__.detector-1.0.pth
+python3 -m venv --without-pip /root/.cache/pypoetry/virtualenvs/app
+CODE=$(module poem) library /root/.cache/pypoetry/virtualenvs/app/lib/python3.11/site-packages/poem.$EXT
 """
 NO_COMPILER = "rm /usr/bin/{gcc,cc,g++,c++}\n"
 
@@ -75,6 +86,16 @@ FAULTS = {
         "libraries",
         "ops.* undefined symbol: _ZN3c107versionEl",
         "CODE='namespace c10 { int version(int) { return 0; } }' library $SITE/torch/lib/libc10.so",
+    ),
+    "an undefined symbol in an editable package": (
+        "imports",
+        "detector cannot be imported: .*undefined symbol",
+        "CODE=$(module _C 'gone()' 'int gone();') library /src/detector/_C.$EXT",
+    ),
+    "a module cut short in poetry's environment": (
+        "imports",
+        "poem cannot be imported",
+        "truncate -s 2000 /root/.cache/pypoetry/*/*/lib/*/*/poem.$EXT",
     ),
     "an import that crashes": (
         "imports",
