@@ -164,6 +164,13 @@ FAULTS = {
         "CPU-only",
         "echo 'cuda = None' >$SITE/torch/version.py; rm -r $SITE/onnxruntime*",
     ),
+    "a cpu torch beside conda's cuda": (
+        "framework",
+        "CPU-only",
+        """echo 'cuda = None' >$SITE/torch/version.py; rm -r $SITE/{onnxruntime*,nvidia*} /usr/local/cuda*
+        mkdir /usr/conda-meta; library /usr/lib/libcublas.so.12""",
+        "ENV CUDA_VERSION=",
+    ),
     "torch for another cuda": (
         "framework",
         "built for CUDA 11.8",
@@ -220,8 +227,18 @@ def test_a_planted_fault_is_caught(ws, packaged, fault):
     assert_caught(ws, plant(packaged, *how), only, said)
 
 
-def test_a_triton_that_only_came_with_torch_may_lack_a_compiler(ws, packaged):
-    assert check(ws, plant(packaged, NO_COMPILER), "jit", 0)["status"] == "warned"
+@pytest.mark.parametrize(
+    "script",
+    [
+        "",
+        "rm -r $SITE/triton-*; record pytorch_triton-3.6.0 triton; record torch-2.16.0 torch pytorch-triton",
+        """record torch-2.16.0 torch; mkdir /usr/conda-meta
+        echo '{"depends": ["python", "torchtriton 3.1.0"]}' >/usr/conda-meta/pytorch-2.5-0.json""",
+    ],
+    ids=["wheel", "nightly", "conda"],
+)
+def test_a_triton_that_only_came_with_torch_may_lack_a_compiler(ws, packaged, script):
+    assert check(ws, plant(packaged, NO_COMPILER + script), "jit", 0)["status"] == "warned"
 
 
 def test_an_import_that_hangs_fails_at_its_time_limit(ws, healthy):

@@ -30,6 +30,22 @@ static gboolean has_package(const ImgPython *python, const char *name)
     return FALSE;
 }
 
+/* A package may come in a distribution of another name, as Triton does in pytorch-triton. */
+static gboolean is_dependency(const ImgPython *python, const char *name)
+{
+    const ImgDistribution *owner = img_python_owner(python, name);
+    g_autoptr(GPtrArray) dependents = img_python_dependents(
+        python, owner ? owner->name : img_distribution_normalise(name), FALSE);
+    if (dependents->len > 0)
+        return TRUE;
+    g_autoptr(GPtrArray) records = img_path_glob(python->prefix, "/conda-meta/*.json");
+    img_each (const char *, record, records) {
+        if (img_path_search(record, img_format("\"depends\": *\\[[^]]*\"(\\w*%s)[ \"]", name)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void add_runs(const ImgImage *image, ImgPython *python, const char *stage, GPtrArray *runs)
 {
     g_autoptr(GPtrArray) scripts = img_path_glob(IMG_PROBE_HOME, "/checks/frameworks/check_*.py");
@@ -43,12 +59,11 @@ static void add_runs(const ImgImage *image, ImgPython *python, const char *stage
                 python->program, NULL, NULL);
             continue;
         }
-        g_autoptr(GPtrArray) dependents =
-            img_python_dependents(python, img_distribution_normalise(name), FALSE);
         Run *run = g_new(Run, 1);
         *run = (Run){name, python,
                      img_process_new(image->seconds, python->program, script, stage, NULL)};
-        img_process_set(run->process, "IMGCTL_DEPENDENCY", dependents->len > 0 ? "yes" : "");
+        img_process_set(run->process, "IMGCTL_DEPENDENCY",
+                        is_dependency(python, name) ? "yes" : "");
         img_process_set(run->process, "IMGCTL_NVCC", img_text_or(img_toolkit_nvcc(), ""));
         g_ptr_array_add(runs, run);
     }
@@ -113,8 +128,8 @@ static void judge_cpu_build(const ImgImage *image, const GPtrArray *runs, const 
     if ((!cuda && !image->has_cuda) || (other_uses_cuda && !odd))
         return;
     gboolean has_own_cuda = FALSE;
-    img_each (const char *, path, run->python->libraries)
-        has_own_cuda |= img_text_is(img_library_stem(path), "cudnn");
+    img_each (const char *, path, run->python->neighbours)
+        has_own_cuda |= img_text_matches(".*/lib(cublas|cudnn)\\.so.*", path);
     gboolean displaced = odd && !other_uses_cuda && (cuda || has_own_cuda);
     (displaced ? img_say_failed : img_say_warned)(
         img_format("%s %s", run->name, img_text_or(built(run)[3], "is a CPU-only build")),
