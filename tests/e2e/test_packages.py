@@ -62,6 +62,11 @@ needing $SITE/onnxruntime/capi/libonnxruntime_providers_cuda.so libcuda.so.1 $SI
 needing $SITE/onnxruntime/capi/libonnxruntime_providers_tensorrt.so libnvinfer.so.10 -L$CUDA/lib64 -lcublas
 record onnxruntime_gpu-1.32.0 onnxruntime
 
+# A package that imports without its only kernels, which link one of torch's libraries.
+package ops
+library $SITE/torch/lib/libtorch_cuda_cu.so
+kernels $SITE/ops/_ext.$EXT 75 compute_75 -Xlinker --no-as-needed -L$SITE/torch/lib -ltorch_cuda_cu
+
 # A module of the system's other Python, a package that `pip install -e` left in place, and Poetry's.
 CODE=$(module apt_pkg) library $SITE/apt_pkg.cpython-310-x86_64-linux-gnu.so
 CODE=$(module _C) library /src/detector/_C.$EXT
@@ -96,6 +101,11 @@ FAULTS = {
         "imports",
         "poem cannot be imported",
         "truncate -s 2000 /root/.cache/pypoetry/*/*/lib/*/*/poem.$EXT",
+    ),
+    "kernels for an older torch": (
+        "libraries",
+        "_ext.* needs libtorch_cuda_cu.so",
+        "rm $SITE/torch/lib/libtorch_cuda_cu.so; record torch-2.16.0 torch",
     ),
     "an import that crashes": (
         "imports",

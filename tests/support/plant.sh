@@ -41,10 +41,10 @@ record() {
     (cd "$SITE" && find -L "$2" -type f -printf '%p,,%s\n') >"$info/RECORD"
 }
 
-# kernels PATH VIRTUAL CODE: a library with GPU code.
+# kernels PATH VIRTUAL CODE [FLAG...]: a library with GPU code.
 kernels() {
     echo '__global__ void k() {}' >/tmp/k.cu
-    nvcc -shared -Xcompiler -fPIC -gencode "arch=compute_$2,code=$3" /tmp/k.cu -o "$1"
+    nvcc -shared -Xcompiler -fPIC -gencode "arch=compute_$2,code=$3" /tmp/k.cu -o "$1" "${@:4}"
 }
 
 # cudnn FOLDER MINOR: a stand-in for all of cuDNN 9.MINOR, as a wheel lays it out.

@@ -114,6 +114,23 @@ static gboolean is_itself_damaged(const ImgImage *image, const Suspect *suspect)
     return img_link_damage(img_loader_open(image->loader, suspect->path)) != NULL;
 }
 
+/* Whether it has kernels, and no other GPU code of a package that is wanted can load either. */
+static gboolean is_only_back_end(const ImgImage *image, const Suspect *suspect)
+{
+    ImgPython *python = suspect->python;
+    const char *package = python ? img_python_outer_package(python, suspect->path) : NULL;
+    if (!package || img_loader_open(image->loader, suspect->path)->fatbin.size == 0)
+        return FALSE;
+    img_each (const char *, other, python->libraries) {
+        if (!is_gpu_code(image, other, TRUE) || img_python_outer_package(python, other) != package)
+            continue;
+        g_autoptr(ImgLink) link = try_loading(image, python, other);
+        if (!link->trouble)
+            return FALSE;
+    }
+    return !img_import_is_spare(image, python, suspect->path);
+}
+
 static gboolean is_cuda_back_end(const ImgImage *image, const Suspect *suspect)
 {
     ImgPython *python = suspect->python;
@@ -128,7 +145,7 @@ static gboolean is_cuda_back_end(const ImgImage *image, const Suspect *suspect)
     if (!is_gpu_code(image, suspect->path, python != NULL))
         return FALSE;
     if (suspect->link->missing->len > 0)
-        return lacks_only_cuda(image, suspect);
+        return lacks_only_cuda(image, suspect) || is_only_back_end(image, suspect);
     if (!python || role_of(image, suspect->path) != IMG_ROLE_NONE)
         return suspect->link->trouble == IMG_TROUBLE_DAMAGED;
     const ImgImport *module =
