@@ -75,7 +75,7 @@ ImgCudnn *img_cudnn_new(const ImgImage *image, const char *main)
     ImgCudnn *cudnn = g_new0(ImgCudnn, 1);
     cudnn->main = main;
     cudnn->home = img_path_folder(img_path_real(main));
-    cudnn->major = img_group(".*\\.so\\.([0-9]+)", main, 0);
+    cudnn->major = img_group(".*\\.so\\.([0-9]+)[.0-9]*", main, 0);
     cudnn->version = guess_version(cudnn);
     cudnn->python = img_image_python_with(image, main);
     cudnn->paths = g_ptr_array_new();
@@ -117,7 +117,7 @@ static json_t *find_row(const char *version)
     return json_incref(last);
 }
 
-static GPtrArray *list_parts(const ImgImage *image, const ImgCudnn *cudnn)
+GPtrArray *img_cudnn_list_parts(const ImgImage *image, const ImgCudnn *cudnn)
 {
     g_autoptr(json_t) row = find_row(cudnn->version);
     g_autoptr(GPtrArray) always = img_split(img_json_text(row, "libraries"), " ");
@@ -248,7 +248,7 @@ static void check_fleet(const ImgCudnn *cudnn)
 void img_cudnn_examine(const ImgImage *image, ImgCudnn *cudnn)
 {
     cudnn->whole = TRUE;
-    g_autoptr(GPtrArray) names = list_parts(image, cudnn);
+    g_autoptr(GPtrArray) names = img_cudnn_list_parts(image, cudnn);
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     img_each (const char *, name, names)
         img_add_once(parts, find_part(image, cudnn, name));

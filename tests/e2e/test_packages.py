@@ -67,6 +67,9 @@ package ops
 library $SITE/torch/lib/libtorch_cuda_cu.so
 kernels $SITE/ops/_ext.$EXT 75 compute_75 -Xlinker --no-as-needed -L$SITE/torch/lib -ltorch_cuda_cu
 
+# auditwheel's copy of cuDNN's main library, which opens the rest by name.
+library $SITE/translate.libs/libcudnn-74a4c495.so.9.1.0
+
 # A module of the system's other Python, a package that `pip install -e` left in place, and Poetry's.
 CODE=$(module apt_pkg) library $SITE/apt_pkg.cpython-310-x86_64-linux-gnu.so
 CODE=$(module _C) library /src/detector/_C.$EXT
@@ -158,6 +161,11 @@ FAULTS = {
         "LD_LIBRARY_PATH puts first",
         "",
         "ENV LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu",
+    ),
+    "only cudnn's main library, in a wheel": (
+        "cudnn-wheel",
+        "only the main library of cuDNN 9.1.0, and the image has no libcudnn_graph.so.9",
+        "rm -r $SITE/nvidia/cudnn $LIB/libcudnn*",
     ),
     "one cudnn wheel over another": (
         "cudnn-wheel",

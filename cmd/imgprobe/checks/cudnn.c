@@ -155,6 +155,32 @@ static void check_mixing(const ImgImage *image, const ImgCudnn *own, const ImgCu
                        "use one version");
 }
 
+static gboolean has_library(const ImgImage *image, const char *pattern)
+{
+    g_autoptr(GPtrArray) found = img_image_libraries_named(image, pattern);
+    return found->len > 0;
+}
+
+/* auditwheel copies only what a wheel links, which is cuDNN's main library. Such wheels are used on
+ * the CPU too, so the rest must be there only if cuBLAS is. */
+static void check_vendored(const ImgImage *image, const char *main, GPtrArray *versions)
+{
+    g_autoptr(ImgCudnn) cudnn = img_cudnn_new(image, main);
+    g_autoptr(GPtrArray) parts = img_cudnn_list_parts(image, cudnn);
+    img_each (const char *, part, parts) {
+        if (has_library(image, img_format("lib%s(-\\w+)?\\.so\\.%s.*", img_library_stem(part),
+                                          cudnn->major)))
+            continue;
+        (has_library(image, "libcublas\\.so.*") ? img_say_failed : img_say_warned)(
+            img_format("a wheel brings only the main library of cuDNN %s, and the image has no %s",
+                       cudnn->version, part),
+            main, "an abort at the first convolution on a GPU: Unable to load any of its names",
+            img_format("install cuDNN %s, where the loader finds it", cudnn->major));
+        break;
+    }
+    img_add_once(versions, img_format("cuDNN %s in %s", cudnn->version, cudnn->home));
+}
+
 void img_check_cudnn_wheel(ImgImage *image)
 {
     const char *main = img_cudnn_find_system(image);
@@ -170,7 +196,11 @@ void img_check_cudnn_wheel(ImgImage *image)
             check_mixing(image, own, system);
         img_add_once(versions, img_format("cuDNN %s in %s", own->version, own->home));
     }
-    if (mains->len > 0)
+    g_autoptr(GPtrArray) vendored =
+        img_image_libraries_named(image, "libcudnn-[0-9a-f]{8}\\.so\\.[0-9][.0-9]*");
+    img_each (const char *, path, vendored)
+        check_vendored(image, path, versions);
+    if (versions->len > 0)
         img_say_passed("%s is whole, and mixes with no other", img_list_words(versions, 3));
     else
         img_say_skipped("no Python package brings a cuDNN");
