@@ -11,7 +11,7 @@ enum { STARTUP_LIMIT_S = 30, SCRIPT_LIMIT = 256 << 10 };
 
 /* "$@" where a command stands, not where another program's arguments do. */
 #define RUNS_ARGUMENTS                                                                             \
-    "(?m).*(^|[;&|]|\\b(exec|then|else)|\\b(gosu|su-exec)\\s+\\S+|\\s--)\\s*\"?\\$\\{?@.*"
+    "(?m).*(^|[;&|]|\\b(exec|then|else)|\\b(gosu|su-exec)\\s+\\S+|(?<!set)\\s--)\\s*\"?\\$\\{?@.*"
 
 GPtrArray *img_startup_words(const char *variable)
 {
@@ -37,6 +37,8 @@ char *img_startup_text(const char *word)
                               !img_text_matches("#![^\\n]*\\b(ba|da|a|z|k)?sh\\b.*", text);
     if (strlen(text) < size || other_language)
         *text = '\0';
+    for (char *at = text; (at = strstr(at, "\\\n"));)
+        at[0] = at[1] = ' ';
     return text;
 }
 

@@ -111,8 +111,9 @@ FAULTS = {
     "cub only in a conda prefix's include": (
         "compile",
         "cub/",
-        "mkdir -p /opt/conda/{conda-meta,include} && mv $CUDA/include/cccl/cub /opt/conda/include",
-        "ENV CONDA_PREFIX=/opt/conda",
+        """mkdir -p /opt/conda/{conda-meta,include} && mv $CUDA/include/cccl/cub /opt/conda/include
+        script /opt/conda/bin/nvcc 'exec /usr/local/cuda/bin/nvcc "$@"'""",
+        "ENV PATH=/opt/conda/bin:$PATH",
     ),
     "broken functional": (
         "compile",
@@ -181,7 +182,7 @@ TWINS = {
         "entrypoint",
         "server needs libnvrtc.so.13",
         [
-            SERVER + """script /start 'echo starting' 'server --port=1 "$@"'""",
+            SERVER + """script /start 'set -- "$@" -v' 'server --port=1 \\' '  "$@"' 'exit 1'""",
             'ENTRYPOINT ["/start"]',
         ],
         [NO_NVRTC],
@@ -191,6 +192,18 @@ TWINS = {
         "server needs libnvrtc.so.13",
         [SERVER, 'CMD ["server"]'],
         [NO_NVRTC],
+    ),
+    "the same after a cd": (
+        "entrypoint",
+        "server needs libnvrtc.so.13",
+        [SERVER, "CMD cd /usr/bin && ./server --port=1"],
+        [NO_NVRTC],
+    ),
+    "an entrypoint in the shell's form": (
+        "entrypoint",
+        "server ",
+        [SERVER, "ENTRYPOINT /usr/bin/server --port=1"],
+        ["chmod a-x /usr/bin/server"],
     ),
     "an entrypoint saved on Windows": (
         "entrypoint",

@@ -5,15 +5,16 @@
 typedef struct {
     const ImgImage *image;
     GPtrArray *seen;
+    const char *folder; /* Where the commands so far have gone. */
 } Walk;
 
-static void follow_text(Walk *walk, const char *text);
+static void follow_text(Walk *walk, const char *text, gboolean must_exist);
 
 static const char *locate(const Walk *walk, const char *word)
 {
     if (!strchr(word, '/'))
         return img_path_program(word);
-    g_autofree char *path = g_canonicalize_filename(word, walk->image->workdir);
+    g_autofree char *path = g_canonicalize_filename(word, walk->folder);
     return g_intern_string(path);
 }
 
@@ -62,22 +63,30 @@ static void examine(Walk *walk, const char *path, gboolean path_may_change)
     else if (named)
         examine(walk, interpreter, FALSE);
     g_autofree char *text = img_startup_text(path);
-    follow_text(walk, text);
+    follow_text(walk, text, FALSE);
 }
 
 /* Follows the commands that shell text starts whatever happens: those that are not indented, and do
- * not depend on another. One that is not there may be a function, or be mounted later. */
-static void follow_text(Walk *walk, const char *text)
+ * not depend on another. In a script, one that is not there may be a function, or be made first. */
+static void follow_text(Walk *walk, const char *text, gboolean must_exist)
 {
     gboolean path_may_change =
         img_text_matches("(?m).*(LD_LIBRARY_PATH|^\\s*(source|\\.)\\s).*", text);
     g_autoptr(GPtrArray) lines = img_split(text, "\n");
     img_each (const char *, line, lines) {
-        const char *word =
-            img_group("(?:\\w+=\\S*\\s+)*(?:exec\\s+)?([\\w./+-]+)(?:\\s(?!.*\\|\\|).*)?", line, 0);
+        const char *cd = "cd\\s+([\\w./+-]+)\\s*(?:&&|;|$)\\s*(.*)", *command = line;
+        if (img_text_matches(cd, line)) {
+            walk->folder = locate(walk, img_format("%s/.", img_group(cd, line, 0)));
+            command = img_group(cd, line, 1);
+        }
+        const char *word = img_group(
+            "(?:\\w+=\\S*\\s+)*(?:exec\\s+)?([\\w./+-]+)(?:\\s(?!.*\\|\\|).*)?", command, 0);
         const char *path = word ? locate(walk, word) : NULL;
-        if (path && !img_path_why_not_runnable(path))
+        const char *why_not = path ? img_path_why_not_runnable(path) : NULL;
+        if (path && !why_not)
             examine(walk, path, path_may_change);
+        else if (why_not && must_exist && line_index == 0)
+            cannot_start(path, why_not, "not found, or permission denied");
     }
 }
 
@@ -98,9 +107,10 @@ static void follow_command(Walk *walk, const GPtrArray *words, gboolean must_exi
         const char *word = words->pdata[i], *before = words->pdata[i - 1];
         if (shell && (i == 1 || img_text_matches("-\\w*c", before)) && *word != '-') {
             g_autofree char *text = img_startup_text(img_text_or(locate(walk, word), word));
-            follow_text(walk, img_text_matches("-\\w*c", before) ? word : text);
+            gboolean is_inline = img_text_matches("-\\w*c", before);
+            follow_text(walk, is_inline ? word : text, must_exist && is_inline);
         } else if (img_text_is(before, "--") && *word != '-') {
-            follow_text(walk, word);
+            follow_text(walk, word, must_exist);
         }
     }
 }
@@ -110,7 +120,7 @@ void img_check_entrypoint(ImgImage *image)
     g_autoptr(GPtrArray) entrypoint = img_startup_words("IMGCTL_ENTRYPOINT");
     g_autoptr(GPtrArray) command = img_startup_words("IMGCTL_CMD");
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
-    Walk walk = {image, seen};
+    Walk walk = {image, seen, image->workdir};
     if (entrypoint->len + command->len == 0) {
         img_say_skipped("the image has no ENTRYPOINT or CMD");
         return;
