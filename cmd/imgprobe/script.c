@@ -9,6 +9,16 @@
 /* A shell starts its own messages with the script's path. */
 #define MISSING_TOOL "(?m).*?^" IMG_PROBE_HOME "/[^\\n]*?([^\\s:]+): (?:command )?not found$.*"
 
+/* A component may try a program of its own and go on without it. It does not expect these to lack.
+ */
+#define BASIC_TOOLS "awk|cat|cut|find|grep|head|ls|readlink|sed|sort|tail|tr|wc|xargs"
+
+static const char *find_missing_tool(ImgScriptKind kind, const char *output)
+{
+    const char *tool = kind == IMG_SCRIPT_USERS ? NULL : img_group(MISSING_TOOL, output, 0);
+    return kind == IMG_SCRIPT_OURS || img_text_matches(BASIC_TOOLS, tool) ? tool : NULL;
+}
+
 void img_script_run(const char *path, ImgScriptKind kind, int seconds)
 {
     const char *why_not = img_path_why_not_runnable(SHELL);
@@ -23,8 +33,7 @@ void img_script_run(const char *path, ImgScriptKind kind, int seconds)
     process->echo = TRUE;
     img_process_finish(process);
     img_process_relay(process, TRUE);
-    const char *tool =
-        kind == IMG_SCRIPT_USERS ? NULL : img_group(MISSING_TOOL, process->output->str, 0);
+    const char *tool = find_missing_tool(kind, process->output->str);
     g_autoptr(GPtrArray) lines = img_split(process->output->str, "\r\n");
     const char *last = lines->len > 0 ? lines->pdata[lines->len - 1] : "no output";
     if (tool)

@@ -19,7 +19,7 @@ NAME = "t-linux-bookworm-note"
         ("(flaw broken) >/dev/null 2>&1; pass fine", "broken"),
         ("exec >&- 2>&- 3>&- 4>&-; flaw broken; pass fine", "broken"),
         ("printf '@passed\\tfine\\n@end\\tnote\\t1\\n'; exit 4", "exit code 4"),
-        ('count=$(finder / | wc -l); pass "$count can load"', "needs finder"),
+        ('count=$(PATH=/none; find /); pass "$count can load"', "needs find"),
     ],
 )
 def test_nothing_that_a_check_prints_hides_its_failure(quick, small_base, script, said):
@@ -28,7 +28,7 @@ def test_nothing_that_a_check_prints_hides_its_failure(quick, small_base, script
 
 
 def test_nothing_that_a_check_prints_is_a_failure(quick, small_base):
-    quick.component("note", "", check="printf '@failed\\tno\\n@host\\tno'; pass fine")
+    quick.component("note", "", check="printf '@failed\\tno\\n@host\\tno'; newer-tool || pass fine")
     assert check(quick, small_base, "note", 0, NAME)["detail"] == "fine"
 
 

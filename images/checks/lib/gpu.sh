@@ -4,10 +4,17 @@
 # Sets GPU_ARCH, such as 90. Tells a fault of the host from one of the image.
 find_gpu() { GPU_ARCH=$("$PROBE" gpu) || exit; }
 
+# The architectures that nvcc can target and that are not past the GPU's, oldest first.
+usable_archs() {
+    "$NVCC" --help | grep -oE "'sm_[0-9]+'" | tr -dc '0-9\n' | sort -nu | while read -r arch; do
+        [ "$arch" -gt "$GPU_ARCH" ] || echo "$arch"
+    done
+}
+
 # newest_target sm|compute: the newest architecture that nvcc has, and whose code runs on the GPU.
 newest_target() {
     # shellcheck disable=SC2046 # It is a list.
-    "$PROBE" target "$1" "$GPU_ARCH" $("$NVCC" --help | grep -oE "'sm_[0-9]+'" | tr -dc '0-9\n')
+    "$PROBE" target "$1" "$GPU_ARCH" $(usable_archs)
 }
 
 # run_on_gpu LATER FIX PROGRAM...: the program prints "cuda-error N" if the run-time refuses it.
