@@ -38,7 +38,8 @@ static gboolean is_dependency(const ImgPython *python, const char *name)
         python, owner ? owner->name : img_distribution_normalise(name), FALSE);
     if (dependents->len > 0)
         return TRUE;
-    g_autoptr(GPtrArray) records = img_path_glob(python->prefix, "/conda-meta/*.json");
+    g_autoptr(GPtrArray) records =
+        img_path_glob(img_text_or(python->prefix, ""), "/conda-meta/*.json");
     img_each (const char *, record, records) {
         if (img_path_search(record, img_format("\"depends\": *\\[[^]]*\"(\\w*%s)[ \"]", name)))
             return TRUE;
