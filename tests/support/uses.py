@@ -40,6 +40,8 @@ def cudnn():
         library = load(f"cudnn_{part}")
         check = getattr(library, f"cudnn{part.title().replace('_', '')}VersionCheck", lambda: 0)
         assert check() == 0 and getattr(library, "cudnnGetVersion", lambda: version)() == version
+    if version >= 90000:
+        nvrtc()  # Its fused kernels are compiled at run time.
     for path in glob.glob(f"{SITE}/nvidia_cudnn*/RECORD"):
         for line in open(path):
             if ".so" in line:
@@ -68,7 +70,6 @@ def torch():
         if os.path.exists(f"{folder}/libtorch_cuda.so"):
             ctypes.CDLL(f"{folder}/libtorch_cuda_linalg.so")
     cudnn()
-    nvrtc()
 
 
 def jax():
@@ -114,7 +115,6 @@ def onnxruntime():
     assert "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     load("cudart", "cublasLt", "cublas", "curand", "cufft")
     cudnn()
-    nvrtc()
     home = f"{SITE}/onnxruntime/capi/libonnxruntime_providers"
     ctypes.CDLL(f"{home}_shared.so")
     path = ":".join(folder for pattern in FOLDERS for folder in glob.glob(pattern))
