@@ -149,7 +149,8 @@ const ImgImport *img_import(const ImgImage *image, ImgPython *python, const char
     return g_hash_table_lookup(python->imports, name);
 }
 
-/* The package that its distribution is installed for: that of its name, or else its only one. */
+/* The package that its distribution is installed for: that of its name, that which its name starts
+ * with, or else its only one. */
 static const char *main_package(const ImgDistribution *distribution)
 {
     g_autoptr(GPtrArray) packages = g_ptr_array_new();
@@ -158,6 +159,11 @@ static const char *main_package(const ImgDistribution *distribution)
             return top;
         if (img_path_exists(img_format("%s/%s/__init__.py", distribution->site, top)))
             img_add_once(packages, top);
+    }
+    img_each (const char *, package, packages) {
+        if (g_str_has_prefix(distribution->name,
+                             img_format("%s-", img_distribution_normalise(package))))
+            return package;
     }
     return packages->len == 1 ? packages->pdata[0] : NULL;
 }

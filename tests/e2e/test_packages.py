@@ -259,6 +259,21 @@ def test_a_triton_that_only_came_with_torch_may_lack_a_compiler(ws, packaged, sc
     assert check(ws, plant(packaged, NO_COMPILER + script), "jit", 0)["status"] == "warned"
 
 
+def test_kernels_that_only_came_with_a_dependency_need_not_suit_the_fleet(ws, healthy):
+    image = plant(
+        healthy,
+        """package links; kernels $SITE/links/libhopper.so 90 sm_90; record links-1.0 links
+        package infer; package extra; record infer_python-1.0 infer links
+        echo extra/__init__.py,, >>$SITE/infer_python-1.0.dist-info/RECORD""",
+    )
+    ws.set(fleet=[{"name": "a100", "arch": "sm_80"}])
+    assert check(ws, image, "kernels", 0)["status"] == "warned"
+    loading = plant(
+        image, """package infer 'import ctypes' "ctypes.CDLL('$SITE/links/libhopper.so')" """
+    )
+    assert_caught(ws, loading, "kernels", "libhopper.so has code for sm_90 only")
+
+
 def test_an_import_that_hangs_fails_at_its_time_limit(ws, healthy):
     image = plant(
         healthy, "library $SITE/slow/libslow.so; package slow 'import time; time.sleep(3000)'"
