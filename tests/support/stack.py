@@ -94,6 +94,7 @@ def derive(parent, *instructions, tag=None, files=None, push=False, shared=None)
         docker(
             "build",
             "-q",
+            "--force-rm",
             "--network=host",
             "-t",
             tag,
