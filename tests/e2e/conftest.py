@@ -11,6 +11,11 @@ if not REGISTRY:
     pytest.exit('these tests need a stack: run scripts/test, or eval "$(scripts/stack start DIR)"')
 
 
+def pytest_collection_modifyitems(items):
+    """The CUDA base may still be in the making, so the tests that need it come last."""
+    items.sort(key=lambda item: "cuda_bases" in item.fixturenames)
+
+
 @pytest.fixture
 def later():
     """Takes things that have a stop(), and stops them after the test."""
@@ -59,8 +64,8 @@ def small_base(bases):
 
 @pytest.fixture
 def quick(ws, bases, small_base):
-    """A workspace whose images build in seconds, since its base component installs nothing."""
-    ws.component("base", "", always=True, internal=True, order=10)
+    """A workspace whose images build in seconds, since they go without the base component."""
+    ws.component("base", "", internal=True, order=10)
     ws.component("note", f"echo {unique()} >/note")
     ws.set(
         registry=f"{REGISTRY}/{unique()}",

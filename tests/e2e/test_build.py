@@ -49,6 +49,7 @@ def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
     assert "CUDA" in banner and said == f"{name} /usr/local/cuda 12 jenkins"
 
 
+@pytest.mark.thorough
 def test_a_conda_part_builds_on_a_base_that_trusts_nobody_and_belongs_to_the_user(
     quick, small_base
 ):
@@ -112,6 +113,7 @@ def test_a_wrong_python_fails_and_moves_no_tag(quick):
     assert not quick.published("t-linux-bookworm-py3.8").tags()
 
 
+@pytest.mark.thorough
 def test_a_cudnn_header_that_disagrees_fails_and_moves_no_tag(quick, cuda_bases):
     name = "t-linux-bookworm-cuda13.0-cudnn9-note"
     quick.set(bases=cuda_bases)
@@ -131,6 +133,7 @@ def test_a_cudnn_header_that_disagrees_fails_and_moves_no_tag(quick, cuda_bases)
     assert not quick.published(name).tags()
 
 
+@pytest.mark.thorough
 def test_a_refused_push_is_status_3_and_moves_no_tag(quick, front):
     front.on(
         "PUT .*/manifests/",
@@ -170,6 +173,7 @@ def test_a_push_uses_the_login_and_shows_it_nowhere(quick, registry):
 @pytest.mark.parametrize(
     "builder, during", [("auto", "build"), ("classic", "build"), ("auto", "check")]
 )
+@pytest.mark.thorough
 def test_ctrl_c_leaves_no_container(quick, builder, during):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     marker = unique("slow")
@@ -208,6 +212,7 @@ def test_users_text_stays_text(quick):
     ).splitlines() == [value, value]
 
 
+@pytest.mark.thorough
 def test_what_is_rendered_builds_with_plain_docker(quick, tmp_path):
     quick.component("tool", 'mkdir -p "$PREFIX"; echo made >"$PREFIX/file"', kind="part")
     quick.run("render", "t-linux-bookworm-tool", "-o", tmp_path / "out")
@@ -358,6 +363,7 @@ def test_racing_runs_agree(quick):
     )
 
 
+@pytest.mark.thorough
 def test_a_revert_moves_latest_back_and_a_slow_older_run_does_not(quick, engine):
     first_commit, first = quick.commit(), quick.one("build", "--push", NAME)
     quick.component("note", f": {unique()}")
@@ -406,6 +412,7 @@ def test_ref_waits_for_the_build(quick):
     assert quick.one("build", "--push", NAME)["ref"] == quick.finish(waiting).stdout.strip()
 
 
+@pytest.mark.thorough
 def test_one_repository_can_hold_every_name(quick):
     shared = Repository(f"{REGISTRY}/{unique()}/all")
     quick.set(registry=None, repository=shared.name)
@@ -467,6 +474,7 @@ def test_a_name_that_cannot_be_read_here_is_a_warning(quick):
 
 
 @pytest.mark.alone
+@pytest.mark.thorough
 def test_prune_frees_a_candidate_that_was_pulled_for_its_test(quick):
     name = f"{unique()}-linux-bookworm-note"
     image = quick.one("build", "--push", name)

@@ -46,6 +46,7 @@ def test_a_lock_holds_until_it_is_updated(ws, upstream, front):
     assert "newer imgctl" in ws.run("plan", status=2).stderr
 
 
+@pytest.mark.thorough
 def test_a_plan_of_what_is_published_asks_only_for_tag_lists(quick, front, engine):
     quick.set(
         images=["t-linux-bookworm"],

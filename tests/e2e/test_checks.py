@@ -8,7 +8,7 @@ import xml.etree.ElementTree as xml
 import pytest
 
 from support.oci import digest_of
-from support.plant import assert_caught, check, plant, statuses
+from support.plant import assert_caught, check, plant, sampled, statuses
 from support.proxy import Answer, Proxy
 from support.stack import derive, inside, sh, unique
 
@@ -255,14 +255,34 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault",
+    sampled(
+        FAULTS,
+        "the same, with no find or sed",
+        "sub-library gone",
+        "sub-library with an undefined symbol, under an old dash",
+        "nvrtc's built-ins gone",
+        "another nvcc on PATH",
+        "cub only in a conda prefix's include",
+        "compat first",
+    ),
+)
 def test_a_planted_fault_is_caught(ws, healthy, fault):
     only, said, *how = FAULTS[fault]
     ws.set(fleet=FLEET)
     assert_caught(ws, plant(healthy, *how), only, said, NAME)
 
 
-@pytest.mark.parametrize("case", TWINS)
+@pytest.mark.parametrize(
+    "case",
+    sampled(
+        TWINS,
+        "an entrypoint that needs nvrtc",
+        "python under /root",
+        "an environment of another user",
+    ),
+)
 def test_a_fault_is_caught_and_its_twin_passes(ws, healthy, case):
     only, said, sound, broken = TWINS[case]
     ws.set(fleet=FLEET)
@@ -305,16 +325,19 @@ def test_code_must_run_on_every_gpu_of_the_fleet(ws, healthy):
     }
 
 
+@pytest.mark.thorough
 def test_a_cudnn_that_has_dropped_a_gpu_of_the_fleet_fails(ws, healthy):
     ws.set(fleet=[{"name": "v100", "arch": "sm_70"}])
     assert_caught(ws, healthy, "cudnn", "needs sm_75 or newer, and the fleet has sm_70")
 
 
+@pytest.mark.thorough
 def test_a_python_that_does_not_start_is_not_blamed_on_libstdcxx(ws, healthy):
     result = check(ws, plant(healthy, "rm -r /usr/lib/python3.11"), "python-abi", 0)
     assert "Python does not start" in result["detail"] and "libstdc++" not in str(result)
 
 
+@pytest.mark.thorough
 def test_a_link_error_names_the_library_and_not_the_linker(ws, healthy):
     image = plant(
         healthy,
@@ -332,6 +355,7 @@ def test_an_image_with_no_cuda_python_or_compiler_passes(ws, small_base):
     )
 
 
+@pytest.mark.thorough
 def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     ws.set(
         images=[{"name": NAME, "cupti": True, "cudnn": "9.12.0.46", "cuda": "13.0.0"}],
@@ -344,6 +368,7 @@ def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     assert_caught(ws, plant(healthy, "rm $CUDA/compat/*"), "driver", "needs a compat driver", NAME)
 
 
+@pytest.mark.thorough
 def test_an_exact_cudnn_comes_from_a_checksummed_archive(
     quick, cuda_bases, cuda_base, later, tmp_path
 ):

@@ -303,6 +303,7 @@ def test_random_kills_lose_no_job_and_publish_nothing_untested(quick, imgd, kill
         ("git", "time limit of 1s"),
     ],
 )
+@pytest.mark.thorough
 def test_a_night_that_the_host_spoils_is_tried_again(quick, imgd, engine, registry, fault, said):
     far, silent = registry(), socket.create_server(("127.0.0.1", 0))
     nightly = {"schedule": time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))}
@@ -445,6 +446,7 @@ def test_every_route_is_described_and_every_described_one_exists(ws, imgd):
         assert not re.search("no such route|another method", str(daemon.call(*call)[1])), call
 
 
+@pytest.mark.thorough
 def test_a_context_at_the_root_has_one_key_here_and_in_the_daemon(quick, imgd):
     quick.write("Dockerfile", "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nCOPY . /context\n")
     quick.write("images/logo.png", "x")
@@ -461,6 +463,7 @@ def test_a_context_at_the_root_has_one_key_here_and_in_the_daemon(quick, imgd):
 
 
 @pytest.mark.alone
+@pytest.mark.thorough
 def test_a_night_with_a_red_image_is_tried_again_for_the_hosts_fault(quick, imgd, engine, repo):
     at = time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))
     quick.set(images=[NAME, "t-linux-bookworm-typo"], nightly={"schedule": at})
@@ -481,6 +484,7 @@ def test_a_night_with_a_red_image_is_tried_again_for_the_hosts_fault(quick, imgd
     assert quick.one("retry", "--failed", status=2)["name"] == "t-linux-bookworm-typo"
 
 
+@pytest.mark.thorough
 def test_a_night_on_the_last_good_catalog_does_not_move_latest_back(quick, imgd):
     quick.set(images=[NAME], nightly={"gc": True})
     imgd(quick)
@@ -494,6 +498,7 @@ def test_a_night_on_the_last_good_catalog_does_not_move_latest_back(quick, imgd)
     quick.run("retry")
 
 
+@pytest.mark.thorough
 def test_a_night_of_some_images_does_not_hide_the_others(quick, imgd):
     red = "t-linux-bookworm-typo"
     quick.set(images=[NAME, red])

@@ -3,6 +3,7 @@
 import pytest
 
 from support.oci import digest_of
+from support.plant import sampled
 from support.proxy import Answer, Proxy
 from support.stack import BUILD_SETTINGS, docker, inside, sh
 
@@ -41,7 +42,7 @@ def engine_is_at_least(major):
 
 
 @pytest.mark.newest_engine
-@pytest.mark.parametrize("case", LINES)
+@pytest.mark.parametrize("case", sampled(LINES, "heredoc", "heredoc as input", "exclude"))
 def test_what_is_promoted_holds_what_was_written(own, case):
     lines, script, printed = LINES[case]
     ws = own(lines)
@@ -55,6 +56,7 @@ def test_what_is_promoted_holds_what_was_written(own, case):
 
 
 @pytest.mark.newest_engine
+@pytest.mark.thorough
 def test_a_wrong_checksum_publishes_nothing(own):
     ws = own(f"ADD --checksum={digest_of(b'other')} URL /made")
     error = ws.one("build", "--push", NAME, status=(1, 2))["error"]
@@ -63,6 +65,7 @@ def test_a_wrong_checksum_publishes_nothing(own):
 
 
 @pytest.mark.newest_engine
+@pytest.mark.thorough
 def test_other_tools_can_convert_what_is_published(own, tmp_path):
     if not engine_is_at_least(28) and "containerd.snapshotter" in docker("info"):
         pytest.skip("before 27.5, this store has only the classic builder, which mixes media types")

@@ -5,13 +5,14 @@ import re
 import pytest
 import yaml
 
+from support.plant import sampled
 from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, ROOT, derive, sh, unique
 
-PAGES = [
-    page
+PAGES = {
+    page.name: page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     if "```sh" in page.read_text()
-]
+}
 
 
 @pytest.fixture(scope="session")
@@ -26,8 +27,9 @@ def stand_ins(small_base, bases):
     return {**bases, "cuda": f"{place}/cuda", "ubuntu": f"{place}/ubuntu"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_commands_on_a_page_work(ws, stand_ins, imgd, page):
+@pytest.mark.parametrize("name", sampled(PAGES, "README.md"))
+def test_the_commands_on_a_page_work(ws, stand_ins, imgd, name):
+    page = PAGES[name]
     settings = yaml.safe_dump({"bases": stand_ins, "build": BUILD_SETTINGS, "gpu": "off"})
     for manifest in (ROOT / "images/components").glob("*/component.yaml"):
         kept = {

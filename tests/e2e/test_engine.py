@@ -18,6 +18,7 @@ NAME = "t-linux-bookworm-note"
     "newest, oldest, used",
     [("1.41", "1.12", "1.41"), ("1.52", "1.44", "1.52"), ("1.55", "1.44", "1.52")],
 )
+@pytest.mark.thorough
 def test_the_api_version_is_agreed(quick, engine, newest, oldest, used):
     def gate(request):
         version = re.match(r"/v([0-9.]+)", request.path)[1]
@@ -71,6 +72,7 @@ def test_a_build_that_fails_inside_a_200_fails(quick, engine, answer, status, sa
 
 
 @pytest.mark.parametrize("size", [1, 10**6])
+@pytest.mark.thorough
 def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):
     def recut(request):
         answer = request.forward()

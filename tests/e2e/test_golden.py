@@ -36,6 +36,13 @@ FILES = {
 
 
 @pytest.fixture
+def quick(quick):
+    """With the components that the records were made with."""
+    quick.component("base", "", always=True, internal=True, order=10)
+    return quick
+
+
+@pytest.fixture
 def frozen(ws):
     """The golden catalog, on made-up bases whose digests never change."""
     place = f"{REGISTRY}/{unique()}"

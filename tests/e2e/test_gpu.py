@@ -149,6 +149,7 @@ def test_an_image_found_to_hold_cuda_is_a_gpu_image_from_then_on(quick):
         ("cdi", 1, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=1"]}),
     ],
 )
+@pytest.mark.thorough
 def test_each_route_asks_as_the_api_wants(ws, engine, cuda_base, tmp_path, route, device, asked):
     grant_gpu(engine, tmp_path)
     ws.set(gpu_attach=route, gpu_device=device)
@@ -184,6 +185,7 @@ def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(
 
 
 @pytest.mark.parametrize("gpu, target", [(89, "sm_86"), (87, "sm_87"), (103, "sm_100")])
+@pytest.mark.thorough
 def test_the_native_kernel_is_one_that_the_gpu_can_run(
     ws, engine, cuda_base, tmp_path, gpu, target
 ):
@@ -206,6 +208,7 @@ def test_a_failed_check_does_not_hide_what_the_gpu_says(ws, engine, cuda_base, t
     assert statuses(result) == {"os": "failed", "gpu-kernel": "passed"}
 
 
+@pytest.mark.thorough
 def test_a_tester_that_would_not_be_allowed_the_image_is_a_warning(ws, engine, cuda_base, tmp_path):
     grant_gpu(engine, tmp_path, version=12040)
     ws.set(gpu_attach="cdi")
@@ -227,6 +230,7 @@ def test_an_image_with_no_compiler_does_gpu_work(ws, engine, runtime, tmp_path):
     assert (result["verdict"], statuses(result)["gpu-runtime"]) == ("passed", "passed")
 
 
+@pytest.mark.thorough
 def test_a_required_gpu_that_did_no_work_is_status_3(ws, engine, runtime, tmp_path):
     grant_gpu(engine, tmp_path, program="")
     ws.write(
@@ -254,6 +258,7 @@ def test_a_full_gpu_is_the_hosts_fault(ws, engine, runtime, tmp_path):
         ),
     ],
 )
+@pytest.mark.thorough
 def test_a_cuda_error_from_torch_is_quoted_and_blamed_rightly(
     ws, engine, runtime, tmp_path, error, status, said
 ):
@@ -266,6 +271,7 @@ def test_a_cuda_error_from_torch_is_quoted_and_blamed_rightly(
     assert re.search(said, ws.json("test", image, "--only=gpu-framework", status=status)["error"])
 
 
+@pytest.mark.thorough
 def test_gpu_work_gets_the_driver_that_the_images_shell_would(ws, engine, runtime, tmp_path):
     """NGC's images put a compat driver in front from a file that every shell reads."""
     grant_gpu(engine, tmp_path, program="")
@@ -309,6 +315,7 @@ def test_only_proof_passes_and_the_hosts_faults_give_no_verdict(
     assert engine.seen("containers/create")[-1].asked
 
 
+@pytest.mark.thorough
 def test_the_gpu_programs_compile_and_blame_a_missing_driver_on_the_host(
     ws, engine, cuda_base, tmp_path
 ):

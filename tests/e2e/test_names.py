@@ -42,6 +42,7 @@ def test_explain_reads_every_field(ws):
 
 
 @shared
+@pytest.mark.thorough
 def test_each_pytorch_name_is_read_or_refused_with_its_token(ws):
     for name in (SHARED_DATA / "pytorch-names.txt").read_text().split():
         process = ws.start("explain", "--json", name)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.plant import assert_caught, check, plant, statuses
+from support.plant import assert_caught, check, plant, sampled, statuses
 from support.stack import BUILD_SETTINGS, derive
 
 PIP = "pip install -q --no-cache-dir --break-system-packages --cert /ca.crt"
@@ -239,7 +239,18 @@ def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, package
     assert "driven only with a GPU" in found["imports"]["detail"]
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault",
+    sampled(
+        FAULTS,
+        "numpy 2 under an extension for numpy 1",
+        "an undefined c++ symbol",
+        "a plug-in's curand gone",
+        "one cudnn wheel over another",
+        "the cpu wheel over the gpu one",
+        "triton without Python.h",
+    ),
+)
 def test_a_planted_fault_is_caught(ws, packaged, fault):
     only, said, *how = FAULTS[fault]
     assert_caught(ws, plant(packaged, *how), only, said)
@@ -255,10 +266,12 @@ def test_a_planted_fault_is_caught(ws, packaged, fault):
     ],
     ids=["wheel", "nightly", "conda"],
 )
+@pytest.mark.thorough
 def test_a_triton_that_only_came_with_torch_may_lack_a_compiler(ws, packaged, script):
     assert check(ws, plant(packaged, NO_COMPILER + script), "jit", 0)["status"] == "warned"
 
 
+@pytest.mark.thorough
 def test_kernels_that_only_came_with_a_dependency_need_not_suit_the_fleet(ws, healthy):
     image = plant(
         healthy,
@@ -274,6 +287,7 @@ def test_kernels_that_only_came_with_a_dependency_need_not_suit_the_fleet(ws, he
     assert_caught(ws, loading, "kernels", "libhopper.so has code for sm_90 only")
 
 
+@pytest.mark.thorough
 def test_an_import_that_hangs_fails_at_its_time_limit(ws, healthy):
     image = plant(
         healthy, "library $SITE/slow/libslow.so; package slow 'import time; time.sleep(3000)'"
@@ -282,6 +296,7 @@ def test_an_import_that_hangs_fails_at_its_time_limit(ws, healthy):
     assert_caught(ws, image, "imports", "slow cannot be imported: .*time limit of 2s")
 
 
+@pytest.mark.thorough
 def test_an_image_whose_only_cuda_is_a_wheels_needs_a_gpu(ws, healthy):
     image = plant(
         healthy,

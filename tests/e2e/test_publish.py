@@ -4,11 +4,14 @@ import json
 import threading
 import time
 
+import pytest
+
 from support.stack import REGISTRY, docker, unique, until
 
 NAME = "t-linux-bookworm-note"
 
 
+@pytest.mark.thorough
 def test_older_checks_do_not_bring_back_a_build_that_failed_newer_ones(quick, front):
     quick.component("note", f"echo {unique()} $RANDOM$RANDOM >/note")
     published, direct = quick.published(NAME), quick.catalog["registry"]
@@ -31,6 +34,7 @@ def test_older_checks_do_not_bring_back_a_build_that_failed_newer_ones(quick, fr
     assert published.digest("latest") == published.digest(first["key"]) == second["digest"]
 
 
+@pytest.mark.thorough
 def test_a_revert_takes_effect_though_its_refresh_fails(quick):
     quick.component("note", f"if printenv IMGCTL_REFRESH; then exit 1; fi # {unique()}")
     quick.commit()
@@ -45,6 +49,7 @@ def test_a_revert_takes_effect_though_its_refresh_fails(quick):
     assert quick.published(NAME).digest("latest") == first["digest"]
 
 
+@pytest.mark.thorough
 def test_cached_steps_are_no_older_than_max_age(quick):
     def note(edit):
         quick.set(images=[{"name": NAME, "env": {"EDIT": edit}}])
@@ -60,6 +65,7 @@ def test_cached_steps_are_no_older_than_max_age(quick):
     assert note("c") != first
 
 
+@pytest.mark.thorough
 def test_a_rollback_also_holds_a_newer_build_that_waits(quick):
     first = quick.one("build", "--push", NAME)
     quick.component("note", f": {unique()}")
@@ -70,6 +76,7 @@ def test_a_rollback_also_holds_a_newer_build_that_waits(quick):
     assert quick.published(NAME).digest("latest") == first["digest"]
 
 
+@pytest.mark.thorough
 def test_gc_keeps_an_older_build_for_a_branch_and_the_base_of_a_refused_entry(quick):
     quick.set(images=[NAME])
     published, plan = quick.published(NAME), quick.one("plan")

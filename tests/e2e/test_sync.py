@@ -46,6 +46,7 @@ def test_peers_see_the_same_digests_through_login_and_tls(ws, source, registry):
         assert oci.digest_of(raw.encode()) == digest
 
 
+@pytest.mark.thorough
 def test_the_engine_runs_a_synced_cuda_image(ws, cuda_base, registry):
     target = f"{registry().host}/cuda"
     ws.run("sync", cuda_base, f"{target}:copy")
@@ -174,6 +175,7 @@ def pulls_once_written(target, tag):
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.thorough
 def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
     source, far, chance = repo(), registry(), random.Random(1)
     layers = [os.urandom(300_000 * n) for n in range(1, 7)]
@@ -208,6 +210,7 @@ def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry
         }
 
 
+@pytest.mark.thorough
 def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     upstream = repo("debian")
     quick.run("sync", small_base, upstream)
@@ -230,6 +233,7 @@ def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     assert quick.one("build", "new-linux-bookworm")["verdict"] == "passed"
 
 
+@pytest.mark.thorough
 def test_an_import_mounts_what_an_earlier_one_brought_for_another_name(quick, registry):
     quick.set(images=[NAME, "new-linux-bookworm-note"])
     quick.run("build", "--push", NAME)

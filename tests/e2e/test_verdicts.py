@@ -115,10 +115,12 @@ def own_engine(engine):
     sh(ROOT / "scripts/stack", "remove", folder)
 
 
+@pytest.mark.thorough
 def test_an_engine_that_restarts_is_no_verdict(own_engine, retest):
     assert "check" in retest("sleep 100", lambda container: own_engine() and None)
 
 
+@pytest.mark.thorough
 def test_a_paused_container_is_no_verdict(retest, quick):
     quick.env["IMGCTL_PATIENCE_S"] = "3"
     assert "paused" in retest("sleep 100", lambda container: docker("pause", container) and None)

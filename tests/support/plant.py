@@ -1,7 +1,10 @@
 """Planting faults in images, and looking for them."""
 
+import base64
 import re
 from pathlib import Path
+
+import pytest
 
 from support.stack import derive
 
@@ -10,9 +13,17 @@ FUNCTIONS = Path(__file__).with_name("plant.sh")
 
 def plant(parent, script="", *instructions, shared=None):
     """An image in which a bash script has run, with the functions of plant.sh."""
-    steps = ["COPY plant.sh /tmp/", "RUN bash /tmp/plant.sh"] if script else []
-    files = {"plant.sh": FUNCTIONS.read_text() + script}
-    return derive(parent, *steps, *instructions, files=files, shared=shared)
+    encoded = base64.b64encode((FUNCTIONS.read_text() + script).encode()).decode()
+    steps = [f"RUN echo {encoded} | base64 -d >/tmp/plant && bash /tmp/plant"] if script else []
+    return derive(parent, *steps, *instructions, shared=shared)
+
+
+def sampled(cases, *usual):
+    """The cases as a test's parameters. All but the usual ones are left to the thorough runs."""
+    assert set(usual) <= set(cases)
+    return [
+        pytest.param(case, marks=[] if case in usual else pytest.mark.thorough) for case in cases
+    ]
 
 
 def check(ws, image, only, status, name=None):

@@ -107,8 +107,7 @@ def derive(parent, *instructions, tag=None, files=None, push=False, shared=None)
 
 
 def make_bases(*arguments, place="base", options=()):
-    with turn("-".join([place, *arguments])):
-        made = sh(ROOT / "scripts/make-cuda-base", *options, f"{REGISTRY}/{place}", *arguments)
+    made = sh(ROOT / "scripts/make-cuda-base", *options, f"{REGISTRY}/{place}", *arguments)
     return yaml.safe_load(made)["bases"]
 
 
@@ -194,12 +193,15 @@ class Workspace:
         self.catalog = {k: v for k, v in {**self.catalog, **settings}.items() if v is not None}
         self.write("images/catalog.yaml", yaml.safe_dump(self.catalog))
 
-    def component(self, name, install, kind="step", check="pass fine", **manifest):
+    def component(self, name, install, kind="step", check=None, **manifest):
         self.write(
             f"images/components/{name}/component.yaml", yaml.safe_dump({"kind": kind, **manifest})
         )
         self.write(f"images/components/{name}/install.sh", install + "\n")
-        self.write(f"images/components/{name}/check.sh", check + "\n")
+        if check is None:
+            (self.path / f"images/components/{name}/check.sh").unlink(missing_ok=True)
+        else:
+            self.write(f"images/components/{name}/check.sh", check + "\n")
 
     def login(self, config):
         (self.home / "config.json").write_text(json.dumps(config))
