@@ -87,6 +87,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
 
 
 @pytest.mark.parametrize("builder", ["auto", "classic"])
+@pytest.mark.thorough
 def test_a_failing_step_is_shown_and_moves_no_tag(quick, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     quick.component("note", "seq 100; echo the kettle is empty >&2\nsh -c 'exit 7'")
@@ -147,6 +148,7 @@ def test_a_refused_push_is_status_3_and_moves_no_tag(quick, front):
     assert not published.tags() and len(front.seen("PUT .*/manifests/")) <= 2
 
 
+@pytest.mark.thorough
 def test_a_push_uses_the_login_and_shows_it_nowhere(quick, registry):
     secret = "pa?ss>wo~rd???>>>"  # In base64 it has both '+' and '/'.
     private = registry(login=("robot", secret))
@@ -233,6 +235,7 @@ def test_what_is_rendered_builds_with_plain_docker(quick, tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_a_terminal_gets_live_lines_and_a_log_plain_ones(quick):
     assert "\x1b" not in quick.run("build", NAME).stderr
     master, terminal = pty.openpty()
@@ -276,6 +279,7 @@ def test_an_own_dockerfile_gets_pytorchs_arguments_and_a_filtered_context(quick,
 
 
 @pytest.mark.alone
+@pytest.mark.thorough
 def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
     salt = unique()
     quick.component("note", f"echo {salt}; date +%N >/note")
@@ -352,6 +356,7 @@ def test_a_broken_download_is_tried_again(quick, later):
     assert quick.one("build", NAME)["verdict"] == "passed" and len(server.requests) == 2
 
 
+@pytest.mark.thorough
 def test_racing_runs_agree(quick):
     runs = [quick.start("build", "--push", "--json", NAME) for _ in range(2)]
     images = [json.loads(quick.finish(run).stdout)["images"][0] for run in runs]
@@ -457,6 +462,7 @@ def test_a_context_that_changes_during_the_run_is_not_built_under_the_old_key(qu
     assert not quick.published(NAME).tags()
 
 
+@pytest.mark.thorough
 def test_a_disk_that_fills_during_a_check_is_the_hosts_fault(quick):
     quick.run("build", "--push", NAME)
     quick.set(defaults={"checks": [{"id": "mine", "run": "cp /note /dev/full"}]})

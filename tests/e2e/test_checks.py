@@ -312,6 +312,7 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     assert {found[each] for each in planted} == {"passed"}
 
 
+@pytest.mark.thorough
 def test_code_must_run_on_every_gpu_of_the_fleet(ws, healthy):
     image = plant(
         healthy,
@@ -424,6 +425,7 @@ def test_waivers_own_checks_and_reports(ws, small_base, tmp_path):
     assert "the nearest is 'cudnn'" in ws.json("test", small_base, status=2)["error"]
 
 
+@pytest.mark.thorough
 def test_a_flood_of_output_is_cut_to_its_end(ws, small_base):
     ws.set(
         defaults={

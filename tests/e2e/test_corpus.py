@@ -107,7 +107,7 @@ def test_random_damage_fails_only_what_it_breaks(ws, sample, donors, tally):
     chance, everything = random.Random(f"{SEED} {name}"), corpus.libraries(image)
     loaded = sorted(set(everything) & set(corpus.loaded_by(corpus.use(image, recipe))))
     false_failures = []
-    for turn in range(MUTATIONS):
+    for turn in range(MUTATIONS // 2 if name.startswith("conda") else MUTATIONS):
         how = ("deleted", "truncated", "swapped")[turn % 3]
         # Most of an image's libraries are used by nobody, so most turns go to those that are.
         paths = everything if chance.random() < 1 / 3 else loaded

@@ -87,6 +87,7 @@ def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):
 
 
 @pytest.mark.parametrize("dropped, status", [(b'"aux"', 0), (b"sha256:", 3)])
+@pytest.mark.thorough
 def test_the_digest_comes_from_the_status_line_and_is_never_guessed(quick, engine, dropped, status):
     engine.on(
         "/push",
@@ -117,6 +118,7 @@ def test_credentials_are_url_safe_base64_with_padding(quick, engine):
     }
 
 
+@pytest.mark.thorough
 def test_bases_are_pulled_first_and_containers_removed_by_hand(quick, engine, small_base):
     place = f"{REGISTRY}/{unique()}/debian"
     own = derive(small_base, f"LABEL own={unique()}", tag=f"{place}:12", push=True)

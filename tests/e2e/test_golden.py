@@ -38,7 +38,7 @@ FILES = {
 @pytest.fixture
 def quick(quick):
     """With the components that the records were made with."""
-    quick.component("base", "", always=True, internal=True, order=10)
+    quick.component("base", "", check="pass fine", always=True, internal=True, order=10)
     return quick
 
 

@@ -112,6 +112,7 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
     )
 
 
+@pytest.mark.thorough
 def test_an_image_found_to_hold_cuda_is_a_gpu_image_from_then_on(quick):
     name = "t-linux-bookworm-note"
     quick.component(
@@ -239,6 +240,7 @@ def test_a_required_gpu_that_did_no_work_is_status_3(ws, engine, runtime, tmp_pa
     assert "no check brought proof" in ws.json("test", runtime, "--gpu=required", status=3)["error"]
 
 
+@pytest.mark.thorough
 def test_a_full_gpu_is_the_hosts_fault(ws, engine, runtime, tmp_path):
     grant_gpu(engine, tmp_path, program="", alloc=2)
     assert (

@@ -197,6 +197,7 @@ def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
         assert target.digests() == source.digests()
 
 
+@pytest.mark.thorough
 def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry):
     quick.set(images=["t-linux-bookworm", NAME])
     images = quick.json("build", "--push", "--all")["images"]

@@ -88,6 +88,7 @@ def test_a_killed_container_is_no_verdict(retest):
     assert "code 137" in retest("sleep 100", lambda container: docker("kill", container) and None)
 
 
+@pytest.mark.thorough
 def test_a_killed_process_is_no_verdict(retest):
     assert "killed" in retest("kill -9 $$")
 
