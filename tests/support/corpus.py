@@ -39,9 +39,10 @@ def conda(cuda, packages):
 
 
 CORPUS = {
-    "wheel-torch-cu13": Recipe("torch", wheels("torch==2.16.0 torchvision torchaudio")),
+    "wheel-torch-cu13": Recipe("torch torchaudio", wheels("torch==2.16.0 torchvision torchaudio")),
     "wheel-torch-cu12": Recipe(
-        "torch", [COMPILER, *wheels("torch==2.8.0 torchvision==0.23.0 torchaudio==2.8.0")]
+        "torch torchaudio",
+        [COMPILER, *wheels("torch==2.8.0 torchvision==0.23.0 torchaudio==2.8.0")],
     ),
     "wheel-jax-cu12": Recipe("jax", wheels("'jax[cuda12]'")),
     "wheel-jax-cu13": Recipe("jax", wheels("'jax[cuda13]'")),
@@ -53,12 +54,12 @@ CORPUS = {
     ),
     "wheel-cudf-cu13": Recipe("cudf", wheels("cudf-cu13==26.10.2")),
     "wheel-vllm-cu13": Recipe("vllm", [COMPILER, *wheels("vllm==0.35.0")]),
-    # torchvision and torchaudio come from PyPI, as they do for many who have torch from conda-forge.
+    # torchvision comes from PyPI. Its torchaudio would refuse this torch, which is for another CUDA.
     "conda-torch-cu12": Recipe(
         "torch",
         [
             *conda("12.9", "pytorch=2.10.0=cuda129_mkl_py313_h623d66f_303 numpy pillow"),
-            pip("--no-deps torchvision==0.25.0 torchaudio==2.10.0"),
+            pip("--no-deps torchvision==0.25.0"),
         ],
     ),
     "conda-jax-cu12": Recipe("jax", conda("12.9", "jax jaxlib=0.10.2=cuda129_py312h3bf43a3_201")),

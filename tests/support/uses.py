@@ -57,7 +57,6 @@ def nvrtc():
 
 def torch():
     import torch
-    import torchaudio
     import torchvision
     import triton.language
 
@@ -65,11 +64,17 @@ def torch():
     boxes = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 2]])
     assert torchvision.ops.nms(boxes, torch.tensor([1.0, 0.5]), 0.5).numpy().tolist() == [0]
     torchvision.io.decode_png(torchvision.io.encode_png(torch.zeros(1, 2, 2, dtype=torch.uint8)))
-    torchaudio.functional.lfilter(torch.ones(1, 8), torch.ones(2), torch.ones(2))
     for folder in (f"{SITE}/torch/lib", f"{sys.prefix}/lib"):
         if os.path.exists(f"{folder}/libtorch_cuda.so"):
             ctypes.CDLL(f"{folder}/libtorch_cuda_linalg.so")
     cudnn()
+
+
+def torchaudio():
+    import torch
+    import torchaudio
+
+    torchaudio.functional.lfilter(torch.ones(1, 8), torch.ones(2), torch.ones(2))
 
 
 def jax():
