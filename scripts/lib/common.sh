@@ -27,7 +27,8 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     say "installing ${missing[*]}"
-    as_root apt-get update -qq >&2 || say "some package lists are out of date; going on"
+    [ -n "${lists_updated:-}" ] || as_root apt-get update -qq >&2 || say "some package lists are out of date; going on"
+    lists_updated=1
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
@@ -102,12 +103,18 @@ use_docker_of() {
     PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
 }
 
+# Deleting the images takes most of a minute, which nobody needs to wait for.
+leave_stack() {
+    "$ROOT/scripts/stack" stop "$STACK"
+    as_root setsid -f "$ROOT/scripts/stack" remove "$STACK" </dev/null >/dev/null 2>&1
+}
+
 # Starts a private engine and registry for this script. They are removed at its end, unless
 # IMGCTL_STACK names a folder to keep them in.
 use_stack() {
     local exports
     STACK=${IMGCTL_STACK:-$(mktemp -d /var/tmp/imgctl-stack.XXXX)}
-    [ -n "${IMGCTL_STACK:-}" ] || trap '"$ROOT/scripts/stack" remove "$STACK"' EXIT
+    [ -n "${IMGCTL_STACK:-}" ] || trap leave_stack EXIT
     exports=$("$ROOT/scripts/stack" start "$STACK")
     eval "$exports"
 }
