@@ -441,6 +441,7 @@ def test_a_flood_of_output_is_cut_to_its_end(ws, small_base):
     assert result["output"].endswith("49999\n50000") and len(result["output"]) < 1000
 
 
+@pytest.mark.thorough
 def test_inventory_and_diff(ws, small_base):
     other = derive(
         small_base,

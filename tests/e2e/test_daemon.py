@@ -36,6 +36,7 @@ def nights(daemon):
     return [job for job in daemon.get("/v1/jobs?limit=99")["jobs"] if job["verb"] == "nightly"]
 
 
+@pytest.mark.thorough
 def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
     chat, moving, copy = later(Proxy()), repo("debian"), repo()
     chat.on("", Answer())
@@ -143,6 +144,7 @@ def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
     ]
 
 
+@pytest.mark.thorough
 def test_the_daemon_gives_the_same_output_and_status(quick, imgd, small_base):
     quick.set(
         images=["t-linux-bookworm"], defaults={"checks": [{"id": "mine", "run": "test ! -e /note"}]}

@@ -243,7 +243,7 @@ def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, package
     "fault",
     sampled(
         FAULTS,
-        "numpy 2 under an extension for numpy 1",
+        "an import that raises",
         "an undefined c++ symbol",
         "a plug-in's curand gone",
         "one cudnn wheel over another",
