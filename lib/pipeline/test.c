@@ -109,7 +109,8 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
     gboolean passed =
         img_test_image(session, task, IMG_TEST_ENGINE, spec, image, TRUE, result, error);
     const char *labelled = img_json_text(image, "Config", "Labels", "imgctl.name");
-    if (labelled && !spec->name)
+    /* A Dockerfile cannot remove a label, only empty it. */
+    if (labelled && *labelled && !spec->name)
         json_array_append_new(
             json_object_get(result, "checks"),
             json_pack(

@@ -477,6 +477,9 @@ def test_a_name_that_cannot_be_read_here_is_a_warning(quick):
     quick.set(labels=None)
     last = quick.json("test", image, "--gpu=off", "--only=libraries")["checks"][-1]
     assert (last["id"], last["status"]) == ("name", "warned") and "--as NAME" in last["detail"]
+    unnamed = derive(image, 'LABEL imgctl.name=""')
+    checks = quick.json("test", unnamed, "--gpu=off", "--only=libraries")["checks"]
+    assert [check["id"] for check in checks] == ["libraries"]
 
 
 @pytest.mark.alone
