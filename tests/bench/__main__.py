@@ -7,6 +7,7 @@ from bench import builds, daemon, registries
 ALL = {
     "overhead": builds.overhead,
     "checks": builds.checks,
+    "pytorch": builds.pytorch,
     "matrix": builds.matrix,
     "plan": registries.plan,
     "sync": registries.sync,

@@ -5,15 +5,16 @@ import os
 import shlex
 import shutil
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from bench.measure import Cost, imgctl, medians, report, timed, versus
+from support import corpus
 from support.oci import Repository
 from support.stack import (
     BUILD_SETTINGS,
     REGISTRY,
     ROOT,
     Workspace,
+    derive,
     docker,
     make_bases,
     sh,
@@ -45,62 +46,20 @@ def empty_the_cache():
 def overhead(folder):
     ws = workspace(folder)
     ws.run("render", NAME, "-o", folder / "context")
-    wanted = {"gcc": "12", "python": "3.11"}
-    environment = [
-        "WANT_CUDA=12.4",
-        "WANT_CUDNN=9",
-        "WANT_OS=debian 12",
-        "WANT_ARCH=x86_64",
-        "ARCHS=75 80 86 90+PTX",
-    ]
 
     def ours():
         empty_the_cache()
         ws.set(registry=f"{REGISTRY}/{unique('bench')}")
-        cost = imgctl(ws, "build", "--push", NAME)
-        ids[:] = [
-            c["id"]
-            for c in json.loads(cost.output)["images"][0]["checks"]
-            if not c["id"].startswith("gpu")
-        ]
-        return cost
-
-    def run_check(tag, check):
-        script = (
-            f"checks/{check}.sh"
-            if (ROOT / f"images/checks/{check}.sh").exists()
-            else f"components/{check}/check.sh"
-        )
-        variables = [
-            f"-e{variable}" for variable in [*environment, f"WANT={wanted.get(check, '')}"]
-        ]
-        docker(
-            "run",
-            "--rm",
-            "--network=none",
-            f"-v{ROOT}/images:/i:ro",
-            *variables,
-            tag,
-            "sh",
-            "/i/checks/run.sh",
-            f"/i/{script}",
-        )
+        return imgctl(ws, "build", "--push", NAME)
 
     def theirs():
         empty_the_cache()
         tag, start = f"{REGISTRY}/{unique('bench')}:1", time.monotonic()
         buildx("build", "--network=host", "-t", tag, folder / "context")
-        with ThreadPoolExecutor(os.cpu_count() + 1) as pool:
-            list(
-                pool.map(
-                    lambda check: run_check(tag, check),
-                    sorted(ids, key=lambda check: check != "compile"),
-                )
-            )
+        imgctl(ws, "test", tag, "--as", NAME)
         docker("push", tag)
         return Cost(time.monotonic() - start, 0, "")
 
-    ids = []
     mine, peer = medians(int(os.environ.get("ROUNDS", 3)), ours, theirs)
     report(
         "build, checks and push, time over the docker CLI's",
@@ -122,9 +81,9 @@ def checks(folder):
             "run",
             "--rm",
             "--network=none",
+            "--entrypoint=bash",
             "-eTIMEFORMAT=%R",
             image["id"],
-            "bash",
             "-c",
             f"{{ {script}; }} 2>&1",
         )
@@ -134,7 +93,7 @@ def checks(folder):
     report(
         f"all checks on {size:.1f} GB, time over one nvcc run's",
         ours.seconds / nvcc.seconds,
-        "<= 15",
+        "<= 8",
         versus(ours, nvcc),
     )
     ws.set(
@@ -149,6 +108,20 @@ def checks(folder):
         imgctl(ws, "test", image["id"], "--only=flood").megabytes - ours.megabytes,
         "<= 1",
     )
+
+
+def pytorch(folder):
+    ws = Workspace(folder, gpu="off")
+    recipe = corpus.CORPUS["wheel-torch-cu13"]
+    image = derive(corpus.make_tools(), *recipe.lines)
+    command = ["docker", "run", "--rm", "--network=none", image, "python", "-c"]
+    ours, imports = medians(
+        3,
+        lambda: imgctl(ws, "test", image),
+        lambda: timed(*command, "import torch, torchvision, torchaudio"),
+    )
+    docker("rmi", image)
+    report("all checks on PyTorch's wheels, seconds", ours.seconds, "<= 60", versus(ours, imports))
 
 
 def bake_files(folder, ws, images):
