@@ -1,6 +1,7 @@
 #include "files/disk.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -29,13 +30,34 @@ gboolean img_disk_write(const char *path, const void *data, gssize size, GError 
     return make_parent(path, error) && g_file_set_contents(path, data, size, error);
 }
 
-gboolean img_disk_copy(const char *from, const char *to, GError **error)
+static gboolean pour(ImgStream content, int fd, const char *path, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, error);
-    if (!file)
+    char buffer[1 << 16];
+    gssize count = 0;
+    while ((count = content.read(content.source, buffer, sizeof buffer, error)) > 0) {
+        errno = ENOSPC; /* What a short write means. */
+        if (write(fd, buffer, count) != count)
+            return img_disk_fail(error, "write", path);
+    }
+    return count == 0;
+}
+
+gboolean img_disk_write_stream(const char *path, ImgStream content, GError **error)
+{
+    if (!make_parent(path, error))
         return FALSE;
-    gsize size = g_mapped_file_get_length(file);
-    return img_disk_write(to, size ? g_mapped_file_get_contents(file) : "", (gssize)size, error);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *partial = g_build_filename(folder, ".imgctl-XXXXXX", NULL);
+    int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return img_disk_fail(error, "write", path);
+    gboolean written = pour(content, fd, path, error);
+    close(fd);
+    if (written && rename(partial, path) != 0)
+        written = img_disk_fail(error, "write", path);
+    if (!written)
+        unlink(partial);
+    return written;
 }
 
 gboolean img_disk_link(const char *target, const char *path, GError **error)

@@ -1,6 +1,7 @@
 #include "files/fileset.h"
 
 #include "core/text.h"
+#include "files/content.h"
 #include "files/disk.h"
 #include "files/git.h"
 
@@ -50,7 +51,7 @@ void img_fileset_free(ImgFileSet *set)
 static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text,
                        const char *origin, GError **error)
 {
-    char *blob = text ? img_git_blob_id(text) : img_git_file_id(origin, error);
+    char *blob = text ? img_git_blob_id(text) : img_content_id(origin, error);
     if (!blob)
         return FALSE;
     ImgFile *file = g_atomic_rc_box_new(ImgFile);
@@ -196,14 +197,20 @@ json_t *img_fileset_ids(const ImgFileSet *set)
     return ids;
 }
 
+static gboolean copy_file(const ImgFile *file, const char *path, GError **error)
+{
+    g_autoptr(ImgContent) content = img_content_open(file->origin, file->blob, error);
+    return content && img_disk_write_stream(path, img_content_stream(content), error);
+}
+
 static gboolean write_file(const ImgFile *file, const char *path, GError **error)
 {
     if (file->mode == IMG_MODE_FOLDER)
         return img_disk_make_folder(path, error);
     if (file->mode == IMG_MODE_LINK)
         return img_disk_link(file->text, path, error);
-    gboolean written = file->text ? img_disk_write(path, file->text, -1, error)
-                                  : img_disk_copy(file->origin, path, error);
+    gboolean written =
+        file->text ? img_disk_write(path, file->text, -1, error) : copy_file(file, path, error);
     return written && (chmod(path, file->mode & 0777) == 0 || img_disk_fail(error, "write", path));
 }
 

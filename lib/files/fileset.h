@@ -60,5 +60,5 @@ json_t *img_fileset_paths(const ImgFileSet *set, const char *prefix);
 /* {path: "<mode> <blob id>"}, for hashing. */
 json_t *img_fileset_ids(const ImgFileSet *set);
 
-/* Writes every file under @folder. */
+/* Writes every file under @folder. Fails at one that has changed on disk since it was added. */
 gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error);

@@ -17,15 +17,6 @@ char *img_git_blob_id(const char *text)
     return g_strdup(git_oid_tostr_s(&id));
 }
 
-char *img_git_file_id(const char *path, GError **error)
-{
-    img_libgit_start();
-    git_oid id;
-    if (!img_libgit_ok(git_odb_hashfile(&id, path, GIT_OBJECT_BLOB), path, error))
-        return NULL;
-    return g_strdup(git_oid_tostr_s(&id));
-}
-
 static git_repository *open_repository(const char *folder, GError **error)
 {
     img_libgit_start();

@@ -4,9 +4,8 @@
 
 #include "core/task.h"
 
-/* The id that git gives this content. These two need no repository. */
+/* The id that git gives this content. It needs no repository. */
 char *img_git_blob_id(const char *text);
-char *img_git_file_id(const char *path, GError **error);
 
 /* The commit that @revision names. */
 char *img_git_commit(const char *folder, const char *revision, GError **error);

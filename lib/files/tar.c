@@ -1,13 +1,12 @@
 #include "files/tar.h"
 
-#include "core/text.h"
-#include "files/disk.h"
-#include "files/git.h"
+#include "files/content.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <stdio.h>
 #include <sys/stat.h>
+
+enum { PIECE_SIZE = 1 << 16 };
 
 /* libarchive pushes and the reader pulls, so each read has it write a little into @pending. */
 struct ImgTar {
@@ -16,9 +15,9 @@ struct ImgTar {
     size_t next;
     struct archive *archive;
     GByteArray *pending;
-    FILE *open;
-    const ImgFile *open_file;
-    gint64 left;
+    ImgContent *open; /* What is left of the present entry is in this file, or in @memory. */
+    const char *memory;
+    gsize memory_left;
     gboolean closed;
 };
 
@@ -45,23 +44,17 @@ ImgTar *img_tar_new(const ImgFileSet *files)
 static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
 {
     const ImgFile *file = img_fileset_get(tar->files, path);
-    gint64 size = S_ISREG(file->mode) && file->text ? (gint64)strlen(file->text) : 0;
     if (file->program) {
-        gsize length = 0;
-        const void *bytes = g_bytes_get_data(file->program, &length);
-        tar->open = fmemopen((void *)bytes, length, "r");
-        if (!tar->open)
-            return img_disk_fail(error, "read", path);
-        tar->open_file = file;
-        tar->left = size = (gint64)length;
+        tar->memory = g_bytes_get_data(file->program, &tar->memory_left);
     } else if (!file->text) {
-        struct stat status;
-        tar->open = fopen(file->origin, "rbe");
-        if (!tar->open || fstat(fileno(tar->open), &status) != 0)
-            return img_disk_fail(error, "read", file->origin);
-        tar->open_file = file;
-        tar->left = size = status.st_size;
+        tar->open = img_content_open(file->origin, file->blob, error);
+        if (!tar->open)
+            return FALSE;
+    } else if (S_ISREG(file->mode)) {
+        tar->memory = file->text;
+        tar->memory_left = strlen(file->text);
     }
+    gint64 size = tar->open ? img_content_size(tar->open) : (gint64)tar->memory_left;
     struct archive_entry *entry = archive_entry_new();
     archive_entry_copy_pathname(entry, path);
     archive_entry_set_mode(entry, file->mode);
@@ -73,33 +66,37 @@ static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
     if (status < ARCHIVE_WARN)
         return img_fail(error, IMG_ERROR_INVALID, "cannot pack %s: %s", path,
                         archive_error_string(tar->archive));
-    if (file->text && size > 0)
-        archive_write_data(tar->archive, file->text, size);
     return TRUE;
 }
 
-static gboolean continue_entry(ImgTar *tar, GError **error)
+static gboolean continue_file(ImgTar *tar, GError **error)
 {
-    char buffer[1 << 16];
-    size_t size = fread(buffer, 1, MIN((gint64)sizeof buffer, tar->left), tar->open);
-    archive_write_data(tar->archive, buffer, size);
-    tar->left -= (gint64)size;
-    if (size > 0 && tar->left > 0)
-        return TRUE;
-    (void)fclose(g_steal_pointer(&tar->open));
-    if (tar->open_file->program)
-        return TRUE;
-    /* Keys are made of the blob ids, so other content must not go out under them. */
-    g_autofree char *blob = tar->left == 0 ? img_git_file_id(tar->open_file->origin, NULL) : NULL;
-    return img_text_is(blob, tar->open_file->blob) ||
-           img_fail(error, IMG_ERROR_INVALID, "%s has changed since this run began; run it again",
-                    tar->open_file->origin);
+    char buffer[PIECE_SIZE];
+    ImgStream stream = img_content_stream(tar->open);
+    gssize size = stream.read(stream.source, buffer, sizeof buffer, error);
+    if (size > 0)
+        archive_write_data(tar->archive, buffer, size);
+    if (size == 0)
+        g_clear_pointer(&tar->open, img_content_free);
+    return size >= 0;
+}
+
+static void continue_memory(ImgTar *tar)
+{
+    gsize size = MIN(tar->memory_left, PIECE_SIZE);
+    archive_write_data(tar->archive, tar->memory, size);
+    tar->memory += size;
+    tar->memory_left -= size;
 }
 
 static gboolean produce(ImgTar *tar, GError **error)
 {
     if (tar->open)
-        return continue_entry(tar, error);
+        return continue_file(tar, error);
+    if (tar->memory_left > 0) {
+        continue_memory(tar);
+        return TRUE;
+    }
     if (tar->next < json_array_size(tar->paths))
         return begin_entry(tar, json_string_value(json_array_get(tar->paths, tar->next++)), error);
     archive_write_close(tar->archive);
@@ -129,8 +126,7 @@ void img_tar_free(ImgTar *tar)
 {
     if (!tar)
         return;
-    if (tar->open)
-        (void)fclose(tar->open);
+    img_content_free(tar->open);
     if (!tar->closed)
         archive_write_fail(tar->archive); /* Or it would pad the open entry to its full size. */
     archive_write_close(tar->archive);    /* Freeing alone leaks a writer that has failed. */

@@ -1,0 +1,20 @@
+/* files/content.h: a file's bytes, and the git blob id that stands for them in a key. */
+#pragma once
+
+#include "core/error.h"
+#include "core/stream.h"
+
+typedef struct ImgContent ImgContent;
+
+/* The blob id of the file at @path. The caller frees it. */
+char *img_content_id(const char *path, GError **error);
+
+/* Opens the file at @path, which must still have the blob id @id. Borrows both. */
+ImgContent *img_content_open(const char *path, const char *id, GError **error);
+gint64 img_content_size(const ImgContent *content);
+
+/* The last bytes are given only if all had that id, so no reader can finish a copy of others. */
+ImgStream img_content_stream(ImgContent *content);
+
+void img_content_free(ImgContent *content);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgContent, img_content_free)
