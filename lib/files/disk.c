@@ -78,15 +78,3 @@ void img_disk_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
-
-ImgScratch *img_scratch_new(GError **error)
-{
-    return g_dir_make_tmp("imgctl-XXXXXX", error);
-}
-
-void img_scratch_free(ImgScratch *scratch)
-{
-    if (scratch)
-        img_disk_remove(scratch);
-    g_free(scratch);
-}

@@ -17,9 +17,3 @@ gboolean img_disk_link(const char *target, const char *path, GError **error);
 
 /* Removes @path and all under it, as far as it can, following no links. */
 void img_disk_remove(const char *path);
-
-/* A temporary folder's path; freeing it removes the folder. */
-typedef char ImgScratch;
-ImgScratch *img_scratch_new(GError **error);
-void img_scratch_free(ImgScratch *scratch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgScratch, img_scratch_free)

@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-enum { TEXT_LIMIT = 4 << 20 };
+enum { TEXT_LIMIT = 4 << 20, SOURCE_LIMIT = 100000 };
 
 struct ImgFileSet {
     GTree *files; /* path -> reference-counted ImgFile */
@@ -93,28 +93,54 @@ static guint file_mode(const struct stat *status)
     return status->st_mode & S_IXUSR ? IMG_MODE_PROGRAM : IMG_MODE_FILE;
 }
 
-gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
-                                 GError **error)
+gboolean img_fileset_is_source(const char *name)
+{
+    return name[0] != '.' && !g_str_has_suffix(name, "~");
+}
+
+/* A folder that the walk is in. Links can lead back to one, or to the same folders many times. */
+typedef struct Visit {
+    const struct Visit *above;
+    const struct stat *status;
+} Visit;
+
+static gboolean add_source(ImgFileSet *set, const char *path, const char *origin,
+                           const Visit *above, guint *count, GError **error)
 {
     struct stat status;
     if (stat(origin, &status) != 0)
         return img_disk_fail(error, "read", origin);
+    if (++*count > SOURCE_LIMIT)
+        return img_fail(error, IMG_ERROR_INVALID, "%s: the recipes are past the limit of %d files",
+                        origin, SOURCE_LIMIT);
     if (S_ISREG(status.st_mode)) {
         char *text = status.st_size <= TEXT_LIMIT ? img_text_load(origin, NULL) : NULL;
         return insert(set, path, file_mode(&status), text, origin, error);
+    }
+    for (const Visit *each = above; each; each = each->above) {
+        if (each->status->st_dev == status.st_dev && each->status->st_ino == status.st_ino)
+            return img_fail(error, IMG_ERROR_INVALID, "%s leads back to a folder that it is in",
+                            origin);
     }
     g_autoptr(GDir) folder = g_dir_open(origin, 0, error);
     if (!folder)
         return FALSE;
     for (const char *name; (name = g_dir_read_name(folder));) {
-        if (name[0] == '.' || g_str_has_suffix(name, "~"))
+        if (!img_fileset_is_source(name))
             continue;
         g_autofree char *inner_path = g_build_filename(path, name, NULL);
         g_autofree char *inner_origin = g_build_filename(origin, name, NULL);
-        if (!img_fileset_add_sources(set, inner_path, inner_origin, error))
+        if (!add_source(set, inner_path, inner_origin, &(Visit){above, &status}, count, error))
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
+                                 GError **error)
+{
+    guint count = 0;
+    return add_source(set, path, origin, NULL, &count, error);
 }
 
 static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
@@ -128,6 +154,14 @@ static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
         return TRUE; /* Sockets and devices mean nothing to a build. */
     char *target = g_file_read_link(origin, error);
     return target && insert(set, path, IMG_MODE_LINK, target, origin, error);
+}
+
+gboolean img_fileset_add_path(ImgFileSet *set, const char *path, const char *origin, GError **error)
+{
+    struct stat status;
+    if (lstat(origin, &status) != 0)
+        return img_disk_fail(error, "read", origin);
+    return add_entry(set, path, origin, &status, error);
 }
 
 static gboolean walk(ImgFileSet *set, const char *root, const char *within, ImgFileFilter filter,

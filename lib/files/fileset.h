@@ -40,6 +40,11 @@ void img_fileset_add_scratch(ImgFileSet *set, const char *path);
  * of CRLF and byte order marks. Hidden files and editors' backups are left out. */
 gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
                                  GError **error);
+gboolean img_fileset_is_source(const char *name);
+
+/* Adds the file, link or folder at @origin, unchanged, and nothing under it. */
+gboolean img_fileset_add_path(ImgFileSet *set, const char *path, const char *origin,
+                              GError **error);
 
 typedef enum { IMG_FILTER_TAKE, IMG_FILTER_LEAVE, IMG_FILTER_LOOK_INSIDE } ImgFilterChoice;
 typedef ImgFilterChoice (*ImgFileFilter)(const char *path, void *data);

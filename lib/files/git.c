@@ -1,11 +1,10 @@
 #include "files/git.h"
 
 #include "core/text.h"
-#include "files/disk.h"
 #include "files/libgit.h"
+#include "files/revision.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { LOG_LIMIT = 20 };
 
@@ -17,134 +16,101 @@ char *img_git_blob_id(const char *text)
     return g_strdup(git_oid_tostr_s(&id));
 }
 
-static git_repository *open_repository(const char *folder, GError **error)
-{
-    img_libgit_start();
-    git_repository *repository = NULL;
-    img_libgit_ok(git_repository_open_ext(&repository, folder, 0, NULL), folder, error);
-    return repository;
-}
-
-static git_commit *find_commit(git_repository *repository, const char *revision, GError **error)
-{
-    g_autoptr(git_object) named = NULL;
-    git_object *commit = NULL;
-    if (img_libgit_ok(git_revparse_single(&named, repository, revision), revision, error))
-        img_libgit_ok(git_object_peel(&commit, named, GIT_OBJECT_COMMIT), revision, error);
-    return (git_commit *)commit;
-}
-
 char *img_git_commit(const char *folder, const char *revision, GError **error)
 {
-    g_autoptr(git_repository) repository = open_repository(folder, error);
-    g_autoptr(git_commit) commit = repository ? find_commit(repository, revision, error) : NULL;
+    g_autoptr(git_repository) repository = img_libgit_open(folder, error);
+    g_autoptr(git_commit) commit =
+        repository ? img_libgit_commit(repository, revision, error) : NULL;
     return commit ? g_strdup(git_oid_tostr_s(git_commit_id(commit))) : NULL;
 }
 
-/* What @commit holds at @path, or NULL. */
-static git_object *find_object(const git_commit *commit, const char *folder, const char *path,
-                               git_filemode_t *mode)
+/* The id of what @commit holds at @place, an absolute path in the work tree; zeros if nothing. */
+static git_oid find_id(const git_commit *commit, const char *place)
 {
-    git_repository *repository = git_commit_owner(commit);
-    const char *top =
-        img_text_or(git_repository_workdir(repository), git_repository_path(repository));
-    g_autofree char *real = realpath(folder, NULL);
-    g_autofree char *whole = g_canonicalize_filename(path, real);
+    const char *top = img_libgit_top(git_commit_owner(commit));
+    if (strlen(place) < strlen(top))
+        return *git_commit_tree_id(commit);
     g_autoptr(git_tree) tree = NULL;
-    if (git_commit_tree(&tree, commit) != 0)
-        return NULL;
-    if (strlen(whole) < strlen(top))
-        return (git_object *)g_steal_pointer(&tree);
     g_autoptr(git_tree_entry) entry = NULL;
-    git_object *object = NULL;
-    if (git_tree_entry_bypath(&entry, tree, whole + strlen(top)) == 0) {
-        git_tree_entry_to_object(&object, repository, entry);
-        *mode = git_tree_entry_filemode(entry);
-    }
-    return object;
+    if (git_commit_tree(&tree, commit) != 0 ||
+        git_tree_entry_bypath(&entry, tree, place + strlen(top)) != 0)
+        return (git_oid){0};
+    return *git_tree_entry_id(entry);
 }
 
-static gboolean write_blob(const git_blob *blob, git_filemode_t mode, const char *path,
-                           GError **error)
-{
-    gssize size = (gssize)git_blob_rawsize(blob);
-    if (mode == GIT_FILEMODE_LINK) {
-        g_autofree char *target = g_strndup(git_blob_rawcontent(blob), size);
-        return img_disk_link(target, path, error);
-    }
-    return img_disk_write(path, git_blob_rawcontent(blob), size, error) &&
-           (chmod(path, mode & 0777) == 0 || img_disk_fail(error, "write", path));
-}
-
-static gboolean write_object(const git_object *object, git_filemode_t mode, const char *path,
-                             GError **error)
-{
-    if (git_object_type(object) == GIT_OBJECT_BLOB)
-        return write_blob((const git_blob *)object, mode, path, error);
-    const git_tree *tree = (const git_tree *)object;
-    for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
-        const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
-        const char *name = git_tree_entry_name(entry);
-        if (git_tree_entry_type(entry) == GIT_OBJECT_COMMIT || img_text_is(name, "..") ||
-            strchr(name, '/'))
-            continue; /* A submodule, or a name that git itself would not check out. */
-        g_autoptr(git_object) inner = NULL;
-        g_autofree char *inner_path = g_build_filename(path, name, NULL);
-        if (!img_libgit_ok(git_tree_entry_to_object(&inner, git_object_owner(object), entry), name,
-                           error) ||
-            !write_object(inner, git_tree_entry_filemode(entry), inner_path, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-gboolean img_git_export(const char *folder, const char *commit, const json_t *paths,
-                        const char *target, GError **error)
-{
-    g_autoptr(git_repository) repository = open_repository(folder, error);
-    g_autoptr(git_commit) found = repository ? find_commit(repository, commit, error) : NULL;
-    if (!found)
-        return FALSE;
-    img_json_each (paths, path) {
-        git_filemode_t mode = GIT_FILEMODE_TREE;
-        g_autoptr(git_object) object = find_object(found, folder, json_string_value(path), &mode);
-        g_autofree char *place = g_build_filename(target, json_string_value(path), NULL);
-        if (object && !write_object(object, mode, place, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean touches(const git_commit *commit, const char *folder, const json_t *paths)
+static gboolean touches(const git_commit *commit, const GPtrArray *places)
 {
     g_autoptr(git_commit) parent = NULL;
     if (git_commit_parent(&parent, commit, 0) != 0)
         return TRUE;
-    img_json_each (paths, path) {
-        git_filemode_t mode = GIT_FILEMODE_TREE;
-        g_autoptr(git_object) before = find_object(parent, folder, json_string_value(path), &mode);
-        g_autoptr(git_object) after = find_object(commit, folder, json_string_value(path), &mode);
-        if (before && after ? !git_oid_equal(git_object_id(before), git_object_id(after))
-                            : before != after)
+    for (guint i = 0; i < places->len; i++) {
+        git_oid before = find_id(parent, places->pdata[i]),
+                after = find_id(commit, places->pdata[i]);
+        if (!git_oid_equal(&before, &after))
             return TRUE;
     }
     return FALSE;
 }
 
+/* @paths as absolute ones, and where their links lead at the revision @name. */
+static GPtrArray *find_places(const char *folder, const char *name, const json_t *paths)
+{
+    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *real = realpath(folder, NULL);
+    g_autoptr(ImgRevision) revision = img_revision_open(folder, name, NULL);
+    img_json_each (paths, path) {
+        g_ptr_array_add(places, g_canonicalize_filename(json_string_value(path), real));
+        if (revision)
+            img_revision_trace_links(revision, json_string_value(path), places);
+    }
+    return places;
+}
+
+static gboolean is_within(const char *place, const char *folder)
+{
+    return g_str_has_prefix(place, folder) &&
+           (place[strlen(folder)] == '/' || place[strlen(folder)] == '\0');
+}
+
+json_t *img_git_submodules(const char *folder, const json_t *paths)
+{
+    json_t *found = json_array();
+    g_autoptr(git_repository) repository = img_libgit_open(folder, NULL);
+    g_autoptr(git_index) index = NULL;
+    if (!repository || git_repository_index(&index, repository) != 0)
+        return found;
+    g_autofree char *real = realpath(folder, NULL);
+    for (size_t i = 0; i < git_index_entrycount(index); i++) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
+        if (entry->mode != GIT_FILEMODE_COMMIT)
+            continue;
+        g_autofree char *module = g_strconcat(img_libgit_top(repository), entry->path, NULL);
+        img_json_each (paths, path) {
+            g_autofree char *place = g_canonicalize_filename(json_string_value(path), real);
+            if (is_within(place, module) || is_within(module, place)) {
+                img_json_add(found, module);
+                break;
+            }
+        }
+    }
+    return found;
+}
+
 json_t *img_git_log(const char *folder, const char *from, const char *to, const json_t *paths,
                     GError **error)
 {
-    g_autoptr(git_repository) repository = open_repository(folder, error);
+    g_autoptr(git_repository) repository = img_libgit_open(folder, error);
     g_autofree char *range = g_strconcat(from, "..", to, NULL);
     g_autoptr(git_revwalk) walk = NULL;
     if (!repository || !img_libgit_ok(git_revwalk_new(&walk, repository), range, error) ||
         !img_libgit_ok(git_revwalk_push_range(walk, range), range, error))
         return NULL;
+    g_autoptr(GPtrArray) places = find_places(folder, to, paths);
     json_t *commits = json_array();
     git_oid id;
     while (json_array_size(commits) < LOG_LIMIT && git_revwalk_next(&id, walk) == 0) {
         g_autoptr(git_commit) commit = NULL;
-        if (git_commit_lookup(&commit, repository, &id) == 0 && touches(commit, folder, paths))
+        if (git_commit_lookup(&commit, repository, &id) == 0 && touches(commit, places))
             json_array_append_new(commits,
                                   json_pack("{ss so so}", "commit", git_oid_tostr_s(&id), "summary",
                                             img_json_string(git_commit_summary(commit)), "author",

@@ -10,11 +10,11 @@ char *img_git_blob_id(const char *text);
 /* The commit that @revision names. */
 char *img_git_commit(const char *folder, const char *revision, GError **error);
 
-/* Writes those of @paths that exist in @commit under @target. The work tree is left alone. */
-gboolean img_git_export(const char *folder, const char *commit, const json_t *paths,
-                        const char *target, GError **error);
+/* The absolute paths of the submodules that hold, or lie under, any of @paths. */
+json_t *img_git_submodules(const char *folder, const json_t *paths);
 
-/* The commits after @from up to @to that touch any of @paths, newest first, at most 20:
+/* The commits after @from up to @to that touch any of @paths or what links there lead to, newest
+ * first, at most 20:
  * [{commit, summary, author}]. */
 json_t *img_git_log(const char *folder, const char *from, const char *to, const json_t *paths,
                     GError **error);

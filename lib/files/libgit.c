@@ -21,3 +21,26 @@ gboolean img_libgit_ok(int code, const char *what, GError **error)
     return img_fail(error, IMG_ERROR_INVALID, "git: %s: %s", what,
                     cause ? cause->message : "failed");
 }
+
+git_repository *img_libgit_open(const char *folder, GError **error)
+{
+    img_libgit_start();
+    git_repository *repository = NULL;
+    img_libgit_ok(git_repository_open_ext(&repository, folder, 0, NULL), folder, error);
+    return repository;
+}
+
+git_commit *img_libgit_commit(git_repository *repository, const char *revision, GError **error)
+{
+    g_autoptr(git_object) named = NULL;
+    git_object *commit = NULL;
+    if (img_libgit_ok(git_revparse_single(&named, repository, revision), revision, error))
+        img_libgit_ok(git_object_peel(&commit, named, GIT_OBJECT_COMMIT), revision, error);
+    return (git_commit *)commit;
+}
+
+const char *img_libgit_top(git_repository *repository)
+{
+    const char *work_tree = git_repository_workdir(repository);
+    return work_tree ? work_tree : git_repository_path(repository);
+}

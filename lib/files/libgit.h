@@ -5,6 +5,9 @@
 
 #include <git2.h>
 
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_object, git_object_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_remote, git_remote_free)
@@ -18,3 +21,10 @@ void img_libgit_start(void);
 
 /* Turns a return @code into an error about @what. */
 gboolean img_libgit_ok(int code, const char *what, GError **error);
+
+/* The repository that @folder is in, and one of its commits. The caller frees them. */
+git_repository *img_libgit_open(const char *folder, GError **error);
+git_commit *img_libgit_commit(git_repository *repository, const char *revision, GError **error);
+
+/* Borrowed: the real path of the work tree, with a slash. */
+const char *img_libgit_top(git_repository *repository);

@@ -5,6 +5,7 @@
 #include "core/units.h"
 #include "registry/registry.h"
 #include "spec/compat.h"
+#include "spec/inputs.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 

@@ -6,6 +6,7 @@
 #include "recipe/ignore.h"
 #include "recipe/recipe.h"
 #include "registry/ref.h"
+#include "spec/inputs.h"
 
 /* The names under which PyTorch's Dockerfiles take what is not simply <COMPONENT>_VERSION. */
 static const struct {
@@ -92,15 +93,7 @@ static gboolean add_context(const ImgDraft *draft, const char *dockerfile, const
                             GError **error)
 {
     ImgRecipe *recipe = draft->recipe;
-    g_autofree char *folder = img_workspace_path(draft->workspace, context, error);
-    if (!folder)
-        return FALSE;
-    g_autofree char *own = g_strconcat(dockerfile, ".dockerignore", NULL);
-    g_autofree char *common = g_build_filename(folder, ".dockerignore", NULL);
-    const char *file = g_file_test(own, G_FILE_TEST_EXISTS) ? own : common;
-    g_autofree char *patterns =
-        g_file_test(file, G_FILE_TEST_EXISTS) ? img_text_load(file, error) : g_strdup("");
-    g_autoptr(ImgIgnore) ignore = patterns ? img_ignore_parse(patterns, file, error) : NULL;
+    g_autoptr(ImgIgnore) ignore = img_ignore_load(draft->workspace, dockerfile, context, error);
     if (!ignore || !img_workspace_add_folder(draft->workspace, recipe->context, context,
                                              img_ignore_filter, ignore, error))
         return FALSE;
@@ -116,7 +109,7 @@ gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error)
     g_autofree char *dockerfile = img_workspace_path(draft->workspace, written, error);
     const char *context = img_text_or(img_json_text(draft->spec->entry, "context"), beside);
     g_autofree char *text = dockerfile ? img_text_load(dockerfile, error) : NULL;
-    if (!text || !add_context(draft, dockerfile, context, error))
+    if (!text || !add_context(draft, written, context, error))
         return FALSE;
     add_arguments(draft);
     /* `FROM ${BASE_IMAGE}` and `FROM ${IMAGE_NAME}` get the resolved base. */

@@ -1,6 +1,7 @@
 #include "recipe/ignore.h"
 
 #include "core/text.h"
+#include "spec/inputs.h"
 
 typedef struct {
     GRegex *regex;
@@ -53,6 +54,27 @@ ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error)
         ignore->has_exceptions |= rule.exception;
     }
     return g_steal_pointer(&ignore);
+}
+
+ImgIgnore *img_ignore_load(const ImgWorkspace *workspace, const char *dockerfile,
+                           const char *context, GError **error)
+{
+    g_autofree char *own = g_strconcat(dockerfile, ".dockerignore", NULL);
+    g_autofree char *common = g_build_filename(context, ".dockerignore", NULL);
+    g_autofree char *folder = img_workspace_path(workspace, context, error);
+    if (!folder)
+        return NULL;
+    const char *paths[] = {own, common};
+    for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
+        g_autofree char *file = img_workspace_path(workspace, paths[i], error);
+        if (!file)
+            return NULL;
+        if (!g_file_test(file, G_FILE_TEST_EXISTS))
+            continue;
+        g_autofree char *patterns = img_text_load(file, error);
+        return patterns ? img_ignore_parse(patterns, file, error) : NULL;
+    }
+    return img_ignore_parse("", common, error);
 }
 
 void img_ignore_free(ImgIgnore *ignore)

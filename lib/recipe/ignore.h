@@ -2,12 +2,17 @@
  * and the engine leaves applying them to the client. */
 #pragma once
 
-#include "files/fileset.h"
+#include "spec/workspace.h"
 
 typedef struct ImgIgnore ImgIgnore;
 
 /* @file is for messages. */
 ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error);
+
+/* The rules for the @context of @dockerfile, both as the catalog wrote them. */
+ImgIgnore *img_ignore_load(const ImgWorkspace *workspace, const char *dockerfile,
+                           const char *context, GError **error);
+
 void img_ignore_free(ImgIgnore *ignore);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIgnore, img_ignore_free)
 

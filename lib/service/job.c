@@ -6,6 +6,7 @@
 #include "manage/manage.h"
 #include "service/nightly.h"
 #include "service/queue.h"
+#include "service/snapshot.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -100,6 +101,12 @@ static json_t *perform(const ImgJob *job, ImgTask *task)
         img_service_path(service, "snapshots/%s", img_json_text(job->row, "snapshot"));
     g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
     ImgShared shared = {service->owner, logs, service->builds, service->gpu_turns, service->syncs};
+    g_autoptr(GError) cause = NULL;
+    if (!img_snapshot_verify(service, img_json_text(job->row, "snapshot"), &cause)) {
+        json_t *result = json_object();
+        img_json_set_error(result, cause);
+        return result;
+    }
     if (img_json_is(request, "verb", "nightly"))
         return img_nightly_run(service, copy, request, &shared, task);
     ImgCommand other = img_json_is(request, "verb", "test") ? img_command_test : img_command_sync;

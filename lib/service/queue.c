@@ -6,13 +6,14 @@
 #include "core/units.h"
 #include "files/disk.h"
 #include "files/git.h"
+#include "service/snapshot.h"
 
 #include <sys/stat.h>
 
 #define COLUMNS "id, verb, origin, state, submitted, started, finished, status, request_json"
 #define ACTIVE "state IN ('queued', 'running')"
 
-enum { KEEP_JOBS = 10000, KEEP_FOR_S = 90 * 86400, QUEUE_LIMIT = 1000, SNAPSHOT_GRACE_S = 60 };
+enum { KEEP_JOBS = 10000, KEEP_FOR_S = 90 * 86400, QUEUE_LIMIT = 1000 };
 
 static const struct {
     const char *verb;
@@ -139,7 +140,8 @@ json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *o
     else if (img_json_text(request, "rev"))
         return NULL;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *commit = NULL, *snapshot = img_service_snapshot(service, &commit, &cause);
+    g_autoptr(ImgSnapshot) taken = img_snapshot_take(service, &cause);
+    g_autofree char *snapshot = taken ? g_strdup(taken->name) : NULL;
     if (!img_text_is(origin, IMG_ORIGIN_PERSON) || img_json_is(request, "verb", "nightly")) {
         img_service_set_trouble(service, "catalog", cause);
         snapshot = snapshot ? snapshot : use_last_good(service, request, cause);
@@ -149,8 +151,8 @@ json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *o
     g_autoptr(json_t) identity = json_pack("[os]", json_copy(request), snapshot);
     json_object_del(json_array_get(identity, 0), "jobs");
     g_autofree char *fingerprint = img_digest_short(identity, 32);
-    if (commit)
-        img_json_set(request, "commit", commit);
+    if (taken && taken->commit)
+        img_json_set(request, "commit", taken->commit);
     json_t *job = present(enqueue(service, request, fingerprint, origin, snapshot, error));
     img_service_wake(service);
     return job;
@@ -275,23 +277,6 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
                       error);
 }
 
-static void remove_unused_snapshots(ImgService *service)
-{
-    g_autofree char *folder = img_service_path(service, "snapshots"),
-                    *good = last_good_snapshot(service);
-    g_autoptr(json_t) used =
-        img_db_rows(service->db, "SELECT DISTINCT snapshot FROM jobs WHERE " ACTIVE, NULL, NULL);
-    g_autoptr(GDir) entries = used ? g_dir_open(folder, 0, NULL) : NULL;
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct stat status;
-        /* One that was touched a moment ago may be for a job that is being submitted. */
-        if (!img_text_is(name, good) && !img_json_find(used, "snapshot", name) &&
-            stat(path, &status) == 0 && time(NULL) - status.st_mtime > SNAPSHOT_GRACE_S)
-            img_disk_remove(path);
-    }
-}
-
 void img_queue_tidy(ImgService *service)
 {
     g_autoptr(json_t) settings = img_service_settings(service);
@@ -312,5 +297,5 @@ void img_queue_tidy(ImgService *service)
             img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));
         img_disk_remove(logs);
     }
-    remove_unused_snapshots(service);
+    img_snapshot_tidy(service);
 }

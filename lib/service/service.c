@@ -1,7 +1,6 @@
 #include "service/service.h"
 
 #include "core/clock.h"
-#include "core/digest.h"
 #include "core/units.h"
 #include "service/schedule.h"
 #include "service/snapshot.h"
@@ -94,10 +93,10 @@ static gboolean adopt(ImgService *service, const char *snapshot, GError **error)
 gboolean img_service_reload(ImgService *service, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autofree char *snapshot = img_service_snapshot(service, NULL, &cause),
-                    *record = img_service_path(service, "last-good");
-    if (snapshot && adopt(service, snapshot, &cause))
-        img_disk_write(record, snapshot, -1, NULL);
+    g_autoptr(ImgSnapshot) snapshot = img_snapshot_take(service, &cause);
+    g_autofree char *record = img_service_path(service, "last-good");
+    if (snapshot && adopt(service, snapshot->name, &cause))
+        img_disk_write(record, snapshot->name, -1, NULL);
     img_service_set_trouble(service, "catalog", cause);
     return !cause || img_pass_on(error, cause);
 }
@@ -150,34 +149,6 @@ void img_service_free(ImgService *service)
     g_free(service->state);
     g_free(service->owner);
     g_free(service);
-}
-
-/* Snapshots are named by content, so an unchanged workspace is copied once. */
-char *img_service_snapshot(ImgService *service, char **commit, GError **error)
-{
-    g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, error);
-    g_autoptr(ImgFileSet) files = workspace ? img_snapshot_take(workspace, error) : NULL;
-    if (!files)
-        return NULL;
-    g_autoptr(json_t) ids = img_fileset_ids(files);
-    g_autofree char *name = img_digest_short(ids, 32),
-                    *folder = img_service_path(service, "snapshots/%s", name);
-    if (utimensat(AT_FDCWD, folder, NULL, 0) != 0) {
-        g_autofree char *partial = g_strdup_printf("%s.%08x", folder, g_random_int());
-        gboolean written = img_fileset_write(files, partial, error);
-        if (written) {
-            int fd = open(partial, O_RDONLY | O_CLOEXEC);
-            syncfs(fd); /* A job that has been accepted must outlast a power cut. */
-            close(fd);
-            (void)rename(partial, folder);
-        }
-        img_disk_remove(partial);
-        if (!written)
-            return NULL;
-    }
-    if (commit)
-        *commit = g_strdup(workspace->commit);
-    return g_steal_pointer(&name);
 }
 
 json_t *img_service_settings(ImgService *service)

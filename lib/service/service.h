@@ -40,9 +40,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
 /* Reads the catalog again. If it is broken, the last good one stays in force. */
 gboolean img_service_reload(ImgService *service, GError **error);
 
-/* Copies the workspace into the state. Returns the copy's name, and sets *@commit if given. */
-char *img_service_snapshot(ImgService *service, char **commit, GError **error);
-
 /* These take the mutex. The caller owns the first two results. */
 json_t *img_service_settings(ImgService *service);
 char *img_service_path(const ImgService *service, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,37 +1,200 @@
 #include "service/snapshot.h"
 
-/* Takes the inputs, and looks into the folders on the way to them. Recipes are left out here: they
- * are added as the workspace read them, with their links followed. */
-static ImgFilterChoice choose(const char *path, void *inputs)
+#include "core/digest.h"
+#include "core/text.h"
+#include "recipe/ignore.h"
+#include "spec/inputs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Release 1.0's names have no version. Its copies serve the jobs that it accepted, and no other. */
+#define VERSION "2-"
+
+enum { ATTEMPTS = 3, NAME_DIGITS = 32 };
+
+/* Adds the files of @from under the folder @place. */
+static void add_under(ImgFileSet *files, const char *place, const ImgFileSet *from)
 {
-    if (img_workspace_is_own(path))
-        return IMG_FILTER_LEAVE;
-    g_autofree char *rooted = g_strconcat("/", path, "/", NULL);
-    ImgFilterChoice choice = IMG_FILTER_LEAVE;
-    img_json_each (inputs, each) {
-        g_autofree char *clean = g_canonicalize_filename(json_string_value(each), "/"),
-                        *input = g_build_path("/", clean, "/", NULL);
-        if (g_str_has_prefix(rooted, input))
-            return IMG_FILTER_TAKE;
-        if (g_str_has_prefix(input, rooted))
-            choice = IMG_FILTER_LOOK_INSIDE;
+    g_autoptr(json_t) paths = img_fileset_paths(from, "");
+    img_json_each (paths, path) {
+        g_autofree char *whole = g_build_filename(place, json_string_value(path), NULL);
+        img_fileset_add(files, whole, img_fileset_get(from, json_string_value(path)));
     }
-    return choice;
 }
 
-ImgFileSet *img_snapshot_take(const ImgWorkspace *workspace, GError **error)
+static gboolean add_input(ImgFileSet *files, const ImgWorkspace *workspace, const ImgInput *input,
+                          GError **error)
+{
+    g_autofree char *top = realpath(workspace->root, NULL);
+    g_autofree char *origin = g_canonicalize_filename(input->path, top);
+    g_autofree char *real = realpath(origin, NULL);
+    if (!real)
+        return TRUE; /* The job refuses the images that need it. */
+    g_autofree char *place = img_inputs_place(input->path, !img_text_is(real, origin));
+    if (!img_fileset_add_path(files, place, real, error))
+        return FALSE;
+    if (!g_file_test(real, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    g_autoptr(ImgIgnore) ignore =
+        input->dockerfile ? img_ignore_load(workspace, input->dockerfile, input->path, NULL) : NULL;
+    g_autoptr(ImgFileSet) inner = img_fileset_new();
+    if (!img_workspace_add_folder(workspace, inner, input->path, ignore ? img_ignore_filter : NULL,
+                                  ignore, error))
+        return FALSE;
+    add_under(files, place, inner);
+    return TRUE;
+}
+
+/* All that builds read, by its place in a copy. */
+static ImgFileSet *survey(const char *home, char **commit, GError **error)
 {
     static const char *const own[] = {IMG_CATALOG_PATH, IMG_LOCK_PATH};
-    g_autoptr(json_t) inputs = img_workspace_inputs(workspace);
-    g_autoptr(ImgFileSet) files = img_fileset_new();
-    if (!img_fileset_add_folder(files, workspace->root, choose, inputs, error))
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open(home, NULL, error);
+    if (!workspace)
         return NULL;
-    img_fileset_add_all(files, workspace->files);
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    add_under(files, IMG_COPY_OWN, workspace->files);
     for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
-        g_autofree char *origin = g_build_filename(workspace->root, own[i], NULL);
+        g_autofree char *origin = g_build_filename(home, own[i], NULL);
+        g_autofree char *place = g_build_filename(IMG_COPY_OWN, own[i], NULL);
         if (g_file_test(origin, G_FILE_TEST_EXISTS) &&
-            !img_fileset_add_sources(files, own[i], origin, error))
+            !img_fileset_add_sources(files, place, origin, error))
             return NULL;
     }
+    g_autoptr(GPtrArray) inputs = img_workspace_inputs(workspace);
+    for (guint i = 0; i < inputs->len; i++) {
+        if (!add_input(files, workspace, inputs->pdata[i], error))
+            return NULL;
+    }
+    if (commit)
+        *commit = g_strdup(workspace->commit);
     return g_steal_pointer(&files);
+}
+
+static char *name_of(const ImgFileSet *files)
+{
+    g_autoptr(json_t) ids = img_fileset_ids(files);
+    g_autofree char *hash = img_digest_short(ids, NAME_DIGITS);
+    return g_strconcat(VERSION, hash, NULL);
+}
+
+/* Each file is checked as it is copied. A second survey finds those that came or went meanwhile. */
+static gboolean fill(const ImgService *service, const ImgFileSet *files, const char *name,
+                     const ImgLease *partial, GError **error)
+{
+    if (!img_fileset_write(files, partial->path, error))
+        return FALSE;
+    g_autoptr(ImgFileSet) again = survey(service->home, NULL, error);
+    if (!again)
+        return FALSE;
+    g_autofree char *name_now = name_of(again);
+    if (!img_text_is(name, name_now))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "the workspace changed while it was being copied; run it again");
+    syncfs(partial->fd); /* A job that has been accepted must outlast a power cut. */
+    return TRUE;
+}
+
+static ImgLease *make_copy(const ImgService *service, const ImgFileSet *files, const char *name,
+                           const char *folder, GError **error)
+{
+    g_autofree char *prefix = g_strconcat(folder, ".", NULL);
+    g_autoptr(ImgLease) partial = img_lease_new(prefix, error);
+    if (!partial)
+        return NULL;
+    gboolean filled = fill(service, files, name, partial, error);
+    /* If another request has made the same copy meanwhile, that one serves. */
+    if (!filled || rename(partial->path, folder) != 0)
+        img_lease_discard(partial);
+    if (!filled)
+        return NULL;
+    ImgLease *lease = img_lease_join(folder);
+    if (!lease)
+        img_disk_fail(error, "write", folder);
+    return lease;
+}
+
+static ImgSnapshot *try_to_take(const ImgService *service, GError **error)
+{
+    g_autoptr(ImgSnapshot) snapshot = g_new0(ImgSnapshot, 1);
+    g_autoptr(ImgFileSet) files = survey(service->home, &snapshot->commit, error);
+    if (!files)
+        return NULL;
+    snapshot->name = name_of(files);
+    g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot->name);
+    snapshot->lease = img_lease_join(folder);
+    if (!snapshot->lease)
+        snapshot->lease = make_copy(service, files, snapshot->name, folder, error);
+    if (!snapshot->lease)
+        return NULL;
+    futimens(snapshot->lease->fd, NULL); /* When the workspace was last seen like this. */
+    return g_steal_pointer(&snapshot);
+}
+
+ImgSnapshot *img_snapshot_take(const ImgService *service, GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        ImgSnapshot *snapshot = try_to_take(service, attempt == ATTEMPTS ? error : NULL);
+        if (snapshot || attempt == ATTEMPTS)
+            return snapshot;
+    }
+}
+
+void img_snapshot_free(ImgSnapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    img_lease_free(snapshot->lease);
+    g_free(snapshot->name);
+    g_free(snapshot->commit);
+    g_free(snapshot);
+}
+
+static ImgFilterChoice take_all(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED void *data)
+{
+    return IMG_FILTER_TAKE;
+}
+
+gboolean img_snapshot_verify(const ImgService *service, const char *name, GError **error)
+{
+    if (!g_str_has_prefix(name, VERSION))
+        return TRUE;
+    g_autofree char *folder = img_service_path(service, "snapshots/%s", name);
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    img_fileset_add_folder(files, folder, take_all, NULL, NULL);
+    g_autofree char *actual = name_of(files);
+    if (img_text_is(actual, name))
+        return TRUE;
+    g_autoptr(ImgLease) damaged = img_lease_join(folder);
+    if (damaged)
+        img_lease_discard(damaged);
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "the job's copy of the workspace, %s, has been damaged; run it again", folder);
+}
+
+static gboolean is_needed(ImgService *service, const char *name)
+{
+    IMG_LOCKED(&service->mutex);
+    g_autoptr(json_t) users = img_db_rows(
+        service->db, "SELECT id FROM jobs WHERE state IN ('queued', 'running') AND snapshot = ?1",
+        json_pack("[o]", img_json_string(name)), NULL);
+    return !users || json_array_size(users) > 0 || img_text_is(name, service->good_snapshot);
+}
+
+void img_snapshot_tidy(ImgService *service)
+{
+    g_autofree char *folder = img_service_path(service, "snapshots");
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (is_needed(service, name))
+            continue;
+        /* A job may have been added, and its lease given up, since that look. */
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autoptr(ImgLease) unused = img_lease_seize(path);
+        if (unused && !is_needed(service, name))
+            img_lease_discard(unused);
+    }
 }

@@ -1,7 +1,24 @@
-/* service/snapshot.h: a copy of a workspace, so that a job is not changed by later edits. */
+/* service/snapshot.h: copies of the workspace, so that a job is not changed by later edits. They
+ * are named by content, so an unchanged workspace is copied once. See spec/inputs.h for the form.
+ */
 #pragma once
 
+#include "service/service.h"
 #include "spec/workspace.h"
 
-/* All that builds read in @workspace, ready to be written elsewhere. The caller owns it. */
-ImgFileSet *img_snapshot_take(const ImgWorkspace *workspace, GError **error);
+typedef struct {
+    char *name;
+    char *commit;    /* What the workspace had checked out, or NULL. */
+    ImgLease *lease; /* Keeps it until a job or the service names it. */
+} ImgSnapshot;
+
+/* The workspace as it is at one moment. Fails if it will not hold still. */
+ImgSnapshot *img_snapshot_take(const ImgService *service, GError **error);
+void img_snapshot_free(ImgSnapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSnapshot, img_snapshot_free)
+
+/* Fails, and discards the copy, unless it holds what its @name stands for. */
+gboolean img_snapshot_verify(const ImgService *service, const char *name, GError **error);
+
+/* Removes the copies that nobody has a lease on and no job needs. */
+void img_snapshot_tidy(ImgService *service);

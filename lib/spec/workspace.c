@@ -3,6 +3,8 @@
 #include "core/table.h"
 #include "core/text.h"
 #include "files/git.h"
+#include "files/revision.h"
+#include "spec/inputs.h"
 #include "spec/schema.h"
 
 #include <stdlib.h>
@@ -46,12 +48,9 @@ gboolean img_workspace_find(const char *folder, char **home, GError **error)
 /* Only our own files: users keep other things under images/ too, such as build contexts. */
 static gboolean add_sources(ImgFileSet *files, const char *folder, GError **error)
 {
-    static const char *const paths[] = {"Dockerfile.base", "images/components", "images/runtime",
-                                        "images/checks",   "images/smoke",      "images/os.tsv",
-                                        "images/cuda.tsv", "images/gpus.tsv"};
-    for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
-        g_autofree char *origin = g_build_filename(folder, paths[i], NULL);
-        if (has_file(folder, paths[i]) && !img_fileset_add_sources(files, paths[i], origin, error))
+    for (const char *const *path = IMG_RECIPE_PATHS; *path; path++) {
+        g_autofree char *origin = g_build_filename(folder, *path, NULL);
+        if (has_file(folder, *path) && !img_fileset_add_sources(files, *path, origin, error))
             return FALSE;
     }
     return TRUE;
@@ -159,7 +158,13 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     g_autofree char *installed = img_workspace_installed();
     g_autoptr(ImgWorkspace) workspace = g_new0(ImgWorkspace, 1);
     workspace->home = g_strdup(home);
-    workspace->root = g_strdup(img_text_or(copy, img_text_or(home, installed)));
+    /* The copies that release 1.0 made for its jobs have the form of a workspace. */
+    if (copy && !has_file(copy, IMG_CATALOG_PATH)) {
+        workspace->copy = g_strdup(copy);
+        workspace->root = g_build_filename(copy, IMG_COPY_OWN, NULL);
+    } else {
+        workspace->root = g_strdup(img_text_or(copy, img_text_or(home, installed)));
+    }
     workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
     workspace->files = img_fileset_new();
     if (!load_catalog(workspace, installed, edited, error) ||
@@ -193,30 +198,71 @@ ImgWorkspace *img_workspace_open_edited(const char *home, const char *catalog_te
     return open_workspace(home, NULL, catalog_text, error);
 }
 
-ImgWorkspace *img_workspace_open_revision(const char *home, const char *revision, GError **error)
+/* Every image may depend on these, so a gap in them is a failure. */
+static gboolean export_own(ImgRevision *revision, const char *copy, GHashTable *gaps,
+                           GError **error)
+{
+    g_autoptr(json_t) paths = img_workspace_all_paths(NULL);
+    img_json_add(paths, IMG_LOCK_PATH);
+    img_json_each (paths, each) {
+        const char *path = json_string_value(each);
+        g_autofree char *target = g_build_filename(copy, IMG_COPY_OWN, path, NULL);
+        if (!img_revision_export(revision, path, IMG_EXPORT_SOURCES, target, gaps, error))
+            return FALSE;
+    }
+    g_autoptr(GList) reasons = g_hash_table_get_values(gaps);
+    if (reasons)
+        return img_fail(error, IMG_ERROR_INVALID, "its recipes cannot be reproduced: %s",
+                        (const char *)reasons->data);
+    return TRUE;
+}
+
+static gboolean export_inputs(ImgRevision *revision, const ImgWorkspace *workspace, GError **error)
+{
+    g_autoptr(GPtrArray) inputs = img_workspace_inputs(workspace);
+    g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < inputs->len; i++) {
+        const char *path = ((ImgInput *)inputs->pdata[i])->path;
+        g_autofree char *place = img_inputs_place(path, img_revision_is_linked(revision, path));
+        g_autofree char *target = g_build_filename(workspace->copy, place, NULL);
+        if (g_hash_table_add(done, g_strdup(place)) &&
+            !img_revision_export(revision, path, IMG_EXPORT_AS_IT_IS, target, workspace->gaps,
+                                 error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static ImgWorkspace *export_workspace(const char *home, ImgRevision *revision, GError **error)
+{
+    g_autoptr(ImgScratch) scratch = img_scratch_new(error);
+    g_autoptr(GHashTable) gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (!scratch || !export_own(revision, scratch->path, gaps, error))
+        return NULL;
+    if (!has_file(scratch->path, IMG_COPY_OWN "/" IMG_CATALOG_PATH))
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "it has no " IMG_CATALOG_PATH);
+    g_autoptr(ImgWorkspace) workspace = open_workspace(home, scratch->path, NULL, error);
+    if (!workspace)
+        return NULL;
+    workspace->scratch = g_steal_pointer(&scratch);
+    workspace->gaps = g_steal_pointer(&gaps);
+    g_free(workspace->commit);
+    workspace->commit = img_revision_commit(revision);
+    return export_inputs(revision, workspace, error) ? g_steal_pointer(&workspace) : NULL;
+}
+
+ImgWorkspace *img_workspace_open_revision(const char *home, const char *name, GError **error)
 {
     if (!home)
         return img_fail_null(error, IMG_ERROR_INVALID,
-                             "there is no workspace here to look up '%s' in", revision);
-    g_autofree char *commit = img_git_commit(home, revision, error);
-    g_autoptr(ImgScratch) scratch = commit ? img_scratch_new(error) : NULL;
-    g_autoptr(json_t) recipes = json_pack("[ss]", "images", "Dockerfile.base");
-    if (!scratch || !img_git_export(home, commit, recipes, scratch, error))
+                             "there is no workspace here to look up '%s' in", name);
+    g_autoptr(ImgRevision) revision = img_revision_open(home, name, error);
+    if (!revision)
         return NULL;
-    if (!has_file(scratch, IMG_CATALOG_PATH))
-        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no " IMG_CATALOG_PATH, revision);
-    g_autoptr(ImgWorkspace) workspace = open_workspace(home, scratch, NULL, error);
-    if (!workspace) {
-        g_prefix_error(error, "at %s: ", revision);
-        return NULL;
-    }
-    workspace->scratch = g_steal_pointer(&scratch);
-    g_free(workspace->commit);
-    workspace->commit = g_steal_pointer(&commit);
-    g_autoptr(json_t) inputs = img_workspace_inputs(workspace);
-    return img_git_export(home, workspace->commit, inputs, workspace->root, error)
-               ? g_steal_pointer(&workspace)
-               : NULL;
+    ImgWorkspace *workspace = export_workspace(home, revision, error);
+    if (!workspace)
+        g_prefix_error(error, "at %s: ", name);
+    return workspace;
 }
 
 void img_workspace_free(ImgWorkspace *workspace)
@@ -233,83 +279,9 @@ void img_workspace_free(ImgWorkspace *workspace)
     json_decref(workspace->checks);
     img_scratch_free(workspace->scratch);
     g_free(workspace->home);
+    g_clear_pointer(&workspace->gaps, g_hash_table_unref);
+    g_free(workspace->copy);
     g_free(workspace->root);
     g_free(workspace->commit);
     g_free(workspace);
-}
-
-static gboolean stays_inside(const char *path)
-{
-    return !img_text_matches("/.*|(.*/)?\\.\\.(/.*)?", path);
-}
-
-static void add_input(json_t *paths, const char *path)
-{
-    if (path && stays_inside(path))
-        json_object_set_new(paths, path, json_true());
-}
-
-static void add_entry_inputs(json_t *paths, const json_t *entry)
-{
-    const char *dockerfile = img_json_text(entry, "dockerfile");
-    g_autofree char *folder = dockerfile ? g_path_get_dirname(dockerfile) : NULL;
-    g_autofree char *ignore = dockerfile ? g_strconcat(dockerfile, ".dockerignore", NULL) : NULL;
-    add_input(paths, dockerfile);
-    add_input(paths, ignore);
-    add_input(paths, img_text_or(img_json_text(entry, "context"), folder));
-    img_json_each (json_object_get(entry, "checks"), check) {
-        add_input(paths, img_json_text(check, "script"));
-        add_input(paths, img_json_text(check, "files"));
-    }
-}
-
-json_t *img_workspace_inputs(const ImgWorkspace *workspace)
-{
-    g_autoptr(json_t) paths = json_pack("{sb sb}", "images", TRUE, "Dockerfile.base", TRUE);
-    add_entry_inputs(paths, json_object_get(workspace->settings, "defaults"));
-    img_json_each_member (workspace->catalog->entries, name, entry)
-        add_entry_inputs(paths, entry);
-    return img_json_keys(paths);
-}
-
-char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error)
-{
-    if (!stays_inside(path))
-        return img_fail_null(
-            error, IMG_ERROR_INVALID,
-            "'%s' leads out of the workspace; give a path under the folder that holds images/",
-            path);
-    return g_canonicalize_filename(path, workspace->root);
-}
-
-gboolean img_workspace_is_own(const char *path)
-{
-    return img_text_matches(
-        "\\.git|\\.imgd|Dockerfile\\.base|images/"
-        "(components|runtime|checks|smoke|(os|cuda|gpus)\\.tsv|catalog\\.(yaml|lock\\.json))",
-        path);
-}
-
-typedef struct {
-    const char *folder;
-    ImgFileFilter filter;
-    void *data;
-} UsersFolder;
-
-static ImgFilterChoice choose_users_file(const char *path, void *data)
-{
-    const UsersFolder *users = data;
-    g_autofree char *rooted = g_canonicalize_filename(path, users->folder);
-    if (img_workspace_is_own(rooted + 1) || img_text_is(path, ".git"))
-        return IMG_FILTER_LEAVE;
-    return users->filter ? users->filter(path, users->data) : IMG_FILTER_TAKE;
-}
-
-gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
-                                  ImgFileFilter filter, void *data, GError **error)
-{
-    g_autofree char *folder = img_workspace_path(workspace, path, error),
-                    *rooted = g_canonicalize_filename(path, "/");
-    return folder && img_fileset_add_folder(set, folder, choose_users_file,
-                                            &(UsersFolder){rooted, filter, data}, error);
 }

@@ -36,14 +36,14 @@ END_TEST
 START_TEST(a_lock_of_format_1_is_read)
 {
     g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
-    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
+    g_autofree char *path = g_build_filename(folder->path, IMG_LOCK_PATH, NULL);
     img_disk_write(path,
                    "{\"version\": 1, \"images\": {\"a\": {\"wants\": \"x\", \"base\": {\"ref\": "
                    "\"docker.io/nvidia/cuda:1\","
                    " \"digest\": \"" DIGEST "\", \"manifest\": \"" DIGEST
                    "\", \"has_cudnn\": true}}}}",
                    -1, NULL);
-    g_autoptr(json_t) lock = img_lockfile_load(&(ImgWorkspace){.root = folder}, NULL);
+    g_autoptr(json_t) lock = img_lockfile_load(&(ImgWorkspace){.root = folder->path}, NULL);
     ck_assert_pstr_eq(img_json_text(lock, "a", "base", "digest"), DIGEST);
 }
 END_TEST
@@ -60,7 +60,7 @@ END_TEST
 START_TEST(a_job_database_from_a_newer_release_is_left_alone)
 {
     g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
-    g_autofree char *path = g_build_filename(folder, "jobs.db", NULL);
+    g_autofree char *path = g_build_filename(folder->path, "jobs.db", NULL);
     ImgDb *db = img_db_open(path, TRUE, NULL);
     g_autoptr(json_t) version = img_db_row(db, "PRAGMA user_version", NULL, NULL);
     ck_assert_int_eq(img_json_int(version, "user_version"), 1);

@@ -1,0 +1,217 @@
+#include "files/revision.h"
+
+#include "core/text.h"
+#include "files/disk.h"
+#include "files/fileset.h"
+#include "files/gittree.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { ENTRY_LIMIT = 2000000, DEPTH_LIMIT = 256 };
+
+struct ImgRevision {
+    ImgGitTree *tree;
+    char *folder;
+};
+
+typedef struct {
+    ImgGitTree *tree;
+    ImgExportKind kind;
+    GHashTable *gaps;  /* Either this, and files are written, */
+    GPtrArray *places; /* or this, and links are only traced. */
+    GPtrArray *above;  /* The folders that the walk is in. */
+    guint entries;
+} Walk;
+
+ImgRevision *img_revision_open(const char *folder, const char *name, GError **error)
+{
+    ImgGitTree *tree = img_gittree_open(folder, name, error);
+    if (!tree)
+        return NULL;
+    ImgRevision *revision = g_new(ImgRevision, 1);
+    *revision = (ImgRevision){tree, realpath(folder, NULL)};
+    return revision;
+}
+
+void img_revision_free(ImgRevision *revision)
+{
+    if (!revision)
+        return;
+    img_gittree_free(revision->tree);
+    free(revision->folder);
+    g_free(revision);
+}
+
+char *img_revision_commit(const ImgRevision *revision)
+{
+    return g_strdup(git_oid_tostr_s(img_gittree_commit(revision->tree)));
+}
+
+static char *place_of(ImgGitTree *tree, const char *path)
+{
+    return g_canonicalize_filename(path, img_gittree_top(tree));
+}
+
+gboolean img_revision_is_linked(ImgRevision *revision, const char *path)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, revision->folder), *outside = NULL;
+    const ImgGitNode *node = img_gittree_find(revision->tree, whole, &outside, NULL);
+    g_autofree char *real = node ? place_of(revision->tree, node->path) : NULL;
+    return outside || (real && !img_text_is(real, whole));
+}
+
+/* Only line ends are converted here. The rest takes a program, or differs between git and libgit2.
+ */
+static gboolean check_attributes(const ImgGitNode *node, const char *path, const git_blob *blob,
+                                 GError **error)
+{
+    const char *names[] = {"filter", "working-tree-encoding", "ident"}, *values[3];
+    git_attr_options options = {GIT_ATTR_OPTIONS_VERSION, GIT_ATTR_CHECK_INCLUDE_COMMIT,
+                                .attr_commit_id = node->source->commit};
+    if (!img_libgit_ok(git_attr_get_many_ext(values, node->source->repository, &options, path,
+                                             G_N_ELEMENTS(names), names),
+                       node->path, error))
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        gboolean expands = GIT_ATTR_IS_TRUE(values[i]) &&
+                           memmem(git_blob_rawcontent(blob), git_blob_rawsize(blob), "$Id", 3);
+        if (GIT_ATTR_HAS_VALUE(values[i]) || expands)
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "%s has the git attribute '%s', which only a real checkout applies",
+                            node->path, names[i]);
+    }
+    return TRUE;
+}
+
+static gboolean write_file(const ImgGitNode *node, const char *target, GError **error)
+{
+    g_autoptr(git_blob) blob = img_gittree_blob(node, error);
+    if (!blob)
+        return FALSE;
+    if (node->mode == GIT_FILEMODE_LINK) {
+        g_autofree char *text = g_strndup(git_blob_rawcontent(blob), git_blob_rawsize(blob));
+        return img_disk_link(text, target, error);
+    }
+    const char *path = node->path + strlen(node->source->prefix);
+    git_blob_filter_options options = {GIT_BLOB_FILTER_OPTIONS_VERSION,
+                                       GIT_BLOB_FILTER_ATTRIBUTES_FROM_COMMIT,
+                                       .attr_commit_id = node->source->commit};
+    g_auto(git_buf) content = {0};
+    if (!check_attributes(node, path, blob, error) ||
+        !img_libgit_ok(git_blob_filter(&content, blob, path, &options), node->path, error) ||
+        !img_disk_write(target, content.size ? content.ptr : "", (gssize)content.size, error))
+        return FALSE;
+    return chmod(target, node->mode & 0777) == 0 || img_disk_fail(error, "write", target);
+}
+
+/* What git lacks is a gap. What the disk refuses, in GLib's domain, is a failure. */
+static gboolean note_gap(const Walk *walk, const char *target, const GError *cause, GError **error)
+{
+    if (cause->domain != IMG_ERROR) {
+        g_propagate_error(error, g_error_copy(cause));
+        return FALSE;
+    }
+    if (walk->gaps)
+        g_hash_table_replace(walk->gaps, g_strdup(target), g_strdup(cause->message));
+    return TRUE;
+}
+
+static gboolean visit(Walk *walk, const ImgGitNode *node, const char *target, GError **error);
+
+static gboolean follow(Walk *walk, const char *place, const char *target, GError **error)
+{
+    g_autofree char *outside = NULL;
+    g_autoptr(GError) cause = NULL;
+    const ImgGitNode *node = img_gittree_find(walk->tree, place, &outside, &cause);
+    if (outside)
+        return !walk->gaps || img_disk_link(outside, target, error);
+    if (!node)
+        return img_pass_on(error, cause);
+    /* Of a file in a submodule, the outer repository knows only the submodule. */
+    if (walk->places)
+        g_ptr_array_add(walk->places,
+                        place_of(walk->tree, img_text_or(node->source->prefix, node->path)));
+    return visit(walk, node, target, error);
+}
+
+static gboolean visit_entry(Walk *walk, const ImgGitNode *folder, const git_tree_entry *entry,
+                            const char *target, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    const ImgGitNode *node =
+        img_gittree_child(walk->tree, folder, git_tree_entry_name(entry), &cause);
+    if (node && visit(walk, node, target, &cause))
+        return TRUE;
+    if (!note_gap(walk, target, cause, error))
+        return FALSE;
+    /* A stand-in, so that whoever reads the folder comes upon the gap. */
+    if (!walk->gaps || g_file_test(target, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB)
+        return img_disk_write(target, "", 0, error);
+    return img_disk_make_folder(target, error);
+}
+
+static gboolean visit_folder(Walk *walk, const ImgGitNode *node, const char *target, GError **error)
+{
+    g_autoptr(git_tree) entries = NULL;
+    if (!img_libgit_ok(git_tree_lookup(&entries, node->source->repository, &node->id), node->path,
+                       error))
+        return FALSE;
+    if (walk->gaps && !img_disk_make_folder(target, error))
+        return FALSE;
+    for (size_t i = 0; i < git_tree_entrycount(entries); i++) {
+        const git_tree_entry *entry = git_tree_entry_byindex(entries, i);
+        const char *name = git_tree_entry_name(entry);
+        if (img_text_matches("\\.\\.?|.*/.*", name)) /* Git itself would not check it out. */
+            continue;
+        if (walk->kind == IMG_EXPORT_SOURCES && !img_fileset_is_source(name))
+            continue;
+        if (++walk->entries > ENTRY_LIMIT)
+            return img_fail(error, IMG_ERROR_INVALID, "it has over %d files", ENTRY_LIMIT);
+        g_autofree char *inner = g_build_filename(target, name, NULL);
+        if (!visit_entry(walk, node, entry, inner, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean visit(Walk *walk, const ImgGitNode *node, const char *target, GError **error)
+{
+    if (node->mode == GIT_FILEMODE_LINK && walk->kind == IMG_EXPORT_SOURCES) {
+        g_autofree char *place = place_of(walk->tree, node->path);
+        return follow(walk, place, target, error);
+    }
+    if (node->mode != GIT_FILEMODE_TREE)
+        return !walk->gaps || write_file(node, target, error);
+    if (g_ptr_array_find(walk->above, node, NULL) || walk->above->len > DEPTH_LIMIT)
+        return img_fail(error, IMG_ERROR_INVALID, "the folders under %s have no end", node->path);
+    g_ptr_array_add(walk->above, (gpointer)node);
+    gboolean visited = visit_folder(walk, node, target, error);
+    g_ptr_array_remove_index(walk->above, walk->above->len - 1);
+    return visited;
+}
+
+static gboolean start_walk(ImgRevision *revision, const char *path, Walk walk, const char *target,
+                           GError **error)
+{
+    g_autoptr(GPtrArray) above = walk.above = g_ptr_array_new();
+    g_autofree char *place = g_canonicalize_filename(path, revision->folder);
+    g_autoptr(GError) cause = NULL;
+    if (follow(&walk, place, target, &cause) || img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return TRUE;
+    return note_gap(&walk, target, cause, error);
+}
+
+gboolean img_revision_export(ImgRevision *revision, const char *path, ImgExportKind kind,
+                             const char *target, GHashTable *gaps, GError **error)
+{
+    return start_walk(revision, path, (Walk){revision->tree, kind, .gaps = gaps}, target, error);
+}
+
+void img_revision_trace_links(ImgRevision *revision, const char *path, GPtrArray *places)
+{
+    start_walk(revision, path, (Walk){revision->tree, IMG_EXPORT_SOURCES, .places = places}, path,
+               NULL);
+}

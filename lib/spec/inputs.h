@@ -1,0 +1,43 @@
+/* spec/inputs.h: the files of a workspace that builds read, and where a copy of it keeps them.
+ *
+ * A copy holds the catalog, lock and recipes in own/, with their links followed. The user's files
+ * are in files/, by their paths, with links as links. What the catalog reaches through a link is in
+ * linked/, since the link's target may be anywhere. */
+#pragma once
+
+#include "spec/workspace.h"
+
+#define IMG_COPY_OWN "own"
+#define IMG_COPY_FILES "files"
+
+/* The recipes and tables, by their paths in a workspace. Ends with NULL. */
+extern const char *const IMG_RECIPE_PATHS[];
+
+/* Whether @path, in a workspace, is git's or one of ours: the catalog, the lock or a recipe. */
+gboolean img_workspace_is_own(const char *path);
+
+/* Where a copy keeps the catalog's @path, under its top. The caller frees it. */
+char *img_inputs_place(const char *path, gboolean is_linked);
+
+/* A file or folder that the catalog names. It need not exist. */
+typedef struct {
+    char *path;
+    char *dockerfile; /* If it is a build context: whose. */
+} ImgInput;
+
+/* Of ImgInput, each once. The caller owns the array. */
+GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace);
+
+/* Where @path, as the catalog wrote it, is now. Fails if it leads out of the workspace, or if a
+ * revision's cannot be reproduced. */
+char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error);
+
+/* Adds what is under the folder @path, as the catalog wrote it, unchanged. It leaves out our own
+ * files, which would tie every key to the whole catalog; the .git file of a submodule, which
+ * differs between checkouts; and what @filter, if given, does. */
+gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
+                                  ImgFileFilter filter, void *data, GError **error);
+
+/* The paths of the catalog and the recipes, and of the inputs unless @workspace is NULL. The caller
+ * owns the array. */
+json_t *img_workspace_all_paths(const ImgWorkspace *workspace);
