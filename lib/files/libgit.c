@@ -5,6 +5,9 @@
 static void start(void)
 {
     git_libgit2_init();
+    /* A daemon's user seldom owns the workspace. Git minds that because a repository's config can
+     * name programs to run, and libgit2 runs none. */
+    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
 }
 
 void img_libgit_start(void)
