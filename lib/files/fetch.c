@@ -2,9 +2,11 @@
 
 #include "core/process.h"
 #include "core/text.h"
-#include "files/libgit.h"
+#include "files/checkout.h"
+#include "files/disk.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -13,78 +15,48 @@
 #define DONE "done"
 #define NO_BRANCH "the remote has no such branch"
 
-static int give_credentials(git_credential **credential, const char *url, const char *user,
-                            unsigned int kinds, void *data)
-{
-    int *asked = data;
-    const char *token = g_getenv("IMGCTL_GIT_TOKEN");
-    if (++*asked > 2)
-        return GIT_PASSTHROUGH;
-    if (kinds & GIT_CREDENTIAL_SSH_KEY)
-        return git_credential_ssh_key_from_agent(credential, img_text_or(user, "git"));
-    if (token && g_str_has_prefix(url, "https://") && (kinds & GIT_CREDENTIAL_USERPASS_PLAINTEXT))
-        return git_credential_userpass_plaintext_new(credential,
-                                                     img_text_or(user, "x-access-token"), token);
-    return GIT_PASSTHROUGH;
-}
-
-/* The remote has no name, so that a password in its URL is not stored in the checkout. */
-static gboolean check_out(const char *url, const char *branch, const char *folder, GError **error)
-{
-    img_libgit_start();
-    g_autofree char *lock = g_build_filename(folder, ".git", "index.lock", NULL),
-                    *name = g_strconcat("refs/remotes/origin/", branch, NULL);
-    unlink(lock); /* Only a fetch that was killed leaves it. */
-    g_autoptr(git_repository) repository = NULL;
-    g_autoptr(git_remote) remote = NULL;
-    g_autoptr(git_object) commit = NULL;
-    int asked = 0;
-    git_fetch_options fetch;
-    git_fetch_options_init(&fetch, GIT_FETCH_OPTIONS_VERSION);
-    fetch.callbacks.credentials = give_credentials;
-    fetch.callbacks.payload = &asked;
-    fetch.proxy_opts.type = GIT_PROXY_AUTO;
-    fetch.prune = GIT_FETCH_PRUNE;
-    fetch.update_fetchhead = 0;
-    git_checkout_options checkout;
-    git_checkout_options_init(&checkout, GIT_CHECKOUT_OPTIONS_VERSION);
-    checkout.checkout_strategy = GIT_CHECKOUT_FORCE | GIT_CHECKOUT_REMOVE_UNTRACKED;
-    git_strarray branches = {(char *[]){"+refs/heads/*:refs/remotes/origin/*"}, 1};
-    return img_libgit_ok(git_repository_init(&repository, folder, 0), folder, error) &&
-           img_libgit_ok(git_remote_create_anonymous(&remote, repository, url), "fetch", error) &&
-           img_libgit_ok(git_remote_fetch(remote, &branches, &fetch, "fetch"), "fetch", error) &&
-           (git_revparse_single(&commit, repository, name) == 0 ||
-            img_fail(error, IMG_ERROR_INVALID, NO_BRANCH)) &&
-           img_libgit_ok(git_checkout_tree(repository, commit, &checkout), branch, error) &&
-           img_libgit_ok(git_repository_set_head_detached(repository, git_object_id(commit)),
-                         branch, error);
-}
+enum { FIRST_PATH = 4 };
 
 gboolean img_fetch_serve(char **arguments)
 {
-    if (g_strv_length(arguments) != 4 || !img_text_is(arguments[1], HELPER_FLAG))
+    if (g_strv_length(arguments) < FIRST_PATH || !img_text_is(arguments[1], HELPER_FLAG))
         return FALSE;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    g_autoptr(json_t) paths = json_array();
+    for (char **path = arguments + FIRST_PATH; *path; path++)
+        img_json_add(paths, *path);
     char url[4096] = ""; /* It comes on standard input, since arguments are there for all to see. */
     g_autoptr(GError) error = NULL;
     gboolean done = read(STDIN_FILENO, url, sizeof url - 1) > 0 &&
-                    check_out(url, arguments[2], arguments[3], &error);
+                    img_checkout_update(url, arguments[2], arguments[3], paths, &error);
     g_autoptr(GString) answer = g_string_new(done ? DONE : NULL);
-    if (error)
+    if (img_error_is(error, IMG_ERROR_NOT_FOUND))
+        g_string_assign(answer, NO_BRANCH);
+    else if (error)
         g_string_replace(g_string_assign(answer, error->message), url, "the URL", 0);
     send(STDOUT_FILENO, answer->str, answer->len, MSG_NOSIGNAL);
     return TRUE;
 }
 
 gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
-                            const char *folder, gint64 time_limit, GError **error)
+                            const char *folder, const json_t *paths, gint64 time_limit,
+                            GError **error)
 {
+    if (!img_disk_make_folder(folder, error))
+        return FALSE;
+    g_autofree char *real = realpath(folder, NULL);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "/proc/self/exe", HELPER_FLAG, branch, folder, NULL);
+    img_json_each (paths, path) {
+        g_autofree char *place = g_canonicalize_filename(json_string_value(path), real);
+        g_strv_builder_add(words, place);
+    }
+    g_auto(GStrv) command = g_strv_builder_end(words);
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, time_limit);
     g_autoptr(GString) answer = g_string_new(NULL);
     g_autoptr(GError) cause = NULL;
     int status = 0;
-    img_process_run(task, (const char *[]){"/proc/self/exe", HELPER_FLAG, branch, folder, NULL},
-                    url, answer, &status, &cause);
+    img_process_run(task, (const char *const *)command, url, answer, &status, &cause);
     if (!img_task_check(parent, error))
         return FALSE;
     return img_text_is(answer->str, DONE) ||

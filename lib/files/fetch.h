@@ -6,10 +6,12 @@
 
 #include "core/task.h"
 
-/* Makes @folder a checkout of @branch at @url, whatever was changed in it. Logs in with the user's
- * ssh agent, or with $IMGCTL_GIT_TOKEN. Every failure is IMG_ERROR_UNAVAILABLE. */
+/* Makes @folder a checkout of @branch at @url, whatever was changed in it, with the submodules that
+ * hold or lie under @paths. Logs in with the user's ssh agent, or with $IMGCTL_GIT_TOKEN. A failure
+ * other than a wrong branch is IMG_ERROR_UNAVAILABLE. */
 gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
-                            const char *folder, gint64 time_limit, GError **error);
+                            const char *folder, const json_t *paths, gint64 time_limit,
+                            GError **error);
 
 /* main() calls this first. It returns whether this is that second process, whose work is then done.
  */

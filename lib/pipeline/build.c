@@ -2,12 +2,14 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "engine/images.h"
+#include "files/git.h"
 #include "pipeline/command.h"
 #include "pipeline/produce.h"
 #include "pipeline/publish.h"
 #include "pipeline/test.h"
 #include "recipe/context.h"
 #include "registry/registry.h"
+#include "spec/inputs.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
 
@@ -251,12 +253,30 @@ static json_t *group_failures(const json_t *images)
     return groups;
 }
 
+static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *task)
+{
+    if (!workspace->home || workspace->gaps)
+        return;
+    g_autoptr(json_t) paths = img_workspace_all_paths(workspace);
+    g_autoptr(json_t) submodules = img_git_submodules(workspace->home, paths);
+    img_json_each (submodules, place) {
+        g_autofree char *pointer = g_build_filename(json_string_value(place), ".git", NULL);
+        if (!g_file_test(pointer, G_FILE_TEST_EXISTS))
+            img_task_say(
+                task, "note",
+                "warning: the submodule %s is not checked out, so images are built without "
+                "its files; run 'git submodule update --init --recursive'",
+                json_string_value(place));
+    }
+}
+
 gboolean img_command_build(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
     json_t *images = img_json_ensure(result, "images", json_array);
     g_autoptr(json_t) names = img_command_names(session, error);
     if (!names)
         return FALSE;
+    warn_of_empty_submodules(session->workspace, task);
     g_autoptr(GPtrArray) plans =
         img_plan_many(session, task, names, session->lock,
                       img_json_flag(session->request, "push") ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);

@@ -4,8 +4,10 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "files/fetch.h"
+#include "files/git.h"
 #include "manage/manage.h"
 #include "service/webhook.h"
+#include "spec/inputs.h"
 
 enum { FETCH_LIMIT_S = 600 };
 
@@ -139,15 +141,41 @@ static json_t *read_settings(const Night *night, GError **error)
     return workspace ? json_incref(workspace->settings) : NULL;
 }
 
+/* @paths are in the workspace. */
+static gboolean fetch_with(const Night *night, const json_t *git, const json_t *paths,
+                           GError **error)
+{
+    g_autofree char *folder = img_service_path(night->service, "checkout");
+    g_autoptr(json_t) from_top = json_array();
+    img_json_each (paths, path)
+        json_array_append_new(from_top, json_sprintf("./%s/%s",
+                                                     img_text_or(img_json_text(git, "folder"), "."),
+                                                     json_string_value(path)));
+    return img_fetch_checkout(
+        night->task, img_json_text(git, "url"), img_text_or(img_json_text(git, "branch"), "main"),
+        folder, from_top, img_units_seconds(img_json_text(git, "timeout"), FETCH_LIMIT_S), error);
+}
+
+/* Only the submodules that builds read are fetched, and it takes the catalog to tell which. */
+static gboolean fetch_all_inputs(const Night *night, const json_t *git, const char *checkout,
+                                 GError **error)
+{
+    g_autoptr(json_t) recipes = img_workspace_all_paths(NULL);
+    if (!fetch_with(night, git, recipes, error))
+        return FALSE;
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open(checkout, NULL, error);
+    if (!workspace)
+        return FALSE;
+    g_autoptr(json_t) all = img_workspace_all_paths(workspace);
+    g_autoptr(json_t) submodules = img_git_submodules(checkout, all);
+    return json_array_size(submodules) == 0 || fetch_with(night, git, all, error);
+}
+
 /* Without the branch the night stops: building an older checkout would move `latest` back. */
 static json_t *fetch(Night *night, const json_t *settings, const char *checkout, GError **error)
 {
-    const json_t *git = img_json_get(settings, "nightly", "git");
-    g_autofree char *folder = img_service_path(night->service, "checkout");
     img_task_say(night->task, "note", "fetching the catalog");
-    if (!img_fetch_checkout(night->task, img_json_text(git, "url"),
-                            img_text_or(img_json_text(git, "branch"), "main"), folder,
-                            img_units_seconds(img_json_text(git, "timeout"), FETCH_LIMIT_S), error))
+    if (!fetch_all_inputs(night, img_json_get(settings, "nightly", "git"), checkout, error))
         return NULL;
     night->home = checkout;
     night->copy = NULL;
