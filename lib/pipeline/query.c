@@ -1,11 +1,9 @@
 /* The commands that answer a question about names, and change nothing in an engine or a registry.
  */
+#include "pipeline/query.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "pipeline/command.h"
-#include "pipeline/plan.h"
 #include "pipeline/since.h"
-#include "recipe/context.h"
 
 enum { WAIT_LIMIT_S = 2 * 3600, FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
 
@@ -22,9 +20,8 @@ gboolean img_command_explain(ImgSession *session, ImgTask *task, json_t *result,
     return img_spec_accept(spec, error);
 }
 
-/* The plan for the command's one name, described in @result; NULL if it is refused. */
-static ImgPlan *plan_one(ImgSession *session, ImgTask *task, ImgPlanDepth depth, json_t *result,
-                         GError **error)
+ImgPlan *img_query_plan(ImgSession *session, ImgTask *task, ImgPlanDepth depth, json_t *result,
+                        GError **error)
 {
     g_autoptr(ImgPlan) plan =
         img_plan_new(session, task, img_command_argument(session, 0), session->lock, depth);
@@ -40,58 +37,13 @@ static ImgPlan *plan_one(ImgSession *session, ImgTask *task, ImgPlanDepth depth,
 
 gboolean img_command_resolve(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
-    g_autoptr(ImgPlan) plan = plan_one(session, task, IMG_PLAN_BASE, result, error);
+    g_autoptr(ImgPlan) plan = img_query_plan(session, task, IMG_PLAN_BASE, result, error);
     const char *installer =
         plan && img_json_text(plan->spec->entry, "dockerfile") ? "Dockerfile" : "component";
     if (plan && img_spec_version(plan->spec, "cudnn"))
         img_json_set(result, "cudnn_from",
                      img_json_flag(plan->record, "base", "has_cudnn") ? "base" : installer);
     return plan != NULL;
-}
-
-static char *docker_command(const ImgSession *session, const ImgPlan *plan, const char *folder)
-{
-    const char *network = img_json_text(session->workspace->settings, "build", "network");
-    g_autoptr(json_t) words = json_pack("[ss ss ss]", "docker", "build", "--platform",
-                                        plan->spec->platform, "-t", plan->spec->name);
-    if (network)
-        json_array_append_new(words, json_sprintf("--network=%s", network));
-    img_json_each_member (plan->recipe->arguments, name, value)
-        json_array_append_new(words,
-                              json_sprintf("--build-arg=%s=%s", name, json_string_value(value)));
-    img_json_add(words, folder);
-    return img_text_shell_words(words);
-}
-
-/* Files are only ever added or replaced, so a folder that is in use for something else is refused.
- */
-static gboolean check_target(const char *folder, GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, "Dockerfile", NULL);
-    g_autofree char *text = NULL;
-    if (g_file_get_contents(path, &text, NULL, NULL) && !strstr(text, "imgctl.key="))
-        return img_fail(error, IMG_ERROR_INVALID,
-                        "%s is not one that imgctl wrote; render into another folder", path);
-    return TRUE;
-}
-
-gboolean img_command_render(ImgSession *session, ImgTask *task, json_t *result, GError **error)
-{
-    const char *folder = img_json_text(session->request, "output");
-    if (!folder)
-        return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
-    g_autoptr(ImgPlan) plan = check_target(folder, error)
-                                  ? plan_one(session, task, IMG_PLAN_RECIPE, result, error)
-                                  : NULL;
-    if (!plan)
-        return FALSE;
-    g_autoptr(json_t) labels = img_plan_labels(session, plan, NULL);
-    g_autoptr(ImgFileSet) context =
-        img_context_standalone(session->workspace, plan->recipe, labels, error);
-    g_autofree char *command = docker_command(session, plan, folder);
-    img_json_set(result, "command", command);
-    json_object_set(result, "arguments", plan->recipe->arguments);
-    return context && img_fileset_write(context, folder, error);
 }
 
 gboolean img_command_list(ImgSession *session, G_GNUC_UNUSED ImgTask *task, json_t *result,
@@ -141,7 +93,7 @@ static const json_t *find_build(const ImgSession *session, const ImgPlan *plan)
 gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
 {
     img_json_set(result, "ref", NULL);
-    g_autoptr(ImgPlan) plan = plan_one(session, parent, IMG_PLAN_ACTION, result, error);
+    g_autoptr(ImgPlan) plan = img_query_plan(session, parent, IMG_PLAN_ACTION, result, error);
     if (!plan)
         return FALSE;
     g_autoptr(ImgTask) task = img_task_child(

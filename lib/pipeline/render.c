@@ -1,0 +1,160 @@
+/* `render`: writing a build context into a folder that may hold other things.
+ *
+ * The Dockerfile ends with a comment for each file that was written, so that the next render knows
+ * its own, and the context gains no file that the image would not have. */
+#include "core/text.h"
+#include "files/content.h"
+#include "files/git.h"
+#include "pipeline/query.h"
+#include "recipe/context.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORD "# imgctl wrote, v1: "
+
+static char *docker_command(const ImgSession *session, const ImgPlan *plan, const char *folder)
+{
+    const char *network = img_json_text(session->workspace->settings, "build", "network");
+    g_autoptr(json_t) words = json_pack("[ss ss ss]", "docker", "build", "--platform",
+                                        plan->spec->platform, "-t", plan->spec->name);
+    if (network)
+        json_array_append_new(words, json_sprintf("--network=%s", network));
+    img_json_each_member (plan->recipe->arguments, name, value)
+        json_array_append_new(words,
+                              json_sprintf("--build-arg=%s=%s", name, json_string_value(value)));
+    img_json_add(words, folder);
+    return img_text_shell_words(words);
+}
+
+static gboolean refuse(const char *path, GError **error)
+{
+    return img_fail(error, IMG_ERROR_INVALID,
+                    "%s is not one that imgctl wrote; render into another folder", path);
+}
+
+/* What earlier renders wrote in @folder: path -> blob id. */
+static GHashTable *read_record(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "Dockerfile", NULL), *text = NULL;
+    gboolean there = g_file_get_contents(path, &text, NULL, NULL);
+    if (there && !strstr(text, "\n    imgctl.inputs=\"")) {
+        refuse(path, error);
+        return NULL;
+    }
+    GHashTable *record = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_auto(GStrv) lines = g_strsplit(there ? text : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = img_text_capture(RECORD "([0-9a-f]+) (\\S+)", *line);
+        char *inner = parts ? g_uri_unescape_string(parts[1], NULL) : NULL;
+        if (inner && !img_text_matches("(.*/)?\\.\\.(/.*)?", inner))
+            g_hash_table_replace(record, g_strdup(inner), g_strdup(parts[0]));
+        g_free(inner);
+    }
+    return record;
+}
+
+/* The blob id of the file or link at @place; "" for anything else, and NULL for nothing. */
+static char *identify(const char *place)
+{
+    struct stat status;
+    if (lstat(place, &status) != 0)
+        return NULL;
+    g_autofree char *target = g_file_read_link(place, NULL);
+    if (target)
+        return img_git_blob_id(target);
+    char *id = S_ISREG(status.st_mode) ? img_content_id(place, NULL) : NULL;
+    return id ? id : g_strdup("");
+}
+
+/* Fails unless the folder @inner, and each above it, is a real folder, absent, or ours to remove.
+ */
+static gboolean check_way(const char *folder, const char *inner, GHashTable *ours, GError **error)
+{
+    if (img_text_is(inner, "."))
+        return TRUE;
+    g_autofree char *place = g_build_filename(folder, inner, NULL);
+    g_autofree char *above = g_path_get_dirname(inner);
+    struct stat status;
+    if (lstat(place, &status) == 0 && !S_ISDIR(status.st_mode) &&
+        !g_hash_table_contains(ours, inner))
+        return refuse(place, error);
+    return check_way(folder, above, ours, error);
+}
+
+static gboolean is_no_longer_ours(gpointer inner, gpointer id, gpointer folder)
+{
+    g_autofree char *place = g_build_filename(folder, inner, NULL), *now = identify(place);
+    return !img_text_is(now, id);
+}
+
+/* What of @context has to be written. A file that is there already, and not ours, stays the user's.
+ */
+static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, GHashTable *ours,
+                                GString *dockerfile, GError **error)
+{
+    g_autoptr(ImgFileSet) chosen = img_fileset_new();
+    g_autoptr(json_t) paths = img_fileset_paths(context, "");
+    img_json_each (paths, each) {
+        const char *inner = json_string_value(each);
+        const ImgFile *file = img_fileset_get(context, inner);
+        gboolean is_folder = file->mode == IMG_MODE_FOLDER;
+        g_autofree char *above = g_path_get_dirname(inner);
+        if (!check_way(folder, is_folder ? inner : above, ours, error))
+            return NULL;
+        if (img_text_is(inner, "Dockerfile"))
+            continue;
+        g_autofree char *place = g_build_filename(folder, inner, NULL);
+        g_autofree char *theirs =
+            is_folder || g_hash_table_contains(ours, inner) ? NULL : identify(place);
+        if (theirs && !img_text_is(theirs, file->blob)) {
+            refuse(place, error);
+            return NULL;
+        }
+        if (theirs)
+            continue;
+        img_fileset_add(chosen, inner, file);
+        g_autofree char *escaped = g_uri_escape_string(inner, "/", FALSE);
+        if (!is_folder)
+            g_string_append_printf(dockerfile, RECORD "%s %s\n", file->blob, escaped);
+    }
+    return g_steal_pointer(&chosen);
+}
+
+static gboolean write_context(const ImgFileSet *context, const char *folder, GHashTable *ours,
+                              GError **error)
+{
+    g_hash_table_foreach_remove(ours, is_no_longer_ours, (gpointer)folder);
+    g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, "Dockerfile")->text);
+    g_autoptr(ImgFileSet) files = choose_files(context, folder, ours, dockerfile, error);
+    if (!files)
+        return FALSE;
+    g_autoptr(GList) earlier = g_hash_table_get_keys(ours);
+    for (const GList *each = earlier; each; each = each->next) {
+        g_autofree char *place = g_build_filename(folder, each->data, NULL);
+        unlink(place);
+    }
+    g_autofree char *path = g_build_filename(folder, "Dockerfile", NULL);
+    return img_disk_write(path, dockerfile->str, -1, error) &&
+           img_fileset_write(files, folder, error);
+}
+
+gboolean img_command_render(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    const char *folder = img_json_text(session->request, "output");
+    if (!folder)
+        return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
+    g_autoptr(GHashTable) ours = read_record(folder, error);
+    if (!ours)
+        return FALSE;
+    g_autoptr(ImgPlan) plan = img_query_plan(session, task, IMG_PLAN_RECIPE, result, error);
+    if (!plan)
+        return FALSE;
+    g_autoptr(json_t) labels = img_plan_labels(session, plan, NULL);
+    g_autoptr(ImgFileSet) context =
+        img_context_standalone(session->workspace, plan->recipe, labels, error);
+    g_autofree char *command = docker_command(session, plan, folder);
+    img_json_set(result, "command", command);
+    json_object_set(result, "arguments", plan->recipe->arguments);
+    return context && write_context(context, folder, ours, error);
+}
