@@ -59,6 +59,10 @@ char *img_text_clean(const char *data, gsize size)
             *end++ = data[i];
     }
     *end = '\0';
+    /* Where CR alone ends the lines. Elsewhere it is content. */
+    const char *first_lf = strchr(clean, '\n');
+    if (!first_lf || !first_lf[1])
+        g_strdelimit(clean, "\r", '\n');
     return clean;
 }
 

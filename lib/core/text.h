@@ -24,7 +24,7 @@ GStrv img_text_capture(const char *pattern, const char *text);
 /* Whether any shell glob in the array @globs matches @text. */
 gboolean img_text_globbed(const json_t *globs, const char *text);
 
-/* A copy without a byte order mark, and with LF for CRLF. */
+/* A copy without a byte order mark, and with LF for CRLF or CR line ends. */
 char *img_text_clean(const char *data, gsize size);
 
 /* A UTF-8 file, cleaned. */
