@@ -1,5 +1,7 @@
 #include "core/lines.h"
 
+#include "core/secrets.h"
+
 enum { TAIL_LINES = 15, TAIL_LINE_WIDTH = 400 };
 
 static void hand_over(ImgLines *lines)
@@ -41,7 +43,8 @@ void img_lines_keep_tail(GString *tail, const char *line)
 {
     if (!*line)
         return;
-    g_string_append_printf(tail, "%s%.*s", tail->len ? "\n" : "", TAIL_LINE_WIDTH, line);
+    g_autofree char *hidden = img_secrets_hide(line);
+    g_string_append_printf(tail, "%s%.*s", tail->len ? "\n" : "", TAIL_LINE_WIDTH, hidden);
     guint count = 0;
     for (const char *c = tail->str; (c = strchr(c, '\n')); c++)
         count++;

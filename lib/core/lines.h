@@ -18,5 +18,6 @@ void img_lines_feed(ImgLines *lines, const char *bytes, gsize size);
 void img_lines_finish(ImgLines *lines);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgLines, img_lines_finish)
 
-/* Adds @line to @tail, which keeps only the last few: enough to show why something failed. */
+/* Adds @line to @tail, which keeps only the last few, without secrets: enough to show why something
+ * failed. */
 void img_lines_keep_tail(GString *tail, const char *line);

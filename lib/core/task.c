@@ -1,5 +1,6 @@
 #include "core/task.h"
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -108,8 +109,9 @@ void img_task_say(ImgTask *task, const char *kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
+    g_autofree char *text = img_secrets_hide(raw);
     write_log(task, kind, text);
     if (task->sink) {
         g_autoptr(json_t) event = new_event(task, kind, text);

@@ -35,6 +35,7 @@ void img_task_cancel(ImgTask *task);
 gboolean img_task_check(ImgTask *task, GError **error);
 gboolean img_task_sleep(ImgTask *task, double seconds, GError **error);
 
+/* What is said goes through img_secrets_hide(). */
 void img_task_say(ImgTask *task, const char *kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 total);
 

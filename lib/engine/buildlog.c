@@ -1,6 +1,7 @@
 #include "engine/buildlog.h"
 
 #include "core/lines.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "status.pb-c.h"
 
@@ -28,8 +29,9 @@ static void replace(char **text, const char *with)
 }
 
 /* A component's step is known by the component's name; any other by its instruction. */
-static void name_step(Step *step, const char *instruction)
+static void name_step(Step *step, const char *written)
 {
+    g_autofree char *instruction = img_secrets_hide(written); /* BuildKit fills in variables. */
     g_auto(GStrv) component =
         img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
     g_free(step->name);

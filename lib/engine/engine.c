@@ -2,6 +2,7 @@
 
 #include "core/lines.h"
 #include "core/parallel.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "core/version.h"
 
@@ -126,8 +127,9 @@ static void note_lost(GError **error)
 }
 
 /* The engine passes other programs' errors on as text, so text is all there is to go by. */
-static gboolean engine_failed(GError **error, ImgErrorCode code, const char *message)
+static gboolean engine_failed(GError **error, ImgErrorCode code, const char *said)
 {
+    g_autofree char *message = img_secrets_hide(said);
     if (strstr(message, "no space left on device"))
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "the engine's disk is full (try 'imgctl prune'): %s", message);

@@ -1,6 +1,7 @@
 #include "verify/report.h"
 
 #include "core/lines.h"
+#include "core/secrets.h"
 #include "core/text.h"
 
 enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, FIELDS = 5 };
@@ -76,8 +77,12 @@ void img_report_take(ImgReport *report, const char *line)
     g_autofree char *valid = g_utf8_make_valid(line + 1, -1);
     g_auto(GStrv) split = g_strsplit(valid, "\t", FIELDS);
     const char *field[FIELDS] = {"", "", "", "", ""};
-    for (gsize i = 0; split[i]; i++)
+    gboolean is_prose = !img_text_matches("fact|package", split[0]);
+    for (gsize i = 0; split[i]; i++) {
+        g_autofree char *said = g_steal_pointer(&split[i]);
+        split[i] = i > 0 && is_prose ? img_secrets_hide(said) : g_strdup(said);
         field[i] = g_strstrip(split[i]);
+    }
     json_t *facts = json_object_get(report->said, "facts"),
            *packages = json_object_get(report->said, "packages");
     if (img_text_matches("failed|warned", field[0])) {
