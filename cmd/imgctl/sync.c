@@ -1,5 +1,6 @@
 #include "manage/manage.h"
 #include "print.h"
+#include "sync/layout.h"
 #include "verb.h"
 
 static const Option options[] = {
@@ -15,6 +16,16 @@ static const Option options[] = {
     OPTION_DETACH,
     {0},
 };
+
+static const char *advise_on_missing(const json_t *tags)
+{
+    img_json_each (tags, tag) {
+        if (img_json_is(tag, "action", "failed") &&
+            img_layout_is_address(img_json_text(tag, "from")))
+            return "If this export was made --without another, import that one first.";
+    }
+    return "The source registry has lost blobs that its manifests name; push those images again.";
+}
 
 static void print(const json_t *result)
 {
@@ -32,8 +43,7 @@ static void print(const json_t *result)
     img_json_each (json_object_get(result, "missing"), digest)
         print_indented(stderr, "missing at both ends: ", json_string_value(digest));
     if (json_array_size(json_object_get(result, "missing")) > 0)
-        print_indented(stderr, "",
-                       "If this export was made --without another, import that one first.");
+        print_indented(stderr, "", advise_on_missing(tags));
     if (!tags)
         return;
     g_autofree char *size = g_format_size(img_json_int(result, "bytes"));

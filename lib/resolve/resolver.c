@@ -17,6 +17,7 @@ typedef struct {
     ImgResolver *resolver;
     const ImgSpec *spec;
     const char *subject, *platform;
+    json_t *other_platforms; /* Gets the tags that would suit, but are not made for ours. */
 } Question;
 
 ImgResolver *img_resolver_new(const ImgWorkspace *workspace, ImgRegistry *registry)
@@ -97,8 +98,8 @@ static json_t *look_up_once(ImgResolver *resolver, ImgTask *task, const char *re
                             const char *platform, GError **error)
 {
     g_autofree char *key = g_strjoin(" ", "image", ref, platform, NULL);
-    return img_once(resolver->once, key, task, look_up, &(Question){resolver, NULL, ref, platform},
-                    error);
+    return img_once(resolver->once, key, task, look_up,
+                    &(Question){resolver, NULL, ref, platform, NULL}, error);
 }
 
 json_t *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
@@ -131,9 +132,12 @@ static json_t *choose(const Question *question, ImgTask *task, const json_t *can
         g_autoptr(GError) cause = NULL;
         const json_t *found =
             look_up_once(question->resolver, task, ref, question->platform, &cause);
-        if (img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
-            (cause && strstr(cause->message, "has no image for")))
-            continue; /* Deleted since it was listed, or not made for this platform. */
+        if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
+            continue; /* Deleted since it was listed. */
+        if (cause && strstr(cause->message, "has no image for")) {
+            json_array_append(question->other_platforms, json_object_get(candidate, "tag"));
+            continue;
+        }
         if (!found)
             return img_pass_on_null(error, cause);
         if (kind == WITH_WANTED_CUDNN && !img_version_matches(wanted, stated) &&
@@ -166,6 +170,13 @@ static json_t *find_cuda_base(ImgTask *task, void *data, GError **error)
         pin = choose(question, task, candidates, cudnn ? WITHOUT_CUDNN : WITH_ANY_CUDNN, &cause);
     if (pin || cause)
         return pin ? pin : img_pass_on_null(error, cause);
+    g_autofree char *others = img_json_join(question->other_platforms, ", ");
+    if (*others)
+        return img_fail_null(
+            error, IMG_ERROR_NOT_FOUND,
+            "%s has %s, but not for %s. `with: [cuda]` in the image's entry installs "
+            "CUDA on a plain base instead",
+            question->subject, others, spec->platform);
     g_autoptr(json_t) nearest = img_tags_nearest(tags, spec);
     g_autofree char *list = img_json_join(nearest, ", ");
     return img_fail_null(
@@ -183,8 +194,9 @@ json_t *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgSpec *s
     g_autofree char *repository = base_repository(resolver->workspace, spec);
     if (wants_cuda_base(spec)) {
         g_autofree char *key = img_resolver_question(resolver->workspace, spec);
+        g_autoptr(json_t) others = json_array();
         return img_once(resolver->once, key, task, find_cuda_base,
-                        &(Question){resolver, spec, repository, spec->platform}, error);
+                        &(Question){resolver, spec, repository, spec->platform, others}, error);
     }
     g_autofree char *ref = img_ref_format(repository, img_json_text(spec->system, "version"));
     json_t *pin = img_resolver_pin(resolver, task, ref, spec->platform, error);

@@ -27,7 +27,7 @@ static gboolean too_many(const Expansion *expansion)
 {
     return img_yaml_fail(
         expansion->catalog->yaml, expansion->written, expansion->error,
-        "once expanded, the catalog is past its limit of 10,000 images (or of 4 MiB)");
+        "once expanded, the catalog is past its limit of 10,000 images (or of 32 MiB)");
 }
 
 /* A copy of @value with each {axis} filled in from @point. */

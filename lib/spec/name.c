@@ -71,17 +71,40 @@ static Match match_token(const ImgWorkspace *workspace, const char *text, gboole
     return best;
 }
 
-static void refuse_unknown(ImgSpec *spec, GString *unknown)
+/* The component that @token names with a version, although it takes none; else NULL. */
+static const char *find_unversioned(const ImgWorkspace *workspace, const char *token)
+{
+    img_json_each_member (workspace->components, name, manifest) {
+        if (img_json_text(manifest, "version") || img_json_flag(manifest, "internal"))
+            continue;
+        const char *spellings[] = {name, img_text_or(img_json_text(manifest, "token"), name)};
+        for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
+            if (g_str_has_prefix(token, spellings[i]) &&
+                img_text_matches(VERSION_PATTERN "(-.*)?", token + strlen(spellings[i])))
+                return spellings[i];
+        }
+    }
+    return NULL;
+}
+
+static void refuse_unknown(ImgSpec *spec, const ImgWorkspace *workspace, GString *unknown)
 {
     if (unknown->len == 0)
         return;
     const char *token = unknown->str;
-    img_spec_add_problem(spec, "error", "unknown-token",
-                         "unknown token '%s'. Declare it in " IMG_CATALOG_PATH
-                         ": `aliases: {%s: <tokens>}` if it stands for others "
-                         "(such as rocm6.4 or py3.12), or `labels: [%s]` if it installs nothing; "
-                         "or add a component in images/components/%s/",
-                         token, token, token, token);
+    const char *component = find_unversioned(workspace, token);
+    if (component)
+        img_spec_add_problem(spec, "error", "unknown-token",
+                             "'%s': %s takes no version; write '%s' alone", token, component,
+                             component);
+    else
+        img_spec_add_problem(
+            spec, "error", "unknown-token",
+            "unknown token '%s'. Declare it in " IMG_CATALOG_PATH
+            ": `aliases: {%s: <tokens>}` if it stands for others "
+            "(such as rocm6.4 or py3.12), or `labels: [%s]` if it installs nothing; "
+            "or add a component in images/components/%s/",
+            token, token, token, token);
     g_string_truncate(unknown, 0);
 }
 
@@ -104,7 +127,7 @@ static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char
         if (match.length == 0) {
             g_string_append_printf(unknown, "%s%.*s", unknown->len ? "-" : "", (int)length, text);
         } else {
-            refuse_unknown(spec, unknown);
+            refuse_unknown(spec, workspace, unknown);
             g_autofree char *version =
                 g_strndup(text + match.version_start, length - match.version_start);
             if (match.alias)
@@ -116,7 +139,7 @@ static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char
         }
         text += length + (text[length] == '-');
     }
-    refuse_unknown(spec, unknown);
+    refuse_unknown(spec, workspace, unknown);
 }
 
 void img_name_read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *tokens,

@@ -136,7 +136,7 @@ static gboolean within_limits(Reader *reader, gsize depth, gsize weight, GError 
         return fail_here(reader, error, "nested deeper than the limit of 32", "");
     if (reader->weight > EXPANDED_LIMIT)
         return fail_here(reader, error,
-                         "with its anchors written out, this is past the limit of 4 MiB", "");
+                         "with its anchors written out, this is past the limit of 16 MiB", "");
     return TRUE;
 }
 
