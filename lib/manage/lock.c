@@ -4,6 +4,7 @@
 #include "manage/manage.h"
 #include "pipeline/plan.h"
 #include "registry/ref.h"
+#include "registry/registry.h"
 #include "resolve/lockfile.h"
 #include "sync/sync.h"
 
@@ -62,6 +63,36 @@ static gboolean was_copied(const json_t *copies, const json_t *pin)
     return FALSE;
 }
 
+typedef struct {
+    ImgSession *session;
+    const json_t *pin;
+} MirrorQuestion;
+
+static json_t *ask_mirror(ImgTask *task, void *data, GError **error)
+{
+    const MirrorQuestion *question = data;
+    g_autofree char *mirror = img_pin_mirror(question->session->workspace, question->pin);
+    if (!mirror)
+        return json_false();
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *digest = img_registry_digest(question->session->registry, task, mirror,
+                                                  img_json_text(question->pin, "manifest"), &cause);
+    if (digest || img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return json_boolean(digest != NULL);
+    return img_pass_on_null(error, cause);
+}
+
+/* The lock says only that a copy was made. `mirror:` may have changed since, or been emptied. */
+static gboolean is_in_mirror(ImgSession *session, ImgTask *task, const json_t *pin, GError **error)
+{
+    if (!img_json_flag(pin, "mirrored"))
+        return FALSE;
+    g_autofree char *key =
+        g_strjoin(" ", "mirrored", img_json_text(pin, "ref"), img_json_text(pin, "manifest"), NULL);
+    return json_is_true(
+        img_once(session->once, key, task, ask_mirror, &(MirrorQuestion){session, pin}, error));
+}
+
 /* Marks each pin that is safely in the mirror. */
 static void fill_mirror(ImgSession *session, ImgTask *parent, json_t *lock, json_t *result)
 {
@@ -77,8 +108,11 @@ static void fill_mirror(ImgSession *session, ImgTask *parent, json_t *lock, json
     img_sync_run(task, pairs, NULL, FALSE, copies);
     img_task_say(task, "done", "done");
     img_json_each (pins, pin) {
+        g_autoptr(GError) unknown = NULL;
         if (was_copied(copies, pin))
             json_object_set_new(pin, "mirrored", json_true());
+        else if (!is_in_mirror(session, task, pin, &unknown) && !unknown)
+            json_object_del(pin, "mirrored");
     }
     g_autoptr(json_t) one = json_pack("[O]", copies);
     img_command_combine(result, one);
@@ -94,6 +128,20 @@ static gboolean same_pins(const json_t *a, const json_t *b)
     }
     return json_array_size(first) == json_array_size(second) &&
            img_json_is(a, "wants", img_json_text(b, "wants"));
+}
+
+static void check_mirror(ImgSession *session, ImgTask *task, json_t *item, const json_t *pin)
+{
+    g_autoptr(GError) cause = NULL;
+    if (is_in_mirror(session, task, pin, &cause))
+        return;
+    if (cause) {
+        img_json_set_error(item, cause);
+        return;
+    }
+    img_json_set(item, "state", "unmirrored");
+    img_json_setf(item, "detail", "%s is not in the mirror yet; run 'imgctl lock'",
+                  img_json_text(pin, "ref"));
 }
 
 static void describe_change(ImgSession *session, ImgTask *task, json_t *item, const json_t *before,
@@ -113,12 +161,8 @@ static void describe_change(ImgSession *session, ImgTask *task, json_t *item, co
     img_json_each (pins, pin) {
         const json_t *upstream = img_manage_upstream(session, task, pin);
         if (img_json_flag(session->request, "check") &&
-            img_json_text(session->workspace->settings, "mirror") &&
-            !img_json_flag(pin, "mirrored")) {
-            img_json_set(item, "state", "unmirrored");
-            img_json_setf(item, "detail", "%s is not in the mirror yet; run 'imgctl lock'",
-                          img_json_text(pin, "ref"));
-        }
+            img_json_text(session->workspace->settings, "mirror"))
+            check_mirror(session, task, item, pin);
         if (img_json_is(upstream, "state", "current"))
             continue;
         json_object_update(item, (json_t *)upstream);

@@ -104,7 +104,13 @@ static gboolean pull_input(const Work *work, ImgTask *task, const json_t *pin, G
     if (img_session_pull(work->session, task, IMG_BUILD_ENGINE, source, work->plan->spec->platform,
                          error))
         return TRUE;
-    if (img_error_is(*error, IMG_ERROR_NOT_FOUND))
+    g_autofree char *mirror = img_pin_mirror(work->session->workspace, pin);
+    if (mirror && img_json_flag(pin, "mirrored") && img_error_is(*error, IMG_ERROR_NOT_FOUND))
+        img_error_append(error,
+                         "; the mirror lacks %s, as it does when `mirror:` has changed: run "
+                         "'imgctl lock' to copy it there",
+                         img_json_text(pin, "ref"));
+    else if (img_error_is(*error, IMG_ERROR_NOT_FOUND))
         img_error_append(
             error,
             "; %s is gone: run 'imgctl lock --update', and set `mirror:` to keep a copy next time",

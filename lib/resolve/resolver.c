@@ -212,7 +212,13 @@ char *img_pin_mirror(const ImgWorkspace *workspace, const json_t *pin)
     g_autofree char *joined =
         mirror ? g_build_path("/", mirror, img_ref_path(ref->repository), NULL) : NULL;
     g_autoptr(ImgRef) mirrored = joined ? img_ref_parse(joined, NULL) : NULL;
-    return mirrored ? g_strdup(mirrored->repository) : NULL;
+    if (!mirrored)
+        return NULL;
+    char *repository = g_strdup(mirrored->repository);
+    /* On Docker Hub a path is an owner and a name, and nothing deeper. */
+    if (g_str_has_prefix(repository, "docker.io/"))
+        g_strdelimit(strchr(img_ref_path(repository), '/') + 1, "/", '-');
+    return repository;
 }
 
 char *img_pin_source(const ImgWorkspace *workspace, const json_t *pin)
