@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "engine/fault.h"
 #include "files/tar.h"
 #include "http/retry.h"
 #include "http/url.h"
@@ -70,20 +71,8 @@ static void classify(GError *cause)
     /* The engine's 404 to a pull also stands for "no read access", which is not "gone". */
     if (img_error_is(cause, IMG_ERROR_NOT_FOUND) && strstr(cause->message, "denied"))
         cause->code = IMG_ERROR_DENIED;
-    if (!img_error_is(cause, IMG_ERROR_FAILED))
-        return;
-    if (img_text_matches("(?i).*(denied|unauthorized|forbidden|no basic auth|authentication "
-                         "required|status: 40[1-5]|not allowed|unsupported).*",
-                         cause->message))
-        cause->code = IMG_ERROR_DENIED;
-    else if (img_text_matches("(?i).*(manifest unknown|not found).*", cause->message))
-        cause->code = IMG_ERROR_NOT_FOUND;
-    else if (img_text_matches("(?i).*(timeout|connection reset|broken "
-                              "pipe|EOF|toomanyrequests|status:? 5[0-9][0-9]).*",
-                              cause->message))
-        cause->code = IMG_ERROR_TRANSIENT;
-    else
-        cause->code = IMG_ERROR_UNAVAILABLE;
+    if (img_error_is(cause, IMG_ERROR_FAILED))
+        cause->code = (int)img_fault_of_transfer(cause->message);
 }
 
 /* Returns the digest that the engine named, or "". */

@@ -10,12 +10,13 @@ gboolean img_retry_again(ImgRetry *retry, ImgTask *task, GError **cause)
 {
     if (!img_error_is(*cause, IMG_ERROR_TRANSIENT))
         return FALSE;
-    if (++retry->failures == ATTEMPTS || retry->asked > LONGEST_PAUSE_S) {
+    guint attempts = retry->attempts ? retry->attempts : ATTEMPTS;
+    if (++retry->failures >= attempts || retry->asked > LONGEST_PAUSE_S) {
         (*cause)->code = IMG_ERROR_UNAVAILABLE;
         if (retry->asked > LONGEST_PAUSE_S)
             img_error_append(cause, " (it asks for a wait of %.0f s)", retry->asked);
         else
-            img_error_append(cause, " (tried %d times)", ATTEMPTS);
+            img_error_append(cause, " (tried %u times)", retry->failures);
         return FALSE;
     }
     gint64 pause_ms = img_units_number(g_getenv("IMGCTL_RETRY_MS"), FIRST_PAUSE_MS)
@@ -26,6 +27,11 @@ gboolean img_retry_again(ImgRetry *retry, ImgTask *task, GError **cause)
     img_task_say(task, "step", "trying again in %.1f s: %s", pause, (*cause)->message);
     g_clear_error(cause);
     return img_task_sleep(task, pause, cause);
+}
+
+gboolean img_retry_suits_status(int status)
+{
+    return status == 408 || status == 429 || (status >= 500 && status != 501);
 }
 
 void img_retry_heed(ImgRetry *retry, const ImgResponse *response)

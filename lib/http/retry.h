@@ -8,6 +8,7 @@
 #include "http/http.h"
 
 typedef struct {
+    guint attempts; /* How many to make; 0 is five. */
     guint failures;
     double asked; /* The pause that a server asked for, in seconds. */
 } ImgRetry;
@@ -16,6 +17,9 @@ typedef struct {
  * leaves the final error, if any, in *@cause; that one is never transient, so retries do not nest.
  * The first pause is 0.5 s, or $IMGCTL_RETRY_MS. */
 gboolean img_retry_again(ImgRetry *retry, ImgTask *task, GError **cause);
+
+/* Whether an HTTP status is one that may pass. */
+gboolean img_retry_suits_status(int status);
 
 /* Takes note of a Retry-After header. */
 void img_retry_heed(ImgRetry *retry, const ImgResponse *response);

@@ -253,7 +253,7 @@ static void describe_failure(const Exchange *exchange, ImgResponse *response, GE
         code = IMG_ERROR_NOT_FOUND;
     else if (status == 401 || status == 403 || status == 405 || status == 412)
         code = IMG_ERROR_DENIED;
-    else if (status == 408 || status == 429 || (status >= 500 && status != 501))
+    else if (img_retry_suits_status(status))
         code = IMG_ERROR_TRANSIENT;
     g_autofree char *complaint = read_complaint(response);
     g_set_error(error, IMG_ERROR, code, "%s: %s %.*s answered %d%s", call->repository,
