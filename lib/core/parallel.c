@@ -1,5 +1,7 @@
 #include "core/parallel.h"
 
+#include "core/lock.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -14,9 +16,9 @@ typedef struct {
 /* Wakes now and then, so that a cancelled task is noticed. */
 static gboolean monitor_wait(Monitor *monitor, ImgTask *task, GError **error)
 {
-    gint64 until = g_get_real_time() + G_USEC_PER_SEC / 10;
+    gint64 until = g_get_monotonic_time() + G_USEC_PER_SEC / 10;
     struct timespec time = {until / G_USEC_PER_SEC, until % G_USEC_PER_SEC * 1000};
-    pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &time);
+    pthread_cond_clockwait(&monitor->changed, &monitor->mutex, CLOCK_MONOTONIC, &time);
     return img_task_check(task, error);
 }
 
@@ -102,6 +104,8 @@ typedef struct {
     Monitor monitor;
     json_t *result;
     GError *error;
+    gboolean claimed;
+    gint64 forget_at;
 } Outcome;
 
 struct ImgOnce {
@@ -125,19 +129,37 @@ ImgOnce *img_once_new(void)
     return once;
 }
 
-json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
-                 GError **error)
+static Outcome *find_outcome(ImgOnce *once, const char *key)
 {
-    pthread_mutex_lock(&once->mutex);
+    IMG_LOCKED(&once->mutex);
     Outcome *outcome = g_hash_table_lookup(once->outcomes, key);
-    gboolean first = !outcome;
-    if (first) {
+    if (!outcome) {
         outcome = g_new(Outcome, 1);
         *outcome = (Outcome){.monitor = MONITOR_INIT};
         g_hash_table_insert(once->outcomes, g_strdup(key), outcome);
     }
-    pthread_mutex_unlock(&once->mutex);
+    return outcome;
+}
 
+/* Whether the caller is to do the work. */
+static gboolean claim(Outcome *outcome)
+{
+    IMG_LOCKED(&outcome->monitor.mutex);
+    gboolean may_have_passed = img_error_status(outcome->error) >= IMG_STATUS_UNAVAILABLE &&
+                               g_get_monotonic_time() > outcome->forget_at;
+    if (outcome->claimed && !may_have_passed)
+        return FALSE;
+    g_clear_error(&outcome->error);
+    outcome->claimed = TRUE;
+    return TRUE;
+}
+
+json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
+                 GError **error)
+{
+    Outcome *outcome = find_outcome(once, key);
+    gboolean first = claim(outcome);
+    gint64 start = g_get_monotonic_time();
     GError *failure = NULL;
     json_t *result = first ? work(task, data, &failure) : NULL;
 
@@ -145,6 +167,7 @@ json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work
     if (first) {
         outcome->result = result;
         outcome->error = failure;
+        outcome->forget_at = 2 * g_get_monotonic_time() - start;
         pthread_cond_broadcast(&outcome->monitor.changed);
     }
     gboolean go_on = TRUE;

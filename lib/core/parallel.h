@@ -23,6 +23,8 @@ typedef json_t *(*ImgOnceWork)(ImgTask *task, void *data, GError **error);
 ImgOnce *img_once_new(void);
 
 /* The first caller with a @key runs @work. The others wait, and get its result or its error.
+ * A fault of the host's is remembered only for as long as it took to happen: it may pass, and what
+ * is slow to fail must not be tried by every caller.
  * The result is borrowed from @once, and must not be changed. */
 json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
                  GError **error);

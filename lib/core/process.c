@@ -41,8 +41,12 @@ gboolean img_process_run(ImgTask *task, const char *const *command, const char *
     close(ends[0]);
     if (!started)
         return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s", cause->message);
-    if (!ended)
+    /* A program may close its output and stay. */
+    while (ended && waitpid(pid, status, WNOHANG) == 0)
+        ended = img_task_sleep(task, 0.002, error);
+    if (!ended) {
         kill(pid, SIGKILL);
-    waitpid(pid, status, 0);
+        waitpid(pid, status, 0);
+    }
     return ended;
 }

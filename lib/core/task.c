@@ -15,7 +15,8 @@ struct ImgTask {
     ImgEventSink sink;
     void *sink_data;
     char *subject;
-    gint64 time_limit, deadline;
+    gint64 time_limit;
+    _Atomic gint64 deadline;
     atomic_bool cancelled;
     _Atomic gint64 last_progress, logged;
     gboolean background;
@@ -49,6 +50,11 @@ void img_task_free(ImgTask *task)
         (void)fclose(task->log);
     g_free(task->subject);
     g_free(task);
+}
+
+void img_task_restart_limit(ImgTask *task)
+{
+    task->deadline = g_get_monotonic_time() + task->time_limit * G_USEC_PER_SEC;
 }
 
 void img_task_cancel(ImgTask *task)

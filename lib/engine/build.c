@@ -65,6 +65,7 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuild *build, c
                           {"Content-Type: application/x-tar"},
                           .stream = img_tar_stream(tar),
                           .length = -1};
+    img_engine_bear_silence(engine, &request);
     if (!img_engine_follow(engine, task, &request, img_buildlog_take, log, &cause)) {
         /* Hanging up cancels the build, but the engine takes its time over the container. */
         if (img_buildlog_container(log) && !img_task_check(task, NULL))

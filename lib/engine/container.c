@@ -1,18 +1,11 @@
 #include "engine/container.h"
 
 #include "core/text.h"
-#include "core/units.h"
 #include "engine/frames.h"
 #include "files/tar.h"
 #include "http/url.h"
 
 enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300, REMOVE_TRIES = 5, WATCH_S = 15 };
-
-/* @seconds, or $IMGCTL_PATIENCE_S, by which tests meet a frozen engine in a moment. */
-static gint64 patience(gint64 seconds)
-{
-    return img_units_seconds(g_getenv("IMGCTL_PATIENCE_S"), seconds);
-}
 
 /* Not cancellable: a container made after we hung up would never be removed. */
 static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
@@ -66,7 +59,8 @@ static gboolean read_log(ImgEngine *engine, const char *id, const ImgContainer *
 /* Whether an engine that has said nothing for a while is still running the container. */
 static gboolean is_alive(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
 {
-    g_autoptr(ImgTask) task = img_task_child(parent, NULL, patience(CLEANUP_LIMIT_S * 2));
+    g_autoptr(ImgTask) task =
+        img_task_child(parent, NULL, img_engine_patience(CLEANUP_LIMIT_S * 2));
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) about =
         img_engine_call(engine, task, "GET", NULL, &cause, "/containers/%s/json", id);
@@ -83,7 +77,7 @@ static gboolean is_alive(ImgEngine *engine, ImgTask *parent, const char *id, GEr
 static json_t *await_end(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
 {
     do {
-        g_autoptr(ImgTask) task = img_task_child(parent, NULL, patience(WATCH_S));
+        g_autoptr(ImgTask) task = img_task_child(parent, NULL, img_engine_patience(WATCH_S));
         g_autoptr(GError) cause = NULL;
         json_t *ended =
             img_engine_call(engine, task, "POST", NULL, &cause, "/containers/%s/wait", id);

@@ -4,12 +4,19 @@
 #include "core/parallel.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "core/version.h"
 
 #define OLDEST_API "1.40" /* The first with device requests. */
 #define NEWEST_API "1.52"
 
-enum { PING_LIMIT_S = 20, ANSWER_LIMIT = 64 << 20, MESSAGE_LIMIT = 16 << 20 };
+enum {
+    PING_LIMIT_S = 20,
+    WATCH_S = 60,
+    SILENT_WATCHES = 10,
+    ANSWER_LIMIT = 64 << 20,
+    MESSAGE_LIMIT = 16 << 20
+};
 
 struct ImgEngine {
     ImgHttp *http;
@@ -75,7 +82,7 @@ ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **er
     if (img_error_is(cause, IMG_ERROR_CANCELLED))
         return img_pass_on_null(error, cause);
     if (!ping)
-        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+        return img_fail_null(error, IMG_ERROR_TRANSIENT,
                              "cannot reach the Docker engine at %s (%s); start it, join its group, "
                              "or set DOCKER_HOST",
                              host, cause->message);
@@ -145,6 +152,25 @@ static gboolean engine_failed(GError **error, ImgErrorCode code, const char *sai
     return img_fail(error, code, "%s", message);
 }
 
+gint64 img_engine_patience(gint64 seconds)
+{
+    return img_units_seconds(g_getenv("IMGCTL_PATIENCE_S"), seconds);
+}
+
+static gboolean answers_ping(ImgTask *task, void *engine)
+{
+    g_autoptr(ImgResponse) ping =
+        img_engine_open(engine, task, &(ImgRequest){.url = "/_ping"}, NULL);
+    return ping != NULL;
+}
+
+void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request)
+{
+    request->stall_limit = (int)img_engine_patience(WATCH_S);
+    request->is_alive = answers_ping;
+    request->is_alive_data = engine;
+}
+
 ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
                              GError **error)
 {
@@ -153,6 +179,8 @@ ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest 
         g_strconcat(engine->url, api ? "/v" : "", api ? api : "", request->url, NULL);
     ImgRequest addressed = *request;
     addressed.url = url;
+    if (!addressed.stall_limit)
+        addressed.stall_limit = SILENT_WATCHES * (int)img_engine_patience(WATCH_S);
     g_autoptr(ImgResponse) response = img_http_start(engine->http, task, &addressed, error);
     if (!response) {
         note_lost(error);

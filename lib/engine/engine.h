@@ -5,7 +5,8 @@
 
 typedef struct ImgEngine ImgEngine; /* Threads may share it. */
 
-/* Agrees on an API version with the engine at @endpoint: see engine/endpoint.h. */
+/* Agrees on an API version with the engine at @endpoint: see engine/endpoint.h. An engine that does
+ * not answer is IMG_ERROR_TRANSIENT. */
 ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **error);
 void img_engine_free(ImgEngine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEngine, img_engine_free)
@@ -16,7 +17,15 @@ const json_t *img_engine_about(const ImgEngine *engine);
 /* Borrowed: the answer to /info, asked for once. */
 const json_t *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);
 
+/* @seconds, or $IMGCTL_PATIENCE_S, by which tests meet a frozen engine in a moment. */
+gint64 img_engine_patience(gint64 seconds);
+
+/* Lets @request stay silent for as long as the engine answers a ping, as a build's step may. The
+ * caller's task must have a time limit. */
+void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request);
+
 /* The request's url is a path such as "/images/json". Returns a response with a status of 2xx.
+ * Unless it has a stall limit of its own, ten minutes of silence end it.
  * A 404 is IMG_ERROR_NOT_FOUND, and losing the engine IMG_ERROR_UNAVAILABLE. */
 ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
                              GError **error);

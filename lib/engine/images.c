@@ -2,12 +2,16 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "engine/fault.h"
 #include "files/tar.h"
 #include "http/retry.h"
 #include "http/url.h"
 #include "registry/credentials.h"
 #include "registry/ref.h"
+
+/* Podman reports nothing while a layer moves, so it is given longer. */
+enum { SILENCE_LIMIT_S = 300, PODMAN_SILENCE_LIMIT_S = 1800, STALLS = 2, LOGINS = 3 };
 
 static char *image_path(const char *image, const char *action)
 {
@@ -35,9 +39,10 @@ static char *auth_header(ImgTask *task, const char *repository, GError **error)
 }
 
 typedef struct {
-    ImgTask *task;
+    ImgTask *task; /* Its time limit is the limit on silence. */
     const char *verb;
     json_t *layers; /* id -> its last progressDetail */
+    json_t *said;   /* id -> its last message */
     char *digest;
 } Transfer;
 
@@ -45,6 +50,13 @@ static void take_message(const json_t *message, void *data)
 {
     Transfer *transfer = data;
     const char *status = img_json_text(message, "status"), *layer = img_json_text(message, "id");
+    /* The containerd store repeats itself several times a second while nothing moves. */
+    const json_t *before = json_object_get(transfer->said, img_text_or(layer, ""));
+    if (!img_json_is(before, "status", status) ||
+        img_json_int(before, "progressDetail", "current") !=
+            img_json_int(message, "progressDetail", "current"))
+        img_task_restart_limit(transfer->task);
+    json_object_set(transfer->said, img_text_or(layer, ""), (json_t *)message);
     if (layer && (img_text_is(status, "Downloading") || img_text_is(status, "Pushing"))) {
         json_object_set(transfer->layers, layer, json_object_get(message, "progressDetail"));
         gint64 done = 0, total = 0;
@@ -75,23 +87,60 @@ static void classify(GError *cause)
         cause->code = (int)img_fault_of_transfer(cause->message);
 }
 
-/* Returns the digest that the engine named, or "". */
-static char *transfer(ImgEngine *engine, ImgTask *task, const char *verb, const char *repository,
-                      const char *url, GError **error)
+static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char *repository)
 {
+    gboolean podman = img_json_flag(img_engine_about(engine), "podman");
+    return img_units_seconds(
+        img_registry_setting(registry, repository, "timeout"),
+        img_engine_patience(podman ? PODMAN_SILENCE_LIMIT_S : SILENCE_LIMIT_S));
+}
+
+/* Returns the digest that the engine named, or "". */
+static char *try_transfer(ImgEngine *engine, ImgTask *parent, const char *verb, ImgRequest *request,
+                          gint64 limit, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, limit);
+    g_autoptr(json_t) layers = json_object(), said = json_object();
+    Transfer state = {task, verb, layers, said, g_strdup("")};
+    img_engine_bear_silence(engine, request);
+    if (img_engine_follow(engine, task, request, take_message, &state, error))
+        return state.digest;
+    g_free(state.digest);
+    classify(*error);
+    return NULL;
+}
+
+/* Whether a refused login had run out: its helper now gives another than @refused. */
+static gboolean has_new_login(ImgTask *task, const char *repository, const char *refused)
+{
+    g_autofree char *now = auth_header(task, repository, NULL);
+    return now && !img_text_is(now, refused);
+}
+
+static char *transfer(ImgEngine *engine, ImgRegistry *registry, ImgTask *task, const char *verb,
+                      const char *repository, const char *url, GError **error)
+{
+    gint64 limit = silence_limit(engine, registry, repository);
     g_autoptr(GError) cause = NULL;
     ImgRetry retry = {0};
+    int stalls = 0, logins = 0;
     do {
         g_autofree char *auth = auth_header(task, repository, error);
         if (!auth)
             return NULL;
-        g_autoptr(json_t) layers = json_object();
-        Transfer state = {task, verb, layers, g_strdup("")};
-        if (img_engine_follow(engine, task, &(ImgRequest){"POST", url, .headers = {auth}},
-                              take_message, &state, &cause))
-            return state.digest;
-        g_free(state.digest);
-        classify(cause);
+        ImgRequest request = {"POST", url, .headers = {auth}};
+        char *digest = try_transfer(engine, task, verb, &request, limit, &cause);
+        if (digest)
+            return digest;
+        if (img_error_is(cause, IMG_ERROR_TIMEOUT) && img_task_check(task, NULL)) {
+            g_clear_error(&cause);
+            g_set_error(&cause, IMG_ERROR,
+                        ++stalls < STALLS ? IMG_ERROR_TRANSIENT : IMG_ERROR_UNAVAILABLE,
+                        "it stalled for %d s, the registry's `timeout`", (int)limit);
+        } else if (img_error_is(cause, IMG_ERROR_DENIED) && ++logins < LOGINS &&
+                   has_new_login(task, repository, auth)) {
+            cause->code = IMG_ERROR_TRANSIENT;
+        }
     } while (img_retry_again(&retry, task, &cause));
     g_autofree char *host = img_ref_host(repository);
     if (img_error_is(cause, IMG_ERROR_DENIED))
@@ -101,8 +150,8 @@ static char *transfer(ImgEngine *engine, ImgTask *task, const char *verb, const 
     return img_pass_on_null(error, cause);
 }
 
-json_t *img_image_obtain(ImgEngine *engine, ImgTask *task, const char *image, const char *platform,
-                         GError **error)
+json_t *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task, const char *image,
+                         const char *platform, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     json_t *found = img_image_inspect(engine, task, image, &cause);
@@ -118,7 +167,8 @@ json_t *img_image_obtain(ImgEngine *engine, ImgTask *task, const char *image, co
     img_url_add(url, "tag", img_ref_version(ref));
     img_url_add(url, "platform", platform);
     img_task_say(task, "step", "pull %s", image);
-    g_autofree char *digest = transfer(engine, task, "pull", ref->repository, url->str, error);
+    g_autofree char *digest =
+        transfer(engine, registry, task, "pull", ref->repository, url->str, error);
     return digest ? img_image_inspect(engine, task, image, error) : NULL;
 }
 
@@ -133,13 +183,13 @@ gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, cons
     return answer != NULL;
 }
 
-char *img_image_push(ImgEngine *engine, ImgTask *task, const char *repository, const char *tag,
-                     GError **error)
+char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
+                     const char *repository, const char *tag, GError **error)
 {
     g_autofree char *path = image_path(repository, "/push");
     g_autoptr(GString) url = g_string_new(path);
     img_url_add(url, "tag", tag);
-    g_autofree char *digest = transfer(engine, task, "push", repository, url->str, error);
+    g_autofree char *digest = transfer(engine, registry, task, "push", repository, url->str, error);
     if (digest && !*digest)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
                              "cannot push %s: the engine ended without naming a digest",

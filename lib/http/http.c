@@ -32,6 +32,8 @@ struct ImgResponse {
     ImgStream upload;
     GError *upload_error;
     int stall_limit;
+    gboolean (*is_alive)(ImgTask *task, void *data);
+    void *is_alive_data;
     gint64 last_activity;
 
     long status;
@@ -246,6 +248,17 @@ static gboolean has_data(const ImgResponse *response)
     return response->received->len > 0;
 }
 
+static gboolean has_stalled(ImgResponse *response)
+{
+    gint64 quiet = (g_get_monotonic_time() - response->last_activity) / G_USEC_PER_SEC;
+    if (!response->stall_limit || quiet < response->stall_limit)
+        return FALSE;
+    if (!response->is_alive || !response->is_alive(response->task, response->is_alive_data))
+        return img_task_check(response->task, NULL);
+    response->last_activity = g_get_monotonic_time();
+    return FALSE;
+}
+
 /* Drives the transfer until it is @ready or finished. */
 static gboolean pump(ImgResponse *response, gboolean (*ready)(const ImgResponse *), GError **error)
 {
@@ -257,8 +270,7 @@ static gboolean pump(ImgResponse *response, gboolean (*ready)(const ImgResponse 
     for (gboolean first = TRUE; img_task_check(response->task, error); first = FALSE) {
         if (ready(response) || response->finished)
             return TRUE;
-        gint64 quiet = (g_get_monotonic_time() - response->last_activity) / G_USEC_PER_SEC;
-        if (response->stall_limit && quiet >= response->stall_limit)
+        if (has_stalled(response))
             return img_fail(error, IMG_ERROR_TRANSIENT, "%s: stalled for %d s",
                             img_text_or(response->http->unix_socket, response->lane->origin),
                             response->stall_limit);
@@ -283,6 +295,8 @@ ImgResponse *img_http_start(ImgHttp *http, ImgTask *task, const ImgRequest *requ
     response->url = g_strdup(request->url);
     response->upload = request->stream;
     response->stall_limit = request->stall_limit;
+    response->is_alive = request->is_alive;
+    response->is_alive_data = request->is_alive_data;
     response->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     response->received = g_byte_array_new();
     response->lane = take_lane(http, request->url);

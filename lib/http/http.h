@@ -22,6 +22,9 @@ typedef struct {
     ImgStream stream;
     gint64 length;
     int stall_limit; /* Seconds without a byte either way; 0 waits for ever. */
+    /* May be NULL. Asked after each such silence, which starts anew if it returns TRUE. */
+    gboolean (*is_alive)(ImgTask *task, void *data);
+    void *is_alive_data;
 } ImgRequest;
 
 ImgHttp *img_http_new(const ImgHttpOptions *options);

@@ -78,7 +78,8 @@ static json_t *pull_candidate(const Job *job, GError **error)
     json_t *present = engine ? img_image_inspect(engine, job->task, ref, NULL) : NULL;
     if (!engine || present)
         return present;
-    json_t *image = img_image_obtain(engine, job->task, ref, job->plan->spec->platform, error);
+    json_t *image = img_image_obtain(engine, job->session->registry, job->task, ref,
+                                     job->plan->spec->platform, error);
     g_autofree char *local = g_strconcat(IMG_LOCAL, job->plan->spec->name, NULL);
     if (image &&
         img_image_tag(engine, job->task, ref, local, img_json_text(job->result, "build"), NULL))

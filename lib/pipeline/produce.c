@@ -138,8 +138,8 @@ static json_t *pull_part(const Work *work, ImgTask *task, const char *name)
     if (!stored || !is_fresh(work, img_json_text(stored, "stamp")))
         return NULL;
     g_autofree char *source = img_ref_format(shelf->repository, img_json_text(stored, "tag"));
-    g_autoptr(json_t) image =
-        img_image_obtain(work->engine, task, source, work->plan->spec->platform, NULL);
+    g_autoptr(json_t) image = img_image_obtain(work->engine, work->session->registry, task, source,
+                                               work->plan->spec->platform, NULL);
     if (!image ||
         !img_image_tag(work->engine, task, source, IMG_LOCAL "part", strrchr(name, ':') + 1, NULL))
         return NULL;

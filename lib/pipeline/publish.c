@@ -32,9 +32,10 @@ char *img_publish_push(ImgSession *session, ImgTask *task, const json_t *image,
     ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
     if (!engine || !img_gate_enter(session->pushes, task, error))
         return NULL;
-    g_autofree char *digest = img_image_tag(engine, task, id, repository, tag, error)
-                                  ? img_image_push(engine, task, repository, tag, error)
-                                  : NULL;
+    g_autofree char *digest =
+        img_image_tag(engine, task, id, repository, tag, error)
+            ? img_image_push(engine, session->registry, task, repository, tag, error)
+            : NULL;
     img_gate_leave(session->pushes);
     g_autofree char *alias = img_ref_format(repository, tag);
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, 30);

@@ -14,7 +14,7 @@
 
 #define MIN_FREE_DISK ((gint64)5 << 30)
 
-enum { DEFAULT_JOBS = 2 };
+enum { DEFAULT_JOBS = 2, CONNECT_ATTEMPTS = 3 };
 
 typedef struct {
     ImgSession *session;
@@ -109,9 +109,14 @@ static json_t *connect_engine(ImgTask *task, void *data, GError **error)
         need->role == IMG_TEST_ENGINE
             ? json_incref(json_object_get(need->session->workspace->settings, "test_engine"))
             : img_endpoint_find(error);
-    ImgEngine *engine = need->session->engines[need->role] =
-        endpoint ? img_engine_connect(task, endpoint, error) : NULL;
-    return engine ? json_integer(need->role) : NULL;
+    if (!endpoint)
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {.attempts = CONNECT_ATTEMPTS};
+    do {
+        need->session->engines[need->role] = img_engine_connect(task, endpoint, &cause);
+    } while (img_retry_again(&retry, task, &cause));
+    return cause ? img_pass_on_null(error, cause) : json_integer(need->role);
 }
 
 ImgEngine *img_session_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
@@ -150,7 +155,9 @@ static json_t *pull(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     ImgEngine *engine = img_session_engine(need->session, task, need->role, error);
-    return engine ? img_image_obtain(engine, task, need->subject, need->platform, error) : NULL;
+    return engine ? img_image_obtain(engine, need->session->registry, task, need->subject,
+                                     need->platform, error)
+                  : NULL;
 }
 
 const json_t *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole role,
