@@ -10,7 +10,8 @@
 typedef struct {
     guint attempts; /* How many to make; 0 is five. */
     guint failures;
-    double asked; /* The pause that a server asked for, in seconds. */
+    double asked;    /* The pause that a server asked for, in seconds. */
+    gboolean unsent; /* The last failure was a login's, so the server took none of the body. */
 } ImgRetry;
 
 /* If *@cause is transient and attempts remain: pauses, clears it and returns TRUE. Otherwise

@@ -158,8 +158,8 @@ static gboolean collect(ImgSession *session, ImgTask *task, const ImgRetention *
         json_object_update(build, now);
         if (now && !img_json_text(now, "kept") &&
             !img_registry_delete(session->registry, task, view.repository,
-                                 img_json_text(now, "digest"), error)) {
-            img_error_append(error, "; this registry may not allow deleting");
+                                 img_json_text(now, "digest"), json_object_get(now, "tags"),
+                                 error)) {
             return FALSE;
         }
         img_json_set(build, "action", img_json_text(now, "kept") ? "keep" : "deleted");

@@ -22,6 +22,7 @@ static gboolean confirm(ImgSession *session, ImgTask *task, const char *id, cons
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "the engine says that it pushed %s, but %s:%s is not the tested image",
                         digest, repository, tag);
+    img_registry_put_aside(session->registry, digest, stored->bytes);
     return TRUE;
 }
 

@@ -169,6 +169,7 @@ const json_t *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole
 static json_t *list_tags(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
+    img_registry_note_own(need->session->registry, need->subject);
     return img_registry_tags(need->session->registry, task, need->subject, error);
 }
 

@@ -5,13 +5,14 @@
 #include "http/url.h"
 #include "registry/credentials.h"
 
-enum { DEFAULT_LIFE_S = 60, ANSWER_LIMIT = 1 << 20, STALL_LIMIT_S = 30 };
+enum { DEFAULT_LIFE_S = 60, ANSWER_LIMIT = 1 << 20, STALL_LIMIT_S = 30, CONFIRMED_FOR_S = 2 };
 
 /* Its lock is held while it is fetched, so that threads with one need make one request. */
 typedef struct {
     ImgMutex mutex;
     char *header;
     gint64 expiry;
+    guint login; /* The credentials that it was given for. */
 } Token;
 
 struct ImgAuth {
@@ -19,7 +20,10 @@ struct ImgAuth {
     char *host;
     ImgMutex mutex;
     json_t *challenge, *credentials;
-    GHashTable *tokens; /* scopes -> Token */
+    guint login;
+    gboolean doubted;    /* The credentials are to be looked up again. */
+    gint64 confirmed_at; /* When a refusal last found them unchanged. */
+    GHashTable *tokens;  /* scopes -> Token */
 };
 
 static char *read_value(const char **cursor)
@@ -107,12 +111,47 @@ static json_t *get_challenge(ImgAuth *auth)
     return json_deep_copy(auth->challenge);
 }
 
-static json_t *get_credentials(ImgAuth *auth, ImgTask *task, GError **error)
+/* With the mutex held. */
+static gboolean look_up(ImgAuth *auth, ImgTask *task, GError **error)
+{
+    json_t *found = img_credentials_find(task, auth->host, error);
+    if (!found)
+        return FALSE;
+    if (auth->credentials && !json_equal(found, auth->credentials))
+        auth->login++;
+    json_decref(auth->credentials);
+    auth->credentials = found;
+    auth->doubted = FALSE;
+    return TRUE;
+}
+
+static json_t *get_credentials(ImgAuth *auth, ImgTask *task, guint *login, GError **error)
 {
     IMG_LOCKED(&auth->mutex);
-    if (!auth->credentials)
-        auth->credentials = img_credentials_find(task, auth->host, error);
+    if ((!auth->credentials || auth->doubted) && !look_up(auth, task, error))
+        return NULL;
+    *login = auth->login;
     return json_deep_copy(auth->credentials);
+}
+
+guint img_auth_login(ImgAuth *auth)
+{
+    IMG_LOCKED(&auth->mutex);
+    return auth->login;
+}
+
+gboolean img_auth_has_new_login(ImgAuth *auth, ImgTask *task, guint refused)
+{
+    IMG_LOCKED(&auth->mutex);
+    /* Artifactory refuses whatever it lacks, and a helper may take a second each time. */
+    gint64 now = g_get_monotonic_time();
+    gboolean just_confirmed =
+        auth->confirmed_at && now - auth->confirmed_at < (gint64)CONFIRMED_FOR_S * G_USEC_PER_SEC;
+    if (auth->login == refused && auth->credentials && !just_confirmed) {
+        look_up(auth, task, NULL);
+        auth->confirmed_at = auth->login == refused ? g_get_monotonic_time() : 0;
+    }
+    return auth->login != refused;
 }
 
 static Token *get_token(ImgAuth *auth, const char *scopes)
@@ -175,6 +214,12 @@ static gboolean renew(ImgAuth *auth, ImgTask *task, Token *token, const json_t *
     if (!response)
         return FALSE;
     int status = img_response_status(response);
+    /* Quay knows no action named "delete", and distribution's token servers want nothing else. */
+    if (status == 400 && g_str_has_suffix(scopes, ":" IMG_AUTH_DELETE)) {
+        g_autofree char *other = g_strdup_printf(
+            "%.*spull,push,*", (int)(strlen(scopes) - strlen(IMG_AUTH_DELETE)), scopes);
+        return renew(auth, task, token, challenge, credentials, other, error);
+    }
     if (status == 429 || status >= 500)
         return img_fail(error, IMG_ERROR_TRANSIENT, "%s: its token service answered %d", auth->host,
                         status);
@@ -203,16 +248,18 @@ char *img_auth_header(ImgAuth *auth, ImgTask *task, const char *scopes, GError *
     g_autoptr(json_t) challenge = get_challenge(auth);
     if (!challenge)
         return g_strdup("");
-    g_autoptr(json_t) credentials = get_credentials(auth, task, error);
+    guint login = 0;
+    g_autoptr(json_t) credentials = get_credentials(auth, task, &login, error);
     if (!credentials)
         return NULL;
     if (img_json_is(challenge, "scheme", "basic"))
         return basic_header(credentials);
     Token *token = get_token(auth, scopes);
     IMG_LOCKED(&token->mutex);
-    if (token->expiry <= g_get_monotonic_time() &&
+    if ((token->expiry <= g_get_monotonic_time() || token->login < login) &&
         !renew(auth, task, token, challenge, credentials, scopes, error))
         return NULL;
+    token->login = MAX(token->login, login);
     return g_strdup(token->header);
 }
 
@@ -226,5 +273,5 @@ void img_auth_forget(ImgAuth *auth, const char *scopes)
 {
     expire(get_token(auth, scopes));
     IMG_LOCKED(&auth->mutex);
-    g_clear_pointer(&auth->credentials, json_decref);
+    auth->doubted = TRUE;
 }

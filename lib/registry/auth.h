@@ -7,6 +7,8 @@
  * {scheme, realm, service, scope} with the scheme in lower case; NULL if it has neither. */
 json_t *img_challenge_parse(const char *header);
 
+#define IMG_AUTH_DELETE "delete,*" /* The actions of a scope that allows deleting. */
+
 typedef struct ImgAuth ImgAuth;
 
 /* Borrows @http, through which tokens are fetched. */
@@ -22,3 +24,10 @@ char *img_auth_header(ImgAuth *auth, ImgTask *task, const char *scopes, GError *
 
 /* After a refusal: drops the token for @scopes, and has the credentials looked up again. */
 void img_auth_forget(ImgAuth *auth, const char *scopes);
+
+/* A number for the credentials in use, which grows whenever they turn out to have changed. */
+guint img_auth_login(ImgAuth *auth);
+
+/* After a refusal of the credentials numbered @refused: whether there are others by now, as there
+ * are when a helper's login has run out. */
+gboolean img_auth_has_new_login(ImgAuth *auth, ImgTask *task, guint refused);

@@ -11,7 +11,13 @@
 
 #include <stdatomic.h>
 
-enum { REDIRECT_LIMIT = 8, STALL_LIMIT_S = 60, CONNECTIONS = 64, ERROR_BODY_LIMIT = 64 << 10 };
+enum {
+    REDIRECT_LIMIT = 8,
+    STALL_LIMIT_S = 60,
+    CONNECTIONS = 64,
+    MANIFESTS_KEPT = 256,
+    ERROR_BODY_LIMIT = 64 << 10
+};
 
 typedef struct {
     char *name;
@@ -25,6 +31,8 @@ struct ImgRegistry {
     json_t *settings;
     ImgMutex mutex;
     GHashTable *hosts;
+    GHashTable *own;       /* repository -> the actions to ask for when reading it */
+    GHashTable *manifests; /* digest -> GBytes */
 };
 
 static void host_free(gpointer data)
@@ -41,6 +49,9 @@ ImgRegistry *img_registry_new(json_t *settings)
     ImgRegistry *registry = g_new0(ImgRegistry, 1);
     registry->settings = json_incref(settings);
     registry->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
+    registry->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    registry->manifests =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
     return registry;
 }
 
@@ -49,6 +60,8 @@ void img_registry_free(ImgRegistry *registry)
     if (!registry)
         return;
     g_hash_table_unref(registry->hosts);
+    g_hash_table_unref(registry->own);
+    g_hash_table_unref(registry->manifests);
     json_decref(registry->settings);
     g_free(registry);
 }
@@ -63,6 +76,41 @@ guint img_registry_connections(ImgRegistry *registry, const char *repository)
 {
     return (guint)img_units_number(img_registry_setting(registry, repository, "connections"),
                                    CONNECTIONS);
+}
+
+void img_registry_note_own(ImgRegistry *registry, const char *repository)
+{
+    IMG_LOCKED(&registry->mutex);
+    if (!g_hash_table_contains(registry->own, repository))
+        g_hash_table_insert(registry->own, g_strdup(repository), "pull");
+}
+
+/* NULL if @repository is not one of our own. */
+static const char *own_actions(ImgRegistry *registry, const char *repository)
+{
+    IMG_LOCKED(&registry->mutex);
+    return g_hash_table_lookup(registry->own, repository);
+}
+
+static void read_with_push(ImgRegistry *registry, const char *repository)
+{
+    IMG_LOCKED(&registry->mutex);
+    g_hash_table_insert(registry->own, g_strdup(repository), "pull,push");
+}
+
+GBytes *img_registry_recall(ImgRegistry *registry, const char *digest)
+{
+    IMG_LOCKED(&registry->mutex);
+    GBytes *manifest = g_hash_table_lookup(registry->manifests, digest);
+    return manifest ? g_bytes_ref(manifest) : NULL;
+}
+
+void img_registry_put_aside(ImgRegistry *registry, const char *digest, GBytes *manifest)
+{
+    IMG_LOCKED(&registry->mutex);
+    if (g_hash_table_size(registry->manifests) == MANIFESTS_KEPT)
+        g_hash_table_remove_all(registry->manifests);
+    g_hash_table_insert(registry->manifests, g_strdup(digest), g_bytes_ref(manifest));
 }
 
 /* The files with @suffix in the folders where Docker and Podman keep a host's certificates. */
@@ -180,6 +228,14 @@ static gboolean is_challenge(const Exchange *exchange, const ImgResponse *respon
            img_url_same_origin(img_response_url(response), root);
 }
 
+static ImgResponse *fail_unsent(const Exchange *exchange, GError **error)
+{
+    if (exchange->call->retry)
+        exchange->call->retry->unsent = TRUE;
+    return img_fail_null(error, IMG_ERROR_TRANSIENT, "%s: the login ran out during an upload",
+                         exchange->call->repository);
+}
+
 /* After a refused token the next request has none: nvcr.io answers an expired token with a realm
  * that refuses everyone, so only the challenge to an anonymous request is believed. */
 static ImgResponse *send_with_login(Exchange *exchange, GError **error)
@@ -206,10 +262,25 @@ static ImgResponse *send_with_login(Exchange *exchange, GError **error)
             anonymous = FALSE;
         }
         if (exchange->call->request.stream.read)
-            return img_fail_null(error, IMG_ERROR_TRANSIENT,
-                                 "%s: the login ran out during an upload",
-                                 exchange->call->repository);
+            return fail_unsent(exchange, error);
     }
+}
+
+/* ECR answers 403 once a helper's login has run out; with ACR and Google the token service refuses.
+ */
+static ImgResponse *send_with_fresh_login(Exchange *exchange, GError **error)
+{
+    ImgAuth *auth = exchange->host->auth;
+    guint login = img_auth_login(auth);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgResponse) response = send_with_login(exchange, &cause);
+    gboolean refused = response ? exchange->logged_in && img_response_status(response) == 403
+                                : img_error_is(cause, IMG_ERROR_DENIED);
+    if (!refused || !img_auth_has_new_login(auth, exchange->task, login))
+        return response ? g_steal_pointer(&response) : img_pass_on_null(error, cause);
+    if (response && exchange->call->request.stream.read)
+        return fail_unsent(exchange, error);
+    return send_with_login(exchange, error);
 }
 
 /* A registry on loopback is first tried without TLS, which one with TLS answers with 400. */
@@ -218,7 +289,7 @@ static ImgResponse *send_with_scheme(Exchange *exchange, GError **error)
     Host *host = exchange->host;
     gboolean guess = !host->settled;
     exchange->plain = host->plain;
-    ImgResponse *response = send_with_login(exchange, error);
+    ImgResponse *response = send_with_fresh_login(exchange, error);
     if (!guess || !response)
         return response;
     if (img_response_status(response) != 400 ||
@@ -248,6 +319,8 @@ static void describe_failure(const Exchange *exchange, ImgResponse *response, GE
     const ImgCall *call = exchange->call;
     const char *host = exchange->host->name, *path = img_text_or(call->path, "");
     int status = img_response_status(response);
+    if (call->refusal)
+        *call->refusal = status;
     ImgErrorCode code = IMG_ERROR_FAILED;
     if (status == 404)
         code = IMG_ERROR_NOT_FOUND;
@@ -274,15 +347,14 @@ static void describe_failure(const Exchange *exchange, ImgResponse *response, GE
                                 "does not make one on a push: create it first");
 }
 
-ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
-                               GError **error)
+static ImgResponse *call_with(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
+                              const char *actions, GError **error)
 {
     Host *host = get_host(registry, call->repository, error);
     if (!host)
         return NULL;
     g_autoptr(GString) scopes = g_string_new(NULL);
-    g_string_printf(scopes, "repository:%s:%s", img_ref_path(call->repository),
-                    img_text_or(call->actions, "pull"));
+    g_string_printf(scopes, "repository:%s:%s", img_ref_path(call->repository), actions);
     if (call->also_pull)
         g_string_append_printf(scopes, " repository:%s:pull", img_ref_path(call->also_pull));
     const char *stall = img_registry_setting(registry, call->repository, "timeout");
@@ -307,4 +379,22 @@ ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCa
             "; give %s a `ca_file`, or `plain_http: true`, under `registries:` in the catalog",
             host->name);
     return img_pass_on_null(error, cause);
+}
+
+ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
+                               GError **error)
+{
+    const char *own = call->actions ? NULL : own_actions(registry, call->repository);
+    const char *actions = img_text_or(call->actions, img_text_or(own, "pull"));
+    g_autoptr(GError) refusal = NULL, again = NULL;
+    ImgResponse *response = call_with(registry, task, call, actions, &refusal);
+    if (response)
+        return response;
+    if (!img_error_is(refusal, IMG_ERROR_DENIED) || !img_text_is(own, "pull"))
+        return img_pass_on_null(error, refusal);
+    response = call_with(registry, task, call, "pull,push", &again);
+    if (img_error_is(again, IMG_ERROR_DENIED))
+        return img_pass_on_null(error, refusal);
+    read_with_push(registry, call->repository);
+    return response ? response : img_pass_on_null(error, again);
 }

@@ -16,6 +16,15 @@ const char *img_registry_setting(ImgRegistry *registry, const char *repository, 
 /* How many requests @repository's host should be given at once. */
 guint img_registry_connections(ImgRegistry *registry, const char *repository);
 
+/* Says that images are published to @repository. Quay refuses to be asked about one that does not
+ * exist yet, unless the token also allows pushing, so such a token is tried after a refusal. */
+void img_registry_note_own(ImgRegistry *registry, const char *repository);
+
+/* The manifest that was last put aside under @digest, or NULL; the caller owns it. Only a few are
+ * kept. Docker Hub counts each GET of a manifest as a pull. */
+GBytes *img_registry_recall(ImgRegistry *registry, const char *digest);
+void img_registry_put_aside(ImgRegistry *registry, const char *digest, GBytes *manifest);
+
 typedef struct {
     const char *repository; /* In full, with its host. */
     const char *
@@ -24,6 +33,7 @@ typedef struct {
     const char *also_pull; /* A second repository that the token must cover, or NULL. */
     ImgRequest request;    /* The last header is left for Authorization. */
     ImgRetry *retry;       /* With a stream: the caller's, which learns of any Retry-After. */
+    int *refusal;          /* May be NULL. Gets the status of an answer that is not 2xx. */
 } ImgCall;
 
 /* Returns a response with a status of 2xx. Only a 404 is IMG_ERROR_NOT_FOUND; a refusal is

@@ -5,13 +5,14 @@
 #include "files/disk.h"
 #include "http/retry.h"
 #include "http/url.h"
+#include "registry/auth.h"
 #include "registry/ref.h"
 
 #define ACCEPT                                                                                     \
     "Accept: " IMG_TYPE_OCI_INDEX ", " IMG_TYPE_OCI_MANIFEST ", " IMG_TYPE_DOCKER_LIST             \
     ", " IMG_TYPE_DOCKER_MANIFEST
 
-enum { PAGE_LIMIT = 32 << 20, CONFIG_LIMIT = 8 << 20, PAGES_LIMIT = 20000 };
+enum { PAGE_LIMIT = 32 << 20, CONFIG_LIMIT = 8 << 20, PAGES_LIMIT = 20000, INDEX_DEPTH_LIMIT = 4 };
 
 /* A whole body, asked for again if it breaks off. Sets @next to the following page, if wanted. */
 static GBytes *fetch(ImgRegistry *registry, ImgTask *task, const ImgCall *call, gsize limit,
@@ -40,11 +41,12 @@ static GBytes *fetch(ImgRegistry *registry, ImgTask *task, const ImgCall *call, 
 
 /* Joins the arrays named @member on all pages of a listing. */
 static json_t *fetch_pages(ImgRegistry *registry, ImgTask *task, const char *repository,
-                           const char *path, const char *member, GError **error)
+                           const char *path, const char *member, guint *pages, GError **error)
 {
     g_autoptr(json_t) items = json_array();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (ImgCall call = {repository, .path = path};; call.path = NULL) {
+        ++*pages;
         char *next = NULL;
         g_autoptr(GError) cause = NULL;
         g_autoptr(GBytes) body = fetch(registry, task, &call, PAGE_LIMIT, &next, &cause);
@@ -69,9 +71,17 @@ static json_t *fetch_pages(ImgRegistry *registry, ImgTask *task, const char *rep
 json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
                           GError **error)
 {
+    guint pages = 0;
+    return img_registry_tags_counted(registry, task, repository, &pages, error);
+}
+
+json_t *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                  guint *pages, GError **error)
+{
+    *pages = 0;
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) listed =
-        fetch_pages(registry, task, repository, "tags/list?n=1000", "tags", &cause);
+        fetch_pages(registry, task, repository, "tags/list?n=1000", "tags", pages, &cause);
     if (!listed && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
         return img_pass_on_null(error, cause);
     g_autoptr(json_t) unique = json_object();
@@ -87,7 +97,8 @@ json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char 
                                const char *digest, GError **error)
 {
     g_autofree char *path = g_strconcat("referrers/", digest, NULL);
-    return fetch_pages(registry, task, repository, path, "manifests", error);
+    guint pages = 0;
+    return fetch_pages(registry, task, repository, path, "manifests", &pages, error);
 }
 
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
@@ -146,10 +157,14 @@ gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const c
 gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, const char *tag, gboolean movable, GError **error)
 {
+    g_autoptr(GBytes) known = img_registry_recall(registry, digest);
     g_autoptr(ImgManifest) manifest =
-        img_registry_manifest(registry, task, repository, digest, error);
-    if (!manifest ||
-        !img_registry_put_manifest(registry, task, repository, tag, manifest, NULL, error))
+        known ? img_manifest_new(known, error)
+              : img_registry_manifest(registry, task, repository, digest, error);
+    if (!manifest)
+        return FALSE;
+    img_registry_put_aside(registry, digest, manifest->bytes);
+    if (!img_registry_put_manifest(registry, task, repository, tag, manifest, NULL, error))
         return FALSE;
     if (movable)
         return TRUE;
@@ -160,14 +175,46 @@ gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repo
     return TRUE;
 }
 
-gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
-                             const char *digest, GError **error)
+/* What is gone already counts as deleted. */
+static gboolean delete_version(ImgRegistry *registry, ImgTask *task, const char *repository,
+                               const char *version, int *refusal, GError **error)
 {
-    g_autofree char *path = g_strconcat("manifests/", digest, NULL);
-    /* Quay knows no action named "delete", and distribution's token servers want nothing else. */
-    ImgCall call = {repository, path, "delete,*", .request = {.method = "DELETE"}};
-    g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
-    return response != NULL;
+    g_autofree char *path = g_strconcat("manifests/", version, NULL);
+    ImgCall call = {repository, path, IMG_AUTH_DELETE, .request = {.method = "DELETE"},
+                    .refusal = refusal};
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, &cause);
+    return response || img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_pass_on(error, cause);
+}
+
+static gboolean delete_tags_first(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                  const char *digest, const json_t *tags, int *refusal,
+                                  GError **error)
+{
+    img_json_each (tags, tag) {
+        if (!delete_version(registry, task, repository, json_string_value(tag), refusal, error))
+            return FALSE;
+    }
+    return delete_version(registry, task, repository, digest, refusal, error);
+}
+
+gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
+                             const char *digest, const json_t *tags, GError **error)
+{
+    int refusal = 0;
+    g_autoptr(GError) cause = NULL;
+    if (delete_version(registry, task, repository, digest, &refusal, &cause))
+        return TRUE;
+    if (refusal == 400) {
+        g_clear_error(&cause);
+        if (delete_tags_first(registry, task, repository, digest, tags, &refusal, &cause))
+            return TRUE;
+    }
+    if (img_task_check(task, NULL) && (refusal == 400 || refusal == 405 || refusal == 501))
+        img_error_append(&cause,
+                         "; this registry does not allow deleting through its API: turn that "
+                         "on, or, as with GHCR and Docker Hub, use its own clean-up rules");
+    return img_pass_on(error, cause);
 }
 
 json_t *img_image_environment(const json_t *assignments)
@@ -182,26 +229,31 @@ json_t *img_image_environment(const json_t *assignments)
 }
 
 static ImgManifest *platform_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
-                                      const char *digest, const char *platform, GError **error)
+                                      const char *digest, const char *platform, int depth,
+                                      GError **error)
 {
+    if (depth > INDEX_DEPTH_LIMIT)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "%s: its indexes nest deeper than the limit of %d", repository,
+                             INDEX_DEPTH_LIMIT);
     g_autoptr(ImgManifest) manifest =
         img_registry_manifest(registry, task, repository, digest, error);
     if (!manifest || !img_manifest_children(manifest))
         return g_steal_pointer(&manifest);
     img_json_each (img_manifest_children(manifest), child) {
-        if (img_platform_matches(json_object_get(child, "platform"), platform))
+        if (!platform || img_platform_matches(json_object_get(child, "platform"), platform))
             return platform_manifest(registry, task, repository, img_json_text(child, "digest"),
-                                     platform, error);
+                                     platform, depth + 1, error);
     }
     return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository, digest,
-                         platform);
+                         img_text_or(platform, "any platform"));
 }
 
 static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, const char *platform, GError **error)
 {
     g_autoptr(ImgManifest) manifest =
-        platform_manifest(registry, task, repository, digest, platform, error);
+        platform_manifest(registry, task, repository, digest, platform, 0, error);
     if (!manifest)
         return NULL;
     const char *config_digest = img_json_text(manifest->json, "config", "digest");
@@ -217,7 +269,8 @@ static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repo
     g_autoptr(json_t) config = img_json_parse(body, repository, IMG_ERROR_FAILED, error);
     if (!config)
         return NULL;
-    if (img_json_text(config, "architecture") && !img_platform_matches(config, platform))
+    if (platform && img_json_text(config, "architecture") &&
+        !img_platform_matches(config, platform))
         return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository,
                              digest, platform);
     json_int_t size = 0;
@@ -232,8 +285,8 @@ static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repo
 json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
                            const char *digest, const char *platform, GError **error)
 {
-    g_autofree char *name =
-        g_strdelimit(g_strdup_printf("%s-%s.json", digest, platform), ":/", '-');
+    g_autofree char *name = g_strdelimit(
+        g_strdup_printf("%s-%s.json", digest, img_text_or(platform, "any")), ":/", '-');
     g_autofree char *path =
         g_build_filename(g_get_user_cache_dir(), "imgctl", "images-v1", name, NULL);
     g_autoptr(json_t) cached = json_load_file(path, 0, NULL);

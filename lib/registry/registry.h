@@ -10,6 +10,10 @@
 json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
                           GError **error);
 
+/* The same, and sets *@pages to the number of requests that it took. */
+json_t *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                  guint *pages, GError **error);
+
 /* Asks with HEAD, which costs no pull quota. */
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *version, GError **error);
@@ -22,21 +26,24 @@ gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const c
                                    const char *version, const ImgManifest *manifest,
                                    gboolean *indexed, GError **error);
 
-/* Points @tag at the manifest @digest, and reads it back unless it is @movable by others. */
+/* Points @tag at the manifest @digest, which is fetched unless it was put aside, and reads it back
+ * unless it is @movable by others. */
 gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, const char *tag, gboolean movable, GError **error);
 
-/* Deletes a manifest, and with it every tag that points there. */
+/* Deletes a manifest, and with it every tag that points there. Google's registry wants the @tags
+ * deleted first, which is done in their order. */
 gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
-                             const char *digest, GError **error);
+                             const char *digest, const json_t *tags, GError **error);
 
 /* The descriptors of the manifests whose subject is @digest. IMG_ERROR_NOT_FOUND if the registry
  * has no referrers API. */
 json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
                                const char *digest, GError **error);
 
-/* The image for @platform at or under @digest: {manifest, config (digests), size, env, labels}.
- * Content never changes under a digest, so the answer is kept in the user's cache folder. */
+/* The image for @platform (NULL takes any) at or under @digest: {manifest, config (digests), size,
+ * env, labels}. Content never changes under a digest, so the answer is kept in the user's cache
+ * folder. */
 json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
                            const char *digest, const char *platform, GError **error);
 
