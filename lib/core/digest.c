@@ -11,6 +11,13 @@ ImgHasher *img_hasher_new(void)
     return hasher;
 }
 
+ImgHasher *img_hasher_copy(const ImgHasher *hasher)
+{
+    ImgHasher *copy = EVP_MD_CTX_new();
+    EVP_MD_CTX_copy_ex(copy, hasher);
+    return copy;
+}
+
 void img_hasher_add(ImgHasher *hasher, const void *data, gsize size)
 {
     EVP_DigestUpdate(hasher, data, size);

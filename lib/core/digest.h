@@ -8,6 +8,7 @@
 typedef struct evp_md_ctx_st ImgHasher;
 
 ImgHasher *img_hasher_new(void);
+ImgHasher *img_hasher_copy(const ImgHasher *hasher);
 void img_hasher_add(ImgHasher *hasher, const void *data, gsize size);
 char *img_hasher_finish(ImgHasher *hasher); /* "sha256:<hex>" */
 void img_hasher_free(ImgHasher *hasher);

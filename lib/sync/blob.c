@@ -13,6 +13,8 @@ struct ImgBlob {
     const char *digest;
     gint64 size, position;
     ImgHasher *hasher;
+    gint64 mark;
+    ImgHasher *hasher_at_mark;
     void (*count)(gint64 bytes, void *data);
     void *count_data;
 
@@ -146,6 +148,23 @@ ImgStream img_blob_stream(ImgBlob *blob)
     return (ImgStream){read_verified, blob};
 }
 
+void img_blob_mark(ImgBlob *blob)
+{
+    blob->mark = blob->position;
+    img_hasher_free(blob->hasher_at_mark);
+    blob->hasher_at_mark = img_hasher_copy(blob->hasher);
+}
+
+void img_blob_rewind(ImgBlob *blob)
+{
+    if (blob->count)
+        blob->count(blob->mark - blob->position, blob->count_data);
+    blob->position = blob->mark;
+    img_hasher_free(blob->hasher);
+    blob->hasher = img_hasher_copy(blob->hasher_at_mark);
+    g_clear_pointer(&blob->response, img_response_free);
+}
+
 void img_blob_watch(ImgBlob *blob, void (*count)(gint64 bytes, void *data), void *data)
 {
     blob->count = count;
@@ -162,5 +181,6 @@ void img_blob_free(ImgBlob *blob)
         close(blob->fd);
     img_response_free(blob->response);
     img_hasher_free(blob->hasher);
+    img_hasher_free(blob->hasher_at_mark);
     g_free(blob);
 }

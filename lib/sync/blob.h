@@ -16,6 +16,10 @@ ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset, const jso
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);
 
+/* The second makes the stream go on from where it was at the first. */
+void img_blob_mark(ImgBlob *blob);
+void img_blob_rewind(ImgBlob *blob);
+
 /* Has @count called with the size of each piece, and at img_blob_free() with minus their sum if the
  * blob was not read to its end. */
 void img_blob_watch(ImgBlob *blob, void (*count)(gint64 bytes, void *data), void *data);

@@ -9,7 +9,12 @@
 
 /* A larger blob is sent apart from the request that closes the upload, so that a token which runs
  * out meanwhile costs one small request and not the layer. */
-enum { ONE_REQUEST_LIMIT = 1 << 20, ABANDON_LIMIT_S = 2 };
+enum {
+    ONE_REQUEST_LIMIT = 1 << 20,
+    ABANDON_LIMIT_S = 2,
+    LOGINS_PER_CHUNK = 3,
+    GHCR_CHUNK_LIMIT = 4 << 20
+};
 
 typedef struct {
     ImgStore *store;
@@ -18,6 +23,7 @@ typedef struct {
     gint64 size, chunk;
     char *location; /* Always the newest that the registry gave. */
     ImgRetry retry;
+    int refusal; /* The status of the last answer, if it was not 2xx. */
 } Upload;
 
 /* Returns the status, or 0. */
@@ -26,6 +32,9 @@ static int send_call(Upload *upload, ImgCall call, GError **error)
     call.repository = upload->store->name;
     call.actions = "pull,push";
     call.retry = &upload->retry;
+    call.refusal = &upload->refusal;
+    upload->retry.unsent = FALSE;
+    upload->refusal = 0;
     g_autoptr(ImgResponse) response =
         img_registry_call(upload->store->owner, upload->task, &call, error);
     if (!response)
@@ -76,24 +85,48 @@ static gssize read_chunk(void *source, void *buffer, gsize size, GError **error)
     return count;
 }
 
-/* Counts for itself what it has sent: ECR stores each chunk but may report a stale Range. */
-static gboolean send_content(Upload *upload, ImgStream stream, GError **error)
+/* A login that runs out costs this chunk again, and not the blob. */
+static gboolean send_chunk(Upload *upload, ImgBlob *blob, gint64 start, gint64 length,
+                           GError **error)
 {
-    for (gint64 sent = 0; sent < upload->size;) {
-        gint64 length = upload->chunk ? MIN(upload->chunk, upload->size - sent) : upload->size;
-        g_autofree char *range =
-            upload->chunk ? g_strdup_printf("Content-Range: %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
-                                            sent, sent + length - 1)
-                          : NULL;
-        Chunk chunk = {stream, length};
+    g_autofree char *range = NULL;
+    if (upload->chunk)
+        range = g_strdup_printf("Content-Range: %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, start,
+                                start + length - 1);
+    img_blob_mark(blob);
+    for (int logins = 1;; logins++) {
+        Chunk chunk = {img_blob_stream(blob), length};
         ImgRequest request = {"PATCH",
                               upload->location,
                               {OCTETS, range},
                               .stream = {read_chunk, &chunk},
                               .length = length};
-        if (!send_call(upload, (ImgCall){.request = request}, error))
-            return FALSE;
-        sent += length;
+        g_autoptr(GError) cause = NULL;
+        if (send_call(upload, (ImgCall){.request = request}, &cause))
+            return TRUE;
+        if (!upload->retry.unsent || logins == LOGINS_PER_CHUNK)
+            return img_pass_on(error, cause);
+        img_blob_rewind(blob);
+    }
+}
+
+/* Counts for itself what it has sent: ECR stores each chunk but may report a stale Range. */
+static gboolean send_content(Upload *upload, ImgBlob *blob, GError **error)
+{
+    for (gint64 sent = 0; sent < upload->size;) {
+        gint64 length = upload->chunk ? MIN(upload->chunk, upload->size - sent) : upload->size;
+        if (send_chunk(upload, blob, sent, length, error)) {
+            sent += length;
+            continue;
+        }
+        /* At the start the offset cannot be wrong, so it is the size. */
+        if (upload->refusal == 416 && sent == 0 && length > GHCR_CHUNK_LIMIT) {
+            upload->chunk = GHCR_CHUNK_LIMIT;
+            img_error_append(error,
+                             "; it takes no piece this large, so set its `chunk_size` to 4MB "
+                             "under `registries:` in the catalog");
+        }
+        return FALSE;
     }
     return TRUE;
 }
@@ -102,7 +135,7 @@ static gboolean fill_and_close(Upload *upload, ImgBlob *blob, GError **error)
 {
     gboolean at_once =
         upload->size <= (upload->chunk ? MIN(upload->chunk, ONE_REQUEST_LIMIT) : ONE_REQUEST_LIMIT);
-    if (!at_once && !send_content(upload, img_blob_stream(blob), error))
+    if (!at_once && !send_content(upload, blob, error))
         return FALSE;
     g_autoptr(GString) url = g_string_new(upload->location);
     img_url_add(url, "digest", upload->digest);
@@ -136,8 +169,7 @@ static gboolean attempt(Upload *upload, const char *holder, ImgBlobSource source
     if (blob && fill_and_close(upload, blob, error))
         return TRUE;
     /* The registry has lost the session, or disagrees about the offset: a new one may do. */
-    if (blob &&
-        (strstr((*error)->message, "BLOB_UPLOAD_") || strstr((*error)->message, "answered 416")))
+    if (blob && (strstr((*error)->message, "BLOB_UPLOAD_") || upload->refusal == 416))
         (*error)->code = IMG_ERROR_TRANSIENT;
     abandon(upload);
     return FALSE;
