@@ -55,11 +55,21 @@ json_t *img_manifest_children(const ImgManifest *manifest)
     return json_is_array(children) ? children : NULL;
 }
 
+gboolean img_descriptor_is_blob(const json_t *descriptor)
+{
+    const char *type = img_text_or(img_json_text(descriptor, "mediaType"), NULL);
+    return type && !img_text_matches(".*\\.(manifest|index)\\..*", type);
+}
+
 json_t *img_manifest_blobs(const ImgManifest *manifest)
 {
     json_t *blobs = json_array();
     json_array_append(blobs, json_object_get(manifest->json, "config"));
     json_array_extend(blobs, json_object_get(manifest->json, "layers"));
+    img_json_each (img_manifest_children(manifest), child) {
+        if (img_descriptor_is_blob(child))
+            json_array_append(blobs, child);
+    }
     return blobs;
 }
 

@@ -27,7 +27,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgManifest, img_manifest_free)
 /* An index's descriptors, borrowed; NULL if this is not an index. */
 json_t *img_manifest_children(const ImgManifest *manifest);
 
-/* The descriptors of its config and layers. The caller owns these two. */
+/* Whether an index's entry is a blob and not a manifest, as in BuildKit's cache. */
+gboolean img_descriptor_is_blob(const json_t *descriptor);
+
+/* The descriptors of its config and layers, or of an index's blobs. The caller owns these two. */
 json_t *img_manifest_blobs(const ImgManifest *manifest);
 
 /* A descriptor of the manifest itself. */

@@ -271,6 +271,8 @@ static json_t *ensure_child(G_GNUC_UNUSED ImgTask *task, void *data, GError **er
 static void copy_child(gsize index, void *data)
 {
     Piece *piece = (Piece *)data + index;
+    if (img_descriptor_is_blob(piece->descriptor))
+        return;
     g_autofree char *present = img_copier_digest(piece->copier, piece->to,
                                                  img_json_text(piece->descriptor, "digest"), NULL);
     if (!present)

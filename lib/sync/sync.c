@@ -115,8 +115,10 @@ static const char *sync_tag(const Item *item, const char *version, const char *t
         return "skipped";
     const ImgManifest *manifest = reduced ? reduced : whole;
     img_json_add(seen, manifest->digest);
-    img_json_each (img_manifest_children(manifest), child)
-        json_array_append(seen, json_object_get(child, "digest"));
+    img_json_each (img_manifest_children(manifest), child) {
+        if (!img_descriptor_is_blob(child))
+            json_array_append(seen, json_object_get(child, "digest"));
+    }
     if (img_text_is(manifest->digest, there) || item->dry_run)
         return img_text_is(manifest->digest, there) ? "unchanged" : "pending";
     return img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error) ? "copied"
