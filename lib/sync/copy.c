@@ -8,7 +8,13 @@
 
 #include <stdatomic.h>
 
-enum { BLOB_THREADS = 8, CHILD_THREADS = 4, DEPTH_LIMIT = 4, SMALL_BLOB = 1 << 20 };
+enum {
+    BLOB_THREADS = 8,
+    CHILD_THREADS = 4,
+    DEPTH_LIMIT = 4,
+    REFERRER_LIMIT = 10000,
+    SMALL_BLOB = 1 << 20
+};
 
 struct ImgCopier {
     ImgTask *task;
@@ -384,33 +390,53 @@ static json_t *copy_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **
                : NULL;
 }
 
+/* Copies the @referrers of @subject, and returns how many the target lacked, or -1. */
+static int copy_attached(const Piece *subject, const json_t *referrers, gboolean dry_run,
+                         GError **error)
+{
+    int lacking = 0;
+    img_json_each (referrers, referrer) {
+        const char *own = img_json_text(referrer, "digest");
+        if (!img_digest_is_valid(own)) {
+            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
+                        "%s lists a referrer without a SHA-256 digest", subject->from->name);
+            return -1;
+        }
+        g_autofree char *present = img_copier_digest(subject->copier, subject->to, own, NULL);
+        lacking += !present;
+    }
+    if (lacking > 0 && !dry_run &&
+        !once(subject, "attached", subject->to->name, copy_referrers, error))
+        return -1;
+    return lacking;
+}
+
+/* A signature may itself be signed, and nothing keeps a registry from listing a circle. */
 int img_copier_copy_referrers(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
                               gboolean dry_run, GError **error)
 {
-    g_autoptr(json_t) descriptor = json_pack("{ss}", "digest", digest);
-    Piece subject = {copier, from, to, .descriptor = descriptor};
-    const json_t *referrers = list_referrers(&subject, error);
-    int lacking = referrers ? 0 : -1;
-    img_json_each (referrers, referrer) {
-        const char *own = img_json_text(referrer, "digest");
-        if (!img_digest_is_valid(own))
-            return img_fail(error, IMG_ERROR_FAILED, "%s lists a referrer without a SHA-256 digest",
-                            from->name) -
-                   1;
-        g_autofree char *present = img_copier_digest(copier, to, own, NULL);
-        lacking += !present;
-    }
-    if (lacking > 0 && !dry_run && !once(&subject, "attached", to->name, copy_referrers, error))
-        return -1;
-    /* A signature may itself be signed. */
-    img_json_each (dry_run ? NULL : referrers, referrer) {
-        int deeper = img_text_is(img_json_text(referrer, "digest"), digest)
-                         ? 0
-                         : img_copier_copy_referrers(
-                               copier, from, to, img_json_text(referrer, "digest"), FALSE, error);
-        if (deeper < 0)
+    g_autoptr(json_t) subjects = json_pack("[{ss}]", "digest", digest);
+    g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(visited, (gpointer)digest);
+    int lacking = 0;
+    img_json_each (subjects, descriptor) {
+        Piece subject = {copier, from, to, .descriptor = descriptor};
+        const json_t *referrers = list_referrers(&subject, error);
+        if (!referrers)
             return -1;
-        lacking += deeper;
+        if (json_array_size(subjects) + json_array_size(referrers) > REFERRER_LIMIT) {
+            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
+                        "the referrers of %s are past the limit of %d", digest, REFERRER_LIMIT);
+            return -1;
+        }
+        int more = copy_attached(&subject, referrers, dry_run, error);
+        if (more < 0)
+            return -1;
+        lacking += more;
+        img_json_each (dry_run ? NULL : referrers, referrer) {
+            if (g_hash_table_add(visited, (gpointer)img_json_text(referrer, "digest")))
+                json_array_append(subjects, referrer);
+        }
     }
     return lacking;
 }
