@@ -4,6 +4,7 @@
 #include "core/version.h"
 #include "engine/buildlog.h"
 #include "engine/container.h"
+#include "engine/storage.h"
 #include "files/tar.h"
 #include "http/url.h"
 
@@ -21,11 +22,8 @@ const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const cha
     if (!info)
         return NULL;
     const char *version = img_text_or(img_json_text(info, "ServerVersion"), "0");
-    img_json_each (json_object_get(info, "DriverStatus"), pair) {
-        if (img_json_has(pair, "io.containerd.snapshotter.v1") &&
-            img_version_compare(version, BUILDKIT_ON_CONTAINERD) < 0)
-            return "classic";
-    }
+    if (img_storage_is_containerd(info) && img_version_compare(version, BUILDKIT_ON_CONTAINERD) < 0)
+        return "classic";
     return "buildkit";
 }
 

@@ -5,11 +5,11 @@
 #include "core/units.h"
 #include "engine/endpoint.h"
 #include "engine/images.h"
+#include "engine/storage.h"
 #include "registry/registry.h"
 #include "resolve/lockfile.h"
 #include "verify/attach.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define MIN_FREE_DISK ((gint64)5 << 30)
@@ -200,11 +200,7 @@ gboolean img_session_too_old(const ImgSession *session, const char *stamp)
 gint64 img_session_free_disk(ImgSession *session, ImgTask *task)
 {
     ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, NULL);
-    if (!engine || !img_json_flag(img_engine_about(engine), "local"))
-        return -1;
-    const char *root = img_json_text(img_engine_info(engine, task, NULL), "DockerRootDir");
-    struct statvfs disk;
-    return root && statvfs(root, &disk) == 0 ? (gint64)(disk.f_bavail * disk.f_frsize) : -1;
+    return engine ? img_storage_free(engine, task) : -1;
 }
 
 gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **error)
