@@ -2,93 +2,193 @@
 #include "core/text.h"
 #include "manage/manage.h"
 #include "pipeline/publish.h"
-#include "registry/registry.h"
+#include "verify/suite.h"
 
-/* The build whose digest is @digest, of @key if one is given. NULL with no error if there is none.
- */
-static const json_t *find_build(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                                const char *key, const char *digest, GError **error)
+enum { ATTEMPTS = 3 };
+
+/* The build that @promo names, with its marks confirmed; JSON's null if that is gone. */
+static json_t *find_promoted(const ImgSurvey *survey, const json_t *promo, GError **error)
 {
-    img_json_each (shelf->builds, build) {
-        if (key && !img_json_is(build, "key", key))
-            continue;
-        g_autofree char *own = img_shelf_digest(shelf, session->registry, task, build, error);
-        if (!own || img_text_is(own, digest))
-            return own ? build : NULL;
-    }
-    return NULL;
+    g_autofree char *digest = img_survey_tag(survey, img_json_text(promo, "tag"), error);
+    if (!digest)
+        return NULL;
+    g_autofree char *id =
+        *digest ? img_survey_identify(survey, digest, img_json_text(promo, "key"), error)
+                : g_strdup("");
+    if (!id)
+        return NULL;
+    ImgSurvey for_gpu = *survey;
+    for_gpu.checks = survey->gpu_checks;
+    if (*id && (!img_survey_build(survey, id, error) || !img_survey_build(&for_gpu, id, error)))
+        return NULL;
+    json_t *build = (json_t *)img_shelf_build(survey->shelf, id);
+    return build ? json_incref(build) : json_null();
 }
 
-static const json_t *find_previous(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                                   const char *current, char **digest, GError **error)
+static gboolean is_sound(const json_t *build)
 {
-    img_json_each (shelf->promos, promo) {
-        g_autofree char *promoted = img_shelf_digest(shelf, session->registry, task, promo, error);
-        if (!promoted)
-            return NULL;
-        const json_t *build =
-            img_text_is(promoted, current)
-                ? NULL
-                : find_build(session, task, shelf, img_json_text(promo, "key"), promoted, error);
-        if (*error)
-            return NULL;
-        if (json_object_get(build, "pass") && !json_object_get(build, "fail") &&
-            !img_json_flag(build, "held")) {
-            *digest = g_steal_pointer(&promoted);
-            return build;
-        }
+    return json_object_get(build, "pass") && !json_object_get(build, "fail") &&
+           !img_json_flag(build, "held");
+}
+
+static gboolean is_same(const json_t *build, const json_t *other)
+{
+    return img_json_is(build, "build", img_json_text(other, "build"));
+}
+
+typedef struct {
+    json_t *from; /* NULL if `latest` names no build of ours. */
+    json_t *to;
+    gboolean announced; /* Its promo is there. */
+} Step;
+
+static void step_clear(Step *step)
+{
+    json_decref(step->from);
+    json_decref(step->to);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
+
+/* A rollback that was killed has left its promo, and perhaps moved `latest`, but held nothing. It
+ * is finished, where another would go back to the very build that it was leaving. */
+static gboolean choose_step(const ImgSurvey *survey, Step *step, GError **error)
+{
+    g_autoptr(json_t) current = json_incref((json_t *)img_shelf_latest(survey->shelf));
+    g_autoptr(json_t) promos = json_copy(survey->shelf->promos);
+    gboolean after_rollback = FALSE;
+    img_json_each (promos, promo) {
+        g_autoptr(json_t) build = find_promoted(survey, promo, error);
+        if (!build)
+            return FALSE;
+        gboolean by_rollback = promo_index == 0 && !img_json_text(promo, "checks");
+        after_rollback |= by_rollback && is_same(build, current);
+        if (is_same(build, current) || !is_sound(build))
+            continue;
+        if (after_rollback && promo_index == 1)
+            *step = (Step){json_incref(build), json_incref(current), TRUE};
+        else
+            *step = (Step){json_incref(current), json_incref(build), by_rollback};
+        return TRUE;
     }
-    return img_fail_null(error, IMG_ERROR_FAILED, "%s has no earlier passed image to go back to",
-                         shelf->repository);
+    return img_fail(error, IMG_ERROR_FAILED, "%s has no earlier passed image to go back to",
+                    survey->shelf->repository);
 }
 
 /* Newer builds of its key are held too, or a candidate that awaits a GPU would undo the rollback.
  */
-static gboolean hold(ImgSession *session, ImgTask *task, const ImgShelf *shelf, const json_t *held,
-                     GError **error)
+static gboolean hold(const ImgSurvey *survey, const json_t *held, GError **error)
 {
-    img_json_each (shelf->builds, build) {
+    g_autoptr(json_t) builds = json_copy(survey->shelf->builds);
+    img_json_each (builds, build) {
         if (!img_json_is(build, "key", img_json_text(held, "key")) ||
             img_json_flag(build, "held") ||
             strcmp(img_json_text(build, "stamp"), img_json_text(held, "stamp")) < 0)
             continue;
-        g_autofree char *digest = img_shelf_digest(shelf, session->registry, task, build, error);
-        if (!digest || !img_publish_mark(session, task, shelf, digest, "hold",
-                                         img_json_text(build, "build"), NULL, error))
+        g_autofree char *digest = img_survey_tag(survey, img_json_text(build, "tag"), error);
+        if (!digest)
+            return FALSE;
+        if (*digest &&
+            !img_publish_mark(survey, digest, "hold", img_json_text(build, "build"), NULL, error))
             return FALSE;
     }
     return TRUE;
+}
+
+/* Meanwhile a run may have promoted the build again before it was held, or gc deleted the other. */
+static gboolean make_good(const ImgSurvey *survey, const Step *step, const char *digest,
+                          GError **error)
+{
+    const char *id = img_json_text(step->to, "build");
+    if (!img_survey_confirm(survey, error) || !img_survey_build(survey, id, error))
+        return FALSE;
+    if (!img_shelf_build(survey->shelf, id)) {
+        if (!img_publish_mark(survey, digest, "build", id, NULL, error))
+            return FALSE;
+        img_json_each (json_object_get(step->to, "pass"), hash) {
+            if (!img_publish_mark(survey, digest, "pass", id, json_string_value(hash), error))
+                return FALSE;
+        }
+    }
+    if (img_json_has(survey->shelf->tags, "latest") &&
+        !img_json_flag(img_shelf_latest(survey->shelf), "held"))
+        return TRUE;
+    return img_publish_move(survey, "latest", digest, error);
+}
+
+/* The hold comes last, so that `latest` never names a held build, wherever this is killed. */
+static gboolean take_step(const ImgSurvey *survey, const Step *step, const char *stamp,
+                          const char *digest, GError **error)
+{
+    const char *key = img_json_text(step->to, "key");
+    g_autofree char *run = g_strconcat(key, "-", stamp, NULL);
+    if (!step->announced && !img_publish_mark(survey, digest, "promo", run, NULL, error))
+        return FALSE;
+    if (!img_publish_move(survey, "latest", digest, error))
+        return FALSE;
+    if (img_json_is(step->from, "key", key) && !img_publish_move(survey, key, digest, error))
+        return FALSE;
+    if (step->from && !hold(survey, step->from, error))
+        return FALSE;
+    return make_good(survey, step, digest, error);
+}
+
+/* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. */
+static gboolean roll_back(const ImgSession *session, const ImgSurvey *survey, json_t *result,
+                          GError **error)
+{
+    const ImgShelf *shelf = survey->shelf;
+    g_auto(Step) step = {0};
+    if (!choose_step(survey, &step, error))
+        return FALSE;
+    const char *id = img_json_text(step.to, "build");
+    g_autofree char *digest = g_strdup(img_shelf_known_digest(shelf, "build", id));
+    const char *newest = img_shelf_newest_stamp(shelf);
+    g_autofree char *stamp =
+        g_strcmp0(newest, session->stamp) >= 0 ? img_stamp_after(newest) : g_strdup(session->stamp);
+    if (!take_step(survey, &step, stamp, digest, error))
+        return FALSE;
+    json_object_update_new(
+        result, json_pack("{ss ss ss? ss so}", "key", img_json_text(step.to, "key"), "build", id,
+                          "held", img_json_text(step.from, "build"), "digest", digest, "ref",
+                          json_sprintf("%s@%s", shelf->repository, digest)));
+    return TRUE;
+}
+
+/* NULL if the name is no longer one that the workspace can read. */
+static char *hash_checks(const ImgSession *session, const char *name, gboolean uses_gpu)
+{
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
+    if (!img_spec_accept(spec, NULL))
+        return NULL;
+    return img_suite_hash(session->workspace, spec, uses_gpu,
+                          img_text_is(session->gpu_policy, "off"), NULL);
 }
 
 gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
     g_autofree char *name = img_catalog_fold(img_command_argument(session, 0));
     g_autoptr(ImgShelf) shelf = img_session_shelf(session, task, name, error);
-    if (!shelf)
+    g_autofree char *checks = hash_checks(session, name, FALSE);
+    g_autofree char *gpu_checks = hash_checks(session, name, TRUE);
+    ImgSurvey survey = {session->registry, task, shelf, NULL, checks, gpu_checks};
+    if (!shelf || !img_survey_confirm(&survey, error))
         return FALSE;
     if (!img_json_has(shelf->tags, "latest"))
         return img_fail(error, IMG_ERROR_NOT_FOUND, "%s has never been promoted in %s", name,
                         shelf->repository);
-    g_autofree char *latest = img_shelf_tag(shelf, "latest", NULL, NULL), *digest = NULL;
-    g_autofree char *current =
-        img_registry_digest(session->registry, task, shelf->repository, latest, error);
-    const json_t *previous =
-        current ? find_previous(session, task, shelf, current, &digest, error) : NULL;
-    const json_t *held = previous ? find_build(session, task, shelf, NULL, current, error) : NULL;
-    if (*error)
-        return FALSE;
-    const char *key = img_json_text(previous, "key");
-    g_autofree char *key_tag = img_shelf_tag(shelf, key, NULL, NULL);
-    /* The hold comes first: from then on no run promotes that build again. */
-    if ((held && !hold(session, task, shelf, held, error)) ||
-        !img_publish_claim_latest(session, task, shelf, key, NULL, digest, error) ||
-        (img_json_is(held, "key", key) &&
-         !img_registry_tag(session->registry, task, shelf->repository, digest, key_tag, TRUE,
-                           error)))
-        return FALSE;
-    json_object_update_new(result, json_pack("{ss ss ss ss? ss so}", "name", name, "key", key,
-                                             "build", img_json_text(previous, "build"), "held",
-                                             img_json_text(held, "build"), "digest", digest, "ref",
-                                             json_sprintf("%s@%s", shelf->repository, digest)));
-    return TRUE;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        g_autoptr(GError) cause = NULL;
+        if (roll_back(session, &survey, result, &cause)) {
+            img_json_set(result, "name", name);
+            return TRUE;
+        }
+        if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
+            return img_pass_on(error, cause);
+        img_task_say(task, "note", "the build to go back to has just been deleted; choosing again");
+        if (!img_survey_refresh(&survey, error))
+            return FALSE;
+    }
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "the earlier builds in %s are being deleted; try again when gc has ended",
+                    shelf->repository);
 }

@@ -3,6 +3,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "manage/manage.h"
+#include "pipeline/survey.h"
 #include "registry/ref.h"
 #include "sync/filter.h"
 #include "sync/layout.h"
@@ -75,13 +76,27 @@ static gboolean add_pair(Setup *setup, ImgStore *from, const End *target, const 
     return to != NULL;
 }
 
+/* The list may be older than a first promotion. */
+static gboolean look_for_latest(const Setup *setup, ImgShelf *shelf, GError **error)
+{
+    if (img_json_has(shelf->tags, "latest"))
+        return TRUE;
+    g_autofree char *tag = img_shelf_tag(shelf, "latest", NULL, NULL);
+    ImgSurvey survey = {setup->session->registry, setup->task, .shelf = shelf};
+    g_autofree char *digest = img_survey_tag(&survey, tag, error);
+    return digest != NULL;
+}
+
 /* What is promoted is `latest` and each <key>. They keep their names, and so their place in a
  * shared repository. */
 static gboolean add_catalog(Setup *setup, const End *target, json_t *job, GError **error)
 {
+    json_t *shared = NULL;
     img_json_each_member (setup->session->workspace->catalog->entries, name, entry) {
         g_autoptr(ImgShelf) shelf = img_session_shelf(setup->session, setup->task, name, error);
-        g_autoptr(json_t) taken = shelf ? img_filter_tags(shelf->tags, job, error) : NULL;
+        if (!shelf || !look_for_latest(setup, shelf, error))
+            return FALSE;
+        g_autoptr(json_t) taken = img_filter_tags(shelf->tags, job, error);
         if (!taken)
             return FALSE;
         g_autoptr(json_t) tags = json_object();
@@ -94,6 +109,13 @@ static gboolean add_catalog(Setup *setup, const End *target, json_t *job, GError
         if (!img_json_has(shelf->tags, "latest"))
             img_task_say(setup->task, "note",
                          "%s has no `latest` to copy: it has not been promoted", name);
+        /* A shared repository is one pair, so that it is listed once. */
+        if (shared) {
+            json_object_update(shared, tags);
+            continue;
+        }
+        if (*shelf->prefix && json_object_size(tags) > 0)
+            shared = tags;
         if (json_object_size(tags) > 0 &&
             !add_pair(setup, img_store_in_registry(setup->session->registry, shelf->repository),
                       target, *shelf->prefix ? "" : name, job, g_steal_pointer(&tags), error))

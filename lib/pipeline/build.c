@@ -11,7 +11,7 @@
 #include "registry/registry.h"
 #include "spec/inputs.h"
 
-enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
+enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6, RETEST_LIMIT = 10 };
 
 typedef struct {
     ImgSession *session;
@@ -59,8 +59,8 @@ static void set_published(const Job *job, const char *build, const char *digest)
 
 static gboolean mark(const Job *job, const char *word, GError **error)
 {
-    return img_publish_mark(job->session, job->task, job->plan->shelf,
-                            img_json_text(job->result, "digest"), word,
+    ImgSurvey survey = img_plan_survey(job->session, job->task, job->plan);
+    return img_publish_mark(&survey, img_json_text(job->result, "digest"), word,
                             img_json_text(job->result, "build"), job->plan->checks, error);
 }
 
@@ -114,7 +114,7 @@ static gboolean build_image(const Job *job, GError **error)
     const ImgPlan *plan = job->plan;
     if (asked(job, "no_build"))
         return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", plan->reason);
-    g_autofree char *build = g_strconcat(plan->recipe->key, "-", job->session->stamp, NULL);
+    g_autofree char *build = g_strconcat(plan->recipe->key, "-", plan->stamp, NULL);
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, "stage", "build (%s)", plan->reason);
     g_autoptr(json_t) image =
@@ -140,6 +140,7 @@ static gboolean build_image(const Job *job, GError **error)
         img_publish_push(job->session, job->task, image, plan->shelf->repository, tag, error);
     if (!digest)
         return FALSE;
+    img_shelf_learn(plan->shelf, tag + strlen(plan->shelf->prefix), digest);
     set_published(job, build, digest);
     img_produce_publish_parts(job->session, job->task, plan);
     add_seconds(job, "push", start);
@@ -167,11 +168,8 @@ static gboolean was_checked(const Job *job)
 static gboolean use_published(const Job *job, GError **error)
 {
     const ImgPlan *plan = job->plan;
-    g_autofree char *digest =
-        img_shelf_digest(plan->shelf, job->session->registry, job->task, plan->build, error);
-    if (!digest)
-        return FALSE;
-    set_published(job, img_json_text(plan->build, "build"), digest);
+    const char *build = img_json_text(plan->build, "build");
+    set_published(job, build, img_shelf_known_digest(plan->shelf, "build", build));
     gboolean gpu_off = img_text_is(job->session->gpu_policy, "off");
     if (img_text_is(plan->action, "none")) {
         if (!img_json_flag(plan->build, "held"))
@@ -192,9 +190,86 @@ static gboolean use_published(const Job *job, GError **error)
     return test_published(job, error);
 }
 
-static gboolean carry_out(const Job *job, GError **error)
+/* Puts an earlier build through the present checks, apart from the job's own result. */
+static gboolean retest(const Job *job, const char *build, GError **error)
+{
+    ImgPlan plan = *job->plan; /* What is found in it says nothing of the present key. */
+    plan.checks = g_strdup(plan.checks);
+    g_autoptr(json_t) result = json_object();
+    Job own = {job->session, job->task, &plan, .result = result};
+    set_published(&own, build, img_shelf_known_digest(plan.shelf, "build", build));
+    img_task_say(job->task, "note", "latest fails its checks; trying the earlier build %s", build);
+    g_autoptr(GError) cause = NULL;
+    test_published(&own, &cause);
+    g_free(plan.checks);
+    return !cause || img_json_is(result, "verdict", "failed") || img_pass_on(error, cause);
+}
+
+/* Tests earlier builds, newest first, until `latest` has one to go back to. */
+static gboolean find_refuge(const Job *job, GError **error)
+{
+    ImgPlan *plan = job->plan;
+    if (!img_publish_look(job->session, job->task, plan, error))
+        return FALSE;
+    ImgRun run = img_publish_run(plan, TRUE);
+    ImgSurvey survey = img_plan_survey(job->session, job->task, plan);
+    for (int tried = 0; tried < RETEST_LIMIT; tried++) {
+        g_autofree char *build =
+            g_strdup(img_json_text(img_promotion_to_retest(plan->shelf, &run), "build"));
+        if (!build)
+            break;
+        if (!img_survey_build(&survey, build, error))
+            return FALSE;
+        if (img_json_is(img_promotion_to_retest(plan->shelf, &run), "build", build) &&
+            !retest(job, build, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void warn(const Job *job, char *warning)
+{
+    img_task_say(job->task, "note", "warning: %s", warning);
+    img_json_add(img_json_ensure(job->result, "warnings", json_array), warning);
+    g_free(warning);
+}
+
+/* A revert takes effect even if the refresh of its image fails. */
+static void settle_after_failure(const Job *job, gboolean with_latest)
+{
+    g_autoptr(GError) cause = NULL;
+    if (with_latest && !find_refuge(job, &cause))
+        warn(job, g_strconcat("earlier builds could not be tested: ", cause->message, NULL));
+    g_clear_error(&cause);
+    if (!img_publish_promote(job->session, job->task, job->plan, with_latest, job->result, &cause))
+        warn(job, g_strconcat("its tags could not be put right: ", cause->message, NULL));
+}
+
+/* Says so if consumers do not get what the catalog describes. */
+static void tell_state(const Job *job)
 {
     const ImgPlan *plan = job->plan;
+    ImgRun run = img_publish_run(plan, TRUE);
+    const json_t *latest = img_shelf_latest(plan->shelf);
+    const char *name = img_text_or(img_json_text(latest, "build"), "another image");
+    const json_t *held = img_promotion_held(plan->shelf, run.key);
+    json_object_del(job->result, "held");
+    if (held) {
+        img_json_set(job->result, "held", img_json_text(held, "build"));
+        warn(job, g_strdup_printf("a rollback holds the build %s; latest names %s",
+                                  img_json_text(held, "build"), name));
+    }
+    const json_t *newest = img_shelf_newest(plan->shelf, run.key);
+    if (img_promotion_has_failed(latest, &run))
+        warn(job, g_strdup_printf("latest still names the build %s, which fails its checks", name));
+    else if (latest && img_promotion_has_failed(newest, &run))
+        warn(job, g_strdup_printf("the build %s fails its checks; latest names the earlier %s",
+                                  img_json_text(newest, "build"), name));
+}
+
+static gboolean carry_out(const Job *job, GError **error)
+{
+    ImgPlan *plan = job->plan;
     if (!img_task_check(job->task, error))
         return FALSE;
     if (!img_text_is(plan->action, "none")) {
@@ -206,9 +281,8 @@ static gboolean carry_out(const Job *job, GError **error)
         !asked(job, "no_promote") && !img_json_text(job->session->request, "rev");
     if (!(img_text_is(plan->action, "build") ? build_image(job, error)
                                              : use_published(job, error))) {
-        /* A revert takes effect even if the refresh of its image fails. */
         if (plan->shelf && img_error_status(*error) == IMG_STATUS_FAILED)
-            img_publish_promote(job->session, job->task, plan, with_latest, job->result, NULL);
+            settle_after_failure(job, with_latest);
         return FALSE;
     }
     if (plan->shelf && img_json_is(job->result, "verdict", "passed-without-gpu") &&
@@ -229,6 +303,8 @@ static void run_job(gsize index, void *data)
         img_json_set_error(job.result, cause);
         img_task_say(task, "output", "%s", cause->message);
     }
+    if (job.plan->shelf && img_task_check(task, NULL))
+        tell_state(&job);
     const json_t *promo = job.plan->shelf ? json_array_get(job.plan->shelf->promos, 0) : NULL;
     g_autofree char *promoted =
         promo ? img_clock_iso(img_stamp_time(img_json_text(promo, "stamp"))) : NULL;
@@ -278,9 +354,9 @@ gboolean img_command_build(ImgSession *session, ImgTask *task, json_t *result, G
     if (!names)
         return FALSE;
     warn_of_empty_submodules(session->workspace, task);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock,
-                      img_json_flag(session->request, "push") ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) plans = img_plan_many(
+        session, task, names, session->lock,
+        img_json_flag(session->request, "push") ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE);
     g_autoptr(json_t) shared = img_produce_find_shared(plans);
     g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(Job));
     g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(Job));

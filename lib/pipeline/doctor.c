@@ -79,7 +79,8 @@ static void examine_registry(ImgSession *session, ImgTask *task, json_t *items)
         add_item(items, "registry", "warned", g_strdup(cause->message));
         return;
     }
-    if (img_shelf_refresh(shelf, session->registry, task, &cause))
+    g_autoptr(json_t) tags = img_registry_tags(session->registry, task, shelf->repository, &cause);
+    if (tags)
         add_item(items, "registry", "passed",
                  g_strconcat(shelf->repository, " can be listed", NULL));
     else

@@ -3,13 +3,14 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "pipeline/promotion.h"
 #include "registry/registry.h"
 #include "spec/compat.h"
 #include "spec/inputs.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 
-enum { THREADS = 64 };
+enum { THREADS = 64, TOLERATED_SKEW_S = 120 };
 
 typedef struct {
     ImgSession *session;
@@ -133,20 +134,66 @@ char *img_plan_explain_change(const json_t *before, const json_t *after)
     return img_json_join(sorted, ", ");
 }
 
+static json_t *read_image(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                          const json_t *build)
+{
+    const char *repository = plan->shelf->repository;
+    g_autofree char *digest =
+        img_registry_digest(session->registry, task, repository, img_json_text(build, "tag"), NULL);
+    if (!digest)
+        return NULL;
+    return img_registry_image(session->registry, task, repository, digest, plan->spec->platform,
+                              NULL);
+}
+
+gint64 img_plan_built_at(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                         const json_t *build)
+{
+    const char *stamp = img_json_text(build, "stamp");
+    if (img_session_max_age(session) < 0 || !img_stamp_is_past(stamp, img_clock_now()))
+        return img_stamp_time(stamp);
+    g_autoptr(json_t) image = read_image(session, task, plan, build);
+    gint64 created =
+        img_clock_parse(img_json_text(image, "labels", "org.opencontainers.image.created"));
+    return created ? created : img_stamp_time(stamp);
+}
+
+ImgSurvey img_plan_survey(const ImgSession *session, ImgTask *task, const ImgPlan *plan)
+{
+    return (ImgSurvey){session->registry, task,         plan->shelf,
+                       plan->recipe->key, plan->checks, plan->gpu_checks};
+}
+
+void img_plan_outrank_future(const ImgSession *session, ImgPlan *plan)
+{
+    const char *newest = img_shelf_newest_stamp(plan->shelf);
+    gint64 now = img_clock_now();
+    if (!img_stamp_is_past(newest, now) || strcmp(newest, plan->stamp) <= 0)
+        return;
+    g_free(plan->stamp);
+    plan->stamp = img_stamp_after(newest);
+    if (!json_object_get(session->request, "stale")) {
+        g_free(plan->rank);
+        plan->rank = g_strdup(plan->stamp);
+    }
+    gint64 ahead = (img_stamp_time(newest) - now) / G_USEC_PER_SEC;
+    g_autofree char *span = img_units_duration(ahead);
+    if (ahead > TOLERATED_SKEW_S)
+        img_spec_add_problem(
+            plan->spec, "warning", "future-stamp",
+            "the stamp %s in its tags is %s in the future: this machine's clock is "
+            "wrong, or that of one that published it was",
+            newest, span);
+}
+
 /* Compares with the inputs that the newest build recorded in a label. */
 static char *explain_new_key(const Planner *planner)
 {
     const ImgPlan *plan = planner->plan;
-    ImgRegistry *registry = planner->session->registry;
     const json_t *previous = json_array_get(plan->shelf->builds, 0);
     if (!previous)
         return g_strdup("new");
-    g_autofree char *digest =
-        img_shelf_digest(plan->shelf, registry, planner->task, previous, NULL);
-    g_autoptr(json_t) image =
-        digest ? img_registry_image(registry, planner->task, plan->shelf->repository, digest,
-                                    plan->spec->platform, NULL)
-               : NULL;
+    g_autoptr(json_t) image = read_image(planner->session, planner->task, plan, previous);
     g_autoptr(json_t) inputs =
         json_loads(img_text_or(img_json_text(image, "labels", "imgctl.inputs"), ""), 0, NULL);
     g_autofree char *change = inputs ? img_plan_explain_change(inputs, plan->recipe->inputs) : NULL;
@@ -167,7 +214,8 @@ void img_plan_need_gpu(ImgPlan *plan)
     plan->checks = g_strdup(plan->gpu_checks);
 }
 
-void img_plan_recall_need(ImgPlan *plan)
+/* An earlier run may have found that it needs a GPU. */
+static void recall_need(ImgPlan *plan)
 {
     img_json_each (plan->shelf->builds, build) {
         if (img_json_is(build, "key", plan->recipe->key) &&
@@ -191,30 +239,71 @@ static gboolean hash_checks(const ImgSession *session, ImgPlan *plan, GError **e
     return plan->checks != NULL;
 }
 
+static gboolean is_promoted(const ImgPlan *plan, const json_t *build)
+{
+    if (img_shelf_known_digest(plan->shelf, "latest", NULL))
+        return img_shelf_latest(plan->shelf) == build;
+    return img_json_is(json_array_get(plan->shelf->promos, 0), "key", plan->recipe->key);
+}
+
+/* The list alone serves a question whose answer is that nothing has changed. */
+static gboolean seems_idle(const ImgPlan *plan)
+{
+    const json_t *passed = img_shelf_passed(plan->shelf, plan->recipe->key, plan->checks);
+    return passed && passed == img_shelf_newest(plan->shelf, plan->recipe->key) &&
+           is_promoted(plan, passed);
+}
+
+gboolean img_plan_confirm(const ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error)
+{
+    gboolean needed_gpu = FALSE;
+    do {
+        needed_gpu = plan->needs_gpu;
+        ImgSurvey survey = img_plan_survey(session, task, plan);
+        if (!img_survey_confirm(&survey, error))
+            return FALSE;
+        recall_need(plan);
+    } while (plan->needs_gpu != needed_gpu);
+    return TRUE;
+}
+
+static gboolean confirm_shelf(const Planner *planner, ImgPlanDepth depth, GError **error)
+{
+    ImgPlan *plan = planner->plan;
+    recall_need(plan);
+    if ((depth == IMG_PLAN_CONFIRMED || !seems_idle(plan)) &&
+        !img_plan_confirm(planner->session, planner->task, plan, error))
+        return FALSE;
+    img_plan_outrank_future(planner->session, plan);
+    plan->follows = g_strdup(img_json_text(img_shelf_latest(plan->shelf), "build"));
+    return TRUE;
+}
+
 static void choose_action(const Planner *planner)
 {
     ImgPlan *plan = planner->plan;
-    img_plan_recall_need(plan);
     const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
     const json_t *usable = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
+    gint64 made = usable ? img_plan_built_at(planner->session, planner->task, plan, usable) : 0;
     if (!newest) {
         decide(plan, "build", NULL, explain_new_key(planner));
-    } else if (img_json_flag(planner->session->request, "rebuild") || plan->refresh) {
+    } else if (plan->refresh) {
         decide(plan, "build", NULL, g_strdup("rebuild asked for"));
     } else if (img_json_flag(newest, "held")) {
         decide(plan, "none", newest, g_strdup("held by a rollback; --rebuild makes a new build"));
     } else if (!usable) {
         decide(plan, "build", NULL, g_strdup("its last build failed a check"));
-    } else if (img_session_too_old(planner->session, img_json_text(usable, "stamp"))) {
-        g_autofree char *age = img_units_duration(
-            (planner->session->started - img_stamp_time(img_json_text(usable, "stamp"))) /
-            G_USEC_PER_SEC);
-        decide(plan, "build", NULL, g_strconcat("too old: built ", age, " ago", NULL));
+        plan->refresh = TRUE; /* The cache would give the same layers again. */
+    } else if (img_session_too_old(planner->session, made)) {
+        gint64 seconds = (planner->session->started - made) / G_USEC_PER_SEC;
+        g_autofree char *age = img_units_duration(ABS(seconds));
+        decide(plan, "build", NULL,
+               seconds < 0 ? g_strconcat("of unknown age: dated ", age, " ahead", NULL)
+                           : g_strconcat("too old: built ", age, " ago", NULL));
         plan->refresh = TRUE;
     } else if (img_json_has(json_object_get(usable, "pass"), plan->checks)) {
         plan->unpromoted =
-            !img_json_is(json_array_get(plan->shelf->promos, 0), "key", plan->recipe->key) &&
-            !img_json_text(planner->session->request, "rev");
+            !is_promoted(plan, usable) && !img_json_text(planner->session->request, "rev");
         decide(plan, "none", usable,
                g_strdup(plan->unpromoted ? "up to date, but latest names another build"
                                          : "up to date"));
@@ -231,9 +320,9 @@ static gboolean work_out(Planner *planner, const json_t *lock, ImgPlanDepth dept
 {
     ImgSession *session = planner->session;
     ImgPlan *plan = planner->plan;
-    if (!img_spec_accept(plan->spec, error))
+    if (!img_task_check(planner->task, error) || !img_spec_accept(plan->spec, error))
         return FALSE;
-    if (depth == IMG_PLAN_ACTION) {
+    if (depth >= IMG_PLAN_ACTION) {
         plan->shelf = img_session_shelf(session, planner->task, plan->spec->name, error);
         if (!plan->shelf)
             return FALSE;
@@ -246,7 +335,10 @@ static gboolean work_out(Planner *planner, const json_t *lock, ImgPlanDepth dept
                                   json_object_get(plan->record, "base"), pin_other, planner, error);
     if (!plan->recipe || !hash_checks(session, plan, error))
         return FALSE;
-    plan->refresh = img_json_flag(session->request, "no_cache");
+    plan->refresh =
+        img_json_flag(session->request, "no_cache") || img_json_flag(session->request, "rebuild");
+    if (plan->shelf && !confirm_shelf(planner, depth, error))
+        return FALSE;
     if (plan->shelf)
         choose_action(planner);
     else
@@ -259,6 +351,8 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
 {
     ImgPlan *plan = g_new0(ImgPlan, 1);
     plan->spec = img_spec_new(session->workspace, name);
+    plan->stamp = g_strdup(session->stamp);
+    plan->rank = g_strdup(session->rank);
     if (!work_out(&(Planner){session, task, plan, NULL}, lock, depth, &plan->error))
         decide(plan, "refuse", NULL, g_strdup(plan->error->message));
     return plan;
@@ -277,6 +371,9 @@ void img_plan_free(ImgPlan *plan)
     g_free(plan->checks);
     g_free(plan->gpu_checks);
     g_free(plan->reason);
+    g_free(plan->stamp);
+    g_free(plan->rank);
+    g_free(plan->follows);
     g_free(plan);
 }
 
@@ -302,7 +399,7 @@ GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names
     GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)img_plan_free);
     g_ptr_array_set_size(plans, (gint)json_array_size(names));
     g_autoptr(ImgShelf) any =
-        depth == IMG_PLAN_ACTION ? img_shelf_new(session->workspace, "any", NULL) : NULL;
+        depth >= IMG_PLAN_ACTION ? img_shelf_new(session->workspace, "any", NULL) : NULL;
     guint threads = any ? img_registry_connections(session->registry, any->repository) : THREADS;
     img_parallel(plans->len, threads, plan_one, &(Batch){session, task, names, lock, depth, plans});
     return plans;
@@ -321,6 +418,10 @@ json_t *img_plan_describe(const ImgPlan *plan)
                                         json_object_get(base, "digest"), "locked", plan->locked)
                             : json_null());
     img_json_set(result, "checks_hash", plan->checks);
+    const json_t *held =
+        plan->error || !plan->shelf ? NULL : img_promotion_held(plan->shelf, plan->recipe->key);
+    if (held)
+        img_json_set(result, "held", img_json_text(held, "build"));
     if (plan->error)
         img_json_set_error(result, plan->error);
     return result;
@@ -331,7 +432,7 @@ json_t *img_plan_labels(const ImgSession *session, const ImgPlan *plan, const ch
     g_autofree char *inputs = img_json_dump(plan->recipe->inputs);
     g_autofree char *created = build ? img_clock_iso(session->started) : NULL;
     /* The revision is written even when it is unknown, or a base's own would show through. */
-    return json_pack(
+    json_t *labels = json_pack(
         "{ss ss ss ss ss ss* ss ss ss* ss ss ss}", "imgctl.format", "1", "imgctl.name",
         plan->spec->name, "imgctl.key", plan->recipe->key, "imgctl.checks", plan->checks,
         "imgctl.inputs", inputs, "imgctl.build", build, "org.opencontainers.image.title",
@@ -340,4 +441,7 @@ json_t *img_plan_labels(const ImgSession *session, const ImgPlan *plan, const ch
         img_text_or(session->workspace->commit, ""), "org.opencontainers.image.base.name",
         img_json_text(plan->record, "base", "ref"), "org.opencontainers.image.base.digest",
         img_json_text(plan->record, "base", "digest"));
+    if (plan->shelf)
+        img_json_set(labels, "imgctl.follows", img_text_or(plan->follows, ""));
+    return labels;
 }

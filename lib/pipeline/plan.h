@@ -2,12 +2,14 @@
 #pragma once
 
 #include "pipeline/session.h"
+#include "pipeline/survey.h"
 #include "recipe/recipe.h"
 
 typedef enum {
-    IMG_PLAN_BASE,   /* As far as the base's pin. */
-    IMG_PLAN_RECIPE, /* And the recipe, with its key. The action is "build". */
-    IMG_PLAN_ACTION, /* And a look at what is published. */
+    IMG_PLAN_BASE,      /* As far as the base's pin. */
+    IMG_PLAN_RECIPE,    /* And the recipe, with its key. The action is "build". */
+    IMG_PLAN_ACTION,    /* And a look at what is published, as far as a list of tags tells. */
+    IMG_PLAN_CONFIRMED, /* The same, confirmed tag by tag, for acting on it. */
 } ImgPlanDepth;
 
 typedef struct {
@@ -21,6 +23,8 @@ typedef struct {
     ImgShelf *shelf;    /* NULL if the registry was not asked. */
     const char *action; /* build, test, none or refuse */
     char *reason;
+    char *stamp, *rank;  /* The session's, or later than all that the shelf had from the future. */
+    char *follows;       /* The build that `latest` named then, or NULL. */
     json_t *build;       /* For test and none: the build in question. */
     gboolean refresh;    /* Build without the engine's cache. */
     gboolean unpromoted; /* There is nothing to build or test, but `latest` has to move. */
@@ -36,14 +40,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 /* Makes it the plan of an image that needs a GPU, as its checks have shown it to be. */
 void img_plan_need_gpu(ImgPlan *plan);
 
-/* Does that if the shelf shows that an earlier run did. */
-void img_plan_recall_need(ImgPlan *plan);
+/* Confirms its shelf, and does the above if that shows that an earlier run did. */
+gboolean img_plan_confirm(const ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error);
+
+/* For asking the registry about its shelf. It borrows from all three. */
+ImgSurvey img_plan_survey(const ImgSession *session, ImgTask *task, const ImgPlan *plan);
+
+/* No run that has written to the shelf can have begun after this moment. So if a stamp there says
+ * otherwise, a clock is wrong, and the plan's own stamp is put after it. */
+void img_plan_outrank_future(const ImgSession *session, ImgPlan *plan);
+
+/* When @build was made, by the clock of the machine that made it. */
+gint64 img_plan_built_at(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                         const json_t *build);
 
 /* A plan for each of @names, in order, made side by side. */
 GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names,
                          const json_t *lock, ImgPlanDepth depth);
 
-/* {name, key, action, reason, base, problems, status}, and its error if it is refused. */
+/* {name, key, action, reason, base, problems, status}, "held" after a rollback, and its error if it
+ * is refused. */
 json_t *img_plan_describe(const ImgPlan *plan);
 
 /* The OCI labels and our own for an image made from @plan. @build may be NULL. */

@@ -1,5 +1,6 @@
 #include "pipeline/produce.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/build.h"
@@ -126,7 +127,20 @@ static const char *part_stamp(const json_t *image)
 static gboolean is_fresh(const Work *work, const char *stamp)
 {
     return stamp && !img_json_flag(work->session->request, "no_cache") &&
-           !img_session_too_old(work->session, stamp);
+           !img_json_flag(work->session->request, "rebuild") &&
+           !img_session_too_old(work->session, img_stamp_time(stamp));
+}
+
+/* The newest, but one from a clock that was ahead only if there is no other. */
+static const json_t *find_stored_part(const ImgShelf *shelf, const ImgPart *part)
+{
+    gint64 now = img_clock_now();
+    img_json_each (shelf->builds, build) {
+        if (img_json_is(build, "key", part->key) &&
+            !img_stamp_is_past(img_json_text(build, "stamp"), now))
+            return build;
+    }
+    return img_shelf_newest(shelf, part->key);
 }
 
 /* In the registry a part is filed like an image: under its key, as build-<key>-<stamp>. */
@@ -134,7 +148,7 @@ static json_t *pull_part(const Work *work, ImgTask *task, const char *name)
 {
     g_autoptr(ImgShelf) shelf =
         work->plan->shelf ? img_session_shelf(work->session, task, IMG_PARTS_SHELF, NULL) : NULL;
-    const json_t *stored = shelf ? img_shelf_newest(shelf, work->part->key) : NULL;
+    const json_t *stored = shelf ? find_stored_part(shelf, work->part) : NULL;
     if (!stored || !is_fresh(work, img_json_text(stored, "stamp")))
         return NULL;
     g_autofree char *source = img_ref_format(shelf->repository, img_json_text(stored, "tag"));
@@ -302,8 +316,9 @@ static json_t *push_part(ImgTask *task, void *data, GError **error)
         image ? img_session_shelf(work->session, task, IMG_PARTS_SHELF, error) : NULL;
     if (!shelf)
         return NULL;
-    const char *stored = img_json_text(img_shelf_newest(shelf, work->part->key), "stamp");
-    if (g_strcmp0(stored, part_stamp(image)) >= 0)
+    const char *stored = img_json_text(find_stored_part(shelf, work->part), "stamp");
+    if (img_text_is(stored, part_stamp(image)) ||
+        (g_strcmp0(stored, part_stamp(image)) > 0 && !img_stamp_is_past(stored, img_clock_now())))
         return json_true();
     g_autofree char *tag = img_shelf_tag(shelf, "build", work->part->key, part_stamp(image));
     g_autofree char *digest =

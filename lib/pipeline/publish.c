@@ -46,116 +46,161 @@ char *img_publish_push(ImgSession *session, ImgTask *task, const json_t *image,
                : NULL;
 }
 
-gboolean img_publish_mark(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                          const char *digest, const char *word, const char *build, const char *hash,
+static gboolean write_tag(const ImgSurvey *survey, const char *tag, const char *digest,
+                          gboolean movable, GError **error)
+{
+    ImgShelf *shelf = survey->shelf;
+    if (!img_registry_tag(survey->registry, survey->task, shelf->repository, digest, tag, movable,
+                          error))
+        return FALSE;
+    img_shelf_learn(shelf, tag + strlen(shelf->prefix), digest);
+    return TRUE;
+}
+
+gboolean img_publish_mark(const ImgSurvey *survey, const char *digest, const char *word,
+                          const char *build, const char *hash, GError **error)
+{
+    g_autofree char *tag = img_shelf_tag(survey->shelf, word, build, hash);
+    return write_tag(survey, tag, digest, FALSE, error);
+}
+
+gboolean img_publish_move(const ImgSurvey *survey, const char *word, const char *digest,
                           GError **error)
 {
-    g_autofree char *tag = img_shelf_tag(shelf, word, build, hash);
-    return img_registry_tag(session->registry, task, shelf->repository, digest, tag, FALSE, error);
+    g_autofree char *tag = img_shelf_tag(survey->shelf, word, NULL, NULL);
+    img_task_say(survey->task, "step", "tag %s", tag);
+    return write_tag(survey, tag, digest, TRUE, error);
 }
 
-static gboolean move(ImgSession *session, ImgTask *task, const ImgShelf *shelf, const char *word,
-                     const char *digest, GError **error)
+ImgRun img_publish_run(const ImgPlan *plan, gboolean with_latest)
 {
-    g_autofree char *tag = img_shelf_tag(shelf, word, NULL, NULL);
-    img_task_say(task, "step", "tag %s", tag);
-    return img_registry_tag(session->registry, task, shelf->repository, digest, tag, TRUE, error);
+    return (ImgRun){plan->recipe->key, plan->checks, plan->gpu_checks,
+                    plan->stamp,       plan->rank,   .with_latest = with_latest};
 }
 
-gboolean img_publish_claim_latest(ImgSession *session, ImgTask *task, const ImgShelf *shelf,
-                                  const char *key, const char *checks, const char *digest,
-                                  GError **error)
+gboolean img_publish_look(ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error)
 {
-    g_autofree char *run = g_strconcat(key, "-", session->stamp, NULL);
-    return img_publish_mark(session, task, shelf, digest, "promo", run, checks, error) &&
-           move(session, task, shelf, "latest", digest, error);
+    ImgSurvey survey = img_plan_survey(session, task, plan);
+    if (!img_survey_refresh(&survey, error))
+        return FALSE;
+    /* While `latest` stands where it did, a promo that is new to us was only missing from a list.
+     */
+    if (img_json_is(img_shelf_latest(plan->shelf), "build", plan->follows))
+        img_plan_outrank_future(session, plan);
+    return TRUE;
 }
 
-typedef enum { BROKEN, WRONG, RIGHT } Standing;
+/* The digests to write; each is NULL if that tag is right. */
+typedef struct {
+    char *key, *latest, *promo;
+    char *promoted_key;
+    gboolean undecided; /* What was chosen has turned out to be gone or marked. */
+} Moves;
 
-static Standing look_at(ImgSession *session, ImgTask *task, const ImgShelf *shelf, const char *word,
-                        const char *digest, GError **error)
+static void moves_clear(Moves *moves)
 {
-    if (!img_json_has(shelf->tags, word))
-        return WRONG;
-    g_autofree char *tag = img_shelf_tag(shelf, word, NULL, NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *current =
-        img_registry_digest(session->registry, task, shelf->repository, tag, &cause);
-    if (current || img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return img_text_is(current, digest) ? RIGHT : WRONG;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return BROKEN;
+    g_free(moves->key);
+    g_free(moves->latest);
+    g_free(moves->promo);
+    g_free(moves->promoted_key);
+    *moves = (Moves){0};
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Moves, moves_clear)
+
+/* The digest of @chosen, a build or a promo, if the tag @word should move there; else "". */
+static char *find_move(const ImgSurvey *survey, const json_t *chosen, const char *word,
+                       Moves *moves, GError **error)
+{
+    if (!chosen)
+        return g_strdup("");
+    ImgShelf *shelf = survey->shelf;
+    const char *own = img_json_text(chosen, "tag") + strlen(shelf->prefix);
+    if (img_text_is(img_shelf_known_digest(shelf, own, NULL),
+                    img_shelf_known_digest(shelf, word, NULL)))
+        return g_strdup("");
+    gboolean is_build = g_str_has_prefix(own, "build-");
+    const char *id = img_json_text(chosen, "build");
+    if (is_build && !img_survey_build(survey, id, error))
+        return NULL;
+    char *digest = is_build ? g_strdup(img_text_or(img_shelf_known_digest(shelf, own, NULL), ""))
+                            : img_survey_tag(survey, img_json_text(chosen, "tag"), error);
+    if (!digest)
+        return NULL;
+    moves->undecided |= !*digest || (is_build && !json_equal(chosen, img_shelf_build(shelf, id)));
+    if (img_text_is(digest, img_shelf_known_digest(shelf, word, NULL)))
+        *digest = '\0';
+    return digest;
 }
 
-/* `latest` belongs to the run that started last. If that is another, with another key, this run
- * only repairs what its own write may have displaced. */
-static Standing settle_latest(ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                              const char *ours, gboolean wrote, GError **error)
+static gboolean find_moves(const ImgSurvey *survey, const ImgPromotion *decision, Moves *moves,
+                           GError **error)
 {
-    const ImgShelf *shelf = plan->shelf;
+    g_autoptr(json_t) for_key = json_incref((json_t *)decision->for_key);
+    g_autoptr(json_t) for_latest = json_incref((json_t *)decision->for_latest);
+    g_autofree char *key = find_move(survey, for_key, survey->key, moves, error);
+    g_autofree char *latest = key ? find_move(survey, for_latest, "latest", moves, error) : NULL;
+    if (!latest)
+        return FALSE;
+    moves->key = g_strdup(img_text_or(key, NULL));
+    moves->latest = g_strdup(img_text_or(latest, NULL));
+    if (!for_latest || !decision->claims)
+        return TRUE;
+    /* A run that was killed may have moved `latest` without leaving word. */
+    const ImgShelf *shelf = survey->shelf;
     const json_t *claim = json_array_get(shelf->promos, 0);
-    gboolean later = g_strcmp0(img_json_text(claim, "stamp"), session->rank) > 0;
-    gboolean outranked = later && !img_json_is(claim, "key", plan->recipe->key);
-    if (outranked && !wrote) {
-        img_task_say(task, "note", "latest is left alone: a run that started later has promoted %s",
-                     img_json_text(claim, "key"));
-        return RIGHT;
-    }
-    g_autofree char *wanted =
-        outranked ? img_shelf_digest(shelf, session->registry, task, claim, error) : g_strdup(ours);
-    Standing standing = wanted ? look_at(session, task, shelf, "latest", wanted, error) : BROKEN;
-    if (standing != WRONG)
-        return standing;
-    gboolean moved = later ? move(session, task, shelf, "latest", wanted, error)
-                           : img_publish_claim_latest(session, task, shelf, plan->recipe->key,
-                                                      plan->checks, wanted, error);
-    return moved ? WRONG : BROKEN;
+    moves->promoted_key = g_strdup(img_json_text(for_latest, "key"));
+    if (*latest || !img_json_is(claim, "key", moves->promoted_key))
+        moves->promo =
+            g_strdup(img_shelf_known_digest(shelf, "build", img_json_text(for_latest, "build")));
+    return TRUE;
 }
 
-/* Runs may differ in their checks, and a build that passed ours may have failed newer ones. So a
- * later run's checks decide, and a run that leaves `latest` alone never moves <key> backwards. */
-static const json_t *choose_build(const ImgSession *session, const ImgPlan *plan,
-                                  gboolean with_latest)
+static gboolean make_moves(const ImgSurvey *survey, const Moves *moves, const ImgRun *run,
+                           GError **error)
 {
-    const char *key = plan->recipe->key;
-    const json_t *claim = img_json_find(plan->shelf->promos, "key", key);
-    const json_t *ours = img_shelf_passed(plan->shelf, key, plan->checks);
-    if (!ours || !img_json_text(claim, "checks"))
-        return ours;
-    const json_t *theirs = img_shelf_passed(plan->shelf, key, img_json_text(claim, "checks"));
-    gboolean later = strcmp(img_json_text(claim, "stamp"), session->rank) > 0;
-    gboolean newer = g_strcmp0(img_json_text(theirs, "stamp"), img_json_text(ours, "stamp")) > 0;
-    return later || (newer && !with_latest) ? theirs : ours;
+    if (moves->key && !img_publish_move(survey, run->key, moves->key, error))
+        return FALSE;
+    if (moves->latest && !img_publish_move(survey, "latest", moves->latest, error))
+        return FALSE;
+    if (!moves->promo)
+        return TRUE;
+    g_autofree char *name = g_strconcat(moves->promoted_key, "-", run->stamp, NULL);
+    return img_publish_mark(survey, moves->promo, "promo", name, run->checks, error);
 }
 
-/* Two runs may write at once, so each looks again after writing until it finds nothing to do. */
-gboolean img_publish_promote(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+/* Two runs may write at once, so each looks again after writing until it finds nothing to do. An
+ * image for which there was no work is first judged by its plan's look, which costs no listing. */
+gboolean img_publish_promote(ImgSession *session, ImgTask *task, ImgPlan *plan,
                              gboolean with_latest, json_t *result, GError **error)
 {
-    ImgShelf *shelf = plan->shelf;
-    const char *key = plan->recipe->key;
     gboolean wrote_latest = FALSE;
     for (int round = 0; round < ROUND_LIMIT; round++) {
-        if (!img_shelf_refresh(shelf, session->registry, task, error))
+        gboolean by_plan = round == 0 && img_text_is(plan->action, "none");
+        if (!by_plan && !img_publish_look(session, task, plan, error))
             return FALSE;
-        const json_t *best = choose_build(session, plan, with_latest);
-        if (!best)
+        ImgRun run = img_publish_run(plan, with_latest);
+        run.wrote_latest = wrote_latest;
+        ImgPromotion decision = img_promotion_decide(plan->shelf, &run);
+        g_autofree char *theirs = g_strdup(img_json_text(decision.yields_to, "key"));
+        ImgSurvey survey = img_plan_survey(session, task, plan);
+        g_auto(Moves) moves = {0};
+        if (!find_moves(&survey, &decision, &moves, error))
+            return FALSE;
+        if (!moves.undecided && !moves.key && !moves.latest && !moves.promo) {
+            if (theirs)
+                img_task_say(task, "note",
+                             "latest is left alone: a run that started later has promoted %s",
+                             theirs);
             return TRUE;
-        g_autofree char *digest = img_shelf_digest(shelf, session->registry, task, best, error);
-        Standing of_key = digest ? look_at(session, task, shelf, key, digest, error) : BROKEN;
-        if (of_key == BROKEN ||
-            (of_key == WRONG && !move(session, task, shelf, key, digest, error)))
+        }
+        if (moves.undecided || by_plan)
+            continue;
+        if (!make_moves(&survey, &moves, &run, error))
             return FALSE;
-        gboolean rolled_back = img_json_flag(img_shelf_newest(shelf, key), "held");
-        Standing of_latest = with_latest && (wrote_latest || !rolled_back)
-                                 ? settle_latest(session, task, plan, digest, wrote_latest, error)
-                                 : RIGHT;
-        if (of_latest == BROKEN || (of_key == RIGHT && of_latest == RIGHT))
-            return of_latest != BROKEN;
-        wrote_latest |= of_latest == WRONG;
-        json_object_set_new(result, "promoted", json_true());
+        wrote_latest |= moves.latest != NULL;
+        if (moves.key || moves.latest)
+            json_object_set_new(result, "promoted", json_true());
     }
     return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s: its tags do not stay as they are written",
-                    shelf->repository);
+                    plan->shelf->repository);
 }

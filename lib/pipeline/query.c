@@ -3,6 +3,7 @@
 #include "pipeline/query.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "pipeline/promotion.h"
 #include "pipeline/since.h"
 
 enum { WAIT_LIMIT_S = 2 * 3600, FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
@@ -82,24 +83,28 @@ gboolean img_command_plan(ImgSession *session, ImgTask *task, json_t *result, GE
 }
 
 /* A candidate that is too old is about to be replaced, and is not the one to test. */
-static const json_t *find_build(const ImgSession *session, const ImgPlan *plan)
+static const json_t *find_build(const ImgSession *session, ImgTask *task, const ImgPlan *plan)
 {
-    if (!img_json_flag(session->request, "candidate"))
-        return img_shelf_passed(plan->shelf, plan->recipe->key, plan->checks);
-    const json_t *build = img_shelf_usable(plan->shelf, plan->recipe->key, plan->checks);
-    return build && !img_session_too_old(session, img_json_text(build, "stamp")) ? build : NULL;
+    const char *key = plan->recipe->key;
+    if (!img_json_flag(session->request, "candidate") ||
+        img_json_flag(img_shelf_newest(plan->shelf, key), "held"))
+        return img_promotion_for_consumers(plan->shelf, key, plan->checks);
+    const json_t *build = img_shelf_usable(plan->shelf, key, plan->checks);
+    if (!build || img_session_too_old(session, img_plan_built_at(session, task, plan, build)))
+        return NULL;
+    return build;
 }
 
 gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
 {
     img_json_set(result, "ref", NULL);
-    g_autoptr(ImgPlan) plan = img_query_plan(session, parent, IMG_PLAN_ACTION, result, error);
+    g_autoptr(ImgPlan) plan = img_query_plan(session, parent, IMG_PLAN_CONFIRMED, result, error);
     if (!plan)
         return FALSE;
     g_autoptr(ImgTask) task = img_task_child(
         parent, NULL, img_units_seconds(img_json_text(session->request, "timeout"), WAIT_LIMIT_S));
     const json_t *build = NULL;
-    for (int pause = FIRST_POLL_S; !(build = find_build(session, plan));
+    for (int pause = FIRST_POLL_S; !(build = find_build(session, task, plan));
          pause = MIN(pause + 1, LONGEST_POLL_S)) {
         if (!img_json_flag(session->request, "wait"))
             return img_fail(error, IMG_ERROR_FAILED,
@@ -109,14 +114,20 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
         if (pause == FIRST_POLL_S)
             img_task_say(task, "note", "waiting for the key %s to pass (%s)", plan->recipe->key,
                          plan->reason);
-        if (!img_task_sleep(task, pause, error) ||
-            !img_shelf_refresh(plan->shelf, session->registry, task, error))
+        ImgSurvey survey = img_plan_survey(session, task, plan);
+        if (!img_task_sleep(task, pause, error) || !img_survey_list(&survey, error) ||
+            !img_plan_confirm(session, task, plan, error))
             return FALSE;
-        img_plan_recall_need(plan);
     }
-    g_autofree char *digest = img_shelf_digest(plan->shelf, session->registry, task, build, error);
-    if (!digest)
-        return FALSE;
+    const char *id = img_json_text(build, "build");
+    const char *digest = img_shelf_known_digest(plan->shelf, "build", id);
+    const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
+    if (img_json_flag(newest, "held")) {
+        img_json_set(result, "held", img_json_text(newest, "build"));
+        img_task_say(task, "note", "a rollback holds the build %s, so this is %s",
+                     img_json_text(newest, "build"), id);
+    }
+    img_json_set(result, "build", id);
     img_json_set(result, "digest", digest);
     img_json_setf(result, "ref", "%s@%s", plan->shelf->repository, digest);
     return TRUE;

@@ -37,12 +37,14 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const json_t *request
     session->once = img_once_new();
     /* A job that waited in a queue, or was resumed, is as old as the workspace that it was given.
      */
-    session->started =
-        img_json_int(request, "submitted") ? img_json_int(request, "submitted") : img_clock_now();
+    session->started = img_clock_now();
+    if (img_json_int(request, "submitted"))
+        session->started = MIN(session->started, img_json_int(request, "submitted"));
     session->stamp = img_stamp_new(session->started);
-    session->rank = json_object_get(request, "stale")
-                        ? img_stamp_new(img_json_int(request, "stale", "since"))
-                        : g_strdup(session->stamp);
+    session->rank =
+        json_object_get(request, "stale")
+            ? img_stamp_new(MIN(session->started, img_json_int(request, "stale", "since")))
+            : g_strdup(session->stamp);
     session->gpu_policy =
         img_text_or(img_json_text(request, "gpu"),
                     img_text_or(img_json_text(workspace->settings, "gpu"), "auto"));
@@ -170,19 +172,41 @@ static json_t *list_tags(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     img_registry_note_own(need->session->registry, need->subject);
-    return img_registry_tags(need->session->registry, task, need->subject, error);
+    g_autoptr(json_t) tags = img_registry_tags(need->session->registry, task, need->subject, error);
+    return tags ? img_json_sorted(tags, strcmp) : NULL;
+}
+
+/* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
+static json_t *find_with_prefix(const json_t *sorted, const char *prefix)
+{
+    gsize low = 0, high = json_array_size(sorted);
+    while (low < high) {
+        gsize middle = low + (high - low) / 2;
+        if (strcmp(json_string_value(json_array_get(sorted, middle)), prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    json_t *found = json_array();
+    for (const char *tag; (tag = json_string_value(json_array_get(sorted, low))); low++) {
+        if (!g_str_has_prefix(tag, prefix))
+            break;
+        img_json_add(found, tag);
+    }
+    return found;
 }
 
 ImgShelf *img_session_shelf(ImgSession *session, ImgTask *task, const char *name, GError **error)
 {
     g_autoptr(ImgShelf) shelf = img_shelf_new(session->workspace, name, error);
+    if (!shelf)
+        return NULL;
     const json_t *tags =
-        shelf ? need_once(task, "tags", (Need){session, .subject = shelf->repository}, list_tags,
-                          error)
-              : NULL;
+        need_once(task, "tags", (Need){session, .subject = shelf->repository}, list_tags, error);
     if (!tags)
         return NULL;
-    img_shelf_read(shelf, tags);
+    g_autoptr(json_t) own = find_with_prefix(tags, shelf->prefix);
+    img_shelf_read(shelf, own);
     return g_steal_pointer(&shelf);
 }
 
@@ -191,10 +215,14 @@ gint64 img_session_max_age(const ImgSession *session)
     return img_units_seconds(img_json_text(session->workspace->settings, "nightly", "max_age"), -1);
 }
 
-gboolean img_session_too_old(const ImgSession *session, const char *stamp)
+gboolean img_session_too_old(const ImgSession *session, gint64 made)
 {
     gint64 max_age = img_session_max_age(session);
-    return max_age >= 0 && (session->started - img_stamp_time(stamp)) / G_USEC_PER_SEC > max_age;
+    if (max_age < 0)
+        return FALSE;
+    /* What a wrong clock dated far ahead would otherwise never be renewed. */
+    return (session->started - made) / G_USEC_PER_SEC > max_age ||
+           (made - img_clock_now()) / G_USEC_PER_SEC > max_age;
 }
 
 gint64 img_session_free_disk(ImgSession *session, ImgTask *task)

@@ -55,9 +55,10 @@ const json_t *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole
 /* The shelf of @name as it was when this session first listed it. The caller owns it. */
 ImgShelf *img_session_shelf(ImgSession *session, ImgTask *task, const char *name, GError **error);
 
-/* The catalog's max_age in seconds, or -1; and whether what was made at @stamp is past it. */
+/* The catalog's max_age in seconds, or -1; and whether what was made at the time @made is past it.
+ */
 gint64 img_session_max_age(const ImgSession *session);
-gboolean img_session_too_old(const ImgSession *session, const char *stamp);
+gboolean img_session_too_old(const ImgSession *session, gint64 made);
 
 /* The bytes free on the build engine's disk, or -1 if that cannot be seen from here. */
 gint64 img_session_free_disk(ImgSession *session, ImgTask *task);

@@ -1,9 +1,7 @@
 #include "pipeline/shelf.h"
 
-#include "core/clock.h"
 #include "core/text.h"
 #include "registry/ref.h"
-#include "registry/registry.h"
 
 /* A tag has 128 characters, of which "-checked-<key>-<stamp>-<hash>" takes 58. */
 enum { SHARED_NAME_LIMIT = 70 };
@@ -33,9 +31,13 @@ ImgShelf *img_shelf_new(const ImgWorkspace *workspace, const char *name, GError 
     if (!ref)
         return NULL;
     ImgShelf *shelf = g_new(ImgShelf, 1);
-    *shelf =
-        (ImgShelf){g_strdup(ref->repository), shared ? g_strconcat(name, "-", NULL) : g_strdup(""),
-                   json_array(), json_array(), json_array()};
+    *shelf = (ImgShelf){g_strdup(ref->repository),
+                        shared ? g_strconcat(name, "-", NULL) : g_strdup(""),
+                        json_array(),
+                        json_array(),
+                        json_array(),
+                        json_array(),
+                        json_object()};
     return shelf;
 }
 
@@ -46,6 +48,8 @@ void img_shelf_free(ImgShelf *shelf)
     json_decref(shelf->builds);
     json_decref(shelf->promos);
     json_decref(shelf->tags);
+    json_decref(shelf->listed);
+    json_decref(shelf->asked);
     g_free(shelf->repository);
     g_free(shelf->prefix);
     g_free(shelf);
@@ -67,15 +71,27 @@ static void fill_newest_first(json_t *list, const json_t *by_stamp)
     }
 }
 
-void img_shelf_read(ImgShelf *shelf, const json_t *tags)
+static void gather_tags(ImgShelf *shelf)
 {
-    g_autoptr(json_t) builds = json_object(), promos = json_object();
     json_array_clear(shelf->tags);
-    img_json_each (tags, tag) {
-        if (!g_str_has_prefix(json_string_value(tag), shelf->prefix))
-            continue;
-        const char *own = json_string_value(tag) + strlen(shelf->prefix);
-        img_json_add(shelf->tags, own);
+    g_autoptr(json_t) unlisted = json_copy(shelf->asked);
+    img_json_each (shelf->listed, own) {
+        if (!json_is_null(json_object_get(shelf->asked, json_string_value(own))))
+            json_array_append(shelf->tags, own);
+        json_object_del(unlisted, json_string_value(own));
+    }
+    img_json_each_member (unlisted, own, digest) {
+        if (!json_is_null(digest))
+            img_json_add(shelf->tags, own);
+    }
+}
+
+static void interpret(ImgShelf *shelf)
+{
+    gather_tags(shelf);
+    g_autoptr(json_t) builds = json_object(), promos = json_object();
+    img_json_each (shelf->tags, tag) {
+        const char *own = json_string_value(tag);
         g_auto(GStrv) parts = img_text_capture(IMG_SHELF_FIXED_TAG, own);
         if (!parts)
             continue;
@@ -92,18 +108,64 @@ void img_shelf_read(ImgShelf *shelf, const json_t *tags)
         else if (img_text_is(parts[0], "hold"))
             json_object_set_new(item, "held", json_true());
         else
-            json_object_set(item, "tag", tag);
+            img_json_setf(item, "tag", "%s%s", shelf->prefix, own);
     }
     fill_newest_first(shelf->builds, builds);
     fill_newest_first(shelf->promos, promos);
 }
 
-gboolean img_shelf_refresh(ImgShelf *shelf, ImgRegistry *registry, ImgTask *task, GError **error)
+/* A tag that was absent may have been added since, unless the last list had it too: then it has
+ * been deleted, and the lists are old. */
+void img_shelf_read(ImgShelf *shelf, const json_t *tags)
 {
-    g_autoptr(json_t) tags = img_registry_tags(registry, task, shelf->repository, error);
-    if (tags)
-        img_shelf_read(shelf, tags);
-    return tags != NULL;
+    g_autoptr(json_t) before = shelf->listed;
+    shelf->listed = json_array();
+    img_json_each (tags, tag) {
+        if (!g_str_has_prefix(json_string_value(tag), shelf->prefix))
+            continue;
+        const char *own = json_string_value(tag) + strlen(shelf->prefix);
+        img_json_add(shelf->listed, own);
+        if (json_is_null(json_object_get(shelf->asked, own)) && !img_json_has(before, own))
+            json_object_del(shelf->asked, own);
+    }
+    interpret(shelf);
+}
+
+void img_shelf_learn(ImgShelf *shelf, const char *own, const char *digest)
+{
+    gboolean is_news = img_json_has(shelf->tags, own) != (digest != NULL);
+    img_json_set(shelf->asked, own, digest);
+    if (is_news)
+        interpret(shelf);
+}
+
+const char *img_shelf_known_digest(const ImgShelf *shelf, const char *first, const char *second)
+{
+    g_autofree char *own = g_strjoin("-", first, second, NULL);
+    return img_json_text(shelf->asked, own);
+}
+
+const json_t *img_shelf_build(const ImgShelf *shelf, const char *build)
+{
+    return img_json_find(shelf->builds, "build", build);
+}
+
+const json_t *img_shelf_latest(const ImgShelf *shelf)
+{
+    const char *digest = img_shelf_known_digest(shelf, "latest", NULL);
+    img_json_each (shelf->builds, build) {
+        if (img_text_is(digest,
+                        img_shelf_known_digest(shelf, "build", img_json_text(build, "build"))))
+            return build;
+    }
+    return NULL;
+}
+
+const char *img_shelf_newest_stamp(const ImgShelf *shelf)
+{
+    const char *built = img_json_text(json_array_get(shelf->builds, 0), "stamp");
+    const char *promoted = img_json_text(json_array_get(shelf->promos, 0), "stamp");
+    return g_strcmp0(built, promoted) > 0 ? built : promoted;
 }
 
 const json_t *img_shelf_newest(const ImgShelf *shelf, const char *key)
@@ -137,24 +199,4 @@ char *img_shelf_tag(const ImgShelf *shelf, const char *first, const char *second
 {
     g_autofree char *words = g_strjoin("-", first, second, third, NULL);
     return g_strconcat(shelf->prefix, words, NULL);
-}
-
-char *img_shelf_digest(const ImgShelf *shelf, ImgRegistry *registry, ImgTask *task,
-                       const json_t *build, GError **error)
-{
-    return img_registry_digest(registry, task, shelf->repository, img_json_text(build, "tag"),
-                               error);
-}
-
-char *img_stamp_new(gint64 time)
-{
-    g_autofree char *seconds = img_clock_stamp(time);
-    return g_strdup_printf("%s-%03d%03d", seconds, (int)(time / 1000 % 1000),
-                           g_random_int_range(0, 1000));
-}
-
-gint64 img_stamp_time(const char *stamp)
-{
-    g_autofree char *seconds = stamp ? g_strndup(stamp, strcspn(stamp, "-")) : NULL;
-    return img_clock_parse(seconds);
 }
