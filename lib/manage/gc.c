@@ -1,170 +1,136 @@
 /* `gc`: deleting old builds from the registry. */
 #include "core/text.h"
 #include "core/units.h"
-#include "files/git.h"
+#include "manage/census.h"
 #include "manage/manage.h"
 #include "manage/retention.h"
+#include "manage/usage.h"
 #include "pipeline/produce.h"
 #include "registry/registry.h"
 
-enum { KEEP = 10, MIN_AGE_S = 14 * 86400 };
+/* Each tag that is deleted pays for this many requests of looking again. So a small repository is
+ * counted before every delete, and a large one often enough that the whole stays linear. */
+enum { LOOKS_PER_TAG = 2, KEEP = 10, MIN_AGE_S = 14 * 86400 };
 
-static void add_pins(json_t *in_use, const json_t *record, const char *user)
+/* The work on one repository. */
+typedef struct {
+    const ImgRetention *policy;
+    const GPtrArray *shelves;
+    ImgCensus *census;
+    json_t *verdicts; /* By the tags as they were last seen. */
+    gsize credit;
+} Collection;
+
+static const ImgShelf *shelf_of(const Collection *collection, const json_t *build)
 {
-    g_autoptr(json_t) pins = img_manage_pins(record);
-    img_json_each (pins, pin) {
-        img_json_setf(in_use, img_json_text(pin, "digest"), "a base in %s", user);
-        img_json_setf(in_use, img_json_text(pin, "manifest"), "a base in %s", user);
+    for (guint i = 0; i < collection->shelves->len; i++) {
+        const ImgShelf *shelf = collection->shelves->pdata[i];
+        const char *tag = img_json_text(build, "build");
+        if (g_str_has_prefix(tag, shelf->prefix) &&
+            img_text_matches(IMG_SHELF_FIXED_TAG, tag + strlen(shelf->prefix)))
+            return shelf;
     }
+    g_assert_not_reached();
 }
 
-/* What the session's catalog and lock point at. @unknown gets the names whose key is not to be had.
- */
-static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user, json_t *in_use,
-                           json_t *unknown, GError **error)
+/* The tags by which a consumer could be given @build, which no list is trusted for. */
+static gboolean ask_promoted(Collection *collection, const json_t *build, gboolean *changed,
+                             GError **error)
 {
-    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    img_json_each_member (session->lock, name, record)
-        add_pins(in_use, record, user);
-    for (guint i = 0; i < plans->len; i++) {
-        const ImgPlan *plan = plans->pdata[i];
-        if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
-            return img_fail(error, plan->error->code, "cannot tell what %s uses: %s", user,
-                            plan->error->message);
-        if (plan->error) {
-            img_json_setf(unknown, plan->spec->name, "its key in %s cannot be worked out", user);
-            continue;
-        }
-        img_json_setf(in_use, plan->recipe->key, "used by %s", user);
-        for (guint part = 0; part < plan->recipe->parts->len; part++)
-            img_json_setf(in_use, ((ImgPart *)plan->recipe->parts->pdata[part])->key, "used by %s",
-                          user);
-        g_autofree char *pair = g_strconcat(plan->recipe->key, "-", plan->checks, NULL);
-        g_autofree char *gpu_pair = g_strconcat(plan->recipe->key, "-", plan->gpu_checks, NULL);
-        img_json_setf(in_use, pair, "used by %s", user);
-        img_json_setf(in_use, gpu_pair, "used by %s", user);
-        add_pins(in_use, plan->record, user);
+    const ImgShelf *shelf = shelf_of(collection, build);
+    g_auto(GStrv) parts = img_text_capture(IMG_SHELF_FIXED_TAG,
+                                           img_json_text(build, "build") + strlen(shelf->prefix));
+    g_autofree char *of_key = img_shelf_tag(shelf, parts[2], NULL, NULL);
+    g_autofree char *latest = img_shelf_tag(shelf, "latest", NULL, NULL);
+    if (json_object_get(collection->policy->in_use, parts[2]) &&
+        !img_census_ask(collection->census, of_key, changed, error))
+        return FALSE;
+    return img_census_ask(collection->census, latest, changed, error);
+}
+
+static void judge(Collection *collection)
+{
+    json_decref(collection->verdicts);
+    collection->verdicts =
+        img_retention_judge(collection->policy, collection->shelves, collection->census->digests,
+                            collection->census->children);
+}
+
+static gboolean look_again(Collection *collection, const json_t *build, GError **error)
+{
+    gboolean changed = FALSE;
+    collection->credit += LOOKS_PER_TAG * json_array_size(json_object_get(build, "tags"));
+    if (collection->credit >= collection->census->cost) {
+        collection->credit = 0;
+        if (!img_census_count(collection->census, &changed, error))
+            return FALSE;
     }
+    if (!ask_promoted(collection, build, &changed, error))
+        return FALSE;
+    if (changed)
+        judge(collection);
     return TRUE;
 }
 
-static gboolean add_branch(const ImgSession *session, ImgTask *task, const char *branch,
-                           json_t *in_use, json_t *unknown, GError **error)
+/* Where tags are deleted one by one, a build must stop looking passed before it stops looking held,
+ * and stay a build to the last, so that a gc that is cut short does no harm and can be run again.
+ */
+static int deletion_rank(const char *tag)
 {
-    g_autofree char *remote = g_strconcat("origin/", branch, NULL),
-                    *user = g_strconcat("the branch ", branch, NULL);
-    const char *spellings[] = {branch, remote};
-    gboolean found = FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        g_autofree char *commit = img_git_commit(session->workspace->home, spellings[i], NULL);
-        if (!commit)
-            continue;
-        g_autoptr(ImgWorkspace) workspace =
-            img_workspace_open_revision(session->workspace->home, spellings[i], error);
-        g_autoptr(ImgSession) there =
-            workspace ? img_session_new(workspace, session->request, NULL, error) : NULL;
-        if (!there || !add_in_use(there, task, user, in_use, unknown, error))
-            return FALSE;
-        found = TRUE;
-    }
-    return found ||
-           img_fail(error, IMG_ERROR_INVALID,
-                    "gc.branches: git knows no branch '%s' here, so what it uses cannot be kept",
-                    branch);
+    g_auto(GStrv) parts = img_text_capture("(?:.*-)?" IMG_SHELF_FIXED_TAG, tag);
+    if (!parts)
+        return 0;
+    if (img_text_is(parts[0], "build"))
+        return 3;
+    return img_text_matches("hold|fail", parts[0]) ? 2 : 1;
 }
 
-/* What a repository's tags point at. */
-typedef struct {
-    ImgSession *session;
-    ImgTask *task;
-    const char *repository;
-    json_t *digests, *children;
-} View;
-
-typedef struct {
-    const View *view;
-    const char *tag;
-    char *digest;
-    json_t *children;
-    GError *error;
-} Probe;
-
-static void probe_tag(gsize index, void *data)
+static int compare_for_deletion(const char *a, const char *b)
 {
-    Probe *probe = (Probe *)data + index;
-    const View *view = probe->view;
-    const char *known = img_json_text(view->digests, probe->tag);
-    gboolean fixed = img_retention_is_fixed(probe->tag);
-    probe->digest = known && fixed
-                        ? g_strdup(known)
-                        : img_registry_digest(view->session->registry, view->task, view->repository,
-                                              probe->tag, &probe->error);
-    if (!probe->digest || fixed || json_object_get(view->children, probe->digest))
-        return;
-    g_autoptr(ImgManifest) manifest = img_registry_manifest(
-        view->session->registry, view->task, view->repository, probe->digest, &probe->error);
-    probe->children = json_array();
-    img_json_each (manifest ? img_manifest_children(manifest) : NULL, child)
-        json_array_append(probe->children, json_object_get(child, "digest"));
+    return deletion_rank(a) - deletion_rank(b);
 }
 
-static gboolean look(View *view, GError **error)
+static gboolean delete_build(Collection *collection, json_t *build, GError **error)
 {
-    g_autoptr(json_t) tags =
-        img_registry_tags(view->session->registry, view->task, view->repository, error);
-    if (!tags)
+    if (!look_again(collection, build, error))
         return FALSE;
-    gsize count = json_array_size(tags);
-    g_autofree Probe *probes = g_new(Probe, count);
-    for (gsize i = 0; i < count; i++)
-        probes[i] = (Probe){view, .tag = json_string_value(json_array_get(tags, i))};
-    img_parallel(count, img_registry_connections(view->session->registry, view->repository),
-                 probe_tag, probes);
-    json_object_clear(view->digests);
-    g_autoptr(GError) first = NULL;
-    for (gsize i = 0; i < count; i++) {
-        if (probes[i].digest)
-            img_json_set(view->digests, probes[i].tag, probes[i].digest);
-        if (probes[i].children)
-            json_object_set_new(view->children, probes[i].digest, probes[i].children);
-        if (img_error_is(probes[i].error, IMG_ERROR_NOT_FOUND))
-            g_clear_error(&probes[i].error);
-        img_error_keep_first(&first, probes[i].error);
-        g_free(probes[i].digest);
+    json_t *now = img_json_find(collection->verdicts, "build", img_json_text(build, "build"));
+    json_object_update(build, now);
+    if (img_json_text(now, "kept")) {
+        img_json_set(build, "action", "keep");
+        return TRUE;
     }
-    return !first || img_pass_on(error, first);
+    ImgCensus *census = collection->census;
+    g_autoptr(json_t) tags = img_json_sorted(json_object_get(now, "tags"), compare_for_deletion);
+    if (now && !img_registry_delete(census->registry, census->task, census->repository,
+                                    img_json_text(now, "digest"), tags, error))
+        return FALSE;
+    img_census_forget(census, tags);
+    img_json_set(build, "action", "deleted");
+    return TRUE;
 }
 
 static gboolean collect(ImgSession *session, ImgTask *task, const ImgRetention *policy,
                         const GPtrArray *shelves, json_t *builds, GError **error)
 {
-    g_autoptr(json_t) digests = json_object(), children = json_object();
-    View view = {session, task, ((ImgShelf *)shelves->pdata[0])->repository, digests, children};
-    if (!look(&view, error))
+    g_auto(ImgCensus) census =
+        img_census_start(session->registry, task, ((ImgShelf *)shelves->pdata[0])->repository);
+    gboolean changed = FALSE;
+    if (!img_census_count(&census, &changed, error))
         return FALSE;
-    g_autoptr(json_t) planned = img_retention_judge(policy, shelves, digests, children);
+    Collection collection = {policy, shelves, &census, .credit = census.cost};
+    judge(&collection);
+    g_autoptr(json_t) planned = json_deep_copy(collection.verdicts);
     json_array_extend(builds, planned);
     img_json_each (planned, build)
         img_json_set(build, "action", img_json_text(build, "kept") ? "keep" : "delete");
+    gboolean going_on = TRUE;
     img_json_each (img_json_flag(session->request, "apply") ? planned : NULL, build) {
-        if (img_json_text(build, "kept"))
-            continue;
-        if (!look(&view, error))
-            return FALSE;
-        g_autoptr(json_t) fresh = img_retention_judge(policy, shelves, digests, children);
-        json_t *now = img_json_find(fresh, "build", img_json_text(build, "build"));
-        json_object_update(build, now);
-        if (now && !img_json_text(now, "kept") &&
-            !img_registry_delete(session->registry, task, view.repository,
-                                 img_json_text(now, "digest"), json_object_get(now, "tags"),
-                                 error)) {
-            return FALSE;
-        }
-        img_json_set(build, "action", img_json_text(now, "kept") ? "keep" : "deleted");
+        if (going_on && !img_json_text(build, "kept"))
+            going_on = delete_build(&collection, build, error);
     }
-    return TRUE;
+    json_decref(collection.verdicts);
+    return going_on;
 }
 
 static ImgRetention read_policy(const ImgSession *session, const json_t *in_use)
@@ -175,32 +141,39 @@ static ImgRetention read_policy(const ImgSession *session, const json_t *in_use)
     json_int_t keep = img_json_int(session->request, "keep");
     return (ImgRetention){session->started, img_units_seconds(min_age, MIN_AGE_S) * G_USEC_PER_SEC,
                           keep > 0 ? keep : img_units_number(img_json_text(settings, "keep"), KEEP),
-                          json_object_get(settings, "protect"), in_use};
+                          json_object_get(settings, "protect"), .in_use = in_use};
+}
+
+static const char *why_left_alone(const ImgUsage *usage, const char *name)
+{
+    return img_text_or(usage->all_unknown, img_json_text(usage->unknown, name));
 }
 
 gboolean img_command_gc(ImgSession *session, ImgTask *task, json_t *result, GError **error)
 {
     json_t *builds = img_json_ensure(result, "builds", json_array);
-    g_autoptr(json_t) names = img_command_names(session, error), in_use = json_object(),
-                      unknown = json_object();
-    if (!names || !add_in_use(session, task, "the catalog", in_use, unknown, error))
+    g_autoptr(json_t) names = img_command_names(session, error), unknown = json_object();
+    g_auto(ImgUsage) usage = {0};
+    if (!names || !img_usage_find(session, task, &usage, error))
         return FALSE;
-    img_json_each (img_json_get(session->workspace->settings, "gc", "branches"), branch) {
-        if (!add_branch(session, task, json_string_value(branch), in_use, unknown, error))
-            return FALSE;
-    }
-    if (!img_command_argument(session, 0) && json_object_size(unknown) == 0)
+    if (!img_command_argument(session, 0) && json_object_size(usage.unknown) == 0 &&
+        !usage.all_unknown)
         img_json_add(names, IMG_PARTS_SHELF);
-    ImgRetention policy = read_policy(session, in_use);
+    ImgRetention policy = read_policy(session, usage.in_use);
+    policy.unknown = unknown;
     gboolean shared = img_json_text(session->workspace->settings, "repository") != NULL;
     g_autoptr(GPtrArray) shelves = g_ptr_array_new_with_free_func((GDestroyNotify)img_shelf_free);
     img_json_each (names, each) {
-        const char *name = json_string_value(each), *why_not = img_json_text(unknown, name);
+        const char *name = json_string_value(each), *why_not = why_left_alone(&usage, name);
+        ImgShelf *shelf = img_shelf_new(session->workspace, name, why_not ? NULL : error);
         if (why_not) {
-            img_task_say(task, "note", "%s is left alone: %s", name, why_not);
-            continue;
+            g_autofree char *warning = g_strconcat(name, " is left alone: ", why_not, NULL);
+            img_task_say(task, "note", "%s", warning);
+            img_json_add(img_json_ensure(result, "warnings", json_array), warning);
+            img_json_set(unknown, name, why_not);
         }
-        ImgShelf *shelf = img_shelf_new(session->workspace, name, error);
+        if (!shelf && why_not)
+            continue;
         if (!shelf)
             return FALSE;
         if (!shared)

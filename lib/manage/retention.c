@@ -8,15 +8,11 @@ gboolean img_retention_is_fixed(const char *tag)
     return img_text_matches("(.*-)?" IMG_SHELF_FIXED_TAG, tag);
 }
 
-static gboolean holds_parts(const ImgShelf *shelf)
-{
-    return g_str_has_suffix(shelf->repository, "/" IMG_PARTS_SHELF) ||
-           img_text_is(shelf->prefix, IMG_PARTS_SHELF "-");
-}
-
 static const char *reason_of_its_own(const ImgRetention *policy, const ImgShelf *shelf,
                                      const json_t *build, gsize rank)
 {
+    if (img_json_text(policy->unknown, shelf->name))
+        return img_json_text(policy->unknown, shelf->name);
     const char *key = img_json_text(build, "key"), *user = img_json_text(policy->in_use, key);
     if (user && img_shelf_newest(shelf, key) == build)
         return user;
@@ -27,7 +23,7 @@ static const char *reason_of_its_own(const ImgRetention *policy, const ImgShelf 
             img_shelf_passed(shelf, key, json_string_value(hash)) == build)
             return img_json_text(policy->in_use, pair);
     }
-    if (rank < policy->keep && !holds_parts(shelf))
+    if (rank < policy->keep && !img_text_is(shelf->name, IMG_PARTS_SHELF))
         return "among the newest";
     return policy->now - img_stamp_time(img_json_text(build, "stamp")) < policy->min_age
                ? "younger than min_age"

@@ -8,6 +8,7 @@ typedef struct {
     gsize keep;
     const json_t *protect; /* Globs over tags. */
     const json_t *in_use;  /* Keys, <key>-<checks hash> and digests -> who uses them. */
+    const json_t *unknown; /* Names whose builds must all stay -> why. */
 } ImgRetention;
 
 /* @digests maps each tag of the repository to its digest, and @children each index to the digests

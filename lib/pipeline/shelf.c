@@ -31,7 +31,8 @@ ImgShelf *img_shelf_new(const ImgWorkspace *workspace, const char *name, GError 
     if (!ref)
         return NULL;
     ImgShelf *shelf = g_new(ImgShelf, 1);
-    *shelf = (ImgShelf){g_strdup(ref->repository),
+    *shelf = (ImgShelf){g_strdup(name),
+                        g_strdup(ref->repository),
                         shared ? g_strconcat(name, "-", NULL) : g_strdup(""),
                         json_array(),
                         json_array(),
@@ -51,6 +52,7 @@ void img_shelf_free(ImgShelf *shelf)
     json_decref(shelf->listed);
     json_decref(shelf->asked);
     g_free(shelf->repository);
+    g_free(shelf->name);
     g_free(shelf->prefix);
     g_free(shelf);
 }

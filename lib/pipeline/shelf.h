@@ -25,7 +25,7 @@
     "(?:-([0-9a-f]+))?"
 
 typedef struct {
-    char *repository;
+    char *name, *repository;
     char *prefix;   /* Before every tag: "<name>-" in a shared repository, else "". */
     json_t *builds; /* Newest first: {build, key, stamp, held, pass[], fail[], checked[]}. */
     json_t *promos; /* Newest first: {key, stamp, checks, tag}. */

@@ -1,0 +1,15 @@
+/* manage/usage.h: what the catalog, here and on the branches of gc.branches, still points at. */
+#pragma once
+
+#include "pipeline/session.h"
+
+typedef struct {
+    json_t *in_use;    /* As in manage/retention.h. */
+    json_t *unknown;   /* The names of which that cannot be told -> why. */
+    char *all_unknown; /* Why it cannot be told of any; else NULL. */
+} ImgUsage;
+
+/* Fills @usage, which must be zeroed. */
+gboolean img_usage_find(ImgSession *session, ImgTask *task, ImgUsage *usage, GError **error);
+void img_usage_clear(ImgUsage *usage);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgUsage, img_usage_clear)
