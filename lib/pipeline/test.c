@@ -1,7 +1,9 @@
 #include "pipeline/test.h"
 
 #include "core/text.h"
+#include "engine/images.h"
 #include "pipeline/command.h"
+#include "pipeline/plan.h"
 #include "registry/ref.h"
 #include "verify/verify.h"
 
@@ -87,6 +89,37 @@ static ImgSpec *choose_spec(const ImgSession *session, const char *reference, co
                                                 : img_spec_new_blank(workspace);
 }
 
+static gboolean is_published_name(ImgSession *session, ImgTask *task, const char *given)
+{
+    if (strpbrk(given, "/:@") || !img_shelf_is_configured(session->workspace))
+        return FALSE;
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, given);
+    ImgEngine *engine =
+        spec->system ? img_session_engine(session, task, IMG_TEST_ENGINE, NULL) : NULL;
+    g_autoptr(json_t) local = engine ? img_image_inspect(engine, task, given, NULL) : NULL;
+    return engine && !local;
+}
+
+char *img_test_reference(ImgSession *session, ImgTask *task, GError **error)
+{
+    const char *given = img_command_argument(session, 0);
+    if (!is_published_name(session, task, given))
+        return g_strdup(given);
+    g_autoptr(ImgPlan) plan = img_plan_new(session, task, given, session->lock, IMG_PLAN_CONFIRMED);
+    if (plan->error)
+        return img_pass_on_null(error, plan->error);
+    const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
+    const char *digest =
+        newest && !img_json_flag(newest, "held")
+            ? img_shelf_known_digest(plan->shelf, "build", img_json_text(newest, "build"))
+            : img_shelf_known_digest(plan->shelf, "latest", NULL);
+    if (!digest)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND,
+                             "%s is neither in the engine nor published in %s; build it first",
+                             given, plan->shelf->repository);
+    return img_ref_format(plan->shelf->repository, digest);
+}
+
 gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
 {
     const char *reference = img_command_argument(session, 0);
@@ -99,7 +132,14 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
         return FALSE;
     if (img_spec_needs_gpu(named) && !img_test_require_gpu(session, task, named, error))
         return FALSE;
-    const json_t *image = img_session_pull(session, task, IMG_TEST_ENGINE, reference, NULL, error);
+    g_autofree char *source = img_test_reference(session, task, error);
+    if (!source)
+        return FALSE;
+    if (!img_text_is(source, reference)) {
+        img_task_say(task, "note", "testing the published %s", source);
+        img_json_set(result, "ref", source);
+    }
+    const json_t *image = img_session_pull(session, task, IMG_TEST_ENGINE, source, NULL, error);
     if (!image)
         return FALSE;
     g_autoptr(ImgSpec) spec = choose_spec(session, reference, image);

@@ -9,6 +9,10 @@
 gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         const json_t *image, gboolean final, json_t *result, GError **error);
 
+/* What `test` runs on: its argument, unless that is an image's name which the engine does not have.
+ * Then it is the published image, by digest. The caller frees it. */
+char *img_test_reference(ImgSession *session, ImgTask *task, GError **error);
+
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error);
