@@ -9,7 +9,7 @@ static void print(const json_t *result)
 const Verb verb_doctor = {
     "doctor",
     "",
-    "Look at the engine, builder, GPU, disk, registry and credentials",
+    "Look at the engine, builder, GPU and disk, and try writing to the registry",
     "doctor",
     0,
     0,

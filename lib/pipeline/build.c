@@ -9,6 +9,7 @@
 #include "pipeline/test.h"
 #include "recipe/context.h"
 #include "registry/registry.h"
+#include "registry/trial.h"
 #include "spec/inputs.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6, RETEST_LIMIT = 10 };
@@ -109,11 +110,24 @@ static gboolean keep_locally(const Job *job, const json_t *image, GError **error
            img_image_tag(engine, job->task, id, name, "latest", error);
 }
 
+/* ECR makes no repository on a push, which is better learnt before the build than after it. */
+static gboolean check_repository(const Job *job, GError **error)
+{
+    const ImgShelf *shelf = job->plan->shelf;
+    if (!shelf || json_array_size(shelf->tags) > 0)
+        return TRUE;
+    g_autoptr(GError) cause = NULL;
+    img_trial_upload(job->session->registry, job->task, shelf->repository, &cause);
+    return !img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_pass_on(error, cause);
+}
+
 static gboolean build_image(const Job *job, GError **error)
 {
     const ImgPlan *plan = job->plan;
     if (asked(job, "no_build"))
         return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", plan->reason);
+    if (!check_repository(job, error))
+        return FALSE;
     g_autofree char *build = g_strconcat(plan->recipe->key, "-", plan->stamp, NULL);
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, "stage", "build (%s)", plan->reason);

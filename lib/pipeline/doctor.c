@@ -2,9 +2,11 @@
 #include "core/text.h"
 #include "engine/build.h"
 #include "pipeline/command.h"
+#include "pipeline/produce.h"
 #include "registry/credentials.h"
 #include "registry/ref.h"
 #include "registry/registry.h"
+#include "registry/trial.h"
 
 static void add_item(json_t *items, const char *id, const char *status, char *detail)
 {
@@ -68,24 +70,127 @@ static void examine_engine(ImgSession *session, ImgTask *task, json_t *items)
                           : g_strconcat(size, " free", NULL));
 }
 
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const char *repository;
+    GError *error;
+} Attempt;
+
+static void try_upload(gsize index, void *data)
+{
+    Attempt *attempt = (Attempt *)data + index;
+    img_trial_upload(attempt->session->registry, attempt->task, attempt->repository,
+                     &attempt->error);
+}
+
+/* Returns the first of @repositories that takes uploads, or NULL. */
+static const char *examine_repositories(ImgSession *session, ImgTask *task,
+                                        const json_t *repositories, json_t *items)
+{
+    gsize count = json_array_size(repositories);
+    g_autofree Attempt *attempts = g_new(Attempt, count);
+    img_json_each (repositories, each)
+        attempts[each_index] = (Attempt){session, task, json_string_value(each), NULL};
+    img_parallel(count, img_registry_connections(session->registry, attempts[0].repository),
+                 try_upload, attempts);
+    g_autoptr(json_t) refused = json_array();
+    g_autoptr(GError) first = NULL;
+    const char *open = NULL;
+    for (gsize i = 0; i < count; i++) {
+        if (attempts[i].error)
+            img_json_add(refused, attempts[i].repository);
+        else if (!open)
+            open = attempts[i].repository;
+        img_error_keep_first(&first, attempts[i].error);
+    }
+    g_autofree char *list = img_json_join(refused, ", ");
+    /* Parts are only a cache. */
+    gboolean only_parts =
+        open && json_array_size(refused) == 1 && g_str_has_suffix(list, "/" IMG_PARTS_SHELF);
+    if (first)
+        add_item(items, "repositories", only_parts ? "warned" : "failed",
+                 g_strdup_printf("nothing can be pushed to %s: %s", list, first->message));
+    else
+        add_item(items, "repositories", "passed",
+                 g_strdup_printf("%zu of %zu take uploads", count, count));
+    return open;
+}
+
+static void examine_deleting(ImgSession *session, ImgTask *task, const char *repository,
+                             const char *first, const char *second, json_t *items)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) tags = json_pack("[s]", IMG_TRIAL_TAG);
+    if (second)
+        img_registry_delete(session->registry, task, repository, second, tags, &cause);
+    if (!cause)
+        img_registry_delete(session->registry, task, repository, first, tags, &cause);
+    if (cause)
+        add_item(items, "delete", "warned",
+                 g_strdup_printf("gc will fail, and the tag " IMG_TRIAL_TAG " stays: %s",
+                                 cause->message));
+    else
+        add_item(items, "delete", "passed", g_strdup("an image can be deleted, as gc does"));
+}
+
+static void examine_writing(ImgSession *session, ImgTask *task, const char *repository,
+                            json_t *items)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *first = img_trial_write(session->registry, task, repository, 1, &cause);
+    if (!first) {
+        /* An earlier trial's tag may be in the way, where tags can neither move nor be deleted. */
+        first = img_registry_digest(session->registry, task, repository, IMG_TRIAL_TAG, NULL);
+        if (!first) {
+            add_failure(items, "write", &cause);
+            return;
+        }
+    }
+    add_item(items, "write", "passed", g_strconcat("an image was pushed to ", repository, NULL));
+    g_autofree char *second =
+        cause ? NULL : img_trial_write(session->registry, task, repository, 2, &cause);
+    if (second)
+        add_item(items, "tags", "passed", g_strdup("a tag can be moved"));
+    else
+        add_item(items, "tags", "failed",
+                 g_strconcat("a tag could not be moved, as `latest` and <key> must be; if the "
+                             "repository's tags are immutable, make them mutable: ",
+                             cause->message, NULL));
+    examine_deleting(session, task, repository, first, second, items);
+}
+
+/* Each once, and that of the parts last. */
+static json_t *list_repositories(const ImgWorkspace *workspace, GError **error)
+{
+    g_autoptr(json_t) names = img_json_keys(workspace->catalog->entries), found = json_object();
+    img_json_add(names, IMG_PARTS_SHELF);
+    g_autoptr(GError) first = NULL;
+    img_json_each (names, name) {
+        g_autoptr(ImgShelf) shelf =
+            img_shelf_new(workspace, json_string_value(name), first ? NULL : &first);
+        if (shelf)
+            json_object_set_new(found, shelf->repository, json_true());
+    }
+    return json_object_size(found) > 0 ? img_json_keys(found) : img_pass_on_null(error, first);
+}
+
 static void examine_registry(ImgSession *session, ImgTask *task, json_t *items)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
-    g_autoptr(ImgShelf) shelf = img_shelf_new(
-        session->workspace,
-        img_text_or(json_string_value(json_array_get(names, 0)), "imgctl-parts"), &cause);
-    if (!shelf) {
+    g_autoptr(json_t) repositories = list_repositories(session->workspace, &cause);
+    if (!repositories) {
         add_item(items, "registry", "warned", g_strdup(cause->message));
         return;
     }
-    g_autoptr(json_t) tags = img_registry_tags(session->registry, task, shelf->repository, &cause);
+    const char *first = json_string_value(json_array_get(repositories, 0));
+    img_registry_note_own(session->registry, first);
+    g_autoptr(json_t) tags = img_registry_tags(session->registry, task, first, &cause);
     if (tags)
-        add_item(items, "registry", "passed",
-                 g_strconcat(shelf->repository, " can be listed", NULL));
+        add_item(items, "registry", "passed", g_strconcat(first, " can be listed", NULL));
     else
         add_failure(items, "registry", &cause);
-    g_autofree char *host = img_ref_host(shelf->repository);
+    g_autofree char *host = img_ref_host(first);
     g_autoptr(json_t) credentials = img_credentials_find(task, host, &cause);
     if (!credentials)
         add_failure(items, "credentials", &cause);
@@ -93,6 +198,9 @@ static void examine_registry(ImgSession *session, ImgTask *task, json_t *items)
         add_item(
             items, "credentials", json_object_size(credentials) ? "passed" : "skipped",
             g_strconcat(json_object_size(credentials) ? "found for " : "none for ", host, NULL));
+    const char *open = tags ? examine_repositories(session, task, repositories, items) : NULL;
+    if (open)
+        examine_writing(session, task, open, items);
 }
 
 gboolean img_command_doctor(ImgSession *session, ImgTask *task, json_t *result,
