@@ -13,6 +13,10 @@ gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, 
 gboolean img_command_gc(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 
+/* Takes the request of `sync`, and only sets "sources": see img_sync_sources(). */
+gboolean img_manage_sync_sources(ImgSession *session, ImgTask *task, json_t *result,
+                                 GError **error);
+
 /* Starts a workspace in @folder. @names_file and @registry may be NULL. */
 gboolean img_manage_init(const char *folder, const char *names_file, const char *registry,
                          json_t *result, GError **error);

@@ -225,37 +225,64 @@ static gboolean open_left_out(Setup *setup, GPtrArray *left_out, GError **error)
     return TRUE;
 }
 
+static Setup setup_start(ImgSession *session, ImgTask *task)
+{
+    return (Setup){
+        session, task, img_json_text(session->request, "cwd"),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_layout_free),
+        g_ptr_array_new_with_free_func((GDestroyNotify)img_sync_pair_free)};
+}
+
+static void setup_clear(Setup *setup)
+{
+    g_ptr_array_unref(setup->pairs);
+    g_hash_table_unref(setup->layouts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Setup, setup_clear)
+
+static gboolean add_jobs(Setup *setup, GError **error)
+{
+    g_autoptr(json_t) jobs = choose_jobs(setup, error);
+    img_json_each (jobs, written) {
+        g_autoptr(json_t) job = with_options(written, setup->session->request);
+        if (!add_job(setup, job, error))
+            return FALSE;
+    }
+    setup->folder = img_json_text(setup->session->request, "cwd");
+    return jobs != NULL;
+}
+
+gboolean img_manage_sync_sources(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+{
+    g_auto(Setup) setup = setup_start(session, task);
+    if (!add_jobs(&setup, error))
+        return FALSE;
+    json_t *sources = img_sync_sources(task, setup.pairs, error);
+    json_object_set_new(result, "sources", sources);
+    return sources != NULL;
+}
+
 gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, GError **error)
 {
     json_object_update_new(result,
                            json_pack("{si si si}", "copied", 0, "unchanged", 0, "failed", 0));
     g_autoptr(ImgTask) task = img_task_child(parent, "sync", 0);
-    g_autoptr(GHashTable) layouts =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_layout_free);
-    g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func((GDestroyNotify)img_sync_pair_free);
+    g_auto(Setup) setup = setup_start(session, task);
     g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func((GDestroyNotify)img_store_free);
-    Setup setup = {session, task, img_json_text(session->request, "cwd"), layouts, pairs};
-    g_autoptr(json_t) jobs = choose_jobs(&setup, error);
-    img_json_each (jobs, written) {
-        g_autoptr(json_t) job = with_options(written, session->request);
-        if (!add_job(&setup, job, error))
-            return FALSE;
-    }
-    setup.folder = img_json_text(session->request, "cwd");
-    if (!jobs || !open_left_out(&setup, left_out, error) ||
+    if (!add_jobs(&setup, error) || !open_left_out(&setup, left_out, error) ||
         !img_gate_enter(session->syncs, task, error))
         return FALSE;
 
     gboolean checking = img_json_flag(session->request, "check");
     img_task_say(task, "stage", checking ? "compare" : "copy");
-    img_sync_run(task, pairs, left_out, checking || img_json_flag(session->request, "dry_run"),
-                 result);
+    img_sync_run(task, setup.pairs, left_out,
+                 checking || img_json_flag(session->request, "dry_run"), result);
     img_gate_leave(session->syncs);
     img_task_say(task, "done", "done");
     if (checking && img_json_int(result, "pending") > 0 &&
         img_json_int(result, "status") == IMG_STATUS_OK)
         json_object_set_new(result, "status", json_integer(IMG_STATUS_FAILED));
-    g_autoptr(GList) opened = g_hash_table_get_values(layouts);
+    g_autoptr(GList) opened = g_hash_table_get_values(setup.layouts);
     for (const GList *each = opened; each; each = each->next) {
         if (!img_layout_finish(each->data, error))
             return FALSE;

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "manage/manage.h"
+#include "service/join.h"
 #include "service/nightly.h"
 #include "service/queue.h"
 #include "service/snapshot.h"
@@ -18,6 +19,7 @@ struct ImgJob {
     gint64 id;
     json_t *row;
     ImgTask *task, *watcher;
+    ImgRunning running;
     ImgMutex mutex;
     int events_fd, text_fd;
     gint64 output, last_progress;
@@ -87,11 +89,14 @@ ImgJob *img_job_begin(ImgService *service, gint64 id, ImgTask *watcher)
         img_task_set_background(job->task);
     job->events_fd = open_log(job, "events");
     job->text_fd = open_log(job, "log");
-    g_hash_table_insert(service->running, GSIZE_TO_POINTER(id), job->task);
+    /* Nobody joins a schedule's job once it runs, which saves it resolving its inputs twice. */
+    job->running =
+        (ImgRunning){job->task, .is_open = img_json_is(row, "origin", IMG_ORIGIN_PERSON)};
+    g_hash_table_insert(service->running, GSIZE_TO_POINTER(id), &job->running);
     return job;
 }
 
-static json_t *perform(const ImgJob *job, ImgTask *task)
+static json_t *perform(ImgJob *job, ImgTask *task)
 {
     ImgService *service = job->service;
     json_t *request = json_object_get(job->row, "request");
@@ -101,6 +106,8 @@ static json_t *perform(const ImgJob *job, ImgTask *task)
         img_service_path(service, "snapshots/%s", img_json_text(job->row, "snapshot"));
     g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
     ImgShared shared = {service->owner, logs, service->builds, service->gpu_turns, service->syncs};
+    if (img_json_is(job->row, "origin", IMG_ORIGIN_PERSON))
+        img_join_settle(service, &job->running, copy, request, task);
     g_autoptr(GError) cause = NULL;
     if (!img_snapshot_verify(service, img_json_text(job->row, "snapshot"), &cause)) {
         json_t *result = json_object();
@@ -152,5 +159,6 @@ void img_job_run(ImgJob *job)
     forget(job);
     img_task_free(job->task);
     json_decref(job->row);
+    g_free(job->running.inputs);
     g_free(job);
 }

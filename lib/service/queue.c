@@ -6,6 +6,7 @@
 #include "core/units.h"
 #include "files/disk.h"
 #include "files/git.h"
+#include "service/join.h"
 #include "service/snapshot.h"
 
 #include <sys/stat.h>
@@ -95,19 +96,10 @@ static char *use_last_good(ImgService *service, json_t *request, const GError *c
     return snapshot;
 }
 
+/* With the mutex held. */
 static json_t *enqueue(ImgService *service, json_t *request, const char *fingerprint,
                        const char *origin, const char *snapshot, GError **error)
 {
-    IMG_LOCKED(&service->mutex);
-    g_autoptr(json_t) shared =
-        img_db_rows(service->db,
-                    "UPDATE jobs SET wanted = wanted + 1 WHERE " ACTIVE
-                    " AND wanted > 0 AND fingerprint = ?1 RETURNING " COLUMNS,
-                    json_pack("[s]", fingerprint), error);
-    if (!shared || json_array_size(shared) > 0) {
-        json_object_set_new(json_array_get(shared, 0), "shared", json_true());
-        return json_incref(json_array_get(shared, 0));
-    }
     g_autoptr(json_t) added =
         img_db_rows(service->db,
                     "INSERT INTO jobs (verb, origin, fingerprint, state, wanted, submitted, "
@@ -120,7 +112,32 @@ static json_t *enqueue(ImgService *service, json_t *request, const char *fingerp
     if (added && json_array_size(added) == 0)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the queue is at its limit of %d jobs",
                              QUEUE_LIMIT);
-    return json_incref(json_array_get(added, 0));
+    json_t *job = json_array_get(added, 0);
+    if (job && !img_text_is(snapshot, service->newest_snapshot)) {
+        if (service->newest_snapshot)
+            service->first_on_snapshot = img_json_int(job, "id");
+        g_free(service->newest_snapshot);
+        service->newest_snapshot = g_strdup(snapshot);
+    }
+    return json_incref(job);
+}
+
+/* A schedule's run is always a job of its own: it could neither tell when another's had ended, nor
+ * leave that one free to be cancelled. */
+static json_t *join_or_enqueue(ImgService *service, json_t *request, const char *fingerprint,
+                               const char *origin, const char *snapshot, GError **error)
+{
+    gboolean may_join = img_text_is(origin, IMG_ORIGIN_PERSON);
+    g_autofree char *inputs =
+        may_join ? img_join_prepare(service, request, fingerprint, snapshot) : NULL;
+    IMG_LOCKED(&service->mutex);
+    gint64 joined = may_join ? img_join_try(service, fingerprint, snapshot, inputs) : 0;
+    if (!joined)
+        return enqueue(service, request, fingerprint, origin, snapshot, error);
+    json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs WHERE id = ?1",
+                             json_pack("[I]", (json_int_t)joined), error);
+    json_object_set_new(job, "shared", json_true());
+    return job;
 }
 
 json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
@@ -153,7 +170,7 @@ json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *o
     g_autofree char *fingerprint = img_digest_short(identity, 32);
     if (taken && taken->commit)
         img_json_set(request, "commit", taken->commit);
-    json_t *job = present(enqueue(service, request, fingerprint, origin, snapshot, error));
+    json_t *job = present(join_or_enqueue(service, request, fingerprint, origin, snapshot, error));
     img_service_wake(service);
     return job;
 }
@@ -195,12 +212,12 @@ static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_calle
                     json_pack("[Ii]", (json_int_t)id, only_for_caller), error);
     if (json_array_size(rows) == 0 || img_json_int(json_array_get(rows, 0), "wanted") > 0)
         return rows != NULL;
-    ImgTask *task = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
-    if (task)
-        img_task_cancel(task);
+    const ImgRunning *running = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
+    if (running)
+        img_task_cancel(running->task);
     g_autoptr(json_t) result =
         json_pack("{si ss}", "status", IMG_STATUS_CANCELLED, "error", "cancelled");
-    return task || img_queue_finish(service, id, result, error);
+    return running || img_queue_finish(service, id, result, error);
 }
 
 json_t *img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)

@@ -62,23 +62,32 @@ static guint places_for(const ImgService *service, const char *verb)
     return img_gate_size(img_text_is(verb, "sync") ? service->syncs : service->builds);
 }
 
+/* Of two equal syncs side by side, the older could write last. */
+static gboolean must_wait(const json_t *row, const json_t *under_way)
+{
+    return img_json_is(row, "verb", "sync") &&
+           img_json_find(under_way, "fingerprint", img_json_text(row, "fingerprint"));
+}
+
 /* Returns whether a job that uses the engine was started. */
 static gboolean start_jobs(ImgService *service)
 {
-    g_autoptr(json_t) jobs =
-        img_db_rows(service->db,
-                    "SELECT id, verb, state FROM jobs WHERE state IN ('queued', 'running')"
-                    " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
-                    NULL, NULL);
-    g_autoptr(json_t) taken = json_object();
+    g_autoptr(json_t) jobs = img_db_rows(
+        service->db,
+        "SELECT id, verb, state, fingerprint FROM jobs WHERE state IN ('queued', 'running')"
+        " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
+        NULL, NULL);
+    g_autoptr(json_t) taken = json_object(), under_way = json_array();
     gboolean uses_engine = FALSE;
     img_json_each (jobs, row) {
         const char *verb = img_json_text(row, "verb");
+        gboolean queued = img_json_is(row, "state", "queued");
+        if (queued &&
+            (img_json_int(taken, verb) >= places_for(service, verb) || must_wait(row, under_way)))
+            continue;
         json_object_set_new(taken, verb, json_integer(img_json_int(taken, verb) + 1));
-        ImgJob *job = img_json_is(row, "state", "queued") &&
-                              img_json_int(taken, verb) <= places_for(service, verb)
-                          ? img_job_begin(service, img_json_int(row, "id"), NULL)
-                          : NULL;
+        json_array_append(under_way, row);
+        ImgJob *job = queued ? img_job_begin(service, img_json_int(row, "id"), NULL) : NULL;
         if (!job)
             continue;
         uses_engine |= !img_text_is(verb, "sync");
@@ -132,9 +141,9 @@ static void cancel_all(ImgService *service)
 {
     IMG_LOCKED(&service->mutex);
     service->stopping = TRUE;
-    g_autoptr(GList) tasks = g_hash_table_get_values(service->running);
-    for (const GList *each = tasks; each; each = each->next)
-        img_task_cancel(each->data);
+    g_autoptr(GList) jobs = g_hash_table_get_values(service->running);
+    for (const GList *each = jobs; each; each = each->next)
+        img_task_cancel(((ImgRunning *)each->data)->task);
 }
 
 void img_scheduler_stop(ImgService *service)

@@ -145,6 +145,7 @@ void img_service_free(ImgService *service)
     json_decref(service->troubles);
     g_hash_table_unref(service->running);
     g_free(service->good_snapshot);
+    g_free(service->newest_snapshot);
     g_free(service->home);
     g_free(service->state);
     g_free(service->owner);

@@ -7,6 +7,14 @@
 #include "core/parallel.h"
 #include "service/db.h"
 
+/* A job that is running. See service/join.h for all but its task. */
+typedef struct {
+    ImgTask *task;
+    gboolean is_open;    /* It has not resolved its inputs yet. */
+    gboolean was_joined; /* Since it began to. */
+    char *inputs;        /* What they came to; NULL if that is not known. */
+} ImgRunning;
+
 typedef struct {
     char *home, *state, *owner;
     ImgDb *db;
@@ -19,7 +27,9 @@ typedef struct {
     json_t *schedules;   /* [{name, request, cron, timezone}] */
     char *good_snapshot; /* The name of that catalog's snapshot. */
     json_t *troubles; /* What is wrong now: {catalog, database, engine, schedule} -> a message. */
-    GHashTable *running; /* Job id -> ImgTask. */
+    GHashTable *running;      /* Job id -> ImgRunning. */
+    char *newest_snapshot;    /* That of the last job which this process accepted, */
+    gint64 first_on_snapshot; /* and the first job since it last was another. */
     gboolean stopping;
 } ImgService;
 

@@ -285,3 +285,54 @@ void img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_o
     sum_up(result, tags);
     json_object_update_new(result, img_copier_totals(copier));
 }
+
+typedef struct {
+    ImgTask *task;
+    ImgStore *store;
+    const char *version;
+    char *digest;
+    GError *error;
+} Lookup;
+
+static void look_up(gsize index, void *data)
+{
+    Lookup *lookup = (Lookup *)data + index;
+    lookup->digest =
+        lookup->store->type->digest(lookup->store, lookup->task, lookup->version, &lookup->error);
+}
+
+static json_t *resolve_source(ImgTask *task, const ImgSyncPair *pair, GError **error)
+{
+    Listing source = {task, pair->from, .wanted = !pair->tags}, target = {0};
+    list_tags(0, &source);
+    g_autoptr(json_t) listed = source.tags, chosen = choose_tags(pair, &source, &target, error);
+    if (!chosen)
+        return NULL;
+    g_autoptr(GArray) lookups = g_array_new(FALSE, FALSE, sizeof(Lookup));
+    img_json_each_member (chosen, version, tag) {
+        Lookup lookup = {task, pair->from, .version = version};
+        g_array_append_val(lookups, lookup);
+    }
+    img_parallel(lookups->len, MIN(pair->from->connections, THREADS), look_up, lookups->data);
+    g_autoptr(json_t) digests = json_object();
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < lookups->len; i++) {
+        Lookup *lookup = &g_array_index(lookups, Lookup, i);
+        img_json_set(digests, lookup->version, lookup->digest);
+        img_error_keep_first(&first, lookup->error);
+        g_free(lookup->digest);
+    }
+    return first ? img_pass_on_null(error, first) : g_steal_pointer(&digests);
+}
+
+json_t *img_sync_sources(ImgTask *task, const GPtrArray *pairs, GError **error)
+{
+    g_autoptr(json_t) sources = json_array();
+    for (guint i = 0; i < pairs->len; i++) {
+        json_t *digests = resolve_source(task, pairs->pdata[i], error);
+        if (!digests)
+            return NULL;
+        json_array_append_new(sources, digests);
+    }
+    return g_steal_pointer(&sources);
+}

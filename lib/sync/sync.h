@@ -19,3 +19,6 @@ void img_sync_pair_free(ImgSyncPair *pair);
  * failure does not stop the rest. @left_out is as for img_copier_new(). */
 void img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_out,
                   gboolean dry_run, json_t *result);
+
+/* For each of @pairs, {tag: digest} of what its source would give now. The caller owns it. */
+json_t *img_sync_sources(ImgTask *task, const GPtrArray *pairs, GError **error);

@@ -1,0 +1,82 @@
+#include "service/join.h"
+
+#include "core/text.h"
+#include "service/identity.h"
+
+enum { SETTLE_ROUNDS = 3 };
+
+/* A job from before another state of the workspace is left out: it would yield to that state's. */
+static json_t *find_equal(ImgService *service, const char *fingerprint, const char *snapshot)
+{
+    if (service->newest_snapshot && !img_text_is(service->newest_snapshot, snapshot))
+        return NULL;
+    return img_db_rows(
+        service->db,
+        "SELECT id, state FROM jobs WHERE state IN ('queued', 'running') AND wanted > 0"
+        " AND fingerprint = ?1 AND id >= ?2 ORDER BY id DESC",
+        json_pack("[sI]", fingerprint, (json_int_t)service->first_on_snapshot), NULL);
+}
+
+static ImgRunning *running_of(ImgService *service, const json_t *job)
+{
+    return g_hash_table_lookup(service->running, GSIZE_TO_POINTER(img_json_int(job, "id")));
+}
+
+static gboolean is_worth_resolving(ImgService *service, const char *fingerprint,
+                                   const char *snapshot)
+{
+    IMG_LOCKED(&service->mutex);
+    g_autoptr(json_t) jobs = find_equal(service, fingerprint, snapshot);
+    const ImgRunning *newest = running_of(service, json_array_get(jobs, 0));
+    return newest && newest->inputs;
+}
+
+char *img_join_prepare(ImgService *service, const json_t *request, const char *fingerprint,
+                       const char *snapshot)
+{
+    if (!is_worth_resolving(service, fingerprint, snapshot))
+        return NULL;
+    g_autofree char *copy = img_service_path(service, "snapshots/%s", snapshot);
+    return img_identity_resolve(service->home, copy, request, NULL);
+}
+
+gint64 img_join_try(ImgService *service, const char *fingerprint, const char *snapshot,
+                    const char *inputs)
+{
+    g_autoptr(json_t) jobs = find_equal(service, fingerprint, snapshot);
+    const json_t *newest = json_array_get(jobs, 0);
+    ImgRunning *running = running_of(service, newest);
+    gboolean is_equal = running ? running->is_open || img_text_is(running->inputs, inputs)
+                                : img_json_is(newest, "state", "queued");
+    json_int_t id = img_json_int(newest, "id");
+    if (!is_equal || !img_db_run(service->db, "UPDATE jobs SET wanted = wanted + 1 WHERE id = ?1",
+                                 json_pack("[I]", id), NULL))
+        return 0;
+    if (running)
+        running->was_joined = TRUE;
+    return id;
+}
+
+/* Takes @inputs. Returns FALSE if somebody has joined who may have seen newer ones. */
+static gboolean settle(ImgService *service, ImgRunning *running, char *inputs, gboolean last_round)
+{
+    IMG_LOCKED(&service->mutex);
+    gboolean outdated = running->was_joined;
+    running->was_joined = FALSE;
+    running->is_open = outdated && !last_round;
+    if (outdated)
+        g_free(inputs);
+    else
+        running->inputs = inputs;
+    return !running->is_open;
+}
+
+void img_join_settle(ImgService *service, ImgRunning *running, const char *copy,
+                     const json_t *request, ImgTask *task)
+{
+    for (int round = 1;; round++) {
+        char *inputs = img_identity_resolve(service->home, copy, request, task);
+        if (settle(service, running, inputs, round == SETTLE_ROUNDS))
+            return;
+    }
+}
