@@ -1,5 +1,6 @@
 #include "core/text.h"
 #include "files/fetch.h"
+#include "service/crash.h"
 #include "service/scheduler.h"
 #include "service/server.h"
 #include "service/socket.h"
@@ -97,6 +98,7 @@ static gboolean serve(const Options *options, GError **error)
     g_autoptr(ImgService) service = img_service_open(home, options->state, error);
     if (!service || !img_scheduler_recover(service, error))
         return FALSE;
+    img_crash_watch(service);
     g_autoptr(json_t) settings = img_service_settings(service);
     g_autofree char *path = options->socket ? g_canonicalize_filename(options->socket, NULL)
                                             : img_service_default_socket(home);

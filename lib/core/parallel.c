@@ -1,6 +1,7 @@
 #include "core/parallel.h"
 
 #include "core/lock.h"
+#include "core/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -29,12 +30,11 @@ typedef struct {
     void *data;
 } Batch;
 
-static void *work_through(void *data)
+static void work_through(void *data)
 {
     Batch *batch = data;
     for (gsize index = batch->next++; index < batch->count; index = batch->next++)
         batch->work(index, batch->data);
-    return NULL;
 }
 
 void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *data), void *data)
@@ -42,8 +42,7 @@ void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *da
     Batch batch = {.count = count, .work = work, .data = data};
     gsize wanted = MIN(count, threads), started = 0;
     g_autofree pthread_t *helpers = g_new(pthread_t, wanted);
-    while (started + 1 < wanted &&
-           pthread_create(&helpers[started], NULL, work_through, &batch) == 0)
+    while (started + 1 < wanted && img_thread_start(&helpers[started], work_through, &batch))
         started++;
     work_through(&batch);
     while (started > 0)

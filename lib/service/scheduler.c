@@ -3,8 +3,10 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "core/thread.h"
 #include "engine/container.h"
 #include "engine/endpoint.h"
+#include "service/crash.h"
 #include "service/job.h"
 #include "service/queue.h"
 #include "service/schedule.h"
@@ -19,13 +21,18 @@ enum {
     SWEEP_LIMIT_S = 10
 };
 
-gboolean img_scheduler_recover(ImgService *service, GError **error)
+static gboolean requeue(ImgService *service, GError **error)
 {
     return img_db_run(service->db,
                       "UPDATE jobs SET state = iif(wanted > 0, 'queued', 'cancelled'), status = "
                       "iif(wanted > 0, NULL, ?1),"
                       " finished = iif(wanted > 0, NULL, ?2) WHERE state = 'running'",
                       json_pack("[iI]", IMG_STATUS_CANCELLED, (json_int_t)img_clock_now()), error);
+}
+
+gboolean img_scheduler_recover(ImgService *service, GError **error)
+{
+    return img_crash_judge(service, error) && requeue(service, error);
 }
 
 static gboolean sweep_engine(const ImgService *service, const json_t *endpoint, GError **error)
@@ -48,10 +55,9 @@ static gboolean sweep(ImgService *service)
     return swept;
 }
 
-static void *run_job(void *job)
+static void run_job(void *job)
 {
     img_job_run(job);
-    return NULL;
 }
 
 /* A nightly has a place of its own. It meets people's builds at the gates, where it gives way. */
@@ -62,11 +68,19 @@ static guint places_for(const ImgService *service, const char *verb)
     return img_gate_size(img_text_is(verb, "sync") ? service->syncs : service->builds);
 }
 
-/* Of two equal syncs side by side, the older could write last. */
-static gboolean must_wait(const json_t *row, const json_t *under_way)
+static gboolean must_wait(const ImgService *service, const json_t *row, const json_t *under_way)
 {
-    return img_json_is(row, "verb", "sync") &&
-           img_json_find(under_way, "fingerprint", img_json_text(row, "fingerprint"));
+    /* Of two equal syncs side by side, the older could write last. */
+    if (img_json_is(row, "verb", "sync") &&
+        img_json_find(under_way, "fingerprint", img_json_text(row, "fingerprint")))
+        return TRUE;
+    /* Suspects take turns, so that the next crash tells which one it was. */
+    img_json_each (img_crash_is_suspect(service, img_json_int(row, "id")) ? under_way : NULL,
+                   other) {
+        if (img_crash_is_suspect(service, img_json_int(other, "id")))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* Returns whether a job that uses the engine was started. */
@@ -82,8 +96,8 @@ static gboolean start_jobs(ImgService *service)
     img_json_each (jobs, row) {
         const char *verb = img_json_text(row, "verb");
         gboolean queued = img_json_is(row, "state", "queued");
-        if (queued &&
-            (img_json_int(taken, verb) >= places_for(service, verb) || must_wait(row, under_way)))
+        if (queued && (img_json_int(taken, verb) >= places_for(service, verb) ||
+                       must_wait(service, row, under_way)))
             continue;
         json_object_set_new(taken, verb, json_integer(img_json_int(taken, verb) + 1));
         json_array_append(under_way, row);
@@ -92,10 +106,10 @@ static gboolean start_jobs(ImgService *service)
             continue;
         uses_engine |= !img_text_is(verb, "sync");
         pthread_t thread;
-        if (pthread_create(&thread, NULL, run_job, job) == 0)
+        if (img_thread_start(&thread, run_job, job))
             pthread_detach(thread);
         else
-            img_job_run(job);
+            img_thread_guard(run_job, job);
     }
     return uses_engine;
 }
@@ -151,5 +165,5 @@ void img_scheduler_stop(ImgService *service)
     cancel_all(service);
     while (!is_idle(service))
         g_usleep(G_USEC_PER_SEC / 50);
-    img_scheduler_recover(service, NULL);
+    requeue(service, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "service/service.h"
 
-/* Puts back in the queue what an earlier process left running. */
+/* Puts back in the queue what an earlier process left running, unless that has crashed it twice. */
 gboolean img_scheduler_recover(ImgService *service, GError **error);
 
 /* Runs until @interrupt_fd is readable. Jobs go on meanwhile. */

@@ -1,0 +1,98 @@
+#include "service/crash.h"
+
+#include "core/text.h"
+#include "files/disk.h"
+#include "service/queue.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const int FATAL[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
+
+/* A signal handler has no other way in. Written before any job runs. */
+static char witness_path[PATH_MAX];
+static struct sigaction former[NSIG];
+
+static void on_fatal_signal(int number)
+{
+    close(open(witness_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    sigaction(number, &former[number], NULL);
+    (void)raise(number);
+}
+
+void img_crash_watch(const ImgService *service)
+{
+    g_autofree char *path = img_service_path(service, "crashed");
+    g_strlcpy(witness_path, path, sizeof witness_path);
+    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
+    for (gsize i = 0; i < G_N_ELEMENTS(FATAL); i++)
+        sigaction(FATAL[i], &action, &former[FATAL[i]]);
+}
+
+/* How often the kernel has killed for lack of memory since it started. */
+static guint64 count_memory_kills(void)
+{
+    g_autofree char *counters = img_text_load("/proc/vmstat", NULL);
+    g_auto(GStrv) kills = img_text_capture(".*\\noom_kill ([0-9]+).*", counters);
+    return kills ? g_ascii_strtoull(kills[0], NULL, 10) : 0;
+}
+
+void img_crash_note_start(const ImgService *service)
+{
+    g_autofree char *path = img_service_path(service, "memory-kills");
+    g_autofree char *count = g_strdup_printf("%" G_GUINT64_FORMAT "\n", count_memory_kills());
+    g_autofree char *noted = img_text_load(path, NULL);
+    if (!img_text_is(count, noted))
+        img_disk_write(path, count, -1, NULL);
+}
+
+static gboolean has_crashed(const ImgService *service)
+{
+    g_autofree char *witness = img_service_path(service, "crashed");
+    g_autofree char *path = img_service_path(service, "memory-kills");
+    g_autofree char *noted = img_text_load(path, NULL);
+    gboolean starved = noted && count_memory_kills() > g_ascii_strtoull(noted, NULL, 10);
+    unlink(path);
+    return unlink(witness) == 0 || starved;
+}
+
+static char *suspicion_path(const ImgService *service, gint64 id)
+{
+    return img_service_path(service, "logs/%" G_GINT64_FORMAT "/crashed", id);
+}
+
+gboolean img_crash_is_suspect(const ImgService *service, gint64 id)
+{
+    g_autofree char *path = suspicion_path(service, id);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static gboolean set_aside(ImgService *service, gint64 id, GError **error)
+{
+    g_autoptr(json_t) result = json_pack("{si}", "status", IMG_STATUS_FAILED);
+    img_json_setf(result, "error",
+                  "imgd crashed twice while job %" G_GINT64_FORMAT
+                  " was running, so it is set aside; "
+                  "'imgctl logs %" G_GINT64_FORMAT
+                  "' shows how far it came, and 'imgctl retry %" G_GINT64_FORMAT "' runs it again",
+                  id, id, id);
+    return img_queue_finish(service, id, result, error);
+}
+
+gboolean img_crash_judge(ImgService *service, GError **error)
+{
+    if (!has_crashed(service))
+        return TRUE;
+    g_autoptr(json_t) jobs =
+        img_db_rows(service->db, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
+    img_json_each (jobs, job) {
+        gint64 id = img_json_int(job, "id");
+        g_autofree char *path = suspicion_path(service, id);
+        if (!img_crash_is_suspect(service, id))
+            img_disk_write(path, "", 0, NULL);
+        else if (!set_aside(service, id, error))
+            return FALSE;
+    }
+    return jobs != NULL;
+}
