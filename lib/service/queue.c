@@ -13,6 +13,7 @@
 
 #define COLUMNS "id, verb, origin, state, submitted, started, finished, status, request_json"
 #define ACTIVE "state IN ('queued', 'running')"
+#define LONGEST_GAP ((gint64)2 * 86400 * G_USEC_PER_SEC)
 
 enum { KEEP_JOBS = 10000, KEEP_FOR_S = 90 * 86400, QUEUE_LIMIT = 1000 };
 
@@ -294,21 +295,40 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
                       error);
 }
 
+/* The first job that is younger than @age, in microseconds. A clock may jump, so no gap between two
+ * jobs counts as more than a small part of that. */
+static gint64 find_first_young(ImgService *service, gint64 age)
+{
+    gint64 now = img_clock_now();
+    g_autoptr(json_t) by_clock = img_db_row(
+        service->db,
+        "SELECT coalesce((SELECT id FROM jobs WHERE submitted >= ?1 ORDER BY id LIMIT 1),"
+        " (SELECT max(id) FROM jobs)) AS id, (SELECT min(id) FROM jobs) AS oldest",
+        json_pack("[I]", (json_int_t)(now - age)), NULL);
+    if (img_json_int(by_clock, "id") == img_json_int(by_clock, "oldest"))
+        return img_json_int(by_clock, "id");
+    g_autoptr(json_t) by_gaps = img_db_row(
+        service->db,
+        "SELECT min(id) AS id FROM (SELECT id, sum(gap) OVER (ORDER BY id DESC) AS age FROM"
+        " (SELECT id, max(0, min(?2, lead(submitted, 1, ?1) OVER (ORDER BY id) - submitted)) AS gap"
+        " FROM jobs)) WHERE age <= ?3",
+        json_pack("[III]", (json_int_t)now, (json_int_t)MIN(age / 2, LONGEST_GAP), (json_int_t)age),
+        NULL);
+    return MIN(img_json_int(by_clock, "id"), img_json_int(by_gaps, "id"));
+}
+
 void img_queue_tidy(ImgService *service)
 {
     g_autoptr(json_t) settings = img_service_settings(service);
     gint64 keep = img_units_number(img_json_text(settings, "daemon", "keep_jobs"), KEEP_JOBS);
-    gint64 oldest = img_clock_now() -
-                    img_units_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S) *
-                        G_USEC_PER_SEC;
+    gint64 age = img_units_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S);
     /* Ids only grow, so all that is too old lies before the first job that is not. */
+    gint64 first_young = find_first_young(service, age * G_USEC_PER_SEC);
     g_autoptr(json_t) forgotten =
         img_db_rows(service->db,
-                    "DELETE FROM jobs WHERE finished IS NOT NULL AND id < max((SELECT max(id) + 1 "
-                    "- ?1 FROM jobs),"
-                    " coalesce((SELECT id FROM jobs WHERE submitted >= ?2 ORDER BY id LIMIT 1), "
-                    "(SELECT max(id) FROM jobs))) RETURNING id",
-                    json_pack("[II]", (json_int_t)keep, (json_int_t)oldest), NULL);
+                    "DELETE FROM jobs WHERE finished IS NOT NULL"
+                    " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2) RETURNING id",
+                    json_pack("[II]", (json_int_t)keep, (json_int_t)first_young), NULL);
     img_json_each (forgotten, job) {
         g_autofree char *logs =
             img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));

@@ -2,13 +2,14 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "manage/manage.h"
 #include "service/cron.h"
 #include "service/queue.h"
 
 #define RETRY_AFTER ((gint64)15 * 60 * G_USEC_PER_SEC)
 
-enum { RETRIES = 3 };
+enum { RETRIES = 3, TOLERATED_SKEW_S = 60 };
 
 static gboolean add_schedule(json_t *list, const ImgWorkspace *workspace, const json_t *settings,
                              json_t *name, json_t *request, GError **error)
@@ -61,7 +62,18 @@ gint64 img_schedule_next(ImgService *service, const json_t *schedule)
     g_autoptr(json_t) row = img_db_row(service->db, "SELECT last FROM schedules WHERE name = ?1",
                                        json_pack("[O]", json_object_get(schedule, "name")), NULL);
     gint64 now = img_clock_now(), last = row ? img_json_int(row, "last") : now;
-    if (!row)
+    gboolean set_back = (last - now) / G_USEC_PER_SEC > TOLERATED_SKEW_S;
+    if (set_back) {
+        g_autofree char *span = img_units_duration((last - now) / G_USEC_PER_SEC);
+        g_autoptr(GError) trouble = g_error_new(
+            IMG_ERROR, IMG_ERROR_UNAVAILABLE,
+            "the clock has gone back: the last run of '%s' is %s in the future, so its schedule "
+            "starts anew from now",
+            img_json_text(schedule, "name"), span);
+        img_service_set_trouble(service, "clock", trouble);
+        last = now;
+    }
+    if (!row || set_back)
         set_last(service, schedule, now, NULL);
     ImgCron cron;
     img_cron_parse(img_json_text(schedule, "cron"), &cron, NULL);
@@ -80,18 +92,20 @@ static gboolean met_host_fault(const json_t *job)
 static gint64 fire_one(ImgService *service, const json_t *schedule, GError **error)
 {
     const char *name = img_json_text(schedule, "name");
+    gint64 due = img_schedule_next(service, schedule), now = img_clock_now();
     g_autoptr(json_t) recent = img_db_rows(
         service->db,
         "SELECT status, finished, summary_json,"
-        " submitted >= (SELECT last FROM schedules WHERE name = ?1) AS this_time"
+        " submitted BETWEEN (SELECT last FROM schedules WHERE name = ?1) AND ?4 AS this_time"
         " FROM jobs WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
-        json_pack("[ssi]", name, img_json_text(schedule, "request", "verb"), RETRIES + 1), NULL);
+        json_pack("[ssiI]", name, img_json_text(schedule, "request", "verb"), RETRIES + 1,
+                  (json_int_t)now),
+        NULL);
     const json_t *previous = json_array_get(recent, 0);
     gboolean active = previous && !img_json_int(previous, "finished");
     gboolean may_retry = met_host_fault(previous) && img_json_int(previous, "this_time") &&
                          !img_json_int(json_array_get(recent, RETRIES), "this_time");
-    gint64 now = img_clock_now(), due = img_schedule_next(service, schedule),
-           retry = may_retry ? img_json_int(previous, "finished") + RETRY_AFTER : G_MAXINT64;
+    gint64 retry = may_retry ? img_json_int(previous, "finished") + RETRY_AFTER : G_MAXINT64;
     if (MIN(due, retry) > now)
         return MIN(due, retry);
     /* A crash between these two submits nothing twice: the job is then found active. */
@@ -100,6 +114,7 @@ static gint64 fire_one(ImgService *service, const json_t *schedule, GError **err
                : img_queue_submit(service, json_object_get(schedule, "request"), name, error);
     if ((!active && !job) || (due <= now && !set_last(service, schedule, now, error)))
         return now + RETRY_AFTER / 15;
+    img_service_set_trouble(service, "clock", NULL);
     return img_schedule_next(service, schedule);
 }
 

@@ -7,7 +7,8 @@
 /* [{name, request, cron, timezone}]. Fails, with file and line, if one cannot be read. */
 json_t *img_schedule_list(const ImgWorkspace *workspace, GError **error);
 
-/* When @schedule is next due, in microseconds, counting from when it last was. */
+/* When @schedule is next due, in microseconds, counting from when it last was. If that is in the
+ * future, it counts from now, and the service has trouble with its "clock" until the next run. */
 gint64 img_schedule_next(ImgService *service, const json_t *schedule);
 
 /* Submits what is due, once however many times were missed, unless its last run has not ended. A

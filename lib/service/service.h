@@ -22,13 +22,14 @@ typedef struct {
     gint64 since;
     ImgGate *builds, *gpu_turns, *syncs;
 
-    ImgMutex mutex;      /* Guards the rest, and makes changes to the queue one at a time. */
-    json_t *settings;    /* The last good catalog's. */
-    json_t *schedules;   /* [{name, request, cron, timezone}] */
-    char *good_snapshot; /* The name of that catalog's snapshot. */
-    json_t *troubles; /* What is wrong now: {catalog, database, engine, schedule} -> a message. */
-    GHashTable *running;      /* Job id -> ImgRunning. */
-    char *newest_snapshot;    /* That of the last job which this process accepted, */
+    ImgMutex mutex;        /* Guards the rest, and makes changes to the queue one at a time. */
+    json_t *settings;      /* The last good catalog's. */
+    json_t *schedules;     /* [{name, request, cron, timezone}] */
+    char *good_snapshot;   /* The name of that catalog's snapshot. */
+    json_t *troubles;      /* What is wrong now: {catalog, clock, database, engine, schedule} -> a
+                              message. */
+    GHashTable *running;   /* Job id -> ImgRunning. */
+    char *newest_snapshot; /* That of the last job which this process accepted, */
     gint64 first_on_snapshot; /* and the first job since it last was another. */
     gboolean stopping;
 } ImgService;
