@@ -96,7 +96,13 @@ static gboolean serve(const Options *options, GError **error)
             error, IMG_ERROR_INVALID,
             "there is no workspace here; give one with -C, or start one with 'imgctl init'");
     g_autoptr(ImgService) service = img_service_open(home, options->state, error);
-    if (!service || !img_scheduler_recover(service, error))
+    if (!service)
+        return FALSE;
+    /* With a damaged database it still serves, so that /healthz and `status` can say so. */
+    g_autoptr(GError) damage = NULL;
+    if (!img_db_examine(service->db, &damage))
+        (void)fprintf(stderr, "imgd: %s\n", damage->message);
+    else if (!img_scheduler_recover(service, error))
         return FALSE;
     img_crash_watch(service);
     g_autoptr(json_t) settings = img_service_settings(service);

@@ -31,13 +31,45 @@ static const char SCHEMA[] =
 struct ImgDb {
     ImgMutex mutex;
     sqlite3 *sqlite;
+    char *path;
+    char *damage; /* What SQLite said of it. Only a restart clears it. */
 };
+
+static gboolean fail_damaged(const ImgDb *db, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(db->path);
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "the job database %s is damaged (%s). Stop imgd, and restore the file from a "
+                    "backup or move the folder %s away. A new one starts with no history; nothing "
+                    "that was published depends on it",
+                    db->path, db->damage, folder);
+}
 
 static gboolean succeeded(ImgDb *db, int code, GError **error)
 {
-    return code == SQLITE_OK || code == SQLITE_DONE ||
-           img_fail(error, IMG_ERROR_UNAVAILABLE, "the job database: %s",
-                    sqlite3_errmsg(db->sqlite));
+    if (code == SQLITE_OK || code == SQLITE_DONE)
+        return TRUE;
+    if (code != SQLITE_CORRUPT && code != SQLITE_NOTADB)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "the job database %s: %s", db->path,
+                        sqlite3_errmsg(db->sqlite));
+    if (!db->damage)
+        db->damage = g_strdup(sqlite3_errmsg(db->sqlite));
+    return fail_damaged(db, error);
+}
+
+gboolean img_db_is_sound(ImgDb *db, GError **error)
+{
+    IMG_LOCKED(&db->mutex);
+    return !db->damage || fail_damaged(db, error);
+}
+
+gboolean img_db_examine(ImgDb *db, GError **error)
+{
+    g_autoptr(json_t) row = img_db_row(db, "PRAGMA quick_check(1)", NULL, NULL);
+    IMG_LOCKED(&db->mutex);
+    if (row && !db->damage && !img_json_is(row, "quick_check", "ok"))
+        db->damage = g_strdelimit(g_strdup(img_json_text(row, "quick_check")), "\n", ' ');
+    return !db->damage || fail_damaged(db, error);
 }
 
 static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, GError **error)
@@ -64,6 +96,7 @@ static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, G
 ImgDb *img_db_open(const char *path, gboolean may_create, GError **error)
 {
     ImgDb *db = g_new0(ImgDb, 1);
+    db->path = g_strdup(path);
     if (!prepare_file(db, path, may_create, error))
         g_clear_pointer(&db, img_db_close);
     return db;
@@ -71,8 +104,11 @@ ImgDb *img_db_open(const char *path, gboolean may_create, GError **error)
 
 void img_db_close(ImgDb *db)
 {
-    if (db)
-        sqlite3_close(db->sqlite);
+    if (!db)
+        return;
+    sqlite3_close(db->sqlite);
+    g_free(db->path);
+    g_free(db->damage);
     g_free(db);
 }
 
@@ -113,14 +149,14 @@ static json_t *read_row(sqlite3_stmt *statement)
     return row;
 }
 
-json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error)
+/* With the mutex held. */
+static json_t *execute(ImgDb *db, const char *sql, const json_t *values, GError **error)
 {
-    g_autoptr(json_t) taken = values, rows = json_array();
-    IMG_LOCKED(&db->mutex);
+    g_autoptr(json_t) rows = json_array();
     sqlite3_stmt *statement = NULL;
     if (!succeeded(db, sqlite3_prepare_v2(db->sqlite, sql, -1, &statement, NULL), error))
         return NULL;
-    img_json_each (taken, value)
+    img_json_each (values, value)
         bind_value(statement, (int)value_index + 1, value);
     int code = SQLITE_ROW;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW)
@@ -128,6 +164,27 @@ json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error)
     gboolean done = succeeded(db, code, error);
     sqlite3_finalize(statement);
     return done ? g_steal_pointer(&rows) : NULL;
+}
+
+json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error)
+{
+    g_autoptr(json_t) taken = values;
+    IMG_LOCKED(&db->mutex);
+    return execute(db, sql, taken, error);
+}
+
+gboolean img_db_run_each(ImgDb *db, const char *sql, const json_t *each, GError **error)
+{
+    IMG_LOCKED(&db->mutex);
+    gboolean done = succeeded(db, sqlite3_exec(db->sqlite, "BEGIN", NULL, NULL, NULL), error);
+    for (gsize i = 0; done && i < json_array_size(each); i++) {
+        g_autoptr(json_t) rows = execute(db, sql, json_array_get(each, i), error);
+        done = rows != NULL;
+    }
+    if (done && succeeded(db, sqlite3_exec(db->sqlite, "COMMIT", NULL, NULL, NULL), error))
+        return TRUE;
+    sqlite3_exec(db->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    return FALSE;
 }
 
 json_t *img_db_row(ImgDb *db, const char *sql, json_t *values, GError **error)

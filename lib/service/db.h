@@ -19,3 +19,11 @@ json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error);
 json_t *img_db_row(ImgDb *db, const char *sql, json_t *values, GError **error);
 
 gboolean img_db_run(ImgDb *db, const char *sql, json_t *values, GError **error);
+
+/* Runs it for @each array of values, all or none, with one write to the disk. */
+gboolean img_db_run_each(ImgDb *db, const char *sql, const json_t *each, GError **error);
+
+/* These fail, naming the file and the remedy, once damage has been met. The second first reads
+ * every page in search of it. */
+gboolean img_db_is_sound(ImgDb *db, GError **error);
+gboolean img_db_examine(ImgDb *db, GError **error);

@@ -73,6 +73,9 @@ json_t *img_history_status(ImgService *service, GError **error)
                                     "SELECT name, job " EACH_IMAGE " WHERE status AND job < ?1",
                                     json_pack("[I]", img_json_int(nightly, "id")), NULL));
     json_object_set_new(status, "nightly", nightly);
+    g_autoptr(GError) damage = NULL;
+    if (!img_db_is_sound(service->db, &damage))
+        img_json_set(json_object_get(status, "troubles"), "database", damage->message);
     json_decref(failure);
     return status;
 }

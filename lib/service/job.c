@@ -151,7 +151,7 @@ void img_job_run(ImgJob *job)
     for (gboolean recorded = interrupted; !recorded;) {
         g_autoptr(GError) cause = NULL;
         recorded = img_queue_finish(service, job->id, result, &cause) || is_stopping(service) ||
-                   job->watcher;
+                   job->watcher || !img_db_is_sound(service->db, NULL);
         img_service_set_trouble(service, "database", cause);
         if (!recorded)
             g_usleep((gulong)RECORD_RETRY_S * G_USEC_PER_SEC);

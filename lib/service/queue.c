@@ -144,7 +144,7 @@ static json_t *join_or_enqueue(ImgService *service, json_t *request, const char 
 json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
                          GError **error)
 {
-    if (!check_request(asked, error))
+    if (!check_request(asked, error) || !img_db_is_sound(service->db, error))
         return NULL;
     g_autoptr(json_t) request = json_deep_copy(asked);
     img_json_ensure(request, "arguments", json_array);
@@ -183,6 +183,9 @@ json_t *img_queue_get(ImgService *service, gint64 id, GError **error)
                     json_pack("[I]", (json_int_t)id), error);
     if (rows && json_array_size(rows) == 0)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "there is no job %" G_GINT64_FORMAT, id);
+    if (rows && !img_json_int(json_array_get(rows, 0), "finished") &&
+        !img_db_is_sound(service->db, error))
+        return NULL; /* It may never be recorded as ended. */
     return present(json_incref(json_array_get(rows, 0)));
 }
 
@@ -200,7 +203,7 @@ gboolean img_queue_is_active(ImgService *service, gint64 id)
 {
     g_autoptr(json_t) row = img_db_row(service->db, "SELECT id FROM jobs WHERE id = ?1 AND " ACTIVE,
                                        json_pack("[I]", (json_int_t)id), NULL);
-    return row != NULL;
+    return row && img_db_is_sound(service->db, NULL);
 }
 
 static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
@@ -254,28 +257,29 @@ json_t *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GE
     return img_queue_submit(service, request, IMG_ORIGIN_PERSON, error);
 }
 
-static gboolean add_outcome(ImgService *service, gint64 id, json_t *image, GError **error)
+static json_t *outcome_values(gint64 id, json_t *image)
 {
     double seconds = 0;
     img_json_each_member (json_object_get(image, "seconds"), stage, spent)
         seconds += json_number_value(spent);
     g_autoptr(json_t) detail = json_copy(image);
     json_object_del(detail, "packages");
-    return img_db_run(
-        service->db, "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-        json_pack("[I O I O? O? f O? O O?]", (json_int_t)id, json_object_get(image, "name"),
-                  img_json_int(image, "status"), json_object_get(image, "action"),
-                  json_object_get(image, "verdict"), seconds, json_object_get(image, "size"),
-                  detail, json_object_get(image, "packages")),
-        error);
+    return json_pack("[I O I O? O? f O? O O?]", (json_int_t)id, json_object_get(image, "name"),
+                     img_json_int(image, "status"), json_object_get(image, "action"),
+                     json_object_get(image, "verdict"), seconds, json_object_get(image, "size"),
+                     detail, json_object_get(image, "packages"));
 }
 
 gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError **error)
 {
-    img_json_each (json_object_get(result, "images"), image) {
-        if (!add_outcome(service, id, image, error))
-            return FALSE;
-    }
+    g_autoptr(json_t) outcomes = json_array();
+    img_json_each (json_object_get(result, "images"), image)
+        json_array_append_new(outcomes, outcome_values(id, image));
+    if (!img_db_run_each(
+            service->db,
+            "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", outcomes,
+            error))
+        return FALSE;
     img_json_each (json_object_get(result, "images"), image)
         json_object_del(image, "packages");
     json_object_del(result, "packages");
