@@ -1,9 +1,22 @@
 #include "daemon.h"
+#include "manage/manage.h"
 #include "print.h"
+
+enum { REGISTRY_LIMIT_S = 3 };
 
 static json_t *run(const Invocation *invocation)
 {
-    return daemon_ask(invocation, "GET", "/v1/status");
+    json_t *status = daemon_ask(invocation, "GET", "/v1/status");
+    if (img_json_text(status, "error"))
+        return status;
+    /* A rollback is no job, and may have been made on any machine, so the registry is asked. */
+    g_autoptr(ImgTask) task = img_task_child(invocation->task, NULL, REGISTRY_LIMIT_S);
+    img_task_redirect(task, NULL, NULL);
+    g_autoptr(json_t) found =
+        img_command_run(img_manage_holds, invocation->home, NULL, invocation->request, NULL, task);
+    json_object_set(status, "holds", json_object_get(found, "holds"));
+    json_object_set(status, "holds_unknown", json_object_get(found, "error"));
+    return status;
 }
 
 static void print_job(const char *heading, const json_t *job)
@@ -31,6 +44,11 @@ static void print(const json_t *result)
         g_autofree char *indent = g_strconcat("trouble with the ", kind, ": ", NULL);
         print_indented(stdout, indent, json_string_value(trouble));
     }
+    img_json_each (json_object_get(result, "holds"), hold)
+        printf("held by a rollback: %s, the build %s\n", img_json_text(hold, "name"),
+               img_json_text(hold, "held"));
+    print_indented(stdout,
+                   "rollbacks could not be looked up: ", img_json_text(result, "holds_unknown"));
     print_table(json_object_get(result, "schedules"), "name cron timezone next", TRUE);
     print_job("the last nightly", json_object_get(result, "nightly"));
     img_json_each (json_object_get(result, "still_failing"), image)

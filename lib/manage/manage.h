@@ -13,6 +13,10 @@ gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, 
 gboolean img_command_gc(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error);
 
+/* Sets "holds": [{name, held}], for each image of the catalog whose `latest` a rollback has moved.
+ */
+gboolean img_manage_holds(ImgSession *session, ImgTask *task, json_t *result, GError **error);
+
 /* Takes the request of `sync`, and only sets "sources": see img_sync_sources(). */
 gboolean img_manage_sync_sources(ImgSession *session, ImgTask *task, json_t *result,
                                  GError **error);

@@ -48,7 +48,28 @@ static json_t *run_step(const Night *night, const char *what, ImgCommand command
         img_text_or(img_json_text(result, "error"), img_json_text(failed_tag, "error"));
     if (message)
         add_failure(night, what, message, img_json_int(result, "status"));
+    json_array_extend(json_object_get(night->result, "warnings"),
+                      json_object_get(result, "warnings"));
     return result;
+}
+
+/* One clock can be wrong for every image, so it is said once. */
+static void add_warnings(const Night *night, const json_t *images)
+{
+    json_t *warnings = json_object_get(night->result, "warnings");
+    gboolean clock_told = FALSE;
+    img_json_each (images, image) {
+        const char *name = img_json_text(image, "name");
+        img_json_each (json_object_get(image, "warnings"), warning)
+            json_array_append_new(warnings,
+                                  json_sprintf("%s: %s", name, json_string_value(warning)));
+        const json_t *clock =
+            img_json_find(json_object_get(image, "problems"), "rule", "future-stamp");
+        if (clock && !clock_told)
+            json_array_append_new(warnings,
+                                  json_sprintf("%s: %s", name, img_json_text(clock, "message")));
+        clock_told |= clock != NULL;
+    }
 }
 
 static void build(const Night *night)
@@ -59,6 +80,7 @@ static void build(const Night *night)
     json_array_extend(img_json_ensure(night->result, "failures", json_array),
                       json_object_get(built, "failures"));
     img_command_combine(night->result, json_object_get(built, "images"));
+    add_warnings(night, json_object_get(built, "images"));
     json_t *counts = json_object_get(night->result, "counts");
     img_json_each (json_object_get(built, "images"), image) {
         const char *fate = img_json_is(image, "action", "build") ? "built" : "unchanged";
@@ -130,6 +152,15 @@ static void sync_and_collect(const Night *night, const json_t *settings)
         json_object_set_new(night->result, "gc",
                             run_step(night, "gc", img_command_gc,
                                      json_pack("{sb s[]}", "apply", TRUE, "arguments")));
+}
+
+static void finish_night(const Night *night, const json_t *settings)
+{
+    look_at_bases(night);
+    gint64 stale_after = img_units_seconds(img_json_text(settings, "nightly", "stale_after"), -1);
+    if (stale_after >= 0)
+        look_for_stale(night, stale_after);
+    sync_and_collect(night, settings);
 }
 
 static json_t *read_settings(const Night *night, GError **error)
@@ -206,10 +237,8 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
             json_object_set_new(result, "prune",
                                 run_step(&night, "prune", img_command_prune, json_object()));
         build(&night);
-        look_at_bases(&night);
-        look_for_stale(&night, img_units_seconds(img_json_text(settings, "nightly", "stale_after"),
-                                                 G_MAXINT64));
-        sync_and_collect(&night, settings);
+        if (img_json_int(result, "status") != IMG_STATUS_CANCELLED)
+            finish_night(&night, settings);
     } else {
         add_failure(&night, "the catalog", cause->message, img_error_status(cause));
     }

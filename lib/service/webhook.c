@@ -9,9 +9,14 @@ static char *summarise(const json_t *night)
 {
     const json_t *counts = json_object_get(night, "counts");
     g_autoptr(GString) text = g_string_new(NULL);
+    int held = 0;
+    img_json_each (json_object_get(night, "images"), image)
+        held += img_json_text(image, "held") != NULL;
+    g_autofree char *holds =
+        held ? g_strdup_printf(", with %d held by a rollback", held) : g_strdup("");
     g_string_printf(
-        text, "imgd on %s: the night was %s. %d built, %d tested, %d unchanged, %d failed.",
-        g_get_host_name(), img_json_int(night, "status") == IMG_STATUS_OK ? "green" : "red",
+        text, "imgd on %s: the night was %s%s. %d built, %d tested, %d unchanged, %d failed.",
+        g_get_host_name(), img_json_int(night, "status") == IMG_STATUS_OK ? "green" : "red", holds,
         (int)img_json_int(counts, "built"), (int)img_json_int(counts, "tested"),
         (int)img_json_int(counts, "unchanged"), (int)img_json_int(counts, "failed"));
     img_json_each (json_object_get(night, "failures"), failure) {
