@@ -77,6 +77,16 @@ def quick(ws, bases, small_base):
 
 
 @pytest.fixture
+def paper(ws, repo):
+    """A workspace whose base is made up, for what needs no engine."""
+    (base := repo("debian")).image("12")
+    ws.set(registry=f"{REGISTRY}/{unique()}", bases={"debian": base.name})
+    direct = ws.catalog["registry"]
+    ws.published = lambda name: Repository(f"{direct}/{name}")
+    return ws
+
+
+@pytest.fixture
 def engine(ws, later):
     """A proxy between imgctl and the real engine."""
     proxy = later(Proxy(os.environ["DOCKER_HOST"]))

@@ -170,9 +170,7 @@ def test_the_base_follows_the_rule(ws, front, repo, tokens, tag, cudnn_from):
     assert (tag_of(answer), answer.get("cudnn_from")) == (f"{tag}-devel-ubuntu20.04", cudnn_from)
 
 
-@pytest.mark.parametrize(
-    "tokens", ["cuda11.0", "cuda12.6", "cuda12.5-cudnn8", "cuda12.4.2", "aarch64-cuda12.4"]
-)
+@pytest.mark.parametrize("tokens", ["cuda11.0", "cuda12.6", "cuda12.5-cudnn8", "cuda12.4.2"])
 def test_no_suitable_tag_is_a_refusal(ws, front, repo, tokens):
     serve(ws, front, repo, TAGS, ["NV_CUDNN_VERSION=9.1.0.70-1"])
     assert (

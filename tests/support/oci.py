@@ -77,6 +77,14 @@ class Repository:
         }
         return {**self.put(tag, document), "platform": {"os": "linux", "architecture": arch}}
 
+    def build(self, key, stamp, checks=None, promoted=False, prefix=""):
+        """A made-up build, with the tags that a run would have left. Gives its digest."""
+        digest = self.image(f"{prefix}build-{key}-{stamp}")["digest"]
+        tags = [f"pass-{key}-{stamp}-{checks}", key] if checks else []
+        for tag in tags + [f"promo-{key}-{stamp}-{checks}", "latest"] * promoted:
+            self.retag(digest, prefix + tag)
+        return digest
+
     def index(self, tag, children, kind=INDEX):
         return self.put(tag, {"schemaVersion": 2, "mediaType": kind, "manifests": children})
 

@@ -126,7 +126,7 @@ class Server(http.server.ThreadingHTTPServer):
 
 class Proxy:
     def __init__(self, upstream="", tls=None):
-        self.upstream, self.hooks, self.requests = upstream, [], []
+        self.upstream, self.hooks, self.requests, self.gates = upstream, [], [], []
         self.server = Server(("127.0.0.1", 0), Handler)
         self.server.proxy = self
         if tls:
@@ -137,26 +137,48 @@ class Proxy:
         self.host = f"127.0.0.1:{self.server.server_address[1]}"
         threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
 
-    def serve_socket(self, folder):
+    def serve_socket(self, folder, kind=Handler):
         """Also answers on a unix socket, as an engine on this machine does. Gives its address."""
-        handler = type("UnixHandler", (Handler,), {"disable_nagle_algorithm": False})
+        handler = type("UnixHandler", (kind,), {"disable_nagle_algorithm": False})
         server = socketserver.ThreadingUnixStreamServer(f"{folder}/s", handler)
         server.proxy, server.daemon_threads = self, True
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return f"unix://{folder}/s"
 
     def on(self, pattern, hook, times=None):
-        """The hook, or fixed Answer, is for requests like "GET /path". None lets one through."""
+        """The hook, or fixed Answer, is for requests like "GET /path". None lets one through.
+        Gives the list of the requests that it has answered, so that a test can tell that it did."""
         left = iter(range(10**9 if times is None else times))
         call = hook if callable(hook) else lambda request: hook
-        self.hooks.append(
-            (pattern, lambda request: None if next(left, None) is None else call(request))
-        )
+        answered = []
+
+        def answer(request):
+            given = None if next(left, None) is None else call(request)
+            if given:
+                answered.append(request)
+            return given
+
+        self.hooks.append((pattern, answer))
+        return answered
+
+    def hold(self, pattern, times=None):
+        """Keeps such requests waiting until the event that it gives is set. That has `reached`."""
+        go = threading.Event()
+        go.reached = threading.Event()
+        self.on(pattern, lambda request: go.reached.set() or go.wait() and None, times)
+        self.gates.append(go)
+        return go
 
     def seen(self, pattern):
         return [r for r in self.requests if re.search(pattern, f"{r.method} {r.path}")]
 
+    def before(self, name):
+        """A name in the upstream registry, as it is reached through this."""
+        return str(name).replace(self.upstream, self.host)
+
     def stop(self):
+        for gate in self.gates:
+            gate.set()
         self.server.shutdown()
         self.server.server_close()
 

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import yaml
 
+from support.oci import Repository
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IMGCTL_BUILD", ROOT / "build")).resolve()
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -192,6 +194,16 @@ class Workspace:
     def set(self, **settings):
         self.catalog = {k: v for k, v in {**self.catalog, **settings}.items() if v is not None}
         self.write("images/catalog.yaml", yaml.safe_dump(self.catalog))
+
+    def go_through(self, front, *names):
+        """These images get their base's layers at once. To the engine the proxy is another registry,
+        for which it would compress them again."""
+        base = Repository(self.catalog["bases"]["debian"])
+        for name in names:
+            target = Repository(f"{self.catalog['registry']}/{name}")
+            for layer in base.manifest("12")["layers"]:
+                target.call("POST", f"blobs/uploads/?mount={layer['digest']}&from={base.path}")
+        self.set(registry=front.before(self.catalog["registry"]))
 
     def component(self, name, install, kind="step", check=None, **manifest):
         self.write(

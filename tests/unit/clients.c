@@ -1,4 +1,6 @@
 #include "core/parallel.h"
+#include "core/secrets.h"
+#include "engine/fault.h"
 #include "engine/frames.h"
 #include "http/url.h"
 #include "registry/auth.h"
@@ -124,8 +126,52 @@ START_TEST(work_in_the_background_gives_way)
 }
 END_TEST
 
+static const struct {
+    const char *message;
+    ImgErrorCode code;
+} transfer_faults[] = {
+    {"unexpected status from PUT request to https://r.example/v2/a/blobs/x: 502 Bad Gateway",
+     IMG_ERROR_TRANSIENT},
+    {"unexpected status from POST request to https://r.example/v2/denied/blobs/: 520 ",
+     IMG_ERROR_TRANSIENT},
+    {"error from registry: Rate exceeded", IMG_ERROR_TRANSIENT},
+    {"received unexpected HTTP status: 503 Service Unavailable", IMG_ERROR_TRANSIENT},
+    {"error parsing HTTP 429 response body: invalid character", IMG_ERROR_TRANSIENT},
+    {"toomanyrequests: You have reached your pull rate limit", IMG_ERROR_TRANSIENT},
+    {"Put \"https://r.example/v2/unsupported/blobs/x\": EOF", IMG_ERROR_TRANSIENT},
+    {"unexpected status from HEAD request to https://r.example/v2/timeout/x: 403 Forbidden",
+     IMG_ERROR_DENIED},
+    {"denied: requested access to the resource is denied", IMG_ERROR_DENIED},
+    {"manifest for r.example/a:1 not found: manifest unknown", IMG_ERROR_NOT_FOUND},
+    {"Get \"https://r.example/v2/\": x509: certificate signed by unknown authority",
+     IMG_ERROR_UNAVAILABLE},
+};
+
+START_TEST(a_transfer_is_judged_by_its_status_and_not_by_its_url)
+{
+    ck_assert_int_eq(img_fault_of_transfer(transfer_faults[_i].message), transfer_faults[_i].code);
+}
+END_TEST
+
+static const char *const printed[][2] = {
+    {"via http://me:p@ss@proxy:3128/ now", "via http://me:***@proxy:3128/ now"},
+    {"GET https://s.example/b?X-Amz-Signature=ab12&n=1",
+     "GET https://s.example/b?X-Amz-Signature=***&n=1"},
+    {"http://r.example:5000/a@sha256:ab", "http://r.example:5000/a@sha256:ab"},
+    {"ssh://git@example.com/a", "ssh://git@example.com/a"},
+};
+
+START_TEST(credentials_in_urls_are_hidden_and_nothing_else)
+{
+    g_autofree char *hidden = img_secrets_hide(printed[_i][0]);
+    ck_assert_str_eq(hidden, printed[_i][1]);
+}
+END_TEST
+
 void add_client_tests(TCase *tests)
 {
+    add_rows(tests, a_transfer_is_judged_by_its_status_and_not_by_its_url, transfer_faults);
+    add_rows(tests, credentials_in_urls_are_hidden_and_nothing_else, printed);
     add_rows(tests, a_reference_is_read_in_full_or_refused, references);
     add_rows(tests, a_challenge_is_read, challenges);
     add_rows(tests, the_next_link_is_found, links);

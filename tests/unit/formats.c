@@ -72,8 +72,22 @@ START_TEST(a_job_database_from_a_newer_release_is_left_alone)
 }
 END_TEST
 
+static const char *const stamps[] = {"20260101T000000Z-000000", "20261231T235959Z-999999",
+                                     "20260101T000000Z-9", "99991231T235959Z-999999",
+                                     "20269999T000000Z-999999"};
+
+START_TEST(any_stamp_has_one_after_it_of_the_same_form)
+{
+    g_autofree char *after = img_stamp_after(stamps[_i]);
+    g_autofree char *build = g_strconcat(KEY "-", after, NULL);
+    ck_assert_str_gt(after, stamps[_i]);
+    ck_assert(img_text_matches(IMG_SHELF_BUILD, build));
+}
+END_TEST
+
 void add_format_tests(TCase *tests)
 {
+    add_rows(tests, any_stamp_has_one_after_it_of_the_same_form, stamps);
     tcase_add_test(tests, tags_of_format_1_are_read);
     tcase_add_test(tests, a_lock_of_format_1_is_read);
     tcase_add_test(tests, a_key_of_format_1_is_the_hash_of_canonical_json);
