@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import builds, daemon, registries
+from bench import builds, daemon, growth, registries
 
 ALL = {
     "overhead": builds.overhead,
@@ -12,6 +12,9 @@ ALL = {
     "plan": registries.plan,
     "sync": registries.sync,
     "daemon": daemon.daemon,
+    "gc": growth.gc,
+    "night": growth.night,
+    "context": growth.context,
 }
 
 for name in sys.argv[1:] or ALL:
