@@ -18,7 +18,7 @@ paths:
       parameters: [{name: limit, in: query, schema: {type: integer, default: 20, maximum: 1000}}]
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Error"}}
     post:
-      summary: Submit a job, or join an equal one that has not ended
+      summary: Submit a job, or join one that has not ended and whose resolved inputs are equal
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}
@@ -65,7 +65,7 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Text"}}
   /healthz:
     get:
-      summary: Whether jobs can be taken
+      summary: Whether jobs can be taken; not while the job database is full or damaged
       responses: {"200": {$ref: "#/components/responses/Text"}, "503": {$ref: "#/components/responses/Error"}}
   /:
     get:

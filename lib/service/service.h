@@ -1,6 +1,7 @@
 /* service/service.h: the state of one daemon. Threads may share it.
  *
- * Its folder holds jobs.db, logs/<job>/, snapshots/<name>/ and checkout/. */
+ * Its folder holds jobs.db, logs/<job>/, snapshots/<name>/, checkout/, and the notes of
+ * service/crash.h. */
 #pragma once
 
 #include "core/lock.h"
