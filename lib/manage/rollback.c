@@ -25,10 +25,16 @@ static json_t *find_promoted(const ImgSurvey *survey, const json_t *promo, GErro
     return build ? json_incref(build) : json_null();
 }
 
-static gboolean is_sound(const json_t *build)
+/* Checks that never promoted anything, such as ones with a typo, may have failed every build. */
+static gboolean is_sound(const ImgSurvey *survey, const json_t *build)
 {
-    return json_object_get(build, "pass") && !json_object_get(build, "fail") &&
-           !img_json_flag(build, "held");
+    img_json_each (json_object_get(build, "fail"), each) {
+        const char *hash = json_string_value(each);
+        if (img_text_is(hash, survey->checks) || img_text_is(hash, survey->gpu_checks) ||
+            img_json_find(survey->shelf->promos, "checks", hash))
+            return FALSE;
+    }
+    return json_object_get(build, "pass") && !img_json_flag(build, "held");
 }
 
 static gboolean is_same(const json_t *build, const json_t *other)
@@ -62,7 +68,7 @@ static gboolean choose_step(const ImgSurvey *survey, Step *step, GError **error)
             return FALSE;
         gboolean by_rollback = promo_index == 0 && !img_json_text(promo, "checks");
         after_rollback |= by_rollback && is_same(build, current);
-        if (is_same(build, current) || !is_sound(build))
+        if (is_same(build, current) || !is_sound(survey, build))
             continue;
         if (after_rollback && promo_index == 1)
             *step = (Step){json_incref(build), json_incref(current), TRUE};

@@ -72,6 +72,13 @@ def test_a_rollback_is_followed_by_ref_and_named_by_status_and_the_webhook(paper
     assert paper.json("ref", PLAIN)["digest"] == history[0]
 
 
+@pytest.mark.parametrize("real", [True, False])
+def test_a_rollback_skips_a_failed_build_unless_the_checks_were_a_slip(paper, history, real):
+    checks = paper.one("plan")["checks_hash"] if real else "bad"
+    paper.published(PLAIN).retag(history[1], f"fail-{'2' * 16}-20200102T000000Z-1-{checks}")
+    assert paper.json("rollback", PLAIN)["digest"] == history[0 if real else 1]
+
+
 @pytest.mark.parametrize("write", [1, 2, 3])
 def test_a_killed_rollback_is_finished_by_the_next(paper, history, front, write):
     published, writes = paper.published(PLAIN), iter(range(1, 99))
