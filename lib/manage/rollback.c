@@ -1,4 +1,5 @@
 /* `rollback`: moving `latest` back to the image that it pointed at before. */
+#include "core/clock.h"
 #include "core/text.h"
 #include "manage/manage.h"
 #include "pipeline/publish.h"
@@ -138,6 +139,16 @@ static gboolean take_step(const ImgSurvey *survey, const Step *step, const char 
     return make_good(survey, step, digest, error);
 }
 
+/* A rollback goes by the tags as it finds them, so it is always their newest. */
+static char *choose_stamp(const ImgSession *session, const ImgShelf *shelf)
+{
+    const char *newest = img_shelf_newest_stamp(shelf);
+    if (g_strcmp0(newest, session->stamp) < 0)
+        return g_strdup(session->stamp);
+    gint64 now = img_clock_now();
+    return img_shelf_derive_stamp(shelf, now, now);
+}
+
 /* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. */
 static gboolean roll_back(const ImgSession *session, const ImgSurvey *survey, json_t *result,
                           GError **error)
@@ -148,9 +159,7 @@ static gboolean roll_back(const ImgSession *session, const ImgSurvey *survey, js
         return FALSE;
     const char *id = img_json_text(step.to, "build");
     g_autofree char *digest = g_strdup(img_shelf_known_digest(shelf, "build", id));
-    const char *newest = img_shelf_newest_stamp(shelf);
-    g_autofree char *stamp =
-        g_strcmp0(newest, session->stamp) >= 0 ? img_stamp_after(newest) : g_strdup(session->stamp);
+    g_autofree char *stamp = choose_stamp(session, shelf);
     if (!take_step(survey, &step, stamp, digest, error))
         return FALSE;
     json_object_update_new(

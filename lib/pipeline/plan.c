@@ -150,7 +150,7 @@ gint64 img_plan_built_at(const ImgSession *session, ImgTask *task, const ImgPlan
                          const json_t *build)
 {
     const char *stamp = img_json_text(build, "stamp");
-    if (img_session_max_age(session) < 0 || !img_stamp_is_past(stamp, img_clock_now()))
+    if (img_session_max_age(session) < 0 || img_stamp_time(stamp) <= img_clock_now())
         return img_stamp_time(stamp);
     g_autoptr(json_t) image = read_image(session, task, plan, build);
     gint64 created =
@@ -171,7 +171,7 @@ void img_plan_outrank_future(const ImgSession *session, ImgPlan *plan)
     if (!img_stamp_is_past(newest, now) || strcmp(newest, plan->stamp) <= 0)
         return;
     g_free(plan->stamp);
-    plan->stamp = img_stamp_after(newest);
+    plan->stamp = img_shelf_derive_stamp(plan->shelf, session->started, now);
     if (!json_object_get(session->request, "stale")) {
         g_free(plan->rank);
         plan->rank = g_strdup(plan->stamp);

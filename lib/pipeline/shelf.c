@@ -197,6 +197,14 @@ const json_t *img_shelf_passed(const ImgShelf *shelf, const char *key, const cha
     return find_build(shelf, key, hash, TRUE);
 }
 
+char *img_shelf_derive_stamp(const ImgShelf *shelf, gint64 time, gint64 now)
+{
+    const char *newest = img_shelf_newest_stamp(shelf);
+    if (*shelf->prefix && strlen(shelf->name) + IMG_STAMP_DERIVED_EXTRA > SHARED_NAME_LIMIT)
+        return img_stamp_after(newest);
+    return img_stamp_derive(newest, time, now);
+}
+
 char *img_shelf_tag(const ImgShelf *shelf, const char *first, const char *second, const char *third)
 {
     g_autofree char *words = g_strjoin("-", first, second, third, NULL);

@@ -61,6 +61,10 @@ const json_t *img_shelf_newest(const ImgShelf *shelf, const char *key);
 const json_t *img_shelf_usable(const ImgShelf *shelf, const char *key, const char *hash);
 const json_t *img_shelf_passed(const ImgShelf *shelf, const char *key, const char *hash);
 
+/* The stamp of a run that began at @time, where the shelf's newest is from the future of @now: see
+ * img_stamp_derive(). The caller frees it. */
+char *img_shelf_derive_stamp(const ImgShelf *shelf, gint64 time, gint64 now);
+
 /* The whole tag for up to three words, joined by dashes. The caller frees it. */
 char *img_shelf_tag(const ImgShelf *shelf, const char *first, const char *second,
                     const char *third);

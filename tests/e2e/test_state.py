@@ -41,6 +41,21 @@ def test_a_promotion_from_the_future_does_not_outrank_a_later_run(paper, history
     assert paper.one("plan")["reason"] == "up to date"
 
 
+def test_runs_after_a_stamp_from_the_future_keep_their_order_and_their_age(paper, history, front):
+    published, direct = paper.published(PLAIN), paper.catalog["registry"]
+    published.build("f" * 16, stamp(365 * DAY), "aa", promoted=True)
+    paper.set(registry=front.before(direct))
+    go, older = front.hold("/tags/list"), paper.start("build", "--push", PLAIN)
+    until(go.reached.is_set)
+    paper.set(registry=direct, images=[{"name": PLAIN, "env": {"NEW": "1"}}])
+    plan = paper.one("plan")
+    newer = published.build(plan["key"], "20200104T000000Z-1", plan["checks_hash"])
+    promoted_at = paper.one("build", "--push", PLAIN)["promoted_at"]
+    go.set()
+    assert "a run that started later" in paper.finish(older).stderr
+    assert published.digest("latest") == newer and promoted_at.replace("-", "") < stamp(DAY)
+
+
 @pytest.mark.thorough
 def test_builds_after_one_on_a_fast_clock_are_newer_and_age_as_usual(quick):
     quick.set(nightly={"max_age": "7d"})
