@@ -267,6 +267,16 @@ gboolean img_plan_confirm(const ImgSession *session, ImgTask *task, ImgPlan *pla
     return TRUE;
 }
 
+static const char *find_disgraced(const ImgPlan *plan)
+{
+    img_json_each (plan->shelf->builds, build) {
+        if (img_json_flag(build, "held") ||
+            img_json_has(json_object_get(build, "fail"), plan->checks))
+            return img_json_text(build, "stamp");
+    }
+    return NULL;
+}
+
 static gboolean confirm_shelf(const Planner *planner, ImgPlanDepth depth, GError **error)
 {
     ImgPlan *plan = planner->plan;
@@ -275,6 +285,7 @@ static gboolean confirm_shelf(const Planner *planner, ImgPlanDepth depth, GError
         !img_plan_confirm(planner->session, planner->task, plan, error))
         return FALSE;
     img_plan_outrank_future(planner->session, plan);
+    plan->disgraced = g_strdup(find_disgraced(plan));
     plan->follows = g_strdup(img_json_text(img_shelf_latest(plan->shelf), "build"));
     return TRUE;
 }
@@ -374,6 +385,7 @@ void img_plan_free(ImgPlan *plan)
     g_free(plan->stamp);
     g_free(plan->rank);
     g_free(plan->follows);
+    g_free(plan->disgraced);
     g_free(plan);
 }
 

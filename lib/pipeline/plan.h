@@ -23,10 +23,11 @@ typedef struct {
     ImgShelf *shelf;    /* NULL if the registry was not asked. */
     const char *action; /* build, test, none or refuse */
     char *reason;
-    char *stamp, *rank;  /* The session's, or later than all that the shelf had from the future. */
-    char *follows;       /* The build that `latest` named then, or NULL. */
-    json_t *build;       /* For test and none: the build in question. */
-    gboolean refresh;    /* Build without the engine's cache. */
+    char *stamp, *rank; /* The session's, or later than all that the shelf had from the future. */
+    char *follows;      /* The build that `latest` named then, or NULL. */
+    char *disgraced;  /* The stamp of its newest build that is held or fails its checks, or NULL. */
+    json_t *build;    /* For test and none: the build in question. */
+    gboolean refresh; /* Build without the engine's cache. */
     gboolean unpromoted; /* There is nothing to build or test, but `latest` has to move. */
     GError *error;       /* Why it is refused. */
 } ImgPlan;

@@ -27,6 +27,21 @@ typedef struct {
     gsize step_length;
 } Work;
 
+/* Steps come from the cache only within one generation. That lasts for a span of max_age, or an
+ * image that is often edited would never get new packages; and it ends with a bad build, or the
+ * next edit would bring that one's layers back. */
+static char *cache_generation(const ImgSession *session, const ImgPlan *plan)
+{
+    if (plan->refresh)
+        return g_strdup(session->stamp);
+    GString *generation = g_string_new(plan->disgraced);
+    gint64 max_age = img_session_max_age(session);
+    if (max_age > 0)
+        g_string_append_printf(generation, "%" G_GINT64_FORMAT,
+                               session->started / G_USEC_PER_SEC / max_age);
+    return g_string_free(generation, FALSE);
+}
+
 /* The engine knows these arguments without an ARG, and keeps them out of the image's history. */
 static json_t *make_arguments(const Work *work, gboolean with_recipes)
 {
@@ -39,14 +54,9 @@ static json_t *make_arguments(const Work *work, gboolean with_recipes)
     }
     if (!with_recipes || work->plan->recipe->own_dockerfile)
         return arguments;
-    /* Cached steps last for one span of max_age, or an image that is often edited would never get
-     * new packages. */
-    gint64 max_age = img_session_max_age(work->session);
-    if (work->plan->refresh)
-        img_json_set(arguments, "IMGCTL_REFRESH", work->session->stamp);
-    else if (max_age > 0)
-        img_json_setf(arguments, "IMGCTL_REFRESH", "%" G_GINT64_FORMAT,
-                      work->session->started / G_USEC_PER_SEC / max_age);
+    g_autofree char *generation = cache_generation(work->session, work->plan);
+    if (*generation)
+        img_json_set(arguments, "IMGCTL_REFRESH", generation);
     return arguments;
 }
 
@@ -195,9 +205,10 @@ json_t *img_produce_step_ids(const ImgPlan *plan)
 {
     json_t *ids = json_array();
     img_json_each (plan->recipe ? plan->recipe->prefixes : NULL, length) {
-        g_autoptr(json_t) all = json_pack(
-            "[O s% O b]", img_json_get(plan->record, "base", "manifest"), plan->recipe->body,
-            (size_t)json_integer_value(length), plan->recipe->arguments, plan->refresh);
+        g_autoptr(json_t) all =
+            json_pack("[O s% O b s*]", img_json_get(plan->record, "base", "manifest"),
+                      plan->recipe->body, (size_t)json_integer_value(length),
+                      plan->recipe->arguments, plan->refresh, plan->disgraced);
         g_autofree char *id = img_recipe_key(all);
         img_json_add(ids, id);
     }

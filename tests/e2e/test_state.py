@@ -145,6 +145,17 @@ def test_a_rebuild_makes_every_layer_anew(quick):
     assert not set(made[0].splitlines()) & set(made[1].splitlines())
 
 
+@pytest.mark.thorough
+def test_the_next_edit_does_not_bring_back_a_held_builds_layers(quick):
+    quick.run("build", "--push", NAME)
+    quick.component("note", f"echo {unique()} $RANDOM$RANDOM >/note")
+    held = quick.one("build", "--push", NAME)
+    quick.run("rollback", NAME)
+    quick.set(images=[{"name": NAME, "env": {"EDIT": "1"}}])
+    edited = quick.one("build", "--push", NAME)
+    assert inside(edited["id"], "cat /note") != inside(held["id"], "cat /note")
+
+
 def test_a_failed_retest_sends_latest_to_the_newest_build_that_passes(quick):
     published, builds = quick.published(NAME), []
     for options in [], [], ["--no-promote"], []:
