@@ -64,10 +64,30 @@ const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgRun *run)
     return was_tested(refuge, run) ? NULL : refuge;
 }
 
+const json_t *img_promotion_held_of_key(const ImgShelf *shelf, const char *key)
+{
+    img_json_each (shelf->builds, build) {
+        if (!img_json_is(build, "key", key))
+            continue;
+        if (img_json_flag(build, "held"))
+            return build;
+        if (json_object_get(build, "pass"))
+            return NULL;
+    }
+    return NULL;
+}
+
+/* Whether `latest` has gone on from where the rollback of @held put it. */
+static gboolean has_moved_on(const ImgShelf *shelf, const json_t *held)
+{
+    return g_strcmp0(img_json_text(img_shelf_latest(shelf), "stamp"),
+                     img_json_text(held, "stamp")) > 0;
+}
+
 static const json_t *choose_latest(const ImgShelf *shelf, const ImgRun *run, const json_t *best)
 {
-    gboolean held = img_json_flag(img_shelf_newest(shelf, run->key), "held");
-    if (best && !held)
+    const json_t *held = img_promotion_held_of_key(shelf, run->key);
+    if (best && (!held || has_moved_on(shelf, held)))
         return best;
     const json_t *latest = img_shelf_latest(shelf),
                  *newest_promo = json_array_get(shelf->promos, 0);
@@ -102,14 +122,12 @@ ImgPromotion img_promotion_decide(const ImgShelf *shelf, const ImgRun *run)
 
 const json_t *img_promotion_held(const ImgShelf *shelf, const char *key)
 {
-    const json_t *newest = img_shelf_newest(shelf, key);
-    if (img_json_flag(newest, "held"))
-        return newest;
+    const json_t *held = img_promotion_held_of_key(shelf, key);
+    if (held)
+        return held;
     img_json_each (shelf->promos, promo) {
-        if (!img_json_text(promo, "checks"))
-            continue;
-        newest = img_shelf_newest(shelf, img_json_text(promo, "key"));
-        return img_json_flag(newest, "held") ? newest : NULL;
+        if (img_json_text(promo, "checks"))
+            return img_promotion_held_of_key(shelf, img_json_text(promo, "key"));
     }
     return NULL;
 }
@@ -118,14 +136,11 @@ const json_t *img_promotion_for_consumers(const ImgShelf *shelf, const char *key
                                           const char *checks)
 {
     const json_t *passed = img_shelf_passed(shelf, key, checks);
-    const json_t *newest = img_shelf_newest(shelf, key), *latest = img_shelf_latest(shelf);
-    if (!img_json_flag(newest, "held"))
+    const json_t *held = img_promotion_held_of_key(shelf, key), *latest = img_shelf_latest(shelf);
+    if (!held || (passed && has_moved_on(shelf, held)))
         return passed;
     if (!json_object_get(latest, "pass") || img_json_flag(latest, "held") ||
         img_json_has(json_object_get(latest, "fail"), checks))
         return passed;
-    /* Once `latest` has gone on past the hold, an older checkout is better served by its own key.
-     */
-    gboolean moved_on = strcmp(img_json_text(latest, "stamp"), img_json_text(newest, "stamp")) > 0;
-    return moved_on && passed ? passed : latest;
+    return latest;
 }

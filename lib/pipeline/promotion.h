@@ -28,8 +28,10 @@ gboolean img_promotion_has_failed(const json_t *build, const ImgRun *run);
  * that has been through them already. */
 const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgRun *run);
 
-/* The build that a rollback keeps from being promoted: of @key, which may be NULL, or else of the
- * key that a run promoted last. */
+/* The build of @key that a rollback holds, until a newer one has passed. */
+const json_t *img_promotion_held_of_key(const ImgShelf *shelf, const char *key);
+
+/* The same, or else that of the key which a run promoted last. @key may be NULL. */
 const json_t *img_promotion_held(const ImgShelf *shelf, const char *key);
 
 /* The build that consumers of @key are given. */

@@ -145,11 +145,13 @@ static gboolean find_moves(const ImgSurvey *survey, const ImgPromotion *decision
     moves->latest = g_strdup(img_text_or(latest, NULL));
     if (!for_latest || !decision->claims)
         return TRUE;
-    /* A run that was killed may have moved `latest` without leaving word. */
+    /* A run that was killed may have moved `latest` without leaving word. And a catalog that has
+     * come to want what a rollback chose ends that rollback. */
     const ImgShelf *shelf = survey->shelf;
     const json_t *claim = json_array_get(shelf->promos, 0);
     moves->promoted_key = g_strdup(img_json_text(for_latest, "key"));
-    if (*latest || !img_json_is(claim, "key", moves->promoted_key))
+    if (*latest || !img_json_is(claim, "key", moves->promoted_key) ||
+        !img_json_text(claim, "checks"))
         moves->promo =
             g_strdup(img_shelf_known_digest(shelf, "build", img_json_text(for_latest, "build")));
     return TRUE;

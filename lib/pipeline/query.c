@@ -121,11 +121,11 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
     }
     const char *id = img_json_text(build, "build");
     const char *digest = img_shelf_known_digest(plan->shelf, "build", id);
-    const json_t *newest = img_shelf_newest(plan->shelf, plan->recipe->key);
-    if (img_json_flag(newest, "held")) {
-        img_json_set(result, "held", img_json_text(newest, "build"));
+    const json_t *held = img_promotion_held_of_key(plan->shelf, plan->recipe->key);
+    if (held) {
+        img_json_set(result, "held", img_json_text(held, "build"));
         img_task_say(task, "note", "a rollback holds the build %s, so this is %s",
-                     img_json_text(newest, "build"), id);
+                     img_json_text(held, "build"), id);
     }
     img_json_set(result, "build", id);
     img_json_set(result, "digest", digest);
