@@ -52,9 +52,9 @@ void img_task_free(ImgTask *task)
     g_free(task);
 }
 
-void img_task_restart_limit(ImgTask *task)
+void img_task_restart_limit(ImgTask *task, gint64 seconds)
 {
-    task->deadline = g_get_monotonic_time() + task->time_limit * G_USEC_PER_SEC;
+    task->deadline = g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
 }
 
 void img_task_cancel(ImgTask *task)

@@ -28,8 +28,9 @@ ImgTask *img_task_child(ImgTask *parent, const char *subject, gint64 time_limit)
 void img_task_free(ImgTask *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTask, img_task_free)
 
-/* Counts its time limit from now. Called at each sign of life, this makes it a limit on silence. */
-void img_task_restart_limit(ImgTask *task);
+/* Lets a task that has a time limit go on for @seconds from now. Called at each sign of life, this
+ * makes it a limit on silence. */
+void img_task_restart_limit(ImgTask *task, gint64 seconds);
 
 /* Safe in a signal handler. */
 void img_task_cancel(ImgTask *task);

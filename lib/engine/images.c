@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/fault.h"
+#include "engine/storage.h"
 #include "files/tar.h"
 #include "http/retry.h"
 #include "http/url.h"
@@ -11,7 +12,13 @@
 #include "registry/ref.h"
 
 /* Podman reports nothing while a layer moves, so it is given longer. */
-enum { SILENCE_LIMIT_S = 300, PODMAN_SILENCE_LIMIT_S = 1800, STALLS = 2, LOGINS = 3 };
+enum {
+    SILENCE_LIMIT_S = 300,
+    PODMAN_SILENCE_LIMIT_S = 1800,
+    QUEUE_FACTOR = 12,
+    STALLS = 2,
+    LOGINS = 3
+};
 
 static char *image_path(const char *image, const char *action)
 {
@@ -40,11 +47,25 @@ static char *auth_header(ImgTask *task, const char *repository, GError **error)
 
 typedef struct {
     ImgTask *task; /* Its time limit is the limit on silence. */
+    gint64 limit, queue_limit;
     const char *verb;
     json_t *layers; /* id -> its last progressDetail */
     json_t *said;   /* id -> its last message */
     char *digest;
 } Transfer;
+
+/* The classic store moves a few layers at a time, and those may all be other clients'. */
+static gboolean is_queued(const Transfer *transfer)
+{
+    gboolean waiting = FALSE;
+    img_json_each_member (transfer->said, layer, message) {
+        const char *status = img_json_text(message, "status");
+        if (img_text_matches("Downloading|Pulling fs layer|Pushing|Preparing", status))
+            return FALSE;
+        waiting |= img_text_is(status, "Waiting");
+    }
+    return waiting;
+}
 
 static void take_message(const json_t *message, void *data)
 {
@@ -52,11 +73,13 @@ static void take_message(const json_t *message, void *data)
     const char *status = img_json_text(message, "status"), *layer = img_json_text(message, "id");
     /* The containerd store repeats itself several times a second while nothing moves. */
     const json_t *before = json_object_get(transfer->said, img_text_or(layer, ""));
-    if (!img_json_is(before, "status", status) ||
-        img_json_int(before, "progressDetail", "current") !=
-            img_json_int(message, "progressDetail", "current"))
-        img_task_restart_limit(transfer->task);
+    gboolean is_news = !img_json_is(before, "status", status) ||
+                       img_json_int(before, "progressDetail", "current") !=
+                           img_json_int(message, "progressDetail", "current");
     json_object_set(transfer->said, img_text_or(layer, ""), (json_t *)message);
+    if (is_news)
+        img_task_restart_limit(transfer->task,
+                               is_queued(transfer) ? transfer->queue_limit : transfer->limit);
     if (layer && (img_text_is(status, "Downloading") || img_text_is(status, "Pushing"))) {
         json_object_set(transfer->layers, layer, json_object_get(message, "progressDetail"));
         gint64 done = 0, total = 0;
@@ -89,19 +112,22 @@ static void classify(GError *cause)
 
 static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char *repository)
 {
-    gboolean podman = img_json_flag(img_engine_about(engine), "podman");
-    return img_units_seconds(
-        img_registry_setting(registry, repository, "timeout"),
-        img_engine_patience(podman ? PODMAN_SILENCE_LIMIT_S : SILENCE_LIMIT_S));
+    gint64 limit = img_units_seconds(img_registry_setting(registry, repository, "timeout"),
+                                     img_engine_patience(SILENCE_LIMIT_S));
+    if (img_json_flag(img_engine_about(engine), "podman"))
+        return MAX(limit, img_engine_patience(PODMAN_SILENCE_LIMIT_S));
+    return limit;
 }
 
 /* Returns the digest that the engine named, or "". */
 static char *try_transfer(ImgEngine *engine, ImgTask *parent, const char *verb, ImgRequest *request,
                           gint64 limit, GError **error)
 {
+    gboolean has_queue = !img_storage_is_containerd(img_engine_info(engine, parent, NULL));
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, limit);
     g_autoptr(json_t) layers = json_object(), said = json_object();
-    Transfer state = {task, verb, layers, said, g_strdup("")};
+    Transfer state = {task, limit,       has_queue ? QUEUE_FACTOR * limit : limit, verb, layers,
+                      said, g_strdup("")};
     img_engine_bear_silence(engine, request);
     if (img_engine_follow(engine, task, request, take_message, &state, error))
         return state.digest;

@@ -25,6 +25,7 @@ def within(seconds, ws, *arguments, status=0):
 
 @pytest.mark.thorough
 def test_a_silent_upload_fails_its_image_and_frees_the_push_slot(quick, front):
+    quick.env["IMGCTL_PATIENCE_S"] = "5"  # Podman's limit is no lower than this.
     silent = front.hold(f"(PATCH|PUT) .*/{NAME}/blobs/uploads")
     quick.go_through(front, NAME, PLAIN)
     quick.set(registries={front.host: {"timeout": "5s"}})
@@ -44,6 +45,7 @@ def repeat(message):
 @pytest.mark.parametrize("chatters", [False, True])
 def test_a_pull_that_makes_no_progress_ends(ws, engine, chatters):
     """The containerd store goes on repeating the same figures."""
+    engine.on("/_ping", Answer())  # Podman would be given longer.
     stuck = {"status": "Downloading", "id": "a", "progressDetail": {"current": 5, "total": 9}}
     if chatters:
         engine.on("POST .*/images/create", lambda request: Answer(body=repeat(stuck)))
@@ -52,6 +54,19 @@ def test_a_pull_that_makes_no_progress_ends(ws, engine, chatters):
     ws.set(registries={REGISTRY: {"timeout": "1s"}})
     assert "stalled for 1 s" in within(30, ws, "test", f"{REGISTRY}/{unique()}", status=3).stderr
     assert len(engine.seen("POST .*/images/create")) == 2
+
+
+def test_a_pull_may_wait_its_turn_in_the_engine(ws, engine):
+    def queued():
+        yield b'{"status": "Waiting", "id": "a"}\n'
+        time.sleep(2)
+        yield b'{"error": "manifest unknown"}\n'
+
+    engine.on("/info|/_ping", Answer(body={}))
+    answered = engine.on("POST .*/images/create", lambda request: Answer(body=queued()))
+    ws.set(registries={REGISTRY: {"timeout": "1s"}})
+    assert "manifest unknown" in ws.run("test", f"{REGISTRY}/{unique()}", status=2).stderr
+    assert len(answered) == 1
 
 
 def test_any_call_to_a_frozen_engine_ends(ws, engine):
