@@ -5,10 +5,11 @@
 #include "files/gitmodules.h"
 #include "files/lease.h"
 
+#include <git2/sys/mempack.h>
 #include <git2/sys/repository.h>
 #include <stdlib.h>
 
-enum { LINK_LIMIT = 40 };
+enum { LINK_LIMIT = 40, FIRST_PRIORITY = 1000 };
 
 struct ImgGitTree {
     char *top;
@@ -39,19 +40,30 @@ static const ImgGitNode *add_node(ImgGitTree *tree, const ImgGitSource *source, 
     return node;
 }
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb, git_odb_free)
+
+/* So that nothing is written to @repository, and what is checked out there has no say. */
+static gboolean detach(git_repository *repository)
+{
+    g_autoptr(git_index) empty = NULL;
+    g_autoptr(git_odb) objects = NULL;
+    git_odb_backend *memory = NULL;
+    return git_index_new(&empty) == 0 && git_repository_set_index(repository, empty) == 0 &&
+           git_repository_odb(&objects, repository) == 0 && git_mempack_new(&memory) == 0 &&
+           git_odb_add_backend(objects, memory, FIRST_PRIORITY) == 0;
+}
+
 /* The top of commit @id as the folder @path; NULL if the repository at @place does not have it. */
 static const ImgGitNode *mount(ImgGitTree *tree, const char *place, const git_oid *id,
                                const char *path)
 {
     g_autoptr(git_repository) repository = NULL;
     g_autoptr(git_commit) commit = NULL;
-    g_autoptr(git_index) empty = NULL;
     if (git_repository_open_ext(&repository, place,
                                 GIT_REPOSITORY_OPEN_NO_SEARCH | GIT_REPOSITORY_OPEN_BARE,
                                 NULL) != 0 ||
-        git_commit_lookup(&commit, repository, id) != 0 || git_index_new(&empty) != 0)
+        git_commit_lookup(&commit, repository, id) != 0 || !detach(repository))
         return NULL;
-    git_repository_set_index(repository, empty);
     ImgGitSource *source = g_new(ImgGitSource, 1);
     *source = (ImgGitSource){g_steal_pointer(&repository), *id, *git_commit_tree_id(commit),
                              g_strconcat(path, *path ? "/" : "", NULL)};
@@ -166,8 +178,10 @@ const ImgGitNode *img_gittree_child(ImgGitTree *tree, const ImgGitNode *folder, 
                     git_tree_entry_filemode(entry));
 }
 
-static const ImgGitNode *parent_of(ImgGitTree *tree, const ImgGitNode *node)
+const ImgGitNode *img_gittree_parent(ImgGitTree *tree, const ImgGitNode *node)
 {
+    if (!*node->path)
+        return NULL;
     g_autofree char *path = g_path_get_dirname(node->path);
     return g_hash_table_lookup(tree->nodes, img_text_is(path, ".") ? "" : path);
 }
@@ -216,7 +230,7 @@ const ImgGitNode *img_gittree_find(ImgGitTree *tree, const char *path, char **ou
         if (!*name || img_text_is(name, "."))
             continue;
         if (img_text_is(name, "..") && *here->path) {
-            here = parent_of(tree, here);
+            here = img_gittree_parent(tree, here);
             continue;
         }
         if (img_text_is(name, "..")) {

@@ -6,7 +6,7 @@
 
 /* One commit of the outermost repository or of a submodule. */
 typedef struct {
-    git_repository *repository; /* Opened bare, so that no work tree has a say in attributes. */
+    git_repository *repository; /* Bare, with an empty index and new objects kept in memory. */
     git_oid commit, tree;
     char *prefix; /* Its path from the top, with a slash; "" for the outermost. */
 } ImgGitSource;
@@ -32,6 +32,9 @@ const git_oid *img_gittree_commit(const ImgGitTree *tree);
  * and otherwise if this machine lacks what it has there. A submodule is given as a folder. */
 const ImgGitNode *img_gittree_child(ImgGitTree *tree, const ImgGitNode *folder, const char *name,
                                     GError **error);
+
+/* NULL for the top. */
+const ImgGitNode *img_gittree_parent(ImgGitTree *tree, const ImgGitNode *node);
 
 /* @path is absolute, as in the work tree. Every link is followed. If one leads out of the work
  * tree, the result is NULL with no error, and *@outside is set to where. */

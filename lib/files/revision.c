@@ -1,6 +1,7 @@
 #include "files/revision.h"
 
 #include "core/text.h"
+#include "files/attributes.h"
 #include "files/disk.h"
 #include "files/fileset.h"
 #include "files/gittree.h"
@@ -61,45 +62,22 @@ gboolean img_revision_is_linked(ImgRevision *revision, const char *path)
     return outside || (real && !img_text_is(real, whole));
 }
 
-/* Only line ends are converted here. The rest takes a program, or differs between git and libgit2.
- */
-static gboolean check_attributes(const ImgGitNode *node, const char *path, const git_blob *blob,
-                                 GError **error)
-{
-    const char *names[] = {"filter", "working-tree-encoding", "ident"}, *values[3];
-    git_attr_options options = {GIT_ATTR_OPTIONS_VERSION, GIT_ATTR_CHECK_INCLUDE_COMMIT,
-                                .attr_commit_id = node->source->commit};
-    if (!img_libgit_ok(git_attr_get_many_ext(values, node->source->repository, &options, path,
-                                             G_N_ELEMENTS(names), names),
-                       node->path, error))
-        return FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-        gboolean expands = GIT_ATTR_IS_TRUE(values[i]) &&
-                           memmem(git_blob_rawcontent(blob), git_blob_rawsize(blob), "$Id", 3);
-        if (GIT_ATTR_HAS_VALUE(values[i]) || expands)
-            return img_fail(error, IMG_ERROR_INVALID,
-                            "%s has the git attribute '%s', which only a real checkout applies",
-                            node->path, names[i]);
-    }
-    return TRUE;
-}
-
-static gboolean write_file(const ImgGitNode *node, const char *target, GError **error)
+static gboolean write_link(const ImgGitNode *node, const char *target, GError **error)
 {
     g_autoptr(git_blob) blob = img_gittree_blob(node, error);
     if (!blob)
         return FALSE;
-    if (node->mode == GIT_FILEMODE_LINK) {
-        g_autofree char *text = g_strndup(git_blob_rawcontent(blob), git_blob_rawsize(blob));
-        return img_disk_link(text, target, error);
-    }
-    const char *path = node->path + strlen(node->source->prefix);
-    git_blob_filter_options options = {GIT_BLOB_FILTER_OPTIONS_VERSION,
-                                       GIT_BLOB_FILTER_ATTRIBUTES_FROM_COMMIT,
-                                       .attr_commit_id = node->source->commit};
+    g_autofree char *text = g_strndup(git_blob_rawcontent(blob), git_blob_rawsize(blob));
+    return img_disk_link(text, target, error);
+}
+
+static gboolean write_file(ImgGitTree *tree, const ImgGitNode *node, const char *target,
+                           GError **error)
+{
+    if (node->mode == GIT_FILEMODE_LINK)
+        return write_link(node, target, error);
     g_auto(git_buf) content = {0};
-    if (!check_attributes(node, path, blob, error) ||
-        !img_libgit_ok(git_blob_filter(&content, blob, path, &options), node->path, error) ||
+    if (!img_attributes_apply(tree, node, &content, error) ||
         !img_disk_write(target, content.size ? content.ptr : "", (gssize)content.size, error))
         return FALSE;
     return chmod(target, node->mode & 0777) == 0 || img_disk_fail(error, "write", target);
@@ -184,7 +162,7 @@ static gboolean visit(Walk *walk, const ImgGitNode *node, const char *target, GE
         return follow(walk, place, target, error);
     }
     if (node->mode != GIT_FILEMODE_TREE)
-        return !walk->gaps || write_file(node, target, error);
+        return !walk->gaps || write_file(walk->tree, node, target, error);
     if (g_ptr_array_find(walk->above, node, NULL) || walk->above->len > DEPTH_LIMIT)
         return img_fail(error, IMG_ERROR_INVALID, "the folders under %s have no end", node->path);
     g_ptr_array_add(walk->above, (gpointer)node);
