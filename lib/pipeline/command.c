@@ -42,20 +42,28 @@ void img_command_warn(ImgTask *task, const ImgSpec *spec)
     }
 }
 
+static ImgWorkspace *open_for(const char *home, const char *copy, const json_t *request,
+                              GError **error)
+{
+    if (img_json_text(request, "rev"))
+        return img_workspace_open_revision(home, img_json_text(request, "rev"), error);
+    ImgWorkspace *workspace = img_workspace_open(home, copy, error);
+    /* A copy knows nothing of git, so the request says what was checked out when it was made. */
+    if (workspace && copy) {
+        g_free(workspace->commit);
+        workspace->commit = g_strdup(img_json_text(request, "commit"));
+    }
+    return workspace;
+}
+
 json_t *img_command_run(ImgCommand command, const char *home, const char *copy,
                         const json_t *request, const ImgShared *shared, ImgTask *task)
 {
     json_t *result = json_pack("{si}", "status", IMG_STATUS_OK);
     g_autoptr(GError) error = NULL;
-    const char *revision = img_json_text(request, "rev");
-    g_autoptr(ImgWorkspace) workspace = revision
-                                            ? img_workspace_open_revision(home, revision, &error)
-                                            : img_workspace_open(home, copy, &error);
-    /* A copy knows nothing of git, so the request says what was checked out when it was made. */
-    if (workspace && copy && !revision) {
-        g_free(workspace->commit);
-        workspace->commit = g_strdup(img_json_text(request, "commit"));
-    }
+    const ImgWorkspace *given = shared ? shared->workspace : NULL;
+    g_autoptr(ImgWorkspace) opened = given ? NULL : open_for(home, copy, request, &error);
+    const ImgWorkspace *workspace = given ? given : opened;
     g_autoptr(ImgSession) session =
         workspace ? img_session_new(workspace, request, shared, &error) : NULL;
     if (!session || !command(session, task, result, &error))

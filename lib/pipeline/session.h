@@ -12,6 +12,7 @@ typedef struct {
     const char *owner; /* Labels the containers. */
     const char *log_folder;
     ImgGate *builds, *gpu_turns, *syncs;
+    const ImgWorkspace *workspace; /* If given, it is used, and none is opened. */
 } ImgShared;
 
 typedef struct {

@@ -107,7 +107,8 @@ static json_t *perform(ImgJob *job, ImgTask *task)
     g_autofree char *copy =
         img_service_path(service, "snapshots/%s", img_json_text(job->row, "snapshot"));
     g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
-    ImgShared shared = {service->owner, logs, service->builds, service->gpu_turns, service->syncs};
+    ImgShared shared = {service->owner,     logs,           service->builds,
+                        service->gpu_turns, service->syncs, NULL};
     if (img_json_is(job->row, "origin", IMG_ORIGIN_PERSON))
         img_join_settle(service, &job->running, copy, request, task);
     g_autoptr(GError) cause = NULL;

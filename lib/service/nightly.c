@@ -167,8 +167,7 @@ static json_t *read_settings(const Night *night, GError **error)
 {
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(night->home, night->copy, error);
     if (workspace)
-        img_json_set(night->result, "commit",
-                     night->copy ? img_json_text(night->request, "commit") : workspace->commit);
+        img_json_set(night->result, "commit", img_json_text(night->request, "commit"));
     return workspace ? json_incref(workspace->settings) : NULL;
 }
 
@@ -202,17 +201,20 @@ static gboolean fetch_all_inputs(const Night *night, const json_t *git, const ch
     return json_array_size(submodules) == 0 || fetch_with(night, git, all, error);
 }
 
-/* Without the branch the night stops: building an older checkout would move `latest` back. */
-static json_t *fetch(Night *night, const json_t *settings, const char *checkout, GError **error)
+/* Without the branch the night stops: building an older checkout would move `latest` back. It is
+ * read as any revision is, so that it has the same keys. */
+static ImgWorkspace *fetch(Night *night, const json_t *settings, const char *checkout,
+                           GError **error)
 {
     img_task_say(night->task, "note", "fetching the catalog");
     if (!fetch_all_inputs(night, img_json_get(settings, "nightly", "git"), checkout, error))
         return NULL;
-    night->home = checkout;
-    night->copy = NULL;
     json_object_del(night->request, "submitted"); /* The catalog is as new as this moment. */
     json_object_del(night->request, "stale");
-    return read_settings(night, error);
+    ImgWorkspace *workspace = img_workspace_open_revision(checkout, "HEAD", error);
+    if (workspace)
+        img_json_set(night->result, "commit", workspace->commit);
+    return workspace;
 }
 
 json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
@@ -221,7 +223,8 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
     json_t *result =
         json_pack("{si s[] s[] s[] s{si si si si}}", "status", IMG_STATUS_OK, "images", "failures",
                   "warnings", "counts", "built", 0, "tested", 0, "unchanged", 0, "failed", 0);
-    Night night = {service, service->home, copy, request, result, shared, task};
+    ImgShared own = *shared;
+    Night night = {service, service->home, copy, request, result, &own, task};
     g_autoptr(GError) cause = NULL;
     if (img_json_text(request, "stale", "why"))
         json_array_append_new(
@@ -230,8 +233,11 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
                          img_json_text(request, "stale", "why")));
     g_autoptr(json_t) local = read_settings(&night, &cause);
     g_autofree char *checkout = img_nightly_checkout(service, local);
-    g_autoptr(json_t) settings =
-        checkout ? fetch(&night, local, checkout, &cause) : json_incref(local);
+    g_autoptr(ImgWorkspace) fetched = checkout ? fetch(&night, local, checkout, &cause) : NULL;
+    own.workspace = fetched;
+    const json_t *settings = cause ? NULL : local;
+    if (fetched)
+        settings = fetched->settings;
     if (settings) {
         if (may_delete(&night, settings, "prune"))
             json_object_set_new(result, "prune",
