@@ -8,6 +8,7 @@
 #include "pipeline/query.h"
 #include "recipe/context.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,7 +31,9 @@ static char *docker_command(const ImgSession *session, const ImgPlan *plan, cons
 static gboolean refuse(const char *path, GError **error)
 {
     return img_fail(error, IMG_ERROR_INVALID,
-                    "%s is not one that imgctl wrote; render into another folder", path);
+                    "%s is not one that imgctl wrote, by the list at the end of the Dockerfile "
+                    "there; remove it, or render into another folder",
+                    path);
 }
 
 /* What earlier renders wrote in @folder: path -> blob id. */
@@ -121,19 +124,48 @@ static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, G
     return g_steal_pointer(&chosen);
 }
 
-static gboolean write_context(const ImgFileSet *context, const char *folder, GHashTable *ours,
-                              GError **error)
+static void remove_ours(const char *folder, GHashTable *ours)
 {
-    g_hash_table_foreach_remove(ours, is_no_longer_ours, (gpointer)folder);
-    g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, "Dockerfile")->text);
-    g_autoptr(ImgFileSet) files = choose_files(context, folder, ours, dockerfile, error);
-    if (!files)
-        return FALSE;
     g_autoptr(GList) earlier = g_hash_table_get_keys(ours);
     for (const GList *each = earlier; each; each = each->next) {
         g_autofree char *place = g_build_filename(folder, each->data, NULL);
         unlink(place);
     }
+    g_hash_table_remove_all(ours);
+}
+
+/* Whether the context holds an earlier render's @dockerfile, as it does if the folder is inside it.
+ */
+static gboolean holds_earlier_render(const ImgFileSet *context, const char *dockerfile)
+{
+    g_autofree char *real = realpath(dockerfile, NULL);
+    g_autoptr(json_t) paths = img_fileset_paths(context, "");
+    img_json_each (real ? paths : NULL, path) {
+        if (img_text_is(img_fileset_get(context, json_string_value(path))->origin, real))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Somebody may have adopted a rendered Dockerfile as the entry's own. */
+static gboolean is_the_source(const ImgWorkspace *workspace, const ImgPlan *plan,
+                              const char *dockerfile)
+{
+    const char *written = img_json_text(plan->spec->entry, "dockerfile");
+    g_autofree char *path = written ? g_build_filename(workspace->home, written, NULL) : NULL;
+    g_autofree char *source = path ? realpath(path, NULL) : NULL,
+                    *real = realpath(dockerfile, NULL);
+    return img_text_is(source, real);
+}
+
+static gboolean write_context(const ImgFileSet *context, const char *folder, GHashTable *ours,
+                              GError **error)
+{
+    g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, "Dockerfile")->text);
+    g_autoptr(ImgFileSet) files = choose_files(context, folder, ours, dockerfile, error);
+    if (!files)
+        return FALSE;
+    remove_ours(folder, ours);
     g_autofree char *path = g_build_filename(folder, "Dockerfile", NULL);
     return img_disk_write(path, dockerfile->str, -1, error) &&
            img_fileset_write(files, folder, error);
@@ -148,6 +180,20 @@ gboolean img_command_render(ImgSession *session, ImgTask *task, json_t *result, 
     if (!ours)
         return FALSE;
     g_autoptr(ImgPlan) plan = img_query_plan(session, task, IMG_PLAN_RECIPE, result, error);
+    if (!plan)
+        return FALSE;
+    g_hash_table_foreach_remove(ours, is_no_longer_ours, (gpointer)folder);
+    g_autofree char *dockerfile = g_build_filename(folder, "Dockerfile", NULL);
+    if (is_the_source(session->workspace, plan, dockerfile))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s is what the image is built from; render into another folder",
+                        dockerfile);
+    if (holds_earlier_render(plan->recipe->context, dockerfile)) {
+        remove_ours(folder, ours);
+        unlink(dockerfile);
+        img_plan_free(plan);
+        plan = img_query_plan(session, task, IMG_PLAN_RECIPE, result, error);
+    }
     if (!plan)
         return FALSE;
     g_autoptr(json_t) labels = img_plan_labels(session, plan, NULL);

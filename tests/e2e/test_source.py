@@ -62,6 +62,14 @@ ATTRIBUTES += [
     "b.bin filter=lfs",
     "*.txt !eol",
 ]
+ATTRIBUTES += ["*.bat eol=crlf # Windows", '"é x/*" eol=crlf', "!*.txt eol=crlf", "sub/ eol=crlf"]
+ATTRIBUTES += [
+    "\ufeff* eol=crlf",
+    "/a.* eol=crlf\r",
+    "sub eol=crlf",
+    "sub/*.bin\teol=crlf",
+    "deep/** eol=crlf",
+]
 CONTENTS = [b"", b"one\ntwo\n", b"one\r\ntwo\r\n", b"mixed\r\nends\n", b"\0\n\xff\r\n", b"$Id$\n"]
 CONTENTS += [b"lone\rcr\nhere\n", b"no end"]
 FOLDERS = ["", "sub/", "sub/deep/", "é x/"]
@@ -77,7 +85,7 @@ def scatter(ws, chance, top):
         )
         ws.write(path, chance.choice(CONTENTS)).chmod(chance.choice([0o644, 0o755, 0o600]))
     for _ in range(chance.randint(0, 2)):
-        lines = "\n".join(chance.sample(ATTRIBUTES, 2))
+        lines = "\n".join(chance.sample(ATTRIBUTES, 3))
         ws.write(top + chance.choice(FOLDERS) + ".gitattributes", lines + "\n")
     for number in range(chance.randint(0, 2)):
         target = chance.choice(["a.txt", "sub", "../..", "/etc/hostname", "nowhere", "."])
@@ -199,6 +207,9 @@ def test_a_night_fetches_the_submodules_that_it_builds_from(with_module, tmp_pat
         ws.commit()
         return ws.one("nightly", status=3)["key"] == ws.one("plan")["key"]
 
+    assert same_key()
+    ws.write("ctx/.gitattributes", "Dockerfile eol=crlf\n")
+    ws.write("ctx/Dockerfile", DOCKERFILE.replace("\n", "\r\n"))
     assert same_key()
     ws.module.write("lib.c", "two")
     ws.module.commit()
@@ -343,6 +354,15 @@ def test_render_replaces_only_what_it_wrote(paper):
     (paper.path / "out").mkdir()
     (paper.path / "out/old").symlink_to("../images")
     paper.run("render", NAME, "-oout", status=2)
+
+
+def test_render_may_write_inside_the_context_again_and_again(paper):
+    paper.write("ctx/Dockerfile", DOCKERFILE)
+    paper.write("ctx/file", "x")
+    paper.set(images=[OWN])
+    assert len({paper.json("render", NAME, "-octx/out")["key"] for _ in range(3)}) == 1
+    paper.set(images=[{"name": NAME, "dockerfile": "ctx/out/Dockerfile"}])
+    assert "is built from" in paper.run("render", NAME, "-octx/out", status=2).stderr
 
 
 def test_lines_may_end_in_cr_alone(paper):
