@@ -300,7 +300,7 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
 }
 
 /* The first job that is younger than @age, in microseconds. A clock may jump, so no gap between two
- * jobs counts as more than a small part of that. */
+ * jobs counts as more than a small part of that, or twice the usual gap. */
 static gint64 find_first_young(ImgService *service, gint64 age)
 {
     gint64 now = img_clock_now();
@@ -313,9 +313,12 @@ static gint64 find_first_young(ImgService *service, gint64 age)
         return img_json_int(by_clock, "id");
     g_autoptr(json_t) by_gaps = img_db_row(
         service->db,
-        "SELECT min(id) AS id FROM (SELECT id, sum(gap) OVER (ORDER BY id DESC) AS age FROM"
-        " (SELECT id, max(0, min(?2, lead(submitted, 1, ?1) OVER (ORDER BY id) - submitted)) AS gap"
-        " FROM jobs)) WHERE age <= ?3",
+        "WITH gaps AS (SELECT id, max(0, lead(submitted, 1, ?1) OVER (ORDER BY id) - submitted) AS "
+        "gap FROM jobs),"
+        " usual AS (SELECT gap FROM gaps ORDER BY gap LIMIT 1 OFFSET (SELECT (count(*) - 1) / 2 "
+        "FROM gaps))"
+        " SELECT min(id) AS id FROM (SELECT id, sum(min(gaps.gap, max(?2, 2 * usual.gap)))"
+        " OVER (ORDER BY id DESC) AS age FROM gaps, usual) WHERE age <= ?3",
         json_pack("[III]", (json_int_t)now, (json_int_t)MIN(age / 2, LONGEST_GAP), (json_int_t)age),
         NULL);
     return MIN(img_json_int(by_clock, "id"), img_json_int(by_gaps, "id"));

@@ -227,8 +227,8 @@ def test_a_corrected_clock_neither_stops_the_nights_nor_erases_the_history(ws, i
 
 
 def test_a_history_that_has_really_aged_is_forgotten(ws):
-    ws.set(daemon={"keep_for": "3d"})
+    ws.set(daemon={"keep_for": "30d"})
     for day in range(6):
-        ws.shift_clock(day * DAY * 0.9)
+        ws.shift_clock(day * DAY * 9)
         ws.run("nightly")
     assert [job["id"] for job in ws.json("jobs")["jobs"]] == [6, 5, 4, 3]
