@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pipeline/session.h"
-#include "pipeline/survey.h"
 #include "recipe/recipe.h"
 
 typedef enum {
@@ -40,20 +39,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 
 /* Makes it the plan of an image that needs a GPU, as its checks have shown it to be. */
 void img_plan_need_gpu(ImgPlan *plan);
-
-/* Confirms its shelf, and does the above if that shows that an earlier run did. */
-gboolean img_plan_confirm(const ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error);
-
-/* For asking the registry about its shelf. It borrows from all three. */
-ImgSurvey img_plan_survey(const ImgSession *session, ImgTask *task, const ImgPlan *plan);
-
-/* No run that has written to the shelf can have begun after this moment. So if a stamp there says
- * otherwise, a clock is wrong, and the plan's own stamp is put after it. */
-void img_plan_outrank_future(const ImgSession *session, ImgPlan *plan);
-
-/* When @build was made, by the clock of the machine that made it. */
-gint64 img_plan_built_at(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                         const json_t *build);
 
 /* A plan for each of @names, in order, made side by side. */
 GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names,

@@ -1,7 +1,7 @@
 /* pipeline/publish.h: getting images into the registry, and moving the tags that consumers use. */
 #pragma once
 
-#include "pipeline/plan.h"
+#include "pipeline/action.h"
 #include "pipeline/promotion.h"
 
 /* Pushes exactly @image, as the engine describes it, and confirms at the registry that @tag is that

@@ -3,6 +3,7 @@
 #include "pipeline/query.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "pipeline/action.h"
 #include "pipeline/promotion.h"
 #include "pipeline/since.h"
 
