@@ -174,7 +174,8 @@ static gboolean visit(Walk *walk, const ImgGitNode *node, const char *target, GE
 static gboolean start_walk(ImgRevision *revision, const char *path, Walk walk, const char *target,
                            GError **error)
 {
-    g_autoptr(GPtrArray) above = walk.above = g_ptr_array_new();
+    g_autoptr(GPtrArray) above = g_ptr_array_new();
+    walk.above = above;
     g_autofree char *place = g_canonicalize_filename(path, revision->folder);
     g_autoptr(GError) cause = NULL;
     if (follow(&walk, place, target, &cause) || img_error_is(cause, IMG_ERROR_NOT_FOUND))

@@ -89,7 +89,7 @@ static const char *examine_repositories(ImgSession *session, ImgTask *task,
                                         const json_t *repositories, json_t *items)
 {
     gsize count = json_array_size(repositories);
-    g_autofree Attempt *attempts = g_new(Attempt, count);
+    g_autofree Attempt *attempts = g_new0(Attempt, count);
     img_json_each (repositories, each)
         attempts[each_index] = (Attempt){session, task, json_string_value(each), NULL};
     img_parallel(count, img_registry_connections(session->registry, attempts[0].repository),
@@ -164,22 +164,23 @@ static void examine_writing(ImgSession *session, ImgTask *task, const char *repo
 static json_t *list_repositories(const ImgWorkspace *workspace, GError **error)
 {
     g_autoptr(json_t) names = img_json_keys(workspace->catalog->entries), found = json_object();
-    img_json_add(names, IMG_PARTS_SHELF);
-    g_autoptr(GError) first = NULL;
+    g_autoptr(ImgShelf) parts = img_shelf_new(workspace, IMG_PARTS_SHELF, error);
+    if (!parts)
+        return NULL;
     img_json_each (names, name) {
-        g_autoptr(ImgShelf) shelf =
-            img_shelf_new(workspace, json_string_value(name), first ? NULL : &first);
+        g_autoptr(ImgShelf) shelf = img_shelf_new(workspace, json_string_value(name), NULL);
         if (shelf)
             json_object_set_new(found, shelf->repository, json_true());
     }
-    return json_object_size(found) > 0 ? img_json_keys(found) : img_pass_on_null(error, first);
+    json_object_set_new(found, parts->repository, json_true());
+    return img_json_keys(found);
 }
 
 static void examine_registry(ImgSession *session, ImgTask *task, json_t *items)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) repositories = list_repositories(session->workspace, &cause);
-    if (!repositories) {
+    if (cause) {
         add_item(items, "registry", "warned", g_strdup(cause->message));
         return;
     }

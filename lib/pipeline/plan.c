@@ -259,7 +259,7 @@ json_t *img_plan_describe(const ImgPlan *plan)
                             : json_null());
     img_json_set(result, "checks_hash", plan->checks);
     const json_t *held =
-        plan->error || !plan->shelf ? NULL : img_promotion_held(plan->shelf, plan->recipe->key);
+        plan->recipe && plan->shelf ? img_promotion_held(plan->shelf, plan->recipe->key) : NULL;
     if (held)
         img_json_set(result, "held", img_json_text(held, "build"));
     if (plan->error)

@@ -235,10 +235,8 @@ json_t *img_nightly_run(ImgService *service, const char *copy, json_t *request,
     g_autofree char *checkout = img_nightly_checkout(service, local);
     g_autoptr(ImgWorkspace) fetched = checkout ? fetch(&night, local, checkout, &cause) : NULL;
     own.workspace = fetched;
-    const json_t *settings = cause ? NULL : local;
-    if (fetched)
-        settings = fetched->settings;
-    if (settings) {
+    const json_t *settings = fetched ? fetched->settings : local;
+    if (!cause) {
         if (may_delete(&night, settings, "prune"))
             json_object_set_new(result, "prune",
                                 run_step(&night, "prune", img_command_prune, json_object()));

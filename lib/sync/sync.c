@@ -305,7 +305,8 @@ static json_t *resolve_source(ImgTask *task, const ImgSyncPair *pair, GError **e
 {
     Listing source = {task, pair->from, .wanted = !pair->tags}, target = {0};
     list_tags(0, &source);
-    g_autoptr(json_t) listed = source.tags, chosen = choose_tags(pair, &source, &target, error);
+    g_autoptr(json_t) chosen = choose_tags(pair, &source, &target, error);
+    json_decref(source.tags);
     if (!chosen)
         return NULL;
     g_autoptr(GArray) lookups = g_array_new(FALSE, FALSE, sizeof(Lookup));
