@@ -1,6 +1,5 @@
 #include "service/crash.h"
 
-#include "core/text.h"
 #include "files/disk.h"
 #include "service/queue.h"
 
@@ -30,33 +29,6 @@ void img_crash_watch(const ImgService *service)
         sigaction(FATAL[i], &action, &former[FATAL[i]]);
 }
 
-/* How often the kernel has killed for lack of memory since it started. */
-static guint64 count_memory_kills(void)
-{
-    g_autofree char *counters = img_text_load("/proc/vmstat", NULL);
-    g_auto(GStrv) kills = img_text_capture(".*\\noom_kill ([0-9]+).*", counters);
-    return kills ? g_ascii_strtoull(kills[0], NULL, 10) : 0;
-}
-
-void img_crash_note_start(const ImgService *service)
-{
-    g_autofree char *path = img_service_path(service, "memory-kills");
-    g_autofree char *count = g_strdup_printf("%" G_GUINT64_FORMAT "\n", count_memory_kills());
-    g_autofree char *noted = img_text_load(path, NULL);
-    if (!img_text_is(count, noted))
-        img_disk_write(path, count, -1, NULL);
-}
-
-static gboolean has_crashed(const ImgService *service)
-{
-    g_autofree char *witness = img_service_path(service, "crashed");
-    g_autofree char *path = img_service_path(service, "memory-kills");
-    g_autofree char *noted = img_text_load(path, NULL);
-    gboolean starved = noted && count_memory_kills() > g_ascii_strtoull(noted, NULL, 10);
-    unlink(path);
-    return unlink(witness) == 0 || starved;
-}
-
 static char *suspicion_path(const ImgService *service, gint64 id)
 {
     return img_service_path(service, "logs/%" G_GINT64_FORMAT "/crashed", id);
@@ -82,7 +54,8 @@ static gboolean set_aside(ImgService *service, gint64 id, GError **error)
 
 gboolean img_crash_judge(ImgService *service, GError **error)
 {
-    if (!has_crashed(service))
+    g_autofree char *witness = img_service_path(service, "crashed");
+    if (unlink(witness) != 0)
         return TRUE;
     g_autoptr(json_t) jobs =
         img_db_rows(service->db, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);

@@ -1,15 +1,12 @@
 /* service/crash.h: telling a daemon that crashed from one that somebody killed, and keeping a job
- * from crashing it at every start. A crash is a fatal signal of its own making, or a death while
- * the kernel was killing for lack of memory. */
+ * from crashing it at every start. A crash leaves the file "crashed" in the state folder. The
+ * process writes it at a fatal signal, and systemd's unit after a kill for lack of memory. */
 #pragma once
 
 #include "service/service.h"
 
 /* From now on a crash of this process leaves word in the state folder. */
 void img_crash_watch(const ImgService *service);
-
-/* Called as each job begins, so that only what the kernel kills from then on counts. */
-void img_crash_note_start(const ImgService *service);
 
 /* If the last process crashed, its running jobs become suspects, and those that already were are
  * ended as failed. */

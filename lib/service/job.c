@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "manage/manage.h"
-#include "service/crash.h"
 #include "service/join.h"
 #include "service/nightly.h"
 #include "service/queue.h"
@@ -81,7 +80,6 @@ ImgJob *img_job_begin(ImgService *service, gint64 id, ImgTask *watcher)
     if (!row)
         return NULL;
     json_object_del(service->troubles, "database");
-    img_crash_note_start(service);
     ImgJob *job = g_new0(ImgJob, 1);
     *job = (ImgJob){service, id, row, .watcher = watcher};
     job->task = img_task_child(watcher, NULL, 0);
