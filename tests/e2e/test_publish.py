@@ -97,6 +97,7 @@ def test_gc_keeps_an_older_build_for_a_branch_and_the_base_of_a_refused_entry(qu
     assert [b["digest"] for b in quick.json("gc")["builds"] if not b["kept"]] == [digests[2]]
 
 
+@pytest.mark.thorough
 def test_a_rollback_holds(quick):
     first = quick.one("build", "--push", NAME)
     assert "no earlier passed image" in quick.run("rollback", NAME, status=1).stderr

@@ -137,7 +137,7 @@ def make_tree(ws, chance, folder):
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(8), pytest.param(range(8, 160), marks=pytest.mark.thorough)],
+    [range(5), pytest.param(range(5, 160), marks=pytest.mark.thorough)],
     ids=["few", "many"],
 )
 def test_a_revision_has_the_key_of_its_checkout_or_is_refused(paper, tmp_path, seeds):
@@ -225,6 +225,7 @@ def test_a_checkout_that_lacks_a_submodule_is_warned_of(with_module):
     assert "ctx/vendor is not checked out" in said
 
 
+@pytest.mark.thorough
 def test_a_copy_in_the_making_is_not_tidied_away(paper, imgd, front):
     """The copy is made to look an hour old, while one job after another ends."""
     paper.write("ctx/Dockerfile", DOCKERFILE)

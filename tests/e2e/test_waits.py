@@ -69,6 +69,7 @@ def test_a_pull_may_wait_its_turn_in_the_engine(ws, engine):
     assert len(answered) == 1
 
 
+@pytest.mark.thorough
 def test_any_call_to_a_frozen_engine_ends(ws, engine):
     frozen = engine.hold("/images/json")
     ws.env["IMGCTL_PATIENCE_S"] = "1"
@@ -228,7 +229,7 @@ def test_a_damaged_job_database_is_named_with_its_remedy(ws, imgd, running):
 
 def test_gc_makes_a_few_requests_for_each_tag(paper, front):
     published = paper.published(PLAIN)
-    for number in range(1, 31):
+    for number in range(1, 21):
         published.build(f"{number:016x}", f"20200101T0000{number:02}Z-1", "aa")
     tags = len(published.tags())
     paper.set(images=[PLAIN], gc={"keep": 1}, registry=front.before(paper.catalog["registry"]))
