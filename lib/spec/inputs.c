@@ -45,12 +45,18 @@ static void add_input(GPtrArray *inputs, GHashTable *seen, const char *path, con
     g_ptr_array_add(inputs, input);
 }
 
-static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const json_t *entry)
+static const char *own_or_default(const json_t *entry, const json_t *defaults, const char *field)
 {
-    const char *dockerfile = img_json_text(entry, "dockerfile");
+    return img_text_or(img_json_text(entry, field), img_json_text(defaults, field));
+}
+
+static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const json_t *entry,
+                             const json_t *defaults)
+{
+    const char *dockerfile = own_or_default(entry, defaults, "dockerfile");
     if (dockerfile) {
         g_autofree char *beside = g_path_get_dirname(dockerfile);
-        const char *context = img_text_or(img_json_text(entry, "context"), beside);
+        const char *context = img_text_or(own_or_default(entry, defaults, "context"), beside);
         g_autofree char *own_ignore = g_strconcat(dockerfile, ".dockerignore", NULL);
         g_autofree char *ignore = g_build_filename(context, ".dockerignore", NULL);
         add_input(inputs, seen, dockerfile, NULL);
@@ -68,9 +74,10 @@ GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace)
 {
     GPtrArray *inputs = g_ptr_array_new_with_free_func(input_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    add_entry_inputs(inputs, seen, json_object_get(workspace->settings, "defaults"));
+    const json_t *defaults = json_object_get(workspace->settings, "defaults");
+    add_entry_inputs(inputs, seen, defaults, NULL);
     img_json_each_member (workspace->catalog->entries, name, entry)
-        add_entry_inputs(inputs, seen, entry);
+        add_entry_inputs(inputs, seen, entry, defaults);
     return inputs;
 }
 

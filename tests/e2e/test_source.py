@@ -174,6 +174,19 @@ def test_a_jobs_copy_has_the_key_of_its_workspace(paper, tmp_path, imgd, seeds):
         assert (image["key"], image.get("checks_hash")) == key_at(ws, ws.path)[0], (seed, image)
 
 
+@pytest.mark.parametrize("inherited", ["dockerfile", "context"])
+def test_a_revision_and_a_copy_hold_what_an_entry_inherits(paper, imgd, inherited):
+    entry = {"name": NAME, "dockerfile": "docker/Dockerfile", "context": "app"}
+    paper.write("docker/Dockerfile", DOCKERFILE)
+    paper.write("app/file", "text")
+    paper.set(defaults={inherited: entry.pop(inherited)}, images=[entry])
+    paper.commit()
+    key, daemon = paper.one("plan")["key"], imgd(paper)
+    (image,) = daemon.wait(daemon.submit("build", NAME, no_build=True))["result"]["images"]
+    assert image["key"] == key, image
+    assert paper.one("plan", "--rev", "HEAD")["key"] == key
+
+
 @pytest.mark.parametrize("fetched", [True, False])
 def test_gc_keeps_the_build_of_a_branch_with_a_submodule(with_module, fetched):
     ws, published = with_module, with_module.published(NAME)
