@@ -1,7 +1,6 @@
 #include "service/scheduler.h"
 
 #include "core/clock.h"
-#include "core/memory.h"
 #include "core/text.h"
 #include "core/thread.h"
 #include "engine/container.h"
@@ -11,6 +10,7 @@
 #include "service/queue.h"
 #include "service/schedule.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -146,7 +146,7 @@ void img_scheduler_run(ImgService *service, int interrupt_fd)
         if (waits[1].revents)
             img_queue_tidy(service);
         if (waits[1].revents && is_idle(service))
-            img_memory_release();
+            malloc_trim(0);
         poll(waits, G_N_ELEMENTS(waits), sleep_ms(service, due));
     }
 }
