@@ -1,11 +1,11 @@
 #include "engine/engine.h"
 
 #include "core/lines.h"
-#include "core/parallel.h"
 #include "core/secrets.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "core/version.h"
+#include "task/parallel.h"
 
 #define OLDEST_API "1.40" /* The first with device requests. */
 #define NEWEST_API "1.52"

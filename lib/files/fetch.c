@@ -1,9 +1,9 @@
 #include "files/fetch.h"
 
-#include "core/process.h"
 #include "core/text.h"
 #include "files/checkout.h"
 #include "files/disk.h"
+#include "task/process.h"
 
 #include <signal.h>
 #include <stdlib.h>

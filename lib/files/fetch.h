@@ -4,7 +4,7 @@
  * process of this same program, which can be killed. */
 #pragma once
 
-#include "core/task.h"
+#include "task/task.h"
 
 /* Makes @folder a checkout of @branch at @url, whatever was changed in it, with the submodules that
  * hold or lie under @paths. Logs in with the user's ssh agent, or with $IMGCTL_GIT_TOKEN. A failure

@@ -2,7 +2,7 @@
  * relative to it. The caller owns every result. */
 #pragma once
 
-#include "core/task.h"
+#include "task/task.h"
 
 /* The id that git gives this content. It needs no repository. */
 char *img_git_blob_id(const char *text);

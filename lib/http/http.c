@@ -1,8 +1,8 @@
 #include "http/http.h"
 
-#include "core/lock.h"
 #include "core/text.h"
 #include "http/url.h"
+#include "task/mutex.h"
 
 #include <curl/curl.h>
 

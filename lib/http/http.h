@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/stream.h"
-#include "core/task.h"
+#include "task/task.h"
 
 typedef struct ImgHttp ImgHttp; /* Keeps connections for reuse. Threads may share it. */
 typedef struct ImgResponse ImgResponse;

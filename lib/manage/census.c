@@ -1,9 +1,9 @@
 #include "manage/census.h"
 
-#include "core/parallel.h"
 #include "core/text.h"
 #include "manage/retention.h"
 #include "registry/registry.h"
+#include "task/parallel.h"
 
 typedef struct {
     const ImgCensus *census;

@@ -2,10 +2,10 @@
  * are first needed, and asks each question once. Threads may share it. */
 #pragma once
 
-#include "core/parallel.h"
 #include "engine/engine.h"
 #include "pipeline/shelf.h"
 #include "resolve/resolver.h"
+#include "task/parallel.h"
 
 /* What a daemon has in common between its runs. */
 typedef struct {

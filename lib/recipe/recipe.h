@@ -1,8 +1,8 @@
 /* recipe/recipe.h: all that goes into one image, and the key that stands for it. */
 #pragma once
 
-#include "core/task.h"
 #include "spec/spec.h"
+#include "task/task.h"
 
 #define IMG_DOCKERFILE                                                                             \
     "Dockerfile.imgctl" /* Its name in a context, where a user's own may lie too. */

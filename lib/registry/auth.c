@@ -1,9 +1,9 @@
 #include "registry/auth.h"
 
-#include "core/lock.h"
 #include "core/text.h"
 #include "http/url.h"
 #include "registry/credentials.h"
+#include "task/mutex.h"
 
 enum { DEFAULT_LIFE_S = 60, ANSWER_LIMIT = 1 << 20, STALL_LIMIT_S = 30, CONFIRMED_FOR_S = 2 };
 

@@ -1,6 +1,5 @@
 #include "registry/client.h"
 
-#include "core/lock.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "http/retry.h"
@@ -8,6 +7,7 @@
 #include "registry/auth.h"
 #include "registry/credentials.h"
 #include "registry/ref.h"
+#include "task/mutex.h"
 
 #include <stdatomic.h>
 

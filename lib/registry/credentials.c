@@ -1,7 +1,7 @@
 #include "registry/credentials.h"
 
-#include "core/process.h"
 #include "core/text.h"
+#include "task/process.h"
 
 #define HUB_KEY "https://index.docker.io/v1/"
 

@@ -1,7 +1,7 @@
 /* registry/credentials.h: Docker's config.json and its credential helpers. */
 #pragma once
 
-#include "core/task.h"
+#include "task/task.h"
 
 /* $DOCKER_CONFIG, or ~/.docker. The caller frees it. */
 char *img_docker_config_folder(void);

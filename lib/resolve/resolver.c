@@ -1,11 +1,11 @@
 #include "resolve/resolver.h"
 
-#include "core/parallel.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "registry/ref.h"
 #include "registry/registry.h"
 #include "resolve/tags.h"
+#include "task/parallel.h"
 
 struct ImgResolver {
     const ImgWorkspace *workspace;

@@ -1,7 +1,7 @@
 #include "service/db.h"
 
-#include "core/lock.h"
 #include "core/text.h"
+#include "task/mutex.h"
 
 #include <sqlite3.h>
 

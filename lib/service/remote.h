@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/lines.h"
-#include "core/task.h"
+#include "task/task.h"
 
 typedef struct ImgRemote ImgRemote;
 

@@ -2,13 +2,13 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "core/thread.h"
 #include "engine/container.h"
 #include "engine/endpoint.h"
 #include "service/crash.h"
 #include "service/job.h"
 #include "service/queue.h"
 #include "service/schedule.h"
+#include "task/thread.h"
 
 #include <malloc.h>
 #include <poll.h>

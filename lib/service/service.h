@@ -4,9 +4,9 @@
  * service/crash.h. */
 #pragma once
 
-#include "core/lock.h"
-#include "core/parallel.h"
 #include "service/db.h"
+#include "task/mutex.h"
+#include "task/parallel.h"
 
 /* A job that is running. See service/join.h for all but its task. */
 typedef struct {

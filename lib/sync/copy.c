@@ -1,10 +1,10 @@
 #include "sync/copy.h"
 
 #include "core/digest.h"
-#include "core/lock.h"
-#include "core/parallel.h"
 #include "core/text.h"
 #include "sync/layout.h"
+#include "task/mutex.h"
+#include "task/parallel.h"
 
 #include <stdatomic.h>
 

@@ -1,10 +1,10 @@
 #include "sync/layout.h"
 
 #include "core/digest.h"
-#include "core/lock.h"
 #include "core/text.h"
 #include "registry/ref.h"
 #include "sync/shelter.h"
+#include "task/mutex.h"
 
 #include <fcntl.h>
 #include <unistd.h>

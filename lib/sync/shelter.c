@@ -1,8 +1,8 @@
 #include "sync/shelter.h"
 
-#include "core/lock.h"
 #include "core/text.h"
 #include "files/disk.h"
+#include "task/mutex.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/stream.h"
-#include "core/task.h"
+#include "task/task.h"
 
 typedef struct ImgShelter ImgShelter;
 

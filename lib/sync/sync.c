@@ -1,11 +1,11 @@
 #include "sync/sync.h"
 
 #include "core/digest.h"
-#include "core/parallel.h"
 #include "core/text.h"
 #include "registry/ref.h"
 #include "sync/copy.h"
 #include "sync/filter.h"
+#include "task/parallel.h"
 
 /* Cosign's tags, and the list of referrers. */
 #define ATTACHED "sha256-([0-9a-f]{64})(?:\\.\\w+)?"

@@ -1,9 +1,9 @@
 /* verify/verify.h: running an image's checks, and judging it. */
 #pragma once
 
-#include "core/parallel.h"
 #include "engine/engine.h"
 #include "spec/spec.h"
+#include "task/parallel.h"
 
 typedef struct {
     const ImgWorkspace *workspace;

@@ -1,10 +1,10 @@
-#include "core/parallel.h"
 #include "core/secrets.h"
 #include "engine/fault.h"
 #include "engine/frames.h"
 #include "http/url.h"
 #include "registry/auth.h"
 #include "registry/ref.h"
+#include "task/parallel.h"
 #include "tests.h"
 
 static const struct {

@@ -1,7 +1,7 @@
-#include "core/parallel.h"
+#include "task/parallel.h"
 
-#include "core/lock.h"
-#include "core/thread.h"
+#include "task/mutex.h"
+#include "task/thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

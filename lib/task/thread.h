@@ -1,4 +1,4 @@
-/* core/thread.h: threads on which a signal handler can run even after their stack has overflowed.
+/* task/thread.h: threads on which a signal handler can run even after their stack has overflowed.
  */
 #pragma once
 

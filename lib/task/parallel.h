@@ -1,7 +1,7 @@
-/* core/parallel.h: running straight-line code on several threads. */
+/* task/parallel.h: running straight-line code on several threads. */
 #pragma once
 
-#include "core/task.h"
+#include "task/task.h"
 
 /* Calls @work for each index below @count, in order, on at most @threads threads, and waits. */
 void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *data), void *data);

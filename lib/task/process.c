@@ -1,4 +1,4 @@
-#include "core/process.h"
+#include "task/process.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
-/* core/process.h: running another program to its end. */
+/* task/process.h: running another program to its end. */
 #pragma once
 
-#include "core/task.h"
+#include "task/task.h"
 
 /* Gives it @input, which must be short, and collects up to 1 MiB of its standard output. It is
  * killed if @task stops. Sets *@status as waitpid() does. Not finding it is IMG_ERROR_UNAVAILABLE.

@@ -1,4 +1,4 @@
-#include "core/task.h"
+#include "task/task.h"
 
 #include "core/secrets.h"
 #include "core/text.h"

@@ -1,4 +1,4 @@
-/* core/task.h: a piece of running work: whether it should stop, and where its progress goes.
+/* task/task.h: a piece of running work: whether it should stop, and where its progress goes.
  *
  * Tasks form a tree. A child stops when its parent does, and reports to the same sink. It must be
  * freed before its parent. Threads may share a task. */

@@ -1,4 +1,4 @@
-/* core/lock.h: a mutex held to the end of a scope. POSIX's, since ThreadSanitizer cannot see into
+/* task/mutex.h: a mutex held to the end of a scope. POSIX's, since ThreadSanitizer cannot see into
  * GLib's. Zeroed memory is an unlocked one, on Linux. */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "core/thread.h"
+#include "task/thread.h"
 
 #include <signal.h>
 
