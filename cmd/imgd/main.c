@@ -1,10 +1,10 @@
+#include "config/workspace.h"
 #include "core/text.h"
 #include "files/fetch.h"
 #include "service/crash.h"
 #include "service/scheduler.h"
 #include "service/server.h"
 #include "service/socket.h"
-#include "spec/workspace.h"
 
 #include <malloc.h>
 #include <signal.h>

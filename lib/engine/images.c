@@ -8,8 +8,8 @@
 #include "files/tar.h"
 #include "http/retry.h"
 #include "http/url.h"
+#include "oci/ref.h"
 #include "registry/credentials.h"
-#include "registry/ref.h"
 
 /* Podman reports nothing while a layer moves, so it is given longer. */
 enum {

@@ -1,8 +1,8 @@
 /* `bases`: what has become of the images that the catalog starts from. */
 #include "core/text.h"
 #include "manage/manage.h"
+#include "oci/ref.h"
 #include "pipeline/plan.h"
-#include "registry/ref.h"
 #include "registry/registry.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* `bump`: moving the catalog from one version to another. */
+#include "config/lockfile.h"
+#include "config/rewrite.h"
 #include "manage/manage.h"
-#include "manage/rewrite.h"
-#include "resolve/lockfile.h"
 
 /* The images that the edit touches, each with what is then wrong with it. */
 static void compare(const ImgWorkspace *before, const ImgWorkspace *after, json_t *result)

@@ -1,11 +1,11 @@
 /* `lock`: keeping images/catalog.lock.json, and the mirror of what it names. */
+#include "config/lockfile.h"
 #include "core/digest.h"
 #include "core/text.h"
 #include "manage/manage.h"
+#include "oci/ref.h"
 #include "pipeline/plan.h"
-#include "registry/ref.h"
 #include "registry/registry.h"
-#include "resolve/lockfile.h"
 #include "sync/sync.h"
 
 enum { MIRROR_TAG_DIGITS = 12 };

@@ -3,8 +3,8 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "manage/manage.h"
+#include "oci/ref.h"
 #include "pipeline/survey.h"
-#include "registry/ref.h"
 #include "sync/filter.h"
 #include "sync/layout.h"
 

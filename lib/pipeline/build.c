@@ -1,4 +1,5 @@
 /* `build`: carries out each image's plan. */
+#include "config/inputs.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "engine/images.h"
@@ -10,7 +11,6 @@
 #include "recipe/context.h"
 #include "registry/registry.h"
 #include "registry/trial.h"
-#include "spec/inputs.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6, RETEST_LIMIT = 10 };
 

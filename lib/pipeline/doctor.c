@@ -1,10 +1,10 @@
 /* `doctor`: whether this machine can do the work, item by item. */
 #include "core/text.h"
 #include "engine/build.h"
+#include "oci/ref.h"
 #include "pipeline/command.h"
 #include "pipeline/produce.h"
 #include "registry/credentials.h"
-#include "registry/ref.h"
 #include "registry/registry.h"
 #include "registry/trial.h"
 

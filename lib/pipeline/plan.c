@@ -1,12 +1,12 @@
 #include "pipeline/plan.h"
 
+#include "config/inputs.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "pipeline/action.h"
 #include "pipeline/promotion.h"
 #include "registry/registry.h"
 #include "spec/compat.h"
-#include "spec/inputs.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 

@@ -5,10 +5,10 @@
 #include "core/units.h"
 #include "engine/build.h"
 #include "engine/images.h"
+#include "oci/ref.h"
 #include "pipeline/publish.h"
 #include "recipe/context.h"
 #include "recipe/features.h"
-#include "registry/ref.h"
 
 #define NETWORK_FAULT                                                                              \
     "(?i).*(temporary failure (resolving|in name resolution)|connection (timed "                   \

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "engine/images.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 #include "registry/registry.h"
 
 enum { ROUND_LIMIT = 10 };

@@ -1,5 +1,6 @@
 #include "pipeline/session.h"
 
+#include "config/lockfile.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
@@ -7,7 +8,6 @@
 #include "engine/images.h"
 #include "engine/storage.h"
 #include "registry/registry.h"
-#include "resolve/lockfile.h"
 #include "verify/attach.h"
 
 #include <unistd.h>

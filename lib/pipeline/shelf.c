@@ -1,7 +1,7 @@
 #include "pipeline/shelf.h"
 
 #include "core/text.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 
 /* A tag has 128 characters, of which "-checked-<key>-<stamp>-<hash>" takes 58. */
 enum { SHARED_NAME_LIMIT = 70 };

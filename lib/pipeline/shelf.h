@@ -9,13 +9,13 @@
  *     hold-<build>                it was rolled back
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
  *
- * A <build> is <key>-<stamp>, and stamps sort by time: see pipeline/stamp.h. A rollback's promo has
+ * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
  * no hash. */
 #pragma once
 
-#include "pipeline/stamp.h"
+#include "config/workspace.h"
+#include "ledger/stamp.h"
 #include "registry/client.h"
-#include "spec/workspace.h"
 
 #define IMG_SHELF_BUILD "([0-9a-f]{16})-([0-9]{8}T[0-9]{6}Z-[0-9]+)"
 

@@ -2,9 +2,9 @@
 
 #include "core/text.h"
 #include "engine/images.h"
+#include "oci/ref.h"
 #include "pipeline/command.h"
 #include "pipeline/plan.h"
-#include "registry/ref.h"
 #include "verify/verify.h"
 
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,

@@ -1,12 +1,12 @@
 /* A recipe made of a user's own Dockerfile and context. */
+#include "config/inputs.h"
 #include "core/text.h"
 #include "core/version.h"
+#include "oci/ref.h"
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
 #include "recipe/recipe.h"
-#include "registry/ref.h"
-#include "spec/inputs.h"
 
 /* The names under which PyTorch's Dockerfiles take what is not simply <COMPONENT>_VERSION. */
 static const struct {

@@ -1,7 +1,7 @@
 #include "recipe/ignore.h"
 
+#include "config/inputs.h"
 #include "core/text.h"
-#include "spec/inputs.h"
 
 typedef struct {
     GRegex *regex;

@@ -2,7 +2,7 @@
  * and the engine leaves applying them to the client. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 typedef struct ImgIgnore ImgIgnore;
 

@@ -4,9 +4,9 @@
 #include "core/units.h"
 #include "http/retry.h"
 #include "http/url.h"
+#include "oci/ref.h"
 #include "registry/auth.h"
 #include "registry/credentials.h"
-#include "registry/ref.h"
 #include "task/mutex.h"
 
 #include <stdatomic.h>

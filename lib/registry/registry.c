@@ -5,8 +5,8 @@
 #include "files/disk.h"
 #include "http/retry.h"
 #include "http/url.h"
+#include "oci/ref.h"
 #include "registry/auth.h"
-#include "registry/ref.h"
 
 #define ACCEPT                                                                                     \
     "Accept: " IMG_TYPE_OCI_INDEX ", " IMG_TYPE_OCI_MANIFEST ", " IMG_TYPE_DOCKER_LIST             \

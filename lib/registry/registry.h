@@ -3,8 +3,8 @@
  * IMG_ERROR_NOT_FOUND always means that the registry said so. */
 #pragma once
 
+#include "oci/manifest.h"
 #include "registry/client.h"
-#include "registry/manifest.h"
 
 /* Every tag, in no order. A repository that does not exist has none. */
 json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,

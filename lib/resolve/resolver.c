@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "core/version.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 #include "registry/registry.h"
 #include "resolve/tags.h"
 #include "task/parallel.h"

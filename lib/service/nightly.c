@@ -1,5 +1,6 @@
 #include "service/nightly.h"
 
+#include "config/inputs.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
@@ -7,7 +8,6 @@
 #include "files/git.h"
 #include "manage/manage.h"
 #include "service/webhook.h"
-#include "spec/inputs.h"
 
 enum { FETCH_LIMIT_S = 600 };
 

@@ -1,8 +1,8 @@
 /* service/schedule.h: the runs that the catalog asks for at set times. */
 #pragma once
 
+#include "config/workspace.h"
 #include "service/service.h"
-#include "spec/workspace.h"
 
 /* [{name, request, cron, timezone}]. Fails, with file and line, if one cannot be read. */
 json_t *img_schedule_list(const ImgWorkspace *workspace, GError **error);

@@ -1,9 +1,9 @@
 #include "service/snapshot.h"
 
+#include "config/inputs.h"
 #include "core/digest.h"
 #include "core/text.h"
 #include "recipe/ignore.h"
-#include "spec/inputs.h"
 
 #include <stdio.h>
 #include <stdlib.h>

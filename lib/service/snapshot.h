@@ -1,10 +1,10 @@
 /* service/snapshot.h: copies of the workspace, so that a job is not changed by later edits. They
- * are named by content, so an unchanged workspace is copied once. See spec/inputs.h for the form.
+ * are named by content, so an unchanged workspace is copied once. See config/inputs.h for the form.
  */
 #pragma once
 
+#include "config/workspace.h"
 #include "service/service.h"
-#include "spec/workspace.h"
 
 typedef struct {
     char *name;

@@ -1,7 +1,7 @@
 /* spec/gpus.h: GPU architectures and drivers. Pure. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 /* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: ["80", "86+PTX",
  * "90a+PTX"]. The caller owns the result. */

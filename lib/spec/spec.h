@@ -1,7 +1,7 @@
 /* spec/spec.h: what a name asks for. Pure: nothing here does I/O. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 enum { IMG_NAME_LIMIT = 128 };
 

@@ -1,7 +1,7 @@
 /* sync/filter.h: which tags and platforms a sync takes. Pure. */
 #pragma once
 
-#include "registry/manifest.h"
+#include "oci/manifest.h"
 
 /* Those of @tags that pass all that @job sets: tags[] and exclude[] (globs), regex (which must
  * match the whole tag) and versions (such as ">=12.4 <13", on the numbers that start the tag). */

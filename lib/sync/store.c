@@ -1,7 +1,7 @@
 /* A store in a registry. */
 #include "sync/store.h"
 
-#include "registry/ref.h"
+#include "oci/ref.h"
 #include "registry/registry.h"
 #include "sync/upload.h"
 

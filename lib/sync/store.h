@@ -2,7 +2,7 @@
  * Threads may share a store. What is absent is IMG_ERROR_NOT_FOUND. */
 #pragma once
 
-#include "registry/manifest.h"
+#include "oci/manifest.h"
 #include "sync/blob.h"
 
 typedef struct ImgStore ImgStore;

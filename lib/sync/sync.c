@@ -2,7 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 #include "sync/copy.h"
 #include "sync/filter.h"
 #include "task/parallel.h"

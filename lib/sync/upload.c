@@ -3,7 +3,7 @@
 #include "core/units.h"
 #include "http/retry.h"
 #include "http/url.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 
 #define OCTETS "Content-Type: application/octet-stream"
 

@@ -1,9 +1,9 @@
 #include "verify/suite.h"
 
+#include "config/inputs.h"
 #include "core/digest.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "spec/inputs.h"
 #include "verify/probe.h"
 
 enum { HASH_LENGTH = 8, COMPONENT_LIMIT_S = 300, CUSTOM_LIMIT_S = 600 };

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 
 void fuzz(const char *text, G_GNUC_UNUSED gsize size)
 {

@@ -2,8 +2,8 @@
 #include "engine/fault.h"
 #include "engine/frames.h"
 #include "http/url.h"
+#include "oci/ref.h"
 #include "registry/auth.h"
-#include "registry/ref.h"
 #include "task/parallel.h"
 #include "tests.h"
 

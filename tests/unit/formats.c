@@ -1,7 +1,7 @@
 /* What users have stored must open in every later release. These samples are never edited. */
+#include "config/lockfile.h"
 #include "pipeline/shelf.h"
 #include "recipe/recipe.h"
-#include "resolve/lockfile.h"
 #include "service/db.h"
 #include "tests.h"
 

@@ -1,11 +1,11 @@
-/* spec/workspace.h: a catalog with the recipes and tables that go with it: the installed ones,
+/* config/workspace.h: a catalog with the recipes and tables that go with it: the installed ones,
  * overlaid file by file with the workspace's own. Immutable; threads may share it. */
 #pragma once
 
+#include "config/catalog.h"
 #include "files/disk.h"
 #include "files/fileset.h"
 #include "files/lease.h"
-#include "spec/catalog.h"
 
 #define IMG_CATALOG_PATH "images/catalog.yaml"
 #define IMG_LOCK_PATH "images/catalog.lock.json"
@@ -15,7 +15,7 @@
 typedef struct {
     char *home;        /* The user's folder; NULL if there is none, and the defaults apply. */
     char *root;        /* Where its catalog, lock and recipes are read: @home, or in a copy. */
-    char *copy;        /* The top of that copy, or NULL: see spec/inputs.h. */
+    char *copy;        /* The top of that copy, or NULL: see config/inputs.h. */
     GHashTable *gaps;  /* In a revision's copy: each place that could not be reproduced -> why. */
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */

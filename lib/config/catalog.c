@@ -1,7 +1,7 @@
-#include "spec/catalog.h"
+#include "config/catalog.h"
 
+#include "config/schema.h"
 #include "core/text.h"
-#include "spec/schema.h"
 
 #include <fnmatch.h>
 

@@ -1,8 +1,8 @@
-/* spec/schema.h: checking a YAML file against one of our JSON Schemas, the same that editors use.
+/* config/schema.h: checking a YAML file against one of our JSON Schemas, the same that editors use.
  */
 #pragma once
 
-#include "spec/yaml.h"
+#include "config/yaml.h"
 
 /* Knows $ref, anyOf (chosen by shape), type, properties, propertyNames, additionalProperties,
  * required, items, enum and pattern; a title says what a pattern expects. Known keys whose value is

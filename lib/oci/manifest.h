@@ -1,4 +1,4 @@
-/* registry/manifest.h: a manifest or an index. Its digest covers its exact bytes, so those are
+/* oci/manifest.h: a manifest or an index. Its digest covers its exact bytes, so those are
  * what is stored and sent; the parsed form is only read. */
 #pragma once
 

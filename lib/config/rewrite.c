@@ -1,4 +1,4 @@
-#include "manage/rewrite.h"
+#include "config/rewrite.h"
 
 #include "core/text.h"
 

@@ -1,4 +1,4 @@
-/* spec/yaml.h: a YAML file as JSON values that remember where they were written.
+/* config/yaml.h: a YAML file as JSON values that remember where they were written.
  * Every scalar is a string, so 3.10 stays 3.10; a null is "". */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "registry/ref.h"
+#include "oci/ref.h"
 
 #include "core/digest.h"
 #include "core/text.h"

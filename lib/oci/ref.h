@@ -1,4 +1,4 @@
-/* registry/ref.h: references such as nvidia/cuda:12.4.1-devel-ubuntu22.04. */
+/* oci/ref.h: references such as nvidia/cuda:12.4.1-devel-ubuntu22.04. */
 #pragma once
 
 #include "core/error.h"

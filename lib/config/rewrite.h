@@ -1,7 +1,7 @@
-/* manage/rewrite.h: changing one version throughout a catalog's text. Pure. */
+/* config/rewrite.h: changing one version throughout a catalog's text. Pure. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 /* @text is the file as it is on disk, from which @workspace was read. @field is a component, its
  * token, or "os". Only the versions change: comments, layout and line ends stay. A narrower version

@@ -1,4 +1,4 @@
-#include "registry/manifest.h"
+#include "oci/manifest.h"
 
 #include "core/digest.h"
 #include "core/text.h"

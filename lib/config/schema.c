@@ -1,4 +1,4 @@
-#include "spec/schema.h"
+#include "config/schema.h"
 
 #include "core/text.h"
 

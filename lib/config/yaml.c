@@ -1,4 +1,4 @@
-#include "spec/yaml.h"
+#include "config/yaml.h"
 
 #include "core/text.h"
 

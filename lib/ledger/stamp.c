@@ -1,4 +1,4 @@
-#include "pipeline/stamp.h"
+#include "ledger/stamp.h"
 
 #include "core/clock.h"
 #include "core/text.h"

@@ -1,11 +1,11 @@
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
+#include "config/inputs.h"
+#include "config/schema.h"
 #include "core/table.h"
 #include "core/text.h"
 #include "files/git.h"
 #include "files/revision.h"
-#include "spec/inputs.h"
-#include "spec/schema.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

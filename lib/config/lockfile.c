@@ -1,7 +1,7 @@
-#include "resolve/lockfile.h"
+#include "config/lockfile.h"
 
 #include "core/digest.h"
-#include "registry/ref.h"
+#include "oci/ref.h"
 
 enum { FORMAT = 1 };
 

@@ -1,4 +1,4 @@
-/* resolve/lockfile.h: images/catalog.lock.json, format 1:
+/* config/lockfile.h: images/catalog.lock.json, format 1:
  *
  *     {"version": 1, "images": {NAME: {"wants": ..., "base": PIN, "others": {REF: PIN}}}}
  *
@@ -6,7 +6,7 @@
  * the image's further inputs, such as micromamba. A PIN is described in resolve/resolver.h. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 /* The "images" object; empty if there is no file. The caller owns it. */
 json_t *img_lockfile_load(const ImgWorkspace *workspace, GError **error);

@@ -1,11 +1,11 @@
-/* spec/inputs.h: the files of a workspace that builds read, and where a copy of it keeps them.
+/* config/inputs.h: the files of a workspace that builds read, and where a copy of it keeps them.
  *
  * A copy holds the catalog, lock and recipes in own/, with their links followed. The user's files
  * are in files/, by their paths, with links as links. What the catalog reaches through a link is in
  * linked/, since the link's target may be anywhere. */
 #pragma once
 
-#include "spec/workspace.h"
+#include "config/workspace.h"
 
 #define IMG_COPY_OWN "own"
 #define IMG_COPY_FILES "files"

@@ -1,4 +1,4 @@
-#include "spec/inputs.h"
+#include "config/inputs.h"
 
 #include "core/digest.h"
 #include "core/text.h"

@@ -1,4 +1,4 @@
-/* pipeline/stamp.h: what orders runs, builds and promotions. Stamps sort as text.
+/* ledger/stamp.h: what orders runs, builds and promotions. Stamps sort as text.
  *
  *     20260131T030000Z-<milliseconds><three random digits>    when the run began
  *     20270131T030001Z-<13 digits>                            derived

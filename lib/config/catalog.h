@@ -1,7 +1,7 @@
-/* spec/catalog.h: images/catalog.yaml. Immutable; threads may share it. */
+/* config/catalog.h: images/catalog.yaml. Immutable; threads may share it. */
 #pragma once
 
-#include "spec/yaml.h"
+#include "config/yaml.h"
 
 enum { IMG_CATALOG_IMAGE_LIMIT = 10000 };
 
