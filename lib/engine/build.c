@@ -27,7 +27,7 @@ const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const cha
     return "buildkit";
 }
 
-static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuild *build,
+static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
                         const char *builder, GError **error)
 {
     if (img_text_is(builder, "buildkit") || !build->allows_classic)
@@ -39,8 +39,8 @@ static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuild *build,
                                          build->data, error);
 }
 
-static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuild *build, const char *builder,
-                      GError **error)
+static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
+                      const char *builder, GError **error)
 {
     if (!may_use(engine, task, build, builder, error))
         return NULL;
@@ -77,7 +77,7 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuild *build, c
     return g_strdup(img_buildlog_image(log));
 }
 
-char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuild *build, GError **error)
+char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error)
 {
     const char *builder = img_build_choose_builder(engine, task, build->builder, error);
     if (!builder)

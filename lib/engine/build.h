@@ -18,11 +18,11 @@ typedef struct {
      * NULL. */
     gboolean (*allows_classic)(const char *podman, const void *data, GError **error);
     const void *data;
-} ImgBuild;
+} ImgBuildRequest;
 
 /* The builder that @wanted comes to on this engine; NULL on failure. */
 const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const char *wanted,
                                      GError **error);
 
 /* Returns the new image's id. If a step fails, the error names it and holds its last lines. */
-char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuild *build, GError **error);
+char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error);

@@ -1,7 +1,7 @@
 /* `gc`: deleting old builds from the registry. */
 #include "core/text.h"
 #include "core/units.h"
-#include "manage/census.h"
+#include "manage/listing.h"
 #include "manage/manage.h"
 #include "manage/retention.h"
 #include "manage/usage.h"
@@ -16,7 +16,7 @@ enum { LOOKS_PER_TAG = 2, KEEP = 10, MIN_AGE_S = 14 * 86400 };
 typedef struct {
     const ImgRetention *policy;
     const GPtrArray *shelves;
-    ImgCensus *census;
+    ImgListing *listing;
     json_t *verdicts; /* By the tags as they were last seen. */
     gsize credit;
 } Collection;
@@ -43,26 +43,26 @@ static gboolean ask_promoted(Collection *collection, const json_t *build, gboole
     g_autofree char *of_key = img_shelf_tag(shelf, parts[2], NULL, NULL);
     g_autofree char *latest = img_shelf_tag(shelf, "latest", NULL, NULL);
     if (json_object_get(collection->policy->in_use, parts[2]) &&
-        !img_census_ask(collection->census, of_key, changed, error))
+        !img_listing_ask(collection->listing, of_key, changed, error))
         return FALSE;
-    return img_census_ask(collection->census, latest, changed, error);
+    return img_listing_ask(collection->listing, latest, changed, error);
 }
 
 static void judge(Collection *collection)
 {
     json_decref(collection->verdicts);
     collection->verdicts =
-        img_retention_judge(collection->policy, collection->shelves, collection->census->digests,
-                            collection->census->children);
+        img_retention_judge(collection->policy, collection->shelves, collection->listing->digests,
+                            collection->listing->children);
 }
 
 static gboolean look_again(Collection *collection, const json_t *build, GError **error)
 {
     gboolean changed = FALSE;
     collection->credit += LOOKS_PER_TAG * json_array_size(json_object_get(build, "tags"));
-    if (collection->credit >= collection->census->cost) {
+    if (collection->credit >= collection->listing->cost) {
         collection->credit = 0;
-        if (!img_census_count(collection->census, &changed, error))
+        if (!img_listing_refresh(collection->listing, &changed, error))
             return FALSE;
     }
     if (!ask_promoted(collection, build, &changed, error))
@@ -100,12 +100,12 @@ static gboolean delete_build(Collection *collection, json_t *build, GError **err
         img_json_set(build, "action", "keep");
         return TRUE;
     }
-    ImgCensus *census = collection->census;
+    ImgListing *listing = collection->listing;
     g_autoptr(json_t) tags = img_json_sorted(json_object_get(now, "tags"), compare_for_deletion);
-    if (now && !img_registry_delete(census->registry, census->task, census->repository,
+    if (now && !img_registry_delete(listing->registry, listing->task, listing->repository,
                                     img_json_text(now, "digest"), tags, error))
         return FALSE;
-    img_census_forget(census, tags);
+    img_listing_forget(listing, tags);
     img_json_set(build, "action", "deleted");
     return TRUE;
 }
@@ -113,12 +113,12 @@ static gboolean delete_build(Collection *collection, json_t *build, GError **err
 static gboolean collect(ImgSession *session, ImgTask *task, const ImgRetention *policy,
                         const GPtrArray *shelves, json_t *builds, GError **error)
 {
-    g_auto(ImgCensus) census =
-        img_census_start(session->registry, task, ((ImgShelf *)shelves->pdata[0])->repository);
+    g_auto(ImgListing) listing =
+        img_listing_start(session->registry, task, ((ImgShelf *)shelves->pdata[0])->repository);
     gboolean changed = FALSE;
-    if (!img_census_count(&census, &changed, error))
+    if (!img_listing_refresh(&listing, &changed, error))
         return FALSE;
-    Collection collection = {policy, shelves, &census, .credit = census.cost};
+    Collection collection = {policy, shelves, &listing, .credit = listing.cost};
     judge(&collection);
     g_autoptr(json_t) planned = json_deep_copy(collection.verdicts);
     json_array_extend(builds, planned);

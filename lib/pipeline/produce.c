@@ -76,16 +76,16 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
 {
     const json_t *settings = json_object_get(work->session->workspace->settings, "build");
     g_autoptr(json_t) arguments = make_arguments(work, !work->part);
-    ImgBuild build = {context,
-                      IMG_DOCKERFILE,
-                      tag,
-                      work->plan->spec->platform,
-                      img_json_text(settings, "network"),
-                      img_json_text(settings, "builder"),
-                      arguments,
-                      no_cache,
-                      allows_classic,
-                      work->plan};
+    ImgBuildRequest build = {context,
+                             IMG_DOCKERFILE,
+                             tag,
+                             work->plan->spec->platform,
+                             img_json_text(settings, "network"),
+                             img_json_text(settings, "builder"),
+                             arguments,
+                             no_cache,
+                             allows_classic,
+                             work->plan};
     if (!img_gate_enter(work->session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(

@@ -4,7 +4,7 @@
 #include "core/version.h"
 #include "oci/ref.h"
 #include "registry/registry.h"
-#include "resolve/tags.h"
+#include "resolve/basetags.h"
 #include "task/parallel.h"
 
 struct ImgResolver {
@@ -161,7 +161,7 @@ static json_t *find_cuda_base(ImgTask *task, void *data, GError **error)
         img_once(question->resolver->once, question->subject, task, list_tags, data, error);
     if (!tags)
         return NULL;
-    g_autoptr(json_t) candidates = img_tags_candidates(tags, spec);
+    g_autoptr(json_t) candidates = img_basetags_candidates(tags, spec);
     const char *cudnn = img_spec_version(spec, "cudnn");
     g_autoptr(GError) cause = NULL;
     json_t *pin =
@@ -177,7 +177,7 @@ static json_t *find_cuda_base(ImgTask *task, void *data, GError **error)
             "%s has %s, but not for %s. `with: [cuda]` in the image's entry installs "
             "CUDA on a plain base instead",
             question->subject, others, spec->platform);
-    g_autoptr(json_t) nearest = img_tags_nearest(tags, spec);
+    g_autoptr(json_t) nearest = img_basetags_nearest(tags, spec);
     g_autofree char *list = img_json_join(nearest, ", ");
     return img_fail_null(
         error, IMG_ERROR_NOT_FOUND,

@@ -49,7 +49,7 @@ static gboolean add_input(ImgFileSet *files, const ImgWorkspace *workspace, cons
 }
 
 /* All that builds read, by its place in a copy. */
-static ImgFileSet *survey(const char *home, char **commit, GError **error)
+static ImgFileSet *gather_files(const char *home, char **commit, GError **error)
 {
     static const char *const own[] = {IMG_CATALOG_PATH, IMG_LOCK_PATH};
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(home, NULL, error);
@@ -81,13 +81,13 @@ static char *name_of(const ImgFileSet *files)
     return g_strconcat(VERSION, hash, NULL);
 }
 
-/* Each file is checked as it is copied. A second survey finds those that came or went meanwhile. */
+/* Each file is checked as it is copied. A second look finds those that came or went meanwhile. */
 static gboolean fill(const ImgService *service, const ImgFileSet *files, const char *name,
                      const ImgLease *partial, GError **error)
 {
     if (!img_fileset_write(files, partial->path, error))
         return FALSE;
-    g_autoptr(ImgFileSet) again = survey(service->home, NULL, error);
+    g_autoptr(ImgFileSet) again = gather_files(service->home, NULL, error);
     if (!again)
         return FALSE;
     g_autofree char *name_now = name_of(again);
@@ -120,7 +120,7 @@ static ImgLease *make_copy(const ImgService *service, const ImgFileSet *files, c
 static ImgSnapshot *try_to_take(const ImgService *service, GError **error)
 {
     g_autoptr(ImgSnapshot) snapshot = g_new0(ImgSnapshot, 1);
-    g_autoptr(ImgFileSet) files = survey(service->home, &snapshot->commit, error);
+    g_autoptr(ImgFileSet) files = gather_files(service->home, &snapshot->commit, error);
     if (!files)
         return NULL;
     snapshot->name = name_of(files);

@@ -3,7 +3,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "oci/ref.h"
-#include "sync/shelter.h"
+#include "sync/layoutfiles.h"
 #include "task/mutex.h"
 
 #include <fcntl.h>
@@ -15,7 +15,7 @@ enum { CONNECTIONS = 16, INDEX_LIMIT = 64 << 20 };
 
 struct ImgLayout {
     char *address;
-    ImgShelter *shelter;
+    ImgLayoutFiles *files;
     ImgMutex mutex;
     json_t *named, *unnamed; /* The index's descriptors: by their ref.name, and those with none. */
     json_t *added;           /* Those of the named that are not yet written. */
@@ -28,7 +28,7 @@ gboolean img_layout_is_address(const char *address)
 
 static GBytes *read_small(ImgLayout *layout, const char *name, gint64 limit, GError **error)
 {
-    g_autoptr(json_t) place = img_shelter_find(layout->shelter, name);
+    g_autoptr(json_t) place = img_layoutfiles_find(layout->files, name);
     gint64 size = img_json_int(place, "size");
     if (!place)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no %s", layout->address, name);
@@ -83,8 +83,8 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
     layout->added = json_object();
     if (!for_writing && !g_file_test(path, G_FILE_TEST_EXISTS))
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s does not exist", path);
-    layout->shelter = img_shelter_open(path, img_text_is(parts[0], "oci-archive"), error);
-    if (!layout->shelter || !read_index(layout, for_writing, error))
+    layout->files = img_layoutfiles_open(path, img_text_is(parts[0], "oci-archive"), error);
+    if (!layout->files || !read_index(layout, for_writing, error))
         return NULL;
     if (tag)
         *tag = g_strdup(img_text_or(parts[2], NULL));
@@ -95,7 +95,7 @@ void img_layout_free(ImgLayout *layout)
 {
     if (!layout)
         return;
-    img_shelter_free(layout->shelter);
+    img_layoutfiles_free(layout->files);
     json_decref(layout->named);
     json_decref(layout->unnamed);
     json_decref(layout->added);
@@ -122,7 +122,7 @@ gboolean img_layout_finish(ImgLayout *layout, GError **error)
         return TRUE;
     /* Another sync may have added to it since it was opened. */
     json_array_clear(layout->unnamed);
-    if (!img_shelter_claim(layout->shelter, error) || !read_index(layout, TRUE, error))
+    if (!img_layoutfiles_claim(layout->files, error) || !read_index(layout, TRUE, error))
         return FALSE;
     json_object_update(layout->named, layout->added);
     g_autoptr(json_t) names = img_json_keys(layout->named), sorted = img_json_sorted(names, strcmp);
@@ -132,9 +132,10 @@ gboolean img_layout_finish(ImgLayout *layout, GError **error)
     g_autoptr(json_t) index = json_pack("{si ss so}", "schemaVersion", 2, "mediaType",
                                         IMG_TYPE_OCI_INDEX, "manifests", descriptors);
     g_autofree char *text = img_json_pretty(index);
-    return img_shelter_write_bytes(layout->shelter, "oci-layout", marker, strlen(marker), error) &&
-           img_shelter_write_bytes(layout->shelter, "index.json", text, strlen(text), error) &&
-           img_shelter_finish(layout->shelter, error);
+    return img_layoutfiles_write_bytes(layout->files, "oci-layout", marker, strlen(marker),
+                                       error) &&
+           img_layoutfiles_write_bytes(layout->files, "index.json", text, strlen(text), error) &&
+           img_layoutfiles_finish(layout->files, error);
 }
 
 static char *blob_name(const char *digest)
@@ -158,7 +159,7 @@ static json_t *get_tags(ImgStore *store, G_GNUC_UNUSED ImgTask *task, G_GNUC_UNU
 static json_t *find_blob(ImgStore *store, const char *digest, GError **error)
 {
     g_autofree char *name = blob_name(digest);
-    json_t *place = img_shelter_find(((ImgLayout *)store->owner)->shelter, name);
+    json_t *place = img_layoutfiles_find(((ImgLayout *)store->owner)->files, name);
     return place ? place
                  : img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s lacks the blob %s", store->host,
                                  digest);
@@ -215,8 +216,8 @@ static gboolean put_blob(ImgStore *store, ImgTask *task, const json_t *descripto
     g_autofree char *name = blob_name(img_json_text(descriptor, "digest"));
     g_autoptr(ImgBlob) blob = source(data, error);
     return blob &&
-           img_shelter_write(((ImgLayout *)store->owner)->shelter, name, img_blob_stream(blob),
-                             img_json_int(descriptor, "size"), error);
+           img_layoutfiles_write(((ImgLayout *)store->owner)->files, name, img_blob_stream(blob),
+                                 img_json_int(descriptor, "size"), error);
 }
 
 static gboolean put_manifest(ImgStore *store, ImgTask *task, const char *version,
@@ -226,8 +227,8 @@ static gboolean put_manifest(ImgStore *store, ImgTask *task, const char *version
     ImgLayout *layout = store->owner;
     g_autofree char *name = blob_name(manifest->digest);
     if (!has_blob(store, task, manifest->digest, NULL) &&
-        !img_shelter_write_bytes(layout->shelter, name, g_bytes_get_data(manifest->bytes, NULL),
-                                 g_bytes_get_size(manifest->bytes), error))
+        !img_layoutfiles_write_bytes(layout->files, name, g_bytes_get_data(manifest->bytes, NULL),
+                                     g_bytes_get_size(manifest->bytes), error))
         return FALSE;
     if (img_digest_is_valid(version))
         return TRUE;

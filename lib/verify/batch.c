@@ -14,7 +14,7 @@ typedef struct {
     ImgReport *pending; /* Of the check that has not ended yet. */
 } Reader;
 
-static ImgRun *first_run(const ImgBatch *batch)
+static ImgCheckRun *first_run(const ImgBatch *batch)
 {
     return batch->runs->pdata[0];
 }
@@ -28,7 +28,7 @@ gint64 img_batch_seconds(const ImgBatch *batch)
 {
     gint64 seconds = 0;
     for (guint i = 0; i < batch->runs->len; i++)
-        seconds += img_json_int(((ImgRun *)batch->runs->pdata[i])->check, "seconds");
+        seconds += img_json_int(((ImgCheckRun *)batch->runs->pdata[i])->check, "seconds");
     return seconds;
 }
 
@@ -36,7 +36,7 @@ gint64 img_batch_seconds(const ImgBatch *batch)
 static void take_output(const char *line, void *data)
 {
     const Reader *reader = data;
-    const ImgRun *run = first_run(reader->batch);
+    const ImgCheckRun *run = first_run(reader->batch);
     gboolean script = script_of(reader->batch) != NULL;
     img_report_add_output(script && run->report ? run->report : reader->pending, line);
     img_task_say(reader->task, "output", "[%s] %s",
@@ -52,7 +52,7 @@ static void take_result(const char *line, void *data)
     else if (!end)
         img_report_take(reader->pending, line);
     for (guint i = 0; end && i < reader->batch->runs->len; i++) {
-        ImgRun *run = reader->batch->runs->pdata[i];
+        ImgCheckRun *run = reader->batch->runs->pdata[i];
         if (run->report || !img_json_is(run->check, "id", end[0]))
             continue;
         run->report = reader->pending;
@@ -67,7 +67,7 @@ static json_t *make_command(const ImgBatch *batch)
     json_t *command =
         json_pack("[ss]", "/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
     for (guint i = 0; i < batch->runs->len; i++) {
-        const json_t *check = ((ImgRun *)batch->runs->pdata[i])->check;
+        const json_t *check = ((ImgCheckRun *)batch->runs->pdata[i])->check;
         json_array_append_new(command,
                               json_sprintf("%s:%" JSON_INTEGER_FORMAT, img_json_text(check, "id"),
                                            img_json_int(check, "seconds")));
@@ -108,7 +108,7 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
                           cause->message))
         return FALSE;
     for (guint i = 0; i < batch->runs->len; i++) {
-        ImgRun *run = batch->runs->pdata[i];
+        ImgCheckRun *run = batch->runs->pdata[i];
         run->report = img_report_new();
         img_report_add(run->report, "failed", cause->message, "/etc/passwd",
                        "containers that do not start", "give the image a user that exists");
@@ -116,7 +116,8 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
     return TRUE;
 }
 
-static gboolean check_host(const ImgRun *run, const Reader *reader, int exit_code, GError **error)
+static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exit_code,
+                           GError **error)
 {
     const char *id = img_json_text(run->check, "id");
     id += *id == '@';
@@ -141,7 +142,7 @@ static gboolean check_host(const ImgRun *run, const Reader *reader, int exit_cod
 static void forget_reports(const ImgBatch *batch)
 {
     for (guint i = 0; i < batch->runs->len; i++)
-        g_clear_pointer(&((ImgRun *)batch->runs->pdata[i])->report, img_report_free);
+        g_clear_pointer(&((ImgCheckRun *)batch->runs->pdata[i])->report, img_report_free);
 }
 
 static gboolean run_container(Reader *reader, GError **error)

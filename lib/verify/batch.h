@@ -8,14 +8,14 @@ typedef struct {
     const json_t *check; /* From verify/suite.h. */
     ImgReport *report;   /* NULL until it has run to its end. */
     double seconds;
-} ImgRun;
+} ImgCheckRun;
 
 typedef struct {
     const ImgVerify *verify;
     GBytes *probe;
     const json_t *variables; /* What the checks are told. */
     const json_t *gpu;       /* From verify/attach.h; NULL for no GPU. */
-    GPtrArray *runs;         /* Of ImgRun. */
+    GPtrArray *runs;         /* Of ImgCheckRun. */
 } ImgBatch;
 
 /* Gives every run its report. Where the machine got in the way, by killing the container or in a

@@ -48,7 +48,7 @@ static void add_row(json_t *checks, const ImgWorkspace *workspace, const json_t 
     json_object_set(check, "after", json_object_get(row, "after"));
 }
 
-json_t *img_suite_errand(const char *id)
+json_t *img_suite_probe_job(const char *id)
 {
     return json_pack("{ss si}", "id", id, "seconds", COMPONENT_LIMIT_S);
 }

@@ -12,7 +12,7 @@
 json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error);
 
 /* The same for one of the probe's jobs that is no check. The caller owns it. */
-json_t *img_suite_errand(const char *id);
+json_t *img_suite_probe_job(const char *id);
 
 /* All that one check needs in its container, with the program @probe. */
 ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GBytes *probe,

@@ -17,7 +17,7 @@ typedef struct {
     guint32 nonce;
     GBytes *probe;
     json_t *checks, *variables;
-    GPtrArray *runs;   /* Of ImgRun, in the order of the report. */
+    GPtrArray *runs;   /* Of ImgCheckRun, in the order of the report. */
     const json_t *gpu; /* Once one has been attached. */
 } Runner;
 
@@ -37,7 +37,7 @@ guint32 img_verify_proof(guint32 nonce)
 
 static void run_free(gpointer data)
 {
-    ImgRun *run = data;
+    ImgCheckRun *run = data;
     g_clear_pointer(&run->report, img_report_free);
     g_free(run);
 }
@@ -64,21 +64,21 @@ static Runner runner_start(ImgTask *task, const ImgVerify *verify)
 }
 
 /* Takes @check. */
-static ImgRun *add_run(Runner *runner, json_t *check)
+static ImgCheckRun *add_run(Runner *runner, json_t *check)
 {
-    ImgRun *run = g_new0(ImgRun, 1);
+    ImgCheckRun *run = g_new0(ImgCheckRun, 1);
     run->check = check;
     json_array_append_new(runner->checks, check);
     g_ptr_array_add(runner->runs, run);
     return run;
 }
 
-static const char *id_of(const ImgRun *run)
+static const char *id_of(const ImgCheckRun *run)
 {
     return img_json_text(run->check, "id");
 }
 
-static const ImgRun *find_run(const Runner *runner, const char *id)
+static const ImgCheckRun *find_run(const Runner *runner, const char *id)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
         if (img_text_is(id_of(runner->runs->pdata[i]), id))
@@ -92,7 +92,7 @@ static const char *waiver_of(const Runner *runner, const char *id)
     return img_json_text(runner->verify->spec->entry, "waive", id);
 }
 
-static gboolean is_shown(const ImgRun *run)
+static gboolean is_shown(const ImgCheckRun *run)
 {
     return run->report && *id_of(run) != '@';
 }
@@ -111,7 +111,7 @@ static void run_job(gsize index, void *data)
     }
     img_gate_leave(runner->verify->containers);
     for (guint i = 0; ran && i < job->batch.runs->len; i++) {
-        const ImgRun *run = job->batch.runs->pdata[i];
+        const ImgCheckRun *run = job->batch.runs->pdata[i];
         if (is_shown(run))
             img_task_say(runner->task, "step", "%s: %s", id_of(run),
                          img_report_status(run->report, waiver_of(runner, id_of(run))));
@@ -131,7 +131,7 @@ static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(Job));
     GPtrArray *shared = NULL;
     for (guint i = 0; i < runner->runs->len; i++) {
-        ImgRun *run = runner->runs->pdata[i];
+        ImgCheckRun *run = runner->runs->pdata[i];
         if (run->report || img_json_flag(run->check, "gpu") != on_gpu)
             continue;
         gboolean script = img_json_text(run->check, "script") != NULL;
@@ -166,7 +166,7 @@ static gboolean run_all(const Runner *runner, gboolean on_gpu, GError **error)
 static const char *find_fact(const Runner *runner, const char *name)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgRun *run = runner->runs->pdata[i];
+        const ImgCheckRun *run = runner->runs->pdata[i];
         const char *value =
             run->report ? img_json_text(img_report_said(run->report), "facts", name) : NULL;
         if (value && !json_object_get(run->check, "custom"))
@@ -178,7 +178,7 @@ static const char *find_fact(const Runner *runner, const char *name)
 static gboolean has_failed(const Runner *runner)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgRun *run = runner->runs->pdata[i];
+        const ImgCheckRun *run = runner->runs->pdata[i];
         if (is_shown(run) &&
             img_text_is(img_report_status(run->report, waiver_of(runner, id_of(run))), "failed"))
             return TRUE;
@@ -198,14 +198,14 @@ static gboolean is_gpu_image(const Runner *runner)
 static gboolean has_gpu_check(const Runner *runner, gboolean custom)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
-        const json_t *check = ((ImgRun *)runner->runs->pdata[i])->check;
+        const json_t *check = ((ImgCheckRun *)runner->runs->pdata[i])->check;
         if (img_json_flag(check, "gpu") && (json_object_get(check, "custom") != NULL) == custom)
             return TRUE;
     }
     return FALSE;
 }
 
-static void skip(ImgRun *run, const char *reason)
+static void skip(ImgCheckRun *run, const char *reason)
 {
     run->report = img_report_new();
     img_report_end(run->report, "skipped", reason);
@@ -214,7 +214,7 @@ static void skip(ImgRun *run, const char *reason)
 static void skip_the_rest(const Runner *runner, const char *reason)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
-        ImgRun *run = runner->runs->pdata[i];
+        ImgCheckRun *run = runner->runs->pdata[i];
         if (!run->report)
             skip(run, reason);
     }
@@ -223,8 +223,8 @@ static void skip_the_rest(const Runner *runner, const char *reason)
 static void skip_what_cannot_run(const Runner *runner)
 {
     for (guint i = 0; i < runner->runs->len; i++) {
-        ImgRun *run = runner->runs->pdata[i];
-        const ImgRun *before = find_run(runner, img_json_text(run->check, "after"));
+        ImgCheckRun *run = runner->runs->pdata[i];
+        const ImgCheckRun *before = find_run(runner, img_json_text(run->check, "after"));
         if (run->report || json_object_get(run->check, "custom"))
             continue;
         if (!is_gpu_image(runner)) {
@@ -283,7 +283,7 @@ static void describe(const Runner *runner, json_t *result)
     json_t *checks = json_array();
     json_object_set_new(result, "checks", checks);
     for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgRun *run = runner->runs->pdata[i];
+        const ImgCheckRun *run = runner->runs->pdata[i];
         if (!is_shown(run))
             continue;
         json_t *check = img_report_result(run->report, id_of(run), waiver_of(runner, id_of(run)));
@@ -334,11 +334,11 @@ static gboolean choose_runs(Runner *runner, GError **error)
         examines |= !img_json_text(check, "script");
     }
     if (!img_spec_has_gpu_code(verify->spec) && (examines || has_gpu_check(runner, FALSE)))
-        add_run(runner, img_suite_errand("@survey"));
+        add_run(runner, img_suite_probe_job("@survey"));
     return TRUE;
 }
 
-static json_t *packages_of(const ImgRun *inventory)
+static json_t *packages_of(const ImgCheckRun *inventory)
 {
     return json_incref(json_object_get(img_report_said(inventory->report), "packages"));
 }
@@ -346,7 +346,7 @@ static json_t *packages_of(const ImgRun *inventory)
 json_t *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error)
 {
     g_auto(Runner) runner = runner_start(task, verify);
-    const ImgRun *inventory = add_run(&runner, img_suite_errand("@inventory"));
+    const ImgCheckRun *inventory = add_run(&runner, img_suite_probe_job("@inventory"));
     runner.probe = img_probe_for_engine(verify->engine, task, error);
     if (!runner.probe || !run_all(&runner, FALSE, error))
         return NULL;
@@ -363,8 +363,8 @@ gboolean img_verify_run(ImgTask *task, const ImgVerify *verify, json_t *result, 
     g_auto(Runner) runner = runner_start(task, verify);
     if (!choose_runs(&runner, error))
         return FALSE;
-    const ImgRun *inventory =
-        verify->inventory ? add_run(&runner, img_suite_errand("@inventory")) : NULL;
+    const ImgCheckRun *inventory =
+        verify->inventory ? add_run(&runner, img_suite_probe_job("@inventory")) : NULL;
     runner.probe = img_probe_for_engine(verify->engine, task, error);
     if (!runner.probe || !run_all(&runner, FALSE, error)) {
         describe(&runner, result);

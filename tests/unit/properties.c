@@ -1,6 +1,6 @@
 /* Seeded: the row's number is the seed, so a failure can be run again. */
 #include "recipe/recipe.h"
-#include "resolve/tags.h"
+#include "resolve/basetags.h"
 #include "tests.h"
 
 enum { SEEDS = 25 };
@@ -103,7 +103,7 @@ START_TEST(resolving_ignores_the_order_of_the_tags)
                        "11.1.11-devel-ubuntu20.04-rc 11.1.11-base-ubuntu20.04",
                        " ");
     shuffle(chance, tags);
-    g_autoptr(json_t) candidates = img_tags_candidates(tags, spec);
+    g_autoptr(json_t) candidates = img_basetags_candidates(tags, spec);
     g_autoptr(GString) order = g_string_new(NULL);
     img_json_each (candidates, candidate)
         g_string_append_printf(order, "%s/%s ", img_json_text(candidate, "cuda"),

@@ -1,4 +1,4 @@
-#include "resolve/tags.h"
+#include "resolve/basetags.h"
 
 #include "core/text.h"
 #include "core/version.h"
@@ -37,7 +37,7 @@ static gboolean on_system(const json_t *tag, const ImgSpec *spec)
     return img_json_is(tag, "system", suffix);
 }
 
-json_t *img_tags_candidates(const json_t *tags, const ImgSpec *spec)
+json_t *img_basetags_candidates(const json_t *tags, const ImgSpec *spec)
 {
     g_autoptr(json_t) devel = devel_tags(tags);
     json_t *candidates = json_array();
@@ -49,7 +49,7 @@ json_t *img_tags_candidates(const json_t *tags, const ImgSpec *spec)
     return candidates;
 }
 
-json_t *img_tags_nearest(const json_t *tags, const ImgSpec *spec)
+json_t *img_basetags_nearest(const json_t *tags, const ImgSpec *spec)
 {
     const char *cuda = img_spec_version(spec, "cuda");
     g_autofree char *minor = img_version_cut(cuda, 2);
