@@ -4,6 +4,8 @@
 
 #include <openssl/evp.h>
 
+static const char HEX_DIGITS[] = "0123456789abcdef";
+
 ImgHasher *img_hasher_new(void)
 {
     EVP_MD_CTX *hasher = EVP_MD_CTX_new();
@@ -28,8 +30,10 @@ char *img_hasher_finish(ImgHasher *hasher)
     unsigned char sum[32];
     EVP_DigestFinal_ex(hasher, sum, NULL);
     GString *digest = g_string_new("sha256:");
-    for (gsize i = 0; i < sizeof sum; i++)
-        g_string_append_printf(digest, "%02x", sum[i]);
+    for (gsize i = 0; i < sizeof sum; i++) {
+        g_string_append_c(digest, HEX_DIGITS[sum[i] >> 4]);
+        g_string_append_c(digest, HEX_DIGITS[sum[i] & 0xf]);
+    }
     return g_string_free(digest, FALSE);
 }
 

@@ -107,6 +107,38 @@ char *img_json_join(const json_t *strings, const char *separator)
     return g_string_free(text, FALSE);
 }
 
+json_t *img_json_from_list(const ImgList *list)
+{
+    json_t *array = json_array();
+    img_list_each (list, text)
+        img_json_add(array, text);
+    return array;
+}
+
+json_t *img_json_from_map(const ImgMap *map)
+{
+    json_t *object = json_object();
+    img_map_each (map, pair)
+        img_json_set(object, pair->key, pair->text);
+    return object;
+}
+
+ImgList *img_json_to_list(const json_t *array)
+{
+    ImgList *list = img_list_new();
+    img_json_each (array, item)
+        img_list_add(list, json_string_value(item));
+    return list;
+}
+
+ImgMap *img_json_to_map(const json_t *object)
+{
+    ImgMap *map = img_map_new();
+    img_json_each_member (object, key, value)
+        img_map_set(map, key, json_string_value(value));
+    return map;
+}
+
 /* GLib allocates with malloc, so g_free() suits what Jansson returns. */
 char *img_json_dump(const json_t *value)
 {

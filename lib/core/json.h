@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/map.h"
 
 #include <jansson.h>
 
@@ -54,6 +55,16 @@ json_t *img_json_sorted(const json_t *strings, int (*compare)(const char *, cons
 char *img_json_join(const json_t *strings, const char *separator);
 char *img_json_dump(const json_t *value); /* Compact, keys sorted: equal values give equal text. */
 char *img_json_pretty(const json_t *value);
+
+/* Between JSON and lists or maps of texts. What is not a string is left out, and NULL is empty. The
+ * caller owns the results. */
+json_t *img_json_from_list(const ImgList *list);
+json_t *img_json_from_map(const ImgMap *map);
+ImgList *img_json_to_list(const json_t *array);
+ImgMap *img_json_to_map(const json_t *object);
+
+/* A copy of the string at a path of keys, or NULL. The caller frees it. */
+#define img_json_dup(root, ...) g_strdup(img_json_text(root, __VA_ARGS__))
 
 /* Fails with @code, naming @what and the line. */
 json_t *img_json_parse(GBytes *bytes, const char *what, ImgErrorCode code, GError **error);

@@ -1,5 +1,6 @@
 #include "core/secrets.h"
 
+#include "core/map.h"
 #include "core/text.h"
 
 #include <pthread.h>
@@ -11,10 +12,10 @@ enum { SHORTEST_BARE = 4 };
 
 typedef struct {
     GRegex *in_url;
-    json_t *swaps; /* text -> what stands for it */
+    ImgMap *swaps; /* text -> what stands for it */
 } Secrets;
 
-static void add_proxy(json_t *swaps, const char *proxy)
+static void add_proxy(ImgMap *swaps, const char *proxy)
 {
     g_auto(GStrv) parts = img_text_capture("(?:\\w+://)?(([^:]*):?(.*))@[^@]*", proxy);
     if (!parts)
@@ -26,11 +27,11 @@ static void add_proxy(json_t *swaps, const char *proxy)
     const char *forms[] = {basic, written, plain};
     for (gsize i = 0; i < G_N_ELEMENTS(forms); i++) {
         if (forms[i] && strlen(forms[i]) >= SHORTEST_BARE)
-            json_object_set_new_nocheck(swaps, forms[i], json_string(HIDDEN));
+            img_map_set(swaps, forms[i], HIDDEN);
     }
     g_autofree char *in_place = g_strconcat(":", parts[2], "@", NULL);
     if (*parts[2])
-        json_object_set_new_nocheck(swaps, in_place, json_string(":" HIDDEN "@"));
+        img_map_set(swaps, in_place, ":" HIDDEN "@");
 }
 
 static Secrets secrets; /* Written once. */
@@ -40,7 +41,7 @@ static void learn(void)
     secrets.in_url = g_regex_new("://[^\\s/:@]*+:\\K[^\\s/]+(?=@)|"
                                  "[?&][\\w-]*(?:signature|token|sig)=\\K[^\\s&\"']+",
                                  G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-    secrets.swaps = json_object();
+    secrets.swaps = img_map_new();
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++) {
         if (img_text_matches("(?i)(https?|ftp|all)_proxy", *name))
@@ -53,8 +54,8 @@ char *img_secrets_hide(const char *text)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, learn);
     GString *hidden = g_string_new(text);
-    img_json_each_member (secrets.swaps, secret, stand_in)
-        g_string_replace(hidden, secret, json_string_value(stand_in), 0);
+    img_map_each (secrets.swaps, swap)
+        g_string_replace(hidden, swap->key, swap->text, 0);
     char *swapped = g_string_free(hidden, FALSE);
     char *replaced = strstr(swapped, "://")
                          ? g_regex_replace_literal(secrets.in_url, swapped, -1, 0, HIDDEN, 0, NULL)

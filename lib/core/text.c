@@ -93,7 +93,7 @@ json_t *img_text_words(const char *text, const char *separators)
     return words;
 }
 
-static gsize edit_distance(const char *a, const char *b)
+gsize img_text_distance(const char *a, const char *b)
 {
     gsize length = strlen(b);
     g_autofree gsize *row = g_new(gsize, length + 1);
@@ -115,7 +115,7 @@ const char *img_text_nearest(const char *word, const json_t *known)
     const char *nearest = NULL;
     gsize least = G_MAXSIZE;
     img_json_each (known, candidate) {
-        gsize distance = edit_distance(word, json_string_value(candidate));
+        gsize distance = img_text_distance(word, json_string_value(candidate));
         if (distance < least) {
             least = distance;
             nearest = json_string_value(candidate);

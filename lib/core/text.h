@@ -33,6 +33,9 @@ char *img_text_load(const char *path, GError **error);
 /* The words of @text, split at any of @separators. */
 json_t *img_text_words(const char *text, const char *separators);
 
+/* How many edits lead from @a, whatever its case, to @b. */
+gsize img_text_distance(const char *a, const char *b);
+
 /* The string in the array @known that takes the fewest edits to reach from @word. */
 const char *img_text_nearest(const char *word, const json_t *known);
 

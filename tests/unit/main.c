@@ -17,7 +17,7 @@ int main(void)
         {"clients", add_client_tests}, {"cron", add_cron_tests},
         {"formats", add_format_tests}, {"properties", add_property_tests},
         {"recipes", add_recipe_tests}, {"specs", add_spec_tests},
-        {"probe", add_probe_tests},
+        {"probe", add_probe_tests},    {"values", add_value_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {

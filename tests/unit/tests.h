@@ -22,3 +22,4 @@ void add_probe_tests(TCase *tests);
 void add_property_tests(TCase *tests);
 void add_recipe_tests(TCase *tests);
 void add_spec_tests(TCase *tests);
+void add_value_tests(TCase *tests);

@@ -1,0 +1,19 @@
+/* core/canonical.h: the text that keys and other hashes are taken of: compact JSON with sorted
+ * keys. Published tags depend on every byte of it.
+ *
+ * A @shape is that text with ' for ", its keys in order, and these in place of values:
+ *
+ *     %s  a string     %l  an ImgList     %m  an ImgMap of texts     %r  canonical text
+ *     %i  a gint64     %b  a gboolean
+ *
+ * NULL is written as null, unless a ? stands before the member: then all of that is left out.
+ *
+ *     img_canonical("{?'env':%m,'name':%s}", NULL, "a")    gives    {"name":"a"}
+ */
+#pragma once
+
+#include "core/map.h"
+
+/* The caller frees these. The second is the first @length hex digits of that text's SHA-256. */
+char *img_canonical(const char *shape, ...);
+char *img_canonical_hash(gsize length, const char *shape, ...);

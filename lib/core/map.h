@@ -1,0 +1,53 @@
+/* core/map.h: values by name, in the order in which the names were first given. Whatever only reads
+ * takes NULL as empty, and may be done by several threads. */
+#pragma once
+
+#include "core/list.h"
+
+typedef struct ImgMap ImgMap;
+
+typedef struct {
+    char *key;
+    union {
+        char *text;    /* In a map of texts. */
+        gpointer item; /* In any other. */
+    };
+} ImgPair;
+
+#define img_map_each(map, pair) img_foreach (const ImgPair *, pair, img_map_pairs(map))
+
+/* A map of texts; and one of other things, which it frees with @item_free unless that is NULL. */
+ImgMap *img_map_new(void);
+ImgMap *img_map_new_full(GDestroyNotify item_free);
+#define img_map_new_of(item_free) img_map_new_full((GDestroyNotify)(item_free))
+
+/* Accepts NULL. */
+void img_map_free(ImgMap *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgMap, img_map_free)
+
+const GPtrArray *img_map_pairs(const ImgMap *map);
+gsize img_map_size(const ImgMap *map);
+
+/* Takes @item. */
+void img_map_put(ImgMap *map, const char *key, gpointer item);
+
+/* Returns whether it was there. */
+gboolean img_map_remove(ImgMap *map, const char *key);
+
+/* Borrowed; NULL if there is none, or if @key is NULL. */
+gpointer img_map_find(const ImgMap *map, const char *key);
+
+/* In a map of ImgList: the list under @key, which is first made if there is none. */
+ImgList *img_map_list(ImgMap *map, const char *key);
+
+/* The caller owns these. */
+ImgList *img_map_keys(const ImgMap *map);
+GPtrArray *img_map_sorted(const ImgMap *map); /* Of its own ImgPair, by key. */
+
+/* The rest are for maps of texts, and store copies. A NULL @text changes nothing. */
+const char *img_map_get(const ImgMap *map, const char *key);
+void img_map_set(ImgMap *map, const char *key, const char *text);
+void img_map_setf(ImgMap *map, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void img_map_update(ImgMap *map, const ImgMap *from);
+ImgMap *img_map_copy(const ImgMap *map);
+gboolean img_map_equal(const ImgMap *a, const ImgMap *b);
