@@ -61,7 +61,8 @@ json_t *daemon_follow(const Invocation *invocation, ImgRemote *remote, json_t *j
     json_int_t id = img_json_int(taken, "id");
     if (img_json_flag(invocation->request, "detach"))
         return json_pack("{sI sb}", "job", id, "detached", TRUE);
-    img_task_say(invocation->task, "note", "imgd does this, as job %" JSON_INTEGER_FORMAT "%s", id,
+    img_task_say(invocation->task, IMG_EVENT_NOTE,
+                 "imgd does this, as job %" JSON_INTEGER_FORMAT "%s", id,
                  img_json_flag(taken, "shared") ? ", which others asked for too" : "");
     json_t *result = img_remote_await(remote, invocation->task, id, error);
     json_object_set_new(result, "job", json_integer(id));
@@ -78,7 +79,7 @@ json_t *daemon_delegate(const Invocation *invocation)
                                       : img_remote_find(invocation->home, invocation->task);
     if (remote && !img_remote_is_like_us(remote)) {
         img_task_say(
-            invocation->task, "note",
+            invocation->task, IMG_EVENT_NOTE,
             "imgd serves this workspace with another engine or Docker config, so it is not used");
         g_clear_pointer(&remote, img_remote_free);
     }

@@ -11,13 +11,29 @@
 
 enum { REDRAW_US = 50000, PLAIN_PROGRESS_US = 10 * G_USEC_PER_SEC };
 
+/* One subject that is at work. */
+typedef struct {
+    char *stage, *text;
+    gint64 since;
+    char *moving; /* What its bytes are counted for. The rest is about those. */
+    gint64 first_done, first_time, last_said;
+} Row;
+
 struct Progress {
     ImgMutex mutex;
     gboolean live, verbose, quiet;
-    json_t *rows; /* subject -> {stage, text, since, ...} */
+    ImgMap *rows; /* subject -> Row */
     int drawn;
     gint64 last_draw;
 };
+
+static void row_free(Row *row)
+{
+    g_free(row->stage);
+    g_free(row->text);
+    g_free(row->moving);
+    g_free(row);
+}
 
 Progress *progress_new(gboolean verbose, gboolean quiet)
 {
@@ -26,7 +42,7 @@ Progress *progress_new(gboolean verbose, gboolean quiet)
         isatty(STDERR_FILENO) && !img_text_is(g_getenv("TERM"), "dumb") && !verbose && !quiet;
     progress->verbose = verbose;
     progress->quiet = quiet;
-    progress->rows = json_object();
+    progress->rows = img_map_new_of(row_free);
     return progress;
 }
 
@@ -45,13 +61,13 @@ static void draw(Progress *progress)
     int height = window.ws_row > 2 ? window.ws_row - 2 : 20;
     erase(progress);
     progress->last_draw = g_get_monotonic_time();
-    img_json_each_member (progress->rows, subject, row) {
+    img_map_each (progress->rows, pair) {
+        const Row *row = pair->item;
         g_autofree char *elapsed =
-            img_units_duration((progress->last_draw - img_json_int(row, "since")) / G_USEC_PER_SEC);
-        g_autofree char *heading = g_strdup_printf("%s  %s", subject, elapsed);
-        g_autofree char *doing =
-            g_strdup_printf("  %s: %s", img_text_or(img_json_text(row, "stage"), "start"),
-                            img_text_or(img_json_text(row, "text"), ""));
+            img_units_duration((progress->last_draw - row->since) / G_USEC_PER_SEC);
+        g_autofree char *heading = g_strdup_printf("%s  %s", pair->key, elapsed);
+        g_autofree char *doing = g_strdup_printf("  %s: %s", img_text_or(row->stage, "start"),
+                                                 img_text_or(row->text, ""));
         const char *lines[] = {heading, doing};
         for (gsize i = 0; i < G_N_ELEMENTS(lines) && progress->drawn < height;
              i++, progress->drawn++) {
@@ -64,79 +80,92 @@ static void draw(Progress *progress)
 }
 
 /* "push 1.2 GB of 2.8 GB, 41 MB/s, 39s left" */
-static char *describe_bytes(json_t *row, const json_t *event, gint64 now)
+static char *describe_bytes(Row *row, const ImgEvent *event, gint64 now)
 {
-    gint64 done = img_json_int(event, "done"), total = img_json_int(event, "total");
-    if (!img_json_is(row, "moving", img_json_text(event, "text")) ||
-        done < img_json_int(row, "first_done")) {
-        json_object_update_new(row,
-                               json_pack("{sO sI sI sI}", "moving", json_object_get(event, "text"),
-                                         "first_done", (json_int_t)done, "first_time",
-                                         (json_int_t)now, "last_said", (json_int_t)now));
+    if (!img_text_is(row->moving, event->text) || event->done < row->first_done) {
+        img_text_assign(&row->moving, event->text);
+        row->first_done = event->done;
+        row->first_time = row->last_said = now;
     }
-    double rate = (double)(done - img_json_int(row, "first_done")) * G_USEC_PER_SEC /
-                  (double)(now - img_json_int(row, "first_time") + 1);
-    g_autofree char *done_text = g_format_size(done), *total_text = g_format_size(total),
-                    *rate_text = g_format_size((guint64)rate);
-    g_autofree char *left =
-        img_units_duration(rate >= 1 ? (gint64)((double)(total - done) / rate) : 0);
+    double rate = (double)(event->done - row->first_done) * G_USEC_PER_SEC /
+                  (double)(now - row->first_time + 1);
+    g_autofree char *done = g_format_size(event->done), *total = g_format_size(event->total);
     if (rate < 1)
-        return g_strdup_printf("%s %s of %s", img_json_text(event, "text"), done_text, total_text);
-    return g_strdup_printf("%s %s of %s, %s/s, %s left", img_json_text(event, "text"), done_text,
-                           total_text, rate_text, left);
+        return g_strdup_printf("%s %s of %s", event->text, done, total);
+    g_autofree char *speed = g_format_size((guint64)rate);
+    g_autofree char *left =
+        img_units_duration((gint64)((double)(event->total - event->done) / rate));
+    return g_strdup_printf("%s %s of %s, %s/s, %s left", event->text, done, total, speed, left);
 }
 
-static gboolean is_for_the_record(const Progress *progress, const char *kind, json_t *row,
-                                  gint64 now)
+static gboolean deserves_a_line(const Progress *progress, ImgEventKind kind, Row *row, gint64 now)
 {
-    if (img_text_is(kind, "note"))
-        return TRUE;
     if (progress->quiet)
         return FALSE;
-    if (img_text_is(kind, "output"))
+    if (kind == IMG_EVENT_OUTPUT)
         return progress->verbose;
-    if (progress->live || !img_text_is(kind, "progress"))
-        return !progress->live || img_text_is(kind, "done");
-    if (now - img_json_int(row, "last_said") < PLAIN_PROGRESS_US)
+    if (progress->live)
+        return kind == IMG_EVENT_DONE;
+    if (kind != IMG_EVENT_PROGRESS)
+        return TRUE;
+    if (now - row->last_said < PLAIN_PROGRESS_US)
         return FALSE;
-    json_object_set_new(row, "last_said", json_integer(now));
+    row->last_said = now;
     return TRUE;
 }
 
-void progress_show(const json_t *event, void *data)
+static void print_line(Progress *progress, const char *subject, ImgEventKind kind, const char *text)
+{
+    gboolean indented =
+        kind == IMG_EVENT_STEP || kind == IMG_EVENT_OUTPUT || kind == IMG_EVENT_PROGRESS;
+    g_autofree char *line = g_strdup_printf("%s: %s%s\n", subject, indented ? "  " : "", text);
+    erase(progress);
+    print_harmless(stderr, line);
+}
+
+/* Returns whether it printed a line. */
+static gboolean update_row(Progress *progress, const char *subject, const ImgEvent *event,
+                           gint64 now)
+{
+    Row *row = img_map_find(progress->rows, subject);
+    if (!row) {
+        row = g_new0(Row, 1);
+        row->since = now;
+        img_map_put(progress->rows, subject, row);
+    }
+    g_autofree char *text =
+        event->kind == IMG_EVENT_PROGRESS ? describe_bytes(row, event, now) : g_strdup(event->text);
+    gboolean printed = deserves_a_line(progress, event->kind, row, now);
+    if (printed)
+        print_line(progress, subject, event->kind, text);
+    img_text_assign(&row->text, event->kind == IMG_EVENT_STAGE ? "" : text);
+    if (event->kind == IMG_EVENT_STAGE)
+        img_text_assign(&row->stage, text);
+    if (event->kind == IMG_EVENT_DONE)
+        img_map_remove(progress->rows, subject);
+    return printed;
+}
+
+void progress_show(const ImgEvent *event, void *data)
 {
     Progress *progress = data;
     IMG_LOCKED(&progress->mutex);
-    const char *kind = img_json_text(event, "kind"),
-               *subject = img_text_or(img_json_text(event, "subject"), "imgctl");
+    const char *subject = img_text_or(event->subject, "imgctl");
     gint64 now = g_get_monotonic_time();
-    json_t *row =
-        img_text_is(kind, "note") ? NULL : img_json_ensure(progress->rows, subject, json_object);
-    json_object_update_missing_new(row, json_pack("{sI}", "since", (json_int_t)now));
-    g_autofree char *text = img_text_is(kind, "progress") ? describe_bytes(row, event, now)
-                                                          : g_strdup(img_json_text(event, "text"));
-    gboolean recorded = is_for_the_record(progress, kind, row, now);
-    if (recorded) {
-        erase(progress);
-        g_autofree char *line =
-            g_strdup_printf("%s: %s%s\n", subject,
-                            img_text_matches("step|output|progress", kind) ? "  " : "", text);
-        print_harmless(stderr, line);
-    }
-    gboolean new_stage = img_text_is(kind, "stage");
-    img_json_set(row, "text", new_stage ? "" : text);
-    if (new_stage)
-        img_json_set(row, "stage", text);
-    if (img_text_is(kind, "done"))
-        json_object_del(progress->rows, subject);
-    if (progress->live &&
-        (recorded || !img_text_is(kind, "output") || now - progress->last_draw > REDRAW_US))
+    gboolean printed = TRUE;
+    if (event->kind == IMG_EVENT_NOTE)
+        print_line(progress, subject, event->kind, event->text);
+    else
+        printed = update_row(progress, subject, event, now);
+    gboolean is_due =
+        printed || event->kind != IMG_EVENT_OUTPUT || now - progress->last_draw > REDRAW_US;
+    if (progress->live && is_due)
         draw(progress);
 }
 
 void progress_free(Progress *progress)
 {
     erase(progress);
-    json_decref(progress->rows);
+    img_map_free(progress->rows);
     g_free(progress);
 }

@@ -2,14 +2,14 @@
  * gets plain lines. */
 #pragma once
 
-#include "core/json.h"
+#include "task/task.h"
 
 typedef struct Progress Progress;
 
 Progress *progress_new(gboolean verbose, gboolean quiet);
 
 /* An ImgEventSink, whose data is the Progress. */
-void progress_show(const json_t *event, void *data);
+void progress_show(const ImgEvent *event, void *data);
 
 /* Takes the live lines off the screen. */
 void progress_free(Progress *progress);

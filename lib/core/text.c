@@ -2,6 +2,13 @@
 
 #include <fnmatch.h>
 
+void img_text_assign(char **text, const char *with)
+{
+    char *copy = g_strdup(with);
+    g_free(*text);
+    *text = copy;
+}
+
 /* Compiling costs far more than matching, so each thread keeps what it has compiled. */
 static GRegex *compiled(const char *pattern)
 {

@@ -15,6 +15,9 @@ static inline const char *img_text_or(const char *text, const char *otherwise)
     return text && *text ? text : otherwise;
 }
 
+/* Frees *@text, and puts a copy of @with, which may be NULL, in its place. */
+void img_text_assign(char **text, const char *with);
+
 /* Whether the regular expression @pattern, a constant of ours, matches all of @text. */
 gboolean img_text_matches(const char *pattern, const char *text);
 

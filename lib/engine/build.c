@@ -90,7 +90,7 @@ char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *bui
         img_text_matches("(?i)[^\\n]*(failed to read downloaded context|buildkit[^\\n]* not "
                          "(supported|enabled)).*",
                          cause->message)) {
-        img_task_say(task, "step",
+        img_task_say(task, IMG_EVENT_STEP,
                      "BuildKit does not work on this engine; using the classic builder");
         return run_with(engine, task, build, "classic", error);
     }

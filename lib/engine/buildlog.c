@@ -22,12 +22,6 @@ struct ImgBuildLog {
     char *image, *container;
 };
 
-static void replace(char **text, const char *with)
-{
-    g_free(*text);
-    *text = g_strdup(with);
-}
-
 /* A component's step is known by the component's name; any other by its instruction. */
 static void name_step(Step *step, const char *written)
 {
@@ -43,7 +37,7 @@ static void take_output(const char *line, void *data)
 {
     Step *step = data;
     img_lines_keep_tail(step->tail, line);
-    img_task_say(step->log->task, "output", "%s", line);
+    img_task_say(step->log->task, IMG_EVENT_OUTPUT, "%s", line);
 }
 
 static void take_classic_line(const char *coloured, void *data)
@@ -58,9 +52,9 @@ static void take_classic_line(const char *coloured, void *data)
     if (heading) {
         name_step(step, heading[0]);
         g_string_truncate(step->tail, 0);
-        img_task_say(step->log->task, "step", "%s", step->name);
+        img_task_say(step->log->task, IMG_EVENT_STEP, "%s", step->name);
     } else if (container) {
-        replace(&step->log->container, container[0]);
+        img_text_assign(&step->log->container, container[0]);
     } else if (!img_text_matches("( ?--+> |Removing intermediate container ).*|", text->str)) {
         take_output(text->str, step);
     }
@@ -97,7 +91,7 @@ static void take_vertex(ImgBuildLog *log, const Buildkit__Vertex *vertex)
                           vertex->name))
         return;
     step->announced = TRUE;
-    img_task_say(log->task, "step", "%s%s", step->name, vertex->cached ? " (cached)" : "");
+    img_task_say(log->task, IMG_EVENT_STEP, "%s%s", step->name, vertex->cached ? " (cached)" : "");
 }
 
 static void take_trace(ImgBuildLog *log, const char *encoded)
@@ -128,7 +122,7 @@ void img_buildlog_take(const json_t *message, void *data)
     if (trace && img_json_is(message, "id", "moby.buildkit.trace"))
         take_trace(log, trace);
     if (img_json_text(message, "aux", "ID"))
-        replace(&log->image, img_json_text(message, "aux", "ID"));
+        img_text_assign(&log->image, img_json_text(message, "aux", "ID"));
 }
 
 ImgBuildLog *img_buildlog_new(ImgTask *task)

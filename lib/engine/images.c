@@ -192,7 +192,7 @@ json_t *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task
     img_url_add(url, "fromImage", ref->repository);
     img_url_add(url, "tag", img_ref_version(ref));
     img_url_add(url, "platform", platform);
-    img_task_say(task, "step", "pull %s", image);
+    img_task_say(task, IMG_EVENT_STEP, "pull %s", image);
     g_autofree char *digest =
         transfer(engine, registry, task, "pull", ref->repository, url->str, error);
     return digest ? img_image_inspect(engine, task, image, error) : NULL;

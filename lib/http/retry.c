@@ -24,7 +24,7 @@ gboolean img_retry_again(ImgRetry *retry, ImgTask *task, GError **cause)
     double pause = (double)pause_ms / 1000 * g_random_double_range(0.75, 1.25);
     pause = MAX(pause, retry->asked);
     retry->asked = 0;
-    img_task_say(task, "step", "trying again in %.1f s: %s", pause, (*cause)->message);
+    img_task_say(task, IMG_EVENT_STEP, "trying again in %.1f s: %s", pause, (*cause)->message);
     g_clear_error(cause);
     return img_task_sleep(task, pause, cause);
 }

@@ -168,7 +168,7 @@ gboolean img_command_gc(ImgSession *session, ImgTask *task, json_t *result, GErr
         ImgShelf *shelf = img_shelf_new(session->workspace, name, why_not ? NULL : error);
         if (why_not) {
             g_autofree char *warning = g_strconcat(name, " is left alone: ", why_not, NULL);
-            img_task_say(task, "note", "%s", warning);
+            img_task_say(task, IMG_EVENT_NOTE, "%s", warning);
             img_json_add(img_json_ensure(result, "warnings", json_array), warning);
             img_json_set(unknown, name, why_not);
         }

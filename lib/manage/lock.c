@@ -104,9 +104,9 @@ static void fill_mirror(ImgSession *session, ImgTask *parent, json_t *lock, json
     g_autoptr(GPtrArray) pairs = mirror_pairs(session, pins);
     g_autoptr(ImgTask) task = img_task_child(parent, "mirror", 0);
     json_t *copies = img_json_ensure(result, "mirror", json_object);
-    img_task_say(task, "stage", "copy");
+    img_task_say(task, IMG_EVENT_STAGE, "copy");
     img_sync_run(task, pairs, NULL, FALSE, copies);
-    img_task_say(task, "done", "done");
+    img_task_say(task, IMG_EVENT_DONE, "done");
     img_json_each (pins, pin) {
         g_autoptr(GError) unknown = NULL;
         if (was_copied(copies, pin))

@@ -199,7 +199,8 @@ gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result
         }
         if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
             return img_pass_on(error, cause);
-        img_task_say(task, "note", "the build to go back to has just been deleted; choosing again");
+        img_task_say(task, IMG_EVENT_NOTE,
+                     "the build to go back to has just been deleted; choosing again");
         if (!img_survey_refresh(&survey, error))
             return FALSE;
     }

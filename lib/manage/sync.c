@@ -107,7 +107,7 @@ static gboolean add_catalog(Setup *setup, const End *target, json_t *job, GError
                 img_json_set(tags, tag, tag);
         }
         if (!img_json_has(shelf->tags, "latest"))
-            img_task_say(setup->task, "note",
+            img_task_say(setup->task, IMG_EVENT_NOTE,
                          "%s has no `latest` to copy: it has not been promoted", name);
         /* A shared repository is one pair, so that it is listed once. */
         if (shared) {
@@ -274,11 +274,11 @@ gboolean img_command_sync(ImgSession *session, ImgTask *parent, json_t *result, 
         return FALSE;
 
     gboolean checking = img_json_flag(session->request, "check");
-    img_task_say(task, "stage", checking ? "compare" : "copy");
+    img_task_say(task, IMG_EVENT_STAGE, checking ? "compare" : "copy");
     img_sync_run(task, setup.pairs, left_out,
                  checking || img_json_flag(session->request, "dry_run"), result);
     img_gate_leave(session->syncs);
-    img_task_say(task, "done", "done");
+    img_task_say(task, IMG_EVENT_DONE, "done");
     if (checking && img_json_int(result, "pending") > 0 &&
         img_json_int(result, "status") == IMG_STATUS_OK)
         json_object_set_new(result, "status", json_integer(IMG_STATUS_FAILED));

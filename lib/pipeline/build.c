@@ -130,7 +130,7 @@ static gboolean build_image(const Job *job, GError **error)
         return FALSE;
     g_autofree char *build = g_strconcat(plan->recipe->key, "-", plan->stamp, NULL);
     gint64 start = g_get_monotonic_time();
-    img_task_say(job->task, "stage", "build (%s)", plan->reason);
+    img_task_say(job->task, IMG_EVENT_STAGE, "build (%s)", plan->reason);
     g_autoptr(json_t) image =
         img_produce_image(job->session, job->task, plan, job->shared, build, error);
     add_seconds(job, "build", start);
@@ -148,7 +148,7 @@ static gboolean build_image(const Job *job, GError **error)
         return keep_locally(job, image, error);
 
     start = g_get_monotonic_time();
-    img_task_say(job->task, "stage", "push");
+    img_task_say(job->task, IMG_EVENT_STAGE, "push");
     g_autofree char *tag = img_shelf_tag(plan->shelf, "build", build, NULL);
     g_autofree char *digest =
         img_publish_push(job->session, job->task, image, plan->shelf->repository, tag, error);
@@ -212,7 +212,8 @@ static gboolean retest(const Job *job, const char *build, GError **error)
     g_autoptr(json_t) result = json_object();
     Job own = {job->session, job->task, &plan, .result = result};
     set_published(&own, build, img_shelf_known_digest(plan.shelf, "build", build));
-    img_task_say(job->task, "note", "latest fails its checks; trying the earlier build %s", build);
+    img_task_say(job->task, IMG_EVENT_NOTE, "latest fails its checks; trying the earlier build %s",
+                 build);
     g_autoptr(GError) cause = NULL;
     test_published(&own, &cause);
     g_free(plan.checks);
@@ -243,7 +244,7 @@ static gboolean find_refuge(const Job *job, GError **error)
 
 static void warn(const Job *job, char *warning)
 {
-    img_task_say(job->task, "note", "warning: %s", warning);
+    img_task_say(job->task, IMG_EVENT_NOTE, "warning: %s", warning);
     img_json_add(img_json_ensure(job->result, "warnings", json_array), warning);
     g_free(warning);
 }
@@ -301,7 +302,7 @@ static gboolean carry_out(const Job *job, GError **error)
     }
     if (plan->shelf && img_json_is(job->result, "verdict", "passed-without-gpu") &&
         !earned_pass(job))
-        img_task_say(job->task, "note",
+        img_task_say(job->task, IMG_EVENT_NOTE,
                      "it stays a candidate until the same command runs where there is a GPU; `gpu: "
                      "off` promotes without one");
     return !plan->shelf ||
@@ -315,7 +316,7 @@ static void run_job(gsize index, void *data)
     g_autoptr(GError) cause = NULL;
     if (!carry_out(&job, &cause)) {
         img_json_set_error(job.result, cause);
-        img_task_say(task, "output", "%s", cause->message);
+        img_task_say(task, IMG_EVENT_OUTPUT, "%s", cause->message);
     }
     if (job.plan->shelf && img_task_check(task, NULL))
         tell_state(&job);
@@ -323,7 +324,7 @@ static void run_job(gsize index, void *data)
     g_autofree char *promoted =
         promo ? img_clock_iso(img_stamp_time(img_json_text(promo, "stamp"))) : NULL;
     img_json_set(job.result, "promoted_at", promoted);
-    img_task_say(task, "done", "%s",
+    img_task_say(task, IMG_EVENT_DONE, "%s",
                  cause ? "stopped"
                        : img_text_or(img_json_text(job.result, "verdict"), job.plan->reason));
 }
@@ -354,7 +355,7 @@ static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *tas
         g_autofree char *pointer = g_build_filename(json_string_value(place), ".git", NULL);
         if (!g_file_test(pointer, G_FILE_TEST_EXISTS))
             img_task_say(
-                task, "note",
+                task, IMG_EVENT_NOTE,
                 "warning: the submodule %s is not checked out, so images are built without "
                 "its files; run 'git submodule update --init --recursive'",
                 json_string_value(place));

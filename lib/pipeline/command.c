@@ -37,7 +37,7 @@ void img_command_warn(ImgTask *task, const ImgSpec *spec)
 {
     img_json_each (spec->problems, problem) {
         if (img_json_is(problem, "severity", "warning"))
-            img_task_say(task, "note", "warning: %s: %s", spec->name,
+            img_task_say(task, IMG_EVENT_NOTE, "warning: %s: %s", spec->name,
                          img_json_text(problem, "message"));
     }
 }

@@ -96,7 +96,7 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
         id = img_build_run(work->engine, task, &build, &cause);
         if (attempt < BUILD_ATTEMPTS && img_error_is(cause, IMG_ERROR_FAILED) &&
             img_text_matches(NETWORK_FAULT, cause->message)) {
-            img_task_say(task, "step", "a download failed; trying again");
+            img_task_say(task, IMG_EVENT_STEP, "a download failed; trying again");
             g_clear_error(&cause);
             img_task_sleep(
                 task,
@@ -181,7 +181,7 @@ static json_t *obtain_part(ImgTask *task, void *data, GError **error)
     json_t *image = pull_part(work, task, name);
     if (image)
         return image;
-    img_task_say(task, "step", "make the part %s", work->part->id);
+    img_task_say(task, IMG_EVENT_STEP, "make the part %s", work->part->id);
     g_autoptr(json_t) labels =
         json_pack("{ss ss}", "imgctl.part", work->part->key, "imgctl.built", work->session->stamp);
     g_autoptr(ImgFileSet) context = img_context_for_part(
@@ -345,7 +345,7 @@ void img_produce_publish_parts(ImgSession *session, ImgTask *task, const ImgPlan
         g_autofree char *key = g_strconcat("pushed part ", work.part->key, NULL);
         g_autoptr(GError) cause = NULL;
         if (!img_once(session->once, key, task, push_part, &work, &cause))
-            img_task_say(task, "note", "the part %s is not cached in the registry: %s",
+            img_task_say(task, IMG_EVENT_NOTE, "the part %s is not cached in the registry: %s",
                          work.part->id, cause->message);
     }
 }

@@ -68,7 +68,7 @@ gboolean img_publish_move(const ImgSurvey *survey, const char *word, const char 
                           GError **error)
 {
     g_autofree char *tag = img_shelf_tag(survey->shelf, word, NULL, NULL);
-    img_task_say(survey->task, "step", "tag %s", tag);
+    img_task_say(survey->task, IMG_EVENT_STEP, "tag %s", tag);
     return write_tag(survey, tag, digest, TRUE, error);
 }
 
@@ -190,7 +190,7 @@ gboolean img_publish_promote(ImgSession *session, ImgTask *task, ImgPlan *plan,
             return FALSE;
         if (!moves.undecided && !moves.key && !moves.latest && !moves.promo) {
             if (theirs)
-                img_task_say(task, "note",
+                img_task_say(task, IMG_EVENT_NOTE,
                              "latest is left alone: a run that started later has promoted %s",
                              theirs);
             return TRUE;

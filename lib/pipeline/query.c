@@ -113,8 +113,8 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
                             "build --push', or use --wait",
                             plan->shelf->repository, plan->recipe->key, plan->reason);
         if (pause == FIRST_POLL_S)
-            img_task_say(task, "note", "waiting for the key %s to pass (%s)", plan->recipe->key,
-                         plan->reason);
+            img_task_say(task, IMG_EVENT_NOTE, "waiting for the key %s to pass (%s)",
+                         plan->recipe->key, plan->reason);
         ImgSurvey survey = img_plan_survey(session, task, plan);
         if (!img_task_sleep(task, pause, error) || !img_survey_list(&survey, error) ||
             !img_plan_confirm(session, task, plan, error))
@@ -125,7 +125,7 @@ gboolean img_command_ref(ImgSession *session, ImgTask *parent, json_t *result, G
     const json_t *held = img_promotion_held_of_key(plan->shelf, plan->recipe->key);
     if (held) {
         img_json_set(result, "held", img_json_text(held, "build"));
-        img_task_say(task, "note", "a rollback holds the build %s, so this is %s",
+        img_task_say(task, IMG_EVENT_NOTE, "a rollback holds the build %s, so this is %s",
                      img_json_text(held, "build"), id);
     }
     img_json_set(result, "build", id);

@@ -256,5 +256,5 @@ void img_session_start_log(const ImgSession *session, ImgTask *task, const char 
     if (img_task_log_to(task, path, &cause))
         img_json_set(result, "log", path);
     else
-        img_task_say(task, "note", "%s", cause->message);
+        img_task_say(task, IMG_EVENT_NOTE, "%s", cause->message);
 }

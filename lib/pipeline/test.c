@@ -46,7 +46,7 @@ static const json_t *find_gpu(ImgTask *task, void *data, GError **error)
 gboolean img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         const json_t *image, gboolean final, json_t *result, GError **error)
 {
-    img_task_say(task, "stage", "check");
+    img_task_say(task, IMG_EVENT_STAGE, "check");
     ImgEngine *engine = img_session_engine(session, task, role, error);
     if (!engine)
         return FALSE;
@@ -136,7 +136,7 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
     if (!source)
         return FALSE;
     if (!img_text_is(source, reference)) {
-        img_task_say(task, "note", "testing the published %s", source);
+        img_task_say(task, IMG_EVENT_NOTE, "testing the published %s", source);
         img_json_set(result, "ref", source);
     }
     const json_t *image = img_session_pull(session, task, IMG_TEST_ENGINE, source, NULL, error);
@@ -160,6 +160,7 @@ gboolean img_command_test(ImgSession *session, ImgTask *parent, json_t *result, 
                     "with it. Fix: run this in the image's workspace, or give --as NAME",
                     labelled),
                 "findings"));
-    img_task_say(task, "done", "%s", img_text_or(img_json_text(result, "verdict"), "no verdict"));
+    img_task_say(task, IMG_EVENT_DONE, "%s",
+                 img_text_or(img_json_text(result, "verdict"), "no verdict"));
     return passed;
 }

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "manage/manage.h"
+#include "service/event.h"
 #include "service/join.h"
 #include "service/nightly.h"
 #include "service/queue.h"
@@ -33,28 +34,27 @@ static void append(int fd, const char *line)
         return;
 }
 
-static void record_event(const json_t *event, void *data)
+static void record_event(const ImgEvent *event, void *data)
 {
     ImgJob *job = data;
     if (job->watcher)
         img_task_emit(job->watcher, event);
-    gboolean progress = img_json_is(event, "kind", "progress"),
-             output = img_json_is(event, "kind", "output");
+    gboolean progress = event->kind == IMG_EVENT_PROGRESS, output = event->kind == IMG_EVENT_OUTPUT;
     IMG_LOCKED(&job->mutex);
     gint64 now = g_get_monotonic_time();
     if ((progress && now - job->last_progress < G_USEC_PER_SEC) ||
         (output && job->output > OUTPUT_LIMIT))
         return;
-    g_autofree char *encoded = img_json_dump(event), *line = g_strconcat(encoded, "\n", NULL);
+    g_autofree char *line = img_event_write(event);
     append(job->events_fd, line);
     job->output += (gint64)strlen(line);
     if (progress) {
         job->last_progress = now;
         return;
     }
-    g_autofree char *text = g_strdup_printf(
-        "%s: %s%s\n", img_text_or(img_json_text(event, "subject"), "imgd"),
-        output || img_json_is(event, "kind", "step") ? "  " : "", img_json_text(event, "text"));
+    g_autofree char *text =
+        g_strdup_printf("%s: %s%s\n", img_text_or(event->subject, "imgd"),
+                        output || event->kind == IMG_EVENT_STEP ? "  " : "", event->text);
     append(job->text_fd, text);
 }
 

@@ -206,7 +206,7 @@ static gboolean fetch_all_inputs(const Night *night, const json_t *git, const ch
 static ImgWorkspace *fetch(Night *night, const json_t *settings, const char *checkout,
                            GError **error)
 {
-    img_task_say(night->task, "note", "fetching the catalog");
+    img_task_say(night->task, IMG_EVENT_NOTE, "fetching the catalog");
     if (!fetch_all_inputs(night, img_json_get(settings, "nightly", "git"), checkout, error))
         return NULL;
     json_object_del(night->request, "submitted"); /* The catalog is as new as this moment. */

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "http/http.h"
 #include "service/api.h"
+#include "service/event.h"
 #include "service/socket.h"
 
 #include <unistd.h>
@@ -162,9 +163,7 @@ gboolean img_remote_read(ImgRemote *remote, ImgTask *task, gint64 job, const cha
 
 static void show_event(const char *line, void *task)
 {
-    g_autoptr(json_t) event = json_loads(line, 0, NULL);
-    if (img_json_text(event, "kind") && img_json_text(event, "text"))
-        img_task_emit(task, event);
+    img_event_replay(line, task);
 }
 
 static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data) {}

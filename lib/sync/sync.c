@@ -162,7 +162,7 @@ static void sync_item(gsize index, void *data)
     if (cause)
         img_json_set_error(item->result, cause);
     if (cause || img_text_is(fate, "copied"))
-        img_task_say(item->task, "step", "%s:%s %s", item->pair->to->name, tag,
+        img_task_say(item->task, IMG_EVENT_STEP, "%s:%s %s", item->pair->to->name, tag,
                      cause ? "failed" : fate);
 }
 

@@ -1,7 +1,6 @@
 #include "task/task.h"
 
 #include "core/secrets.h"
-#include "core/text.h"
 #include "core/units.h"
 
 #include <errno.h>
@@ -36,7 +35,10 @@ ImgTask *img_task_child(ImgTask *parent, const char *subject, gint64 time_limit)
     ImgTask *task =
         parent ? img_task_new(parent->sink, parent->sink_data) : img_task_new(NULL, NULL);
     task->parent = parent;
-    task->subject = g_strdup(subject || !parent ? subject : parent->subject);
+    if (subject)
+        task->subject = g_utf8_make_valid(subject, -1);
+    else if (parent)
+        task->subject = g_strdup(parent->subject);
     task->time_limit = time_limit;
     task->deadline = g_get_monotonic_time() + time_limit * G_USEC_PER_SEC;
     return task;
@@ -87,20 +89,14 @@ gboolean img_task_sleep(ImgTask *task, double seconds, GError **error)
     return FALSE;
 }
 
-static json_t *new_event(const ImgTask *task, const char *kind, const char *text)
-{
-    return json_pack("{ss so so}", "kind", kind, "subject", img_json_string(task->subject), "text",
-                     img_json_string(text));
-}
-
 /* A log is a courtesy: failing to write it does not fail the work. */
-static void write_log(ImgTask *task, const char *kind, const char *text)
+static void write_log(ImgTask *task, ImgEventKind kind, const char *text)
 {
     while (task && !task->log)
         task = task->parent;
     if (!task)
         return;
-    if (!img_text_is(kind, "output")) {
+    if (kind != IMG_EVENT_OUTPUT) {
         (void)fprintf(task->log, "==> %s\n", text);
     } else if (task->logged < LOG_LIMIT) {
         task->logged += (gint64)strlen(text) + 1;
@@ -111,7 +107,7 @@ static void write_log(ImgTask *task, const char *kind, const char *text)
     (void)fflush(task->log);
 }
 
-void img_task_say(ImgTask *task, const char *kind, const char *format, ...)
+void img_task_say(ImgTask *task, ImgEventKind kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -119,10 +115,8 @@ void img_task_say(ImgTask *task, const char *kind, const char *format, ...)
     va_end(args);
     g_autofree char *text = img_secrets_hide(raw);
     write_log(task, kind, text);
-    if (task->sink) {
-        g_autoptr(json_t) event = new_event(task, kind, text);
-        task->sink(event, task->sink_data);
-    }
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    img_task_emit(task, &(ImgEvent){kind, task->subject, .text = valid});
 }
 
 void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 total)
@@ -131,10 +125,7 @@ void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 tota
     if (!task->sink || now - task->last_progress < PROGRESS_INTERVAL_US)
         return;
     task->last_progress = now;
-    g_autoptr(json_t) event = new_event(task, "progress", what);
-    json_object_set_new(event, "done", json_integer(done));
-    json_object_set_new(event, "total", json_integer(total));
-    task->sink(event, task->sink_data);
+    img_task_emit(task, &(ImgEvent){IMG_EVENT_PROGRESS, task->subject, what, done, total});
 }
 
 gboolean img_task_log_to(ImgTask *task, const char *path, GError **error)
@@ -154,7 +145,7 @@ void img_task_redirect(ImgTask *task, ImgEventSink sink, void *data)
     task->sink_data = data;
 }
 
-void img_task_emit(ImgTask *task, const json_t *event)
+void img_task_emit(ImgTask *task, const ImgEvent *event)
 {
     if (task->sink)
         task->sink(event, task->sink_data);

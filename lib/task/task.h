@@ -8,15 +8,24 @@
 
 typedef struct ImgTask ImgTask;
 
-/* An event is {kind, subject, text}; "progress" adds done and total, in bytes. The kinds:
- *   stage     the subject has entered a new stage, such as "build"
- *   step      something within that stage has begun or ended
- *   progress  bytes have moved
- *   output    a line that a build or a check printed
- *   note      something that the user should read
- *   done      the subject is finished
- * The sink borrows the event, and is called from any thread. */
-typedef void (*ImgEventSink)(const json_t *event, void *data);
+typedef enum {
+    IMG_EVENT_STAGE,    /* The subject has entered a new stage, such as "build". */
+    IMG_EVENT_STEP,     /* Something within that stage has begun or ended. */
+    IMG_EVENT_PROGRESS, /* Bytes have moved. */
+    IMG_EVENT_OUTPUT,   /* A line that a build or a check printed. */
+    IMG_EVENT_NOTE,     /* Something that the user should read. */
+    IMG_EVENT_DONE,     /* The subject is finished. */
+} ImgEventKind;
+
+typedef struct {
+    ImgEventKind kind;
+    const char *subject; /* May be NULL. */
+    const char *text;
+    gint64 done, total; /* For progress, in bytes. */
+} ImgEvent;
+
+/* Borrows the event, and is called from any thread. */
+typedef void (*ImgEventSink)(const ImgEvent *event, void *data);
 
 /* @sink may be NULL. */
 ImgTask *img_task_new(ImgEventSink sink, void *data);
@@ -40,7 +49,7 @@ gboolean img_task_check(ImgTask *task, GError **error);
 gboolean img_task_sleep(ImgTask *task, double seconds, GError **error);
 
 /* What is said goes through img_secrets_hide(). */
-void img_task_say(ImgTask *task, const char *kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void img_task_say(ImgTask *task, ImgEventKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void img_task_progress(ImgTask *task, const char *what, gint64 done, gint64 total);
 
 /* From now on, writes all that @task and its children say to @path, up to 64 MiB. */
@@ -50,7 +59,7 @@ gboolean img_task_log_to(ImgTask *task, const char *path, GError **error);
 void img_task_redirect(ImgTask *task, ImgEventSink sink, void *data);
 
 /* Passes on an event that another task or process made. */
-void img_task_emit(ImgTask *task, const json_t *event);
+void img_task_emit(ImgTask *task, const ImgEvent *event);
 
 /* Work in the background gives way to other work at every gate. */
 void img_task_set_background(ImgTask *task);

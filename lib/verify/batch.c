@@ -39,7 +39,7 @@ static void take_output(const char *line, void *data)
     const ImgCheckRun *run = first_run(reader->batch);
     gboolean script = script_of(reader->batch) != NULL;
     img_report_add_output(script && run->report ? run->report : reader->pending, line);
-    img_task_say(reader->task, "output", "[%s] %s",
+    img_task_say(reader->task, IMG_EVENT_OUTPUT, "[%s] %s",
                  script ? img_json_text(run->check, "id") : "probe", line);
 }
 

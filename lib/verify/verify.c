@@ -113,7 +113,7 @@ static void run_job(gsize index, void *data)
     for (guint i = 0; ran && i < job->batch.runs->len; i++) {
         const ImgCheckRun *run = job->batch.runs->pdata[i];
         if (is_shown(run))
-            img_task_say(runner->task, "step", "%s: %s", id_of(run),
+            img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", id_of(run),
                          img_report_status(run->report, waiver_of(runner, id_of(run))));
     }
 }

@@ -1,0 +1,10 @@
+/* service/event.h: events as a job's log stores them, one JSON object a line. */
+#pragma once
+
+#include "task/task.h"
+
+/* With its line end. The caller frees it. */
+char *img_event_write(const ImgEvent *event);
+
+/* Has @task emit the event on @line, if that is one. */
+void img_event_replay(const char *line, ImgTask *task);
