@@ -4,6 +4,7 @@
 #include "core/version.h"
 #include "engine/buildlog.h"
 #include "engine/container.h"
+#include "engine/fault.h"
 #include "engine/storage.h"
 #include "files/tar.h"
 #include "http/url.h"
@@ -87,9 +88,7 @@ char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *bui
     if (!cause)
         return image;
     if (img_text_is(builder, "buildkit") && !img_text_is(build->builder, "buildkit") &&
-        img_text_matches("(?i)[^\\n]*(failed to read downloaded context|buildkit[^\\n]* not "
-                         "(supported|enabled)).*",
-                         cause->message)) {
+        img_fault_is(IMG_FAULT_NO_BUILDKIT, cause->message)) {
         img_task_say(task, IMG_EVENT_STEP,
                      "BuildKit does not work on this engine; using the classic builder");
         return run_with(engine, task, build, "classic", error);

@@ -3,6 +3,7 @@
 #include "core/lines.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "engine/fault.h"
 #include "status.pb-c.h"
 
 enum { LINE_LIMIT = 8192 };
@@ -84,7 +85,7 @@ static void take_vertex(ImgBuildLog *log, const Buildkit__Vertex *vertex)
 {
     Step *step = get_step(log, vertex->digest, take_output);
     name_step(step, vertex->name);
-    if (*vertex->error && !log->blamed && !strstr(vertex->error, "context canceled"))
+    if (*vertex->error && !log->blamed && !img_fault_is(IMG_FAULT_STEP_ABANDONED, vertex->error))
         log->blamed = step;
     if (step->announced || !vertex->started ||
         !img_text_matches("\\[.*?[0-9]+/[0-9]+\\] (?!FROM|COPY.* /opt/imgctl).*|exporting .*",
@@ -158,16 +159,15 @@ void img_buildlog_explain(ImgBuildLog *log, GError **error)
         return;
     img_lines_finish(&step->lines);
     /* The engine's text repeats the whole command, where only the exit code is news. */
-    g_auto(GStrv) exit_code = img_text_capture(
-        ".*(?:non-zero code|exit code|exit status):? ([0-9]+)\\s*", (*error)->message);
+    g_autofree char *exit_code = img_fault_exit_code((*error)->message);
     if (exit_code && step->name) {
         g_free((*error)->message);
-        (*error)->message = g_strconcat("exit code ", exit_code[0], NULL);
+        (*error)->message = g_strconcat("exit code ", exit_code, NULL);
     }
     if (step->name)
         g_prefix_error(error, "step '%s' failed: ", step->name);
     if (step->tail->len > 0)
         img_error_append(error, "\n%s", step->tail->str);
-    if (strstr(step->tail->str, "No space left on device"))
+    if (img_fault_is(IMG_FAULT_DISK_FULL, step->tail->str))
         (*error)->code = IMG_ERROR_UNAVAILABLE;
 }

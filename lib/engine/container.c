@@ -1,6 +1,7 @@
 #include "engine/container.h"
 
 #include "core/text.h"
+#include "engine/fault.h"
 #include "engine/frames.h"
 #include "files/tar.h"
 #include "http/url.h"
@@ -143,7 +144,7 @@ void img_container_remove(ImgEngine *engine, const char *id)
         if (!img_error_is(cause, IMG_ERROR_FAILED))
             return;
         /* A refusal may pass: Podman gives one if the container ends just as it is killed. */
-        if (!strstr(cause->message, "in progress"))
+        if (!img_fault_is(IMG_FAULT_BEING_REMOVED, cause->message))
             tries_left--;
     } while (tries_left > 0 && img_task_sleep(task, 0.1, NULL));
 }

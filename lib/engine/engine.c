@@ -1,10 +1,10 @@
 #include "engine/engine.h"
 
 #include "core/lines.h"
-#include "core/secrets.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "core/version.h"
+#include "engine/fault.h"
 #include "task/parallel.h"
 
 #define OLDEST_API "1.40" /* The first with device requests. */
@@ -133,25 +133,6 @@ static void note_lost(GError **error)
     g_prefix_error(error, "no answer from the engine: ");
 }
 
-/* The engine passes other programs' errors on as text, so text is all there is to go by. */
-static gboolean engine_failed(GError **error, ImgErrorCode code, const char *said)
-{
-    g_autofree char *message = img_secrets_hide(said);
-    if (strstr(message, "no space left on device"))
-        return img_fail(error, IMG_ERROR_UNAVAILABLE,
-                        "the engine's disk is full (try 'imgctl prune'): %s", message);
-    if (strstr(message, "network bridge not found"))
-        return img_fail(
-            error, IMG_ERROR_UNAVAILABLE,
-            "this engine has no bridge network; set `build: {network: host}` in the catalog");
-    if (strstr(message, "no active session"))
-        return img_fail(error, code,
-                        "%s; BuildKit cannot log in to fetch an image that the engine lacks: pull "
-                        "it first, or set `build: {builder: classic}`",
-                        message);
-    return img_fail(error, code, "%s", message);
-}
-
 gint64 img_engine_patience(gint64 seconds)
 {
     return img_units_seconds(g_getenv("IMGCTL_PATIENCE_S"), seconds);
@@ -192,8 +173,8 @@ ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest 
     g_autoptr(json_t) answer = img_response_json(response, MESSAGE_LIMIT, NULL);
     g_autofree char *bare = g_strdup_printf("the engine answered %d to %.*s", status,
                                             (int)strcspn(request->url, "?"), request->url);
-    engine_failed(error, status == 404 ? IMG_ERROR_NOT_FOUND : IMG_ERROR_FAILED,
-                  img_text_or(img_json_text(answer, "message"), bare));
+    img_fault_report(error, status == 404 ? IMG_ERROR_NOT_FOUND : IMG_ERROR_FAILED,
+                     img_text_or(img_json_text(answer, "message"), bare));
     return NULL;
 }
 
@@ -247,7 +228,7 @@ static void take_line(const char *line, void *data)
         g_set_error(&follower->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
                     "the engine sent a message that is not JSON: %.100s", line);
     else if (img_text_or(failure, NULL))
-        engine_failed(&follower->error, IMG_ERROR_FAILED, failure);
+        img_fault_report(&follower->error, IMG_ERROR_FAILED, failure);
     else
         follower->take(message, follower->data);
 }

@@ -100,16 +100,6 @@ static void take_message(const json_t *message, void *data)
     }
 }
 
-/* A registry's refusal reaches us as the engine's text. */
-static void classify(GError *cause)
-{
-    /* The engine's 404 to a pull also stands for "no read access", which is not "gone". */
-    if (img_error_is(cause, IMG_ERROR_NOT_FOUND) && strstr(cause->message, "denied"))
-        cause->code = IMG_ERROR_DENIED;
-    if (img_error_is(cause, IMG_ERROR_FAILED))
-        cause->code = (int)img_fault_of_transfer(cause->message);
-}
-
 static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char *repository)
 {
     gint64 limit = img_units_seconds(img_registry_setting(registry, repository, "timeout"),
@@ -132,7 +122,7 @@ static char *try_transfer(ImgEngine *engine, ImgTask *parent, const char *verb, 
     if (img_engine_follow(engine, task, request, take_message, &state, error))
         return state.digest;
     g_free(state.digest);
-    classify(*error);
+    (*error)->code = (int)img_fault_of_transfer(*error);
     return NULL;
 }
 

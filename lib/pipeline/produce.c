@@ -4,17 +4,12 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/build.h"
+#include "engine/fault.h"
 #include "engine/images.h"
 #include "oci/ref.h"
 #include "pipeline/publish.h"
 #include "recipe/context.h"
 #include "recipe/features.h"
-
-#define NETWORK_FAULT                                                                              \
-    "(?i).*(temporary failure (resolving|in name resolution)|connection (timed "                   \
-    "out|reset)|operation too slow|timeout was reached|"                                           \
-    "(error:?|http) +(429|50[234])\\b|\\b50[234] +(bad gateway|service unavailable|gateway "       \
-    "time)|hash sum mismatch).*"
 
 enum { BUILD_LIMIT_S = 4 * 3600, BUILD_ATTEMPTS = 3, BUILD_PAUSE_MS = 2000 };
 
@@ -95,7 +90,7 @@ static json_t *build_context(const Work *work, ImgTask *parent, const ImgFileSet
     for (int attempt = 1; !cause && !id; attempt++) {
         id = img_build_run(work->engine, task, &build, &cause);
         if (attempt < BUILD_ATTEMPTS && img_error_is(cause, IMG_ERROR_FAILED) &&
-            img_text_matches(NETWORK_FAULT, cause->message)) {
+            img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message)) {
             img_task_say(task, IMG_EVENT_STEP, "a download failed; trying again");
             g_clear_error(&cause);
             img_task_sleep(
@@ -313,7 +308,7 @@ json_t *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *pla
     json_t *image =
         build_context(&work, task, context, tag, plan->refresh && recipe->own_dockerfile, error);
     if (!image && recipe->own_dockerfile &&
-        img_text_matches(".*(failed to compute cache key|COPY failed).*", (*error)->message))
+        img_fault_is(IMG_FAULT_COPY_SOURCE_MISSING, (*error)->message))
         img_error_append(
             error, "\nPaths start at the entry's `context`, by default the Dockerfile's folder.");
     return image;

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "engine/container.h"
+#include "engine/fault.h"
 #include "engine/images.h"
 #include "recipe/context.h"
 
@@ -112,12 +113,12 @@ static gboolean try_route(ImgEngine *engine, ImgTask *task, const json_t *way, c
     g_autoptr(json_t) present = img_image_inspect(engine, task, EMPTY_IMAGE, NULL);
     if (!present && !img_image_make_empty(engine, task, EMPTY_IMAGE, error))
         return FALSE;
-    g_autoptr(json_t) command = json_pack("[s]", "/imgctl-nothing");
+    g_autoptr(json_t) command = json_pack("[s]", "/" IMG_NO_PROGRAM);
     g_autoptr(GError) cause = NULL;
     ImgContainer probe = {EMPTY_IMAGE, owner, command,
                           .host_config = json_object_get(way, "host_config")};
     if (img_container_run(engine, task, &probe, &cause) >= 0 ||
-        strstr(cause->message, "imgctl-nothing"))
+        img_fault_is(IMG_FAULT_PROGRAM_MISSING, cause->message))
         return TRUE;
     return img_pass_on(error, cause);
 }

@@ -104,8 +104,7 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
 {
     if (!img_error_is(cause, IMG_ERROR_FAILED) && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
         return FALSE;
-    if (!img_text_matches(".*(unable to find (user|group)|no matching entries in (passwd|group)).*",
-                          cause->message))
+    if (!img_fault_is(IMG_FAULT_USER_MISSING, cause->message))
         return FALSE;
     for (guint i = 0; i < batch->runs->len; i++) {
         ImgCheckRun *run = batch->runs->pdata[i];
@@ -127,7 +126,7 @@ static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exi
             "the check '%s' proves nothing: its container ended early, with code %d%s%s%s", id,
             exit_code, exit_code == 137 ? ", as when it is killed or memory runs out" : "",
             *img_report_output(reader->pending) ? ": " : "", img_report_output(reader->pending));
-    if (img_report_mentions(run->report, "No space left on device"))
+    if (img_report_tells_of(run->report, IMG_FAULT_DISK_FULL))
         return img_fail(
             error, IMG_ERROR_UNAVAILABLE,
             "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);

@@ -55,11 +55,11 @@ const char *img_report_output(const ImgReport *report)
     return report->tail->str;
 }
 
-gboolean img_report_mentions(const ImgReport *report, const char *text)
+gboolean img_report_tells_of(const ImgReport *report, ImgFault fault)
 {
     img_json_each (report->failures, finding) {
-        if (strstr(img_text_or(img_json_text(finding, "found"), ""), text) ||
-            strstr(report->tail->str, text))
+        if (img_fault_is(fault, img_json_text(finding, "found")) ||
+            img_fault_is(fault, report->tail->str))
             return TRUE;
     }
     return FALSE;

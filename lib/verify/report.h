@@ -10,6 +10,7 @@
 #pragma once
 
 #include "core/json.h"
+#include "engine/fault.h"
 
 typedef struct ImgReport ImgReport;
 
@@ -24,8 +25,8 @@ void img_report_add_output(ImgReport *report, const char *line);
 /* Borrowed: the last lines of the output. */
 const char *img_report_output(const ImgReport *report);
 
-/* Whether it has failed, with @text in a finding or in those lines. */
-gboolean img_report_mentions(const ImgReport *report, const char *text);
+/* Whether it has failed, with @fault in a finding or in those lines. */
+gboolean img_report_tells_of(const ImgReport *report, ImgFault fault);
 
 /* Ends a check of our own. @how is "passed" or "skipped". */
 void img_report_end(ImgReport *report, const char *how, const char *text);

@@ -149,7 +149,30 @@ static const struct {
 
 START_TEST(a_transfer_is_judged_by_its_status_and_not_by_its_url)
 {
-    ck_assert_int_eq(img_fault_of_transfer(transfer_faults[_i].message), transfer_faults[_i].code);
+    g_autoptr(GError) failure =
+        g_error_new_literal(IMG_ERROR, IMG_ERROR_FAILED, transfer_faults[_i].message);
+    ck_assert_int_eq(img_fault_of_transfer(failure), transfer_faults[_i].code);
+}
+END_TEST
+
+static const struct {
+    ImgFault fault;
+    const char *text;
+} engine_faults[] = {
+    {IMG_FAULT_DISK_FULL, "write /var/lib/docker/tmp/x: no space left on device"},
+    {IMG_FAULT_DISK_FULL, "cp: error writing 'a': No space left on device"},
+    {IMG_FAULT_NO_BUILDKIT, "buildkit is not enabled on daemon"},
+    {IMG_FAULT_BROKEN_DOWNLOAD, "exit code 100\nTemporary failure resolving 'mirror.example'"},
+    {IMG_FAULT_COPY_SOURCE_MISSING, "COPY failed: file not found in build context"},
+    {IMG_FAULT_USER_MISSING, "unable to find user ci: no matching entries in passwd file"},
+    {IMG_FAULT_BEING_REMOVED, "removal of container 4f is already in progress"},
+};
+
+START_TEST(an_engines_text_tells_of_one_fault)
+{
+    for (ImgFault fault = 0; fault <= IMG_FAULT_BEING_REMOVED; fault++)
+        ck_assert_int_eq(img_fault_is(fault, engine_faults[_i].text),
+                         fault == engine_faults[_i].fault);
 }
 END_TEST
 
@@ -171,6 +194,7 @@ END_TEST
 void add_client_tests(TCase *tests)
 {
     add_rows(tests, a_transfer_is_judged_by_its_status_and_not_by_its_url, transfer_faults);
+    add_rows(tests, an_engines_text_tells_of_one_fault, engine_faults);
     add_rows(tests, credentials_in_urls_are_hidden_and_nothing_else, printed);
     add_rows(tests, a_reference_is_read_in_full_or_refused, references);
     add_rows(tests, a_challenge_is_read, challenges);
