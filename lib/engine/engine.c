@@ -114,14 +114,15 @@ const json_t *img_engine_about(const ImgEngine *engine)
     return engine->about;
 }
 
-static json_t *ask_info(ImgTask *task, void *engine, GError **error)
+static gpointer ask_info(ImgTask *task, void *engine, GError **error)
 {
     return img_engine_call(engine, task, "GET", NULL, error, "/info");
 }
 
 const json_t *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error)
 {
-    return img_once(engine->once, "info", task, ask_info, engine, error);
+    return img_once(engine->once, "info", task, ask_info, engine, (GDestroyNotify)json_decref,
+                    error);
 }
 
 /* What the engine was doing is lost with the connection, so trying again is the caller's choice. */

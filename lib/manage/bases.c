@@ -10,7 +10,7 @@ typedef struct {
     const json_t *pin;
 } Question;
 
-static json_t *ask_upstream(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
+static gpointer ask_upstream(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
     const Question *question = data;
     g_autoptr(ImgRef) ref = img_ref_parse(img_json_text(question->pin, "ref"), NULL);
@@ -32,7 +32,8 @@ const json_t *img_manage_upstream(ImgSession *session, ImgTask *task, const json
 {
     g_autofree char *key =
         g_strjoin(" ", "upstream", img_json_text(pin, "ref"), img_json_text(pin, "digest"), NULL);
-    return img_once(session->once, key, task, ask_upstream, &(Question){session, pin}, NULL);
+    return img_once(session->once, key, task, ask_upstream, &(Question){session, pin},
+                    (GDestroyNotify)json_decref, NULL);
 }
 
 static void add_user(ImgSession *session, ImgTask *task, json_t *bases, const ImgPlan *plan,

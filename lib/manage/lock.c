@@ -68,7 +68,7 @@ typedef struct {
     const json_t *pin;
 } MirrorQuestion;
 
-static json_t *ask_mirror(ImgTask *task, void *data, GError **error)
+static gpointer ask_mirror(ImgTask *task, void *data, GError **error)
 {
     const MirrorQuestion *question = data;
     g_autofree char *mirror = img_pin_mirror(question->session->workspace, question->pin);
@@ -89,8 +89,9 @@ static gboolean is_in_mirror(ImgSession *session, ImgTask *task, const json_t *p
         return FALSE;
     g_autofree char *key =
         g_strjoin(" ", "mirrored", img_json_text(pin, "ref"), img_json_text(pin, "manifest"), NULL);
-    return json_is_true(
-        img_once(session->once, key, task, ask_mirror, &(MirrorQuestion){session, pin}, error));
+    return json_is_true((json_t *)img_once(session->once, key, task, ask_mirror,
+                                           &(MirrorQuestion){session, pin},
+                                           (GDestroyNotify)json_decref, error));
 }
 
 /* Marks each pin that is safely in the mirror. */

@@ -166,7 +166,7 @@ static json_t *pull_part(const Work *work, ImgTask *task, const char *name)
     return g_steal_pointer(&image);
 }
 
-static json_t *obtain_part(ImgTask *task, void *data, GError **error)
+static gpointer obtain_part(ImgTask *task, void *data, GError **error)
 {
     const Work *work = data;
     g_autofree char *name = img_context_part_name(work->part);
@@ -193,7 +193,8 @@ static json_t *get_part(Work *work, ImgTask *task, const ImgPart *part, GError *
     g_autofree char *key = g_strconcat("part ", part->key, NULL);
     Work own = *work;
     own.part = part;
-    return img_once(work->session->once, key, task, obtain_part, &own, error);
+    return img_once(work->session->once, key, task, obtain_part, &own, (GDestroyNotify)json_decref,
+                    error);
 }
 
 json_t *img_produce_step_ids(const ImgPlan *plan)
@@ -224,7 +225,7 @@ json_t *img_produce_find_shared(const GPtrArray *plans)
     return users;
 }
 
-static json_t *build_steps(ImgTask *task, void *data, GError **error)
+static gpointer build_steps(ImgTask *task, void *data, GError **error)
 {
     const Work *work = data;
     g_autoptr(ImgFileSet) context =
@@ -248,7 +249,8 @@ static gboolean build_shared_steps(Work *work, ImgTask *task, const json_t *shar
         work->step_id = json_string_value(id);
         work->step_length =
             json_integer_value(json_array_get(work->plan->recipe->prefixes, id_index));
-        if (!img_once(work->session->once, work->step_id, task, build_steps, work, error))
+        if (!img_once(work->session->once, work->step_id, task, build_steps, work,
+                      (GDestroyNotify)json_decref, error))
             return FALSE;
     }
     return TRUE;
@@ -314,7 +316,7 @@ json_t *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *pla
     return image;
 }
 
-static json_t *push_part(ImgTask *task, void *data, GError **error)
+static gpointer push_part(ImgTask *task, void *data, GError **error)
 {
     Work *work = data;
     const json_t *image = get_part(work, task, work->part, error);
@@ -339,7 +341,8 @@ void img_produce_publish_parts(ImgSession *session, ImgTask *task, const ImgPlan
                      .part = plan->recipe->parts->pdata[i]};
         g_autofree char *key = g_strconcat("pushed part ", work.part->key, NULL);
         g_autoptr(GError) cause = NULL;
-        if (!img_once(session->once, key, task, push_part, &work, &cause))
+        if (!img_once(session->once, key, task, push_part, &work, (GDestroyNotify)json_decref,
+                      &cause))
             img_task_say(task, IMG_EVENT_NOTE, "the part %s is not cached in the registry: %s",
                          work.part->id, cause->message);
     }

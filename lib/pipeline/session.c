@@ -101,10 +101,10 @@ static json_t *need_once(ImgTask *task, const char *kind, Need need, ImgOnceWork
     if (!img_session_tests_elsewhere(need.session))
         need.role = IMG_BUILD_ENGINE;
     g_autofree char *key = g_strdup_printf("%s %d %s", kind, need.role, need.subject);
-    return img_once(need.session->once, key, task, work, &need, error);
+    return img_once(need.session->once, key, task, work, &need, (GDestroyNotify)json_decref, error);
 }
 
-static json_t *connect_engine(ImgTask *task, void *data, GError **error)
+static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     g_autoptr(json_t) endpoint =
@@ -129,7 +129,7 @@ ImgEngine *img_session_engine(ImgSession *session, ImgTask *task, ImgEngineRole 
     return index ? session->engines[json_integer_value(index)] : NULL;
 }
 
-static json_t *find_gpu(ImgTask *task, void *data, GError **error)
+static gpointer find_gpu(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     ImgSession *session = need->session;
@@ -153,7 +153,7 @@ const json_t *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole 
         find_gpu, error);
 }
 
-static json_t *pull(ImgTask *task, void *data, GError **error)
+static gpointer pull(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     ImgEngine *engine = img_session_engine(need->session, task, need->role, error);
@@ -168,7 +168,7 @@ const json_t *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole
     return need_once(task, "pull", (Need){session, role, image, platform}, pull, error);
 }
 
-static json_t *list_tags(ImgTask *task, void *data, GError **error)
+static gpointer list_tags(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     img_registry_note_own(need->session->registry, need->subject);

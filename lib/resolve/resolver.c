@@ -64,7 +64,7 @@ char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec)
 }
 
 /* {pin, cudnn}: the pin, and the version of cuDNN that the image's config states. */
-static json_t *look_up(ImgTask *task, void *data, GError **error)
+static gpointer look_up(ImgTask *task, void *data, GError **error)
 {
     const Question *question = data;
     ImgRegistry *registry = question->resolver->registry;
@@ -99,7 +99,8 @@ static json_t *look_up_once(ImgResolver *resolver, ImgTask *task, const char *re
 {
     g_autofree char *key = g_strjoin(" ", "image", ref, platform, NULL);
     return img_once(resolver->once, key, task, look_up,
-                    &(Question){resolver, NULL, ref, platform, NULL}, error);
+                    &(Question){resolver, NULL, ref, platform, NULL}, (GDestroyNotify)json_decref,
+                    error);
 }
 
 json_t *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
@@ -108,7 +109,7 @@ json_t *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
     return json_object_get(look_up_once(resolver, task, ref, platform, error), "pin");
 }
 
-static json_t *list_tags(ImgTask *task, void *data, GError **error)
+static gpointer list_tags(ImgTask *task, void *data, GError **error)
 {
     const Question *question = data;
     g_autoptr(ImgRef) ref = img_ref_parse(question->subject, error);
@@ -153,12 +154,12 @@ static json_t *choose(const Question *question, ImgTask *task, const json_t *can
     return NULL;
 }
 
-static json_t *find_cuda_base(ImgTask *task, void *data, GError **error)
+static gpointer find_cuda_base(ImgTask *task, void *data, GError **error)
 {
     const Question *question = data;
     const ImgSpec *spec = question->spec;
-    const json_t *tags =
-        img_once(question->resolver->once, question->subject, task, list_tags, data, error);
+    const json_t *tags = img_once(question->resolver->once, question->subject, task, list_tags,
+                                  data, (GDestroyNotify)json_decref, error);
     if (!tags)
         return NULL;
     g_autoptr(json_t) candidates = img_basetags_candidates(tags, spec);
@@ -196,7 +197,8 @@ json_t *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgSpec *s
         g_autofree char *key = img_resolver_question(resolver->workspace, spec);
         g_autoptr(json_t) others = json_array();
         return img_once(resolver->once, key, task, find_cuda_base,
-                        &(Question){resolver, spec, repository, spec->platform, others}, error);
+                        &(Question){resolver, spec, repository, spec->platform, others},
+                        (GDestroyNotify)json_decref, error);
     }
     g_autofree char *ref = img_ref_format(repository, img_json_text(spec->system, "version"));
     json_t *pin = img_resolver_pin(resolver, task, ref, spec->platform, error);

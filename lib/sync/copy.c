@@ -88,7 +88,8 @@ static json_t *once(const Piece *piece, const char *kind, const char *where, Img
 {
     g_autofree char *key =
         g_strjoin(" ", kind, where, img_json_text(piece->descriptor, "digest"), NULL);
-    return img_once(piece->copier->once, key, piece->copier->task, work, (void *)piece, error);
+    return img_once(piece->copier->once, key, piece->copier->task, work, (void *)piece,
+                    (GDestroyNotify)json_decref, error);
 }
 
 char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
@@ -104,7 +105,7 @@ static ImgManifest *fetch_manifest(ImgCopier *copier, ImgStore *store, const cha
     return turn ? store->type->manifest(store, copier->task, version, error) : NULL;
 }
 
-static json_t *fetch_text(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer fetch_text(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
     g_autoptr(ImgManifest) manifest = fetch_manifest(
@@ -170,7 +171,7 @@ static gboolean put_blob(Piece *piece, const char *holder, GError **error)
     return done;
 }
 
-static json_t *name_holder(G_GNUC_UNUSED ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
+static gpointer name_holder(G_GNUC_UNUSED ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
     return json_string(((Piece *)data)->to->name);
 }
@@ -202,7 +203,7 @@ static const char *find_sibling(const Piece *piece)
     return NULL;
 }
 
-static json_t *bring_to_host(ImgTask *task, void *data, GError **error)
+static gpointer bring_to_host(ImgTask *task, void *data, GError **error)
 {
     Piece *piece = data;
     const char *holder =
@@ -223,7 +224,7 @@ static gboolean target_has(const Piece *piece, GError **error)
 }
 
 /* A blob crosses to a host once. The host's other repositories then mount it. */
-static json_t *ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     Piece *piece = data;
     g_autoptr(GError) cause = NULL;
@@ -262,7 +263,7 @@ static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, 
                               gboolean *indexed, GError **error);
 
 /* Gives whether the target's referrers API took note of it. */
-static json_t *ensure_child(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer ensure_child(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
     const char *digest = img_json_text(piece->descriptor, "digest");
@@ -322,7 +323,7 @@ gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
 }
 
 /* null if the store has no referrers API. Harbor and others say so in several ways. */
-static json_t *ask_referrers(ImgTask *task, void *data, GError **error)
+static gpointer ask_referrers(ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
     g_autoptr(GError) cause = NULL;
@@ -337,7 +338,7 @@ static json_t *ask_referrers(ImgTask *task, void *data, GError **error)
     return img_pass_on_null(error, cause);
 }
 
-static json_t *probe_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer probe_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
     const json_t *listed = once(piece, "referrers", piece->from->name, ask_referrers, error);
@@ -348,15 +349,16 @@ static json_t *list_referrers(const Piece *piece, GError **error)
 {
     if (!piece->from->type->referrers)
         return json_null();
-    const json_t *has_api = img_once(piece->copier->once, piece->from->host, piece->copier->task,
-                                     probe_referrers, (void *)piece, error);
+    const json_t *has_api =
+        img_once(piece->copier->once, piece->from->host, piece->copier->task, probe_referrers,
+                 (void *)piece, (GDestroyNotify)json_decref, error);
     if (!json_is_true(has_api))
         return has_api ? json_null() : NULL;
     return once(piece, "referrers", piece->from->name, ask_referrers, error);
 }
 
 /* Where the target has no referrers API, the list is an index under the tag sha256-<hex>. */
-static json_t *copy_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer copy_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *subject = data;
     g_autofree char *tag =

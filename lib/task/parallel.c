@@ -101,81 +101,86 @@ void img_gate_free(ImgGate *gate)
 
 typedef struct {
     Monitor monitor;
-    json_t *result;
+    gpointer result;
+    GDestroyNotify result_free;
     GError *error;
     gboolean claimed;
     gint64 forget_at;
-} Outcome;
+} Answer;
 
 struct ImgOnce {
     pthread_mutex_t mutex;
-    GHashTable *outcomes;
+    GHashTable *answers;
 };
 
-static void outcome_free(gpointer data)
+static void answer_free(gpointer data)
 {
-    Outcome *outcome = data;
-    json_decref(outcome->result);
-    g_clear_error(&outcome->error);
-    g_free(outcome);
+    Answer *answer = data;
+    if (answer->result && answer->result_free)
+        answer->result_free(answer->result);
+    g_clear_error(&answer->error);
+    g_free(answer);
 }
 
 ImgOnce *img_once_new(void)
 {
     ImgOnce *once = g_new(ImgOnce, 1);
     *once = (ImgOnce){PTHREAD_MUTEX_INITIALIZER,
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outcome_free)};
+                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_free)};
     return once;
 }
 
-static Outcome *find_outcome(ImgOnce *once, const char *key)
+static Answer *find_answer(ImgOnce *once, const char *key)
 {
     IMG_LOCKED(&once->mutex);
-    Outcome *outcome = g_hash_table_lookup(once->outcomes, key);
-    if (!outcome) {
-        outcome = g_new(Outcome, 1);
-        *outcome = (Outcome){.monitor = MONITOR_INIT};
-        g_hash_table_insert(once->outcomes, g_strdup(key), outcome);
+    Answer *answer = g_hash_table_lookup(once->answers, key);
+    if (!answer) {
+        answer = g_new(Answer, 1);
+        *answer = (Answer){.monitor = MONITOR_INIT};
+        g_hash_table_insert(once->answers, g_strdup(key), answer);
     }
-    return outcome;
+    return answer;
 }
 
 /* Whether the caller is to do the work. */
-static gboolean claim(Outcome *outcome)
+static gboolean claim(Answer *answer)
 {
-    IMG_LOCKED(&outcome->monitor.mutex);
-    gboolean may_have_passed = img_error_status(outcome->error) >= IMG_STATUS_UNAVAILABLE &&
-                               g_get_monotonic_time() > outcome->forget_at;
-    if (outcome->claimed && !may_have_passed)
+    IMG_LOCKED(&answer->monitor.mutex);
+    gboolean may_have_passed = img_error_status(answer->error) >= IMG_STATUS_UNAVAILABLE &&
+                               g_get_monotonic_time() > answer->forget_at;
+    if (answer->claimed && !may_have_passed)
         return FALSE;
-    g_clear_error(&outcome->error);
-    outcome->claimed = TRUE;
+    g_clear_error(&answer->error);
+    answer->claimed = TRUE;
     return TRUE;
 }
 
-json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
-                 GError **error)
+gpointer img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
+                  GDestroyNotify result_free, GError **error)
 {
-    Outcome *outcome = find_outcome(once, key);
-    gboolean first = claim(outcome);
+    Answer *answer = find_answer(once, key);
+    gboolean first = claim(answer);
     gint64 start = g_get_monotonic_time();
     GError *failure = NULL;
-    json_t *result = first ? work(task, data, &failure) : NULL;
+    gpointer result = NULL;
+    if (first)
+        result = work(task, data, &failure);
 
-    pthread_mutex_lock(&outcome->monitor.mutex);
+    pthread_mutex_lock(&answer->monitor.mutex);
     if (first) {
-        outcome->result = result;
-        outcome->error = failure;
-        outcome->forget_at = 2 * g_get_monotonic_time() - start;
-        pthread_cond_broadcast(&outcome->monitor.changed);
+        answer->result = result;
+        answer->result_free = result_free;
+        answer->error = failure;
+        answer->forget_at = 2 * g_get_monotonic_time() - start;
+        pthread_cond_broadcast(&answer->monitor.changed);
     }
     gboolean go_on = TRUE;
-    while (go_on && !outcome->result && !outcome->error)
-        go_on = monitor_wait(&outcome->monitor, task, error);
-    if (go_on && outcome->error)
-        g_propagate_error(error, g_error_copy(outcome->error));
-    result = go_on ? outcome->result : NULL;
-    pthread_mutex_unlock(&outcome->monitor.mutex);
+    while (go_on && !answer->result && !answer->error)
+        go_on = monitor_wait(&answer->monitor, task, error);
+    if (go_on && answer->error)
+        g_propagate_error(error, g_error_copy(answer->error));
+    result = go_on ? answer->result : NULL;
+    pthread_mutex_unlock(&answer->monitor.mutex);
     return result;
 }
 
@@ -183,6 +188,6 @@ void img_once_free(ImgOnce *once)
 {
     if (!once)
         return;
-    g_hash_table_unref(once->outcomes);
+    g_hash_table_unref(once->answers);
     g_free(once);
 }

@@ -18,15 +18,20 @@ void img_gate_free(ImgGate *gate);
 
 /* Remembers results by key, so that what several threads want is worked out once. */
 typedef struct ImgOnce ImgOnce;
-typedef json_t *(*ImgOnceWork)(ImgTask *task, void *data, GError **error);
+typedef gpointer (*ImgOnceWork)(ImgTask *task, void *data, GError **error); /* NULL is failure. */
+
+/* The results of work whose answer is yes or no. */
+#define IMG_ONCE_YES GINT_TO_POINTER(1)
+#define IMG_ONCE_NO GINT_TO_POINTER(2)
 
 ImgOnce *img_once_new(void);
 
 /* The first caller with a @key runs @work. The others wait, and get its result or its error.
  * A fault of the host's is remembered only for as long as it took to happen: it may pass, and what
  * is slow to fail must not be tried by every caller.
- * The result is borrowed from @once, and must not be changed. */
-json_t *img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
-                 GError **error);
+ * The result is borrowed from @once, which frees it with @result_free unless that is NULL. It must
+ * not be changed. */
+gpointer img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork work, void *data,
+                  GDestroyNotify result_free, GError **error);
 
 void img_once_free(ImgOnce *once);
