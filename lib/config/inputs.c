@@ -81,14 +81,14 @@ GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace)
     return inputs;
 }
 
-json_t *img_workspace_all_paths(const ImgWorkspace *workspace)
+ImgList *img_workspace_all_paths(const ImgWorkspace *workspace)
 {
-    json_t *paths = json_pack("[s]", IMG_CATALOG_PATH);
+    ImgList *paths = img_list_of(IMG_CATALOG_PATH);
     for (const char *const *path = IMG_RECIPE_PATHS; *path; path++)
-        img_json_add(paths, *path);
+        img_list_add(paths, *path);
     g_autoptr(GPtrArray) inputs = workspace ? img_workspace_inputs(workspace) : g_ptr_array_new();
     for (guint i = 0; i < inputs->len; i++)
-        img_json_add(paths, ((ImgInput *)inputs->pdata[i])->path);
+        img_list_add(paths, ((ImgInput *)inputs->pdata[i])->path);
     return paths;
 }
 

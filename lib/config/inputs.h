@@ -40,4 +40,4 @@ gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set
 
 /* The paths of the catalog and the recipes, and of the inputs unless @workspace is NULL. The caller
  * owns the array. */
-json_t *img_workspace_all_paths(const ImgWorkspace *workspace);
+ImgList *img_workspace_all_paths(const ImgWorkspace *workspace);

@@ -86,9 +86,9 @@ static gboolean load_table(ImgWorkspace *workspace, const char *path, const char
 static gboolean load_components(ImgWorkspace *workspace, const json_t *schema, GError **error)
 {
     workspace->components = json_object();
-    g_autoptr(json_t) paths = img_fileset_paths(workspace->files, COMPONENTS);
-    img_json_each (paths, each) {
-        g_auto(GStrv) name = img_text_capture(COMPONENTS "([^/]+)/.*", json_string_value(each));
+    g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, COMPONENTS);
+    img_list_each (paths, each) {
+        g_auto(GStrv) name = img_text_capture(COMPONENTS "([^/]+)/.*", each);
         if (!name || json_object_get(workspace->components, name[0]))
             continue;
         if (!img_text_matches("[a-z][a-z0-9]*(-[a-z0-9]+)*", name[0]))
@@ -202,10 +202,9 @@ ImgWorkspace *img_workspace_open_edited(const char *home, const char *catalog_te
 static gboolean export_own(ImgRevision *revision, const char *copy, GHashTable *gaps,
                            GError **error)
 {
-    g_autoptr(json_t) paths = img_workspace_all_paths(NULL);
-    img_json_add(paths, IMG_LOCK_PATH);
-    img_json_each (paths, each) {
-        const char *path = json_string_value(each);
+    g_autoptr(ImgList) paths = img_workspace_all_paths(NULL);
+    img_list_add(paths, IMG_LOCK_PATH);
+    img_list_each (paths, path) {
         g_autofree char *target = g_build_filename(copy, IMG_COPY_OWN, path, NULL);
         if (!img_revision_export(revision, path, IMG_EXPORT_SOURCES, target, gaps, error))
             return FALSE;

@@ -12,7 +12,7 @@ enum { LOGIN_TRIES = 2, DEPTH_LIMIT = 8 };
 
 typedef struct {
     const char *catalog_url;
-    const json_t *paths;
+    const ImgList *paths;
     int logins;
     gboolean tried_ssh;
 } Fetcher;
@@ -72,12 +72,11 @@ static gboolean fetch(Fetcher *fetcher, git_repository *repository, const char *
 /* libgit2 leaves the files of a submodule that is no longer one. */
 static void remove_former_submodules(const char *folder, const git_object *commit)
 {
-    g_autoptr(json_t) all = json_pack("[s]", "."), modules = img_git_submodules(folder, all);
+    g_autoptr(ImgList) all = img_list_of("."), modules = img_git_submodules(folder, all);
     g_autoptr(git_tree) tree = NULL;
     if (git_commit_tree(&tree, (const git_commit *)commit) != 0)
         return;
-    img_json_each (modules, module) {
-        const char *place = json_string_value(module);
+    img_list_each (modules, place) {
         g_autoptr(git_tree_entry) entry = NULL;
         git_tree_entry_bypath(&entry, tree, place + strlen(img_libgit_top(git_tree_owner(tree))));
         if (!entry || git_tree_entry_filemode(entry) != GIT_FILEMODE_COMMIT)
@@ -175,9 +174,8 @@ static gboolean update_submodules(Fetcher *fetcher, git_repository *parent, cons
     if (depth > DEPTH_LIMIT)
         return img_fail(error, IMG_ERROR_INVALID, "submodules nest deeper than the limit of %d",
                         DEPTH_LIMIT);
-    g_autoptr(json_t) places = img_git_submodules(img_libgit_top(parent), fetcher->paths);
-    img_json_each (places, each) {
-        const char *place = json_string_value(each);
+    g_autoptr(ImgList) places = img_git_submodules(img_libgit_top(parent), fetcher->paths);
+    img_list_each (places, place) {
         if (!update_submodule(fetcher, parent, url, place, depth, error)) {
             g_prefix_error(error, "the submodule %s: ", place + strlen(img_libgit_top(parent)));
             return FALSE;
@@ -187,7 +185,7 @@ static gboolean update_submodules(Fetcher *fetcher, git_repository *parent, cons
 }
 
 gboolean img_checkout_update(const char *url, const char *branch, const char *folder,
-                             const json_t *paths, GError **error)
+                             const ImgList *paths, GError **error)
 {
     img_libgit_start();
     Fetcher fetcher = {url, .paths = paths};

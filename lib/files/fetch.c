@@ -22,9 +22,9 @@ gboolean img_fetch_serve(char **arguments)
     if (g_strv_length(arguments) < FIRST_PATH || !img_text_is(arguments[1], HELPER_FLAG))
         return FALSE;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    g_autoptr(json_t) paths = json_array();
+    g_autoptr(ImgList) paths = img_list_new();
     for (char **path = arguments + FIRST_PATH; *path; path++)
-        img_json_add(paths, *path);
+        img_list_add(paths, *path);
     char url[4096] = ""; /* It comes on standard input, since arguments are there for all to see. */
     g_autoptr(GError) error = NULL;
     gboolean done = read(STDIN_FILENO, url, sizeof url - 1) > 0 &&
@@ -39,7 +39,7 @@ gboolean img_fetch_serve(char **arguments)
 }
 
 gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
-                            const char *folder, const json_t *paths, gint64 time_limit,
+                            const char *folder, const ImgList *paths, gint64 time_limit,
                             GError **error)
 {
     if (!img_disk_make_folder(folder, error))
@@ -47,8 +47,8 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
     g_autofree char *real = realpath(folder, NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, "/proc/self/exe", HELPER_FLAG, branch, folder, NULL);
-    img_json_each (paths, path) {
-        g_autofree char *place = g_canonicalize_filename(json_string_value(path), real);
+    img_list_each (paths, path) {
+        g_autofree char *place = g_canonicalize_filename(path, real);
         g_strv_builder_add(words, place);
     }
     g_auto(GStrv) command = g_strv_builder_end(words);

@@ -10,7 +10,7 @@
  * hold or lie under @paths. Logs in with the user's ssh agent, or with $IMGCTL_GIT_TOKEN. A failure
  * other than a wrong branch is IMG_ERROR_UNAVAILABLE. */
 gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
-                            const char *folder, const json_t *paths, gint64 time_limit,
+                            const char *folder, const ImgList *paths, gint64 time_limit,
                             GError **error);
 
 /* main() calls this first. It returns whether this is that second process, whose work is then done.

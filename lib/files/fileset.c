@@ -210,23 +210,23 @@ const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **e
     return file->text;
 }
 
-json_t *img_fileset_paths(const ImgFileSet *set, const char *prefix)
+ImgList *img_fileset_paths(const ImgFileSet *set, const char *prefix)
 {
-    json_t *paths = json_array();
+    ImgList *paths = img_list_new();
     for (GTreeNode *node = g_tree_lower_bound(set->files, prefix);
          node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
-        json_array_append_new(paths, json_string_nocheck(g_tree_node_key(node)));
+        img_list_add(paths, g_tree_node_key(node));
     return paths;
 }
 
-json_t *img_fileset_ids(const ImgFileSet *set)
+ImgMap *img_fileset_ids(const ImgFileSet *set)
 {
-    json_t *ids = json_object();
+    ImgMap *ids = img_map_new();
     for (GTreeNode *node = g_tree_node_first(set->files); node; node = g_tree_node_next(node)) {
         const ImgFile *file = g_tree_node_value(node);
         g_autofree char *path = g_uri_escape_string(g_tree_node_key(node), "/", TRUE);
         if (file->mode != IMG_MODE_FOLDER) /* Git keeps no empty folders, so clones would differ. */
-            img_json_setf(ids, path, "%o %s", file->mode, file->blob);
+            img_map_setf(ids, path, "%o %s", file->mode, file->blob);
     }
     return ids;
 }
@@ -243,9 +243,13 @@ static gboolean write_file(const ImgFile *file, const char *path, GError **error
         return img_disk_make_folder(path, error);
     if (file->mode == IMG_MODE_LINK)
         return img_disk_link(file->text, path, error);
-    gboolean written =
-        file->text ? img_disk_write(path, file->text, -1, error) : copy_file(file, path, error);
-    return written && (chmod(path, file->mode & 0777) == 0 || img_disk_fail(error, "write", path));
+    if (file->text && !img_disk_write(path, file->text, -1, error))
+        return FALSE;
+    if (!file->text && !copy_file(file, path, error))
+        return FALSE;
+    if (chmod(path, file->mode & 0777) != 0)
+        return img_disk_fail(error, "write", path);
+    return TRUE;
 }
 
 gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error)

@@ -2,7 +2,8 @@
  * Once filled, a set may be shared between threads. */
 #pragma once
 
-#include "core/json.h"
+#include "core/error.h"
+#include "core/map.h"
 
 /* Modes are git's, so that a umask changes nothing. */
 enum {
@@ -60,10 +61,10 @@ const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path);
 const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **error);
 
 /* The paths that start with @prefix, sorted. The caller owns these two. */
-json_t *img_fileset_paths(const ImgFileSet *set, const char *prefix);
+ImgList *img_fileset_paths(const ImgFileSet *set, const char *prefix);
 
-/* {path: "<mode> <blob id>"}, for hashing. */
-json_t *img_fileset_ids(const ImgFileSet *set);
+/* path -> "<mode> <blob id>", for hashing. */
+ImgMap *img_fileset_ids(const ImgFileSet *set);
 
 /* Writes every file under @folder. Fails at one that has changed on disk since it was added. */
 gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error);

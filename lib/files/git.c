@@ -53,15 +53,15 @@ static gboolean touches(const git_commit *commit, const GPtrArray *places)
 }
 
 /* @paths as absolute ones, and where their links lead at the revision @name. */
-static GPtrArray *find_places(const char *folder, const char *name, const json_t *paths)
+static GPtrArray *find_places(const char *folder, const char *name, const ImgList *paths)
 {
     GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *real = realpath(folder, NULL);
     g_autoptr(ImgRevision) revision = img_revision_open(folder, name, NULL);
-    img_json_each (paths, path) {
-        g_ptr_array_add(places, g_canonicalize_filename(json_string_value(path), real));
+    img_list_each (paths, path) {
+        g_ptr_array_add(places, g_canonicalize_filename(path, real));
         if (revision)
-            img_revision_trace_links(revision, json_string_value(path), places);
+            img_revision_trace_links(revision, path, places);
     }
     return places;
 }
@@ -72,9 +72,9 @@ static gboolean is_within(const char *place, const char *folder)
            (place[strlen(folder)] == '/' || place[strlen(folder)] == '\0');
 }
 
-json_t *img_git_submodules(const char *folder, const json_t *paths)
+ImgList *img_git_submodules(const char *folder, const ImgList *paths)
 {
-    json_t *found = json_array();
+    ImgList *found = img_list_new();
     g_autoptr(git_repository) repository = img_libgit_open(folder, NULL);
     g_autoptr(git_index) index = NULL;
     if (!repository || git_repository_index(&index, repository) != 0)
@@ -85,10 +85,10 @@ json_t *img_git_submodules(const char *folder, const json_t *paths)
         if (entry->mode != GIT_FILEMODE_COMMIT)
             continue;
         g_autofree char *module = g_strconcat(img_libgit_top(repository), entry->path, NULL);
-        img_json_each (paths, path) {
-            g_autofree char *place = g_canonicalize_filename(json_string_value(path), real);
+        img_list_each (paths, path) {
+            g_autofree char *place = g_canonicalize_filename(path, real);
             if (is_within(place, module) || is_within(module, place)) {
-                img_json_add(found, module);
+                img_list_add(found, module);
                 break;
             }
         }
@@ -96,8 +96,25 @@ json_t *img_git_submodules(const char *folder, const json_t *paths)
     return found;
 }
 
-json_t *img_git_log(const char *folder, const char *from, const char *to, const json_t *paths,
-                    GError **error)
+static ImgCommit *describe_commit(git_commit *commit)
+{
+    ImgCommit *described = g_new(ImgCommit, 1);
+    *described = (ImgCommit){g_strdup(git_oid_tostr_s(git_commit_id(commit))),
+                             g_strdup(git_commit_summary(commit)),
+                             g_strdup(git_commit_author(commit)->name)};
+    return described;
+}
+
+static void commit_free(ImgCommit *commit)
+{
+    g_free(commit->id);
+    g_free(commit->summary);
+    g_free(commit->author);
+    g_free(commit);
+}
+
+GPtrArray *img_git_log(const char *folder, const char *from, const char *to, const ImgList *paths,
+                       GError **error)
 {
     g_autoptr(git_repository) repository = img_libgit_open(folder, error);
     g_autofree char *range = g_strconcat(from, "..", to, NULL);
@@ -106,15 +123,12 @@ json_t *img_git_log(const char *folder, const char *from, const char *to, const 
         !img_libgit_ok(git_revwalk_push_range(walk, range), range, error))
         return NULL;
     g_autoptr(GPtrArray) places = find_places(folder, to, paths);
-    json_t *commits = json_array();
+    GPtrArray *commits = img_array_new(commit_free);
     git_oid id;
-    while (json_array_size(commits) < LOG_LIMIT && git_revwalk_next(&id, walk) == 0) {
+    while (commits->len < LOG_LIMIT && git_revwalk_next(&id, walk) == 0) {
         g_autoptr(git_commit) commit = NULL;
         if (git_commit_lookup(&commit, repository, &id) == 0 && touches(commit, places))
-            json_array_append_new(commits,
-                                  json_pack("{ss so so}", "commit", git_oid_tostr_s(&id), "summary",
-                                            img_json_string(git_commit_summary(commit)), "author",
-                                            img_json_string(git_commit_author(commit)->name)));
+            g_ptr_array_add(commits, describe_commit(commit));
     }
     return commits;
 }

@@ -11,10 +11,13 @@ char *img_git_blob_id(const char *text);
 char *img_git_commit(const char *folder, const char *revision, GError **error);
 
 /* The absolute paths of the submodules that hold, or lie under, any of @paths. */
-json_t *img_git_submodules(const char *folder, const json_t *paths);
+ImgList *img_git_submodules(const char *folder, const ImgList *paths);
 
-/* The commits after @from up to @to that touch any of @paths or what links there lead to, newest
- * first, at most 20:
- * [{commit, summary, author}]. */
-json_t *img_git_log(const char *folder, const char *from, const char *to, const json_t *paths,
-                    GError **error);
+typedef struct {
+    char *id, *summary, *author;
+} ImgCommit;
+
+/* Of ImgCommit: those after @from up to @to that touch any of @paths or what links there lead to,
+ * newest first, at most 20. */
+GPtrArray *img_git_log(const char *folder, const char *from, const char *to, const ImgList *paths,
+                       GError **error);

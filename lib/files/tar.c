@@ -11,7 +11,7 @@ enum { PIECE_SIZE = 1 << 16 };
 /* libarchive pushes and the reader pulls, so each read has it write a little into @pending. */
 struct ImgTar {
     const ImgFileSet *files;
-    json_t *paths;
+    ImgList *paths;
     size_t next;
     struct archive *archive;
     GByteArray *pending;
@@ -97,8 +97,8 @@ static gboolean produce(ImgTar *tar, GError **error)
         continue_memory(tar);
         return TRUE;
     }
-    if (tar->next < json_array_size(tar->paths))
-        return begin_entry(tar, json_string_value(json_array_get(tar->paths, tar->next++)), error);
+    if (tar->next < img_count(tar->paths))
+        return begin_entry(tar, img_at(tar->paths, tar->next++), error);
     archive_write_close(tar->archive);
     tar->closed = TRUE;
     return TRUE;
@@ -132,6 +132,6 @@ void img_tar_free(ImgTar *tar)
     archive_write_close(tar->archive);    /* Freeing alone leaks a writer that has failed. */
     archive_write_free(tar->archive);
     g_byte_array_unref(tar->pending);
-    json_decref(tar->paths);
+    img_array_free(tar->paths);
     g_free(tar);
 }

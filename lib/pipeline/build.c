@@ -349,16 +349,16 @@ static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *tas
 {
     if (!workspace->home || workspace->gaps)
         return;
-    g_autoptr(json_t) paths = img_workspace_all_paths(workspace);
-    g_autoptr(json_t) submodules = img_git_submodules(workspace->home, paths);
-    img_json_each (submodules, place) {
-        g_autofree char *pointer = g_build_filename(json_string_value(place), ".git", NULL);
+    g_autoptr(ImgList) paths = img_workspace_all_paths(workspace);
+    g_autoptr(ImgList) submodules = img_git_submodules(workspace->home, paths);
+    img_list_each (submodules, place) {
+        g_autofree char *pointer = g_build_filename(place, ".git", NULL);
         if (!g_file_test(pointer, G_FILE_TEST_EXISTS))
             img_task_say(
                 task, IMG_EVENT_NOTE,
                 "warning: the submodule %s is not checked out, so images are built without "
                 "its files; run 'git submodule update --init --recursive'",
-                json_string_value(place));
+                place);
     }
 }
 

@@ -97,9 +97,8 @@ static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, G
                                 GString *dockerfile, GError **error)
 {
     g_autoptr(ImgFileSet) chosen = img_fileset_new();
-    g_autoptr(json_t) paths = img_fileset_paths(context, "");
-    img_json_each (paths, each) {
-        const char *inner = json_string_value(each);
+    g_autoptr(ImgList) paths = img_fileset_paths(context, "");
+    img_list_each (paths, inner) {
         const ImgFile *file = img_fileset_get(context, inner);
         gboolean is_folder = file->mode == IMG_MODE_FOLDER;
         g_autofree char *above = g_path_get_dirname(inner);
@@ -139,9 +138,9 @@ static void remove_ours(const char *folder, GHashTable *ours)
 static gboolean holds_earlier_render(const ImgFileSet *context, const char *dockerfile)
 {
     g_autofree char *real = realpath(dockerfile, NULL);
-    g_autoptr(json_t) paths = img_fileset_paths(context, "");
-    img_json_each (real ? paths : NULL, path) {
-        if (img_text_is(img_fileset_get(context, json_string_value(path))->origin, real))
+    g_autoptr(ImgList) paths = img_fileset_paths(context, "");
+    img_list_each (paths, path) {
+        if (img_text_is(img_fileset_get(context, path)->origin, real))
             return TRUE;
     }
     return FALSE;

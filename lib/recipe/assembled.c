@@ -24,7 +24,7 @@ static void add_step(const ImgDraft *draft, const json_t *component, GString *bo
     if (img_json_is(component, "kind", "step"))
         json_array_append_new(recipe->prefixes, json_integer((json_int_t)body->len));
     g_autofree char *input = g_strconcat("component ", img_json_text(component, "id"), NULL);
-    img_recipe_add_input(recipe, input, json_pack("[Oo]", component, img_fileset_ids(files)));
+    img_recipe_add_input(recipe, input, json_pack("[Oo]", component, img_recipe_file_ids(files)));
 }
 
 /* A part is built on whichever image's base first needs it, so the base is not in its key. */
@@ -57,7 +57,7 @@ static gboolean add_part(const ImgDraft *draft, const json_t *component, GString
     part->stages = g_string_free(stages, FALSE);
     g_autoptr(json_t) all = json_pack(
         "{ss ss so sO sO*}", "stages", part->stages, "platform", draft->spec->platform, "files",
-        img_fileset_ids(part->context), "micromamba", json_object_get(micromamba, "manifest"),
+        img_recipe_file_ids(part->context), "micromamba", json_object_get(micromamba, "manifest"),
         "base",
         img_json_flag(component, "uses_base") ? json_object_get(draft->base, "manifest") : NULL);
     part->key = img_recipe_key(all);

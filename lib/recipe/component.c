@@ -230,10 +230,9 @@ gboolean img_component_add_files(const ImgWorkspace *workspace, const json_t *co
                         img_fileset_get(workspace->files, "images/runtime/part.sh"));
     g_autofree char *folder =
         g_strconcat("images/components/", img_json_text(component, "name"), "/", NULL);
-    g_autoptr(json_t) paths = img_fileset_paths(workspace->files, folder);
+    g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, folder);
     gboolean any = FALSE;
-    img_json_each (paths, each) {
-        const char *path = json_string_value(each);
+    img_list_each (paths, path) {
         if (img_text_matches("component\\.yaml|check\\.sh|downloads\\.tsv|README(\\.md)?",
                              path + strlen(folder)))
             continue;

@@ -97,7 +97,7 @@ static gboolean add_context(const ImgDraft *draft, const char *dockerfile, const
     if (!ignore || !img_workspace_add_folder(draft->workspace, recipe->context, context,
                                              img_ignore_filter, ignore, error))
         return FALSE;
-    img_recipe_add_input(recipe, "build context", img_fileset_ids(recipe->context));
+    img_recipe_add_input(recipe, "build context", img_recipe_file_ids(recipe->context));
     return TRUE;
 }
 

@@ -14,6 +14,12 @@ static void part_free(gpointer data)
     g_free(part);
 }
 
+json_t *img_recipe_file_ids(const ImgFileSet *files)
+{
+    g_autoptr(ImgMap) ids = img_fileset_ids(files);
+    return img_json_from_map(ids);
+}
+
 char *img_recipe_key(json_t *value)
 {
     g_autoptr(json_t) versioned = json_pack("[iO]", KEY_FORMAT, value);
@@ -64,7 +70,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, js
     g_autoptr(json_t) all = json_pack(
         "{ss sO ss so sO so so so}", "name", spec->name, "versions", spec->versions, "platform",
         spec->platform, "dockerfile", img_json_string(recipe->body), "arguments", recipe->arguments,
-        "images", images, "parts", parts, "files", img_fileset_ids(recipe->context));
+        "images", images, "parts", parts, "files", img_recipe_file_ids(recipe->context));
     /* Release 1.0 may have built these wrongly, so they must not be taken for up to date. */
     if (recipe->features && recipe->features->len > 0) {
         json_object_set_new(all, "features", json_true());

@@ -52,6 +52,9 @@ gboolean img_recipe_from_dockerfile(const ImgDraft *draft, GError **error);
 /* The entry's `path` as {PATH: folders}, or {}. The caller owns it. */
 json_t *img_recipe_paths(const ImgSpec *spec);
 
+/* The ids of @files, for a hash. The caller owns them. */
+json_t *img_recipe_file_ids(const ImgFileSet *files);
+
 /* Records one ingredient, taking @value. */
 void img_recipe_add_input(ImgRecipe *recipe, const char *name, json_t *value);
 

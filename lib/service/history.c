@@ -81,24 +81,24 @@ json_t *img_history_status(ImgService *service, GError **error)
 }
 
 /* Where in git the ingredients that differ are written down. */
-static json_t *changed_paths(const json_t *before, const json_t *after)
+static ImgList *changed_paths(const json_t *before, const json_t *after)
 {
-    json_t *paths = json_array();
+    ImgList *paths = img_list_new();
     img_json_each_member (after, input, hash) {
         g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", input);
         if (json_equal(hash, json_object_get(before, input)))
             continue;
         if (component)
-            json_array_append_new(paths, json_sprintf("images/components/%s", component[0]));
+            img_list_addf(paths, "images/components/%s", component[0]);
         else if (img_text_matches("Dockerfile|build context", input))
-            img_json_add(paths, ".");
+            img_list_add(paths, ".");
         else
-            img_json_add(paths, img_text_is(input, "base image") ? IMG_LOCK_PATH : input);
+            img_list_add(paths, img_text_is(input, "base image") ? IMG_LOCK_PATH : input);
     }
     /* With the same recipe, it is the checks or the catalog that changed. */
-    img_json_add(paths, json_array_size(paths) ? "images/runtime" : "images");
+    img_list_add(paths, img_count(paths) ? "images/runtime" : "images");
     if (!json_equal(json_object_get(before, "entry"), json_object_get(after, "entry")))
-        img_json_add(paths, IMG_CATALOG_PATH);
+        img_list_add(paths, IMG_CATALOG_PATH);
     return paths;
 }
 
@@ -111,10 +111,21 @@ static json_t *find_commits(ImgService *service, const json_t *before, const jso
     g_autoptr(json_t) settings =
         workspace ? json_incref(workspace->settings) : img_service_settings(service);
     g_autofree char *checkout = img_nightly_checkout(service, settings);
-    g_autoptr(json_t) paths =
+    g_autoptr(ImgList) paths =
         changed_paths(json_object_get(before, "inputs"), json_object_get(after, "inputs"));
-    json_t *commits = checkout ? img_git_log(checkout, from, to, paths, NULL) : NULL;
-    return commits ? commits : img_git_log(service->home, from, to, paths, NULL);
+    g_autoptr(GPtrArray) commits = NULL;
+    if (checkout)
+        commits = img_git_log(checkout, from, to, paths, NULL);
+    if (!commits)
+        commits = img_git_log(service->home, from, to, paths, NULL);
+    if (!commits)
+        return NULL;
+    json_t *described = json_array();
+    img_foreach (const ImgCommit *, commit, commits)
+        json_array_append_new(described, json_pack("{ss so so}", "commit", commit->id, "summary",
+                                                   img_json_string(commit->summary), "author",
+                                                   img_json_string(commit->author)));
+    return described;
 }
 
 static json_t *find_changes(ImgService *service, const char *name, const json_t *good,

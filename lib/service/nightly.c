@@ -172,15 +172,13 @@ static json_t *read_settings(const Night *night, GError **error)
 }
 
 /* @paths are in the workspace. */
-static gboolean fetch_with(const Night *night, const json_t *git, const json_t *paths,
+static gboolean fetch_with(const Night *night, const json_t *git, const ImgList *paths,
                            GError **error)
 {
     g_autofree char *folder = img_service_path(night->service, "checkout");
-    g_autoptr(json_t) from_top = json_array();
-    img_json_each (paths, path)
-        json_array_append_new(from_top, json_sprintf("./%s/%s",
-                                                     img_text_or(img_json_text(git, "folder"), "."),
-                                                     json_string_value(path)));
+    g_autoptr(ImgList) from_top = img_list_new();
+    img_list_each (paths, path)
+        img_list_addf(from_top, "./%s/%s", img_text_or(img_json_text(git, "folder"), "."), path);
     return img_fetch_checkout(
         night->task, img_json_text(git, "url"), img_text_or(img_json_text(git, "branch"), "main"),
         folder, from_top, img_units_seconds(img_json_text(git, "timeout"), FETCH_LIMIT_S), error);
@@ -190,15 +188,15 @@ static gboolean fetch_with(const Night *night, const json_t *git, const json_t *
 static gboolean fetch_all_inputs(const Night *night, const json_t *git, const char *checkout,
                                  GError **error)
 {
-    g_autoptr(json_t) recipes = img_workspace_all_paths(NULL);
+    g_autoptr(ImgList) recipes = img_workspace_all_paths(NULL);
     if (!fetch_with(night, git, recipes, error))
         return FALSE;
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(checkout, NULL, error);
     if (!workspace)
         return FALSE;
-    g_autoptr(json_t) all = img_workspace_all_paths(workspace);
-    g_autoptr(json_t) submodules = img_git_submodules(checkout, all);
-    return json_array_size(submodules) == 0 || fetch_with(night, git, all, error);
+    g_autoptr(ImgList) all = img_workspace_all_paths(workspace);
+    g_autoptr(ImgList) submodules = img_git_submodules(checkout, all);
+    return img_count(submodules) == 0 || fetch_with(night, git, all, error);
 }
 
 /* Without the branch the night stops: building an older checkout would move `latest` back. It is

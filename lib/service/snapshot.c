@@ -1,7 +1,7 @@
 #include "service/snapshot.h"
 
 #include "config/inputs.h"
-#include "core/digest.h"
+#include "core/canonical.h"
 #include "core/text.h"
 #include "recipe/ignore.h"
 
@@ -18,10 +18,10 @@ enum { ATTEMPTS = 3, NAME_DIGITS = 32 };
 /* Adds the files of @from under the folder @place. */
 static void add_under(ImgFileSet *files, const char *place, const ImgFileSet *from)
 {
-    g_autoptr(json_t) paths = img_fileset_paths(from, "");
-    img_json_each (paths, path) {
-        g_autofree char *whole = g_build_filename(place, json_string_value(path), NULL);
-        img_fileset_add(files, whole, img_fileset_get(from, json_string_value(path)));
+    g_autoptr(ImgList) paths = img_fileset_paths(from, "");
+    img_list_each (paths, path) {
+        g_autofree char *whole = g_build_filename(place, path, NULL);
+        img_fileset_add(files, whole, img_fileset_get(from, path));
     }
 }
 
@@ -76,8 +76,8 @@ static ImgFileSet *gather_files(const char *home, char **commit, GError **error)
 
 static char *name_of(const ImgFileSet *files)
 {
-    g_autoptr(json_t) ids = img_fileset_ids(files);
-    g_autofree char *hash = img_digest_short(ids, NAME_DIGITS);
+    g_autoptr(ImgMap) ids = img_fileset_ids(files);
+    g_autofree char *hash = img_canonical_hash(NAME_DIGITS, "%m", ids);
     return g_strconcat(VERSION, hash, NULL);
 }
 

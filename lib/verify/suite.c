@@ -4,6 +4,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "recipe/recipe.h"
 #include "verify/probe.h"
 
 enum { HASH_LENGTH = 8, COMPONENT_LIMIT_S = 300, CUSTOM_LIMIT_S = 600 };
@@ -127,11 +128,10 @@ json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GErro
 static void add_sources(ImgFileSet *files, const ImgWorkspace *workspace, const char *under_images)
 {
     g_autofree char *prefix = g_strconcat("images/", under_images, NULL);
-    g_autoptr(json_t) paths = img_fileset_paths(workspace->files, prefix);
-    img_json_each (paths, each) {
-        g_autofree char *path =
-            g_strconcat(IMG_CHECKS_FOLDER, json_string_value(each) + strlen("images"), NULL);
-        img_fileset_add(files, path, img_fileset_get(workspace->files, json_string_value(each)));
+    g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, prefix);
+    img_list_each (paths, each) {
+        g_autofree char *path = g_strconcat(IMG_CHECKS_FOLDER, each + strlen("images"), NULL);
+        img_fileset_add(files, path, img_fileset_get(workspace->files, each));
     }
 }
 
@@ -144,10 +144,10 @@ static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWor
     g_autoptr(ImgFileSet) project = img_fileset_new();
     if (!img_workspace_add_folder(workspace, project, written, NULL, NULL, error))
         return FALSE;
-    g_autoptr(json_t) inner = img_fileset_paths(project, "");
-    img_json_each (inner, each) {
-        g_autofree char *whole = g_build_filename(path, json_string_value(each), NULL);
-        img_fileset_add(files, whole, img_fileset_get(project, json_string_value(each)));
+    g_autoptr(ImgList) inner = img_fileset_paths(project, "");
+    img_list_each (inner, each) {
+        g_autofree char *whole = g_build_filename(path, each, NULL);
+        img_fileset_add(files, whole, img_fileset_get(project, each));
     }
     return TRUE;
 }
@@ -208,11 +208,11 @@ char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolea
         g_autoptr(ImgFileSet) files = img_fileset_new();
         if (!add_own_files(files, workspace, check, error))
             return NULL;
-        json_object_set_new(check, "files", img_fileset_ids(files));
+        json_object_set_new(check, "files", img_recipe_file_ids(files));
     }
     g_autoptr(ImgFileSet) common = common_files(workspace);
     g_autoptr(json_t) all = json_pack(
-        "[O s o O? O? b]", checks, img_probe_hash(), img_fileset_ids(common),
+        "[O s o O? O? b]", checks, img_probe_hash(), img_recipe_file_ids(common),
         json_object_get(spec->entry, "waive"), uses_gpu ? spec->fleet : NULL, uses_gpu && gpu_off);
     return img_digest_short(all, HASH_LENGTH);
 }
