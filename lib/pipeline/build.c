@@ -226,7 +226,7 @@ static gboolean find_refuge(const Job *job, GError **error)
     ImgPlan *plan = job->plan;
     if (!img_publish_look(job->session, job->task, plan, error))
         return FALSE;
-    ImgRun run = img_publish_run(plan, TRUE);
+    ImgShelfRun run = img_publish_run(plan, TRUE);
     ImgSurvey survey = img_plan_survey(job->session, job->task, plan);
     for (int tried = 0; tried < RETEST_LIMIT; tried++) {
         g_autofree char *build =
@@ -264,7 +264,7 @@ static void settle_after_failure(const Job *job, gboolean with_latest)
 static void tell_state(const Job *job)
 {
     const ImgPlan *plan = job->plan;
-    ImgRun run = img_publish_run(plan, TRUE);
+    ImgShelfRun run = img_publish_run(plan, TRUE);
     const json_t *latest = img_shelf_latest(plan->shelf);
     const char *name = img_text_or(img_json_text(latest, "build"), "another image");
     const json_t *held = img_promotion_held(plan->shelf, run.key);

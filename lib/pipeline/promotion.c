@@ -2,18 +2,18 @@
 
 #include "core/text.h"
 
-static gboolean is_marked(const json_t *build, const char *word, const ImgRun *run)
+static gboolean is_marked(const json_t *build, const char *word, const ImgShelfRun *run)
 {
     const json_t *hashes = json_object_get(build, word);
     return img_json_has(hashes, run->checks) || img_json_has(hashes, run->gpu_checks);
 }
 
-gboolean img_promotion_has_failed(const json_t *build, const ImgRun *run)
+gboolean img_promotion_has_failed(const json_t *build, const ImgShelfRun *run)
 {
     return is_marked(build, "fail", run);
 }
 
-static gboolean is_later(const json_t *promo, const ImgRun *run)
+static gboolean is_later(const json_t *promo, const ImgShelfRun *run)
 {
     return g_strcmp0(img_json_text(promo, "stamp"), run->rank) > 0 &&
            !img_json_is(promo, "stamp", run->stamp);
@@ -21,7 +21,7 @@ static gboolean is_later(const json_t *promo, const ImgRun *run)
 
 /* Runs may differ in their checks, and a build that passed ours may have failed newer ones. So a
  * later run's checks decide, and a run that leaves `latest` alone never moves <key> backwards. */
-static const json_t *choose_build(const ImgShelf *shelf, const ImgRun *run)
+static const json_t *choose_build(const ImgShelf *shelf, const ImgShelfRun *run)
 {
     const json_t *claim = img_json_find(shelf->promos, "key", run->key);
     const json_t *ours = img_shelf_passed(shelf, run->key, run->checks);
@@ -33,7 +33,7 @@ static const json_t *choose_build(const ImgShelf *shelf, const ImgRun *run)
 }
 
 /* Whether `latest` may go back to it. A key that was never promoted is some branch's. */
-static gboolean is_refuge(const ImgShelf *shelf, const json_t *build, const ImgRun *run)
+static gboolean is_refuge(const ImgShelf *shelf, const json_t *build, const ImgShelfRun *run)
 {
     const char *key = img_json_text(build, "key");
     return json_object_get(build, "pass") && !img_json_flag(build, "held") &&
@@ -41,12 +41,12 @@ static gboolean is_refuge(const ImgShelf *shelf, const json_t *build, const ImgR
            (img_text_is(key, run->key) || img_json_find(shelf->promos, "key", key));
 }
 
-static gboolean was_tested(const json_t *build, const ImgRun *run)
+static gboolean was_tested(const json_t *build, const ImgShelfRun *run)
 {
     return is_marked(build, "pass", run) || is_marked(build, "checked", run);
 }
 
-static const json_t *find_refuge(const ImgShelf *shelf, const ImgRun *run, gboolean tested)
+static const json_t *find_refuge(const ImgShelf *shelf, const ImgShelfRun *run, gboolean tested)
 {
     img_json_each (shelf->builds, build) {
         if (is_refuge(shelf, build, run) && (!tested || was_tested(build, run)))
@@ -55,7 +55,7 @@ static const json_t *find_refuge(const ImgShelf *shelf, const ImgRun *run, gbool
     return NULL;
 }
 
-const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgRun *run)
+const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgShelfRun *run)
 {
     if (!run->with_latest || is_later(json_array_get(shelf->promos, 0), run) ||
         !img_promotion_has_failed(img_shelf_latest(shelf), run))
@@ -84,7 +84,8 @@ static gboolean has_moved_on(const ImgShelf *shelf, const json_t *held)
                      img_json_text(held, "stamp")) > 0;
 }
 
-static const json_t *choose_latest(const ImgShelf *shelf, const ImgRun *run, const json_t *best)
+static const json_t *choose_latest(const ImgShelf *shelf, const ImgShelfRun *run,
+                                   const json_t *best)
 {
     const json_t *held = img_promotion_held_of_key(shelf, run->key);
     if (best && (!held || has_moved_on(shelf, held)))
@@ -98,7 +99,7 @@ static const json_t *choose_latest(const ImgShelf *shelf, const ImgRun *run, con
     return NULL;
 }
 
-ImgPromotion img_promotion_decide(const ImgShelf *shelf, const ImgRun *run)
+ImgPromotion img_promotion_decide(const ImgShelf *shelf, const ImgShelfRun *run)
 {
     ImgPromotion decision = {.for_key = choose_build(shelf, run)};
     if (!run->with_latest)

@@ -10,7 +10,7 @@ typedef struct {
     const char *rank;  /* Promos with later stamps, other than its own, outrank it. */
     gboolean with_latest;
     gboolean wrote_latest; /* It may have displaced what a later run wrote. */
-} ImgRun;
+} ImgShelfRun;
 
 typedef struct {
     const json_t *for_key;    /* A build. */
@@ -19,14 +19,14 @@ typedef struct {
     const json_t *yields_to;  /* The later run's promo for which `latest` is left alone. */
 } ImgPromotion;
 
-ImgPromotion img_promotion_decide(const ImgShelf *shelf, const ImgRun *run);
+ImgPromotion img_promotion_decide(const ImgShelf *shelf, const ImgShelfRun *run);
 
 /* Whether @build, which may be NULL, has failed the run's checks. */
-gboolean img_promotion_has_failed(const json_t *build, const ImgRun *run);
+gboolean img_promotion_has_failed(const json_t *build, const ImgShelfRun *run);
 
 /* If `latest` names a build that fails the run's checks: the one that would take its place, unless
  * that has been through them already. */
-const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgRun *run);
+const json_t *img_promotion_to_retest(const ImgShelf *shelf, const ImgShelfRun *run);
 
 /* The build of @key that a rollback holds, until a newer one has passed. */
 const json_t *img_promotion_held_of_key(const ImgShelf *shelf, const char *key);

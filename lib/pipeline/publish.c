@@ -72,10 +72,10 @@ gboolean img_publish_move(const ImgSurvey *survey, const char *word, const char 
     return write_tag(survey, tag, digest, TRUE, error);
 }
 
-ImgRun img_publish_run(const ImgPlan *plan, gboolean with_latest)
+ImgShelfRun img_publish_run(const ImgPlan *plan, gboolean with_latest)
 {
-    return (ImgRun){plan->recipe->key, plan->checks, plan->gpu_checks,
-                    plan->stamp,       plan->rank,   .with_latest = with_latest};
+    return (ImgShelfRun){plan->recipe->key, plan->checks, plan->gpu_checks,
+                         plan->stamp,       plan->rank,   .with_latest = with_latest};
 }
 
 gboolean img_publish_look(ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error)
@@ -157,7 +157,7 @@ static gboolean find_moves(const ImgSurvey *survey, const ImgPromotion *decision
     return TRUE;
 }
 
-static gboolean make_moves(const ImgSurvey *survey, const Moves *moves, const ImgRun *run,
+static gboolean make_moves(const ImgSurvey *survey, const Moves *moves, const ImgShelfRun *run,
                            GError **error)
 {
     if (moves->key && !img_publish_move(survey, run->key, moves->key, error))
@@ -180,7 +180,7 @@ gboolean img_publish_promote(ImgSession *session, ImgTask *task, ImgPlan *plan,
         gboolean by_plan = round == 0 && img_text_is(plan->action, "none");
         if (!by_plan && !img_publish_look(session, task, plan, error))
             return FALSE;
-        ImgRun run = img_publish_run(plan, with_latest);
+        ImgShelfRun run = img_publish_run(plan, with_latest);
         run.wrote_latest = wrote_latest;
         ImgPromotion decision = img_promotion_decide(plan->shelf, &run);
         g_autofree char *theirs = g_strdup(img_json_text(decision.yields_to, "key"));

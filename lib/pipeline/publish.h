@@ -18,7 +18,7 @@ gboolean img_publish_move(const ImgSurvey *survey, const char *word, const char 
                           GError **error);
 
 /* The plan as promotion sees it. It borrows from @plan, until the next look. */
-ImgRun img_publish_run(const ImgPlan *plan, gboolean with_latest);
+ImgShelfRun img_publish_run(const ImgPlan *plan, gboolean with_latest);
 
 /* Brings the plan's shelf up to date. */
 gboolean img_publish_look(ImgSession *session, ImgTask *task, ImgPlan *plan, GError **error);

@@ -1,0 +1,54 @@
+/* ledger/action.h: what a run should do about its image. Pure. */
+#pragma once
+
+#include "ledger/run.h"
+
+typedef enum { IMG_ACTION_REFUSE, IMG_ACTION_BUILD, IMG_ACTION_TEST, IMG_ACTION_NONE } ImgAction;
+
+/* "refuse", "build", "test" or "none". */
+const char *img_action_name(ImgAction action);
+
+typedef enum {
+    IMG_REASON_NEW_KEY, /* These build, */
+    IMG_REASON_REBUILD,
+    IMG_REASON_FAILED,
+    IMG_REASON_TOO_OLD,
+    IMG_REASON_CHECKS_CHANGED, /* these test, */
+    IMG_REASON_AWAITS_GPU,
+    IMG_REASON_AWAITS_CHECKS,
+    IMG_REASON_HELD, /* and these do neither. */
+    IMG_REASON_UP_TO_DATE,
+    IMG_REASON_UNPROMOTED, /* But `latest` has to move. */
+} ImgReason;
+
+typedef struct {
+    gint64 now;
+    gint64 max_age;  /* In seconds, or -1. */
+    gint64 built_at; /* When the run's usable build was made, if there is one. */
+    gboolean rebuild, gpu_off;
+    gboolean at_revision; /* The catalog is an earlier one, which `latest` need not follow. */
+} ImgCircumstances;
+
+typedef struct {
+    ImgAction action;
+    ImgReason reason;
+    const ImgBuild *build; /* Unless the action is to build: the one in question. */
+    gboolean refresh;      /* Build without the engine's cache. */
+    gint64 age;            /* Of a build that is too old, in seconds. */
+} ImgDecision;
+
+ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
+                              const ImgCircumstances *circumstances);
+
+/* The reason in words. The caller frees it. */
+char *img_decision_explain(const ImgDecision *decision);
+
+/* Whether the run's newest build has passed and is promoted. A list alone may be trusted for that.
+ */
+gboolean img_ledger_is_settled(const ImgLedger *ledger, const ImgRun *run);
+
+/* Borrowed, or NULL: the newest build, of any key, that is held or fails the run's checks. */
+const ImgBuild *img_ledger_last_bad(const ImgLedger *ledger, const ImgRun *run);
+
+/* Whether what was @made then is past @max_age seconds for a run that @started then. */
+gboolean img_action_is_too_old(gint64 made, gint64 max_age, gint64 started, gint64 now);

@@ -1,0 +1,69 @@
+/* ledger/ledger.h: what the tags of one name say of its builds. Pure: it knows what it is told.
+ *
+ * It is told lists of tags, which may be minutes old, and single tags' digests, which correct them.
+ * Tags are given without the prefix that a shared repository puts before them. */
+#pragma once
+
+#include "core/map.h"
+#include "ledger/tag.h"
+
+/* A build or a promo lasts as long as its ledger, and changes with what that learns. */
+typedef struct {
+    char *id;          /* <key>-<stamp> */
+    const char *stamp; /* The end of that. */
+    char key[IMG_KEY_LENGTH + 1];
+    char *tag;          /* build-<id> */
+    const char *digest; /* NULL until that tag has been asked for. */
+    gboolean held;
+    ImgList *passed, *failed, *checked; /* The hashes in its marks. */
+} ImgBuild;
+
+typedef struct {
+    char *tag, *stamp;
+    char key[IMG_KEY_LENGTH + 1];
+    char *checks; /* NULL if a rollback wrote it. */
+} ImgPromo;
+
+typedef struct {
+    GPtrArray *builds; /* Of ImgBuild, newest first. */
+    GPtrArray *promos; /* Of ImgPromo, newest first. */
+    ImgList *tags;     /* All that are there, as far as is known. */
+    guint changes;     /* Grows whenever those may have changed. */
+
+    ImgList *listed;                 /* Private: the last list, */
+    ImgMap *asked;                   /* each tag that was learnt -> its digest, or "", */
+    ImgMap *all_builds, *all_promos; /* and all that there have ever been, by id. */
+} ImgLedger;
+
+ImgLedger *img_ledger_new(void);
+ImgLedger *img_ledger_copy(const ImgLedger *ledger);
+void img_ledger_free(ImgLedger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLedger, img_ledger_free)
+
+/* Takes in a new list: those of @tags that start with @prefix. */
+void img_ledger_read(ImgLedger *ledger, const ImgList *tags, const char *prefix);
+
+/* Takes in that @tag points at @digest; with NULL, that it is not there. */
+void img_ledger_learn(ImgLedger *ledger, const char *tag, const char *digest);
+
+gboolean img_ledger_has_tag(const ImgLedger *ledger, const char *tag);
+
+/* The rest return what is borrowed, or NULL. This one: what @tag has been learnt to point at. */
+const char *img_ledger_digest(const ImgLedger *ledger, const char *tag);
+
+/* A build by its id, or by its digest; and the one that `latest` is known to point at. */
+const ImgBuild *img_ledger_build(const ImgLedger *ledger, const char *id);
+const ImgBuild *img_ledger_build_at(const ImgLedger *ledger, const char *digest);
+const ImgBuild *img_ledger_latest(const ImgLedger *ledger);
+
+/* The newest build of @key; the newest that is neither held nor failed under the hash @checks; and
+ * the newest of those that passed them. */
+const ImgBuild *img_ledger_newest(const ImgLedger *ledger, const char *key);
+const ImgBuild *img_ledger_usable(const ImgLedger *ledger, const char *key, const char *checks);
+const ImgBuild *img_ledger_passed(const ImgLedger *ledger, const char *key, const char *checks);
+
+/* The newest promo of @key; with NULL, of any. */
+const ImgPromo *img_ledger_last_promo(const ImgLedger *ledger, const char *key);
+
+/* The last stamp of any build or promo. */
+const char *img_ledger_newest_stamp(const ImgLedger *ledger);

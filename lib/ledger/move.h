@@ -1,0 +1,19 @@
+/* ledger/move.h: a tag to be written. It is all that the ledger's rules ask of a registry. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+typedef struct {
+    char *tag;
+    char *source;     /* The build's or promo's tag whose image it is to name. */
+    char *digest;     /* That image; NULL if @source must first be asked for. */
+    gboolean movable; /* It is `latest` or <key>, and not a mark. */
+} ImgTagMove;
+
+/* Of ImgTagMove, in the order in which they must be written. The caller owns it. */
+GPtrArray *img_moves_new(void);
+
+/* These add a move of `latest` or <key>, and a new mark. They copy all that they are given. */
+void img_moves_point(GPtrArray *moves, const char *tag, const char *source, const char *digest);
+void img_moves_mark(GPtrArray *moves, ImgMarkKind kind, const char *build, const char *hash,
+                    const char *source, const char *digest);

@@ -1,0 +1,29 @@
+/* ledger/promote.h: which builds `latest` and <key> should name. Pure. */
+#pragma once
+
+#include "ledger/move.h"
+#include "ledger/run.h"
+
+/* Of ImgTagMove: what puts the two tags right, and then the promo that says who did. None, if they
+ * are right. The caller owns it. */
+GPtrArray *img_ledger_promote(const ImgLedger *ledger, const ImgRun *run);
+
+/* Whether @build, which may be NULL, has failed the run's checks. */
+gboolean img_build_has_failed(const ImgBuild *build, const ImgRun *run);
+
+/* The rest return what is borrowed, or NULL. This one: the promo of a later run, for which this run
+ * leaves `latest` alone. */
+const ImgPromo *img_ledger_yields_to(const ImgLedger *ledger, const ImgRun *run);
+
+/* If `latest` names a build that fails the run's checks: the one that would take its place, unless
+ * that has been through them already. */
+const ImgBuild *img_ledger_to_retest(const ImgLedger *ledger, const ImgRun *run);
+
+/* The build of @key that a rollback holds, until a newer one has passed. */
+const ImgBuild *img_ledger_held_of_key(const ImgLedger *ledger, const char *key);
+
+/* The same, or else that of the key which a run promoted last. @key may be NULL. */
+const ImgBuild *img_ledger_held(const ImgLedger *ledger, const char *key);
+
+/* The build that consumers of the run's key are given. */
+const ImgBuild *img_ledger_for_consumers(const ImgLedger *ledger, const ImgRun *run);

@@ -1,0 +1,138 @@
+#include "ledger/retention.h"
+
+#include "core/text.h"
+#include "ledger/stamp.h"
+
+typedef struct {
+    const ImgRetention *policy;
+    const ImgContents *contents;
+    ImgMap *tags_by_digest;
+    ImgMap *in_index; /* digest -> why that keeps it */
+    const ImgTenant *tenant;
+    const ImgLedger *ledger;
+} Judge;
+
+/* A branch whose checks differ may be given an older build by `ref`. */
+static const char *find_user(const Judge *judge, const ImgBuild *build)
+{
+    const ImgMap *in_use = judge->policy->in_use;
+    if (img_map_get(in_use, build->key) && img_ledger_newest(judge->ledger, build->key) == build)
+        return img_map_get(in_use, build->key);
+    img_list_each (build->passed, checks) {
+        g_autofree char *pair = g_strconcat(build->key, "-", checks, NULL);
+        const char *user = img_map_get(in_use, pair);
+        if (user && img_ledger_passed(judge->ledger, build->key, checks) == build)
+            return user;
+    }
+    return NULL;
+}
+
+static const char *reason_of_its_own(const Judge *judge, const ImgBuild *build, const char *digest,
+                                     gsize rank)
+{
+    const ImgRetention *policy = judge->policy;
+    const char *reasons[] = {img_map_get(policy->in_use, digest),
+                             img_map_get(judge->in_index, digest), judge->tenant->left_alone,
+                             find_user(judge, build)};
+    for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++) {
+        if (reasons[i])
+            return reasons[i];
+    }
+    if (rank < policy->keep && !judge->tenant->is_cache)
+        return "among the newest";
+    if (policy->now - img_stamp_time(build->stamp) < policy->min_age)
+        return "younger than min_age";
+    return NULL;
+}
+
+/* Deleting a manifest takes every tag that points at it, so each of them has a say. */
+static char *reason_of_tag(const Judge *judge, const ImgBuild *build, const char *whole)
+{
+    const ImgRetention *policy = judge->policy;
+    const char *prefix = judge->tenant->prefix;
+    const char *tag = g_str_has_prefix(whole, prefix) ? whole + strlen(prefix) : "";
+    if (img_list_globs_match(policy->protect, whole) || img_list_globs_match(policy->protect, tag))
+        return g_strconcat("protected: ", whole, NULL);
+    if (img_text_is(tag, build->key))
+        return g_strdup(img_map_get(policy->in_use, build->key));
+    ImgMark mark;
+    if (img_mark_parse(tag, &mark) &&
+        (mark.kind == IMG_MARK_PROMO || img_text_is(mark.build, build->id)))
+        return NULL;
+    return g_strconcat("also tagged ", whole, NULL);
+}
+
+static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize rank)
+{
+    ImgFate *fate = g_new0(ImgFate, 1);
+    fate->tenant = judge->tenant;
+    g_strlcpy(fate->key, build->key, sizeof fate->key);
+    fate->tag = g_strconcat(judge->tenant->prefix, build->tag, NULL);
+    fate->digest = g_strdup(img_map_get(judge->contents->digests, fate->tag));
+    const ImgList *tags = img_map_find(judge->tags_by_digest, fate->digest);
+    fate->tags = img_list_sorted(tags, strcmp);
+    fate->kept = g_strdup(reason_of_its_own(judge, build, fate->digest, rank));
+    img_list_each (tags, tag) {
+        if (!fate->kept)
+            fate->kept = reason_of_tag(judge, build, tag);
+    }
+    return fate;
+}
+
+GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *contents,
+                             const ImgTenant *tenants, gsize tenant_count)
+{
+    g_autoptr(ImgMap) tags_by_digest = img_map_new_of(img_array_free), in_index = img_map_new();
+    img_map_each (contents->digests, pair) {
+        img_list_add(img_map_list(tags_by_digest, pair->text), pair->key);
+        img_list_each (img_map_find(contents->children, pair->text), child)
+            img_map_setf(in_index, child, "part of the index %s", pair->key);
+    }
+    g_autoptr(ImgList) tags = img_map_keys(contents->digests);
+    GPtrArray *fates = img_array_new(img_fate_free);
+    for (gsize i = 0; i < tenant_count; i++) {
+        g_autoptr(ImgLedger) ledger = img_ledger_new();
+        img_ledger_read(ledger, tags, tenants[i].prefix);
+        Judge judge = {policy, contents, tags_by_digest, in_index, &tenants[i], ledger};
+        img_foreach (const ImgBuild *, build, ledger->builds)
+            g_ptr_array_add(fates, judge_build(&judge, build, build_index));
+    }
+    return fates;
+}
+
+ImgFate *img_fate_copy(const ImgFate *fate)
+{
+    ImgFate *copy = g_memdup2(fate, sizeof *fate);
+    copy->tag = g_strdup(fate->tag);
+    copy->digest = g_strdup(fate->digest);
+    copy->tags = img_list_copy(fate->tags);
+    copy->kept = g_strdup(fate->kept);
+    return copy;
+}
+
+void img_fate_free(ImgFate *fate)
+{
+    g_free(fate->tag);
+    g_free(fate->digest);
+    img_array_free(fate->tags);
+    g_free(fate->kept);
+    g_free(fate);
+}
+
+static int deletion_rank(const char *tag)
+{
+    static const int ranks[] = {[IMG_MARK_PASS] = 1, [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1,
+                                [IMG_MARK_HOLD] = 2, [IMG_MARK_FAIL] = 2,    [IMG_MARK_BUILD] = 3};
+    ImgMark mark;
+    return img_mark_parse_after_name(tag, &mark) ? ranks[mark.kind] : 0;
+}
+
+static int compare_for_deletion(const char *a, const char *b)
+{
+    return deletion_rank(a) - deletion_rank(b);
+}
+
+ImgList *img_fate_deletion_order(const ImgFate *fate)
+{
+    return img_list_sorted(fate->tags, compare_for_deletion);
+}

@@ -1,0 +1,28 @@
+/* ledger/rollback.h: moving `latest` back to the image that it pointed at before. Pure. */
+#pragma once
+
+#include "ledger/move.h"
+#include "ledger/run.h"
+
+typedef struct {
+    /* If this is set, nothing has been chosen: the ledger must first learn which build this promo
+     * names, and that build's marks. */
+    const ImgPromo *unread;
+    const ImgBuild *from; /* NULL if `latest` names no build of ours. */
+    const ImgBuild *to;   /* NULL if there is none to go back to. */
+    gboolean announced;   /* Its promo is there. */
+} ImgRollback;
+
+/* @read holds the tags of the promos that the ledger has learnt about. */
+ImgRollback img_ledger_choose_rollback(const ImgLedger *ledger, const ImgRun *run,
+                                       const ImgList *read);
+
+/* Of ImgTagMove: all that carries it out. However few are written, `latest` names no held build,
+ * and the next rollback finishes this one. The caller owns these two. */
+GPtrArray *img_ledger_roll_back(const ImgLedger *ledger, const ImgRun *run,
+                                const ImgRollback *rollback);
+
+/* Meanwhile a run may have promoted the build again before it was held, or gc may have deleted the
+ * other, whose image is @digest. These moves undo both. */
+GPtrArray *img_ledger_repair_rollback(const ImgLedger *ledger, const ImgRollback *rollback,
+                                      const char *digest);

@@ -1,0 +1,49 @@
+#include "ledger/run.h"
+
+#include "core/text.h"
+
+void img_run_need_gpu(ImgRun *run)
+{
+    run->needs_gpu = TRUE;
+    g_strlcpy(run->checks, run->gpu_checks, sizeof run->checks);
+}
+
+void img_run_recall_gpu(ImgRun *run, const ImgLedger *ledger)
+{
+    img_foreach (const ImgBuild *, build, ledger->builds) {
+        gboolean was_tested_so = img_list_has(build->passed, run->gpu_checks) ||
+                                 img_list_has(build->checked, run->gpu_checks);
+        if (was_tested_so && img_text_is(build->key, run->key))
+            img_run_need_gpu(run);
+    }
+}
+
+static void stamp_after(ImgRun *run, const char *newest, gint64 began, gint64 now)
+{
+    g_autofree char *stamp =
+        run->short_stamps ? img_stamp_after(newest) : img_stamp_derive(newest, began, now);
+    g_strlcpy(run->stamp, stamp, sizeof run->stamp);
+}
+
+gint64 img_run_outrank_future(ImgRun *run, const ImgLedger *ledger, gint64 now)
+{
+    const char *newest = img_ledger_newest_stamp(ledger);
+    if (g_strcmp0(newest, run->stamp) <= 0 || !img_stamp_is_past(newest, now))
+        return 0;
+    stamp_after(run, newest, run->started, now);
+    if (!run->is_stale)
+        g_strlcpy(run->rank, run->stamp, sizeof run->rank);
+    return (img_stamp_time(newest) - now) / G_USEC_PER_SEC;
+}
+
+void img_run_outrank_all(ImgRun *run, const ImgLedger *ledger, gint64 now)
+{
+    const char *newest = img_ledger_newest_stamp(ledger);
+    if (g_strcmp0(newest, run->stamp) >= 0)
+        stamp_after(run, newest, now, now);
+}
+
+gboolean img_run_is_among(const ImgRun *run, const ImgList *hashes)
+{
+    return img_list_has(hashes, run->checks) || img_list_has(hashes, run->gpu_checks);
+}

@@ -1,0 +1,39 @@
+/* ledger/run.h: one run over one name, as the ledger's rules see it. A plain value. Pure. */
+#pragma once
+
+#include "ledger/ledger.h"
+#include "ledger/stamp.h"
+
+enum { IMG_CHECKS_HASH_LENGTH = 8 };
+
+typedef struct {
+    char key[IMG_KEY_LENGTH + 1];                /* These three are "" where they are not known. */
+    char checks[IMG_CHECKS_HASH_LENGTH + 1];     /* The hash of its checks, */
+    char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* and what that is if it needs a GPU. */
+    gboolean needs_gpu; /* By its name and entry, or by what checks found. */
+
+    gint64 started;
+    char stamp[IMG_TAG_LIMIT + 1]; /* Of the build and the promo that it writes. */
+    char rank[IMG_TAG_LIMIT + 1];  /* Promos with later stamps, other than its own, outrank it. */
+    gboolean is_stale;             /* Its catalog is older than it is, and gives it its rank. */
+    gboolean short_stamps;         /* Its tags have no room for a derived stamp. */
+
+    gboolean with_latest;  /* It may move `latest`, */
+    gboolean wrote_latest; /* and has, perhaps over what a later run wrote. */
+} ImgRun;
+
+/* Makes it the run of an image that needs a GPU. The second does so if an earlier run found that.
+ */
+void img_run_need_gpu(ImgRun *run);
+void img_run_recall_gpu(ImgRun *run, const ImgLedger *ledger);
+
+/* No run that has written to @ledger can have begun after @now. So if a stamp there says otherwise,
+ * a clock is wrong, and the run's own stamp is put after it. Returns how many seconds that stamp
+ * was ahead; 0 if there was none. */
+gint64 img_run_outrank_future(ImgRun *run, const ImgLedger *ledger, gint64 now);
+
+/* Puts its stamp after all that @ledger has, as of @now. */
+void img_run_outrank_all(ImgRun *run, const ImgLedger *ledger, gint64 now);
+
+/* Whether @hashes, the marks of one kind on a build, hold either hash of the run's checks. */
+gboolean img_run_is_among(const ImgRun *run, const ImgList *hashes);

@@ -1,0 +1,48 @@
+/* ledger/tag.h: the grammar of the tags that say what has become of one name's builds. Pure.
+ *
+ * Registries cannot compare and swap, so the state is marks: tags that are only ever added.
+ *
+ *     build-<build>               it passed all that could run where it was built
+ *     checked-<build>-<hash>      the same again, under another hash than its label has
+ *     pass-<build>-<hash>         it passed the checks with that hash
+ *     fail-<build>-<hash>         it failed them
+ *     hold-<build>                it was rolled back
+ *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
+ *
+ * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
+ * no hash. Only two tags move, and consumers use them: `latest` and <key>. */
+#pragma once
+
+#include <glib.h>
+
+#define IMG_LATEST "latest"
+
+enum { IMG_KEY_LENGTH = 16, IMG_TAG_LIMIT = 128 };
+
+typedef enum {
+    IMG_MARK_BUILD,
+    IMG_MARK_CHECKED,
+    IMG_MARK_PASS,
+    IMG_MARK_FAIL,
+    IMG_MARK_HOLD,
+    IMG_MARK_PROMO,
+} ImgMarkKind;
+
+typedef struct {
+    ImgMarkKind kind;
+    char build[IMG_TAG_LIMIT + 1];
+    char key[IMG_KEY_LENGTH + 1];
+    const char *hash; /* In the text that was parsed; NULL if it has none. */
+} ImgMark;
+
+/* FALSE if @tag is no mark. The second allows a name and a dash before it, as a repository that
+ * several names share has them. */
+gboolean img_mark_parse(const char *tag, ImgMark *mark);
+gboolean img_mark_parse_after_name(const char *tag, ImgMark *mark);
+
+/* @hash may be NULL. The caller frees the result. */
+char *img_mark_format(ImgMarkKind kind, const char *build, const char *hash);
+
+/* Whether @text, which may be NULL, is a <build>; and whether it is a <hash>. */
+gboolean img_tag_is_build(const char *text);
+gboolean img_tag_is_hash(const char *text);
