@@ -1,4 +1,3 @@
-#include "manage/manage.h"
 #include "print.h"
 #include "verb.h"
 
@@ -14,13 +13,4 @@ static void print(const json_t *result)
     }
 }
 
-const Verb verb_bases = {
-    "bases",
-    "[PATTERN...]",
-    "Show which bases are current, moved or gone, and what depends on each",
-    "bases",
-    0,
-    ANY,
-    .command = img_command_bases,
-    .print = print,
-};
+const Verb verb_bases = {.print = print};

@@ -1,5 +1,6 @@
 #include "daemon.h"
 #include "print.h"
+#include "service/jobstate.h"
 
 static json_t *run(const Invocation *invocation)
 {
@@ -11,10 +12,9 @@ static void print(const json_t *result)
     const json_t *job = json_object_get(result, "job");
     if (job)
         printf("job %d is %s\n", (int)img_json_int(job, "id"),
-               img_json_is(job, "state", "running") ? "stopping" : img_json_text(job, "state"));
+               img_job_state_is(img_json_text(job, "state"), IMG_JOB_RUNNING)
+                   ? "stopping"
+                   : img_json_text(job, "state"));
 }
 
-const Verb verb_cancel = {
-    "cancel",   "JOB",          "Cancel a job, whoever asked for it", "cancel 42", 1, 1,
-    .run = run, .print = print,
-};
+const Verb verb_cancel = {.run = run, .print = print};

@@ -1,52 +1,52 @@
 #include "daemon.h"
 
+#include "commands/request.h"
+#include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "service/jobstate.h"
+#include "sync/layout.h"
 
 json_t *daemon_result(json_t *result, GError *const *error)
 {
-    if (!result) {
-        result = json_object();
-        img_json_set_error(result, *error);
-    }
-    return result;
-}
-
-static const char *first_argument(const Invocation *invocation)
-{
-    return json_string_value(json_array_get(json_object_get(invocation->request, "arguments"), 0));
+    return result ? result : img_result_of_error(*error);
 }
 
 gint64 daemon_job_id(const Invocation *invocation, ImgRemote *remote, GError **error)
 {
-    const char *given = first_argument(invocation);
+    const char *given = img_command_argument(invocation->command, 0);
+    if (given && !img_text_matches("[1-9][0-9]{0,8}", given))
+        return img_fail(error, IMG_ERROR_INVALID, "'%s' is not a job's id; see 'imgctl jobs'",
+                        given);
     if (given)
-        return img_text_matches("[1-9][0-9]{0,8}", given)
-                   ? img_units_number(given, 0)
-                   : img_fail(error, IMG_ERROR_INVALID, "'%s' is not a job's id; see 'imgctl jobs'",
-                              given);
+        return img_units_number(given, 0);
+
     g_autoptr(json_t) newest =
         img_remote_call(remote, invocation->task, "GET", "/v1/jobs?limit=200", NULL, error);
-    const json_t *jobs = json_object_get(newest, "jobs"),
-                 *failed = img_json_find(jobs, "state", "failed");
-    const json_t *job =
-        failed && img_json_flag(invocation->request, "failed") ? failed : json_array_get(jobs, 0);
-    return job || !newest ? img_json_int(job, "id")
-                          : img_fail(error, IMG_ERROR_INVALID, "there have been no jobs");
+    if (!newest)
+        return 0;
+    const json_t *jobs = json_object_get(newest, "jobs");
+    const json_t *failed = img_json_find(jobs, "state", IMG_JOB_STATES[IMG_JOB_FAILED]);
+    const json_t *job = failed && invocation->command->failed ? failed : json_array_get(jobs, 0);
+    if (!job)
+        return img_fail(error, IMG_ERROR_INVALID, "there have been no jobs");
+    return img_json_int(job, "id");
 }
 
 json_t *daemon_ask(const Invocation *invocation, const char *method, const char *path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, &error);
+    if (!remote)
+        return img_result_of_error(error);
+    if (strstr(path, "/jobs/*") && !daemon_job_id(invocation, remote, &error))
+        return img_result_of_error(error);
+
     g_autoptr(GString) filled = g_string_new(path);
-    g_autofree char *argument =
-        g_uri_escape_string(img_text_or(first_argument(invocation), ""), NULL, FALSE);
+    g_autofree char *argument = g_uri_escape_string(
+        img_text_or(img_command_argument(invocation->command, 0), ""), NULL, FALSE);
     g_string_replace(filled, "*", argument, 1);
-    gboolean sound =
-        remote && (!strstr(path, "/jobs/*") || daemon_job_id(invocation, remote, &error));
-    json_t *answer =
-        sound ? img_remote_call(remote, invocation->task, method, filled->str, NULL, &error) : NULL;
+    json_t *answer = img_remote_call(remote, invocation->task, method, filled->str, NULL, &error);
     /* A job's own status is not this command's. */
     if (json_object_get(answer, "state"))
         answer = json_pack("{so}", "job", answer);
@@ -59,7 +59,7 @@ json_t *daemon_follow(const Invocation *invocation, ImgRemote *remote, json_t *j
     if (!taken)
         return NULL;
     json_int_t id = img_json_int(taken, "id");
-    if (img_json_flag(invocation->request, "detach"))
+    if (invocation->command->detach)
         return json_pack("{sI sb}", "job", id, "detached", TRUE);
     img_task_say(invocation->task, IMG_EVENT_NOTE,
                  "imgd does this, as job %" JSON_INTEGER_FORMAT "%s", id,
@@ -69,38 +69,47 @@ json_t *daemon_follow(const Invocation *invocation, ImgRemote *remote, json_t *j
     return result;
 }
 
+static ImgRemote *find_daemon(const Invocation *invocation)
+{
+    if (invocation->command->local)
+        return NULL;
+    g_autoptr(ImgRemote) remote = img_remote_find(invocation->home, invocation->task);
+    if (!remote || img_remote_is_like_us(remote))
+        return g_steal_pointer(&remote);
+    img_task_say(
+        invocation->task, IMG_EVENT_NOTE,
+        "imgd serves this workspace with another engine or Docker config, so it is not used");
+    return NULL;
+}
+
+static gboolean names_a_layout(const ImgList *addresses)
+{
+    img_list_each (addresses, address) {
+        if (img_layout_is_address(address))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 json_t *daemon_delegate(const Invocation *invocation)
 {
-    static const char *const ours[] = {"directory", "json",   "verbose", "quiet",
-                                       "local",     "detach", "junit"};
     g_autoptr(GError) error = NULL;
-    g_autoptr(ImgRemote) remote = img_json_flag(invocation->request, "local")
-                                      ? NULL
-                                      : img_remote_find(invocation->home, invocation->task);
-    if (remote && !img_remote_is_like_us(remote)) {
-        img_task_say(
-            invocation->task, IMG_EVENT_NOTE,
-            "imgd serves this workspace with another engine or Docker config, so it is not used");
-        g_clear_pointer(&remote, img_remote_free);
-    }
-    if (!remote && !img_json_flag(invocation->request, "detach"))
+    g_autoptr(ImgRemote) remote = find_daemon(invocation);
+    if (!remote && !invocation->command->detach)
         return NULL;
-    if (!remote)
-        return daemon_result(img_fail_null(&error, IMG_ERROR_UNAVAILABLE,
-                                           "--detach needs an imgd that serves this workspace"),
-                             &error);
-    g_autoptr(json_t) request = json_copy(invocation->request);
-    for (gsize i = 0; i < G_N_ELEMENTS(ours); i++)
-        json_object_del(request, ours[i]);
+    if (!remote) {
+        g_set_error_literal(&error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
+                            "--detach needs an imgd that serves this workspace");
+        return img_result_of_error(error);
+    }
+
+    ImgCommand command = *invocation->command;
     g_autofree char *folder = g_get_current_dir();
-    g_autofree char *written = img_json_dump(request);
-    if (img_json_is(request, "verb", "sync") && img_text_matches(".*\"oci(-archive)?:.*", written))
-        img_json_set(request, "cwd", folder);
+    if (names_a_layout(command.arguments) || names_a_layout(command.without))
+        command.cwd = folder;
+    g_autoptr(json_t) request = img_request_write(&command);
     /* Not cancellable: a job that was accepted after we hung up could not be released. */
     g_autoptr(ImgTask) submitting = img_task_child(NULL, NULL, 0);
-    return daemon_result(
-        daemon_follow(invocation, remote,
-                      img_remote_call(remote, submitting, "POST", "/v1/jobs", request, &error),
-                      &error),
-        &error);
+    json_t *job = img_remote_call(remote, submitting, "POST", "/v1/jobs", request, &error);
+    return daemon_result(daemon_follow(invocation, remote, job, &error), &error);
 }

@@ -9,13 +9,4 @@ static void print(const json_t *result)
         puts("no package, variable or recipe differs");
 }
 
-const Verb verb_diff = {
-    "diff",
-    "IMAGE IMAGE",
-    "Show the packages, variables and recipes that differ between two images",
-    "diff my-image:yesterday my-image:today",
-    2,
-    2,
-    .command = img_command_diff,
-    .print = print,
-};
+const Verb verb_diff = {.print = print};

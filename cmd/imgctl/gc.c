@@ -1,13 +1,5 @@
-#include "manage/manage.h"
 #include "print.h"
 #include "verb.h"
-
-static const Option options[] = {
-    {"apply", 0, FLAG, NULL, "Delete; without this, only show the plan"},
-    {"keep", 0, NUMBER, "N", "Keep the newest N builds of each name; by default 10"},
-    {"min-age", 0, TEXT, "TIME", "Keep what is younger; by default 14d"},
-    {0},
-};
 
 static void print(const json_t *result)
 {
@@ -17,14 +9,4 @@ static void print(const json_t *result)
         puts("\nNothing was deleted: add --apply.");
 }
 
-const Verb verb_gc = {
-    "gc",
-    "[PATTERN...] [--apply]",
-    "Delete old builds from the registry",
-    "gc\ngc --keep 3 --min-age 7d --apply",
-    0,
-    ANY,
-    options,
-    img_command_gc,
-    .print = print,
-};
+const Verb verb_gc = {.print = print};

@@ -8,13 +8,4 @@ static void print(const json_t *result)
     print_indented(stdout, "", text);
 }
 
-const Verb verb_inventory = {
-    "inventory",
-    "IMAGE",
-    "List an image's deb, conda and pip packages as CycloneDX",
-    "inventory my-image > sbom.json",
-    1,
-    1,
-    .command = img_command_inventory,
-    .print = print,
-};
+const Verb verb_inventory = {.print = print};

@@ -1,14 +1,9 @@
 #include "daemon.h"
 #include "print.h"
 
-static const Option options[] = {
-    {"limit", 'n', NUMBER, "N", "How many; by default 20"},
-    {0},
-};
-
 static json_t *run(const Invocation *invocation)
 {
-    json_int_t limit = img_json_int(invocation->request, "limit");
+    json_int_t limit = invocation->command->limit;
     g_autofree char *path = limit ? g_strdup_printf("/v1/jobs?limit=%" JSON_INTEGER_FORMAT, limit)
                                   : g_strdup("/v1/jobs");
     return daemon_ask(invocation, "GET", path);
@@ -22,6 +17,4 @@ static void print(const json_t *result)
     print_table(jobs, "id state submitted origin verb arguments", TRUE);
 }
 
-const Verb verb_jobs = {
-    "jobs", "", "List imgd's newest jobs", "jobs -n 50", 0, 0, options, .run = run, .print = print,
-};
+const Verb verb_jobs = {.run = run, .print = print};

@@ -1,11 +1,20 @@
+#include "commands/junit.h"
+#include "commands/result.h"
 #include "daemon.h"
+#include "files/disk.h"
 #include "files/fetch.h"
+#include "help.h"
 #include "options.h"
 #include "print.h"
 #include "progress.h"
-#include "verify/junit.h"
 
 #include <signal.h>
+
+const Verb *const VERBS[IMG_VERB_NONE] = {
+#define VERB(id, name, ...) &verb_##name,
+#include "commands/verbs.def"
+#undef VERB
+};
 
 static ImgTask *interruptible; /* The one global: a signal handler has no other way in. */
 
@@ -22,22 +31,31 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGTERM, &action, NULL);
 }
 
-static json_t *perform(const Verb *verb, json_t *request, GError **error)
+static json_t *run(const Invocation *invocation)
 {
-    const char *folder = img_json_text(request, "directory");
+    ImgVerb verb = invocation->command->verb;
+    if (IMG_VERBS[verb].kind == IMG_KIND_JOB) {
+        json_t *result = daemon_delegate(invocation);
+        if (result)
+            return result;
+    }
+    if (VERBS[verb]->run)
+        return VERBS[verb]->run(invocation);
+    return img_call_run(IMG_VERBS[verb].handler, invocation->command,
+                        &(ImgSite){.home = invocation->home}, invocation->task);
+}
+
+static json_t *perform(const ImgCommand *command, GError **error)
+{
     g_autofree char *home = NULL;
-    if (!verb->makes_workspace && !img_workspace_find(folder, &home, error))
+    if (IMG_VERBS[command->verb].kind != IMG_KIND_NO_WORKSPACE &&
+        !img_workspace_find(command->directory, &home, error))
         return NULL;
-    Progress *progress =
-        progress_new(img_json_flag(request, "verbose"), img_json_flag(request, "quiet"));
+    Progress *progress = progress_new(command->verbose, command->quiet);
     g_autoptr(ImgTask) task = interruptible = img_task_new(progress_show, progress);
     handle_signals(on_signal);
     (void)signal(SIGPIPE, SIG_IGN);
-    Invocation invocation = {home, folder, request, task};
-    json_t *result = verb->delegated ? daemon_delegate(&invocation) : NULL;
-    if (!result)
-        result = verb->run ? verb->run(&invocation)
-                           : img_command_run(verb->command, home, NULL, request, NULL, task);
+    json_t *result = run(&(Invocation){home, command, task});
     handle_signals(SIG_DFL);
     (void)signal(SIGPIPE, SIG_DFL);
     progress_free(progress);
@@ -51,42 +69,18 @@ static void write_junit(const char *path, json_t *result)
     g_autofree char *xml = img_junit_write(suites);
     g_autoptr(GError) error = NULL;
     if (!img_disk_write(path, xml, -1, &error))
-        img_json_set_error(result, error);
+        img_result_set_error(result, error);
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv)
+/* Returns the exit status. @verb is NULL if the command never ran. */
+static int report(const json_t *result, const Verb *verb, gboolean as_json)
 {
-    if (img_fetch_serve(argv))
-        return IMG_STATUS_OK;
-    const Verb *verb = NULL;
-    g_autoptr(json_t) request = json_object();
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) result = NULL;
-    if (!options_parse(argv, &verb, request, &error)) {
-        img_error_append(&error, "; see 'imgctl %s%s--help'", verb ? verb->name : "",
-                         verb ? " " : "");
-    } else if (img_json_flag(request, "version")) {
-        puts("imgctl " IMG_VERSION);
-        return IMG_STATUS_OK;
-    } else if (img_json_flag(request, "help")) {
-        options_print_help(verb);
-        return IMG_STATUS_OK;
-    } else {
-        result = perform(verb, request, &error);
-    }
-    if (!result) {
-        result = json_object();
-        img_json_set_error(result, error);
-    } else if (img_json_text(request, "junit")) {
-        write_junit(img_json_text(request, "junit"), result);
-    }
-
-    if (g_strv_contains((const char *const *)argv, "--json")) {
+    if (as_json) {
         g_autofree char *text = img_json_pretty(result);
         (void)fputs(text, stdout);
     } else if (img_json_flag(result, "detached")) {
         printf("%" JSON_INTEGER_FORMAT "\n", img_json_int(result, "job"));
-    } else if (!error && verb && verb->print) {
+    } else if (verb && verb->print) {
         verb->print(result);
     }
     gboolean written = fflush(stdout) == 0;
@@ -97,4 +91,37 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         print_indented(stderr, "imgctl: the whole log: ", img_json_text(result, "log"));
     return (int)img_status_combine((ImgStatus)img_json_int(result, "status"),
                                    written ? IMG_STATUS_OK : IMG_STATUS_UNAVAILABLE);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    if (img_fetch_serve(argv))
+        return IMG_STATUS_OK;
+    g_autoptr(ImgCommand) command = img_command_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) result = NULL;
+    if (!options_parse(argv, command, &error)) {
+        if (command->verb == IMG_VERB_NONE)
+            img_error_append(&error, "; see 'imgctl --help'");
+        else
+            img_error_append(&error, "; see 'imgctl %s --help'", IMG_VERBS[command->verb].name);
+    } else if (command->version) {
+        puts("imgctl " IMG_VERSION);
+        return IMG_STATUS_OK;
+    } else if (command->help) {
+        help_print(command->verb);
+        return IMG_STATUS_OK;
+    } else {
+        result = perform(command, &error);
+    }
+
+    /* Also where the rest of the command line cannot be read. */
+    gboolean as_json = g_strv_contains((const char *const *)argv, "--json");
+    if (!result) {
+        result = img_result_of_error(error);
+        return report(result, NULL, as_json);
+    }
+    if (command->junit)
+        write_junit(command->junit, result);
+    return report(result, VERBS[command->verb], as_json);
 }

@@ -12,9 +12,9 @@ void print_harmless(FILE *stream, const char *text)
 
 void print_indented(FILE *stream, const char *indent, const char *text)
 {
-    g_autoptr(json_t) lines = img_text_words(text, "\n");
-    img_json_each (lines, each) {
-        g_autofree char *line = g_strconcat(indent, json_string_value(each), "\n", NULL);
+    g_autoptr(ImgList) lines = img_list_split(text, "\n");
+    img_list_each (lines, each) {
+        g_autofree char *line = g_strconcat(indent, each, "\n", NULL);
         print_harmless(stream, line);
     }
 }

@@ -1,6 +1,7 @@
 /* print.h: results as text, in the forms that several verbs share. */
 #pragma once
 
+#include "core/json.h"
 #include "core/text.h"
 
 #include <stdio.h>

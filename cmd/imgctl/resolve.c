@@ -13,13 +13,4 @@ static void print(const json_t *result)
         printf("%-12sthe %s\n", "cudnn from", img_json_text(result, "cudnn_from"));
 }
 
-const Verb verb_resolve = {
-    "resolve",
-    "NAME",
-    "Read a name and pick its base image",
-    "resolve pytorch-linux-jammy-cuda12.4-cudnn9-py3.11-gcc11",
-    1,
-    1,
-    .command = img_command_resolve,
-    .print = print,
-};
+const Verb verb_resolve = {.print = print};

@@ -1,21 +1,20 @@
+#include "commands/result.h"
 #include "daemon.h"
 #include "print.h"
-
-static const Option options[] = {
-    {"failed", 0, FLAG, NULL, "Only the images that failed; by default of the newest job that did"},
-    OPTION_DETACH,
-    {0},
-};
 
 static json_t *run(const Invocation *invocation)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, &error);
-    gint64 earlier = remote ? daemon_job_id(invocation, remote, &error) : 0;
+    if (!remote)
+        return img_result_of_error(error);
+    gint64 earlier = daemon_job_id(invocation, remote, &error);
+    if (!earlier)
+        return img_result_of_error(error);
+
     g_autofree char *path = g_strdup_printf("/v1/jobs/%" G_GINT64_FORMAT "/retry?failed=%d",
-                                            earlier, img_json_flag(invocation->request, "failed"));
-    json_t *job =
-        earlier ? img_remote_call(remote, invocation->task, "POST", path, NULL, &error) : NULL;
+                                            earlier, invocation->command->failed);
+    json_t *job = img_remote_call(remote, invocation->task, "POST", path, NULL, &error);
     g_autoptr(json_t) verb = json_incref(json_object_get(job, "verb"));
     json_t *result = daemon_result(daemon_follow(invocation, remote, job, &error), &error);
     json_object_set(result, "verb", verb);
@@ -24,21 +23,9 @@ static json_t *run(const Invocation *invocation)
 
 static void print(const json_t *result)
 {
-    const Verb *const verbs[] = {&verb_build, &verb_test, &verb_sync, &verb_nightly};
-    for (gsize i = 0; i < G_N_ELEMENTS(verbs); i++) {
-        if (img_json_is(result, "verb", verbs[i]->name))
-            verbs[i]->print(result);
-    }
+    ImgVerb verb = img_verb_find(img_json_text(result, "verb"));
+    if (verb != IMG_VERB_NONE)
+        VERBS[verb]->print(result);
 }
 
-const Verb verb_retry = {
-    "retry",
-    "[JOB] [--failed]",
-    "Run a job again, on the workspace as it is now; by default the newest",
-    "retry 42 --failed",
-    0,
-    1,
-    options,
-    .run = run,
-    .print = print,
-};
+const Verb verb_retry = {.run = run, .print = print};

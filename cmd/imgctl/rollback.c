@@ -1,4 +1,3 @@
-#include "manage/manage.h"
 #include "print.h"
 #include "verb.h"
 
@@ -8,13 +7,4 @@ static void print(const json_t *result)
     print_indented(stdout, "held: ", img_json_text(result, "held"));
 }
 
-const Verb verb_rollback = {
-    "rollback",
-    "NAME",
-    "Move `latest` back to the previous passed image",
-    "rollback pytorch-linux-jammy-py3.12-clang15",
-    1,
-    1,
-    .command = img_command_rollback,
-    .print = print,
-};
+const Verb verb_rollback = {.print = print};

@@ -1,5 +1,5 @@
+#include "commands/handlers.h"
 #include "daemon.h"
-#include "manage/manage.h"
 #include "print.h"
 
 enum { REGISTRY_LIMIT_S = 3 };
@@ -12,8 +12,8 @@ static json_t *run(const Invocation *invocation)
     /* A rollback is no job, and may have been made on any machine, so the registry is asked. */
     g_autoptr(ImgTask) task = img_task_child(invocation->task, NULL, REGISTRY_LIMIT_S);
     img_task_redirect(task, NULL, NULL);
-    g_autoptr(json_t) found =
-        img_command_run(img_manage_holds, invocation->home, NULL, invocation->request, NULL, task);
+    g_autoptr(json_t) found = img_call_run(img_command_holds, invocation->command,
+                                           &(ImgSite){.home = invocation->home}, task);
     json_object_set(status, "holds", json_object_get(found, "holds"));
     json_object_set(status, "holds_unknown", json_object_get(found, "error"));
     return status;
@@ -57,13 +57,4 @@ static void print(const json_t *result)
     print_job("the last failure", json_object_get(result, "last_failure"));
 }
 
-const Verb verb_status = {
-    "status",
-    "",
-    "Show imgd's queue and schedules, and the last night's failures by cause",
-    "status",
-    0,
-    0,
-    .run = run,
-    .print = print,
-};
+const Verb verb_status = {.run = run, .print = print};

@@ -1,21 +1,6 @@
-#include "manage/manage.h"
 #include "print.h"
 #include "sync/layout.h"
 #include "verb.h"
-
-static const Option options[] = {
-    {"tag", 0, LIST, "GLOB", "Take these tags; may be repeated"},
-    {"exclude", 0, LIST, "GLOB", "Leave these tags; may be repeated"},
-    {"regex", 0, TEXT, "REGEX", "Take the tags that this matches as a whole"},
-    {"versions", 0, TEXT, "RANGE", "Take these versions, such as \">=12.4 <13\""},
-    {"platform", 0, LIST, "OS/ARCH", "Take these platforms of an index; may be repeated"},
-    {"no-referrers", 0, FLAG, NULL, "Leave out signatures and other referrers"},
-    {"without", 0, LIST, "EXPORT", "Leave out the blobs that this earlier export carried"},
-    {"check", 0, FLAG, NULL, "Copy nothing; fail if the target differs"},
-    OPTION_DRY_RUN,
-    OPTION_DETACH,
-    {0},
-};
 
 static const char *advise_on_missing(const json_t *tags)
 {
@@ -57,18 +42,4 @@ static void print(const json_t *result)
            (int)img_json_int(result, "mounted"));
 }
 
-const Verb verb_sync = {
-    "sync",
-    "[JOB | SRC DST]",
-    "Copy tags between registries, folders and archives",
-    "sync nvidia/cuda registry.example.com/mirror/cuda --tag '12.*-devel-*'\n"
-    "sync catalog oci-archive:images.tar\n"
-    "sync oci-archive:images.tar registry.example.com/ci\n"
-    "sync --check",
-    0,
-    2,
-    options,
-    img_command_sync,
-    .delegated = TRUE,
-    .print = print,
-};
+const Verb verb_sync = {.print = print};

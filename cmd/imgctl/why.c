@@ -54,13 +54,4 @@ static void print(const json_t *result)
     print_changes(json_object_get(result, "changes"));
 }
 
-const Verb verb_why = {
-    "why",
-    "NAME",
-    "Show what failed in an image, and what has changed since it last passed",
-    "why pytorch-linux-jammy-py3.12-clang15",
-    1,
-    1,
-    .run = run,
-    .print = print,
-};
+const Verb verb_why = {.run = run, .print = print};

@@ -49,8 +49,11 @@ static gboolean parse_options(int argc, char **argv, Options *options, GError **
         "Runs a workspace's nightly rebuilds and sync jobs, and the work that imgctl hands to it.\n"
         "SIGHUP reloads the catalog. SIGTERM stops it; running jobs resume at the next start.");
     g_option_context_add_main_entries(context, entries, NULL);
-    return g_option_context_parse(context, &argc, &argv, error) &&
-           (argc == 1 || img_fail(error, IMG_ERROR_INVALID, "unexpected argument '%s'", argv[1]));
+    if (!g_option_context_parse(context, &argc, &argv, error))
+        return FALSE;
+    if (argc > 1)
+        return img_fail(error, IMG_ERROR_INVALID, "unexpected argument '%s'", argv[1]);
+    return TRUE;
 }
 
 /* Before any thread starts, so that every one of them inherits the mask. */
@@ -105,17 +108,18 @@ static gboolean serve(const Options *options, GError **error)
     else if (!img_scheduler_recover(service, error))
         return FALSE;
     img_crash_watch(service);
-    g_autoptr(json_t) settings = img_service_settings(service);
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
     g_autofree char *path = options->socket ? g_canonicalize_filename(options->socket, NULL)
                                             : img_service_default_socket(home);
-    const char *address = img_text_or(options->page, img_json_text(settings, "daemon", "page"));
-    g_autoptr(ImgServer) page = address ? img_server_on_port(service, address, error) : NULL;
-    g_autoptr(ImgServer) api =
-        page || !address
-            ? img_server_on_socket(
-                  service, path,
-                  img_text_or(options->group, img_json_text(settings, "daemon", "group")), error)
-            : NULL;
+    const char *address = img_text_or(options->page, settings->daemon.page);
+    g_autoptr(ImgServer) page = NULL;
+    if (address) {
+        page = img_server_on_port(service, address, error);
+        if (!page)
+            return FALSE;
+    }
+    g_autoptr(ImgServer) api = img_server_on_socket(
+        service, path, img_text_or(options->group, settings->daemon.group), error);
     if (!api)
         return FALSE;
     (void)fprintf(stderr, "imgd: serving %s on %s\n", home, path);

@@ -14,6 +14,7 @@ enum {
 typedef struct {
     ImgCatalog *catalog;
     const json_t *written; /* The item of `images` being expanded. */
+    ImgMap *origins;       /* Each name so far -> the item that it came from. */
     gsize spent;
     GError **error;
 } Expansion;
@@ -59,26 +60,26 @@ static gboolean add_entry(Expansion *expansion, const json_t *point)
 {
     ImgCatalog *catalog = expansion->catalog;
     g_autoptr(json_t) filled = fill(expansion, expansion->written, point);
-    g_autoptr(json_t) entry =
-        json_is_object(filled) ? json_incref(filled) : json_pack("{sO}", "name", filled);
-    g_autofree char *name = img_catalog_fold(img_json_text(entry, "name"));
+    gboolean has_fields = json_is_object(filled);
+    g_autofree char *name =
+        img_catalog_fold(has_fields ? img_json_text(filled, "name") : json_string_value(filled));
     if (!*name)
         return TRUE; /* A dash with nothing after it. */
-    if (json_object_size(catalog->entries) == IMG_CATALOG_IMAGE_LIMIT ||
-        expansion->spent > EXPANSION_BUDGET)
+    if (catalog->names->len == IMG_CATALOG_IMAGE_LIMIT || expansion->spent > EXPANSION_BUDGET)
         return too_many(expansion);
     if (strchr(name, '{'))
         return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
                              "'%s' has a {slot} that no axis of its matrix fills", name);
-    const json_t *earlier = json_object_get(catalog->entries, name);
+    const json_t *earlier = img_map_find(expansion->origins, name);
     if (earlier)
         return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
-                             "'%s' is listed twice: also on line %d", name,
-                             (int)img_json_int(earlier, "line"));
-    json_object_set_new(
-        entry, "line",
-        json_integer((json_int_t)img_yaml_place(catalog->yaml, expansion->written)->line));
-    json_object_set(catalog->entries, name, entry);
+                             "'%s' is listed twice: also on line %zu", name,
+                             img_yaml_line(catalog->yaml, earlier));
+    img_map_put(expansion->origins, name, (json_t *)expansion->written);
+    img_list_add(catalog->names, name);
+    json_object_del(filled, "name");
+    img_map_put(catalog->entries, name,
+                json_object_size(filled) > 0 ? g_steal_pointer(&filled) : json_null());
     return TRUE;
 }
 
@@ -140,33 +141,33 @@ static gboolean expand(Expansion *expansion)
     return TRUE;
 }
 
-static gboolean fill_settings(ImgCatalog *catalog, GError **error)
+static gboolean check_destination(const ImgYaml *yaml, GError **error)
 {
-    json_t *settings = catalog->settings;
-    if (json_object_get(settings, "registry") && json_object_get(settings, "repository"))
+    const json_t *repository = json_object_get(img_yaml_root(yaml), "repository");
+    if (repository && json_object_get(img_yaml_root(yaml), "registry"))
         return img_yaml_fail(
-            catalog->yaml, json_object_get(settings, "repository"), error,
+            yaml, repository, error,
             "give `registry` (a repository for each name) or `repository` (one for all), not both");
-    g_autoptr(json_t) defaults = json_pack(
-        "{ss ss ss ss}", "cuda", "docker.io/nvidia/cuda", "ubuntu", "docker.io/library/ubuntu",
-        "debian", "docker.io/library/debian", "micromamba", "docker.io/mambaorg/micromamba:2.3.2");
-    json_object_update_missing(img_json_ensure(settings, "bases", json_object), defaults);
     return TRUE;
 }
 
-ImgCatalog *img_catalog_parse(const char *text, const char *file, const json_t *schema,
-                              GError **error)
+ImgCatalog *img_catalog_parse(const char *text, const char *file, const char *schema,
+                              const char *home, GError **error)
 {
+    g_autoptr(json_t) rules = img_schema_load(schema, error);
+    if (!rules)
+        return NULL;
     g_autoptr(ImgCatalog) catalog = g_new0(ImgCatalog, 1);
     catalog->yaml = img_yaml_parse(text, file, error);
-    if (!catalog->yaml || !img_schema_check(schema, catalog->yaml, error))
+    if (!catalog->yaml || !img_schema_check(rules, catalog->yaml, error) ||
+        !check_destination(catalog->yaml, error))
         return NULL;
-    catalog->settings = img_yaml_root(catalog->yaml);
-    catalog->entries = json_object();
-    if (!fill_settings(catalog, error))
-        return NULL;
-    Expansion expansion = {.catalog = catalog, .error = error};
-    img_json_each (json_object_get(catalog->settings, "images"), written) {
+    catalog->settings = img_settings_read(catalog->yaml, file, home);
+    catalog->names = img_list_new();
+    catalog->entries = img_map_new_of(json_decref);
+    g_autoptr(ImgMap) origins = img_map_new_of(NULL);
+    Expansion expansion = {catalog, .origins = origins, .error = error};
+    img_json_each (json_object_get(img_yaml_root(catalog->yaml), "images"), written) {
         expansion.written = written;
         if (!expand(&expansion))
             return NULL;
@@ -178,26 +179,40 @@ void img_catalog_free(ImgCatalog *catalog)
 {
     if (!catalog)
         return;
+    img_settings_unref(catalog->settings);
+    img_array_free(catalog->names);
     img_yaml_free(catalog->yaml);
-    json_decref(catalog->entries);
+    img_map_free(catalog->entries);
     g_free(catalog);
 }
 
-json_t *img_catalog_select(const ImgCatalog *catalog, const json_t *patterns, GError **error)
+gboolean img_catalog_has(const ImgCatalog *catalog, const char *name)
 {
-    if (json_array_size(patterns) == 0)
-        return img_json_keys(catalog->entries);
-    g_autoptr(json_t) chosen = json_object();
-    img_json_each (patterns, written) {
-        g_autofree char *pattern = img_catalog_fold(json_string_value(written));
+    return img_map_find(catalog->entries, name) != NULL;
+}
+
+gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error)
+{
+    if (!img_catalog_has(catalog, name))
+        return img_fail(error, IMG_ERROR_INVALID, "'%s' is not in the catalog", name);
+    return TRUE;
+}
+
+ImgList *img_catalog_select(const ImgCatalog *catalog, const ImgList *patterns, GError **error)
+{
+    if (img_count(patterns) == 0)
+        return img_list_copy(catalog->names);
+    g_autoptr(ImgMap) chosen = img_map_new();
+    img_list_each (patterns, written) {
+        g_autofree char *pattern = img_catalog_fold(written);
         if (!strpbrk(pattern, "*?[")) {
-            json_object_set_new(chosen, pattern, json_true());
+            img_map_set(chosen, pattern, "");
             continue;
         }
         gboolean matched = FALSE;
-        img_json_each_member (catalog->entries, name, entry) {
+        img_list_each (catalog->names, name) {
             if (fnmatch(pattern, name, 0) == 0) {
-                json_object_set_new(chosen, name, json_true());
+                img_map_set(chosen, name, "");
                 matched = TRUE;
             }
         }
@@ -205,5 +220,5 @@ json_t *img_catalog_select(const ImgCatalog *catalog, const json_t *patterns, GE
             return img_fail_null(error, IMG_ERROR_INVALID,
                                  "no name in the catalog matches '%s'; see 'imgctl list'", pattern);
     }
-    return img_json_keys(chosen);
+    return img_map_keys(chosen);
 }

@@ -1,26 +1,37 @@
 /* config/catalog.h: images/catalog.yaml. Immutable; threads may share it. */
 #pragma once
 
-#include "config/yaml.h"
+#include "config/entry.h"
+#include "config/settings.h"
 
 enum { IMG_CATALOG_IMAGE_LIMIT = 10000 };
 
-typedef struct {
-    ImgYaml *yaml;
-    json_t *settings; /* The file's top level, with the default `bases` filled in. */
-    json_t *entries;  /* name -> its entry, in the file's order, with matrices expanded. */
-} ImgCatalog;
+struct ImgCatalog {
+    ImgSettings *settings;
+    ImgList *names; /* In the file's order, with matrices expanded. See img_entry_new(). */
 
-/* Every error names @file and a line. */
-ImgCatalog *img_catalog_parse(const char *text, const char *file, const json_t *schema,
-                              GError **error);
+    /* Private to this folder: the file, and each name's part of it. Entries are made from these one
+     * at a time, since 10,000 copies of large defaults would not fit in memory. */
+    struct ImgYaml *yaml;
+    ImgMap *entries;
+};
+
+/* Every error names @file and a line. @schema is the path of the catalog's, and @home is as for
+ * img_settings_read(). */
+ImgCatalog *img_catalog_parse(const char *text, const char *file, const char *schema,
+                              const char *home, GError **error);
 void img_catalog_free(ImgCatalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCatalog, img_catalog_free)
+
+gboolean img_catalog_has(const ImgCatalog *catalog, const char *name);
 
 /* The names that @patterns stand for, each once. A glob must match something in the catalog; any
  * other text is a name as it is. No patterns means all of the catalog. The caller owns the result.
  */
-json_t *img_catalog_select(const ImgCatalog *catalog, const json_t *patterns, GError **error);
+ImgList *img_catalog_select(const ImgCatalog *catalog, const ImgList *patterns, GError **error);
+
+/* Fails unless it has @name. */
+gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error);
 
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);

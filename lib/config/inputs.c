@@ -45,28 +45,22 @@ static void add_input(GPtrArray *inputs, GHashTable *seen, const char *path, con
     g_ptr_array_add(inputs, input);
 }
 
-static const char *own_or_default(const json_t *entry, const json_t *defaults, const char *field)
+static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const ImgCatalog *catalog,
+                             const char *name)
 {
-    return img_text_or(img_json_text(entry, field), img_json_text(defaults, field));
-}
-
-static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const json_t *entry,
-                             const json_t *defaults)
-{
-    const char *dockerfile = own_or_default(entry, defaults, "dockerfile");
-    if (dockerfile) {
-        g_autofree char *beside = g_path_get_dirname(dockerfile);
-        const char *context = img_text_or(own_or_default(entry, defaults, "context"), beside);
-        g_autofree char *own_ignore = g_strconcat(dockerfile, ".dockerignore", NULL);
+    g_autoptr(ImgEntry) entry = img_entry_new(catalog, name);
+    if (img_text_or(entry->dockerfile, NULL)) {
+        g_autofree char *context = img_entry_context(entry);
+        g_autofree char *own_ignore = g_strconcat(entry->dockerfile, ".dockerignore", NULL);
         g_autofree char *ignore = g_build_filename(context, ".dockerignore", NULL);
-        add_input(inputs, seen, dockerfile, NULL);
+        add_input(inputs, seen, entry->dockerfile, NULL);
         add_input(inputs, seen, own_ignore, NULL);
         add_input(inputs, seen, ignore, NULL);
-        add_input(inputs, seen, context, dockerfile);
+        add_input(inputs, seen, context, entry->dockerfile);
     }
-    img_json_each (json_object_get(entry, "checks"), check) {
-        add_input(inputs, seen, img_json_text(check, "script"), NULL);
-        add_input(inputs, seen, img_json_text(check, "files"), NULL);
+    img_foreach (const ImgOwnCheck *, check, entry->checks) {
+        add_input(inputs, seen, check->script, NULL);
+        add_input(inputs, seen, check->files, NULL);
     }
 }
 
@@ -74,10 +68,9 @@ GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace)
 {
     GPtrArray *inputs = g_ptr_array_new_with_free_func(input_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const json_t *defaults = json_object_get(workspace->settings, "defaults");
-    add_entry_inputs(inputs, seen, defaults, NULL);
-    img_json_each_member (workspace->catalog->entries, name, entry)
-        add_entry_inputs(inputs, seen, entry, defaults);
+    add_entry_inputs(inputs, seen, workspace->catalog, NULL);
+    img_list_each (workspace->catalog->names, name)
+        add_entry_inputs(inputs, seen, workspace->catalog, name);
     return inputs;
 }
 
@@ -87,8 +80,8 @@ ImgList *img_workspace_all_paths(const ImgWorkspace *workspace)
     for (const char *const *path = IMG_RECIPE_PATHS; *path; path++)
         img_list_add(paths, *path);
     g_autoptr(GPtrArray) inputs = workspace ? img_workspace_inputs(workspace) : g_ptr_array_new();
-    for (guint i = 0; i < inputs->len; i++)
-        img_list_add(paths, ((ImgInput *)inputs->pdata[i])->path);
+    img_foreach (const ImgInput *, input, inputs)
+        img_list_add(paths, input->path);
     return paths;
 }
 
@@ -157,5 +150,7 @@ gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set
     UsersFolder users = {workspace, rooted, folder, filter, data, NULL};
     if (!folder || !img_fileset_add_folder(set, folder, choose_users_file, &users, error))
         return FALSE;
-    return !users.gap || fail_at_gap(workspace, users.gap, error);
+    if (users.gap)
+        return fail_at_gap(workspace, users.gap, error);
+    return TRUE;
 }

@@ -1,9 +1,52 @@
 #include "config/lockfile.h"
 
 #include "core/digest.h"
+#include "core/json.h"
+#include "files/disk.h"
 #include "oci/ref.h"
 
 enum { FORMAT = 1 };
+
+ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base)
+{
+    ImgLockEntry *entry = g_new(ImgLockEntry, 1);
+    *entry = (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref)};
+    return entry;
+}
+
+ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry)
+{
+    ImgLockEntry *copy = img_lock_entry_new(entry->wants, entry->base);
+    img_map_each (entry->others, other)
+        img_map_put(copy->others, other->key, img_pin_ref(other->item));
+    return copy;
+}
+
+void img_lock_entry_free(ImgLockEntry *entry)
+{
+    if (!entry)
+        return;
+    g_free(entry->wants);
+    img_pin_unref(entry->base);
+    img_map_free(entry->others);
+    g_free(entry);
+}
+
+GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry)
+{
+    GPtrArray *pins = g_ptr_array_new();
+    if (!entry)
+        return pins;
+    g_ptr_array_add(pins, entry->base);
+    img_map_each (entry->others, other)
+        g_ptr_array_add(pins, other->item);
+    return pins;
+}
+
+ImgLock *img_lock_new(void)
+{
+    return img_map_new_of(img_lock_entry_free);
+}
 
 static gboolean is_reference(const char *text)
 {
@@ -11,44 +54,105 @@ static gboolean is_reference(const char *text)
     return ref && g_str_has_prefix(text, ref->repository);
 }
 
-static gboolean is_pin(const json_t *pin)
+/* NULL if it lacks something. */
+static ImgPin *read_pin(const json_t *written)
 {
-    return is_reference(img_json_text(pin, "ref")) &&
-           img_digest_is_valid(img_json_text(pin, "digest")) &&
-           img_digest_is_valid(img_json_text(pin, "manifest"));
+    g_autoptr(ImgPin) pin = img_pin_new();
+    pin->ref = img_json_dup(written, "ref");
+    pin->digest = img_json_dup(written, "digest");
+    pin->manifest = img_json_dup(written, "manifest");
+    if (!is_reference(pin->ref) || !img_digest_is_valid(pin->digest) ||
+        !img_digest_is_valid(pin->manifest))
+        return NULL;
+    pin->mirrored = img_json_flag(written, "mirrored");
+    pin->requirement = img_json_dup(written, "requires");
+    pin->disables_require = img_json_dup(written, "disables_require");
+    pin->cuda = img_json_dup(written, "cuda");
+    pin->has_cudnn = img_json_flag(written, "has_cudnn");
+    pin->cudnn = img_json_dup(written, "cudnn");
+    return g_steal_pointer(&pin);
 }
 
-json_t *img_lockfile_load(const ImgWorkspace *workspace, GError **error)
+/* Thousands of images may start from the same few, so equal pins are read once and shared. */
+static const ImgPin *share_pin(ImgMap *pins, const json_t *written)
 {
-    g_autofree char *path = g_build_filename(workspace->root, IMG_LOCK_PATH, NULL);
+    g_autofree char *text = written ? img_json_dump(written) : NULL;
+    if (text && !img_map_find(pins, text))
+        img_map_put(pins, text, read_pin(written));
+    return img_map_find(pins, text);
+}
+
+static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written, ImgMap *pins)
+{
+    const ImgPin *base = share_pin(pins, json_object_get(written, "base"));
+    if (!base)
+        return FALSE;
+    ImgLockEntry *entry = img_lock_entry_new(img_json_text(written, "wants"), base);
+    img_map_put(lock, name, entry);
+    img_json_each_member (json_object_get(written, "others"), reference, other) {
+        const ImgPin *pin = share_pin(pins, other);
+        if (!pin)
+            return FALSE;
+        img_map_put(entry->others, reference, img_pin_ref(pin));
+    }
+    return TRUE;
+}
+
+ImgLock *img_lock_load(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     g_autoptr(json_t) file = img_json_load(path, error);
     if (!file)
         return NULL;
     if (json_is_object(file) && json_object_size(file) == 0)
-        return json_object();
-    json_t *images = json_object_get(file, "images");
+        return img_lock_new();
+    const json_t *images = json_object_get(file, "images");
     if (img_json_int(file, "version") != FORMAT || !json_is_object(images))
         return img_fail_null(
             error, IMG_ERROR_INVALID,
             "%s is not a lock file of version %d; a newer imgctl may have written it", path,
             FORMAT);
-    img_json_each_member (images, name, record) {
-        gboolean whole = is_pin(json_object_get(record, "base"));
-        img_json_each_member (json_object_get(record, "others"), ref, pin)
-            whole = whole && is_pin(pin);
-        if (!whole)
+    g_autoptr(ImgLock) lock = img_lock_new();
+    g_autoptr(ImgMap) pins = img_map_new_of(img_pin_unref);
+    img_json_each_member (images, name, written) {
+        if (!add_entry(lock, name, written, pins))
             return img_fail_null(error, IMG_ERROR_INVALID,
                                  "%s: the record of '%s' lacks a ref or a digest; restore it, or "
                                  "delete it and run 'imgctl lock'",
                                  path, name);
     }
-    return json_incref(images);
+    return g_steal_pointer(&lock);
 }
 
-gboolean img_lockfile_save(const ImgWorkspace *workspace, json_t *images, GError **error)
+static json_t *write_pin(const ImgPin *pin)
 {
-    g_autofree char *path = g_build_filename(workspace->home, IMG_LOCK_PATH, NULL);
-    g_autoptr(json_t) file = json_pack("{si sO}", "version", FORMAT, "images", images);
+    json_t *written =
+        json_pack("{ss ss ss ss* ss* ss* ss*}", "ref", pin->ref, "digest", pin->digest, "manifest",
+                  pin->manifest, "requires", pin->requirement, "disables_require",
+                  pin->disables_require, "cuda", pin->cuda, "cudnn", pin->cudnn);
+    if (pin->cuda || pin->has_cudnn)
+        json_object_set_new(written, "has_cudnn", json_boolean(pin->has_cudnn));
+    if (pin->mirrored)
+        json_object_set_new(written, "mirrored", json_true());
+    return written;
+}
+
+static json_t *write_entry(const ImgLockEntry *entry)
+{
+    json_t *written = json_pack("{ss* so}", "wants", entry->wants, "base", write_pin(entry->base));
+    img_map_each (entry->others, other)
+        json_object_set_new(img_json_ensure(written, "others", json_object), other->key,
+                            write_pin(other->item));
+    return written;
+}
+
+gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error)
+{
+    json_t *images = json_object();
+    img_map_each (lock, pair)
+        json_object_set_new(images, pair->key, write_entry(pair->item));
+    g_autoptr(json_t) file = json_pack("{si so}", "version", FORMAT, "images", images);
     g_autofree char *text = img_json_pretty(file);
+    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     return img_disk_write(path, text, -1, error);
 }

@@ -2,14 +2,35 @@
  *
  *     {"version": 1, "images": {NAME: {"wants": ..., "base": PIN, "others": {REF: PIN}}}}
  *
- * "wants" is the question that the base answered, so that an edited entry is noticed. "others" are
- * the image's further inputs, such as micromamba. A PIN is described in resolve/resolver.h. */
+ * A PIN has the members of an ImgPin that are set, with "requires" for its requirement. */
 #pragma once
 
-#include "config/workspace.h"
+#include "config/pin.h"
 
-/* The "images" object; empty if there is no file. The caller owns it. */
-json_t *img_lockfile_load(const ImgWorkspace *workspace, GError **error);
+#define IMG_LOCK_PATH "images/catalog.lock.json"
 
-/* Writes it atomically, with sorted keys, into the user's folder. */
-gboolean img_lockfile_save(const ImgWorkspace *workspace, json_t *images, GError **error);
+/* The pins of one image. */
+typedef struct {
+    char *wants; /* The question that the base answered, so that an edited entry is noticed. */
+    ImgPin *base;
+    ImgMap *others; /* Its further inputs, such as micromamba: reference -> ImgPin. */
+} ImgLockEntry;
+
+/* These copy @wants, and share the pins. */
+ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base);
+ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry);
+void img_lock_entry_free(ImgLockEntry *entry);
+
+/* Of its own ImgPin: the base, then the others. @entry may be NULL. The caller owns the array. */
+GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry);
+
+typedef ImgMap ImgLock; /* name -> ImgLockEntry */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLock, img_map_free)
+
+ImgLock *img_lock_new(void);
+
+/* From the workspace in @folder. It is empty if there is no file. */
+ImgLock *img_lock_load(const char *folder, GError **error);
+
+/* Writes it atomically, with sorted keys. */
+gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error);

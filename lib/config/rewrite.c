@@ -1,5 +1,6 @@
 #include "config/rewrite.h"
 
+#include "config/yaml.h"
 #include "core/text.h"
 
 typedef struct {
@@ -14,6 +15,13 @@ typedef struct {
     const ImgPlace *place;
     GRegex *regex;
 } Mark;
+
+void img_edit_free(ImgEdit *edit)
+{
+    g_free(edit->before);
+    g_free(edit->after);
+    g_free(edit);
+}
 
 static int compare_offsets(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
 {
@@ -66,7 +74,7 @@ static const char *advance(const char *raw, gsize characters)
     return raw;
 }
 
-static char *apply(const Search *search, const char *text, const char *to, json_t *edits)
+static char *apply(const Search *search, const char *text, const char *to, GPtrArray *edits)
 {
     GString *output = g_string_new(NULL);
     const char *copied = text, *cursor = text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0);
@@ -80,24 +88,26 @@ static char *apply(const Search *search, const char *text, const char *to, json_
         g_autofree char *after = g_regex_replace_literal(found->regex, before, -1, 0, to, 0, NULL);
         g_string_append(g_string_append_len(output, copied, start - copied), after);
         copied = cursor;
-        json_array_append_new(edits, json_pack("{sI ss ss}", "line", (json_int_t)found->place->line,
-                                               "before", before, "after", after));
+        ImgEdit *edit = g_new(ImgEdit, 1);
+        *edit = (ImgEdit){found->place->line, g_steal_pointer(&before), g_steal_pointer(&after)};
+        g_ptr_array_add(edits, edit);
     }
     return g_string_free(g_string_append(output, copied), FALSE);
 }
 
 static const char *find_component(const ImgWorkspace *workspace, const char *field)
 {
-    img_json_each_member (workspace->components, name, manifest) {
-        if (img_json_text(manifest, "version") &&
-            (img_text_is(name, field) || img_json_is(manifest, "token", field)))
-            return name;
+    img_map_each (workspace->components, pair) {
+        const ImgComponent *component = pair->item;
+        if (component->version != IMG_VERSION_NONE &&
+            (img_text_is(component->name, field) || img_text_is(component->token, field)))
+            return component->name;
     }
     return img_text_is(field, "os") ? field : NULL;
 }
 
 char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const char *field,
-                          const char *from, const char *to, json_t *edits, GError **error)
+                          const char *from, const char *to, GPtrArray *edits, GError **error)
 {
     const char *component = find_component(workspace, field);
     if (!component)
@@ -109,8 +119,9 @@ char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const
         !img_text_matches("[a-z0-9]+(\\.[a-z0-9]+)*", to))
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "a version is letters and digits parted by dots, such as 11.2");
-    g_autofree char *token = g_regex_escape_string(
-        img_text_or(img_json_text(workspace->components, component, "token"), component), -1);
+    const ImgComponent *known = img_map_find(workspace->components, component);
+    g_autofree char *token =
+        g_regex_escape_string(known && known->token ? known->token : component, -1);
     g_autofree char *lead = img_text_is(component, "os")
                                 ? g_strdup("-linux-")
                                 : g_strdup_printf("(?<![\\w.])(?:%s|%s)-?", component, token);
@@ -123,10 +134,11 @@ char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const
     g_autoptr(GTree) marked = g_tree_new_full(compare_offsets, NULL, NULL, g_free);
     Search search = {workspace->catalog->yaml, component, lead, in_token, alone, marked};
 
-    search_entry(&search, json_object_get(workspace->settings, "defaults"));
-    img_json_each (json_object_get(workspace->settings, "images"), entry)
+    const json_t *root = img_yaml_root(search.yaml);
+    search_entry(&search, json_object_get(root, "defaults"));
+    img_json_each (json_object_get(root, "images"), entry)
         search_entry(&search, entry);
-    img_json_each_member (json_object_get(workspace->settings, "aliases"), alias, meaning)
+    img_json_each_member (json_object_get(root, "aliases"), alias, meaning)
         mark(&search, meaning, in_token);
     if (g_tree_nnodes(marked) == 0)
         return img_fail_null(error, IMG_ERROR_INVALID, "nothing in the catalog has %s %s",

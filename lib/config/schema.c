@@ -62,10 +62,11 @@ static gboolean check_object(const Checker *checker, const json_t *rule, json_t 
         json_t *value = json_object_get(object, key);
         const json_t *inner = json_object_get(known, key);
         if (!inner && !json_is_object(others)) {
-            g_autoptr(json_t) names = img_json_keys(known);
+            g_autoptr(json_t) listed = img_json_keys(known);
+            g_autoptr(ImgList) names = img_json_to_list(listed);
             return img_yaml_fail(checker->yaml, value, checker->error,
                                  "unknown key '%s'; the nearest known one is '%s'", key,
-                                 img_text_nearest(key, names));
+                                 img_list_nearest(names, key));
         }
         if (inner && img_text_is(json_string_value(value), ""))
             json_object_del(object, key);
@@ -100,6 +101,23 @@ static gboolean check(const Checker *checker, const json_t *rule, json_t *value,
             return FALSE;
     }
     return json_is_array(value) || check_text(checker, rule, json_string_value(value), value, name);
+}
+
+gboolean img_schema_is_there(const char *path, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return img_fail(
+            error, IMG_ERROR_INVALID,
+            "%s is missing: install imgctl's data files, or name their folder in IMGCTL_DATA",
+            path);
+    return TRUE;
+}
+
+json_t *img_schema_load(const char *path, GError **error)
+{
+    if (!img_schema_is_there(path, error))
+        return NULL;
+    return img_json_load(path, error);
 }
 
 gboolean img_schema_check(const json_t *schema, const ImgYaml *yaml, GError **error)

@@ -4,6 +4,12 @@
 
 #include "config/yaml.h"
 
+/* Fails, saying where the data files should be, unless there is one at @path. */
+gboolean img_schema_is_there(const char *path, GError **error);
+
+/* The caller owns it. */
+json_t *img_schema_load(const char *path, GError **error);
+
 /* Knows $ref, anyOf (chosen by shape), type, properties, propertyNames, additionalProperties,
  * required, items, enum and pattern; a title says what a pattern expects. Known keys whose value is
  * empty are taken out of the document, as if they had not been written. */

@@ -2,15 +2,12 @@
 
 #include "config/inputs.h"
 #include "config/schema.h"
-#include "core/table.h"
 #include "core/text.h"
 #include "files/git.h"
 #include "files/revision.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
-
-#define COMPONENTS "images/components/"
 
 static gboolean has_file(const char *folder, const char *path)
 {
@@ -56,57 +53,6 @@ static gboolean add_sources(ImgFileSet *files, const char *folder, GError **erro
     return TRUE;
 }
 
-static json_t *load_schema(const char *installed, const char *name, GError **error)
-{
-    g_autofree char *path = g_build_filename(installed, "images", name, NULL);
-    if (!has_file(path, NULL))
-        return img_fail_null(
-            error, IMG_ERROR_INVALID,
-            "%s is missing: install imgctl's data files, or name their folder in IMGCTL_DATA",
-            path);
-    return img_json_load(path, error);
-}
-
-static gboolean load_table(ImgWorkspace *workspace, const char *path, const char *required,
-                           json_t **rows, GError **error)
-{
-    const char *text = img_fileset_text(workspace->files, path, error);
-    *rows = text ? img_table_parse(text, path, error) : NULL;
-    g_autoptr(json_t) columns = img_text_words(required, " ");
-    img_json_each (*rows, row) {
-        img_json_each (columns, column) {
-            if (!json_object_get(row, json_string_value(column)))
-                return img_fail(error, IMG_ERROR_INVALID, "%s: row %zu has no '%s'", path,
-                                row_index + 1, json_string_value(column));
-        }
-    }
-    return *rows != NULL;
-}
-
-static gboolean load_components(ImgWorkspace *workspace, const json_t *schema, GError **error)
-{
-    workspace->components = json_object();
-    g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, COMPONENTS);
-    img_list_each (paths, each) {
-        g_auto(GStrv) name = img_text_capture(COMPONENTS "([^/]+)/.*", each);
-        if (!name || json_object_get(workspace->components, name[0]))
-            continue;
-        if (!img_text_matches("[a-z][a-z0-9]*(-[a-z0-9]+)*", name[0]))
-            return img_fail(
-                error, IMG_ERROR_INVALID,
-                COMPONENTS "%s: a component's name is lower-case letters, digits and '-'", name[0]);
-        g_autofree char *path = g_strconcat(COMPONENTS, name[0], "/component.yaml", NULL);
-        const char *text = img_fileset_text(workspace->files, path, error);
-        g_autoptr(ImgYaml) yaml =
-            text ? img_yaml_parse(text, img_fileset_get(workspace->files, path)->origin, error)
-                 : NULL;
-        if (!yaml || !img_schema_check(schema, yaml, error))
-            return FALSE;
-        json_object_set(workspace->components, name[0], img_yaml_root(yaml));
-    }
-    return TRUE;
-}
-
 static char *read_catalog(const char *path, const char *shown, GError **error)
 {
     struct stat status;
@@ -115,40 +61,29 @@ static char *read_catalog(const char *path, const char *shown, GError **error)
     return img_text_load(path, error);
 }
 
-/* Certificates are facts about this machine, so they are read from the user's folder. */
-static void anchor_path(json_t *settings, const char *key, const char *home)
-{
-    const char *path = img_json_text(settings, key);
-    g_autofree char *whole = path ? g_canonicalize_filename(path, home) : NULL;
-    if (whole)
-        img_json_set(settings, key, whole);
-}
-
-static gboolean load_catalog(ImgWorkspace *workspace, const char *installed, const char *edited,
-                             GError **error)
+static ImgCatalog *load_catalog(const ImgWorkspace *workspace, const char *installed,
+                                const char *edited, GError **error)
 {
     g_autofree char *path = g_build_filename(workspace->root, IMG_CATALOG_PATH, NULL);
     g_autofree char *shown =
         g_build_filename(img_text_or(workspace->home, installed), IMG_CATALOG_PATH, NULL);
-    g_autoptr(json_t) schema = load_schema(installed, "catalog.schema.json", error);
-    if (!schema)
-        return FALSE;
-    g_autofree char *text =
-        edited ? img_text_clean(edited, strlen(edited)) : read_catalog(path, shown, error);
-    workspace->catalog = text ? img_catalog_parse(text, shown, schema, error) : NULL;
-    if (!workspace->catalog)
-        return FALSE;
-    json_t *settings = workspace->settings = workspace->catalog->settings;
-    anchor_path(json_object_get(settings, "build"), "ca_file", workspace->home);
-    anchor_path(json_object_get(settings, "test_engine"), "cert_path", workspace->home);
-    img_json_each_member (json_object_get(settings, "registries"), host, registry)
-        anchor_path(registry, "ca_file", workspace->home);
-    return TRUE;
+    g_autofree char *schema = g_build_filename(installed, "images/catalog.schema.json", NULL);
+    if (!img_schema_is_there(schema, error))
+        return NULL;
+    g_autofree char *text = NULL;
+    if (edited)
+        text = img_text_clean(edited, strlen(edited));
+    else
+        text = read_catalog(path, shown, error);
+    if (!text)
+        return NULL;
+    return img_catalog_parse(text, shown, schema, workspace->home, error);
 }
 
 static const char *user_recipe_id(const ImgWorkspace *workspace)
 {
-    const ImgFile *file = img_fileset_get(workspace->files, COMPONENTS "user/install.sh");
+    const ImgFile *file =
+        img_fileset_get(workspace->files, IMG_COMPONENTS_FOLDER "user/install.sh");
     return file ? file->blob : NULL;
 }
 
@@ -167,23 +102,20 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     }
     workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
     workspace->files = img_fileset_new();
-    if (!load_catalog(workspace, installed, edited, error) ||
-        !add_sources(workspace->files, installed, error))
+    workspace->catalog = load_catalog(workspace, installed, edited, error);
+    if (!workspace->catalog || !add_sources(workspace->files, installed, error))
         return NULL;
+    workspace->settings = workspace->catalog->settings;
     g_autofree char *usual_user = g_strdup(user_recipe_id(workspace));
     if (home && !add_sources(workspace->files, workspace->root, error))
         return NULL;
     workspace->own_user = g_strcmp0(usual_user, user_recipe_id(workspace)) != 0;
-    g_autoptr(json_t) schema = load_schema(installed, "component.schema.json", error);
-    if (!schema || !load_components(workspace, schema, error) ||
-        !load_table(workspace, "images/os.tsv", "codename os version glibc gcc",
-                    &workspace->systems, error) ||
-        !load_table(workspace, "images/cuda.tsv", "cuda", &workspace->cudas, error) ||
-        !load_table(workspace, "images/gpus.tsv", "name archs", &workspace->gpus, error) ||
-        !load_table(workspace, "images/checks/cudnn.tsv", "cudnn oldest_arch", &workspace->cudnns,
-                    error) ||
-        !load_table(workspace, "images/checks/checks.tsv", "id needs seconds", &workspace->checks,
-                    error))
+    g_autofree char *schema = g_build_filename(installed, "images/component.schema.json", NULL);
+    workspace->components = img_components_load(workspace->files, schema, error);
+    if (!workspace->components)
+        return NULL;
+    workspace->tables = img_tables_load(workspace->files, error);
+    if (!workspace->tables)
         return NULL;
     return g_steal_pointer(&workspace);
 }
@@ -220,8 +152,8 @@ static gboolean export_inputs(ImgRevision *revision, const ImgWorkspace *workspa
 {
     g_autoptr(GPtrArray) inputs = img_workspace_inputs(workspace);
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < inputs->len; i++) {
-        const char *path = ((ImgInput *)inputs->pdata[i])->path;
+    img_foreach (const ImgInput *, input, inputs) {
+        const char *path = input->path;
         g_autofree char *place = img_inputs_place(path, img_revision_is_linked(revision, path));
         g_autofree char *target = g_build_filename(workspace->copy, place, NULL);
         if (g_hash_table_add(done, g_strdup(place)) &&
@@ -247,7 +179,9 @@ static ImgWorkspace *export_workspace(const char *home, ImgRevision *revision, G
     workspace->gaps = g_steal_pointer(&gaps);
     g_free(workspace->commit);
     workspace->commit = img_revision_commit(revision);
-    return export_inputs(revision, workspace, error) ? g_steal_pointer(&workspace) : NULL;
+    if (!export_inputs(revision, workspace, error))
+        return NULL;
+    return g_steal_pointer(&workspace);
 }
 
 ImgWorkspace *img_workspace_open_revision(const char *home, const char *name, GError **error)
@@ -270,12 +204,8 @@ void img_workspace_free(ImgWorkspace *workspace)
         return;
     img_fileset_free(workspace->files);
     img_catalog_free(workspace->catalog);
-    json_decref(workspace->components);
-    json_decref(workspace->systems);
-    json_decref(workspace->cudas);
-    json_decref(workspace->gpus);
-    json_decref(workspace->cudnns);
-    json_decref(workspace->checks);
+    img_map_free(workspace->components);
+    img_tables_free(workspace->tables);
     img_scratch_free(workspace->scratch);
     g_free(workspace->home);
     g_clear_pointer(&workspace->gaps, g_hash_table_unref);

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "config/catalog.h"
+#include "config/component.h"
+#include "config/lockfile.h"
+#include "config/tables.h"
 #include "files/disk.h"
 #include "files/fileset.h"
 #include "files/lease.h"
 
 #define IMG_CATALOG_PATH "images/catalog.yaml"
-#define IMG_LOCK_PATH "images/catalog.lock.json"
 
 #define IMG_NOT_REPRODUCIBLE "cannot be reproduced" /* In each error about a gap in a revision. */
 
@@ -20,9 +22,9 @@ typedef struct {
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */
     ImgCatalog *catalog;
-    json_t *settings;                                 /* The catalog's. */
-    json_t *components;                               /* name -> its manifest. */
-    json_t *systems, *cudas, *gpus, *cudnns, *checks; /* The rows of the tables in images/. */
+    const ImgSettings *settings; /* The catalog's. */
+    ImgMap *components;          /* name -> ImgComponent */
+    ImgTables *tables;
     gboolean own_user; /* It installs the component `user` in a way of its own. */
     ImgScratch *scratch;
 } ImgWorkspace;

@@ -145,11 +145,14 @@ static Node *read_node(Reader *reader, gsize depth, GError **error)
     const yaml_event_t *event = &reader->event;
     if (event->type == YAML_ALIAS_EVENT) {
         Node *node = g_hash_table_lookup(reader->anchors, event->data.alias.anchor);
-        if (!node)
+        if (!node) {
             fail_here(reader, error, "no complete anchor comes before *",
                       (char *)event->data.alias.anchor);
-        return node && within_limits(reader, depth + node->height, node->weight, error) ? node
-                                                                                        : NULL;
+            return NULL;
+        }
+        if (!within_limits(reader, depth + node->height, node->weight, error))
+            return NULL;
+        return node;
     }
     gboolean scalar = event->type == YAML_SCALAR_EVENT;
     const yaml_char_t *collection_anchor = event->type == YAML_MAPPING_START_EVENT
@@ -172,7 +175,9 @@ static gboolean read_stream(Reader *reader, GError **error)
             return TRUE;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        const Node *node = advance(reader, error) ? read_node(reader, 0, error) : NULL;
+        if (!advance(reader, error))
+            return FALSE;
+        const Node *node = read_node(reader, 0, error);
         if (!node)
             return FALSE;
         if (img_text_is(json_string_value(node->value), ""))
@@ -223,6 +228,12 @@ const ImgPlace *img_yaml_place(const ImgYaml *yaml, const json_t *value)
     return node ? &node->place : NULL;
 }
 
+gsize img_yaml_line(const ImgYaml *yaml, const json_t *value)
+{
+    const ImgPlace *place = img_yaml_place(yaml, value);
+    return place ? place->line : 1;
+}
+
 gboolean img_yaml_fail(const ImgYaml *yaml, const json_t *value, GError **error, const char *format,
                        ...)
 {
@@ -230,7 +241,7 @@ gboolean img_yaml_fail(const ImgYaml *yaml, const json_t *value, GError **error,
     va_start(args, format);
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
-    const ImgPlace *place = img_yaml_place(yaml, value);
-    return img_fail(error, IMG_ERROR_INVALID, "%s:%zu: %s", yaml->file, place ? place->line : 1,
+
+    return img_fail(error, IMG_ERROR_INVALID, "%s:%zu: %s", yaml->file, img_yaml_line(yaml, value),
                     message);
 }

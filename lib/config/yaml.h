@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgYaml, img_yaml_free)
 json_t *img_yaml_root(const ImgYaml *yaml);
 const ImgPlace *img_yaml_place(const ImgYaml *yaml, const json_t *value);
 
+/* The line of @value; 1 if it is not from the file. */
+gsize img_yaml_line(const ImgYaml *yaml, const json_t *value);
+
 /* Sets IMG_ERROR_INVALID, as "file:line: message" with the line of @value. Returns FALSE. */
 gboolean img_yaml_fail(const ImgYaml *yaml, const json_t *value, GError **error, const char *format,
                        ...) G_GNUC_PRINTF(4, 5);

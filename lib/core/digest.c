@@ -54,13 +54,6 @@ char *img_digest_of_bytes(GBytes *bytes)
     return img_digest_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
-char *img_digest_short(const json_t *value, gsize length)
-{
-    g_autofree char *text = img_json_dump(value);
-    g_autofree char *digest = img_digest_of(text, strlen(text));
-    return g_strndup(img_digest_hex(digest), length);
-}
-
 gboolean img_digest_is_valid(const char *text)
 {
     return img_text_matches(IMG_DIGEST_PATTERN, text);

@@ -1,7 +1,7 @@
 /* core/digest.h: SHA-256. The caller frees every string. */
 #pragma once
 
-#include "core/json.h"
+#include "core/error.h"
 
 #define IMG_DIGEST_PATTERN "sha256:[0-9a-f]{64}"
 
@@ -16,9 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgHasher, img_hasher_free)
 
 char *img_digest_of(const void *data, gsize size);
 char *img_digest_of_bytes(GBytes *bytes);
-
-/* The first @length hex digits of the hash of @value in canonical form. */
-char *img_digest_short(const json_t *value, gsize length);
 
 /* Only a valid digest may become part of a path or a URL. Accepts NULL. */
 gboolean img_digest_is_valid(const char *text);

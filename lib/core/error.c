@@ -7,6 +7,11 @@ gboolean img_error_is(const GError *error, ImgErrorCode code)
     return g_error_matches(error, IMG_ERROR, (int)code);
 }
 
+GError *img_error_copy(const GError *error)
+{
+    return error ? g_error_copy(error) : NULL;
+}
+
 ImgStatus img_error_status(const GError *error)
 {
     if (!error)

@@ -36,6 +36,9 @@ typedef enum {
 /* Accepts NULL. */
 gboolean img_error_is(const GError *error, ImgErrorCode code);
 
+/* A copy, or NULL for NULL. */
+GError *img_error_copy(const GError *error);
+
 /* NULL is success. Errors of GLib's own domains count as wrong input, except a full disk. */
 ImgStatus img_error_status(const GError *error);
 

@@ -180,9 +180,3 @@ json_t *img_json_load(const char *path, GError **error)
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
     return img_json_parse(bytes, path, IMG_ERROR_INVALID, error);
 }
-
-void img_json_set_error(json_t *result, const GError *error)
-{
-    img_json_set(result, "error", error->message);
-    json_object_set_new(result, "status", json_integer(img_error_status(error)));
-}

@@ -71,6 +71,3 @@ json_t *img_json_parse(GBytes *bytes, const char *what, ImgErrorCode code, GErro
 
 /* Reads a JSON file as people save it. A file that is absent or blank is an empty object. */
 json_t *img_json_load(const char *path, GError **error);
-
-/* Records a failure in a result: its "error" and its exit "status". */
-void img_json_set_error(json_t *result, const GError *error);

@@ -1,12 +1,19 @@
 #include "core/text.h"
 
-#include <fnmatch.h>
-
 void img_text_assign(char **text, const char *with)
 {
     char *copy = g_strdup(with);
     g_free(*text);
     *text = copy;
+}
+
+int img_text_choice(const char *const *choices, const char *text)
+{
+    for (int i = 0; choices[i]; i++) {
+        if (img_text_is(choices[i], text))
+            return i;
+    }
+    return -1;
 }
 
 /* Compiling costs far more than matching, so each thread keeps what it has compiled. */
@@ -48,15 +55,6 @@ GStrv img_text_capture(const char *pattern, const char *text)
     return groups;
 }
 
-gboolean img_text_globbed(const json_t *globs, const char *text)
-{
-    img_json_each (globs, glob) {
-        if (fnmatch(json_string_value(glob), text, 0) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 char *img_text_clean(const char *data, gsize size)
 {
     gsize start = size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
@@ -89,17 +87,6 @@ char *img_text_load(const char *path, GError **error)
                          "%s:%d: this is not UTF-8 text; save the file as UTF-8", path, line);
 }
 
-json_t *img_text_words(const char *text, const char *separators)
-{
-    json_t *words = json_array();
-    g_auto(GStrv) pieces = g_strsplit_set(text ? text : "", separators, -1);
-    for (char **piece = pieces; *piece; piece++) {
-        if (**piece)
-            img_json_add(words, *piece);
-    }
-    return words;
-}
-
 gsize img_text_distance(const char *a, const char *b)
 {
     gsize length = strlen(b);
@@ -115,30 +102,4 @@ gsize img_text_distance(const char *a, const char *b)
         }
     }
     return row[length];
-}
-
-const char *img_text_nearest(const char *word, const json_t *known)
-{
-    const char *nearest = NULL;
-    gsize least = G_MAXSIZE;
-    img_json_each (known, candidate) {
-        gsize distance = img_text_distance(word, json_string_value(candidate));
-        if (distance < least) {
-            least = distance;
-            nearest = json_string_value(candidate);
-        }
-    }
-    return nearest;
-}
-
-char *img_text_shell_words(const json_t *words)
-{
-    GString *line = g_string_new(NULL);
-    img_json_each (words, each) {
-        const char *word = json_string_value(each);
-        g_autofree char *quoted =
-            img_text_matches("[\\w./=-]+", word) ? g_strdup(word) : g_shell_quote(word);
-        g_string_append_printf(line, "%s%s", each_index ? " " : "", quoted);
-    }
-    return g_string_free(line, FALSE);
 }

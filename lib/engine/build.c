@@ -1,57 +1,62 @@
 #include "engine/build.h"
 
+#include "core/canonical.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "engine/buildlog.h"
 #include "engine/container.h"
 #include "engine/fault.h"
-#include "engine/storage.h"
+#include "engine/wire.h"
 #include "files/tar.h"
 #include "http/url.h"
 
 /* Before this, BuildKit cannot read an uploaded context on the containerd store. */
 #define BUILDKIT_ON_CONTAINERD "27.5"
 
-const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const char *wanted,
-                                     GError **error)
+const char *const IMG_BUILDERS[] = {"auto", "buildkit", "classic", NULL};
+
+ImgBuilder img_build_choose_builder(ImgEngine *engine, ImgTask *task, ImgBuilder wanted,
+                                    GError **error)
 {
-    if (img_json_flag(img_engine_about(engine), "podman"))
-        return "classic"; /* It has one builder, whatever is asked for. */
-    if (wanted && !img_text_is(wanted, "auto"))
+    if (img_engine_about(engine)->podman)
+        return IMG_BUILDER_CLASSIC; /* It has one builder, whatever is asked for. */
+    if (wanted != IMG_BUILDER_AUTO)
         return wanted;
-    const json_t *info = img_engine_info(engine, task, error);
+    const ImgEngineInfo *info = img_engine_info(engine, task, error);
     if (!info)
-        return NULL;
-    const char *version = img_text_or(img_json_text(info, "ServerVersion"), "0");
-    if (img_storage_is_containerd(info) && img_version_compare(version, BUILDKIT_ON_CONTAINERD) < 0)
-        return "classic";
-    return "buildkit";
+        return IMG_BUILDER_AUTO;
+    const char *version = img_text_or(info->version, "0");
+    if (info->uses_containerd && img_version_compare(version, BUILDKIT_ON_CONTAINERD) < 0)
+        return IMG_BUILDER_CLASSIC;
+    return IMG_BUILDER_BUILDKIT;
 }
 
 static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
-                        const char *builder, GError **error)
+                        ImgBuilder builder, GError **error)
 {
-    if (img_text_is(builder, "buildkit") || !build->allows_classic)
+    if (builder == IMG_BUILDER_BUILDKIT || !build->allows_classic)
         return TRUE;
-    if (!img_json_flag(img_engine_about(engine), "podman"))
+    if (!img_engine_about(engine)->podman)
         return build->allows_classic(NULL, build->data, error);
-    const json_t *info = img_engine_info(engine, task, error);
-    return info && build->allows_classic(img_text_or(img_json_text(info, "ServerVersion"), "0"),
-                                         build->data, error);
+    const ImgEngineInfo *info = img_engine_info(engine, task, error);
+    if (!info)
+        return FALSE;
+    return build->allows_classic(img_text_or(info->version, "0"), build->data, error);
 }
 
 static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
-                      const char *builder, GError **error)
+                      ImgBuilder builder, GError **error)
 {
     if (!may_use(engine, task, build, builder, error))
         return NULL;
     g_autofree char *arguments =
-        json_object_size(build->arguments) ? img_json_dump(build->arguments) : NULL;
+        img_map_size(build->arguments) ? img_canonical("%m", build->arguments) : NULL;
+    g_autofree char *platform = img_platform_format(build->platform);
     g_autoptr(GString) url = g_string_new("/build?forcerm=1");
-    img_url_add(url, "version", img_text_is(builder, "buildkit") ? "2" : "1");
+    img_url_add(url, "version", builder == IMG_BUILDER_BUILDKIT ? "2" : "1");
     img_url_add(url, "dockerfile", build->dockerfile);
     img_url_add(url, "t", build->tag);
-    img_url_add(url, "platform", build->platform);
+    img_url_add(url, "platform", platform);
     img_url_add(url, "networkmode", build->network);
     img_url_add(url, "buildargs", arguments);
     img_url_add(url, "nocache", build->no_cache ? "1" : NULL);
@@ -80,18 +85,18 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *b
 
 char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error)
 {
-    const char *builder = img_build_choose_builder(engine, task, build->builder, error);
-    if (!builder)
+    ImgBuilder builder = img_build_choose_builder(engine, task, build->builder, error);
+    if (builder == IMG_BUILDER_AUTO)
         return NULL;
     g_autoptr(GError) cause = NULL;
     char *image = run_with(engine, task, build, builder, &cause);
     if (!cause)
         return image;
-    if (img_text_is(builder, "buildkit") && !img_text_is(build->builder, "buildkit") &&
+    if (builder == IMG_BUILDER_BUILDKIT && build->builder == IMG_BUILDER_AUTO &&
         img_fault_is(IMG_FAULT_NO_BUILDKIT, cause->message)) {
         img_task_say(task, IMG_EVENT_STEP,
                      "BuildKit does not work on this engine; using the classic builder");
-        return run_with(engine, task, build, "classic", error);
+        return run_with(engine, task, build, IMG_BUILDER_CLASSIC, error);
     }
     return img_pass_on_null(error, cause);
 }

@@ -3,16 +3,22 @@
 
 #include "engine/engine.h"
 #include "files/fileset.h"
+#include "oci/platform.h"
+
+typedef enum { IMG_BUILDER_AUTO, IMG_BUILDER_BUILDKIT, IMG_BUILDER_CLASSIC } ImgBuilder;
+
+/* The words for those, in their order. Ends with NULL. */
+extern const char *const IMG_BUILDERS[];
 
 typedef struct {
     const ImgFileSet *context;
     const char
         *dockerfile; /* Its path in the context. Every image that it names must be in the engine. */
     const char *tag;
-    const char *platform;
-    const char *network; /* These three may be NULL. */
-    const char *builder; /* "buildkit" or "classic"; otherwise one that works on the engine. */
-    const json_t *arguments;
+    const ImgPlatform *platform;
+    const char *network; /* These two may be NULL. */
+    const ImgMap *arguments;
+    ImgBuilder builder;
     gboolean no_cache;
     /* May be NULL. Asked before a builder other than BuildKit is used, with Podman's version or
      * NULL. */
@@ -20,9 +26,9 @@ typedef struct {
     const void *data;
 } ImgBuildRequest;
 
-/* The builder that @wanted comes to on this engine; NULL on failure. */
-const char *img_build_choose_builder(ImgEngine *engine, ImgTask *task, const char *wanted,
-                                     GError **error);
+/* The builder that @wanted comes to on this engine; IMG_BUILDER_AUTO only on failure. */
+ImgBuilder img_build_choose_builder(ImgEngine *engine, ImgTask *task, ImgBuilder wanted,
+                                    GError **error);
 
 /* Returns the new image's id. If a step fails, the error names it and holds its last lines. */
 char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error);

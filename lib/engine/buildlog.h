@@ -1,6 +1,7 @@
 /* engine/buildlog.h: the messages of a build, from either builder, as steps and their output. */
 #pragma once
 
+#include "core/json.h"
 #include "task/task.h"
 
 typedef struct ImgBuildLog ImgBuildLog;

@@ -3,25 +3,53 @@
 #include "core/text.h"
 #include "engine/fault.h"
 #include "engine/frames.h"
+#include "engine/wire.h"
 #include "files/tar.h"
 #include "http/url.h"
 
 enum { CLEANUP_LIMIT_S = 30, CREATE_LIMIT_S = 300, REMOVE_TRIES = 5, WATCH_S = 15 };
 
+static json_t *write_request(const ImgDevices *devices)
+{
+    json_t *request = json_pack("{ss}", "Driver", devices->driver);
+    /* The engine refuses a request that has both a count and ids. */
+    if (devices->device)
+        json_object_set_new(request, "DeviceIDs", json_pack("[s]", devices->device));
+    else
+        json_object_set_new(request, "Count", json_integer(-1));
+    if (!*devices->driver)
+        json_object_set_new(request, "Capabilities", json_pack("[[s]]", "gpu"));
+    return request;
+}
+
+static void add_devices(json_t *host, const ImgDevices *devices)
+{
+    img_list_each (devices->nodes, path)
+        json_array_append_new(img_json_ensure(host, "Devices", json_array),
+                              json_pack("{ss ss ss}", "PathOnHost", path, "PathInContainer", path,
+                                        "CgroupPermissions", "rwm"));
+    if (devices->binds)
+        json_object_set_new(host, "Binds", img_json_from_list(devices->binds));
+    if (devices->driver)
+        json_object_set_new(host, "DeviceRequests", json_pack("[o]", write_request(devices)));
+}
+
 /* Not cancellable: a container made after we hung up would never be removed. */
 static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
 {
-    json_t *environment = json_array();
-    img_json_each_member (container->environment, name, value)
-        json_array_append_new(environment, json_sprintf("%s=%s", name, json_string_value(value)));
+    g_autoptr(ImgList) environment = img_list_new();
+    img_map_each (container->environment, variable)
+        img_list_addf(environment, "%s=%s", variable->key, variable->text);
     /* AutoRemove is left off, since it would take the log and the exit code with it. */
     json_t *host = json_pack("{ss s{ss s{ss ss}}}", "NetworkMode", "none", "LogConfig", "Type",
                              "json-file", "Config", "max-size", "8m", "max-file", "2");
-    json_object_update(host, container->host_config);
+    if (container->devices)
+        add_devices(host, container->devices);
     g_autoptr(json_t) body =
-        json_pack("{ss sO s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
-                  container->command, "Cmd", "Env", environment, "Labels", IMG_OWNER_LABEL,
-                  container->owner, "Healthcheck", "Test", "NONE", "HostConfig", host);
+        json_pack("{ss so s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
+                  img_json_from_list(container->command), "Cmd", "Env",
+                  img_json_from_list(environment), "Labels", IMG_OWNER_LABEL, container->owner,
+                  "Healthcheck", "Test", "NONE", "HostConfig", host);
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CREATE_LIMIT_S);
     g_autoptr(json_t) answer =
         img_engine_call(engine, task, "POST", body, error, "/containers/create");
@@ -69,8 +97,9 @@ static gboolean is_alive(ImgEngine *engine, ImgTask *parent, const char *id, GEr
         return img_fail(error, IMG_ERROR_UNAVAILABLE, "the engine has stopped answering");
     if (!about)
         return img_pass_on(error, cause);
-    return !img_json_flag(about, "State", "Paused") ||
-           img_fail(error, IMG_ERROR_UNAVAILABLE, "its container was paused");
+    if (img_json_flag(about, "State", "Paused"))
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "its container was paused");
+    return TRUE;
 }
 
 /* A long run and a frozen engine are equally silent, so the wait is broken off now and then to ask.
@@ -125,7 +154,9 @@ static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                       GError **error)
 {
-    g_autofree char *id = img_task_check(task, error) ? create(engine, container, error) : NULL;
+    if (!img_task_check(task, error))
+        return -1;
+    g_autofree char *id = create(engine, container, error);
     if (!id)
         return -1;
     int exit_code = run_created(engine, task, id, container, error);

@@ -7,13 +7,21 @@
 
 #define IMG_OWNER_LABEL "imgctl.owner"
 
+/* What a container is given of the host's, so that it can use a GPU. Each may be NULL. */
+typedef struct {
+    ImgList *nodes; /* Device files, by their paths on the host. */
+    ImgList *binds; /* HOST:CONTAINER:ro */
+    char *driver;   /* If devices are requested of the engine: "cdi", or "" for NVIDIA's runtime. */
+    char *device;   /* The one to request; NULL asks that runtime for all. */
+} ImgDevices;
+
 typedef struct {
     const char *image;
     const char *owner;         /* Goes into a label, so that each process cleans up only its own. */
-    json_t *command;           /* Runs in place of the image's entrypoint. */
-    const json_t *environment; /* The rest may be NULL. */
-    json_t *host_config;       /* More of the API's HostConfig, such as devices. */
-    const ImgFileSet *files;   /* Laid over the root before it starts. */
+    const ImgList *command;    /* Runs in place of the image's entrypoint. */
+    const ImgMap *environment; /* The rest may be NULL. */
+    const ImgDevices *devices;
+    const ImgFileSet *files; /* Laid over the root before it starts. */
     /* Both or neither. They get the last few megabytes of what it printed on each stream. */
     ImgLineFunc take_output, take_errors;
     void *data;

@@ -5,6 +5,7 @@
 #include "core/units.h"
 #include "core/version.h"
 #include "engine/fault.h"
+#include "engine/wire.h"
 #include "task/parallel.h"
 
 #define OLDEST_API "1.40" /* The first with device requests. */
@@ -21,7 +22,7 @@ enum {
 struct ImgEngine {
     ImgHttp *http;
     char *url;
-    json_t *about;
+    ImgEngineAbout about;
     ImgOnce *once;
 };
 
@@ -69,12 +70,12 @@ static const char *choose_api(const char *theirs)
     return img_version_compare(theirs, NEWEST_API) < 0 ? theirs : NEWEST_API;
 }
 
-ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **error)
+ImgEngine *img_engine_connect(ImgTask *task, const ImgEndpoint *endpoint, GError **error)
 {
-    const char *host = img_json_text(endpoint, "host");
+    const char *host = endpoint->host;
     g_autoptr(ImgEngine) engine = g_new0(ImgEngine, 1);
     engine->once = img_once_new();
-    if (!open_transport(engine, host, img_json_text(endpoint, "cert_path"), error))
+    if (!open_transport(engine, host, endpoint->cert_path, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgResponse) ping = img_engine_open(
@@ -92,9 +93,9 @@ ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **er
                              "the engine at %s speaks API %s; " OLDEST_API
                              " (Docker 19.03) or newer is needed",
                              host, api);
-    engine->about = json_pack("{ss ss sb sb}", "host", host, "api", api, "podman",
-                              img_response_header(ping, "libpod-api-version") != NULL, "local",
-                              strstr(host, "unix://") != NULL);
+    engine->about = (ImgEngineAbout){g_strdup(host), g_strdup(api),
+                                     img_response_header(ping, "libpod-api-version") != NULL,
+                                     strstr(host, "unix://") != NULL};
     return g_steal_pointer(&engine);
 }
 
@@ -104,25 +105,44 @@ void img_engine_free(ImgEngine *engine)
         return;
     img_once_free(engine->once);
     img_http_free(engine->http);
-    json_decref(engine->about);
+    g_free(engine->about.host);
+    g_free(engine->about.api);
     g_free(engine->url);
     g_free(engine);
 }
 
-const json_t *img_engine_about(const ImgEngine *engine)
+const ImgEngineAbout *img_engine_about(const ImgEngine *engine)
 {
-    return engine->about;
+    return &engine->about;
 }
 
 static gpointer ask_info(ImgTask *task, void *engine, GError **error)
 {
-    return img_engine_call(engine, task, "GET", NULL, error, "/info");
+    g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "/info");
+    if (!said)
+        return NULL;
+    ImgEngineInfo *info = g_new(ImgEngineInfo, 1);
+    *info = (ImgEngineInfo){img_json_dup(said, "ServerVersion"), img_json_dup(said, "Architecture"),
+                            img_json_dup(said, "DockerRootDir"),
+                            .containerd_address = img_json_dup(said, "Containerd", "Address")};
+    img_json_each (json_object_get(said, "DriverStatus"), pair)
+        info->uses_containerd |= img_json_has(pair, "io.containerd.snapshotter.v1");
+    return info;
 }
 
-const json_t *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error)
+static void info_free(gpointer data)
 {
-    return img_once(engine->once, "info", task, ask_info, engine, (GDestroyNotify)json_decref,
-                    error);
+    ImgEngineInfo *info = data;
+    g_free(info->version);
+    g_free(info->architecture);
+    g_free(info->root);
+    g_free(info->containerd_address);
+    g_free(info);
+}
+
+const ImgEngineInfo *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error)
+{
+    return img_once(engine->once, "info", task, ask_info, engine, info_free, error);
 }
 
 /* What the engine was doing is lost with the connection, so trying again is the caller's choice. */
@@ -156,7 +176,7 @@ void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request)
 ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
                              GError **error)
 {
-    const char *api = img_json_text(engine->about, "api");
+    const char *api = engine->about.api;
     g_autofree char *url =
         g_strconcat(engine->url, api ? "/v" : "", api ? api : "", request->url, NULL);
     ImgRequest addressed = *request;
@@ -191,14 +211,16 @@ json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, co
     ImgRequest request = {
         method, path, {sent ? "Content-Type: application/json" : NULL}, .body = sent};
     g_autoptr(ImgResponse) response = img_engine_open(engine, task, &request, error);
-    g_autoptr(GBytes) answer = response ? img_response_body(response, ANSWER_LIMIT, error) : NULL;
+    if (!response)
+        return NULL;
+    g_autoptr(GBytes) answer = img_response_body(response, ANSWER_LIMIT, error);
     if (!answer) {
         note_lost(error);
         return NULL;
     }
-    return g_bytes_get_size(answer) > strlen("\n") /* Podman's way to say nothing. */
-               ? img_json_parse(answer, "the engine's answer", IMG_ERROR_UNAVAILABLE, error)
-               : json_object();
+    if (g_bytes_get_size(answer) <= strlen("\n")) /* Podman's way to say nothing. */
+        return json_object();
+    return img_json_parse(answer, "the engine's answer", IMG_ERROR_UNAVAILABLE, error);
 }
 
 gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error)

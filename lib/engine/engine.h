@@ -1,45 +1,32 @@
 /* engine/engine.h: a connection to the Docker Engine API. */
 #pragma once
 
-#include "http/http.h"
+#include "engine/endpoint.h"
+#include "task/task.h"
 
 typedef struct ImgEngine ImgEngine; /* Threads may share it. */
 
-/* Agrees on an API version with the engine at @endpoint: see engine/endpoint.h. An engine that does
+/* Agrees on an API version with the engine at @endpoint. An engine that does
  * not answer is IMG_ERROR_TRANSIENT. */
-ImgEngine *img_engine_connect(ImgTask *task, const json_t *endpoint, GError **error);
+ImgEngine *img_engine_connect(ImgTask *task, const ImgEndpoint *endpoint, GError **error);
 void img_engine_free(ImgEngine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEngine, img_engine_free)
 
-/* Borrowed: {host, api, podman, local}. It is local if it is reached over a unix socket. */
-const json_t *img_engine_about(const ImgEngine *engine);
+/* What connecting has shown. */
+typedef struct {
+    char *host, *api;
+    gboolean podman;
+    gboolean local; /* It is reached over a unix socket. */
+} ImgEngineAbout;
 
-/* Borrowed: the answer to /info, asked for once. */
-const json_t *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);
+/* What it says when asked. The texts may be NULL. */
+typedef struct {
+    char *version, *architecture;
+    char *root;               /* Where it keeps its data. */
+    gboolean uses_containerd; /* As its store of images, */
+    char *containerd_address; /* through this socket. */
+} ImgEngineInfo;
 
-/* @seconds, or $IMGCTL_PATIENCE_S, by which tests meet a frozen engine in a moment. */
-gint64 img_engine_patience(gint64 seconds);
-
-/* Lets @request stay silent for as long as the engine answers a ping, as a build's step may. The
- * caller's task must have a time limit. */
-void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request);
-
-/* The request's url is a path such as "/images/json". Returns a response with a status of 2xx.
- * Unless it has a stall limit of its own, ten minutes of silence end it.
- * A 404 is IMG_ERROR_NOT_FOUND, and losing the engine IMG_ERROR_UNAVAILABLE. */
-ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
-                             GError **error);
-
-/* The same, with JSON both ways. @body may be NULL, and an empty answer is {}. */
-json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, const json_t *body,
-                        GError **error, const char *path_format, ...) G_GNUC_PRINTF(6, 7);
-
-/* Hands the rest of @response to @feed, piece by piece. */
-typedef void (*ImgFeedFunc)(const char *bytes, gsize size, void *data);
-gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error);
-
-/* Sends @request, and hands each message of the answer to @take. An error message fails the call
- * although the status was 200. */
-typedef void (*ImgMessageFunc)(const json_t *message, void *data);
-gboolean img_engine_follow(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
-                           ImgMessageFunc take, void *data, GError **error);
+/* Both are borrowed, and the second is asked for once. */
+const ImgEngineAbout *img_engine_about(const ImgEngine *engine);
+const ImgEngineInfo *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);

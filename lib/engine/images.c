@@ -1,10 +1,11 @@
 #include "engine/images.h"
 
+#include "core/canonical.h"
+#include "core/clock.h"
 #include "core/digest.h"
 #include "core/text.h"
-#include "core/units.h"
 #include "engine/fault.h"
-#include "engine/storage.h"
+#include "engine/wire.h"
 #include "files/tar.h"
 #include "http/retry.h"
 #include "http/url.h"
@@ -26,20 +27,60 @@ static char *image_path(const char *image, const char *action)
     return g_strconcat("/images/", escaped, action, NULL);
 }
 
-json_t *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image, GError **error)
+ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image,
+                                 GError **error)
 {
     g_autofree char *path = image_path(image, "/json");
-    return img_engine_call(engine, task, "GET", NULL, error, "%s", path);
+    g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "%s", path);
+    if (!said)
+        return NULL;
+    ImgLocalImage *found = g_new(ImgLocalImage, 1);
+    gint64 tagged = img_clock_parse(img_json_text(said, "Metadata", "LastTagTime"));
+    gint64 made = img_clock_parse(img_json_text(said, "Created"));
+    found->id = g_strdup(img_text_or(img_json_text(said, "Id"), "unknown"));
+    found->size = json_object_get(said, "Size") ? img_json_int(said, "Size") : -1;
+    found->architecture = img_json_dup(said, "Architecture");
+    found->tagged_at = MAX(tagged, made);
+    found->tags = img_json_to_list(json_object_get(said, "RepoTags"));
+    found->config = img_image_config_read(json_object_get(said, "Config"));
+    return found;
+}
+
+void img_local_image_free(ImgLocalImage *image)
+{
+    if (!image)
+        return;
+    g_free(image->id);
+    g_free(image->architecture);
+    img_array_free(image->tags);
+    img_image_config_clear(&image->config);
+    g_free(image);
+}
+
+ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error)
+{
+    g_autoptr(json_t) images = img_engine_call(engine, task, "GET", NULL, error, "/images/json");
+    if (!images)
+        return NULL;
+    ImgList *tags = img_list_new();
+    img_json_each (images, image) {
+        img_json_each (json_object_get(image, "RepoTags"), tag)
+            img_list_add(tags, json_string_value(tag));
+    }
+    return tags;
 }
 
 /* URL-safe base64 with its padding. The engine takes anything else as anonymous, without a word. */
 static char *auth_header(ImgTask *task, const char *repository, GError **error)
 {
     g_autofree char *host = img_ref_host(repository);
-    g_autoptr(json_t) credentials = img_credentials_find(task, host, error);
+    g_autoptr(ImgCredentials) credentials = img_credentials_find(task, host, error);
     if (!credentials)
         return NULL;
-    g_autofree char *text = img_json_dump(credentials);
+    g_autofree char *text =
+        img_canonical("{?'identitytoken':%s,?'password':%s,?'serveraddress':%s,?'username':%s}",
+                      credentials->identity_token, credentials->password, credentials->server,
+                      credentials->username);
     g_autofree char *encoded = g_base64_encode((guchar *)text, strlen(text));
     return g_strconcat("X-Registry-Auth: ", g_strdelimit(g_strdelimit(encoded, "+", '-'), "/", '_'),
                        NULL);
@@ -102,9 +143,9 @@ static void take_message(const json_t *message, void *data)
 
 static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char *repository)
 {
-    gint64 limit = img_units_seconds(img_registry_setting(registry, repository, "timeout"),
-                                     img_engine_patience(SILENCE_LIMIT_S));
-    if (img_json_flag(img_engine_about(engine), "podman"))
+    gint64 timeout = img_registry_settings(registry, repository)->timeout;
+    gint64 limit = timeout < 0 ? img_engine_patience(SILENCE_LIMIT_S) : timeout;
+    if (img_engine_about(engine)->podman)
         return MAX(limit, img_engine_patience(PODMAN_SILENCE_LIMIT_S));
     return limit;
 }
@@ -113,7 +154,8 @@ static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char
 static char *try_transfer(ImgEngine *engine, ImgTask *parent, const char *verb, ImgRequest *request,
                           gint64 limit, GError **error)
 {
-    gboolean has_queue = !img_storage_is_containerd(img_engine_info(engine, parent, NULL));
+    const ImgEngineInfo *info = img_engine_info(engine, parent, NULL);
+    gboolean has_queue = !info || !info->uses_containerd;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, limit);
     g_autoptr(json_t) layers = json_object(), said = json_object();
     Transfer state = {task, limit,       has_queue ? QUEUE_FACTOR * limit : limit, verb, layers,
@@ -166,11 +208,11 @@ static char *transfer(ImgEngine *engine, ImgRegistry *registry, ImgTask *task, c
     return img_pass_on_null(error, cause);
 }
 
-json_t *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task, const char *image,
-                         const char *platform, GError **error)
+ImgLocalImage *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
+                                const char *image, const ImgPlatform *platform, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    json_t *found = img_image_inspect(engine, task, image, &cause);
+    ImgLocalImage *found = img_image_inspect(engine, task, image, &cause);
     if (found)
         return found;
     if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
@@ -181,11 +223,14 @@ json_t *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task
     g_autoptr(GString) url = g_string_new("/images/create");
     img_url_add(url, "fromImage", ref->repository);
     img_url_add(url, "tag", img_ref_version(ref));
-    img_url_add(url, "platform", platform);
+    g_autofree char *wanted = img_platform_format(platform);
+    img_url_add(url, "platform", wanted);
     img_task_say(task, IMG_EVENT_STEP, "pull %s", image);
     g_autofree char *digest =
         transfer(engine, registry, task, "pull", ref->repository, url->str, error);
-    return digest ? img_image_inspect(engine, task, image, error) : NULL;
+    if (!digest)
+        return NULL;
+    return img_image_inspect(engine, task, image, error);
 }
 
 gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, const char *repository,
@@ -218,6 +263,16 @@ gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, G
     g_autofree char *path = image_path(image, "");
     g_autoptr(json_t) answer = img_engine_call(engine, task, "DELETE", NULL, error, "%s", path);
     return answer != NULL;
+}
+
+void img_image_prune(ImgEngine *engine, ImgTask *task, const char *label, gint64 min_age)
+{
+    g_autofree char *until = g_strdup_printf("%" G_GINT64_FORMAT "s", min_age);
+    g_autofree char *filters =
+        img_canonical("{'dangling':['true'],'label':[%s],'until':[%s]}", label, until);
+    g_autoptr(GString) url = g_string_new("/images/prune");
+    img_url_add(url, "filters", filters);
+    json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "%s", url->str));
 }
 
 static void ignore_message(G_GNUC_UNUSED const json_t *message, G_GNUC_UNUSED void *data) {}

@@ -3,18 +3,35 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "oci/config.h"
 #include "registry/client.h"
 
-/* The engine's description of it; IMG_ERROR_NOT_FOUND if it is not there. */
-json_t *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image, GError **error);
+typedef struct {
+    char *id;
+    gint64 size;        /* -1 if the engine gives none. */
+    char *architecture; /* As the engine names it; may be NULL. */
+    gint64 tagged_at;   /* When it was last tagged or, if that is later, made. */
+    ImgList *tags;
+    ImgImageConfig config;
+} ImgLocalImage;
+
+void img_local_image_free(ImgLocalImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLocalImage, img_local_image_free)
+
+/* IMG_ERROR_NOT_FOUND if it is not there. */
+ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image,
+                                 GError **error);
+
+/* The tags of all its images. */
+ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error);
 
 /* A pull or a push ends when it has made no progress for the `timeout` that @registry has for its
  * host, by default five minutes. */
 
-/* The engine's description of it, after pulling it with the user's credentials if need be.
+/* Inspects it, after pulling it with the user's credentials if need be.
  * @platform may be NULL. */
-json_t *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task, const char *image,
-                         const char *platform, GError **error);
+ImgLocalImage *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
+                                const char *image, const ImgPlatform *platform, GError **error);
 
 gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, const char *repository,
                        const char *tag, GError **error);
@@ -25,6 +42,9 @@ char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
 
 /* Removes a tag, and the image with its last one, unless something uses it. */
 gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, GError **error);
+
+/* Removes, as far as it can, the untagged images with @label that are over @min_age seconds old. */
+void img_image_prune(ImgEngine *engine, ImgTask *task, const char *label, gint64 min_age);
 
 /* Makes an image with no files. */
 gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name, GError **error);

@@ -3,8 +3,5 @@
 
 #include "engine/engine.h"
 
-/* Whether the engine whose /info is @info keeps its images in containerd. */
-gboolean img_storage_is_containerd(const json_t *info);
-
 /* The bytes free on the fullest of them, or -1 if none can be seen from here. */
 gint64 img_storage_free(ImgEngine *engine, ImgTask *task);

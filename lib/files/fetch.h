@@ -4,6 +4,7 @@
  * process of this same program, which can be killed. */
 #pragma once
 
+#include "core/list.h"
 #include "task/task.h"
 
 /* Makes @folder a checkout of @branch at @url, whatever was changed in it, with the submodules that

@@ -2,6 +2,7 @@
  * relative to it. The caller owns every result. */
 #pragma once
 
+#include "core/list.h"
 #include "task/task.h"
 
 /* The id that git gives this content. It needs no repository. */

@@ -2,6 +2,7 @@
  * Redirects are not followed, since only the caller knows where its credentials may go. */
 #pragma once
 
+#include "core/json.h"
 #include "core/stream.h"
 #include "task/task.h"
 

@@ -1,7 +1,7 @@
 /* http/url.h: URLs, and the headers that carry them. The caller frees every string. */
 #pragma once
 
-#include "core/json.h"
+#include "core/error.h"
 
 /* "scheme://host:port", with the port spelt out; "" if @url is not one. Holds no secrets. */
 char *img_url_origin(const char *url);

@@ -1,82 +1,113 @@
-/* `bases`: what has become of the images that the catalog starts from. */
+#include "manage/bases.h"
+
 #include "core/text.h"
-#include "manage/manage.h"
 #include "oci/ref.h"
 #include "pipeline/plan.h"
 #include "registry/registry.h"
 
+const char *img_upstream_state_name(ImgUpstreamState state)
+{
+    static const char *const names[] = {[IMG_UPSTREAM_CURRENT] = "current",
+                                        [IMG_UPSTREAM_MOVED] = "moved",
+                                        [IMG_UPSTREAM_GONE] = "gone",
+                                        [IMG_UPSTREAM_UNKNOWN] = "unknown"};
+    return names[state];
+}
+
 typedef struct {
-    ImgSession *session;
-    const json_t *pin;
+    ImgRegistry *registry;
+    const ImgPin *pin;
 } Question;
+
+static void upstream_clear(ImgUpstream *upstream)
+{
+    g_free(upstream->now);
+    g_clear_error(&upstream->error);
+}
+
+static void upstream_free(ImgUpstream *upstream)
+{
+    upstream_clear(upstream);
+    g_free(upstream);
+}
 
 static gpointer ask_upstream(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
     const Question *question = data;
-    g_autoptr(ImgRef) ref = img_ref_parse(img_json_text(question->pin, "ref"), NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *now = img_registry_digest(question->session->registry, task, ref->repository,
-                                               img_ref_version(ref), &cause);
-    if (now)
-        return json_pack("{ss ss}", "state",
-                         img_json_is(question->pin, "digest", now) ? "current" : "moved", "now",
-                         now);
-    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return json_pack("{ss}", "state", "gone");
-    json_t *answer = json_pack("{ss}", "state", "unknown");
-    img_json_set_error(answer, cause);
-    return answer;
-}
-
-const json_t *img_manage_upstream(ImgSession *session, ImgTask *task, const json_t *pin)
-{
-    g_autofree char *key =
-        g_strjoin(" ", "upstream", img_json_text(pin, "ref"), img_json_text(pin, "digest"), NULL);
-    return img_once(session->once, key, task, ask_upstream, &(Question){session, pin},
-                    (GDestroyNotify)json_decref, NULL);
-}
-
-static void add_user(ImgSession *session, ImgTask *task, json_t *bases, const ImgPlan *plan,
-                     const json_t *pin)
-{
-    g_autofree char *key =
-        g_strconcat(img_json_text(pin, "ref"), "@", img_json_text(pin, "digest"), NULL);
-    if (!json_object_get(bases, key)) {
-        json_t *base = json_pack("{sO sO sb sb s[]}", "ref", json_object_get(pin, "ref"), "digest",
-                                 json_object_get(pin, "digest"), "locked", plan->locked, "mirrored",
-                                 img_json_flag(pin, "mirrored"), "images");
-        json_object_update(base, (json_t *)img_manage_upstream(session, task, pin));
-        json_object_set_new(bases, key, base);
+    g_autoptr(ImgRef) ref = img_ref_parse(question->pin->ref, NULL);
+    ImgUpstream *upstream = g_new0(ImgUpstream, 1);
+    upstream->now = img_registry_digest(question->registry, task, ref->repository,
+                                        img_ref_version(ref), &upstream->error);
+    if (upstream->now) {
+        upstream->state = img_text_is(question->pin->digest, upstream->now) ? IMG_UPSTREAM_CURRENT
+                                                                            : IMG_UPSTREAM_MOVED;
+    } else if (img_error_is(upstream->error, IMG_ERROR_NOT_FOUND)) {
+        upstream->state = IMG_UPSTREAM_GONE;
+        g_clear_error(&upstream->error);
+    } else {
+        upstream->state = IMG_UPSTREAM_UNKNOWN;
     }
-    img_json_add(img_json_get(bases, key, "images"), plan->spec->name);
+    return upstream;
 }
 
-gboolean img_command_bases(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+const ImgUpstream *img_upstream_ask(ImgSession *session, ImgTask *task, const ImgPin *pin)
 {
-    json_t *listed = img_json_ensure(result, "bases", json_array);
-    g_autoptr(json_t) names = img_command_names(session, error);
-    if (!names)
-        return FALSE;
+    g_autofree char *key = g_strjoin(" ", "upstream", pin->ref, pin->digest, NULL);
+    return img_once(session->once, key, task, ask_upstream, &(Question){session->registry, pin},
+                    (GDestroyNotify)upstream_free, NULL);
+}
+
+static void use_free(ImgBaseUse *use)
+{
+    img_pin_unref(use->pin);
+    upstream_clear(&use->upstream);
+    img_array_free(use->images);
+    g_free(use);
+}
+
+static ImgBaseUse *use_of_pin(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                              const ImgPin *pin)
+{
+    ImgBaseUse *use = g_new(ImgBaseUse, 1);
+    *use = (ImgBaseUse){
+        img_pin_ref(pin), plan->target.locked, {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new()};
+    const ImgUpstream *upstream = img_upstream_ask(session, task, pin);
+    if (upstream)
+        use->upstream = (ImgUpstream){upstream->state, g_strdup(upstream->now),
+                                      img_error_copy(upstream->error)};
+    return use;
+}
+
+static ImgBaseUse *use_of_none(const ImgPlan *plan)
+{
+    ImgUpstreamState state =
+        img_error_is(plan->error, IMG_ERROR_NOT_FOUND) ? IMG_UPSTREAM_GONE : IMG_UPSTREAM_UNKNOWN;
+    ImgBaseUse *use = g_new(ImgBaseUse, 1);
+    *use = (ImgBaseUse){.upstream = {state, NULL, g_error_copy(plan->error)},
+                        .images = img_list_of(plan->spec->name)};
+    return use;
+}
+
+GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *names)
+{
     g_autoptr(GPtrArray) plans =
         img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    g_autoptr(json_t) bases = json_object();
-    for (guint i = 0; i < plans->len; i++) {
-        const ImgPlan *plan = plans->pdata[i];
-        g_autoptr(json_t) pins = img_manage_pins(plan->record);
-        img_json_each (pins, pin)
-            add_user(session, task, bases, plan, pin);
-        if (plan->error && !plan->record) {
-            json_t *none =
-                json_pack("{sn ss s[s]}", "ref", "state",
-                          img_error_is(plan->error, IMG_ERROR_NOT_FOUND) ? "gone" : "unknown",
-                          "images", plan->spec->name);
-            img_json_set_error(none, plan->error);
-            json_array_append_new(listed, none);
+    GPtrArray *uses = img_array_new(use_free);
+    g_autoptr(ImgMap) by_pin = img_map_new_of(NULL);
+    img_foreach (const ImgPlan *, plan, plans) {
+        if (!plan->target.pins)
+            g_ptr_array_add(uses, use_of_none(plan));
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(plan->target.pins);
+        img_foreach (const ImgPin *, pin, pins) {
+            g_autofree char *key = g_strconcat(pin->ref, "@", pin->digest, NULL);
+            if (!img_map_find(by_pin, key))
+                img_map_put(by_pin, key, use_of_pin(session, task, plan, pin));
+            const ImgBaseUse *use = img_map_find(by_pin, key);
+            img_list_add(use->images, plan->spec->name);
         }
     }
-    g_autoptr(json_t) keys = img_json_keys(bases), sorted = img_json_sorted(keys, strcmp);
-    img_json_each (sorted, key)
-        json_array_append(listed, json_object_get(bases, json_string_value(key)));
-    img_command_combine(result, listed);
-    return img_task_check(task, error);
+    g_autoptr(GPtrArray) sorted = img_map_sorted(by_pin);
+    img_foreach (const ImgPair *, pair, sorted)
+        g_ptr_array_add(uses, pair->item);
+    return uses;
 }

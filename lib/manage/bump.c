@@ -1,63 +1,82 @@
-/* `bump`: moving the catalog from one version to another. */
-#include "config/lockfile.h"
-#include "config/rewrite.h"
-#include "manage/manage.h"
+#include "manage/bump.h"
 
-/* The images that the edit touches, each with what is then wrong with it. */
-static void compare(const ImgWorkspace *before, const ImgWorkspace *after, json_t *result)
+#include "core/text.h"
+#include "manage/lock.h"
+
+static void image_free(ImgBumpedImage *image)
 {
-    json_t *images = img_json_ensure(result, "images", json_array);
-    g_autoptr(json_t) old_names = img_json_keys(before->catalog->entries),
-                      new_names = img_json_keys(after->catalog->entries);
-    img_json_each (new_names, name) {
-        const char *was = json_string_value(json_array_get(old_names, name_index));
-        g_autoptr(ImgSpec) old = img_spec_new(before, was ? was : ""),
-                           now = img_spec_new(after, json_string_value(name));
-        if (json_equal(json_array_get(old_names, name_index), name) &&
-            json_equal(old->versions, now->versions))
-            continue;
-        json_t *image =
-            json_pack("{sO ss? sO}", "name", name, "was", was, "problems", now->problems);
-        g_autoptr(GError) cause = NULL;
-        if (!img_spec_accept(now, &cause))
-            img_json_set_error(image, cause);
-        json_array_append_new(images, image);
-    }
+    g_free(image->name);
+    g_free(image->was);
+    img_array_free(image->problems);
+    g_clear_error(&image->error);
+    g_free(image->base);
+    g_clear_error(&image->lock_error);
+    g_free(image);
 }
 
-/* Sets *@lock to what the lock file should now hold. */
-static gboolean relock(const ImgSession *session, const ImgWorkspace *after, ImgTask *task,
-                       json_t *result, json_t **lock, GError **error)
+void img_bump_clear(ImgBump *bump)
 {
-    g_autoptr(ImgSession) next = img_session_new(after, session->request, NULL, error);
+    img_array_free(bump->edits);
+    img_array_free(bump->images);
+}
+
+static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *after)
+{
+    GPtrArray *images = img_array_new(image_free);
+    img_list_each (after->catalog->names, name) {
+        const char *was = img_at(before->catalog->names, name_index);
+        g_autoptr(ImgSpec) old = img_spec_new(before, was ? was : ""),
+                           now = img_spec_new(after, name);
+        if (img_text_is(was, name) && img_map_equal(old->versions, now->versions))
+            continue;
+        ImgBumpedImage *image = g_new(ImgBumpedImage, 1);
+        *image = (ImgBumpedImage){g_strdup(name), g_strdup(was),
+                                  .problems = img_problems_copy(now->problems)};
+        img_spec_accept(now, &image->error);
+        g_ptr_array_add(images, image);
+    }
+    return images;
+}
+
+/* Returns what the lock file should now hold. */
+static ImgLock *relock(const ImgSession *session, const ImgWorkspace *after, ImgTask *task,
+                       gboolean dry_run, const GPtrArray *images, GError **error)
+{
+    g_autoptr(ImgSession) next = img_session_new(after, &session->options, NULL, error);
     if (!next)
-        return FALSE;
+        return NULL;
     /* A renamed image that asks the same of its base keeps it: bumping Python moves no CUDA patch.
      */
-    img_json_each (json_object_get(result, "images"), image) {
-        if (img_json_text(image, "was"))
-            json_object_set(next->lock, img_json_text(image, "name"),
-                            json_object_get(session->lock, img_json_text(image, "was")));
+    img_foreach (const ImgBumpedImage *, image, images) {
+        const ImgLockEntry *earlier = img_map_find(session->lock, image->was);
+        if (earlier)
+            img_map_put(next->lock, image->name, img_lock_entry_copy(earlier));
     }
-    g_autoptr(json_t) outcome = json_object();
-    *lock =
-        img_manage_relock(next, task, NULL, img_json_flag(session->request, "dry_run"), outcome);
-    img_json_each (json_object_get(result, "images"), image) {
-        json_t *locked =
-            img_json_find(json_object_get(outcome, "images"), "name", img_json_text(image, "name"));
-        if (img_json_int(locked, "status") >= IMG_STATUS_UNAVAILABLE)
-            return img_fail(error, IMG_ERROR_UNAVAILABLE, "nothing was changed: %s",
-                            img_json_text(locked, "error"));
-        if (img_json_is(locked, "state", "refused")) {
-            json_object_update_missing(image, json_object_get(locked, "error") ? locked : NULL);
-            json_object_del(*lock, img_json_text(image, "name"));
+
+    g_autoptr(ImgRelocked) relocked =
+        img_relock(next, task, NULL, dry_run ? IMG_RELOCK_ONLY : IMG_RELOCK_AND_MIRROR);
+    g_autoptr(ImgMap) changes = img_map_new_of(NULL);
+    img_foreach (ImgLockChange *, change, relocked->changes)
+        img_map_put(changes, change->name, change);
+    img_foreach (ImgBumpedImage *, image, images) {
+        const ImgLockChange *change = img_map_find(changes, image->name);
+        if (img_error_status(change->error) >= IMG_STATUS_UNAVAILABLE)
+            return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "nothing was changed: %s",
+                                 change->error->message);
+        if (change->state == IMG_LOCK_REFUSED) {
+            image->lock_error = g_error_copy(change->error);
+            img_map_remove(relocked->lock, image->name);
+        } else {
+            image->base = g_strdup(change->base->ref);
         }
-        json_object_set(image, "base", json_object_get(locked, "ref"));
     }
-    return img_task_check(task, error);
+    if (!img_task_check(task, error))
+        return NULL;
+    return g_steal_pointer(&relocked->lock);
 }
 
-gboolean img_command_bump(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest *request,
+                  ImgBump *bump, GError **error)
 {
     const ImgWorkspace *workspace = session->workspace;
     if (!workspace->home)
@@ -66,9 +85,9 @@ gboolean img_command_bump(ImgSession *session, ImgTask *task, json_t *result, GE
     g_autofree char *path = g_build_filename(workspace->home, IMG_CATALOG_PATH, NULL), *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, error))
         return FALSE;
-    g_autofree char *edited = img_rewrite_catalog(
-        workspace, text, img_command_argument(session, 0), img_command_argument(session, 1),
-        img_command_argument(session, 2), img_json_ensure(result, "edits", json_array), error);
+    bump->edits = img_array_new(img_edit_free);
+    g_autofree char *edited = img_rewrite_catalog(workspace, text, request->field, request->from,
+                                                  request->to, bump->edits, error);
     if (!edited)
         return FALSE;
     g_autoptr(ImgWorkspace) after = img_workspace_open_edited(workspace->home, edited, error);
@@ -76,15 +95,21 @@ gboolean img_command_bump(ImgSession *session, ImgTask *task, json_t *result, GE
         g_prefix_error(error, "nothing was changed, since the result would be wrong: ");
         return FALSE;
     }
-    compare(workspace, after, result);
-    g_autoptr(json_t) lock = NULL;
-    if (json_object_size(session->lock) > 0 && !relock(session, after, task, result, &lock, error))
-        return FALSE;
-    img_command_combine(result, json_object_get(result, "images"));
-    if (img_json_flag(session->request, "dry_run"))
+
+    bump->images = find_touched(workspace, after);
+    g_autoptr(ImgLock) lock = NULL;
+    if (img_map_size(session->lock) > 0) {
+        lock = relock(session, after, task, request->dry_run, bump->images, error);
+        if (!lock)
+            return FALSE;
+    }
+    if (request->dry_run)
         return TRUE;
-    gboolean written = img_disk_write(path, edited, -1, error) &&
-                       (!lock || img_lockfile_save(workspace, lock, error));
-    json_object_set_new(result, "written", json_boolean(written));
-    return written;
+
+    bump->began_to_write = TRUE;
+    if (!img_disk_write(path, edited, -1, error))
+        return FALSE;
+    if (!lock)
+        return TRUE;
+    return img_lock_save(lock, workspace->home, error);
 }

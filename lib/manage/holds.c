@@ -1,6 +1,6 @@
-/* The rollbacks that are in force, for `status`. */
-#include "manage/manage.h"
-#include "pipeline/promotion.h"
+#include "manage/holds.h"
+
+#include "ledger/promote.h"
 
 typedef struct {
     ImgSession *session;
@@ -13,37 +13,37 @@ typedef struct {
 static void find_hold(gsize index, void *data)
 {
     Question *question = (Question *)data + index;
-    g_autoptr(ImgShelf) shelf =
-        img_session_shelf(question->session, question->task, question->name, &question->error);
-    if (shelf)
-        question->held = g_strdup(img_json_text(img_promotion_held(shelf, NULL), "build"));
+    g_autoptr(ImgPublished) published =
+        img_session_published(question->session, question->task, question->name, &question->error);
+    const ImgBuild *held = published ? img_ledger_held(published->ledger, NULL) : NULL;
+    if (held)
+        question->held = g_strdup(held->id);
     if (img_error_is(question->error, IMG_ERROR_INVALID))
         g_clear_error(&question->error); /* Such a name cannot have been published. */
 }
 
-gboolean img_manage_holds(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+gboolean img_holds_find(ImgSession *session, ImgTask *task, ImgMap *holds, GError **error)
 {
-    json_t *holds = img_json_ensure(result, "holds", json_array);
-    if (!img_shelf_is_configured(session->workspace))
+    const ImgWorkspace *workspace = session->workspace;
+    if (!img_destination_is_set(workspace->settings))
         return TRUE;
-    g_autoptr(GArray) questions = g_array_new(FALSE, FALSE, sizeof(Question));
-    img_json_each_member (session->workspace->catalog->entries, name, entry) {
-        Question question = {session, task, .name = name};
-        g_array_append_val(questions, question);
-    }
-    g_autoptr(ImgShelf) any = img_shelf_new(session->workspace, "any", error);
+    g_autoptr(ImgDestination) any = img_destination_new(workspace->settings, "any", error);
     if (!any)
         return FALSE;
-    img_parallel(questions->len, img_registry_connections(session->registry, any->repository),
-                 find_hold, questions->data);
+
+    gsize count = workspace->catalog->names->len;
+    g_autofree Question *questions = g_new(Question, count);
+    for (gsize i = 0; i < count; i++)
+        questions[i] = (Question){session, task, .name = workspace->catalog->names->pdata[i]};
+    img_parallel(count, img_session_connections(session), find_hold, questions);
+
     g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < questions->len; i++) {
-        Question *question = &g_array_index(questions, Question, i);
-        if (question->held)
-            json_array_append_new(
-                holds, json_pack("{ss ss}", "name", question->name, "held", question->held));
-        img_error_keep_first(&first, question->error);
-        g_free(question->held);
+    for (gsize i = 0; i < count; i++) {
+        img_map_set(holds, questions[i].name, questions[i].held);
+        img_error_keep_first(&first, questions[i].error);
+        g_free(questions[i].held);
     }
-    return !first || img_pass_on(error, first);
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
 }

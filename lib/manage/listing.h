@@ -1,16 +1,16 @@
 /* manage/listing.h: what every tag of one repository points at, kept current at little cost. */
 #pragma once
 
+#include "ledger/retention.h"
 #include "registry/client.h"
 
 typedef struct {
     ImgRegistry *registry;
     ImgTask *task;
     const char *repository;
-    json_t *digests;  /* tag -> digest */
-    json_t *children; /* The digest of an index -> the digests in it. */
-    json_t *gone;     /* A set of tags that an old list may still have. */
-    gsize cost;       /* How many requests it would take to count again. */
+    ImgContents contents;
+    ImgMap *gone; /* A set of tags that an old list may still have. */
+    gsize cost;   /* How many requests it would take to count again. */
 } ImgListing;
 
 /* An empty one. It borrows all three. */
@@ -25,5 +25,5 @@ gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **er
 /* Asks about one tag, whether or not it is listed. */
 gboolean img_listing_ask(ImgListing *listing, const char *tag, gboolean *changed, GError **error);
 
-/* After their manifest has been deleted. */
-void img_listing_forget(ImgListing *listing, const json_t *tags);
+/* After the manifest of @tag has been deleted. */
+void img_listing_forget(ImgListing *listing, const char *tag);

@@ -1,34 +1,29 @@
-/* `prune`: freeing the engine's disk of what we made and no longer need. Ours is what is tagged
- * under IMG_LOCAL; labels would not do, since users' images inherit them. */
+#include "manage/prune.h"
+
 #include "core/clock.h"
 #include "core/text.h"
-#include "core/units.h"
-#include "engine/images.h"
-#include "http/url.h"
-#include "manage/manage.h"
 #include "pipeline/produce.h"
 #include "recipe/context.h"
 
-enum { MIN_AGE_S = 3600 }; /* What is younger may belong to a build that is under way. */
-
-/* Full tags of parts and steps; "<name>:<key>" of images; and the names whose needs are unknown. */
-static json_t *find_needed(const GPtrArray *plans)
+/* A set: full tags of parts and steps, "<name>:<key>" of images, and names whose needs are unknown.
+ */
+static ImgMap *find_needed(const GPtrArray *plans)
 {
-    json_t *needed = json_object();
-    for (guint i = 0; i < plans->len; i++) {
-        const ImgPlan *plan = plans->pdata[i];
-        g_autofree char *image = g_strconcat(plan->spec->name, plan->recipe ? ":" : NULL,
-                                             plan->recipe ? plan->recipe->key : NULL, NULL);
-        json_object_set_new(needed, image, json_true());
-        for (guint part = 0; plan->recipe && part < plan->recipe->parts->len; part++) {
-            g_autofree char *name = img_context_part_name(plan->recipe->parts->pdata[part]);
-            json_object_set_new(needed, name, json_true());
+    ImgMap *needed = img_map_new();
+    img_foreach (const ImgPlan *, plan, plans) {
+        const ImgRecipe *recipe = plan->target.recipe;
+        if (!recipe) {
+            img_map_set(needed, plan->spec->name, "");
+            continue;
         }
-        g_autoptr(json_t) steps = img_produce_step_ids(plan);
-        img_json_each (steps, id) {
-            g_autofree char *name = g_strconcat(IMG_LOCAL "step:", json_string_value(id), NULL);
-            json_object_set_new(needed, name, json_true());
-        }
+        g_autoptr(ImgList) tags = img_list_new(), steps = img_produce_step_ids(plan);
+        img_list_addf(tags, "%s:%s", plan->spec->name, recipe->key);
+        img_foreach (const ImgPart *, part, recipe->parts)
+            g_ptr_array_add(tags, img_context_part_name(part));
+        img_list_each (steps, id)
+            img_list_addf(tags, IMG_LOCAL "step:%s", id);
+        img_list_each (tags, tag)
+            img_map_set(needed, tag, "");
     }
     return needed;
 }
@@ -38,80 +33,71 @@ static int descending(const char *a, const char *b)
     return strcmp(b, a);
 }
 
-/* Newest builds first. */
-static json_t *list_our_tags(ImgEngine *engine, ImgTask *task, GError **error)
+/* Of the builds of one @name_and_key, which is NULL for a part or a step, only the first is. */
+static gboolean is_needed(ImgMap *needed, const char *tag, const char *name_and_key)
 {
-    g_autoptr(json_t) images = img_engine_call(engine, task, "GET", NULL, error, "/images/json"),
-                      tags = json_array();
-    img_json_each (images, image) {
-        img_json_each (json_object_get(image, "RepoTags"), tag) {
-            if (img_text_matches(IMG_LOCAL "[^/]+", json_string_value(tag)))
-                json_array_append(tags, tag);
-        }
-    }
-    return images ? img_json_sorted(tags, descending) : NULL;
+    if (!name_and_key)
+        return img_map_get(needed, tag) != NULL;
+    g_autofree char *name = g_strndup(name_and_key, strcspn(name_and_key, ":"));
+    if (img_map_get(needed, name))
+        return TRUE;
+    return img_map_remove(needed, name_and_key);
 }
 
-static gboolean is_needed(json_t *needed, const char *tag, const char *short_name)
+/* Returns whether it was removed, or would have been. */
+static gboolean prune_tag(ImgEngine *engine, ImgTask *task, const ImgPruneRequest *request,
+                          ImgMap *needed, const char *tag)
 {
-    g_autofree char *name = short_name ? g_strndup(short_name, strcspn(short_name, ":")) : NULL;
-    if (!short_name)
-        return json_object_get(needed, tag) != NULL;
-    return json_object_get(needed, name) ||
-           json_object_del(needed, short_name) == 0; /* Only the newest build. */
+    g_auto(GStrv) built = img_text_capture(IMG_LOCAL "(.*-linux-.*:[0-9a-f]{16})-.*", tag);
+    const char *name_and_key = built ? built[0] : NULL;
+    if (!img_text_matches(IMG_LOCAL "[^/]+", tag) || is_needed(needed, tag, name_and_key))
+        return FALSE;
+    g_autoptr(ImgLocalImage) image = img_image_inspect(engine, task, tag, NULL);
+    if (!image || (img_clock_now() - image->tagged_at) / G_USEC_PER_SEC < request->min_age)
+        return FALSE;
+    if (request->dry_run)
+        return TRUE;
+    if (img_list_has(image->tags, name_and_key))
+        img_image_remove(engine, task, name_and_key, NULL);
+    return img_image_remove(engine, task, tag, NULL);
 }
 
 static gboolean prune_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                             const GPtrArray *plans, json_t *removed, GError **error)
+                             const ImgPruneRequest *request, const GPtrArray *plans,
+                             ImgList *removed, GError **error)
 {
     ImgEngine *engine = img_session_engine(session, task, role, error);
-    g_autoptr(json_t) tags = engine ? list_our_tags(engine, task, error) : NULL;
+    if (!engine)
+        return FALSE;
+    g_autoptr(ImgList) tags = img_image_list_tags(engine, task, error);
     if (!tags)
         return FALSE;
-    g_autoptr(json_t) needed = find_needed(plans);
-    gboolean dry_run = img_json_flag(session->request, "dry_run");
-    gint64 min_age = img_units_seconds(img_json_text(session->request, "min_age"), MIN_AGE_S);
-    img_json_each (tags, each) {
-        const char *tag = json_string_value(each);
-        g_auto(GStrv) built = img_text_capture(IMG_LOCAL "(.*-linux-.*:[0-9a-f]{16})-.*", tag);
-        if (is_needed(needed, tag, built ? built[0] : NULL))
-            continue;
-        g_autoptr(json_t) image = img_image_inspect(engine, task, tag, NULL);
-        gint64 tagged = MAX(img_clock_parse(img_json_text(image, "Metadata", "LastTagTime")),
-                            img_clock_parse(img_json_text(image, "Created")));
-        if (!image || (img_clock_now() - tagged) / G_USEC_PER_SEC < min_age)
-            continue;
-        if (!dry_run && built && img_json_has(json_object_get(image, "RepoTags"), built[0]))
-            img_image_remove(engine, task, built[0], NULL);
-        if (dry_run || img_image_remove(engine, task, tag, NULL))
-            json_array_append(removed, each);
+
+    g_autoptr(ImgList) newest_first = img_list_sorted(tags, descending);
+    g_autoptr(ImgMap) needed = find_needed(plans);
+    img_list_each (newest_first, tag) {
+        if (prune_tag(engine, task, request, needed, tag))
+            img_list_add(removed, tag);
     }
     /* The classic builder leaves the stage in which a part was made. Nothing is built on those. */
-    g_autoptr(GString) url = g_string_new("/images/prune");
-    g_autofree char *filters = g_strdup_printf(
-        "{\"dangling\":[\"true\"],\"label\":[\"imgctl.scaffold\"],\"until\":[\"%" G_GINT64_FORMAT
-        "s\"]}",
-        min_age);
-    img_url_add(url, "filters", filters);
-    if (!dry_run)
-        json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "%s", url->str));
+    if (!request->dry_run)
+        img_image_prune(engine, task, "imgctl.scaffold", request->min_age);
     return img_task_check(task, error);
 }
 
-gboolean img_command_prune(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+gboolean img_prune(ImgSession *session, ImgTask *task, const ImgPruneRequest *request,
+                   ImgList *removed, GError **error)
 {
-    json_t *removed = img_json_ensure(result, "removed", json_array);
-    json_object_set_new(result, "dry_run",
-                        json_boolean(img_json_flag(session->request, "dry_run")));
-    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    for (guint i = 0; i < plans->len; i++) {
-        const GError *cause = ((ImgPlan *)plans->pdata[i])->error;
-        if (img_error_status(cause) >= IMG_STATUS_UNAVAILABLE)
-            return img_fail(error, cause->code, "cannot tell what is needed: %s", cause->message);
+    g_autoptr(GPtrArray) plans = img_plan_many(session, task, session->workspace->catalog->names,
+                                               session->lock, IMG_PLAN_RECIPE);
+    img_foreach (const ImgPlan *, plan, plans) {
+        if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
+            return img_fail(error, plan->error->code, "cannot tell what is needed: %s",
+                            plan->error->message);
     }
-    return prune_engine(session, task, IMG_BUILD_ENGINE, plans, removed, error) &&
-           (!img_session_tests_elsewhere(session) ||
-            prune_engine(session, task, IMG_TEST_ENGINE, plans, removed, error));
+    if (!prune_engine(session, task, IMG_BUILD_ENGINE, request, plans, removed, error))
+        return FALSE;
+    if (!img_session_tests_elsewhere(session))
+        return TRUE;
+    return prune_engine(session, task, IMG_TEST_ENGINE, request, plans, removed, error);
 }

@@ -1,210 +1,142 @@
-/* `rollback`: moving `latest` back to the image that it pointed at before. */
+#include "manage/rollback.h"
+
 #include "core/clock.h"
-#include "core/text.h"
-#include "manage/manage.h"
+#include "ledger/rollback.h"
 #include "pipeline/publish.h"
-#include "verify/suite.h"
+#include "pipeline/survey.h"
 
 enum { ATTEMPTS = 3 };
 
-/* The build that @promo names, with its marks confirmed; JSON's null if that is gone. */
-static json_t *find_promoted(const ImgSurvey *survey, const json_t *promo, GError **error)
+/* Learns which build @promo names, and that build's marks under both hashes. */
+static gboolean read_promo(const ImgSurvey *survey, const ImgPromo *promo, GError **error)
 {
-    g_autofree char *digest = img_survey_tag(survey, img_json_text(promo, "tag"), error);
-    if (!digest)
-        return NULL;
-    g_autofree char *id =
-        *digest ? img_survey_identify(survey, digest, img_json_text(promo, "key"), error)
-                : g_strdup("");
-    if (!id)
-        return NULL;
-    ImgSurvey for_gpu = *survey;
-    for_gpu.checks = survey->gpu_checks;
-    if (*id && (!img_survey_build(survey, id, error) || !img_survey_build(&for_gpu, id, error)))
-        return NULL;
-    json_t *build = (json_t *)img_shelf_build(survey->shelf, id);
-    return build ? json_incref(build) : json_null();
-}
-
-/* Checks that never promoted anything, such as ones with a typo, may have failed every build. */
-static gboolean is_sound(const ImgSurvey *survey, const json_t *build)
-{
-    img_json_each (json_object_get(build, "fail"), each) {
-        const char *hash = json_string_value(each);
-        if (img_text_is(hash, survey->checks) || img_text_is(hash, survey->gpu_checks) ||
-            img_json_find(survey->shelf->promos, "checks", hash))
-            return FALSE;
-    }
-    return json_object_get(build, "pass") && !img_json_flag(build, "held");
-}
-
-static gboolean is_same(const json_t *build, const json_t *other)
-{
-    return img_json_is(build, "build", img_json_text(other, "build"));
-}
-
-typedef struct {
-    json_t *from; /* NULL if `latest` names no build of ours. */
-    json_t *to;
-    gboolean announced; /* Its promo is there. */
-} Step;
-
-static void step_clear(Step *step)
-{
-    json_decref(step->from);
-    json_decref(step->to);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Step, step_clear)
-
-/* A rollback that was killed has left its promo, and perhaps moved `latest`, but held nothing. It
- * is finished, where another would go back to the very build that it was leaving. */
-static gboolean choose_step(const ImgSurvey *survey, Step *step, GError **error)
-{
-    g_autoptr(json_t) current = json_incref((json_t *)img_shelf_latest(survey->shelf));
-    g_autoptr(json_t) promos = json_copy(survey->shelf->promos);
-    gboolean after_rollback = FALSE;
-    img_json_each (promos, promo) {
-        g_autoptr(json_t) build = find_promoted(survey, promo, error);
-        if (!build)
-            return FALSE;
-        gboolean by_rollback = promo_index == 0 && !img_json_text(promo, "checks");
-        after_rollback |= by_rollback && is_same(build, current);
-        if (is_same(build, current) || !is_sound(survey, build))
-            continue;
-        if (after_rollback && promo_index == 1)
-            *step = (Step){json_incref(build), json_incref(current), TRUE};
-        else
-            *step = (Step){json_incref(current), json_incref(build), by_rollback};
+    const ImgLedger *ledger = survey->published->ledger;
+    if (!img_survey_trace(survey, promo->tag, promo->key, error))
+        return FALSE;
+    const ImgBuild *build = img_ledger_build_at(ledger, img_ledger_digest(ledger, promo->tag));
+    if (!build)
         return TRUE;
-    }
-    return img_fail(error, IMG_ERROR_FAILED, "%s has no earlier passed image to go back to",
-                    survey->shelf->repository);
+    if (!img_survey_build(survey, build->id, error))
+        return FALSE;
+    ImgRun on_gpu = *survey->run;
+    img_run_need_gpu(&on_gpu);
+    return img_survey_build(&(ImgSurvey){survey->task, survey->published, &on_gpu}, build->id,
+                            error);
 }
 
-/* Newer builds of its key are held too, or a candidate that awaits a GPU would undo the rollback.
- */
-static gboolean hold(const ImgSurvey *survey, const json_t *held, GError **error)
+static gboolean choose(const ImgSurvey *survey, ImgRollback *rollback, GError **error)
 {
-    g_autoptr(json_t) builds = json_copy(survey->shelf->builds);
-    img_json_each (builds, build) {
-        if (!img_json_is(build, "key", img_json_text(held, "key")) ||
-            img_json_flag(build, "held") ||
-            strcmp(img_json_text(build, "stamp"), img_json_text(held, "stamp")) < 0)
-            continue;
-        g_autofree char *digest = img_survey_tag(survey, img_json_text(build, "tag"), error);
-        if (!digest)
+    g_autoptr(ImgList) read = img_list_new();
+    for (;;) {
+        *rollback = img_ledger_choose_rollback(survey->published->ledger, survey->run, read);
+        if (!rollback->unread)
+            break;
+        if (!read_promo(survey, rollback->unread, error))
             return FALSE;
-        if (*digest &&
-            !img_publish_mark(survey, digest, "hold", img_json_text(build, "build"), NULL, error))
+        img_list_add(read, rollback->unread->tag);
+    }
+    if (!rollback->to)
+        return img_fail(error, IMG_ERROR_FAILED, "%s has no earlier passed image to go back to",
+                        survey->published->destination->repository);
+    return TRUE;
+}
+
+/* A move whose source turns out to be gone is passed over. */
+static gboolean make_moves(const ImgSurvey *survey, const GPtrArray *moves, GError **error)
+{
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!move->digest && !img_survey_tag(survey, move->source, error))
+            return FALSE;
+        g_autofree char *digest =
+            g_strdup(move->digest ? move->digest
+                                  : img_ledger_digest(survey->published->ledger, move->source));
+        if (digest && !img_publish_move(survey->task, survey->published, move, digest, error))
             return FALSE;
     }
     return TRUE;
 }
 
-/* Meanwhile a run may have promoted the build again before it was held, or gc deleted the other. */
-static gboolean make_good(const ImgSurvey *survey, const Step *step, const char *digest,
-                          GError **error)
+/* Meanwhile a run may have promoted the held build again, or gc deleted the other. */
+static gboolean repair(const ImgSurvey *survey, const ImgRollback *rollback, const char *digest,
+                       GError **error)
 {
-    const char *id = img_json_text(step->to, "build");
-    if (!img_survey_confirm(survey, error) || !img_survey_build(survey, id, error))
+    if (!img_survey_confirm(survey, error))
         return FALSE;
-    if (!img_shelf_build(survey->shelf, id)) {
-        if (!img_publish_mark(survey, digest, "build", id, NULL, error))
-            return FALSE;
-        img_json_each (json_object_get(step->to, "pass"), hash) {
-            if (!img_publish_mark(survey, digest, "pass", id, json_string_value(hash), error))
-                return FALSE;
-        }
-    }
-    if (img_json_has(survey->shelf->tags, "latest") &&
-        !img_json_flag(img_shelf_latest(survey->shelf), "held"))
-        return TRUE;
-    return img_publish_move(survey, "latest", digest, error);
-}
-
-/* The hold comes last, so that `latest` never names a held build, wherever this is killed. */
-static gboolean take_step(const ImgSurvey *survey, const Step *step, const char *stamp,
-                          const char *digest, GError **error)
-{
-    const char *key = img_json_text(step->to, "key");
-    g_autofree char *run = g_strconcat(key, "-", stamp, NULL);
-    if (!step->announced && !img_publish_mark(survey, digest, "promo", run, NULL, error))
+    if (!img_survey_build(survey, rollback->to->id, error))
         return FALSE;
-    if (!img_publish_move(survey, "latest", digest, error))
-        return FALSE;
-    if (img_json_is(step->from, "key", key) && !img_publish_move(survey, key, digest, error))
-        return FALSE;
-    if (step->from && !hold(survey, step->from, error))
-        return FALSE;
-    return make_good(survey, step, digest, error);
-}
-
-/* A rollback goes by the tags as it finds them, so it is always their newest. */
-static char *choose_stamp(const ImgSession *session, const ImgShelf *shelf)
-{
-    const char *newest = img_shelf_newest_stamp(shelf);
-    if (g_strcmp0(newest, session->stamp) < 0)
-        return g_strdup(session->stamp);
-    gint64 now = img_clock_now();
-    return img_shelf_derive_stamp(shelf, now, now);
+    g_autoptr(GPtrArray) moves =
+        img_ledger_repair_rollback(survey->published->ledger, rollback, digest);
+    return make_moves(survey, moves, error);
 }
 
 /* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. */
-static gboolean roll_back(const ImgSession *session, const ImgSurvey *survey, json_t *result,
-                          GError **error)
+static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
 {
-    const ImgShelf *shelf = survey->shelf;
-    g_auto(Step) step = {0};
-    if (!choose_step(survey, &step, error))
-        return FALSE;
-    const char *id = img_json_text(step.to, "build");
-    g_autofree char *digest = g_strdup(img_shelf_known_digest(shelf, "build", id));
-    g_autofree char *stamp = choose_stamp(session, shelf);
-    if (!take_step(survey, &step, stamp, digest, error))
-        return FALSE;
-    json_object_update_new(
-        result, json_pack("{ss ss ss? ss so}", "key", img_json_text(step.to, "key"), "build", id,
-                          "held", img_json_text(step.from, "build"), "digest", digest, "ref",
-                          json_sprintf("%s@%s", shelf->repository, digest)));
-    return TRUE;
-}
-
-/* NULL if the name is no longer one that the workspace can read. */
-static char *hash_checks(const ImgSession *session, const char *name, gboolean uses_gpu)
-{
-    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
-    if (!img_spec_accept(spec, NULL))
+    const ImgLedger *ledger = survey->published->ledger;
+    ImgRollback rollback;
+    if (!choose(survey, &rollback, error))
         return NULL;
-    return img_suite_hash(session->workspace, spec, uses_gpu,
-                          img_text_is(session->gpu_policy, "off"), NULL);
+    g_autoptr(ImgRolledBack) done = g_new0(ImgRolledBack, 1);
+    g_strlcpy(done->key, rollback.to->key, sizeof done->key);
+    done->latest = img_artifact_new(survey->published, rollback.to);
+    done->held = g_strdup(rollback.from ? rollback.from->id : NULL);
+
+    /* A rollback goes by the tags as it finds them, so it is always their newest. */
+    ImgRun run = *survey->run;
+    img_run_outrank_all(&run, ledger, img_clock_now());
+    g_autoptr(GPtrArray) moves = img_ledger_roll_back(ledger, &run, &rollback);
+    if (!make_moves(survey, moves, error))
+        return NULL;
+    if (!repair(survey, &rollback, done->latest->digest, error))
+        return NULL;
+    return g_steal_pointer(&done);
 }
 
-gboolean img_command_rollback(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+/* It has no key; and no hashes either, if the name is no longer one that the workspace can read. */
+static ImgRun start_run(const ImgSession *session, const ImgPublished *published, const char *name)
 {
-    g_autofree char *name = img_catalog_fold(img_command_argument(session, 0));
-    g_autoptr(ImgShelf) shelf = img_session_shelf(session, task, name, error);
-    g_autofree char *checks = hash_checks(session, name, FALSE);
-    g_autofree char *gpu_checks = hash_checks(session, name, TRUE);
-    ImgSurvey survey = {session->registry, task, shelf, NULL, checks, gpu_checks};
-    if (!shelf || !img_survey_confirm(&survey, error))
-        return FALSE;
-    if (!img_json_has(shelf->tags, "latest"))
-        return img_fail(error, IMG_ERROR_NOT_FOUND, "%s has never been promoted in %s", name,
-                        shelf->repository);
+    ImgRun run = session->run;
+    run.short_stamps = published->destination->short_stamps;
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
+    if (img_spec_accept(spec, NULL))
+        img_checks_hash(session->checks_hasher, spec, &run, NULL);
+    return run;
+}
+
+ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name, GError **error)
+{
+    g_autoptr(ImgPublished) published = img_session_published(session, task, name, error);
+    if (!published)
+        return NULL;
+    const char *repository = published->destination->repository;
+    ImgRun run = start_run(session, published, name);
+    ImgSurvey survey = {task, published, &run};
+    if (!img_survey_confirm(&survey, error))
+        return NULL;
+    if (!img_ledger_has_tag(published->ledger, IMG_LATEST))
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has never been promoted in %s", name,
+                             repository);
+
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         g_autoptr(GError) cause = NULL;
-        if (roll_back(session, &survey, result, &cause)) {
-            img_json_set(result, "name", name);
-            return TRUE;
-        }
+        ImgRolledBack *done = roll_back(&survey, &cause);
+        if (done)
+            return done;
         if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
-            return img_pass_on(error, cause);
+            return img_pass_on_null(error, cause);
         img_task_say(task, IMG_EVENT_NOTE,
                      "the build to go back to has just been deleted; choosing again");
         if (!img_survey_refresh(&survey, error))
-            return FALSE;
+            return NULL;
     }
-    return img_fail(error, IMG_ERROR_UNAVAILABLE,
-                    "the earlier builds in %s are being deleted; try again when gc has ended",
-                    shelf->repository);
+    return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                         "the earlier builds in %s are being deleted; try again when gc has ended",
+                         repository);
+}
+
+void img_rolled_back_free(ImgRolledBack *done)
+{
+    img_artifact_free(done->latest);
+    g_free(done->held);
+    g_free(done);
 }

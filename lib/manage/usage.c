@@ -1,46 +1,45 @@
 #include "manage/usage.h"
 
 #include "files/git.h"
-#include "manage/manage.h"
 #include "pipeline/plan.h"
 
-static void add_pins(json_t *in_use, const json_t *record, const char *user)
+static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user)
 {
-    g_autoptr(json_t) pins = img_manage_pins(record);
-    img_json_each (pins, pin) {
-        img_json_setf(in_use, img_json_text(pin, "digest"), "a base in %s", user);
-        img_json_setf(in_use, img_json_text(pin, "manifest"), "a base in %s", user);
+    g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry);
+    img_foreach (const ImgPin *, pin, pins) {
+        img_map_setf(in_use, pin->digest, "a base in %s", user);
+        img_map_setf(in_use, pin->manifest, "a base in %s", user);
     }
+}
+
+static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
+{
+    g_autoptr(ImgList) keys = img_list_of(plan->run.key);
+    img_list_addf(keys, "%s-%s", plan->run.key, plan->run.checks);
+    img_list_addf(keys, "%s-%s", plan->run.key, plan->run.gpu_checks);
+    img_foreach (const ImgPart *, part, plan->target.recipe->parts)
+        img_list_add(keys, part->key);
+    img_list_each (keys, key)
+        img_map_setf(in_use, key, "used by %s", user);
+    add_pins(in_use, plan->target.pins, user);
 }
 
 static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user, ImgUsage *usage,
                            GError **error)
 {
-    json_t *in_use = usage->in_use;
-    g_autoptr(json_t) names = img_json_keys(session->workspace->catalog->entries);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    img_json_each_member (session->lock, name, record)
-        add_pins(in_use, record, user);
-    for (guint i = 0; i < plans->len; i++) {
-        const ImgPlan *plan = plans->pdata[i];
-        if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
+    g_autoptr(GPtrArray) plans = img_plan_many(session, task, session->workspace->catalog->names,
+                                               session->lock, IMG_PLAN_RECIPE);
+    img_map_each (session->lock, entry)
+        add_pins(usage->in_use, entry->item, user);
+    img_foreach (const ImgPlan *, plan, plans) {
+        if (!plan->error)
+            add_plan(usage->in_use, plan, user);
+        else if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
             return img_fail(error, plan->error->code, "cannot tell what %s uses: %s", user,
                             plan->error->message);
-        if (plan->error) {
-            img_json_setf(usage->unknown, plan->spec->name,
-                          "its key in %s cannot be worked out: %s", user, plan->error->message);
-            continue;
-        }
-        img_json_setf(in_use, plan->recipe->key, "used by %s", user);
-        for (guint part = 0; part < plan->recipe->parts->len; part++)
-            img_json_setf(in_use, ((ImgPart *)plan->recipe->parts->pdata[part])->key, "used by %s",
-                          user);
-        g_autofree char *pair = g_strconcat(plan->recipe->key, "-", plan->checks, NULL);
-        g_autofree char *gpu_pair = g_strconcat(plan->recipe->key, "-", plan->gpu_checks, NULL);
-        img_json_setf(in_use, pair, "used by %s", user);
-        img_json_setf(in_use, gpu_pair, "used by %s", user);
-        add_pins(in_use, plan->record, user);
+        else
+            img_map_setf(usage->unknown, plan->spec->name, "its key in %s cannot be worked out: %s",
+                         user, plan->error->message);
     }
     return TRUE;
 }
@@ -68,24 +67,25 @@ static gboolean add_branch(const ImgSession *session, ImgTask *task, const char 
         }
         if (!workspace)
             return img_pass_on(error, cause);
-        g_autoptr(ImgSession) there = img_session_new(workspace, session->request, NULL, error);
+        g_autoptr(ImgSession) there = img_session_new(workspace, &session->options, NULL, error);
         if (!there || !add_in_use(there, task, user, usage, error))
             return FALSE;
     }
-    return found ||
-           img_fail(error, IMG_ERROR_INVALID,
+    if (found)
+        return TRUE;
+    return img_fail(error, IMG_ERROR_INVALID,
                     "gc.branches: git knows no branch '%s' here, so what it uses cannot be kept",
                     branch);
 }
 
 gboolean img_usage_find(ImgSession *session, ImgTask *task, ImgUsage *usage, GError **error)
 {
-    usage->in_use = json_object();
-    usage->unknown = json_object();
+    usage->in_use = img_map_new();
+    usage->unknown = img_map_new();
     if (!add_in_use(session, task, "the catalog", usage, error))
         return FALSE;
-    img_json_each (img_json_get(session->workspace->settings, "gc", "branches"), branch) {
-        if (!add_branch(session, task, json_string_value(branch), usage, error))
+    img_list_each (session->workspace->settings->gc.branches, branch) {
+        if (!add_branch(session, task, branch, usage, error))
             return FALSE;
     }
     return TRUE;
@@ -93,7 +93,7 @@ gboolean img_usage_find(ImgSession *session, ImgTask *task, ImgUsage *usage, GEr
 
 void img_usage_clear(ImgUsage *usage)
 {
-    json_decref(usage->in_use);
-    json_decref(usage->unknown);
+    img_map_free(usage->in_use);
+    img_map_free(usage->unknown);
     g_free(usage->all_unknown);
 }

@@ -4,8 +4,8 @@
 #include "pipeline/session.h"
 
 typedef struct {
-    json_t *in_use;    /* As in manage/retention.h. */
-    json_t *unknown;   /* The names of which that cannot be told -> why. */
+    ImgMap *in_use;    /* As in ledger/retention.h. */
+    ImgMap *unknown;   /* The names of which that cannot be told -> why. */
     char *all_unknown; /* Why it cannot be told of any; else NULL. */
 } ImgUsage;
 

@@ -3,12 +3,10 @@
 #include "core/digest.h"
 #include "core/text.h"
 
-static gboolean all_valid(const json_t *descriptors)
+static gboolean all_valid(const GPtrArray *descriptors)
 {
-    img_json_each (descriptors, descriptor) {
-        const json_t *size = json_object_get(descriptor, "size");
-        if (!img_digest_is_valid(img_json_text(descriptor, "digest")) || !json_is_integer(size) ||
-            json_integer_value(size) < 0)
+    img_foreach (const ImgDescriptor *, descriptor, descriptors) {
+        if (!img_digest_is_valid(descriptor->digest) || descriptor->size < 0)
             return FALSE;
     }
     return TRUE;
@@ -16,73 +14,91 @@ static gboolean all_valid(const json_t *descriptors)
 
 ImgManifest *img_manifest_new(GBytes *bytes, GError **error)
 {
-    g_autoptr(ImgManifest) manifest = g_new0(ImgManifest, 1);
-    manifest->bytes = g_bytes_ref(bytes);
-    manifest->digest = img_digest_of_bytes(bytes);
-    manifest->json = img_json_parse(bytes, "the manifest", IMG_ERROR_FAILED, error);
-    if (!manifest->json)
+    g_autoptr(json_t) written = img_json_parse(bytes, "the manifest", IMG_ERROR_FAILED, error);
+    if (!written)
         return NULL;
-    const json_t *children = img_manifest_children(manifest);
-    if (img_json_int(manifest->json, "schemaVersion") != 2 ||
-        (!children && !img_json_get(manifest->json, "config")))
+    const json_t *config = json_object_get(written, "config");
+    const json_t *children = json_object_get(written, "manifests");
+    gboolean is_index = json_is_array(children);
+    if (img_json_int(written, "schemaVersion") != 2 || (!is_index && !config))
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "the manifest is not of Docker's schema 2 or OCI's");
-    g_autoptr(json_t) blobs = img_manifest_blobs(manifest);
-    if (!all_valid(children) || !all_valid(blobs))
-        return img_fail_null(error, IMG_ERROR_FAILED,
-                             "the manifest names content without a SHA-256 digest and a size");
+    g_autoptr(ImgManifest) manifest = g_atomic_rc_box_new0(ImgManifest);
+    manifest->bytes = g_bytes_ref(bytes);
+    manifest->digest = img_digest_of_bytes(bytes);
     /* Only OCI's types may leave this field out. */
     manifest->media_type =
-        g_strdup(img_text_or(img_json_text(manifest->json, "mediaType"),
-                             children ? IMG_TYPE_OCI_INDEX : IMG_TYPE_OCI_MANIFEST));
+        g_strdup(img_text_or(img_json_text(written, "mediaType"),
+                             is_index ? IMG_TYPE_OCI_INDEX : IMG_TYPE_OCI_MANIFEST));
+    manifest->config = config ? img_descriptor_read(config) : NULL;
+    manifest->layers = img_descriptors_read(json_object_get(written, "layers"));
+    manifest->children = is_index ? img_descriptors_read(children) : NULL;
+    g_autoptr(GPtrArray) blobs = img_manifest_blobs(manifest);
+    if (!all_valid(manifest->children) || !all_valid(blobs))
+        return img_fail_null(error, IMG_ERROR_FAILED,
+                             "the manifest names content without a SHA-256 digest and a size");
     return g_steal_pointer(&manifest);
 }
 
-void img_manifest_free(ImgManifest *manifest)
+static ImgManifest *new_from_json(const json_t *written, GError **error)
 {
-    if (!manifest)
-        return;
+    char *text = img_json_dump(written);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
+    return img_manifest_new(bytes, error);
+}
+
+ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest *like,
+                                    GError **error)
+{
+    g_autoptr(json_t) written = NULL;
+    if (like)
+        written = img_json_parse(like->bytes, "the index", IMG_ERROR_FAILED, NULL);
+    else
+        written = json_pack("{si ss}", "schemaVersion", 2, "mediaType", IMG_TYPE_OCI_INDEX);
+    json_object_set_new(written, "manifests", img_descriptors_write(children));
+    return new_from_json(written, error);
+}
+
+ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,
+                                    GError **error)
+{
+    g_autoptr(json_t) written = json_pack(
+        "{si ss so so}", "schemaVersion", 2, "mediaType", IMG_TYPE_DOCKER_MANIFEST, "config",
+        json_loads(config->as_written, 0, NULL), "layers", img_descriptors_write(layers));
+    return new_from_json(written, error);
+}
+
+ImgManifest *img_manifest_ref(const ImgManifest *manifest)
+{
+    return g_atomic_rc_box_acquire((ImgManifest *)manifest);
+}
+
+static void clear_manifest(gpointer data)
+{
+    ImgManifest *manifest = data;
     g_bytes_unref(manifest->bytes);
-    json_decref(manifest->json);
     g_free(manifest->digest);
     g_free(manifest->media_type);
-    g_free(manifest);
+    img_descriptor_unref(manifest->config);
+    img_array_free(manifest->layers);
+    img_array_free(manifest->children);
 }
 
-json_t *img_manifest_children(const ImgManifest *manifest)
+void img_manifest_unref(ImgManifest *manifest)
 {
-    json_t *children = json_object_get(manifest->json, "manifests");
-    return json_is_array(children) ? children : NULL;
+    if (manifest)
+        g_atomic_rc_box_release_full(manifest, clear_manifest);
 }
 
-gboolean img_descriptor_is_blob(const json_t *descriptor)
+GPtrArray *img_manifest_blobs(const ImgManifest *manifest)
 {
-    const char *type = img_text_or(img_json_text(descriptor, "mediaType"), NULL);
-    return type && !img_text_matches(".*\\.(manifest|index)\\..*", type);
-}
-
-json_t *img_manifest_blobs(const ImgManifest *manifest)
-{
-    json_t *blobs = json_array();
-    json_array_append(blobs, json_object_get(manifest->json, "config"));
-    json_array_extend(blobs, json_object_get(manifest->json, "layers"));
-    img_json_each (img_manifest_children(manifest), child) {
+    GPtrArray *blobs = g_ptr_array_new();
+    if (manifest->config)
+        g_ptr_array_add(blobs, manifest->config);
+    g_ptr_array_extend(blobs, manifest->layers, NULL, NULL);
+    img_foreach (ImgDescriptor *, child, manifest->children) {
         if (img_descriptor_is_blob(child))
-            json_array_append(blobs, child);
+            g_ptr_array_add(blobs, child);
     }
     return blobs;
-}
-
-json_t *img_manifest_descriptor(const ImgManifest *manifest)
-{
-    return json_pack("{ss ss sI}", "mediaType", manifest->media_type, "digest", manifest->digest,
-                     "size", (json_int_t)g_bytes_get_size(manifest->bytes));
-}
-
-gboolean img_platform_matches(const json_t *described, const char *platform)
-{
-    g_auto(GStrv) parts = g_strsplit(platform, "/", 3);
-    return g_strv_length(parts) >= 2 && img_json_is(described, "os", parts[0]) &&
-           img_json_is(described, "architecture", parts[1]) &&
-           (!parts[2] || img_json_is(described, "variant", parts[2]));
 }

@@ -1,8 +1,8 @@
-/* oci/manifest.h: a manifest or an index. Its digest covers its exact bytes, so those are
- * what is stored and sent; the parsed form is only read. */
+/* oci/manifest.h: a manifest or an index. Its digest covers its exact bytes, so those are what is
+ * stored and sent. Immutable; threads may share it. */
 #pragma once
 
-#include "core/json.h"
+#include "oci/descriptor.h"
 
 #define IMG_TYPE_OCI_INDEX "application/vnd.oci.image.index.v1+json"
 #define IMG_TYPE_OCI_MANIFEST "application/vnd.oci.image.manifest.v1+json"
@@ -15,26 +15,25 @@ typedef struct {
     GBytes *bytes;
     char *digest;
     char *media_type;
-    json_t *json;
+    ImgDescriptor *config; /* An index has none. */
+    GPtrArray *layers;     /* Of ImgDescriptor. */
+    GPtrArray *children;   /* The same; NULL unless this is an index. */
 } ImgManifest;
 
 /* Fails unless every descriptor in @bytes has a valid digest and size. */
 ImgManifest *img_manifest_new(GBytes *bytes, GError **error);
 
-void img_manifest_free(ImgManifest *manifest);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgManifest, img_manifest_free)
+/* An index of @children. It has the other fields of the index @like, if that is given. */
+ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest *like,
+                                    GError **error);
 
-/* An index's descriptors, borrowed; NULL if this is not an index. */
-json_t *img_manifest_children(const ImgManifest *manifest);
+/* An image of Docker's schema 2. */
+ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,
+                                    GError **error);
 
-/* Whether an index's entry is a blob and not a manifest, as in BuildKit's cache. */
-gboolean img_descriptor_is_blob(const json_t *descriptor);
+ImgManifest *img_manifest_ref(const ImgManifest *manifest);
+void img_manifest_unref(ImgManifest *manifest); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgManifest, img_manifest_unref)
 
-/* The descriptors of its config and layers, or of an index's blobs. The caller owns these two. */
-json_t *img_manifest_blobs(const ImgManifest *manifest);
-
-/* A descriptor of the manifest itself. */
-json_t *img_manifest_descriptor(const ImgManifest *manifest);
-
-/* Whether @described, a descriptor's platform or an image's config, is "os/arch[/variant]". */
-gboolean img_platform_matches(const json_t *described, const char *platform);
+/* Of its own descriptors: its config and layers, or an index's blobs. The caller owns the array. */
+GPtrArray *img_manifest_blobs(const ImgManifest *manifest);

@@ -1,55 +1,58 @@
 /* pipeline/plan.h: from a name to what should be done about it. No engine is called. */
 #pragma once
 
+#include "ledger/action.h"
 #include "pipeline/session.h"
 #include "recipe/recipe.h"
 
 typedef enum {
     IMG_PLAN_BASE,      /* As far as the base's pin. */
-    IMG_PLAN_RECIPE,    /* And the recipe, with its key. The action is "build". */
+    IMG_PLAN_RECIPE,    /* And the recipe, with its key. The action is to build. */
     IMG_PLAN_ACTION,    /* And a look at what is published, as far as a list of tags tells. */
     IMG_PLAN_CONFIRMED, /* The same, confirmed tag by tag, for acting on it. */
 } ImgPlanDepth;
 
+/* What is to be built. Each pointer is NULL if the plan did not get as far. */
+typedef struct {
+    ImgLockEntry *pins; /* The images that it starts from. */
+    gboolean locked;    /* Its base came from the lock file. */
+    ImgRecipe *recipe;
+} ImgTarget;
+
+/* Immutable. Whoever carries it out works on copies of its run and of what is published. */
 typedef struct {
     ImgSpec *spec;
-    json_t *record;  /* Its inputs' pins, in the lock file's form. */
-    gboolean locked; /* The base came from the lock file. */
-    ImgRecipe *recipe;
-    char *checks;       /* The checks hash. */
-    char *gpu_checks;   /* What that is if it needs a GPU. */
-    gboolean needs_gpu; /* By its name and entry, or because its checks found GPU code. */
-    ImgShelf *shelf;    /* NULL if the registry was not asked. */
-    const char *action; /* build, test, none or refuse */
-    char *reason;
-    char *stamp, *rank; /* The session's, or later than all that the shelf had from the future. */
-    char *follows;      /* The build that `latest` named then, or NULL. */
-    char *disgraced;  /* The stamp of its newest build that is held or fails its checks, or NULL. */
-    json_t *build;    /* For test and none: the build in question. */
-    gboolean refresh; /* Build without the engine's cache. */
-    gboolean unpromoted; /* There is nothing to build or test, but `latest` has to move. */
-    GError *error;       /* Why it is refused. */
+    GPtrArray *problems; /* Of ImgProblem: the spec's, and those that planning found. */
+    ImgTarget target;
+    ImgRun run;
+    ImgPublished *published;  /* As it was seen; NULL if the registry was not asked. */
+    const ImgBuild *latest;   /* What `latest` named then. */
+    const ImgBuild *last_bad; /* See img_ledger_last_bad(). */
+    ImgDecision decision;
+    char *reason;  /* For the decision, in words. */
+    GError *error; /* Why it is refused; else NULL. */
 } ImgPlan;
 
-/* Always returns a plan. @lock is the lock file's images, or NULL to resolve everything anew. */
-ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const json_t *lock,
+/* Always returns a plan. What @lock does not pin is resolved anew. */
+ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
                       ImgPlanDepth depth);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 
-/* Makes it the plan of an image that needs a GPU, as its checks have shown it to be. */
-void img_plan_need_gpu(ImgPlan *plan);
+/* Fails with a copy of its error, if it is refused. */
+gboolean img_plan_accept(const ImgPlan *plan, GError **error);
 
-/* A plan for each of @names, in order, made side by side. */
-GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const json_t *names,
-                         const json_t *lock, ImgPlanDepth depth);
+/* Borrowed, or NULL: the build that a rollback held when the plan was made. */
+const ImgBuild *img_plan_held(const ImgPlan *plan);
 
-/* {name, key, action, reason, base, problems, status}, "held" after a rollback, and its error if it
- * is refused. */
-json_t *img_plan_describe(const ImgPlan *plan);
+/* Of ImgPlan: one for each of @names, in order, made side by side. The caller owns it. */
+GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const ImgList *names,
+                         const ImgLock *lock, ImgPlanDepth depth);
 
-/* The OCI labels and our own for an image made from @plan. @build may be NULL. */
-json_t *img_plan_labels(const ImgSession *session, const ImgPlan *plan, const char *build);
+/* The same, but hands each to @take, on any thread and to own, so that not all need be kept. */
+typedef void (*ImgPlanFunc)(ImgPlan *plan, gsize index, void *data);
+void img_plan_each(ImgSession *session, ImgTask *task, const ImgList *names, const ImgLock *lock,
+                   ImgPlanDepth depth, ImgPlanFunc take, void *data);
 
-/* What differs between two recipes' inputs, in words; "" if nothing. The caller frees it. */
-char *img_plan_explain_change(const json_t *before, const json_t *after);
+/* Says those of @problems, which are @name's, that are warnings. */
+void img_plan_warn(ImgTask *task, const char *name, const GPtrArray *problems);

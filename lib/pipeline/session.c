@@ -1,68 +1,80 @@
 #include "pipeline/session.h"
 
-#include "config/lockfile.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "core/units.h"
-#include "engine/endpoint.h"
-#include "engine/images.h"
 #include "engine/storage.h"
+#include "ledger/action.h"
 #include "registry/registry.h"
-#include "verify/attach.h"
 
 #include <unistd.h>
-
-#define MIN_FREE_DISK ((gint64)5 << 30)
 
 enum { DEFAULT_JOBS = 2, CONNECT_ATTEMPTS = 3 };
 
 typedef struct {
     ImgSession *session;
     ImgEngineRole role;
-    const char *subject, *platform;
+    const char *subject;
+    const ImgPlatform *platform;
 } Need;
 
-ImgSession *img_session_new(const ImgWorkspace *workspace, const json_t *request,
+/* A job that waited in a queue, or was resumed, is as old as the workspace that it was given. */
+static ImgRun start_run(const ImgSessionOptions *options)
+{
+    ImgRun run = {.started = img_clock_now(), .is_stale = options->is_stale};
+    if (options->submitted)
+        run.started = MIN(run.started, options->submitted);
+    g_autofree char *stamp = img_stamp_new(run.started);
+    g_autofree char *of_catalog = img_stamp_new(MIN(run.started, options->stale_since));
+    g_strlcpy(run.stamp, stamp, sizeof run.stamp);
+    g_strlcpy(run.rank, run.is_stale ? of_catalog : stamp, sizeof run.rank);
+    return run;
+}
+
+static void join_daemon(ImgSession *session, const ImgShared *shared)
+{
+    session->owner = g_strdup(shared->owner);
+    session->log_folder = g_strdup(shared->log_folder);
+    session->shares_gates = TRUE;
+    session->builds = shared->builds;
+    session->gpu_turns = shared->gpu_turns;
+    session->syncs = shared->syncs;
+}
+
+static void stand_alone(ImgSession *session)
+{
+    session->owner = g_strdup_printf("imgctl %s %d", g_get_host_name(), getpid());
+    session->log_folder = g_build_filename(g_get_user_state_dir(), "imgctl", "logs", NULL);
+    session->builds =
+        img_gate_new(session->options.jobs > 0 ? session->options.jobs : DEFAULT_JOBS);
+    session->gpu_turns = img_gate_new(1);
+    session->syncs = img_gate_new(1);
+}
+
+ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptions *options,
                             const ImgShared *shared, GError **error)
 {
-    json_t *lock = img_lockfile_load(workspace, error);
+    ImgLock *lock = img_lock_load(workspace->root, error);
     if (!lock)
         return NULL;
+
     ImgSession *session = g_new0(ImgSession, 1);
     session->workspace = workspace;
-    session->request = request;
+    session->options = *options;
+    session->gpu_policy = options->overrides_gpu ? options->gpu : workspace->settings->gpu;
+    session->run = start_run(options);
     session->lock = lock;
-    session->registry = img_registry_new(json_object_get(workspace->settings, "registries"));
+    session->registry = img_registry_new(workspace->settings->registries);
     session->resolver = img_resolver_new(workspace, session->registry);
+    session->checks_hasher = img_checks_hasher_new(workspace, session->gpu_policy == IMG_GPU_OFF);
     session->once = img_once_new();
-    /* A job that waited in a queue, or was resumed, is as old as the workspace that it was given.
-     */
-    session->started = img_clock_now();
-    if (img_json_int(request, "submitted"))
-        session->started = MIN(session->started, img_json_int(request, "submitted"));
-    session->stamp = img_stamp_new(session->started);
-    session->rank =
-        json_object_get(request, "stale")
-            ? img_stamp_new(MIN(session->started, img_json_int(request, "stale", "since")))
-            : g_strdup(session->stamp);
-    session->gpu_policy =
-        img_text_or(img_json_text(request, "gpu"),
-                    img_text_or(img_json_text(workspace->settings, "gpu"), "auto"));
-    session->owner = shared ? g_strdup(shared->owner)
-                            : g_strdup_printf("imgctl %s %d", g_get_host_name(), getpid());
-    session->log_folder = shared ? g_strdup(shared->log_folder)
-                                 : g_build_filename(g_get_user_state_dir(), "imgctl", "logs", NULL);
-    session->shares_gates = shared != NULL;
-    session->builds =
-        shared ? shared->builds
-               : img_gate_new(img_json_int(request, "jobs") > 0 ? img_json_int(request, "jobs")
-                                                                : DEFAULT_JOBS);
-    session->gpu_turns = shared ? shared->gpu_turns : img_gate_new(1);
-    session->syncs = shared ? shared->syncs : img_gate_new(1);
     session->containers = img_gate_new(g_get_num_processors() + 1);
     /* The engine uploads a layer once per repository unless an earlier push has finished with it.
      */
     session->pushes = img_gate_new(1);
+    if (shared)
+        join_daemon(session, shared);
+    else
+        stand_alone(session);
     return session;
 }
 
@@ -77,165 +89,170 @@ void img_session_free(ImgSession *session)
     }
     img_gate_free(session->containers);
     img_gate_free(session->pushes);
-    img_engine_free(session->engines[IMG_BUILD_ENGINE]);
-    img_engine_free(session->engines[IMG_TEST_ENGINE]);
     img_once_free(session->once);
+    img_checks_hasher_free(session->checks_hasher);
     img_resolver_free(session->resolver);
     img_registry_free(session->registry);
-    json_decref(session->lock);
+    img_map_free(session->lock);
     g_free(session->owner);
     g_free(session->log_folder);
-    g_free(session->stamp);
-    g_free(session->rank);
     g_free(session);
 }
 
 gboolean img_session_tests_elsewhere(const ImgSession *session)
 {
-    return json_object_get(session->workspace->settings, "test_engine") != NULL;
+    return session->workspace->settings->test_engine.host != NULL;
 }
 
-static json_t *need_once(ImgTask *task, const char *kind, Need need, ImgOnceWork work,
-                         GError **error)
+static gpointer need_once(ImgTask *task, const char *kind, Need need, ImgOnceWork work,
+                          GDestroyNotify result_free, GError **error)
 {
     if (!img_session_tests_elsewhere(need.session))
         need.role = IMG_BUILD_ENGINE;
     g_autofree char *key = g_strdup_printf("%s %d %s", kind, need.role, need.subject);
-    return img_once(need.session->once, key, task, work, &need, (GDestroyNotify)json_decref, error);
+    return img_once(need.session->once, key, task, work, &need, result_free, error);
+}
+
+static ImgEngine *connect_patiently(ImgTask *task, const ImgEndpoint *endpoint, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {.attempts = CONNECT_ATTEMPTS};
+    do {
+        ImgEngine *engine = img_engine_connect(task, endpoint, &cause);
+        if (engine)
+            return engine;
+    } while (img_retry_again(&retry, task, &cause));
+    return img_pass_on_null(error, cause);
 }
 
 static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
-    g_autoptr(json_t) endpoint =
-        need->role == IMG_TEST_ENGINE
-            ? json_incref(json_object_get(need->session->workspace->settings, "test_engine"))
-            : img_endpoint_find(error);
+    if (need->role == IMG_TEST_ENGINE)
+        return connect_patiently(task, &need->session->workspace->settings->test_engine, error);
+    g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(error);
     if (!endpoint)
         return NULL;
-    g_autoptr(GError) cause = NULL;
-    ImgRetry retry = {.attempts = CONNECT_ATTEMPTS};
-    do {
-        need->session->engines[need->role] = img_engine_connect(task, endpoint, &cause);
-    } while (img_retry_again(&retry, task, &cause));
-    return cause ? img_pass_on_null(error, cause) : json_integer(need->role);
+    return connect_patiently(task, endpoint, error);
 }
 
 ImgEngine *img_session_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
                               GError **error)
 {
-    const json_t *index =
-        need_once(task, "engine", (Need){session, role, .subject = ""}, connect_engine, error);
-    return index ? session->engines[json_integer_value(index)] : NULL;
+    return need_once(task, "engine", (Need){session, role, .subject = ""}, connect_engine,
+                     (GDestroyNotify)img_engine_free, error);
 }
 
 static gpointer find_gpu(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     ImgSession *session = need->session;
-    if (img_text_is(session->gpu_policy, "off"))
-        return json_pack("{ss}", "why_not", "gpu is off");
+    if (session->gpu_policy == IMG_GPU_OFF)
+        return img_gpu_access_new_none("gpu is off");
     ImgEngine *engine = img_session_engine(session, task, need->role, error);
-    const json_t *settings = session->workspace->settings;
-    ImgGpuChoice choice = {
-        img_json_text(settings, "gpu_attach"),
-        img_text_or(g_getenv("IMGCTL_GPU_DEVICE"), img_json_text(settings, "gpu_device")),
-        img_text_is(need->subject, "rocm")};
-    return engine ? img_attach_find(engine, task, &choice, session->owner, error) : NULL;
+    if (!engine)
+        return NULL;
+    const ImgSettings *settings = session->workspace->settings;
+    ImgGpuChoice choice = {settings->gpu_attach,
+                           img_text_or(g_getenv("IMGCTL_GPU_DEVICE"), settings->gpu_device),
+                           img_text_is(need->subject, "rocm")};
+    return img_attach_find(engine, task, &choice, session->owner, error);
 }
 
-const json_t *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                              const ImgSpec *spec, GError **error)
+const ImgGpuAccess *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                                    const ImgSpec *spec, GError **error)
 {
-    return need_once(
-        task, "gpu",
-        (Need){session, role, .subject = img_spec_version(spec, "rocm") ? "rocm" : "cuda"},
-        find_gpu, error);
+    Need need = {session, role, .subject = img_spec_version(spec, "rocm") ? "rocm" : "cuda"};
+    return need_once(task, "gpu", need, find_gpu, (GDestroyNotify)img_gpu_access_free, error);
 }
 
 static gpointer pull(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     ImgEngine *engine = img_session_engine(need->session, task, need->role, error);
-    return engine ? img_image_obtain(engine, need->session->registry, task, need->subject,
-                                     need->platform, error)
-                  : NULL;
+    if (!engine)
+        return NULL;
+    return img_image_obtain(engine, need->session->registry, task, need->subject, need->platform,
+                            error);
 }
 
-const json_t *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                               const char *image, const char *platform, GError **error)
+const ImgLocalImage *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                                      const char *image, const ImgPlatform *platform,
+                                      GError **error)
 {
-    return need_once(task, "pull", (Need){session, role, image, platform}, pull, error);
+    return need_once(task, "pull", (Need){session, role, image, platform}, pull,
+                     (GDestroyNotify)img_local_image_free, error);
 }
 
 static gpointer list_tags(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
     img_registry_note_own(need->session->registry, need->subject);
-    g_autoptr(json_t) tags = img_registry_tags(need->session->registry, task, need->subject, error);
-    return tags ? img_json_sorted(tags, strcmp) : NULL;
+    g_autoptr(ImgList) tags =
+        img_registry_tags(need->session->registry, task, need->subject, error);
+    if (!tags)
+        return NULL;
+    return img_list_sorted(tags, strcmp);
 }
 
 /* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
-static json_t *find_with_prefix(const json_t *sorted, const char *prefix)
+static ImgList *find_with_prefix(const ImgList *sorted, const char *prefix)
 {
-    gsize low = 0, high = json_array_size(sorted);
+    gsize low = 0, high = sorted->len;
     while (low < high) {
         gsize middle = low + (high - low) / 2;
-        if (strcmp(json_string_value(json_array_get(sorted, middle)), prefix) < 0)
+        if (strcmp(sorted->pdata[middle], prefix) < 0)
             low = middle + 1;
         else
             high = middle;
     }
-    json_t *found = json_array();
-    for (const char *tag; (tag = json_string_value(json_array_get(sorted, low))); low++) {
-        if (!g_str_has_prefix(tag, prefix))
-            break;
-        img_json_add(found, tag);
-    }
+    ImgList *found = img_list_new();
+    for (; low < sorted->len && g_str_has_prefix(sorted->pdata[low], prefix); low++)
+        img_list_add(found, sorted->pdata[low]);
     return found;
 }
 
-ImgShelf *img_session_shelf(ImgSession *session, ImgTask *task, const char *name, GError **error)
+ImgPublished *img_session_published(ImgSession *session, ImgTask *task, const char *name,
+                                    GError **error)
 {
-    g_autoptr(ImgShelf) shelf = img_shelf_new(session->workspace, name, error);
-    if (!shelf)
+    ImgDestination *destination = img_destination_new(session->workspace->settings, name, error);
+    if (!destination)
         return NULL;
-    const json_t *tags =
-        need_once(task, "tags", (Need){session, .subject = shelf->repository}, list_tags, error);
+    g_autoptr(ImgPublished) published = img_published_new(session->registry, destination);
+    const ImgList *tags =
+        need_once(task, "tags", (Need){session, .subject = destination->repository}, list_tags,
+                  (GDestroyNotify)img_array_free, error);
     if (!tags)
         return NULL;
-    g_autoptr(json_t) own = find_with_prefix(tags, shelf->prefix);
-    img_shelf_read(shelf, own);
-    return g_steal_pointer(&shelf);
+    g_autoptr(ImgList) own = find_with_prefix(tags, destination->prefix);
+    img_ledger_read(published->ledger, own, destination->prefix);
+    return g_steal_pointer(&published);
 }
 
-gint64 img_session_max_age(const ImgSession *session)
+guint img_session_connections(const ImgSession *session)
 {
-    return img_units_seconds(img_json_text(session->workspace->settings, "nightly", "max_age"), -1);
+    g_autoptr(ImgDestination) any = img_destination_new(session->workspace->settings, "any", NULL);
+    return any ? img_registry_connections(session->registry, any->repository) : 0;
 }
 
 gboolean img_session_too_old(const ImgSession *session, gint64 made)
 {
-    gint64 max_age = img_session_max_age(session);
-    if (max_age < 0)
-        return FALSE;
-    /* What a wrong clock dated far ahead would otherwise never be renewed. */
-    return (session->started - made) / G_USEC_PER_SEC > max_age ||
-           (made - img_clock_now()) / G_USEC_PER_SEC > max_age;
+    return img_action_is_too_old(made, session->workspace->settings->nightly.max_age,
+                                 session->run.started, img_clock_now());
 }
 
 gint64 img_session_free_disk(ImgSession *session, ImgTask *task)
 {
     ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, NULL);
-    return engine ? img_storage_free(engine, task) : -1;
+    if (!engine)
+        return -1;
+    return img_storage_free(engine, task);
 }
 
 gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **error)
 {
     gint64 left = img_session_free_disk(session, task);
-    gint64 wanted = img_units_number(
-        img_json_text(session->workspace->settings, "build", "min_free_disk"), MIN_FREE_DISK);
+    gint64 wanted = session->workspace->settings->build.min_free_disk;
     if (left < 0 || left >= wanted)
         return TRUE;
     g_autofree char *size = g_format_size_full(wanted, G_FORMAT_SIZE_IEC_UNITS);
@@ -245,16 +262,15 @@ gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **err
         size);
 }
 
-void img_session_start_log(const ImgSession *session, ImgTask *task, const char *subject,
-                           json_t *result)
+char *img_session_start_log(const ImgSession *session, ImgTask *task, const char *subject)
 {
     g_autofree char *stem = g_strcanon(g_strndup(subject, IMG_NAME_LIMIT),
                                        G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
     g_autofree char *path =
-        g_strdup_printf("%s/%s-%s.log", session->log_folder, stem, session->stamp);
+        g_strdup_printf("%s/%s-%s.log", session->log_folder, stem, session->run.stamp);
     g_autoptr(GError) cause = NULL;
     if (img_task_log_to(task, path, &cause))
-        img_json_set(result, "log", path);
-    else
-        img_task_say(task, IMG_EVENT_NOTE, "%s", cause->message);
+        return g_steal_pointer(&path);
+    img_task_say(task, IMG_EVENT_NOTE, "%s", cause->message);
+    return NULL;
 }

@@ -2,53 +2,66 @@
 
 #include "core/text.h"
 
-/* Returns whether @now is affected. */
-static gboolean compare(ImgPlan *now, const ImgPlan *then, gboolean was_listed)
+static void affected_free(ImgAffected *affected)
 {
-    if (now->error)
-        return TRUE;
-    g_clear_pointer(&now->reason, g_free);
-    if (!was_listed || then->error) {
-        now->reason = g_strdup("new");
-    } else if (!img_text_is(now->recipe->key, then->recipe->key)) {
-        g_autofree char *change =
-            img_plan_explain_change(then->recipe->inputs, now->recipe->inputs);
-        now->reason = g_strdup(img_text_or(change, "recipe changed"));
-    } else if (!img_text_is(now->checks, then->checks)) {
-        now->action = "test";
-        now->reason = g_strdup("checks changed");
-    }
-    return now->reason != NULL;
+    g_free(affected->reason);
+    g_free(affected);
 }
 
-gboolean img_since_narrow(ImgSession *session, ImgTask *task, const char *revision,
-                          GPtrArray *plans, GError **error)
+static void add(GPtrArray *all, const ImgPlan *plan, ImgAction action, const char *reason)
 {
+    ImgAffected *affected = g_new(ImgAffected, 1);
+    *affected = (ImgAffected){plan, action, g_strdup(reason)};
+    g_ptr_array_add(all, affected);
+}
+
+/* @then is NULL if there was no such image. */
+static void compare(GPtrArray *all, const ImgPlan *now, const ImgPlan *then)
+{
+    if (now->error) {
+        add(all, now, IMG_ACTION_REFUSE, now->reason);
+    } else if (!then || then->error) {
+        add(all, now, IMG_ACTION_BUILD, "new");
+    } else if (!img_text_is(now->run.key, then->run.key)) {
+        g_autofree char *change =
+            img_recipe_explain_change(then->target.recipe->inputs, now->target.recipe->inputs);
+        add(all, now, IMG_ACTION_BUILD, img_text_or(change, "recipe changed"));
+    } else if (!img_text_is(now->run.checks, then->run.checks)) {
+        add(all, now, IMG_ACTION_TEST, "checks changed");
+    }
+}
+
+GPtrArray *img_since_find(ImgSession *session, ImgTask *task, const char *revision,
+                          const GPtrArray *plans, GError **error)
+{
+    g_autoptr(GPtrArray) affected = img_array_new(affected_free);
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgWorkspace) workspace =
         img_workspace_open_revision(session->workspace->home, revision, &cause);
-    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return TRUE; /* There was no catalog then, so every image is new. */
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND)) { /* There was no catalog then. */
+        img_foreach (const ImgPlan *, plan, plans)
+            compare(affected, plan, NULL);
+        return g_steal_pointer(&affected);
+    }
     if (!workspace)
-        return img_pass_on(error, cause);
-    g_autoptr(ImgSession) earlier = img_session_new(workspace, session->request, NULL, error);
+        return img_pass_on_null(error, cause);
+    g_autoptr(ImgSession) earlier = img_session_new(workspace, &session->options, NULL, error);
     if (!earlier)
-        return FALSE;
-    g_autoptr(json_t) names = json_array();
-    for (guint i = 0; i < plans->len; i++)
-        img_json_add(names, ((ImgPlan *)plans->pdata[i])->spec->name);
+        return NULL;
+
+    g_autoptr(ImgList) names = img_list_new();
+    img_foreach (const ImgPlan *, plan, plans)
+        img_list_add(names, plan->spec->name);
     g_autoptr(GPtrArray) before =
         img_plan_many(earlier, task, names, earlier->lock, IMG_PLAN_RECIPE);
-    for (guint i = plans->len; i-- > 0;) {
-        const ImgPlan *then = before->pdata[i];
+    img_foreach (const ImgPlan *, then, before) {
         if (then->error && img_error_status(then->error) != IMG_STATUS_WRONG)
-            return img_fail(error, IMG_ERROR_UNAVAILABLE, "at %s: %s", revision,
-                            then->error->message);
-        gboolean listed_now =
-            json_object_get(session->workspace->catalog->entries, then->spec->name) != NULL;
-        if (!compare(plans->pdata[i], then,
-                     !listed_now || json_object_get(workspace->catalog->entries, then->spec->name)))
-            g_ptr_array_remove_index(plans, i);
+            return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "at %s: %s", revision,
+                                 then->error->message);
+        const char *name = then->spec->name;
+        gboolean was_added = img_catalog_has(session->workspace->catalog, name) &&
+                             !img_catalog_has(workspace->catalog, name);
+        compare(affected, plans->pdata[then_index], was_added ? NULL : then);
     }
-    return TRUE;
+    return g_steal_pointer(&affected);
 }

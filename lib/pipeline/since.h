@@ -3,7 +3,13 @@
 
 #include "pipeline/plan.h"
 
-/* Keeps those of @plans whose key or checks differ from what they were at @revision, and makes that
- * difference their action and reason. */
-gboolean img_since_narrow(ImgSession *session, ImgTask *task, const char *revision,
-                          GPtrArray *plans, GError **error);
+typedef struct {
+    const ImgPlan *plan;
+    ImgAction action; /* What the change calls for, whatever is published. */
+    char *reason;
+} ImgAffected;
+
+/* Of ImgAffected: those of @plans that are refused, or whose key or checks differ from what they
+ * were at @revision. The caller owns it. */
+GPtrArray *img_since_find(ImgSession *session, ImgTask *task, const char *revision,
+                          const GPtrArray *plans, GError **error);

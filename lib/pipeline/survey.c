@@ -1,214 +1,216 @@
 #include "pipeline/survey.h"
 
 #include "core/text.h"
+#include "pipeline/labels.h"
+#include "registry/image.h"
 #include "registry/registry.h"
 
 enum { GUESSES = 2, CHAIN_LIMIT = 10 };
 
-char *img_survey_tag(const ImgSurvey *survey, const char *tag, GError **error)
+gboolean img_survey_tag(const ImgSurvey *survey, const char *tag, GError **error)
 {
-    ImgShelf *shelf = survey->shelf;
-    g_autofree char *own = g_strdup(tag + strlen(shelf->prefix)); /* Learning may free @tag. */
+    const ImgPublished *published = survey->published;
+    g_autofree char *whole = img_published_tag(published, tag);
     g_autoptr(GError) cause = NULL;
-    char *digest =
-        img_registry_digest(survey->registry, survey->task, shelf->repository, tag, &cause);
+    g_autofree char *digest = img_registry_digest(
+        published->registry, survey->task, published->destination->repository, whole, &cause);
     /* Artifactory refuses what it lacks. */
-    gboolean absent = img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
-                      (img_error_is(cause, IMG_ERROR_DENIED) && !img_json_has(shelf->tags, own));
+    gboolean absent =
+        img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
+        (img_error_is(cause, IMG_ERROR_DENIED) && !img_ledger_has_tag(published->ledger, tag));
     if (!digest && !absent)
-        return img_pass_on_null(error, cause);
-    img_shelf_learn(shelf, own, digest);
-    return digest ? digest : g_strdup("");
+        return img_pass_on(error, cause);
+    img_ledger_learn(published->ledger, tag, digest);
+    return TRUE;
 }
 
-static gboolean ask(const ImgSurvey *survey, const char *word, const char *build, const char *hash,
-                    GError **error)
+static gboolean ask_build(const ImgSurvey *survey, const char *build, GError **error)
 {
-    g_autofree char *tag = img_shelf_tag(survey->shelf, word, build, hash);
-    g_autofree char *digest = img_survey_tag(survey, tag, error);
-    return digest != NULL;
+    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, build, NULL);
+    return img_survey_tag(survey, tag, error);
 }
 
 /* A mark is never taken back, so one that is known needs no request. */
-static gboolean ask_mark(const ImgSurvey *survey, const char *word, const char *build,
+static gboolean ask_mark(const ImgSurvey *survey, ImgMarkKind kind, const char *build,
                          const char *hash, GError **error)
 {
-    g_autofree char *own = g_strjoin("-", word, build, hash, NULL);
-    return img_json_has(survey->shelf->tags, own) || ask(survey, word, build, hash, error);
+    g_autofree char *tag = img_mark_format(kind, build, hash);
+    if (img_ledger_has_tag(survey->published->ledger, tag))
+        return TRUE;
+    return img_survey_tag(survey, tag, error);
 }
 
-static gboolean ask_verdict(const ImgSurvey *survey, const char *build, const char *hash,
+static gboolean ask_verdict(const ImgSurvey *survey, const ImgBuild *build, const char *hash,
                             GError **error)
 {
-    if (!hash)
+    if (!*hash)
         return TRUE;
-    if (!ask_mark(survey, "pass", build, hash, error) ||
-        !ask_mark(survey, "fail", build, hash, error))
+    if (!ask_mark(survey, IMG_MARK_PASS, build->id, hash, error))
         return FALSE;
-    if (img_json_has(json_object_get(img_shelf_build(survey->shelf, build), "pass"), hash))
+    if (!ask_mark(survey, IMG_MARK_FAIL, build->id, hash, error))
+        return FALSE;
+    if (img_list_has(build->passed, hash))
         return TRUE;
-    return ask_mark(survey, "checked", build, hash, error);
+    return ask_mark(survey, IMG_MARK_CHECKED, build->id, hash, error);
 }
 
 gboolean img_survey_build(const ImgSurvey *survey, const char *build, GError **error)
 {
-    if (!ask(survey, "build", build, NULL, error))
+    if (!ask_build(survey, build, error))
         return FALSE;
-    if (!img_shelf_build(survey->shelf, build))
+    const ImgBuild *found = img_ledger_build(survey->published->ledger, build);
+    if (!found)
         return TRUE;
-    return ask_mark(survey, "hold", build, NULL, error) &&
-           ask_verdict(survey, build, survey->checks, error);
+    if (!ask_mark(survey, IMG_MARK_HOLD, build, NULL, error))
+        return FALSE;
+    return ask_verdict(survey, found, survey->run->checks, error);
 }
 
-static json_t *read_labels(const ImgSurvey *survey, const char *digest)
+static ImgRemoteImage *read_image(const ImgSurvey *survey, const char *digest)
 {
-    g_autoptr(json_t) image = img_registry_image(survey->registry, survey->task,
-                                                 survey->shelf->repository, digest, NULL, NULL);
-    return json_incref(json_object_get(image, "labels"));
+    const ImgPublished *published = survey->published;
+    return img_registry_image(published->registry, survey->task, published->destination->repository,
+                              digest, NULL, NULL);
 }
 
 /* A run that builds and promotes gives its promo the build's name. */
-static gboolean ask_all_marks(const ImgSurvey *survey, const char *build, const json_t *labels,
-                              GError **error)
+static gboolean ask_all_marks(const ImgSurvey *survey, const ImgBuild *build,
+                              const char *labelled_hash, GError **error)
 {
-    const char *hashes[] = {img_json_text(labels, "imgctl.checks"), survey->checks,
-                            survey->gpu_checks};
+    const char *hashes[] = {labelled_hash, survey->run->checks, survey->run->gpu_checks};
     for (gsize i = 0; i < G_N_ELEMENTS(hashes); i++) {
-        if (!img_text_matches("[0-9a-f]+", hashes[i]) ||
-            (i > 0 && img_text_is(hashes[i], hashes[i - 1])))
+        if (!img_tag_is_hash(hashes[i]) || (i > 0 && img_text_is(hashes[i], hashes[i - 1])))
             continue;
-        if (!ask_verdict(survey, build, hashes[i], error) ||
-            !ask_mark(survey, "promo", build, hashes[i], error))
+        if (!ask_verdict(survey, build, hashes[i], error))
+            return FALSE;
+        if (!ask_mark(survey, IMG_MARK_PROMO, build->id, hashes[i], error))
             return FALSE;
     }
-    return ask_mark(survey, "hold", build, NULL, error);
+    return ask_mark(survey, IMG_MARK_HOLD, build->id, NULL, error);
 }
 
 /* Adds @first if the list lacks it, and so on with the build that `latest` named before it. */
 static gboolean discover(const ImgSurvey *survey, const char *first, GError **error)
 {
-    g_autofree char *build = g_strdup(first);
+    const ImgLedger *ledger = survey->published->ledger;
+    g_autofree char *id = g_strdup(first);
     for (int step = 0; step < CHAIN_LIMIT; step++) {
-        if (!img_text_matches(IMG_SHELF_BUILD, build) || img_shelf_build(survey->shelf, build))
+        if (!img_tag_is_build(id) || img_ledger_build(ledger, id))
             return TRUE;
-        if (!ask(survey, "build", build, NULL, error))
+        if (!ask_build(survey, id, error))
             return FALSE;
-        const char *digest = img_shelf_known_digest(survey->shelf, "build", build);
-        if (!digest)
+        const ImgBuild *build = img_ledger_build(ledger, id);
+        if (!build)
             return TRUE;
-        g_autoptr(json_t) labels = read_labels(survey, digest);
-        if (!ask_all_marks(survey, build, labels, error))
+        g_autoptr(ImgRemoteImage) image = read_image(survey, build->digest);
+        if (!ask_all_marks(survey, build, img_remote_image_label(image, IMG_LABEL_CHECKS), error))
             return FALSE;
-        g_free(build);
-        build = g_strdup(img_json_text(labels, "imgctl.follows"));
+        img_text_assign(&id, img_remote_image_label(image, IMG_LABEL_FOLLOWS));
     }
     return TRUE;
-}
-
-static const char *find_known(const ImgShelf *shelf, const char *digest)
-{
-    img_json_each (shelf->builds, build) {
-        const char *id = img_json_text(build, "build");
-        if (img_text_is(img_shelf_known_digest(shelf, "build", id), digest))
-            return id;
-    }
-    return NULL;
 }
 
 /* Asks for the digests of at most @limit builds, of @key if given, until one is @digest. */
 static gboolean search(const ImgSurvey *survey, const char *digest, const char *key, guint limit,
                        GError **error)
 {
-    g_autoptr(json_t) builds = json_copy(survey->shelf->builds);
-    img_json_each (builds, build) {
-        const char *id = img_json_text(build, "build");
-        if (limit == 0 || find_known(survey->shelf, digest))
-            break;
-        if ((key && !img_json_is(build, "key", key)) ||
-            img_shelf_known_digest(survey->shelf, "build", id))
+    const ImgLedger *ledger = survey->published->ledger;
+    g_autoptr(GPtrArray) builds = g_ptr_array_copy(ledger->builds, NULL, NULL);
+    img_foreach (const ImgBuild *, build, builds) {
+        if (limit == 0 || img_ledger_build_at(ledger, digest))
+            return TRUE;
+        if (build->digest || (key && !img_text_is(build->key, key)))
             continue;
-        if (!ask(survey, "build", id, NULL, error))
+        if (!img_survey_tag(survey, build->tag, error))
             return FALSE;
         limit--;
     }
     return TRUE;
 }
 
-char *img_survey_identify(const ImgSurvey *survey, const char *digest, const char *likely_key,
+gboolean img_survey_trace(const ImgSurvey *survey, const char *tag, const char *likely_key,
                           GError **error)
 {
-    const ImgShelf *shelf = survey->shelf;
+    const ImgLedger *ledger = survey->published->ledger;
+    if (!img_survey_tag(survey, tag, error))
+        return FALSE;
+    g_autofree char *digest = g_strdup(img_ledger_digest(ledger, tag));
+    if (!digest)
+        return TRUE;
     if (likely_key && !search(survey, digest, likely_key, GUESSES, error))
-        return NULL;
-    if (!find_known(shelf, digest)) {
-        g_autoptr(json_t) labels = read_labels(survey, digest);
-        const char *key = img_json_text(labels, "imgctl.key");
-        if (!discover(survey, img_json_text(labels, "imgctl.build"), error) ||
-            !search(survey, digest, key, G_MAXUINT, error))
-            return NULL;
-    }
-    return g_strdup(img_text_or(find_known(shelf, digest), ""));
-}
+        return FALSE;
+    if (img_ledger_build_at(ledger, digest))
+        return TRUE;
 
-static char *read_movable(const ImgSurvey *survey, const char *word, const char *likely_key,
-                          GError **error)
-{
-    g_autofree char *tag = img_shelf_tag(survey->shelf, word, NULL, NULL);
-    g_autofree char *digest = img_survey_tag(survey, tag, error);
-    if (!digest || !*digest)
-        return g_steal_pointer(&digest);
-    return img_survey_identify(survey, digest, likely_key, error);
+    g_autoptr(ImgRemoteImage) image = read_image(survey, digest);
+    if (!discover(survey, img_remote_image_label(image, IMG_LABEL_BUILD), error))
+        return FALSE;
+    return search(survey, digest, img_remote_image_label(image, IMG_LABEL_KEY), G_MAXUINT, error);
 }
 
 /* A build that a decision would rest on, and that is not among those @confirmed. */
-static char *find_unconfirmed(const ImgSurvey *survey, const json_t *confirmed)
+static const ImgBuild *find_unconfirmed(const ImgLedger *ledger, const ImgRun *run,
+                                        const ImgList *confirmed)
 {
-    const ImgShelf *shelf = survey->shelf;
-    const json_t *builds[] = {img_shelf_latest(shelf), img_shelf_newest(shelf, survey->key),
-                              img_shelf_usable(shelf, survey->key, survey->checks),
-                              img_shelf_passed(shelf, survey->key, survey->checks)};
+    const ImgBuild *builds[] = {img_ledger_latest(ledger), img_ledger_newest(ledger, run->key),
+                                img_ledger_usable(ledger, run->key, run->checks),
+                                img_ledger_passed(ledger, run->key, run->checks)};
     for (gsize i = 0; i < G_N_ELEMENTS(builds); i++) {
-        if (builds[i] && !img_json_has(confirmed, img_json_text(builds[i], "build")))
-            return g_strdup(img_json_text(builds[i], "build"));
+        if (builds[i] && !img_list_has(confirmed, builds[i]->id))
+            return builds[i];
     }
     return NULL;
 }
 
 gboolean img_survey_confirm(const ImgSurvey *survey, GError **error)
 {
-    g_autofree char *of_key =
-        survey->key ? read_movable(survey, survey->key, survey->key, error) : g_strdup("");
-    if (!of_key)
+    const ImgLedger *ledger = survey->published->ledger;
+    const char *key = survey->run->key;
+    if (*key && !img_survey_trace(survey, key, key, error))
         return FALSE;
-    g_autofree char *promoted =
-        g_strdup(img_json_text(json_array_get(survey->shelf->promos, 0), "key"));
-    g_autofree char *of_latest = read_movable(survey, "latest", promoted, error);
-    if (!of_latest)
+    const ImgPromo *promo = img_ledger_last_promo(ledger, NULL);
+    if (!img_survey_trace(survey, IMG_LATEST, promo ? promo->key : NULL, error))
         return FALSE;
-    g_autoptr(json_t) confirmed = json_array();
+
     /* A retest may have moved <key> to a build whose new mark is not listed. */
-    g_autofree char *build = *of_key ? g_strdup(of_key) : find_unconfirmed(survey, confirmed);
-    while (build) {
-        if (!img_survey_build(survey, build, error))
+    const ImgBuild *build = img_ledger_build_at(ledger, img_ledger_digest(ledger, key));
+    g_autoptr(ImgList) confirmed = img_list_new();
+    if (!build)
+        build = find_unconfirmed(ledger, survey->run, confirmed);
+    for (; build; build = find_unconfirmed(ledger, survey->run, confirmed)) {
+        if (!img_survey_build(survey, build->id, error))
             return FALSE;
-        img_json_add(confirmed, build);
-        g_free(build);
-        build = find_unconfirmed(survey, confirmed);
+        img_list_add(confirmed, build->id);
     }
+    return TRUE;
+}
+
+gboolean img_survey_confirm_run(ImgTask *task, ImgPublished *published, ImgRun *run, GError **error)
+{
+    gboolean needed_gpu = FALSE;
+    do {
+        needed_gpu = run->needs_gpu;
+        if (!img_survey_confirm(&(ImgSurvey){task, published, run}, error))
+            return FALSE;
+        img_run_recall_gpu(run, published->ledger);
+    } while (run->needs_gpu != needed_gpu);
     return TRUE;
 }
 
 gboolean img_survey_list(const ImgSurvey *survey, GError **error)
 {
-    g_autoptr(json_t) tags =
-        img_registry_tags(survey->registry, survey->task, survey->shelf->repository, error);
+    const ImgPublished *published = survey->published;
+    g_autoptr(ImgList) tags = img_registry_tags(published->registry, survey->task,
+                                                published->destination->repository, error);
     if (!tags)
         return FALSE;
-    img_shelf_read(survey->shelf, tags);
+    img_ledger_read(published->ledger, tags, published->destination->prefix);
     return TRUE;
 }
 
 gboolean img_survey_refresh(const ImgSurvey *survey, GError **error)
 {
-    return img_survey_list(survey, error) && img_survey_confirm(survey, error);
+    if (!img_survey_list(survey, error))
+        return FALSE;
+    return img_survey_confirm(survey, error);
 }

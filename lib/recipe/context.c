@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "http/http.h"
 #include "recipe/dockerfile.h"
-#include "resolve/resolver.h"
 
 char *img_context_part_name(const ImgPart *part)
 {
@@ -13,20 +12,20 @@ char *img_context_part_name(const ImgPart *part)
 static void append_stage(GString *text, const ImgWorkspace *workspace, const ImgRecipe *recipe,
                          const char *stage)
 {
-    const json_t *pin = json_object_get(recipe->pins, stage);
-    g_autofree char *source = pin ? img_pin_source(workspace, pin) : NULL;
-    if (source)
-        g_string_append_printf(text, "# %s\nFROM %s AS %s\n", img_json_text(pin, "ref"), source,
-                               stage);
+    const ImgPin *pin = img_map_find(recipe->pins, stage);
+    if (!pin)
+        return;
+    g_autofree char *source = img_pin_source(workspace->settings, pin);
+    g_string_append_printf(text, "# %s\nFROM %s AS %s\n", pin->ref, source, stage);
 }
 
 static void append_body(GString *text, const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                        const json_t *labels)
+                        const ImgMap *labels)
 {
     g_string_append(text, recipe->body);
-    img_json_each_member (recipe->own_dockerfile ? recipe->pins : NULL, stand_in, pin) {
-        g_autofree char *source = img_pin_source(workspace, pin);
-        g_string_replace(text, stand_in, source, 0);
+    img_map_each (recipe->own_dockerfile ? recipe->pins : NULL, stand_in) {
+        g_autofree char *source = img_pin_source(workspace->settings, stand_in->item);
+        g_string_replace(text, stand_in->key, source, 0);
     }
     img_dockerfile_assign(text, "LABEL", labels, NULL);
 }
@@ -44,25 +43,26 @@ static ImgFileSet *make_context(const ImgFileSet *files, const char *name,
  * trusts nobody, so a part is given the authorities that this machine trusts. */
 static gboolean add_authorities(ImgFileSet *context, const ImgWorkspace *workspace, GError **error)
 {
-    const char *file = img_json_text(workspace->settings, "build", "ca_file");
-    g_autofree char *own = file ? img_text_load(file, error) : g_strdup("");
-    if (!own) {
+    const char *file = workspace->settings->build.ca_file;
+    g_autofree char *own = NULL;
+    if (file)
+        own = img_text_load(file, error);
+    if (file && !own) {
         g_prefix_error(error, "build.ca_file: ");
         return FALSE;
     }
-    g_autofree char *pem = img_http_authorities(own);
+    g_autofree char *pem = img_http_authorities(img_text_or(own, ""));
     if (*pem)
         img_fileset_add_text(context, "runtime/ca.crt", pem);
     return TRUE;
 }
 
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const json_t *labels)
+                                  const ImgMap *labels)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
-    for (guint i = 0; i < recipe->parts->len; i++) {
-        const ImgPart *part = recipe->parts->pdata[i];
+    img_foreach (const ImgPart *, part, recipe->parts) {
         g_autofree char *name = img_context_part_name(part);
         g_string_append_printf(text, "FROM %s AS part-%s\n", name, part->id);
     }
@@ -80,7 +80,7 @@ ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
 }
 
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                 const ImgPart *part, const json_t *labels, GError **error)
+                                 const ImgPart *part, const ImgMap *labels, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
@@ -88,19 +88,20 @@ ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe 
     g_string_append(text, part->stages);
     img_dockerfile_assign(text, "LABEL", labels, NULL);
     g_autoptr(ImgFileSet) context = make_context(part->context, IMG_DOCKERFILE, text);
-    return add_authorities(context, workspace, error) ? g_steal_pointer(&context) : NULL;
+    if (!add_authorities(context, workspace, error))
+        return NULL;
+    return g_steal_pointer(&context);
 }
 
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                   const json_t *labels, GError **error)
+                                   const ImgMap *labels, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(ImgFileSet) files = img_fileset_new();
     img_fileset_add_all(files, recipe->context);
     append_stage(text, workspace, recipe, "base");
     append_stage(text, workspace, recipe, "micromamba");
-    for (guint i = 0; i < recipe->parts->len; i++) {
-        const ImgPart *part = recipe->parts->pdata[i];
+    img_foreach (const ImgPart *, part, recipe->parts) {
         g_string_append_printf(text, "\n%s", part->stages);
         img_fileset_add_all(files, part->context);
     }

@@ -10,15 +10,15 @@ char *img_context_part_name(const ImgPart *part);
 
 /* The image, taking its parts from the engine. */
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const json_t *labels);
+                                  const ImgMap *labels);
 
-/* Its steps as far as @length, one of the recipe's prefixes. */
+/* Its steps as far as @length, one of the recipe's step_ends. */
 ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   gsize length);
 
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                 const ImgPart *part, const json_t *labels, GError **error);
+                                 const ImgPart *part, const ImgMap *labels, GError **error);
 
 /* The image with its parts as stages, under the name Dockerfile, for plain `docker build`. */
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                   const json_t *labels, GError **error);
+                                   const ImgMap *labels, GError **error);

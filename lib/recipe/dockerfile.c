@@ -1,30 +1,30 @@
 #include "recipe/dockerfile.h"
 
+#include "core/canonical.h"
 #include "core/text.h"
 
 enum { EXPANSION_LIMIT = 4096 };
 
-static void append_pairs(GString *text, const json_t *pairs, gboolean ahead)
+static void append_pairs(GString *text, const ImgMap *pairs, gboolean ahead)
 {
-    g_autoptr(json_t) keys = img_json_keys(pairs), sorted = img_json_sorted(keys, strcmp);
-    img_json_each (sorted, key) {
-        const char *name = json_string_value(key);
-        g_string_append_printf(text, " \\\n    %s=\"", name);
-        for (const char *c = img_json_text(pairs, name); *c; c++) {
-            if (strchr("\"\\$", *c))
+    g_autoptr(GPtrArray) sorted = img_map_sorted(pairs);
+    img_foreach (const ImgPair *, pair, sorted) {
+        g_string_append_printf(text, " \\\n    %s=\"", pair->key);
+        for (const char *c = pair->text; *c; c++) {
+            if (*c == '"' || *c == '\\' || *c == '$')
                 g_string_append_c(text, '\\');
             g_string_append_c(text, *c == '\n' || *c == '\r' ? ' ' : *c);
         }
         if (ahead)
-            g_string_append_printf(text, "${%s:+:}${%s}", name, name);
+            g_string_append_printf(text, "${%s:+:}${%s}", pair->key, pair->key);
         g_string_append_c(text, '"');
     }
 }
 
-void img_dockerfile_assign(GString *text, const char *instruction, const json_t *pairs,
-                           const json_t *ahead)
+void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap *pairs,
+                           const ImgMap *ahead)
 {
-    if (json_object_size(pairs) + json_object_size(ahead) == 0)
+    if (img_map_size(pairs) + img_map_size(ahead) == 0)
         return;
     g_string_append(text, instruction);
     append_pairs(text, ahead, TRUE);
@@ -32,24 +32,29 @@ void img_dockerfile_assign(GString *text, const char *instruction, const json_t 
     g_string_append_c(text, '\n');
 }
 
-void img_dockerfile_run(GString *text, const json_t *variables, const char *script,
+static void append_word(GString *text, const char *word, const char *after)
+{
+    g_autofree char *quoted = img_canonical("%s", word);
+    g_string_append(g_string_append(text, quoted), after);
+}
+
+void img_dockerfile_run(GString *text, const ImgMap *variables, const char *script,
                         const char *argument)
 {
-    g_autoptr(json_t) keys = img_json_keys(variables), sorted = img_json_sorted(keys, strcmp);
-    g_autoptr(json_t) command = json_pack("[s]", "env");
-    img_json_each (sorted, key)
-        json_array_append_new(command,
-                              json_sprintf("%s=%s", json_string_value(key),
-                                           img_json_text(variables, json_string_value(key))));
-    img_json_add(command, "bash");
-    json_array_append_new(command, json_sprintf("/opt/imgctl/%s", script));
-    img_json_add(command, argument);
-    g_autofree char *written = json_dumps(command, 0);
-    g_string_append_printf(text, "RUN %s\n", written);
+    g_string_append(text, "RUN [\"env\", ");
+    g_autoptr(GPtrArray) sorted = img_map_sorted(variables);
+    img_foreach (const ImgPair *, variable, sorted) {
+        g_autofree char *assignment = g_strconcat(variable->key, "=", variable->text, NULL);
+        append_word(text, assignment, ", ");
+    }
+    g_autofree char *path = g_strconcat("/opt/imgctl/", script, NULL);
+    append_word(text, "bash", ", ");
+    append_word(text, path, ", ");
+    append_word(text, argument, "]\n");
 }
 
 /* Knows $NAME, ${NAME}, ${NAME:-other} and ${NAME:+other}, and drops quotes. */
-static char *expand(const char *word, const json_t *known)
+static char *expand(const char *word, const ImgMap *known)
 {
     GString *text = g_string_new(NULL);
     while (*word && text->len < EXPANSION_LIMIT) {
@@ -63,7 +68,7 @@ static char *expand(const char *word, const json_t *known)
             word++;
             continue;
         }
-        const char *value = img_text_or(img_json_text(known, img_text_or(parts[1], parts[2])), "");
+        const char *value = img_text_or(img_map_get(known, img_text_or(parts[1], parts[2])), "");
         gboolean other = *value ? *parts[3] == '+' : *parts[3] == '-';
         g_autofree char *expanded = other ? expand(parts[4], known) : g_strdup(value);
         g_string_append(text, expanded);
@@ -73,9 +78,9 @@ static char *expand(const char *word, const json_t *known)
 }
 
 typedef struct {
-    const json_t *arguments;
-    json_t *known; /* The ARGs before the first FROM. */
-    json_t *stages;
+    const ImgMap *arguments;
+    ImgMap *known; /* The ARGs before the first FROM. */
+    ImgList *stages;
     gboolean in_stage;
     ImgImageRewriter rewrite;
     void *data;
@@ -84,14 +89,14 @@ typedef struct {
 
 static void declare(Rewriting *rewriting, const char *declarations)
 {
-    g_autoptr(json_t) words = img_text_words(declarations, " \t\n\\");
-    img_json_each (words, word) {
-        g_auto(GStrv) parts = img_text_capture("(\\w+)(?:=(.*))?", json_string_value(word));
+    g_autoptr(ImgList) words = img_list_split(declarations, " \t\n\\");
+    img_list_each (words, word) {
+        g_auto(GStrv) parts = img_text_capture("(\\w+)(?:=(.*))?", word);
         if (!parts)
             continue;
         g_autofree char *preset = expand(parts[1], rewriting->known);
-        const char *given = img_json_text(rewriting->arguments, parts[0]);
-        img_json_set(rewriting->known, parts[0], given ? given : preset);
+        const char *given = img_map_get(rewriting->arguments, parts[0]);
+        img_map_set(rewriting->known, parts[0], given ? given : preset);
     }
 }
 
@@ -107,9 +112,12 @@ static gboolean append_rewritten(const Rewriting *rewriting, char **parts, GStri
         g_autofree char *image = expand(next[1], rewriting->known),
                         *folded = g_ascii_strdown(image, -1);
         gboolean external =
-            !img_json_has(rewriting->stages, folded) && !img_text_matches("scratch|[0-9]+", image);
-        g_autofree char *rewritten =
-            external ? rewriting->rewrite(image, rewriting->data, error) : g_strdup(next[1]);
+            !img_list_has(rewriting->stages, folded) && !img_text_matches("scratch|[0-9]+", image);
+        g_autofree char *rewritten = NULL;
+        if (external)
+            rewritten = rewriting->rewrite(image, rewriting->data, error);
+        else
+            rewritten = g_strdup(next[1]);
         if (!rewritten && strchr(next[1], '$'))
             g_prefix_error(error, "%s: ", next[1]);
         if (!rewritten)
@@ -142,7 +150,7 @@ static gboolean rewrite_instruction(Rewriting *rewriting, const char *instructio
     if (from) {
         g_autofree char *stage = g_ascii_strdown(from[3], -1);
         if (*stage)
-            img_json_add(rewriting->stages, stage);
+            img_list_add(rewriting->stages, stage);
         rewriting->in_stage = TRUE;
     }
     return TRUE;
@@ -208,10 +216,11 @@ static gboolean rewrite_next(const ImgInstruction *instruction, void *data, GErr
     return TRUE;
 }
 
-char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *arguments,
+char *img_dockerfile_rewrite_images(const char *dockerfile, const ImgMap *arguments,
                                     ImgImageRewriter rewrite, void *data, GError **error)
 {
-    g_autoptr(json_t) known = json_object(), stages = json_array();
+    g_autoptr(ImgMap) known = img_map_new();
+    g_autoptr(ImgList) stages = img_list_new();
     g_autoptr(GString) text = g_string_new(NULL);
     Rewriting rewriting = {arguments, known, stages, FALSE, rewrite, data, text};
     if (!img_dockerfile_each(dockerfile, rewrite_next, &rewriting, error))

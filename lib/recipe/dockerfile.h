@@ -1,16 +1,16 @@
 /* recipe/dockerfile.h: writing Dockerfile instructions in which users' text stays text, and
  * reading which images a user's Dockerfile starts from. */
 #pragma once
-
-#include "core/json.h"
+#include "core/error.h"
+#include "core/map.h"
 
 /* Appends "@instruction name="value" ...", or nothing if there are no @pairs. The values of @ahead,
  * which may be NULL, are put in front of what their variables hold already. */
-void img_dockerfile_assign(GString *text, const char *instruction, const json_t *pairs,
-                           const json_t *ahead);
+void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap *pairs,
+                           const ImgMap *ahead);
 
 /* Appends a RUN of a script under /opt/imgctl, with no shell in between. */
-void img_dockerfile_run(GString *text, const json_t *variables, const char *script,
+void img_dockerfile_run(GString *text, const ImgMap *variables, const char *script,
                         const char *argument);
 
 typedef struct {
@@ -30,5 +30,5 @@ typedef char *(*ImgImageRewriter)(const char *reference, void *data, GError **er
 
 /* A copy of @dockerfile with every image of FROM, COPY --from and "# syntax=" rewritten, after
  * filling in ARGs from @arguments and from their defaults. Stages and scratch are left alone. */
-char *img_dockerfile_rewrite_images(const char *dockerfile, const json_t *arguments,
+char *img_dockerfile_rewrite_images(const char *dockerfile, const ImgMap *arguments,
                                     ImgImageRewriter rewrite, void *data, GError **error);

@@ -23,7 +23,7 @@ static const struct {
 };
 
 typedef struct {
-    const json_t *arguments;
+    const ImgMap *arguments;
     GArray *features;
     gboolean past_directives;
 } Search;
@@ -35,13 +35,13 @@ static void add(const Search *search, guint line, const char *what, const char *
 }
 
 /* One that has a default, or is given, is the same under every builder. */
-static gboolean declares_platform(const char *instruction, const json_t *arguments)
+static gboolean declares_platform(const char *instruction, const ImgMap *arguments)
 {
-    g_autoptr(json_t) words =
-        img_text_words(img_text_matches("(?i)ARG .*", instruction) ? instruction : "", " ");
-    img_json_each (words, word) {
-        const char *name = json_string_value(word);
-        if (img_text_matches(PLATFORM_ARGUMENT, name) && !json_object_get(arguments, name))
+    if (!img_text_matches("(?i)ARG .*", instruction))
+        return FALSE;
+    g_autoptr(ImgList) words = img_list_split(instruction, " ");
+    img_list_each (words, name) {
+        if (img_text_matches(PLATFORM_ARGUMENT, name) && !img_map_get(arguments, name))
             return TRUE;
     }
     return FALSE;
@@ -57,8 +57,8 @@ static char *flatten(const char *instruction)
         if (parts)
             g_string_append(joined, parts[0]);
     }
-    g_autoptr(json_t) words = img_text_words(joined->str, " \t");
-    return img_json_join(words, " ");
+    g_autoptr(ImgList) words = img_list_split(joined->str, " \t");
+    return img_list_join(words, " ");
 }
 
 static gboolean examine(const ImgInstruction *instruction, void *data, G_GNUC_UNUSED GError **error)
@@ -84,7 +84,7 @@ static gboolean examine(const ImgInstruction *instruction, void *data, G_GNUC_UN
     return TRUE;
 }
 
-GArray *img_features_find(const char *dockerfile, const json_t *arguments)
+GArray *img_features_find(const char *dockerfile, const ImgMap *arguments)
 {
     Search search = {arguments, g_array_new(FALSE, FALSE, sizeof(ImgFeature)), FALSE};
     img_dockerfile_each(dockerfile, examine, &search, NULL);

@@ -1,8 +1,8 @@
 /* recipe/features.h: what in a user's Dockerfile only some builders carry out. The others pass over
  * it in silence, and so make something other than what was written. Pure. */
 #pragma once
-
-#include "core/json.h"
+#include "core/error.h"
+#include "core/map.h"
 
 typedef struct {
     guint line;
@@ -12,7 +12,7 @@ typedef struct {
 
 /* Of ImgFeature, in the order of their lines. @arguments are those that the build is given. The
  * caller owns the array. What a builder refuses by itself, such as RUN --mount, is not listed. */
-GArray *img_features_find(const char *dockerfile, const json_t *arguments);
+GArray *img_features_find(const char *dockerfile, const ImgMap *arguments);
 
 /* Fails with IMG_ERROR_INVALID, naming the line, if a builder that is not BuildKit would pass over
  * one of @features. @podman is its version, or NULL for Docker's classic builder. */

@@ -72,7 +72,9 @@ ImgIgnore *img_ignore_load(const ImgWorkspace *workspace, const char *dockerfile
         if (!g_file_test(file, G_FILE_TEST_EXISTS))
             continue;
         g_autofree char *patterns = img_text_load(file, error);
-        return patterns ? img_ignore_parse(patterns, file, error) : NULL;
+        if (!patterns)
+            return NULL;
+        return img_ignore_parse(patterns, file, error);
     }
     return img_ignore_parse("", common, error);
 }

@@ -1,12 +1,12 @@
 #include "recipe/recipe.h"
 
-#include "core/digest.h"
+#include "core/text.h"
+#include "recipe/draft.h"
 
-enum { KEY_FORMAT = 1, KEY_LENGTH = 16, INPUT_HASH_LENGTH = 8 };
+#define BASE_INPUT "base image"
 
-static void part_free(gpointer data)
+static void part_free(ImgPart *part)
 {
-    ImgPart *part = data;
     img_fileset_free(part->context);
     g_free(part->id);
     g_free(part->key);
@@ -14,69 +14,68 @@ static void part_free(gpointer data)
     g_free(part);
 }
 
-json_t *img_recipe_file_ids(const ImgFileSet *files)
+ImgMap *img_draft_paths(const ImgDraft *draft)
 {
-    g_autoptr(ImgMap) ids = img_fileset_ids(files);
-    return img_json_from_map(ids);
+    g_autofree char *folders = img_list_join(draft->spec->entry->path, ":");
+    ImgMap *paths = img_map_new();
+    img_map_set(paths, "PATH", img_text_or(folders, NULL));
+    return paths;
 }
 
-char *img_recipe_key(json_t *value)
+/* Release 1.0 may have built these wrongly, so their keys are not what they were there. */
+static gboolean needs_buildkit(const ImgRecipe *recipe)
 {
-    g_autoptr(json_t) versioned = json_pack("[iO]", KEY_FORMAT, value);
-    return img_digest_short(versioned, KEY_LENGTH);
+    return recipe->features && recipe->features->len > 0;
 }
 
-void img_recipe_add_input(ImgRecipe *recipe, const char *name, json_t *value)
+static void add_common_inputs(const ImgDraft *draft)
 {
-    g_autofree char *hash = img_digest_short(value, INPUT_HASH_LENGTH);
-    img_json_set(recipe->inputs, name, hash);
-    json_decref(value);
+    const ImgSpec *spec = draft->spec;
+    img_draft_add_input(draft, BASE_INPUT, "%s", draft->base->manifest);
+    img_draft_add_input(draft, "entry", "[%m,%m,%m,%s]", spec->versions, draft->recipe->arguments,
+                        spec->entry->env, spec->entry->arch_list);
+    if (img_count(spec->entry->path) > 0) {
+        g_autoptr(ImgMap) paths = img_draft_paths(draft);
+        img_draft_add_input(draft, "path", "%m", paths);
+    }
+    if (needs_buildkit(draft->recipe))
+        img_draft_add_input(draft, "need for BuildKit", "true");
 }
 
-json_t *img_recipe_paths(const ImgSpec *spec)
+static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
 {
-    g_autofree char *folders = img_json_join(json_object_get(spec->entry, "path"), ":");
-    return *folders ? json_pack("{ss}", "PATH", folders) : json_object();
+    g_autoptr(ImgMap) images = img_map_new(), files = img_fileset_ids(recipe->context);
+    img_map_each (recipe->pins, stage)
+        img_map_set(images, stage->key, ((const ImgPin *)stage->item)->manifest);
+    g_autoptr(ImgList) parts = img_list_new();
+    img_foreach (const ImgPart *, part, recipe->parts)
+        img_list_add(parts, part->key);
+    g_autofree char *platform = img_platform_format(spec->platform);
+    return img_recipe_key("{'arguments':%m,'dockerfile':%s,?'features':%r,'files':%m,'images':%m,"
+                          "'name':%s,'parts':%l,'platform':%s,'versions':%m}",
+                          recipe->arguments, recipe->body, needs_buildkit(recipe) ? "true" : NULL,
+                          files, images, spec->name, parts, platform, spec->versions);
 }
 
-ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, json_t *base,
+ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, const ImgPin *base,
                           ImgPinFunc pin, void *data, GError **error)
 {
     g_autoptr(ImgRecipe) recipe = g_new0(ImgRecipe, 1);
     recipe->context = img_fileset_new();
-    recipe->parts = g_ptr_array_new_with_free_func(part_free);
-    recipe->prefixes = json_array();
-    recipe->pins = json_object();
-    recipe->arguments = json_object();
-    recipe->inputs = json_object();
-    recipe->own_dockerfile = img_json_text(spec->entry, "dockerfile") != NULL;
-    ImgDraft draft = {workspace, spec, base, pin, data, recipe};
-    if (!(recipe->own_dockerfile ? img_recipe_from_dockerfile(&draft, error)
-                                 : img_recipe_from_components(&draft, error)))
-        return NULL;
+    recipe->parts = img_array_new(part_free);
+    recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
+    recipe->pins = img_map_new_of(img_pin_unref);
+    recipe->arguments = img_map_new();
+    recipe->inputs = img_map_new();
+    recipe->own_dockerfile = spec->entry->dockerfile != NULL;
 
-    json_t *images = json_object(), *parts = json_array();
-    img_json_each_member (recipe->pins, stage, each)
-        json_object_set(images, stage, json_object_get(each, "manifest"));
-    for (guint i = 0; i < recipe->parts->len; i++)
-        img_json_add(parts, ((ImgPart *)recipe->parts->pdata[i])->key);
-    img_recipe_add_input(recipe, "base image", json_incref(json_object_get(base, "manifest")));
-    img_recipe_add_input(recipe, "entry",
-                         json_pack("[O O O? O?]", spec->versions, recipe->arguments,
-                                   json_object_get(spec->entry, "env"),
-                                   json_object_get(spec->entry, "arch_list")));
-    if (json_array_size(json_object_get(spec->entry, "path")) > 0)
-        img_recipe_add_input(recipe, "path", img_recipe_paths(spec));
-    g_autoptr(json_t) all = json_pack(
-        "{ss sO ss so sO so so so}", "name", spec->name, "versions", spec->versions, "platform",
-        spec->platform, "dockerfile", img_json_string(recipe->body), "arguments", recipe->arguments,
-        "images", images, "parts", parts, "files", img_recipe_file_ids(recipe->context));
-    /* Release 1.0 may have built these wrongly, so they must not be taken for up to date. */
-    if (recipe->features && recipe->features->len > 0) {
-        json_object_set_new(all, "features", json_true());
-        img_recipe_add_input(recipe, "need for BuildKit", json_true());
-    }
-    recipe->key = img_recipe_key(all);
+    ImgDraft draft = {workspace, spec, base, pin, data, recipe};
+    if (recipe->own_dockerfile && !img_draft_from_dockerfile(&draft, error))
+        return NULL;
+    if (!recipe->own_dockerfile && !img_draft_from_components(&draft, error))
+        return NULL;
+    add_common_inputs(&draft);
+    recipe->key = make_key(recipe, spec);
     return g_steal_pointer(&recipe);
 }
 
@@ -85,13 +84,33 @@ void img_recipe_free(ImgRecipe *recipe)
     if (!recipe)
         return;
     img_fileset_free(recipe->context);
-    g_ptr_array_unref(recipe->parts);
+    img_array_free(recipe->parts);
     g_clear_pointer(&recipe->features, g_array_unref);
-    json_decref(recipe->prefixes);
-    json_decref(recipe->pins);
-    json_decref(recipe->arguments);
-    json_decref(recipe->inputs);
+    g_array_unref(recipe->step_ends);
+    img_map_free(recipe->pins);
+    img_map_free(recipe->arguments);
+    img_map_free(recipe->inputs);
     g_free(recipe->key);
     g_free(recipe->body);
     g_free(recipe);
+}
+
+char *img_recipe_explain_change(const ImgMap *before, const ImgMap *after)
+{
+    g_autoptr(ImgList) changes = img_list_new();
+    img_map_each (after, input) {
+        const char *was = img_map_get(before, input->key);
+        if (img_text_is(was, input->text))
+            continue;
+        if (img_text_is(input->key, BASE_INPUT))
+            img_list_add(changes, "base moved");
+        else
+            img_list_addf(changes, "%s %s", input->key, was ? "changed" : "added");
+    }
+    img_map_each (before, input) {
+        if (!img_map_get(after, input->key))
+            img_list_addf(changes, "%s removed", input->key);
+    }
+    g_autoptr(ImgList) sorted = img_list_sorted(changes, strcmp);
+    return img_list_join(sorted, ", ");
 }

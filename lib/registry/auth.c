@@ -19,7 +19,8 @@ struct ImgAuth {
     ImgHttp *http;
     char *host;
     ImgMutex mutex;
-    json_t *challenge, *credentials;
+    ImgChallenge *challenge;
+    ImgCredentials *credentials;
     guint login;
     gboolean doubted;    /* The credentials are to be looked up again. */
     gint64 confirmed_at; /* When a refusal last found them unchanged. */
@@ -44,27 +45,54 @@ static char *read_value(const char **cursor)
     return g_string_free(value, FALSE);
 }
 
-json_t *img_challenge_parse(const char *header)
+/* Each scheme, in lower case -> an ImgMap of the parameters of its first challenge. */
+static ImgMap *read_challenges(const char *header)
 {
-    g_autoptr(json_t) challenges = json_array();
-    json_t *current = NULL;
+    ImgMap *challenges = img_map_new_of(img_map_free), *current = NULL;
     for (const char *c = header ? header : ""; *(c += strspn(c, ", \t"));) {
         gsize length = strcspn(c, "=, \t");
         g_autofree char *word = g_ascii_strdown(c, (gssize)length);
         c += length + strspn(c + length, " \t");
         if (*c != '=') {
-            current = json_pack("{so}", "scheme", img_json_string(word));
-            json_array_append_new(challenges, current);
+            current = img_map_find(challenges, word) ? NULL : img_map_new();
+            if (current)
+                img_map_put(challenges, word, current);
             continue;
         }
         c += 1 + strspn(c + 1, " \t");
         g_autofree char *value = read_value(&c);
-        if (current && !img_text_is(word, "scheme"))
-            img_json_set(current, word, value);
+        if (current)
+            img_map_set(current, word, value);
     }
-    json_t *bearer = img_json_find(challenges, "scheme", "bearer");
-    return json_incref(
-        img_json_text(bearer, "realm") ? bearer : img_json_find(challenges, "scheme", "basic"));
+    return challenges;
+}
+
+ImgChallenge *img_challenge_parse(const char *header)
+{
+    g_autoptr(ImgMap) challenges = read_challenges(header);
+    gboolean is_bearer = img_map_get(img_map_find(challenges, "bearer"), "realm") != NULL;
+    const ImgMap *chosen = img_map_find(challenges, is_bearer ? "bearer" : "basic");
+    if (!chosen)
+        return NULL;
+    ImgChallenge *challenge = g_atomic_rc_box_new(ImgChallenge);
+    *challenge = (ImgChallenge){is_bearer, g_strdup(img_map_get(chosen, "realm")),
+                                g_strdup(img_map_get(chosen, "service")),
+                                .scope = g_strdup(img_map_get(chosen, "scope"))};
+    return challenge;
+}
+
+static void clear_challenge(gpointer data)
+{
+    ImgChallenge *challenge = data;
+    g_free(challenge->realm);
+    g_free(challenge->service);
+    g_free(challenge->scope);
+}
+
+void img_challenge_free(ImgChallenge *challenge)
+{
+    if (challenge)
+        g_atomic_rc_box_release_full(challenge, clear_challenge);
 }
 
 static void token_free(gpointer data)
@@ -86,52 +114,52 @@ ImgAuth *img_auth_new(ImgHttp *http, const char *host)
 void img_auth_free(ImgAuth *auth)
 {
     g_hash_table_unref(auth->tokens);
-    json_decref(auth->challenge);
-    json_decref(auth->credentials);
+    img_challenge_free(auth->challenge);
+    img_credentials_free(auth->credentials);
     g_free(auth->host);
     g_free(auth);
 }
 
 gboolean img_auth_learn(ImgAuth *auth, const ImgResponse *response)
 {
-    json_t *challenge = img_challenge_parse(img_response_header(response, "www-authenticate"));
+    ImgChallenge *challenge =
+        img_challenge_parse(img_response_header(response, "www-authenticate"));
     if (!challenge)
         return FALSE;
-    json_object_set_new(challenge, "over_tls",
-                        json_boolean(g_str_has_prefix(img_response_url(response), "https:")));
+    challenge->over_tls = g_str_has_prefix(img_response_url(response), "https:");
     IMG_LOCKED(&auth->mutex);
-    json_decref(auth->challenge);
+    img_challenge_free(auth->challenge);
     auth->challenge = challenge;
     return TRUE;
 }
 
-static json_t *get_challenge(ImgAuth *auth)
+static ImgChallenge *get_challenge(ImgAuth *auth)
 {
     IMG_LOCKED(&auth->mutex);
-    return json_deep_copy(auth->challenge);
+    return auth->challenge ? g_atomic_rc_box_acquire(auth->challenge) : NULL;
 }
 
 /* With the mutex held. */
 static gboolean look_up(ImgAuth *auth, ImgTask *task, GError **error)
 {
-    json_t *found = img_credentials_find(task, auth->host, error);
+    ImgCredentials *found = img_credentials_find(task, auth->host, error);
     if (!found)
         return FALSE;
-    if (auth->credentials && !json_equal(found, auth->credentials))
+    if (auth->credentials && !img_credentials_equal(found, auth->credentials))
         auth->login++;
-    json_decref(auth->credentials);
+    img_credentials_free(auth->credentials);
     auth->credentials = found;
     auth->doubted = FALSE;
     return TRUE;
 }
 
-static json_t *get_credentials(ImgAuth *auth, ImgTask *task, guint *login, GError **error)
+static ImgCredentials *get_credentials(ImgAuth *auth, ImgTask *task, guint *login, GError **error)
 {
     IMG_LOCKED(&auth->mutex);
     if ((!auth->credentials || auth->doubted) && !look_up(auth, task, error))
         return NULL;
     *login = auth->login;
-    return json_deep_copy(auth->credentials);
+    return img_credentials_copy(auth->credentials);
 }
 
 guint img_auth_login(ImgAuth *auth)
@@ -162,24 +190,25 @@ static Token *get_token(ImgAuth *auth, const char *scopes)
     return g_hash_table_lookup(auth->tokens, scopes);
 }
 
-static char *basic_header(const json_t *credentials)
+static char *basic_header(const ImgCredentials *credentials)
 {
-    const char *user = img_json_text(credentials, "username");
+    const char *user = credentials->username;
     if (!user)
         return g_strdup("");
-    g_autofree char *pair = g_strconcat(user, ":", img_json_text(credentials, "password"), NULL);
+    g_autofree char *pair = g_strconcat(user, ":", credentials->password, NULL);
     g_autofree char *encoded = g_base64_encode((guchar *)pair, strlen(pair));
     return g_strconcat("Authorization: Basic ", encoded, NULL);
 }
 
 /* An identity token is traded in a POST. Anything else is a GET, which more servers accept. */
-static ImgResponse *request_token(ImgAuth *auth, ImgTask *task, const json_t *challenge,
-                                  const json_t *credentials, const char *scopes, GError **error)
+static ImgResponse *request_token(ImgAuth *auth, ImgTask *task, const ImgChallenge *challenge,
+                                  const ImgCredentials *credentials, const char *scopes,
+                                  GError **error)
 {
-    const char *realm = img_json_text(challenge, "realm");
-    const char *identity = img_json_text(credentials, "identitytoken");
+    const char *realm = challenge->realm;
+    const char *identity = credentials->identity_token;
     g_autoptr(GString) query = g_string_new(identity ? "" : realm);
-    img_url_add(query, "service", img_json_text(challenge, "service"));
+    img_url_add(query, "service", challenge->service);
     if (identity) {
         img_url_add(query, "grant_type", "refresh_token");
         img_url_add(query, "refresh_token", identity);
@@ -193,20 +222,20 @@ static ImgResponse *request_token(ImgAuth *auth, ImgTask *task, const json_t *ch
                               .headers = {"Content-Type: application/x-www-form-urlencoded"}};
         return img_http_start(auth->http, task, &request, error);
     }
-    g_autoptr(json_t) each = img_text_words(scopes, " ");
-    img_json_each (each, scope)
-        img_url_add(query, "scope", json_string_value(scope));
+    g_autoptr(ImgList) each = img_list_split(scopes, " ");
+    img_list_each (each, scope)
+        img_url_add(query, "scope", scope);
     g_autofree char *basic = basic_header(credentials);
     ImgRequest request = {
         .url = query->str, .headers = {img_text_or(basic, NULL)}, .stall_limit = STALL_LIMIT_S};
     return img_http_start(auth->http, task, &request, error);
 }
 
-static gboolean renew(ImgAuth *auth, ImgTask *task, Token *token, const json_t *challenge,
-                      const json_t *credentials, const char *scopes, GError **error)
+static gboolean renew(ImgAuth *auth, ImgTask *task, Token *token, const ImgChallenge *challenge,
+                      const ImgCredentials *credentials, const char *scopes, GError **error)
 {
-    const char *realm = img_json_text(challenge, "realm");
-    if (img_json_flag(challenge, "over_tls") && !g_str_has_prefix(realm, "https://"))
+    const char *realm = challenge->realm;
+    if (challenge->over_tls && !g_str_has_prefix(realm, "https://"))
         return img_fail(error, IMG_ERROR_DENIED, "%s asks for a login without TLS, at %s",
                         auth->host, realm);
     g_autoptr(ImgResponse) response =
@@ -227,7 +256,7 @@ static gboolean renew(ImgAuth *auth, ImgTask *task, Token *token, const json_t *
         return img_fail(
             error, IMG_ERROR_DENIED,
             "%s: its token service answered %d to %s; run 'docker login %s'", auth->host, status,
-            json_object_size(credentials) ? "our credentials" : "an anonymous request", auth->host);
+            credentials->server ? "our credentials" : "an anonymous request", auth->host);
     g_autoptr(json_t) answer = img_response_json(response, ANSWER_LIMIT, error);
     if (!answer)
         return FALSE;
@@ -245,14 +274,14 @@ static gboolean renew(ImgAuth *auth, ImgTask *task, Token *token, const json_t *
 
 char *img_auth_header(ImgAuth *auth, ImgTask *task, const char *scopes, GError **error)
 {
-    g_autoptr(json_t) challenge = get_challenge(auth);
+    g_autoptr(ImgChallenge) challenge = get_challenge(auth);
     if (!challenge)
         return g_strdup("");
     guint login = 0;
-    g_autoptr(json_t) credentials = get_credentials(auth, task, &login, error);
+    g_autoptr(ImgCredentials) credentials = get_credentials(auth, task, &login, error);
     if (!credentials)
         return NULL;
-    if (img_json_is(challenge, "scheme", "basic"))
+    if (!challenge->is_bearer)
         return basic_header(credentials);
     Token *token = get_token(auth, scopes);
     IMG_LOCKED(&token->mutex);

@@ -3,9 +3,16 @@
 
 #include "http/http.h"
 
-/* The Bearer challenge in a WWW-Authenticate header, else the Basic one, as
- * {scheme, realm, service, scope} with the scheme in lower case; NULL if it has neither. */
-json_t *img_challenge_parse(const char *header);
+typedef struct {
+    gboolean is_bearer;            /* Else it is Basic. */
+    char *realm, *service, *scope; /* A Bearer challenge has the first. */
+    gboolean over_tls;             /* It came that way. */
+} ImgChallenge;
+
+/* The Bearer challenge in a WWW-Authenticate header, else the Basic one; NULL if it has neither. */
+ImgChallenge *img_challenge_parse(const char *header);
+void img_challenge_free(ImgChallenge *challenge);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgChallenge, img_challenge_free)
 
 #define IMG_AUTH_DELETE "delete,*" /* The actions of a scope that allows deleting. */
 

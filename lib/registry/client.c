@@ -1,7 +1,6 @@
 #include "registry/client.h"
 
 #include "core/text.h"
-#include "core/units.h"
 #include "http/retry.h"
 #include "http/url.h"
 #include "oci/ref.h"
@@ -28,11 +27,11 @@ typedef struct {
 } Host;
 
 struct ImgRegistry {
-    json_t *settings;
+    const ImgMap *settings;
     ImgMutex mutex;
     GHashTable *hosts;
     GHashTable *own;       /* repository -> the actions to ask for when reading it */
-    GHashTable *manifests; /* digest -> GBytes */
+    GHashTable *manifests; /* digest -> ImgManifest */
 };
 
 static void host_free(gpointer data)
@@ -44,14 +43,14 @@ static void host_free(gpointer data)
     g_free(host);
 }
 
-ImgRegistry *img_registry_new(json_t *settings)
+ImgRegistry *img_registry_new(const ImgMap *hosts)
 {
     ImgRegistry *registry = g_new0(ImgRegistry, 1);
-    registry->settings = json_incref(settings);
+    registry->settings = hosts;
     registry->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
     registry->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     registry->manifests =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_manifest_unref);
     return registry;
 }
 
@@ -62,20 +61,22 @@ void img_registry_free(ImgRegistry *registry)
     g_hash_table_unref(registry->hosts);
     g_hash_table_unref(registry->own);
     g_hash_table_unref(registry->manifests);
-    json_decref(registry->settings);
+
     g_free(registry);
 }
 
-const char *img_registry_setting(ImgRegistry *registry, const char *repository, const char *name)
+const ImgHostSettings *img_registry_settings(ImgRegistry *registry, const char *repository)
 {
+    static const ImgHostSettings unset = {.timeout = -1};
     g_autofree char *host = img_ref_host(repository);
-    return img_json_text(registry->settings, host, name);
+    const ImgHostSettings *settings = img_map_find(registry->settings, host);
+    return settings ? settings : &unset;
 }
 
 guint img_registry_connections(ImgRegistry *registry, const char *repository)
 {
-    return (guint)img_units_number(img_registry_setting(registry, repository, "connections"),
-                                   CONNECTIONS);
+    gint64 connections = img_registry_settings(registry, repository)->connections;
+    return connections > 0 ? (guint)connections : CONNECTIONS;
 }
 
 void img_registry_note_own(ImgRegistry *registry, const char *repository)
@@ -98,53 +99,54 @@ static void read_with_push(ImgRegistry *registry, const char *repository)
     g_hash_table_insert(registry->own, g_strdup(repository), "pull,push");
 }
 
-GBytes *img_registry_recall(ImgRegistry *registry, const char *digest)
+ImgManifest *img_registry_recall(ImgRegistry *registry, const char *digest)
 {
     IMG_LOCKED(&registry->mutex);
-    GBytes *manifest = g_hash_table_lookup(registry->manifests, digest);
-    return manifest ? g_bytes_ref(manifest) : NULL;
+    const ImgManifest *manifest = g_hash_table_lookup(registry->manifests, digest);
+    return manifest ? img_manifest_ref(manifest) : NULL;
 }
 
-void img_registry_put_aside(ImgRegistry *registry, const char *digest, GBytes *manifest)
+void img_registry_put_aside(ImgRegistry *registry, const ImgManifest *manifest)
 {
     IMG_LOCKED(&registry->mutex);
     if (g_hash_table_size(registry->manifests) == MANIFESTS_KEPT)
         g_hash_table_remove_all(registry->manifests);
-    g_hash_table_insert(registry->manifests, g_strdup(digest), g_bytes_ref(manifest));
+    g_hash_table_insert(registry->manifests, g_strdup(manifest->digest),
+                        img_manifest_ref(manifest));
 }
 
 /* The files with @suffix in the folders where Docker and Podman keep a host's certificates. */
-static json_t *find_certificates(const char *host, const char *suffix)
+static ImgList *find_certificates(const char *host, const char *suffix)
 {
     g_autofree char *docker = img_docker_config_folder();
     g_autofree char *rootless = g_build_filename(g_get_user_config_dir(), "docker", NULL);
     g_autofree char *podman = g_build_filename(g_get_user_config_dir(), "containers", NULL);
     const char *roots[] = {docker, rootless, podman, "/etc/docker", "/etc/containers"};
-    json_t *found = json_array();
+    ImgList *found = img_list_new();
     for (gsize i = 0; i < G_N_ELEMENTS(roots); i++) {
         g_autofree char *folder = g_build_filename(roots[i], "certs.d", host, NULL);
         g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
         for (const char *name; entries && (name = g_dir_read_name(entries));) {
             if (g_str_has_suffix(name, suffix))
-                json_array_append_new(found, json_sprintf("%s/%s", folder, name));
+                img_list_addf(found, "%s/%s", folder, name);
         }
     }
     return found;
 }
 
-static ImgHttp *open_transport(const char *host, const json_t *settings, GError **error)
+static ImgHttp *open_transport(const char *host, const ImgHostSettings *settings, GError **error)
 {
-    g_autoptr(json_t) files = find_certificates(host, ".crt");
-    json_array_append(files, json_object_get(settings, "ca_file"));
+    g_autoptr(ImgList) files = find_certificates(host, ".crt");
+    img_list_add(files, settings->ca_file);
     g_autoptr(GString) authorities = g_string_new(NULL);
-    img_json_each (files, file) {
-        g_autofree char *pem = img_text_load(json_string_value(file), error);
+    img_list_each (files, file) {
+        g_autofree char *pem = img_text_load(file, error);
         if (!pem)
             return NULL;
         g_string_append_printf(authorities, "%s\n", pem);
     }
-    g_autoptr(json_t) identities = find_certificates(host, ".cert");
-    const char *cert = json_string_value(json_array_get(identities, 0));
+    g_autoptr(ImgList) identities = find_certificates(host, ".cert");
+    const char *cert = img_at(identities, 0);
     g_autofree char *key =
         cert ? g_strdup_printf("%.*skey", (int)(strlen(cert) - strlen("cert")), cert) : NULL;
     return img_http_new(
@@ -158,7 +160,7 @@ static Host *get_host(ImgRegistry *registry, const char *repository, GError **er
     Host *host = g_hash_table_lookup(registry->hosts, name);
     if (host)
         return host;
-    const json_t *settings = json_object_get(registry->settings, name);
+    const ImgHostSettings *settings = img_registry_settings(registry, repository);
     ImgHttp *http = open_transport(name, settings, error);
     if (!http)
         return NULL;
@@ -167,7 +169,7 @@ static Host *get_host(ImgRegistry *registry, const char *repository, GError **er
     host = g_new0(Host, 1);
     host->http = http;
     host->auth = img_auth_new(http, name);
-    host->plain = loopback || img_json_flag(settings, "plain_http");
+    host->plain = loopback || settings->plain_http;
     host->settled = !loopback;
     host->name = g_steal_pointer(&name);
     g_hash_table_insert(registry->hosts, host->name, host);
@@ -243,10 +245,13 @@ static ImgResponse *send_with_login(Exchange *exchange, GError **error)
     ImgAuth *auth = exchange->host->auth;
     gboolean anonymous = FALSE, renewed = FALSE, learnt = FALSE;
     for (;;) {
-        g_autofree char *header =
-            anonymous ? g_strdup("")
-                      : img_auth_header(auth, exchange->task, exchange->scopes, error);
-        g_autoptr(ImgResponse) response = header ? send_request(exchange, header, error) : NULL;
+        g_autofree char *header = NULL;
+        if (!anonymous) {
+            header = img_auth_header(auth, exchange->task, exchange->scopes, error);
+            if (!header)
+                return NULL;
+        }
+        g_autoptr(ImgResponse) response = send_request(exchange, img_text_or(header, ""), error);
         if (!is_challenge(exchange, response))
             return g_steal_pointer(&response);
         if (exchange->logged_in) {
@@ -357,9 +362,9 @@ static ImgResponse *call_with(ImgRegistry *registry, ImgTask *task, const ImgCal
     g_string_printf(scopes, "repository:%s:%s", img_ref_path(call->repository), actions);
     if (call->also_pull)
         g_string_append_printf(scopes, " repository:%s:pull", img_ref_path(call->also_pull));
-    const char *stall = img_registry_setting(registry, call->repository, "timeout");
+    gint64 timeout = img_registry_settings(registry, call->repository)->timeout;
     Exchange exchange = {host, task, call, scopes->str,
-                         .stall_limit = (int)img_units_seconds(stall, STALL_LIMIT_S)};
+                         .stall_limit = timeout < 0 ? STALL_LIMIT_S : (int)timeout};
 
     g_autoptr(GError) cause = NULL;
     ImgRetry retry = {0};

@@ -2,16 +2,26 @@
 #pragma once
 
 #include "http/retry.h"
+#include "oci/manifest.h"
 
 typedef struct ImgRegistry ImgRegistry; /* A client for every host. Threads may share it. */
 
-/* @settings is the catalog's `registries`, and may be NULL. */
-ImgRegistry *img_registry_new(json_t *settings);
+/* How one host is to be spoken to. */
+typedef struct {
+    gboolean plain_http;
+    char *ca_file;      /* May be NULL. */
+    gint64 connections; /* These two are 0 if they are not set, */
+    gint64 chunk_size;
+    gint64 timeout; /* and this, in seconds, -1. */
+} ImgHostSettings;
+
+/* Borrows @hosts, a map of ImgHostSettings, which may be NULL. */
+ImgRegistry *img_registry_new(const ImgMap *hosts);
 void img_registry_free(ImgRegistry *registry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRegistry, img_registry_free)
 
-/* One of the settings for @repository's host, borrowed, or NULL. */
-const char *img_registry_setting(ImgRegistry *registry, const char *repository, const char *name);
+/* Borrowed: those of @repository's host. */
+const ImgHostSettings *img_registry_settings(ImgRegistry *registry, const char *repository);
 
 /* How many requests @repository's host should be given at once. */
 guint img_registry_connections(ImgRegistry *registry, const char *repository);
@@ -22,8 +32,8 @@ void img_registry_note_own(ImgRegistry *registry, const char *repository);
 
 /* The manifest that was last put aside under @digest, or NULL; the caller owns it. Only a few are
  * kept. Docker Hub counts each GET of a manifest as a pull. */
-GBytes *img_registry_recall(ImgRegistry *registry, const char *digest);
-void img_registry_put_aside(ImgRegistry *registry, const char *digest, GBytes *manifest);
+ImgManifest *img_registry_recall(ImgRegistry *registry, const char *digest);
+void img_registry_put_aside(ImgRegistry *registry, const ImgManifest *manifest);
 
 typedef struct {
     const char *repository; /* In full, with its host. */

@@ -6,9 +6,19 @@
 /* $DOCKER_CONFIG, or ~/.docker. The caller frees it. */
 char *img_docker_config_folder(void);
 
-/* That folder's config.json; an empty object if there is none. */
-json_t *img_docker_config_load(GError **error);
+/* The context that config.json there has chosen; "default" if none. The caller frees it. */
+char *img_docker_config_context(GError **error);
 
-/* What the user is logged in to @host with, as the Engine API spells it:
- * {serveraddress, username, password} or {serveraddress, identitytoken}; {} if nothing. */
-json_t *img_credentials_find(ImgTask *task, const char *host, GError **error);
+/* All are NULL if the user is not logged in. */
+typedef struct {
+    char *server; /* As the Engine API wants it. */
+    char *username, *password;
+    char *identity_token; /* In place of those two. */
+} ImgCredentials;
+
+/* What the user is logged in to @host with. */
+ImgCredentials *img_credentials_find(ImgTask *task, const char *host, GError **error);
+ImgCredentials *img_credentials_copy(const ImgCredentials *credentials);
+gboolean img_credentials_equal(const ImgCredentials *a, const ImgCredentials *b);
+void img_credentials_free(ImgCredentials *credentials);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCredentials, img_credentials_free)

@@ -2,7 +2,6 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "files/disk.h"
 #include "http/retry.h"
 #include "http/url.h"
 #include "oci/ref.h"
@@ -12,7 +11,7 @@
     "Accept: " IMG_TYPE_OCI_INDEX ", " IMG_TYPE_OCI_MANIFEST ", " IMG_TYPE_DOCKER_LIST             \
     ", " IMG_TYPE_DOCKER_MANIFEST
 
-enum { PAGE_LIMIT = 32 << 20, CONFIG_LIMIT = 8 << 20, PAGES_LIMIT = 20000, INDEX_DEPTH_LIMIT = 4 };
+enum { PAGE_LIMIT = 32 << 20, PAGES_LIMIT = 20000 };
 
 /* A whole body, asked for again if it breaks off. Sets @next to the following page, if wanted. */
 static GBytes *fetch(ImgRegistry *registry, ImgTask *task, const ImgCall *call, gsize limit,
@@ -68,15 +67,15 @@ static json_t *fetch_pages(ImgRegistry *registry, ImgTask *task, const char *rep
     }
 }
 
-json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
-                          GError **error)
+ImgList *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           GError **error)
 {
     guint pages = 0;
     return img_registry_tags_counted(registry, task, repository, &pages, error);
 }
 
-json_t *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
-                                  guint *pages, GError **error)
+ImgList *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   guint *pages, GError **error)
 {
     *pages = 0;
     g_autoptr(GError) cause = NULL;
@@ -84,21 +83,23 @@ json_t *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const ch
         fetch_pages(registry, task, repository, "tags/list?n=1000", "tags", pages, &cause);
     if (!listed && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
         return img_pass_on_null(error, cause);
-    g_autoptr(json_t) unique = json_object();
+    g_autoptr(ImgMap) unique = img_map_new();
     img_json_each (listed, tag) {
         /* Nexus lists nulls, and Artifactory digests. */
         if (img_text_matches(IMG_TAG_PATTERN, json_string_value(tag)))
-            json_object_set_new(unique, json_string_value(tag), json_true());
+            img_map_set(unique, json_string_value(tag), "");
     }
-    return img_json_keys(unique);
+    return img_map_keys(unique);
 }
 
-json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
-                               const char *digest, GError **error)
+GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                  const char *digest, GError **error)
 {
     g_autofree char *path = g_strconcat("referrers/", digest, NULL);
     guint pages = 0;
-    return fetch_pages(registry, task, repository, path, "manifests", &pages, error);
+    g_autoptr(json_t) listed =
+        fetch_pages(registry, task, repository, path, "manifests", &pages, error);
+    return listed ? img_descriptors_read(listed) : NULL;
 }
 
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
@@ -157,13 +158,12 @@ gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const c
 gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, const char *tag, gboolean movable, GError **error)
 {
-    g_autoptr(GBytes) known = img_registry_recall(registry, digest);
-    g_autoptr(ImgManifest) manifest =
-        known ? img_manifest_new(known, error)
-              : img_registry_manifest(registry, task, repository, digest, error);
+    g_autoptr(ImgManifest) manifest = img_registry_recall(registry, digest);
+    if (!manifest)
+        manifest = img_registry_manifest(registry, task, repository, digest, error);
     if (!manifest)
         return FALSE;
-    img_registry_put_aside(registry, digest, manifest->bytes);
+    img_registry_put_aside(registry, manifest);
     if (!img_registry_put_manifest(registry, task, repository, tag, manifest, NULL, error))
         return FALSE;
     if (movable)
@@ -184,22 +184,24 @@ static gboolean delete_version(ImgRegistry *registry, ImgTask *task, const char 
                     .refusal = refusal};
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, &cause);
-    return response || img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_pass_on(error, cause);
+    if (!response && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on(error, cause);
+    return TRUE;
 }
 
 static gboolean delete_tags_first(ImgRegistry *registry, ImgTask *task, const char *repository,
-                                  const char *digest, const json_t *tags, int *refusal,
+                                  const char *digest, const ImgList *tags, int *refusal,
                                   GError **error)
 {
-    img_json_each (tags, tag) {
-        if (!delete_version(registry, task, repository, json_string_value(tag), refusal, error))
+    img_list_each (tags, tag) {
+        if (!delete_version(registry, task, repository, tag, refusal, error))
             return FALSE;
     }
     return delete_version(registry, task, repository, digest, refusal, error);
 }
 
 gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
-                             const char *digest, const json_t *tags, GError **error)
+                             const char *digest, const ImgList *tags, GError **error)
 {
     int refusal = 0;
     g_autoptr(GError) cause = NULL;
@@ -217,85 +219,17 @@ gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *r
     return img_pass_on(error, cause);
 }
 
-json_t *img_image_environment(const json_t *assignments)
+GBytes *img_registry_blob(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *digest, gsize limit, GError **error)
 {
-    json_t *environment = json_object();
-    img_json_each (assignments, assignment) {
-        g_auto(GStrv) parts = img_text_capture("([^=]+)=(.*)", json_string_value(assignment));
-        if (parts)
-            img_json_set(environment, parts[0], parts[1]);
-    }
-    return environment;
-}
-
-static ImgManifest *platform_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
-                                      const char *digest, const char *platform, int depth,
-                                      GError **error)
-{
-    if (depth > INDEX_DEPTH_LIMIT)
-        return img_fail_null(error, IMG_ERROR_INVALID,
-                             "%s: its indexes nest deeper than the limit of %d", repository,
-                             INDEX_DEPTH_LIMIT);
-    g_autoptr(ImgManifest) manifest =
-        img_registry_manifest(registry, task, repository, digest, error);
-    if (!manifest || !img_manifest_children(manifest))
-        return g_steal_pointer(&manifest);
-    img_json_each (img_manifest_children(manifest), child) {
-        if (!platform || img_platform_matches(json_object_get(child, "platform"), platform))
-            return platform_manifest(registry, task, repository, img_json_text(child, "digest"),
-                                     platform, depth + 1, error);
-    }
-    return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository, digest,
-                         img_text_or(platform, "any platform"));
-}
-
-static json_t *read_image(ImgRegistry *registry, ImgTask *task, const char *repository,
-                          const char *digest, const char *platform, GError **error)
-{
-    g_autoptr(ImgManifest) manifest =
-        platform_manifest(registry, task, repository, digest, platform, 0, error);
-    if (!manifest)
-        return NULL;
-    const char *config_digest = img_json_text(manifest->json, "config", "digest");
-    g_autofree char *path = g_strconcat("blobs/", config_digest, NULL);
+    g_autofree char *path = g_strconcat("blobs/", digest, NULL);
     g_autoptr(GBytes) body =
-        fetch(registry, task, &(ImgCall){repository, .path = path}, CONFIG_LIMIT, NULL, error);
+        fetch(registry, task, &(ImgCall){repository, .path = path}, limit, NULL, error);
     if (!body)
         return NULL;
     g_autofree char *actual = img_digest_of_bytes(body);
-    if (!img_text_is(actual, config_digest))
+    if (!img_text_is(actual, digest))
         return img_fail_null(error, IMG_ERROR_FAILED, "%s: asked for %s and got %s", repository,
-                             config_digest, actual);
-    g_autoptr(json_t) config = img_json_parse(body, repository, IMG_ERROR_FAILED, error);
-    if (!config)
-        return NULL;
-    if (platform && img_json_text(config, "architecture") &&
-        !img_platform_matches(config, platform))
-        return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", repository,
-                             digest, platform);
-    json_int_t size = 0;
-    img_json_each (json_object_get(manifest->json, "layers"), layer)
-        size += MIN(img_json_int(layer, "size"), (json_int_t)1 << 40);
-    return json_pack("{ss ss sI so sO*}", "manifest", manifest->digest, "config", config_digest,
-                     "size", size, "env",
-                     img_image_environment(img_json_get(config, "config", "Env")), "labels",
-                     img_json_get(config, "config", "Labels"));
-}
-
-json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
-                           const char *digest, const char *platform, GError **error)
-{
-    g_autofree char *name = g_strdelimit(
-        g_strdup_printf("%s-%s.json", digest, img_text_or(platform, "any")), ":/", '-');
-    g_autofree char *path =
-        g_build_filename(g_get_user_cache_dir(), "imgctl", "images-v1", name, NULL);
-    g_autoptr(json_t) cached = json_load_file(path, 0, NULL);
-    if (img_digest_is_valid(img_json_text(cached, "manifest")))
-        return g_steal_pointer(&cached);
-    json_t *image = read_image(registry, task, repository, digest, platform, error);
-    if (image) {
-        g_autofree char *text = img_json_dump(image);
-        img_disk_write(path, text, -1, NULL);
-    }
-    return image;
+                             digest, actual);
+    return g_steal_pointer(&body);
 }

@@ -7,12 +7,12 @@
 #include "registry/client.h"
 
 /* Every tag, in no order. A repository that does not exist has none. */
-json_t *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
-                          GError **error);
+ImgList *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
+                           GError **error);
 
 /* The same, and sets *@pages to the number of requests that it took. */
-json_t *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
-                                  guint *pages, GError **error);
+ImgList *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                   guint *pages, GError **error);
 
 /* Asks with HEAD, which costs no pull quota. */
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
@@ -34,18 +34,13 @@ gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repo
 /* Deletes a manifest, and with it every tag that points there. Google's registry wants the @tags
  * deleted first, which is done in their order. */
 gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *repository,
-                             const char *digest, const json_t *tags, GError **error);
+                             const char *digest, const ImgList *tags, GError **error);
 
 /* The descriptors of the manifests whose subject is @digest. IMG_ERROR_NOT_FOUND if the registry
  * has no referrers API. */
-json_t *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
-                               const char *digest, GError **error);
+GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
+                                  const char *digest, GError **error);
 
-/* The image for @platform (NULL takes any) at or under @digest: {manifest, config (digests), size,
- * env, labels}. Content never changes under a digest, so the answer is kept in the user's cache
- * folder. */
-json_t *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
-                           const char *digest, const char *platform, GError **error);
-
-/* Turns an image's ["NAME=value"] into {NAME: value}. */
-json_t *img_image_environment(const json_t *assignments);
+/* A small blob, of at most @limit bytes, verified. */
+GBytes *img_registry_blob(ImgRegistry *registry, ImgTask *task, const char *repository,
+                          const char *digest, gsize limit, GError **error);

@@ -39,8 +39,8 @@ gboolean img_trial_upload(ImgRegistry *registry, ImgTask *task, const char *repo
 }
 
 /* Returns its descriptor. */
-static json_t *put_blob(ImgRegistry *registry, ImgTask *task, const char *repository,
-                        const char *type, const void *data, gsize size, GError **error)
+static ImgDescriptor *put_blob(ImgRegistry *registry, ImgTask *task, const char *repository,
+                               const char *type, const void *data, gsize size, GError **error)
 {
     g_autofree char *location = open_upload(registry, task, repository, error);
     if (!location)
@@ -55,7 +55,7 @@ static json_t *put_blob(ImgRegistry *registry, ImgTask *task, const char *reposi
     g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
     if (!response)
         return NULL;
-    return json_pack("{ss ss sI}", "mediaType", type, "digest", digest, "size", (json_int_t)size);
+    return img_descriptor_new(type, digest, (gint64)size, NULL);
 }
 
 char *img_trial_write(ImgRegistry *registry, ImgTask *task, const char *repository, int variant,
@@ -66,22 +66,19 @@ char *img_trial_write(ImgRegistry *registry, ImgTask *task, const char *reposito
         "d\"}},"
         "\"history\":[{}],\"rootfs\":{\"type\":\"layers\",\"diff_ids\":[\"" EMPTY_DIFF_ID "\"]}}",
         variant);
-    g_autoptr(json_t) of_config =
+    g_autoptr(ImgDescriptor) of_config =
         put_blob(registry, task, repository, "application/vnd.docker.container.image.v1+json",
                  config, strlen(config), error);
     if (!of_config)
         return NULL;
-    g_autoptr(json_t) of_layer =
+    g_autoptr(ImgDescriptor) of_layer =
         put_blob(registry, task, repository, "application/vnd.docker.image.rootfs.diff.tar.gzip",
                  EMPTY_LAYER, sizeof EMPTY_LAYER, error);
     if (!of_layer)
         return NULL;
-    g_autoptr(json_t) document =
-        json_pack("{si ss sO s[O]}", "schemaVersion", 2, "mediaType", IMG_TYPE_DOCKER_MANIFEST,
-                  "config", of_config, "layers", of_layer);
-    char *text = img_json_dump(document);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    g_autoptr(ImgManifest) manifest = img_manifest_new(bytes, error);
+    g_autoptr(GPtrArray) layers = g_ptr_array_new();
+    g_ptr_array_add(layers, of_layer);
+    g_autoptr(ImgManifest) manifest = img_manifest_new_image(of_config, layers, error);
     if (!manifest || !img_registry_put_manifest(registry, task, repository, IMG_TRIAL_TAG, manifest,
                                                 NULL, error))
         return NULL;

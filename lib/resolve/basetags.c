@@ -5,14 +5,13 @@
 
 enum { NEAREST_EACH_WAY = 3 };
 
-static json_t *parse_tag(const char *tag)
+static void base_tag_free(ImgBaseTag *tag)
 {
-    g_auto(GStrv) parts = img_text_capture(
-        "([0-9]+\\.[0-9]+(?:\\.[0-9]+)?)(-cudnn([0-9]*))?-devel-([a-z]+[0-9.]+)", tag);
-    if (!parts)
-        return NULL;
-    return json_pack("{ss ss ss* ss}", "tag", tag, "cuda", parts[0], "cudnn",
-                     *parts[1] ? parts[2] : NULL, "system", parts[3]);
+    g_free(tag->tag);
+    g_free(tag->cuda);
+    g_free(tag->system);
+    g_free(tag->cudnn);
+    g_free(tag);
 }
 
 static int newest_first(const char *a, const char *b)
@@ -21,56 +20,70 @@ static int newest_first(const char *a, const char *b)
     return order ? order : strcmp(b, a);
 }
 
-static json_t *devel_tags(const json_t *tags)
+static GPtrArray *read_devel_tags(const ImgList *tags)
 {
-    g_autoptr(json_t) sorted = img_json_sorted(tags, newest_first);
-    json_t *parsed = json_array();
-    img_json_each (sorted, tag)
-        json_array_append_new(parsed, parse_tag(json_string_value(tag)));
-    return parsed;
+    g_autoptr(ImgList) sorted = img_list_sorted(tags, newest_first);
+    GPtrArray *devel = img_array_new(base_tag_free);
+    img_list_each (sorted, text) {
+        g_auto(GStrv) parts = img_text_capture(
+            "([0-9]+\\.[0-9]+(?:\\.[0-9]+)?)(-cudnn([0-9]*))?-devel-([a-z]+[0-9.]+)", text);
+        if (!parts)
+            continue;
+        ImgBaseTag *tag = g_new(ImgBaseTag, 1);
+        *tag = (ImgBaseTag){g_strdup(text), g_strdup(parts[0]), g_strdup(parts[3]),
+                            g_strdup(*parts[1] ? parts[2] : NULL)};
+        g_ptr_array_add(devel, tag);
+    }
+    return devel;
 }
 
-static gboolean on_system(const json_t *tag, const ImgSpec *spec)
+static gboolean on_system(const ImgBaseTag *tag, const ImgSpec *spec)
 {
-    g_autofree char *suffix = g_strconcat(img_json_text(spec->system, "os"),
-                                          img_json_text(spec->system, "version"), NULL);
-    return img_json_is(tag, "system", suffix);
+    g_autofree char *system = g_strconcat(spec->system->os, spec->system->version, NULL);
+    return img_text_is(tag->system, system);
 }
 
-json_t *img_basetags_candidates(const json_t *tags, const ImgSpec *spec)
+GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec)
 {
-    g_autoptr(json_t) devel = devel_tags(tags);
-    json_t *candidates = json_array();
-    img_json_each (devel, tag) {
-        if (on_system(tag, spec) &&
-            img_version_matches(img_spec_version(spec, "cuda"), img_json_text(tag, "cuda")))
-            json_array_append(candidates, tag);
+    GPtrArray *candidates = read_devel_tags(tags);
+    for (guint i = candidates->len; i-- > 0;) {
+        const ImgBaseTag *tag = candidates->pdata[i];
+        if (!on_system(tag, spec) ||
+            !img_version_matches(img_spec_version(spec, "cuda"), tag->cuda))
+            g_ptr_array_remove_index(candidates, i);
     }
     return candidates;
 }
 
-json_t *img_basetags_nearest(const json_t *tags, const ImgSpec *spec)
+static void add_first_few(ImgList *nearest, const GPtrArray *tags)
+{
+    img_foreach (const ImgBaseTag *, tag, tags) {
+        if (tag_index < NEAREST_EACH_WAY)
+            img_list_add(nearest, tag->tag);
+    }
+}
+
+ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec)
 {
     const char *cuda = img_spec_version(spec, "cuda");
     g_autofree char *minor = img_version_cut(cuda, 2);
-    g_autoptr(json_t) devel = devel_tags(tags), newer = json_array(), older = json_array(),
-                      elsewhere = json_array();
-    img_json_each (devel, tag) {
-        json_t *name = json_object_get(tag, "tag");
-        if (on_system(tag, spec) && img_version_compare(img_json_text(tag, "cuda"), cuda) > 0)
-            json_array_insert(newer, 0, name);
+    g_autoptr(GPtrArray) devel = read_devel_tags(tags);
+    g_autoptr(GPtrArray) newer = g_ptr_array_new(), older = g_ptr_array_new(),
+                         elsewhere = g_ptr_array_new();
+    img_foreach (ImgBaseTag *, tag, devel) {
+        if (on_system(tag, spec) && img_version_compare(tag->cuda, cuda) > 0)
+            g_ptr_array_insert(newer, 0, tag);
         else if (on_system(tag, spec))
-            json_array_append(older, name);
-        else if (img_version_matches(minor, img_json_text(tag, "cuda")))
-            json_array_append(elsewhere, name);
+            g_ptr_array_add(older, tag);
+        else if (img_version_matches(minor, tag->cuda))
+            g_ptr_array_add(elsewhere, tag);
     }
-    json_t *nearest = json_array();
-    const json_t *groups[] = {older, newer, elsewhere};
-    for (gsize group = 0; group < G_N_ELEMENTS(groups); group++) {
-        for (gsize i = 0; i < NEAREST_EACH_WAY; i++)
-            json_array_append(nearest, json_array_get(groups[group], i));
-    }
-    for (gsize i = 0, found = json_array_size(nearest); found == 0 && i < NEAREST_EACH_WAY; i++)
-        json_array_append(nearest, json_object_get(json_array_get(devel, i), "tag"));
+
+    ImgList *nearest = img_list_new();
+    add_first_few(nearest, older);
+    add_first_few(nearest, newer);
+    add_first_few(nearest, elsewhere);
+    if (nearest->len == 0)
+        add_first_few(nearest, devel);
     return nearest;
 }

@@ -3,9 +3,15 @@
 
 #include "spec/spec.h"
 
-/* The `devel` tags for the spec's system and CUDA, newest patch first: [{tag, cuda, cudnn}].
- * cudnn is the major version that the tag states, "" for a bare -cudnn-, and absent for none. */
-json_t *img_basetags_candidates(const json_t *tags, const ImgSpec *spec);
+/* A `devel` tag, such as 12.4.1-cudnn-devel-ubuntu22.04. */
+typedef struct {
+    char *tag, *cuda, *system;
+    char *cudnn; /* The major version that it states; "" for a bare -cudnn-, and NULL for none. */
+} ImgBaseTag;
+
+/* Of ImgBaseTag: those for the spec's system and CUDA, newest patch first. The caller owns these
+ * two. */
+GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec);
 
 /* A few `devel` tags that come close to what the spec wants, for a refusal. */
-json_t *img_basetags_nearest(const json_t *tags, const ImgSpec *spec);
+ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec);

@@ -27,14 +27,15 @@ json_t *img_api_identity(const char *home)
 {
     g_autofree char *folder = img_docker_config_folder(),
                     *whole = g_canonicalize_filename(folder, NULL);
-    g_autoptr(json_t) endpoint = img_endpoint_find(NULL);
-    return json_pack("{so sO? so}", "workspace", img_json_string(home), "engine",
-                     json_object_get(endpoint, "host"), "docker_config", img_json_string(whole));
+    g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(NULL);
+    return json_pack("{so so so}", "workspace", img_json_string(home), "engine",
+                     img_json_string(endpoint ? endpoint->host : NULL), "docker_config",
+                     img_json_string(whole));
 }
 
 static gboolean asked(const Call *call, const char *name)
 {
-    return img_text_matches("|1|true", img_json_text(call->request->query, name));
+    return img_text_matches("|1|true", img_map_get(call->request->query, name));
 }
 
 static void get_about(const Call *call, G_GNUC_UNUSED GError **error)
@@ -50,7 +51,7 @@ static void get_status(const Call *call, GError **error)
 
 static void get_jobs(const Call *call, GError **error)
 {
-    gint64 limit = img_units_number(img_json_text(call->request->query, "limit"), DEFAULT_LISTED);
+    gint64 limit = img_units_number(img_map_get(call->request->query, "limit"), DEFAULT_LISTED);
     call->answer->json =
         json_pack("{so}", "jobs", img_queue_list(call->service, MIN(limit, MOST_LISTED), error));
 }
@@ -60,8 +61,8 @@ static void post_job(const Call *call, GError **error)
     g_autoptr(GBytes) body =
         call->request->body ? g_bytes_ref(call->request->body) : g_bytes_new("", 0);
     g_autoptr(json_t) request = img_json_parse(body, "the request", IMG_ERROR_INVALID, error);
-    call->answer->json =
-        request ? img_queue_submit(call->service, request, IMG_ORIGIN_PERSON, error) : NULL;
+    if (request)
+        call->answer->json = img_queue_submit(call->service, request, IMG_ORIGIN_PERSON, error);
     call->answer->status = 202;
 }
 
@@ -75,7 +76,7 @@ static void get_log(const Call *call, GError **error)
     g_autoptr(json_t) job = img_queue_get(call->service, call->id, error);
     call->answer->file =
         img_service_path(call->service, "logs/%" G_GINT64_FORMAT "/%s", call->id, call->parts[1]);
-    call->answer->offset = img_units_number(img_json_text(call->request->query, "offset"), 0);
+    call->answer->offset = img_units_number(img_map_get(call->request->query, "offset"), 0);
     call->answer->follow_job = job && asked(call, "follow") ? call->id : 0;
 }
 

@@ -5,9 +5,9 @@
 
 typedef struct {
     const char *method, *path;
-    const json_t *query; /* name -> text */
-    GBytes *body;        /* May be NULL. */
-    gboolean public;     /* It came to the status page, which has only what is harmless to read. */
+    const ImgMap *query;
+    GBytes *body;    /* May be NULL. */
+    gboolean public; /* It came to the status page, which has only what is harmless to read. */
 } ImgApiRequest;
 
 /* One of json, text and file is set. */

@@ -1,5 +1,6 @@
 #include "service/cron.h"
 
+#include "core/list.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -46,16 +47,16 @@ static gboolean read_item(int field, const char *item, guint64 *bits)
 gboolean img_cron_parse(const char *text, ImgCron *cron, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(text, -1);
-    g_autoptr(json_t) words = img_text_words(lower, " \t");
-    if (json_array_size(words) != FIELDS)
+    g_autoptr(ImgList) words = img_list_split(lower, " \t");
+    if (words->len != FIELDS)
         return img_fail(
             error, IMG_ERROR_INVALID,
             "the schedule '%s' does not have five fields: minute, hour, day, month and weekday",
             text);
-    *cron = (ImgCron){.either_day = *json_string_value(json_array_get(words, DAY)) != '*' &&
-                                    *json_string_value(json_array_get(words, WEEKDAY)) != '*'};
+    *cron = (ImgCron){.either_day = *(const char *)words->pdata[DAY] != '*' &&
+                                    *(const char *)words->pdata[WEEKDAY] != '*'};
     for (int field = 0; field < FIELDS; field++) {
-        g_auto(GStrv) items = g_strsplit(json_string_value(json_array_get(words, field)), ",", -1);
+        g_auto(GStrv) items = g_strsplit((const char *)words->pdata[field], ",", -1);
         for (char **item = items; *item; item++) {
             if (!read_item(field, *item, &cron->fields[field]))
                 return img_fail(error, IMG_ERROR_INVALID,

@@ -7,7 +7,7 @@
 
 enum { FORMAT = 1, BUSY_LIMIT_MS = 5000 };
 
-/* Times are microseconds since 1970. A job's state is queued, running, done, failed or cancelled.
+/* Times are microseconds since 1970. A job's state is one of IMG_JOB_STATES.
  */
 static const char SCHEMA[] =
     "BEGIN;"
@@ -88,9 +88,11 @@ static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, G
         return img_fail(error, IMG_ERROR_INVALID, "%s was written by a newer release", path);
     const char *settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
                            "foreign_keys = ON; PRAGMA cache_size = -256";
-    return succeeded(db, sqlite3_exec(db->sqlite, settings, NULL, NULL, NULL), error) &&
-           (img_json_int(version, "user_version") == FORMAT ||
-            succeeded(db, sqlite3_exec(db->sqlite, SCHEMA, NULL, NULL, NULL), error));
+    if (!succeeded(db, sqlite3_exec(db->sqlite, settings, NULL, NULL, NULL), error))
+        return FALSE;
+    if (img_json_int(version, "user_version") == FORMAT)
+        return TRUE;
+    return succeeded(db, sqlite3_exec(db->sqlite, SCHEMA, NULL, NULL, NULL), error);
 }
 
 ImgDb *img_db_open(const char *path, gboolean may_create, GError **error)

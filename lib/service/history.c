@@ -1,9 +1,9 @@
 #include "service/history.h"
 
+#include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "files/git.h"
-#include "pipeline/plan.h"
 #include "service/nightly.h"
 #include "service/schedule.h"
 #include "verify/packages.h"
@@ -35,11 +35,32 @@ static json_t *summarise(ImgService *service, const char *sql)
     return job;
 }
 
-static json_t *live_state(ImgService *service)
+static json_t *list_troubles(ImgService *service)
 {
+    static const char *const kinds[IMG_TROUBLES] = {[IMG_TROUBLE_CATALOG] = "catalog",
+                                                    [IMG_TROUBLE_CLOCK] = "clock",
+                                                    [IMG_TROUBLE_DATABASE] = "database",
+                                                    [IMG_TROUBLE_ENGINE] = "engine",
+                                                    [IMG_TROUBLE_SCHEDULE] = "schedule"};
     IMG_LOCKED(&service->mutex);
-    return json_pack("{so so}", "troubles", json_copy(service->troubles), "schedules",
-                     service->schedules ? json_deep_copy(service->schedules) : json_array());
+    json_t *troubles = json_object();
+    for (ImgTrouble kind = 0; kind < IMG_TROUBLES; kind++)
+        img_result_set_known(troubles, kinds[kind], service->troubles[kind]);
+    return troubles;
+}
+
+static json_t *list_schedules(ImgService *service)
+{
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
+    g_autoptr(GPtrArray) schedules = img_schedule_list(settings, NULL);
+    json_t *all = json_array();
+    img_foreach (const ImgSchedule *, schedule, schedules) {
+        g_autofree char *next = img_clock_iso(img_schedule_next(service, schedule));
+        json_array_append_new(all, json_pack("{ss ss ss ss}", "name", schedule->name, "cron",
+                                             schedule->written, "timezone", schedule->timezone,
+                                             "next", next));
+    }
+    return all;
 }
 
 json_t *img_history_status(ImgService *service, GError **error)
@@ -55,12 +76,8 @@ json_t *img_history_status(ImgService *service, GError **error)
     json_object_set_new(status, "daemon",
                         since ? json_pack("{ss ss}", "since", since, "version", IMG_VERSION)
                               : json_null());
-    json_object_update_new(status, live_state(service));
-    img_json_each (json_object_get(status, "schedules"), schedule) {
-        g_autofree char *next = img_clock_iso(img_schedule_next(service, schedule));
-        img_json_set(schedule, "next", next);
-        json_object_del(schedule, "request");
-    }
+    json_object_set_new(status, "troubles", list_troubles(service));
+    json_object_set_new(status, "schedules", list_schedules(service));
     json_t *nightly =
         summarise(service, SUMMARY
                   "WHERE verb = 'nightly' AND finished IS NOT NULL ORDER BY id DESC LIMIT 1");
@@ -81,38 +98,36 @@ json_t *img_history_status(ImgService *service, GError **error)
 }
 
 /* Where in git the ingredients that differ are written down. */
-static ImgList *changed_paths(const json_t *before, const json_t *after)
+static ImgList *changed_paths(const ImgMap *before, const ImgMap *after)
 {
     ImgList *paths = img_list_new();
-    img_json_each_member (after, input, hash) {
-        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", input);
-        if (json_equal(hash, json_object_get(before, input)))
+    img_map_each (after, input) {
+        if (img_text_is(input->text, img_map_get(before, input->key)))
             continue;
+        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", input->key);
         if (component)
-            img_list_addf(paths, "images/components/%s", component[0]);
-        else if (img_text_matches("Dockerfile|build context", input))
+            img_list_addf(paths, IMG_COMPONENTS_FOLDER "%s", component[0]);
+        else if (img_text_matches("Dockerfile|build context", input->key))
             img_list_add(paths, ".");
         else
-            img_list_add(paths, img_text_is(input, "base image") ? IMG_LOCK_PATH : input);
+            img_list_add(paths, img_text_is(input->key, "base image") ? IMG_LOCK_PATH : input->key);
     }
     /* With the same recipe, it is the checks or the catalog that changed. */
     img_list_add(paths, img_count(paths) ? "images/runtime" : "images");
-    if (!json_equal(json_object_get(before, "entry"), json_object_get(after, "entry")))
+    if (!img_text_is(img_map_get(before, "entry"), img_map_get(after, "entry")))
         img_list_add(paths, IMG_CATALOG_PATH);
     return paths;
 }
 
-static json_t *find_commits(ImgService *service, const json_t *before, const json_t *after)
+static json_t *find_commits(ImgService *service, const char *from, const char *to,
+                            const ImgList *paths)
 {
-    const char *from = img_json_text(before, "commit"), *to = img_json_text(after, "commit");
     if (!from || !to)
         return NULL;
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, NULL);
-    g_autoptr(json_t) settings =
-        workspace ? json_incref(workspace->settings) : img_service_settings(service);
-    g_autofree char *checkout = img_nightly_checkout(service, settings);
-    g_autoptr(ImgList) paths =
-        changed_paths(json_object_get(before, "inputs"), json_object_get(after, "inputs"));
+    g_autoptr(ImgSettings) last_good = img_service_settings(service);
+    g_autofree char *checkout =
+        img_nightly_checkout(service, workspace ? workspace->settings : last_good);
     g_autoptr(GPtrArray) commits = NULL;
     if (checkout)
         commits = img_git_log(checkout, from, to, paths, NULL);
@@ -128,33 +143,46 @@ static json_t *find_commits(ImgService *service, const json_t *before, const jso
     return described;
 }
 
-static json_t *find_changes(ImgService *service, const char *name, const json_t *good,
-                            const json_t *bad)
+/* A night that built nothing has listed no packages, so this goes back to the last that did. */
+static json_t *compare_packages(ImgService *service, const char *name, const json_t *bad)
 {
-    json_t *before = json_object_get(good, "detail"), *after = json_object_get(bad, "detail");
-    g_autofree char *recipe = json_object_get(after, "inputs")
-                                  ? img_plan_explain_change(json_object_get(before, "inputs"),
-                                                            json_object_get(after, "inputs"))
-                                  : NULL;
-    gboolean moved =
-        img_json_text(after, "base", "digest") &&
-        !json_equal(img_json_get(before, "base", "digest"), img_json_get(after, "base", "digest"));
-    /* A night that built nothing has listed no packages, so go back to the last that did. */
     g_autoptr(json_t) listed =
         img_db_row(service->db,
                    OUTCOME "AND outcomes.status = 0 AND job < ?2 AND packages_json IS NOT NULL "
                            "ORDER BY job DESC LIMIT 1",
                    json_pack("[sI]", name, img_json_int(bad, "job")), NULL);
-    gboolean comparable = listed && json_is_array(json_object_get(bad, "packages"));
+    if (!listed || !json_is_array(json_object_get(bad, "packages")))
+        return NULL;
+    g_autoptr(GPtrArray) before = img_result_read_packages(json_object_get(listed, "packages"));
+    g_autoptr(GPtrArray) after = img_result_read_packages(json_object_get(bad, "packages"));
+    g_autoptr(GPtrArray) changes = img_packages_diff(before, after);
+    return img_result_of_changes(changes);
+}
+
+static json_t *compare_bases(json_t *before, json_t *after)
+{
+    const char *digest = img_json_text(after, "digest");
+    if (!digest || img_json_is(before, "digest", digest))
+        return NULL;
+    return json_pack("{sO sO}", "before", before, "after", after);
+}
+
+static json_t *find_changes(ImgService *service, const char *name, const json_t *good,
+                            const json_t *bad)
+{
+    json_t *before = json_object_get(good, "detail"), *after = json_object_get(bad, "detail");
+    g_autoptr(ImgMap) old_inputs = img_json_to_map(json_object_get(before, "inputs"));
+    g_autoptr(ImgMap) new_inputs = img_json_to_map(json_object_get(after, "inputs"));
+    g_autofree char *recipe = NULL;
+    if (img_map_size(new_inputs) > 0)
+        recipe = img_recipe_explain_change(old_inputs, new_inputs);
+    g_autoptr(ImgList) paths = changed_paths(old_inputs, new_inputs);
     return json_pack("{so? ss? so? so?}", "base",
-                     moved ? json_pack("{sO sO}", "before", json_object_get(before, "base"),
-                                       "after", json_object_get(after, "base"))
-                           : NULL,
+                     compare_bases(json_object_get(before, "base"), json_object_get(after, "base")),
                      "recipe", img_text_or(recipe, NULL), "commits",
-                     find_commits(service, before, after), "packages",
-                     comparable ? img_packages_diff(json_object_get(listed, "packages"),
-                                                    json_object_get(bad, "packages"))
-                                : NULL);
+                     find_commits(service, img_json_text(before, "commit"),
+                                  img_json_text(after, "commit"), paths),
+                     "packages", compare_packages(service, name, bad));
 }
 
 static json_t *refuse_name(ImgService *service, const char *name, GError **error)
@@ -162,7 +190,8 @@ static json_t *refuse_name(ImgService *service, const char *name, GError **error
     g_autoptr(json_t) known = img_db_row(
         service->db, "SELECT json_group_array(DISTINCT name) AS names_json FROM outcomes", NULL,
         NULL);
-    const char *nearest = img_text_nearest(name, json_object_get(known, "names"));
+    g_autoptr(ImgList) names = img_json_to_list(json_object_get(known, "names"));
+    const char *nearest = img_list_nearest(names, name);
     return img_fail_null(error, IMG_ERROR_NOT_FOUND, "no job has built '%s'; %s%s", name,
                          nearest ? "the nearest is " : "see 'imgctl list'", nearest ? nearest : "");
 }

@@ -1,64 +1,67 @@
 #include "service/identity.h"
 
-#include "core/digest.h"
-#include "engine/images.h"
-#include "manage/manage.h"
+#include "commands/call.h"
+#include "commands/handlers.h"
+#include "core/canonical.h"
+#include "manage/examine.h"
 #include "pipeline/plan.h"
-#include "pipeline/test.h"
 
 enum { TIME_LIMIT_S = 20, HASH_LENGTH = 32 };
 
-static gboolean resolve_build(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+static char *resolve_build(const ImgCommandCall *call)
 {
-    g_autoptr(json_t) names = img_command_names(session, error);
+    g_autoptr(ImgList) names = img_call_names(call, NULL);
     if (!names)
-        return FALSE;
+        return NULL;
     g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
-    json_t *keys = img_json_ensure(result, "keys", json_array);
-    for (guint i = 0; i < plans->len; i++) {
-        ImgPlan *plan = plans->pdata[i];
+        img_plan_many(call->session, call->task, names, call->session->lock, IMG_PLAN_RECIPE);
+    g_autoptr(ImgList) keys = img_list_new();
+    img_foreach (const ImgPlan *, plan, plans) {
         if (plan->error && img_error_status(plan->error) != IMG_STATUS_WRONG)
-            return img_pass_on(error, plan->error);
-        img_json_add(keys, plan->error ? "refused" : plan->recipe->key);
+            return NULL;
+        img_list_add(keys, plan->error ? "refused" : plan->run.key);
     }
-    return TRUE;
+    return img_list_join(keys, " ");
 }
 
-static gboolean resolve_test(ImgSession *session, ImgTask *task, json_t *result, GError **error)
+static char *resolve_test(const ImgCommandCall *call)
 {
-    g_autofree char *reference = img_test_reference(session, task, error);
-    if (!reference)
-        return FALSE;
-    if (strchr(reference, '@')) {
-        img_json_set(result, "image", reference);
-        return TRUE;
-    }
-    ImgEngine *engine = img_session_engine(session, task, IMG_TEST_ENGINE, error);
-    g_autoptr(json_t) image = engine ? img_image_inspect(engine, task, reference, error) : NULL;
-    json_object_set(result, "image", json_object_get(image, "Id"));
-    return image != NULL;
+    g_autofree char *source =
+        img_examine_source(call->session, call->task, img_command_argument(call->command, 0), NULL);
+    if (!source || strchr(source, '@'))
+        return g_steal_pointer(&source);
+    ImgEngine *engine = img_session_engine(call->session, call->task, IMG_TEST_ENGINE, NULL);
+    if (!engine)
+        return NULL;
+    g_autoptr(ImgLocalImage) image = img_image_inspect(engine, call->task, source, NULL);
+    return image ? g_strdup(image->id) : NULL;
 }
 
-static ImgCommand choose_resolver(const json_t *request)
+static char *resolve(const ImgCommandCall *call)
 {
-    if (img_json_is(request, "verb", "build"))
-        return resolve_build;
-    if (img_json_is(request, "verb", "test"))
-        return resolve_test;
-    return img_json_is(request, "verb", "sync") ? img_manage_sync_sources : NULL;
+    if (call->command->verb == IMG_VERB_BUILD)
+        return resolve_build(call);
+    if (call->command->verb == IMG_VERB_TEST)
+        return resolve_test(call);
+    g_autoptr(GError) cause = NULL;
+    ImgSyncRequest request = img_command_sync_request(call->command);
+    return img_sync_request_sources(call->session, call->task, &request, &cause);
 }
 
-char *img_identity_resolve(const char *home, const char *copy, const json_t *request,
+char *img_identity_resolve(const char *home, const char *copy, const ImgCommand *command,
                            ImgTask *parent)
 {
-    ImgCommand resolve = choose_resolver(request);
-    if (!resolve)
+    if (command->verb == IMG_VERB_NIGHTLY)
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, TIME_LIMIT_S);
     img_task_redirect(task, NULL, NULL);
-    g_autoptr(json_t) result = img_command_run(resolve, home, copy, request, NULL, task);
-    if (img_json_int(result, "status") != IMG_STATUS_OK)
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgCommandCall) call =
+        img_call_new(command, &(ImgSite){home, .copy = copy}, task, &cause);
+    if (!call)
         return NULL;
-    return img_digest_short(result, HASH_LENGTH);
+    g_autofree char *inputs = resolve(call);
+    if (!inputs)
+        return NULL;
+    return img_canonical_hash(HASH_LENGTH, "%s", inputs);
 }

@@ -1,9 +1,10 @@
 #include "service/job.h"
 
+#include "commands/request.h"
+#include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "core/units.h"
-#include "manage/manage.h"
+#include "files/disk.h"
 #include "service/event.h"
 #include "service/join.h"
 #include "service/nightly.h"
@@ -13,12 +14,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { TIME_LIMIT_S = 12 * 3600, OUTPUT_LIMIT = 32 << 20, RECORD_RETRY_S = 1 };
+enum { OUTPUT_LIMIT = 32 << 20, RECORD_RETRY_S = 1 };
 
 struct ImgJob {
     ImgService *service;
     gint64 id;
-    json_t *row;
+    ImgCommand *command;
+    char *snapshot;
+    gboolean by_person;
     ImgTask *task, *watcher;
     ImgRunning running;
     ImgMutex mutex;
@@ -70,28 +73,34 @@ ImgJob *img_job_begin(ImgService *service, gint64 id, ImgTask *watcher)
 {
     IMG_LOCKED(&service->mutex);
     g_autoptr(GError) cause = NULL;
-    json_t *row = img_db_row(
+    g_autoptr(json_t) row = img_db_row(
         service->db,
         "UPDATE jobs SET state = 'running', started = ?2 WHERE id = ?1 AND state = 'queued'"
         " RETURNING origin, submitted, snapshot, request_json",
         json_pack("[II]", (json_int_t)id, (json_int_t)img_clock_now()), &cause);
     if (cause)
-        img_json_set(service->troubles, "database", cause->message);
+        img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], cause->message);
     if (!row)
         return NULL;
-    json_object_del(service->troubles, "database");
-    ImgJob *job = g_new0(ImgJob, 1);
-    *job = (ImgJob){service, id, row, .watcher = watcher};
+    img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], NULL);
+
+    ImgJob *job = g_new(ImgJob, 1);
+    *job = (ImgJob){service,
+                    id,
+                    img_request_read(json_object_get(row, "request")),
+                    img_json_dup(row, "snapshot"),
+                    img_json_is(row, "origin", IMG_ORIGIN_PERSON),
+                    .watcher = watcher};
+    job->command->submitted = img_json_int(row, "submitted");
+    job->command->inventory = job->command->verb != IMG_VERB_TEST;
     job->task = img_task_child(watcher, NULL, 0);
     img_task_redirect(job->task, record_event, job);
-    if (!img_json_is(row, "origin", IMG_ORIGIN_PERSON) ||
-        img_json_is(json_object_get(row, "request"), "verb", "nightly"))
+    if (!job->by_person || job->command->verb == IMG_VERB_NIGHTLY)
         img_task_set_background(job->task);
     job->events_fd = open_log(job, "events");
     job->text_fd = open_log(job, "log");
     /* Nobody joins a schedule's job once it runs, which saves it resolving its inputs twice. */
-    job->running =
-        (ImgRunning){job->task, .is_open = img_json_is(row, "origin", IMG_ORIGIN_PERSON)};
+    job->running = (ImgRunning){job->task, .is_open = job->by_person};
     g_hash_table_insert(service->running, GSIZE_TO_POINTER(id), &job->running);
     return job;
 }
@@ -99,27 +108,19 @@ ImgJob *img_job_begin(ImgService *service, gint64 id, ImgTask *watcher)
 static json_t *perform(ImgJob *job, ImgTask *task)
 {
     ImgService *service = job->service;
-    json_t *request = json_object_get(job->row, "request");
-    json_object_set(request, "submitted", json_object_get(job->row, "submitted"));
-    json_object_set_new(request, "inventory", json_boolean(!img_json_is(request, "verb", "test")));
-    g_autofree char *copy =
-        img_service_path(service, "snapshots/%s", img_json_text(job->row, "snapshot"));
-    g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
-    ImgShared shared = {service->owner,     logs,           service->builds,
-                        service->gpu_turns, service->syncs, NULL};
-    if (img_json_is(job->row, "origin", IMG_ORIGIN_PERSON))
-        img_join_settle(service, &job->running, copy, request, task);
+    g_autofree char *copy = img_service_path(service, "snapshots/%s", job->snapshot);
+    if (job->by_person)
+        img_join_settle(service, &job->running, copy, job->command, task);
     g_autoptr(GError) cause = NULL;
-    if (!img_snapshot_verify(service, img_json_text(job->row, "snapshot"), &cause)) {
-        json_t *result = json_object();
-        img_json_set_error(result, cause);
-        return result;
-    }
-    if (img_json_is(request, "verb", "nightly"))
-        return img_nightly_run(service, copy, request, &shared, task);
-    ImgCommand other = img_json_is(request, "verb", "test") ? img_command_test : img_command_sync;
-    return img_command_run(img_json_is(request, "verb", "build") ? img_command_build : other,
-                           service->home, copy, request, &shared, task);
+    if (!img_snapshot_verify(service, job->snapshot, &cause))
+        return img_result_of_error(cause);
+
+    g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
+    ImgShared shared = {service->owner, logs, service->builds, service->gpu_turns, service->syncs};
+    ImgSite site = {service->home, copy, .shared = &shared};
+    if (job->command->verb == IMG_VERB_NIGHTLY)
+        return img_nightly_run(service, job->command, &site, task);
+    return img_call_run(IMG_VERBS[job->command->verb].handler, job->command, &site, task);
 }
 
 static gboolean is_stopping(ImgService *service)
@@ -135,31 +136,42 @@ static void forget(ImgJob *job)
     img_service_wake(job->service);
 }
 
-void img_job_run(ImgJob *job)
+/* With the disk full the result waits here until there is room, and the job stays running. */
+static void record_result(const ImgJob *job, json_t *result)
 {
     ImgService *service = job->service;
-    g_autoptr(json_t) settings = img_service_settings(service);
-    ImgTask *limited = img_task_child(
-        job->task, NULL,
-        img_units_seconds(img_json_text(settings, "daemon", "job_timeout"), TIME_LIMIT_S));
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        gboolean recorded = img_queue_finish(service, job->id, result, &cause);
+        img_service_set_trouble(service, IMG_TROUBLE_DATABASE, cause);
+        if (recorded || is_stopping(service) || job->watcher || !img_db_is_sound(service->db, NULL))
+            return;
+        g_usleep((gulong)RECORD_RETRY_S * G_USEC_PER_SEC);
+    }
+}
+
+static gint64 time_limit(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    return service->settings->daemon.job_timeout;
+}
+
+void img_job_run(ImgJob *job)
+{
+    ImgTask *limited = img_task_child(job->task, NULL, time_limit(job->service));
     g_autoptr(json_t) result = perform(job, limited);
     img_task_free(limited);
     gboolean interrupted =
-        img_json_int(result, "status") == IMG_STATUS_CANCELLED && is_stopping(service);
-    /* With the disk full the result waits here until there is room, and the job stays running. */
-    for (gboolean recorded = interrupted; !recorded;) {
-        g_autoptr(GError) cause = NULL;
-        recorded = img_queue_finish(service, job->id, result, &cause) || is_stopping(service) ||
-                   job->watcher || !img_db_is_sound(service->db, NULL);
-        img_service_set_trouble(service, "database", cause);
-        if (!recorded)
-            g_usleep((gulong)RECORD_RETRY_S * G_USEC_PER_SEC);
-    }
+        img_json_int(result, "status") == IMG_STATUS_CANCELLED && is_stopping(job->service);
+    if (!interrupted)
+        record_result(job, result);
+
     close(job->events_fd);
     close(job->text_fd);
     forget(job);
     img_task_free(job->task);
-    json_decref(job->row);
+    img_command_free(job->command);
+    g_free(job->snapshot);
     g_free(job->running.inputs);
     g_free(job);
 }

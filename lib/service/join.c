@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "service/identity.h"
+#include "service/jobstate.h"
 
 enum { SETTLE_ROUNDS = 3 };
 
@@ -31,13 +32,13 @@ static gboolean is_worth_resolving(ImgService *service, const char *fingerprint,
     return newest && newest->inputs;
 }
 
-char *img_join_prepare(ImgService *service, const json_t *request, const char *fingerprint,
+char *img_join_prepare(ImgService *service, const ImgCommand *command, const char *fingerprint,
                        const char *snapshot)
 {
     if (!is_worth_resolving(service, fingerprint, snapshot))
         return NULL;
     g_autofree char *copy = img_service_path(service, "snapshots/%s", snapshot);
-    return img_identity_resolve(service->home, copy, request, NULL);
+    return img_identity_resolve(service->home, copy, command, NULL);
 }
 
 gint64 img_join_try(ImgService *service, const char *fingerprint, const char *snapshot,
@@ -47,7 +48,7 @@ gint64 img_join_try(ImgService *service, const char *fingerprint, const char *sn
     const json_t *newest = json_array_get(jobs, 0);
     ImgRunning *running = running_of(service, newest);
     gboolean is_equal = running ? running->is_open || img_text_is(running->inputs, inputs)
-                                : img_json_is(newest, "state", "queued");
+                                : img_job_state_is(img_json_text(newest, "state"), IMG_JOB_QUEUED);
     json_int_t id = img_json_int(newest, "id");
     if (!is_equal || !img_db_run(service->db, "UPDATE jobs SET wanted = wanted + 1 WHERE id = ?1",
                                  json_pack("[I]", id), NULL))
@@ -72,10 +73,10 @@ static gboolean settle(ImgService *service, ImgRunning *running, char *inputs, g
 }
 
 void img_join_settle(ImgService *service, ImgRunning *running, const char *copy,
-                     const json_t *request, ImgTask *task)
+                     const ImgCommand *command, ImgTask *task)
 {
     for (int round = 1;; round++) {
-        char *inputs = img_identity_resolve(service->home, copy, request, task);
+        char *inputs = img_identity_resolve(service->home, copy, command, task);
         if (settle(service, running, inputs, round == SETTLE_ROUNDS))
             return;
     }

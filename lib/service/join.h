@@ -5,11 +5,12 @@
  * joined only by a request that resolves to the same. */
 #pragma once
 
+#include "commands/command.h"
 #include "service/service.h"
 
-/* What @request resolves to, if there is a job that it could join by that; else NULL. The caller
+/* What @command resolves to, if there is a job that it could join by that; else NULL. The caller
  * frees it. */
-char *img_join_prepare(ImgService *service, const json_t *request, const char *fingerprint,
+char *img_join_prepare(ImgService *service, const ImgCommand *command, const char *fingerprint,
                        const char *snapshot);
 
 /* With the mutex held. The id of the job that a request with these @inputs has joined; 0 if none.
@@ -19,4 +20,4 @@ gint64 img_join_try(ImgService *service, const char *fingerprint, const char *sn
 
 /* Resolves a job's inputs, again if anyone joins it meanwhile. */
 void img_join_settle(ImgService *service, ImgRunning *running, const char *copy,
-                     const json_t *request, ImgTask *task);
+                     const ImgCommand *command, ImgTask *task);

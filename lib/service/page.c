@@ -96,8 +96,10 @@ static void add_summary(GString *html, const json_t *status)
 
 char *img_page_grid(ImgService *service, GError **error)
 {
-    g_autoptr(json_t) status = img_history_status(service, error),
-                      outcomes = status ? img_history_nights(service, NIGHTS, error) : NULL;
+    g_autoptr(json_t) status = img_history_status(service, error);
+    if (!status)
+        return NULL;
+    g_autoptr(json_t) outcomes = img_history_nights(service, NIGHTS, error);
     if (!outcomes)
         return NULL;
     g_autoptr(json_t) nights = json_object(), images = json_object();

@@ -1,9 +1,9 @@
 #include "service/queue.h"
 
+#include "commands/request.h"
+#include "core/canonical.h"
 #include "core/clock.h"
-#include "core/digest.h"
 #include "core/text.h"
-#include "core/units.h"
 #include "files/disk.h"
 #include "files/git.h"
 #include "service/join.h"
@@ -15,57 +15,7 @@
 #define ACTIVE "state IN ('queued', 'running')"
 #define LONGEST_GAP ((gint64)2 * 86400 * G_USEC_PER_SEC)
 
-enum { KEEP_JOBS = 10000, KEEP_FOR_S = 90 * 86400, QUEUE_LIMIT = 1000 };
-
-static const struct {
-    const char *verb;
-    gsize least, most;
-    const char *flags, *texts, *lists; /* The options that it takes, by type. */
-} VERBS[] = {
-    {"build", 0, G_MAXSIZE, "push|all|rebuild|no_cache|no_promote|no_build", "rev|gpu", ""},
-    {"test", 1, 1, "", "as|gpu", "only"},
-    {"sync", 0, 2, "check|dry_run|no_referrers", "regex|versions|cwd",
-     "tag|exclude|platform|without"},
-    {"nightly", 0, G_MAXSIZE, "", "gpu", ""},
-};
-
-static gboolean is_text_list(const json_t *value)
-{
-    img_json_each (value, item) {
-        if (!json_is_string(item))
-            return FALSE;
-    }
-    return json_is_array(value);
-}
-
-static gboolean check_request(const json_t *request, GError **error)
-{
-    gsize kind = 0;
-    while (kind < G_N_ELEMENTS(VERBS) && !img_json_is(request, "verb", VERBS[kind].verb))
-        kind++;
-    if (kind == G_N_ELEMENTS(VERBS))
-        return img_fail(error, IMG_ERROR_INVALID, "'verb' must be build, test, sync or nightly");
-    img_json_each_member (request, key, value) {
-        if (!img_text_is(key, "verb") &&
-            !(img_text_is(key, "jobs") && json_integer_value(value) > 0 &&
-              json_integer_value(value) <= 1000) &&
-            !(json_is_boolean(value) && img_text_matches(VERBS[kind].flags, key)) &&
-            !(json_is_string(value) && img_text_matches(VERBS[kind].texts, key)) &&
-            !(is_text_list(value) &&
-              (img_text_is(key, "arguments") || img_text_matches(VERBS[kind].lists, key))))
-            return img_fail(error, IMG_ERROR_INVALID, "%s takes no '%.100s', or none of that type",
-                            VERBS[kind].verb, key);
-    }
-    gsize count = json_array_size(json_object_get(request, "arguments"));
-    if (count < VERBS[kind].least || count > VERBS[kind].most ||
-        (img_json_is(request, "verb", "build") && !count && !img_json_flag(request, "all")))
-        return img_fail(error, IMG_ERROR_INVALID, "%s cannot take %zu arguments", VERBS[kind].verb,
-                        count);
-    if (img_json_text(request, "gpu") &&
-        !img_text_matches("auto|required|off", img_json_text(request, "gpu")))
-        return img_fail(error, IMG_ERROR_INVALID, "'gpu' must be auto, required or off");
-    return TRUE;
-}
+enum { QUEUE_LIMIT = 1000, FINGERPRINT_LENGTH = 32 };
 
 static json_t *present(json_t *job)
 {
@@ -129,10 +79,14 @@ static json_t *join_or_enqueue(ImgService *service, json_t *request, const char 
                                const char *origin, const char *snapshot, GError **error)
 {
     gboolean may_join = img_text_is(origin, IMG_ORIGIN_PERSON);
-    g_autofree char *inputs =
-        may_join ? img_join_prepare(service, request, fingerprint, snapshot) : NULL;
+    g_autoptr(ImgCommand) command = img_request_read(request);
+    g_autofree char *inputs = NULL;
+    if (may_join)
+        inputs = img_join_prepare(service, command, fingerprint, snapshot);
     IMG_LOCKED(&service->mutex);
-    gint64 joined = may_join ? img_join_try(service, fingerprint, snapshot, inputs) : 0;
+    gint64 joined = 0;
+    if (may_join)
+        joined = img_join_try(service, fingerprint, snapshot, inputs);
     if (!joined)
         return enqueue(service, request, fingerprint, origin, snapshot, error);
     json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs WHERE id = ?1",
@@ -141,34 +95,46 @@ static json_t *join_or_enqueue(ImgService *service, json_t *request, const char 
     return job;
 }
 
+/* A branch may move before the job's turn comes. */
+static gboolean fix_revision(const ImgService *service, json_t *request, GError **error)
+{
+    if (!img_json_text(request, "rev"))
+        return TRUE;
+    g_autofree char *commit = img_git_commit(service->home, img_json_text(request, "rev"), error);
+    img_json_set(request, "rev", commit);
+    return commit != NULL;
+}
+
+static char *fingerprint_of(const json_t *request, const char *snapshot)
+{
+    g_autoptr(json_t) work = json_copy((json_t *)request);
+    json_object_del(work, "jobs");
+    g_autofree char *text = img_json_dump(work);
+    return img_canonical_hash(FINGERPRINT_LENGTH, "[%r,%s]", text, snapshot);
+}
+
 json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
                          GError **error)
 {
-    if (!check_request(asked, error) || !img_db_is_sound(service->db, error))
+    if (!img_request_check(asked, error) || !img_db_is_sound(service->db, error))
         return NULL;
     g_autoptr(json_t) request = json_deep_copy(asked);
     img_json_ensure(request, "arguments", json_array);
-    /* A branch may move before the job's turn comes. */
-    g_autofree char *revision =
-        img_json_text(request, "rev")
-            ? img_git_commit(service->home, img_json_text(request, "rev"), error)
-            : NULL;
-    if (revision)
-        img_json_set(request, "rev", revision);
-    else if (img_json_text(request, "rev"))
+    if (!fix_revision(service, request, error))
         return NULL;
+
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgSnapshot) taken = img_snapshot_take(service, &cause);
     g_autofree char *snapshot = taken ? g_strdup(taken->name) : NULL;
     if (!img_text_is(origin, IMG_ORIGIN_PERSON) || img_json_is(request, "verb", "nightly")) {
-        img_service_set_trouble(service, "catalog", cause);
-        snapshot = snapshot ? snapshot : use_last_good(service, request, cause);
+        img_service_set_trouble(service, IMG_TROUBLE_CATALOG, cause);
+        if (!snapshot)
+            snapshot = use_last_good(service, request, cause);
     }
     if (!snapshot)
         return img_pass_on_null(error, cause);
-    g_autoptr(json_t) identity = json_pack("[os]", json_copy(request), snapshot);
-    json_object_del(json_array_get(identity, 0), "jobs");
-    g_autofree char *fingerprint = img_digest_short(identity, 32);
+
+    g_autofree char *fingerprint = fingerprint_of(request, snapshot);
     if (taken && taken->commit)
         img_json_set(request, "commit", taken->commit);
     json_t *job = present(join_or_enqueue(service, request, fingerprint, origin, snapshot, error));
@@ -206,6 +172,30 @@ gboolean img_queue_is_active(ImgService *service, gint64 id)
     return row && img_db_is_sound(service->db, NULL);
 }
 
+static void active_job_free(ImgActiveJob *job)
+{
+    g_free(job->fingerprint);
+    g_free(job);
+}
+
+GPtrArray *img_queue_active(ImgService *service)
+{
+    g_autoptr(json_t) rows =
+        img_db_rows(service->db,
+                    "SELECT id, verb, state, fingerprint FROM jobs WHERE " ACTIVE
+                    " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
+                    NULL, NULL);
+    GPtrArray *jobs = img_array_new(active_job_free);
+    img_json_each (rows, row) {
+        ImgActiveJob *job = g_new(ImgActiveJob, 1);
+        *job = (ImgActiveJob){img_json_int(row, "id"), img_verb_find(img_json_text(row, "verb")),
+                              img_text_choice(IMG_JOB_STATES, img_json_text(row, "state")),
+                              img_json_dup(row, "fingerprint")};
+        g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}
+
 static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
 {
     IMG_LOCKED(&service->mutex);
@@ -217,17 +207,20 @@ static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_calle
     if (json_array_size(rows) == 0 || img_json_int(json_array_get(rows, 0), "wanted") > 0)
         return rows != NULL;
     const ImgRunning *running = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
-    if (running)
+    if (running) {
         img_task_cancel(running->task);
+        return TRUE;
+    }
     g_autoptr(json_t) result =
         json_pack("{si ss}", "status", IMG_STATUS_CANCELLED, "error", "cancelled");
-    return running || img_queue_finish(service, id, result, error);
+    return img_queue_finish(service, id, result, error);
 }
 
 json_t *img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
 {
-    json_t *job =
-        withdraw(service, id, only_for_caller, error) ? img_queue_get(service, id, error) : NULL;
+    if (!withdraw(service, id, only_for_caller, error))
+        return NULL;
+    json_t *job = img_queue_get(service, id, error);
     g_autoptr(json_t) row = img_db_row(service->db, "SELECT wanted FROM jobs WHERE id = ?1",
                                        json_pack("[I]", (json_int_t)id), NULL);
     json_object_update(job, row);
@@ -284,7 +277,7 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
         json_object_del(image, "packages");
     json_object_del(result, "packages");
     json_int_t status = img_json_int(result, "status");
-    const char *failure = status == IMG_STATUS_CANCELLED ? "cancelled" : "failed";
+
     /* What `status` shows is kept apart, so that it need not read a whole result. */
     json_t *summary =
         json_pack("{sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
@@ -294,7 +287,7 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
                       "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
                       "result_json = ?6, snapshot = NULL WHERE id = ?1",
                       json_pack("[I s I I o O]", (json_int_t)id,
-                                status == IMG_STATUS_OK ? "done" : failure, status,
+                                IMG_JOB_STATES[img_job_state_after((ImgStatus)status)], status,
                                 (json_int_t)img_clock_now(), summary, result),
                       error);
 }
@@ -326,16 +319,14 @@ static gint64 find_first_young(ImgService *service, gint64 age)
 
 void img_queue_tidy(ImgService *service)
 {
-    g_autoptr(json_t) settings = img_service_settings(service);
-    gint64 keep = img_units_number(img_json_text(settings, "daemon", "keep_jobs"), KEEP_JOBS);
-    gint64 age = img_units_seconds(img_json_text(settings, "daemon", "keep_for"), KEEP_FOR_S);
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
     /* Ids only grow, so all that is too old lies before the first job that is not. */
-    gint64 first_young = find_first_young(service, age * G_USEC_PER_SEC);
-    g_autoptr(json_t) forgotten =
-        img_db_rows(service->db,
-                    "DELETE FROM jobs WHERE finished IS NOT NULL"
-                    " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2) RETURNING id",
-                    json_pack("[II]", (json_int_t)keep, (json_int_t)first_young), NULL);
+    gint64 first_young = find_first_young(service, settings->daemon.keep_for * G_USEC_PER_SEC);
+    g_autoptr(json_t) forgotten = img_db_rows(
+        service->db,
+        "DELETE FROM jobs WHERE finished IS NOT NULL"
+        " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2) RETURNING id",
+        json_pack("[II]", (json_int_t)settings->daemon.keep_jobs, (json_int_t)first_young), NULL);
     img_json_each (forgotten, job) {
         g_autofree char *logs =
             img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));

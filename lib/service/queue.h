@@ -1,6 +1,8 @@
 /* service/queue.h: jobs, from being accepted to being forgotten. The caller owns every result. */
 #pragma once
 
+#include "commands/command.h"
+#include "service/jobstate.h"
 #include "service/service.h"
 
 #define IMG_ORIGIN_PERSON "request"
@@ -26,6 +28,17 @@ json_t *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GE
 
 /* Whether it is queued or running. */
 gboolean img_queue_is_active(ImgService *service, gint64 id);
+
+/* A job that is queued or running. */
+typedef struct {
+    gint64 id;
+    ImgVerb verb;
+    ImgJobState state;
+    char *fingerprint; /* Equal requests on equal workspaces have the same. */
+} ImgActiveJob;
+
+/* Of ImgActiveJob: those that run, and then the queue in the order of its turns. */
+GPtrArray *img_queue_active(ImgService *service);
 
 /* Records how a job ended, with an outcome for each of its images. */
 gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError **error);

@@ -62,9 +62,12 @@ ImgRemote *img_remote_find(const char *home, ImgTask *task)
 ImgRemote *img_remote_open(const char *home, ImgTask *task, GError **error)
 {
     ImgRemote *remote = img_remote_find(home, task);
-    ImgService *history = remote ? NULL : img_service_open_history(home, error);
-    return history ? g_memdup2(&(ImgRemote){.history = history, .folder_fd = -1}, sizeof *remote)
-                   : remote;
+    if (remote)
+        return remote;
+    ImgService *history = img_service_open_history(home, error);
+    if (!history)
+        return NULL;
+    return g_memdup2(&(ImgRemote){.history = history, .folder_fd = -1}, sizeof *remote);
 }
 
 gboolean img_remote_is_like_us(const ImgRemote *remote)
@@ -84,7 +87,8 @@ static ImgApiAnswer ask_history(ImgRemote *remote, const char *method, const cha
     if (!img_text_is(method, "GET"))
         return img_api_refuse(503, "no imgd serves this workspace; start one with 'imgd'");
     g_auto(GStrv) parts = img_text_capture("([^?]*)(?:\\?(\\w+)=(\\w*).*)?", path);
-    g_autoptr(json_t) query = json_pack("{ss}", parts[1], parts[2]);
+    g_autoptr(ImgMap) query = img_map_new();
+    img_map_set(query, parts[1], parts[2]);
     g_autofree char *plain = g_uri_unescape_string(parts[0], NULL);
     return img_api_handle(remote->history, &(ImgApiRequest){method, plain, .query = query});
 }

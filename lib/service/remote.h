@@ -1,6 +1,7 @@
 /* service/remote.h: the daemon as a command sees it. */
 #pragma once
 
+#include "core/json.h"
 #include "core/lines.h"
 #include "task/task.h"
 

@@ -1,66 +1,71 @@
 #include "service/schedule.h"
 
+#include "commands/request.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "manage/manage.h"
-#include "service/cron.h"
 #include "service/queue.h"
 
 #define RETRY_AFTER ((gint64)15 * 60 * G_USEC_PER_SEC)
 
 enum { RETRIES = 3, TOLERATED_SKEW_S = 60 };
 
-static gboolean add_schedule(json_t *list, const ImgWorkspace *workspace, const json_t *settings,
-                             json_t *name, json_t *request, GError **error)
+static void schedule_free(ImgSchedule *schedule)
 {
-    const char *text = img_json_text(settings, "schedule");
-    const char *zone_name =
-        img_text_or(img_json_text(settings, "timezone"),
-                    img_text_or(img_json_text(workspace->settings, "nightly", "timezone"), "UTC"));
-    g_autoptr(json_t) schedule = json_pack("{so so ss? ss}", "name", name, "request", request,
-                                           "cron", text, "timezone", zone_name);
-    if (!text)
+    g_free(schedule->name);
+    g_clear_pointer(&schedule->zone, g_time_zone_unref);
+    g_free(schedule);
+}
+
+static gboolean add_schedule(GPtrArray *list, const ImgSettings *settings, const ImgWhen *when,
+                             const char *sync_job, GError **error)
+{
+    if (!when->schedule)
         return TRUE;
-    ImgCron cron;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(zone_name);
-    if (!img_cron_parse(text, &cron, &cause))
-        return img_yaml_fail(workspace->catalog->yaml, json_object_get(settings, "schedule"), error,
-                             "%s", cause->message);
-    if (!zone)
-        return img_yaml_fail(workspace->catalog->yaml, settings, error,
-                             "unknown time zone '%s'; give one such as Europe/Berlin", zone_name);
-    json_array_append(list, schedule);
+    ImgSchedule *schedule = g_new0(ImgSchedule, 1);
+    g_ptr_array_add(list, schedule);
+    schedule->name = g_strconcat(sync_job ? "sync " : "nightly", sync_job, NULL);
+    schedule->sync_job = sync_job;
+    schedule->written = when->schedule;
+    schedule->timezone =
+        img_text_or(when->timezone, img_text_or(settings->nightly.when.timezone, "UTC"));
+    schedule->zone = g_time_zone_new_identifier(schedule->timezone);
+    if (!img_cron_parse(when->schedule, &schedule->cron, error)) {
+        g_prefix_error(error, "%s:%zu: ", settings->file, when->schedule_line);
+        return FALSE;
+    }
+    if (!schedule->zone)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s:%zu: unknown time zone '%s'; give one such as Europe/Berlin",
+                        settings->file, when->line, schedule->timezone);
     return TRUE;
 }
 
-json_t *img_schedule_list(const ImgWorkspace *workspace, GError **error)
+GPtrArray *img_schedule_list(const ImgSettings *settings, GError **error)
 {
-    g_autoptr(json_t) list = json_array();
-    if (!add_schedule(list, workspace, json_object_get(workspace->settings, "nightly"),
-                      json_string("nightly"), json_pack("{ss}", "verb", "nightly"), error))
+    g_autoptr(GPtrArray) list = img_array_new(schedule_free);
+    if (!settings)
+        return g_steal_pointer(&list);
+    if (!add_schedule(list, settings, &settings->nightly.when, NULL, error))
         return NULL;
-    img_json_each (json_object_get(workspace->settings, "sync"), job) {
-        g_autofree char *name = img_manage_job_name(job, job_index);
-        if (!add_schedule(list, workspace, job, json_sprintf("sync %s", name),
-                          json_pack("{ss s[s]}", "verb", "sync", "arguments", name), error))
+    img_foreach (const ImgSyncJob *, job, settings->sync) {
+        if (!add_schedule(list, settings, &job->when, job->name, error))
             return NULL;
     }
     return g_steal_pointer(&list);
 }
 
-static gboolean set_last(ImgService *service, const json_t *schedule, gint64 time, GError **error)
+static gboolean set_last(ImgService *service, const ImgSchedule *schedule, gint64 time,
+                         GError **error)
 {
     return img_db_run(service->db, "INSERT OR REPLACE INTO schedules VALUES (?1, ?2)",
-                      json_pack("[OI]", json_object_get(schedule, "name"), (json_int_t)time),
-                      error);
+                      json_pack("[sI]", schedule->name, (json_int_t)time), error);
 }
 
-gint64 img_schedule_next(ImgService *service, const json_t *schedule)
+gint64 img_schedule_next(ImgService *service, const ImgSchedule *schedule)
 {
     g_autoptr(json_t) row = img_db_row(service->db, "SELECT last FROM schedules WHERE name = ?1",
-                                       json_pack("[O]", json_object_get(schedule, "name")), NULL);
+                                       json_pack("[s]", schedule->name), NULL);
     gint64 now = img_clock_now(), last = row ? img_json_int(row, "last") : now;
     gboolean set_back = (last - now) / G_USEC_PER_SEC > TOLERATED_SKEW_S;
     if (set_back) {
@@ -69,16 +74,13 @@ gint64 img_schedule_next(ImgService *service, const json_t *schedule)
             IMG_ERROR, IMG_ERROR_UNAVAILABLE,
             "the clock has gone back: the last run of '%s' is %s in the future, so its schedule "
             "starts anew from now",
-            img_json_text(schedule, "name"), span);
-        img_service_set_trouble(service, "clock", trouble);
+            schedule->name, span);
+        img_service_set_trouble(service, IMG_TROUBLE_CLOCK, trouble);
         last = now;
     }
     if (!row || set_back)
         set_last(service, schedule, now, NULL);
-    ImgCron cron;
-    img_cron_parse(img_json_text(schedule, "cron"), &cron, NULL);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(img_json_text(schedule, "timezone"));
-    return img_cron_next(&cron, zone, last / G_USEC_PER_SEC) * G_USEC_PER_SEC;
+    return img_cron_next(&schedule->cron, schedule->zone, last / G_USEC_PER_SEC) * G_USEC_PER_SEC;
 }
 
 /* The status alone does not tell, since one red image makes it that image's. */
@@ -89,17 +91,31 @@ static gboolean met_host_fault(const json_t *job)
             img_json_find(img_json_get(job, "summary", "failures"), "fault", "host"));
 }
 
-static gint64 fire_one(ImgService *service, const json_t *schedule, GError **error)
+static ImgVerb verb_of(const ImgSchedule *schedule)
 {
-    const char *name = img_json_text(schedule, "name");
+    return schedule->sync_job ? IMG_VERB_SYNC : IMG_VERB_NIGHTLY;
+}
+
+static gboolean submit(ImgService *service, const ImgSchedule *schedule, GError **error)
+{
+    g_autoptr(ImgCommand) command = img_command_new();
+    command->verb = verb_of(schedule);
+    img_list_add(command->arguments, schedule->sync_job);
+    g_autoptr(json_t) request = img_request_write(command);
+    g_autoptr(json_t) job = img_queue_submit(service, request, schedule->name, error);
+    return job != NULL;
+}
+
+static gint64 fire_one(ImgService *service, const ImgSchedule *schedule, GError **error)
+{
+    const char *name = schedule->name;
     gint64 due = img_schedule_next(service, schedule), now = img_clock_now();
     g_autoptr(json_t) recent = img_db_rows(
         service->db,
         "SELECT status, finished, summary_json,"
         " submitted BETWEEN (SELECT last FROM schedules WHERE name = ?1) AND ?4 AS this_time"
         " FROM jobs WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
-        json_pack("[ssiI]", name, img_json_text(schedule, "request", "verb"), RETRIES + 1,
-                  (json_int_t)now),
+        json_pack("[ssiI]", name, IMG_VERBS[verb_of(schedule)].name, RETRIES + 1, (json_int_t)now),
         NULL);
     const json_t *previous = json_array_get(recent, 0);
     gboolean active = previous && !img_json_int(previous, "finished");
@@ -109,30 +125,24 @@ static gint64 fire_one(ImgService *service, const json_t *schedule, GError **err
     if (MIN(due, retry) > now)
         return MIN(due, retry);
     /* A crash between these two submits nothing twice: the job is then found active. */
-    g_autoptr(json_t) job =
-        active ? NULL
-               : img_queue_submit(service, json_object_get(schedule, "request"), name, error);
-    if ((!active && !job) || (due <= now && !set_last(service, schedule, now, error)))
+    if (!active && !submit(service, schedule, error))
         return now + RETRY_AFTER / 15;
-    img_service_set_trouble(service, "clock", NULL);
+    if (due <= now && !set_last(service, schedule, now, error))
+        return now + RETRY_AFTER / 15;
+    img_service_set_trouble(service, IMG_TROUBLE_CLOCK, NULL);
     return img_schedule_next(service, schedule);
-}
-
-static json_t *get_schedules(ImgService *service)
-{
-    IMG_LOCKED(&service->mutex);
-    return json_deep_copy(service->schedules);
 }
 
 gint64 img_schedule_fire(ImgService *service)
 {
-    g_autoptr(json_t) schedules = get_schedules(service);
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
+    g_autoptr(GPtrArray) schedules = img_schedule_list(settings, NULL);
     g_autoptr(GError) trouble = NULL;
     gint64 soonest = G_MAXINT64;
-    img_json_each (schedules, schedule) {
+    img_foreach (const ImgSchedule *, schedule, schedules) {
         gint64 next = fire_one(service, schedule, trouble ? NULL : &trouble);
         soonest = MIN(soonest, next);
     }
-    img_service_set_trouble(service, "schedule", trouble);
+    img_service_set_trouble(service, IMG_TROUBLE_SCHEDULE, trouble);
     return soonest;
 }

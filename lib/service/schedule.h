@@ -1,15 +1,25 @@
 /* service/schedule.h: the runs that the catalog asks for at set times. */
 #pragma once
 
-#include "config/workspace.h"
+#include "service/cron.h"
 #include "service/service.h"
 
-/* [{name, request, cron, timezone}]. Fails, with file and line, if one cannot be read. */
-json_t *img_schedule_list(const ImgWorkspace *workspace, GError **error);
+/* It borrows from the settings. */
+typedef struct {
+    char *name;
+    const char *sync_job; /* NULL for the nightly. */
+    const char *written, *timezone;
+    ImgCron cron;
+    GTimeZone *zone;
+} ImgSchedule;
+
+/* Of ImgSchedule. @settings may be NULL. Fails, with file and line, if one cannot be read. The
+ * caller owns it. */
+GPtrArray *img_schedule_list(const ImgSettings *settings, GError **error);
 
 /* When @schedule is next due, in microseconds, counting from when it last was. If that is in the
- * future, it counts from now, and the service has trouble with its "clock" until the next run. */
-gint64 img_schedule_next(ImgService *service, const json_t *schedule);
+ * future, it counts from now, and the service has trouble with its clock until the next run. */
+gint64 img_schedule_next(ImgService *service, const ImgSchedule *schedule);
 
 /* Submits what is due, once however many times were missed, unless its last run has not ended. A
  * run that the host's troubles stopped is tried again after 15 minutes, three times. Returns when

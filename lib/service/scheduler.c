@@ -32,26 +32,37 @@ static gboolean requeue(ImgService *service, GError **error)
 
 gboolean img_scheduler_recover(ImgService *service, GError **error)
 {
-    return img_crash_judge(service, error) && requeue(service, error);
+    if (!img_crash_judge(service, error))
+        return FALSE;
+    return requeue(service, error);
 }
 
-static gboolean sweep_engine(const ImgService *service, const json_t *endpoint, GError **error)
+static gboolean sweep_engine(const ImgService *service, const ImgEndpoint *endpoint, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, SWEEP_LIMIT_S);
-    g_autoptr(ImgEngine) engine = endpoint ? img_engine_connect(task, endpoint, error) : NULL;
-    return engine && img_container_remove_owned(engine, task, service->owner, error) >= 0;
+    g_autoptr(ImgEngine) engine = img_engine_connect(task, endpoint, error);
+    if (!engine)
+        return FALSE;
+    return img_container_remove_owned(engine, task, service->owner, error) >= 0;
+}
+
+static gboolean sweep_engines(ImgService *service, GError **error)
+{
+    g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(error);
+    if (!endpoint || !sweep_engine(service, endpoint, error))
+        return FALSE;
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
+    if (!settings->test_engine.host)
+        return TRUE;
+    return sweep_engine(service, &settings->test_engine, error);
 }
 
 /* Removes the containers that a killed process, or an engine's restart, left behind. */
 static gboolean sweep(ImgService *service)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) endpoint = img_endpoint_find(&cause),
-                      settings = img_service_settings(service);
-    const json_t *other = json_object_get(settings, "test_engine");
-    gboolean swept =
-        sweep_engine(service, endpoint, &cause) && (!other || sweep_engine(service, other, &cause));
-    img_service_set_trouble(service, "engine", cause);
+    gboolean swept = sweep_engines(service, &cause);
+    img_service_set_trouble(service, IMG_TROUBLE_ENGINE, cause);
     return swept;
 }
 
@@ -61,50 +72,45 @@ static void run_job(void *job)
 }
 
 /* A nightly has a place of its own. It meets people's builds at the gates, where it gives way. */
-static guint places_for(const ImgService *service, const char *verb)
+static guint places_for(const ImgService *service, ImgVerb verb)
 {
-    if (img_text_is(verb, "nightly"))
+    if (verb == IMG_VERB_NIGHTLY)
         return 1;
-    return img_gate_size(img_text_is(verb, "sync") ? service->syncs : service->builds);
+    return img_gate_size(verb == IMG_VERB_SYNC ? service->syncs : service->builds);
 }
 
-static gboolean must_wait(const ImgService *service, const json_t *row, const json_t *under_way)
+static gboolean must_wait(const ImgService *service, const ImgActiveJob *job,
+                          const GPtrArray *under_way)
 {
-    /* Of two equal syncs side by side, the older could write last. */
-    if (img_json_is(row, "verb", "sync") &&
-        img_json_find(under_way, "fingerprint", img_json_text(row, "fingerprint")))
-        return TRUE;
-    /* Suspects take turns, so that the next crash tells which one it was. */
-    img_json_each (img_crash_is_suspect(service, img_json_int(row, "id")) ? under_way : NULL,
-                   other) {
-        if (img_crash_is_suspect(service, img_json_int(other, "id")))
+    guint taken = 0;
+    gboolean is_suspect = img_crash_is_suspect(service, job->id);
+    img_foreach (const ImgActiveJob *, other, under_way) {
+        taken += other->verb == job->verb;
+        /* Of two equal syncs side by side, the older could write last. */
+        if (job->verb == IMG_VERB_SYNC && img_text_is(other->fingerprint, job->fingerprint))
+            return TRUE;
+        /* Suspects take turns, so that the next crash tells which one it was. */
+        if (is_suspect && img_crash_is_suspect(service, other->id))
             return TRUE;
     }
-    return FALSE;
+    return taken >= places_for(service, job->verb);
 }
 
 /* Returns whether a job that uses the engine was started. */
 static gboolean start_jobs(ImgService *service)
 {
-    g_autoptr(json_t) jobs = img_db_rows(
-        service->db,
-        "SELECT id, verb, state, fingerprint FROM jobs WHERE state IN ('queued', 'running')"
-        " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
-        NULL, NULL);
-    g_autoptr(json_t) taken = json_object(), under_way = json_array();
+    g_autoptr(GPtrArray) jobs = img_queue_active(service), under_way = g_ptr_array_new();
     gboolean uses_engine = FALSE;
-    img_json_each (jobs, row) {
-        const char *verb = img_json_text(row, "verb");
-        gboolean queued = img_json_is(row, "state", "queued");
-        if (queued && (img_json_int(taken, verb) >= places_for(service, verb) ||
-                       must_wait(service, row, under_way)))
+    img_foreach (ImgActiveJob *, active, jobs) {
+        if (active->state == IMG_JOB_QUEUED && must_wait(service, active, under_way))
             continue;
-        json_object_set_new(taken, verb, json_integer(img_json_int(taken, verb) + 1));
-        json_array_append(under_way, row);
-        ImgJob *job = queued ? img_job_begin(service, img_json_int(row, "id"), NULL) : NULL;
+        g_ptr_array_add(under_way, active);
+        if (active->state != IMG_JOB_QUEUED)
+            continue;
+        ImgJob *job = img_job_begin(service, active->id, NULL);
         if (!job)
             continue;
-        uses_engine |= !img_text_is(verb, "sync");
+        uses_engine |= active->verb != IMG_VERB_SYNC;
         pthread_t thread;
         if (img_thread_start(&thread, run_job, job))
             pthread_detach(thread);
@@ -123,8 +129,7 @@ static gboolean is_idle(ImgService *service)
 static int sleep_ms(ImgService *service, gint64 due)
 {
     IMG_LOCKED(&service->mutex);
-    int longest = json_object_get(service->troubles, "database") ||
-                          json_object_get(service->troubles, "engine")
+    int longest = service->troubles[IMG_TROUBLE_DATABASE] || service->troubles[IMG_TROUBLE_ENGINE]
                       ? TROUBLE_SLEEP_MS
                       : LONGEST_SLEEP_MS;
     return g_getenv("IMGCTL_CLOCK_FILE")

@@ -109,7 +109,7 @@ static enum MHD_Result send_answer(ImgServer *server, struct MHD_Connection *con
 static enum MHD_Result add_argument(void *query, G_GNUC_UNUSED enum MHD_ValueKind kind,
                                     const char *name, const char *value)
 {
-    img_json_set(query, name, value ? value : "");
+    img_map_set(query, name, value ? value : "");
     return MHD_YES;
 }
 
@@ -140,7 +140,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     if (server->loopback && host && !img_text_matches("(localhost|127\\.[0-9.]+)(:[0-9]+)?", host))
         return send_answer(server, connection,
                            img_api_refuse(403, "on loopback, the page answers only to localhost"));
-    g_autoptr(json_t) query = json_object();
+    g_autoptr(ImgMap) query = img_map_new();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, query);
     g_autoptr(GBytes) bytes = g_bytes_new_static(body->data, body->len);
     return send_answer(server, connection,
@@ -174,7 +174,9 @@ ImgServer *img_server_on_socket(ImgService *service, const char *path, const cha
                                 GError **error)
 {
     int fd = img_socket_listen(path, group, error);
-    return fd >= 0 ? serve(service, fd, path, FALSE, error) : NULL;
+    if (fd < 0)
+        return NULL;
+    return serve(service, fd, path, FALSE, error);
 }
 
 ImgServer *img_server_on_port(ImgService *service, const char *address, GError **error)

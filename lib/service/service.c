@@ -1,7 +1,7 @@
 #include "service/service.h"
 
 #include "core/clock.h"
-#include "core/units.h"
+#include "core/text.h"
 #include "service/schedule.h"
 #include "service/snapshot.h"
 
@@ -11,8 +11,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { DEFAULT_BUILDS = 2, DEFAULT_SYNCS = 2 };
 
 char *img_service_default_state(const char *home)
 {
@@ -44,7 +42,7 @@ static ImgService *service_new(const char *home, const char *state)
     service->builds = img_gate_new(1);
     service->gpu_turns = img_gate_new(1);
     service->syncs = img_gate_new(1);
-    service->troubles = json_object();
+
     service->running = g_hash_table_new(NULL, NULL);
     return service;
 }
@@ -69,24 +67,20 @@ static gboolean adopt(ImgService *service, const char *snapshot, GError **error)
 {
     g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot);
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, folder, error);
-    json_t *schedules = workspace ? img_schedule_list(workspace, error) : NULL;
+    if (!workspace)
+        return FALSE;
+    const ImgSettings *settings = workspace->settings;
+    g_autoptr(GPtrArray) schedules = img_schedule_list(settings, error);
     if (!schedules)
         return FALSE;
-    const json_t *limits = json_object_get(workspace->settings, "daemon");
-    img_gate_resize(service->builds,
-                    img_units_number(img_json_text(limits, "builds"), DEFAULT_BUILDS));
-    img_gate_resize(service->gpu_turns, img_units_number(img_json_text(limits, "gpu_checks"), 1));
-    img_gate_resize(service->syncs,
-                    img_units_number(img_json_text(limits, "syncs"), DEFAULT_SYNCS));
-    json_t *settings = json_copy(workspace->settings);
-    json_object_del(settings, "images");
+    img_gate_resize(service->builds, settings->daemon.builds);
+    img_gate_resize(service->gpu_turns, settings->daemon.gpu_checks);
+    img_gate_resize(service->syncs, settings->daemon.syncs);
+
     IMG_LOCKED(&service->mutex);
-    json_decref(service->settings);
-    json_decref(service->schedules);
-    g_free(service->good_snapshot);
-    service->settings = settings;
-    service->schedules = schedules;
-    service->good_snapshot = g_strdup(snapshot);
+    img_settings_unref(service->settings);
+    service->settings = img_settings_ref(settings);
+    img_text_assign(&service->good_snapshot, snapshot);
     return TRUE;
 }
 
@@ -97,22 +91,30 @@ gboolean img_service_reload(ImgService *service, GError **error)
     g_autofree char *record = img_service_path(service, "last-good");
     if (snapshot && adopt(service, snapshot->name, &cause))
         img_disk_write(record, snapshot->name, -1, NULL);
-    img_service_set_trouble(service, "catalog", cause);
+    img_service_set_trouble(service, IMG_TROUBLE_CATALOG, cause);
     return !cause || img_pass_on(error, cause);
+}
+
+static gboolean adopt_last_good(ImgService *service)
+{
+    g_autofree char *record = img_service_path(service, "last-good"), *snapshot = NULL;
+    if (!g_file_get_contents(record, &snapshot, NULL, NULL))
+        return FALSE;
+    return adopt(service, snapshot, NULL);
 }
 
 ImgService *img_service_open(const char *home, const char *state, GError **error)
 {
     g_autoptr(ImgService) service = service_new(home, state);
-    g_autofree char *database = img_service_path(service, "jobs.db"),
-                    *record = img_service_path(service, "last-good"), *last_good = NULL;
     service->since = img_clock_now();
-    service->db = claim_state(service, !state, error) ? img_db_open(database, TRUE, error) : NULL;
+    if (!claim_state(service, !state, error))
+        return NULL;
+    g_autofree char *database = img_service_path(service, "jobs.db");
+    service->db = img_db_open(database, TRUE, error);
     if (!service->db)
         return NULL;
     g_autoptr(GError) cause = NULL;
-    if (!img_service_reload(service, &cause) &&
-        !(g_file_get_contents(record, &last_good, NULL, NULL) && adopt(service, last_good, NULL)))
+    if (!img_service_reload(service, &cause) && !adopt_last_good(service))
         return img_pass_on_null(error, cause);
     return g_steal_pointer(&service);
 }
@@ -140,9 +142,9 @@ void img_service_free(ImgService *service)
     img_gate_free(service->builds);
     img_gate_free(service->gpu_turns);
     img_gate_free(service->syncs);
-    json_decref(service->settings);
-    json_decref(service->schedules);
-    json_decref(service->troubles);
+    img_settings_unref(service->settings);
+    for (ImgTrouble kind = 0; kind < IMG_TROUBLES; kind++)
+        g_free(service->troubles[kind]);
     g_hash_table_unref(service->running);
     g_free(service->good_snapshot);
     g_free(service->newest_snapshot);
@@ -152,19 +154,16 @@ void img_service_free(ImgService *service)
     g_free(service);
 }
 
-json_t *img_service_settings(ImgService *service)
+ImgSettings *img_service_settings(ImgService *service)
 {
     IMG_LOCKED(&service->mutex);
-    return json_deep_copy(service->settings);
+    return img_settings_ref(service->settings);
 }
 
-void img_service_set_trouble(ImgService *service, const char *kind, const GError *trouble)
+void img_service_set_trouble(ImgService *service, ImgTrouble kind, const GError *trouble)
 {
     IMG_LOCKED(&service->mutex);
-    if (trouble)
-        img_json_set(service->troubles, kind, trouble->message);
-    else
-        json_object_del(service->troubles, kind);
+    img_text_assign(&service->troubles[kind], trouble ? trouble->message : NULL);
 }
 
 void img_service_wake(const ImgService *service)

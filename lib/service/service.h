@@ -4,6 +4,7 @@
  * service/crash.h. */
 #pragma once
 
+#include "config/settings.h"
 #include "service/db.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
@@ -16,6 +17,16 @@ typedef struct {
     char *inputs;        /* What they came to; NULL if that is not known. */
 } ImgRunning;
 
+/* What can be wrong with a daemon. */
+typedef enum {
+    IMG_TROUBLE_CATALOG,
+    IMG_TROUBLE_CLOCK,
+    IMG_TROUBLE_DATABASE,
+    IMG_TROUBLE_ENGINE,
+    IMG_TROUBLE_SCHEDULE,
+    IMG_TROUBLES,
+} ImgTrouble;
+
 typedef struct {
     char *home, *state, *owner;
     ImgDb *db;
@@ -24,14 +35,12 @@ typedef struct {
     ImgGate *builds, *gpu_turns, *syncs;
 
     ImgMutex mutex;        /* Guards the rest, and makes changes to the queue one at a time. */
-    json_t *settings;      /* The last good catalog's. */
-    json_t *schedules;     /* [{name, request, cron, timezone}] */
+    ImgSettings *settings; /* The last good catalog's; NULL if it only reads the history. */
     char *good_snapshot;   /* The name of that catalog's snapshot. */
-    json_t *troubles;      /* What is wrong now: {catalog, clock, database, engine, schedule} -> a
-                              message. */
-    GHashTable *running;   /* Job id -> ImgRunning. */
-    char *newest_snapshot; /* That of the last job which this process accepted, */
-    gint64 first_on_snapshot; /* and the first job since it last was another. */
+    char *troubles[IMG_TROUBLES]; /* A message for each that it has now. */
+    GHashTable *running;          /* Job id -> ImgRunning. */
+    char *newest_snapshot;        /* That of the last job which this process accepted, */
+    gint64 first_on_snapshot;     /* and the first job since it last was another. */
     gboolean stopping;
 } ImgService;
 
@@ -53,8 +62,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
 gboolean img_service_reload(ImgService *service, GError **error);
 
 /* These take the mutex. The caller owns the first two results. */
-json_t *img_service_settings(ImgService *service);
+ImgSettings *img_service_settings(ImgService *service);
 char *img_service_path(const ImgService *service, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void img_service_set_trouble(ImgService *service, const char *kind, const GError *trouble);
+void img_service_set_trouble(ImgService *service, ImgTrouble kind, const GError *trouble);
 
 void img_service_wake(const ImgService *service);

@@ -38,10 +38,9 @@ static char *summarise(const json_t *night)
     return img_json_dump(message);
 }
 
-gboolean img_webhook_send(const json_t *settings, const json_t *night, GError **error)
+gboolean img_webhook_send(const char *variable, const json_t *night, GError **error)
 {
-    const char *url =
-        g_getenv(img_text_or(img_json_text(settings, "nightly", "webhook_env"), "IMGCTL_WEBHOOK"));
+    const char *url = g_getenv(variable);
     if (!img_text_or(url, NULL))
         return TRUE;
     char *text = summarise(night);

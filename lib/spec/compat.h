@@ -11,4 +11,5 @@ void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace);
 const char *img_compat_host_compiler(const ImgSpec *spec, const char **version);
 
 /* The rule for a version of cuDNN, which may only be known once the base is. Accepts NULL. */
-void img_compat_check_cudnn(ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn);
+void img_compat_check_cudnn(const ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn,
+                            GPtrArray *problems);

@@ -3,37 +3,34 @@
 #include "core/text.h"
 #include "core/version.h"
 
-static gboolean add_arch(json_t *archs, const char *word)
+static gboolean add_arch(ImgList *archs, const char *word)
 {
     g_auto(GStrv) parts =
         img_text_capture("(?i)(?:sm_|compute_)?([0-9]{1,2})\\.?([0-9][af]?)(\\+PTX)?", word);
     if (parts)
-        json_array_append_new(archs,
-                              json_sprintf("%s%s%s", parts[0], parts[1], *parts[2] ? "+PTX" : ""));
+        img_list_addf(archs, "%s%s%s", parts[0], parts[1], *parts[2] ? "+PTX" : "");
     return parts != NULL;
 }
 
-static gboolean add_family(json_t *archs, const json_t *families, const char *word)
+static gboolean add_family(ImgList *archs, const GPtrArray *families, const char *word)
 {
     g_auto(GStrv) parts = img_text_capture("(?i)(.*?)(?:\\+PTX)?", word);
-    img_json_each (families, family) {
-        if (g_ascii_strcasecmp(img_json_text(family, "name"), parts[0]) != 0)
+    img_foreach (const ImgGpuFamily *, family, families) {
+        if (g_ascii_strcasecmp(family->name, parts[0]) != 0)
             continue;
-        g_autoptr(json_t) members = img_text_words(img_json_text(family, "archs"), " ");
-        img_json_each (members, member)
-            add_arch(archs, json_string_value(member));
+        g_autoptr(ImgList) members = img_list_split(family->archs, " ");
+        img_list_each (members, member)
+            add_arch(archs, member);
         return TRUE;
     }
     return FALSE;
 }
 
-json_t *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error)
+ImgList *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error)
 {
-    g_autoptr(json_t) archs = json_array();
-    g_autoptr(json_t) words = img_text_words(list, " ;,\t");
-    img_json_each (words, each) {
-        const char *word = json_string_value(each);
-        if (!add_arch(archs, word) && !add_family(archs, workspace->gpus, word))
+    g_autoptr(ImgList) archs = img_list_new(), words = img_list_split(list, " ;,\t");
+    img_list_each (words, word) {
+        if (!add_arch(archs, word) && !add_family(archs, workspace->tables->gpus, word))
             return img_fail_null(error, IMG_ERROR_INVALID,
                                  "unknown GPU architecture '%s': give 8.6, 8.6+PTX, sm_86 or a "
                                  "name from images/gpus.tsv",
@@ -42,32 +39,40 @@ json_t *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError 
     return g_steal_pointer(&archs);
 }
 
-const json_t *img_gpus_cuda_row(const ImgWorkspace *workspace, const char *cuda)
+const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const char *cuda)
 {
     g_autofree char *minor = img_version_cut(cuda, 2);
-    return img_json_find(workspace->cudas, "cuda", minor);
+    img_foreach (const ImgCudaRelease *, release, workspace->tables->cudas) {
+        if (img_text_is(release->cuda, minor))
+            return release;
+    }
+    return NULL;
+}
+
+const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace)
+{
+    return img_at(workspace->tables->cudas, img_count(workspace->tables->cudas) - 1);
 }
 
 const char *img_gpus_driver_cuda(const ImgWorkspace *workspace, const char *driver)
 {
     const char *newest = "0";
     g_autofree char *branch = img_version_cut(driver, 1);
-    img_json_each (workspace->cudas, row) {
-        const char *needed = img_json_text(row, "driver"), *cuda = img_json_text(row, "cuda");
-        if (needed && img_version_compare_written(branch, needed) >= 0 &&
-            img_version_compare(cuda, newest) > 0)
-            newest = cuda;
+    img_foreach (const ImgCudaRelease *, release, workspace->tables->cudas) {
+        if (release->driver && img_version_compare_written(branch, release->driver) >= 0 &&
+            img_version_compare(release->cuda, newest) > 0)
+            newest = release->cuda;
     }
     return newest;
 }
 
 static ImgMet condition_met(const ImgWorkspace *workspace, const char *condition,
-                            const json_t *machine)
+                            const ImgMachine *machine)
 {
     g_auto(GStrv) parts = img_text_capture("(cuda|driver|brand)(<=|>=|!=|=|<|>)(.+)", condition);
     if (!parts)
         return IMG_MET_YES;
-    const char *driver = img_json_text(machine, "driver"), *brand = img_json_text(machine, "brand");
+    const char *driver = machine->driver, *brand = machine->brand;
     int order = 0;
     if (img_text_is(parts[0], "brand")) {
         if (!brand)
@@ -87,15 +92,15 @@ static ImgMet condition_met(const ImgWorkspace *workspace, const char *condition
 
 /* Spaces part alternatives, and commas the conditions of one. */
 ImgMet img_gpus_requirement_met(const ImgWorkspace *workspace, const char *requirement,
-                                const json_t *machine)
+                                const ImgMachine *machine)
 {
-    g_autoptr(json_t) alternatives = img_text_words(requirement, " ");
-    ImgMet best = json_array_size(alternatives) ? IMG_MET_NO : IMG_MET_YES;
-    img_json_each (alternatives, alternative) {
+    g_autoptr(ImgList) alternatives = img_list_split(requirement, " ");
+    ImgMet best = alternatives->len > 0 ? IMG_MET_NO : IMG_MET_YES;
+    img_list_each (alternatives, alternative) {
         ImgMet worst = IMG_MET_YES;
-        g_autoptr(json_t) conditions = img_text_words(json_string_value(alternative), ",");
-        img_json_each (conditions, condition) {
-            ImgMet met = condition_met(workspace, json_string_value(condition), machine);
+        g_autoptr(ImgList) conditions = img_list_split(alternative, ",");
+        img_list_each (conditions, condition) {
+            ImgMet met = condition_met(workspace, condition, machine);
             worst = MIN(worst, met);
         }
         best = MAX(best, worst);

@@ -3,12 +3,15 @@
 
 #include "config/workspace.h"
 
-/* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: ["80", "86+PTX",
- * "90a+PTX"]. The caller owns the result. */
-json_t *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error);
+/* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: 80, 86+PTX and 90a+PTX.
+ * The caller owns the result. */
+ImgList *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error);
 
 /* The row of cuda.tsv for this release's major and minor, borrowed, or NULL. */
-const json_t *img_gpus_cuda_row(const ImgWorkspace *workspace, const char *cuda);
+const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const char *cuda);
+
+/* The last row, borrowed, or NULL. */
+const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace);
 
 /* The newest CUDA that @driver was released for, borrowed; "0" if there is none. */
 const char *img_gpus_driver_cuda(const ImgWorkspace *workspace, const char *driver);
@@ -16,6 +19,6 @@ const char *img_gpus_driver_cuda(const ImgWorkspace *workspace, const char *driv
 typedef enum { IMG_MET_NO, IMG_MET_BY_SOME_BRANDS, IMG_MET_YES } ImgMet;
 
 /* Whether NVIDIA's container runtime would start an image with this NVIDIA_REQUIRE_CUDA on
- * @machine, an item of the catalog's fleet. */
+ * @machine. */
 ImgMet img_gpus_requirement_met(const ImgWorkspace *workspace, const char *requirement,
-                                const json_t *machine);
+                                const ImgMachine *machine);

@@ -6,12 +6,16 @@
 #define VERSION_PATTERN "[0-9]{1,5}(\\.[0-9]{1,5}){0,3}"
 
 static const struct {
-    const char *token, *arch, *platform;
+    const char *token, *arch;
+    ImgPlatform platform;
 } ARCHES[] = {
-    {"x86_64", "x86_64", "linux/amd64"},     {"amd64", "x86_64", "linux/amd64"},
-    {"aarch64", "aarch64", "linux/arm64"},   {"arm64", "aarch64", "linux/arm64"},
-    {"ppc64le", "ppc64le", "linux/ppc64le"}, {"riscv64", "riscv64", "linux/riscv64"},
-    {"s390x", "s390x", "linux/s390x"},
+    {"x86_64", "x86_64", {"linux", "amd64", ""}},
+    {"amd64", "x86_64", {"linux", "amd64", ""}},
+    {"aarch64", "aarch64", {"linux", "arm64", ""}},
+    {"arm64", "aarch64", {"linux", "arm64", ""}},
+    {"ppc64le", "ppc64le", {"linux", "ppc64le", ""}},
+    {"riscv64", "riscv64", {"linux", "riscv64", ""}},
+    {"s390x", "s390x", {"linux", "s390x", ""}},
 };
 
 /* A token may hold dashes, so each kind of token says how much of the text it would take. */
@@ -30,20 +34,19 @@ static gsize leading(const char *text, const char *word)
                : 0;
 }
 
-static Match match_component(const char *text, const char *spelling, const char *name,
-                             const json_t *manifest)
+static Match match_component(const char *text, const char *spelling, const ImgComponent *component)
 {
-    if (!g_str_has_prefix(text, spelling) || img_json_flag(manifest, "internal"))
+    if (!spelling || *text != *spelling || !g_str_has_prefix(text, spelling) || component->internal)
         return (Match){0};
     gsize bare = strlen(spelling), start = bare + (text[bare] == '-');
     g_autofree char *version = g_strndup(text + start, strcspn(text + start, "-"));
-    if (img_json_text(manifest, "version") &&
-        img_text_matches(img_text_or(img_json_text(manifest, "version_pattern"), VERSION_PATTERN),
-                         version))
-        return (Match){start + strlen(version), .component = name, .version_start = start};
-    if (img_json_is(manifest, "version", "required"))
+    if (component->version != IMG_VERSION_NONE &&
+        img_text_matches(img_text_or(component->version_pattern, VERSION_PATTERN), version))
+        return (Match){start + strlen(version), .component = component->name,
+                       .version_start = start};
+    if (component->version == IMG_VERSION_REQUIRED)
         return (Match){0};
-    return (Match){leading(text, spelling), .component = name, .version_start = bare};
+    return (Match){leading(text, spelling), .component = component->name, .version_start = bare};
 }
 
 static void keep_longer(Match *best, Match other)
@@ -56,28 +59,26 @@ static void keep_longer(Match *best, Match other)
 static Match match_token(const ImgWorkspace *workspace, const char *text, gboolean aliases)
 {
     Match best = {0};
-    img_json_each_member (aliases ? json_object_get(workspace->settings, "aliases") : NULL, alias,
-                          meaning)
-        keep_longer(&best, (Match){leading(text, alias), .alias = json_string_value(meaning)});
-    img_json_each_member (workspace->components, name, manifest) {
-        keep_longer(&best, match_component(text, name, name, manifest));
-        if (img_json_text(manifest, "token"))
-            keep_longer(&best,
-                        match_component(text, img_json_text(manifest, "token"), name, manifest));
+    img_map_each (aliases ? workspace->settings->aliases : NULL, alias)
+        keep_longer(&best, (Match){leading(text, alias->key), .alias = alias->text});
+    img_map_each (workspace->components, pair) {
+        const ImgComponent *component = pair->item;
+        keep_longer(&best, match_component(text, component->name, component));
+        keep_longer(&best, match_component(text, component->token, component));
     }
-    img_json_each (json_object_get(workspace->settings, "labels"), label)
-        keep_longer(&best, (Match){leading(text, json_string_value(label)),
-                                   .label = json_string_value(label)});
+    img_list_each (workspace->settings->labels, label)
+        keep_longer(&best, (Match){leading(text, label), .label = label});
     return best;
 }
 
 /* The component that @token names with a version, although it takes none; else NULL. */
 static const char *find_unversioned(const ImgWorkspace *workspace, const char *token)
 {
-    img_json_each_member (workspace->components, name, manifest) {
-        if (img_json_text(manifest, "version") || img_json_flag(manifest, "internal"))
+    img_map_each (workspace->components, pair) {
+        const ImgComponent *component = pair->item;
+        if (component->version != IMG_VERSION_NONE || component->internal)
             continue;
-        const char *spellings[] = {name, img_text_or(img_json_text(manifest, "token"), name)};
+        const char *spellings[] = {component->name, img_text_or(component->token, component->name)};
         for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
             if (g_str_has_prefix(token, spellings[i]) &&
                 img_text_matches(VERSION_PATTERN "(-.*)?", token + strlen(spellings[i])))
@@ -94,12 +95,12 @@ static void refuse_unknown(ImgSpec *spec, const ImgWorkspace *workspace, GString
     const char *token = unknown->str;
     const char *component = find_unversioned(workspace, token);
     if (component)
-        img_spec_add_problem(spec, "error", "unknown-token",
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "unknown-token",
                              "'%s': %s takes no version; write '%s' alone", token, component,
                              component);
     else
         img_spec_add_problem(
-            spec, "error", "unknown-token",
+            spec, IMG_PROBLEM_ERROR, "unknown-token",
             "unknown token '%s'. Declare it in " IMG_CATALOG_PATH
             ": `aliases: {%s: <tokens>}` if it stands for others "
             "(such as rocm6.4 or py3.12), or `labels: [%s]` if it installs nothing; "
@@ -108,17 +109,17 @@ static void refuse_unknown(ImgSpec *spec, const ImgWorkspace *workspace, GString
     g_string_truncate(unknown, 0);
 }
 
-static void set_version(ImgSpec *spec, json_t *versions, const char *component, const char *version)
+static void set_version(ImgSpec *spec, ImgMap *versions, const char *component, const char *version)
 {
-    const char *earlier = img_json_text(versions, component);
+    const char *earlier = img_map_get(versions, component);
     if (earlier && !img_text_is(earlier, version))
-        img_spec_add_problem(spec, "error", "name", "%s is given twice, as '%s' and '%s'",
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "name", "%s is given twice, as '%s' and '%s'",
                              component, earlier, version);
-    img_json_set(versions, component, version);
+    img_map_set(versions, component, version);
 }
 
 static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *text,
-                        json_t *versions, gboolean aliases)
+                        ImgMap *versions, gboolean aliases)
 {
     g_autoptr(GString) unknown = g_string_new(NULL);
     while (*text) {
@@ -133,7 +134,7 @@ static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char
             if (match.alias)
                 read_tokens(spec, workspace, match.alias, versions, FALSE);
             else if (match.label)
-                img_json_add(spec->labels, match.label);
+                img_list_add(spec->labels, match.label);
             else
                 set_version(spec, versions, match.component, version);
         }
@@ -143,55 +144,65 @@ static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char
 }
 
 void img_name_read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *tokens,
-                          json_t *versions)
+                          ImgMap *versions)
 {
     read_tokens(spec, workspace, tokens, versions, TRUE);
 }
 
+static const ImgSystem *guess_system(ImgSpec *spec, const ImgSystem *like, const char *token,
+                                     const char *version)
+{
+    img_spec_add_problem(spec, IMG_PROBLEM_WARNING, "unknown-os",
+                         "%s is newer than images/os.tsv; taking it to be like %s", token,
+                         like->codename);
+    spec->guessed_system = g_memdup2(like, sizeof *like);
+    spec->guessed_system->codename = g_strdup(token);
+    spec->guessed_system->version = g_strdup(version);
+    return spec->guessed_system;
+}
+
+static void refuse_system(ImgSpec *spec, const GPtrArray *systems, const char *token)
+{
+    g_autoptr(ImgList) codenames = img_list_new();
+    img_foreach (const ImgSystem *, system, systems)
+        img_list_add(codenames, system->codename);
+    img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "unknown-os",
+                         "unknown system '%s'; the nearest known one is '%s'. Give an Ubuntu or "
+                         "Debian codename, or a release such as "
+                         "ubuntu22.04; declare another in the workspace's images/os.tsv",
+                         token, img_list_nearest(codenames, token));
+}
+
 /* A numbered release that is newer than the table is taken to be like the newest in it. */
-static json_t *find_system(ImgSpec *spec, const json_t *systems, const char *token)
+static const ImgSystem *find_system(ImgSpec *spec, const GPtrArray *systems, const char *token)
 {
     g_auto(GStrv) numbered = img_text_capture("([a-z]+)([0-9]+(?:\\.[0-9]+)?)", token);
-    json_t *newest = NULL;
-    g_autoptr(json_t) codenames = json_array();
-    img_json_each (systems, row) {
-        gboolean same_os = numbered && img_json_is(row, "os", numbered[0]);
-        if (img_json_is(row, "codename", token) ||
-            (same_os && img_json_is(row, "version", numbered[1])))
-            return json_incref(row);
-        if (same_os && (!newest || img_version_compare(img_json_text(row, "version"),
-                                                       img_json_text(newest, "version")) > 0))
-            newest = row;
-        json_array_append(codenames, json_object_get(row, "codename"));
+    const ImgSystem *newest = NULL;
+    img_foreach (const ImgSystem *, system, systems) {
+        gboolean same_os = numbered && img_text_is(system->os, numbered[0]);
+        if (img_text_is(system->codename, token) ||
+            (same_os && img_text_is(system->version, numbered[1])))
+            return system;
+        if (same_os && (!newest || img_version_compare(system->version, newest->version) > 0))
+            newest = system;
     }
-    if (!newest || img_version_compare(numbered[1], img_json_text(newest, "version")) < 0) {
-        img_spec_add_problem(spec, "error", "unknown-os",
-                             "unknown system '%s'; the nearest known one is '%s'. Give an Ubuntu "
-                             "or Debian codename, or a release such as "
-                             "ubuntu22.04; declare another in the workspace's images/os.tsv",
-                             token, img_text_nearest(token, codenames));
-        return NULL;
-    }
-    img_spec_add_problem(spec, "warning", "unknown-os",
-                         "%s is newer than images/os.tsv; taking it to be like %s", token,
-                         img_json_text(newest, "codename"));
-    json_t *system = json_copy(newest);
-    img_json_set(system, "codename", token);
-    img_json_set(system, "version", numbered[1]);
-    return system;
+    if (newest && img_version_compare(numbered[1], newest->version) >= 0)
+        return guess_system(spec, newest, token, numbered[1]);
+    refuse_system(spec, systems, token);
+    return NULL;
 }
 
 gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     if (strlen(spec->name) > IMG_NAME_LIMIT) {
-        img_spec_add_problem(spec, "error", "name", "the name is past the limit of %d characters",
-                             IMG_NAME_LIMIT);
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "name",
+                             "the name is past the limit of %d characters", IMG_NAME_LIMIT);
         return FALSE;
     }
     g_auto(GStrv) parts = img_text_capture("(.+?)-linux-([^-]+)-?(.*)", spec->name);
     if (!parts || !img_text_matches("[a-z0-9]++([._-][a-z0-9]++)*+", spec->name)) {
         img_spec_add_problem(
-            spec, "error", "name",
+            spec, IMG_PROBLEM_ERROR, "name",
             "'%s' is not a name: expected <project>-linux-<os> and then tokens, in letters and "
             "digits parted by "
             "'-', '.' or '_', such as pytorch-linux-jammy-cuda12.4-cudnn9-py3.11-gcc11",
@@ -199,7 +210,7 @@ gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace)
         return FALSE;
     }
     spec->project = g_strdup(parts[0]);
-    spec->system = find_system(spec, workspace->systems, parts[1]);
+    spec->system = find_system(spec, workspace->tables->systems, parts[1]);
     const char *tokens = parts[2];
     gsize chosen = 0;
     while (chosen < G_N_ELEMENTS(ARCHES) && !leading(tokens, ARCHES[chosen].token))
@@ -211,7 +222,7 @@ gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace)
         chosen = 0;
     }
     spec->arch = ARCHES[chosen].arch;
-    spec->platform = ARCHES[chosen].platform;
+    spec->platform = &ARCHES[chosen].platform;
     img_name_read_tokens(spec, workspace, tokens, spec->versions);
     return spec->system != NULL;
 }

@@ -9,4 +9,4 @@ gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace);
 
 /* Reads tokens such as "py3.8-gcc9": components go to @versions, and labels to the spec. */
 void img_name_read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *tokens,
-                          json_t *versions);
+                          ImgMap *versions);

@@ -2,28 +2,36 @@
 #pragma once
 
 #include "config/workspace.h"
+#include "oci/platform.h"
+#include "spec/problem.h"
 
 enum { IMG_NAME_LIMIT = 128 };
 
+/* Immutable. It borrows from its workspace. */
 typedef struct {
     char *name; /* NULL in a blank spec. */
     char *project;
-    json_t *system;       /* Its row of os.tsv: {codename, os, version, glibc, gcc}. */
-    const char *arch;     /* x86_64, ... */
-    const char *platform; /* linux/amd64, ... */
-    json_t *versions;     /* component -> its version, or "" for any. */
-    json_t *labels;       /* The tokens that install nothing. */
-    json_t *entry;        /* Its entry in the catalog, over the catalog's defaults. */
-    json_t *fleet;        /* The machines that must be able to run it. */
-    json_t *nvcc_host;    /* {compiler: version} if nvcc has a compiler of its own, else {}. */
-    gboolean own_cuda;    /* CUDA is installed on a plain base. */
-    gboolean foreign;     /* The image at hand was not made from this spec, but is held to it. */
-    json_t *problems;     /* [{severity: error|warning, rule, message}] */
+    const ImgSystem *system;
+    ImgSystem *guessed_system; /* Where @system points, if os.tsv does not have it. */
+    const char *arch;          /* x86_64, ... */
+    const ImgPlatform *platform;
+    ImgMap *versions; /* component -> its version, or "" for any. */
+    ImgList *labels;  /* The tokens that install nothing. */
+    ImgEntry *entry;
+    GPtrArray *fleet;    /* Of ImgMachine: those that must be able to run it. */
+    ImgMap *nvcc_host;   /* compiler -> version, if nvcc has one of its own. Else empty. */
+    gboolean own_cuda;   /* CUDA is installed on a plain base. */
+    gboolean foreign;    /* The image at hand was not made from this spec, but is held to it. */
+    GPtrArray *problems; /* Of ImgProblem. */
 } ImgSpec;
 
 /* Reads @name and checks that its parts suit each other. Always returns a spec: what is wrong is
  * in its problems, and a name that could not be read has no @system. */
 ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name);
+
+/* For an image that was made elsewhere. What does not suit is for the checks to find, so its only
+ * problems are those that keep @name from being read. */
+ImgSpec *img_spec_new_foreign(const ImgWorkspace *workspace, const char *name);
 
 /* A spec that asks for nothing, for testing an image whose name is not known. */
 ImgSpec *img_spec_new_blank(const ImgWorkspace *workspace);
@@ -40,12 +48,9 @@ gboolean img_spec_has_gpu_code(const ImgSpec *spec);
 /* Whether it can pass only on a GPU: for that reason, or for a check of the user's. */
 gboolean img_spec_needs_gpu(const ImgSpec *spec);
 
-/* An error whose rule the entry lists under `allow` becomes a warning. */
-void img_spec_add_problem(ImgSpec *spec, const char *severity, const char *rule, const char *format,
-                          ...) G_GNUC_PRINTF(4, 5);
-
 /* Fails with IMG_ERROR_INVALID, naming every problem that is an error. */
 gboolean img_spec_accept(const ImgSpec *spec, GError **error);
 
-/* What `explain` shows. The caller owns it. */
-json_t *img_spec_describe(const ImgSpec *spec);
+/* For this folder, while it makes @spec: a severity, a rule and a message. */
+#define img_spec_add_problem(spec, ...)                                                            \
+    img_problems_add((spec)->problems, (spec)->entry, __VA_ARGS__)

@@ -29,11 +29,11 @@ struct ImgBlob {
     gint64 position_at_failure;
 };
 
-static ImgBlob *blob_new(ImgTask *task, const json_t *descriptor)
+static ImgBlob *blob_new(ImgTask *task, const ImgDescriptor *descriptor)
 {
     ImgBlob *blob = g_new(ImgBlob, 1);
-    *blob = (ImgBlob){task, img_json_text(descriptor, "digest"), img_json_int(descriptor, "size"),
-                      .hasher = img_hasher_new(), .fd = -1};
+    *blob =
+        (ImgBlob){task, descriptor->digest, descriptor->size, .hasher = img_hasher_new(), .fd = -1};
     return blob;
 }
 
@@ -57,27 +57,35 @@ static gboolean request_rest(ImgBlob *blob, GError **error)
                        ? g_ascii_strtoll(given[0], NULL, 10)
                        : 0;
     blob->to_skip = blob->position - start;
-    return blob->to_skip >= 0 ||
-           img_fail(error, IMG_ERROR_FAILED, "%s: it sent another range of %s than was asked for",
-                    blob->repository, blob->digest);
+    if (blob->to_skip < 0)
+        return img_fail(error, IMG_ERROR_FAILED,
+                        "%s: it sent another range of %s than was asked for", blob->repository,
+                        blob->digest);
+    return TRUE;
 }
 
 ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *repository,
-                           const json_t *descriptor, GError **error)
+                           const ImgDescriptor *descriptor, GError **error)
 {
     g_autoptr(ImgBlob) blob = blob_new(task, descriptor);
     blob->registry = registry;
     blob->repository = repository;
-    return request_rest(blob, error) ? g_steal_pointer(&blob) : NULL;
+    if (!request_rest(blob, error))
+        return NULL;
+    return g_steal_pointer(&blob);
 }
 
-ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset, const json_t *descriptor,
-                       GError **error)
+ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
+                       const ImgDescriptor *descriptor, GError **error)
 {
     g_autoptr(ImgBlob) blob = blob_new(task, descriptor);
     blob->fd = open(path, O_RDONLY | O_CLOEXEC);
     blob->offset = offset;
-    return blob->fd >= 0 || img_disk_fail(error, "read", path) ? g_steal_pointer(&blob) : NULL;
+    if (blob->fd < 0) {
+        img_disk_fail(error, "read", path);
+        return NULL;
+    }
+    return g_steal_pointer(&blob);
 }
 
 static gssize read_response(ImgBlob *blob, void *buffer, gsize size, GError **error)
@@ -96,9 +104,9 @@ static gssize read_download(ImgBlob *blob, void *buffer, gsize size, GError **er
 {
     g_autoptr(GError) cause = NULL;
     do {
-        gssize count = blob->response || request_rest(blob, &cause)
-                           ? read_response(blob, buffer, size, &cause)
-                           : -1;
+        gssize count = -1;
+        if (blob->response || request_rest(blob, &cause))
+            count = read_response(blob, buffer, size, &cause);
         if (count >= 0)
             return count;
         g_clear_pointer(&blob->response, img_response_free);
@@ -115,7 +123,9 @@ static gssize read_file(ImgBlob *blob, void *buffer, gsize size, GError **error)
     if (!img_task_check(blob->task, error))
         return -1;
     gssize count = pread(blob->fd, buffer, size, blob->offset + blob->position);
-    return count >= 0 || img_disk_fail(error, "read", blob->digest) ? count : -1;
+    if (count < 0)
+        img_disk_fail(error, "read", blob->digest);
+    return count;
 }
 
 static gssize read_verified(void *source, void *buffer, gsize size, GError **error)

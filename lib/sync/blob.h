@@ -7,11 +7,11 @@ typedef struct ImgBlob ImgBlob;
 
 /* Starts downloading what @descriptor names. A broken download resumes where it stopped. */
 ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *repository,
-                           const json_t *descriptor, GError **error);
+                           const ImgDescriptor *descriptor, GError **error);
 
 /* The blob that lies at @offset in the file at @path. */
-ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset, const json_t *descriptor,
-                       GError **error);
+ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
+                       const ImgDescriptor *descriptor, GError **error);
 
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);

@@ -12,7 +12,7 @@ enum {
     BLOB_THREADS = 8,
     CHILD_THREADS = 4,
     DEPTH_LIMIT = 4,
-    REFERRER_LIMIT = 10000,
+
     SMALL_BLOB = 1 << 20
 };
 
@@ -22,7 +22,7 @@ struct ImgCopier {
     ImgOnce *once;
     ImgMutex mutex;
     GHashTable *gates; /* host -> ImgGate */
-    json_t *missing;
+    ImgList *missing;
     _Atomic gint64 bytes_done, bytes_wanted, blobs, mounted;
 };
 
@@ -30,7 +30,8 @@ struct ImgCopier {
 typedef struct {
     ImgCopier *copier;
     ImgStore *from, *to;
-    const json_t *descriptor;
+    const char *digest;
+    const ImgDescriptor *descriptor; /* If a manifest names it. */
     int depth;
     gboolean opened;
     GError *error;
@@ -45,7 +46,7 @@ ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArr
     copier->once = img_once_new();
     copier->gates =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_gate_free);
-    copier->missing = json_array();
+    copier->missing = img_list_new();
     return copier;
 }
 
@@ -53,15 +54,14 @@ void img_copier_free(ImgCopier *copier)
 {
     img_once_free(copier->once);
     g_hash_table_unref(copier->gates);
-    json_decref(copier->missing);
+    img_array_free(copier->missing);
     g_free(copier);
 }
 
-json_t *img_copier_totals(ImgCopier *copier)
+ImgCopyTotals img_copier_totals(ImgCopier *copier)
 {
-    return json_pack("{sI sI sI so}", "blobs", (json_int_t)copier->blobs, "mounted",
-                     (json_int_t)copier->mounted, "bytes", (json_int_t)copier->bytes_done,
-                     "missing", img_json_sorted(copier->missing, strcmp));
+    return (ImgCopyTotals){copier->blobs, copier->bytes_done, copier->mounted,
+                           img_list_sorted(copier->missing, strcmp)};
 }
 
 static ImgGate *gate_of(ImgCopier *copier, const ImgStore *store)
@@ -80,39 +80,47 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Turn, img_gate_leave)
 static Turn *take_turn(ImgCopier *copier, const ImgStore *store, GError **error)
 {
     ImgGate *gate = gate_of(copier, store);
-    return img_gate_enter(gate, copier->task, error) ? gate : NULL;
+    if (!img_gate_enter(gate, copier->task, error))
+        return NULL;
+    return gate;
 }
 
-static json_t *once(const Piece *piece, const char *kind, const char *where, ImgOnceWork work,
-                    GError **error)
+gpointer img_copier_once(ImgCopier *copier, const char *key, ImgOnceWork work, void *data,
+                         GDestroyNotify result_free, GError **error)
 {
-    g_autofree char *key =
-        g_strjoin(" ", kind, where, img_json_text(piece->descriptor, "digest"), NULL);
-    return img_once(piece->copier->once, key, piece->copier->task, work, (void *)piece,
-                    (GDestroyNotify)json_decref, error);
+    return img_once(copier->once, key, copier->task, work, data, result_free, error);
+}
+
+static gpointer once(Piece *piece, const char *kind, const char *where, ImgOnceWork work,
+                     GDestroyNotify result_free, GError **error)
+{
+    g_autofree char *key = g_strjoin(" ", kind, where, piece->digest, NULL);
+    return img_copier_once(piece->copier, key, work, piece, result_free, error);
 }
 
 char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
 {
     g_autoptr(Turn) turn = take_turn(copier, store, error);
-    return turn ? store->type->digest(store, copier->task, version, error) : NULL;
+    if (!turn)
+        return NULL;
+    return store->type->digest(store, copier->task, version, error);
 }
 
 static ImgManifest *fetch_manifest(ImgCopier *copier, ImgStore *store, const char *version,
                                    GError **error)
 {
     g_autoptr(Turn) turn = take_turn(copier, store, error);
-    return turn ? store->type->manifest(store, copier->task, version, error) : NULL;
+    if (!turn)
+        return NULL;
+    return store->type->manifest(store, copier->task, version, error);
 }
 
-static gpointer fetch_text(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+static gpointer fetch_by_digest(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
-    g_autoptr(ImgManifest) manifest = fetch_manifest(
-        piece->copier, piece->from, img_json_text(piece->descriptor, "digest"), error);
-    return manifest ? json_stringn_nocheck(g_bytes_get_data(manifest->bytes, NULL),
-                                           g_bytes_get_size(manifest->bytes))
-                    : NULL;
+    g_autoptr(ImgManifest) manifest =
+        fetch_manifest(piece->copier, piece->from, piece->digest, error);
+    return manifest ? g_bytes_ref(manifest->bytes) : NULL;
 }
 
 ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char *version,
@@ -120,12 +128,12 @@ ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char 
 {
     if (!img_digest_is_valid(version))
         return fetch_manifest(copier, store, version, error);
-    g_autoptr(json_t) descriptor = json_pack("{ss}", "digest", version);
-    const json_t *text = once(&(Piece){copier, store, .descriptor = descriptor}, "text",
-                              store->name, fetch_text, error);
-    g_autoptr(GBytes) bytes =
-        text ? g_bytes_new(json_string_value(text), json_string_length(text)) : NULL;
-    return bytes ? img_manifest_new(bytes, error) : NULL;
+    Piece piece = {copier, store, .digest = version};
+    GBytes *bytes =
+        once(&piece, "bytes", store->name, fetch_by_digest, (GDestroyNotify)g_bytes_unref, error);
+    if (!bytes)
+        return NULL;
+    return img_manifest_new(bytes, error);
 }
 
 static void count_bytes(gint64 bytes, void *data)
@@ -145,35 +153,46 @@ static ImgBlob *open_blob(void *data, GError **error)
         img_blob_watch(blob, count_bytes, copier);
     } else if (img_error_is(*error, IMG_ERROR_NOT_FOUND)) {
         IMG_LOCKED(&copier->mutex);
-        if (!img_json_has(copier->missing, img_json_text(piece->descriptor, "digest")))
-            img_json_add(copier->missing, img_json_text(piece->descriptor, "digest"));
+        img_list_add_once(copier->missing, piece->digest);
     }
     return blob;
 }
 
 /* Takes the two hosts' turns in one order, so that copies in both directions cannot jam. */
-static gboolean put_blob(Piece *piece, const char *holder, GError **error)
+static gboolean put_in_turn(Piece *piece, const char *holder, GError **error)
 {
     ImgCopier *copier = piece->copier;
     int order = strcmp(piece->from->host, piece->to->host);
-    gint64 size = img_json_int(piece->descriptor, "size");
-    copier->bytes_wanted += size;
     g_autoptr(Turn) first = take_turn(copier, order < 0 ? piece->from : piece->to, error);
-    g_autoptr(Turn) second =
-        first && order != 0 ? take_turn(copier, order < 0 ? piece->to : piece->from, error) : NULL;
-    gboolean done = first && (second || order == 0) &&
-                    piece->to->type->put_blob(piece->to, copier->task, piece->descriptor, holder,
-                                              open_blob, piece, error);
+    if (!first)
+        return FALSE;
+    g_autoptr(Turn) second = NULL;
+    if (order != 0) {
+        second = take_turn(copier, order < 0 ? piece->to : piece->from, error);
+        if (!second)
+            return FALSE;
+    }
+    return piece->to->type->put_blob(piece->to, copier->task, piece->descriptor, holder, open_blob,
+                                     piece, error);
+}
+
+static gboolean put_blob(Piece *piece, const char *holder, GError **error)
+{
+    ImgCopier *copier = piece->copier;
+    copier->bytes_wanted += piece->descriptor->size;
+    gboolean done = put_in_turn(piece, holder, error);
     if (!done || !piece->opened)
-        copier->bytes_wanted -= size;
-    if (done)
-        ++*(piece->opened ? &copier->blobs : &copier->mounted);
+        copier->bytes_wanted -= piece->descriptor->size;
+    if (done && piece->opened)
+        copier->blobs++;
+    else if (done)
+        copier->mounted++;
     return done;
 }
 
 static gpointer name_holder(G_GNUC_UNUSED ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
-    return json_string(((Piece *)data)->to->name);
+    return ((Piece *)data)->to->name;
 }
 
 /* A repository without tags has a blob only if a sync was killed. Asking to mount it from there
@@ -181,14 +200,14 @@ static gpointer name_holder(G_GNUC_UNUSED ImgTask *task, void *data, G_GNUC_UNUS
  * some registries ignore mounts. */
 static gboolean skips_head(const Piece *piece)
 {
-    return piece->to->untagged && img_json_int(piece->descriptor, "size") <= SMALL_BLOB;
+    return piece->to->untagged && piece->descriptor->size <= SMALL_BLOB;
 }
 
 /* An export may have left out a blob that an earlier one carried for another repository. */
 static const char *find_sibling(const Piece *piece)
 {
     ImgTask *task = piece->copier->task;
-    const char *digest = img_json_text(piece->descriptor, "digest");
+    const char *digest = piece->digest;
     if (!img_layout_is_address(piece->from->host) ||
         piece->from->type->has_blob(piece->from, task, digest, NULL))
         return NULL;
@@ -219,8 +238,9 @@ static gpointer bring_to_host(ImgTask *task, void *data, GError **error)
 static gboolean target_has(const Piece *piece, GError **error)
 {
     g_autoptr(Turn) turn = take_turn(piece->copier, piece->to, error);
-    return turn && piece->to->type->has_blob(piece->to, piece->copier->task,
-                                             img_json_text(piece->descriptor, "digest"), error);
+    if (!turn)
+        return FALSE;
+    return piece->to->type->has_blob(piece->to, piece->copier->task, piece->digest, error);
 }
 
 /* A blob crosses to a host once. The host's other repositories then mount it. */
@@ -233,30 +253,28 @@ static gpointer ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **er
         !img_error_is(cause, IMG_ERROR_DENIED))
         return img_pass_on_null(error, cause);
     g_clear_error(&cause);
-    const char *holder = json_string_value(
-        once(piece, "host", piece->to->host, present ? name_holder : bring_to_host, &cause));
+    const char *holder =
+        once(piece, "host", piece->to->host, present ? name_holder : bring_to_host, NULL, &cause);
     if (present || img_text_is(holder, piece->to->name))
-        return json_true();
+        return IMG_ONCE_YES;
     if (piece->opened)
         return img_pass_on_null(error, cause); /* It was this very attempt that failed. */
-    return put_blob(piece, holder, error) ? json_true() : NULL;
+    if (!put_blob(piece, holder, error))
+        return NULL;
+    return IMG_ONCE_YES;
 }
 
 static void copy_blob(gsize index, void *data)
 {
     Piece *piece = (Piece *)data + index;
-    /* Windows' base layers stay with their vendor. */
-    if (json_object_get(piece->descriptor, "urls") &&
-        img_text_matches(".*(foreign|nondistributable).*",
-                         img_json_text(piece->descriptor, "mediaType")))
+    if (piece->descriptor->is_foreign)
         return;
     for (guint i = 0; piece->copier->left_out && i < piece->copier->left_out->len; i++) {
         ImgStore *earlier = piece->copier->left_out->pdata[i];
-        if (earlier->type->has_blob(earlier, piece->copier->task,
-                                    img_json_text(piece->descriptor, "digest"), NULL))
+        if (earlier->type->has_blob(earlier, piece->copier->task, piece->digest, NULL))
             return;
     }
-    once(piece, "blob", piece->to->name, ensure_blob, &piece->error);
+    once(piece, "blob", piece->to->name, ensure_blob, NULL, &piece->error);
 }
 
 static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, const char *version,
@@ -266,13 +284,13 @@ static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, 
 static gpointer ensure_child(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Piece *piece = data;
-    const char *digest = img_json_text(piece->descriptor, "digest");
+    const char *digest = piece->digest;
     g_autoptr(ImgManifest) manifest =
         img_copier_manifest(piece->copier, piece->from, digest, error);
     gboolean indexed = FALSE;
-    return manifest && copy_manifest(piece, manifest, digest, &indexed, error)
-               ? json_boolean(indexed)
-               : NULL;
+    if (!manifest || !copy_manifest(piece, manifest, digest, &indexed, error))
+        return NULL;
+    return indexed ? IMG_ONCE_YES : IMG_ONCE_NO;
 }
 
 static void copy_child(gsize index, void *data)
@@ -280,20 +298,20 @@ static void copy_child(gsize index, void *data)
     Piece *piece = (Piece *)data + index;
     if (img_descriptor_is_blob(piece->descriptor))
         return;
-    g_autofree char *present = img_copier_digest(piece->copier, piece->to,
-                                                 img_json_text(piece->descriptor, "digest"), NULL);
+    g_autofree char *present = img_copier_digest(piece->copier, piece->to, piece->digest, NULL);
     if (!present)
-        once(piece, "manifest", piece->to->name, ensure_child, &piece->error);
+        once(piece, "manifest", piece->to->name, ensure_child, NULL, &piece->error);
 }
 
-static gboolean copy_each(const Piece *parent, const json_t *descriptors, guint threads,
+static gboolean copy_each(const Piece *parent, const GPtrArray *descriptors, guint threads,
                           void (*copy)(gsize, void *), GError **error)
 {
-    gsize count = json_array_size(descriptors);
+    gsize count = img_count(descriptors);
     g_autofree Piece *pieces = g_new(Piece, count);
-    for (gsize i = 0; i < count; i++)
-        pieces[i] = (Piece){parent->copier, parent->from, parent->to,
-                            json_array_get(descriptors, i), .depth = parent->depth + 1};
+    img_foreach (const ImgDescriptor *, descriptor, descriptors)
+        pieces[descriptor_index] =
+            (Piece){parent->copier,     parent->from, parent->to,
+                    descriptor->digest, descriptor,   .depth = parent->depth + 1};
     img_parallel(count, threads, copy, pieces);
     g_autoptr(GError) first = NULL;
     for (gsize i = 0; i < count; i++)
@@ -307,13 +325,15 @@ static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, 
     if (parent->depth > DEPTH_LIMIT)
         return img_fail(error, IMG_ERROR_FAILED, "its indexes nest deeper than the limit of %d",
                         DEPTH_LIMIT);
-    g_autoptr(json_t) blobs = img_manifest_blobs(manifest);
+    g_autoptr(GPtrArray) blobs = img_manifest_blobs(manifest);
     if (!copy_each(parent, blobs, BLOB_THREADS, copy_blob, error) ||
-        !copy_each(parent, img_manifest_children(manifest), CHILD_THREADS, copy_child, error))
+        !copy_each(parent, manifest->children, CHILD_THREADS, copy_child, error))
         return FALSE;
     g_autoptr(Turn) turn = take_turn(parent->copier, parent->to, error);
-    return turn && parent->to->type->put_manifest(parent->to, parent->copier->task, version,
-                                                  manifest, indexed, error);
+    if (!turn)
+        return FALSE;
+    return parent->to->type->put_manifest(parent->to, parent->copier->task, version, manifest,
+                                          indexed, error);
 }
 
 gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
@@ -322,123 +342,20 @@ gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
     return copy_manifest(&(Piece){copier, from, .to = to}, manifest, version, NULL, error);
 }
 
-/* null if the store has no referrers API. Harbor and others say so in several ways. */
-static gpointer ask_referrers(ImgTask *task, void *data, GError **error)
+gboolean img_copier_copy_untagged(ImgCopier *copier, ImgStore *from, ImgStore *to,
+                                  const char *digest, gboolean *indexed, GError **error)
 {
-    const Piece *piece = data;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Turn) turn = take_turn(piece->copier, piece->from, &cause);
-    json_t *listed =
-        turn ? piece->from->type->referrers(piece->from, task,
-                                            img_json_text(piece->descriptor, "digest"), &cause)
-             : NULL;
-    if (listed || img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
-        img_error_is(cause, IMG_ERROR_DENIED) || img_error_is(cause, IMG_ERROR_FAILED))
-        return listed ? listed : json_null();
-    return img_pass_on_null(error, cause);
+    Piece piece = {copier, from, to, .digest = digest};
+    gpointer answer = once(&piece, "manifest", to->name, ensure_child, NULL, error);
+    *indexed = answer == IMG_ONCE_YES;
+    return answer != NULL;
 }
 
-static gpointer probe_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+GPtrArray *img_copier_referrers(ImgCopier *copier, ImgStore *store, const char *digest,
+                                GError **error)
 {
-    const Piece *piece = data;
-    const json_t *listed = once(piece, "referrers", piece->from->name, ask_referrers, error);
-    return listed ? json_boolean(json_is_array(listed)) : NULL;
-}
-
-static json_t *list_referrers(const Piece *piece, GError **error)
-{
-    if (!piece->from->type->referrers)
-        return json_null();
-    const json_t *has_api =
-        img_once(piece->copier->once, piece->from->host, piece->copier->task, probe_referrers,
-                 (void *)piece, (GDestroyNotify)json_decref, error);
-    if (!json_is_true(has_api))
-        return has_api ? json_null() : NULL;
-    return once(piece, "referrers", piece->from->name, ask_referrers, error);
-}
-
-/* Where the target has no referrers API, the list is an index under the tag sha256-<hex>. */
-static gpointer copy_referrers(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
-{
-    const Piece *subject = data;
-    g_autofree char *tag =
-        g_strconcat("sha256-", img_digest_hex(img_json_text(subject->descriptor, "digest")), NULL);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgManifest) old = fetch_manifest(subject->copier, subject->to, tag, &cause);
-    if (!old && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return img_pass_on_null(error, cause);
-    g_autoptr(json_t) entries = json_array();
-    json_array_extend(entries, old ? img_manifest_children(old) : NULL);
-    gsize before = json_array_size(entries);
-    img_json_each (list_referrers(subject, NULL), referrer) {
-        Piece piece = {subject->copier, subject->from, subject->to, .descriptor = referrer};
-        const json_t *indexed = once(&piece, "manifest", piece.to->name, ensure_child, error);
-        if (!indexed)
-            return NULL;
-        if (json_is_false(indexed) &&
-            !img_json_find(entries, "digest", img_json_text(referrer, "digest")))
-            json_array_append(entries, referrer);
-    }
-    if (json_array_size(entries) == before)
-        return json_true();
-    g_autoptr(json_t) index = json_pack("{si ss sO}", "schemaVersion", 2, "mediaType",
-                                        IMG_TYPE_OCI_INDEX, "manifests", entries);
-    char *text = img_json_dump(index);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    g_autoptr(ImgManifest) manifest = img_manifest_new(bytes, error);
-    return manifest && subject->to->type->put_manifest(subject->to, subject->copier->task, tag,
-                                                       manifest, NULL, error)
-               ? json_true()
-               : NULL;
-}
-
-/* Copies the @referrers of @subject, and returns how many the target lacked, or -1. */
-static int copy_attached(const Piece *subject, const json_t *referrers, gboolean dry_run,
-                         GError **error)
-{
-    int lacking = 0;
-    img_json_each (referrers, referrer) {
-        const char *own = img_json_text(referrer, "digest");
-        if (!img_digest_is_valid(own)) {
-            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
-                        "%s lists a referrer without a SHA-256 digest", subject->from->name);
-            return -1;
-        }
-        g_autofree char *present = img_copier_digest(subject->copier, subject->to, own, NULL);
-        lacking += !present;
-    }
-    if (lacking > 0 && !dry_run &&
-        !once(subject, "attached", subject->to->name, copy_referrers, error))
-        return -1;
-    return lacking;
-}
-
-/* A signature may itself be signed, and nothing keeps a registry from listing a circle. */
-int img_copier_copy_referrers(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
-                              gboolean dry_run, GError **error)
-{
-    g_autoptr(json_t) subjects = json_pack("[{ss}]", "digest", digest);
-    g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(visited, (gpointer)digest);
-    int lacking = 0;
-    img_json_each (subjects, descriptor) {
-        Piece subject = {copier, from, to, .descriptor = descriptor};
-        const json_t *referrers = list_referrers(&subject, error);
-        if (!referrers)
-            return -1;
-        if (json_array_size(subjects) + json_array_size(referrers) > REFERRER_LIMIT) {
-            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
-                        "the referrers of %s are past the limit of %d", digest, REFERRER_LIMIT);
-            return -1;
-        }
-        int more = copy_attached(&subject, referrers, dry_run, error);
-        if (more < 0)
-            return -1;
-        lacking += more;
-        img_json_each (dry_run ? NULL : referrers, referrer) {
-            if (g_hash_table_add(visited, (gpointer)img_json_text(referrer, "digest")))
-                json_array_append(subjects, referrer);
-        }
-    }
-    return lacking;
+    g_autoptr(Turn) turn = take_turn(copier, store, error);
+    if (!turn)
+        return NULL;
+    return store->type->referrers(store, copier->task, digest, error);
 }

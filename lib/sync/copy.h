@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sync/store.h"
+#include "task/parallel.h"
 
 typedef struct ImgCopier ImgCopier; /* Remembers what is where. Threads may share it. */
 
@@ -21,10 +22,22 @@ ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char 
 gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
                          const ImgManifest *manifest, const char *version, GError **error);
 
-/* Copies what @from's referrers API lists for @digest, and returns how many @to lacked, or -1.
- * With @dry_run it only counts. */
-int img_copier_copy_referrers(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
-                              gboolean dry_run, GError **error);
+/* Copies the manifest @digest to @to, once, under no tag. Sets *@indexed to whether the referrers
+ * API there took note of it. */
+gboolean img_copier_copy_untagged(ImgCopier *copier, ImgStore *from, ImgStore *to,
+                                  const char *digest, gboolean *indexed, GError **error);
 
-/* {blobs, mounted, bytes, missing[]}: what has been moved, and what neither end had. */
-json_t *img_copier_totals(ImgCopier *copier);
+/* For sync/referrers.h. The first is img_once() with this copier's memory. The second asks within
+ * the host's cap. */
+gpointer img_copier_once(ImgCopier *copier, const char *key, ImgOnceWork work, void *data,
+                         GDestroyNotify result_free, GError **error);
+GPtrArray *img_copier_referrers(ImgCopier *copier, ImgStore *store, const char *digest,
+                                GError **error);
+
+typedef struct {
+    gint64 blobs, bytes; /* What has been sent, */
+    gint64 mounted;      /* and the blobs that did not have to be. */
+    ImgList *missing;    /* The digests that neither end had, sorted. The caller owns it. */
+} ImgCopyTotals;
+
+ImgCopyTotals img_copier_totals(ImgCopier *copier);

@@ -21,9 +21,9 @@ static gboolean in_range(const char *tag, const char *range)
     return TRUE;
 }
 
-json_t *img_filter_tags(const json_t *tags, const json_t *job, GError **error)
+ImgList *img_filter_tags(const ImgList *tags, const ImgSyncFilter *filter, GError **error)
 {
-    const char *range = img_json_text(job, "versions"), *pattern = img_json_text(job, "regex");
+    const char *range = filter->versions, *pattern = filter->regex;
     if (range && !img_text_matches("(?:[ ,]*+(?>" BOUND "))+ *", range))
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "'%s' is not a range of versions such as \">=12.4 <13\"", range);
@@ -31,50 +31,39 @@ json_t *img_filter_tags(const json_t *tags, const json_t *job, GError **error)
     g_autoptr(GRegex) regex = whole ? g_regex_new(whole, 0, 0, NULL) : NULL;
     if (pattern && !regex)
         return img_fail_null(error, IMG_ERROR_INVALID, "'%s' is not a regular expression", pattern);
-    const json_t *globs = json_object_get(job, "tags");
-    json_t *taken = json_array();
-    img_json_each (tags, each) {
-        const char *tag = json_string_value(each);
-        if ((json_array_size(globs) == 0 || img_text_globbed(globs, tag)) &&
-            !img_text_globbed(json_object_get(job, "exclude"), tag) &&
+    ImgList *taken = img_list_new();
+    img_list_each (tags, tag) {
+        if ((img_count(filter->tags) == 0 || img_list_globs_match(filter->tags, tag)) &&
+            !img_list_globs_match(filter->exclude, tag) &&
             (!regex || g_regex_match(regex, tag, 0, NULL)) && (!range || in_range(tag, range)))
-            json_array_append(taken, each);
+            img_list_add(taken, tag);
     }
     return taken;
 }
 
-static const char *attested_digest(const json_t *child)
+static gboolean is_wanted(const ImgDescriptor *child, const ImgList *platforms)
 {
-    return img_json_text(child, "annotations", "vnd.docker.reference.digest");
-}
-
-static gboolean is_wanted(const json_t *child, const json_t *platforms)
-{
-    img_json_each (platforms, platform) {
-        if (img_platform_matches(json_object_get(child, "platform"), json_string_value(platform)))
+    img_list_each (platforms, written) {
+        ImgPlatform wanted = img_platform_parse(written);
+        if (img_platform_matches(&child->platform, &wanted))
             return TRUE;
     }
-    return !json_object_get(child, "platform");
+    return !child->has_platform;
 }
 
-ImgManifest *img_filter_platforms(const ImgManifest *index, const json_t *platforms, GError **error)
+ImgManifest *img_filter_platforms(const ImgManifest *index, const ImgList *platforms,
+                                  GError **error)
 {
-    const json_t *children = img_manifest_children(index);
-    g_autoptr(json_t) kept = json_array();
-    img_json_each (children, child) {
-        const json_t *image = attested_digest(child)
-                                  ? img_json_find(children, "digest", attested_digest(child))
-                                  : child;
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    img_foreach (ImgDescriptor *, child, index->children) {
+        const ImgDescriptor *image =
+            child->attests ? img_descriptors_find(index->children, child->attests) : child;
         if (image && is_wanted(image, platforms))
-            json_array_append(kept, child);
+            g_ptr_array_add(kept, child);
     }
-    if (json_array_size(kept) == json_array_size(children))
-        return img_manifest_new(index->bytes, error);
-    if (json_array_size(kept) == 0)
+    if (kept->len == img_count(index->children))
+        return img_manifest_ref(index);
+    if (kept->len == 0)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "it has none of the platforms");
-    g_autoptr(json_t) reduced = json_copy(index->json);
-    json_object_set(reduced, "manifests", kept);
-    char *text = img_json_dump(reduced);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    return img_manifest_new(bytes, error);
+    return img_manifest_new_index(kept, index, error);
 }

@@ -3,11 +3,19 @@
 
 #include "oci/manifest.h"
 
-/* Those of @tags that pass all that @job sets: tags[] and exclude[] (globs), regex (which must
- * match the whole tag) and versions (such as ">=12.4 <13", on the numbers that start the tag). */
-json_t *img_filter_tags(const json_t *tags, const json_t *job, GError **error);
+/* What is not set is NULL, and takes all. */
+typedef struct {
+    ImgList *tags, *exclude; /* Globs. */
+    char *regex;             /* It must match the whole tag. */
+    char *versions;          /* Such as ">=12.4 <13", on the numbers that start the tag. */
+    ImgList *platforms;
+    gboolean referrers; /* Signatures and the like go with their images. */
+} ImgSyncFilter;
 
-/* @index with only the images for @platforms, and their attestations. It is a copy of @index, with
- * the same digest, if nothing had to go; NULL with IMG_ERROR_NOT_FOUND if no image is left. */
-ImgManifest *img_filter_platforms(const ImgManifest *index, const json_t *platforms,
+/* Those of @tags that pass all of it. The caller owns these two. */
+ImgList *img_filter_tags(const ImgList *tags, const ImgSyncFilter *filter, GError **error);
+
+/* @index with only the images for @platforms, and their attestations. It is @index itself if
+ * nothing had to go; NULL with IMG_ERROR_NOT_FOUND if no image is left. */
+ImgManifest *img_filter_platforms(const ImgManifest *index, const ImgList *platforms,
                                   GError **error);

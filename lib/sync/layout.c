@@ -9,16 +9,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define REF_NAME "org.opencontainers.image.ref.name"
-
 enum { CONNECTIONS = 16, INDEX_LIMIT = 64 << 20 };
 
 struct ImgLayout {
     char *address;
     ImgLayoutFiles *files;
     ImgMutex mutex;
-    json_t *named, *unnamed; /* The index's descriptors: by their ref.name, and those with none. */
-    json_t *added;           /* Those of the named that are not yet written. */
+    ImgMap *named;      /* The index's descriptors by their ref.name, */
+    GPtrArray *unnamed; /* and those with none. */
+    ImgMap *added;      /* Those of the named that are not yet written. */
 };
 
 gboolean img_layout_is_address(const char *address)
@@ -28,16 +27,17 @@ gboolean img_layout_is_address(const char *address)
 
 static GBytes *read_small(ImgLayout *layout, const char *name, gint64 limit, GError **error)
 {
-    g_autoptr(json_t) place = img_layoutfiles_find(layout->files, name);
-    gint64 size = img_json_int(place, "size");
+    g_autoptr(ImgExtent) place = img_layoutfiles_find(layout->files, name);
+
     if (!place)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no %s", layout->address, name);
+    gint64 size = place->size;
     if (size > limit)
         return img_fail_null(error, IMG_ERROR_FAILED, "%s: %s is over the limit of %d MiB",
                              layout->address, name, (int)(limit >> 20));
     g_autofree char *data = g_malloc(size);
-    int fd = open(img_json_text(place, "path"), O_RDONLY | O_CLOEXEC);
-    gboolean whole = fd >= 0 && pread(fd, data, size, img_json_int(place, "offset")) == size;
+    int fd = open(place->path, O_RDONLY | O_CLOEXEC);
+    gboolean whole = fd >= 0 && pread(fd, data, size, place->offset) == size;
     if (fd >= 0)
         close(fd);
     if (!whole)
@@ -49,20 +49,21 @@ static gboolean read_index(ImgLayout *layout, gboolean for_writing, GError **err
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) bytes = read_small(layout, "index.json", INDEX_LIMIT, &cause);
+    if (for_writing && img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return TRUE;
     if (!bytes)
-        return (for_writing && img_error_is(cause, IMG_ERROR_NOT_FOUND)) ||
-               img_pass_on(error, cause);
+        return img_pass_on(error, cause);
     g_autoptr(json_t) index = img_json_parse(bytes, layout->address, IMG_ERROR_INVALID, error);
-    img_json_each (json_object_get(index, "manifests"), descriptor) {
-        const char *name = img_json_text(descriptor, "annotations", REF_NAME);
-        if (!img_digest_is_valid(img_json_text(descriptor, "digest")))
+    g_autoptr(GPtrArray) descriptors = img_descriptors_read(json_object_get(index, "manifests"));
+    img_foreach (const ImgDescriptor *, descriptor, descriptors) {
+        if (!img_digest_is_valid(descriptor->digest))
             return img_fail(error, IMG_ERROR_INVALID,
                             "%s: its index names a manifest without a SHA-256 digest",
                             layout->address);
-        if (name)
-            json_object_set(layout->named, name, descriptor);
+        if (descriptor->ref_name)
+            img_map_put(layout->named, descriptor->ref_name, img_descriptor_ref(descriptor));
         else
-            json_array_append(layout->unnamed, descriptor);
+            g_ptr_array_add(layout->unnamed, img_descriptor_ref(descriptor));
     }
     return index != NULL;
 }
@@ -78,9 +79,9 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
     g_autofree char *path = g_canonicalize_filename(parts[1], folder);
     g_autoptr(ImgLayout) layout = g_new0(ImgLayout, 1);
     layout->address = g_strconcat(parts[0], ":", parts[1], NULL);
-    layout->named = json_object();
-    layout->unnamed = json_array();
-    layout->added = json_object();
+    layout->named = img_map_new_of(img_descriptor_unref);
+    layout->unnamed = img_array_new(img_descriptor_unref);
+    layout->added = img_map_new_of(img_descriptor_unref);
     if (!for_writing && !g_file_test(path, G_FILE_TEST_EXISTS))
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s does not exist", path);
     layout->files = img_layoutfiles_open(path, img_text_is(parts[0], "oci-archive"), error);
@@ -96,46 +97,54 @@ void img_layout_free(ImgLayout *layout)
     if (!layout)
         return;
     img_layoutfiles_free(layout->files);
-    json_decref(layout->named);
-    json_decref(layout->unnamed);
-    json_decref(layout->added);
+    img_map_free(layout->named);
+    img_array_free(layout->unnamed);
+    img_map_free(layout->added);
     g_free(layout->address);
     g_free(layout);
 }
 
-json_t *img_layout_names(ImgLayout *layout)
+ImgList *img_layout_names(ImgLayout *layout)
 {
     IMG_LOCKED(&layout->mutex);
-    g_autoptr(json_t) names = json_object();
-    img_json_each_member (layout->named, filed, descriptor) {
-        g_autofree char *name =
-            strrchr(filed, ':') ? g_strndup(filed, strrchr(filed, ':') - filed) : g_strdup("");
-        json_object_set_new(names, name, json_true());
+    g_autoptr(ImgMap) names = img_map_new();
+    img_map_each (layout->named, filed) {
+        const char *colon = strrchr(filed->key, ':');
+        g_autofree char *name = g_strndup(filed->key, colon ? colon - filed->key : 0);
+        img_map_set(names, name, "");
     }
-    return img_json_keys(names);
+    return img_map_keys(names);
+}
+
+static char *write_index(const ImgLayout *layout)
+{
+    g_autoptr(GPtrArray) descriptors = g_ptr_array_new(), sorted = img_map_sorted(layout->named);
+    g_ptr_array_extend(descriptors, layout->unnamed, NULL, NULL);
+    img_foreach (const ImgPair *, filed, sorted)
+        g_ptr_array_add(descriptors, filed->item);
+    g_autoptr(json_t) index =
+        json_pack("{si ss so}", "schemaVersion", 2, "mediaType", IMG_TYPE_OCI_INDEX, "manifests",
+                  img_descriptors_write(descriptors));
+    return img_json_pretty(index);
 }
 
 gboolean img_layout_finish(ImgLayout *layout, GError **error)
 {
     static const char marker[] = "{\"imageLayoutVersion\":\"1.0.0\"}";
-    if (json_object_size(layout->added) == 0)
+    if (img_map_size(layout->added) == 0)
         return TRUE;
     /* Another sync may have added to it since it was opened. */
-    json_array_clear(layout->unnamed);
+    g_ptr_array_set_size(layout->unnamed, 0);
     if (!img_layoutfiles_claim(layout->files, error) || !read_index(layout, TRUE, error))
         return FALSE;
-    json_object_update(layout->named, layout->added);
-    g_autoptr(json_t) names = img_json_keys(layout->named), sorted = img_json_sorted(names, strcmp);
-    json_t *descriptors = json_copy(layout->unnamed);
-    img_json_each (sorted, name)
-        json_array_append(descriptors, json_object_get(layout->named, json_string_value(name)));
-    g_autoptr(json_t) index = json_pack("{si ss so}", "schemaVersion", 2, "mediaType",
-                                        IMG_TYPE_OCI_INDEX, "manifests", descriptors);
-    g_autofree char *text = img_json_pretty(index);
-    return img_layoutfiles_write_bytes(layout->files, "oci-layout", marker, strlen(marker),
-                                       error) &&
-           img_layoutfiles_write_bytes(layout->files, "index.json", text, strlen(text), error) &&
-           img_layoutfiles_finish(layout->files, error);
+    img_map_each (layout->added, filed)
+        img_map_put(layout->named, filed->key, img_descriptor_ref(filed->item));
+    g_autofree char *text = write_index(layout);
+    if (!img_layoutfiles_write_bytes(layout->files, "oci-layout", marker, strlen(marker), error))
+        return FALSE;
+    if (!img_layoutfiles_write_bytes(layout->files, "index.json", text, strlen(text), error))
+        return FALSE;
+    return img_layoutfiles_finish(layout->files, error);
 }
 
 static char *blob_name(const char *digest)
@@ -143,32 +152,33 @@ static char *blob_name(const char *digest)
     return g_strconcat("blobs/sha256/", img_digest_hex(digest), NULL);
 }
 
-static json_t *get_tags(ImgStore *store, G_GNUC_UNUSED ImgTask *task, G_GNUC_UNUSED GError **error)
+static ImgList *get_tags(ImgStore *store, G_GNUC_UNUSED ImgTask *task, G_GNUC_UNUSED GError **error)
 {
     ImgLayout *layout = store->owner;
     IMG_LOCKED(&layout->mutex);
-    json_t *tags = json_array();
-    img_json_each_member (layout->named, filed, descriptor) {
-        if (g_str_has_prefix(filed, store->prefix) &&
-            img_text_matches(IMG_TAG_PATTERN, filed + strlen(store->prefix)))
-            img_json_add(tags, filed + strlen(store->prefix));
+    ImgList *tags = img_list_new();
+    img_map_each (layout->named, filed) {
+        if (g_str_has_prefix(filed->key, store->prefix) &&
+            img_text_matches(IMG_TAG_PATTERN, filed->key + strlen(store->prefix)))
+            img_list_add(tags, filed->key + strlen(store->prefix));
     }
     return tags;
 }
 
-static json_t *find_blob(ImgStore *store, const char *digest, GError **error)
+static ImgExtent *find_blob(ImgStore *store, const char *digest, GError **error)
 {
     g_autofree char *name = blob_name(digest);
-    json_t *place = img_layoutfiles_find(((ImgLayout *)store->owner)->files, name);
-    return place ? place
-                 : img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s lacks the blob %s", store->host,
-                                 digest);
+    ImgExtent *place = img_layoutfiles_find(((ImgLayout *)store->owner)->files, name);
+    if (!place)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s lacks the blob %s", store->host,
+                             digest);
+    return place;
 }
 
 static gboolean has_blob(ImgStore *store, G_GNUC_UNUSED ImgTask *task, const char *digest,
                          GError **error)
 {
-    g_autoptr(json_t) place = find_blob(store, digest, error);
+    g_autoptr(ImgExtent) place = find_blob(store, digest, error);
     return place != NULL;
 }
 
@@ -179,45 +189,50 @@ static char *get_digest(ImgStore *store, ImgTask *task, const char *version, GEr
     ImgLayout *layout = store->owner;
     g_autofree char *filed = g_strconcat(store->prefix, version, NULL);
     IMG_LOCKED(&layout->mutex);
-    const char *digest = img_json_text(layout->named, filed, "digest");
-    return digest ? g_strdup(digest)
-                  : img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no tag %s", store->name,
-                                  version);
+    const ImgDescriptor *descriptor = img_map_find(layout->named, filed);
+    if (!descriptor)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no tag %s", store->name, version);
+    return g_strdup(descriptor->digest);
 }
 
 static ImgManifest *get_manifest(ImgStore *store, ImgTask *task, const char *version,
                                  GError **error)
 {
     g_autofree char *digest = get_digest(store, task, version, error);
-    g_autofree char *name = digest ? blob_name(digest) : NULL;
-    g_autoptr(GBytes) bytes =
-        name ? read_small(store->owner, name, IMG_MANIFEST_LIMIT, error) : NULL;
-    g_autoptr(ImgManifest) manifest = bytes ? img_manifest_new(bytes, error) : NULL;
+    if (!digest)
+        return NULL;
+    g_autofree char *name = blob_name(digest);
+    g_autoptr(GBytes) bytes = read_small(store->owner, name, IMG_MANIFEST_LIMIT, error);
+    if (!bytes)
+        return NULL;
+    g_autoptr(ImgManifest) manifest = img_manifest_new(bytes, error);
     if (manifest && !img_text_is(manifest->digest, digest))
         return img_fail_null(error, IMG_ERROR_FAILED, "%s: the manifest %s is corrupt", store->host,
                              digest);
     return g_steal_pointer(&manifest);
 }
 
-static ImgBlob *get_blob(ImgStore *store, ImgTask *task, const json_t *descriptor, GError **error)
+static ImgBlob *get_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
+                         GError **error)
 {
-    g_autoptr(json_t) place = find_blob(store, img_json_text(descriptor, "digest"), error);
-    return place ? img_blob_open(task, img_json_text(place, "path"), img_json_int(place, "offset"),
-                                 descriptor, error)
-                 : NULL;
+    g_autoptr(ImgExtent) place = find_blob(store, descriptor->digest, error);
+    if (!place)
+        return NULL;
+    return img_blob_open(task, place->path, place->offset, descriptor, error);
 }
 
-static gboolean put_blob(ImgStore *store, ImgTask *task, const json_t *descriptor,
+static gboolean put_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
                          G_GNUC_UNUSED const char *holder, ImgBlobSource source, void *data,
                          GError **error)
 {
-    if (has_blob(store, task, img_json_text(descriptor, "digest"), NULL))
+    if (has_blob(store, task, descriptor->digest, NULL))
         return TRUE; /* Its repositories share their blobs. */
-    g_autofree char *name = blob_name(img_json_text(descriptor, "digest"));
+    g_autofree char *name = blob_name(descriptor->digest);
     g_autoptr(ImgBlob) blob = source(data, error);
-    return blob &&
-           img_layoutfiles_write(((ImgLayout *)store->owner)->files, name, img_blob_stream(blob),
-                                 img_json_int(descriptor, "size"), error);
+    if (!blob)
+        return FALSE;
+    return img_layoutfiles_write(((ImgLayout *)store->owner)->files, name, img_blob_stream(blob),
+                                 descriptor->size, error);
 }
 
 static gboolean put_manifest(ImgStore *store, ImgTask *task, const char *version,
@@ -233,11 +248,11 @@ static gboolean put_manifest(ImgStore *store, ImgTask *task, const char *version
     if (img_digest_is_valid(version))
         return TRUE;
     g_autofree char *filed = g_strconcat(store->prefix, version, NULL);
-    json_t *descriptor = img_manifest_descriptor(manifest);
-    json_object_set_new(descriptor, "annotations", json_pack("{ss}", REF_NAME, filed));
+    ImgDescriptor *descriptor = img_descriptor_new(
+        manifest->media_type, manifest->digest, (gint64)g_bytes_get_size(manifest->bytes), filed);
     IMG_LOCKED(&layout->mutex);
-    json_object_set_new(layout->named, filed, descriptor);
-    json_object_set(layout->added, filed, descriptor);
+    img_map_put(layout->named, filed, descriptor);
+    img_map_put(layout->added, filed, img_descriptor_ref(descriptor));
     return TRUE;
 }
 

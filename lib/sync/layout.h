@@ -16,7 +16,7 @@ void img_layout_free(ImgLayout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLayout, img_layout_free)
 
 /* The repositories in it; "" is the one without a name. The caller owns these two. */
-json_t *img_layout_names(ImgLayout *layout);
+ImgList *img_layout_names(ImgLayout *layout);
 ImgStore *img_store_in_layout(ImgLayout *layout, const char *name);
 
 /* Makes the new tags visible. Until then the layout holds what it did before. */

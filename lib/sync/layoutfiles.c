@@ -1,5 +1,6 @@
 #include "sync/layoutfiles.h"
 
+#include "core/map.h"
 #include "core/text.h"
 #include "files/disk.h"
 #include "task/mutex.h"
@@ -16,20 +17,31 @@ enum { BUFFER_SIZE = 128 << 10 };
 
 struct ImgLayoutFiles {
     char *path;
-    json_t *members; /* An archive's: name -> {path, offset, size}. NULL for a folder. */
+    ImgMap *members; /* An archive's: name -> ImgExtent. NULL for a folder. */
     ImgMutex members_mutex, writer_mutex;
     char *partial;
     int fd, claim_fd;
     struct archive *writer;
 };
 
+static ImgExtent *extent_new(const char *path, gint64 offset, gint64 size)
+{
+    ImgExtent *extent = g_new(ImgExtent, 1);
+    *extent = (ImgExtent){g_strdup(path), offset, size};
+    return extent;
+}
+
+void img_extent_free(ImgExtent *extent)
+{
+    g_free(extent->path);
+    g_free(extent);
+}
+
 static void add_member(ImgLayoutFiles *files, const char *name, const char *path, gint64 offset,
                        gint64 size)
 {
     IMG_LOCKED(&files->members_mutex);
-    json_object_set_new(files->members, name,
-                        json_pack("{ss sI sI}", "path", path, "offset", (json_int_t)offset, "size",
-                                  (json_int_t)size));
+    img_map_put(files->members, name, extent_new(path, offset, size));
 }
 
 static gboolean list_members(ImgLayoutFiles *files, GError **error)
@@ -58,7 +70,7 @@ ImgLayoutFiles *img_layoutfiles_open(const char *path, gboolean is_archive, GErr
     ImgLayoutFiles *files = g_new0(ImgLayoutFiles, 1);
     files->path = g_strdup(path);
     files->claim_fd = -1;
-    files->members = is_archive ? json_object() : NULL;
+    files->members = is_archive ? img_map_new_of(img_extent_free) : NULL;
     if (is_archive && g_file_test(path, G_FILE_TEST_EXISTS) && !list_members(files, error))
         g_clear_pointer(&files, img_layoutfiles_free);
     return files;
@@ -81,23 +93,24 @@ void img_layoutfiles_free(ImgLayoutFiles *files)
         unlink(files->partial);
     }
     release_claim(files);
-    json_decref(files->members);
+    img_map_free(files->members);
     g_free(files->partial);
     g_free(files->path);
     g_free(files);
 }
 
-json_t *img_layoutfiles_find(ImgLayoutFiles *files, const char *name)
+ImgExtent *img_layoutfiles_find(ImgLayoutFiles *files, const char *name)
 {
     if (files->members) {
         IMG_LOCKED(&files->members_mutex);
-        return json_incref(json_object_get(files->members, name));
+        const ImgExtent *member = img_map_find(files->members, name);
+        return member ? extent_new(member->path, member->offset, member->size) : NULL;
     }
     g_autofree char *path = g_build_filename(files->path, name, NULL);
     struct stat status;
-    return stat(path, &status) == 0 ? json_pack("{ss si sI}", "path", path, "offset", 0, "size",
-                                                (json_int_t)status.st_size)
-                                    : NULL;
+    if (stat(path, &status) != 0)
+        return NULL;
+    return extent_new(path, 0, status.st_size);
 }
 
 /* Makes a file with a name of its own beside @path. */
@@ -108,7 +121,9 @@ static int create_partial(const char *path, char **partial, GError **error)
     if (!img_disk_make_folder(folder, error))
         return -1;
     int fd = g_mkstemp_full(*partial, O_RDWR | O_CLOEXEC, 0666);
-    return fd >= 0 || img_disk_fail(error, "write", path) ? fd : -1;
+    if (fd < 0)
+        img_disk_fail(error, "write", path);
+    return fd;
 }
 
 static gboolean pour(ImgStream content, int fd, struct archive *writer, const char *path,
@@ -127,7 +142,9 @@ static gboolean pour(ImgStream content, int fd, struct archive *writer, const ch
 
 static gboolean commit(int fd, const char *partial, const char *path, GError **error)
 {
-    return (fsync(fd) == 0 && rename(partial, path) == 0) || img_disk_fail(error, "write", path);
+    if (fsync(fd) != 0 || rename(partial, path) != 0)
+        return img_disk_fail(error, "write", path);
+    return TRUE;
 }
 
 static gboolean write_into_folder(const ImgLayoutFiles *files, const char *name, ImgStream content,
@@ -137,7 +154,9 @@ static gboolean write_into_folder(const ImgLayoutFiles *files, const char *name,
     g_autofree char *beside =
         g_build_filename(files->path, ".imgctl", NULL); /* Readers expect only digests in blobs/. */
     g_autofree char *folder = g_path_get_dirname(path), *partial = NULL;
-    int fd = img_disk_make_folder(folder, error) ? create_partial(beside, &partial, error) : -1;
+    if (!img_disk_make_folder(folder, error))
+        return FALSE;
+    int fd = create_partial(beside, &partial, error);
     if (fd < 0)
         return FALSE;
     gboolean written = pour(content, fd, NULL, path, error) && commit(fd, partial, path, error);
@@ -193,8 +212,9 @@ static gboolean write_into_archive(ImgLayoutFiles *files, const char *name, ImgS
 gboolean img_layoutfiles_write(ImgLayoutFiles *files, const char *name, ImgStream content,
                                gint64 size, GError **error)
 {
-    return files->members ? write_into_archive(files, name, content, size, error)
-                          : write_into_folder(files, name, content, error);
+    if (files->members)
+        return write_into_archive(files, name, content, size, error);
+    return write_into_folder(files, name, content, error);
 }
 
 typedef struct {
@@ -229,28 +249,30 @@ gboolean img_layoutfiles_claim(ImgLayoutFiles *files, GError **error)
         flock(files->claim_fd, LOCK_EX);
     if (!files->members || !g_file_test(files->path, G_FILE_TEST_EXISTS))
         return TRUE;
-    g_autoptr(json_t) before = files->members;
-    files->members = json_object();
+    g_autoptr(ImgMap) before = files->members;
+    files->members = img_map_new_of(img_extent_free);
     gboolean listed = list_members(files, error);
-    img_json_each_member (before, name, member) {
-        if (!img_json_is(member, "path", files->path))
-            json_object_set(files->members, name, member);
+    img_map_each (before, pair) {
+        const ImgExtent *member = pair->item;
+        if (!img_text_is(member->path, files->path))
+            add_member(files, pair->key, member->path, member->offset, member->size);
     }
     return listed;
 }
 
 static gboolean replace_archive(ImgLayoutFiles *files, GError **error)
 {
-    g_autoptr(json_t) members = json_copy(files->members);
     g_autoptr(GMappedFile) old = NULL;
-    img_json_each_member (members, name, member) {
-        if (!img_json_is(member, "path", files->path))
+    img_map_each (files->members, pair) {
+        const ImgExtent *member = pair->item;
+        if (!img_text_is(member->path, files->path))
             continue;
-        old = old ? old : g_mapped_file_new(files->path, FALSE, error);
-        if (!old || !img_layoutfiles_write_bytes(files, name,
-                                                 g_mapped_file_get_contents(old) +
-                                                     img_json_int(member, "offset"),
-                                                 img_json_int(member, "size"), error))
+        if (!old)
+            old = g_mapped_file_new(files->path, FALSE, error);
+        if (!old)
+            return FALSE;
+        const char *bytes = g_mapped_file_get_contents(old) + member->offset;
+        if (!img_layoutfiles_write_bytes(files, pair->key, bytes, member->size, error))
             return FALSE;
     }
     if (archive_write_close(files->writer) != ARCHIVE_OK)

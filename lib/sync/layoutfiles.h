@@ -14,8 +14,17 @@ typedef struct ImgLayoutFiles ImgLayoutFiles;
 ImgLayoutFiles *img_layoutfiles_open(const char *path, gboolean is_archive, GError **error);
 void img_layoutfiles_free(ImgLayoutFiles *files);
 
-/* Where the bytes of @name are: {path, offset, size}; NULL if nowhere. The caller owns it. */
-json_t *img_layoutfiles_find(ImgLayoutFiles *files, const char *name);
+/* Where some bytes are. */
+typedef struct {
+    char *path;
+    gint64 offset, size;
+} ImgExtent;
+
+void img_extent_free(ImgExtent *extent);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgExtent, img_extent_free)
+
+/* Those of @name; NULL if they are nowhere. The caller owns it. */
+ImgExtent *img_layoutfiles_find(ImgLayoutFiles *files, const char *name);
 
 /* A file that fails part-way leaves no trace. */
 gboolean img_layoutfiles_write(ImgLayoutFiles *files, const char *name, ImgStream content,

@@ -5,7 +5,7 @@
 #include "registry/registry.h"
 #include "sync/upload.h"
 
-static json_t *get_tags(ImgStore *store, ImgTask *task, GError **error)
+static ImgList *get_tags(ImgStore *store, ImgTask *task, GError **error)
 {
     return img_registry_tags(store->owner, task, store->name, error);
 }
@@ -21,12 +21,13 @@ static ImgManifest *get_manifest(ImgStore *store, ImgTask *task, const char *ver
     return img_registry_manifest(store->owner, task, store->name, version, error);
 }
 
-static json_t *get_referrers(ImgStore *store, ImgTask *task, const char *digest, GError **error)
+static GPtrArray *get_referrers(ImgStore *store, ImgTask *task, const char *digest, GError **error)
 {
     return img_registry_referrers(store->owner, task, store->name, digest, error);
 }
 
-static ImgBlob *get_blob(ImgStore *store, ImgTask *task, const json_t *descriptor, GError **error)
+static ImgBlob *get_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
+                         GError **error)
 {
     return img_blob_download(store->owner, task, store->name, descriptor, error);
 }

@@ -11,15 +11,16 @@ typedef struct ImgStore ImgStore;
 typedef ImgBlob *(*ImgBlobSource)(void *data, GError **error);
 
 typedef struct {
-    json_t *(*tags)(ImgStore *store, ImgTask *task, GError **error);
+    ImgList *(*tags)(ImgStore *store, ImgTask *task, GError **error);
     char *(*digest)(ImgStore *store, ImgTask *task, const char *version, GError **error);
     ImgManifest *(*manifest)(ImgStore *store, ImgTask *task, const char *version, GError **error);
-    json_t *(*referrers)(ImgStore *store, ImgTask *task, const char *digest,
-                         GError **error); /* May be NULL. */
-    ImgBlob *(*blob)(ImgStore *store, ImgTask *task, const json_t *descriptor, GError **error);
+    GPtrArray *(*referrers)(ImgStore *store, ImgTask *task, const char *digest,
+                            GError **error); /* May be NULL. */
+    ImgBlob *(*blob)(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
+                     GError **error);
     gboolean (*has_blob)(ImgStore *store, ImgTask *task, const char *digest, GError **error);
     /* @holder, if given, is a repository on the same host that has the blob already. */
-    gboolean (*put_blob)(ImgStore *store, ImgTask *task, const json_t *descriptor,
+    gboolean (*put_blob)(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
                          const char *holder, ImgBlobSource source, void *data, GError **error);
     gboolean (*put_manifest)(ImgStore *store, ImgTask *task, const char *version,
                              const ImgManifest *manifest, gboolean *indexed, GError **error);

@@ -2,10 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "oci/ref.h"
-#include "sync/copy.h"
-#include "sync/filter.h"
-#include "task/parallel.h"
+#include "sync/referrers.h"
 
 /* Cosign's tags, and the list of referrers. */
 #define ATTACHED "sha256-([0-9a-f]{64})(?:\\.\\w+)?"
@@ -17,7 +14,7 @@ typedef struct {
     ImgTask *task;
     ImgStore *store;
     gboolean wanted;
-    json_t *tags; /* A set; NULL if it is not known. */
+    ImgMap *tags; /* A set; NULL if it is not known. */
     GError *error;
 } Listing;
 
@@ -25,17 +22,17 @@ typedef struct {
     ImgCopier *copier;
     ImgTask *task;
     const ImgSyncPair *pair;
-    const json_t *target_tags;
-    const json_t
-        *attached; /* hex digest -> its tags in the source that are not being copied anyway. */
+    const ImgMap *target_tags;
+    const ImgMap *attached; /* hex digest -> its tags in the source that are not copied anyway */
     gboolean dry_run;
-    json_t *result;
+    ImgSyncedTag *result;
 } Item;
 
-ImgSyncPair *img_sync_pair_new(ImgStore *from, ImgStore *to, json_t *job, json_t *tags)
+ImgSyncPair *img_sync_pair_new(ImgStore *from, ImgStore *to, const ImgSyncFilter *filter,
+                               ImgMap *tags)
 {
     ImgSyncPair *pair = g_new(ImgSyncPair, 1);
-    *pair = (ImgSyncPair){from, to, json_incref(job), tags};
+    *pair = (ImgSyncPair){from, to, *filter, tags};
     return pair;
 }
 
@@ -43,105 +40,119 @@ void img_sync_pair_free(ImgSyncPair *pair)
 {
     img_store_free(pair->from);
     img_store_free(pair->to);
-    json_decref(pair->job);
-    json_decref(pair->tags);
+    img_map_free(pair->tags);
     g_free(pair);
-}
-
-static gboolean wants_referrers(const ImgSyncPair *pair)
-{
-    return !img_json_is(pair->job, "referrers", "false");
 }
 
 static void list_tags(gsize index, void *data)
 {
     Listing *listing = (Listing *)data + index;
-    g_autoptr(json_t) tags =
-        listing->wanted ? listing->store->type->tags(listing->store, listing->task, &listing->error)
-                        : NULL;
-    listing->tags = tags ? json_object() : NULL;
-    listing->store->untagged = tags && json_array_size(tags) == 0;
-    img_json_each (tags, tag)
-        json_object_set(listing->tags, json_string_value(tag), tag);
+    if (!listing->wanted)
+        return;
+    g_autoptr(ImgList) tags =
+        listing->store->type->tags(listing->store, listing->task, &listing->error);
+    if (!tags)
+        return;
+    listing->tags = img_map_new();
+    listing->store->untagged = tags->len == 0;
+    img_list_each (tags, tag)
+        img_map_set(listing->tags, tag, "");
 }
+
+static void listing_clear(Listing *listing)
+{
+    img_map_free(listing->tags);
+    g_clear_error(&listing->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
 
 /* The target's digest for @tag, or "" if it has none. Artifactory says that with a 403. */
 static char *target_digest(const Item *item, const char *tag, GError **error)
 {
-    if (item->target_tags && !json_object_get(item->target_tags, tag))
+    if (item->target_tags && !img_map_get(item->target_tags, tag))
         return g_strdup("");
     g_autoptr(GError) cause = NULL;
     char *digest = img_copier_digest(item->copier, item->pair->to, tag, &cause);
-    if (digest || img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_error_is(cause, IMG_ERROR_DENIED))
-        return digest ? digest : g_strdup("");
+    if (digest)
+        return digest;
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_error_is(cause, IMG_ERROR_DENIED))
+        return g_strdup("");
     return img_pass_on_null(error, cause);
 }
 
-/* Returns "unchanged", "copied", "pending" or "skipped", and adds the digests under the tag to
- * @seen. */
-static const char *sync_tag(const Item *item, const char *version, const char *tag, json_t *seen,
-                            GError **error)
+static char *source_digest(const Item *item, const char *version, GError **error)
+{
+    if (img_digest_is_valid(version))
+        return g_strdup(version);
+    return img_copier_digest(item->copier, item->pair->from, version, error);
+}
+
+static void add_digests(ImgList *seen, const ImgManifest *manifest)
+{
+    img_list_add(seen, manifest->digest);
+    img_foreach (const ImgDescriptor *, child, manifest->children) {
+        if (!img_descriptor_is_blob(child))
+            img_list_add(seen, child->digest);
+    }
+}
+
+/* Adds the digests under the tag to @seen, which is NULL for a tag that is itself attached. */
+static ImgSyncAction sync_tag(const Item *item, const char *version, const char *tag, ImgList *seen,
+                              GError **error)
 {
     const ImgSyncPair *pair = item->pair;
-    const json_t *platforms =
-        img_text_matches(ATTACHED, tag) ? NULL : json_object_get(pair->job, "platforms");
-    gboolean filtered = json_array_size(platforms) > 0;
-    g_autofree char *there = target_digest(item, tag, error);
+    gboolean filtered = img_count(pair->filter.platforms) > 0 && !img_text_matches(ATTACHED, tag);
+    g_autofree char *there = target_digest(item, tag, error), *here = NULL;
     if (!there)
-        return NULL;
-    g_autofree char *here = NULL;
+        return IMG_SYNC_FAILED;
     if (*there || item->dry_run) {
-        here = img_digest_is_valid(version)
-                   ? g_strdup(version)
-                   : img_copier_digest(item->copier, pair->from, version, error);
+        here = source_digest(item, version, error);
         if (!here)
-            return NULL;
+            return IMG_SYNC_FAILED;
         /* Only its manifest can tell whether a signature belongs to an image in an index. */
-        gboolean may_be_signed =
-            seen && wants_referrers(pair) && json_object_size(item->attached) > 0;
+        gboolean may_be_signed = seen && pair->filter.referrers && img_map_size(item->attached) > 0;
         if (!filtered && !may_be_signed && (img_text_is(here, there) || item->dry_run)) {
-            img_json_add(seen, here);
-            return img_text_is(here, there) ? "unchanged" : "pending";
+            if (seen)
+                img_list_add(seen, here);
+            return img_text_is(here, there) ? IMG_SYNC_UNCHANGED : IMG_SYNC_PENDING;
         }
     }
-    g_autoptr(ImgManifest) whole =
+    g_autoptr(ImgManifest) manifest =
         img_copier_manifest(item->copier, pair->from, img_text_or(here, version), error);
-    if (!whole)
-        return NULL;
-    g_autoptr(ImgManifest) reduced = filtered && img_manifest_children(whole)
-                                         ? img_filter_platforms(whole, platforms, NULL)
-                                         : NULL;
-    if (filtered && img_manifest_children(whole) && !reduced)
-        return "skipped";
-    const ImgManifest *manifest = reduced ? reduced : whole;
-    img_json_add(seen, manifest->digest);
-    img_json_each (img_manifest_children(manifest), child) {
-        if (!img_descriptor_is_blob(child))
-            json_array_append(seen, json_object_get(child, "digest"));
+    if (!manifest)
+        return IMG_SYNC_FAILED;
+    if (filtered && manifest->children) {
+        g_autoptr(ImgManifest) whole = manifest;
+        manifest = img_filter_platforms(whole, pair->filter.platforms, NULL);
+        if (!manifest)
+            return IMG_SYNC_SKIPPED;
     }
-    if (img_text_is(manifest->digest, there) || item->dry_run)
-        return img_text_is(manifest->digest, there) ? "unchanged" : "pending";
-    return img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error) ? "copied"
-                                                                                     : NULL;
+    if (seen)
+        add_digests(seen, manifest);
+    if (img_text_is(manifest->digest, there))
+        return IMG_SYNC_UNCHANGED;
+    if (item->dry_run)
+        return IMG_SYNC_PENDING;
+    if (!img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error))
+        return IMG_SYNC_FAILED;
+    return IMG_SYNC_COPIED;
 }
 
 /* Returns how many signatures, attestations and the like the target lacked, or -1. */
-static int sync_attached(const Item *item, const json_t *digests, GError **error)
+static int sync_attached(const Item *item, const ImgList *digests, GError **error)
 {
     int lacking = 0;
-    img_json_each (digests, digest) {
-        int referrers = img_copier_copy_referrers(item->copier, item->pair->from, item->pair->to,
-                                                  json_string_value(digest), item->dry_run, error);
+    img_list_each (digests, digest) {
+        int referrers = img_referrers_copy(item->copier, item->pair->from, item->pair->to, digest,
+                                           item->dry_run, error);
         if (referrers < 0)
             return -1;
         lacking += referrers;
-        img_json_each (json_object_get(item->attached, img_digest_hex(json_string_value(digest))),
-                       tag) {
-            const char *fate =
-                sync_tag(item, json_string_value(tag), json_string_value(tag), NULL, error);
-            if (!fate)
+        img_list_each (img_map_find(item->attached, img_digest_hex(digest)), tag) {
+            ImgSyncAction action = sync_tag(item, tag, tag, NULL, error);
+            if (action == IMG_SYNC_FAILED)
                 return -1;
-            lacking += !img_text_is(fate, "unchanged");
+            lacking += action != IMG_SYNC_UNCHANGED;
         }
     }
     return lacking;
@@ -150,140 +161,151 @@ static int sync_attached(const Item *item, const json_t *digests, GError **error
 static void sync_item(gsize index, void *data)
 {
     const Item *item = (Item *)data + index;
-    const char *tag = img_json_text(item->result, "tag");
-    g_autoptr(json_t) seen = json_array();
-    g_autoptr(GError) cause = NULL;
-    const char *fate = sync_tag(item, img_json_text(item->result, "source"), tag, seen, &cause);
-    int attached = fate && wants_referrers(item->pair) ? sync_attached(item, seen, &cause) : 0;
-    if (attached > 0)
-        fate = item->dry_run ? "pending" : "copied";
-    img_json_set(item->result, "action", cause ? "failed" : fate);
-    json_object_set(item->result, "digest", json_array_get(seen, 0));
-    if (cause)
-        img_json_set_error(item->result, cause);
-    if (cause || img_text_is(fate, "copied"))
-        img_task_say(item->task, IMG_EVENT_STEP, "%s:%s %s", item->pair->to->name, tag,
-                     cause ? "failed" : fate);
+    ImgSyncedTag *result = item->result;
+    g_autoptr(ImgList) seen = img_list_new();
+    result->action = sync_tag(item, result->source, result->tag, seen, &result->error);
+    result->digest = g_strdup(img_at(seen, 0));
+    if (!result->error && item->pair->filter.referrers &&
+        sync_attached(item, seen, &result->error) > 0)
+        result->action = item->dry_run ? IMG_SYNC_PENDING : IMG_SYNC_COPIED;
+    if (result->error)
+        result->action = IMG_SYNC_FAILED;
+    if (result->error || result->action == IMG_SYNC_COPIED)
+        img_task_say(item->task, IMG_EVENT_STEP, "%s:%s %s", result->to, result->tag,
+                     result->error ? "failed" : "copied");
 }
 
-/* {source: target tag}. A listing is needed only where no tags were named. */
-static json_t *choose_tags(const ImgSyncPair *pair, Listing *source, Listing *target,
+/* source -> target tag. A listing is needed only where no tags were named. */
+static ImgMap *choose_tags(const ImgSyncPair *pair, Listing *source, Listing *target,
                            GError **error)
 {
     if (target->error && !img_error_is(target->error, IMG_ERROR_DENIED))
         return img_pass_on_null(error, target->error);
-    if (pair->tags)
-        return img_error_is(source->error, IMG_ERROR_UNAVAILABLE)
-                   ? img_pass_on_null(error, source->error)
-                   : json_incref(pair->tags);
+    if (pair->tags && !img_error_is(source->error, IMG_ERROR_UNAVAILABLE))
+        return img_map_copy(pair->tags);
     if (source->error)
         return img_pass_on_null(error, source->error);
-    if (json_object_size(source->tags) == 0)
+    if (img_map_size(source->tags) == 0)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no tags, or does not exist",
                              pair->from->name);
-    g_autoptr(json_t) all = img_json_keys(source->tags),
-                      taken = img_filter_tags(all, pair->job, error);
-    g_autoptr(json_t) sorted = img_json_sorted(taken, strcmp);
-    json_t *chosen = taken ? json_object() : NULL;
-    img_json_each (sorted, tag) {
-        if (wants_referrers(pair) || !img_text_matches(ATTACHED, json_string_value(tag)))
-            json_object_set(chosen, json_string_value(tag), tag);
+    g_autoptr(ImgList) all = img_map_keys(source->tags);
+    g_autoptr(ImgList) taken = img_filter_tags(all, &pair->filter, error);
+    if (!taken)
+        return NULL;
+    g_autoptr(ImgList) sorted = img_list_sorted(taken, strcmp);
+    ImgMap *chosen = img_map_new();
+    img_list_each (sorted, tag) {
+        if (pair->filter.referrers || !img_text_matches(ATTACHED, tag))
+            img_map_set(chosen, tag, tag);
     }
     return chosen;
 }
 
-static json_t *find_attached(const json_t *source_tags, const json_t *chosen)
+static ImgMap *find_attached(const ImgMap *source_tags, const ImgMap *chosen)
 {
-    json_t *attached = json_object();
-    img_json_each_member (source_tags, name, tag) {
-        g_auto(GStrv) subject =
-            json_object_get(chosen, name) ? NULL : img_text_capture(ATTACHED, name);
-        if (subject)
-            json_array_append(img_json_ensure(attached, subject[0], json_array), tag);
+    ImgMap *attached = img_map_new_of(img_array_free);
+    img_map_each (source_tags, tag) {
+        g_auto(GStrv) subject = img_text_capture(ATTACHED, tag->key);
+        if (subject && !img_map_get(chosen, tag->key))
+            img_list_add(img_map_list(attached, subject[0]), tag->key);
     }
     return attached;
 }
 
-static json_t *add_result(json_t *results, const ImgSyncPair *pair, const char *source,
-                          const char *tag)
+static void synced_tag_free(ImgSyncedTag *tag)
 {
-    json_t *result = json_pack("{so so ss? ss?}", "from", img_json_string(pair->from->name), "to",
-                               img_json_string(pair->to->name), "source", source, "tag", tag);
-    json_array_append_new(results, result);
-    return result;
+    g_free(tag->from);
+    g_free(tag->to);
+    g_free(tag->source);
+    g_free(tag->tag);
+    g_free(tag->digest);
+    g_clear_error(&tag->error);
+    g_free(tag);
+}
+
+static ImgSyncedTag *add_tag(ImgSyncResult *result, const ImgSyncPair *pair, const char *source,
+                             const char *tag)
+{
+    ImgSyncedTag *added = g_new(ImgSyncedTag, 1);
+    *added = (ImgSyncedTag){g_strdup(pair->from->name), g_strdup(pair->to->name), g_strdup(source),
+                            g_strdup(tag), .action = IMG_SYNC_FAILED};
+    g_ptr_array_add(result->tags, added);
+    return added;
 }
 
 /* Failures are the copy's (1), unless nothing at all worked because a registry cannot be used (3).
  */
-static void sum_up(json_t *result, const json_t *tags)
+static void sum_up(ImgSyncResult *result)
 {
-    json_object_update_new(result, json_pack("{si si si si si}", "copied", 0, "unchanged", 0,
-                                             "failed", 0, "skipped", 0, "pending", 0));
-    ImgStatus status = IMG_STATUS_OK;
-    img_json_each (tags, tag) {
-        const char *action = img_json_text(tag, "action");
-        json_object_set_new(result, action, json_integer(img_json_int(result, action) + 1));
-        ImgStatus own = (ImgStatus)img_json_int(tag, "status");
-        status = img_status_combine(
-            status, own == IMG_STATUS_WRONG && img_json_text(tag, "tag") ? IMG_STATUS_FAILED : own);
+    img_foreach (const ImgSyncedTag *, tag, result->tags) {
+        result->counts[tag->action]++;
+        ImgStatus own = img_error_status(tag->error);
+        result->status = img_status_combine(
+            result->status, own == IMG_STATUS_WRONG && tag->tag ? IMG_STATUS_FAILED : own);
     }
-    if (status == IMG_STATUS_UNAVAILABLE &&
-        img_json_int(result, "failed") < (json_int_t)json_array_size(tags))
-        status = IMG_STATUS_FAILED;
-    json_object_set_new(result, "status", json_integer(status));
+    if (result->status == IMG_STATUS_UNAVAILABLE &&
+        result->counts[IMG_SYNC_FAILED] < result->tags->len)
+        result->status = IMG_STATUS_FAILED;
 }
 
-void img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_out,
-                  gboolean dry_run, json_t *result)
+/* Two for each pair: its source's, and its target's. */
+static GArray *list_ends(ImgTask *task, const GPtrArray *pairs)
 {
-    gsize ends = 2 * (gsize)pairs->len;
-    g_autofree Listing *listings = g_new(Listing, ends);
-    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    GArray *listings = g_array_new(FALSE, FALSE, sizeof(Listing));
+    g_array_set_clear_func(listings, (GDestroyNotify)listing_clear);
     guint threads = THREADS;
-    for (gsize i = 0; i < pairs->len; i++) {
-        const ImgSyncPair *pair = pairs->pdata[i];
-        listings[2 * i] =
-            (Listing){task, pair->from, .wanted = !pair->tags || wants_referrers(pair)};
-        listings[2 * i + 1] = (Listing){task, pair->to, .wanted = !pair->tags};
-        g_ptr_array_add(targets, pair->to);
+    img_foreach (const ImgSyncPair *, pair, pairs) {
+        Listing ends[] = {{task, pair->from, .wanted = !pair->tags || pair->filter.referrers},
+                          {task, pair->to, .wanted = !pair->tags}};
+        g_array_append_vals(listings, ends, G_N_ELEMENTS(ends));
         threads = MIN(threads, MAX(MIN(pair->from->connections, pair->to->connections), 1));
     }
-    img_parallel(ends, threads, list_tags, listings);
+    img_parallel(listings->len, threads, list_tags, listings->data);
+    return listings;
+}
 
+ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_out,
+                            gboolean dry_run)
+{
+    g_autoptr(GArray) listings = list_ends(task, pairs);
+    g_autoptr(GPtrArray) targets = g_ptr_array_new(), attachments = img_array_new(img_map_free);
     g_autoptr(ImgCopier) copier = img_copier_new(task, targets, left_out);
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
-    g_autoptr(json_t) attachments = json_array();
-    json_t *tags = img_json_ensure(result, "tags", json_array);
-    for (gsize i = 0; i < pairs->len; i++) {
-        const ImgSyncPair *pair = pairs->pdata[i];
-        g_autoptr(GError) cause = NULL;
-        g_autoptr(json_t) chosen =
-            choose_tags(pair, &listings[2 * i], &listings[2 * i + 1], &cause);
-        if (!chosen) {
-            json_t *failure = add_result(tags, pair, NULL, NULL);
-            img_json_set(failure, "action", "failed");
-            img_json_set_error(failure, cause);
-        }
-        json_t *attached = find_attached(listings[2 * i].tags, chosen);
-        json_array_append_new(attachments, attached);
-        img_json_each_member (chosen, source, tag) {
+    ImgSyncResult *result = g_new0(ImgSyncResult, 1);
+    result->tags = img_array_new(synced_tag_free);
+    img_foreach (const ImgSyncPair *, pair, pairs) {
+        Listing *source = &g_array_index(listings, Listing, 2 * pair_index), *target = source + 1;
+        g_ptr_array_add(targets, pair->to);
+        GError *cause = NULL;
+        g_autoptr(ImgMap) chosen = choose_tags(pair, source, target, &cause);
+        if (!chosen)
+            add_tag(result, pair, NULL, NULL)->error = cause;
+        ImgMap *attached = find_attached(source->tags, chosen);
+        g_ptr_array_add(attachments, attached);
+        img_map_each (chosen, tag) {
             Item item = {copier,
                          task,
                          pair,
-                         listings[2 * i + 1].tags,
+                         target->tags,
                          attached,
                          dry_run,
-                         add_result(tags, pair, source, json_string_value(tag))};
+                         add_tag(result, pair, tag->key, tag->text)};
             g_array_append_val(items, item);
         }
     }
     img_parallel(items->len, THREADS, sync_item, items->data);
-    for (gsize i = 0; i < ends; i++) {
-        json_decref(listings[i].tags);
-        g_clear_error(&listings[i].error);
-    }
-    sum_up(result, tags);
-    json_object_update_new(result, img_copier_totals(copier));
+    sum_up(result);
+    result->totals = img_copier_totals(copier);
+    return result;
+}
+
+void img_sync_result_free(ImgSyncResult *result)
+{
+    if (!result)
+        return;
+    img_array_free(result->tags);
+    img_array_free(result->totals.missing);
+    g_free(result);
 }
 
 typedef struct {
@@ -301,39 +323,26 @@ static void look_up(gsize index, void *data)
         lookup->store->type->digest(lookup->store, lookup->task, lookup->version, &lookup->error);
 }
 
-static json_t *resolve_source(ImgTask *task, const ImgSyncPair *pair, GError **error)
+ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error)
 {
-    Listing source = {task, pair->from, .wanted = !pair->tags}, target = {0};
+    g_auto(Listing) source = {task, pair->from, .wanted = !pair->tags}, target = {0};
     list_tags(0, &source);
-    g_autoptr(json_t) chosen = choose_tags(pair, &source, &target, error);
-    json_decref(source.tags);
+    g_autoptr(ImgMap) chosen = choose_tags(pair, &source, &target, error);
     if (!chosen)
         return NULL;
-    g_autoptr(GArray) lookups = g_array_new(FALSE, FALSE, sizeof(Lookup));
-    img_json_each_member (chosen, version, tag) {
-        Lookup lookup = {task, pair->from, .version = version};
-        g_array_append_val(lookups, lookup);
-    }
-    img_parallel(lookups->len, MIN(pair->from->connections, THREADS), look_up, lookups->data);
-    g_autoptr(json_t) digests = json_object();
+    gsize count = img_map_size(chosen);
+    g_autofree Lookup *lookups = g_new0(Lookup, count);
+    img_map_each (chosen, tag)
+        lookups[tag_index] = (Lookup){task, pair->from, .version = tag->key};
+    img_parallel(count, MIN(pair->from->connections, THREADS), look_up, lookups);
+    g_autoptr(ImgMap) digests = img_map_new();
     g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < lookups->len; i++) {
-        Lookup *lookup = &g_array_index(lookups, Lookup, i);
-        img_json_set(digests, lookup->version, lookup->digest);
-        img_error_keep_first(&first, lookup->error);
-        g_free(lookup->digest);
+    for (gsize i = 0; i < count; i++) {
+        img_map_set(digests, lookups[i].version, lookups[i].digest);
+        img_error_keep_first(&first, lookups[i].error);
+        g_free(lookups[i].digest);
     }
-    return first ? img_pass_on_null(error, first) : g_steal_pointer(&digests);
-}
-
-json_t *img_sync_sources(ImgTask *task, const GPtrArray *pairs, GError **error)
-{
-    g_autoptr(json_t) sources = json_array();
-    for (guint i = 0; i < pairs->len; i++) {
-        json_t *digests = resolve_source(task, pairs->pdata[i], error);
-        if (!digests)
-            return NULL;
-        json_array_append_new(sources, digests);
-    }
-    return g_steal_pointer(&sources);
+    if (first)
+        return img_pass_on_null(error, first);
+    return g_steal_pointer(&digests);
 }

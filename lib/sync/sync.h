@@ -1,24 +1,50 @@
 /* sync/sync.h: making the tags at one end the same as at the other, many at a time. */
 #pragma once
 
-#include "sync/store.h"
+#include "sync/copy.h"
+#include "sync/filter.h"
 
 /* One repository and where it goes. */
 typedef struct {
     ImgStore *from, *to;
-    json_t *job;  /* Its filters (see sync/filter.h), platforms[] and referrers. */
-    json_t *tags; /* {source tag or digest: target tag}; NULL for all that the filters take. */
+    ImgSyncFilter filter; /* It borrows what is in it. */
+    ImgMap *tags; /* Source tag or digest -> target tag; NULL for all that the filter takes. */
 } ImgSyncPair;
 
 /* Takes @from, @to and @tags. */
-ImgSyncPair *img_sync_pair_new(ImgStore *from, ImgStore *to, json_t *job, json_t *tags);
+ImgSyncPair *img_sync_pair_new(ImgStore *from, ImgStore *to, const ImgSyncFilter *filter,
+                               ImgMap *tags);
 void img_sync_pair_free(ImgSyncPair *pair);
 
-/* Sets in @result the counts of tags (copied, unchanged, failed, skipped, and with @dry_run
- * pending), "tags" with the fate of each, the totals of sync/copy.h, and a "status". One tag's
- * failure does not stop the rest. @left_out is as for img_copier_new(). */
-void img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_out,
-                  gboolean dry_run, json_t *result);
+typedef enum {
+    IMG_SYNC_FAILED,
+    IMG_SYNC_COPIED,
+    IMG_SYNC_UNCHANGED,
+    IMG_SYNC_SKIPPED, /* It has none of the platforms. */
+    IMG_SYNC_PENDING, /* A dry run would have copied it. */
+    IMG_SYNC_ACTIONS,
+} ImgSyncAction;
 
-/* For each of @pairs, {tag: digest} of what its source would give now. The caller owns it. */
-json_t *img_sync_sources(ImgTask *task, const GPtrArray *pairs, GError **error);
+typedef struct {
+    char *from, *to;
+    char *source, *tag; /* NULL if the pair's tags could not even be chosen. */
+    ImgSyncAction action;
+    char *digest; /* May be NULL. */
+    GError *error;
+} ImgSyncedTag;
+
+typedef struct {
+    GPtrArray *tags; /* Of ImgSyncedTag. */
+    gsize counts[IMG_SYNC_ACTIONS];
+    ImgCopyTotals totals;
+    ImgStatus status;
+} ImgSyncResult;
+
+/* One tag's failure does not stop the rest. @left_out is as for img_copier_new(). */
+ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArray *left_out,
+                            gboolean dry_run);
+void img_sync_result_free(ImgSyncResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSyncResult, img_sync_result_free)
+
+/* What the source of @pair would give now: tag -> digest. The caller owns it. */
+ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error);

@@ -65,10 +65,10 @@ static int begin(Upload *upload, const char *holder, GError **error)
         if (status)
             return status;
     }
-    return send_call(upload, (ImgCall){.path = "blobs/uploads/", .request = {.method = "POST"}},
-                     error)
-               ? 202
-               : 0;
+    ImgCall call = {.path = "blobs/uploads/", .request = {.method = "POST"}};
+    if (!send_call(upload, call, error))
+        return 0;
+    return 202;
 }
 
 typedef struct {
@@ -175,20 +175,19 @@ static gboolean attempt(Upload *upload, const char *holder, ImgBlobSource source
     return FALSE;
 }
 
-gboolean img_upload_blob(ImgStore *store, ImgTask *task, const json_t *descriptor,
+gboolean img_upload_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
                          const char *holder, ImgBlobSource source, void *data, GError **error)
 {
-    Upload upload = {
-        store, task, img_json_text(descriptor, "digest"), img_json_int(descriptor, "size"),
-        .chunk =
-            img_units_number(img_registry_setting(store->owner, store->name, "chunk_size"), 0)};
+    Upload upload = {store, task, descriptor->digest, descriptor->size,
+                     .chunk = img_registry_settings(store->owner, store->name)->chunk_size};
     g_autoptr(GError) cause = NULL;
     gboolean done = FALSE;
     do {
         /* An answer that was lost may have been a success. */
-        done = (upload.retry.failures > 0 &&
-                store->type->has_blob(store, task, upload.digest, NULL)) ||
-               attempt(&upload, holder, source, data, &cause);
+        if (upload.retry.failures > 0)
+            done = store->type->has_blob(store, task, upload.digest, NULL);
+        if (!done)
+            done = attempt(&upload, holder, source, data, &cause);
     } while (img_retry_again(&upload.retry, task, &cause));
     g_free(upload.location);
     return done || img_pass_on(error, cause);

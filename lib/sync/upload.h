@@ -4,5 +4,5 @@
 #include "sync/store.h"
 
 /* A store's put_blob. */
-gboolean img_upload_blob(ImgStore *store, ImgTask *task, const json_t *descriptor,
+gboolean img_upload_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
                          const char *holder, ImgBlobSource source, void *data, GError **error);

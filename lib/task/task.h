@@ -4,7 +4,7 @@
  * freed before its parent. Threads may share a task. */
 #pragma once
 
-#include "core/json.h"
+#include "core/error.h"
 
 typedef struct ImgTask ImgTask;
 

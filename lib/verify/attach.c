@@ -9,143 +9,160 @@
 #include <glob.h>
 
 #define EMPTY_IMAGE IMG_LOCAL "empty:1"
-#define DRIVER_FOLDER                                                                              \
-    "/usr/local/nvidia/lib64" /* Where NVIDIA's images look for a mapped driver. */
+/* Where NVIDIA's images look for a mapped driver. */
+#define DRIVER_FOLDER "/usr/local/nvidia/lib64"
 
 /* Paths on this machine. $IMGCTL_HOST_ROOT is for when imgctl itself runs in a container. */
-static json_t *host_paths(const char *pattern)
+static ImgList *host_paths(const char *pattern)
 {
     const char *root = img_text_or(g_getenv("IMGCTL_HOST_ROOT"), "");
     g_autofree char *whole = g_strconcat(root, pattern, NULL);
-    json_t *paths = json_array();
+    ImgList *paths = img_list_new();
     glob_t found;
     if (glob(whole, GLOB_BRACE | GLOB_MARK, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++) {
             if (!g_str_has_suffix(found.gl_pathv[i], "/"))
-                img_json_add(paths, found.gl_pathv[i] + strlen(root));
+                img_list_add(paths, found.gl_pathv[i] + strlen(root));
         }
     }
     globfree(&found);
     return paths;
 }
 
-static json_t *device_nodes(gboolean rocm)
+static ImgList *device_nodes(gboolean rocm)
 {
-    g_autoptr(json_t) control = host_paths(rocm ? "/dev/kfd" : "/dev/nvidiactl");
-    g_autoptr(json_t) paths = json_array_size(control)
-                                  ? host_paths(rocm ? "/dev/{kfd,dri/*}" : "/dev/nvidia{*,-caps/*}")
-                                  : NULL;
-    json_t *devices = json_array();
-    img_json_each (paths, path)
-        json_array_append_new(devices,
-                              json_pack("{sO sO ss}", "PathOnHost", path, "PathInContainer", path,
-                                        "CgroupPermissions", "rwm"));
-    return devices;
+    g_autoptr(ImgList) control = host_paths(rocm ? "/dev/kfd" : "/dev/nvidiactl");
+    if (control->len == 0)
+        return img_list_new();
+    return host_paths(rocm ? "/dev/{kfd,dri/*}" : "/dev/nvidia{*,-caps/*}");
 }
 
 /* Only the driver's own files are mapped: they often share a folder with the host's libc. */
-static json_t *driver_files(void)
+static ImgList *driver_binds(void)
 {
-    g_autoptr(json_t) drivers = host_paths(
+    g_autoptr(ImgList) drivers = host_paths(
         "{" DRIVER_FOLDER
         ",/usr/lib/*-linux-gnu,/usr/lib64,/run/nvidia/driver/usr/lib/*-linux-gnu}/libcuda.so.1");
-    json_t *binds = json_array();
-    if (json_array_size(drivers) == 0)
+    const char *driver = img_at(drivers, 0);
+    ImgList *binds = img_list_new();
+    if (!driver)
         return binds;
+
     /* cuDNN 8.4 opens the driver by this name too. */
-    json_array_append_new(binds, json_sprintf("%s:" DRIVER_FOLDER "/libcuda.so:ro",
-                                              json_string_value(json_array_get(drivers, 0))));
-    g_autofree char *folder = g_path_get_dirname(json_string_value(json_array_get(drivers, 0)));
+    img_list_addf(binds, "%s:" DRIVER_FOLDER "/libcuda.so:ro", driver);
+    g_autofree char *folder = g_path_get_dirname(driver);
     g_autofree char *pattern = g_strconcat(
         folder, "/lib{cuda,nvidia-{ml,nvvm*,ptxjitcompiler,fatbinaryloader,gpucomp}}.so.*", NULL);
-    g_autoptr(json_t) files = host_paths(pattern);
-    img_json_each (files, file)
-        json_array_append_new(binds,
-                              json_sprintf("%s:" DRIVER_FOLDER "%s:ro", json_string_value(file),
-                                           strrchr(json_string_value(file), '/')));
+    g_autoptr(ImgList) files = host_paths(pattern);
+    img_list_each (files, file)
+        img_list_addf(binds, "%s:" DRIVER_FOLDER "%s:ro", file, strrchr(file, '/'));
     return binds;
 }
 
-/* The way by @route, or NULL and why not. */
-static json_t *describe_route(const ImgEngine *engine, const char *route,
-                              const ImgGpuChoice *choice, const char **why_not)
+ImgGpuAccess *img_gpu_access_new_none(const char *why_not)
 {
-    gboolean rocm = choice->rocm;
-    const json_t *about = img_engine_about(engine);
-    g_autoptr(json_t) devices = device_nodes(rocm);
-    gboolean on_this_host = img_json_flag(about, "local") && json_array_size(devices) > 0;
-    if (img_text_is(route, "devices")) {
-        g_autoptr(json_t) binds = rocm ? json_array() : driver_files();
-        *why_not = on_this_host ? "the driver's libcuda.so.1 was not found"
-                                : "the engine's machine shows no GPU device nodes";
-        if (!on_this_host || (!rocm && json_array_size(binds) == 0))
-            return NULL;
-        /* In this order, an index means the GPU that it does to nvidia-smi. */
-        return json_pack("{s{sO sO} s{ss* ss} ss}", "host_config", "Devices", devices, "Binds",
-                         binds, "environment",
-                         rocm ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", choice->device,
-                         "CUDA_DEVICE_ORDER", "PCI_BUS_ID", "library_path", DRIVER_FOLDER);
-    }
+    ImgGpuAccess *access = g_new0(ImgGpuAccess, 1);
+    access->why_not = g_strdup(why_not);
+    return access;
+}
+
+void img_gpu_access_free(ImgGpuAccess *access)
+{
+    g_free(access->why_not);
+    img_array_free(access->devices.nodes);
+    img_array_free(access->devices.binds);
+    g_free(access->devices.driver);
+    g_free(access->devices.device);
+    img_map_free(access->environment);
+    g_free(access);
+}
+
+static ImgGpuAccess *describe_devices(const ImgList *nodes, const ImgGpuChoice *choice)
+{
+    g_autoptr(ImgList) binds = choice->rocm ? img_list_new() : driver_binds();
+    if (!choice->rocm && binds->len == 0)
+        return img_gpu_access_new_none("the driver's libcuda.so.1 was not found");
+
+    ImgGpuAccess *access = g_new(ImgGpuAccess, 1);
+    *access =
+        (ImgGpuAccess){.route = IMG_ROUTE_DEVICES,
+                       .devices = {.nodes = img_list_copy(nodes), .binds = g_steal_pointer(&binds)},
+                       .environment = img_map_new(),
+                       .library_path = DRIVER_FOLDER};
+    img_map_set(access->environment, choice->rocm ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES",
+                choice->device);
+    /* In this order, an index means the GPU that it does to nvidia-smi. */
+    img_map_set(access->environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    return access;
+}
+
+/* How @route would do it, or why it cannot. */
+static ImgGpuAccess *describe_route(const ImgEngine *engine, ImgGpuRoute route,
+                                    const ImgGpuChoice *choice)
+{
+    const ImgEngineAbout *about = img_engine_about(engine);
+    g_autoptr(ImgList) nodes = device_nodes(choice->rocm);
+    gboolean on_this_host = about->local && nodes->len > 0;
+    if (route == IMG_ROUTE_DEVICES && !on_this_host)
+        return img_gpu_access_new_none("the engine's machine shows no GPU device nodes");
+    if (route == IMG_ROUTE_DEVICES)
+        return describe_devices(nodes, choice);
     /* Podman passes over requests that it does not understand, in silence. */
-    if (img_json_flag(about, "podman") && (img_text_is(route, "request") || !on_this_host)) {
-        *why_not = "Podman would ignore it";
-        return NULL;
-    }
-    if (img_text_is(route, "cdi"))
-        return json_pack(
-            "{s{s[{ss s[s+]}]}}", "host_config", "DeviceRequests", "Driver", "cdi", "DeviceIDs",
-            rocm ? "amd.com/gpu=" : "nvidia.com/gpu=", img_text_or(choice->device, "all"));
-    *why_not = "it is for NVIDIA's GPUs";
-    if (rocm)
-        return NULL;
-    /* The engine refuses a request that has both a count and ids. */
-    return json_pack("{s{s[{ss so s[[s]]}]}}", "host_config", "DeviceRequests", "Driver", "",
-                     choice->device ? "DeviceIDs" : "Count",
-                     choice->device ? json_pack("[s]", choice->device) : json_integer(-1),
-                     "Capabilities", "gpu");
+    if (about->podman && (route == IMG_ROUTE_REQUEST || !on_this_host))
+        return img_gpu_access_new_none("Podman would ignore it");
+    if (route == IMG_ROUTE_REQUEST && choice->rocm)
+        return img_gpu_access_new_none("it is for NVIDIA's GPUs");
+
+    ImgGpuAccess *access = g_new0(ImgGpuAccess, 1);
+    access->route = route;
+    access->devices.driver = g_strdup(route == IMG_ROUTE_CDI ? "cdi" : "");
+    if (route == IMG_ROUTE_CDI)
+        access->devices.device = g_strconcat(choice->rocm ? "amd.com/gpu=" : "nvidia.com/gpu=",
+                                             img_text_or(choice->device, "all"), NULL);
+    else
+        access->devices.device = g_strdup(choice->device);
+    return access;
 }
 
 /* Starts a container of an image with no files. The engine attaches devices first, so a start that
  * fails only for want of the program shows that the way works. */
-static gboolean try_route(ImgEngine *engine, ImgTask *task, const json_t *way, const char *owner,
-                          GError **error)
+static gboolean try_route(ImgEngine *engine, ImgTask *task, const ImgGpuAccess *access,
+                          const char *owner, GError **error)
 {
-    g_autoptr(json_t) present = img_image_inspect(engine, task, EMPTY_IMAGE, NULL);
+    g_autoptr(ImgLocalImage) present = img_image_inspect(engine, task, EMPTY_IMAGE, NULL);
     if (!present && !img_image_make_empty(engine, task, EMPTY_IMAGE, error))
         return FALSE;
-    g_autoptr(json_t) command = json_pack("[s]", "/" IMG_NO_PROGRAM);
+
+    g_autoptr(ImgList) command = img_list_of("/" IMG_NO_PROGRAM);
     g_autoptr(GError) cause = NULL;
-    ImgContainer probe = {EMPTY_IMAGE, owner, command,
-                          .host_config = json_object_get(way, "host_config")};
-    if (img_container_run(engine, task, &probe, &cause) >= 0 ||
-        img_fault_is(IMG_FAULT_PROGRAM_MISSING, cause->message))
+    ImgContainer probe = {EMPTY_IMAGE, owner, command, .devices = &access->devices};
+    if (img_container_run(engine, task, &probe, &cause) >= 0)
+        return TRUE;
+    if (img_fault_is(IMG_FAULT_PROGRAM_MISSING, cause->message))
         return TRUE;
     return img_pass_on(error, cause);
 }
 
-json_t *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoice *choice,
-                        const char *owner, GError **error)
+ImgGpuAccess *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoice *choice,
+                              const char *owner, GError **error)
 {
-    const char *route = choice->route;
-    g_autoptr(json_t) routes = img_json_flag(img_engine_about(engine), "podman")
-                                   ? json_pack("[sss]", "devices", "cdi", "request")
-                                   : json_pack("[sss]", "request", "cdi", "devices");
-    g_autoptr(GString) reasons = g_string_new(NULL);
-    img_json_each (routes, each) {
-        const char *name = json_string_value(each), *why_not = NULL;
-        if (route && !img_text_is(route, "auto") && !img_text_is(route, name))
+    static const ImgGpuRoute docker[] = {IMG_ROUTE_REQUEST, IMG_ROUTE_CDI, IMG_ROUTE_DEVICES};
+    static const ImgGpuRoute podman[] = {IMG_ROUTE_DEVICES, IMG_ROUTE_CDI, IMG_ROUTE_REQUEST};
+    const ImgGpuRoute *routes = img_engine_about(engine)->podman ? podman : docker;
+    g_autoptr(ImgList) reasons = img_list_new();
+    for (gsize i = 0; i < G_N_ELEMENTS(docker); i++) {
+        if (choice->route != IMG_ROUTE_AUTO && choice->route != routes[i])
             continue;
-        g_autoptr(json_t) way = describe_route(engine, name, choice, &why_not);
+        g_autoptr(ImgGpuAccess) access = describe_route(engine, routes[i], choice);
         g_autoptr(GError) cause = NULL;
-        if (way && try_route(engine, task, way, owner, &cause)) {
-            img_json_set(way, "route", name);
-            return g_steal_pointer(&way);
-        }
+        if (!access->why_not && try_route(engine, task, access, owner, &cause))
+            return g_steal_pointer(&access);
         if (cause && !img_error_is(cause, IMG_ERROR_FAILED) &&
             !img_error_is(cause, IMG_ERROR_NOT_FOUND))
             return img_pass_on_null(error, cause);
-        g_string_append_printf(reasons, "%s%s: %s", reasons->len ? "; " : "", name,
-                               cause ? cause->message : why_not);
+        img_list_addf(reasons, "%s: %s", IMG_GPU_ROUTES[routes[i]],
+                      cause ? cause->message : access->why_not);
     }
-    return json_pack("{so}", "why_not", img_json_string(reasons->str));
+    g_autofree char *why_not = img_list_join(reasons, "; ");
+    return img_gpu_access_new_none(why_not);
 }

@@ -2,8 +2,6 @@
 
 #include "core/text.h"
 #include "engine/container.h"
-#include "registry/registry.h"
-#include "verify/suite.h"
 
 /* The probe keeps the checks' time limits itself. Past these, it is the engine that has stopped. */
 enum { SCRIPT_GRACE_S = 180, EXAMINATION_LIMIT_S = 4 * 3600 };
@@ -21,14 +19,14 @@ static ImgCheckRun *first_run(const ImgBatch *batch)
 
 static const char *script_of(const ImgBatch *batch)
 {
-    return img_json_text(first_run(batch)->check, "script");
+    return first_run(batch)->check->script;
 }
 
 gint64 img_batch_seconds(const ImgBatch *batch)
 {
     gint64 seconds = 0;
-    for (guint i = 0; i < batch->runs->len; i++)
-        seconds += img_json_int(((ImgCheckRun *)batch->runs->pdata[i])->check, "seconds");
+    img_foreach (const ImgCheckRun *, run, batch->runs)
+        seconds += run->check->seconds;
     return seconds;
 }
 
@@ -39,8 +37,8 @@ static void take_output(const char *line, void *data)
     const ImgCheckRun *run = first_run(reader->batch);
     gboolean script = script_of(reader->batch) != NULL;
     img_report_add_output(script && run->report ? run->report : reader->pending, line);
-    img_task_say(reader->task, IMG_EVENT_OUTPUT, "[%s] %s",
-                 script ? img_json_text(run->check, "id") : "probe", line);
+    img_task_say(reader->task, IMG_EVENT_OUTPUT, "[%s] %s", script ? run->check->id : "probe",
+                 line);
 }
 
 static void take_result(const char *line, void *data)
@@ -53,7 +51,7 @@ static void take_result(const char *line, void *data)
         img_report_take(reader->pending, line);
     for (guint i = 0; end && i < reader->batch->runs->len; i++) {
         ImgCheckRun *run = reader->batch->runs->pdata[i];
-        if (run->report || !img_json_is(run->check, "id", end[0]))
+        if (run->report || !img_text_is(run->check->id, end[0]))
             continue;
         run->report = reader->pending;
         run->seconds = g_ascii_strtod(end[1], NULL);
@@ -61,41 +59,37 @@ static void take_result(const char *line, void *data)
     }
 }
 
-static json_t *make_command(const ImgBatch *batch)
+static ImgList *make_command(const ImgBatch *batch)
 {
     const char *script = script_of(batch);
-    json_t *command =
-        json_pack("[ss]", "/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
-    for (guint i = 0; i < batch->runs->len; i++) {
-        const json_t *check = ((ImgCheckRun *)batch->runs->pdata[i])->check;
-        json_array_append_new(command,
-                              json_sprintf("%s:%" JSON_INTEGER_FORMAT, img_json_text(check, "id"),
-                                           img_json_int(check, "seconds")));
-    }
+    ImgList *command =
+        img_list_of("/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
+    img_foreach (const ImgCheckRun *, run, batch->runs)
+        img_list_addf(command, "%s:%" G_GINT64_FORMAT, run->check->id, run->check->seconds);
     if (script) {
-        json_array_append(command, json_object_get(first_run(batch)->check, "kind"));
-        json_array_append_new(command, json_sprintf("/" IMG_CHECKS_FOLDER "/%s", script));
+        img_list_add(command, first_run(batch)->check->kind);
+        img_list_addf(command, "/" IMG_CHECKS_FOLDER "/%s", script);
     }
     return command;
 }
 
-static json_t *make_environment(const ImgBatch *batch)
+static ImgMap *make_environment(const ImgBatch *batch)
 {
-    json_t *environment = json_copy((json_t *)batch->variables);
-    json_object_set(environment, "WANT", json_object_get(first_run(batch)->check, "want"));
+    ImgMap *environment = img_map_copy(batch->variables);
+    img_map_set(environment, "WANT", first_run(batch)->check->want);
     if (!batch->gpu) {
         /* Where NVIDIA's runtime is the engine's default, it would otherwise put the driver in. */
-        img_json_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
+        img_map_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
         return environment;
     }
-    json_object_update(environment, json_object_get(batch->gpu, "environment"));
+    img_map_update(environment, batch->gpu->environment);
+
     /* The mapped driver goes last, so that a libcuda of the image's own still shows itself. */
-    g_autoptr(json_t) own =
-        img_image_environment(img_json_get(batch->verify->image, "Config", "Env"));
-    const char *driver = img_json_text(batch->gpu, "library_path");
-    const char *ahead = img_text_or(img_json_text(own, "LD_LIBRARY_PATH"), "");
-    if (driver)
-        img_json_setf(environment, "LD_LIBRARY_PATH", "%s%s%s", ahead, *ahead ? ":" : "", driver);
+    const char *ahead =
+        img_text_or(img_map_get(batch->verify->image->config.env, "LD_LIBRARY_PATH"), "");
+    if (batch->gpu->library_path)
+        img_map_setf(environment, "LD_LIBRARY_PATH", "%s%s%s", ahead, *ahead ? ":" : "",
+                     batch->gpu->library_path);
     return environment;
 }
 
@@ -106,10 +100,9 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
         return FALSE;
     if (!img_fault_is(IMG_FAULT_USER_MISSING, cause->message))
         return FALSE;
-    for (guint i = 0; i < batch->runs->len; i++) {
-        ImgCheckRun *run = batch->runs->pdata[i];
+    img_foreach (ImgCheckRun *, run, batch->runs) {
         run->report = img_report_new();
-        img_report_add(run->report, "failed", cause->message, "/etc/passwd",
+        img_report_add(run->report, IMG_CHECK_FAILED, cause->message, "/etc/passwd",
                        "containers that do not start", "give the image a user that exists");
     }
     return TRUE;
@@ -118,49 +111,52 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
 static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exit_code,
                            GError **error)
 {
-    const char *id = img_json_text(run->check, "id");
+    const char *id = run->check->id;
     id += *id == '@';
     if (!run->report)
         return img_fail(
             error, IMG_ERROR_UNAVAILABLE,
             "the check '%s' proves nothing: its container ended early, with code %d%s%s%s", id,
             exit_code, exit_code == 137 ? ", as when it is killed or memory runs out" : "",
-            *img_report_output(reader->pending) ? ": " : "", img_report_output(reader->pending));
+            *reader->pending->output->str ? ": " : "", reader->pending->output->str);
     if (img_report_tells_of(run->report, IMG_FAULT_DISK_FULL))
         return img_fail(
             error, IMG_ERROR_UNAVAILABLE,
             "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);
-    const char *host = img_json_text(img_report_said(run->report), "host");
+    const char *host = run->report->host;
     if (host && reader->batch->gpu)
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "a fault of the GPU host, not of the image: %s", host);
-    return !host ||
-           img_fail(error, IMG_ERROR_UNAVAILABLE, "the check '%s' proves nothing: %s", id, host);
+    if (host)
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "the check '%s' proves nothing: %s", id,
+                        host);
+    return TRUE;
 }
 
 static void forget_reports(const ImgBatch *batch)
 {
-    for (guint i = 0; i < batch->runs->len; i++)
-        g_clear_pointer(&((ImgCheckRun *)batch->runs->pdata[i])->report, img_report_free);
+    img_foreach (ImgCheckRun *, run, batch->runs)
+        g_clear_pointer(&run->report, img_report_free);
 }
 
 static gboolean run_container(Reader *reader, GError **error)
 {
     const ImgBatch *batch = reader->batch;
     const ImgVerify *verify = batch->verify;
-    const json_t *first = first_run(batch)->check;
+    const ImgCheck *first = first_run(batch)->check;
     g_autoptr(ImgFileSet) files = img_suite_files(verify->workspace, first, batch->probe, error);
     if (!files)
         return FALSE;
-    g_autoptr(json_t) command = make_command(batch), environment = make_environment(batch);
+    g_autoptr(ImgList) command = make_command(batch);
+    g_autoptr(ImgMap) environment = make_environment(batch);
     g_autoptr(ImgTask) task = img_task_child(
         reader->task, NULL,
         script_of(batch) ? img_batch_seconds(batch) + SCRIPT_GRACE_S : EXAMINATION_LIMIT_S);
-    ImgContainer container = {.image = img_json_text(verify->image, "Id"),
+    ImgContainer container = {.image = verify->image->id,
                               .owner = verify->owner,
                               .command = command,
                               .environment = environment,
-                              .host_config = json_object_get(batch->gpu, "host_config"),
+                              .devices = batch->gpu ? &batch->gpu->devices : NULL,
                               .files = files,
                               .take_output = take_result,
                               .take_errors = take_output,
@@ -175,11 +171,11 @@ static gboolean run_container(Reader *reader, GError **error)
             img_error_status(cause) != IMG_STATUS_UNAVAILABLE &&
             !img_error_is(cause, IMG_ERROR_INVALID))
             cause->code = IMG_ERROR_UNAVAILABLE;
-        g_prefix_error(&cause, "cannot run the check '%s': ", img_json_text(first, "id"));
+        g_prefix_error(&cause, "cannot run the check '%s': ", first->id);
         return img_pass_on(error, cause);
     }
-    for (guint i = 0; i < batch->runs->len; i++) {
-        if (!check_host(batch->runs->pdata[i], reader, exit_code, error))
+    img_foreach (const ImgCheckRun *, run, batch->runs) {
+        if (!check_host(run, reader, exit_code, error))
             return FALSE;
     }
     return TRUE;

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "verify/report.h"
+#include "verify/suite.h"
 #include "verify/verify.h"
 
 typedef struct {
-    const json_t *check; /* From verify/suite.h. */
-    ImgReport *report;   /* NULL until it has run to its end. */
+    const ImgCheck *check;
+    ImgReport *report; /* NULL until it has run to its end. */
     double seconds;
 } ImgCheckRun;
 
 typedef struct {
     const ImgVerify *verify;
     GBytes *probe;
-    const json_t *variables; /* What the checks are told. */
-    const json_t *gpu;       /* From verify/attach.h; NULL for no GPU. */
+    const ImgMap *variables; /* What the checks are told. */
+    const ImgGpuAccess *gpu; /* NULL for no GPU. */
     GPtrArray *runs;         /* Of ImgCheckRun. */
 } ImgBatch;
 

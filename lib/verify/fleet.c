@@ -7,47 +7,47 @@
 #define VARIABLE "the variable NVIDIA_REQUIRE_CUDA"
 
 /* NVIDIA's runtime reads the switch as Go reads a boolean. */
-static const char *requirement_of(const json_t *variables)
+static const char *requirement_of(const ImgMap *variables)
 {
-    if (img_text_matches("1|[tT]|true|TRUE|True",
-                         img_json_text(variables, "NVIDIA_DISABLE_REQUIRE")))
+    if (img_text_matches("1|[tT]|true|TRUE|True", img_map_get(variables, "NVIDIA_DISABLE_REQUIRE")))
         return NULL;
-    return img_json_text(variables, "NVIDIA_REQUIRE_CUDA");
+    return img_map_get(variables, "NVIDIA_REQUIRE_CUDA");
 }
 
 static void check_machine(const ImgWorkspace *workspace, const char *requirement,
-                          const json_t *machine, ImgReport *report)
+                          const ImgMachine *machine, ImgReport *report)
 {
     ImgMet met = img_gpus_requirement_met(workspace, requirement, machine);
-    gboolean enforced = !img_text_matches("cdi|devices", img_json_text(machine, "attach"));
+    gboolean enforced = machine->attach != IMG_ROUTE_CDI && machine->attach != IMG_ROUTE_DEVICES;
     if (met == IMG_MET_YES || (met != IMG_MET_NO && !enforced))
         return;
     g_autofree char *condition = g_strndup(requirement, strcspn(requirement, " "));
     g_autofree char *found = g_strdup_printf(
-        "the fleet's '%s' (driver %s) %s %s", img_json_text(machine, "name"),
-        img_text_or(img_json_text(machine, "driver"), "unknown"),
+        "the fleet's '%s' (driver %s) %s %s", machine->name,
+        img_text_or(machine->driver, "unknown"),
         met == IMG_MET_NO ? "does not meet" : "is let in only if its brand is excused from",
         condition);
     g_autofree char *later =
         g_strconcat("containers do not start there: unsatisfied condition: ", condition, NULL);
     img_report_add(
-        report, met == IMG_MET_NO && enforced ? "failed" : "warned", found, VARIABLE,
+        report, met == IMG_MET_NO && enforced ? IMG_CHECK_FAILED : IMG_CHECK_WARNED, found,
+        VARIABLE,
         enforced ? later
                  : "containers that start, since nothing there enforces it, and may find no GPU",
         met == IMG_MET_NO ? "update that driver, or use an older CUDA"
                           : "give the machine's `brand` in the fleet");
 }
 
-void img_fleet_check(const ImgWorkspace *workspace, const ImgSpec *spec, const json_t *variables,
+void img_fleet_check(const ImgWorkspace *workspace, const ImgSpec *spec, const ImgMap *variables,
                      ImgReport *report)
 {
     const char *requirement = requirement_of(variables);
-    img_json_each (requirement ? spec->fleet : NULL, machine)
+    img_foreach (const ImgMachine *, machine, requirement ? spec->fleet : NULL)
         check_machine(workspace, requirement, machine, report);
-    img_report_end(report, "passed", "every machine of the fleet may start it");
+    img_text_assign(&report->passed, "every machine of the fleet may start it");
 }
 
-gboolean img_fleet_check_tester(const json_t *variables, const char *driver_cuda, ImgReport *report)
+gboolean img_fleet_check_tester(const ImgMap *variables, const char *driver_cuda, ImgReport *report)
 {
     g_auto(GStrv) needed =
         img_text_capture("(?:.*[ ,])?cuda>=([0-9.]+).*", requirement_of(variables));
@@ -58,7 +58,7 @@ gboolean img_fleet_check_tester(const json_t *variables, const char *driver_cuda
                                              "was attached does not enforce that",
                                              driver_cuda, needed[0]);
     img_report_add(
-        report, "warned", found, VARIABLE,
+        report, IMG_CHECK_WARNED, found, VARIABLE,
         "`docker run --gpus` refuses the image on such a machine, unless its brand is excused",
         "update that driver, or use an older CUDA");
     return TRUE;

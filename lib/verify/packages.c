@@ -1,81 +1,77 @@
 #include "verify/packages.h"
 
+#include "core/map.h"
 #include "core/text.h"
 #include "core/version.h"
 
-static char *package_url(const json_t *package, const char *system)
+static void package_free(ImgPackage *package)
 {
-    const char *kind = img_json_text(package, "kind");
-    g_autofree char *name = g_ascii_strdown(img_json_text(package, "name"), -1);
-    GString *url = g_string_new(NULL);
-    g_string_printf(url, "pkg:%s/%s%s", kind, img_text_is(kind, "deb") ? system : "",
-                    img_text_is(kind, "deb") ? "/" : "");
-    g_string_append_uri_escaped(
-        url, img_text_is(kind, "pypi") ? g_strdelimit(name, "_", '-') : name, NULL, FALSE);
-    g_string_append_c(url, '@');
-    g_string_append_uri_escaped(url, img_json_text(package, "version"), ":", FALSE);
-    return g_string_free(url, FALSE);
+    g_free(package->kind);
+    g_free(package->name);
+    g_free(package->version);
+    g_free(package->place);
+    g_free(package);
 }
 
-json_t *img_packages_cyclonedx(const json_t *packages, const char *image, const char *id,
-                               const char *system)
+GPtrArray *img_packages_new(void)
 {
-    g_autoptr(json_t) by_url = json_object();
-    img_json_each (packages, package) {
-        g_autofree char *url = package_url(package, system);
-        json_object_set_new(by_url, url,
-                            json_pack("{ss ss sO sO ss s[{ss sO}]}", "type", "library", "bom-ref",
-                                      url, "name", json_object_get(package, "name"), "version",
-                                      json_object_get(package, "version"), "purl", url,
-                                      "properties", "name", "imgctl:place", "value",
-                                      json_object_get(package, "place")));
+    return img_array_new(package_free);
+}
+
+void img_packages_add(GPtrArray *packages, const char *kind, const char *name, const char *version,
+                      const char *place)
+{
+    ImgPackage *package = g_new(ImgPackage, 1);
+    *package = (ImgPackage){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place)};
+    g_ptr_array_add(packages, package);
+}
+
+static void change_free(ImgPackageChange *change)
+{
+    g_free(change->kind);
+    g_free(change->name);
+    g_free(change->before);
+    g_free(change->after);
+    g_free(change);
+}
+
+/* One package may be installed in several places, in several versions. Returns an ImgList of those
+ * for each, and puts a sample of it into @all. */
+static ImgMap *gather_versions(const GPtrArray *packages, ImgMap *all)
+{
+    ImgMap *versions = img_map_new_of(img_array_free);
+    img_foreach (ImgPackage *, package, packages) {
+        g_autofree char *key = g_strconcat(package->kind, " ", package->name, NULL);
+        img_map_put(all, key, package);
+        img_list_add_once(img_map_list(versions, key), package->version);
     }
-    g_autoptr(json_t) urls = img_json_keys(by_url), sorted = img_json_sorted(urls, strcmp);
-    json_t *components = json_array();
-    img_json_each (sorted, url)
-        json_array_append(components, json_object_get(by_url, json_string_value(url)));
-    return json_pack("{ss ss si s{s{ss so ss} s{s[{ss ss ss}]}} so}", "bomFormat", "CycloneDX",
-                     "specVersion", "1.5", "version", 1, "metadata", "component", "type",
-                     "container", "name", img_json_string(image), "version", id, "tools",
-                     "components", "type", "application", "name", "imgctl", "version", IMG_VERSION,
-                     "components", components);
+    return versions;
 }
 
-/* One package may be installed in several places, in several versions. */
-static void gather(json_t *all, const json_t *packages, const char *side)
+static char *join_versions(const ImgList *versions)
 {
-    img_json_each (packages, package) {
-        g_autofree char *key =
-            g_strconcat(img_json_text(package, "kind"), " ", img_json_text(package, "name"), NULL);
-        json_t *entry = img_json_ensure(all, key, json_object),
-               *versions = img_json_ensure(entry, side, json_array);
-        json_object_set(entry, "package", package);
-        if (!img_json_has(versions, img_json_text(package, "version")))
-            json_array_append(versions, json_object_get(package, "version"));
-    }
+    if (!versions)
+        return NULL;
+    g_autoptr(ImgList) sorted = img_list_sorted(versions, img_version_compare);
+    return img_list_join(sorted, ", ");
 }
 
-static char *versions_on(const json_t *entry, const char *side)
+GPtrArray *img_packages_diff(const GPtrArray *before, const GPtrArray *after)
 {
-    g_autoptr(json_t) sorted = img_json_sorted(json_object_get(entry, side), img_version_compare);
-    return json_array_size(sorted) ? img_json_join(sorted, ", ") : NULL;
-}
-
-json_t *img_packages_diff(const json_t *before, const json_t *after)
-{
-    g_autoptr(json_t) all = json_object();
-    gather(all, before, "before");
-    gather(all, after, "after");
-    g_autoptr(json_t) keys = img_json_keys(all), sorted = img_json_sorted(keys, strcmp);
-    json_t *changes = json_array();
-    img_json_each (sorted, key) {
-        const json_t *entry = json_object_get(all, json_string_value(key));
-        g_autofree char *was = versions_on(entry, "before"), *is = versions_on(entry, "after");
-        if (!img_text_is(was, is))
-            json_array_append_new(changes, json_pack("{sO sO ss? ss?}", "kind",
-                                                     img_json_get(entry, "package", "kind"), "name",
-                                                     img_json_get(entry, "package", "name"),
-                                                     "before", was, "after", is));
+    g_autoptr(ImgMap) all = img_map_new_of(NULL);
+    g_autoptr(ImgMap) earlier = gather_versions(before, all), later = gather_versions(after, all);
+    g_autoptr(GPtrArray) sorted = img_map_sorted(all);
+    GPtrArray *changes = img_array_new(change_free);
+    img_foreach (const ImgPair *, pair, sorted) {
+        const ImgPackage *package = pair->item;
+        g_autofree char *was = join_versions(img_map_find(earlier, pair->key));
+        g_autofree char *is = join_versions(img_map_find(later, pair->key));
+        if (img_text_is(was, is))
+            continue;
+        ImgPackageChange *change = g_new(ImgPackageChange, 1);
+        *change = (ImgPackageChange){g_strdup(package->kind), g_strdup(package->name),
+                                     g_steal_pointer(&was), g_steal_pointer(&is)};
+        g_ptr_array_add(changes, change);
     }
     return changes;
 }

@@ -1,11 +1,23 @@
-/* verify/packages.h: what to make of an image's packages, [{kind, name, version, place}]. Pure. */
+/* verify/packages.h: the packages in an image, and how two images differ in them. Pure. */
 #pragma once
 
-#include "core/json.h"
+#include "core/list.h"
 
-/* A CycloneDX 1.5 document. @system names the distribution in package URLs. */
-json_t *img_packages_cyclonedx(const json_t *packages, const char *image, const char *id,
-                               const char *system);
+typedef struct {
+    char *kind; /* deb, conda or pypi */
+    char *name, *version;
+    char *place;
+} ImgPackage;
 
-/* [{kind, name, before, after}], sorted, with null on the side where a package is absent. */
-json_t *img_packages_diff(const json_t *before, const json_t *after);
+/* Of ImgPackage. The caller owns it. */
+GPtrArray *img_packages_new(void);
+void img_packages_add(GPtrArray *packages, const char *kind, const char *name, const char *version,
+                      const char *place);
+
+typedef struct {
+    char *kind, *name;
+    char *before, *after; /* Its versions, parted by commas. NULL on the side where it is absent. */
+} ImgPackageChange;
+
+/* Of ImgPackageChange, sorted. The caller owns it. */
+GPtrArray *img_packages_diff(const GPtrArray *before, const GPtrArray *after);

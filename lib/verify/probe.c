@@ -25,12 +25,12 @@ const char *img_probe_hash(void)
 
 GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error)
 {
-    const json_t *info = img_engine_info(engine, task, error);
+    const ImgEngineInfo *info = img_engine_info(engine, task, error);
     if (!info)
         return NULL;
     struct utsname ours;
     uname(&ours);
-    const char *theirs = img_probe_arch(img_json_text(info, "Architecture"));
+    const char *theirs = img_probe_arch(info->architecture);
     if (!theirs || img_text_is(theirs, ours.machine))
         return g_bytes_new_static(probe_start, (guintptr)probe_end - (guintptr)probe_start);
     const char *path = img_text_or(g_getenv("IMGCTL_PROBE"), NULL);

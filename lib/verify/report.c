@@ -6,152 +6,164 @@
 
 enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, FIELDS = 5 };
 
-struct ImgReport {
-    json_t *said, *failures, *warnings;
-    GString *tail;
-};
+typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, PACKAGE } LineKind;
+static const char *const LINE_KINDS[] = {"@failed", "@warned", "@passed",  "@skipped",
+                                         "@host",   "@fact",   "@package", NULL};
 
 ImgReport *img_report_new(void)
 {
     ImgReport *report = g_new(ImgReport, 1);
-    *report = (ImgReport){json_pack("{s{} s[]}", "facts", "packages"), json_array(), json_array(),
-                          g_string_new(NULL)};
+    *report = (ImgReport){.facts = img_map_new(),
+                          .packages = img_packages_new(),
+                          .failures = img_array_new(img_finding_free),
+                          .warnings = img_array_new(img_finding_free),
+                          .output = g_string_new(NULL)};
     return report;
 }
 
 void img_report_free(ImgReport *report)
 {
-    json_decref(report->said);
-    json_decref(report->failures);
-    json_decref(report->warnings);
-    g_string_free(report->tail, TRUE);
+    g_free(report->passed);
+    g_free(report->skipped);
+    g_free(report->host);
+    img_map_free(report->facts);
+    img_array_free(report->packages);
+    img_array_free(report->failures);
+    img_array_free(report->warnings);
+    g_string_free(report->output, TRUE);
     g_free(report);
 }
 
-static json_t *make_finding(const char *status, const char *found, const char *file,
-                            const char *later, const char *fix)
-{
-    return json_pack("{ss so so so so}", "status", status, "found", img_json_string(found), "file",
-                     img_json_string(img_text_or(file, NULL)), "later",
-                     img_json_string(img_text_or(later, NULL)), "fix",
-                     img_json_string(img_text_or(fix, NULL)));
-}
-
-void img_report_add(ImgReport *report, const char *status, const char *found, const char *file,
+void img_report_add(ImgReport *report, ImgCheckStatus status, const char *found, const char *file,
                     const char *later, const char *fix)
 {
-    json_t *findings = img_text_is(status, "failed") ? report->failures : report->warnings;
-    if (json_array_size(findings) < FINDING_LIMIT)
-        json_array_append_new(findings, make_finding(status, found, file, later, fix));
+    GPtrArray *findings = status == IMG_CHECK_FAILED ? report->failures : report->warnings;
+    if (findings->len < FINDING_LIMIT)
+        g_ptr_array_add(findings, img_finding_new(status, found, file, later, fix));
 }
 
 void img_report_add_output(ImgReport *report, const char *line)
 {
-    img_lines_keep_tail(report->tail, line);
-}
-
-const char *img_report_output(const ImgReport *report)
-{
-    return report->tail->str;
+    img_lines_keep_tail(report->output, line);
 }
 
 gboolean img_report_tells_of(const ImgReport *report, ImgFault fault)
 {
-    img_json_each (report->failures, finding) {
-        if (img_fault_is(fault, img_json_text(finding, "found")) ||
-            img_fault_is(fault, report->tail->str))
+    img_foreach (const ImgFinding *, finding, report->failures) {
+        if (img_fault_is(fault, finding->found) || img_fault_is(fault, report->output->str))
             return TRUE;
     }
     return FALSE;
 }
 
-void img_report_end(ImgReport *report, const char *how, const char *text)
+static void take_fields(ImgReport *report, LineKind kind, const char *const *field)
 {
-    img_json_set(report->said, how, text);
+    switch (kind) {
+    case FAILED:
+    case WARNED:
+        img_report_add(report, kind == FAILED ? IMG_CHECK_FAILED : IMG_CHECK_WARNED, field[1],
+                       field[2], field[3], field[4]);
+        break;
+    case PASSED:
+        img_text_assign(&report->passed, field[1]);
+        break;
+    case SKIPPED:
+        img_text_assign(&report->skipped, field[1]);
+        break;
+    case HOST:
+        img_text_assign(&report->host, field[1]);
+        break;
+    case FACT:
+        if (img_map_size(report->facts) < FACT_LIMIT)
+            img_map_set(report->facts, field[1], field[2]);
+        break;
+    case PACKAGE:
+        if (report->packages->len < PACKAGE_LIMIT)
+            img_packages_add(report->packages, field[1], field[2], field[3], field[4]);
+        break;
+    }
 }
 
 void img_report_take(ImgReport *report, const char *line)
 {
-    if (!img_text_matches("@(failed|warned|passed|skipped|host|fact|package)\\t.*", line))
+    if (*line != '@' || !strchr(line, '\t'))
         return;
-    g_autofree char *valid = g_utf8_make_valid(line + 1, -1);
+    g_autofree char *valid = g_utf8_make_valid(line, -1);
     g_auto(GStrv) split = g_strsplit(valid, "\t", FIELDS);
+    int kind = img_text_choice(LINE_KINDS, split[0]);
+    if (kind < 0)
+        return;
+
     const char *field[FIELDS] = {"", "", "", "", ""};
-    gboolean is_prose = !img_text_matches("fact|package", split[0]);
-    for (gsize i = 0; split[i]; i++) {
-        g_autofree char *said = g_steal_pointer(&split[i]);
-        split[i] = i > 0 && is_prose ? img_secrets_hide(said) : g_strdup(said);
+    for (gsize i = 1; split[i]; i++) {
+        if (kind != FACT && kind != PACKAGE) {
+            g_autofree char *said = split[i];
+            split[i] = img_secrets_hide(said);
+        }
         field[i] = g_strstrip(split[i]);
     }
-    json_t *facts = json_object_get(report->said, "facts"),
-           *packages = json_object_get(report->said, "packages");
-    if (img_text_matches("failed|warned", field[0])) {
-        img_report_add(report, field[0], field[1], field[2], field[3], field[4]);
-    } else if (img_text_is(field[0], "fact")) {
-        if (json_object_size(facts) < FACT_LIMIT)
-            img_json_set(facts, field[1], field[2]);
-    } else if (img_text_is(field[0], "package")) {
-        if (json_array_size(packages) < PACKAGE_LIMIT)
-            json_array_append_new(packages,
-                                  json_pack("{ss ss ss ss}", "kind", field[1], "name", field[2],
-                                            "version", field[3], "place", field[4]));
-    } else {
-        img_report_end(report, field[0], field[1]);
-    }
-}
-
-const json_t *img_report_said(const ImgReport *report)
-{
-    return report->said;
-}
-
-static void append_finding(GString *detail, const json_t *finding)
-{
-    static const char *const parts[][2] = {
-        {"found", ""}, {"file", ". In: "}, {"later", ". Users would see: "}, {"fix", ". Fix: "}};
-    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (img_json_text(finding, parts[i][0]))
-            g_string_append_printf(detail, "%s%s", parts[i][1],
-                                   img_json_text(finding, parts[i][0]));
-    }
+    take_fields(report, kind, field);
 }
 
 static gboolean is_silent(const ImgReport *report)
 {
-    return json_array_size(report->failures) == 0 && !json_object_get(report->said, "passed") &&
-           !json_object_get(report->said, "skipped");
+    return report->failures->len == 0 && !report->passed && !report->skipped;
 }
 
-const char *img_report_status(const ImgReport *report, const char *waiver)
+ImgCheckStatus img_report_status(const ImgReport *report, const char *waiver)
 {
-    if (json_array_size(report->failures) > 0 || is_silent(report))
-        return waiver ? "waived" : "failed";
-    if (json_array_size(report->warnings) > 0)
-        return "warned";
-    return json_object_get(report->said, "skipped") ? "skipped" : "passed";
+    if (report->failures->len > 0 || is_silent(report))
+        return waiver ? IMG_CHECK_WAIVED : IMG_CHECK_FAILED;
+    if (report->warnings->len > 0)
+        return IMG_CHECK_WARNED;
+    return report->skipped ? IMG_CHECK_SKIPPED : IMG_CHECK_PASSED;
 }
 
-json_t *img_report_result(const ImgReport *report, const char *id, const char *waiver)
+static void copy_findings(GPtrArray *to, const GPtrArray *from)
 {
-    gboolean failed = img_text_is(img_report_status(report, NULL), "failed");
-    json_t *findings = json_copy(report->failures);
-    if (is_silent(report))
-        json_array_append_new(
-            findings, make_finding("failed", "the check ended without saying that it had passed",
-                                   NULL, NULL, "end it with `pass` or `skip`"));
-    json_array_extend(findings, report->warnings);
-    g_autoptr(GString) detail = g_string_new(NULL);
-    if (failed && waiver)
-        g_string_printf(detail, "waived (%s): ", waiver);
-    if (json_array_size(findings) == 0)
-        g_string_append(detail, img_text_or(img_json_text(report->said, "skipped"),
-                                            img_text_or(img_json_text(report->said, "passed"),
-                                                        "ran without error")));
-    img_json_each (findings, finding) {
-        g_string_append(detail, finding_index ? "\n" : "");
-        append_finding(detail, finding);
+    img_foreach (const ImgFinding *, finding, from)
+        g_ptr_array_add(to, img_finding_new(finding->status, finding->found, finding->file,
+                                            finding->later, finding->fix));
+}
+
+static char *describe(const ImgReport *report, const ImgCheckResult *result)
+{
+    if (result->findings->len == 0)
+        return g_strdup(
+            img_text_or(report->skipped, img_text_or(report->passed, "ran without error")));
+
+    GString *detail = g_string_new(NULL);
+    if (result->waiver)
+        g_string_printf(detail, "waived (%s): ", result->waiver);
+    img_foreach (const ImgFinding *, finding, result->findings) {
+        g_string_append_printf(detail, "%s%s", finding_index > 0 ? "\n" : "", finding->found);
+        if (finding->file)
+            g_string_append_printf(detail, ". In: %s", finding->file);
+        if (finding->later)
+            g_string_append_printf(detail, ". Users would see: %s", finding->later);
+        if (finding->fix)
+            g_string_append_printf(detail, ". Fix: %s", finding->fix);
     }
-    return json_pack("{ss ss ss so ss* so*}", "id", id, "status", img_report_status(report, waiver),
-                     "detail", detail->str, "findings", findings, "waiver", failed ? waiver : NULL,
-                     "output", failed ? img_json_string(report->tail->str) : NULL);
+    return g_string_free(detail, FALSE);
+}
+
+ImgCheckResult *img_report_result(const ImgReport *report, const char *id, const char *waiver,
+                                  double seconds)
+{
+    ImgCheckResult *result = g_new(ImgCheckResult, 1);
+    *result = (ImgCheckResult){g_strdup(id), img_report_status(report, waiver),
+                               .findings = img_array_new(img_finding_free), .seconds = seconds};
+    copy_findings(result->findings, report->failures);
+    if (is_silent(report))
+        g_ptr_array_add(result->findings,
+                        img_finding_new(IMG_CHECK_FAILED,
+                                        "the check ended without saying that it had passed", NULL,
+                                        NULL, "end it with `pass` or `skip`"));
+    copy_findings(result->findings, report->warnings);
+    if (img_report_status(report, NULL) == IMG_CHECK_FAILED) {
+        result->output = g_strdup(report->output->str);
+        result->waiver = g_strdup(waiver);
+    }
+    result->detail = describe(report, result);
+    return result;
 }

@@ -1,13 +1,7 @@
 #include "verify/suite.h"
 
 #include "config/inputs.h"
-#include "core/digest.h"
 #include "core/text.h"
-#include "core/units.h"
-#include "recipe/recipe.h"
-#include "verify/probe.h"
-
-enum { HASH_LENGTH = 8, COMPONENT_LIMIT_S = 300, CUSTOM_LIMIT_S = 600 };
 
 /* With no name to go by, the CUDA checks run, and each skips itself where it finds nothing. Any
  * image may turn out to hold GPU code. */
@@ -17,112 +11,120 @@ static gboolean applies(const ImgSpec *spec, const char *needs)
              rocm = img_spec_version(spec, "rocm") != NULL;
     if (img_text_is(needs, "name"))
         return spec->name != NULL;
-    if (img_text_matches("cuda|nvcc|gpu-nvcc", needs))
+    if (img_text_is(needs, "cuda") || img_text_is(needs, "nvcc") || img_text_is(needs, "gpu-nvcc"))
         return cuda;
     if (img_text_is(needs, "gpu"))
         return !rocm;
     if (img_text_is(needs, "cupti"))
-        return cuda && img_json_flag(spec->entry, "cupti");
+        return cuda && spec->entry->cupti;
     if (img_text_is(needs, "fleet"))
-        return !rocm && json_array_size(spec->fleet) > 0;
+        return !rocm && spec->fleet->len > 0;
     return !img_text_is(needs, "rocm-gpu") || rocm;
 }
 
-static json_t *add_check(json_t *checks, const char *id, const char *script, const char *kind,
-                         gint64 seconds, gboolean gpu)
+static void check_free(ImgCheck *check)
 {
-    json_t *check = json_pack("{ss ss* ss sI sb}", "id", id, "script", script, "kind", kind,
-                              "seconds", (json_int_t)seconds, "gpu", gpu);
-    json_array_append_new(checks, check);
-    return check;
+    g_free(check->script);
+    g_free(check);
 }
 
-static void add_row(json_t *checks, const ImgWorkspace *workspace, const json_t *row)
+static void add_check(GPtrArray *checks, ImgCheck check)
 {
-    const char *id = img_json_text(row, "id"), *needs = img_json_text(row, "needs");
-    g_autofree char *path = g_strconcat("images/checks/", id, ".sh", NULL);
-    json_t *check = add_check(
-        checks, id, img_fileset_get(workspace->files, path) ? path + strlen("images/") : NULL,
-        g_str_has_suffix(needs, "nvcc") ? "ours,started,nvcc" : "ours,started",
-        img_units_seconds(img_json_text(row, "seconds"), COMPONENT_LIMIT_S),
-        strstr(needs, "gpu") != NULL);
-    json_object_set(check, "after", json_object_get(row, "after"));
+    g_ptr_array_add(checks, g_memdup2(&check, sizeof check));
 }
 
-json_t *img_suite_probe_job(const char *id)
+const ImgCheck *img_suite_find(const GPtrArray *checks, const char *id)
 {
-    return json_pack("{ss si}", "id", id, "seconds", COMPONENT_LIMIT_S);
+    img_foreach (const ImgCheck *, check, checks) {
+        if (img_text_is(check->id, id))
+            return check;
+    }
+    return NULL;
 }
 
-static void add_components(json_t *checks, const ImgWorkspace *workspace, const ImgSpec *spec)
+/* The path under images/ of the file whose path has these three parts; NULL if it is not there. */
+static char *find_script(const ImgWorkspace *workspace, const char *folder, const char *name,
+                         const char *ending)
 {
-    g_autoptr(json_t) names = img_json_keys(spec->versions),
-                      sorted = img_json_sorted(names, strcmp);
-    img_json_each (sorted, each) {
-        const char *name = json_string_value(each);
-        const json_t *manifest = json_object_get(workspace->components, name);
-        g_autofree char *path = g_strconcat("images/components/", name, "/check.sh", NULL);
+    g_autofree char *path = g_strconcat(folder, name, ending, NULL);
+    return img_fileset_get(workspace->files, path) ? g_strdup(path + strlen("images/")) : NULL;
+}
+
+static void add_row(GPtrArray *checks, const ImgWorkspace *workspace, const ImgCheckRow *row)
+{
+    add_check(checks, (ImgCheck){.id = row->id,
+                                 .seconds = row->seconds,
+                                 .script = find_script(workspace, "images/checks/", row->id, ".sh"),
+                                 .kind = g_str_has_suffix(row->needs, "nvcc") ? "ours,started,nvcc"
+                                                                              : "ours,started",
+                                 .gpu = strstr(row->needs, "gpu") != NULL,
+                                 .after = row->after});
+}
+
+static void add_components(GPtrArray *checks, const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autoptr(GPtrArray) sorted = img_map_sorted(spec->versions);
+    img_foreach (const ImgPair *, wanted, sorted) {
+        const ImgComponent *component = img_map_find(workspace->components, wanted->key);
         /* No name promises what an internal component installs, so images made otherwise may lack
          * it. */
-        if (!img_fileset_get(workspace->files, path) ||
-            (img_json_flag(manifest, "internal") &&
-             (spec->foreign || img_json_text(spec->entry, "dockerfile"))))
+        if (component->internal && (spec->foreign || spec->entry->dockerfile))
             continue;
-        json_t *check = add_check(
-            checks, name, path + strlen("images/"), "component",
-            img_units_seconds(img_json_text(manifest, "check_timeout"), COMPONENT_LIMIT_S), FALSE);
-        img_json_set(check, "want", img_spec_version(spec, name));
+        char *script = find_script(workspace, IMG_COMPONENTS_FOLDER, component->name, "/check.sh");
+        if (script)
+            add_check(checks, (ImgCheck){component->name, component->check_timeout, script,
+                                         "component", .want = wanted->text});
     }
 }
 
-static gboolean add_custom(json_t *checks, json_t *custom, GError **error)
+static gboolean add_own(GPtrArray *checks, const ImgOwnCheck *own, GError **error)
 {
-    const char *id = img_json_text(custom, "id");
-    if (img_json_find(checks, "id", id) || img_text_is(id, "fleet"))
+    if (img_suite_find(checks, own->id) || img_text_is(own->id, IMG_FLEET_CHECK))
         return img_fail(error, IMG_ERROR_INVALID, "checks: there is a check named '%s' already",
-                        id);
-    if (!img_json_text(custom, "run") == !img_json_text(custom, "script"))
+                        own->id);
+    if (!own->run == !own->script)
         return img_fail(error, IMG_ERROR_INVALID, "checks: '%s' needs either `run` or `script`",
-                        id);
-    json_t *check = add_check(checks, id, "checks/custom.sh",
-                              img_json_flag(custom, "gpu") ? "users,started" : "users",
-                              img_units_seconds(img_json_text(custom, "timeout"), CUSTOM_LIMIT_S),
-                              img_json_flag(custom, "gpu"));
-    json_object_set(check, "custom", custom);
+                        own->id);
+    add_check(checks, (ImgCheck){own->id, own->timeout, g_strdup("checks/custom.sh"),
+                                 own->gpu ? "users,started" : "users", own->gpu, .own = own});
     return TRUE;
 }
 
 static gboolean check_waivers(const ImgWorkspace *workspace, const ImgSpec *spec,
-                              const json_t *checks, GError **error)
+                              const GPtrArray *checks, GError **error)
 {
-    g_autoptr(json_t) known = img_json_keys(workspace->components);
-    img_json_add(known, "fleet");
-    img_json_each (workspace->checks, row)
-        json_array_append(known, json_object_get(row, "id"));
-    img_json_each (checks, check)
-        json_array_append(known, json_object_get(check, "id"));
-    img_json_each_member (json_object_get(spec->entry, "waive"), id, reason) {
-        if (!img_json_has(known, id))
+    if (!spec->entry->waive)
+        return TRUE;
+    g_autoptr(ImgList) known = img_map_keys(workspace->components);
+    img_list_add(known, IMG_FLEET_CHECK);
+    img_foreach (const ImgCheckRow *, row, workspace->tables->checks)
+        img_list_add(known, row->id);
+    img_foreach (const ImgCheck *, check, checks)
+        img_list_add(known, check->id);
+    img_map_each (spec->entry->waive, waiver) {
+        if (!img_list_has(known, waiver->key))
             return img_fail(error, IMG_ERROR_INVALID,
-                            "waive: there is no check named '%s'; the nearest is '%s'", id,
-                            img_text_nearest(id, known));
+                            "waive: there is no check named '%s'; the nearest is '%s'", waiver->key,
+                            img_list_nearest(known, waiver->key));
     }
     return TRUE;
 }
 
-json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error)
+GPtrArray *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error)
 {
-    g_autoptr(json_t) checks = json_array();
+    g_autoptr(GPtrArray) checks = img_array_new(check_free);
     add_components(checks, workspace, spec);
-    img_json_each (workspace->checks, row) {
-        if (applies(spec, img_json_text(row, "needs")))
+    img_foreach (const ImgCheckRow *, row, workspace->tables->checks) {
+        if (applies(spec, row->needs))
             add_row(checks, workspace, row);
     }
-    img_json_each (json_object_get(spec->entry, "checks"), custom) {
-        if (!add_custom(checks, custom, error))
+    img_foreach (const ImgOwnCheck *, own, spec->entry->checks) {
+        if (!add_own(checks, own, error))
             return NULL;
     }
-    return check_waivers(workspace, spec, checks, error) ? g_steal_pointer(&checks) : NULL;
+    if (!check_waivers(workspace, spec, checks, error))
+        return NULL;
+    return g_steal_pointer(&checks);
 }
 
 static void add_sources(ImgFileSet *files, const ImgWorkspace *workspace, const char *under_images)
@@ -138,9 +140,14 @@ static void add_sources(ImgFileSet *files, const ImgWorkspace *workspace, const 
 static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWorkspace *workspace,
                                const char *written, GError **error)
 {
-    g_autofree char *origin = written ? img_workspace_path(workspace, written, error) : NULL;
-    if (!origin || !g_file_test(origin, G_FILE_TEST_IS_DIR))
-        return !written || (origin && img_fileset_add_sources(files, path, origin, error));
+    if (!written)
+        return TRUE;
+    g_autofree char *origin = img_workspace_path(workspace, written, error);
+    if (!origin)
+        return FALSE;
+    if (!g_file_test(origin, G_FILE_TEST_IS_DIR))
+        return img_fileset_add_sources(files, path, origin, error);
+
     g_autoptr(ImgFileSet) project = img_fileset_new();
     if (!img_workspace_add_folder(workspace, project, written, NULL, NULL, error))
         return FALSE;
@@ -152,25 +159,29 @@ static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWor
     return TRUE;
 }
 
-static gboolean add_own_files(ImgFileSet *files, const ImgWorkspace *workspace, const json_t *check,
-                              GError **error)
+static gboolean add_users_files(ImgFileSet *files, const ImgWorkspace *workspace,
+                                const ImgOwnCheck *own, GError **error)
 {
-    const json_t *custom = json_object_get(check, "custom");
-    if (img_json_text(check, "script"))
-        add_sources(files, workspace, img_json_text(check, "script"));
-    if (img_json_text(custom, "run"))
-        img_fileset_add_text(files, IMG_CHECKS_FOLDER "/custom/script",
-                             img_json_text(custom, "run"));
-    if (add_users_path(files, IMG_CHECKS_FOLDER "/custom/script", workspace,
-                       img_json_text(custom, "script"), error) &&
-        add_users_path(files, IMG_CHECKS_FOLDER "/custom/files", workspace,
-                       img_json_text(custom, "files"), error))
-        return TRUE;
-    g_prefix_error(error, "the check '%s': ", img_json_text(check, "id"));
-    return FALSE;
+    if (own->run)
+        img_fileset_add_text(files, IMG_CHECKS_FOLDER "/custom/script", own->run);
+    if (!add_users_path(files, IMG_CHECKS_FOLDER "/custom/script", workspace, own->script, error))
+        return FALSE;
+    return add_users_path(files, IMG_CHECKS_FOLDER "/custom/files", workspace, own->files, error);
 }
 
-static ImgFileSet *common_files(const ImgWorkspace *workspace)
+gboolean img_suite_add_own_files(ImgFileSet *files, const ImgWorkspace *workspace,
+                                 const ImgCheck *check, GError **error)
+{
+    if (check->script)
+        add_sources(files, workspace, check->script);
+    if (check->own && !add_users_files(files, workspace, check->own, error)) {
+        g_prefix_error(error, "the check '%s': ", check->id);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+ImgFileSet *img_suite_common_files(const ImgWorkspace *workspace)
 {
     ImgFileSet *files = img_fileset_new();
     add_sources(files, workspace, "checks/run.sh");
@@ -182,37 +193,13 @@ static ImgFileSet *common_files(const ImgWorkspace *workspace)
     return files;
 }
 
-ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GBytes *probe,
+ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const ImgCheck *check, GBytes *probe,
                             GError **error)
 {
-    g_autoptr(ImgFileSet) files = common_files(workspace);
+    g_autoptr(ImgFileSet) files = img_suite_common_files(workspace);
     img_fileset_add_program(files, IMG_CHECKS_FOLDER "/imgprobe", probe);
     img_fileset_add_scratch(files, IMG_CHECKS_FOLDER "/work");
-    return add_own_files(files, workspace, check, error) ? g_steal_pointer(&files) : NULL;
-}
-
-char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean uses_gpu,
-                     gboolean gpu_off, GError **error)
-{
-    g_autoptr(json_t) checks = img_suite_list(workspace, spec, error);
-    if (!checks)
+    if (!img_suite_add_own_files(files, workspace, check, error))
         return NULL;
-    /* Whether the fleet is empty must not matter where the fleet does not. */
-    for (gsize i = json_array_size(checks); !uses_gpu && i-- > 0;) {
-        if (img_json_is(img_json_find(workspace->checks, "id",
-                                      img_json_text(json_array_get(checks, i), "id")),
-                        "needs", "fleet"))
-            json_array_remove(checks, i);
-    }
-    img_json_each (checks, check) {
-        g_autoptr(ImgFileSet) files = img_fileset_new();
-        if (!add_own_files(files, workspace, check, error))
-            return NULL;
-        json_object_set_new(check, "files", img_recipe_file_ids(files));
-    }
-    g_autoptr(ImgFileSet) common = common_files(workspace);
-    g_autoptr(json_t) all = json_pack(
-        "[O s o O? O? b]", checks, img_probe_hash(), img_recipe_file_ids(common),
-        json_object_get(spec->entry, "waive"), uses_gpu ? spec->fleet : NULL, uses_gpu && gpu_off);
-    return img_digest_short(all, HASH_LENGTH);
+    return g_steal_pointer(&files);
 }

@@ -3,22 +3,34 @@
 
 #include "spec/spec.h"
 
-#define IMG_CHECKS_FOLDER                                                                          \
-    "imgctl-checks" /* Where, under a container's root, the sources are put. */
+/* Where, under a container's root, the sources are put. */
+#define IMG_CHECKS_FOLDER "imgctl-checks"
 
-/* [{id, script, kind, seconds, gpu, after, want, custom}], in the order of the report. script is a
- * path under the folder above, and is absent if the probe does the check itself. kind tells the
- * probe how to run it, want is a component's version, and custom a check from the catalog. */
-json_t *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error);
+#define IMG_FLEET_CHECK "fleet" /* It runs in no container: see verify/fleet.h. */
 
-/* The same for one of the probe's jobs that is no check. The caller owns it. */
-json_t *img_suite_probe_job(const char *id);
+/* It borrows from the workspace and the spec, all but its script. */
+typedef struct {
+    const char *id;
+    gint64 seconds;
+    char *script; /* Its path under the folder above; NULL if the probe does the check itself. */
+    const char *kind; /* Tells the probe how to run that. */
+    gboolean gpu;
+    const char *after; /* It is skipped if this check failed. May be NULL, as may the rest. */
+    const char *want;  /* A component's version. */
+    const ImgOwnCheck *own;
+} ImgCheck;
+
+/* Of ImgCheck, in the order of the report. The caller owns it. */
+GPtrArray *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error);
+
+/* Borrowed, or NULL. */
+const ImgCheck *img_suite_find(const GPtrArray *checks, const char *id);
 
 /* All that one check needs in its container, with the program @probe. */
-ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const json_t *check, GBytes *probe,
+ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const ImgCheck *check, GBytes *probe,
                             GError **error);
 
-/* 8 hex digits over the checks' sources and the waivers; and for an image that @uses_gpu, the fleet
- * and whether a GPU is done without. */
-char *img_suite_hash(const ImgWorkspace *workspace, const ImgSpec *spec, gboolean uses_gpu,
-                     gboolean gpu_off, GError **error);
+/* Those files in two parts: what every check gets, and what is added for @check. */
+ImgFileSet *img_suite_common_files(const ImgWorkspace *workspace);
+gboolean img_suite_add_own_files(ImgFileSet *files, const ImgWorkspace *workspace,
+                                 const ImgCheck *check, GError **error);

@@ -2,8 +2,9 @@
  * Pure. */
 #pragma once
 
+#include "engine/images.h"
 #include "spec/spec.h"
 
-/* Environment variables. @image is as the engine describes it. The caller owns the result. */
-json_t *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec, const json_t *image,
-                           guint32 nonce);
+/* Environment variables. The caller owns the result. */
+ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
+                           const ImgLocalImage *image, guint32 nonce);

@@ -2,23 +2,28 @@
 
 #include "core/text.h"
 #include "core/units.h"
-#include "registry/registry.h"
 #include "verify/batch.h"
 #include "verify/fleet.h"
 #include "verify/probe.h"
 #include "verify/suite.h"
 #include "verify/variables.h"
 
-enum { NONCE_LIMIT = 60000, PROOF_TERMS = 256, PROOF_MODULUS = 65521 };
+enum { NONCE_LIMIT = 60000, PROOF_TERMS = 256, PROOF_MODULUS = 65521, PROBE_JOB_LIMIT_S = 300 };
+
+/* Jobs of the probe's that are no checks, and the one check that is not the probe's. */
+static const ImgCheck SURVEY = {"@survey", .seconds = PROBE_JOB_LIMIT_S};
+static const ImgCheck INVENTORY = {"@inventory", .seconds = PROBE_JOB_LIMIT_S};
+static const ImgCheck FLEET = {.id = IMG_FLEET_CHECK};
 
 typedef struct {
     const ImgVerify *verify;
     ImgTask *task;
     guint32 nonce;
     GBytes *probe;
-    json_t *checks, *variables;
-    GPtrArray *runs;   /* Of ImgCheckRun, in the order of the report. */
-    const json_t *gpu; /* Once one has been attached. */
+    ImgMap *variables;
+    GPtrArray *checks;       /* Of ImgCheck: all that the image has. */
+    GPtrArray *runs;         /* Of ImgCheckRun, in the order of the report. */
+    const ImgGpuAccess *gpu; /* Once one has been attached. */
 } Runner;
 
 typedef struct {
@@ -46,50 +51,52 @@ static void runner_clear(Runner *runner)
 {
     g_ptr_array_unref(runner->runs);
     g_bytes_unref(runner->probe);
-    json_decref(runner->checks);
-    json_decref(runner->variables);
+    img_array_free(runner->checks);
+    img_map_free(runner->variables);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Runner, runner_clear)
 
 static Runner runner_start(ImgTask *task, const ImgVerify *verify)
 {
     guint32 nonce = g_random_int_range(1, NONCE_LIMIT);
-    return (Runner){verify,
-                    task,
-                    nonce,
-                    .checks = json_array(),
+    return (Runner){verify, task, nonce,
+
                     .variables =
                         img_variables_make(verify->workspace, verify->spec, verify->image, nonce),
                     .runs = g_ptr_array_new_with_free_func(run_free)};
 }
 
-/* Takes @check. */
-static ImgCheckRun *add_run(Runner *runner, json_t *check)
+static ImgCheckRun *add_run(Runner *runner, const ImgCheck *check)
 {
     ImgCheckRun *run = g_new0(ImgCheckRun, 1);
     run->check = check;
-    json_array_append_new(runner->checks, check);
+
     g_ptr_array_add(runner->runs, run);
     return run;
 }
 
 static const char *id_of(const ImgCheckRun *run)
 {
-    return img_json_text(run->check, "id");
+    return run->check->id;
 }
 
 static const ImgCheckRun *find_run(const Runner *runner, const char *id)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        if (img_text_is(id_of(runner->runs->pdata[i]), id))
-            return runner->runs->pdata[i];
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        if (img_text_is(id_of(run), id))
+            return run;
     }
     return NULL;
 }
 
 static const char *waiver_of(const Runner *runner, const char *id)
 {
-    return img_json_text(runner->verify->spec->entry, "waive", id);
+    return img_map_get(runner->verify->spec->entry->waive, id);
+}
+
+static ImgCheckStatus status_of(const Runner *runner, const ImgCheckRun *run)
+{
+    return img_report_status(run->report, waiver_of(runner, id_of(run)));
 }
 
 static gboolean is_shown(const ImgCheckRun *run)
@@ -114,7 +121,7 @@ static void run_job(gsize index, void *data)
         const ImgCheckRun *run = job->batch.runs->pdata[i];
         if (is_shown(run))
             img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", id_of(run),
-                         img_report_status(run->report, waiver_of(runner, id_of(run))));
+                         img_check_status_name(status_of(runner, run)));
     }
 }
 
@@ -130,11 +137,10 @@ static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
 {
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(Job));
     GPtrArray *shared = NULL;
-    for (guint i = 0; i < runner->runs->len; i++) {
-        ImgCheckRun *run = runner->runs->pdata[i];
-        if (run->report || img_json_flag(run->check, "gpu") != on_gpu)
+    img_foreach (ImgCheckRun *, run, runner->runs) {
+        if (run->report || run->check->gpu != on_gpu)
             continue;
-        gboolean script = img_json_text(run->check, "script") != NULL;
+        gboolean script = run->check->script != NULL;
         GPtrArray *runs = script ? NULL : shared;
         if (!runs) {
             runs = g_ptr_array_new();
@@ -159,17 +165,17 @@ static gboolean run_all(const Runner *runner, gboolean on_gpu, GError **error)
         img_error_keep_first(&first, g_array_index(jobs, Job, i).error);
         g_ptr_array_unref(g_array_index(jobs, Job, i).batch.runs);
     }
-    return !first || img_pass_on(error, first);
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
 }
 
 /* Only our own checks count: a user's cannot vouch for the GPU. */
 static const char *find_fact(const Runner *runner, const char *name)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgCheckRun *run = runner->runs->pdata[i];
-        const char *value =
-            run->report ? img_json_text(img_report_said(run->report), "facts", name) : NULL;
-        if (value && !json_object_get(run->check, "custom"))
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        const char *value = run->report ? img_map_get(run->report->facts, name) : NULL;
+        if (value && !run->check->own)
             return value;
     }
     return NULL;
@@ -177,10 +183,8 @@ static const char *find_fact(const Runner *runner, const char *name)
 
 static gboolean has_failed(const Runner *runner)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgCheckRun *run = runner->runs->pdata[i];
-        if (is_shown(run) &&
-            img_text_is(img_report_status(run->report, waiver_of(runner, id_of(run))), "failed"))
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        if (is_shown(run) && status_of(runner, run) == IMG_CHECK_FAILED)
             return TRUE;
     }
     return FALSE;
@@ -195,11 +199,10 @@ static gboolean is_gpu_image(const Runner *runner)
            !waiver_of(runner, "gpu-runtime");
 }
 
-static gboolean has_gpu_check(const Runner *runner, gboolean custom)
+static gboolean has_gpu_check(const Runner *runner, gboolean own)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        const json_t *check = ((ImgCheckRun *)runner->runs->pdata[i])->check;
-        if (img_json_flag(check, "gpu") && (json_object_get(check, "custom") != NULL) == custom)
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        if (run->check->gpu && (run->check->own != NULL) == own)
             return TRUE;
     }
     return FALSE;
@@ -208,13 +211,12 @@ static gboolean has_gpu_check(const Runner *runner, gboolean custom)
 static void skip(ImgCheckRun *run, const char *reason)
 {
     run->report = img_report_new();
-    img_report_end(run->report, "skipped", reason);
+    run->report->skipped = g_strdup(reason);
 }
 
 static void skip_the_rest(const Runner *runner, const char *reason)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        ImgCheckRun *run = runner->runs->pdata[i];
+    img_foreach (ImgCheckRun *, run, runner->runs) {
         if (!run->report)
             skip(run, reason);
     }
@@ -222,15 +224,14 @@ static void skip_the_rest(const Runner *runner, const char *reason)
 
 static void skip_what_cannot_run(const Runner *runner)
 {
-    for (guint i = 0; i < runner->runs->len; i++) {
-        ImgCheckRun *run = runner->runs->pdata[i];
-        const ImgCheckRun *before = find_run(runner, img_json_text(run->check, "after"));
-        if (run->report || json_object_get(run->check, "custom"))
+    img_foreach (ImgCheckRun *, run, runner->runs) {
+        const ImgCheckRun *before = find_run(runner, run->check->after);
+        if (run->report || run->check->own)
             continue;
         if (!is_gpu_image(runner)) {
             skip(run, "the image has no CUDA");
         } else if (before && before->report &&
-                   img_text_is(img_report_status(before->report, NULL), "failed")) {
+                   img_report_status(before->report, NULL) == IMG_CHECK_FAILED) {
             g_autofree char *reason = g_strdup_printf("the check '%s' failed", id_of(before));
             skip(run, reason);
         }
@@ -243,15 +244,15 @@ static gboolean run_gpu_checks(Runner *runner, GError **error)
     skip_what_cannot_run(runner);
     if (!is_gpu_image(runner) && !has_gpu_check(runner, TRUE))
         return TRUE;
-    const json_t *gpu = verify->find_gpu(runner->task, verify->data, error);
+    const ImgGpuAccess *gpu = verify->find_gpu(runner->task, verify->data, error);
     if (!gpu)
         return FALSE;
-    const char *why_not = img_json_text(gpu, "why_not");
-    if (why_not) {
+    if (gpu->why_not) {
         skip_the_rest(runner, "no GPU here");
-        return !verify->gpu_required ||
-               img_fail(error, IMG_ERROR_UNAVAILABLE,
-                        "a GPU is required, and none can be attached (%s)", why_not);
+        if (verify->gpu_required)
+            return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                            "a GPU is required, and none can be attached (%s)", gpu->why_not);
+        return TRUE;
     }
     if (!img_gate_enter(verify->gpu_turns, runner->task, error))
         return FALSE;
@@ -261,129 +262,163 @@ static gboolean run_gpu_checks(Runner *runner, GError **error)
     return ran;
 }
 
+static gboolean is_chosen(const ImgVerify *verify, const char *id)
+{
+    return !verify->only || img_list_has(verify->only, id);
+}
+
+static ImgGpuRoute route_of(const Runner *runner)
+{
+    return runner->gpu ? runner->gpu->route : IMG_ROUTE_AUTO;
+}
+
 static void check_fleet(Runner *runner)
 {
     const ImgVerify *verify = runner->verify;
-    g_autoptr(json_t) variables =
-        img_image_environment(img_json_get(verify->image, "Config", "Env"));
-    const char *driver_cuda = find_fact(runner, "driver-cuda");
-    if (!img_json_text(variables, "NVIDIA_REQUIRE_CUDA") ||
-        (verify->only && !img_json_has(verify->only, "fleet")))
+    const ImgMap *variables = verify->image->config.env;
+    if (!img_map_get(variables, "NVIDIA_REQUIRE_CUDA") || !is_chosen(verify, FLEET.id))
         return;
+
     g_autoptr(ImgReport) report = img_report_new();
     img_fleet_check(verify->workspace, verify->spec, variables, report);
-    gboolean unmet = driver_cuda && !img_json_is(runner->gpu, "route", "request") &&
-                     img_fleet_check_tester(variables, driver_cuda, report);
-    if (unmet || json_array_size(verify->spec->fleet) > 0)
-        add_run(runner, json_pack("{ss}", "id", "fleet"))->report = g_steal_pointer(&report);
+    const char *driver_cuda = find_fact(runner, "driver-cuda");
+    gboolean unmet = FALSE;
+    if (driver_cuda && route_of(runner) != IMG_ROUTE_REQUEST)
+        unmet = img_fleet_check_tester(variables, driver_cuda, report);
+    if (unmet || verify->spec->fleet->len > 0)
+        add_run(runner, &FLEET)->report = g_steal_pointer(&report);
 }
 
-static void describe(const Runner *runner, json_t *result)
+static GPtrArray *gather_results(const Runner *runner)
 {
-    json_t *checks = json_array();
-    json_object_set_new(result, "checks", checks);
-    for (guint i = 0; i < runner->runs->len; i++) {
-        const ImgCheckRun *run = runner->runs->pdata[i];
-        if (!is_shown(run))
-            continue;
-        json_t *check = img_report_result(run->report, id_of(run), waiver_of(runner, id_of(run)));
-        json_object_set_new(check, "seconds", json_real(run->seconds));
-        json_array_append_new(checks, check);
+    GPtrArray *results = img_array_new(img_check_result_free);
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        if (is_shown(run))
+            g_ptr_array_add(results,
+                            img_report_result(run->report, id_of(run),
+                                              waiver_of(runner, id_of(run)), run->seconds));
     }
-    if (find_fact(runner, "gpu"))
-        json_object_set_new(result, "gpu",
-                            json_pack("{ss ss? ss? ss? sO?}", "name", find_fact(runner, "gpu"),
-                                      "driver", find_fact(runner, "driver"), "arch",
-                                      find_fact(runner, "arch"), "libcuda",
-                                      find_fact(runner, "libcuda"), "route",
-                                      json_object_get(runner->gpu, "route")));
+    return results;
 }
 
-static const char *judge(const Runner *runner, GError **error)
+static ImgTestedGpu *describe_gpu(const Runner *runner)
 {
-    if (has_failed(runner))
-        return "failed";
+    if (!find_fact(runner, "gpu"))
+        return NULL;
+    ImgTestedGpu *gpu = g_new(ImgTestedGpu, 1);
+    *gpu = (ImgTestedGpu){g_strdup(find_fact(runner, "gpu")), g_strdup(find_fact(runner, "driver")),
+                          g_strdup(find_fact(runner, "arch")),
+                          g_strdup(find_fact(runner, "libcuda")), route_of(runner)};
+    return gpu;
+}
+
+static void name_failed_checks(const GPtrArray *results, GError **error)
+{
+    g_autoptr(ImgList) lines = img_list_new();
+    img_foreach (const ImgCheckResult *, result, results) {
+        if (result->status == IMG_CHECK_FAILED)
+            img_list_addf(lines, "the check '%s' failed: %s", result->id, result->detail);
+    }
+    g_autofree char *message = img_list_join(lines, "\n");
+    g_set_error_literal(error, IMG_ERROR, IMG_ERROR_FAILED, message);
+}
+
+static ImgVerdict judge(const Runner *runner, const GPtrArray *results, GError **error)
+{
+    if (has_failed(runner)) {
+        name_failed_checks(results, error);
+        return IMG_VERDICT_FAILED;
+    }
     if (!is_gpu_image(runner))
-        return has_gpu_check(runner, TRUE) && !runner->gpu ? "passed-without-gpu" : "passed";
+        return has_gpu_check(runner, TRUE) && !runner->gpu ? IMG_VERDICT_PASSED_WITHOUT_GPU
+                                                           : IMG_VERDICT_PASSED;
     if (runner->gpu &&
         img_units_number(find_fact(runner, "proof"), -1) == img_verify_proof(runner->nonce))
-        return "passed";
-    if (runner->verify->gpu_required && !runner->verify->only)
-        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
-                             "a GPU is required, and no check brought proof that one did any work");
-    return "passed-without-gpu";
+        return IMG_VERDICT_PASSED;
+    if (runner->verify->gpu_required && !runner->verify->only) {
+        g_set_error_literal(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
+                            "a GPU is required, and no check brought proof that one did any work");
+        return IMG_VERDICT_NONE;
+    }
+    return IMG_VERDICT_PASSED_WITHOUT_GPU;
 }
 
 static gboolean choose_runs(Runner *runner, GError **error)
 {
     const ImgVerify *verify = runner->verify;
-    g_autoptr(json_t) checks = img_suite_list(verify->workspace, verify->spec, error);
-    if (!checks)
+    runner->checks = img_suite_list(verify->workspace, verify->spec, error);
+    if (!runner->checks)
         return FALSE;
-    img_json_each (verify->only, id) {
-        if (!img_json_find(checks, "id", json_string_value(id)) &&
-            !img_text_is(json_string_value(id), "fleet"))
-            return img_fail(error, IMG_ERROR_INVALID, "this image has no check named '%s'",
-                            json_string_value(id));
+    img_list_each (verify->only, id) {
+        if (!img_suite_find(runner->checks, id) && !img_text_is(id, FLEET.id))
+            return img_fail(error, IMG_ERROR_INVALID, "this image has no check named '%s'", id);
     }
+
     gboolean examines = FALSE;
-    img_json_each (checks, check) {
-        if (verify->only && !img_json_has(verify->only, img_json_text(check, "id")))
+    img_foreach (const ImgCheck *, check, runner->checks) {
+        if (!is_chosen(verify, check->id))
             continue;
-        add_run(runner, json_incref(check));
-        examines |= !img_json_text(check, "script");
+        add_run(runner, check);
+        examines |= !check->script;
     }
     if (!img_spec_has_gpu_code(verify->spec) && (examines || has_gpu_check(runner, FALSE)))
-        add_run(runner, img_suite_probe_job("@survey"));
+        add_run(runner, &SURVEY);
+    if (verify->inventory)
+        add_run(runner, &INVENTORY);
     return TRUE;
 }
 
-static json_t *packages_of(const ImgCheckRun *inventory)
+static gboolean run_without_gpu(Runner *runner, GError **error)
 {
-    return json_incref(json_object_get(img_report_said(inventory->report), "packages"));
+    runner->probe = img_probe_for_engine(runner->verify->engine, runner->task, error);
+    if (!runner->probe)
+        return FALSE;
+    return run_all(runner, FALSE, error);
 }
 
-json_t *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error)
+GPtrArray *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error)
 {
     g_auto(Runner) runner = runner_start(task, verify);
-    const ImgCheckRun *inventory = add_run(&runner, img_suite_probe_job("@inventory"));
-    runner.probe = img_probe_for_engine(verify->engine, task, error);
-    if (!runner.probe || !run_all(&runner, FALSE, error))
+    const ImgCheckRun *inventory = add_run(&runner, &INVENTORY);
+    if (!run_without_gpu(&runner, error))
         return NULL;
-    g_autoptr(json_t) result = img_report_result(inventory->report, "inventory", NULL);
-    if (img_json_is(result, "status", "failed"))
+    g_autoptr(ImgCheckResult) result = img_report_result(inventory->report, "inventory", NULL, 0);
+    if (result->status == IMG_CHECK_FAILED)
         return img_fail_null(error, IMG_ERROR_FAILED, "cannot list the image's packages: %s",
-                             img_json_text(result, "detail"));
-    return packages_of(inventory);
+                             result->detail);
+    return g_ptr_array_ref(inventory->report->packages);
 }
 
-gboolean img_verify_run(ImgTask *task, const ImgVerify *verify, json_t *result, GError **error)
+static gboolean run_checks(Runner *runner, GError **error)
 {
-    json_object_set_new(result, "verdict", json_null());
-    g_auto(Runner) runner = runner_start(task, verify);
-    if (!choose_runs(&runner, error))
+    if (!run_without_gpu(runner, error))
         return FALSE;
-    const ImgCheckRun *inventory =
-        verify->inventory ? add_run(&runner, img_suite_probe_job("@inventory")) : NULL;
-    runner.probe = img_probe_for_engine(verify->engine, task, error);
-    if (!runner.probe || !run_all(&runner, FALSE, error)) {
-        describe(&runner, result);
-        return FALSE;
-    }
     g_autoptr(GError) cause = NULL;
-    run_gpu_checks(&runner, &cause);
-    check_fleet(&runner);
+    run_gpu_checks(runner, &cause);
+    check_fleet(runner);
+    if (!cause)
+        return TRUE;
+
     /* What failed without a GPU has failed, whatever becomes of the GPU. */
-    if (cause && img_error_status(cause) == IMG_STATUS_UNAVAILABLE && has_failed(&runner)) {
-        skip_the_rest(&runner, cause->message);
-        g_clear_error(&cause);
-    }
-    describe(&runner, result);
-    const char *verdict = cause ? NULL : judge(&runner, &cause);
-    if (!verdict)
+    if (img_error_status(cause) != IMG_STATUS_UNAVAILABLE || !has_failed(runner))
         return img_pass_on(error, cause);
-    img_json_set(result, "verdict", verdict);
-    if (inventory)
-        json_object_set_new(result, "packages", packages_of(inventory));
+    skip_the_rest(runner, cause->message);
     return TRUE;
+}
+
+ImgOutcome *img_verify_run(ImgTask *task, const ImgVerify *verify)
+{
+    ImgOutcome *outcome = g_new0(ImgOutcome, 1);
+    g_auto(Runner) runner = runner_start(task, verify);
+    if (!choose_runs(&runner, &outcome->error))
+        return outcome;
+
+    gboolean ran = run_checks(&runner, &outcome->error);
+    outcome->checks = gather_results(&runner);
+    outcome->gpu = describe_gpu(&runner);
+    if (ran)
+        outcome->verdict = judge(&runner, outcome->checks, &outcome->error);
+    if (outcome->verdict != IMG_VERDICT_NONE && verify->inventory)
+        outcome->packages = g_ptr_array_ref(find_run(&runner, INVENTORY.id)->report->packages);
+    return outcome;
 }

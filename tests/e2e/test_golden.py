@@ -178,5 +178,6 @@ def test_a_job_database_opens_whole(quick, imgd):
 
 
 def test_every_command_has_a_record():
-    verbs = re.findall(r"VERB\((\w+)\)", (ROOT / "cmd/imgctl/verbs.def").read_text())
+    verbs = re.findall(r"^VERB\(\w+, (\w+)", (ROOT / "lib/commands/verbs.def").read_text(), re.M)
+    assert len(verbs) > 20
     assert set(verbs) <= {path.stem for path in GOLDEN.glob("*/*.json")}

@@ -3,6 +3,6 @@
 
 void fuzz(const char *text, G_GNUC_UNUSED gsize size)
 {
-    g_autoptr(json_t) challenge = img_challenge_parse(text);
-    g_assert_true(!img_json_is(challenge, "scheme", "bearer") || img_json_text(challenge, "realm"));
+    g_autoptr(ImgChallenge) challenge = img_challenge_parse(text);
+    g_assert_true(!challenge || !challenge->is_bearer || challenge->realm);
 }

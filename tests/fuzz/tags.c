@@ -1,17 +1,17 @@
 #include "fuzz.h"
-#include "pipeline/shelf.h"
+#include "ledger/ledger.h"
+#include "ledger/stamp.h"
 #include "resolve/basetags.h"
 #include "sync/filter.h"
 
 void fuzz(const char *text, G_GNUC_UNUSED gsize size)
 {
-    g_autoptr(json_t) tags = img_text_words(text, "\n"),
-                      job = json_pack("{sO*}", "versions", json_array_get(tags, 0));
+    g_autoptr(ImgList) tags = img_list_split(text, "\n");
     g_autoptr(ImgSpec) spec = img_spec_new(fuzz_workspace(), "a-linux-jammy-cuda12.4");
-    json_decref(img_basetags_candidates(tags, spec));
-    json_decref(img_basetags_nearest(tags, spec));
-    json_decref(img_filter_tags(tags, job, NULL));
-    g_autoptr(ImgShelf) shelf = img_shelf_new(fuzz_workspace(), "a", NULL);
-    img_shelf_read(shelf, tags);
-    img_stamp_time(img_json_text(json_array_get(shelf->builds, 0), "stamp"));
+    img_array_free(img_basetags_candidates(tags, spec));
+    img_array_free(img_basetags_nearest(tags, spec));
+    img_array_free(img_filter_tags(tags, &(ImgSyncFilter){.versions = img_at(tags, 0)}, NULL));
+    g_autoptr(ImgLedger) ledger = img_ledger_new();
+    img_ledger_read(ledger, tags, "");
+    img_stamp_time(img_ledger_newest_stamp(ledger));
 }

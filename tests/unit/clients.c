@@ -43,10 +43,13 @@ static const struct {
 
 START_TEST(a_challenge_is_read)
 {
-    g_autoptr(json_t) challenge = img_challenge_parse(challenges[_i].header);
-    ck_assert_pstr_eq(img_json_text(challenge, "scheme"), challenges[_i].scheme);
-    ck_assert_pstr_eq(img_json_text(challenge, "realm"), challenges[_i].realm);
-    ck_assert_pstr_eq(img_json_text(challenge, "scope"), challenges[_i].scope);
+    g_autoptr(ImgChallenge) challenge = img_challenge_parse(challenges[_i].header);
+    ck_assert_int_eq(challenge != NULL, challenges[_i].scheme != NULL);
+    if (!challenge)
+        return;
+    ck_assert_str_eq(challenge->is_bearer ? "bearer" : "basic", challenges[_i].scheme);
+    ck_assert_pstr_eq(challenge->realm, challenges[_i].realm);
+    ck_assert_pstr_eq(challenge->scope, challenges[_i].scope);
 }
 END_TEST
 

@@ -1,6 +1,7 @@
 /* What users have stored must open in every later release. These samples are never edited. */
 #include "config/lockfile.h"
-#include "pipeline/shelf.h"
+#include "ledger/ledger.h"
+#include "ledger/stamp.h"
 #include "recipe/recipe.h"
 #include "service/db.h"
 #include "tests.h"
@@ -10,10 +11,9 @@
 
 START_TEST(tags_of_format_1_are_read)
 {
-    g_autoptr(ImgWorkspace) workspace = workspace_with("repository: example.com/all");
-    g_autoptr(ImgShelf) shelf = img_shelf_new(workspace, "a", NULL);
-    g_autoptr(json_t) tags =
-        img_text_words("a-build-" KEY "-20260101T000000Z-1 a-pass-" KEY
+    g_autoptr(ImgLedger) ledger = img_ledger_new();
+    g_autoptr(ImgList) tags =
+        img_list_split("a-build-" KEY "-20260101T000000Z-1 a-pass-" KEY
                        "-20260101T000000Z-1-aa a-promo-" KEY "-20260101T000000Z-1 "
                        "a-build-" KEY "-20260102T000000Z-1 a-pass-" KEY
                        "-20260102T000000Z-1-aa a-fail-" KEY "-20260102T000000Z-1-aa "
@@ -22,14 +22,12 @@ START_TEST(tags_of_format_1_are_read)
                        "-20260104T000000Z-1-aa a-hold-" KEY "-20260104T000000Z-1 "
                        "a-b-build-" KEY "-20260105T000000Z-1 a-latest",
                        " ");
-    img_shelf_read(shelf, tags);
-    ck_assert_str_eq(img_json_text(img_shelf_newest(shelf, KEY), "stamp"), "20260104T000000Z-1");
-    ck_assert_str_eq(img_json_text(img_shelf_usable(shelf, KEY, "aa"), "stamp"),
-                     "20260103T000000Z-1");
-    ck_assert_str_eq(img_json_text(img_shelf_passed(shelf, KEY, "aa"), "stamp"),
-                     "20260101T000000Z-1");
-    ck_assert_ptr_null(img_shelf_passed(shelf, KEY, "bb"));
-    ck_assert_uint_eq(json_array_size(shelf->promos), 1);
+    img_ledger_read(ledger, tags, "a-");
+    ck_assert_str_eq(img_ledger_newest(ledger, KEY)->stamp, "20260104T000000Z-1");
+    ck_assert_str_eq(img_ledger_usable(ledger, KEY, "aa")->stamp, "20260103T000000Z-1");
+    ck_assert_str_eq(img_ledger_passed(ledger, KEY, "aa")->stamp, "20260101T000000Z-1");
+    ck_assert_ptr_null(img_ledger_passed(ledger, KEY, "bb"));
+    ck_assert_uint_eq(ledger->promos->len, 1);
 }
 END_TEST
 
@@ -43,16 +41,17 @@ START_TEST(a_lock_of_format_1_is_read)
                    " \"digest\": \"" DIGEST "\", \"manifest\": \"" DIGEST
                    "\", \"has_cudnn\": true}}}}",
                    -1, NULL);
-    g_autoptr(json_t) lock = img_lockfile_load(&(ImgWorkspace){.root = folder->path}, NULL);
-    ck_assert_pstr_eq(img_json_text(lock, "a", "base", "digest"), DIGEST);
+    g_autoptr(ImgLock) lock = img_lock_load(folder->path, NULL);
+    const ImgLockEntry *entry = img_map_find(lock, "a");
+    ck_assert_pstr_eq(entry->base->digest, DIGEST);
 }
 END_TEST
 
 /* The expected value is from: printf '[1,{"a":"x","b":1}]' | sha256sum */
 START_TEST(a_key_of_format_1_is_the_hash_of_canonical_json)
 {
-    g_autoptr(json_t) value = json_pack("{si ss}", "b", 1, "a", "x");
-    g_autofree char *key = img_recipe_key(value);
+
+    g_autofree char *key = img_recipe_key("{'a':%s,'b':%i}", "x", (gint64)1);
     ck_assert_str_eq(key, "12da5c025731f938");
 }
 END_TEST
@@ -81,7 +80,7 @@ START_TEST(any_stamp_has_one_after_it_of_the_same_form)
     g_autofree char *after = img_stamp_after(stamps[_i]);
     g_autofree char *build = g_strconcat(KEY "-", after, NULL);
     ck_assert_str_gt(after, stamps[_i]);
-    ck_assert(img_text_matches(IMG_SHELF_BUILD, build));
+    ck_assert(img_tag_is_build(build));
 }
 END_TEST
 

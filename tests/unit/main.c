@@ -8,16 +8,24 @@ ImgWorkspace *workspace_with(const char *text)
     return workspace;
 }
 
+void shuffle(GRand *chance, GPtrArray *array)
+{
+    for (guint left = array->len; left > 0; left--)
+        g_ptr_array_add(array,
+                        g_ptr_array_steal_index(array, g_rand_int_range(chance, 0, (gint32)left)));
+}
+
 int main(void)
 {
     static const struct {
         const char *name;
         void (*add)(TCase *tests);
     } groups[] = {
-        {"clients", add_client_tests}, {"cron", add_cron_tests},
-        {"formats", add_format_tests}, {"properties", add_property_tests},
-        {"recipes", add_recipe_tests}, {"specs", add_spec_tests},
-        {"probe", add_probe_tests},    {"values", add_value_tests},
+        {"clients", add_client_tests},   {"cron", add_cron_tests},
+        {"formats", add_format_tests},   {"properties", add_property_tests},
+        {"recipes", add_recipe_tests},   {"specs", add_spec_tests},
+        {"probe", add_probe_tests},      {"values", add_value_tests},
+        {"commands", add_command_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {

@@ -5,16 +5,7 @@
 
 enum { SEEDS = 25 };
 
-static void shuffle(GRand *chance, json_t *array)
-{
-    for (gsize left = json_array_size(array); left > 0; left--) {
-        gsize chosen = g_rand_int_range(chance, 0, (gint32)left);
-        json_array_append(array, json_array_get(array, chosen));
-        json_array_remove(array, chosen);
-    }
-}
-
-static json_t *some_tokens(GRand *chance)
+static ImgList *some_tokens(GRand *chance)
 {
     static const char *const choices[][3] = {
         {"cuda11.8", "cuda12.4.1", "cuda12"},
@@ -23,12 +14,12 @@ static json_t *some_tokens(GRand *chance)
         {"db", "cmake3.22", "ninja"},
         {"android-ndk-r19c", "protobuf", "katex"},
     };
-    json_t *tokens = json_array();
+    ImgList *tokens = img_list_new();
     for (gsize i = 0; i < G_N_ELEMENTS(choices); i++) {
         if (g_rand_int_range(chance, 0, 4) > 0)
-            img_json_add(tokens, choices[i][g_rand_int_range(chance, 0, 3)]);
+            img_list_add(tokens, choices[i][g_rand_int_range(chance, 0, 3)]);
     }
-    img_json_add(tokens, "vision");
+    img_list_add(tokens, "vision");
     shuffle(chance, tokens);
     return tokens;
 }
@@ -37,42 +28,43 @@ START_TEST(a_name_survives_parsing_and_printing)
 {
     g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
     g_autoptr(ImgWorkspace) workspace = workspace_with("");
-    g_autoptr(json_t) tokens = some_tokens(chance);
-    g_autofree char *joined = img_json_join(tokens, "-"),
+    g_autoptr(ImgList) tokens = some_tokens(chance);
+    g_autofree char *joined = img_list_join(tokens, "-"),
                     *name = g_strconcat("my-app-linux-jammy-", joined, NULL);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
-    g_autoptr(json_t) shown = img_spec_describe(spec);
     g_autoptr(GString) printed = g_string_new(NULL);
-    g_string_printf(printed, "%s-linux-%s%s-%s", img_json_text(shown, "project"),
-                    img_json_text(shown, "os"), img_json_text(shown, "os_version"),
-                    img_json_text(shown, "arch"));
-    img_json_each_member (json_object_get(shown, "versions"), component, version) {
-        if (!img_json_flag(workspace->components, component, "internal"))
-            g_string_append_printf(printed, "-%s%s", component, json_string_value(version));
+    g_string_printf(printed, "%s-linux-%s%s-%s", spec->project, spec->system->os,
+                    spec->system->version, spec->arch);
+    img_map_each (spec->versions, version) {
+        const ImgComponent *component = img_map_find(workspace->components, version->key);
+        if (!component || !component->internal)
+            g_string_append_printf(printed, "-%s%s", version->key, version->text);
     }
     g_autoptr(ImgSpec) again = img_spec_new(workspace, printed->str);
-    ck_assert_str_eq(img_json_text(shown, "name"), name);
-    ck_assert_msg(img_spec_accept(again, NULL) && json_equal(again->versions, spec->versions) &&
+    ck_assert_str_eq(spec->name, name);
+    ck_assert_msg(img_spec_accept(again, NULL) && img_map_equal(again->versions, spec->versions) &&
                       again->system == spec->system,
                   "%s", printed->str);
 }
 END_TEST
 
-static json_t *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
-                        G_GNUC_UNUSED GError **error)
+static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
+                              G_GNUC_UNUSED GError **error)
 {
     return pin;
 }
 
-static char *key_of(const json_t *tokens, const char *place, const char *env)
+static char *key_of(const ImgList *tokens, const char *place, const char *env)
 {
-    g_autofree char *with = img_json_join(tokens, ", ");
+    g_autofree char *with = img_list_join(tokens, ", ");
     g_autofree char *catalog =
         g_strdup_printf("{registry: %s/ci, defaults: {with: [%s], env: {%s}}}", place, with, env);
     g_autoptr(ImgWorkspace) workspace = workspace_with(catalog);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-jammy");
-    g_autoptr(json_t) pin =
-        json_pack("{ss+ ss ss}", "ref", place, "/base:1", "digest", place, "manifest", "sha256:1");
+    g_autoptr(ImgPin) pin = img_pin_new();
+    pin->ref = g_strconcat(place, "/base:1", NULL);
+    pin->digest = g_strdup(place);
+    pin->manifest = g_strdup("sha256:1");
     g_autoptr(ImgRecipe) recipe = img_recipe_new(workspace, spec, pin, same_pin, pin, NULL);
     return g_strdup(recipe->key);
 }
@@ -80,11 +72,11 @@ static char *key_of(const json_t *tokens, const char *place, const char *env)
 START_TEST(a_key_ignores_order_and_location)
 {
     g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
-    g_autoptr(json_t) tokens = some_tokens(chance);
+    g_autoptr(ImgList) tokens = some_tokens(chance);
     g_autofree char *key = key_of(tokens, "a.example", "A: 1, B: 2");
     shuffle(chance, tokens);
     g_autofree char *elsewhere = key_of(tokens, "b.example", "B: 2, A: 1");
-    json_array_remove(tokens, 0);
+    g_ptr_array_remove_index(tokens, 0);
     g_autofree char *lesser = key_of(tokens, "a.example", "A: 1, B: 2");
     ck_assert_str_eq(key, elsewhere);
     ck_assert_str_ne(key, lesser);
@@ -96,18 +88,17 @@ START_TEST(resolving_ignores_the_order_of_the_tags)
     g_autoptr(GRand) chance = g_rand_new_with_seed(_i);
     g_autoptr(ImgWorkspace) workspace = workspace_with("");
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-focal-cuda11.1");
-    g_autoptr(json_t) tags =
-        img_text_words("11.1-devel-ubuntu20.04 11.1.0-devel-ubuntu20.04 11.1.10-devel-ubuntu20.04 "
+    g_autoptr(ImgList) tags =
+        img_list_split("11.1-devel-ubuntu20.04 11.1.0-devel-ubuntu20.04 11.1.10-devel-ubuntu20.04 "
                        "11.1.9-devel-ubuntu20.04 "
                        "11.1.9-cudnn8-devel-ubuntu20.04 11.10.0-devel-ubuntu20.04 "
                        "11.1.11-devel-ubuntu20.04-rc 11.1.11-base-ubuntu20.04",
                        " ");
     shuffle(chance, tags);
-    g_autoptr(json_t) candidates = img_basetags_candidates(tags, spec);
+    g_autoptr(GPtrArray) candidates = img_basetags_candidates(tags, spec);
     g_autoptr(GString) order = g_string_new(NULL);
-    img_json_each (candidates, candidate)
-        g_string_append_printf(order, "%s/%s ", img_json_text(candidate, "cuda"),
-                               img_text_or(img_json_text(candidate, "cudnn"), ""));
+    img_foreach (const ImgBaseTag *, candidate, candidates)
+        g_string_append_printf(order, "%s/%s ", candidate->cuda, img_text_or(candidate->cudnn, ""));
     ck_assert_str_eq(order->str, "11.1.10/ 11.1.9/ 11.1.9/8 11.1.0/ 11.1/ ");
 }
 END_TEST

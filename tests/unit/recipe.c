@@ -45,7 +45,8 @@ static const char *const rewritten[][2] = {
 
 START_TEST(the_images_of_a_dockerfile_are_found)
 {
-    g_autoptr(json_t) arguments = json_pack("{ss}", "V", "1");
+    g_autoptr(ImgMap) arguments = img_map_new();
+    img_map_set(arguments, "V", "1");
     g_autofree char *text =
         img_dockerfile_rewrite_images(rewritten[_i][0], arguments, bracket, NULL, NULL);
     assert_holds(text, rewritten[_i][1]);
@@ -73,7 +74,8 @@ static const struct {
 START_TEST(a_line_that_a_builder_would_pass_over_is_refused)
 {
     g_autofree char *text = g_strconcat("FROM a\n", passed_over[_i].lines, "\n", NULL);
-    g_autoptr(json_t) arguments = json_pack("{ss}", "TARGETOS", "linux");
+    g_autoptr(ImgMap) arguments = img_map_new();
+    img_map_set(arguments, "TARGETOS", "linux");
     g_autoptr(GArray) features = img_features_find(text, arguments);
     g_autoptr(GError) error = NULL;
     ck_assert_int_eq(img_features_require(features, passed_over[_i].podman, &error),

@@ -1,3 +1,4 @@
+#include "core/canonical.h"
 #include "spec/gpus.h"
 #include "tests.h"
 
@@ -25,11 +26,11 @@ START_TEST(a_name_gives_its_versions)
 {
     g_autoptr(ImgWorkspace) workspace = workspace_with(readable[_i].catalog);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, readable[_i].name);
-    json_object_del(spec->versions, "base");
-    json_object_del(spec->versions, "user");
-    g_autofree char *versions = img_json_dump(spec->versions);
+    img_map_remove(spec->versions, "base");
+    img_map_remove(spec->versions, "user");
+    g_autofree char *versions = img_canonical("%m", spec->versions);
     ck_assert_str_eq(versions, readable[_i].versions);
-    ck_assert_uint_eq(json_array_size(spec->problems), 0);
+    ck_assert_uint_eq(spec->problems->len, 0);
 }
 END_TEST
 
@@ -76,11 +77,12 @@ START_TEST(a_problem_names_its_rule_and_the_way_out)
 {
     g_autoptr(ImgWorkspace) workspace = workspace_with(problems[_i].catalog);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, problems[_i].name);
-    const json_t *problem = json_array_get(spec->problems, 0);
-    ck_assert_uint_eq(json_array_size(spec->problems), 1);
-    ck_assert_str_eq(img_json_text(problem, "severity"), problems[_i].severity);
-    ck_assert_str_eq(img_json_text(problem, "rule"), problems[_i].rule);
-    assert_holds(img_json_text(problem, "message"), problems[_i].advice);
+    const ImgProblem *problem = img_at(spec->problems, 0);
+    ck_assert_uint_eq(spec->problems->len, 1);
+    ck_assert_str_eq(problem->severity == IMG_PROBLEM_ERROR ? "error" : "warning",
+                     problems[_i].severity);
+    ck_assert_str_eq(problem->rule, problems[_i].rule);
+    assert_holds(problem->message, problems[_i].advice);
 }
 END_TEST
 
@@ -90,7 +92,7 @@ START_TEST(a_name_has_at_most_128_characters)
     g_autofree char *project = g_strnfill(128 - strlen("-linux-jammy") + _i, 'a'),
                     *name = g_strconcat(project, "-linux-jammy", NULL);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
-    ck_assert_uint_eq(json_array_size(spec->problems), _i);
+    ck_assert_uint_eq(spec->problems->len, _i);
 }
 END_TEST
 
@@ -100,8 +102,8 @@ static const char *const families[][2] = {
 START_TEST(a_family_is_what_pytorch_makes_of_it)
 {
     g_autoptr(ImgWorkspace) workspace = workspace_with("");
-    g_autoptr(json_t) archs = img_gpus_expand(workspace, families[_i][0], NULL);
-    g_autofree char *joined = img_json_join(archs, " ");
+    g_autoptr(ImgList) archs = img_gpus_expand(workspace, families[_i][0], NULL);
+    g_autofree char *joined = img_list_join(archs, " ");
     ck_assert_str_eq(joined, families[_i][1]);
 }
 END_TEST
@@ -123,9 +125,9 @@ static const struct {
 START_TEST(nvidias_requirement_is_judged_as_its_runtime_does)
 {
     g_autoptr(ImgWorkspace) workspace = workspace_with("");
-    g_autoptr(json_t) machine =
-        json_pack("{ss ss*}", "driver", requirements[_i].driver, "brand", requirements[_i].brand);
-    ck_assert_int_eq(img_gpus_requirement_met(workspace, requirements[_i].requirement, machine),
+    ImgMachine machine = {.driver = (char *)requirements[_i].driver,
+                          .brand = (char *)requirements[_i].brand};
+    ck_assert_int_eq(img_gpus_requirement_met(workspace, requirements[_i].requirement, &machine),
                      requirements[_i].met);
 }
 END_TEST

@@ -15,7 +15,10 @@
 /* The shipped recipes and tables under the catalog @text. */
 ImgWorkspace *workspace_with(const char *text);
 
+void shuffle(GRand *chance, GPtrArray *array);
+
 void add_client_tests(TCase *tests);
+void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
 void add_format_tests(TCase *tests);
 void add_probe_tests(TCase *tests);

@@ -1,0 +1,74 @@
+#include "commands/call.h"
+
+#include "commands/result.h"
+#include "core/text.h"
+
+static ImgWorkspace *open_workspace(const ImgCommand *command, const ImgSite *site, GError **error)
+{
+    if (command->rev)
+        return img_workspace_open_revision(site->home, command->rev, error);
+    ImgWorkspace *workspace = img_workspace_open(site->home, site->copy, error);
+    /* A copy knows nothing of git. */
+    if (workspace && site->copy)
+        img_text_assign(&workspace->commit, command->commit);
+    return workspace;
+}
+
+static ImgSessionOptions session_options(const ImgCommand *command)
+{
+    return (ImgSessionOptions){.overrides_gpu = command->gpu != NULL,
+                               .gpu = MAX(img_text_choice(IMG_GPU_POLICIES, command->gpu), 0),
+                               .jobs = command->jobs,
+                               .rebuild = command->rebuild || command->no_cache,
+                               .at_revision = command->rev != NULL,
+                               .inventory = command->inventory,
+                               .only = command->only,
+                               .submitted = command->submitted,
+                               .is_stale = command->stale_because != NULL,
+                               .stale_since = command->stale_since};
+}
+
+ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, ImgTask *task,
+                             GError **error)
+{
+    g_autoptr(ImgCommandCall) call = g_new(ImgCommandCall, 1);
+    *call = (ImgCommandCall){command, task, .result = json_pack("{si}", "status", IMG_STATUS_OK)};
+    if (IMG_VERBS[command->verb].kind == IMG_KIND_NO_WORKSPACE)
+        return g_steal_pointer(&call);
+
+    const ImgWorkspace *workspace = site->workspace;
+    if (!workspace)
+        workspace = call->opened = open_workspace(command, site, error);
+    if (!workspace)
+        return NULL;
+    ImgSessionOptions options = session_options(command);
+    call->session = img_session_new(workspace, &options, site->shared, error);
+    if (!call->session)
+        return NULL;
+    return g_steal_pointer(&call);
+}
+
+void img_call_free(ImgCommandCall *call)
+{
+    img_session_free(call->session);
+    img_workspace_free(call->opened);
+    json_decref(call->result);
+    g_free(call);
+}
+
+ImgList *img_call_names(const ImgCommandCall *call, GError **error)
+{
+    return img_catalog_select(call->session->workspace->catalog, call->command->arguments, error);
+}
+
+json_t *img_call_run(ImgHandler handler, const ImgCommand *command, const ImgSite *site,
+                     ImgTask *task)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ImgCommandCall) call = img_call_new(command, site, task, &error);
+    if (!call)
+        return img_result_of_error(error);
+    if (!handler(call, &error))
+        img_result_set_error(call->result, error);
+    return json_incref(call->result);
+}

@@ -1,0 +1,37 @@
+/* commands/call.h: carrying out a command. Its result is what --json prints and the API returns. */
+#pragma once
+
+#include "commands/command.h"
+#include "core/json.h"
+#include "pipeline/session.h"
+
+/* Where a command runs. Each may be NULL. */
+typedef struct {
+    const char *home;              /* The workspace's folder, */
+    const char *copy;              /* a copy to read in its place, */
+    const ImgWorkspace *workspace; /* or one that is open already. */
+    const ImgShared *shared;
+} ImgSite;
+
+/* What a handler is given. It fills the result, also with what is known at a failure. */
+struct ImgCommandCall {
+    const ImgCommand *command;
+    ImgTask *task;
+    json_t *result;
+    ImgSession *session;
+    ImgWorkspace *opened; /* The session's workspace, unless that is the site's. */
+};
+
+/* Opens the workspace and a session on it. Borrows @command, @task and what @site points to. */
+ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, ImgTask *task,
+                             GError **error);
+void img_call_free(ImgCommandCall *call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCommandCall, img_call_free)
+
+/* The names that its arguments select. The caller owns them. */
+ImgList *img_call_names(const ImgCommandCall *call, GError **error);
+
+/* Always returns a result, which the caller owns. That has a "status", and an "error" if the
+ * command as a whole failed. */
+json_t *img_call_run(ImgHandler handler, const ImgCommand *command, const ImgSite *site,
+                     ImgTask *task);

@@ -1,0 +1,150 @@
+/* The verbs that keep the catalog and its lock. */
+#include "commands/call.h"
+#include "commands/handlers.h"
+#include "commands/result.h"
+#include "config/rewrite.h"
+#include "manage/bases.h"
+#include "manage/bump.h"
+#include "manage/init.h"
+#include "manage/lock.h"
+
+static const char *const LOCK_STATES[] = {
+    [IMG_LOCK_CURRENT] = "current", [IMG_LOCK_ADDED] = "added",
+    [IMG_LOCK_UPDATED] = "updated", [IMG_LOCK_REMOVED] = "removed",
+    [IMG_LOCK_MOVED] = "moved",     [IMG_LOCK_GONE] = "gone",
+    [IMG_LOCK_UNKNOWN] = "unknown", [IMG_LOCK_UNMIRRORED] = "unmirrored",
+    [IMG_LOCK_REFUSED] = "refused",
+};
+
+gboolean img_command_init(const ImgCommandCall *call, GError **error)
+{
+    const ImgCommand *command = call->command;
+    g_autoptr(ImgWorkspace) workspace =
+        img_init(command->directory, img_command_argument(command, 0), command->registry, error);
+    if (!workspace)
+        return FALSE;
+    g_autofree char *path = g_build_filename(workspace->home, IMG_CATALOG_PATH, NULL);
+    img_json_set(call->result, "catalog", path);
+    json_t *images = img_json_ensure(call->result, "images", json_array);
+    img_list_each (workspace->catalog->names, name) {
+        g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+        json_array_append_new(images, img_result_of_spec(spec));
+    }
+    return TRUE;
+}
+
+static void set_relocked(json_t *result, const ImgRelocked *relocked)
+{
+    json_t *images = img_json_ensure(result, "images", json_array);
+    img_foreach (const ImgLockChange *, change, relocked->changes) {
+        json_t *image = json_pack("{ss ss ss*}", "name", change->name, "state",
+                                  LOCK_STATES[change->state], "now", change->now);
+        if (change->base) {
+            img_json_set(image, "ref", change->base->ref);
+            img_json_set(image, "digest", change->base->digest);
+        }
+        img_result_set_known(image, "detail", change->detail);
+        img_result_set_error(image, change->error);
+        json_array_append_new(images, image);
+    }
+    img_result_add_statuses(result, images);
+    if (relocked->mirror) {
+        json_object_set_new(result, "mirror", img_result_of_sync(relocked->mirror));
+        img_result_add_status(result, relocked->mirror->status);
+    }
+}
+
+static ImgList *names_to_update(const ImgCommandCall *call, GError **error)
+{
+    if (!call->command->update && call->command->arguments->len > 0)
+        return img_fail_null(error, IMG_ERROR_INVALID, "a pattern goes with --update");
+    if (!call->command->update)
+        return img_list_new();
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    img_list_each (names, name) {
+        if (!img_catalog_require(call->session->workspace->catalog, name, error))
+            return NULL;
+    }
+    return g_steal_pointer(&names);
+}
+
+gboolean img_command_lock(const ImgCommandCall *call, GError **error)
+{
+    const char *home = call->session->workspace->home;
+    if (!home)
+        return img_fail(
+            error, IMG_ERROR_INVALID,
+            "there is no workspace here to keep a lock in; start one with 'imgctl init'");
+    g_autoptr(ImgList) update = names_to_update(call, error);
+    if (!update)
+        return FALSE;
+
+    gboolean checking = call->command->check;
+    g_autoptr(ImgRelocked) relocked = img_relock(
+        call->session, call->task, update, checking ? IMG_RELOCK_AND_CHECK : IMG_RELOCK_AND_MIRROR);
+    set_relocked(call->result, relocked);
+    if (!img_task_check(call->task, error))
+        return FALSE;
+    if (!checking)
+        return img_lock_save(relocked->lock, home, error);
+    if (!img_relocked_is_current(relocked))
+        return img_fail(error, IMG_ERROR_FAILED, "the lock is not current");
+    return TRUE;
+}
+
+static json_t *result_of_bumped(const ImgBumpedImage *image)
+{
+    json_t *result =
+        json_pack("{ss ss? so ss*}", "name", image->name, "was", image->was, "problems",
+                  img_result_of_problems(image->problems), "base", image->base);
+    if (image->lock_error) {
+        img_json_set(result, "state", LOCK_STATES[IMG_LOCK_REFUSED]);
+        img_json_set(result, "detail", image->lock_error->message);
+    }
+    img_result_set_error(result, image->error ? image->error : image->lock_error);
+    return result;
+}
+
+gboolean img_command_bump(const ImgCommandCall *call, GError **error)
+{
+    const ImgCommand *command = call->command;
+    ImgBumpRequest request = {img_command_argument(command, 0), img_command_argument(command, 1),
+                              img_command_argument(command, 2), command->dry_run};
+    g_auto(ImgBump) bump = {0};
+    gboolean done = img_bump(call->session, call->task, &request, &bump, error);
+
+    json_t *edits = bump.edits ? img_json_ensure(call->result, "edits", json_array) : NULL;
+    img_foreach (const ImgEdit *, edit, bump.edits)
+        json_array_append_new(edits, json_pack("{sI so so}", "line", (json_int_t)edit->line,
+                                               "before", img_json_string(edit->before), "after",
+                                               img_json_string(edit->after)));
+    json_t *images = bump.images ? img_json_ensure(call->result, "images", json_array) : NULL;
+    img_foreach (const ImgBumpedImage *, image, bump.images)
+        json_array_append_new(images, result_of_bumped(image));
+    img_result_add_statuses(call->result, images);
+    if (bump.began_to_write)
+        json_object_set_new(call->result, "written", json_boolean(done));
+    return done;
+}
+
+gboolean img_command_bases(const ImgCommandCall *call, GError **error)
+{
+    json_t *bases = img_json_ensure(call->result, "bases", json_array);
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+    g_autoptr(GPtrArray) uses = img_bases_find(call->session, call->task, names);
+    img_foreach (const ImgBaseUse *, use, uses) {
+        json_t *base = json_pack("{sn ss ss* so}", "ref", "state",
+                                 img_upstream_state_name(use->upstream.state), "now",
+                                 use->upstream.now, "images", img_json_from_list(use->images));
+        if (use->pin)
+            json_object_update_new(base, json_pack("{ss ss sb sb}", "ref", use->pin->ref, "digest",
+                                                   use->pin->digest, "locked", use->locked,
+                                                   "mirrored", use->pin->mirrored));
+        img_result_set_error(base, use->upstream.error);
+        json_array_append_new(bases, base);
+    }
+    img_result_add_statuses(call->result, bases);
+    return img_task_check(call->task, error);
+}

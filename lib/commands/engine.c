@@ -1,0 +1,109 @@
+/* The verbs that work in an engine. */
+#include "commands/call.h"
+#include "commands/cyclonedx.h"
+#include "commands/handlers.h"
+#include "commands/result.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "manage/doctor.h"
+#include "manage/examine.h"
+#include "manage/inventory.h"
+#include "manage/prune.h"
+
+enum { PRUNE_MIN_AGE_S = 3600 };
+
+gboolean img_command_build(const ImgCommandCall *call, GError **error)
+{
+    img_json_ensure(call->result, "images", json_array);
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+    const ImgCommand *command = call->command;
+    ImgBuildOptions options = {command->push, command->no_promote, command->no_build};
+    g_autoptr(ImgBuildReport) report = img_build_all(call->session, call->task, names, &options);
+    img_result_set_builds(call->result, report, call->session->workspace->commit);
+    return TRUE;
+}
+
+static void warn_of_name(json_t *result, const char *name)
+{
+    json_t *check = json_pack("{ss ss s[]}", "id", "name", "status",
+                              img_check_status_name(IMG_CHECK_WARNED), "findings");
+    img_json_setf(check, "detail",
+                  "this workspace cannot read the image's name, %s, so no version was compared "
+                  "with it. Fix: run this in the image's workspace, or give --as NAME",
+                  name);
+    json_array_append_new(json_object_get(result, "checks"), check);
+}
+
+gboolean img_command_test(const ImgCommandCall *call, GError **error)
+{
+    const char *reference = img_command_argument(call->command, 0);
+    g_auto(ImgExamination) examination = {0};
+    gboolean passed =
+        img_examine(call->session, call->task, reference, call->command->as, &examination, error);
+
+    json_t *result = call->result;
+    json_object_update_new(
+        result, json_pack("{so sn s[]}", "image", img_json_string(reference), "verdict", "checks"));
+    if (!img_text_is(examination.source, reference))
+        img_result_set_known(result, "ref", examination.source);
+    if (!examination.outcome)
+        return passed;
+    img_json_set(result, "name", examination.spec->name);
+    img_result_set_known(result, "id", examination.image->id);
+    img_result_set_known(result, "log", examination.log);
+    img_result_set_outcome(result, examination.outcome);
+    if (examination.unread_name)
+        warn_of_name(result, examination.unread_name);
+    return passed;
+}
+
+gboolean img_command_inventory(const ImgCommandCall *call, GError **error)
+{
+    const char *reference = img_command_argument(call->command, 0);
+    const ImgLocalImage *image = NULL;
+    g_autoptr(GPtrArray) packages =
+        img_inventory_list(call->session, call->task, reference, &image, error);
+    if (!packages)
+        return FALSE;
+    json_object_set_new(call->result, "document",
+                        img_cyclonedx_write(packages, reference, image->id));
+    return TRUE;
+}
+
+gboolean img_command_diff(const ImgCommandCall *call, GError **error)
+{
+    g_autoptr(GPtrArray) changes =
+        img_inventory_diff(call->session, call->task, img_command_argument(call->command, 0),
+                           img_command_argument(call->command, 1), error);
+    if (!changes)
+        return FALSE;
+    json_object_set_new(call->result, "changes", img_result_of_changes(changes));
+    return TRUE;
+}
+
+gboolean img_command_prune(const ImgCommandCall *call, GError **error)
+{
+    ImgPruneRequest request = {img_units_seconds(call->command->min_age, PRUNE_MIN_AGE_S),
+                               call->command->dry_run};
+    g_autoptr(ImgList) removed = img_list_new();
+    gboolean pruned = img_prune(call->session, call->task, &request, removed, error);
+    json_object_set_new(call->result, "removed", img_json_from_list(removed));
+    json_object_set_new(call->result, "dry_run", json_boolean(request.dry_run));
+    return pruned;
+}
+
+gboolean img_command_doctor(const ImgCommandCall *call, G_GNUC_UNUSED GError **error)
+{
+    json_t *checks = img_json_ensure(call->result, "checks", json_array);
+    g_autoptr(GPtrArray) items = img_doctor(call->session, call->task);
+    img_foreach (const ImgDoctorItem *, item, items) {
+        json_array_append_new(checks, json_pack("{ss ss so}", "id", item->id, "status",
+                                                img_check_status_name(item->status), "detail",
+                                                img_json_string(item->detail)));
+        if (item->status == IMG_CHECK_FAILED)
+            img_result_add_status(call->result, IMG_STATUS_UNAVAILABLE);
+    }
+    return TRUE;
+}

@@ -1,0 +1,40 @@
+/* commands/handlers.h: the handler of each verb. It turns a command into a call of lib/pipeline or
+ * lib/manage, and what that returns into the result. */
+#pragma once
+
+#include "commands/command.h"
+#include "manage/sync.h"
+
+/* query.c */
+gboolean img_command_explain(const ImgCommandCall *call, GError **error);
+gboolean img_command_resolve(const ImgCommandCall *call, GError **error);
+gboolean img_command_render(const ImgCommandCall *call, GError **error);
+gboolean img_command_ref(const ImgCommandCall *call, GError **error);
+gboolean img_command_list(const ImgCommandCall *call, GError **error);
+gboolean img_command_plan(const ImgCommandCall *call, GError **error);
+
+/* engine.c */
+gboolean img_command_build(const ImgCommandCall *call, GError **error);
+gboolean img_command_test(const ImgCommandCall *call, GError **error);
+gboolean img_command_inventory(const ImgCommandCall *call, GError **error);
+gboolean img_command_diff(const ImgCommandCall *call, GError **error);
+gboolean img_command_prune(const ImgCommandCall *call, GError **error);
+gboolean img_command_doctor(const ImgCommandCall *call, GError **error);
+
+/* catalog.c */
+gboolean img_command_init(const ImgCommandCall *call, GError **error);
+gboolean img_command_lock(const ImgCommandCall *call, GError **error);
+gboolean img_command_bump(const ImgCommandCall *call, GError **error);
+gboolean img_command_bases(const ImgCommandCall *call, GError **error);
+
+/* registry.c. The last gives `status` its "holds". */
+gboolean img_command_sync(const ImgCommandCall *call, GError **error);
+gboolean img_command_rollback(const ImgCommandCall *call, GError **error);
+gboolean img_command_gc(const ImgCommandCall *call, GError **error);
+gboolean img_command_holds(const ImgCommandCall *call, GError **error);
+
+/* What a `sync` asks for. It borrows from @command. */
+ImgSyncRequest img_command_sync_request(const ImgCommand *command);
+
+/* matrix.c */
+gboolean img_command_matrix(const ImgCommandCall *call, GError **error);

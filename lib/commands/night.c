@@ -1,0 +1,185 @@
+#include "commands/night.h"
+
+#include "commands/handlers.h"
+#include "commands/result.h"
+#include "core/clock.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "ledger/stamp.h"
+#include "manage/bases.h"
+
+void img_night_warn(json_t *result, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *warning = g_strdup_vprintf(format, args);
+    va_end(args);
+    img_json_add(json_object_get(result, "warnings"), warning);
+}
+
+/* Returns the step's own result, and adds its failure and warnings to the night's. */
+static json_t *run_step(const ImgNight *night, json_t *result, const char *what, ImgHandler handler,
+                        const ImgCommand *command)
+{
+    json_t *own = img_call_run(handler, command, &night->site, night->task);
+    const json_t *failed_tag = img_json_find(json_object_get(own, "tags"), "action", "failed");
+    const char *message =
+        img_text_or(img_json_text(own, "error"), img_json_text(failed_tag, "error"));
+    if (message)
+        img_result_add_failure(result, what, message, (ImgStatus)img_json_int(own, "status"), NULL);
+    json_array_extend(json_object_get(result, "warnings"), json_object_get(own, "warnings"));
+    return own;
+}
+
+/* One clock can be wrong for every image, so it is said once. */
+static void add_warnings(json_t *result, const ImgBuildReport *report)
+{
+    gboolean clock_told = FALSE;
+    img_foreach (const ImgBuildResult *, built, report->results) {
+        const char *name = built->plan->spec->name;
+        img_list_each (built->warnings, warning)
+            img_night_warn(result, "%s: %s", name, warning);
+        img_foreach (const ImgProblem *, problem, built->problems) {
+            if (clock_told || !img_text_is(problem->rule, "future-stamp"))
+                continue;
+            img_night_warn(result, "%s: %s", name, problem->message);
+            clock_told = TRUE;
+        }
+    }
+}
+
+static void set_counts(json_t *result, const GPtrArray *results)
+{
+    int built = 0, tested = 0, unchanged = 0, failed = 0;
+    img_foreach (const ImgBuildResult *, image, results) {
+        if (image->error)
+            failed++;
+        else if (image->plan->decision.action == IMG_ACTION_BUILD)
+            built++;
+        else if (image->outcomes->len > 0)
+            tested++;
+        else
+            unchanged++;
+    }
+    json_object_set_new(result, "counts",
+                        json_pack("{si si si si}", "built", built, "tested", tested, "unchanged",
+                                  unchanged, "failed", failed));
+}
+
+/* An image that has never been promoted counts from the first night that saw it. */
+static void find_unpromoted(const ImgNight *night, const ImgBuildReport *report, ImgList *warnings)
+{
+    gint64 limit = night->settings->nightly.stale_after;
+    if (limit < 0)
+        return;
+    img_foreach (const ImgBuildResult *, built, report->results) {
+        const char *name = built->plan->spec->name;
+        gint64 since = img_stamp_time(built->promo_stamp);
+        if (!since)
+            since = night->first_seen(name, night->data);
+        gint64 seconds = (img_clock_now() - since) / G_USEC_PER_SEC;
+        g_autofree char *age = img_units_duration(seconds);
+        if (since && seconds > limit)
+            img_list_addf(warnings, "%s has not been promoted for %s", name, age);
+    }
+}
+
+static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted, GError **error)
+{
+    g_autoptr(ImgCommandCall) call = img_call_new(night->command, &night->site, night->task, error);
+    if (!call)
+        return FALSE;
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+    g_autoptr(ImgBuildReport) report =
+        img_build_all(call->session, night->task, names, &(ImgBuildOptions){.push = TRUE});
+    img_result_set_builds(result, report, call->session->workspace->commit);
+    set_counts(result, report->results);
+    add_warnings(result, report);
+    find_unpromoted(night, report, unpromoted);
+    return TRUE;
+}
+
+/* It has a session of its own, since the builds may have taken hours. */
+static void look_at_bases(const ImgNight *night, json_t *result)
+{
+    g_autoptr(ImgCommandCall) call = img_call_new(night->command, &night->site, night->task, NULL);
+    if (!call)
+        return;
+    g_autoptr(ImgList) names = img_call_names(call, NULL);
+    if (!names)
+        return;
+    g_autoptr(GPtrArray) uses = img_bases_find(call->session, night->task, names);
+    img_foreach (const ImgBaseUse *, use, uses) {
+        ImgUpstreamState state = use->upstream.state;
+        if (!use->locked || (state != IMG_UPSTREAM_MOVED && state != IMG_UPSTREAM_GONE))
+            continue;
+        g_autofree char *images = img_list_join(use->images, " ");
+        img_night_warn(result, "the locked base %s is %s upstream%s; run: imgctl lock --update %s",
+                       use->pin->ref, img_upstream_state_name(state),
+                       use->pin->mirrored ? ", but mirrored" : "", images);
+    }
+}
+
+/* A job with a schedule of its own keeps to that. */
+static void run_sync_jobs(const ImgNight *night, json_t *result)
+{
+    img_foreach (const ImgSyncJob *, job, night->settings->sync) {
+        if (job->when.schedule)
+            continue;
+        g_autofree char *what = g_strconcat("sync ", job->name, NULL);
+        g_autoptr(ImgList) arguments = img_list_of(job->name);
+        ImgCommand command = *night->command;
+        command.arguments = arguments;
+        json_t *synced = run_step(night, result, what, img_command_sync, &command);
+        json_object_del(synced, "tags");
+        json_object_set_new(img_json_ensure(result, "sync", json_object), job->name, synced);
+    }
+}
+
+static void work(const ImgNight *night, json_t *result)
+{
+    /* An old catalog cannot tell what is still needed. */
+    gboolean may_delete = !night->command->stale_because;
+    if (may_delete && night->settings->nightly.prune)
+        json_object_set_new(result, "prune",
+                            run_step(night, result, "prune", img_command_prune, night->command));
+
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgList) unpromoted = img_list_new();
+    if (!build(night, result, unpromoted, &cause))
+        img_result_add_failure(result, "the catalog", cause->message, img_error_status(cause),
+                               NULL);
+    if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
+        return;
+
+    look_at_bases(night, result);
+    img_list_each (unpromoted, warning)
+        img_night_warn(result, "%s", warning);
+    run_sync_jobs(night, result);
+    if (may_delete && night->settings->nightly.gc) {
+        ImgCommand command = *night->command;
+        command.arguments = NULL;
+        command.apply = TRUE;
+        json_object_set_new(result, "gc", run_step(night, result, "gc", img_command_gc, &command));
+    }
+}
+
+json_t *img_night_run(const ImgNight *night, const GError *obstacle)
+{
+    json_t *result =
+        json_pack("{si s[] s[] s[]}", "status", IMG_STATUS_OK, "images", "failures", "warnings");
+    set_counts(result, NULL);
+    if (night->stale_because)
+        img_night_warn(result, "the catalog is broken, so the last good one was used: %s",
+                       night->stale_because);
+    if (night->settings)
+        img_json_set(result, "commit", night->commit);
+    if (obstacle)
+        img_result_add_failure(result, "the catalog", obstacle->message, img_error_status(obstacle),
+                               NULL);
+    else
+        work(night, result);
+    return result;
+}

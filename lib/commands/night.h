@@ -1,0 +1,23 @@
+/* commands/night.h: the commands of one night: prune, build, look at the bases, sync, collect. */
+#pragma once
+
+#include "commands/call.h"
+
+typedef struct {
+    const ImgCommand *command;
+    ImgSite site;
+    ImgTask *task;
+    const ImgSettings *settings; /* Those of the site's catalog; NULL if that cannot be read. */
+    const char *commit;          /* The same. */
+    const char *stale_because;   /* Why the job was not given the newest catalog, or NULL. */
+
+    /* When a job first had the image @name; 0 if none has. */
+    gint64 (*first_seen)(const char *name, void *data);
+    void *data;
+} ImgNight;
+
+/* The result is a build's, with "counts" and "warnings", and "prune", "sync" and "gc" where those
+ * ran. With an @obstacle nothing runs, and that is the night's failure. The caller owns it. */
+json_t *img_night_run(const ImgNight *night, const GError *obstacle);
+
+void img_night_warn(json_t *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

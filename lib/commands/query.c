@@ -1,0 +1,167 @@
+/* The verbs that answer a question about names, and change nothing in an engine or a registry. */
+#include "commands/call.h"
+#include "commands/handlers.h"
+#include "commands/result.h"
+#include "core/units.h"
+#include "manage/await.h"
+#include "manage/render.h"
+#include "pipeline/since.h"
+
+enum { WAIT_LIMIT_S = 2 * 3600 };
+
+gboolean img_command_explain(const ImgCommandCall *call, GError **error)
+{
+    g_autoptr(ImgSpec) spec =
+        img_spec_new(call->session->workspace, img_command_argument(call->command, 0));
+    json_object_update_new(call->result, img_result_of_spec(spec));
+    img_plan_warn(call->task, spec->name, spec->problems);
+    return img_spec_accept(spec, error);
+}
+
+static void describe(const ImgCommandCall *call, const ImgPlan *plan)
+{
+    json_object_update_new(call->result, img_result_of_spec(plan->spec));
+    json_object_set_new(call->result, "problems", img_result_of_problems(plan->problems));
+    json_object_set_new(call->result, "base", img_result_of_base(&plan->target));
+    if (!plan->error && plan->target.recipe)
+        img_json_set(call->result, "key", plan->run.key);
+    img_plan_warn(call->task, plan->spec->name, plan->problems);
+}
+
+/* The plan of the first argument, described in the result. */
+static ImgPlan *plan_argument(const ImgCommandCall *call, ImgPlanDepth depth, GError **error)
+{
+    g_autoptr(ImgPlan) plan =
+        img_plan_new(call->session, call->task, img_command_argument(call->command, 0),
+                     call->session->lock, depth);
+    describe(call, plan);
+    if (!img_plan_accept(plan, error))
+        return NULL;
+    return g_steal_pointer(&plan);
+}
+
+gboolean img_command_resolve(const ImgCommandCall *call, GError **error)
+{
+    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_BASE, error);
+    if (!plan)
+        return FALSE;
+    const char *installer = plan->spec->entry->dockerfile ? "Dockerfile" : "component";
+    if (img_spec_version(plan->spec, "cudnn"))
+        img_json_set(call->result, "cudnn_from",
+                     plan->target.pins->base->has_cudnn ? "base" : installer);
+    return TRUE;
+}
+
+gboolean img_command_render(const ImgCommandCall *call, GError **error)
+{
+    const ImgCommand *command = call->command;
+    if (!command->output)
+        return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
+    g_auto(ImgRendered) rendered = {0};
+    gboolean written = img_render(call->session, call->task, img_command_argument(command, 0),
+                                  command->output, &rendered, error);
+    if (!rendered.plan)
+        return written;
+    describe(call, rendered.plan);
+    if (rendered.command) {
+        img_json_set(call->result, "command", rendered.command);
+        json_object_set_new(call->result, "arguments",
+                            img_json_from_map(rendered.plan->target.recipe->arguments));
+    }
+    return written;
+}
+
+gboolean img_command_ref(const ImgCommandCall *call, GError **error)
+{
+    img_json_set(call->result, "ref", NULL);
+    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_CONFIRMED, error);
+    if (!plan)
+        return FALSE;
+    const ImgCommand *command = call->command;
+    ImgAwaitRequest request = {command->candidate, command->wait,
+                               img_units_seconds(command->timeout, WAIT_LIMIT_S)};
+    g_autofree char *held = NULL;
+    g_autoptr(ImgArtifact) artifact =
+        img_await_build(call->session, call->task, plan, &request, &held, error);
+    if (!artifact)
+        return FALSE;
+    img_result_set_artifact(call->result, artifact);
+    img_result_set_known(call->result, "held", held);
+    return TRUE;
+}
+
+gboolean img_command_list(const ImgCommandCall *call, GError **error)
+{
+    const ImgWorkspace *workspace = call->session->workspace;
+    json_t *images = img_json_ensure(call->result, "images", json_array);
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+    img_list_each (names, name) {
+        if (!img_catalog_require(workspace->catalog, name, error))
+            return FALSE;
+        g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+        json_array_append_new(images, img_result_of_spec(spec));
+    }
+    return TRUE;
+}
+
+static gboolean plan_since(const ImgCommandCall *call, const ImgList *names, json_t *images,
+                           GError **error)
+{
+    ImgSession *session = call->session;
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(session, call->task, names, session->lock, IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) all =
+        img_since_find(session, call->task, call->command->since, plans, error);
+    if (!all)
+        return FALSE;
+    img_foreach (const ImgAffected *, affected, all) {
+        img_plan_warn(call->task, affected->plan->spec->name, affected->plan->problems);
+        json_t *image = img_result_of_plan(affected->plan);
+        img_json_set(image, "action", img_action_name(affected->action));
+        img_json_set(image, "reason", affected->reason);
+        json_array_append_new(images, image);
+    }
+    return TRUE;
+}
+
+/* All that is kept of a plan. A large catalog's plans would take several times the memory. */
+typedef struct {
+    json_t *result;
+    GPtrArray *problems;
+} Planned;
+
+static void keep_result(ImgPlan *plan, gsize index, void *all)
+{
+    ((Planned *)all)[index] = (Planned){img_result_of_plan(plan), g_ptr_array_ref(plan->problems)};
+    img_plan_free(plan);
+}
+
+static void plan_now(const ImgCommandCall *call, const ImgList *names, json_t *images)
+{
+    ImgSession *session = call->session;
+    ImgPlanDepth depth =
+        img_destination_is_set(session->workspace->settings) ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE;
+    g_autofree Planned *all = g_new0(Planned, names->len);
+    img_plan_each(session, call->task, names, session->lock, depth, keep_result, all);
+    img_list_each (names, name) {
+        img_plan_warn(call->task, name, all[name_index].problems);
+        img_array_free(all[name_index].problems);
+        json_array_append_new(images, all[name_index].result);
+    }
+}
+
+gboolean img_command_plan(const ImgCommandCall *call, GError **error)
+{
+    json_t *images = img_json_ensure(call->result, "images", json_array);
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+    if (!call->command->since)
+        plan_now(call, names, images);
+    else if (!plan_since(call, names, images, error))
+        return FALSE;
+    img_result_add_statuses(call->result, images);
+    return TRUE;
+}

@@ -1,0 +1,95 @@
+/* The verbs that work on what is published. */
+#include "commands/call.h"
+#include "commands/handlers.h"
+#include "commands/result.h"
+#include "core/units.h"
+#include "manage/gc.h"
+#include "manage/holds.h"
+#include "manage/rollback.h"
+
+ImgSyncRequest img_command_sync_request(const ImgCommand *command)
+{
+    return (ImgSyncRequest){.first = img_command_argument(command, 0),
+                            .second = img_command_argument(command, 1),
+                            .filter = {.tags = command->tag,
+                                       .exclude = command->exclude,
+                                       .regex = command->regex,
+                                       .versions = command->versions,
+                                       .platforms = command->platform,
+                                       .referrers = !command->no_referrers},
+                            .without = command->without,
+                            .folder = command->cwd,
+                            .dry_run = command->dry_run,
+                            .check = command->check};
+}
+
+gboolean img_command_sync(const ImgCommandCall *call, GError **error)
+{
+    ImgSyncRequest request = img_command_sync_request(call->command);
+    g_autoptr(ImgSyncResult) synced = NULL;
+    gboolean done = img_sync_request_run(call->session, call->task, &request, &synced, error);
+    if (!synced) {
+        json_object_update_new(call->result,
+                               json_pack("{si si si}", "copied", 0, "unchanged", 0, "failed", 0));
+        return done;
+    }
+    json_object_update_new(call->result, img_result_of_sync(synced));
+    if (request.check && synced->counts[IMG_SYNC_PENDING] > 0 && synced->status == IMG_STATUS_OK)
+        img_result_add_status(call->result, IMG_STATUS_FAILED);
+    return done;
+}
+
+gboolean img_command_rollback(const ImgCommandCall *call, GError **error)
+{
+    g_autofree char *name = img_catalog_fold(img_command_argument(call->command, 0));
+    g_autoptr(ImgRolledBack) done = img_rollback(call->session, call->task, name, error);
+    if (!done)
+        return FALSE;
+    img_json_set(call->result, "name", name);
+    img_json_set(call->result, "key", done->key);
+    img_json_set(call->result, "held", done->held);
+    img_result_set_artifact(call->result, done->latest);
+    return TRUE;
+}
+
+static json_t *result_of_collected(const ImgCollectedBuild *build)
+{
+    const ImgFate *fate = build->fate;
+    const char *deletion = build->deleted ? "deleted" : "delete";
+    return json_pack("{ss ss ss so so ss}", "repository", build->repository, "build", fate->tag,
+                     "digest", fate->digest, "tags", img_json_from_list(fate->tags), "kept",
+                     img_json_string(fate->kept), "action", fate->kept ? "keep" : deletion);
+}
+
+gboolean img_command_gc(const ImgCommandCall *call, GError **error)
+{
+    json_t *builds = img_json_ensure(call->result, "builds", json_array);
+    g_autoptr(ImgList) names = img_call_names(call, error);
+    if (!names)
+        return FALSE;
+
+    const ImgCommand *command = call->command;
+    const ImgSettings *settings = call->session->workspace->settings;
+    ImgGcRequest request = {.names = names,
+                            .with_parts = img_count(command->arguments) == 0,
+                            .keep = command->keep > 0 ? command->keep : settings->gc.keep,
+                            .min_age = img_units_seconds(command->min_age, settings->gc.min_age),
+                            .apply = command->apply};
+    g_auto(ImgCollected) collected = {0};
+    gboolean done = img_gc(call->session, call->task, &request, &collected, error);
+    img_foreach (const ImgCollectedBuild *, build, collected.builds)
+        json_array_append_new(builds, result_of_collected(build));
+    if (img_count(collected.warnings) > 0)
+        json_object_set_new(call->result, "warnings", img_json_from_list(collected.warnings));
+    return done;
+}
+
+gboolean img_command_holds(const ImgCommandCall *call, GError **error)
+{
+    g_autoptr(ImgMap) found = img_map_new();
+    gboolean complete = img_holds_find(call->session, call->task, found, error);
+    json_t *holds = img_json_ensure(call->result, "holds", json_array);
+    img_map_each (found, hold)
+        json_array_append_new(holds, json_pack("{ss ss}", "name", hold->key, "held", hold->text));
+    return complete;
+}

@@ -1,0 +1,37 @@
+/* commands/result.h: what the stages return, as JSON. These fields are released: see
+ * docs/commands.md. The caller owns what is returned. */
+#pragma once
+
+#include "core/json.h"
+#include "pipeline/build.h"
+#include "sync/sync.h"
+
+/* A result's "error" and its exit "status". A NULL @error sets nothing. */
+void img_result_set_error(json_t *result, const GError *error);
+json_t *img_result_of_error(const GError *error);
+
+/* These combine a status, or those of @items, with that of @result. */
+void img_result_add_status(json_t *result, ImgStatus status);
+void img_result_add_statuses(json_t *result, const json_t *items);
+
+/* Sets the member @key, unless @text is NULL. */
+void img_result_set_known(json_t *result, const char *key, const char *text);
+
+json_t *img_result_of_problems(const GPtrArray *problems);
+json_t *img_result_of_spec(const ImgSpec *spec);
+json_t *img_result_of_base(const ImgTarget *target);
+json_t *img_result_of_plan(const ImgPlan *plan);
+json_t *img_result_of_changes(const GPtrArray *package_changes);
+json_t *img_result_of_sync(const ImgSyncResult *synced);
+
+/* Each of these adds its members to @result. */
+void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
+void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
+void img_result_set_builds(json_t *result, const ImgBuildReport *report, const char *commit);
+
+/* Lists @subject in the result's "failures", with all that the same cause has stopped. */
+void img_result_add_failure(json_t *result, const char *subject, const char *message,
+                            ImgStatus status, const char *log);
+
+/* Of ImgPackage: the "packages" that a job's outcome has stored. */
+GPtrArray *img_result_read_packages(const json_t *packages);

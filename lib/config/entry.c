@@ -1,0 +1,74 @@
+#include "config/entry.h"
+
+#include "config/catalog.h"
+#include "config/shape.h"
+#include "core/text.h"
+
+const char *const IMG_VERSION_FIELDS[] = {"cuda", "cudnn", "rocm", "python", "gcc", "clang", NULL};
+
+static const ImgField OWN_CHECK_FIELDS[] = {
+    {IMG_FIELD(ImgOwnCheck, id, TEXT)},
+    {IMG_FIELD(ImgOwnCheck, run, TEXT)},
+    {IMG_FIELD(ImgOwnCheck, script, TEXT)},
+    {IMG_FIELD(ImgOwnCheck, files, TEXT)},
+    {IMG_FIELD(ImgOwnCheck, timeout, SECONDS), "10m"},
+    {IMG_FIELD(ImgOwnCheck, gpu, FLAG)},
+    {IMG_FIELD_AT("", ImgOwnCheck, as_written, AS_WRITTEN)},
+    {0},
+};
+static const ImgShape OWN_CHECK = {sizeof(ImgOwnCheck), OWN_CHECK_FIELDS};
+
+/* An image's lists and mappings add to those of the defaults. All else replaces them. */
+static const ImgField ENTRY_FIELDS[] = {
+    {IMG_FIELD(ImgEntry, nvcc_host, TEXT)},
+    {IMG_FIELD(ImgEntry, with, LIST)},
+    {IMG_FIELD(ImgEntry, arch_list, TEXT)},
+    {IMG_FIELD(ImgEntry, path, LIST)},
+    {IMG_FIELD(ImgEntry, env, MAP)},
+    {IMG_FIELD(ImgEntry, args, MAP)},
+    {IMG_FIELD(ImgEntry, dockerfile, TEXT)},
+    {IMG_FIELD(ImgEntry, context, TEXT)},
+    {IMG_FIELD(ImgEntry, fleet, WHOLE_LIST)},
+    {IMG_FIELD(ImgEntry, cupti, FLAG)},
+    {IMG_FIELD(ImgEntry, allow, LIST)},
+    {IMG_FIELD(ImgEntry, waive, MAP)},
+    {IMG_FIELD(ImgEntry, checks, STRUCTS), .shape = &OWN_CHECK},
+    {0},
+};
+static const ImgShape ENTRY = {sizeof(ImgEntry), ENTRY_FIELDS};
+
+static ImgMap *read_versions(const json_t *written)
+{
+    ImgMap *versions = img_map_new();
+    for (const char *const *field = IMG_VERSION_FIELDS; *field; field++)
+        img_map_set(versions, *field, img_json_text(written, *field));
+    return versions;
+}
+
+ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
+{
+    const json_t *defaults = json_object_get(img_yaml_root(catalog->yaml), "defaults");
+    const json_t *own = img_map_find(catalog->entries, name);
+    ImgEntry *entry = img_shape_new(&ENTRY, NULL, defaults);
+    img_shape_read(&ENTRY, NULL, own, entry);
+    entry->default_versions = read_versions(defaults);
+    entry->own_versions = read_versions(own);
+    return entry;
+}
+
+void img_entry_free(ImgEntry *entry)
+{
+    if (!entry)
+        return;
+    img_shape_clear(&ENTRY, entry);
+    img_map_free(entry->default_versions);
+    img_map_free(entry->own_versions);
+    g_free(entry);
+}
+
+char *img_entry_context(const ImgEntry *entry)
+{
+    if (img_text_or(entry->context, NULL))
+        return g_strdup(entry->context);
+    return g_path_get_dirname(entry->dockerfile);
+}

@@ -1,0 +1,42 @@
+/* config/entry.h: what the catalog says of one image: its `defaults`, and over those the image's
+ * own fields. Members are named as the keys are, and are NULL if neither writes them. */
+#pragma once
+
+#include "core/map.h"
+
+/* A check of the user's own. */
+typedef struct {
+    char *id, *run, *script, *files;
+    gint64 timeout; /* In seconds. */
+    gboolean gpu;
+    char *as_written; /* Canonical text, for the checks hash. */
+} ImgOwnCheck;
+
+typedef struct {
+    ImgMap *default_versions, *own_versions; /* Each of IMG_VERSION_FIELDS -> what is written. */
+    char *nvcc_host;
+    ImgList *with;
+    char *arch_list;
+    ImgList *path;
+    ImgMap *env, *args;
+    char *dockerfile, *context;
+    ImgList *fleet;
+    gboolean cupti;
+    ImgList *allow;
+    ImgMap *waive;
+    GPtrArray *checks; /* Of ImgOwnCheck. */
+} ImgEntry;
+
+/* The components whose version has a field of its own. Ends with NULL. */
+extern const char *const IMG_VERSION_FIELDS[];
+
+typedef struct ImgCatalog ImgCatalog;
+
+/* A @name that is NULL, or not in the catalog, has the defaults alone. The caller owns it. */
+ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name);
+void img_entry_free(ImgEntry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEntry, img_entry_free)
+
+/* The folder that its own Dockerfile is built in, as the catalog would write it. The caller frees
+ * it. */
+char *img_entry_context(const ImgEntry *entry);

@@ -1,0 +1,67 @@
+#include "config/pin.h"
+
+#include "core/text.h"
+#include "oci/ref.h"
+
+ImgPin *img_pin_new(void)
+{
+    return g_atomic_rc_box_new0(ImgPin);
+}
+
+ImgPin *img_pin_copy(const ImgPin *pin)
+{
+    ImgPin *copy = img_pin_new();
+    *copy = (ImgPin){g_strdup(pin->ref),         g_strdup(pin->digest),
+                     g_strdup(pin->manifest),    pin->mirrored,
+                     g_strdup(pin->requirement), g_strdup(pin->disables_require),
+                     g_strdup(pin->cuda),        pin->has_cudnn,
+                     g_strdup(pin->cudnn)};
+    return copy;
+}
+
+ImgPin *img_pin_ref(const ImgPin *pin)
+{
+    return g_atomic_rc_box_acquire((ImgPin *)pin);
+}
+
+static void clear_pin(gpointer data)
+{
+    ImgPin *pin = data;
+    g_free(pin->ref);
+    g_free(pin->digest);
+    g_free(pin->manifest);
+    g_free(pin->requirement);
+    g_free(pin->disables_require);
+    g_free(pin->cuda);
+    g_free(pin->cudnn);
+}
+
+void img_pin_unref(ImgPin *pin)
+{
+    if (pin)
+        g_atomic_rc_box_release_full(pin, clear_pin);
+}
+
+char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)
+{
+    if (!settings->mirror)
+        return NULL;
+    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
+    g_autofree char *joined =
+        g_build_path("/", settings->mirror, img_ref_path(ref->repository), NULL);
+    g_autoptr(ImgRef) mirrored = img_ref_parse(joined, NULL);
+    if (!mirrored)
+        return NULL;
+    char *repository = g_strdup(mirrored->repository);
+    /* On Docker Hub a path is an owner and a name, and nothing deeper. */
+    if (g_str_has_prefix(repository, "docker.io/"))
+        g_strdelimit(strchr(img_ref_path(repository), '/') + 1, "/", '-');
+    return repository;
+}
+
+char *img_pin_source(const ImgSettings *settings, const ImgPin *pin)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
+    g_autofree char *mirror = pin->mirrored ? img_pin_mirror(settings, pin) : NULL;
+    return img_ref_format(img_text_or(mirror, ref->repository), pin->manifest);
+}

@@ -1,0 +1,32 @@
+/* config/pin.h: an image that others start from, fixed to a digest. Immutable once it is shared. */
+#pragma once
+
+#include "config/settings.h"
+
+typedef struct {
+    char *ref;         /* repository:tag */
+    char *digest;      /* What the tag pointed at, */
+    char *manifest;    /* and under that the manifest for the image's platform. */
+    gboolean mirrored; /* `lock` has copied it. */
+
+    char *requirement;      /* Its NVIDIA_REQUIRE_CUDA; all the texts from here may be NULL. */
+    char *disables_require; /* Its NVIDIA_DISABLE_REQUIRE. */
+    char *cuda;             /* The release that the tag of a CUDA base names. */
+    gboolean has_cudnn;     /* It carries the wanted cuDNN, */
+    char *cudnn;            /* in this version. */
+} ImgPin;
+
+/* The first is empty. Both are for the caller to fill in or change, and then to share. */
+ImgPin *img_pin_new(void);
+ImgPin *img_pin_copy(const ImgPin *pin);
+
+ImgPin *img_pin_ref(const ImgPin *pin);
+void img_pin_unref(ImgPin *pin); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPin, img_pin_unref)
+
+/* Where the catalog's `mirror` keeps the repository of @pin; NULL if it has none. The caller frees
+ * these two. */
+char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin);
+
+/* What to pull for @pin: "repository@digest", from the mirror if it was copied there. */
+char *img_pin_source(const ImgSettings *settings, const ImgPin *pin);

@@ -1,0 +1,156 @@
+#include "config/settings.h"
+
+#include "config/shape.h"
+#include "core/text.h"
+
+#define UNSET "-1"
+
+const char *const IMG_GPU_POLICIES[] = {"auto", "required", "off", NULL};
+const char *const IMG_GPU_ROUTES[] = {"auto", "request", "cdi", "devices", NULL};
+
+static const ImgField HOST_FIELDS[] = {
+    {IMG_FIELD(ImgHostSettings, plain_http, FLAG)},
+    {IMG_FIELD(ImgHostSettings, ca_file, TEXT)},
+    {IMG_FIELD(ImgHostSettings, connections, NUMBER)},
+    {IMG_FIELD(ImgHostSettings, timeout, SECONDS), UNSET},
+    {IMG_FIELD(ImgHostSettings, chunk_size, NUMBER)},
+    {0},
+};
+static const ImgShape HOST = {sizeof(ImgHostSettings), HOST_FIELDS};
+
+static const ImgField MACHINE_FIELDS[] = {
+    {IMG_FIELD(ImgMachine, name, TEXT)},
+    {IMG_FIELD(ImgMachine, arch, TEXT)},
+    {IMG_FIELD(ImgMachine, driver, TEXT)},
+    {IMG_FIELD(ImgMachine, brand, TEXT)},
+    {IMG_FIELD(ImgMachine, attach, CHOICE), .choices = IMG_GPU_ROUTES},
+    {IMG_FIELD(ImgMachine, compat, FLAG)},
+    {IMG_FIELD_AT("", ImgMachine, as_written, AS_WRITTEN)},
+    {0},
+};
+static const ImgShape MACHINE = {sizeof(ImgMachine), MACHINE_FIELDS};
+
+static const ImgField WHEN_FIELDS[] = {
+    {IMG_FIELD(ImgWhen, schedule, TEXT)},
+    {IMG_FIELD(ImgWhen, timezone, TEXT)},
+    {IMG_FIELD_AT("", ImgWhen, line, LINE)},
+    {IMG_FIELD_AT("schedule", ImgWhen, schedule_line, LINE)},
+    {0},
+};
+static const ImgShape WHEN = {sizeof(ImgWhen), WHEN_FIELDS};
+
+static const ImgField SYNC_JOB_FIELDS[] = {
+    {IMG_FIELD(ImgSyncJob, name, TEXT)},
+    {IMG_FIELD(ImgSyncJob, from, TEXT)},
+    {IMG_FIELD(ImgSyncJob, to, TEXT)},
+    {IMG_FIELD_AT("tags", ImgSyncJob, filter.tags, LIST)},
+    {IMG_FIELD_AT("exclude", ImgSyncJob, filter.exclude, LIST)},
+    {IMG_FIELD_AT("regex", ImgSyncJob, filter.regex, TEXT)},
+    {IMG_FIELD_AT("versions", ImgSyncJob, filter.versions, TEXT)},
+    {IMG_FIELD_AT("platforms", ImgSyncJob, filter.platforms, LIST)},
+    {IMG_FIELD_AT("referrers", ImgSyncJob, filter.referrers, FLAG), "true"},
+    {IMG_FIELD_AT("", ImgSyncJob, when, STRUCT), .shape = &WHEN},
+    {0},
+};
+static const ImgShape SYNC_JOB = {sizeof(ImgSyncJob), SYNC_JOB_FIELDS};
+
+static const ImgField SETTINGS_FIELDS[] = {
+    {IMG_FIELD(ImgSettings, registry, TEXT)},
+    {IMG_FIELD(ImgSettings, repository, TEXT)},
+    {IMG_FIELD(ImgSettings, mirror, TEXT)},
+    {IMG_FIELD(ImgSettings, bases.cuda, TEXT), "docker.io/nvidia/cuda"},
+    {IMG_FIELD(ImgSettings, bases.ubuntu, TEXT), "docker.io/library/ubuntu"},
+    {IMG_FIELD(ImgSettings, bases.debian, TEXT), "docker.io/library/debian"},
+    {IMG_FIELD(ImgSettings, bases.micromamba, TEXT), "docker.io/mambaorg/micromamba:2.3.2"},
+    {IMG_FIELD(ImgSettings, registries, MAP_OF_STRUCTS), .shape = &HOST},
+    {IMG_FIELD(ImgSettings, build.network, TEXT)},
+    {IMG_FIELD(ImgSettings, build.ca_file, TEXT)},
+    {IMG_FIELD(ImgSettings, build.builder, CHOICE), .choices = IMG_BUILDERS},
+    {IMG_FIELD(ImgSettings, build.timeout, SECONDS), "4h"},
+    {IMG_FIELD(ImgSettings, build.min_free_disk, NUMBER), "5GB"},
+    {IMG_FIELD(ImgSettings, gpu, CHOICE), .choices = IMG_GPU_POLICIES},
+    {IMG_FIELD(ImgSettings, gpu_attach, CHOICE), .choices = IMG_GPU_ROUTES},
+    {IMG_FIELD(ImgSettings, gpu_device, TEXT)},
+    {IMG_FIELD(ImgSettings, test_engine.host, TEXT)},
+    {IMG_FIELD(ImgSettings, test_engine.cert_path, TEXT)},
+    {IMG_FIELD(ImgSettings, fleet, STRUCTS), .shape = &MACHINE},
+    {IMG_FIELD(ImgSettings, aliases, MAP)},
+    {IMG_FIELD(ImgSettings, labels, LIST)},
+    {IMG_FIELD_AT("nightly", ImgSettings, nightly.when, STRUCT), .shape = &WHEN},
+    {IMG_FIELD(ImgSettings, nightly.max_age, SECONDS), UNSET},
+    {IMG_FIELD(ImgSettings, nightly.stale_after, SECONDS), UNSET},
+    {IMG_FIELD(ImgSettings, nightly.git.url, TEXT)},
+    {IMG_FIELD(ImgSettings, nightly.git.branch, TEXT), "main"},
+    {IMG_FIELD(ImgSettings, nightly.git.folder, TEXT), "."},
+    {IMG_FIELD(ImgSettings, nightly.git.timeout, SECONDS), "10m"},
+    {IMG_FIELD(ImgSettings, nightly.webhook_env, TEXT), IMG_WEBHOOK_ENV},
+    {IMG_FIELD(ImgSettings, nightly.prune, FLAG)},
+    {IMG_FIELD(ImgSettings, nightly.gc, FLAG)},
+    {IMG_FIELD(ImgSettings, sync, STRUCTS), .shape = &SYNC_JOB},
+    {IMG_FIELD(ImgSettings, gc.keep, NUMBER), "10"},
+    {IMG_FIELD(ImgSettings, gc.min_age, SECONDS), "14d"},
+    {IMG_FIELD(ImgSettings, gc.protect, LIST)},
+    {IMG_FIELD(ImgSettings, gc.branches, LIST)},
+    {IMG_FIELD(ImgSettings, daemon.builds, NUMBER), "2"},
+    {IMG_FIELD(ImgSettings, daemon.gpu_checks, NUMBER), "1"},
+    {IMG_FIELD(ImgSettings, daemon.syncs, NUMBER), "2"},
+    {IMG_FIELD(ImgSettings, daemon.job_timeout, SECONDS), "12h"},
+    {IMG_FIELD(ImgSettings, daemon.keep_jobs, NUMBER), "10000"},
+    {IMG_FIELD(ImgSettings, daemon.keep_for, SECONDS), "90d"},
+    {IMG_FIELD(ImgSettings, daemon.group, TEXT)},
+    {IMG_FIELD(ImgSettings, daemon.page, TEXT)},
+    {0},
+};
+static const ImgShape SETTINGS = {sizeof(ImgSettings), SETTINGS_FIELDS};
+
+static void anchor_path(char **path, const char *home)
+{
+    if (!*path)
+        return;
+    g_autofree char *written = *path;
+    *path = g_canonicalize_filename(written, home);
+}
+
+ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char *home)
+{
+    ImgSettings *settings = g_atomic_rc_box_new0(ImgSettings);
+    settings->file = g_strdup(file);
+    img_shape_start(&SETTINGS, settings);
+    img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
+    anchor_path(&settings->build.ca_file, home);
+    anchor_path(&settings->test_engine.cert_path, home);
+    img_map_each (settings->registries, host)
+        anchor_path(&((ImgHostSettings *)host->item)->ca_file, home);
+    img_foreach (ImgSyncJob *, job, settings->sync) {
+        if (!job->name)
+            job->name = g_strdup_printf("%zu", job_index + 1);
+    }
+    return settings;
+}
+
+ImgSettings *img_settings_ref(const ImgSettings *settings)
+{
+    return settings ? g_atomic_rc_box_acquire((ImgSettings *)settings) : NULL;
+}
+
+static void clear_settings(gpointer data)
+{
+    ImgSettings *settings = data;
+    img_shape_clear(&SETTINGS, settings);
+    g_free(settings->file);
+}
+
+void img_settings_unref(ImgSettings *settings)
+{
+    if (settings)
+        g_atomic_rc_box_release_full(settings, clear_settings);
+}
+
+const char *img_settings_base(const ImgSettings *settings, const char *kind)
+{
+    if (img_text_is(kind, "cuda"))
+        return settings->bases.cuda;
+    if (img_text_is(kind, "ubuntu"))
+        return settings->bases.ubuntu;
+    return img_text_is(kind, "debian") ? settings->bases.debian : kind;
+}

@@ -1,0 +1,96 @@
+/* config/settings.h: what a catalog says apart from its images, with the defaults filled in.
+ * Members are named as the keys are, and times are in seconds. What is not written and has no
+ * default is NULL, or -1. Immutable; threads may share it. */
+#pragma once
+
+#include "engine/build.h"
+#include "engine/endpoint.h"
+#include "registry/client.h"
+#include "sync/filter.h"
+
+#define IMG_WEBHOOK_ENV "IMGCTL_WEBHOOK" /* The default of nightly.webhook_env. */
+
+typedef enum { IMG_GPU_AUTO, IMG_GPU_REQUIRED, IMG_GPU_OFF } ImgGpuPolicy;
+
+/* How a container is given the GPU. */
+typedef enum { IMG_ROUTE_AUTO, IMG_ROUTE_REQUEST, IMG_ROUTE_CDI, IMG_ROUTE_DEVICES } ImgGpuRoute;
+
+/* The words for those two, in their order. They end with NULL. */
+extern const char *const IMG_GPU_POLICIES[], *const IMG_GPU_ROUTES[];
+
+/* One kind of machine in the fleet. */
+typedef struct {
+    char *name, *arch, *driver, *brand;
+    ImgGpuRoute attach;
+    gboolean compat;
+    char *as_written; /* Canonical text, for the checks hash. */
+} ImgMachine;
+
+/* When something runs by itself. */
+typedef struct {
+    char *schedule, *timezone;
+    gsize line, schedule_line; /* For messages: of its mapping, and of that key. */
+} ImgWhen;
+
+typedef struct {
+    char *name; /* Its own, else its number from 1. */
+    char *from, *to;
+    ImgSyncFilter filter;
+    ImgWhen when;
+} ImgSyncJob;
+
+typedef struct {
+    char *url, *branch, *folder;
+    gint64 timeout;
+} ImgGitSettings;
+
+typedef struct {
+    char *file; /* The catalog's path, for messages. */
+    char *registry, *repository, *mirror;
+    struct {
+        char *cuda, *ubuntu, *debian, *micromamba;
+    } bases;
+    ImgMap *registries; /* host -> ImgHostSettings */
+    struct {
+        char *network, *ca_file;
+        ImgBuilder builder;
+        gint64 timeout, min_free_disk;
+    } build;
+    ImgGpuPolicy gpu;
+    ImgGpuRoute gpu_attach;
+    char *gpu_device;
+    ImgEndpoint test_engine;
+    GPtrArray *fleet; /* Of ImgMachine. */
+    ImgMap *aliases;
+    ImgList *labels;
+    struct {
+        ImgWhen when;
+        gint64 max_age, stale_after;
+        ImgGitSettings git;
+        char *webhook_env;
+        gboolean prune, gc;
+    } nightly;
+    GPtrArray *sync; /* Of ImgSyncJob. */
+    struct {
+        gint64 keep, min_age;
+        ImgList *protect, *branches;
+    } gc;
+    struct {
+        gint64 builds, gpu_checks, syncs, job_timeout, keep_jobs, keep_for;
+        char *group, *page;
+    } daemon;
+} ImgSettings;
+
+struct ImgYaml;
+
+/* @yaml has passed the schema. Certificates are facts about this machine, so their paths are taken
+ * from @home, the user's folder, which may be NULL. */
+ImgSettings *img_settings_read(const struct ImgYaml *yaml, const char *file, const char *home);
+
+/* Both accept NULL. */
+ImgSettings *img_settings_ref(const ImgSettings *settings);
+void img_settings_unref(ImgSettings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSettings, img_settings_unref)
+
+/* Borrowed: the repository under `bases` for @kind, which is "cuda" or a system's name. */
+const char *img_settings_base(const ImgSettings *settings, const char *kind);

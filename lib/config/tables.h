@@ -1,0 +1,39 @@
+/* config/tables.h: the .tsv files under images/, which hold what ages. Members are named as the
+ * columns are, which each file explains, and are NULL for an empty cell. */
+#pragma once
+
+#include "files/fileset.h"
+
+typedef struct {
+    char *codename, *os, *version, *glibc, *gcc;
+} ImgSystem;
+
+typedef struct {
+    char *cuda, *driver, *oldest_driver, *glibc, *arch_list;
+    char *gcc, *clang, *cudnn, *archs;
+    char *gcc_disputed, *clang_disputed, *cudnn_disputed, *archs_disputed;
+} ImgCudaRelease;
+
+typedef struct {
+    char *name, *archs;
+} ImgGpuFamily;
+
+typedef struct {
+    char *cudnn, *oldest_arch;
+} ImgCudnnRelease;
+
+typedef struct {
+    char *id, *needs, *after;
+    gint64 seconds;
+} ImgCheckRow;
+
+typedef struct {
+    GPtrArray *systems; /* Of ImgSystem, from os.tsv. */
+    GPtrArray *cudas;   /* Of ImgCudaRelease, from cuda.tsv. */
+    GPtrArray *gpus;    /* Of ImgGpuFamily, from gpus.tsv. */
+    GPtrArray *cudnns;  /* Of ImgCudnnRelease, from checks/cudnn.tsv. */
+    GPtrArray *checks;  /* Of ImgCheckRow, from checks/checks.tsv. */
+} ImgTables;
+
+ImgTables *img_tables_load(const ImgFileSet *files, GError **error);
+void img_tables_free(ImgTables *tables);

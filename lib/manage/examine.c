@@ -1,0 +1,106 @@
+#include "manage/examine.h"
+
+#include "core/text.h"
+#include "oci/ref.h"
+#include "pipeline/labels.h"
+#include "pipeline/test.h"
+
+/* @labelled is the name in the image's label, or NULL. */
+static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference, const char *given,
+                            const char *labelled)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(reference, NULL);
+    const char *own = img_text_or(labelled, ref ? strrchr(ref->repository, '/') + 1 : "");
+    g_autoptr(ImgSpec) spec = img_spec_new_foreign(workspace, img_text_or(given, own));
+    if (given || img_spec_accept(spec, NULL))
+        return g_steal_pointer(&spec);
+    return img_spec_new_blank(workspace);
+}
+
+static gboolean is_published_name(ImgSession *session, ImgTask *task, const char *reference)
+{
+    if (strpbrk(reference, "/:@") || !img_destination_is_set(session->workspace->settings))
+        return FALSE;
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, reference);
+    if (!spec->system)
+        return FALSE;
+    ImgEngine *engine = img_session_engine(session, task, IMG_TEST_ENGINE, NULL);
+    if (!engine)
+        return FALSE;
+    g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
+    return local == NULL;
+}
+
+char *img_examine_source(ImgSession *session, ImgTask *task, const char *reference, GError **error)
+{
+    if (!is_published_name(session, task, reference))
+        return g_strdup(reference);
+    g_autoptr(ImgPlan) plan =
+        img_plan_new(session, task, reference, session->lock, IMG_PLAN_CONFIRMED);
+    if (!img_plan_accept(plan, error))
+        return NULL;
+
+    const ImgLedger *ledger = plan->published->ledger;
+    const char *repository = plan->published->destination->repository;
+    const ImgBuild *newest = img_ledger_newest(ledger, plan->run.key);
+    const char *digest =
+        newest && !newest->held ? newest->digest : img_ledger_digest(ledger, IMG_LATEST);
+    if (!digest)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND,
+                             "%s is neither in the engine nor published in %s; build it first",
+                             reference, repository);
+    return img_ref_format(repository, digest);
+}
+
+/* What can be refused before anything is pulled. */
+static gboolean check_name(ImgSession *session, ImgTask *task, const char *reference,
+                           const char *name, GError **error)
+{
+    g_autoptr(ImgSpec) spec = choose_spec(session->workspace, reference, name, NULL);
+    if (!img_spec_accept(spec, error))
+        return FALSE;
+    if (!img_spec_needs_gpu(spec))
+        return TRUE;
+    return img_test_require_gpu(session, task, spec, error);
+}
+
+gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
+                     ImgExamination *examination, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
+    if (!check_name(session, task, reference, name, error))
+        return FALSE;
+    examination->source = img_examine_source(session, task, reference, error);
+    if (!examination->source)
+        return FALSE;
+    if (!img_text_is(examination->source, reference))
+        img_task_say(task, IMG_EVENT_NOTE, "testing the published %s", examination->source);
+    examination->image =
+        img_session_pull(session, task, IMG_TEST_ENGINE, examination->source, NULL, error);
+    if (!examination->image)
+        return FALSE;
+
+    /* A Dockerfile cannot remove a label, only empty it. */
+    const char *labelled =
+        img_text_or(img_map_get(examination->image->config.labels, IMG_LABEL_NAME), NULL);
+    examination->spec = choose_spec(session->workspace, reference, name, labelled);
+    examination->unread_name = examination->spec->name ? NULL : labelled;
+    examination->log = img_session_start_log(session, task, reference);
+    examination->outcome =
+        img_test_image(session, task, IMG_TEST_ENGINE, examination->spec, examination->image, TRUE);
+
+    const ImgOutcome *outcome = examination->outcome;
+    img_task_say(task, IMG_EVENT_DONE, "%s",
+                 img_text_or(img_verdict_name(outcome->verdict), "no verdict"));
+    if (outcome->error)
+        g_propagate_error(error, g_error_copy(outcome->error));
+    return !outcome->error;
+}
+
+void img_examination_clear(ImgExamination *examination)
+{
+    g_free(examination->source);
+    img_spec_free(examination->spec);
+    g_free(examination->log);
+    g_clear_pointer(&examination->outcome, img_outcome_free);
+}

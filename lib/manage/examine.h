@@ -1,0 +1,26 @@
+/* manage/examine.h: testing any image, also one that was built elsewhere. */
+#pragma once
+
+#include "pipeline/session.h"
+#include "verify/outcome.h"
+
+/* Each is NULL if the work did not get as far. */
+typedef struct {
+    char *source;               /* See img_examine_source(). */
+    const ImgLocalImage *image; /* Borrowed from the session. */
+    ImgSpec *spec;              /* What it was held to. */
+    const char *unread_name;    /* The name in its label, if the workspace cannot read that. */
+    char *log;
+    ImgOutcome *outcome;
+} ImgExamination;
+
+/* Holds @reference to @name; with NULL, to its own, if it has one. Fills @examination, which must
+ * be zeroed, also if it fails. */
+gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
+                     ImgExamination *examination, GError **error);
+void img_examination_clear(ImgExamination *examination);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgExamination, img_examination_clear)
+
+/* What is tested: @reference, unless that is an image's name which the engine does not have. Then
+ * it is the published image, by digest. The caller frees it. */
+char *img_examine_source(ImgSession *session, ImgTask *task, const char *reference, GError **error);

@@ -1,0 +1,13 @@
+/* manage/inventory.h: what an image holds, and how two differ. The caller owns the arrays. */
+#pragma once
+
+#include "pipeline/session.h"
+#include "verify/packages.h"
+
+/* Of ImgPackage. Sets *@image, which is borrowed from the session. */
+GPtrArray *img_inventory_list(ImgSession *session, ImgTask *task, const char *reference,
+                              const ImgLocalImage **image, GError **error);
+
+/* Of ImgPackageChange. Variables, labels and recipes are compared as packages are. */
+GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
+                              const char *second, GError **error);

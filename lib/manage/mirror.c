@@ -1,0 +1,117 @@
+#include "manage/mirror.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "oci/ref.h"
+#include "registry/registry.h"
+
+enum { TAG_DIGITS = 12 };
+
+typedef struct {
+    const ImgSession *session;
+    const ImgPin *pin;
+} Question;
+
+static gpointer ask_mirror(ImgTask *task, void *data, GError **error)
+{
+    const Question *question = data;
+    g_autofree char *mirror = img_pin_mirror(question->session->workspace->settings, question->pin);
+    if (!mirror)
+        return IMG_ONCE_NO;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *digest = img_registry_digest(question->session->registry, task, mirror,
+                                                  question->pin->manifest, &cause);
+    if (digest)
+        return IMG_ONCE_YES;
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return IMG_ONCE_NO;
+    return img_pass_on_null(error, cause);
+}
+
+/* The lock says only that a copy was made. `mirror:` may have changed since, or been emptied. */
+gboolean img_mirror_has(ImgSession *session, ImgTask *task, const ImgPin *pin, GError **error)
+{
+    if (!pin->mirrored)
+        return FALSE;
+    g_autofree char *key = g_strjoin(" ", "mirrored", pin->ref, pin->manifest, NULL);
+    return img_once(session->once, key, task, ask_mirror, &(Question){session, pin}, NULL, error) ==
+           IMG_ONCE_YES;
+}
+
+static void add_copy(const ImgSession *session, GPtrArray *pairs, ImgMap *by_repository,
+                     const ImgPin *pin)
+{
+    /* Asking for referrers would fail once the source is gone. */
+    static const ImgSyncFilter filter = {.referrers = FALSE};
+    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
+    g_autofree char *mirror = img_pin_mirror(session->workspace->settings, pin);
+    if (!mirror)
+        return;
+    ImgSyncPair *pair = img_map_find(by_repository, ref->repository);
+    if (!pair) {
+        pair = img_sync_pair_new(img_store_in_registry(session->registry, ref->repository),
+                                 img_store_in_registry(session->registry, mirror), &filter,
+                                 img_map_new());
+        g_ptr_array_add(pairs, pair);
+        img_map_put(by_repository, ref->repository, pair);
+    }
+    /* The tag holds the digest too, so that a base which moves does not orphan the old one's copy.
+     */
+    img_map_setf(pair->tags, pin->digest, "%.100s-%.*s", img_text_or(ref->tag, "pinned"),
+                 TAG_DIGITS, img_digest_hex(pin->digest));
+}
+
+static GPtrArray *make_pairs(const ImgSession *session, const ImgLock *lock)
+{
+    GPtrArray *pairs = img_array_new(img_sync_pair_free);
+    g_autoptr(ImgMap) by_repository = img_map_new_of(NULL);
+    img_map_each (lock, entry) {
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry->item);
+        img_foreach (const ImgPin *, pin, pins)
+            add_copy(session, pairs, by_repository, pin);
+    }
+    return pairs;
+}
+
+/* By digest: of two tags that name one image, only one is copied. */
+static gboolean was_copied(const ImgSyncResult *copies, const ImgPin *pin)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
+    img_foreach (const ImgSyncedTag *, copy, copies->tags) {
+        if (img_text_is(copy->from, ref->repository) && img_text_is(copy->source, pin->digest))
+            return copy->action != IMG_SYNC_FAILED;
+    }
+    return FALSE;
+}
+
+/* A copy of @pin that says whether it is in the mirror. Where that is unknown it says what it did.
+ */
+static ImgPin *marked(ImgSession *session, ImgTask *task, const ImgSyncResult *copies,
+                      const ImgPin *pin)
+{
+    ImgPin *copy = img_pin_copy(pin);
+    g_autoptr(GError) unknown = NULL;
+    if (was_copied(copies, pin))
+        copy->mirrored = TRUE;
+    else if (!img_mirror_has(session, task, pin, &unknown) && !unknown)
+        copy->mirrored = FALSE;
+    return copy;
+}
+
+ImgSyncResult *img_mirror_fill(ImgSession *session, ImgTask *parent, ImgLock *lock)
+{
+    g_autoptr(GPtrArray) pairs = make_pairs(session, lock);
+    g_autoptr(ImgTask) task = img_task_child(parent, "mirror", 0);
+    img_task_say(task, IMG_EVENT_STAGE, "copy");
+    ImgSyncResult *copies = img_sync_run(task, pairs, NULL, FALSE);
+    img_task_say(task, IMG_EVENT_DONE, "done");
+
+    img_map_each (lock, pair) {
+        ImgLockEntry *entry = pair->item;
+        g_autoptr(ImgPin) base = entry->base;
+        entry->base = marked(session, task, copies, base);
+        img_map_each (entry->others, other)
+            img_map_put(entry->others, other->key, marked(session, task, copies, other->item));
+    }
+    return copies;
+}

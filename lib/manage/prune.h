@@ -1,0 +1,14 @@
+/* manage/prune.h: freeing the engine's disk of what we made and no longer need. Ours is what is
+ * tagged under IMG_LOCAL; labels would not do, since users' images inherit them. */
+#pragma once
+
+#include "pipeline/session.h"
+
+typedef struct {
+    gint64 min_age; /* In seconds. What is younger may belong to a build that is under way. */
+    gboolean dry_run;
+} ImgPruneRequest;
+
+/* Adds each tag that it removes to @removed. */
+gboolean img_prune(ImgSession *session, ImgTask *task, const ImgPruneRequest *request,
+                   ImgList *removed, GError **error);

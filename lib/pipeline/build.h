@@ -1,0 +1,15 @@
+/* pipeline/build.h: the whole pipeline, for many names side by side. */
+#pragma once
+
+#include "pipeline/execute.h"
+
+typedef struct {
+    GPtrArray *plans;   /* Of ImgPlan, */
+    GPtrArray *results; /* and of ImgBuildResult, in the order of the names. */
+} ImgBuildReport;
+
+/* One image's failure does not stop the rest. The caller owns the report. */
+ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
+                              const ImgBuildOptions *options);
+void img_build_report_free(ImgBuildReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildReport, img_build_report_free)

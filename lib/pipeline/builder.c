@@ -1,0 +1,121 @@
+#include "pipeline/builder.h"
+
+#include "core/text.h"
+#include "core/units.h"
+#include "engine/build.h"
+#include "engine/fault.h"
+#include "recipe/features.h"
+
+enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
+
+gboolean img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task, const ImgPin *pin,
+                          GError **error)
+{
+    const ImgSettings *settings = builder->session->workspace->settings;
+    g_autofree char *source = img_pin_source(settings, pin);
+    if (img_session_pull(builder->session, task, IMG_BUILD_ENGINE, source,
+                         builder->plan->spec->platform, error))
+        return TRUE;
+    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND))
+        return FALSE;
+
+    g_autofree char *mirror = img_pin_mirror(settings, pin);
+    if (mirror && pin->mirrored)
+        img_error_append(error,
+                         "; the mirror lacks %s, as it does when `mirror:` has changed: run "
+                         "'imgctl lock' to copy it there",
+                         pin->ref);
+    else
+        img_error_append(
+            error,
+            "; %s is gone: run 'imgctl lock --update', and set `mirror:` to keep a copy next time",
+            pin->ref);
+    return FALSE;
+}
+
+/* Steps come from the cache only within one generation. That lasts for a span of max_age, or an
+ * image that is often edited would never get new packages; and it ends with a bad build, or the
+ * next edit would bring that one's layers back. */
+static char *cache_generation(const ImgSession *session, const ImgPlan *plan)
+{
+    if (plan->decision.refresh)
+        return g_strdup(session->run.stamp);
+    GString *generation = g_string_new(plan->last_bad ? plan->last_bad->stamp : NULL);
+    gint64 max_age = session->workspace->settings->nightly.max_age;
+    if (max_age > 0)
+        g_string_append_printf(generation, "%" G_GINT64_FORMAT,
+                               session->run.started / G_USEC_PER_SEC / max_age);
+    return g_string_free(generation, FALSE);
+}
+
+static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
+{
+    /* The engine knows these without an ARG, and keeps them out of the image's history. */
+    static const char *const proxies[] = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
+                                          "http_proxy", "https_proxy", "no_proxy"};
+    const ImgRecipe *recipe = builder->plan->target.recipe;
+    ImgMap *arguments = img_map_copy(mode == IMG_BUILD_PART ? NULL : recipe->arguments);
+    for (gsize i = 0; i < G_N_ELEMENTS(proxies); i++)
+        img_map_set(arguments, proxies[i], img_text_or(g_getenv(proxies[i]), NULL));
+    if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
+        return arguments;
+    g_autofree char *generation = cache_generation(builder->session, builder->plan);
+    img_map_set(arguments, "IMGCTL_REFRESH", img_text_or(generation, NULL));
+    return arguments;
+}
+
+static gboolean allows_classic(const char *podman, const void *data, GError **error)
+{
+    const ImgPlan *plan = data;
+    if (img_features_require(plan->target.recipe->features, podman, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", plan->spec->entry->dockerfile);
+    return FALSE;
+}
+
+static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
+                             GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        g_autoptr(GError) cause = NULL;
+        char *id = img_build_run(engine, task, build, &cause);
+        if (id)
+            return id;
+        gboolean may_pass = img_error_is(cause, IMG_ERROR_FAILED) &&
+                            img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message);
+        if (!may_pass || attempt == ATTEMPTS)
+            return img_pass_on_null(error, cause);
+
+        img_task_say(task, IMG_EVENT_STEP, "a download failed; trying again");
+        gint64 pause_ms = attempt * img_units_number(g_getenv("IMGCTL_RETRY_MS"), PAUSE_MS);
+        if (!img_task_sleep(task, (double)pause_ms / 1000, error))
+            return NULL;
+    }
+}
+
+ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
+                               const ImgFileSet *context, const char *tag, ImgBuildMode mode,
+                               GError **error)
+{
+    const ImgSession *session = builder->session;
+    const ImgSettings *settings = session->workspace->settings;
+    g_autoptr(ImgMap) arguments = make_arguments(builder, mode);
+    ImgBuildRequest build = {.context = context,
+                             .dockerfile = IMG_DOCKERFILE,
+                             .tag = tag,
+                             .platform = builder->plan->spec->platform,
+                             .network = settings->build.network,
+                             .arguments = arguments,
+                             .builder = settings->build.builder,
+                             .no_cache = mode != IMG_BUILD_CACHED,
+                             .allows_classic = allows_classic,
+                             .data = builder->plan};
+    if (!img_gate_enter(session->builds, parent, error))
+        return NULL;
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);
+    g_autofree char *id = build_patiently(builder->engine, task, &build, error);
+    img_gate_leave(session->builds);
+    if (!id)
+        return NULL;
+    return img_image_inspect(builder->engine, task, id, error);
+}

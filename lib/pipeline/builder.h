@@ -1,0 +1,26 @@
+/* pipeline/builder.h: one call to the engine's builder on behalf of a plan. Private to this folder.
+ */
+#pragma once
+
+#include "pipeline/plan.h"
+
+typedef struct {
+    ImgSession *session;
+    const ImgPlan *plan;
+    ImgEngine *engine;
+} ImgPlanBuilder;
+
+/* Has the engine pull one of the images that the plan starts from. */
+gboolean img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task, const ImgPin *pin,
+                          GError **error);
+
+typedef enum {
+    IMG_BUILD_CACHED,
+    IMG_BUILD_UNCACHED,
+    IMG_BUILD_PART, /* Uncached, and without the recipe's arguments. */
+} ImgBuildMode;
+
+/* Builds @context as @tag, again if a download broke. The caller owns the result. */
+ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
+                               const ImgFileSet *context, const char *tag, ImgBuildMode mode,
+                               GError **error);

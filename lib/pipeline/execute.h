@@ -1,0 +1,43 @@
+/* pipeline/execute.h: carrying out one image's plan: build, test, publish, promote. */
+#pragma once
+
+#include "pipeline/plan.h"
+#include "verify/outcome.h"
+
+typedef struct {
+    gboolean push;
+    gboolean no_promote; /* Leave `latest` alone. */
+    gboolean no_build;   /* Only test and promote. */
+} ImgBuildOptions;
+
+typedef enum { IMG_STAGE_BUILD, IMG_STAGE_CHECK, IMG_STAGE_PUSH, IMG_STAGES } ImgStage;
+
+/* What became of a plan. Immutable once it is returned. A pointer is NULL if there is nothing to
+ * say. */
+typedef struct {
+    const ImgPlan *plan;
+    GPtrArray *problems; /* Of ImgProblem: the plan's, and later ones. */
+    char
+        checks[IMG_CHECKS_HASH_LENGTH + 1]; /* The plan's hash, unless the checks found GPU code. */
+    char *image_id;                         /* Of what the engine built, */
+    gint64 image_size;                      /* or -1. */
+    GPtrArray *outcomes;                    /* Of ImgOutcome: one for each engine that tested it. */
+    ImgVerdict verdict; /* The last one's; or its marks', or a failed build's. */
+    ImgArtifact *artifact;
+    gboolean promoted;
+    char *promo_stamp; /* Of the newest promo, whoever wrote it. */
+    char *held;        /* The build that a rollback holds. */
+    ImgList *warnings;
+    struct {
+        gboolean ran;
+        double seconds;
+    } stages[IMG_STAGES];
+    char *log;
+    GError *error;
+} ImgBuildResult;
+
+/* Always returns a result, which borrows @plan. @shared is as for img_produce_image(). */
+ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
+                                 const ImgBuildOptions *options, const ImgMap *shared);
+void img_build_result_free(ImgBuildResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildResult, img_build_result_free)

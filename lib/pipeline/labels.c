@@ -1,0 +1,35 @@
+#include "pipeline/labels.h"
+
+#include "core/clock.h"
+#include "core/json.h"
+#include "core/text.h"
+
+ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build)
+{
+    const ImgRecipe *recipe = plan->target.recipe;
+    ImgMap *labels = img_map_new();
+    img_map_set(labels, "imgctl.format", "1");
+    img_map_set(labels, IMG_LABEL_NAME, plan->spec->name);
+    img_map_set(labels, IMG_LABEL_KEY, recipe->key);
+    img_map_set(labels, IMG_LABEL_CHECKS, plan->run.checks);
+    img_map_put(labels, IMG_LABEL_INPUTS, img_canonical("%m", recipe->inputs));
+    img_map_set(labels, "org.opencontainers.image.title", plan->spec->name);
+    img_map_set(labels, "org.opencontainers.image.version", recipe->key);
+    /* The revision is written even when it is unknown, or a base's own would show through. */
+    img_map_set(labels, "org.opencontainers.image.revision", img_text_or(workspace->commit, ""));
+    img_map_set(labels, "org.opencontainers.image.base.name", plan->target.pins->base->ref);
+    img_map_set(labels, "org.opencontainers.image.base.digest", plan->target.pins->base->digest);
+    if (build) {
+        img_map_set(labels, IMG_LABEL_BUILD, build);
+        img_map_put(labels, IMG_LABEL_CREATED, img_clock_iso(plan->run.started));
+    }
+    if (plan->published)
+        img_map_set(labels, IMG_LABEL_FOLLOWS, plan->latest ? plan->latest->id : "");
+    return labels;
+}
+
+ImgMap *img_labels_read_inputs(const char *label)
+{
+    g_autoptr(json_t) inputs = json_loads(img_text_or(label, ""), 0, NULL);
+    return inputs ? img_json_to_map(inputs) : NULL;
+}

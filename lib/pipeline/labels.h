@@ -1,0 +1,18 @@
+/* pipeline/labels.h: the labels of an image that we make, format 1. Pure. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+#define IMG_LABEL_NAME "imgctl.name"
+#define IMG_LABEL_KEY "imgctl.key"
+#define IMG_LABEL_CHECKS "imgctl.checks"
+#define IMG_LABEL_INPUTS "imgctl.inputs"
+#define IMG_LABEL_BUILD "imgctl.build"
+#define IMG_LABEL_FOLLOWS "imgctl.follows"
+#define IMG_LABEL_CREATED "org.opencontainers.image.created"
+
+/* Ours and OCI's, for an image made from @plan. @build may be NULL. The caller owns these two. */
+ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build);
+
+/* A recipe's inputs, from the text of their label; NULL if that is NULL or unreadable. */
+ImgMap *img_labels_read_inputs(const char *label);

@@ -1,0 +1,139 @@
+#include "pipeline/parts.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "oci/ref.h"
+#include "pipeline/publish.h"
+#include "recipe/context.h"
+
+#define BUILT_LABEL "imgctl.built"
+
+typedef struct {
+    const ImgPlanBuilder *builder;
+    const ImgPart *part;
+} Work;
+
+static const char *stamp_of(const ImgLocalImage *image)
+{
+    return image ? img_map_get(image->config.labels, BUILT_LABEL) : NULL;
+}
+
+static gboolean is_fresh(const ImgSession *session, const char *stamp)
+{
+    return stamp && !session->options.rebuild &&
+           !img_session_too_old(session, img_stamp_time(stamp));
+}
+
+/* The newest, but one from a clock that was ahead only if there is no other. */
+static const ImgBuild *find_stored(const ImgLedger *ledger, const ImgPart *part)
+{
+    gint64 now = img_clock_now();
+    img_foreach (const ImgBuild *, build, ledger->builds) {
+        if (img_text_is(build->key, part->key) && !img_stamp_is_past(build->stamp, now))
+            return build;
+    }
+    return img_ledger_newest(ledger, part->key);
+}
+
+/* NULL if it cannot be had that way. */
+static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *name)
+{
+    const ImgPlanBuilder *builder = work->builder;
+    if (!builder->plan->published)
+        return NULL;
+    g_autoptr(ImgPublished) published =
+        img_session_published(builder->session, task, IMG_PARTS_NAME, NULL);
+    const ImgBuild *stored = published ? find_stored(published->ledger, work->part) : NULL;
+    if (!stored || !is_fresh(builder->session, stored->stamp))
+        return NULL;
+
+    g_autofree char *tag = img_published_tag(published, stored->tag);
+    g_autofree char *source = img_ref_format(published->destination->repository, tag);
+    g_autoptr(ImgLocalImage) image = img_image_obtain(builder->engine, published->registry, task,
+                                                      source, builder->plan->spec->platform, NULL);
+    if (!image || !img_image_tag(builder->engine, task, source, IMG_LOCAL "part",
+                                 strrchr(name, ':') + 1, NULL))
+        return NULL;
+    img_image_remove(builder->engine, task, source, NULL);
+    return g_steal_pointer(&image);
+}
+
+/* The part's own image is its cache. The engine's would hand back a stale one as new. */
+static ImgLocalImage *make_part(const Work *work, ImgTask *task, const char *name, GError **error)
+{
+    const ImgSession *session = work->builder->session;
+    const ImgRecipe *recipe = work->builder->plan->target.recipe;
+    img_task_say(task, IMG_EVENT_STEP, "make the part %s", work->part->id);
+    g_autoptr(ImgMap) labels = img_map_new();
+    img_map_set(labels, "imgctl.part", work->part->key);
+    img_map_set(labels, BUILT_LABEL, session->run.stamp);
+    g_autoptr(ImgFileSet) context =
+        img_context_for_part(session->workspace, recipe, work->part, labels, error);
+    if (!context)
+        return NULL;
+    if (!img_builder_pull(work->builder, task, img_map_find(recipe->pins, "micromamba"), error))
+        return NULL;
+    return img_builder_run(work->builder, task, context, name, IMG_BUILD_PART, error);
+}
+
+static gpointer obtain_part(ImgTask *task, void *data, GError **error)
+{
+    const Work *work = data;
+    g_autofree char *name = img_context_part_name(work->part);
+    g_autoptr(ImgLocalImage) present = img_image_inspect(work->builder->engine, task, name, NULL);
+    if (is_fresh(work->builder->session, stamp_of(present)))
+        return g_steal_pointer(&present);
+    ImgLocalImage *pulled = pull_part(work, task, name);
+    if (pulled)
+        return pulled;
+    return make_part(work, task, name, error);
+}
+
+const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
+                                   const ImgPart *part, GError **error)
+{
+    g_autofree char *key = g_strconcat("part ", part->key, NULL);
+    return img_once(builder->session->once, key, task, obtain_part, &(Work){builder, part},
+                    (GDestroyNotify)img_local_image_free, error);
+}
+
+static gboolean is_as_new(const ImgBuild *stored, const char *stamp)
+{
+    if (!stored)
+        return FALSE;
+    int order = strcmp(stored->stamp, stamp);
+    return order == 0 || (order > 0 && !img_stamp_is_past(stored->stamp, img_clock_now()));
+}
+
+static gpointer push_part(ImgTask *task, void *data, GError **error)
+{
+    const Work *work = data;
+    ImgSession *session = work->builder->session;
+    const ImgLocalImage *image = img_parts_get(work->builder, task, work->part, error);
+    if (!image)
+        return NULL;
+    g_autoptr(ImgPublished) published = img_session_published(session, task, IMG_PARTS_NAME, error);
+    if (!published)
+        return NULL;
+    const char *stamp = img_text_or(stamp_of(image), session->run.stamp);
+    if (is_as_new(find_stored(published->ledger, work->part), stamp))
+        return IMG_ONCE_YES;
+
+    g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
+    g_autoptr(ImgArtifact) pushed =
+        img_publish_image(session, task, published, image, build, error);
+    return pushed ? IMG_ONCE_YES : NULL;
+}
+
+void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan)
+{
+    ImgPlanBuilder builder = {session, plan,
+                              img_session_engine(session, task, IMG_BUILD_ENGINE, NULL)};
+    img_foreach (const ImgPart *, part, plan->target.recipe->parts) {
+        g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
+        g_autoptr(GError) cause = NULL;
+        if (!img_once(session->once, key, task, push_part, &(Work){&builder, part}, NULL, &cause))
+            img_task_say(task, IMG_EVENT_NOTE, "the part %s is not cached in the registry: %s",
+                         part->id, cause->message);
+    }
+}

@@ -1,0 +1,14 @@
+/* pipeline/parts.h: parts, which are made once, and kept in the engine and in the registry. There
+ * one is filed like an image: under its key, as build-<key>-<stamp>. */
+#pragma once
+
+#include "pipeline/builder.h"
+
+#define IMG_PARTS_NAME "imgctl-parts" /* What they are published as. */
+
+/* Has the engine hold @part: as it is, pulled or made anew. The result is borrowed. */
+const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
+                                   const ImgPart *part, GError **error);
+
+/* Pushes those of the plan's parts that the registry lacks. A failure is only a note. */
+void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan);

@@ -1,0 +1,101 @@
+#include "pipeline/promote.h"
+
+#include "core/text.h"
+#include "ledger/promote.h"
+#include "pipeline/action.h"
+#include "pipeline/publish.h"
+
+enum { ROUND_LIMIT = 10 };
+
+ImgSurvey img_promoter_survey(ImgPromoter *promoter)
+{
+    return (ImgSurvey){promoter->task, promoter->published, &promoter->run};
+}
+
+gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
+{
+    ImgSurvey survey = img_promoter_survey(promoter);
+    if (!img_survey_refresh(&survey, error))
+        return FALSE;
+    /* While `latest` stands where it did, a promo that is new to us was only missing from a list.
+     */
+    const ImgLedger *ledger = promoter->published->ledger;
+    const ImgBuild *now = img_ledger_latest(ledger), *then = promoter->plan->latest;
+    if (now && then && img_text_is(now->id, then->id))
+        img_action_outrank_future(&promoter->run, ledger, promoter->plan->spec, promoter->problems);
+    return TRUE;
+}
+
+/* Asks anew about whatever `latest` or <key> would be pointed at. */
+static gboolean confirm_sources(ImgPromoter *promoter, GError **error)
+{
+    ImgSurvey survey = img_promoter_survey(promoter);
+    g_autoptr(GPtrArray) moves = img_ledger_promote(promoter->published->ledger, &promoter->run);
+    img_foreach (const ImgTagMove *, move, moves) {
+        ImgMark source;
+        if (!move->movable || !img_mark_parse(move->source, &source))
+            continue;
+        if (source.kind == IMG_MARK_BUILD && !img_survey_build(&survey, source.build, error))
+            return FALSE;
+        if (source.kind != IMG_MARK_BUILD && !img_survey_tag(&survey, move->source, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean have_digests(const GPtrArray *moves)
+{
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!move->digest)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean make_moves(ImgPromoter *promoter, const GPtrArray *moves, GError **error)
+{
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!img_publish_move(promoter->task, promoter->published, move, move->digest, error))
+            return FALSE;
+        promoter->promoted |= move->movable;
+        promoter->run.wrote_latest |= img_text_is(move->tag, IMG_LATEST);
+    }
+    return TRUE;
+}
+
+static void tell_if_outranked(const ImgPromoter *promoter)
+{
+    const ImgPromo *later = img_ledger_yields_to(promoter->published->ledger, &promoter->run);
+    if (later && !promoter->run.wrote_latest)
+        img_task_say(promoter->task, IMG_EVENT_NOTE,
+                     "latest is left alone: a run that started later has promoted %s", later->key);
+}
+
+/* Two runs may write at once, so each looks again after writing until it finds nothing to do. An
+ * image for which there was no work is first judged by its plan's look, which costs no listing. */
+gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
+{
+    const ImgLedger *ledger = promoter->published->ledger;
+    for (int round = 0; round < ROUND_LIMIT; round++) {
+        gboolean by_plan = round == 0 && promoter->plan->decision.action == IMG_ACTION_NONE;
+        if (!by_plan && !img_promoter_look(promoter, error))
+            return FALSE;
+        guint changes = ledger->changes;
+        if (!confirm_sources(promoter, error))
+            return FALSE;
+        if (ledger->changes != changes)
+            continue; /* What was chosen has turned out to be gone or marked. */
+
+        g_autoptr(GPtrArray) moves = img_ledger_promote(ledger, &promoter->run);
+        if (moves->len == 0) {
+            tell_if_outranked(promoter);
+            return TRUE;
+        }
+        if (by_plan || !have_digests(moves))
+            continue;
+        if (!make_moves(promoter, moves, error))
+            return FALSE;
+    }
+    return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s: its tags do not stay as they are written",
+                    promoter->published->destination->repository);
+}

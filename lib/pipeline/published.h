@@ -1,0 +1,34 @@
+/* pipeline/published.h: one name's place in a registry, with the ledger of what is there. */
+#pragma once
+
+#include "config/destination.h"
+#include "ledger/ledger.h"
+#include "registry/client.h"
+
+typedef struct {
+    ImgRegistry *registry; /* Borrowed. */
+    ImgDestination *destination;
+    ImgLedger *ledger;
+} ImgPublished;
+
+/* The first takes @destination, and has an empty ledger. The caller owns both. */
+ImgPublished *img_published_new(ImgRegistry *registry, ImgDestination *destination);
+ImgPublished *img_published_copy(const ImgPublished *published);
+
+void img_published_free(ImgPublished *published);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPublished, img_published_free)
+
+/* One of the ledger's tags as the registry has it. The caller frees it. */
+char *img_published_tag(const ImgPublished *published, const char *tag);
+
+/* An image that others can be pointed to. Immutable. */
+typedef struct {
+    char *ref;   /* repository@digest */
+    char *build; /* <key>-<stamp>. This and the digest are NULL if only the engine has it. */
+    char *digest;
+} ImgArtifact;
+
+/* That of a build whose digest the ledger has learnt. The caller owns it. */
+ImgArtifact *img_artifact_new(const ImgPublished *published, const ImgBuild *build);
+void img_artifact_free(ImgArtifact *artifact);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgArtifact, img_artifact_free)

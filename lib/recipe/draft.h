@@ -1,0 +1,26 @@
+/* recipe/draft.h: a recipe in the making, for its two makers. Private to this folder. */
+#pragma once
+
+#include "recipe/recipe.h"
+
+typedef struct {
+    const ImgWorkspace *workspace;
+    const ImgSpec *spec;
+    const ImgPin *base;
+    ImgPinFunc pin;
+    void *data;
+    ImgRecipe *recipe;
+} ImgDraft;
+
+gboolean img_draft_from_components(const ImgDraft *draft, GError **error);
+gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error);
+
+/* PATH -> the folders of the entry's `path`, if it has any. The caller owns it. */
+ImgMap *img_draft_paths(const ImgDraft *draft);
+
+enum { IMG_INPUT_HASH_LENGTH = 8 };
+
+/* Records the ingredient @name, from a shape and its values: see core/canonical.h. */
+#define img_draft_add_input(draft, name, ...)                                                      \
+    img_map_put((draft)->recipe->inputs, name,                                                     \
+                img_canonical_hash(IMG_INPUT_HASH_LENGTH, __VA_ARGS__))

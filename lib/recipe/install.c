@@ -1,0 +1,269 @@
+#include "recipe/install.h"
+
+#include "core/canonical.h"
+#include "core/text.h"
+#include "core/version.h"
+#include "spec/compat.h"
+
+static void install_free(ImgInstall *install)
+{
+    g_free(install->id);
+    img_map_free(install->variables);
+    img_map_free(install->env);
+    img_map_free(install->paths);
+    g_free(install);
+}
+
+/* The oldest glibc of each generation of conda-forge's builds. Images within one share parts. */
+static const char *glibc_floor(const ImgSpec *spec)
+{
+    return img_version_compare(spec->system->glibc, "2.28") < 0 ? "2.17" : "2.28";
+}
+
+static char *fill_slots(const char *text, const char *version, const char *prefix)
+{
+    GString *filled = g_string_new(text);
+    g_autofree char *major = img_version_cut(version, 1);
+    g_string_replace(filled, "{prefix}", prefix, 0);
+    g_string_replace(filled, "{version}", version, 0);
+    g_string_replace(filled, "{major}", major, 0);
+    return g_string_free(filled, FALSE);
+}
+
+static char *component_prefix(const ImgComponent *component, const char *version)
+{
+    if (!component->prefix)
+        return g_strconcat("/opt/", component->name, NULL);
+    return fill_slots(component->prefix, version, "");
+}
+
+static gboolean version_suits(const char *want, const char *have)
+{
+    if (g_ascii_isdigit(*want))
+        return img_version_matches(want, have);
+    return !*want || img_text_is(want, have);
+}
+
+static const char *packaged_version(const ImgComponent *component, const ImgSpec *spec,
+                                    const char *version)
+{
+    img_list_each (img_map_find(component->packaged, spec->system->codename), packaged) {
+        if (version_suits(version, packaged))
+            return packaged;
+    }
+    return NULL;
+}
+
+static void add_packages(const ImgInstall *install, const ImgSpec *spec)
+{
+    const char *keys[] = {spec->system->codename, spec->system->os, "default"};
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const ImgList *packages = img_map_find(install->component->packages, keys[i]);
+        if (packages) {
+            img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
+            return;
+        }
+    }
+}
+
+static gboolean download_suits(const ImgDownload *download, const ImgSpec *spec,
+                               const char *version)
+{
+    if (download->arch && !img_text_is(download->arch, spec->arch))
+        return FALSE;
+    if (download->cuda &&
+        !img_version_matches(download->cuda, img_text_or(img_spec_version(spec, "cuda"), "")))
+        return FALSE;
+    return version_suits(version, download->version);
+}
+
+/* Only the chosen row reaches the key, so that adding others rebuilds nothing. */
+static void add_download(const ImgInstall *install, const ImgSpec *spec, const char *version)
+{
+    const ImgDownload *newest = NULL;
+    img_foreach (const ImgDownload *, download, install->component->downloads) {
+        if (download_suits(download, spec, version) &&
+            (!newest || img_version_compare(download->version, newest->version) > 0))
+            newest = download;
+    }
+    if (!newest)
+        return;
+    img_map_set(install->variables, "DOWNLOAD_VERSION", newest->version);
+    img_map_set(install->variables, "DOWNLOAD_URL", newest->url);
+    img_map_set(install->variables, "DOWNLOAD_SHA256", newest->sha256);
+}
+
+/* A script is told only what it says that it uses, so that images which differ in the rest share
+ * it. */
+static void add_uses(const ImgInstall *install, const ImgSpec *spec)
+{
+    const ImgComponent *component = install->component;
+    if (install->kind != IMG_INSTALL_PART || img_list_has(component->uses, "system") ||
+        component->packages) {
+        img_map_set(install->variables, "OS", spec->system->os);
+        img_map_set(install->variables, "CODENAME", spec->system->codename);
+    }
+    img_list_each (component->uses, used) {
+        img_map_set(install->variables, used, img_map_get(spec->entry->args, used));
+        const char *version = img_spec_version(spec, used);
+        if (!version)
+            continue;
+        g_autofree char *upper = g_strdelimit(g_ascii_strup(used, -1), "-", '_');
+        g_autofree char *variable = g_strconcat(upper, "_VERSION", NULL);
+        g_autofree char *minor = img_version_cut(version, 2);
+        img_map_set(install->variables, variable, img_text_is(used, "cuda") ? minor : version);
+    }
+}
+
+/* Takes @text. */
+static void put(ImgMap **map, const char *name, char *text)
+{
+    if (!*map)
+        *map = img_map_new();
+    img_map_put(*map, name, text);
+}
+
+static void add_environment(ImgInstall *install, const char *version, const char *prefix)
+{
+    img_map_each (install->component->env, variable)
+        put(&install->env, variable->key, fill_slots(variable->text, version, prefix));
+    img_map_each (install->component->paths, variable) {
+        g_autofree char *joined = img_list_join(variable->item, ":");
+        put(&install->paths, variable->key, fill_slots(joined, version, prefix));
+    }
+}
+
+static ImgInstall *install_new(const ImgComponent *component, const ImgSpec *spec,
+                               const char *version)
+{
+    const char *packaged = packaged_version(component, spec, version);
+    g_autofree char *prefix = component_prefix(component, version);
+    ImgInstall *install = g_new(ImgInstall, 1);
+    *install = (ImgInstall){.component = component,
+                            .id = g_strconcat(component->name, *version ? "-" : "", version, NULL),
+                            .kind = component->late ? IMG_INSTALL_LATE_STEP : IMG_INSTALL_STEP,
+                            .uses_base = img_list_has(component->uses, "base"),
+                            .variables = img_map_new()};
+    if (component->kind == IMG_COMPONENT_PART && !packaged) {
+        install->kind = IMG_INSTALL_PART;
+        img_map_set(install->variables, "GLIBC", glibc_floor(spec));
+    }
+    img_map_set(install->variables, "VERSION", version);
+    img_map_set(install->variables, "PREFIX", prefix);
+    img_map_set(install->variables, "ARCH", spec->arch);
+    img_map_set(install->variables, "PACKAGED", packaged);
+    add_packages(install, spec);
+    add_uses(install, spec);
+    add_download(install, spec, version);
+    add_environment(install, version, prefix);
+    return install;
+}
+
+static gboolean comes_before(const ImgInstall *a, const ImgInstall *b)
+{
+    if (a->kind != b->kind)
+        return a->kind < b->kind;
+    if (a->component->order != b->component->order)
+        return a->component->order < b->component->order;
+    return strcmp(a->id, b->id) < 0;
+}
+
+/* Returns the new one, borrowed. */
+static ImgInstall *add(GPtrArray *installs, const ImgWorkspace *workspace, const ImgSpec *spec,
+                       const char *name, const char *version, GError **error)
+{
+    const ImgComponent *component = img_map_find(workspace->components, name);
+    if (!component)
+        return img_fail_null(error, IMG_ERROR_INVALID, IMG_COMPONENTS_FOLDER "%s is missing", name);
+    if (component->downloads_fault) {
+        g_propagate_error(error, g_error_copy(component->downloads_fault));
+        return NULL;
+    }
+    ImgInstall *install = install_new(component, spec, version);
+    guint at = 0;
+    while (at < installs->len && comes_before(installs->pdata[at], install))
+        at++;
+    g_ptr_array_insert(installs, (gint)at, install);
+    return install;
+}
+
+/* nvcc takes the gcc on PATH unless it is told otherwise. */
+static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace,
+                              const ImgSpec *spec, GError **error)
+{
+    const char *version = NULL, *compiler = img_compat_host_compiler(spec, &version);
+    gboolean is_gcc = img_text_is(compiler, "gcc");
+    gboolean separate =
+        version && img_version_compare_written(
+                       version, img_text_or(img_spec_version(spec, compiler), "0")) != 0;
+    if (!img_spec_version(spec, "cuda") || (is_gcc && !separate))
+        return TRUE;
+
+    if (separate) {
+        ImgInstall *extra = add(installs, workspace, spec, compiler, version, error);
+        if (!extra)
+            return FALSE;
+        g_clear_pointer(&extra->env, img_map_free);
+        g_clear_pointer(&extra->paths, img_map_free);
+    }
+    ImgInstall *step = add(installs, workspace, spec, "nvcc-host", "", error);
+    if (!step)
+        return FALSE;
+    g_autofree char *prefix =
+        component_prefix(img_map_find(workspace->components, compiler), version);
+    char *program = g_strconcat(prefix, is_gcc ? "/bin/g++" : "/bin/clang++", NULL);
+    img_map_set(step->variables, "HOST_COMPILER", program);
+    put(&step->env, "CUDAHOSTCXX", program);
+    return TRUE;
+}
+
+GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
+                               const ImgPin *base, GError **error)
+{
+    g_autoptr(GPtrArray) installs = img_array_new(install_free);
+    img_map_each (spec->versions, wanted) {
+        gboolean in_base = (img_text_is(wanted->key, "cuda") && !spec->own_cuda) ||
+                           (img_text_is(wanted->key, "cudnn") && base->has_cudnn);
+        if (!in_base && !add(installs, workspace, spec, wanted->key, wanted->text, error))
+            return NULL;
+    }
+    if (!add_nvcc_host(installs, workspace, spec, error))
+        return NULL;
+    return g_steal_pointer(&installs);
+}
+
+char *img_install_canonical(const ImgInstall *install)
+{
+    static const char *const kinds[] = {
+        [IMG_INSTALL_STEP] = "step", [IMG_INSTALL_PART] = "part", [IMG_INSTALL_LATE_STEP] = "late"};
+    const ImgComponent *component = install->component;
+    return img_canonical("{?'env':%m,'id':%s,'kind':%s,'ldconfig':%b,'name':%s,'order':%i,?'paths':"
+                         "%m,'uses_base':%b,'variables':%m}",
+                         install->env, install->id, kinds[install->kind], component->ldconfig,
+                         component->name, component->order, install->paths, install->uses_base,
+                         install->variables);
+}
+
+gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *install,
+                               ImgFileSet *context)
+{
+    static const char *const not_installed[] = {"component.yaml", "check.sh",  "downloads.tsv",
+                                                "README",         "README.md", NULL};
+    img_fileset_add(context, "runtime/step.sh",
+                    img_fileset_get(workspace->files, "images/runtime/step.sh"));
+    if (install->kind == IMG_INSTALL_PART)
+        img_fileset_add(context, "runtime/part.sh",
+                        img_fileset_get(workspace->files, "images/runtime/part.sh"));
+
+    g_autofree char *folder =
+        g_strconcat(IMG_COMPONENTS_FOLDER, install->component->name, "/", NULL);
+    g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, folder);
+    gboolean any = FALSE;
+    img_list_each (paths, path) {
+        if (g_strv_contains(not_installed, path + strlen(folder)))
+            continue;
+        img_fileset_add(context, path + strlen("images/"), img_fileset_get(workspace->files, path));
+        any = TRUE;
+    }
+    return any;
+}

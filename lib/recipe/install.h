@@ -1,0 +1,29 @@
+/* recipe/install.h: the components of one image, each with all that its script will be told. */
+#pragma once
+
+#include "config/pin.h"
+#include "spec/spec.h"
+
+/* In the order in which they enter an image. */
+typedef enum { IMG_INSTALL_STEP, IMG_INSTALL_PART, IMG_INSTALL_LATE_STEP } ImgInstallKind;
+
+typedef struct {
+    const ImgComponent *component;
+    char *id; /* Tells two versions of one component apart. */
+    ImgInstallKind kind;
+    gboolean uses_base;
+    ImgMap *variables;   /* For its script. */
+    ImgMap *env, *paths; /* For the image. Each is NULL if it would be empty. */
+} ImgInstall;
+
+/* Of ImgInstall, in their order. The caller owns it. */
+GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
+                               const ImgPin *base, GError **error);
+
+/* Its text in a hash: see core/canonical.h. The caller frees it. */
+char *img_install_canonical(const ImgInstall *install);
+
+/* Adds the files that @install reads, under runtime/ and components/<name>/. Returns whether it has
+ * any of its own. */
+gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *install,
+                               ImgFileSet *context);

@@ -1,0 +1,143 @@
+#include "sync/referrers.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+
+enum { REFERRER_LIMIT = 10000 };
+
+typedef struct {
+    ImgCopier *copier;
+    ImgStore *from, *to;
+    const char *digest;
+    const GPtrArray *referrers; /* Of ImgDescriptor, once they are listed; may be NULL. */
+} Subject;
+
+typedef struct {
+    GPtrArray *referrers; /* NULL if the store has no referrers API. */
+} Answer;
+
+static void answer_free(gpointer answer)
+{
+    img_array_free(((Answer *)answer)->referrers);
+    g_free(answer);
+}
+
+/* Harbor and others say in several ways that they have no such API. */
+static gpointer ask(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+{
+    const Subject *subject = data;
+    g_autoptr(GError) cause = NULL;
+    Answer answer = {img_copier_referrers(subject->copier, subject->from, subject->digest, &cause)};
+    gboolean has_no_api = img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
+                          img_error_is(cause, IMG_ERROR_DENIED) ||
+                          img_error_is(cause, IMG_ERROR_FAILED);
+    if (cause && !has_no_api)
+        return img_pass_on_null(error, cause);
+    return g_memdup2(&answer, sizeof answer);
+}
+
+static const Answer *ask_once(Subject *subject, GError **error)
+{
+    g_autofree char *key = g_strjoin(" ", "referrers", subject->from->name, subject->digest, NULL);
+    return img_copier_once(subject->copier, key, ask, subject, answer_free, error);
+}
+
+static gpointer look_for_api(G_GNUC_UNUSED ImgTask *task, void *subject, GError **error)
+{
+    const Answer *answer = ask_once(subject, error);
+    if (!answer)
+        return NULL;
+    return answer->referrers ? IMG_ONCE_YES : IMG_ONCE_NO;
+}
+
+static gboolean list_referrers(Subject *subject, GError **error)
+{
+    if (!subject->from->type->referrers)
+        return TRUE;
+    gpointer has_api =
+        img_copier_once(subject->copier, subject->from->host, look_for_api, subject, NULL, error);
+    if (has_api != IMG_ONCE_YES)
+        return has_api != NULL;
+    const Answer *answer = ask_once(subject, error);
+    if (!answer)
+        return FALSE;
+    subject->referrers = answer->referrers;
+    return TRUE;
+}
+
+/* Where the target has no referrers API, the list is an index under the tag sha256-<hex>. */
+static gpointer copy_all(ImgTask *task, void *data, GError **error)
+{
+    const Subject *subject = data;
+    g_autofree char *tag = g_strconcat("sha256-", img_digest_hex(subject->digest), NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgManifest) old = img_copier_manifest(subject->copier, subject->to, tag, &cause);
+    if (!old && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on_null(error, cause);
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
+    if (old && old->children)
+        g_ptr_array_extend(entries, old->children, NULL, NULL);
+    gsize before = entries->len;
+    img_foreach (ImgDescriptor *, referrer, subject->referrers) {
+        gboolean indexed = FALSE;
+        if (!img_copier_copy_untagged(subject->copier, subject->from, subject->to, referrer->digest,
+                                      &indexed, error))
+            return NULL;
+        if (!indexed && !img_descriptors_find(entries, referrer->digest))
+            g_ptr_array_add(entries, referrer);
+    }
+    if (entries->len == before)
+        return IMG_ONCE_YES;
+    g_autoptr(ImgManifest) index = img_manifest_new_index(entries, NULL, error);
+    if (!index || !subject->to->type->put_manifest(subject->to, task, tag, index, NULL, error))
+        return NULL;
+    return IMG_ONCE_YES;
+}
+
+/* Returns how many the target lacked, or -1. */
+static int copy_lacking(Subject *subject, gboolean dry_run, GError **error)
+{
+    int lacking = 0;
+    img_foreach (const ImgDescriptor *, referrer, subject->referrers) {
+        if (!img_digest_is_valid(referrer->digest)) {
+            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
+                        "%s lists a referrer without a SHA-256 digest", subject->from->name);
+            return -1;
+        }
+        g_autofree char *present =
+            img_copier_digest(subject->copier, subject->to, referrer->digest, NULL);
+        lacking += !present;
+    }
+    if (lacking == 0 || dry_run)
+        return lacking;
+    g_autofree char *key = g_strjoin(" ", "attached", subject->to->name, subject->digest, NULL);
+    if (!img_copier_once(subject->copier, key, copy_all, subject, NULL, error))
+        return -1;
+    return lacking;
+}
+
+/* A signature may itself be signed, and nothing keeps a registry from listing a circle. */
+int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
+                       gboolean dry_run, GError **error)
+{
+    g_autoptr(ImgMap) subjects = img_map_new();
+    img_map_set(subjects, digest, "");
+    int lacking = 0;
+    img_map_each (subjects, next) {
+        Subject subject = {copier, from, to, .digest = next->key};
+        if (!list_referrers(&subject, error))
+            return -1;
+        if (img_map_size(subjects) + img_count(subject.referrers) > REFERRER_LIMIT) {
+            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
+                        "the referrers of %s are past the limit of %d", digest, REFERRER_LIMIT);
+            return -1;
+        }
+        int more = copy_lacking(&subject, dry_run, error);
+        if (more < 0)
+            return -1;
+        lacking += more;
+        img_foreach (const ImgDescriptor *, referrer, dry_run ? NULL : subject.referrers)
+            img_map_set(subjects, referrer->digest, "");
+    }
+    return lacking;
+}

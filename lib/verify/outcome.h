@@ -1,0 +1,66 @@
+/* verify/outcome.h: what the checks found in one image. Immutable once it is returned. */
+#pragma once
+
+#include "config/settings.h"
+#include "verify/packages.h"
+
+typedef enum {
+    IMG_VERDICT_NONE, /* The host got in the way. */
+    IMG_VERDICT_PASSED,
+    IMG_VERDICT_PASSED_WITHOUT_GPU,
+    IMG_VERDICT_FAILED,
+} ImgVerdict;
+
+typedef enum {
+    IMG_CHECK_PASSED,
+    IMG_CHECK_WARNED,
+    IMG_CHECK_SKIPPED,
+    IMG_CHECK_FAILED,
+    IMG_CHECK_WAIVED
+} ImgCheckStatus;
+
+/* The words that users see. IMG_VERDICT_NONE has NULL. */
+const char *img_verdict_name(ImgVerdict verdict);
+const char *img_check_status_name(ImgCheckStatus status);
+
+typedef struct {
+    ImgCheckStatus status; /* Failed or warned. */
+    char *found;
+    char *file, *later, *fix; /* Where it is, what users would see, what to do. Each may be NULL. */
+} ImgFinding;
+
+/* Copies the texts, and takes an empty one of the last three as NULL. */
+ImgFinding *img_finding_new(ImgCheckStatus status, const char *found, const char *file,
+                            const char *later, const char *fix);
+void img_finding_free(ImgFinding *finding);
+
+typedef struct {
+    char *id;
+    ImgCheckStatus status;
+    char *detail;
+    GPtrArray *findings; /* Of ImgFinding. */
+    char *output;        /* If it failed or was waived: its last lines, */
+    char *waiver;        /* and the reason for waiving it. Else NULL. */
+    double seconds;
+} ImgCheckResult;
+
+void img_check_result_free(ImgCheckResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCheckResult, img_check_result_free)
+
+/* The GPU that the checks ran on. */
+typedef struct {
+    char *name;
+    char *driver, *arch, *libcuda; /* Each may be NULL. */
+    ImgGpuRoute route;             /* IMG_ROUTE_AUTO if we attached none. */
+} ImgTestedGpu;
+
+typedef struct {
+    ImgVerdict verdict;
+    GPtrArray *checks;   /* Of ImgCheckResult. NULL if none could even be chosen. */
+    GPtrArray *packages; /* Of ImgPackage, if they were asked for. Else NULL. */
+    ImgTestedGpu *gpu;   /* NULL if there was none. */
+    GError *error;       /* Why it has no verdict, or which checks failed. NULL if it passed. */
+} ImgOutcome;
+
+void img_outcome_free(ImgOutcome *outcome);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgOutcome, img_outcome_free)
