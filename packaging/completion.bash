@@ -10,7 +10,10 @@ _imgctl() {
         *) verb=${verb:-${COMP_WORDS[i]}} ;;
         esac
     done
-    case ${COMP_WORDS[COMP_CWORD - 1]} in -C | --directory | -o | --output | --junit) return ;; esac
+    if "$program" help ${verb:+"$verb"} 2>/dev/null | sed -En 's/^ *((-.), )?(--[a-z-]+) (DIR|FILE) .*/\2\n\3/p' |
+        grep -qxF -- "${COMP_WORDS[COMP_CWORD - 1]}"; then
+        return
+    fi
     case $current:$verb in
     -*) words=$("$program" help ${verb:+"$verb"} 2>/dev/null | sed -n 's/^ *\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p') ;;
     *: | *:help) words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
