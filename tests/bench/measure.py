@@ -16,17 +16,20 @@ class Cost:
     seconds: float
     megabytes: float
     output: str
+    cpu: float = 0
 
 
 def timed(*command, **options):
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.monotonic()
-        output = sh("/usr/bin/time", "-f%M", "-o", usage.name, *command, **options)
-        return Cost(time.monotonic() - start, int(usage.read()) / 1024, output)
+        output = sh("/usr/bin/time", "-f%M %U %S", "-o", usage.name, *command, **options)
+        seconds = time.monotonic() - start
+        kilobytes, user, system = map(float, usage.read().split())
+        return Cost(seconds, kilobytes / 1024, output, user + system)
 
 
-def imgctl(ws, *arguments):
-    return timed(BUILD / "imgctl", "--json", *arguments, cwd=ws.path, env=ws.env)
+def imgctl(ws, *arguments, build=BUILD):
+    return timed(build / "imgctl", "--json", *arguments, cwd=ws.path, env=ws.env)
 
 
 def medians(rounds, *contenders):
@@ -34,7 +37,10 @@ def medians(rounds, *contenders):
     costs = [[contender() for contender in contenders] for _ in range(rounds)]
     return [
         Cost(
-            statistics.median(c.seconds for c in own), max(c.megabytes for c in own), own[-1].output
+            statistics.median(c.seconds for c in own),
+            max(c.megabytes for c in own),
+            own[-1].output,
+            statistics.median(c.cpu for c in own),
         )
         for own in zip(*costs, strict=True)
     ]

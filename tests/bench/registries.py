@@ -1,4 +1,4 @@
-"""plan and sync."""
+"""plan, scale and sync."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bench.measure import SlowLink, imgctl, medians, report, timed, versus
 from support.oci import Repository
-from support.stack import Registry, Workspace, sh, unique
+from support.stack import ROOT, Registry, Workspace, sh, unique
 
 
 def published_catalog(folder, registry, link, count):
@@ -86,6 +86,42 @@ def plan(folder):
         "<= 12",
         f"[{more.megabytes:.0f} MB against {ours.megabytes:.0f} MB]",
     )
+    registry.stop()
+
+
+def build_peer(folder):
+    """imgctl as it is at the git revision that IMGCTL_PEER names."""
+    folder.mkdir()
+    revision = os.environ.get("IMGCTL_PEER", "219d289")
+    sh("git", "-C", ROOT, "archive", "-o", folder / "source.tar", revision)
+    sh("tar", "-xf", "source.tar", cwd=folder)
+    sh("cmake", "-B", "build", cwd=folder)
+    sh("cmake", "--build", "build", "--target", "imgctl", "-j", os.cpu_count(), cwd=folder)
+    return folder / "build"
+
+
+def scale(folder):
+    peer, registry = build_peer(folder / "peer"), Registry(folder / "registry")
+    Repository(f"{registry.host}/cuda").image("12.4.1-devel-ubuntu22.04")
+    ws, _ = published_catalog(folder, registry, registry, 10000)
+    for case in "published", "with no registry":
+        ours, theirs = medians(
+            3, lambda: imgctl(ws, "plan"), lambda: imgctl(ws, "plan", build=peer)
+        )
+        assert ours.output == theirs.output
+        report(
+            f"10,000 images, {case}, CPU time over the peer's",
+            ours.cpu / theirs.cpu,
+            "<= 0.333",
+            f"[{ours.cpu:.1f} s against {theirs.cpu:.1f} s]",
+        )
+        report(
+            f"10,000 images, {case}, memory over the peer's",
+            ours.megabytes / theirs.megabytes,
+            "<= 0.5",
+            f"[{ours.megabytes:.0f} MB against {theirs.megabytes:.0f} MB]",
+        )
+        ws.set(registry="")
     registry.stop()
 
 
