@@ -46,12 +46,14 @@ ImgRollback img_ledger_choose_rollback(const ImgLedger *ledger, const ImgRun *ru
 }
 
 /* Newer builds of its key are held too, or a candidate that awaits a GPU would undo the rollback.
- */
-static void hold(GPtrArray *moves, const ImgLedger *ledger, const ImgBuild *from)
+ * The build that it goes @to may be one of those, after a failed retest or a change of checks. */
+static void hold(GPtrArray *moves, const ImgLedger *ledger, const ImgBuild *from,
+                 const ImgBuild *to)
 {
     img_foreach (const ImgBuild *, build, ledger->builds) {
-        if (!build->held && img_text_is(build->key, from->key) &&
-            strcmp(build->stamp, from->stamp) >= 0)
+        if (build == to || build->held || !img_text_is(build->key, from->key))
+            continue;
+        if (strcmp(build->stamp, from->stamp) >= 0)
             img_moves_mark(moves, IMG_MARK_HOLD, build->id, NULL, build->tag, NULL);
     }
 }
@@ -68,7 +70,7 @@ GPtrArray *img_ledger_roll_back(const ImgLedger *ledger, const ImgRun *run,
     if (from && img_text_is(from->key, to->key))
         img_moves_point(moves, to->key, to->tag, to->digest);
     if (from)
-        hold(moves, ledger, from);
+        hold(moves, ledger, from, to);
     return moves;
 }
 
