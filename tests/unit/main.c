@@ -21,11 +21,12 @@ int main(void)
         const char *name;
         void (*add)(TCase *tests);
     } groups[] = {
-        {"clients", add_client_tests},   {"cron", add_cron_tests},
-        {"formats", add_format_tests},   {"properties", add_property_tests},
-        {"recipes", add_recipe_tests},   {"specs", add_spec_tests},
-        {"probe", add_probe_tests},      {"values", add_value_tests},
-        {"commands", add_command_tests},
+        {"clients", add_client_tests},    {"cron", add_cron_tests},
+        {"formats", add_format_tests},    {"properties", add_property_tests},
+        {"recipes", add_recipe_tests},    {"specs", add_spec_tests},
+        {"probe", add_probe_tests},       {"values", add_value_tests},
+        {"commands", add_command_tests},  {"promotion", add_promotion_tests},
+        {"rollback", add_rollback_tests}, {"retention", add_retention_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {
