@@ -82,7 +82,9 @@ static gboolean read_log(ImgEngine *engine, const char *id, const ImgContainer *
         img_engine_open(engine, task, &(ImgRequest){.url = url}, error);
     g_auto(ImgFrames) frames =
         img_frames_start(container->take_output, container->take_errors, container->data);
-    return response && img_engine_drain(response, img_frames_feed, &frames, error);
+    if (!response)
+        return FALSE;
+    return img_engine_drain(response, img_frames_feed, &frames, error);
 }
 
 /* Whether an engine that has said nothing for a while is still running the container. */

@@ -274,5 +274,7 @@ gboolean img_engine_follow(ImgEngine *engine, ImgTask *task, const ImgRequest *r
     if (broken && !follower.error)
         follower.error = g_steal_pointer(&broken);
     img_lines_finish(&lines);
-    return !follower.error || img_pass_on(error, follower.error);
+    if (follower.error)
+        return img_pass_on(error, follower.error);
+    return TRUE;
 }

@@ -16,7 +16,9 @@ gboolean img_disk_fail(GError **error, const char *verb, const char *path)
 
 gboolean img_disk_make_folder(const char *path, GError **error)
 {
-    return g_mkdir_with_parents(path, 0777) == 0 || img_disk_fail(error, "make", path);
+    if (g_mkdir_with_parents(path, 0777) != 0)
+        return img_disk_fail(error, "make", path);
+    return TRUE;
 }
 
 static gboolean make_parent(const char *path, GError **error)
@@ -27,7 +29,9 @@ static gboolean make_parent(const char *path, GError **error)
 
 gboolean img_disk_write(const char *path, const void *data, gssize size, GError **error)
 {
-    return make_parent(path, error) && g_file_set_contents(path, data, size, error);
+    if (!make_parent(path, error))
+        return FALSE;
+    return g_file_set_contents(path, data, size, error);
 }
 
 static gboolean pour(ImgStream content, int fd, const char *path, GError **error)
@@ -63,8 +67,11 @@ gboolean img_disk_write_stream(const char *path, ImgStream content, GError **err
 gboolean img_disk_link(const char *target, const char *path, GError **error)
 {
     unlink(path);
-    return make_parent(path, error) &&
-           (symlink(target, path) == 0 || img_disk_fail(error, "write", path));
+    if (!make_parent(path, error))
+        return FALSE;
+    if (symlink(target, path) != 0)
+        return img_disk_fail(error, "write", path);
+    return TRUE;
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,

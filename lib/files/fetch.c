@@ -59,9 +59,10 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
     img_process_run(task, (const char *const *)command, url, answer, &status, &cause);
     if (!img_task_check(parent, error))
         return FALSE;
-    return img_text_is(answer->str, DONE) ||
-           img_fail(error,
-                    img_text_is(answer->str, NO_BRANCH) ? IMG_ERROR_INVALID : IMG_ERROR_UNAVAILABLE,
-                    "cannot fetch the branch %s of the catalog: %s", branch,
-                    cause ? cause->message : img_text_or(answer->str, "the fetch crashed"));
+    if (!img_text_is(answer->str, DONE))
+        return img_fail(
+            error, img_text_is(answer->str, NO_BRANCH) ? IMG_ERROR_INVALID : IMG_ERROR_UNAVAILABLE,
+            "cannot fetch the branch %s of the catalog: %s", branch,
+            cause ? cause->message : img_text_or(answer->str, "the fetch crashed"));
+    return TRUE;
 }

@@ -153,7 +153,9 @@ static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
     if (!S_ISLNK(status->st_mode))
         return TRUE; /* Sockets and devices mean nothing to a build. */
     char *target = g_file_read_link(origin, error);
-    return target && insert(set, path, IMG_MODE_LINK, target, origin, error);
+    if (!target)
+        return FALSE;
+    return insert(set, path, IMG_MODE_LINK, target, origin, error);
 }
 
 gboolean img_fileset_add_path(ImgFileSet *set, const char *path, const char *origin, GError **error)
@@ -234,7 +236,9 @@ ImgMap *img_fileset_ids(const ImgFileSet *set)
 static gboolean copy_file(const ImgFile *file, const char *path, GError **error)
 {
     g_autoptr(ImgContent) content = img_content_open(file->origin, file->blob, error);
-    return content && img_disk_write_stream(path, img_content_stream(content), error);
+    if (!content)
+        return FALSE;
+    return img_disk_write_stream(path, img_content_stream(content), error);
 }
 
 static gboolean write_file(const ImgFile *file, const char *path, GError **error)

@@ -19,8 +19,9 @@ char *img_git_blob_id(const char *text)
 char *img_git_commit(const char *folder, const char *revision, GError **error)
 {
     g_autoptr(git_repository) repository = img_libgit_open(folder, error);
-    g_autoptr(git_commit) commit =
-        repository ? img_libgit_commit(repository, revision, error) : NULL;
+    if (!repository)
+        return NULL;
+    g_autoptr(git_commit) commit = img_libgit_commit(repository, revision, error);
     return commit ? g_strdup(git_oid_tostr_s(git_commit_id(commit))) : NULL;
 }
 

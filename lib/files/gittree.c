@@ -74,8 +74,9 @@ static const ImgGitNode *mount(ImgGitTree *tree, const char *place, const git_oi
 ImgGitTree *img_gittree_open(const char *folder, const char *revision, GError **error)
 {
     g_autoptr(git_repository) repository = img_libgit_open(folder, error);
-    g_autoptr(git_commit) commit =
-        repository ? img_libgit_commit(repository, revision, error) : NULL;
+    if (!repository)
+        return NULL;
+    g_autoptr(git_commit) commit = img_libgit_commit(repository, revision, error);
     if (!commit)
         return NULL;
     ImgGitTree *tree = g_new(ImgGitTree, 1);

@@ -80,7 +80,9 @@ static gboolean write_file(ImgGitTree *tree, const ImgGitNode *node, const char 
     if (!img_attributes_apply(tree, node, &content, error) ||
         !img_disk_write(target, content.size ? content.ptr : "", (gssize)content.size, error))
         return FALSE;
-    return chmod(target, node->mode & 0777) == 0 || img_disk_fail(error, "write", target);
+    if (chmod(target, node->mode & 0777) != 0)
+        return img_disk_fail(error, "write", target);
+    return TRUE;
 }
 
 /* What git lacks is a gap. What the disk refuses, in GLib's domain, is a failure. */
@@ -102,8 +104,10 @@ static gboolean follow(Walk *walk, const char *place, const char *target, GError
     g_autofree char *outside = NULL;
     g_autoptr(GError) cause = NULL;
     const ImgGitNode *node = img_gittree_find(walk->tree, place, &outside, &cause);
+    if (outside && !walk->gaps)
+        return TRUE;
     if (outside)
-        return !walk->gaps || img_disk_link(outside, target, error);
+        return img_disk_link(outside, target, error);
     if (!node)
         return img_pass_on(error, cause);
     /* Of a file in a submodule, the outer repository knows only the submodule. */
@@ -161,8 +165,10 @@ static gboolean visit(Walk *walk, const ImgGitNode *node, const char *target, GE
         g_autofree char *place = place_of(walk->tree, node->path);
         return follow(walk, place, target, error);
     }
+    if (node->mode != GIT_FILEMODE_TREE && !walk->gaps)
+        return TRUE;
     if (node->mode != GIT_FILEMODE_TREE)
-        return !walk->gaps || write_file(walk->tree, node, target, error);
+        return write_file(walk->tree, node, target, error);
     if (g_ptr_array_find(walk->above, node, NULL) || walk->above->len > DEPTH_LIMIT)
         return img_fail(error, IMG_ERROR_INVALID, "the folders under %s have no end", node->path);
     g_ptr_array_add(walk->above, (gpointer)node);

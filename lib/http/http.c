@@ -335,8 +335,10 @@ gssize img_response_read(ImgResponse *response, void *buffer, gsize size, GError
         g_byte_array_set_size(response->received, 0);
         if (!pump(response, has_data, error))
             return -1;
+        if (!has_data(response) && response->result == CURLE_OK)
+            return 0;
         if (!has_data(response))
-            return response->result == CURLE_OK || transfer_failed(response, error) ? 0 : -1;
+            return transfer_failed(response, error) ? 0 : -1;
     }
     size = MIN(size, response->received->len - response->consumed);
     memcpy(buffer, response->received->data + response->consumed, size);
@@ -366,7 +368,9 @@ json_t *img_response_json(ImgResponse *response, gsize limit, GError **error)
     g_autoptr(GBytes) body = img_response_body(response, limit, error);
     g_autofree char *what = g_strconcat(
         "the answer from ", img_text_or(response->http->unix_socket, response->lane->origin), NULL);
-    return body ? img_json_parse(body, what, IMG_ERROR_UNAVAILABLE, error) : NULL;
+    if (!body)
+        return NULL;
+    return img_json_parse(body, what, IMG_ERROR_UNAVAILABLE, error);
 }
 
 void img_response_free(ImgResponse *response)

@@ -65,9 +65,10 @@ gboolean img_cron_parse(const char *text, ImgCron *cron, GError **error)
         }
     }
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    return img_cron_next(cron, utc, 0) >= 0 ||
-           img_fail(error, IMG_ERROR_INVALID, "the schedule '%s' names a day that never comes",
-                    text);
+    if (img_cron_next(cron, utc, 0) < 0)
+        return img_fail(error, IMG_ERROR_INVALID, "the schedule '%s' names a day that never comes",
+                        text);
+    return TRUE;
 }
 
 static gboolean has(const ImgCron *cron, int field, int value)

@@ -60,7 +60,9 @@ static gboolean succeeded(ImgDb *db, int code, GError **error)
 gboolean img_db_is_sound(ImgDb *db, GError **error)
 {
     IMG_LOCKED(&db->mutex);
-    return !db->damage || fail_damaged(db, error);
+    if (db->damage)
+        return fail_damaged(db, error);
+    return TRUE;
 }
 
 gboolean img_db_examine(ImgDb *db, GError **error)
@@ -69,7 +71,9 @@ gboolean img_db_examine(ImgDb *db, GError **error)
     IMG_LOCKED(&db->mutex);
     if (row && !db->damage && !img_json_is(row, "quick_check", "ok"))
         db->damage = g_strdelimit(g_strdup(img_json_text(row, "quick_check")), "\n", ' ');
-    return !db->damage || fail_damaged(db, error);
+    if (db->damage)
+        return fail_damaged(db, error);
+    return TRUE;
 }
 
 static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, GError **error)

@@ -77,9 +77,10 @@ gboolean img_remote_is_like_us(const ImgRemote *remote)
 
 static gboolean accepted(int status, const json_t *answer, GError **error)
 {
-    return status / 100 == 2 ||
-           img_fail(error, status >= 500 ? IMG_ERROR_UNAVAILABLE : IMG_ERROR_INVALID, "%s",
-                    img_text_or(img_json_text(answer, "error"), "imgd refused"));
+    if (status / 100 != 2)
+        return img_fail(error, status >= 500 ? IMG_ERROR_UNAVAILABLE : IMG_ERROR_INVALID, "%s",
+                        img_text_or(img_json_text(answer, "error"), "imgd refused"));
+    return TRUE;
 }
 
 static ImgApiAnswer ask_history(ImgRemote *remote, const char *method, const char *path)
@@ -120,7 +121,9 @@ json_t *img_remote_call(ImgRemote *remote, ImgTask *task, const char *method, co
         (ImgRequest){
             method, path, {"Content-Type: application/json"}, bytes, .stall_limit = ANSWER_LIMIT_S},
         error);
-    return response ? img_response_json(response, ANSWER_LIMIT, error) : NULL;
+    if (!response)
+        return NULL;
+    return img_response_json(response, ANSWER_LIMIT, error);
 }
 
 static gboolean read_history(ImgRemote *remote, const char *path, ImgLines *lines, GError **error)
@@ -162,7 +165,9 @@ gboolean img_remote_read(ImgRemote *remote, ImgTask *task, gint64 job, const cha
     if (img_error_is(cause, IMG_ERROR_TRANSIENT))
         img_error_append(&cause, "; job %" G_GINT64_FORMAT " goes on when it is started again",
                          job);
-    return !cause || img_pass_on(error, cause);
+    if (cause)
+        return img_pass_on(error, cause);
+    return TRUE;
 }
 
 static void show_event(const char *line, void *task)

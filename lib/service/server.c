@@ -165,9 +165,9 @@ static ImgServer *serve(ImgService *service, int fd, const char *socket_path, gb
         on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_LIMIT_S,
         MHD_OPTION_NOTIFY_COMPLETED, on_finished, NULL, MHD_OPTION_END);
-    return server->daemon
-               ? g_steal_pointer(&server)
-               : img_fail_null(error, IMG_ERROR_UNAVAILABLE, "cannot start the HTTP server");
+    if (!server->daemon)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "cannot start the HTTP server");
+    return g_steal_pointer(&server);
 }
 
 ImgServer *img_server_on_socket(ImgService *service, const char *path, const char *group,

@@ -92,7 +92,9 @@ gboolean img_service_reload(ImgService *service, GError **error)
     if (snapshot && adopt(service, snapshot->name, &cause))
         img_disk_write(record, snapshot->name, -1, NULL);
     img_service_set_trouble(service, IMG_TROUBLE_CATALOG, cause);
-    return !cause || img_pass_on(error, cause);
+    if (cause)
+        return img_pass_on(error, cause);
+    return TRUE;
 }
 
 static gboolean adopt_last_good(ImgService *service)

@@ -36,7 +36,9 @@ static gboolean bind_to(int fd, const struct sockaddr_un *address, const char *p
         return img_disk_fail(error, "listen on", path);
     if (group && (chown(path, (uid_t)-1, group->gr_gid) != 0 || chmod(path, 0660) != 0))
         return img_disk_fail(error, "give the group", path);
-    return listen(fd, SOMAXCONN) == 0 || img_disk_fail(error, "listen on", path);
+    if (listen(fd, SOMAXCONN) != 0)
+        return img_disk_fail(error, "listen on", path);
+    return TRUE;
 }
 
 int img_socket_listen(const char *path, const char *group_name, GError **error)

@@ -316,7 +316,9 @@ static gboolean copy_each(const Piece *parent, const GPtrArray *descriptors, gui
     g_autoptr(GError) first = NULL;
     for (gsize i = 0; i < count; i++)
         img_error_keep_first(&first, pieces[i].error);
-    return !first || img_pass_on(error, first);
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
 }
 
 static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, const char *version,

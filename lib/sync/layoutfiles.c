@@ -159,7 +159,9 @@ static gboolean write_into_folder(const ImgLayoutFiles *files, const char *name,
     int fd = create_partial(beside, &partial, error);
     if (fd < 0)
         return FALSE;
-    gboolean written = pour(content, fd, NULL, path, error) && commit(fd, partial, path, error);
+    gboolean written = pour(content, fd, NULL, path, error);
+    if (written)
+        written = commit(fd, partial, path, error);
     close(fd);
     unlink(partial);
     return written;
@@ -189,8 +191,9 @@ static gboolean write_into_archive(ImgLayoutFiles *files, const char *name, ImgS
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
     archive_entry_set_size(entry, size);
-    gboolean begun = archive_write_header(files->writer, entry) == ARCHIVE_OK ||
-                     img_disk_fail(error, "write", files->path);
+    gboolean begun = archive_write_header(files->writer, entry) == ARCHIVE_OK;
+    if (!begun)
+        img_disk_fail(error, "write", files->path);
     archive_entry_free(entry);
     off_t start = lseek(files->fd, 0, SEEK_CUR);
     if (begun && pour(content, -1, files->writer, files->path, error) &&
@@ -282,7 +285,9 @@ static gboolean replace_archive(ImgLayoutFiles *files, GError **error)
 
 gboolean img_layoutfiles_finish(ImgLayoutFiles *files, GError **error)
 {
-    gboolean finished = !files->writer || replace_archive(files, error);
+    gboolean finished = TRUE;
+    if (files->writer)
+        finished = replace_archive(files, error);
     release_claim(files);
     return finished;
 }

@@ -190,5 +190,7 @@ gboolean img_upload_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *de
             done = attempt(&upload, holder, source, data, &cause);
     } while (img_retry_again(&upload.retry, task, &cause));
     g_free(upload.location);
-    return done || img_pass_on(error, cause);
+    if (!done)
+        return img_pass_on(error, cause);
+    return TRUE;
 }
