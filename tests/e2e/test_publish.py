@@ -1,37 +1,13 @@
 """Which build the tags name when runs disagree, and what rollback and gc may touch."""
 
 import json
-import threading
 import time
 
 import pytest
 
-from support.stack import REGISTRY, docker, unique, until
+from support.stack import REGISTRY, docker, unique
 
 NAME = "t-linux-bookworm-note"
-
-
-@pytest.mark.thorough
-def test_older_checks_do_not_bring_back_a_build_that_failed_newer_ones(quick, front):
-    quick.component("note", f"echo {unique()} $RANDOM$RANDOM >/note")
-    published, direct = quick.published(NAME), quick.catalog["registry"]
-    old_commit, first = quick.commit(), quick.one("build", "--push", NAME)
-    go = threading.Event()
-    front.on("/tags/list", lambda request: go.wait() and None)
-    quick.set(registry=direct.replace(REGISTRY, front.host))
-    slow = quick.start("build", "--push", NAME)
-    until(lambda: front.requests)
-    note = docker("run", "--rm", "--network=none", first["id"], "cat", "/note")
-    quick.set(
-        registry=direct,
-        defaults={"checks": [{"id": "new", "run": f"test \"$(cat /note)\" != '{note}'"}]},
-    )
-    quick.run("build", "--push", NAME, status=1)
-    second = quick.one("build", "--push", "--no-cache", NAME)
-    quick.run("build", "--push", "--rev", old_commit, NAME)
-    go.set()
-    quick.finish(slow)
-    assert published.digest("latest") == published.digest(first["key"]) == second["digest"]
 
 
 @pytest.mark.thorough
@@ -63,17 +39,6 @@ def test_cached_steps_are_no_older_than_max_age(quick):
     assert note("b") == first
     quick.shift_clock(100 * 7 * 86400)
     assert note("c") != first
-
-
-@pytest.mark.thorough
-def test_a_rollback_also_holds_a_newer_build_that_waits(quick):
-    first = quick.one("build", "--push", NAME)
-    quick.component("note", f": {unique()}")
-    quick.run("build", "--push", NAME)
-    quick.run("build", "--push", "--rebuild", "--no-promote", NAME)
-    quick.run("rollback", NAME)
-    quick.run("build", "--push", NAME)
-    assert quick.published(NAME).digest("latest") == first["digest"]
 
 
 @pytest.mark.thorough

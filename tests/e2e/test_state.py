@@ -87,34 +87,6 @@ def test_a_rollback_is_followed_by_ref_and_named_by_status_and_the_webhook(paper
     assert paper.json("ref", PLAIN)["digest"] == history[0]
 
 
-def test_a_hold_outlasts_a_candidate_and_ends_with_a_revert(paper, history):
-    published, plan = paper.published(PLAIN), paper.one("plan")
-    paper.set(images=[{"name": PLAIN, "env": {"BAD": "1"}}])
-    bad = paper.one("plan")["key"]
-    published.build(bad, "20200104T000000Z-1", plan["checks_hash"], promoted=True)
-    paper.run("rollback", PLAIN)
-    published.build(bad, "20200105T000000Z-1")
-    assert paper.json("ref", PLAIN)["digest"] == history[2] and paper.one("plan")["held"]
-    paper.set(images=[PLAIN])
-    assert not paper.json("nightly")["warnings"] and not paper.json("status")["holds"]
-
-
-def test_a_revert_to_a_key_with_a_held_build_takes_its_sound_one(paper, history):
-    published, plan = paper.published(PLAIN), paper.one("plan")
-    published.build(plan["key"], "20200104T000000Z-1", plan["checks_hash"], promoted=True)
-    paper.run("rollback", PLAIN)
-    published.build("f" * 16, stamp(0), plan["checks_hash"], promoted=True)
-    paper.run("build", "--push", PLAIN)
-    assert published.digest("latest") == paper.json("ref", PLAIN)["digest"] == history[2]
-
-
-@pytest.mark.parametrize("real", [True, False])
-def test_a_rollback_skips_a_failed_build_unless_the_checks_were_a_slip(paper, history, real):
-    checks = paper.one("plan")["checks_hash"] if real else "bad"
-    paper.published(PLAIN).retag(history[1], f"fail-{'2' * 16}-20200102T000000Z-1-{checks}")
-    assert paper.json("rollback", PLAIN)["digest"] == history[0 if real else 1]
-
-
 @pytest.mark.parametrize("write", [1, 2, 3])
 def test_a_killed_rollback_is_finished_by_the_next(paper, history, front, write):
     published, writes = paper.published(PLAIN), iter(range(1, 99))

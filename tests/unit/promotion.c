@@ -102,6 +102,23 @@ START_TEST(a_run_moves_the_tags_that_it_should)
 }
 END_TEST
 
+static const char *const holds[][2] = {
+    {"+A1 +B2", NULL},
+    {ROLLED_BACK, "B2"},
+    {ROLLED_BACK " build-B4", "B2"},
+    {ROLLED_BACK " +B4", NULL},
+    {ROLLED_BACK " promo-A4-aa=A1", NULL},
+};
+
+START_TEST(a_rollback_is_in_force_until_a_newer_build_or_a_revert)
+{
+    g_autoptr(ImgMap) tags = tags_from(holds[_i][0]);
+    g_autoptr(ImgLedger) ledger = ledger_of(tags);
+    const ImgBuild *held = img_ledger_held(ledger, NULL);
+    ck_assert_pstr_eq(held ? held->digest : NULL, holds[_i][1]);
+}
+END_TEST
+
 START_TEST(a_promotion_from_the_future_does_not_outrank_a_run)
 {
     g_autoptr(ImgMap) tags = tags_from("+B1 +A400");
@@ -187,6 +204,7 @@ END_TEST
 void add_promotion_tests(TCase *tests)
 {
     add_rows(tests, the_tags_decide_what_a_run_does, decisions);
+    add_rows(tests, a_rollback_is_in_force_until_a_newer_build_or_a_revert, holds);
     add_rows(tests, a_run_moves_the_tags_that_it_should, promotions);
     tcase_add_loop_test(tests, a_promotion_from_the_future_does_not_outrank_a_run, 0, 2);
     tcase_add_loop_test(tests, promotion_gives_consumers_only_passed_builds_and_comes_to_rest, 0,
