@@ -12,6 +12,7 @@ typedef enum {
     IMG_VERB_NONE,
 } ImgVerb;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is the help's. */
 typedef struct {
     ImgVerb verb;
     ImgList *arguments;

@@ -179,7 +179,7 @@ json_t *img_night_run(const ImgNight *night, const GError *obstacle)
     if (obstacle)
         img_result_add_failure(result, "the catalog", obstacle->message, img_error_status(obstacle),
                                NULL);
-    else
+    else if (night->settings)
         work(night, result);
     return result;
 }

@@ -1,5 +1,5 @@
-/* commands/result.h: what the stages return, as JSON. These fields are released: see
- * docs/commands.md. The caller owns what is returned. */
+/* commands/result.h: what the stages return, as JSON. A field that has been released stays. The
+ * caller owns what is returned. */
 #pragma once
 
 #include "core/json.h"

@@ -337,8 +337,10 @@ gssize img_response_read(ImgResponse *response, void *buffer, gsize size, GError
             return -1;
         if (!has_data(response) && response->result == CURLE_OK)
             return 0;
-        if (!has_data(response))
-            return transfer_failed(response, error) ? 0 : -1;
+        if (!has_data(response)) {
+            transfer_failed(response, error);
+            return -1;
+        }
     }
     size = MIN(size, response->received->len - response->consumed);
     memcpy(buffer, response->received->data + response->consumed, size);

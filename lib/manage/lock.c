@@ -96,18 +96,19 @@ static void relock_one(ImgSession *session, ImgTask *task, const ImgRelocked *re
 {
     const char *name = plan->spec->name;
     const ImgLockEntry *before = img_map_find(session->lock, name);
-    gboolean stays = plan->error || (before && same_pins(before, plan->target.pins));
-    const ImgLockEntry *after = stays ? before : plan->target.pins;
-    if (after)
-        img_map_put(relocked->lock, name, img_lock_entry_copy(after));
-
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
     if (plan->error) {
+        if (before)
+            img_map_put(relocked->lock, name, img_lock_entry_copy(before));
         change->state = IMG_LOCK_REFUSED;
         change->detail = g_strdup(plan->error->message);
         set_error(change, plan->error);
         return;
     }
+
+    gboolean stays = before && same_pins(before, plan->target.pins);
+    const ImgLockEntry *after = stays ? before : plan->target.pins;
+    img_map_put(relocked->lock, name, img_lock_entry_copy(after));
     change->base = img_pin_ref(after->base);
     if (stays) {
         check_upstream(session, task, change, after, mode);

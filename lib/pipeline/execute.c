@@ -330,7 +330,7 @@ static gboolean carry_out(Job *job, GError **error)
     }
 
     gboolean done = FALSE;
-    if (plan->decision.action == IMG_ACTION_BUILD)
+    if (!plan->published || plan->decision.action == IMG_ACTION_BUILD)
         done = build_image(job, error);
     else
         done = use_published(job, error);
