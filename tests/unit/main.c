@@ -1,11 +1,38 @@
 #include "tests.h"
 
+#include "files/disk.h"
+
 ImgWorkspace *workspace_with(const char *text)
 {
     g_autoptr(GError) error = NULL;
     ImgWorkspace *workspace = img_workspace_open_edited(NULL, text, &error);
     ck_assert_msg(workspace, "%s", error ? error->message : "");
     return workspace;
+}
+
+static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
+                              G_GNUC_UNUSED GError **error)
+{
+    return pin;
+}
+
+ImgRecipe *recipe_with(const char *catalog, const char *dockerfile)
+{
+    g_autoptr(ImgScratch) home = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(home->path, "own/Dockerfile", NULL);
+    img_disk_write(path, dockerfile, -1, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open_edited(home->path, catalog, &error);
+    ck_assert_msg(workspace, "%s", error ? error->message : "");
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-jammy");
+    g_autoptr(ImgPin) pin = img_pin_new();
+    pin->ref =
+        g_strconcat(img_text_or(workspace->settings->registry, "a.example"), "/base:1", NULL);
+    pin->digest = g_strdup(pin->ref);
+    pin->manifest = g_strdup("sha256:1");
+    ImgRecipe *recipe = img_recipe_new(workspace, spec, pin, same_pin, pin, &error);
+    ck_assert_msg(recipe, "%s", error ? error->message : "");
+    return recipe;
 }
 
 void shuffle(GRand *chance, GPtrArray *array)

@@ -48,24 +48,12 @@ START_TEST(a_name_survives_parsing_and_printing)
 }
 END_TEST
 
-static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
-                              G_GNUC_UNUSED GError **error)
-{
-    return pin;
-}
-
 static char *key_of(const ImgList *tokens, const char *place, const char *env)
 {
     g_autofree char *with = img_list_join(tokens, ", ");
     g_autofree char *catalog =
         g_strdup_printf("{registry: %s/ci, defaults: {with: [%s], env: {%s}}}", place, with, env);
-    g_autoptr(ImgWorkspace) workspace = workspace_with(catalog);
-    g_autoptr(ImgSpec) spec = img_spec_new(workspace, "a-linux-jammy");
-    g_autoptr(ImgPin) pin = img_pin_new();
-    pin->ref = g_strconcat(place, "/base:1", NULL);
-    pin->digest = g_strdup(place);
-    pin->manifest = g_strdup("sha256:1");
-    g_autoptr(ImgRecipe) recipe = img_recipe_new(workspace, spec, pin, same_pin, pin, NULL);
+    g_autoptr(ImgRecipe) recipe = recipe_with(catalog, "");
     return g_strdup(recipe->key);
 }
 

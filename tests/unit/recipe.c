@@ -85,6 +85,20 @@ START_TEST(a_line_that_a_builder_would_pass_over_is_refused)
 }
 END_TEST
 
+static const char *const kinds[] = {"", "dockerfile: own/Dockerfile, "};
+
+START_TEST(a_path_reaches_the_dockerfile_and_the_key)
+{
+    g_autofree char *unset = g_strdup_printf("defaults: {%s}", kinds[_i]);
+    g_autofree char *set = g_strdup_printf("defaults: {%spath: [/tools]}", kinds[_i]);
+    g_autoptr(ImgRecipe) before = recipe_with(unset, "FROM a"), after = recipe_with(set, "FROM a");
+    assert_holds(after->body, "PATH=\"/tools");
+    ck_assert_str_ne(before->key, after->key);
+    g_autofree char *change = img_recipe_explain_change(before->inputs, after->inputs);
+    ck_assert_str_eq(change, "path added");
+}
+END_TEST
+
 START_TEST(a_blob_id_is_gits)
 {
     g_autofree char *id = img_git_blob_id("hello\n");
@@ -119,6 +133,7 @@ void add_recipe_tests(TCase *tests)
     add_rows(tests, dockerignore_is_read_as_docker_does, ignored);
     add_rows(tests, the_images_of_a_dockerfile_are_found, rewritten);
     add_rows(tests, a_line_that_a_builder_would_pass_over_is_refused, passed_over);
+    add_rows(tests, a_path_reaches_the_dockerfile_and_the_key, kinds);
     tcase_add_test(tests, a_blob_id_is_gits);
     tcase_add_test(tests, equal_files_give_an_equal_tar);
 }

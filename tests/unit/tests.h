@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/text.h"
+#include "recipe/recipe.h"
 #include "spec/spec.h"
 
 #include <check.h>
@@ -14,6 +15,10 @@
 
 /* The shipped recipes and tables under the catalog @text. */
 ImgWorkspace *workspace_with(const char *text);
+
+/* That of a-linux-jammy under the @catalog, in a workspace that also has this @dockerfile as
+ * own/Dockerfile. Every image is pinned to the same digest. */
+ImgRecipe *recipe_with(const char *catalog, const char *dockerfile);
 
 void shuffle(GRand *chance, GPtrArray *array);
 
