@@ -168,6 +168,6 @@ void img_buildlog_explain(ImgBuildLog *log, GError **error)
         g_prefix_error(error, "step '%s' failed: ", step->name);
     if (step->tail->len > 0)
         img_error_append(error, "\n%s", step->tail->str);
-    if (img_fault_is(IMG_FAULT_DISK_FULL, step->tail->str))
+    if (img_fault_is(IMG_FAULT_DISK_FULL_INSIDE, step->tail->str))
         (*error)->code = IMG_ERROR_UNAVAILABLE;
 }

@@ -12,7 +12,8 @@
     "+([45][0-9][0-9])\\b.*"
 
 static const char *const FAULTS[] = {
-    [IMG_FAULT_DISK_FULL] = ".*[Nn]o space left on device.*",
+    [IMG_FAULT_DISK_FULL] = ".*no space left on device.*",
+    [IMG_FAULT_DISK_FULL_INSIDE] = ".*No space left on device.*",
     [IMG_FAULT_NO_BRIDGE_NETWORK] = ".*network bridge not found.*",
     [IMG_FAULT_NO_BUILDKIT] = "(?i)[^\\n]*(failed to read downloaded context|"
                               "buildkit[^\\n]* not (supported|enabled)).*",

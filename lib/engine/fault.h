@@ -5,7 +5,8 @@
 #include "core/error.h"
 
 typedef enum {
-    IMG_FAULT_DISK_FULL,
+    IMG_FAULT_DISK_FULL,        /* As the engine says it, */
+    IMG_FAULT_DISK_FULL_INSIDE, /* and as the C library does in a container. */
     IMG_FAULT_NO_BRIDGE_NETWORK,
     IMG_FAULT_NO_BUILDKIT,         /* It is off, or cannot read an uploaded context. */
     IMG_FAULT_NO_BUILDKIT_SESSION, /* It wanted to log in to a registry through us. */

@@ -119,7 +119,7 @@ static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exi
             "the check '%s' proves nothing: its container ended early, with code %d%s%s%s", id,
             exit_code, exit_code == 137 ? ", as when it is killed or memory runs out" : "",
             *reader->pending->output->str ? ": " : "", reader->pending->output->str);
-    if (img_report_tells_of(run->report, IMG_FAULT_DISK_FULL))
+    if (img_report_tells_of(run->report, IMG_FAULT_DISK_FULL_INSIDE))
         return img_fail(
             error, IMG_ERROR_UNAVAILABLE,
             "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);

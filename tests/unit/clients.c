@@ -163,7 +163,7 @@ static const struct {
     const char *text;
 } engine_faults[] = {
     {IMG_FAULT_DISK_FULL, "write /var/lib/docker/tmp/x: no space left on device"},
-    {IMG_FAULT_DISK_FULL, "cp: error writing 'a': No space left on device"},
+    {IMG_FAULT_DISK_FULL_INSIDE, "cp: error writing 'a': No space left on device"},
     {IMG_FAULT_NO_BUILDKIT, "buildkit is not enabled on daemon"},
     {IMG_FAULT_BROKEN_DOWNLOAD, "exit code 100\nTemporary failure resolving 'mirror.example'"},
     {IMG_FAULT_COPY_SOURCE_MISSING, "COPY failed: file not found in build context"},
