@@ -241,13 +241,17 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
 void img_result_set_builds(json_t *result, const ImgBuildReport *report, const char *commit)
 {
     json_t *images = img_json_ensure(result, "images", json_array);
-    img_json_ensure(result, "failures", json_array);
+    /* They share no group with what failed earlier in a night. */
+    g_autoptr(json_t) own = json_object();
     img_foreach (const ImgBuildResult *, built, report->results) {
         json_array_append_new(images, result_of_build(built, commit));
         if (built->error)
-            img_result_add_failure(result, built->plan->spec->name, built->error->message,
+            img_result_add_failure(own, built->plan->spec->name, built->error->message,
                                    img_error_status(built->error), built->log);
     }
+    json_array_extend(img_json_ensure(result, "failures", json_array),
+                      json_object_get(own, "failures"));
+    img_result_add_statuses(result, images);
 }
 
 json_t *img_result_of_sync(const ImgSyncResult *synced)
