@@ -146,13 +146,42 @@ static json_t *write_entry(const ImgLockEntry *entry)
     return written;
 }
 
+/* Returns whether the two are the same image. */
+static gboolean keep_pin_additions(json_t *written, json_t *earlier)
+{
+    if (!img_json_is(earlier, "digest", img_json_text(written, "digest")))
+        return FALSE;
+    if (img_json_flag(earlier, "mirrored"))
+        json_object_del(earlier, "mirrored");
+    json_object_update_missing(written, earlier);
+    return TRUE;
+}
+
+/* What a person has added to a record, such as a note, stays for as long as its pins do. */
+static void keep_additions(json_t *written, json_t *earlier)
+{
+    if (!img_json_is(earlier, "wants", img_json_text(written, "wants")))
+        return;
+    json_t *base = json_object_get(written, "base");
+    if (!keep_pin_additions(base, json_object_get(earlier, "base")))
+        return;
+    img_json_each_member (json_object_get(written, "others"), reference, pin)
+        keep_pin_additions(pin, img_json_get(earlier, "others", reference));
+    json_object_del(earlier, "others");
+    json_object_update_missing(written, earlier);
+}
+
 gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error)
 {
+    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
+    g_autoptr(json_t) earlier = img_json_load(path, NULL);
     json_t *images = json_object();
-    img_map_each (lock, pair)
-        json_object_set_new(images, pair->key, write_entry(pair->item));
+    img_map_each (lock, pair) {
+        json_t *written = write_entry(pair->item);
+        keep_additions(written, img_json_get(earlier, "images", pair->key));
+        json_object_set_new(images, pair->key, written);
+    }
     g_autoptr(json_t) file = json_pack("{si so}", "version", FORMAT, "images", images);
     g_autofree char *text = img_json_pretty(file);
-    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     return img_disk_write(path, text, -1, error);
 }

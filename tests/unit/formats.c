@@ -47,6 +47,32 @@ START_TEST(a_lock_of_format_1_is_read)
 }
 END_TEST
 
+static const char *const noted =
+    "{\"version\": 1, \"images\": {\"a\": {\"wants\": \"x\", \"note\": \"for a CVE\", \"base\": "
+    "{\"ref\": \"docker.io/nvidia/cuda:1\", \"why\": \"tested\", \"mirrored\": true,"
+    " \"digest\": \"" DIGEST "\", \"manifest\": \"" DIGEST "\"}}}}";
+
+START_TEST(notes_in_a_lock_last_as_long_as_their_pins)
+{
+    g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(folder->path, IMG_LOCK_PATH, NULL);
+    img_disk_write(path, noted, -1, NULL);
+    g_autoptr(ImgLock) lock = img_lock_load(folder->path, NULL);
+    ImgPin *base = ((ImgLockEntry *)img_map_find(lock, "a"))->base;
+    gboolean moved = _i;
+    base->mirrored = FALSE;
+    if (moved)
+        base->digest[strlen(DIGEST) - 1] = '0';
+    ck_assert(img_lock_save(lock, folder->path, NULL));
+
+    g_autoptr(json_t) file = img_json_load(path, NULL);
+    const json_t *record = img_json_get(file, "images", "a");
+    ck_assert_pstr_eq(img_json_text(record, "note"), moved ? NULL : "for a CVE");
+    ck_assert_pstr_eq(img_json_text(record, "base", "why"), moved ? NULL : "tested");
+    ck_assert_ptr_null(img_json_get(record, "base", "mirrored"));
+}
+END_TEST
+
 /* The expected value is from: printf '[1,{"a":"x","b":1}]' | sha256sum */
 START_TEST(a_key_of_format_1_is_the_hash_of_canonical_json)
 {
@@ -89,6 +115,7 @@ void add_format_tests(TCase *tests)
     add_rows(tests, any_stamp_has_one_after_it_of_the_same_form, stamps);
     tcase_add_test(tests, tags_of_format_1_are_read);
     tcase_add_test(tests, a_lock_of_format_1_is_read);
+    tcase_add_loop_test(tests, notes_in_a_lock_last_as_long_as_their_pins, 0, 2);
     tcase_add_test(tests, a_key_of_format_1_is_the_hash_of_canonical_json);
     tcase_add_test(tests, a_job_database_from_a_newer_release_is_left_alone);
 }
