@@ -2,14 +2,17 @@
 
 #include "core/digest.h"
 
+enum { USUAL_SIZE = 500 };
+
 static void append_escape(GString *out, char c)
 {
     static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
     const char *found = strchr(special, c);
+    g_string_append_c(out, '\\');
     if (found)
-        g_string_append_printf(out, "\\%c", letters[found - special]);
+        g_string_append_c(out, letters[found - special]);
     else
-        g_string_append_printf(out, "\\u%04X", c);
+        g_string_append_printf(out, "u%04X", c);
 }
 
 static void append_string(GString *out, const char *text)
@@ -80,7 +83,7 @@ static gboolean append_value(GString *out, char kind, va_list *args)
 
 static char *fill_shape(const char *shape, va_list *args)
 {
-    GString *out = g_string_new(NULL);
+    GString *out = g_string_sized_new(USUAL_SIZE);
     gsize optional_from = 0;
     for (const char *c = shape; *c; c++) {
         if (*c == '?') {

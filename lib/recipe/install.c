@@ -71,10 +71,10 @@ static gboolean download_suits(const ImgDownload *download, const ImgSpec *spec,
 {
     if (download->arch && !img_text_is(download->arch, spec->arch))
         return FALSE;
-    if (download->cuda &&
-        !img_version_matches(download->cuda, img_text_or(img_spec_version(spec, "cuda"), "")))
+    if (!version_suits(version, download->version))
         return FALSE;
-    return version_suits(version, download->version);
+    return !download->cuda ||
+           img_version_matches(download->cuda, img_text_or(img_spec_version(spec, "cuda"), ""));
 }
 
 /* Only the chosen row reaches the key, so that adding others rebuilds nothing. */
