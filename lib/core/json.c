@@ -139,6 +139,12 @@ ImgMap *img_json_to_map(const json_t *object)
     return map;
 }
 
+ImgMap *img_json_text_to_map(const char *text)
+{
+    g_autoptr(json_t) object = json_loads(img_text_or(text, ""), 0, NULL);
+    return object ? img_json_to_map(object) : NULL;
+}
+
 /* GLib allocates with malloc, so g_free() suits what Jansson returns. */
 char *img_json_dump(const json_t *value)
 {

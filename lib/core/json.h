@@ -63,6 +63,9 @@ json_t *img_json_from_map(const ImgMap *map);
 ImgList *img_json_to_list(const json_t *array);
 ImgMap *img_json_to_map(const json_t *object);
 
+/* The same from the text of an object; NULL if @text is NULL or no JSON. */
+ImgMap *img_json_text_to_map(const char *text);
+
 /* A copy of the string at a path of keys, or NULL. The caller frees it. */
 #define img_json_dup(root, ...) g_strdup(img_json_text(root, __VA_ARGS__))
 

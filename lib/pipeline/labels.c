@@ -30,6 +30,5 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
 
 ImgMap *img_labels_read_inputs(const char *label)
 {
-    g_autoptr(json_t) inputs = json_loads(img_text_or(label, ""), 0, NULL);
-    return inputs ? img_json_to_map(inputs) : NULL;
+    return img_json_text_to_map(label);
 }
