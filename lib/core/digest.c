@@ -3,13 +3,24 @@
 #include "core/text.h"
 
 #include <openssl/evp.h>
+#include <pthread.h>
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
+/* With EVP_sha256(), OpenSSL would look it up anew for every hash. */
+static EVP_MD *sha256;
+
+static void fetch_sha256(void)
+{
+    sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
+
 ImgHasher *img_hasher_new(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha256);
     EVP_MD_CTX *hasher = EVP_MD_CTX_new();
-    EVP_DigestInit_ex(hasher, EVP_sha256(), NULL);
+    EVP_DigestInit_ex(hasher, sha256, NULL);
     return hasher;
 }
 

@@ -13,7 +13,8 @@ struct ImgMap {
 ImgMap *img_map_new_full(GDestroyNotify item_free)
 {
     ImgMap *map = g_new(ImgMap, 1);
-    *map = (ImgMap){.pairs = img_array_new(g_free), .item_free = item_free};
+    *map =
+        (ImgMap){.pairs = g_ptr_array_new_full(SEARCHED_IN_ORDER, g_free), .item_free = item_free};
     return map;
 }
 
@@ -56,7 +57,7 @@ static ImgPair *find_pair(const ImgMap *map, const char *key)
     if (map->index)
         return g_hash_table_lookup(map->index, key);
     img_foreach (ImgPair *, pair, map->pairs) {
-        if (strcmp(pair->key, key) == 0)
+        if (*pair->key == *key && strcmp(pair->key, key) == 0)
             return pair;
     }
     return NULL;
