@@ -1,11 +1,12 @@
 #include "config/pin.h"
 
+#include "core/counted.h"
 #include "core/text.h"
 #include "oci/ref.h"
 
 ImgPin *img_pin_new(void)
 {
-    return g_atomic_rc_box_new0(ImgPin);
+    return img_counted_new(ImgPin);
 }
 
 ImgPin *img_pin_copy(const ImgPin *pin)
@@ -21,7 +22,7 @@ ImgPin *img_pin_copy(const ImgPin *pin)
 
 ImgPin *img_pin_ref(const ImgPin *pin)
 {
-    return g_atomic_rc_box_acquire((ImgPin *)pin);
+    return img_counted_ref(pin);
 }
 
 static void clear_pin(gpointer data)
@@ -39,7 +40,7 @@ static void clear_pin(gpointer data)
 void img_pin_unref(ImgPin *pin)
 {
     if (pin)
-        g_atomic_rc_box_release_full(pin, clear_pin);
+        img_counted_unref(pin, clear_pin);
 }
 
 char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)

@@ -1,6 +1,7 @@
 #include "config/settings.h"
 
 #include "config/shape.h"
+#include "core/counted.h"
 #include "core/text.h"
 
 #define UNSET "-1"
@@ -113,7 +114,7 @@ static void anchor_path(char **path, const char *home)
 
 ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char *home)
 {
-    ImgSettings *settings = g_atomic_rc_box_new0(ImgSettings);
+    ImgSettings *settings = img_counted_new(ImgSettings);
     settings->file = g_strdup(file);
     img_shape_start(&SETTINGS, settings);
     img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
@@ -130,7 +131,7 @@ ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char
 
 ImgSettings *img_settings_ref(const ImgSettings *settings)
 {
-    return settings ? g_atomic_rc_box_acquire((ImgSettings *)settings) : NULL;
+    return settings ? img_counted_ref(settings) : NULL;
 }
 
 static void clear_settings(gpointer data)
@@ -143,7 +144,7 @@ static void clear_settings(gpointer data)
 void img_settings_unref(ImgSettings *settings)
 {
     if (settings)
-        g_atomic_rc_box_release_full(settings, clear_settings);
+        img_counted_unref(settings, clear_settings);
 }
 
 const char *img_settings_base(const ImgSettings *settings, const char *kind)

@@ -1,10 +1,14 @@
 #include "core/error.h"
 
-G_DEFINE_QUARK(img_error, img_error)
+/* G_DEFINE_QUARK would keep it in a variable that threads race to set. */
+GQuark img_error_quark(void)
+{
+    return g_quark_from_static_string("img_error");
+}
 
 gboolean img_error_is(const GError *error, ImgErrorCode code)
 {
-    return g_error_matches(error, IMG_ERROR, (int)code);
+    return error && g_error_matches(error, IMG_ERROR, (int)code);
 }
 
 GError *img_error_copy(const GError *error)

@@ -1,5 +1,6 @@
 #include "files/fileset.h"
 
+#include "core/counted.h"
 #include "core/text.h"
 #include "files/content.h"
 #include "files/disk.h"
@@ -24,7 +25,7 @@ static void file_clear(gpointer data)
 
 static void file_release(gpointer file)
 {
-    g_atomic_rc_box_release_full(file, file_clear);
+    img_counted_unref(file, file_clear);
 }
 
 static int compare_paths(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
@@ -54,7 +55,7 @@ static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text
     char *blob = text ? img_git_blob_id(text) : img_content_id(origin, error);
     if (!blob)
         return FALSE;
-    ImgFile *file = g_atomic_rc_box_new(ImgFile);
+    ImgFile *file = img_counted_new(ImgFile);
     *file = (ImgFile){.mode = mode, .text = text, .origin = g_strdup(origin), .blob = blob};
     g_tree_replace(set->files, g_strdup(path), file);
     return TRUE;
@@ -67,7 +68,7 @@ void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text)
 
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program)
 {
-    ImgFile *file = g_atomic_rc_box_new(ImgFile);
+    ImgFile *file = img_counted_new(ImgFile);
     *file = (ImgFile){.mode = IMG_MODE_PROGRAM, .program = g_bytes_ref(program)};
     g_tree_replace(set->files, g_strdup(path), file);
 }
@@ -79,7 +80,7 @@ void img_fileset_add_scratch(ImgFileSet *set, const char *path)
 
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file)
 {
-    g_tree_replace(set->files, g_strdup(path), g_atomic_rc_box_acquire((ImgFile *)file));
+    g_tree_replace(set->files, g_strdup(path), img_counted_ref(file));
 }
 
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from)

@@ -1,10 +1,11 @@
 #include "oci/descriptor.h"
 
+#include "core/counted.h"
 #include "core/text.h"
 
 ImgDescriptor *img_descriptor_read(const json_t *written)
 {
-    ImgDescriptor *descriptor = g_atomic_rc_box_new0(ImgDescriptor);
+    ImgDescriptor *descriptor = img_counted_new(ImgDescriptor);
     const json_t *size = json_object_get(written, "size");
     const json_t *platform = json_object_get(written, "platform");
     descriptor->media_type = img_json_dup(written, "mediaType");
@@ -36,7 +37,7 @@ ImgDescriptor *img_descriptor_new(const char *media_type, const char *digest, gi
 
 ImgDescriptor *img_descriptor_ref(const ImgDescriptor *descriptor)
 {
-    return g_atomic_rc_box_acquire((ImgDescriptor *)descriptor);
+    return img_counted_ref(descriptor);
 }
 
 static void clear_descriptor(gpointer data)
@@ -52,7 +53,7 @@ static void clear_descriptor(gpointer data)
 void img_descriptor_unref(ImgDescriptor *descriptor)
 {
     if (descriptor)
-        g_atomic_rc_box_release_full(descriptor, clear_descriptor);
+        img_counted_unref(descriptor, clear_descriptor);
 }
 
 gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor)

@@ -1,5 +1,6 @@
 #include "oci/manifest.h"
 
+#include "core/counted.h"
 #include "core/digest.h"
 #include "core/text.h"
 
@@ -23,7 +24,7 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error)
     if (img_json_int(written, "schemaVersion") != 2 || (!is_index && !config))
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "the manifest is not of Docker's schema 2 or OCI's");
-    g_autoptr(ImgManifest) manifest = g_atomic_rc_box_new0(ImgManifest);
+    g_autoptr(ImgManifest) manifest = img_counted_new(ImgManifest);
     manifest->bytes = g_bytes_ref(bytes);
     manifest->digest = img_digest_of_bytes(bytes);
     /* Only OCI's types may leave this field out. */
@@ -70,7 +71,7 @@ ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray
 
 ImgManifest *img_manifest_ref(const ImgManifest *manifest)
 {
-    return g_atomic_rc_box_acquire((ImgManifest *)manifest);
+    return img_counted_ref(manifest);
 }
 
 static void clear_manifest(gpointer data)
@@ -87,7 +88,7 @@ static void clear_manifest(gpointer data)
 void img_manifest_unref(ImgManifest *manifest)
 {
     if (manifest)
-        g_atomic_rc_box_release_full(manifest, clear_manifest);
+        img_counted_unref(manifest, clear_manifest);
 }
 
 GPtrArray *img_manifest_blobs(const ImgManifest *manifest)

@@ -1,5 +1,6 @@
 #include "registry/auth.h"
 
+#include "core/counted.h"
 #include "core/text.h"
 #include "http/url.h"
 #include "registry/credentials.h"
@@ -74,7 +75,7 @@ ImgChallenge *img_challenge_parse(const char *header)
     const ImgMap *chosen = img_map_find(challenges, is_bearer ? "bearer" : "basic");
     if (!chosen)
         return NULL;
-    ImgChallenge *challenge = g_atomic_rc_box_new(ImgChallenge);
+    ImgChallenge *challenge = img_counted_new(ImgChallenge);
     *challenge = (ImgChallenge){is_bearer, g_strdup(img_map_get(chosen, "realm")),
                                 g_strdup(img_map_get(chosen, "service")),
                                 .scope = g_strdup(img_map_get(chosen, "scope"))};
@@ -92,7 +93,7 @@ static void clear_challenge(gpointer data)
 void img_challenge_free(ImgChallenge *challenge)
 {
     if (challenge)
-        g_atomic_rc_box_release_full(challenge, clear_challenge);
+        img_counted_unref(challenge, clear_challenge);
 }
 
 static void token_free(gpointer data)
@@ -136,7 +137,7 @@ gboolean img_auth_learn(ImgAuth *auth, const ImgResponse *response)
 static ImgChallenge *get_challenge(ImgAuth *auth)
 {
     IMG_LOCKED(&auth->mutex);
-    return auth->challenge ? g_atomic_rc_box_acquire(auth->challenge) : NULL;
+    return auth->challenge ? img_counted_ref(auth->challenge) : NULL;
 }
 
 /* With the mutex held. */
