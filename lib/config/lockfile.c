@@ -10,13 +10,15 @@ enum { FORMAT = 1 };
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base)
 {
     ImgLockEntry *entry = g_new(ImgLockEntry, 1);
-    *entry = (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref)};
+    *entry =
+        (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref), NULL};
     return entry;
 }
 
 ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry)
 {
     ImgLockEntry *copy = img_lock_entry_new(entry->wants, entry->base);
+    copy->additions = g_strdup(entry->additions);
     img_map_each (entry->others, other)
         img_map_put(copy->others, other->key, img_pin_ref(other->item));
     return copy;
@@ -27,6 +29,7 @@ void img_lock_entry_free(ImgLockEntry *entry)
     if (!entry)
         return;
     g_free(entry->wants);
+    g_free(entry->additions);
     img_pin_unref(entry->base);
     img_map_free(entry->others);
     g_free(entry);
@@ -70,6 +73,7 @@ static ImgPin *read_pin(const json_t *written)
     pin->cuda = img_json_dup(written, "cuda");
     pin->has_cudnn = img_json_flag(written, "has_cudnn");
     pin->cudnn = img_json_dup(written, "cudnn");
+    pin->as_written = img_json_dump(written);
     return g_steal_pointer(&pin);
 }
 
@@ -82,12 +86,24 @@ static const ImgPin *share_pin(ImgMap *pins, const json_t *written)
     return img_map_find(pins, text);
 }
 
+static char *read_additions(const json_t *written)
+{
+    static const char *const ours[] = {"wants", "base", "others", NULL};
+    g_autoptr(json_t) additions = json_object();
+    img_json_each_member (written, key, value) {
+        if (!g_strv_contains(ours, key))
+            json_object_set(additions, key, value);
+    }
+    return json_object_size(additions) > 0 ? img_json_dump(additions) : NULL;
+}
+
 static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written, ImgMap *pins)
 {
     const ImgPin *base = share_pin(pins, json_object_get(written, "base"));
     if (!base)
         return FALSE;
     ImgLockEntry *entry = img_lock_entry_new(img_json_text(written, "wants"), base);
+    entry->additions = read_additions(written);
     img_map_put(lock, name, entry);
     img_json_each_member (json_object_get(written, "others"), reference, other) {
         const ImgPin *pin = share_pin(pins, other);
@@ -126,62 +142,42 @@ ImgLock *img_lock_load(const char *folder, GError **error)
 
 static json_t *write_pin(const ImgPin *pin)
 {
-    json_t *written =
-        json_pack("{ss ss ss ss* ss* ss* ss*}", "ref", pin->ref, "digest", pin->digest, "manifest",
-                  pin->manifest, "requires", pin->requirement, "disables_require",
-                  pin->disables_require, "cuda", pin->cuda, "cudnn", pin->cudnn);
-    if (pin->cuda || pin->has_cudnn)
-        json_object_set_new(written, "has_cudnn", json_boolean(pin->has_cudnn));
+    json_t *written = NULL;
+    if (pin->as_written) {
+        written = json_loads(pin->as_written, JSON_ALLOW_NUL, NULL);
+    } else {
+        written =
+            json_pack("{ss ss ss ss* ss* ss* ss*}", "ref", pin->ref, "digest", pin->digest,
+                      "manifest", pin->manifest, "requires", pin->requirement, "disables_require",
+                      pin->disables_require, "cuda", pin->cuda, "cudnn", pin->cudnn);
+        if (pin->cuda || pin->has_cudnn)
+            json_object_set_new(written, "has_cudnn", json_boolean(pin->has_cudnn));
+    }
     if (pin->mirrored)
         json_object_set_new(written, "mirrored", json_true());
+    else if (img_json_flag(written, "mirrored"))
+        json_object_del(written, "mirrored");
     return written;
 }
 
 static json_t *write_entry(const ImgLockEntry *entry)
 {
     json_t *written = json_pack("{ss* so}", "wants", entry->wants, "base", write_pin(entry->base));
+    if (entry->additions)
+        json_object_update_new(written, json_loads(entry->additions, JSON_ALLOW_NUL, NULL));
     img_map_each (entry->others, other)
         json_object_set_new(img_json_ensure(written, "others", json_object), other->key,
                             write_pin(other->item));
     return written;
 }
 
-/* Returns whether the two are the same image. */
-static gboolean keep_pin_additions(json_t *written, json_t *earlier)
-{
-    if (!img_json_is(earlier, "digest", img_json_text(written, "digest")))
-        return FALSE;
-    if (img_json_flag(earlier, "mirrored"))
-        json_object_del(earlier, "mirrored");
-    json_object_update_missing(written, earlier);
-    return TRUE;
-}
-
-/* What a person has added to a record, such as a note, stays for as long as its pins do. */
-static void keep_additions(json_t *written, json_t *earlier)
-{
-    if (!img_json_is(earlier, "wants", img_json_text(written, "wants")))
-        return;
-    json_t *base = json_object_get(written, "base");
-    if (!keep_pin_additions(base, json_object_get(earlier, "base")))
-        return;
-    img_json_each_member (json_object_get(written, "others"), reference, pin)
-        keep_pin_additions(pin, img_json_get(earlier, "others", reference));
-    json_object_del(earlier, "others");
-    json_object_update_missing(written, earlier);
-}
-
 gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
-    g_autoptr(json_t) earlier = img_json_load(path, NULL);
     json_t *images = json_object();
-    img_map_each (lock, pair) {
-        json_t *written = write_entry(pair->item);
-        keep_additions(written, img_json_get(earlier, "images", pair->key));
-        json_object_set_new(images, pair->key, written);
-    }
+    img_map_each (lock, pair)
+        json_object_set_new(images, pair->key, write_entry(pair->item));
     g_autoptr(json_t) file = json_pack("{si so}", "version", FORMAT, "images", images);
     g_autofree char *text = img_json_pretty(file);
+    g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     return img_disk_write(path, text, -1, error);
 }

@@ -13,7 +13,8 @@
 typedef struct {
     char *wants; /* The question that the base answered, so that an edited entry is noticed. */
     ImgPin *base;
-    ImgMap *others; /* Its further inputs, such as micromamba: reference -> ImgPin. */
+    ImgMap *others;  /* Its further inputs, such as micromamba: reference -> ImgPin. */
+    char *additions; /* The JSON of what a person has added to it, such as a note; or NULL. */
 } ImgLockEntry;
 
 /* These copy @wants, and share the pins. */

@@ -16,7 +16,7 @@ ImgPin *img_pin_copy(const ImgPin *pin)
                      g_strdup(pin->manifest),    pin->mirrored,
                      g_strdup(pin->requirement), g_strdup(pin->disables_require),
                      g_strdup(pin->cuda),        pin->has_cudnn,
-                     g_strdup(pin->cudnn)};
+                     g_strdup(pin->cudnn),       g_strdup(pin->as_written)};
     return copy;
 }
 
@@ -35,6 +35,7 @@ static void clear_pin(gpointer data)
     g_free(pin->disables_require);
     g_free(pin->cuda);
     g_free(pin->cudnn);
+    g_free(pin->as_written);
 }
 
 void img_pin_unref(ImgPin *pin)

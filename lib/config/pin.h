@@ -14,6 +14,8 @@ typedef struct {
     char *cuda;             /* The release that the tag of a CUDA base names. */
     gboolean has_cudnn;     /* It carries the wanted cuDNN, */
     char *cudnn;            /* in this version. */
+
+    char *as_written; /* Its JSON, if it is from a lock file, so that no field is lost there. */
 } ImgPin;
 
 /* The first is empty. Both are for the caller to fill in or change, and then to share. */

@@ -58,15 +58,24 @@ START_TEST(notes_in_a_lock_last_as_long_as_their_pins)
     g_autofree char *path = g_build_filename(folder->path, IMG_LOCK_PATH, NULL);
     img_disk_write(path, noted, -1, NULL);
     g_autoptr(ImgLock) lock = img_lock_load(folder->path, NULL);
-    ImgPin *base = ((ImgLockEntry *)img_map_find(lock, "a"))->base;
+    const ImgLockEntry *entry = img_map_find(lock, "a");
+    entry->base->mirrored = FALSE;
     gboolean moved = _i;
-    base->mirrored = FALSE;
-    if (moved)
-        base->digest[strlen(DIGEST) - 1] = '0';
+    ImgLockEntry *next = NULL;
+    if (moved) {
+        g_autoptr(ImgPin) other = img_pin_new();
+        *other =
+            (ImgPin){g_strdup(entry->base->ref), g_strdup(DIGEST), .manifest = g_strdup(DIGEST)};
+        other->digest[strlen(DIGEST) - 1] = '0';
+        next = img_lock_entry_new("x", other);
+    } else {
+        next = img_lock_entry_copy(entry);
+    }
+    img_map_put(lock, "renamed", next);
     ck_assert(img_lock_save(lock, folder->path, NULL));
 
     g_autoptr(json_t) file = img_json_load(path, NULL);
-    const json_t *record = img_json_get(file, "images", "a");
+    const json_t *record = img_json_get(file, "images", "renamed");
     ck_assert_pstr_eq(img_json_text(record, "note"), moved ? NULL : "for a CVE");
     ck_assert_pstr_eq(img_json_text(record, "base", "why"), moved ? NULL : "tested");
     ck_assert_ptr_null(img_json_get(record, "base", "mirrored"));
