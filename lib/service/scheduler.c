@@ -79,13 +79,21 @@ static guint places_for(const ImgService *service, ImgVerb verb)
     return img_gate_size(verb == IMG_VERB_SYNC ? service->syncs : service->builds);
 }
 
+static gboolean has_place(const ImgService *service, ImgVerb verb, const GPtrArray *under_way)
+{
+    guint taken = 0;
+    img_foreach (const ImgActiveJob *, other, under_way)
+        taken += other->verb == verb;
+    return taken < places_for(service, verb);
+}
+
 static gboolean must_wait(const ImgService *service, const ImgActiveJob *job,
                           const GPtrArray *under_way)
 {
-    guint taken = 0;
+    if (!has_place(service, job->verb, under_way))
+        return TRUE;
     gboolean is_suspect = img_crash_is_suspect(service, job->id);
     img_foreach (const ImgActiveJob *, other, under_way) {
-        taken += other->verb == job->verb;
         /* Of two equal syncs side by side, the older could write last. */
         if (job->verb == IMG_VERB_SYNC && img_text_is(other->fingerprint, job->fingerprint))
             return TRUE;
@@ -93,7 +101,7 @@ static gboolean must_wait(const ImgService *service, const ImgActiveJob *job,
         if (is_suspect && img_crash_is_suspect(service, other->id))
             return TRUE;
     }
-    return taken >= places_for(service, job->verb);
+    return FALSE;
 }
 
 /* Returns whether a job that uses the engine was started. */
