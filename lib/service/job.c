@@ -150,15 +150,10 @@ static void record_result(const ImgJob *job, json_t *result)
     }
 }
 
-static gint64 time_limit(ImgService *service)
-{
-    IMG_LOCKED(&service->mutex);
-    return service->settings->daemon.job_timeout;
-}
-
 void img_job_run(ImgJob *job)
 {
-    ImgTask *limited = img_task_child(job->task, NULL, time_limit(job->service));
+    g_autoptr(ImgSettings) settings = img_service_settings(job->service);
+    ImgTask *limited = img_task_child(job->task, NULL, settings->daemon.job_timeout);
     g_autoptr(json_t) result = perform(job, limited);
     img_task_free(limited);
     gboolean interrupted =
