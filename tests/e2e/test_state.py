@@ -41,6 +41,14 @@ def test_a_promotion_from_the_future_does_not_outrank_a_later_run(paper, history
     assert paper.one("plan")["reason"] == "up to date"
 
 
+def test_a_nights_builds_share_no_failure_with_its_other_steps(paper, history):
+    paper.set(images=[{"name": PLAIN, "env": {"NEW": "1"}}], nightly={"prune": True})
+    paper.env["DOCKER_HOST"] = "unix:///no/engine"
+    failures = paper.json("nightly", status=3)["failures"]
+    assert [failure["images"] for failure in failures] == [["prune"], [PLAIN]]
+    assert failures[0]["cause"] == failures[1]["cause"]
+
+
 def test_runs_after_a_stamp_from_the_future_keep_their_order_and_their_age(paper, history, front):
     published, direct = paper.published(PLAIN), paper.catalog["registry"]
     published.build("f" * 16, stamp(365 * DAY), "aa", promoted=True)
