@@ -1,4 +1,4 @@
-/* core/json.h: short forms for Jansson, whose values carry settings, plans and results.
+/* core/json.h: short forms for Jansson, in which servers, files and results are read and written.
  * Every reader accepts NULL and values of the wrong type, and returns borrowed data. */
 #pragma once
 
@@ -28,7 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 #define img_json_flag(root, ...) img_json_is_yes(img_json_get(root, __VA_ARGS__))
 json_t *img_json_walk(const json_t *root, const char *const *keys);
 
-/* JSON's true, or the text "true", which is how a catalog's scalars arrive. */
+/* JSON's true, or the text "true", as a hand-edited file may have it. */
 gboolean img_json_is_yes(const json_t *value);
 
 /* Whether member @key is the string @text. */
