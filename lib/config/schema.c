@@ -56,10 +56,19 @@ static gboolean check_object(const Checker *checker, const json_t *rule, json_t 
     const json_t *known = json_object_get(rule, "properties"),
                  *others = json_object_get(rule, "additionalProperties");
     const json_t *key_rule = dereference(checker, json_object_get(rule, "propertyNames"));
+    const json_t *shared = json_object_get(rule, "allOf");
+    img_json_each (shared, each) {
+        if (!check(checker, each, object, name))
+            return FALSE;
+    }
     g_autoptr(json_t) keys = img_json_keys(object);
     img_json_each (keys, each) {
         const char *key = json_string_value(each);
         json_t *value = json_object_get(object, key);
+        if (!check_text(checker, key_rule, key, value, name))
+            return FALSE;
+        if (shared)
+            continue;
         const json_t *inner = json_object_get(known, key);
         if (!inner && !json_is_object(others)) {
             g_autoptr(json_t) listed = img_json_keys(known);
@@ -70,8 +79,7 @@ static gboolean check_object(const Checker *checker, const json_t *rule, json_t 
         }
         if (inner && img_text_is(json_string_value(value), ""))
             json_object_del(object, key);
-        else if (!check_text(checker, key_rule, key, value, name) ||
-                 !check(checker, inner ? inner : others, value, key))
+        else if (!check(checker, inner ? inner : others, value, key))
             return FALSE;
     }
     img_json_each (json_object_get(rule, "required"), key) {

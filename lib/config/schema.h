@@ -10,7 +10,8 @@ gboolean img_schema_is_there(const char *path, GError **error);
 /* The caller owns it. */
 json_t *img_schema_load(const char *path, GError **error);
 
-/* Knows $ref, anyOf (chosen by shape), type, properties, propertyNames, additionalProperties,
- * required, items, enum and pattern; a title says what a pattern expects. Known keys whose value is
- * empty are taken out of the document, as if they had not been written. */
+/* Knows $ref, anyOf (chosen by shape), allOf (in place of properties), type, properties,
+ * propertyNames, additionalProperties, required, items, enum and pattern; a title says what a
+ * pattern expects. Known keys whose value is empty are taken out of the document, as if they had
+ * not been written. */
 gboolean img_schema_check(const json_t *schema, const ImgYaml *yaml, GError **error);
