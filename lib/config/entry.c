@@ -28,6 +28,7 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, args, MAP)},
     {IMG_FIELD(ImgEntry, dockerfile, TEXT)},
     {IMG_FIELD(ImgEntry, context, TEXT)},
+    {IMG_FIELD(ImgEntry, target, TEXT)},
     {IMG_FIELD(ImgEntry, fleet, WHOLE_LIST)},
     {IMG_FIELD(ImgEntry, cupti, FLAG)},
     {IMG_FIELD(ImgEntry, allow, LIST)},

@@ -19,7 +19,7 @@ typedef struct {
     char *arch_list;
     ImgList *path;
     ImgMap *env, *args;
-    char *dockerfile, *context;
+    char *dockerfile, *context, *target;
     ImgList *fleet;
     gboolean cupti;
     ImgList *allow;

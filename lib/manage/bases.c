@@ -103,7 +103,8 @@ GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *nam
             if (!img_map_find(by_pin, key))
                 img_map_put(by_pin, key, use_of_pin(session, task, plan, pin));
             const ImgBaseUse *use = img_map_find(by_pin, key);
-            img_list_add(use->images, plan->spec->name);
+            if (!img_text_is(img_at(use->images, use->images->len - 1), plan->spec->name))
+                img_list_add(use->images, plan->spec->name);
         }
     }
     g_autoptr(GPtrArray) sorted = img_map_sorted(by_pin);

@@ -140,8 +140,7 @@ ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *updat
 {
     const ImgCatalog *catalog = session->workspace->catalog;
     g_autoptr(ImgLock) kept = without(session->lock, update);
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, catalog->names, kept, IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) plans = img_plan_many(session, task, catalog->names, kept, IMG_PLAN_DRAFT);
 
     ImgRelocked *relocked = g_new(ImgRelocked, 1);
     *relocked = (ImgRelocked){img_lock_new(), img_array_new(change_free), NULL};

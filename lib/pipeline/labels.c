@@ -17,8 +17,9 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
     img_map_set(labels, "org.opencontainers.image.version", recipe->key);
     /* The revision is written even when it is unknown, or a base's own would show through. */
     img_map_set(labels, "org.opencontainers.image.revision", img_text_or(workspace->commit, ""));
-    img_map_set(labels, "org.opencontainers.image.base.name", plan->target.pins->base->ref);
-    img_map_set(labels, "org.opencontainers.image.base.digest", plan->target.pins->base->digest);
+    const ImgPin *base = recipe->origin;
+    img_map_set(labels, "org.opencontainers.image.base.name", base ? base->ref : NULL);
+    img_map_set(labels, "org.opencontainers.image.base.digest", base ? base->digest : NULL);
     if (build) {
         img_map_set(labels, IMG_LABEL_BUILD, build);
         img_map_put(labels, IMG_LABEL_CREATED, img_clock_iso(plan->run.started));

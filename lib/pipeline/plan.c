@@ -4,81 +4,12 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
+#include "pipeline/target.h"
 #include "spec/compat.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 
 enum { THREADS = 64 };
-
-typedef struct {
-    ImgSession *session;
-    ImgTask *task;
-    ImgPlan *plan;
-    const ImgLockEntry *locked; /* May be NULL. */
-} Planner;
-
-#define add_problem(plan, ...) img_problems_add((plan)->problems, (plan)->spec->entry, __VA_ARGS__)
-
-static const ImgPin *pin_other(const char *reference, void *data, GError **error)
-{
-    const Planner *planner = data;
-    const ImgPin *pin = planner->locked ? img_map_find(planner->locked->others, reference) : NULL;
-    if (!pin)
-        pin = img_resolver_pin(planner->session->resolver, planner->task, reference,
-                               planner->plan->spec->platform, error);
-    if (!pin) {
-        g_prefix_error(error, "cannot find %s: ", reference);
-        return NULL;
-    }
-    img_map_put(planner->plan->target.pins->others, reference, img_pin_ref(pin));
-    return pin;
-}
-
-/* Where upstream has nothing left, a base that was mirrored for the same question still serves. */
-static const ImgPin *resolve_base(const Planner *planner, const char *wants, GError **error)
-{
-    const ImgSession *session = planner->session;
-    const ImgPin *base =
-        img_resolver_base(session->resolver, planner->task, planner->plan->spec, error);
-    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) || !session->workspace->settings->mirror)
-        return base;
-    img_map_each (session->lock, pair) {
-        const ImgLockEntry *entry = pair->item;
-        if (img_text_is(entry->wants, wants) && entry->base->mirrored) {
-            g_clear_error(error);
-            return entry->base;
-        }
-    }
-    return NULL;
-}
-
-static gboolean find_base(const Planner *planner, GError **error)
-{
-    ImgPlan *plan = planner->plan;
-    const ImgWorkspace *workspace = planner->session->workspace;
-    g_autofree char *wants = img_resolver_question(workspace, plan->spec);
-    const ImgPin *base = NULL;
-    if (planner->locked && img_text_is(planner->locked->wants, wants))
-        base = planner->locked->base;
-    else if (planner->locked)
-        add_problem(plan, IMG_PROBLEM_WARNING, "stale-lock",
-                    "its entry has changed since it was locked, so the lock is not used; run "
-                    "'imgctl lock'");
-    plan->target.locked = base != NULL;
-    if (!base)
-        base = resolve_base(planner, wants, error);
-    if (!base)
-        return FALSE;
-
-    plan->target.pins = img_lock_entry_new(wants, base);
-    if (plan->target.locked && workspace->settings->mirror && !base->mirrored)
-        add_problem(plan, IMG_PROBLEM_WARNING, "not-mirrored",
-                    "its base is not in the mirror yet; run 'imgctl lock'");
-    if (plan->spec->entry->dockerfile && img_spec_version(plan->spec, "cudnn") && !base->has_cudnn)
-        add_problem(plan, IMG_PROBLEM_WARNING, "own-cudnn",
-                    "its base, %s, has no cuDNN, so its Dockerfile must install that", base->ref);
-    return TRUE;
-}
 
 /* What a Dockerfile makes of these variables is known only once it is built. */
 static gboolean sets_own_requirement(const ImgWorkspace *workspace, const ImgEntry *entry)
@@ -97,10 +28,11 @@ static gboolean sets_own_requirement(const ImgWorkspace *workspace, const ImgEnt
 static void add_fleet_problems(const ImgPlan *plan, const GPtrArray *findings, ImgSeverity severity)
 {
     img_foreach (const ImgFinding *, finding, findings)
-        add_problem(plan, severity, "fleet",
-                    "%s, in the NVIDIA_REQUIRE_CUDA of %s (rule fleet): %s; `waive: {fleet: "
-                    "<reason>}` builds it regardless",
-                    finding->found, plan->target.pins->base->ref, finding->fix);
+        img_plan_add_problem(
+            plan, severity, "fleet",
+            "%s, in the NVIDIA_REQUIRE_CUDA of %s (rule fleet): %s; `waive: {fleet: "
+            "<reason>}` builds it regardless",
+            finding->found, plan->target.pins->base->ref, finding->fix);
 }
 
 static void check_fleet(const ImgWorkspace *workspace, const ImgPlan *plan)
@@ -123,21 +55,20 @@ static void check_fleet(const ImgWorkspace *workspace, const ImgPlan *plan)
     add_fleet_problems(plan, report->warnings, IMG_PROBLEM_WARNING);
 }
 
-static gboolean make_recipe(Planner *planner, GError **error)
+static gboolean make_recipe(const ImgPlanner *planner, GError **error)
 {
     ImgPlan *plan = planner->plan;
     const ImgSession *session = planner->session;
-    plan->target.recipe = img_recipe_new(session->workspace, plan->spec, plan->target.pins->base,
-                                         pin_other, planner, error);
-    if (!plan->target.recipe)
+    if (!img_target_make_recipe(planner, error))
         return FALSE;
     g_strlcpy(plan->run.key, plan->target.recipe->key, sizeof plan->run.key);
     plan->run.needs_gpu = img_spec_needs_gpu(plan->spec);
     return img_checks_hash(session->checks_hasher, plan->spec, &plan->run, error);
 }
 
-static gboolean work_out(Planner *planner, ImgPlanDepth depth, GError **error)
+static gboolean work_out(const ImgPlanner *planner, GError **error)
 {
+    ImgPlanDepth depth = planner->depth;
     ImgSession *session = planner->session;
     ImgPlan *plan = planner->plan;
     if (!img_task_check(planner->task, error) || !img_spec_accept(plan->spec, error))
@@ -148,7 +79,7 @@ static gboolean work_out(Planner *planner, ImgPlanDepth depth, GError **error)
             return FALSE;
     }
 
-    if (!find_base(planner, error))
+    if (!img_target_find_base(planner, error))
         return FALSE;
     check_fleet(session->workspace, plan);
     if (!img_problems_accept(plan->problems, error))
@@ -173,8 +104,8 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
     plan->spec = img_spec_new(session->workspace, name);
     plan->problems = img_problems_copy(plan->spec->problems);
     plan->run = session->run;
-    Planner planner = {session, task, plan, img_map_find(lock, plan->spec->name)};
-    if (!work_out(&planner, depth, &plan->error)) {
+    ImgPlanner planner = {session, task, plan, img_map_find(lock, plan->spec->name), depth};
+    if (!work_out(&planner, &plan->error)) {
         plan->decision.action = IMG_ACTION_REFUSE;
         plan->reason = g_strdup(plan->error->message);
     }

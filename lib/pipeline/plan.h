@@ -7,7 +7,8 @@
 
 typedef enum {
     IMG_PLAN_BASE,      /* As far as the base's pin. */
-    IMG_PLAN_RECIPE,    /* And the recipe, with its key. The action is to build. */
+    IMG_PLAN_DRAFT,     /* For locking: the recipe, with whatever the lock still lacks. */
+    IMG_PLAN_RECIPE,    /* The recipe, with its key. The action is to build. */
     IMG_PLAN_ACTION,    /* And a look at what is published, as far as a list of tags tells. */
     IMG_PLAN_CONFIRMED, /* The same, confirmed tag by tag, for acting on it. */
 } ImgPlanDepth;
@@ -16,6 +17,8 @@ typedef enum {
 typedef struct {
     ImgLockEntry *pins; /* The images that it starts from. */
     gboolean locked;    /* Its base came from the lock file. */
+    gboolean
+        own_base; /* That is what its own Dockerfile starts from, and not what its name asks for. */
     ImgRecipe *recipe;
 } ImgTarget;
 

@@ -56,7 +56,7 @@ static ImgPart *part_new(const ImgDraft *draft, const ImgInstall *install, const
     g_autoptr(ImgMap) ids = img_fileset_ids(part->context);
     g_autofree char *platform = img_platform_format(draft->spec->platform);
     part->key = img_recipe_key("{?'base':%s,'files':%m,'micromamba':%s,'platform':%s,'stages':%s}",
-                               install->uses_base ? draft->base->manifest : NULL, ids,
+                               install->uses_base ? draft->sources->base->manifest : NULL, ids,
                                micromamba->manifest, platform, part->stages);
     return part;
 }
@@ -64,8 +64,8 @@ static ImgPart *part_new(const ImgDraft *draft, const ImgInstall *install, const
 static gboolean add_part(const ImgDraft *draft, const ImgInstall *install, GString *body,
                          GError **error)
 {
-    const ImgPin *micromamba =
-        draft->pin(draft->workspace->settings->bases.micromamba, draft->data, error);
+    const ImgPin *micromamba = draft->sources->pin(draft->workspace->settings->bases.micromamba,
+                                                   FALSE, draft->sources->data, error);
     if (!micromamba)
         return FALSE;
     img_map_put(draft->recipe->pins, "micromamba", img_pin_ref(micromamba));
@@ -215,7 +215,7 @@ gboolean img_draft_from_components(const ImgDraft *draft, GError **error)
     if (!text)
         return FALSE;
     g_autoptr(GPtrArray) installs =
-        img_installs_choose(draft->workspace, draft->spec, draft->base, error);
+        img_installs_choose(draft->workspace, draft->spec, draft->sources->base, error);
     if (!installs)
         return FALSE;
     g_auto(Skeleton) skeleton = read_skeleton(text);
@@ -224,7 +224,8 @@ gboolean img_draft_from_components(const ImgDraft *draft, GError **error)
                         "Dockerfile.base needs a line " COMPONENTS_LINE
                         " and, after it, a line " ENVIRONMENT_LINE);
 
-    img_map_put(recipe->pins, "base", img_pin_ref(draft->base));
+    img_map_put(recipe->pins, "base", img_pin_ref(draft->sources->base));
+    recipe->origin = draft->sources->base;
     img_map_update(recipe->arguments, draft->spec->entry->args);
     g_autoptr(GString) body = g_string_new(NULL);
     img_list_each (skeleton.lines, line) {

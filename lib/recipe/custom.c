@@ -7,6 +7,11 @@
 #include "recipe/draft.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
+#include "recipe/stages.h"
+
+#define BASE "@base" /* What ${BASE_IMAGE} comes to. No stage can have this name. */
+
+enum { RELEASE_PARTS = 3 };
 
 /* The names under which PyTorch's Dockerfiles take what is not simply <COMPONENT>_VERSION. */
 static const struct {
@@ -17,16 +22,25 @@ static const struct {
     {"vulkan", "VULKAN_SDK_VERSION", "SWIFTSHADER"},
 };
 
-static void add_arguments(const ImgDraft *draft)
+/* The release of NVIDIA's base, if the entry leaves no choice of it. */
+static const char *named_release(const ImgSpec *spec)
 {
-    const ImgSpec *spec = draft->spec;
-    ImgMap *arguments = draft->recipe->arguments;
+    if (!img_spec_has_cuda_base(spec))
+        return NULL;
+    const char *cuda = img_spec_version(spec, "cuda");
+    return img_version_length(cuda) >= RELEASE_PARTS ? cuda : NULL;
+}
+
+/* @base may be NULL. */
+static void add_arguments(ImgMap *arguments, const ImgWorkspace *workspace, const ImgSpec *spec,
+                          const ImgPin *base)
+{
     img_map_set(arguments, "BUILD_ENVIRONMENT", spec->name);
     img_map_set(arguments,
                 img_text_is(spec->system->os, "ubuntu") ? "UBUNTU_VERSION" : "DEBIAN_VERSION",
                 spec->system->version);
     img_map_each (spec->versions, wanted) {
-        const ImgComponent *component = img_map_find(draft->workspace->components, wanted->key);
+        const ImgComponent *component = img_map_find(workspace->components, wanted->key);
         if (component->internal)
             continue;
         g_autofree char *flag = g_strdelimit(g_ascii_strup(component->name, -1), "-", '_');
@@ -42,7 +56,7 @@ static void add_arguments(const ImgDraft *draft)
         if (version && ARGUMENTS[i].flag)
             img_map_set(arguments, ARGUMENTS[i].flag, "yes");
     }
-    img_map_set(arguments, "CUDA_VERSION", draft->base->cuda);
+    img_map_set(arguments, "CUDA_VERSION", base ? base->cuda : named_release(spec));
     img_map_set(arguments, "TORCH_CUDA_ARCH_LIST", spec->entry->arch_list);
     img_map_update(arguments, spec->entry->args);
 }
@@ -52,38 +66,196 @@ static const char *last_segment(const char *path)
     return strrchr(path, '/') + 1;
 }
 
+static gboolean asks_for_base(const ImgSource *source)
+{
+    return img_text_is(source->name, BASE) || img_text_is(source->name, "base");
+}
+
+/* Whether @named is in Docker Hub's repository for the spec's base, or in @repository. */
+static gboolean is_among_bases(const ImgSpec *spec, const ImgRef *named, const char *repository)
+{
+    if (!named || !named->tag || named->digest)
+        return FALSE;
+    g_autoptr(ImgRef) ours = img_ref_parse(repository, NULL);
+    if (ours && img_text_is(named->repository, ours->repository))
+        return TRUE;
+    return g_str_has_prefix(named->repository, "docker.io/") &&
+           img_text_is(last_segment(named->repository), img_spec_base_kind(spec));
+}
+
 /* nvidia/cuda:11.2.2-cudnn8-devel-ubuntu18.04 means the resolved base, wherever `bases` keeps it,
  * and also where NVIDIA has since dropped the number from -cudnn9-. */
-static gboolean means_base(const ImgDraft *draft, const char *reference)
+static gboolean means_base(const ImgDraft *draft, const ImgSource *source)
 {
-    g_autoptr(ImgRef) named = img_ref_parse(reference, NULL);
-    g_autoptr(ImgRef) base = img_ref_parse(draft->base->ref, NULL);
-    if (!named || !named->tag || named->digest)
+    const ImgPin *pin = draft->sources->base;
+    if (!pin)
+        return FALSE;
+    if (asks_for_base(source))
+        return TRUE;
+    g_autoptr(ImgRef) named = img_ref_parse(source->name, NULL);
+    g_autoptr(ImgRef) base = img_ref_parse(pin->ref, NULL);
+    if (!is_among_bases(draft->spec, named, base->repository))
         return FALSE;
     g_auto(GStrv) around = img_text_capture("(.*-cudnn)[0-9]+(-.*)", named->tag);
     g_autofree char *bare = around ? g_strconcat(around[0], around[1], NULL) : NULL;
-    const char *kind = draft->base->cuda ? "cuda" : draft->spec->system->os;
-    gboolean usual = g_str_has_prefix(named->repository, "docker.io/") &&
-                     img_text_is(last_segment(named->repository), kind);
-    return (usual || img_text_is(named->repository, base->repository)) &&
-           (img_text_is(named->tag, base->tag) || img_text_is(bare, base->tag));
+    return img_text_is(named->tag, base->tag) || img_text_is(bare, base->tag);
 }
 
-/* Each image gets a stand-in, so that the key does not depend on where it is kept. */
-static char *stand_in(const char *reference, void *data, GError **error)
+/* The same, as far as it can be told before the base is resolved. */
+static gboolean may_mean_base(const ImgWorkspace *workspace, const ImgSpec *spec,
+                              const ImgSource *source)
 {
-    const ImgDraft *draft = data;
-    const ImgPin *pin = draft->base;
-    if (!img_text_is(reference, "base") && !means_base(draft, reference)) {
-        pin = draft->pin(reference, draft->data, error);
+    g_autofree char *repository =
+        g_strdup(img_settings_base(workspace->settings, img_spec_base_kind(spec)));
+    if (g_str_has_suffix(repository, "/"))
+        repository[strlen(repository) - 1] = '\0';
+    g_autoptr(ImgRef) named = img_ref_parse(source->name, NULL);
+    if (!is_among_bases(spec, named, repository))
+        return asks_for_base(source);
+    if (img_spec_has_cuda_base(spec))
+        return strstr(named->tag, "-devel-") != NULL;
+    return img_text_is(named->tag, spec->system->version);
+}
+
+static char *load_dockerfile(const ImgWorkspace *workspace, const ImgEntry *entry, GError **error)
+{
+    g_autofree char *path = img_workspace_path(workspace, entry->dockerfile, error);
+    if (!path)
+        return NULL;
+    return img_text_load(path, error);
+}
+
+/* The engine is taken to be of the image's platform, since each image is pinned for that one. */
+static ImgStages *read_stages(const ImgSpec *spec, const char *text, const ImgMap *given,
+                              GError **error)
+{
+    g_autoptr(ImgMap) arguments = img_map_new();
+    img_map_set(arguments, "BASE_IMAGE", BASE);
+    img_map_set(arguments, "IMAGE_NAME", BASE);
+    img_map_put(arguments, "TARGETPLATFORM", img_platform_format(spec->platform));
+    img_map_put(arguments, "BUILDPLATFORM", img_platform_format(spec->platform));
+    img_map_set(arguments, "TARGETOS", spec->platform->os);
+    img_map_set(arguments, "BUILDOS", spec->platform->os);
+    img_map_set(arguments, "TARGETARCH", spec->platform->architecture);
+    img_map_set(arguments, "BUILDARCH", spec->platform->architecture);
+    img_map_set(arguments, "TARGETVARIANT", spec->platform->variant);
+    img_map_set(arguments, "BUILDVARIANT", spec->platform->variant);
+    img_map_update(arguments, given);
+    return img_stages_read(text, arguments, spec->entry->target, error);
+}
+
+char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
+                            gboolean *prefers_ours)
+{
+    /* What is wrong with the Dockerfile is said when the recipe is made. */
+    g_autofree char *text =
+        spec->entry->dockerfile ? load_dockerfile(workspace, spec->entry, NULL) : NULL;
+    if (!text)
+        return NULL;
+    g_autoptr(ImgMap) arguments = img_map_new();
+    add_arguments(arguments, workspace, spec, NULL);
+    g_autoptr(ImgStages) stages = read_stages(spec, text, arguments, NULL);
+    if (!stages)
+        return NULL;
+
+    gboolean lacks_release =
+        img_spec_has_cuda_base(spec) && !img_map_get(arguments, "CUDA_VERSION");
+    *prefers_ours =
+        lacks_release && img_text_matches("(?i).*\\bARG\\s[^\\n]*\\bCUDA_VERSION\\b.*", text);
+    const ImgSource *chosen = stages->origin;
+    img_foreach (const ImgSource *, source, stages->sources) {
+        if (!source->is_image || source == stages->syntax)
+            continue;
+        if (source->needed && asks_for_base(source))
+            return NULL;
+        if (source->needed || !spec->entry->target)
+            *prefers_ours |= may_mean_base(workspace, spec, source);
+        if (source->needed && !chosen)
+            chosen = source;
+    }
+    return chosen ? g_strdup(chosen->name) : NULL;
+}
+
+static gboolean can_pin(const ImgDraft *draft, const ImgSource *source)
+{
+    if (means_base(draft, source))
+        return TRUE;
+    return draft->sources->pin(source->name, TRUE, draft->sources->data, NULL) != NULL;
+}
+
+/* Without a `target`, the unused stages of a Dockerfile are in its released key. So they are left
+ * out only if they stand in the way. */
+static gboolean must_prune(const ImgDraft *draft, const ImgStages *stages)
+{
+    if (draft->spec->entry->target)
+        return TRUE;
+    img_foreach (const ImgSource *, source, stages->sources) {
+        if (source->is_image && !source->needed && !can_pin(draft, source))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The engine has a release of Docker's own front end built in, which refuses what it does not know.
+ */
+static void drop_missing_syntax(const ImgDraft *draft, const ImgSource *syntax, GString *text)
+{
+    if (!syntax || !img_text_matches(IMG_DOCKERS_FRONT_END, syntax->name) || can_pin(draft, syntax))
+        return;
+    gsize start = syntax->start;
+    while (start > 0 && text->str[start - 1] != '\n')
+        start--;
+    g_string_erase(text, (gssize)start, (gssize)strcspn(text->str + start, "\n") + 1);
+    draft->recipe->missing_syntax = g_strdup(syntax->name);
+}
+
+/* What of the user's @text is given to the builder. */
+static char *choose_text(const ImgDraft *draft, const char *text, GError **error)
+{
+    g_autoptr(ImgStages) stages = read_stages(draft->spec, text, draft->recipe->arguments, error);
+    if (!stages)
+        return NULL;
+    g_autofree char *pruned = must_prune(draft, stages) ? img_stages_prune(stages) : NULL;
+    GString *chosen = g_string_new(pruned ? pruned : text);
+    drop_missing_syntax(draft, stages->syntax, chosen);
+    return g_string_free(chosen, FALSE);
+}
+
+typedef struct {
+    const ImgDraft *draft;
+    const ImgStages *stages;
+} Rewriting;
+
+/* Each image gets a stand-in, so that the key does not depend on where it is kept. */
+static char *stand_in(const ImgSource *source, void *data, GError **error)
+{
+    const Rewriting *rewriting = data;
+    const ImgDraft *draft = rewriting->draft;
+    const ImgPin *pin = draft->sources->base;
+    if (!means_base(draft, source)) {
+        pin = draft->sources->pin(source->name, FALSE, draft->sources->data, error);
         if (!pin)
             return NULL;
-        g_autofree char *input = g_strconcat("image ", reference, NULL);
+        g_autofree char *input = g_strconcat("image ", source->name, NULL);
         img_draft_add_input(draft, input, "%s", pin->manifest);
     }
+    if (source == rewriting->stages->origin)
+        draft->recipe->origin = pin;
     char *name = g_strdup_printf("@IMAGE%zu@", img_map_size(draft->recipe->pins));
     img_map_put(draft->recipe->pins, name, img_pin_ref(pin));
     return name;
+}
+
+static char *rewrite(const ImgDraft *draft, const char *text, GError **error)
+{
+    g_autofree char *chosen = choose_text(draft, text, error);
+    if (!chosen)
+        return NULL;
+    g_autoptr(ImgStages) stages = read_stages(draft->spec, chosen, draft->recipe->arguments, error);
+    if (!stages)
+        return NULL;
+    draft->recipe->features = img_features_find(chosen, draft->recipe->arguments);
+    return img_stages_rewrite(stages, stand_in, &(Rewriting){draft, stages}, error);
 }
 
 static gboolean add_context(const ImgDraft *draft, GError **error)
@@ -105,21 +277,11 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
 {
     ImgRecipe *recipe = draft->recipe;
     const ImgEntry *entry = draft->spec->entry;
-    g_autofree char *path = img_workspace_path(draft->workspace, entry->dockerfile, error);
-    if (!path)
-        return FALSE;
-    g_autofree char *text = img_text_load(path, error);
+    g_autofree char *text = load_dockerfile(draft->workspace, entry, error);
     if (!text || !add_context(draft, error))
         return FALSE;
-    add_arguments(draft);
-
-    /* `FROM ${BASE_IMAGE}` and `FROM ${IMAGE_NAME}` get the resolved base. */
-    g_autoptr(ImgMap) arguments = img_map_new();
-    img_map_set(arguments, "BASE_IMAGE", "base");
-    img_map_set(arguments, "IMAGE_NAME", "base");
-    img_map_update(arguments, recipe->arguments);
-    g_autofree char *rewritten =
-        img_dockerfile_rewrite_images(text, arguments, stand_in, (void *)draft, error);
+    add_arguments(recipe->arguments, draft->workspace, draft->spec, draft->sources->base);
+    g_autofree char *rewritten = rewrite(draft, text, error);
     if (!rewritten) {
         g_prefix_error(error, "%s: ", entry->dockerfile);
         return FALSE;
@@ -128,8 +290,10 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
     GString *body = g_string_new(rewritten);
     g_autoptr(ImgMap) paths = img_draft_paths(draft);
     img_dockerfile_assign(body, "ENV", entry->env, paths);
-    recipe->features = img_features_find(text, recipe->arguments);
+
     recipe->body = g_string_free(body, FALSE);
     img_draft_add_input(draft, "Dockerfile", "%s", text);
+    if (entry->target)
+        img_draft_add_input(draft, "target", "%s", entry->target);
     return TRUE;
 }

@@ -1,8 +1,11 @@
 /* recipe/dockerfile.h: writing Dockerfile instructions in which users' text stays text, and
- * reading which images a user's Dockerfile starts from. */
+ * reading a user's Dockerfile instruction by instruction. */
 #pragma once
 #include "core/error.h"
 #include "core/map.h"
+
+/* The arguments that BuildKit fills in by itself. */
+#define IMG_PLATFORM_ARGUMENT "(?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT)"
 
 /* Appends "@instruction name="value" ...", or nothing if there are no @pairs. The values of @ahead,
  * which may be NULL, are put in front of what their variables hold already. */
@@ -24,11 +27,3 @@ typedef gboolean (*ImgInstructionFunc)(const ImgInstruction *instruction, void *
                                        GError **error);
 gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, void *data,
                              GError **error);
-
-/* Gives what to write in place of an image's @reference, or NULL with @error set. */
-typedef char *(*ImgImageRewriter)(const char *reference, void *data, GError **error);
-
-/* A copy of @dockerfile with every image of FROM, COPY --from and "# syntax=" rewritten, after
- * filling in ARGs from @arguments and from their defaults. Stages and scratch are left alone. */
-char *img_dockerfile_rewrite_images(const char *dockerfile, const ImgMap *arguments,
-                                    ImgImageRewriter rewrite, void *data, GError **error);

@@ -6,9 +6,7 @@
 typedef struct {
     const ImgWorkspace *workspace;
     const ImgSpec *spec;
-    const ImgPin *base;
-    ImgPinFunc pin;
-    void *data;
+    const ImgRecipeSources *sources;
     ImgRecipe *recipe;
 } ImgDraft;
 

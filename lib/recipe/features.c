@@ -4,7 +4,6 @@
 #include "core/version.h"
 #include "recipe/dockerfile.h"
 
-#define PLATFORM_ARGUMENT "(?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT)"
 #define WITH_FLAG(verbs, flag) "(?i)(?:" verbs ")(?: --\\S+)* --" flag "\\b.*"
 
 /* Patterns for an instruction on one line, with single spaces. */
@@ -18,7 +17,7 @@ static const struct {
     {WITH_FLAG("COPY", "parents"), "COPY --parents", "5.5"},
     {"(?i)ADD(?: --\\S+)* (?:git@|git://|ssh://|https?://\\S+\\.git(?:#\\S*)? ).*",
      "ADD of a git repository", "5.3"},
-    {"(?i)FROM .*\\$\\{?" PLATFORM_ARGUMENT "\\b.*",
+    {"(?i)FROM .*\\$\\{?" IMG_PLATFORM_ARGUMENT "\\b.*",
      "a platform argument, such as $TARGETARCH, in FROM", "4.0"},
 };
 
@@ -41,7 +40,7 @@ static gboolean declares_platform(const char *instruction, const ImgMap *argumen
         return FALSE;
     g_autoptr(ImgList) words = img_list_split(instruction, " ");
     img_list_each (words, name) {
-        if (img_text_matches(PLATFORM_ARGUMENT, name) && !img_map_get(arguments, name))
+        if (img_text_matches(IMG_PLATFORM_ARGUMENT, name) && !img_map_get(arguments, name))
             return TRUE;
     }
     return FALSE;
@@ -67,8 +66,7 @@ static gboolean examine(const ImgInstruction *instruction, void *data, G_GNUC_UN
     g_autofree char *flat = flatten(instruction->text);
     g_auto(GStrv) syntax =
         img_text_capture("(?i)\\s*#\\s*syntax\\s*=\\s*(\\S+)\\s*", instruction->text);
-    if (syntax && !search->past_directives &&
-        !img_text_matches("(.*/)?dockerfile(-upstream)?([:@].*)?", syntax[0]))
+    if (syntax && !search->past_directives && !img_text_matches(IMG_DOCKERS_FRONT_END, syntax[0]))
         add(search, instruction->line, "a front end other than Docker's, in '# syntax'", NULL);
     search->past_directives |= *flat != '\0';
 

@@ -4,6 +4,9 @@
 #include "core/error.h"
 #include "core/map.h"
 
+/* What "# syntax=" says where it names no other language than the usual one. */
+#define IMG_DOCKERS_FRONT_END "(.*/)?dockerfile(-upstream)?([:@].*)?"
+
 typedef struct {
     guint line;
     const char *what;

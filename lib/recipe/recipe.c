@@ -31,7 +31,8 @@ static gboolean needs_buildkit(const ImgRecipe *recipe)
 static void add_common_inputs(const ImgDraft *draft)
 {
     const ImgSpec *spec = draft->spec;
-    img_draft_add_input(draft, BASE_INPUT, "%s", draft->base->manifest);
+    if (draft->sources->base)
+        img_draft_add_input(draft, BASE_INPUT, "%s", draft->sources->base->manifest);
     img_draft_add_input(draft, "entry", "[%m,%m,%m,%s]", spec->versions, draft->recipe->arguments,
                         spec->entry->env, spec->entry->arch_list);
     if (img_count(spec->entry->path) > 0) {
@@ -57,8 +58,8 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
                           files, images, spec->name, parts, platform, spec->versions);
 }
 
-ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, const ImgPin *base,
-                          ImgPinFunc pin, void *data, GError **error)
+ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
+                          const ImgRecipeSources *sources, GError **error)
 {
     g_autoptr(ImgRecipe) recipe = g_new0(ImgRecipe, 1);
     recipe->context = img_fileset_new();
@@ -69,7 +70,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, co
     recipe->inputs = img_map_new();
     recipe->own_dockerfile = spec->entry->dockerfile != NULL;
 
-    ImgDraft draft = {workspace, spec, base, pin, data, recipe};
+    ImgDraft draft = {workspace, spec, sources, recipe};
     if (recipe->own_dockerfile && !img_draft_from_dockerfile(&draft, error))
         return NULL;
     if (!recipe->own_dockerfile && !img_draft_from_components(&draft, error))
@@ -92,6 +93,7 @@ void img_recipe_free(ImgRecipe *recipe)
     img_map_free(recipe->inputs);
     g_free(recipe->key);
     g_free(recipe->body);
+    g_free(recipe->missing_syntax);
     g_free(recipe);
 }
 

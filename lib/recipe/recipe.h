@@ -24,19 +24,31 @@ typedef struct {
     GPtrArray *parts;  /* Of ImgPart. */
     GArray *step_ends; /* Of gsize: where in @body each step ends that others may share. */
     ImgMap *pins;      /* What each image that it starts from is called in @body -> its ImgPin. */
+    const ImgPin *origin; /* The one of those at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
     gboolean own_dockerfile;
-    GArray *features; /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
+    GArray *features;     /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
+    char *missing_syntax; /* The front end that it names and goes without, or NULL. */
 } ImgRecipe;
 
-/* Gives the pin of an image besides the base, borrowed. */
-typedef const ImgPin *(*ImgPinFunc)(const char *reference, void *data, GError **error);
+/* What a recipe is fixed to. */
+typedef struct {
+    const ImgPin *base; /* NULL for an own Dockerfile that does without. */
+    /* Gives the pin of another image, borrowed. One that is @optional may be left unasked for. */
+    const ImgPin *(*pin)(const char *reference, gboolean optional, void *data, GError **error);
+    void *data;
+} ImgRecipeSources;
 
-/* Reads files only if the entry has a Dockerfile of its own. */
-ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec, const ImgPin *base,
-                          ImgPinFunc pin, void *data, GError **error);
+/* The image that stands for the base of an own Dockerfile which can do without ours; else NULL.
+ * Sets
+ * *@prefers_ours if the Dockerfile would still use ours, or its version. The caller frees it. */
+char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
+                            gboolean *prefers_ours);
 
+/* Reads the files that the entry names. */
+ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
+                          const ImgRecipeSources *sources, GError **error);
 void img_recipe_free(ImgRecipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRecipe, img_recipe_free)
 

@@ -42,15 +42,10 @@ void img_resolver_free(ImgResolver *resolver)
     g_free(resolver);
 }
 
-static gboolean wants_cuda_base(const ImgSpec *spec)
-{
-    return img_spec_version(spec, "cuda") && !spec->own_cuda;
-}
-
 static char *base_repository(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
-    const char *kind = wants_cuda_base(spec) ? "cuda" : spec->system->os;
-    char *repository = g_strdup(img_settings_base(workspace->settings, kind));
+
+    char *repository = g_strdup(img_settings_base(workspace->settings, img_spec_base_kind(spec)));
     if (g_str_has_suffix(repository, "/"))
         repository[strlen(repository) - 1] = '\0';
     return repository;
@@ -63,9 +58,9 @@ char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec)
     GString *question = g_string_new(NULL);
     g_string_printf(question, "%s %s%s %s", repository, spec->system->os, spec->system->version,
                     platform);
-    if (wants_cuda_base(spec))
+    if (img_spec_has_cuda_base(spec))
         g_string_append_printf(question, " cuda%s", img_spec_version(spec, "cuda"));
-    if (wants_cuda_base(spec) && img_spec_version(spec, "cudnn"))
+    if (img_spec_has_cuda_base(spec) && img_spec_version(spec, "cudnn"))
         g_string_append_printf(question, " cudnn%s", img_spec_version(spec, "cudnn"));
     return g_string_free(question, FALSE);
 }
@@ -238,7 +233,7 @@ const ImgPin *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgS
                                 GError **error)
 {
     g_autofree char *repository = base_repository(resolver->workspace, spec);
-    if (wants_cuda_base(spec)) {
+    if (img_spec_has_cuda_base(spec)) {
         g_autofree char *key = img_resolver_question(resolver->workspace, spec);
         g_autoptr(ImgList) others = img_list_new();
         return img_once(resolver->once, key, task, find_cuda_base,

@@ -10,6 +10,16 @@ const char *img_spec_version(const ImgSpec *spec, const char *component)
     return img_map_get(spec->versions, component);
 }
 
+gboolean img_spec_has_cuda_base(const ImgSpec *spec)
+{
+    return img_spec_version(spec, "cuda") && !spec->own_cuda;
+}
+
+const char *img_spec_base_kind(const ImgSpec *spec)
+{
+    return img_spec_has_cuda_base(spec) ? "cuda" : spec->system->os;
+}
+
 gboolean img_spec_has_gpu_code(const ImgSpec *spec)
 {
     return img_spec_version(spec, "cuda") || img_spec_version(spec, "rocm");

@@ -42,6 +42,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpec, img_spec_free)
 /* Borrowed: the version of @component; "" for any; NULL if it is not asked for. */
 const char *img_spec_version(const ImgSpec *spec, const char *component);
 
+/* Whether it starts from one of NVIDIA's images; and which of the catalog's `bases` it starts from.
+ */
+gboolean img_spec_has_cuda_base(const ImgSpec *spec);
+const char *img_spec_base_kind(const ImgSpec *spec);
+
 /* Whether it has CUDA or ROCm. */
 gboolean img_spec_has_gpu_code(const ImgSpec *spec);
 

@@ -1,10 +1,11 @@
 #include "fuzz.h"
 #include "recipe/dockerfile.h"
 #include "recipe/ignore.h"
+#include "recipe/stages.h"
 
-static char *keep(const char *reference, G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+static char *keep(const ImgSource *source, G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
 {
-    return g_strdup(reference);
+    return g_strdup(source->name);
 }
 
 /* As a .dockerignore, and as a Dockerfile. */
@@ -13,5 +14,7 @@ void fuzz(const char *text, G_GNUC_UNUSED gsize size)
     g_autoptr(ImgIgnore) ignore = img_ignore_parse(text, "file", NULL);
     if (ignore)
         img_ignore_filter("src/a/b.c", ignore);
-    g_free(img_dockerfile_rewrite_images(text, NULL, keep, NULL, NULL));
+    g_autoptr(ImgStages) stages = img_stages_read(text, NULL, NULL, NULL);
+    g_free(img_stages_rewrite(stages, keep, NULL, NULL));
+    g_free(img_stages_prune(stages));
 }

@@ -10,8 +10,8 @@ ImgWorkspace *workspace_with(const char *text)
     return workspace;
 }
 
-static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, void *pin,
-                              G_GNUC_UNUSED GError **error)
+static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, G_GNUC_UNUSED gboolean optional,
+                              void *pin, G_GNUC_UNUSED GError **error)
 {
     return pin;
 }
@@ -30,7 +30,8 @@ ImgRecipe *recipe_with(const char *catalog, const char *dockerfile)
         g_strconcat(img_text_or(workspace->settings->registry, "a.example"), "/base:1", NULL);
     pin->digest = g_strdup(pin->ref);
     pin->manifest = g_strdup("sha256:1");
-    ImgRecipe *recipe = img_recipe_new(workspace, spec, pin, same_pin, pin, &error);
+    ImgRecipe *recipe = img_recipe_new(
+        workspace, spec, &(ImgRecipeSources){.base = pin, .pin = same_pin, .data = pin}, &error);
     ck_assert_msg(recipe, "%s", error ? error->message : "");
     return recipe;
 }

@@ -3,6 +3,7 @@
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
+#include "recipe/stages.h"
 #include "tests.h"
 
 static const struct {
@@ -24,12 +25,19 @@ START_TEST(dockerignore_is_read_as_docker_does)
 }
 END_TEST
 
-static char *bracket(const char *reference, G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+static char *bracket(const ImgSource *source, G_GNUC_UNUSED void *data,
+                     G_GNUC_UNUSED GError **error)
 {
-    return g_strconcat("<", reference, ">", NULL);
+    return g_strconcat("<", source->name, ">", NULL);
 }
 
 static const char *const rewritten[][2] = {
+    {"ARG TARGETARCH\nFROM a AS b-arm64\nFROM b-$TARGETARCH\nFROM c:${TARGETARCH}",
+     "FROM b-$TARGETARCH\nFROM <c:arm64>"},
+    {"ARG W=12.4.1\nFROM a:${W%.*}-${W%%.*}-${W##*.}-${X:-${W}}", "<a:12.4-12-1-12.4.1>"},
+    {"# escape=`\nFROM `\n# why\n a\nRUN dir c:\\\nFROM b", " <a>\nRUN dir c:\\\nFROM <b>"},
+    {"FROM a\n# syntax=b\nCOPY --from=later / /\nFROM c AS later",
+     "# syntax=b\nCOPY --from=later / /"},
     {"ARG V=0 W=\"2\"\nfrom --platform=$P a:${V}-$W-${X:-3} as B\nFROM b",
      "--platform=$P <a:1-2-3> as B\nFROM b\n"},
     {"FROM \\\n  a\nCOPY --chown=1 --from=c:1 /x /y\nCOPY --from=0 /x /y",
@@ -47,9 +55,37 @@ START_TEST(the_images_of_a_dockerfile_are_found)
 {
     g_autoptr(ImgMap) arguments = img_map_new();
     img_map_set(arguments, "V", "1");
-    g_autofree char *text =
-        img_dockerfile_rewrite_images(rewritten[_i][0], arguments, bracket, NULL, NULL);
+    img_map_set(arguments, "TARGETARCH", "arm64");
+    g_autoptr(ImgStages) stages = img_stages_read(rewritten[_i][0], arguments, NULL, NULL);
+    g_autofree char *text = img_stages_rewrite(stages, bracket, NULL, NULL);
     assert_holds(text, rewritten[_i][1]);
+}
+END_TEST
+
+#define STAGES "FROM a AS one\nRUN x\nFROM b AS two\nFROM one AS three\nCOPY --from=1 / /\nFROM d\n"
+
+static const struct {
+    const char *target, *origin, *pruned;
+} targets[] = {
+    {NULL, "d", "FROM scratch\n\nFROM scratch\nFROM scratch\n\nFROM d\n\n"},
+    {"TWO", "b", "FROM scratch\n\nFROM b AS two\n"},
+    {"three", "a", "FROM a AS one\nRUN x\nFROM b AS two\nFROM one AS three\nCOPY --from=1 / /\n"},
+};
+
+START_TEST(a_target_keeps_only_the_stages_that_it_needs)
+{
+    g_autoptr(ImgStages) stages = img_stages_read(STAGES, NULL, targets[_i].target, NULL);
+    g_autofree char *pruned = img_stages_prune(stages);
+    ck_assert_str_eq(pruned, targets[_i].pruned);
+    ck_assert_str_eq(stages->origin->name, targets[_i].origin);
+}
+END_TEST
+
+START_TEST(values_are_escaped_as_the_dockerfile_says)
+{
+    g_autoptr(ImgRecipe) recipe = recipe_with(
+        "defaults: {dockerfile: own/Dockerfile, env: {A: 'c:\\ `$'}}", "# escape=`\nFROM a");
+    assert_holds(recipe->body, "ENV `\n    A=\"c:\\ ```$\"");
 }
 END_TEST
 
@@ -134,6 +170,8 @@ void add_recipe_tests(TCase *tests)
     add_rows(tests, the_images_of_a_dockerfile_are_found, rewritten);
     add_rows(tests, a_line_that_a_builder_would_pass_over_is_refused, passed_over);
     add_rows(tests, a_path_reaches_the_dockerfile_and_the_key, kinds);
+    add_rows(tests, a_target_keeps_only_the_stages_that_it_needs, targets);
+    tcase_add_test(tests, values_are_escaped_as_the_dockerfile_says);
     tcase_add_test(tests, a_blob_id_is_gits);
     tcase_add_test(tests, equal_files_give_an_equal_tar);
 }

@@ -1,0 +1,130 @@
+#include "pipeline/target.h"
+
+#include "core/text.h"
+
+static const ImgPin *find_other(const ImgPlanner *planner, const char *reference, GError **error)
+{
+    const ImgPin *pin = planner->locked ? img_map_find(planner->locked->others, reference) : NULL;
+    if (!pin)
+        pin = img_resolver_pin(planner->session->resolver, planner->task, reference,
+                               planner->plan->spec->platform, error);
+    if (!pin)
+        g_prefix_error(error, "cannot find %s: ", reference);
+    return pin;
+}
+
+static const ImgPin *pin_other(const char *reference, gboolean optional, void *data, GError **error)
+{
+    const ImgPlanner *planner = data;
+    const ImgTarget *target = &planner->plan->target;
+    /* What the lock went without stays out, so that every machine comes to one key. */
+    if (optional && target->locked && planner->depth != IMG_PLAN_DRAFT &&
+        !img_map_find(planner->locked->others, reference))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    const ImgPin *pin = find_other(planner, reference, &cause);
+    if (!pin)
+        return img_pass_on_null(error, cause);
+    img_map_put(target->pins->others, reference, img_pin_ref(pin));
+    return pin;
+}
+
+/* Where upstream has nothing left, a base that was mirrored for the same question still serves. */
+static const ImgPin *resolve_base(const ImgPlanner *planner, const char *wants, GError **error)
+{
+    const ImgSession *session = planner->session;
+    const ImgPin *base =
+        img_resolver_base(session->resolver, planner->task, planner->plan->spec, error);
+    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) || !session->workspace->settings->mirror)
+        return base;
+    img_map_each (session->lock, pair) {
+        const ImgLockEntry *entry = pair->item;
+        if (img_text_is(entry->wants, wants) && entry->base->mirrored) {
+            g_clear_error(error);
+            return entry->base;
+        }
+    }
+    return NULL;
+}
+
+static gboolean take_locked(const ImgPlanner *planner, const char *wants)
+{
+    ImgTarget *target = &planner->plan->target;
+    target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
+    if (target->locked)
+        target->pins = img_lock_entry_new(wants, planner->locked->base);
+    return target->locked;
+}
+
+static gboolean choose_base(const ImgPlanner *planner, GError **error)
+{
+    ImgPlan *plan = planner->plan;
+    const ImgWorkspace *workspace = planner->session->workspace;
+    g_autofree char *wants = img_resolver_question(workspace, plan->spec);
+    if (take_locked(planner, wants))
+        return TRUE;
+    gboolean prefers_ours = FALSE;
+    g_autofree char *other = img_recipe_other_base(workspace, plan->spec, &prefers_ours);
+    g_autofree char *platform = img_platform_format(plan->spec->platform);
+    g_autofree char *wants_other = other ? g_strjoin(" ", "FROM", other, platform, NULL) : NULL;
+    plan->target.own_base = take_locked(planner, wants_other);
+    if (plan->target.own_base)
+        return TRUE;
+
+    const ImgPin *base = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (!other || prefers_ours)
+        base = resolve_base(planner, wants, &cause);
+    plan->target.own_base = other && !base && (!cause || img_error_is(cause, IMG_ERROR_NOT_FOUND));
+    if (plan->target.own_base)
+        base = find_other(planner, other, cause ? NULL : error);
+    if (base) {
+        plan->target.pins = img_lock_entry_new(plan->target.own_base ? wants_other : wants, base);
+        return TRUE;
+    }
+    if (cause)
+        return img_pass_on(error, cause);
+    g_prefix_error(error, "%s: ", plan->spec->entry->dockerfile);
+    return FALSE;
+}
+
+gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
+{
+    ImgPlan *plan = planner->plan;
+    const ImgTarget *target = &plan->target;
+    gboolean found = choose_base(planner, error);
+    if (planner->locked && !target->locked)
+        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "stale-lock",
+                             "its entry has changed since it was locked, so the lock is not used; "
+                             "run 'imgctl lock'");
+    if (!found)
+        return FALSE;
+
+    const ImgPin *base = target->pins->base;
+    if (target->locked && planner->session->workspace->settings->mirror && !base->mirrored)
+        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "not-mirrored",
+                             "its base is not in the mirror yet; run 'imgctl lock'");
+    if (plan->spec->entry->dockerfile && !target->own_base &&
+        img_spec_version(plan->spec, "cudnn") && !base->has_cudnn)
+        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "own-cudnn",
+                             "its base, %s, has no cuDNN, so its Dockerfile must install that",
+                             base->ref);
+    return TRUE;
+}
+
+gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
+{
+    ImgPlan *plan = planner->plan;
+    ImgTarget *target = &plan->target;
+    ImgRecipeSources sources = {target->own_base ? NULL : target->pins->base, pin_other,
+                                (void *)planner};
+    target->recipe = img_recipe_new(planner->session->workspace, plan->spec, &sources, error);
+    if (!target->recipe || !img_task_check(planner->task, error))
+        return FALSE;
+    if (target->recipe->missing_syntax)
+        img_plan_add_problem(
+            plan, IMG_PROBLEM_WARNING, "built-in-syntax",
+            "%s, of its '# syntax' line, is %s, so the engine's own front end reads the Dockerfile",
+            target->recipe->missing_syntax, target->locked ? "not in the lock" : "out of reach");
+    return TRUE;
+}
