@@ -21,17 +21,19 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto>=3 libcurl>=7.85 libgit2 libmicrohttpd
-  libprotobuf-c sqlite3>=3.35 yaml-0.1)
+  libnghttp2 libprotobuf-c sqlite3>=3.35 yaml-0.1)
 find_program(PROTOC_C protoc-c REQUIRED)
 
-add_custom_command(
-  OUTPUT generated/status.pb-c.c generated/status.pb-c.h
-  COMMAND ${CMAKE_COMMAND} -E make_directory generated
-  COMMAND ${PROTOC_C} --c_out=generated -I${PROJECT_SOURCE_DIR}/lib/engine status.proto
-  DEPENDS lib/engine/status.proto)
+foreach(name session status)
+  add_custom_command(
+    OUTPUT generated/${name}.pb-c.c generated/${name}.pb-c.h
+    COMMAND ${CMAKE_COMMAND} -E make_directory generated
+    COMMAND ${PROTOC_C} --c_out=generated -I${PROJECT_SOURCE_DIR}/lib/engine ${name}.proto
+    DEPENDS lib/engine/${name}.proto)
+endforeach()
 
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS lib/*/*.c)
-add_library(img STATIC ${LIBRARY_SOURCES} generated/status.pb-c.c)
+add_library(img STATIC ${LIBRARY_SOURCES} generated/session.pb-c.c generated/status.pb-c.c)
 target_include_directories(img PUBLIC lib)
 target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)

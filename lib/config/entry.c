@@ -18,6 +18,13 @@ static const ImgField OWN_CHECK_FIELDS[] = {
 };
 static const ImgShape OWN_CHECK = {sizeof(ImgOwnCheck), OWN_CHECK_FIELDS};
 
+static const ImgField SECRET_FIELDS[] = {
+    {IMG_FIELD(ImgSecret, file, TEXT)},
+    {IMG_FIELD(ImgSecret, env, TEXT)},
+    {0},
+};
+static const ImgShape SECRET = {sizeof(ImgSecret), SECRET_FIELDS};
+
 /* An image's lists and mappings add to those of the defaults. All else replaces them. */
 static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, nvcc_host, TEXT)},
@@ -26,6 +33,7 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, path, LIST)},
     {IMG_FIELD(ImgEntry, env, MAP)},
     {IMG_FIELD(ImgEntry, args, MAP)},
+    {IMG_FIELD(ImgEntry, secrets, MAP_OF_STRUCTS), .shape = &SECRET},
     {IMG_FIELD(ImgEntry, dockerfile, TEXT)},
     {IMG_FIELD(ImgEntry, context, TEXT)},
     {IMG_FIELD(ImgEntry, target, TEXT)},

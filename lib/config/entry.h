@@ -2,6 +2,7 @@
  * own fields. Members are named as the keys are, and are NULL if neither writes them. */
 #pragma once
 
+#include "config/secret.h"
 #include "core/map.h"
 
 /* A check of the user's own. */
@@ -19,6 +20,7 @@ typedef struct {
     char *arch_list;
     ImgList *path;
     ImgMap *env, *args;
+    ImgMap *secrets; /* id -> ImgSecret */
     char *dockerfile, *context, *target;
     ImgList *fleet;
     gboolean cupti;

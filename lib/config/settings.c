@@ -67,6 +67,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, build.network, TEXT)},
     {IMG_FIELD(ImgSettings, build.ca_file, TEXT)},
     {IMG_FIELD(ImgSettings, build.builder, CHOICE), .choices = IMG_BUILDERS},
+    {IMG_FIELD(ImgSettings, build.registry_cache, FLAG), "true"},
     {IMG_FIELD(ImgSettings, build.timeout, SECONDS), "4h"},
     {IMG_FIELD(ImgSettings, build.min_free_disk, NUMBER), "5GB"},
     {IMG_FIELD(ImgSettings, gpu, CHOICE), .choices = IMG_GPU_POLICIES},

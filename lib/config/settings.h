@@ -54,6 +54,7 @@ typedef struct {
     struct {
         char *network, *ca_file;
         ImgBuilder builder;
+        gboolean registry_cache;
         gint64 timeout, min_free_disk;
     } build;
     ImgGpuPolicy gpu;

@@ -63,6 +63,8 @@ static void read_map(const ImgField *field, const ImgYaml *yaml, const json_t *v
         *map =
             field->kind == IMG_FIELD_MAP_OF_LISTS ? img_map_new_of(img_array_free) : img_map_new();
     img_json_each_member (value, key, item) {
+        if (field->shape && img_map_find(*map, key))
+            img_shape_clear(field->shape, img_map_find(*map, key));
         if (field->shape)
             img_map_put(*map, key, img_shape_new(field->shape, yaml, item));
         else if (field->kind == IMG_FIELD_MAP_OF_LISTS)

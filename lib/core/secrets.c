@@ -65,3 +65,69 @@ char *img_secrets_hide(const char *text)
     g_free(swapped);
     return replaced;
 }
+
+static void add_word(ImgList *words, const char *word)
+{
+    if (strlen(word) < SHORTEST_BARE)
+        return;
+    img_list_add(words, word);
+    g_ptr_array_add(words, g_uri_escape_string(word, NULL, FALSE));
+}
+
+/* As a netrc file and most files of settings have them: after a word that says so. */
+static void add_passwords(ImgList *words, const char *text)
+{
+    g_autoptr(ImgList) all = img_list_split(text, " \t\n=\"'");
+    const char *login = "";
+    img_list_each (all, word) {
+        const char *next = img_text_or(img_at(all, word_index + 1), "");
+        if (img_text_is(word, "login"))
+            login = next;
+        if (!img_text_matches("(?i).*(password|token|secret|key):?", word))
+            continue;
+        add_word(words, next);
+        g_autofree char *pair = g_strconcat(login, ":", next, NULL);
+        g_ptr_array_add(words, g_base64_encode((guchar *)pair, strlen(pair)));
+    }
+}
+
+static int longest_first(gconstpointer a, gconstpointer b)
+{
+    return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
+}
+
+void img_secrets_add_words(ImgList *words, GBytes *value)
+{
+    gsize size = g_bytes_get_size(value);
+    if (size == 0)
+        return;
+    g_autofree char *text = img_text_clean(g_bytes_get_data(value, NULL), size);
+    g_autoptr(ImgList) lines = img_list_split(text, "\n");
+    img_foreach (char *, line, lines)
+        add_word(words, g_strstrip(line));
+    add_passwords(words, text);
+    g_ptr_array_sort(words, longest_first); /* Or a part of one would be left showing. */
+}
+
+char *img_secrets_hide_words(const char *text, const ImgList *words)
+{
+    GString *hidden = g_string_new(text);
+    img_list_each (words, word)
+        g_string_replace(hidden, word, HIDDEN, 0);
+    return g_string_free(hidden, FALSE);
+}
+
+gboolean img_secrets_looks_like(const char *name, const char *value)
+{
+    if (img_text_matches(".*://[^\\s/:@]*:[^\\s/$]+@.*", value))
+        return TRUE;
+    if (img_text_matches("(.*\\W)?(gh[pousr]_|github_pat_|glpat-|pypi-Ag|hf_|xox[bp]-|AKIA)[A-Za-"
+                         "z0-9][\\w-]{15,}.*",
+                         value))
+        return TRUE;
+    /* A path, or a switch, only tells of one. */
+    return img_text_matches("(?i)(.*_)?(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|(API|ACCESS|"
+                            "SECRET|PRIVATE)_?KEY)",
+                            name) &&
+           !img_text_matches("(?i)|[/~].*|true|false|yes|no|on|off|[01]", value);
+}

@@ -1,8 +1,19 @@
 /* core/secrets.h: keeping credentials out of what other programs print. */
 #pragma once
 
+#include "core/list.h"
+
 #include <glib.h>
 
 /* A copy of @text with *** for the password of any URL, for a signature or token in a URL's query,
  * and for the password of each proxy that the environment names. The caller frees it. */
 char *img_secrets_hide(const char *text);
+
+/* Adds to @words the forms in which a program may print the secret @value, or a password in it. */
+void img_secrets_add_words(ImgList *words, GBytes *value);
+
+/* A copy of @text with *** for each of those. The caller frees it. */
+char *img_secrets_hide_words(const char *text, const ImgList *words);
+
+/* Whether a variable with this @name and @value seems to hold a secret. */
+gboolean img_secrets_looks_like(const char *name, const char *value);

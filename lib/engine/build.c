@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "engine/buildlog.h"
+#include "engine/buildsession.h"
 #include "engine/container.h"
 #include "engine/fault.h"
 #include "engine/wire.h"
@@ -34,7 +35,15 @@ ImgBuilder img_build_choose_builder(ImgEngine *engine, ImgTask *task, ImgBuilder
 static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
                         ImgBuilder builder, GError **error)
 {
-    if (builder == IMG_BUILDER_BUILDKIT || !build->allows_classic)
+    if (builder == IMG_BUILDER_BUILDKIT)
+        return TRUE;
+    if (img_map_size(build->secrets) > 0)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "`secrets` need BuildKit, since %s could only leave them in the image: use "
+                        "Docker with `builder: auto`, from " BUILDKIT_ON_CONTAINERD
+                        " if it has the containerd store",
+                        img_engine_about(engine)->podman ? "Podman's API" : "the classic builder");
+    if (!build->allows_classic)
         return TRUE;
     if (!img_engine_about(engine)->podman)
         return build->allows_classic(NULL, build->data, error);
@@ -44,15 +53,33 @@ static gboolean may_use(ImgEngine *engine, ImgTask *task, const ImgBuildRequest 
     return build->allows_classic(img_text_or(info->version, "0"), build->data, error);
 }
 
-static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
-                      ImgBuilder builder, GError **error)
+/* Sets *@session, unless the build has no use for one, or can do without the one that it is
+ * refused. */
+static gboolean open_session(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
+                             ImgBuildSession **session, GError **error)
 {
-    if (!may_use(engine, task, build, builder, error))
-        return NULL;
-    g_autofree char *arguments =
-        img_map_size(build->arguments) ? img_canonical("%m", build->arguments) : NULL;
+    gboolean needed = img_map_size(build->secrets) > 0;
+    if (!needed && !build->logs_in)
+        return TRUE;
+    g_autoptr(GError) cause = NULL;
+    *session = img_build_session_open(engine, task, build->secrets, &cause);
+    if (*session || !needed)
+        return TRUE;
+    g_prefix_error(&cause, "cannot hand over the `secrets`: ");
+    return img_pass_on(error, cause);
+}
+
+static GString *make_url(const ImgBuildRequest *build, ImgBuilder builder,
+                         const ImgBuildSession *session)
+{
+    g_autoptr(ImgMap) all = img_map_copy(build->arguments);
+    if (builder == IMG_BUILDER_BUILDKIT && build->keeps_cache)
+        img_map_set(all, "BUILDKIT_INLINE_CACHE", "1");
+    g_autofree char *arguments = img_map_size(all) ? img_canonical("%m", all) : NULL;
+    g_autofree char *cache =
+        session && build->cache_from ? img_canonical("[%s]", build->cache_from) : NULL;
     g_autofree char *platform = img_platform_format(build->platform);
-    g_autoptr(GString) url = g_string_new("/build?forcerm=1");
+    GString *url = g_string_new("/build?forcerm=1");
     img_url_add(url, "version", builder == IMG_BUILDER_BUILDKIT ? "2" : "1");
     img_url_add(url, "dockerfile", build->dockerfile);
     img_url_add(url, "t", build->tag);
@@ -60,9 +87,23 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *b
     img_url_add(url, "networkmode", build->network);
     img_url_add(url, "buildargs", arguments);
     img_url_add(url, "nocache", build->no_cache ? "1" : NULL);
+    img_url_add(url, "session", session ? img_build_session_id(session) : NULL);
+    img_url_add(url, "cachefrom", cache);
+    return url;
+}
 
+static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
+                      ImgBuilder builder, GError **error)
+{
+    if (!may_use(engine, task, build, builder, error))
+        return NULL;
+    g_autoptr(ImgBuildSession) session = NULL;
+    if (builder == IMG_BUILDER_BUILDKIT && !open_session(engine, task, build, &session, error))
+        return NULL;
+
+    g_autoptr(GString) url = make_url(build, builder, session);
     g_autoptr(ImgTar) tar = img_tar_new(build->context);
-    g_autoptr(ImgBuildLog) log = img_buildlog_new(task);
+    g_autoptr(ImgBuildLog) log = img_buildlog_new(task, build->secrets);
     g_autoptr(GError) cause = NULL;
     ImgRequest request = {"POST",
                           url->str,

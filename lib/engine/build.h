@@ -20,6 +20,10 @@ typedef struct {
     const ImgMap *arguments;
     ImgBuilder builder;
     gboolean no_cache;
+    const ImgMap *secrets;  /* id -> GBytes. With any, it is BuildKit or nothing. */
+    gboolean logs_in;       /* BuildKit may ask for the user's registry logins. */
+    gboolean keeps_cache;   /* BuildKit is to note in the image how each layer was made, */
+    const char *cache_from; /* and to take layers from this one, in a registry. May be NULL. */
     /* May be NULL. Asked before a builder other than BuildKit is used, with Podman's version or
      * NULL. */
     gboolean (*allows_classic)(const char *podman, const void *data, GError **error);

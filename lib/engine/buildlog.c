@@ -18,6 +18,7 @@ typedef struct {
 
 struct ImgBuildLog {
     ImgTask *task;
+    ImgList *hidden;
     GHashTable *steps; /* BuildKit's, by digest. The classic builder has one, under "". */
     Step *blamed;
     char *image, *container;
@@ -34,9 +35,10 @@ static void name_step(Step *step, const char *written)
         component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);
 }
 
-static void take_output(const char *line, void *data)
+static void take_output(const char *printed, void *data)
 {
     Step *step = data;
+    g_autofree char *line = img_secrets_hide_words(printed, step->log->hidden);
     img_lines_keep_tail(step->tail, line);
     img_task_say(step->log->task, IMG_EVENT_OUTPUT, "%s", line);
 }
@@ -126,10 +128,13 @@ void img_buildlog_take(const json_t *message, void *data)
         img_text_assign(&log->image, img_json_text(message, "aux", "ID"));
 }
 
-ImgBuildLog *img_buildlog_new(ImgTask *task)
+ImgBuildLog *img_buildlog_new(ImgTask *task, const ImgMap *secrets)
 {
     ImgBuildLog *log = g_new0(ImgBuildLog, 1);
     log->task = task;
+    log->hidden = img_list_new();
+    img_map_each (secrets, secret)
+        img_secrets_add_words(log->hidden, secret->item);
     log->steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, step_free);
     return log;
 }
@@ -137,6 +142,7 @@ ImgBuildLog *img_buildlog_new(ImgTask *task)
 void img_buildlog_free(ImgBuildLog *log)
 {
     g_hash_table_unref(log->steps);
+    img_array_free(log->hidden);
     g_free(log->image);
     g_free(log->container);
     g_free(log);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/json.h"
+#include "core/map.h"
 #include "task/task.h"
 
 typedef struct ImgBuildLog ImgBuildLog;
 
-/* Reports to @task, which it borrows. */
-ImgBuildLog *img_buildlog_new(ImgTask *task);
+/* Reports to @task, which it borrows. What it is told of @secrets, a map of GBytes, it hides. */
+ImgBuildLog *img_buildlog_new(ImgTask *task, const ImgMap *secrets);
 void img_buildlog_free(ImgBuildLog *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildLog, img_buildlog_free)
 

@@ -223,6 +223,13 @@ json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, co
     return img_json_parse(answer, "the engine's answer", IMG_ERROR_UNAVAILABLE, error);
 }
 
+ImgTunnel *img_engine_upgrade(ImgEngine *engine, ImgTask *task, const char *path,
+                              const ImgList *headers, GError **error)
+{
+    g_autofree char *url = g_strconcat(engine->url, "/v", engine->about.api, path, NULL);
+    return img_tunnel_open(engine->http, task, url, headers, error);
+}
+
 gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error)
 {
     char buffer[16384];

@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "http/http.h"
+#include "http/tunnel.h"
 
 /* @seconds, or $IMGCTL_PATIENCE_S, by which tests meet a frozen engine in a moment. */
 gint64 img_engine_patience(gint64 seconds);
@@ -20,6 +21,10 @@ ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest 
 /* The same, with JSON both ways. @body may be NULL, and an empty answer is {}. */
 json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, const json_t *body,
                         GError **error, const char *path_format, ...) G_GNUC_PRINTF(6, 7);
+
+/* Asks at @path for another protocol than HTTP. */
+ImgTunnel *img_engine_upgrade(ImgEngine *engine, ImgTask *task, const char *path,
+                              const ImgList *headers, GError **error);
 
 /* Hands the rest of @response to @feed, piece by piece. */
 typedef void (*ImgFeedFunc)(const char *bytes, gsize size, void *data);

@@ -1,6 +1,7 @@
 #include "http/http.h"
 
 #include "core/text.h"
+#include "http/connection.h"
 #include "http/url.h"
 #include "task/mutex.h"
 
@@ -144,7 +145,7 @@ static size_t on_upload(char *buffer, G_GNUC_UNUSED size_t one, size_t size, voi
     return count < 0 ? CURL_READFUNC_ABORT : (size_t)count;
 }
 
-static void set_connection(CURL *easy, const ImgHttp *http, const char *url)
+void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url)
 {
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -300,7 +301,7 @@ ImgResponse *img_http_start(ImgHttp *http, ImgTask *task, const ImgRequest *requ
     response->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     response->received = g_byte_array_new();
     response->lane = take_lane(http, request->url);
-    set_connection(response->lane->easy, http, request->url);
+    img_http_set_connection(response->lane->easy, http, request->url);
     set_message(response->lane->easy, response, request);
     curl_multi_add_handle(response->lane->multi, response->lane->easy);
 

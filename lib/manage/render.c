@@ -22,6 +22,12 @@ static char *docker_command(const ImgSession *session, const ImgPlan *plan, cons
         img_list_addf(words, "--network=%s", network);
     img_map_each (plan->target.recipe->arguments, argument)
         img_list_addf(words, "--build-arg=%s=%s", argument->key, argument->text);
+    img_map_each (plan->spec->entry->secrets, pair) {
+        const ImgSecret *secret = pair->item;
+        g_autofree char *path = img_secret_path(secret, session->workspace->home);
+        img_list_addf(words, "--secret=id=%s,%s=%s", pair->key, path ? "src" : "env",
+                      path ? path : secret->env);
+    }
     img_list_add(words, folder);
     return img_list_for_shell(words);
 }

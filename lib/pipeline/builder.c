@@ -4,6 +4,7 @@
 #include "core/units.h"
 #include "engine/build.h"
 #include "engine/fault.h"
+#include "oci/ref.h"
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
@@ -73,6 +74,38 @@ static gboolean allows_classic(const char *podman, const void *data, GError **er
     return FALSE;
 }
 
+/* id -> GBytes: those of the entry's secrets that the Dockerfile in @context mounts. An own one may
+ * compute their ids, so it gets all. What is missing is a failure unless ours can do without. */
+static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgFileSet *context,
+                            GError **error)
+{
+    g_autoptr(ImgMap) values = img_map_new_of(g_bytes_unref);
+    const char *dockerfile = img_fileset_get(context, IMG_DOCKERFILE)->text;
+    if (!strstr(dockerfile, "type=secret"))
+        return g_steal_pointer(&values);
+    gboolean required =
+        builder->plan->target.recipe->own_dockerfile || strstr(dockerfile, IMG_SECRET_REQUIRED);
+    img_map_each (builder->plan->spec->entry->secrets, secret) {
+        g_autoptr(GError) cause = NULL;
+        GBytes *value = img_secret_read(secret->item, builder->session->workspace->home, &cause);
+        if (!value && required)
+            return img_fail_null(error, IMG_ERROR_INVALID, "the secret '%s': %s", secret->key,
+                                 cause->message);
+        img_map_put(values, secret->key, value ? value : g_bytes_new(NULL, 0));
+    }
+    return g_steal_pointer(&values);
+}
+
+/* The published image whose layers an own Dockerfile may take again, or NULL. */
+static char *find_cache(const ImgPlan *plan, ImgBuildMode mode)
+{
+    if (mode != IMG_BUILD_CACHED || !plan->latest || !plan->latest->digest ||
+        plan->latest == plan->last_bad)
+        return NULL;
+    g_autofree char *tag = img_published_tag(plan->published, plan->latest->tag);
+    return img_ref_format(plan->published->destination->repository, tag);
+}
+
 static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
                              GError **error)
 {
@@ -100,6 +133,12 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     const ImgSession *session = builder->session;
     const ImgSettings *settings = session->workspace->settings;
     g_autoptr(ImgMap) arguments = make_arguments(builder, mode);
+    g_autoptr(ImgMap) secrets = read_secrets(builder, context, error);
+    if (!secrets)
+        return NULL;
+    gboolean is_own = builder->plan->target.recipe->own_dockerfile;
+    gboolean keeps_cache = is_own && settings->build.registry_cache;
+    g_autofree char *cache = keeps_cache ? find_cache(builder->plan, mode) : NULL;
     ImgBuildRequest build = {.context = context,
                              .dockerfile = IMG_DOCKERFILE,
                              .tag = tag,
@@ -108,6 +147,10 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
                              .arguments = arguments,
                              .builder = settings->build.builder,
                              .no_cache = mode != IMG_BUILD_CACHED,
+                             .secrets = secrets,
+                             .logs_in = is_own,
+                             .keeps_cache = keeps_cache,
+                             .cache_from = cache,
                              .allows_classic = allows_classic,
                              .data = builder->plan};
     if (!img_gate_enter(session->builds, parent, error))

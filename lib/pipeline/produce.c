@@ -118,7 +118,7 @@ ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPl
     if (!builder.engine || !img_session_check_disk(session, task, error))
         return NULL;
 
-    /* BuildKit cannot log in to a registry for us, so all that it needs is pulled first. */
+    /* All is pulled first, so that every builder has the same logins, retries and messages. */
     img_map_each (recipe->pins, stage) {
         if (!img_text_is(stage->key, "micromamba") &&
             !img_builder_pull(&builder, task, stage->item, error))

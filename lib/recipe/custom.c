@@ -268,6 +268,8 @@ static gboolean add_context(const ImgDraft *draft, GError **error)
     if (!img_workspace_add_folder(draft->workspace, draft->recipe->context, context,
                                   img_ignore_filter, ignore, error))
         return FALSE;
+    if (!img_draft_refuse_secrets(draft, draft->recipe->context, context, error))
+        return FALSE;
     g_autoptr(ImgMap) ids = img_fileset_ids(draft->recipe->context);
     img_draft_add_input(draft, "build context", "%m", ids);
     return TRUE;

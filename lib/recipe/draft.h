@@ -16,6 +16,10 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error);
 /* PATH -> the folders of the entry's `path`, if it has any. The caller owns it. */
 ImgMap *img_draft_paths(const ImgDraft *draft);
 
+/* Fails if one of the entry's secrets is among @files, which are from the workspace's @path. */
+gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
+                                  GError **error);
+
 enum { IMG_INPUT_HASH_LENGTH = 8 };
 
 /* Records the ingredient @name, from a shape and its values: see core/canonical.h. */

@@ -22,6 +22,25 @@ ImgMap *img_draft_paths(const ImgDraft *draft)
     return paths;
 }
 
+gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
+                                  GError **error)
+{
+    const char *home = draft->workspace->home;
+    img_map_each (draft->spec->entry->secrets, secret) {
+        g_autofree char *place = img_secret_path(secret->item, home);
+        g_autofree char *top = g_canonicalize_filename(path, home);
+        g_autofree char *folder = g_strconcat(top, "/", NULL);
+        gboolean inside = place && g_str_has_prefix(place, folder) &&
+                          img_fileset_get(files, place + strlen(folder));
+        if (inside || img_text_is(place, top))
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "the secret '%s' is among the files of '%s', which go to the builder "
+                            "and into the key; keep it elsewhere",
+                            secret->key, path);
+    }
+    return TRUE;
+}
+
 /* Release 1.0 may have built these wrongly, so their keys are not what they were there. */
 static gboolean needs_buildkit(const ImgRecipe *recipe)
 {

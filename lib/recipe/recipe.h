@@ -9,6 +9,9 @@
 /* Its name in a context, where a user's own may lie too. */
 #define IMG_DOCKERFILE "Dockerfile.imgctl"
 
+/* In the mount of a secret that a step cannot do without. */
+#define IMG_SECRET_REQUIRED ",required=true"
+
 /* A component that is made once, as an image of its own, and copied into all that have it. */
 typedef struct {
     char *id, *key;

@@ -4,6 +4,7 @@
 #include "core/version.h"
 #include "spec/compat.h"
 #include "spec/name.h"
+#include "spec/secrets.h"
 
 const char *img_spec_version(const ImgSpec *spec, const char *component)
 {
@@ -184,6 +185,7 @@ ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name)
     if (img_name_read(spec, workspace)) {
         complete(spec, workspace);
         check_environment(spec);
+        img_spec_check_secrets(spec);
         img_compat_check(spec, workspace);
     }
     return spec;

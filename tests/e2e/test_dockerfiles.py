@@ -1,11 +1,14 @@
 """An own Dockerfile is built as it is written, or not at all."""
 
+import base64
+import json
+
 import pytest
 
 from support.oci import digest_of
 from support.plant import sampled
 from support.proxy import Answer, Proxy
-from support.stack import BUILD_SETTINGS, docker, inside, sh
+from support.stack import BUILD_SETTINGS, REGISTRY, derive, docker, inside, sh, unique
 
 NAME = "t-linux-bookworm"
 DOWNLOAD = b"served\n"
@@ -98,3 +101,99 @@ def test_the_containerd_store_gets_buildkit_from_27_5(ws, engine, version, build
     engine.on("/info", Answer(body={"ServerVersion": version, "DriverStatus": store}))
     found = {each["id"]: each["detail"] for each in ws.json("doctor")["checks"]}
     assert builder in found["builder"].lower()
+
+
+def labels_of(image):
+    return json.loads(docker("inspect", "--format={{json .Config.Labels}}", image))
+
+
+@pytest.mark.parametrize("builder", sampled(["auto", "classic"], "auto"))
+def test_a_target_is_built_without_the_other_stages(quick, builder):
+    gone = f"{REGISTRY}/{unique()}/gone:1"
+    quick.write(
+        "ci/Dockerfile",
+        f"# syntax={REGISTRY}/{unique()}/dockerfile:1\r\n# escape=`\r\nARG BASE_IMAGE\r\n"
+        f"FROM {gone} AS docs\r\nRUN false\r\n"
+        "FROM ${BASE_IMAGE} AS base\r\nRUN echo made `\r\n  >/made\r\n"
+        "FROM ${BASE_IMAGE} AS release\r\nCOPY --from=1 /made /made\r\n"
+        f"FROM {gone}\r\n",
+    )
+    entry = {"name": NAME, "dockerfile": "ci/Dockerfile", "target": "release", "env": {"A": "`\\$"}}
+    quick.set(images=[entry], build={**BUILD_SETTINGS, "builder": builder})
+    image = quick.one("build", NAME)
+    assert inside(image["ref"], 'cat /made; printf %s "$A"') == "made\n`\\$"
+    assert [problem["rule"] for problem in image["problems"]] == ["built-in-syntax"]
+
+    quick.set(images=[{**entry, "target": "relase"}])
+    assert "no stage 'relase'; it has docs, base, release" in quick.one("plan", status=2)["error"]
+
+
+@pytest.mark.newest_engine
+def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_base):
+    name = "t-linux-bookworm-cuda12.4"
+    theirs = derive(small_base, "ENV THEIRS=1", tag=f"{REGISTRY}/{unique()}:amd64", push=True)
+    quick.write(
+        "ci/Dockerfile",
+        f"ARG UNSET\nFROM ${{UNSET}} AS unused\nFROM {theirs.removesuffix('amd64')}$TARGETARCH AS on-amd64\n"
+        "FROM on-${TARGETARCH}\n",
+    )
+    bases = {**quick.catalog["bases"], "cuda": "127.0.0.1:1/cuda"}
+    entry = {"name": name, "dockerfile": "ci/Dockerfile"}
+    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\npython-abi\tany\t60\n")
+    quick.set(images=[entry], bases=bases, gpu="off")
+    key = quick.one("plan")["key"]
+    assert quick.one("lock")["ref"] == theirs
+    image = quick.one("build", name)
+    assert image["key"] == key and image["base"]["locked"]
+    assert labels_of(image["ref"])["org.opencontainers.image.base.name"] == theirs
+
+
+@pytest.mark.newest_engine
+def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, registry):
+    private = registry(login=("ci", "sesame"))
+    first = f"RUN echo {unique()} && cat /proc/sys/kernel/random/uuid >/made"
+    ws = own(first)
+    ws.login({"auths": {private.host: {"auth": base64.b64encode(b"ci:sesame").decode()}}})
+    ws.set(registry=f"{private.host}/ci")
+    before = ws.one("build", "--push", NAME)
+    made = inside(before["id"], "cat /made")
+    docker("rmi", "-f", before["id"])
+    docker("builder", "prune", "-af")
+    after = own(f"{first}\nRUN touch /more").one("build", "--push", NAME)
+    assert inside(after["id"], "cat /made /more") == made
+
+
+SECRET_LINE = "RUN --mount=type=secret,id=token cat /run/secrets/token; echo; wc -c </run/secrets/token >/made"
+
+
+def test_a_secret_reaches_its_step_and_not_the_log(own):
+    ws = own(f"{SECRET_LINE} # {unique()}")
+    ws.set(defaults={"secrets": {"token": {"env": "CI_TOKEN"}}})
+    assert "the variable CI_TOKEN is not set" in ws.one("build", NAME, status=2)["error"]
+    key = ws.one("plan")["key"]
+    ws.env["CI_TOKEN"] = token = unique("sesame")
+    done = ws.run("--json", "-v", "build", NAME)
+    (image,) = json.loads(done.stdout)["images"]
+    assert image["key"] == key and inside(image["ref"], "cat /made") == str(len(token))
+    assert "***" in done.stderr and token not in done.stderr + done.stdout
+
+
+@pytest.mark.parametrize("builder, status", [("classic", 2), ("auto", 3)])
+def test_an_engine_that_cannot_take_secrets_is_refused(own, engine, builder, status):
+    engine.on("/session", Answer(404))
+    ws = own(SECRET_LINE)
+    ws.env["CI_TOKEN"] = "sesame"
+    ws.set(
+        defaults={"secrets": {"token": {"env": "CI_TOKEN"}}},
+        build={**BUILD_SETTINGS, "builder": builder},
+    )
+    assert "`secrets`" in ws.one("build", NAME, status=status)["error"]
+    assert not engine.seen("POST .*/build")
+
+
+def test_a_secret_in_the_context_is_refused(own):
+    ws = own(SECRET_LINE)
+    ws.set(defaults={"secrets": {"token": {"file": "ci/src/secret"}}})
+    assert "the secret 'token' is among the files of 'ci'" in ws.one("plan", status=2)["error"]
+    ws.write("ci/.dockerignore", "src/secret")
+    ws.one("plan")

@@ -17,7 +17,7 @@ static void take_line(const char *line, void *log)
 void fuzz(const char *text, gsize size)
 {
     g_autoptr(ImgTask) task = img_task_new(NULL, NULL);
-    g_autoptr(ImgBuildLog) log = img_buildlog_new(task);
+    g_autoptr(ImgBuildLog) log = img_buildlog_new(task, NULL);
     ImgLines lines = {take_line, log, .limit = 512};
     img_lines_feed(&lines, text, size);
     img_lines_finish(&lines);

@@ -1,0 +1,19 @@
+/* http/tunnel.h: a connection of libcurl's over which the caller speaks a protocol of its own. One
+ * thread uses it at a time. */
+#pragma once
+
+#include "http/http.h"
+
+typedef struct ImgTunnel ImgTunnel;
+
+/* Connects as @http would, and asks for the upgrade that @headers describe with a POST to @url. */
+ImgTunnel *img_tunnel_open(ImgHttp *http, ImgTask *task, const char *url, const ImgList *headers,
+                           GError **error);
+void img_tunnel_free(ImgTunnel *tunnel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTunnel, img_tunnel_free)
+
+/* These wait until @task stops. The first returns as soon as there is anything, and 0 at the end.
+ */
+gssize img_tunnel_read(ImgTunnel *tunnel, ImgTask *task, void *buffer, gsize size, GError **error);
+gboolean img_tunnel_write(ImgTunnel *tunnel, ImgTask *task, const void *bytes, gsize size,
+                          GError **error);
