@@ -20,6 +20,7 @@ static ImgSessionOptions session_options(const ImgCommand *command)
                                .gpu = MAX(img_text_choice(IMG_GPU_POLICIES, command->gpu), 0),
                                .jobs = command->jobs,
                                .rebuild = command->rebuild || command->no_cache,
+                               .dry_run = command->dry_run,
                                .at_revision = command->rev != NULL,
                                .inventory = command->inventory,
                                .only = command->only,

@@ -13,7 +13,7 @@ static const char *const LOCK_STATES[] = {
     [IMG_LOCK_UPDATED] = "updated", [IMG_LOCK_REMOVED] = "removed",
     [IMG_LOCK_MOVED] = "moved",     [IMG_LOCK_GONE] = "gone",
     [IMG_LOCK_UNKNOWN] = "unknown", [IMG_LOCK_UNMIRRORED] = "unmirrored",
-    [IMG_LOCK_REFUSED] = "refused",
+    [IMG_LOCK_REFUSED] = "refused", [IMG_LOCK_STALE] = "stale",
 };
 
 gboolean img_command_init(const ImgCommandCall *call, GError **error)

@@ -92,7 +92,20 @@ static ImgComponent *load_component(const ImgFileSet *files, const char *name, c
     return component;
 }
 
-ImgMap *img_components_load(const ImgFileSet *files, const char *schema, GError **error)
+static void note_file(ImgComponent *component, const char *path, const ImgFile *file,
+                      const ImgFile *installed)
+{
+    if (g_str_has_suffix(path, "/check.sh"))
+        return;
+    component->is_own |= !installed || !img_text_is(installed->blob, file->blob);
+    if (!img_text_matches(".*\\.(yaml|tsv|md)", path))
+        component->calls_installer |= img_text_matches(
+            ".*\\b(apt_install|apt-get|apt|conda_install|conda_pick|fetch|pip3?\"? install)\\b.*",
+            file->text);
+}
+
+ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed,
+                            const char *schema, GError **error)
 {
     g_autoptr(json_t) rules = img_schema_load(schema, error);
     if (!rules)
@@ -101,12 +114,16 @@ ImgMap *img_components_load(const ImgFileSet *files, const char *schema, GError 
     g_autoptr(ImgList) paths = img_fileset_paths(files, IMG_COMPONENTS_FOLDER);
     img_list_each (paths, path) {
         g_auto(GStrv) name = img_text_capture(IMG_COMPONENTS_FOLDER "([^/]+)/.*", path);
-        if (!name || img_map_find(components, name[0]))
+        if (!name)
             continue;
-        ImgComponent *component = load_component(files, name[0], rules, error);
-        if (!component)
-            return NULL;
-        img_map_put(components, name[0], component);
+        ImgComponent *component = img_map_find(components, name[0]);
+        if (!component) {
+            component = load_component(files, name[0], rules, error);
+            if (!component)
+                return NULL;
+            img_map_put(components, name[0], component);
+        }
+        note_file(component, path, img_fileset_get(files, path), img_fileset_get(installed, path));
     }
     return g_steal_pointer(&components);
 }

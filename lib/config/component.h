@@ -6,6 +6,11 @@
 
 #define IMG_COMPONENTS_FOLDER "images/components/"
 
+/* The components that carry out an entry's fields. The last takes the place of `user`. */
+#define IMG_ENTRY_APT "entry-apt"
+#define IMG_ENTRY_PIP "entry-pip"
+#define IMG_ENTRY_USER "entry-user"
+
 typedef enum { IMG_COMPONENT_STEP, IMG_COMPONENT_PART } ImgComponentKind;
 typedef enum { IMG_VERSION_NONE, IMG_VERSION_OPTIONAL, IMG_VERSION_REQUIRED } ImgVersionNeed;
 
@@ -26,11 +31,14 @@ typedef struct {
     ImgMap *packages, *packaged, *paths; /* Of ImgList. */
     ImgMap *env;
     char *prefix;
-    gint64 check_timeout;    /* In seconds. */
-    GPtrArray *downloads;    /* Of ImgDownload. */
-    GError *downloads_fault; /* It refuses only the images that have this component. */
+    gint64 check_timeout;     /* In seconds. */
+    GPtrArray *downloads;     /* Of ImgDownload. */
+    GError *downloads_fault;  /* It refuses only the images that have this component. */
+    gboolean is_own;          /* The workspace has added or changed it. */
+    gboolean calls_installer; /* Its scripts may install packages. */
 } ImgComponent;
 
-/* name -> ImgComponent, for each folder among @files. @schema is the path of a component's. The
- * caller owns the map. */
-ImgMap *img_components_load(const ImgFileSet *files, const char *schema, GError **error);
+/* name -> ImgComponent, for each folder among @files. @installed are those that came with imgctl,
+ * and @schema is the path of a component's. The caller owns the map. */
+ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed,
+                            const char *schema, GError **error);

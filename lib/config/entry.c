@@ -34,6 +34,17 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, env, MAP)},
     {IMG_FIELD(ImgEntry, args, MAP)},
     {IMG_FIELD(ImgEntry, secrets, MAP_OF_STRUCTS), .shape = &SECRET},
+    {IMG_FIELD(ImgEntry, apt, LIST)},
+    {IMG_FIELD(ImgEntry, conda, LIST)},
+    {IMG_FIELD(ImgEntry, pip, LIST)},
+    {IMG_FIELD(ImgEntry, requirements, LIST)},
+    {IMG_FIELD(ImgEntry, conda_channels, LIST)},
+    {IMG_FIELD(ImgEntry, environment, TEXT)},
+    {IMG_FIELD(ImgEntry, pip_index, TEXT)},
+    {IMG_FIELD(ImgEntry, files, MAP)},
+    {IMG_FIELD(ImgEntry, run, LIST)},
+    {IMG_FIELD(ImgEntry, entrypoint, WHOLE_LIST)},
+    {IMG_FIELD(ImgEntry, workdir, TEXT)},
     {IMG_FIELD(ImgEntry, dockerfile, TEXT)},
     {IMG_FIELD(ImgEntry, context, TEXT)},
     {IMG_FIELD(ImgEntry, target, TEXT)},
@@ -54,6 +65,18 @@ static ImgMap *read_versions(const json_t *written)
     return versions;
 }
 
+/* It is a name alone, or a mapping. */
+static ImgUser read_user(const json_t *written)
+{
+    const char *name =
+        json_is_object(written) ? img_json_text(written, "name") : json_string_value(written);
+    if (!name)
+        return (ImgUser){0};
+    const char *uid =
+        img_text_or(img_json_text(written, "uid"), img_text_is(name, "root") ? "0" : "1000");
+    return (ImgUser){g_strdup(name), g_strdup(uid)};
+}
+
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
 {
     const json_t *defaults = json_object_get(img_yaml_root(catalog->yaml), "defaults");
@@ -62,6 +85,10 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
     img_shape_read(&ENTRY, NULL, own, entry);
     entry->default_versions = read_versions(defaults);
     entry->own_versions = read_versions(own);
+    entry->user = read_user(json_object_get(json_object_get(own, "user") ? own : defaults, "user"));
+    entry->own_fields = img_list_new();
+    img_json_each_member (own, key, value)
+        img_list_add(entry->own_fields, key);
     return entry;
 }
 
@@ -72,6 +99,9 @@ void img_entry_free(ImgEntry *entry)
     img_shape_clear(&ENTRY, entry);
     img_map_free(entry->default_versions);
     img_map_free(entry->own_versions);
+    img_array_free(entry->own_fields);
+    g_free(entry->user.name);
+    g_free(entry->user.uid);
     g_free(entry);
 }
 

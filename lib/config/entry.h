@@ -13,7 +13,13 @@ typedef struct {
     char *as_written; /* Canonical text, for the checks hash. */
 } ImgOwnCheck;
 
+/* Both are set, or neither. */
 typedef struct {
+    char *name, *uid;
+} ImgUser;
+
+typedef struct {
+    ImgList *own_fields;                     /* The keys that the image's own entry has. */
     ImgMap *default_versions, *own_versions; /* Each of IMG_VERSION_FIELDS -> what is written. */
     char *nvcc_host;
     ImgList *with;
@@ -21,6 +27,12 @@ typedef struct {
     ImgList *path;
     ImgMap *env, *args;
     ImgMap *secrets; /* id -> ImgSecret */
+    ImgList *apt, *conda, *pip, *requirements, *conda_channels;
+    char *environment, *pip_index;
+    ImgMap *files;
+    ImgList *run, *entrypoint;
+    ImgUser user;
+    char *workdir;
     char *dockerfile, *context, *target;
     ImgList *fleet;
     gboolean cupti;

@@ -1,7 +1,10 @@
 #include "config/inputs.h"
 
+#include "config/wishes.h"
 #include "core/digest.h"
 #include "core/text.h"
+
+#include <errno.h>
 
 const char *const IMG_RECIPE_PATHS[] = {"Dockerfile.base", "images/components", "images/runtime",
                                         "images/checks",   "images/smoke",      "images/os.tsv",
@@ -45,10 +48,10 @@ static void add_input(GPtrArray *inputs, GHashTable *seen, const char *path, con
     g_ptr_array_add(inputs, input);
 }
 
-static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const ImgCatalog *catalog,
+static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const ImgWorkspace *workspace,
                              const char *name)
 {
-    g_autoptr(ImgEntry) entry = img_entry_new(catalog, name);
+    g_autoptr(ImgEntry) entry = img_entry_new(workspace->catalog, name);
     if (img_text_or(entry->dockerfile, NULL)) {
         g_autofree char *context = img_entry_context(entry);
         g_autofree char *own_ignore = g_strconcat(entry->dockerfile, ".dockerignore", NULL);
@@ -62,15 +65,22 @@ static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const ImgCatal
         add_input(inputs, seen, check->script, NULL);
         add_input(inputs, seen, check->files, NULL);
     }
+    img_map_each (entry->files, file)
+        add_input(inputs, seen, file->text, NULL);
+    /* What cannot be read is refused when the image is planned. */
+    g_auto(ImgWishes) wishes = {0};
+    img_wishes_read(workspace, entry, &wishes, NULL);
+    img_list_each (wishes.paths, path)
+        add_input(inputs, seen, path, NULL);
 }
 
 GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace)
 {
     GPtrArray *inputs = g_ptr_array_new_with_free_func(input_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    add_entry_inputs(inputs, seen, workspace->catalog, NULL);
+    add_entry_inputs(inputs, seen, workspace, NULL);
     img_list_each (workspace->catalog->names, name)
-        add_entry_inputs(inputs, seen, workspace->catalog, name);
+        add_entry_inputs(inputs, seen, workspace, name);
     return inputs;
 }
 
@@ -153,4 +163,32 @@ gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set
     if (users.gap)
         return fail_at_gap(workspace, users.gap, error);
     return TRUE;
+}
+
+gboolean img_workspace_add_path(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
+                                const char *written, GError **error)
+{
+    g_autofree char *origin = img_workspace_path(workspace, written, error);
+    if (!origin)
+        return FALSE;
+    g_autofree char *real = realpath(origin, NULL);
+    if (!real)
+        return img_fail(error, IMG_ERROR_INVALID, "cannot read %s: %s", written, g_strerror(errno));
+    if (!img_fileset_add_path(set, path, real, error))
+        return FALSE;
+    if (!g_file_test(real, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    g_autoptr(ImgFileSet) inner = img_fileset_new();
+    if (!img_workspace_add_folder(workspace, inner, written, NULL, NULL, error))
+        return FALSE;
+    img_fileset_add_under(set, path, inner);
+    return TRUE;
+}
+
+char *img_workspace_load_text(const ImgWorkspace *workspace, const char *written, GError **error)
+{
+    g_autofree char *path = img_workspace_path(workspace, written, error);
+    if (!path)
+        return NULL;
+    return img_text_load(path, error);
 }

@@ -38,6 +38,12 @@ char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError
 gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
                                   ImgFileFilter filter, void *data, GError **error);
 
+/* Adds the file or the folder @written as @path; and reads a text file. The caller frees the text.
+ */
+gboolean img_workspace_add_path(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
+                                const char *written, GError **error);
+char *img_workspace_load_text(const ImgWorkspace *workspace, const char *written, GError **error);
+
 /* The paths of the catalog and the recipes, and of the inputs unless @workspace is NULL. The caller
  * owns the array. */
 ImgList *img_workspace_all_paths(const ImgWorkspace *workspace);

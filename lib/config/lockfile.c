@@ -1,26 +1,37 @@
 #include "config/lockfile.h"
 
+#include "config/locksets.h"
 #include "core/digest.h"
 #include "core/json.h"
+#include "core/text.h"
 #include "files/disk.h"
 #include "oci/ref.h"
 
-enum { FORMAT = 1 };
+#define SETS "package_sets"
+
+enum { FORMAT = 1, FORMAT_WITH_PACKAGES = 2 };
 
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base)
 {
     ImgLockEntry *entry = g_new(ImgLockEntry, 1);
-    *entry =
-        (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref), NULL};
+    *entry = (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref),
+                            img_map_new_of(img_package_set_unref), NULL};
     return entry;
 }
 
 ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry)
 {
+    return img_lock_entry_with_packages(entry, entry->packages);
+}
+
+ImgLockEntry *img_lock_entry_with_packages(const ImgLockEntry *entry, const ImgMap *packages)
+{
     ImgLockEntry *copy = img_lock_entry_new(entry->wants, entry->base);
     copy->additions = g_strdup(entry->additions);
     img_map_each (entry->others, other)
         img_map_put(copy->others, other->key, img_pin_ref(other->item));
+    img_map_each (packages, set)
+        img_map_put(copy->packages, set->key, img_package_set_ref(set->item));
     return copy;
 }
 
@@ -32,6 +43,7 @@ void img_lock_entry_free(ImgLockEntry *entry)
     g_free(entry->additions);
     img_pin_unref(entry->base);
     img_map_free(entry->others);
+    img_map_free(entry->packages);
     g_free(entry);
 }
 
@@ -44,6 +56,32 @@ GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry)
     img_map_each (entry->others, other)
         g_ptr_array_add(pins, other->item);
     return pins;
+}
+
+static const ImgPin *find_pin(const GPtrArray *pins, const char *ref)
+{
+    img_foreach (const ImgPin *, pin, pins) {
+        if (img_text_is(pin->ref, ref))
+            return pin;
+    }
+    return NULL;
+}
+
+gboolean img_lock_entry_same_images(const ImgLockEntry *a, const ImgLockEntry *b)
+{
+    g_autoptr(GPtrArray) first = img_lock_entry_pins(a), second = img_lock_entry_pins(b);
+    img_foreach (const ImgPin *, pin, first) {
+        const ImgPin *other = find_pin(second, pin->ref);
+        if (!other || !img_text_is(other->digest, pin->digest))
+            return FALSE;
+    }
+    return first->len == second->len && img_text_is(a->wants, b->wants);
+}
+
+ImgLockEntry *img_lock_entry_succeed(const ImgLockEntry *before, const ImgLockEntry *after)
+{
+    gboolean images_stay = before && img_lock_entry_same_images(before, after);
+    return img_lock_entry_with_packages(images_stay ? before : after, after->packages);
 }
 
 ImgLock *img_lock_new(void)
@@ -88,7 +126,7 @@ static const ImgPin *share_pin(ImgMap *pins, const json_t *written)
 
 static char *read_additions(const json_t *written)
 {
-    static const char *const ours[] = {"wants", "base", "others", NULL};
+    static const char *const ours[] = {"wants", "base", "others", SETS, NULL};
     g_autoptr(json_t) additions = json_object();
     img_json_each_member (written, key, value) {
         if (!g_strv_contains(ours, key))
@@ -97,7 +135,8 @@ static char *read_additions(const json_t *written)
     return json_object_size(additions) > 0 ? img_json_dump(additions) : NULL;
 }
 
-static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written, ImgMap *pins)
+static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written, ImgMap *pins,
+                          const ImgMap *sets)
 {
     const ImgPin *base = share_pin(pins, json_object_get(written, "base"));
     if (!base)
@@ -105,6 +144,12 @@ static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written
     ImgLockEntry *entry = img_lock_entry_new(img_json_text(written, "wants"), base);
     entry->additions = read_additions(written);
     img_map_put(lock, name, entry);
+    /* A set that is missing, as after a bad merge, is one that `lock` has to make again. */
+    img_json_each_member (json_object_get(written, SETS), step, set_name) {
+        const ImgPackageSet *set = img_map_find(sets, json_string_value(set_name));
+        if (set)
+            img_map_put(entry->packages, step, img_package_set_ref(set));
+    }
     img_json_each_member (json_object_get(written, "others"), reference, other) {
         const ImgPin *pin = share_pin(pins, other);
         if (!pin)
@@ -123,15 +168,21 @@ ImgLock *img_lock_load(const char *folder, GError **error)
     if (json_is_object(file) && json_object_size(file) == 0)
         return img_lock_new();
     const json_t *images = json_object_get(file, "images");
-    if (img_json_int(file, "version") != FORMAT || !json_is_object(images))
+    gint64 version = img_json_int(file, "version");
+    if ((version != FORMAT && version != FORMAT_WITH_PACKAGES) || !json_is_object(images))
         return img_fail_null(
             error, IMG_ERROR_INVALID,
-            "%s is not a lock file of version %d; a newer imgctl may have written it", path,
-            FORMAT);
+            "%s is not a lock file of version %d or %d; a newer imgctl may have written it", path,
+            FORMAT, FORMAT_WITH_PACKAGES);
+    g_autoptr(ImgMap) sets = img_lock_sets_read(json_object_get(file, SETS), error);
+    if (!sets) {
+        g_prefix_error(error, "%s: ", path);
+        return NULL;
+    }
     g_autoptr(ImgLock) lock = img_lock_new();
     g_autoptr(ImgMap) pins = img_map_new_of(img_pin_unref);
     img_json_each_member (images, name, written) {
-        if (!add_entry(lock, name, written, pins))
+        if (!add_entry(lock, name, written, pins, sets))
             return img_fail_null(error, IMG_ERROR_INVALID,
                                  "%s: the record of '%s' lacks a ref or a digest; restore it, or "
                                  "delete it and run 'imgctl lock'",
@@ -171,13 +222,30 @@ static json_t *write_entry(const ImgLockEntry *entry)
     return written;
 }
 
-gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error)
+char *img_lock_format(const ImgLock *lock)
 {
     json_t *images = json_object();
-    img_map_each (lock, pair)
-        json_object_set_new(images, pair->key, write_entry(pair->item));
-    g_autoptr(json_t) file = json_pack("{si so}", "version", FORMAT, "images", images);
-    g_autofree char *text = img_json_pretty(file);
+    g_autoptr(json_t) sets = json_object();
+    g_autoptr(ImgMap) names = img_map_new();
+    g_autoptr(GPtrArray) sorted = img_map_sorted(lock);
+    img_foreach (const ImgPair *, pair, sorted) {
+        const ImgLockEntry *entry = pair->item;
+        json_t *written = write_entry(entry);
+        img_map_each (entry->packages, set)
+            img_json_set(img_json_ensure(written, SETS, json_object), set->key,
+                         img_lock_sets_add(sets, names, set->item));
+        json_object_set_new(images, pair->key, written);
+    }
+    gboolean has_packages = json_object_size(sets) > 0;
+    g_autoptr(json_t) file =
+        json_pack("{si so sO*}", "version", has_packages ? FORMAT_WITH_PACKAGES : FORMAT, "images",
+                  images, SETS, has_packages ? sets : NULL);
+    return img_json_pretty(file);
+}
+
+gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error)
+{
+    g_autofree char *text = img_lock_format(lock);
     g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     return img_disk_write(path, text, -1, error);
 }

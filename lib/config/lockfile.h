@@ -1,10 +1,15 @@
-/* config/lockfile.h: images/catalog.lock.json, format 1:
+/* config/lockfile.h: images/catalog.lock.json. Format 1 is
  *
  *     {"version": 1, "images": {NAME: {"wants": ..., "base": PIN, "others": {REF: PIN}}}}
  *
- * A PIN has the members of an ImgPin that are set, with "requires" for its requirement. */
+ * A PIN has the members of an ImgPin that are set, with "requires" for its requirement. Format 2 is
+ * written only where packages are locked. It gives each image "package_sets": {STEP: SET}, and the
+ * file
+ *
+ *     "package_sets": {SET: {"wants": ..., "platform": ..., CALL: ["NAME VERSION DIGEST FILE"]}} */
 #pragma once
 
+#include "config/packageset.h"
 #include "config/pin.h"
 
 #define IMG_LOCK_PATH "images/catalog.lock.json"
@@ -13,14 +18,22 @@
 typedef struct {
     char *wants; /* The question that the base answered, so that an edited entry is noticed. */
     ImgPin *base;
-    ImgMap *others;  /* Its further inputs, such as micromamba: reference -> ImgPin. */
-    char *additions; /* The JSON of what a person has added to it, such as a note; or NULL. */
+    ImgMap *others;   /* Its further inputs, such as micromamba: reference -> ImgPin. */
+    ImgMap *packages; /* The id of a step of its recipe -> ImgPackageSet. */
+    char *additions;  /* The JSON of what a person has added to it, such as a note; or NULL. */
 } ImgLockEntry;
 
 /* These copy @wants, and share the pins. */
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base);
 ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry);
+ImgLockEntry *img_lock_entry_with_packages(const ImgLockEntry *entry, const ImgMap *packages);
 void img_lock_entry_free(ImgLockEntry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLockEntry, img_lock_entry_free)
+
+/* A copy of @after to take the place of @before, which may be NULL. If its images are the same, it
+ * keeps what was noted of them. The caller owns it. */
+ImgLockEntry *img_lock_entry_succeed(const ImgLockEntry *before, const ImgLockEntry *after);
+gboolean img_lock_entry_same_images(const ImgLockEntry *a, const ImgLockEntry *b);
 
 /* Of its own ImgPin: the base, then the others. @entry may be NULL. The caller owns the array. */
 GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry);
@@ -33,5 +46,6 @@ ImgLock *img_lock_new(void);
 /* From the workspace in @folder. It is empty if there is no file. */
 ImgLock *img_lock_load(const char *folder, GError **error);
 
-/* Writes it atomically, with sorted keys. */
+/* The file's text, with sorted keys, which the caller frees. The second writes that atomically. */
+char *img_lock_format(const ImgLock *lock);
 gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error);

@@ -44,13 +44,11 @@ void img_pin_unref(ImgPin *pin)
         img_counted_unref(pin, clear_pin);
 }
 
-char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)
+char *img_mirror_repository(const ImgSettings *settings, const char *path)
 {
     if (!settings->mirror)
         return NULL;
-    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
-    g_autofree char *joined =
-        g_build_path("/", settings->mirror, img_ref_path(ref->repository), NULL);
+    g_autofree char *joined = g_build_path("/", settings->mirror, path, NULL);
     g_autoptr(ImgRef) mirrored = img_ref_parse(joined, NULL);
     if (!mirrored)
         return NULL;
@@ -59,6 +57,12 @@ char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)
     if (g_str_has_prefix(repository, "docker.io/"))
         g_strdelimit(strchr(img_ref_path(repository), '/') + 1, "/", '-');
     return repository;
+}
+
+char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)
+{
+    g_autoptr(ImgRef) ref = settings->mirror ? img_ref_parse(pin->ref, NULL) : NULL;
+    return ref ? img_mirror_repository(settings, img_ref_path(ref->repository)) : NULL;
 }
 
 char *img_pin_source(const ImgSettings *settings, const ImgPin *pin)

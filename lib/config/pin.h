@@ -26,6 +26,10 @@ ImgPin *img_pin_ref(const ImgPin *pin);
 void img_pin_unref(ImgPin *pin); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPin, img_pin_unref)
 
+/* The repository under the catalog's `mirror` for @path; NULL if it has none. The caller frees it.
+ */
+char *img_mirror_repository(const ImgSettings *settings, const char *path);
+
 /* Where the catalog's `mirror` keeps the repository of @pin; NULL if it has none. The caller frees
  * these two. */
 char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin);

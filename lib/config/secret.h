@@ -3,6 +3,8 @@
 
 #include "core/error.h"
 
+#define IMG_NETRC "netrc" /* The secret that also logs in to package servers. */
+
 /* One of the two is set. */
 typedef struct {
     char *file, *env;

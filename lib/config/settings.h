@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     char *file; /* The catalog's path, for messages. */
     char *registry, *repository, *mirror;
+    gboolean pin_packages;
     struct {
         char *cuda, *ubuntu, *debian, *micromamba;
     } bases;
@@ -69,7 +70,8 @@ typedef struct {
         gint64 max_age, stale_after;
         ImgGitSettings git;
         char *webhook_env;
-        gboolean prune, gc;
+        gboolean prune, gc, update;
+        char *update_branch;
     } nightly;
     GPtrArray *sync; /* Of ImgSyncJob. */
     struct {

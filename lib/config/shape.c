@@ -49,6 +49,7 @@ static void read_array(const ImgField *field, const ImgYaml *yaml, const json_t 
         g_clear_pointer(array, img_array_free);
     if (!*array)
         *array = img_array_new(g_free);
+    img_list_add(*array, json_string_value(value));
     img_json_each (value, item) {
         if (field->shape)
             g_ptr_array_add(*array, img_shape_new(field->shape, yaml, item));

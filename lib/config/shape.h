@@ -10,7 +10,7 @@ typedef enum {
     IMG_FIELD_SECONDS,        /* gint64, from 90s or 7d */
     IMG_FIELD_NUMBER,         /* gint64, from 12 or 5MB */
     IMG_FIELD_CHOICE,         /* An enum, in the order of @choices */
-    IMG_FIELD_LIST,           /* ImgList */
+    IMG_FIELD_LIST,           /* ImgList; a single value is a list of one */
     IMG_FIELD_WHOLE_LIST,     /* The same, but a second reading replaces it */
     IMG_FIELD_MAP,            /* ImgMap of texts */
     IMG_FIELD_MAP_OF_LISTS,   /* ImgMap of ImgList */

@@ -80,10 +80,9 @@ static ImgCatalog *load_catalog(const ImgWorkspace *workspace, const char *insta
     return img_catalog_parse(text, shown, schema, workspace->home, error);
 }
 
-static const char *user_recipe_id(const ImgWorkspace *workspace)
+static const char *user_recipe_id(const ImgFileSet *files)
 {
-    const ImgFile *file =
-        img_fileset_get(workspace->files, IMG_COMPONENTS_FOLDER "user/install.sh");
+    const ImgFile *file = img_fileset_get(files, IMG_COMPONENTS_FOLDER "user/install.sh");
     return file ? file->blob : NULL;
 }
 
@@ -106,12 +105,13 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     if (!workspace->catalog || !add_sources(workspace->files, installed, error))
         return NULL;
     workspace->settings = workspace->catalog->settings;
-    g_autofree char *usual_user = g_strdup(user_recipe_id(workspace));
+    g_autoptr(ImgFileSet) usual = img_fileset_new();
+    img_fileset_add_all(usual, workspace->files);
     if (home && !add_sources(workspace->files, workspace->root, error))
         return NULL;
-    workspace->own_user = g_strcmp0(usual_user, user_recipe_id(workspace)) != 0;
+    workspace->own_user = g_strcmp0(user_recipe_id(usual), user_recipe_id(workspace->files)) != 0;
     g_autofree char *schema = g_build_filename(installed, "images/component.schema.json", NULL);
-    workspace->components = img_components_load(workspace->files, schema, error);
+    workspace->components = img_components_load(workspace->files, usual, schema, error);
     if (!workspace->components)
         return NULL;
     workspace->tables = img_tables_load(workspace->files, error);
@@ -148,19 +148,24 @@ static gboolean export_own(ImgRevision *revision, const char *copy, GHashTable *
     return TRUE;
 }
 
+/* A requirements file may name others, so the inputs are known only once they are all there. */
 static gboolean export_inputs(ImgRevision *revision, const ImgWorkspace *workspace, GError **error)
 {
-    g_autoptr(GPtrArray) inputs = img_workspace_inputs(workspace);
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    img_foreach (const ImgInput *, input, inputs) {
-        const char *path = input->path;
-        g_autofree char *place = img_inputs_place(path, img_revision_is_linked(revision, path));
-        g_autofree char *target = g_build_filename(workspace->copy, place, NULL);
-        if (g_hash_table_add(done, g_strdup(place)) &&
-            !img_revision_export(revision, path, IMG_EXPORT_AS_IT_IS, target, workspace->gaps,
-                                 error))
-            return FALSE;
-    }
+    guint before = 0;
+    do {
+        before = g_hash_table_size(done);
+        g_autoptr(GPtrArray) inputs = img_workspace_inputs(workspace);
+        img_foreach (const ImgInput *, input, inputs) {
+            const char *path = input->path;
+            g_autofree char *place = img_inputs_place(path, img_revision_is_linked(revision, path));
+            g_autofree char *target = g_build_filename(workspace->copy, place, NULL);
+            if (g_hash_table_add(done, g_strdup(place)) &&
+                !img_revision_export(revision, path, IMG_EXPORT_AS_IT_IS, target, workspace->gaps,
+                                     error))
+                return FALSE;
+        }
+    } while (g_hash_table_size(done) > before);
     return TRUE;
 }
 

@@ -133,3 +133,11 @@ char *img_list_for_shell(const ImgList *words)
     }
     return img_list_join(quoted, " ");
 }
+
+char *img_list_to_lines(const ImgList *list)
+{
+    GString *text = g_string_new(NULL);
+    img_list_each (list, line)
+        g_string_append_printf(text, "%s\n", line);
+    return g_string_free(text, FALSE);
+}

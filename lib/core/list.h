@@ -60,3 +60,6 @@ const char *img_list_nearest(const ImgList *list, const char *word);
 /* The caller frees these. The second is a command line for a shell, quoted where that is needed. */
 char *img_list_join(const ImgList *list, const char *separator);
 char *img_list_for_shell(const ImgList *words);
+
+/* Each with a line's end after it. The caller frees it. */
+char *img_list_to_lines(const ImgList *list);

@@ -117,9 +117,16 @@ char *img_secrets_hide_words(const char *text, const ImgList *words)
     return g_string_free(hidden, FALSE);
 }
 
+gboolean img_secrets_in_url(const char *text)
+{
+    return img_text_matches(
+        ".*(://[^\\s/:@]*:[^\\s/$]+@|https?://[^\\s/:@$]{16,}@|://[^\\s/]+/t/[\\w-]{16,}/).*",
+        text);
+}
+
 gboolean img_secrets_looks_like(const char *name, const char *value)
 {
-    if (img_text_matches(".*://[^\\s/:@]*:[^\\s/$]+@.*", value))
+    if (img_secrets_in_url(value))
         return TRUE;
     if (img_text_matches("(.*\\W)?(gh[pousr]_|github_pat_|glpat-|pypi-Ag|hf_|xox[bp]-|AKIA)[A-Za-"
                          "z0-9][\\w-]{15,}.*",

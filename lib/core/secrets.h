@@ -15,5 +15,8 @@ void img_secrets_add_words(ImgList *words, GBytes *value);
 /* A copy of @text with *** for each of those. The caller frees it. */
 char *img_secrets_hide_words(const char *text, const ImgList *words);
 
+/* Whether @text, which may be NULL, has a URL with a password or a token written out. */
+gboolean img_secrets_in_url(const char *text);
+
 /* Whether a variable with this @name and @value seems to hold a secret. */
 gboolean img_secrets_looks_like(const char *name, const char *value);

@@ -30,6 +30,9 @@ static void name_step(Step *step, const char *written)
     g_autofree char *instruction = img_secrets_hide(written); /* BuildKit fills in variables. */
     g_auto(GStrv) component =
         img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
+    if (!component)
+        component = img_text_capture(
+            ".*\\bCOMPONENT=([a-z0-9-]+).*/opt/imgctl/(?:step|part)\\.sh.*", instruction);
     g_free(step->name);
     step->name =
         component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);
@@ -39,7 +42,10 @@ static void take_output(const char *printed, void *data)
 {
     Step *step = data;
     g_autofree char *line = img_secrets_hide_words(printed, step->log->hidden);
-    img_lines_keep_tail(step->tail, line);
+    if (img_text_is(line, IMG_EXPLANATION))
+        g_string_truncate(step->tail, 0);
+    else
+        img_lines_keep_tail(step->tail, line);
     img_task_say(step->log->task, IMG_EVENT_OUTPUT, "%s", line);
 }
 

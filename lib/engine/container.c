@@ -166,6 +166,37 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
     return exit_code;
 }
 
+static gssize read_response(void *response, void *buffer, gsize size, GError **error)
+{
+    return img_response_read(response, buffer, size, error);
+}
+
+static gboolean download(ImgEngine *engine, ImgTask *task, const char *id, const char *path,
+                         ImgUntarFunc take, void *data, GError **error)
+{
+    g_autoptr(GString) url = g_string_new(NULL);
+    g_string_printf(url, "/containers/%s/archive", id);
+    img_url_add(url, "path", path);
+    g_autoptr(ImgResponse) response =
+        img_engine_open(engine, task, &(ImgRequest){.url = url->str}, error);
+    if (!response)
+        return FALSE;
+    return img_untar_each((ImgStream){read_response, response}, take, data, error);
+}
+
+gboolean img_container_read_files(ImgEngine *engine, ImgTask *task, const char *image,
+                                  const char *owner, const char *path, ImgUntarFunc take,
+                                  void *data, GError **error)
+{
+    g_autoptr(ImgList) command = img_list_of(IMG_NO_PROGRAM);
+    g_autofree char *id = create(engine, &(ImgContainer){image, owner, .command = command}, error);
+    if (!id)
+        return FALSE;
+    gboolean done = download(engine, task, id, path, take, data, error);
+    img_container_remove(engine, id);
+    return done;
+}
+
 void img_container_remove(ImgEngine *engine, const char *id)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);

@@ -4,6 +4,7 @@
 #include "core/lines.h"
 #include "engine/engine.h"
 #include "files/fileset.h"
+#include "files/untar.h"
 
 #define IMG_OWNER_LABEL "imgctl.owner"
 
@@ -32,6 +33,12 @@ typedef struct {
  * was paused, is IMG_ERROR_UNAVAILABLE. */
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                       GError **error);
+
+/* Hands each file under @path in @image to @take. Nothing is run, so the image need hold no
+ * program. */
+gboolean img_container_read_files(ImgEngine *engine, ImgTask *task, const char *image,
+                                  const char *owner, const char *path, ImgUntarFunc take,
+                                  void *data, GError **error);
 
 /* Removes it as far as the engine allows. No task can cancel this. */
 void img_container_remove(ImgEngine *engine, const char *id);

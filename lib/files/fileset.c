@@ -66,6 +66,11 @@ void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text)
     insert(set, path, IMG_MODE_FILE, g_strdup(text), NULL, NULL);
 }
 
+void img_fileset_add_script(ImgFileSet *set, const char *path, const char *text)
+{
+    insert(set, path, IMG_MODE_PROGRAM, g_strdup(text), NULL, NULL);
+}
+
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program)
 {
     ImgFile *file = img_counted_new(ImgFile);
@@ -87,6 +92,16 @@ void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from)
 {
     for (GTreeNode *node = g_tree_node_first(from->files); node; node = g_tree_node_next(node))
         img_fileset_add(set, g_tree_node_key(node), g_tree_node_value(node));
+}
+
+void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet *from)
+{
+    for (GTreeNode *node = g_tree_node_first(from->files); node; node = g_tree_node_next(node)) {
+        const char *path = g_tree_node_key(node);
+        g_autofree char *whole = g_build_filename(strcmp(folder, ".") ? folder : "",
+                                                  strcmp(path, ".") ? path : "", NULL);
+        img_fileset_add(set, *whole ? whole : ".", g_tree_node_value(node));
+    }
 }
 
 static guint file_mode(const struct stat *status)

@@ -30,8 +30,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileSet, img_fileset_free)
 
 /* Each of these replaces what was at the same path. */
 void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text);
+void img_fileset_add_script(ImgFileSet *set, const char *path, const char *text);
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from);
+void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet *from);
 
 /* These two are for sets that are only packed, by files/tar.h. */
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program);

@@ -35,8 +35,11 @@ static char *write_catalog(const ImgList *names, const char *registry)
                                   : g_strdup(registry);
     g_string_append_printf(text, "%sregistry: %s\n\n", registry ? "" : "# ",
                            img_text_or(quoted, "registry.example.com/ci"));
-    g_string_append(text, "# Tokens whose meaning moves, and tokens that install nothing.\n"
-                          "# aliases: {py3: py3.12}\n# labels: [asan]\n\nimages:\n");
+    g_string_append(text,
+                    "# `imgctl lock` fixes every package too, and `imgctl update` moves them on.\n"
+                    "pin_packages: true\n\n"
+                    "# Tokens whose meaning moves, and tokens that install nothing.\n"
+                    "# aliases: {py3: py3.12}\n# labels: [asan]\n\nimages:\n");
     img_list_each (names, name)
         g_string_append_printf(text, "  - %s\n", name);
     return g_string_free(text, FALSE);

@@ -4,6 +4,9 @@
 #include "manage/bases.h"
 #include "manage/mirror.h"
 #include "pipeline/plan.h"
+#include "pipeline/solve.h"
+#include "resolve/changes.h"
+#include "task/parallel.h"
 
 static void change_free(ImgLockChange *change)
 {
@@ -21,26 +24,6 @@ static ImgLockChange *add_change(const ImgRelocked *relocked, const char *name, 
     *change = (ImgLockChange){.name = g_strdup(name), .state = state};
     g_ptr_array_add(relocked->changes, change);
     return change;
-}
-
-static const ImgPin *find_pin(const GPtrArray *pins, const char *ref)
-{
-    img_foreach (const ImgPin *, pin, pins) {
-        if (img_text_is(pin->ref, ref))
-            return pin;
-    }
-    return NULL;
-}
-
-static gboolean same_pins(const ImgLockEntry *a, const ImgLockEntry *b)
-{
-    g_autoptr(GPtrArray) first = img_lock_entry_pins(a), second = img_lock_entry_pins(b);
-    img_foreach (const ImgPin *, pin, first) {
-        const ImgPin *other = find_pin(second, pin->ref);
-        if (!other || !img_text_is(other->digest, pin->digest))
-            return FALSE;
-    }
-    return first->len == second->len && img_text_is(a->wants, b->wants);
 }
 
 static void set_error(ImgLockChange *change, const GError *error)
@@ -91,33 +74,137 @@ static void check_upstream(ImgSession *session, ImgTask *task, ImgLockChange *ch
     }
 }
 
-static void relock_one(ImgSession *session, ImgTask *task, const ImgRelocked *relocked,
-                       const ImgPlan *plan, ImgRelockMode mode)
+static gboolean same_packages(const ImgLockEntry *a, const ImgLockEntry *b)
+{
+    img_map_each (a->packages, pair) {
+        const ImgPackageSet *set = pair->item, *other = img_map_find(b->packages, pair->key);
+        if (!img_package_sets_equal(set, other) || !img_text_is(set->wants, other->wants))
+            return FALSE;
+    }
+    return img_map_size(a->packages) == img_map_size(b->packages);
+}
+
+/* What one image comes to. Neither is set if its packages have yet to be solved. */
+typedef struct {
+    ImgLockEntry *entry;
+    GError *error;
+} Solution;
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const GPtrArray *plans;
+    const ImgLock *kept;
+    const ImgMap *known;
+    ImgRelockMode mode;
+    Solution *solutions;
+} Solving;
+
+static void solve_one(gsize index, void *data)
+{
+    const Solving *solving = data;
+    const ImgPlan *plan = solving->plans->pdata[index];
+    Solution *solution = &solving->solutions[index];
+    if (!img_plan_accept(plan, &solution->error))
+        return;
+    if (!img_solve_next(plan)) {
+        solution->entry = img_lock_entry_copy(plan->target.pins);
+        return;
+    }
+    if (solving->mode != IMG_RELOCK_AND_MIRROR)
+        return;
+
+    /* An image that `--update` names is not kept, and takes nothing over from the others. */
+    const char *name = plan->spec->name;
+    const ImgLockEntry *earlier = img_map_find(solving->kept, name);
+    gboolean anew = !earlier && img_map_find(solving->session->lock, name);
+    g_autoptr(ImgTask) task = img_task_child(solving->task, name, 0);
+    g_autofree char *log = img_session_start_log(solving->session, task, name);
+    ImgSolveRequest request = {name, plan->target.pins, earlier,
+                               .known = anew ? NULL : solving->known};
+    solution->entry = img_solve(solving->session, task, &request, &solution->error);
+    img_task_say(task, IMG_EVENT_DONE, "%s", solution->entry ? "solved" : "stopped");
+    if (log)
+        img_error_append(&solution->error, "\nThe whole log: %s", log);
+}
+
+static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *after)
+{
+    if (!img_lock_entry_same_images(before, after))
+        return g_strdup_printf("was %s at %.19s", before->base->ref, before->base->digest);
+    g_autoptr(GPtrArray) changes = img_changes_find(before, after);
+    return g_strdup_printf("%u package%s changed", changes->len, changes->len == 1 ? "" : "s");
+}
+
+static void relock_one(const Solving *solving, const ImgRelocked *relocked, const ImgPlan *plan,
+                       const Solution *solution)
 {
     const char *name = plan->spec->name;
-    const ImgLockEntry *before = img_map_find(session->lock, name);
+    const ImgLockEntry *before = img_map_find(solving->session->lock, name);
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
-    if (plan->error) {
-        if (before)
-            img_map_put(relocked->lock, name, img_lock_entry_copy(before));
+    if (!solution->entry && before)
+        img_map_put(relocked->lock, name, img_lock_entry_copy(before));
+    if (solution->error) {
         change->state = IMG_LOCK_REFUSED;
-        change->detail = g_strdup(plan->error->message);
-        set_error(change, plan->error);
+        change->detail = plan->error ? g_strdup(plan->error->message)
+                                     : g_strdup("its packages could not be solved");
+        set_error(change, solution->error);
+        return;
+    }
+    if (!solution->entry) {
+        change->state = IMG_LOCK_STALE;
+        change->base = img_pin_ref(plan->target.pins->base);
+        change->detail =
+            g_strdup("its packages are not locked as it asks for them; run 'imgctl lock'");
         return;
     }
 
-    gboolean stays = before && same_pins(before, plan->target.pins);
-    const ImgLockEntry *after = stays ? before : plan->target.pins;
-    img_map_put(relocked->lock, name, img_lock_entry_copy(after));
+    ImgLockEntry *after = img_lock_entry_succeed(before, solution->entry);
+    img_map_put(relocked->lock, name, after);
     change->base = img_pin_ref(after->base);
-    if (stays) {
-        check_upstream(session, task, change, after, mode);
+    if (before && img_lock_entry_same_images(before, after) && same_packages(before, after)) {
+        check_upstream(solving->session, solving->task, change, after, solving->mode);
     } else if (before) {
         change->state = IMG_LOCK_UPDATED;
-        change->detail =
-            g_strdup_printf("was %s at %.19s", before->base->ref, before->base->digest);
+        change->detail = describe_update(before, after);
     } else {
         change->state = IMG_LOCK_ADDED;
+    }
+}
+
+static void relock_all(Solving solving, const ImgRelocked *relocked)
+{
+    g_autoptr(ImgMap) known = img_solve_gather(solving.plans);
+    g_autofree Solution *solutions = g_new0(Solution, solving.plans->len);
+    solving.known = known;
+    solving.solutions = solutions;
+    img_parallel(solving.plans->len, IMG_SOLVE_THREADS, solve_one, &solving);
+    img_foreach (const ImgPlan *, plan, solving.plans) {
+        relock_one(&solving, relocked, plan, &solutions[plan_index]);
+        img_lock_entry_free(solutions[plan_index].entry);
+        g_clear_error(&solutions[plan_index].error);
+    }
+}
+
+/* Fills the mirror with each image's packages or, to check, only looks for them there. */
+static void mirror_packages(ImgSession *session, ImgTask *task, const ImgRelocked *relocked,
+                            ImgRelockMode mode)
+{
+    img_foreach (ImgLockChange *, change, relocked->changes) {
+        const ImgLockEntry *entry = img_map_find(relocked->lock, change->name);
+        g_autoptr(GError) cause = NULL;
+        if (!entry || change->error || change->state == IMG_LOCK_STALE)
+            continue;
+        if (img_mirror_packages(session, task, change->name, entry, mode == IMG_RELOCK_AND_MIRROR,
+                                &cause))
+            continue;
+        if (mode == IMG_RELOCK_AND_MIRROR || !img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
+            set_error(change, cause);
+        } else if (change->state == IMG_LOCK_CURRENT) {
+            change->state = IMG_LOCK_UNMIRRORED;
+            img_text_assign(&change->detail,
+                            "its packages are not in the mirror yet; run 'imgctl lock'");
+        }
     }
 }
 
@@ -144,14 +231,15 @@ ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *updat
 
     ImgRelocked *relocked = g_new(ImgRelocked, 1);
     *relocked = (ImgRelocked){img_lock_new(), img_array_new(change_free), NULL};
-    img_foreach (const ImgPlan *, plan, plans)
-        relock_one(session, task, relocked, plan, mode);
+    relock_all((Solving){session, task, plans, kept, .mode = mode}, relocked);
     img_map_each (session->lock, entry) {
         if (!img_catalog_has(catalog, entry->key))
             add_change(relocked, entry->key, IMG_LOCK_REMOVED);
     }
     if (mode == IMG_RELOCK_AND_MIRROR && catalog->settings->mirror)
         relocked->mirror = img_mirror_fill(session, task, relocked->lock);
+    if (mode != IMG_RELOCK_ONLY && catalog->settings->mirror)
+        mirror_packages(session, task, relocked, mode);
     return relocked;
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     IMG_LOCK_UNKNOWN,
     IMG_LOCK_UNMIRRORED,
     IMG_LOCK_REFUSED,
+    IMG_LOCK_STALE, /* Its packages have yet to be solved. */
 } ImgLockState;
 
 /* One image. All but its name may be NULL. */
@@ -34,7 +35,7 @@ typedef struct {
 
 typedef enum {
     IMG_RELOCK_AND_MIRROR,
-    IMG_RELOCK_ONLY,
+    IMG_RELOCK_ONLY,      /* This and the next solve nothing, and so need no engine. */
     IMG_RELOCK_AND_CHECK, /* The mirror is looked at, and not written. */
 } ImgRelockMode;
 

@@ -3,6 +3,8 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "oci/ref.h"
+#include "pipeline/depot.h"
+#include "pipeline/solve.h"
 #include "registry/registry.h"
 
 enum { TAG_DIGITS = 12 };
@@ -38,6 +40,14 @@ gboolean img_mirror_has(ImgSession *session, ImgTask *task, const ImgPin *pin, G
            IMG_ONCE_YES;
 }
 
+/* It holds the digest too, so that a base which moves does not orphan the old one's copy. */
+static char *mirror_tag(const ImgPin *pin)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
+    return g_strdup_printf("%.100s-%.*s", img_text_or(ref->tag, "pinned"), TAG_DIGITS,
+                           img_digest_hex(pin->digest));
+}
+
 static void add_copy(const ImgSession *session, GPtrArray *pairs, ImgMap *by_repository,
                      const ImgPin *pin)
 {
@@ -55,10 +65,7 @@ static void add_copy(const ImgSession *session, GPtrArray *pairs, ImgMap *by_rep
         g_ptr_array_add(pairs, pair);
         img_map_put(by_repository, ref->repository, pair);
     }
-    /* The tag holds the digest too, so that a base which moves does not orphan the old one's copy.
-     */
-    img_map_setf(pair->tags, pin->digest, "%.100s-%.*s", img_text_or(ref->tag, "pinned"),
-                 TAG_DIGITS, img_digest_hex(pin->digest));
+    img_map_put(pair->tags, pin->digest, mirror_tag(pin));
 }
 
 static GPtrArray *make_pairs(const ImgSession *session, const ImgLock *lock)
@@ -114,4 +121,84 @@ ImgSyncResult *img_mirror_fill(ImgSession *session, ImgTask *parent, ImgLock *lo
             img_map_put(entry->others, other->key, marked(session, task, copies, other->item));
     }
     return copies;
+}
+
+typedef struct {
+    ImgSession *session;
+    const char *name;
+    const ImgLockEntry *entry;
+    const ImgPair *set;
+    gboolean fill;
+} SetQuestion;
+
+/* A set that was solved with the mirror at hand has its files there already. */
+static gpointer mirror_set(ImgTask *parent, void *data, GError **error)
+{
+    const SetQuestion *question = data;
+    ImgSession *session = question->session;
+    const ImgPackageSet *set = question->set->item;
+    g_autoptr(GError) cause = NULL;
+    if (!img_depot_has(session, parent, set, &cause) && question->fill &&
+        img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
+        g_clear_error(&cause);
+        img_depot_seal(session, parent, set, &cause);
+    }
+    if (question->fill && img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
+        g_clear_error(&cause);
+        g_autoptr(ImgTask) task = img_task_child(parent, question->name, 0);
+        if (img_solve_collect(session, task, question->name, question->entry, question->set->key,
+                              &cause))
+            img_depot_seal(session, task, set, &cause);
+        img_task_say(task, IMG_EVENT_DONE, "%s", cause ? "stopped" : "mirrored");
+    }
+    if (cause)
+        return img_pass_on_null(error, cause);
+    return IMG_ONCE_YES;
+}
+
+gboolean img_mirror_packages(ImgSession *session, ImgTask *task, const char *name,
+                             const ImgLockEntry *entry, gboolean fill, GError **error)
+{
+    img_map_each (entry->packages, pair) {
+        g_autofree char *key =
+            g_strconcat("mirrored set ", ((const ImgPackageSet *)pair->item)->hash, NULL);
+        if (!img_once(session->once, key, task, mirror_set,
+                      &(SetQuestion){session, name, entry, pair, fill}, NULL, error)) {
+            g_prefix_error(error, "the packages of %s are not mirrored: ", pair->key);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+/* A NULL @tag adds nothing. */
+static void add_content(ImgMap *contents, const char *repository, const char *version,
+                        const char *tag)
+{
+    if (!repository || !tag)
+        return;
+    if (!img_map_find(contents, repository))
+        img_map_put(contents, repository, img_map_new());
+    img_map_set(img_map_find(contents, repository), version, tag);
+}
+
+ImgMap *img_mirror_contents(const ImgSettings *settings, const ImgLock *lock)
+{
+    ImgMap *contents = img_map_new_of(img_map_free);
+
+    img_map_each (lock, pair) {
+        const ImgLockEntry *entry = pair->item;
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry);
+        img_foreach (const ImgPin *, pin, pins) {
+            g_autofree char *repository = img_pin_mirror(settings, pin);
+            g_autofree char *tag = mirror_tag(pin);
+            add_content(contents, repository, pin->digest, tag);
+        }
+        img_map_each (entry->packages, set) {
+            g_autofree char *repository = img_mirror_repository(settings, IMG_DEPOT_NAME),
+                            *tag = img_depot_tag(set->item);
+            add_content(contents, repository, tag, tag);
+        }
+    }
+    return contents;
 }

@@ -1,4 +1,4 @@
-/* manage/mirror.h: keeping a copy of every locked image in the catalog's `mirror`. */
+/* manage/mirror.h: keeping a copy of every locked image and package in the catalog's `mirror`. */
 #pragma once
 
 #include "pipeline/session.h"
@@ -10,3 +10,11 @@ gboolean img_mirror_has(ImgSession *session, ImgTask *task, const ImgPin *pin, G
 /* Copies what @lock pins, and marks in it each pin that is safely there. The caller owns the
  * result. */
 ImgSyncResult *img_mirror_fill(ImgSession *session, ImgTask *parent, ImgLock *lock);
+
+/* Fails with IMG_ERROR_NOT_FOUND if the mirror lacks packages of @entry, unless it may @fill it. */
+gboolean img_mirror_packages(ImgSession *session, ImgTask *task, const char *name,
+                             const ImgLockEntry *entry, gboolean fill, GError **error);
+
+/* All that the mirror should hold for @lock: each repository -> an ImgMap from each digest or tag
+ * there to its tag. The caller owns it. */
+ImgMap *img_mirror_contents(const ImgSettings *settings, const ImgLock *lock);

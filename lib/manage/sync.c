@@ -2,6 +2,7 @@
 #include "core/canonical.h"
 #include "core/digest.h"
 #include "core/text.h"
+#include "manage/mirror.h"
 #include "oci/ref.h"
 #include "pipeline/survey.h"
 #include "sync/filter.h"
@@ -132,6 +133,22 @@ static gboolean add_catalog(Setup *setup, const End *target, const ImgSyncFilter
     return TRUE;
 }
 
+/* Each repository keeps its place under the mirror, so that the target can be one. */
+static gboolean add_mirror(Setup *setup, const End *target, const ImgSyncFilter *filter,
+                           GError **error)
+{
+    const ImgSession *session = setup->session;
+    g_autofree char *sample = img_mirror_repository(session->workspace->settings, "x");
+    g_autoptr(ImgMap) contents = img_mirror_contents(session->workspace->settings, session->lock);
+    img_map_each (contents, repository) {
+        ImgStore *from = img_store_in_registry(session->registry, repository->key);
+        if (!add_pair(setup, from, target, repository->key + strlen(sample) - 1, filter,
+                      img_map_copy(repository->item), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean add_source(Setup *setup, const End *source, const End *target,
                            const ImgSyncFilter *filter, GError **error)
 {
@@ -171,7 +188,9 @@ static gboolean add_job(Setup *setup, const char *from, const char *to, const Im
         return FALSE;
     g_auto(End) source = {0}, target = {0};
     gboolean whole_catalog = img_text_is(from, "catalog");
-    if (!whole_catalog && !read_end(setup, from, FALSE, &source, error))
+    gboolean whole_mirror =
+        img_text_is(from, "mirror") && setup->session->workspace->settings->mirror;
+    if (!whole_catalog && !whole_mirror && !read_end(setup, from, FALSE, &source, error))
         return FALSE;
     if (!read_end(setup, to, TRUE, &target, error))
         return FALSE;
@@ -189,6 +208,8 @@ static gboolean add_job(Setup *setup, const char *from, const char *to, const Im
                         "an export files its images by tag, so give this one a tag: %s:TAG", to);
     if (whole_catalog)
         return add_catalog(setup, &target, &filter, error);
+    if (whole_mirror)
+        return add_mirror(setup, &target, &filter, error);
     return add_source(setup, &source, &target, &filter, error);
 }
 

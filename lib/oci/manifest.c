@@ -69,6 +69,19 @@ ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray
     return new_from_json(written, error);
 }
 
+ImgManifest *img_manifest_new_artifact(const char *artifact_type, const GPtrArray *files,
+                                       GError **error)
+{
+    g_autofree char *digest = img_digest_of(IMG_EMPTY_CONFIG, strlen(IMG_EMPTY_CONFIG));
+    /* Registries from before OCI 1.1 take the type of the config for that of the artifact. */
+    g_autoptr(ImgDescriptor) config =
+        img_descriptor_new(artifact_type, digest, strlen(IMG_EMPTY_CONFIG), NULL);
+    g_autoptr(json_t) written =
+        json_pack("{si ss so so}", "schemaVersion", 2, "mediaType", IMG_TYPE_OCI_MANIFEST, "config",
+                  json_loads(config->as_written, 0, NULL), "layers", img_descriptors_write(files));
+    return new_from_json(written, error);
+}
+
 ImgManifest *img_manifest_ref(const ImgManifest *manifest)
 {
     return img_counted_ref(manifest);

@@ -31,6 +31,11 @@ ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest
 ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,
                                     GError **error);
 
+/* Files that are no image, of @artifact_type. The blob of its config is IMG_EMPTY_CONFIG. */
+#define IMG_EMPTY_CONFIG "{}"
+ImgManifest *img_manifest_new_artifact(const char *artifact_type, const GPtrArray *files,
+                                       GError **error);
+
 ImgManifest *img_manifest_ref(const ImgManifest *manifest);
 void img_manifest_unref(ImgManifest *manifest); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgManifest, img_manifest_unref)

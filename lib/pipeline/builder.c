@@ -5,6 +5,8 @@
 #include "engine/build.h"
 #include "engine/fault.h"
 #include "oci/ref.h"
+#include "pipeline/depot.h"
+#include "recipe/context.h"
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
@@ -74,6 +76,14 @@ static gboolean allows_classic(const char *podman, const void *data, GError **er
     return FALSE;
 }
 
+/* Takes @bytes. Not every reader of a netrc file bears CRLF or a byte order mark. */
+static GBytes *clean_text(GBytes *bytes)
+{
+    g_autoptr(GBytes) saved = bytes;
+    char *text = img_text_clean(g_bytes_get_data(saved, NULL), g_bytes_get_size(saved));
+    return g_bytes_new_take(text, strlen(text));
+}
+
 /* id -> GBytes: those of the entry's secrets that the Dockerfile in @context mounts. An own one may
  * compute their ids, so it gets all. What is missing is a failure unless ours can do without. */
 static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgFileSet *context,
@@ -91,6 +101,8 @@ static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgFileSet *con
         if (!value && required)
             return img_fail_null(error, IMG_ERROR_INVALID, "the secret '%s': %s", secret->key,
                                  cause->message);
+        if (value && img_text_is(secret->key, IMG_NETRC))
+            value = clean_text(value);
         img_map_put(values, secret->key, value ? value : g_bytes_new(NULL, 0));
     }
     return g_steal_pointer(&values);
@@ -106,6 +118,40 @@ static char *find_cache(const ImgPlan *plan, ImgBuildMode mode)
     return img_ref_format(plan->published->destination->repository, tag);
 }
 
+/* Packages that do not suit each other are the catalog's fault, and their server's trouble is the
+ * host's. */
+static void blame(GError *failure)
+{
+    if (!img_error_is(failure, IMG_ERROR_FAILED))
+        return;
+    if (img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, failure->message))
+        failure->code = IMG_ERROR_INVALID;
+    else if (img_fault_is(IMG_FAULT_PACKAGE_SERVER, failure->message))
+        failure->code = IMG_ERROR_UNAVAILABLE;
+}
+
+/* @context with all that its package steps are given. The files from the mirror are put in
+ * @scratch. */
+static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const ImgFileSet *context,
+                          const ImgScratch *scratch, GError **error)
+{
+    const ImgWorkspace *workspace = builder->session->workspace;
+    const ImgRecipe *recipe = builder->plan->target.recipe;
+    g_autoptr(ImgFileSet) supplied = img_fileset_new();
+    img_fileset_add_all(supplied, context);
+    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
+        if (img_context_runs(context, step) &&
+            !img_depot_fetch(builder->session, task, step->set, step->id, scratch, supplied, error))
+            return NULL;
+    }
+    ImgBuilder kind =
+        img_build_choose_builder(builder->engine, task, workspace->settings->build.builder, error);
+    if (kind == IMG_BUILDER_AUTO ||
+        !img_context_supply(supplied, workspace, recipe, kind == IMG_BUILDER_BUILDKIT, error))
+        return NULL;
+    return g_steal_pointer(&supplied);
+}
+
 static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
                              GError **error)
 {
@@ -116,14 +162,31 @@ static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildReq
             return id;
         gboolean may_pass = img_error_is(cause, IMG_ERROR_FAILED) &&
                             img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message);
-        if (!may_pass || attempt == ATTEMPTS)
+        if (!may_pass || attempt == ATTEMPTS) {
+            blame(cause);
             return img_pass_on_null(error, cause);
+        }
 
         img_task_say(task, IMG_EVENT_STEP, "a download failed; trying again");
         gint64 pause_ms = attempt * img_units_number(g_getenv("IMGCTL_RETRY_MS"), PAUSE_MS);
         if (!img_task_sleep(task, (double)pause_ms / 1000, error))
             return NULL;
     }
+}
+
+static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
+                              GError **error)
+{
+    if (builder->plan->target.recipe->package_steps->len == 0)
+        return build_patiently(builder->engine, task, &build, error);
+    g_autoptr(ImgScratch) scratch = img_scratch_new(error);
+    if (!scratch)
+        return NULL;
+    g_autoptr(ImgFileSet) supplied = supply(builder, task, build.context, scratch, error);
+    if (!supplied)
+        return NULL;
+    build.context = supplied;
+    return build_patiently(builder->engine, task, &build, error);
 }
 
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
@@ -156,7 +219,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     if (!img_gate_enter(session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);
-    g_autofree char *id = build_patiently(builder->engine, task, &build, error);
+    g_autofree char *id = supply_and_build(builder, task, build, error);
     img_gate_leave(session->builds);
     if (!id)
         return NULL;

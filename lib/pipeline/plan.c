@@ -18,10 +18,7 @@ static gboolean sets_own_requirement(const ImgWorkspace *workspace, const ImgEnt
         return TRUE;
     if (!entry->dockerfile)
         return FALSE;
-    g_autofree char *path = img_workspace_path(workspace, entry->dockerfile, NULL);
-    if (!path)
-        return FALSE;
-    g_autofree char *text = img_text_load(path, NULL);
+    g_autofree char *text = img_workspace_load_text(workspace, entry->dockerfile, NULL);
     return img_text_matches(".*NVIDIA_(DISABLE_REQUIRE|REQUIRE_CUDA).*", text);
 }
 
@@ -100,11 +97,18 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
 ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
                       ImgPlanDepth depth)
 {
+    g_autofree char *folded = img_catalog_fold(name);
+    return img_plan_new_with(session, task, name, img_map_find(lock, folded), depth);
+}
+
+ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgLockEntry *entry, ImgPlanDepth depth)
+{
     ImgPlan *plan = g_new0(ImgPlan, 1);
     plan->spec = img_spec_new(session->workspace, name);
     plan->problems = img_problems_copy(plan->spec->problems);
     plan->run = session->run;
-    ImgPlanner planner = {session, task, plan, img_map_find(lock, plan->spec->name), depth};
+    ImgPlanner planner = {session, task, plan, entry, depth};
     if (!work_out(&planner, &plan->error)) {
         plan->decision.action = IMG_ACTION_REFUSE;
         plan->reason = g_strdup(plan->error->message);

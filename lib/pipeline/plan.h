@@ -39,6 +39,9 @@ typedef struct {
 /* Always returns a plan. What @lock does not pin is resolved anew. */
 ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
                       ImgPlanDepth depth);
+/* The same, under a lock that has only @entry, which may be NULL. */
+ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgLockEntry *entry, ImgPlanDepth depth);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 

@@ -49,6 +49,12 @@ static gpointer build_steps(ImgTask *task, void *data, GError **error)
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
+static gboolean build_steps_once(Steps *steps, ImgTask *task, GError **error)
+{
+    return img_once(steps->builder->session->once, steps->id, task, build_steps, steps,
+                    (GDestroyNotify)img_local_image_free, error) != NULL;
+}
+
 /* Steps are built on their own wherever the images that share them part ways. The images then find
  * them in the engine's cache, even if they start at the same moment. An image with parts also has
  * all its steps built ahead, while those are being made. */
@@ -65,8 +71,7 @@ static gboolean build_shared_steps(const ImgPlanBuilder *builder, ImgTask *task,
         if (!ways_part && !beside_parts)
             continue;
         Steps steps = {builder, id, g_array_index(recipe->step_ends, gsize, id_index)};
-        if (!img_once(builder->session->once, id, task, build_steps, &steps,
-                      (GDestroyNotify)img_local_image_free, error))
+        if (!build_steps_once(&steps, task, error))
             return FALSE;
     }
     return TRUE;
@@ -109,22 +114,62 @@ static gboolean prepare(const ImgPlanBuilder *builder, ImgTask *task, const ImgM
     return TRUE;
 }
 
+static gboolean start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
+{
+    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE, error);
+    if (!builder->engine || !img_session_check_disk(builder->session, task, error))
+        return FALSE;
+    /* All is pulled first, so that every builder has the same logins, retries and messages. */
+    img_map_each (builder->plan->target.recipe->pins, stage) {
+        if (!img_text_is(stage->key, "micromamba") &&
+            !img_builder_pull(builder, task, stage->item, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* What comes before @step is built on its own, since other images are likely to have it too. */
+static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
+                            const ImgPackageStep *step, GError **error)
+{
+    const ImgRecipe *recipe = builder->plan->target.recipe;
+    if (step->part)
+        return img_builder_pull(builder, task, img_map_find(recipe->pins, "micromamba"), error);
+    if (step->after_parts)
+        return prepare(builder, task, NULL, error);
+
+    g_autoptr(ImgList) ids = img_produce_step_ids(builder->plan);
+    Steps steps = {.builder = builder};
+    img_list_each (ids, id) {
+        gsize end = g_array_index(recipe->step_ends, gsize, id_index);
+        if (end < step->end)
+            steps = (Steps){builder, id, end};
+    }
+    return !steps.id || build_steps_once(&steps, task, error);
+}
+
+ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                                    const ImgPackageStep *step, const ImgFileSet *orders,
+                                    const char *tag, GError **error)
+{
+    ImgPlanBuilder builder = {session, plan, NULL};
+    if (!start(&builder, task, error) || !prepare_for(&builder, task, step, error))
+        return NULL;
+    g_autoptr(ImgFileSet) context =
+        img_context_for_solving(session->workspace, plan->target.recipe, step, error);
+    if (!context)
+        return NULL;
+    img_fileset_add_all(context, orders);
+    return img_builder_run(&builder, task, context, tag,
+                           step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
+}
+
 ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error)
 {
     const ImgRecipe *recipe = plan->target.recipe;
-    ImgPlanBuilder builder = {session, plan,
-                              img_session_engine(session, task, IMG_BUILD_ENGINE, error)};
-    if (!builder.engine || !img_session_check_disk(session, task, error))
-        return NULL;
-
-    /* All is pulled first, so that every builder has the same logins, retries and messages. */
-    img_map_each (recipe->pins, stage) {
-        if (!img_text_is(stage->key, "micromamba") &&
-            !img_builder_pull(&builder, task, stage->item, error))
-            return NULL;
-    }
-    if (!prepare(&builder, task, shared, error))
+    ImgPlanBuilder builder = {session, plan, NULL};
+    if (!start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
     g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, build);

@@ -11,5 +11,12 @@ ImgMap *img_produce_find_shared(const GPtrArray *plans);
 ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error);
 
+/* Runs the plan's recipe as far as its package @step, which is also given the files @orders: see
+ * images/runtime/packages/install.sh. The new image, tagged @tag, holds what the step has solved.
+ */
+ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                                    const ImgPackageStep *step, const ImgFileSet *orders,
+                                    const char *tag, GError **error);
+
 /* The ids of the plan's runs of steps, which are the tags of IMG_LOCAL "step". */
 ImgList *img_produce_step_ids(const ImgPlan *plan);

@@ -22,6 +22,7 @@ typedef struct {
     ImgGpuPolicy gpu;       /* with this one. */
     guint jobs;             /* Builds at once. */
     gboolean rebuild;
+    gboolean dry_run;     /* Nothing is put in the mirror. */
     gboolean at_revision; /* The workspace is an earlier one, which `latest` need not follow. */
     gboolean inventory;   /* Each test also lists the image's packages. */
     const ImgList *only;  /* The checks to run. */

@@ -112,12 +112,49 @@ gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
     return TRUE;
 }
 
+/* An image that the lock cannot know of yet is built with the newest packages. */
+static gboolean pins_packages(const ImgPlanner *planner)
+{
+    const ImgSession *session = planner->session;
+    if (!session->workspace->settings->pin_packages || planner->plan->spec->entry->dockerfile)
+        return FALSE;
+    if (planner->depth == IMG_PLAN_DRAFT || planner->locked)
+        return TRUE;
+    gboolean is_listed = img_catalog_has(session->workspace->catalog, planner->plan->spec->name);
+    if (is_listed && img_map_size(session->lock) > 0)
+        return TRUE;
+    img_plan_add_problem(planner->plan, IMG_PROBLEM_WARNING, "unlocked",
+                         "its packages are not locked; %srun 'imgctl lock'",
+                         is_listed ? "" : "add it to the catalog, and ");
+    return FALSE;
+}
+
+static gboolean take_packages(const ImgPlanner *planner, GError **error)
+{
+    const ImgTarget *target = &planner->plan->target;
+    g_autoptr(ImgList) stale = img_list_new();
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
+        if (step->set)
+            img_map_put(target->pins->packages, step->id, img_package_set_ref(step->set));
+        else if (step->wants)
+            img_list_add(stale, step->id);
+    }
+    if (planner->depth == IMG_PLAN_DRAFT || (target->locked && stale->len == 0))
+        return TRUE;
+    g_autofree char *ids = img_list_join(stale, ", ");
+    return img_fail(
+        error, IMG_ERROR_INVALID,
+        "the lock is stale: it does not have what the image now asks of %s; run 'imgctl lock'",
+        img_text_or(ids, "its base"));
+}
+
 gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
 {
     ImgPlan *plan = planner->plan;
     ImgTarget *target = &plan->target;
     ImgRecipeSources sources = {target->own_base ? NULL : target->pins->base, pin_other,
-                                (void *)planner};
+                                (void *)planner, pins_packages(planner),
+                                planner->locked ? planner->locked->packages : NULL};
     target->recipe = img_recipe_new(planner->session->workspace, plan->spec, &sources, error);
     if (!target->recipe || !img_task_check(planner->task, error))
         return FALSE;
@@ -126,5 +163,5 @@ gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
             plan, IMG_PROBLEM_WARNING, "built-in-syntax",
             "%s, of its '# syntax' line, is %s, so the engine's own front end reads the Dockerfile",
             target->recipe->missing_syntax, target->locked ? "not in the lock" : "out of reach");
-    return TRUE;
+    return !sources.pins_packages || take_packages(planner, error);
 }

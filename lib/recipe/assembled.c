@@ -2,27 +2,19 @@
 #include "core/text.h"
 #include "recipe/dockerfile.h"
 #include "recipe/draft.h"
+#include "recipe/environment.h"
+#include "recipe/finish.h"
 #include "recipe/install.h"
-#include "spec/gpus.h"
+#include "recipe/runner.h"
 
 #define COMPONENTS_LINE "@COMPONENTS@"
 #define ENVIRONMENT_LINE "@ENVIRONMENT@"
 
-/* Adds the files of @install to @files, and what runs it to @text. */
-static void append_install(const ImgDraft *draft, const ImgInstall *install, ImgFileSet *files,
-                           GString *text)
+static void add_step(ImgRunner *runner, const ImgInstall *install, GString *body)
 {
-    const char *name = install->component->name;
-    if (img_install_add_files(draft->workspace, install, files))
-        g_string_append_printf(text, "COPY components/%s /opt/imgctl/components/%s\n", name, name);
-    img_dockerfile_run(text, install->variables,
-                       install->kind == IMG_INSTALL_PART ? "part.sh" : "step.sh", name);
-}
-
-static void add_step(const ImgDraft *draft, const ImgInstall *install, GString *body)
-{
+    const ImgDraft *draft = runner->draft;
     g_autoptr(ImgFileSet) files = img_fileset_new();
-    append_install(draft, install, files, body);
+    img_runner_append(runner, install, files, body);
     img_fileset_add_all(draft->recipe->context, files);
     if (install->kind == IMG_INSTALL_STEP)
         g_array_append_val(draft->recipe->step_ends, body->len);
@@ -34,8 +26,9 @@ static void add_step(const ImgDraft *draft, const ImgInstall *install, GString *
 }
 
 /* A part is built on whichever image's base first needs it, so the base is not in its key. */
-static ImgPart *part_new(const ImgDraft *draft, const ImgInstall *install, const ImgPin *micromamba)
+static ImgPart *part_new(ImgRunner *runner, const ImgInstall *install, const ImgPin *micromamba)
 {
+    const ImgDraft *draft = runner->draft;
     ImgPart *part = g_new0(ImgPart, 1);
     part->id = g_strdup(install->id);
     part->context = img_fileset_new();
@@ -48,29 +41,33 @@ static ImgPart *part_new(const ImgDraft *draft, const ImgInstall *install, const
         "FROM base AS make-%s\nLABEL imgctl.scaffold=1\nUSER root\nCOPY runtime /opt/imgctl\n"
         "COPY --from=micromamba /bin/micromamba /opt/imgctl/micromamba\n",
         part->id);
-    append_install(draft, install, part->context, stages);
+    ImgPackageStep *step = img_runner_append(runner, install, part->context, stages);
+    if (step)
+        step->part = part;
     g_string_append_printf(stages, "FROM scratch AS part-%s\nCOPY --from=make-%s /out/ /\n",
                            part->id, part->id);
     part->stages = g_string_free(stages, FALSE);
 
     g_autoptr(ImgMap) ids = img_fileset_ids(part->context);
     g_autofree char *platform = img_platform_format(draft->spec->platform);
+    gboolean on_base = install->uses_base || (step && step->set && step->set->on_base);
     part->key = img_recipe_key("{?'base':%s,'files':%m,'micromamba':%s,'platform':%s,'stages':%s}",
-                               install->uses_base ? draft->sources->base->manifest : NULL, ids,
+                               on_base ? draft->sources->base->manifest : NULL, ids,
                                micromamba->manifest, platform, part->stages);
     return part;
 }
 
-static gboolean add_part(const ImgDraft *draft, const ImgInstall *install, GString *body,
+static gboolean add_part(ImgRunner *runner, const ImgInstall *install, GString *body,
                          GError **error)
 {
+    const ImgDraft *draft = runner->draft;
     const ImgPin *micromamba = draft->sources->pin(draft->workspace->settings->bases.micromamba,
                                                    FALSE, draft->sources->data, error);
     if (!micromamba)
         return FALSE;
     img_map_put(draft->recipe->pins, "micromamba", img_pin_ref(micromamba));
 
-    ImgPart *part = part_new(draft, install, micromamba);
+    ImgPart *part = part_new(runner, install, micromamba);
     g_ptr_array_add(draft->recipe->parts, part);
     g_string_append_printf(body, "COPY --from=part-%s / /\n", part->id);
     g_autofree char *input = g_strconcat("component ", part->id, NULL);
@@ -79,16 +76,22 @@ static gboolean add_part(const ImgDraft *draft, const ImgInstall *install, GStri
     return TRUE;
 }
 
-static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs, GString *body,
-                               GError **error)
+static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
+                               const ImgWishes *wishes, GString *body, GError **error)
 {
     /* A new value for this argument makes the engine run the steps again. */
     g_string_append(body, "ARG IMGCTL_REFRESH\nCOPY runtime/step.sh /opt/imgctl/\n");
+    g_auto(ImgRunner) runner = img_runner_start(draft, wishes);
     gboolean ldconfig = FALSE;
-    img_foreach (const ImgInstall *, install, installs) {
+    img_foreach (ImgInstall *, install, installs) {
+        const char *name = install->component->name;
+        if (img_text_is(name, IMG_ENTRY_APT) && !img_finish_add_apt_files(draft, body, error))
+            return FALSE;
+        if (img_text_is(name, IMG_ENTRY_PIP))
+            img_environment_lend(draft, installs, wishes, install);
         if (install->kind != IMG_INSTALL_PART)
-            add_step(draft, install, body);
-        else if (!add_part(draft, install, body, error))
+            add_step(&runner, install, body);
+        else if (!add_part(&runner, install, body, error))
             return FALSE;
         ldconfig |= install->component->ldconfig;
     }
@@ -97,71 +100,28 @@ static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
     return TRUE;
 }
 
-static void put_ahead(ImgMap *paths, const ImgMap *more)
+static ImgList *find_owned(const GPtrArray *installs)
 {
-    img_map_each (more, variable)
-        img_map_put(paths, variable->key,
-                    g_strjoin(":", variable->text, img_map_get(paths, variable->key), NULL));
-}
-
-static const char *choose_arch_list(const ImgDraft *draft, const char *cuda)
-{
-    const ImgCudaRelease *release = img_gpus_cuda_release(draft->workspace, cuda);
-    if (!release)
-        release = img_gpus_newest_release(draft->workspace);
-    const char *usual = release ? release->arch_list : NULL;
-    return img_text_or(draft->spec->entry->arch_list, img_text_or(usual, ""));
-}
-
-static void add_environment(const ImgDraft *draft, const GPtrArray *installs, GString *body)
-{
-    const ImgSpec *spec = draft->spec;
-    g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
-    img_map_set(variables, "BUILD_ENVIRONMENT", spec->name);
-    img_map_set(variables, "CC", "/usr/bin/gcc");
-    img_map_set(variables, "CXX", "/usr/bin/g++");
-    const char *cuda = img_spec_version(spec, "cuda");
-    if (cuda) {
-        img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
-        img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(draft, cuda));
-    }
-
-    /* Clang is the compiler where both are named, even if it came as a step and gcc as a part. */
-    for (int clang = 0; clang <= 1; clang++) {
-        img_foreach (const ImgInstall *, install, installs) {
-            if (img_text_is(install->component->name, "clang") != clang)
-                continue;
-            img_map_update(variables, install->env);
-            put_ahead(paths, install->paths);
-        }
-    }
-    g_autoptr(ImgMap) users_paths = img_draft_paths(draft);
-    put_ahead(paths, users_paths);
-    img_map_update(variables, spec->entry->env);
-    img_dockerfile_assign(body, "ENV", variables, paths);
-}
-
-/* The parts that the user should own are made for the installed user, jenkins. Any other is handed
- * them just before the last USER line, where it is sure to exist. That costs a copy of them. */
-static void hand_over(const ImgDraft *draft, const GPtrArray *installs, const char *user_line,
-                      GString *body)
-{
-    g_auto(GStrv) user = img_text_capture("(?i)USER\\s+(\\S+)", user_line);
-    if (!user || img_text_matches("(root|0)(:.*)?", user[0]))
-        return;
-    if (img_text_is(user[0], "jenkins") && !draft->workspace->own_user)
-        return;
-
-    g_autoptr(ImgList) folders = img_list_new();
+    ImgList *folders = img_list_new();
     img_foreach (const ImgInstall *, install, installs) {
         if (install->component->owned)
             img_list_add(folders, img_map_get(install->variables, "PREFIX"));
     }
-    if (folders->len == 0)
+    return folders;
+}
+
+/* The parts that the user should own are made for the installed user, jenkins. Any other is handed
+ * them just before the last USER line, where it is sure to exist. That costs a copy of them. */
+static void hand_over(const ImgDraft *draft, const char *user, const ImgList *folders,
+                      GString *body)
+{
+    if (folders->len == 0 || img_text_matches("(root|0)(:.*)?", user))
+        return;
+    if (img_text_is(user, "jenkins") && !draft->workspace->own_user)
         return;
     g_autofree char *words = img_list_for_shell(folders);
-    g_string_append_printf(body, "USER root\nRUN chown -hR %s %s\n", user[0], words);
-    img_draft_add_input(draft, "owner of the environment", "[%s,%l]", user[0], folders);
+    g_string_append_printf(body, "USER root\nRUN chown -hR %s %s\n", user, words);
+    img_draft_add_input(draft, "owner of the environment", "[%s,%l]", user, folders);
 }
 
 /* Dockerfile.base, without its comments and empty lines. */
@@ -208,37 +168,69 @@ static gboolean has_both_slots(const Skeleton *skeleton)
     return FALSE;
 }
 
+/* Who the image ends as, as a USER line has it. */
+static char *choose_user(const ImgEntry *entry, const Skeleton *skeleton)
+{
+    if (entry->user.name)
+        return g_strdup(entry->user.name);
+    g_auto(GStrv) user =
+        img_text_capture("(?i)USER\\s+(\\S+)", img_at(skeleton->lines, skeleton->last_user));
+    return g_strdup(user ? user[0] : "root");
+}
+
+static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
+                              const ImgWishes *wishes, GString *body, GError **error)
+{
+    const ImgEntry *entry = draft->spec->entry;
+    g_autoptr(GPtrArray) installs =
+        img_installs_choose(draft->workspace, draft->spec, draft->sources->base, wishes, error);
+    if (!installs)
+        return FALSE;
+    g_autoptr(ImgList) owned = find_owned(installs);
+    g_autofree char *user = choose_user(entry, skeleton);
+    img_list_each (skeleton->lines, line) {
+        if (line_index == skeleton->last_user && !entry->user.name)
+            hand_over(draft, user, owned, body);
+        if (line_index == skeleton->last_user && entry->user.name)
+            g_string_append_printf(body, "USER %s\n", user);
+        else if (img_text_is(line, ENVIRONMENT_LINE))
+            img_environment_append(draft, installs, wishes, body);
+        else if (!img_text_is(line, COMPONENTS_LINE))
+            g_string_append_printf(body, "%s%s\n", skeleton->indented->str[line_index] ? " " : "",
+                                   line);
+        else if (!add_components(draft, installs, wishes, body, error))
+            return FALSE;
+    }
+    if (entry->user.name && skeleton->last_user == G_MAXSIZE)
+        g_string_append_printf(body, "USER %s\n", user);
+    if (!img_finish_add_contents(draft, user, owned, body, error))
+        return FALSE;
+    img_draft_add_entrypoint(draft, body);
+    return TRUE;
+}
+
 gboolean img_draft_from_components(const ImgDraft *draft, GError **error)
 {
     ImgRecipe *recipe = draft->recipe;
     const char *text = img_fileset_text(draft->workspace->files, "Dockerfile.base", error);
     if (!text)
         return FALSE;
-    g_autoptr(GPtrArray) installs =
-        img_installs_choose(draft->workspace, draft->spec, draft->sources->base, error);
-    if (!installs)
-        return FALSE;
     g_auto(Skeleton) skeleton = read_skeleton(text);
     if (!has_both_slots(&skeleton))
         return img_fail(error, IMG_ERROR_INVALID,
                         "Dockerfile.base needs a line " COMPONENTS_LINE
                         " and, after it, a line " ENVIRONMENT_LINE);
+    g_auto(ImgWishes) wishes = {0};
+    if (!img_wishes_read(draft->workspace, draft->spec->entry, &wishes, error) ||
+        !img_draft_refuse_secrets(draft, wishes.pip.files, ".", error))
+        return FALSE;
 
     img_map_put(recipe->pins, "base", img_pin_ref(draft->sources->base));
     recipe->origin = draft->sources->base;
     img_map_update(recipe->arguments, draft->spec->entry->args);
     g_autoptr(GString) body = g_string_new(NULL);
-    img_list_each (skeleton.lines, line) {
-        if (line_index == skeleton.last_user)
-            hand_over(draft, installs, line, body);
-        if (img_text_is(line, ENVIRONMENT_LINE))
-            add_environment(draft, installs, body);
-        else if (!img_text_is(line, COMPONENTS_LINE))
-            g_string_append_printf(body, "%s%s\n", skeleton.indented->str[line_index] ? " " : "",
-                                   line);
-        else if (!add_components(draft, installs, body, error))
-            return FALSE;
-    }
+    if (!fill_skeleton(draft, &skeleton, &wishes, body, error))
+        return FALSE;
     img_draft_add_input(draft, "Dockerfile.base", "%l", skeleton.lines);
     recipe->body = g_string_free(g_steal_pointer(&body), FALSE);
     return TRUE;

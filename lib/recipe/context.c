@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "http/http.h"
 #include "recipe/dockerfile.h"
+#include "recipe/stages.h"
 
 char *img_context_part_name(const ImgPart *part)
 {
@@ -39,9 +40,12 @@ static ImgFileSet *make_context(const ImgFileSet *files, const char *name,
     return context;
 }
 
+#define PART_AUTHORITIES "runtime/ca.crt"
+
 /* Parts copy all of runtime/, and only /out is kept of them. Steps copy step.sh alone. A plain base
  * trusts nobody, so a part is given the authorities that this machine trusts. */
-static gboolean add_authorities(ImgFileSet *context, const ImgWorkspace *workspace, GError **error)
+static gboolean add_authorities(ImgFileSet *context, const char *path,
+                                const ImgWorkspace *workspace, GError **error)
 {
     const char *file = workspace->settings->build.ca_file;
     g_autofree char *own = NULL;
@@ -53,8 +57,95 @@ static gboolean add_authorities(ImgFileSet *context, const ImgWorkspace *workspa
     }
     g_autofree char *pem = img_http_authorities(img_text_or(own, ""));
     if (*pem)
-        img_fileset_add_text(context, "runtime/ca.crt", pem);
+        img_fileset_add_text(context, path, pem);
     return TRUE;
+}
+
+static char *mount_of(const ImgPackageStep *step)
+{
+    return g_strconcat("RUN --mount=type=bind,source=" IMG_PACKAGES_FOLDER, step->id,
+                       ",target=" IMG_PACKAGES_MOUNT, NULL);
+}
+
+gboolean img_context_runs(const ImgFileSet *context, const ImgPackageStep *step)
+{
+    g_autofree char *mount = mount_of(step);
+    return strstr(img_fileset_get(context, IMG_DOCKERFILE)->text, mount) != NULL;
+}
+
+static void add_pins(ImgFileSet *context, const ImgPackageStep *step)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    img_foreach (const ImgPackagePin *, pin, step->set->pins) {
+        img_package_pin_append_columns(pin, text);
+        g_string_append_c(text, '\n');
+    }
+    g_autofree char *path = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/pins.tsv", NULL);
+    img_fileset_add_text(context, path, text->str);
+}
+
+static gboolean supply(ImgFileSet *context, GString *dockerfile, const ImgWorkspace *workspace,
+                       const ImgRecipe *recipe, gboolean has_mounts, GError **error)
+{
+    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
+        g_autofree char *mount = mount_of(step);
+        if (!strstr(dockerfile->str, mount))
+            continue;
+        if (step->set)
+            add_pins(context, step);
+        g_autofree char *authorities = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/ca.crt", NULL);
+        if (!add_authorities(context, authorities, workspace, error))
+            return FALSE;
+        g_autofree char *copy = g_strconcat("COPY " IMG_PACKAGES_FOLDER, step->id,
+                                            " " IMG_PACKAGES_MOUNT "\nRUN", NULL);
+        if (!has_mounts)
+            g_string_replace(dockerfile, mount, copy, 0);
+    }
+    return TRUE;
+}
+
+gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
+                            const ImgRecipe *recipe, gboolean has_mounts, GError **error)
+{
+    g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, IMG_DOCKERFILE)->text);
+    if (!supply(context, dockerfile, workspace, recipe, has_mounts, error))
+        return FALSE;
+    img_fileset_add_text(context, IMG_DOCKERFILE, dockerfile->str);
+    return TRUE;
+}
+
+static void append_made_parts(GString *text, const ImgRecipe *recipe)
+{
+    img_foreach (const ImgPart *, part, recipe->parts) {
+        g_autofree char *name = img_context_part_name(part);
+        g_string_append_printf(text, "FROM %s AS part-%s\n", name, part->id);
+    }
+}
+
+ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                    const ImgPackageStep *step, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_stage(text, workspace, recipe, "base");
+    if (step->part)
+        append_stage(text, workspace, recipe, "micromamba");
+    if (step->after_parts)
+        append_made_parts(text, recipe);
+    g_string_append_len(text, step->part ? step->part->stages : recipe->body, (gssize)step->end);
+    /* Dockerfile.base need not name its stage. */
+    g_autoptr(ImgStages) stages = img_stages_read(text->str, NULL, NULL, error);
+    if (!stages)
+        return NULL;
+    g_string_append_printf(text,
+                           "LABEL imgctl.scaffold=1\nFROM scratch\nCOPY --from=%u " IMG_SOLVED
+                           " " IMG_SOLVED "\n",
+                           stages->stages->len - 1);
+
+    g_autoptr(ImgFileSet) context =
+        make_context(step->part ? step->part->context : recipe->context, IMG_DOCKERFILE, text);
+    if (step->part && !add_authorities(context, PART_AUTHORITIES, workspace, error))
+        return NULL;
+    return g_steal_pointer(&context);
 }
 
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
@@ -62,10 +153,7 @@ ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
-    img_foreach (const ImgPart *, part, recipe->parts) {
-        g_autofree char *name = img_context_part_name(part);
-        g_string_append_printf(text, "FROM %s AS part-%s\n", name, part->id);
-    }
+    append_made_parts(text, recipe);
     append_body(text, workspace, recipe, labels);
     return make_context(recipe->context, IMG_DOCKERFILE, text);
 }
@@ -88,7 +176,7 @@ ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe 
     g_string_append(text, part->stages);
     img_dockerfile_assign(text, "LABEL", labels, NULL);
     g_autoptr(ImgFileSet) context = make_context(part->context, IMG_DOCKERFILE, text);
-    if (!add_authorities(context, workspace, error))
+    if (!add_authorities(context, PART_AUTHORITIES, workspace, error))
         return NULL;
     return g_steal_pointer(&context);
 }
@@ -108,7 +196,11 @@ ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecip
     if (text->len > 0)
         g_string_append_c(text, '\n');
     append_body(text, workspace, recipe, labels);
-    if (recipe->parts->len > 0 && !add_authorities(files, workspace, error))
+    if (recipe->parts->len > 0 && !add_authorities(files, PART_AUTHORITIES, workspace, error))
+        return NULL;
+    gboolean needs_buildkit =
+        strstr(text->str, "type=secret") != NULL; /* Else any builder will do. */
+    if (!supply(files, text, workspace, recipe, needs_buildkit, error))
         return NULL;
     return make_context(files, "Dockerfile", text);
 }

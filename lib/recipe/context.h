@@ -19,6 +19,19 @@ ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                  const ImgPart *part, const ImgMap *labels, GError **error);
 
+/* The image or the part as far as @step. What that leaves in IMG_SOLVED is all that is kept. */
+#define IMG_SOLVED "/solved"
+ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                    const ImgPackageStep *step, GError **error);
+
+/* Whether the Dockerfile of one of those runs @step. */
+gboolean img_context_runs(const ImgFileSet *context, const ImgPackageStep *step);
+
+/* Adds what each package step that it runs is given: its pins, and the authorities to trust. Unless
+ * the builder @has_mounts, they are copied in, and so stay in a layer. */
+gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
+                            const ImgRecipe *recipe, gboolean has_mounts, GError **error);
+
 /* The image with its parts as stages, under the name Dockerfile, for plain `docker build`. */
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const ImgMap *labels, GError **error);

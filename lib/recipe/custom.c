@@ -117,14 +117,6 @@ static gboolean may_mean_base(const ImgWorkspace *workspace, const ImgSpec *spec
     return img_text_is(named->tag, spec->system->version);
 }
 
-static char *load_dockerfile(const ImgWorkspace *workspace, const ImgEntry *entry, GError **error)
-{
-    g_autofree char *path = img_workspace_path(workspace, entry->dockerfile, error);
-    if (!path)
-        return NULL;
-    return img_text_load(path, error);
-}
-
 /* The engine is taken to be of the image's platform, since each image is pinned for that one. */
 static ImgStages *read_stages(const ImgSpec *spec, const char *text, const ImgMap *given,
                               GError **error)
@@ -148,8 +140,9 @@ char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
                             gboolean *prefers_ours)
 {
     /* What is wrong with the Dockerfile is said when the recipe is made. */
-    g_autofree char *text =
-        spec->entry->dockerfile ? load_dockerfile(workspace, spec->entry, NULL) : NULL;
+    g_autofree char *text = spec->entry->dockerfile
+                                ? img_workspace_load_text(workspace, spec->entry->dockerfile, NULL)
+                                : NULL;
     if (!text)
         return NULL;
     g_autoptr(ImgMap) arguments = img_map_new();
@@ -279,7 +272,7 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
 {
     ImgRecipe *recipe = draft->recipe;
     const ImgEntry *entry = draft->spec->entry;
-    g_autofree char *text = load_dockerfile(draft->workspace, entry, error);
+    g_autofree char *text = img_workspace_load_text(draft->workspace, entry->dockerfile, error);
     if (!text || !add_context(draft, error))
         return FALSE;
     add_arguments(recipe->arguments, draft->workspace, draft->spec, draft->sources->base);
@@ -292,6 +285,8 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
     GString *body = g_string_new(rewritten);
     g_autoptr(ImgMap) paths = img_draft_paths(draft);
     img_dockerfile_assign(body, "ENV", entry->env, paths);
+    img_draft_add_workdir(draft, body);
+    img_draft_add_entrypoint(draft, body);
 
     recipe->body = g_string_free(body, FALSE);
     img_draft_add_input(draft, "Dockerfile", "%s", text);

@@ -14,17 +14,23 @@ static char escape_of(const char *dockerfile)
     return changed ? '`' : '\\';
 }
 
+/* Appends @value as it would stand between double quotes. */
+static void append_escaped(GString *text, const char *value, char escape)
+{
+    for (const char *c = value; *c; c++) {
+        if (*c == '"' || *c == escape || *c == '$')
+            g_string_append_c(text, escape);
+        g_string_append_c(text, *c == '\n' || *c == '\r' ? ' ' : *c);
+    }
+}
+
 static void append_pairs(GString *text, const ImgMap *pairs, gboolean ahead)
 {
     char escape = escape_of(text->str);
     g_autoptr(GPtrArray) sorted = img_map_sorted(pairs);
     img_foreach (const ImgPair *, pair, sorted) {
         g_string_append_printf(text, " %c\n    %s=\"", escape, pair->key);
-        for (const char *c = pair->text; *c; c++) {
-            if (*c == '"' || *c == escape || *c == '$')
-                g_string_append_c(text, escape);
-            g_string_append_c(text, *c == '\n' || *c == '\r' ? ' ' : *c);
-        }
+        append_escaped(text, pair->text, escape);
         if (ahead)
             g_string_append_printf(text, "${%s:+:}${%s}", pair->key, pair->key);
         g_string_append_c(text, '"');
@@ -42,25 +48,51 @@ void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap 
     g_string_append_c(text, '\n');
 }
 
-static void append_word(GString *text, const char *word, const char *after)
+void img_dockerfile_exec(GString *text, const char *start, const ImgList *words)
 {
-    g_autofree char *quoted = img_canonical("%s", word);
-    g_string_append(g_string_append(text, quoted), after);
+    g_string_append_printf(text, "%s[", start);
+    img_list_each (words, word) {
+        g_autofree char *quoted = img_canonical("%s", word);
+        g_string_append_printf(text, "%s%s", word_index > 0 ? ", " : "", quoted);
+    }
+    g_string_append(text, "]\n");
 }
 
-void img_dockerfile_run(GString *text, const ImgMap *variables, const char *script,
-                        const char *argument)
+/* The builder fills in variables in these paths, and drops quotes, even in a list. */
+static char *quote_path(const GString *text, const char *path)
 {
-    g_string_append(text, "RUN [\"env\", ");
+    GString *quoted = g_string_new("\"");
+    append_escaped(quoted, path, escape_of(text->str));
+    return g_string_free(g_string_append_c(quoted, '"'), FALSE);
+}
+
+void img_dockerfile_workdir(GString *text, const char *folder)
+{
+    g_autofree char *quoted = quote_path(text, folder);
+    g_string_append_printf(text, "WORKDIR %s\n", quoted);
+}
+
+void img_dockerfile_copy(GString *text, const char *source, const char *target, const char *owner)
+{
+    g_autofree char *start = owner ? g_strdup_printf("COPY --chown=%s ", owner) : g_strdup("COPY ");
+    g_autoptr(ImgList) paths = img_list_new();
+    g_ptr_array_add(paths, quote_path(text, source));
+    g_ptr_array_add(paths, quote_path(text, target));
+    img_dockerfile_exec(text, start, paths);
+}
+
+void img_dockerfile_run(GString *text, const char *flags, const ImgMap *variables,
+                        const char *script, const char *argument)
+{
+    g_autoptr(ImgList) words = img_list_of("env");
     g_autoptr(GPtrArray) sorted = img_map_sorted(variables);
-    img_foreach (const ImgPair *, variable, sorted) {
-        g_autofree char *assignment = g_strconcat(variable->key, "=", variable->text, NULL);
-        append_word(text, assignment, ", ");
-    }
-    g_autofree char *path = g_strconcat("/opt/imgctl/", script, NULL);
-    append_word(text, "bash", ", ");
-    append_word(text, path, ", ");
-    append_word(text, argument, "]\n");
+    img_foreach (const ImgPair *, variable, sorted)
+        img_list_addf(words, "%s=%s", variable->key, variable->text);
+    img_list_add(words, "bash");
+    img_list_addf(words, "/opt/imgctl/%s", script);
+    img_list_add(words, argument);
+    g_autofree char *start = g_strconcat("RUN ", flags, NULL);
+    img_dockerfile_exec(text, start, words);
 }
 
 /* How many of @lines are the heredocs of @instruction. A `<<word` in quotes is only text, and so is

@@ -13,8 +13,16 @@ void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap 
                            const ImgMap *ahead);
 
 /* Appends a RUN of a script under /opt/imgctl, with no shell in between. */
-void img_dockerfile_run(GString *text, const ImgMap *variables, const char *script,
-                        const char *argument);
+void img_dockerfile_run(GString *text, const char *flags, const ImgMap *variables,
+                        const char *script, const char *argument);
+
+/* Appends @start, such as "RUN ", and @words as a list. */
+void img_dockerfile_exec(GString *text, const char *start, const ImgList *words);
+
+void img_dockerfile_workdir(GString *text, const char *folder);
+
+/* @owner may be NULL. */
+void img_dockerfile_copy(GString *text, const char *source, const char *target, const char *owner);
 
 typedef struct {
     guint line, last_line;

@@ -1,6 +1,7 @@
 /* recipe/draft.h: a recipe in the making, for its two makers. Private to this folder. */
 #pragma once
 
+#include "config/wishes.h"
 #include "recipe/recipe.h"
 
 typedef struct {
@@ -19,6 +20,12 @@ ImgMap *img_draft_paths(const ImgDraft *draft);
 /* Fails if one of the entry's secrets is among @files, which are from the workspace's @path. */
 gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
                                   GError **error);
+
+/* Each appends the entry's field of that name, if it has one. */
+void img_draft_add_workdir(const ImgDraft *draft, GString *body);
+void img_draft_add_entrypoint(const ImgDraft *draft, GString *body);
+
+#define IMG_APT_FILES_INPUT "files for apt"
 
 enum { IMG_INPUT_HASH_LENGTH = 8 };
 

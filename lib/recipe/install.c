@@ -9,6 +9,7 @@ static void install_free(ImgInstall *install)
 {
     g_free(install->id);
     img_map_free(install->variables);
+    img_map_free(install->circumstances);
     img_map_free(install->env);
     img_map_free(install->paths);
     g_free(install);
@@ -156,6 +157,9 @@ static ImgInstall *install_new(const ImgComponent *component, const ImgSpec *spe
     add_uses(install, spec);
     add_download(install, spec, version);
     add_environment(install, version, prefix);
+    const ImgUser *user = &spec->entry->user;
+    if (component->owned && user->name)
+        put(&install->circumstances, "OWNER", g_strconcat(user->uid, ":", user->uid, NULL));
     return install;
 }
 
@@ -217,18 +221,63 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
     return TRUE;
 }
 
-GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
-                               const ImgPin *base, GError **error)
+static ImgInstall *find(const GPtrArray *installs, const char *name)
 {
+    img_foreach (ImgInstall *, install, installs) {
+        if (img_text_is(install->component->name, name))
+            return install;
+    }
+    return NULL;
+}
+
+/* Tells the components that carry out the entry's fields what those say. */
+static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const ImgWishes *wishes)
+{
+    const ImgInstall *user = find(installs, IMG_ENTRY_USER), *apt = find(installs, IMG_ENTRY_APT);
+    const ImgInstall *python = find(installs, "python");
+    ImgInstall *pip = find(installs, IMG_ENTRY_PIP);
+    if (user) {
+        img_map_set(user->variables, "USER_NAME", spec->entry->user.name);
+        img_map_set(user->variables, "USER_ID", spec->entry->user.uid);
+    }
+    if (apt) {
+        g_autoptr(ImgList) sorted = img_list_sorted(wishes->apt, strcmp);
+        img_map_put(apt->variables, "PACKAGES", img_list_join(sorted, " "));
+    }
+    if (python && wishes->channels->len > 0 && img_spec_version(spec, "cuda"))
+        img_map_put(python->variables, "CUDA_VERSION",
+                    img_version_cut(img_spec_version(spec, "cuda"), 2));
+    if (python && pip)
+        img_map_set(pip->variables, "PREFIX", img_map_get(python->variables, "PREFIX"));
+    if (pip && spec->entry->pip_index)
+        put(&pip->circumstances, "PIP_INDEX_URL", g_strdup(spec->entry->pip_index));
+}
+
+GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
+                               const ImgPin *base, const ImgWishes *wishes, GError **error)
+{
+    g_autoptr(ImgMap) versions = img_map_copy(spec->versions);
+    if (!spec->own_cuda)
+        img_map_remove(versions, "cuda");
+    if (base->has_cudnn)
+        img_map_remove(versions, "cudnn");
+    if (spec->entry->user.name) {
+        img_map_remove(versions, "user");
+        img_map_set(versions, IMG_ENTRY_USER, "");
+    }
+    if (wishes->apt->len > 0)
+        img_map_set(versions, IMG_ENTRY_APT, "");
+    if (img_wishes_have_pip(wishes))
+        img_map_set(versions, IMG_ENTRY_PIP, "");
+
     g_autoptr(GPtrArray) installs = img_array_new(install_free);
-    img_map_each (spec->versions, wanted) {
-        gboolean in_base = (img_text_is(wanted->key, "cuda") && !spec->own_cuda) ||
-                           (img_text_is(wanted->key, "cudnn") && base->has_cudnn);
-        if (!in_base && !add(installs, workspace, spec, wanted->key, wanted->text, error))
+    img_map_each (versions, wanted) {
+        if (!add(installs, workspace, spec, wanted->key, wanted->text, error))
             return NULL;
     }
     if (!add_nvcc_host(installs, workspace, spec, error))
         return NULL;
+    pass_wishes(installs, spec, wishes);
     return g_steal_pointer(&installs);
 }
 
@@ -237,11 +286,12 @@ char *img_install_canonical(const ImgInstall *install)
     static const char *const kinds[] = {
         [IMG_INSTALL_STEP] = "step", [IMG_INSTALL_PART] = "part", [IMG_INSTALL_LATE_STEP] = "late"};
     const ImgComponent *component = install->component;
-    return img_canonical("{?'env':%m,'id':%s,'kind':%s,'ldconfig':%b,'name':%s,'order':%i,?'paths':"
+    return img_canonical("{?'circumstances':%m,?'env':%m,'id':%s,'kind':%s,'ldconfig':%b,'name':%s,"
+                         "'order':%i,?'paths':"
                          "%m,'uses_base':%b,'variables':%m}",
-                         install->env, install->id, kinds[install->kind], component->ldconfig,
-                         component->name, component->order, install->paths, install->uses_base,
-                         install->variables);
+                         install->circumstances, install->env, install->id, kinds[install->kind],
+                         component->ldconfig, component->name, component->order, install->paths,
+                         install->uses_base, install->variables);
 }
 
 gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *install,

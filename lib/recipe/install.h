@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/pin.h"
+#include "config/wishes.h"
 #include "spec/spec.h"
 
 /* In the order in which they enter an image. */
@@ -12,13 +13,15 @@ typedef struct {
     char *id; /* Tells two versions of one component apart. */
     ImgInstallKind kind;
     gboolean uses_base;
-    ImgMap *variables;   /* For its script. */
-    ImgMap *env, *paths; /* For the image. Each is NULL if it would be empty. */
+    ImgMap *variables;     /* For its script. */
+    ImgMap *circumstances; /* More of those, which have no bearing on what packages it chooses; or
+                              NULL. */
+    ImgMap *env, *paths;   /* For the image. Each is NULL if it would be empty. */
 } ImgInstall;
 
 /* Of ImgInstall, in their order. The caller owns it. */
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
-                               const ImgPin *base, GError **error);
+                               const ImgPin *base, const ImgWishes *wishes, GError **error);
 
 /* Its text in a hash: see core/canonical.h. The caller frees it. */
 char *img_install_canonical(const ImgInstall *install);

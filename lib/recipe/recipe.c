@@ -1,6 +1,7 @@
 #include "recipe/recipe.h"
 
 #include "core/text.h"
+#include "recipe/dockerfile.h"
 #include "recipe/draft.h"
 
 #define BASE_INPUT "base image"
@@ -22,6 +23,24 @@ ImgMap *img_draft_paths(const ImgDraft *draft)
     return paths;
 }
 
+void img_draft_add_workdir(const ImgDraft *draft, GString *body)
+{
+    const char *folder = draft->spec->entry->workdir;
+    if (!folder)
+        return;
+    img_dockerfile_workdir(body, folder);
+    img_draft_add_input(draft, "workdir", "%s", folder);
+}
+
+void img_draft_add_entrypoint(const ImgDraft *draft, GString *body)
+{
+    const ImgList *words = draft->spec->entry->entrypoint;
+    if (!words)
+        return;
+    img_dockerfile_exec(body, "ENTRYPOINT ", words);
+    img_draft_add_input(draft, "entrypoint", "%l", words);
+}
+
 gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
                                   GError **error)
 {
@@ -32,7 +51,7 @@ gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files
         g_autofree char *folder = g_strconcat(top, "/", NULL);
         gboolean inside = place && g_str_has_prefix(place, folder) &&
                           img_fileset_get(files, place + strlen(folder));
-        if (inside || img_text_is(place, top))
+        if (inside)
             return img_fail(error, IMG_ERROR_INVALID,
                             "the secret '%s' is among the files of '%s', which go to the builder "
                             "and into the key; keep it elsewhere",
@@ -57,6 +76,15 @@ static void add_common_inputs(const ImgDraft *draft)
     if (img_count(spec->entry->path) > 0) {
         g_autoptr(ImgMap) paths = img_draft_paths(draft);
         img_draft_add_input(draft, "path", "%m", paths);
+    }
+    img_foreach (const ImgPackageStep *, step, draft->recipe->package_steps) {
+        g_autofree char *input = g_strconcat("locked packages of ", step->id, NULL);
+        if (step->set)
+            img_draft_add_input(draft, input, "%s", step->set->hash);
+    }
+    if (img_map_size(spec->entry->secrets) > 0 && !spec->entry->dockerfile) {
+        g_autoptr(ImgList) ids = img_map_keys(spec->entry->secrets);
+        img_draft_add_input(draft, "list of secrets", "%l", ids);
     }
     if (needs_buildkit(draft->recipe))
         img_draft_add_input(draft, "need for BuildKit", "true");
@@ -83,6 +111,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     g_autoptr(ImgRecipe) recipe = g_new0(ImgRecipe, 1);
     recipe->context = img_fileset_new();
     recipe->parts = img_array_new(part_free);
+    recipe->package_steps = img_array_new(img_package_step_free);
     recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
     recipe->pins = img_map_new_of(img_pin_unref);
     recipe->arguments = img_map_new();
@@ -105,6 +134,7 @@ void img_recipe_free(ImgRecipe *recipe)
         return;
     img_fileset_free(recipe->context);
     img_array_free(recipe->parts);
+    img_array_free(recipe->package_steps);
     g_clear_pointer(&recipe->features, g_array_unref);
     g_array_unref(recipe->step_ends);
     img_map_free(recipe->pins);

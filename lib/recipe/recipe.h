@@ -4,6 +4,7 @@
 #include "config/pin.h"
 #include "core/canonical.h"
 #include "ledger/tag.h"
+#include "recipe/packagestep.h"
 #include "spec/spec.h"
 
 /* Its name in a context, where a user's own may lie too. */
@@ -13,7 +14,7 @@
 #define IMG_SECRET_REQUIRED ",required=true"
 
 /* A component that is made once, as an image of its own, and copied into all that have it. */
-typedef struct {
+typedef struct ImgPart {
     char *id, *key;
     char *stages; /* Dockerfile text that makes "part-<id>" from "base" and "micromamba". */
     ImgFileSet *context;
@@ -24,9 +25,10 @@ typedef struct {
     char *key;
     char *body; /* Dockerfile text. It names stages, never the places that they come from. */
     ImgFileSet *context;
-    GPtrArray *parts;  /* Of ImgPart. */
-    GArray *step_ends; /* Of gsize: where in @body each step ends that others may share. */
-    ImgMap *pins;      /* What each image that it starts from is called in @body -> its ImgPin. */
+    GPtrArray *parts;         /* Of ImgPart. */
+    GPtrArray *package_steps; /* Of ImgPackageStep, in the order in which they can be solved. */
+    GArray *step_ends;        /* Of gsize: where in @body each step ends that others may share. */
+    ImgMap *pins; /* What each image that it starts from is called in @body -> its ImgPin. */
     const ImgPin *origin; /* The one of those at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
@@ -41,6 +43,8 @@ typedef struct {
     /* Gives the pin of another image, borrowed. One that is @optional may be left unasked for. */
     const ImgPin *(*pin)(const char *reference, gboolean optional, void *data, GError **error);
     void *data;
+    gboolean pins_packages;
+    const ImgMap *packages; /* As an ImgLockEntry has them; may be NULL. */
 } ImgRecipeSources;
 
 /* The image that stands for the base of an own Dockerfile which can do without ours; else NULL.

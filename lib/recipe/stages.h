@@ -18,7 +18,7 @@ typedef struct {
     GPtrArray *sources;      /* Of ImgSource, in their order. */
     const ImgSource *syntax; /* The front end, or NULL. */
     const ImgSource *origin; /* The image at the bottom of the target; NULL for scratch. */
-    GPtrArray *stages;       /* Private. */
+    GPtrArray *stages;       /* One for each FROM. What they hold is private. */
 } ImgStages;
 
 /* ARGs are filled in from @arguments and from their defaults. A NULL @target is the last stage. */

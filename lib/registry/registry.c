@@ -233,3 +233,20 @@ GBytes *img_registry_blob(ImgRegistry *registry, ImgTask *task, const char *repo
                              digest, actual);
     return g_steal_pointer(&body);
 }
+
+gint64 img_registry_blob_size(ImgRegistry *registry, ImgTask *task, const char *repository,
+                              const char *digest, GError **error)
+{
+    g_autofree char *path = g_strconcat("blobs/", digest, NULL);
+    g_autoptr(ImgResponse) response = img_registry_call(
+        registry, task, &(ImgCall){repository, path, .request = {.method = "HEAD"}}, error);
+    guint64 size = 0;
+    if (!response)
+        return -1;
+    if (g_ascii_string_to_unsigned(img_text_or(img_response_header(response, "content-length"), ""),
+                                   10, 0, G_MAXINT64, &size, NULL))
+        return (gint64)size;
+    g_set_error(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "%s: it gives no size for %s", repository,
+                digest);
+    return -1;
+}

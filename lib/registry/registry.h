@@ -41,6 +41,10 @@ gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *r
 GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
                                   const char *digest, GError **error);
 
+/* Asks with HEAD. -1 on failure. */
+gint64 img_registry_blob_size(ImgRegistry *registry, ImgTask *task, const char *repository,
+                              const char *digest, GError **error);
+
 /* A small blob, of at most @limit bytes, verified. */
 GBytes *img_registry_blob(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, gsize limit, GError **error);

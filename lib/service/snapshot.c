@@ -15,16 +15,6 @@
 
 enum { ATTEMPTS = 3, NAME_DIGITS = 32 };
 
-/* Adds the files of @from under the folder @place. */
-static void add_under(ImgFileSet *files, const char *place, const ImgFileSet *from)
-{
-    g_autoptr(ImgList) paths = img_fileset_paths(from, "");
-    img_list_each (paths, path) {
-        g_autofree char *whole = g_build_filename(place, path, NULL);
-        img_fileset_add(files, whole, img_fileset_get(from, path));
-    }
-}
-
 static gboolean add_input(ImgFileSet *files, const ImgWorkspace *workspace, const ImgInput *input,
                           GError **error)
 {
@@ -44,7 +34,7 @@ static gboolean add_input(ImgFileSet *files, const ImgWorkspace *workspace, cons
     if (!img_workspace_add_folder(workspace, inner, input->path, ignore ? img_ignore_filter : NULL,
                                   ignore, error))
         return FALSE;
-    add_under(files, place, inner);
+    img_fileset_add_under(files, place, inner);
     return TRUE;
 }
 
@@ -56,7 +46,7 @@ static ImgFileSet *gather_files(const char *home, char **commit, GError **error)
     if (!workspace)
         return NULL;
     g_autoptr(ImgFileSet) files = img_fileset_new();
-    add_under(files, IMG_COPY_OWN, workspace->files);
+    img_fileset_add_under(files, IMG_COPY_OWN, workspace->files);
     for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
         g_autofree char *origin = g_build_filename(home, own[i], NULL);
         g_autofree char *place = g_build_filename(IMG_COPY_OWN, own[i], NULL);

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "spec/compat.h"
+#include "spec/contents.h"
 #include "spec/name.h"
 #include "spec/secrets.h"
 
@@ -159,6 +160,8 @@ static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
     for (const char *const *field = IMG_VERSION_FIELDS; *field; field++)
         apply_field(spec, workspace, *field);
     apply_with(spec, workspace);
+    if (img_entry_needs_python(spec->entry) && !img_spec_version(spec, "python"))
+        img_map_set(spec->versions, "python", "3");
     img_map_each (workspace->components, pair) {
         const ImgComponent *component = pair->item;
         if (component->always || img_spec_version(spec, component->name))
@@ -186,6 +189,7 @@ ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name)
         complete(spec, workspace);
         check_environment(spec);
         img_spec_check_secrets(spec);
+        img_spec_check_contents(spec, workspace->settings);
         img_compat_check(spec, workspace);
     }
     return spec;

@@ -46,7 +46,7 @@ static char *write_check(const ImgWorkspace *workspace, const ImgCheck *check, G
 /* Thousands of images have the same few of our checks. A user's is read from disk each time. */
 static char *describe_check(ImgChecksHasher *hasher, const ImgCheck *check, GError **error)
 {
-    if (check->own)
+    if (check->own || check->packages_of)
         return write_check(hasher->workspace, check, error);
     g_autofree char *name =
         g_strjoin(" ", check->id, check->kind, check->gpu ? "gpu" : "", check->want, NULL);

@@ -1,7 +1,9 @@
 #include "verify/suite.h"
 
 #include "config/inputs.h"
+#include "config/wishes.h"
 #include "core/text.h"
+#include "spec/contents.h"
 
 /* With no name to go by, the CUDA checks run, and each skips itself where it finds nothing. Any
  * image may turn out to hold GPU code. */
@@ -25,6 +27,7 @@ static gboolean applies(const ImgSpec *spec, const char *needs)
 static void check_free(ImgCheck *check)
 {
     g_free(check->script);
+    g_free(check->made_want);
     g_free(check);
 }
 
@@ -50,6 +53,8 @@ static char *find_script(const ImgWorkspace *workspace, const char *folder, cons
     return img_fileset_get(workspace->files, path) ? g_strdup(path + strlen("images/")) : NULL;
 }
 
+enum { PACKAGES_LIMIT_S = 300 };
+
 static void add_row(GPtrArray *checks, const ImgWorkspace *workspace, const ImgCheckRow *row)
 {
     add_check(checks, (ImgCheck){.id = row->id,
@@ -70,10 +75,18 @@ static void add_components(GPtrArray *checks, const ImgWorkspace *workspace, con
          * it. */
         if (component->internal && (spec->foreign || spec->entry->dockerfile))
             continue;
-        char *script = find_script(workspace, IMG_COMPONENTS_FOLDER, component->name, "/check.sh");
+        const ImgUser *user = &spec->entry->user;
+        char *account = user->name && img_text_is(component->name, "user")
+                            ? g_strconcat(user->name, ":", user->uid, NULL)
+                            : NULL;
+        char *script = find_script(workspace, IMG_COMPONENTS_FOLDER,
+                                   account ? IMG_ENTRY_USER : component->name, "/check.sh");
         if (script)
-            add_check(checks, (ImgCheck){component->name, component->check_timeout, script,
-                                         "component", .want = wanted->text});
+            add_check(checks,
+                      (ImgCheck){component->name, component->check_timeout, script, "component",
+                                 .want = account ? account : wanted->text, .made_want = account});
+        else
+            g_free(account);
     }
 }
 
@@ -97,6 +110,7 @@ static gboolean check_waivers(const ImgWorkspace *workspace, const ImgSpec *spec
         return TRUE;
     g_autoptr(ImgList) known = img_map_keys(workspace->components);
     img_list_add(known, IMG_FLEET_CHECK);
+    img_list_add(known, "packages");
     img_foreach (const ImgCheckRow *, row, workspace->tables->checks)
         img_list_add(known, row->id);
     img_foreach (const ImgCheck *, check, checks)
@@ -114,6 +128,11 @@ GPtrArray *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GE
 {
     g_autoptr(GPtrArray) checks = img_array_new(check_free);
     add_components(checks, workspace, spec);
+    const ImgEntry *entry = spec->entry;
+    if (spec->name && !entry->dockerfile &&
+        (img_count(entry->apt) > 0 || img_entry_needs_python(entry)))
+        add_check(checks, (ImgCheck){"packages", PACKAGES_LIMIT_S, g_strdup("checks/packages.sh"),
+                                     "component", .packages_of = entry});
     img_foreach (const ImgCheckRow *, row, workspace->tables->checks) {
         if (applies(spec, row->needs))
             add_row(checks, workspace, row);
@@ -151,11 +170,7 @@ static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWor
     g_autoptr(ImgFileSet) project = img_fileset_new();
     if (!img_workspace_add_folder(workspace, project, written, NULL, NULL, error))
         return FALSE;
-    g_autoptr(ImgList) inner = img_fileset_paths(project, "");
-    img_list_each (inner, each) {
-        g_autofree char *whole = g_build_filename(path, each, NULL);
-        img_fileset_add(files, whole, img_fileset_get(project, each));
-    }
+    img_fileset_add_under(files, path, project);
     return TRUE;
 }
 
@@ -169,11 +184,27 @@ static gboolean add_users_files(ImgFileSet *files, const ImgWorkspace *workspace
     return add_users_path(files, IMG_CHECKS_FOLDER "/custom/files", workspace, own->files, error);
 }
 
+static gboolean add_requests(ImgFileSet *files, const ImgWorkspace *workspace,
+                             const ImgEntry *entry, GError **error)
+{
+    g_auto(ImgWishes) wishes = {0};
+    if (!img_wishes_read(workspace, entry, &wishes, error))
+        return FALSE;
+    g_autofree char *apt = img_list_to_lines(wishes.apt), *conda = img_list_to_lines(wishes.conda);
+    g_autofree char *pip = img_list_to_lines(wishes.pip.requests);
+    img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/apt.txt", apt);
+    img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/conda.txt", conda);
+    img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/pip.txt", pip);
+    return TRUE;
+}
+
 gboolean img_suite_add_own_files(ImgFileSet *files, const ImgWorkspace *workspace,
                                  const ImgCheck *check, GError **error)
 {
     if (check->script)
         add_sources(files, workspace, check->script);
+    if (check->packages_of)
+        return add_requests(files, workspace, check->packages_of, error);
     if (check->own && !add_users_files(files, workspace, check->own, error)) {
         g_prefix_error(error, "the check '%s': ", check->id);
         return FALSE;

@@ -8,7 +8,7 @@
 
 #define IMG_FLEET_CHECK "fleet" /* It runs in no container: see verify/fleet.h. */
 
-/* It borrows from the workspace and the spec, all but its script. */
+/* It borrows from the workspace and the spec, all but its script and @made_want. */
 typedef struct {
     const char *id;
     gint64 seconds;
@@ -18,6 +18,8 @@ typedef struct {
     const char *after; /* It is skipped if this check failed. May be NULL, as may the rest. */
     const char *want;  /* A component's version. */
     const ImgOwnCheck *own;
+    const ImgEntry *packages_of; /* The entry whose packages it looks for. */
+    char *made_want;             /* Where @want points, if that is made here. */
 } ImgCheck;
 
 /* Of ImgCheck, in the order of the report. The caller owns it. */

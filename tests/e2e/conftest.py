@@ -5,6 +5,7 @@ import pytest
 from support.daemon import Daemon
 from support.oci import Repository
 from support.proxy import Proxy
+from support.servers import Apt
 from support.stack import BUILD_SETTINGS, REGISTRY, Registry, Workspace, derive, make_bases, unique
 
 if not REGISTRY:
@@ -74,6 +75,26 @@ def quick(ws, bases, small_base):
     )
     ws.published = lambda name: Repository(f"{ws.catalog['registry']}/{name}")
     return ws
+
+
+@pytest.fixture
+def apt(later):
+    return later(Apt())
+
+
+@pytest.fixture
+def own_apt(quick, small_base, apt):
+    """The same, on a base whose only apt repository is the test's."""
+    tag = f"{REGISTRY}/{unique()}/debian:12"
+    derive(
+        small_base,
+        "COPY list /etc/apt/sources.list",
+        files={"list": apt.source},
+        tag=tag,
+        push=True,
+    )
+    quick.set(bases={**quick.catalog["bases"], "debian": tag.removesuffix(":12")})
+    return quick
 
 
 @pytest.fixture

@@ -1,0 +1,150 @@
+# shellcheck shell=bash
+# pip, for install.sh. A pin's file is its name in an index, a URL that the user gave, or a path of
+# theirs. What a source package needs for its build is pinned under the call's name with -build.
+
+# These are set by the caller: how to run pip and its Python, and the options that say where to
+# look and where to install.
+pip_command=() pip_python='' pip_sources=() pip_places=()
+
+real_pip() {
+    local -x PIP_NO_INPUT=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PIP_PROGRESS_BAR=off
+    local -x PIP_CACHE_DIR=$SCRATCH/pip-cache HOME=$SCRATCH
+    [ ! -s "$AUTHORITIES" ] || local -x PIP_CERT=$AUTHORITIES GIT_SSL_CAINFO=$AUTHORITIES
+    [ ! -s "${NETRC:-}" ] || ln -sf "$NETRC" "$HOME/.netrc"
+    : >"$SCRATCH/pip-all.log"
+    command "${pip_command[@]}" "$@" --log "$SCRATCH/pip-all.log" 2>&1 | tee "$SCRATCH/pip.log"
+}
+
+# pip says that it found no version also where it could not ask. Only its whole log tells.
+pip_could_not_ask() {
+    grep -v 'Error: Not Found\|404 Client Error' "$SCRATCH/pip-all.log" | grep -E 'Could not fetch URL|HTTP error [0-9]' | tail -n 1 | grep .
+}
+
+pip_found_conflict() {
+    grep -qE 'ResolutionImpossible|No matching distribution|Invalid requirement|requires a different Python|in --require-hashes mode' "$SCRATCH/pip.log"
+}
+
+pip_explain() {
+    if grep -q 'DO NOT MATCH THE HASHES' "$SCRATCH/pip.log"; then
+        echo "A file does not have the SHA-256 that was asked for, so it is not installed."
+    elif pip_could_not_ask || { is_locked && pip_found_conflict; }; then
+        out_of_reach
+    elif pip_found_conflict; then
+        sed -n '/^ERROR/,$p' "$SCRATCH/pip.log" | sed '/^To fix this/,$d; s/-r \.imgctl-[a-z]*\.txt (line [0-9]*)/a line of the entry/g' | conflict
+    fi
+    return 1
+}
+
+# Prints the pins in pip's report. A file that its index gave no SHA-256 for is downloaded to learn it.
+pip_list_report() {
+    local name version hash file
+    command "$pip_python" "$GIVEN/pip_report.py" "$SCRATCH/report.json" >"$SCRATCH/reported" || return
+    while read -r name version hash file; do
+        if [ "$hash" = unknown ]; then
+            real_pip download --no-deps -d "$SCRATCH/hashed" ${pip_sources[@]+"${pip_sources[@]}"} "$name==$version" >&2 || return
+            hash=$(sha256sum <"$SCRATCH/hashed/$file" | cut -d' ' -f1)
+        fi
+        printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file"
+    done <"$SCRATCH/reported"
+}
+
+# pip_solve CALL ARGUMENT...
+pip_solve() {
+    local call=$1 earlier=$SCRATCH/earlier-$1 hash file tool
+    local dry=(install --dry-run --report "$SCRATCH/report.json")
+    mkdir -p "$earlier"
+    while read -r _ _ hash file; do take_given "$hash" "$earlier/${file##*/}" || true; done < <(held_of "$call")
+    while true; do
+        held_of "$call" | awk '{ print $1 "==" $2 }' >"$SCRATCH/held.txt"
+        ! real_pip "${dry[@]}" -c "$SCRATCH/held.txt" -f "$earlier" "${@:2}" || break
+        ! grep -q 'no such option: --dry-run' "$SCRATCH/pip.log" || die "Locking needs pip 22.2 or newer."
+        sed -n '/^ERROR/,$p' "$SCRATCH/pip.log" >"$SCRATCH/complaint"
+        if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$call" "$SCRATCH/complaint"; then pip_explain || return; fi
+    done
+    # All that a dry run installs is what source packages are built with.
+    sed -n 's/.*Successfully installed //p' "$SCRATCH/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$SCRATCH/tools"
+    pip_list_report >"$SCRATCH/listed" || return
+    record "$call" <"$SCRATCH/listed"
+    while read -r tool; do
+        real_pip "${dry[@]}" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || pip_explain || return
+        pip_list_report | record "$call-build"
+    done <"$SCRATCH/tools"
+}
+
+# pip_download FOLDER: the pins on standard input.
+pip_download() {
+    local name version hash file pins
+    pins=$(grep -v $'\t-\t') || return 0
+    while read -r name version hash file; do
+        ! take_given "$hash" "$1/${file##*/}" || continue
+        if [[ $file == *://* ]]; then echo "$name @ $file --hash=sha256:$hash"; else echo "$name==$version --hash=sha256:$hash"; fi
+    done <<<"$pins" >"$SCRATCH/wanted.txt"
+    if [ -s "$SCRATCH/wanted.txt" ]; then
+        real_pip download --no-deps -d "$1" -f "$1" ${pip_sources[@]+"${pip_sources[@]}"} -r "$SCRATCH/wanted.txt" || pip_explain || return
+    fi
+    while read -r name version hash file; do
+        has_hash "$hash" "$1/${file##*/}" || wrong_hash "${file##*/}" || return
+        keep "$hash" "$1/${file##*/}"
+    done <<<"$pins"
+}
+
+# pip_install_pins CALL
+pip_install_pins() {
+    local folder=$SCRATCH/$1 pin name version hash file wanted=()
+    ! may_stop || is_keeping || return 0
+    mkdir -p "$folder"
+    # One at a time, since two source packages may be built with two versions of one tool.
+    while read -r pin; do pip_download "$folder" <<<"$pin" || return; done < <(pins_of "$1-build")
+    pins_of "$1" | pip_download "$folder" || return
+    while read -r name version hash file; do
+        case $hash:$file in
+        -:./*) wanted+=("$(printf '%b' "${file//%/\\x}")") ;;
+        -:*) wanted+=("$name @ $file") ;;
+        *://*) wanted+=("$folder/${file##*/}") ;;
+        *) wanted+=("$name==$version") ;;
+        esac
+    done < <(pins_of "$1")
+    may_stop || [ ${#wanted[@]} = 0 ] ||
+        real_pip install --no-deps --no-index -f "$folder" ${pip_places[@]+"${pip_places[@]}"} "${wanted[@]}"
+}
+
+# pip_get ARGUMENT...: those of `pip install`.
+pip_get() {
+    local call
+    call=$(next_call pip)
+    if ! is_locked && ! is_solving; then
+        real_pip install "$@" || pip_explain
+        return
+    fi
+    is_locked || pip_solve "$call" "$@" || return
+    pip_install_pins "$call"
+}
+
+# through_pip PROGRAM ARGUMENT...: a component's own call of pip, or of Python.
+through_pip() {
+    local argument before=''
+    case "${1##*/} ${*:2} " in
+    python*" -m pip install "*) pip_command=("$1" -m pip) pip_python=$1 && shift 4 ;;
+    pip" install "* | pip3" install "*) pip_command=("$1") pip_python=$(sed -n '1s/^#! *//p' "$(type -P "$1")") && shift 2 ;;
+    *) command "$@" && return || return ;;
+    esac
+    pip_sources=() pip_places=()
+    for argument; do
+        case $before in
+        -i | --index-url | --extra-index-url | -f | --find-links | --trusted-host) pip_sources+=("$before" "$argument") ;;
+        -t | --target | --prefix | --root) pip_places+=("$before" "$argument") ;;
+        esac
+        case $argument in
+        --index-url=* | --extra-index-url=* | --find-links=* | --trusted-host=*) pip_sources+=("$argument") ;;
+        --target=* | --prefix=* | --root=* | --user | --break-system-packages | --no-build-isolation) pip_places+=("$argument") ;;
+        esac
+        before=$argument
+    done
+    pip_get "$@"
+}
+
+if grep -qs 'pip3\?"\? install' "$HERE/install.sh"; then
+    for program in {,"$PREFIX/bin/",/opt/conda/bin/}{pip,pip3,python,python3}; do
+        eval "$program() { through_pip $program \"\$@\"; }"
+    done
+fi

@@ -1,0 +1,52 @@
+/* config/packageset.h: the packages that one step of a recipe installs, fixed to files. */
+#pragma once
+
+#include "core/error.h"
+#include "core/list.h"
+
+typedef struct {
+    char *call; /* Which of the step's installations it is in: apt, conda, pip or file; then apt-2
+                   and so on. */
+    char *name, *version;
+    char *digest; /* NULL for what is not one file from a server, such as a git commit. */
+    char *file;   /* Its path in whichever repository serves it, so that no mirror is named. */
+} ImgPackagePin;
+
+/* Borrowed: "apt", "conda", "pip" or "file". */
+const char *img_package_pin_kind(const ImgPackagePin *pin);
+
+/* As the lock file has it: "name version digest file", with - for no digest. The caller frees it.
+ */
+char *img_package_pin_format(const ImgPackagePin *pin);
+
+/* Immutable once it is finished; threads may share it. */
+typedef struct {
+    char *name;  /* What the lock file calls it, if no other set has that name. */
+    char *wants; /* A hash of what was asked for, so that an edited entry is noticed. */
+    char *platform;
+    GPtrArray *pins;  /* Of ImgPackagePin, sorted. */
+    char *hash;       /* Of those. */
+    gboolean on_base; /* They suit only the base that they were chosen on. */
+} ImgPackageSet;
+
+ImgPackageSet *img_package_set_new(const char *name, const char *platform);
+
+/* @line is as img_package_pin_format() gives it. */
+gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *line,
+                             GError **error);
+
+/* Fills in all but @wants. */
+void img_package_set_finish(ImgPackageSet *set);
+
+ImgPackageSet *img_package_set_ref(const ImgPackageSet *set);
+void img_package_set_unref(ImgPackageSet *set); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPackageSet, img_package_set_unref)
+
+/* Whether they hold the same pins. Either may be NULL. */
+gboolean img_package_sets_equal(const ImgPackageSet *a, const ImgPackageSet *b);
+
+/* Borrowed, or NULL: the pin in @set, which may be NULL, with the call and the name of @like. */
+const ImgPackagePin *img_package_set_find(const ImgPackageSet *set, const ImgPackagePin *like);
+
+/* Appends @pin as the columns that images/runtime/packages/install.sh reads. */
+void img_package_pin_append_columns(const ImgPackagePin *pin, GString *text);

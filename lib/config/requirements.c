@@ -1,0 +1,182 @@
+#include "config/requirements.h"
+
+#include "config/inputs.h"
+#include "core/canonical.h"
+#include "core/secrets.h"
+#include "core/text.h"
+
+#define VALUE "[ =]*[\"']?(.*?)[\"']?"
+#define NAME "\\w[\\w.-]*(?:\\[[^]]*\\])?"
+
+typedef struct {
+    const ImgWorkspace *workspace;
+    ImgWishes *wishes;
+    ImgList *within; /* The files that are being read. */
+    gboolean has_hashes;
+    gboolean only_constrains;
+} Reader;
+
+static char *read_line(Reader *reader, const char *line, const char *folder, GError **error);
+
+/* Without comments, and joined where they end with a backslash. */
+static ImgList *logical_lines(const char *text)
+{
+    ImgList *lines = img_list_new();
+    g_autoptr(GString) joined = g_string_new(NULL);
+    g_auto(GStrv) physical = g_strsplit(text, "\n", -1);
+    for (char **each = physical; *each; each++) {
+        gboolean goes_on =
+            g_str_has_suffix(*each, "\\") && each[1] && !img_text_matches("\\s*#.*", *each);
+        g_string_append_len(joined, *each, (gssize)strlen(*each) - goes_on);
+        if (goes_on)
+            continue;
+        g_auto(GStrv) parts = img_text_capture("\\s*(.*?)\\s*(?:(?<!\\S)#.*)?", joined->str);
+        img_list_add(lines, img_text_or(parts[0], NULL));
+        g_string_truncate(joined, 0);
+    }
+    return lines;
+}
+
+/* @written, which starts at @folder, as a path from the workspace. */
+static char *locate(const Reader *reader, const char *folder, const char *written, GError **error)
+{
+    g_autofree char *joined = g_build_filename("/workspace", folder, written, NULL);
+    g_autofree char *whole = g_canonicalize_filename(joined, NULL);
+    g_auto(GStrv) inner = img_text_capture("/workspace(?:/(.*))?", whole);
+    if (*written == '/' || !inner)
+        return img_fail_null(error, IMG_ERROR_INVALID, "'%s' leads out of the workspace", written);
+    const char *path = img_text_or(inner[0], ".");
+    img_list_add_once(reader->wishes->paths, path);
+    return g_strdup(path);
+}
+
+/* A wheel, a folder of them, or a project. */
+static char *add_local(const Reader *reader, const char *folder, const char *written,
+                       GError **error)
+{
+    g_autofree char *path = locate(reader, folder, written, error);
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    if (!path || !img_workspace_add_path(reader->workspace, files, path, path, error))
+        return NULL;
+    img_fileset_add_all(reader->wishes->pip.files, files);
+    g_autoptr(ImgMap) ids = img_fileset_ids(files);
+    g_ptr_array_add(reader->wishes->pip.meaning, img_canonical("%m", ids));
+    return g_steal_pointer(&path);
+}
+
+static gboolean read_file(Reader *reader, const char *path, GError **error)
+{
+    if (img_list_has(reader->within, path))
+        return img_fail(error, IMG_ERROR_INVALID, "%s includes itself", path);
+    g_autofree char *text = img_workspace_load_text(reader->workspace, path, error);
+    if (!text)
+        return FALSE;
+    img_fileset_add_text(reader->wishes->pip.files, path, text);
+
+    img_list_add(reader->within, path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(ImgList) lines = logical_lines(text);
+    img_list_each (lines, line) {
+        g_autofree char *read = read_line(reader, line, folder, error);
+        if (!read) {
+            g_prefix_error(error, "%s: ", path);
+            return FALSE;
+        }
+    }
+    g_ptr_array_remove_index(reader->within, reader->within->len - 1);
+    return TRUE;
+}
+
+static char *read_include(Reader *reader, gboolean constrains, const char *written,
+                          const char *folder, GError **error)
+{
+    g_autofree char *path = locate(reader, folder, written, error);
+    gboolean before = reader->only_constrains;
+    reader->only_constrains = constrains;
+    if (!path || !read_file(reader, path, error))
+        return NULL;
+    reader->only_constrains = before;
+    g_autofree char *quoted = g_shell_quote(path);
+    return g_strconcat(constrains ? "-c " : "-r ", quoted, NULL);
+}
+
+static char *read_option(Reader *reader, const char *line, const char *folder, GError **error)
+{
+    if (img_text_matches("(-e|--editable)\\b.*", line))
+        return img_fail_null(
+            error, IMG_ERROR_INVALID,
+            "'%s' would point at sources that the image does not keep; leave out the -e", line);
+    gboolean is_local = !strstr(line, "://");
+    g_auto(GStrv) include = img_text_capture("(?:--requirement|-r|(--constraint|-c))" VALUE, line);
+    if (include && is_local)
+        return read_include(reader, *include[0], include[1], folder, error);
+
+    g_autofree char *read = g_strdup(line);
+    g_auto(GStrv) links = img_text_capture("(?:--find-links|-f)" VALUE, line);
+    if (links && is_local && *links[0] != '/') {
+        g_autofree char *path = add_local(reader, folder, links[0], error);
+        if (!path)
+            return NULL;
+        g_autofree char *quoted = g_shell_quote(path);
+        g_free(read);
+        read = g_strconcat("-f ", quoted, NULL);
+    }
+    if (img_text_matches("(-[if]|--(extra-index-url|index-url|find-links|trusted-host)).*", line))
+        img_list_add_once(reader->wishes->pip.sources, read);
+    else
+        img_list_add(reader->wishes->pip.meaning, line);
+    return g_steal_pointer(&read);
+}
+
+static void add_request(const Reader *reader, const char *line)
+{
+    g_auto(GStrv) bare = img_text_capture("(.*?)(?:\\s+--\\w.*)?", line);
+    g_auto(GStrv) direct = img_text_capture("(" NAME ")\\s*@\\s*\\S+(\\s+;.*)?\\s*", bare[0]);
+    g_auto(GStrv) egg = img_text_capture("\\S+[#&]egg=(" NAME ")\\S*(\\s+;.*)?", bare[0]);
+    char **named = direct ? direct : egg;
+    if (named)
+        img_list_addf(reader->wishes->pip.requests, "%s%s", named[0], named[1]);
+    else if (!strchr(bare[0], '/'))
+        img_list_add(reader->wishes->pip.requests, bare[0]);
+}
+
+/* Returns the line as it would be written at the top of the workspace. */
+static char *read_line(Reader *reader, const char *line, const char *folder, GError **error)
+{
+    if (img_secrets_in_url(line))
+        return img_fail_null(error, IMG_ERROR_INVALID, IMG_PASSWORD_IN_URL);
+    if (*line == '-')
+        return read_option(reader, line, folder, error);
+
+    reader->has_hashes |= strstr(line, "--hash") != NULL;
+    img_list_addf(reader->wishes->pip.meaning, "%s%s", reader->only_constrains ? "-c " : "", line);
+    g_auto(GStrv) local = img_text_capture(
+        "(\\.[^\\s;\\[]*|\\w[\\w.+-]*/[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
+        line);
+    if (!local) {
+        if (!reader->only_constrains)
+            add_request(reader, line);
+        return g_strdup(line);
+    }
+    /* pip takes such a path from where it runs, and not from the file that has it. */
+    g_autofree char *path =
+        add_local(reader, reader->within->len > 0 ? "." : folder, local[0], error);
+    return path ? g_strconcat("./", path, local[1], NULL) : NULL;
+}
+
+gboolean img_requirements_add(const ImgWorkspace *workspace, const ImgList *lines,
+                              const char *folder, ImgWishes *wishes, GError **error)
+{
+    if (img_count(lines) == 0)
+        return TRUE;
+    g_autofree char *text = img_list_join(lines, "\n");
+    g_autoptr(ImgList) logical = logical_lines(text), within = img_list_new();
+    img_list_each (logical, line) {
+        Reader reader = {workspace, wishes, within, FALSE, FALSE};
+        char *read = read_line(&reader, line, folder, error);
+        if (!read)
+            return FALSE;
+        g_ptr_array_add(reader.has_hashes ? wishes->pip.hashed : wishes->pip.plain, read);
+    }
+    return TRUE;
+}

@@ -1,0 +1,160 @@
+#include "config/wishes.h"
+
+#include "config/inputs.h"
+#include "config/requirements.h"
+#include "config/yaml.h"
+#include "core/secrets.h"
+#include "core/text.h"
+
+#define USUAL_CHANNEL "conda-forge"
+#define NO_USUAL_CHANNEL "nodefaults"
+
+/* What one list may hold. A matrix fills its slots after the schema has looked. */
+typedef struct {
+    const char *field, *pattern, *expected;
+} Form;
+
+static const Form APT = {"apt",
+                         "[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\\w.+:~*-]+|/[\\w.-]+)?",
+                         "a package such as jq or jq=1.6*"};
+static const Form CONDA = {"conda", "\\w[^\\n]*", "a package such as numpy or numpy=2.1"};
+static const Form CHANNEL = {"conda_channels", "[\\w/][^\\s,|]*", "a channel's name or URL"};
+
+static gboolean add_all(ImgList *list, const ImgList *written, const Form *form, GError **error)
+{
+    img_list_each (written, each) {
+        g_autofree char *text = g_strstrip(g_strdup(each));
+        if (!*text)
+            continue;
+        if (img_secrets_in_url(text))
+            return img_fail(error, IMG_ERROR_INVALID, "%s: " IMG_PASSWORD_IN_URL, form->field);
+        if (!img_text_matches(form->pattern, text))
+            return img_fail(error, IMG_ERROR_INVALID, "%s: '%.100s' is not %s", form->field, text,
+                            form->expected);
+        img_list_add_once(list, text);
+    }
+    return TRUE;
+}
+
+/* conda writes this section to a file beside the environment's, and runs pip there. */
+static gboolean read_pip_section(const ImgWorkspace *workspace, const char *path,
+                                 const json_t *section, ImgWishes *wishes, GError **error)
+{
+    g_autoptr(ImgList) lines = img_json_to_list(section);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return img_requirements_add(workspace, lines, folder, wishes, error);
+}
+
+static gboolean read_dependencies(const ImgWorkspace *workspace, const char *path,
+                                  const ImgYaml *yaml, ImgWishes *wishes, GError **error)
+{
+    const json_t *dependencies = json_object_get(img_yaml_root(yaml), "dependencies");
+    if (!json_is_array(dependencies))
+        return img_yaml_fail(yaml, dependencies, error, "expected a list under `dependencies`");
+    g_autoptr(ImgList) specs = img_list_new();
+    img_json_each (dependencies, item) {
+        img_list_add(specs, json_string_value(item));
+        img_json_each_member (item, key, value) {
+            if (img_text_matches("sel\\((linux|unix)\\)", key))
+                img_list_add(specs, json_string_value(value));
+            else if (!img_text_matches("pip|sel\\(\\w+\\)", key))
+                return img_yaml_fail(yaml, value, error,
+                                     "dependencies: '%s' is no installer; only `pip` is", key);
+        }
+        if (!read_pip_section(workspace, path, json_object_get(item, "pip"), wishes, error)) {
+            g_prefix_error(error, "%s: ", path);
+            return FALSE;
+        }
+    }
+    return add_all(wishes->conda, specs, &(Form){path, CONDA.pattern, CONDA.expected}, error);
+}
+
+/* Its `name` and `prefix` mean nothing here: there is one environment. */
+static gboolean read_environment(const ImgWorkspace *workspace, const char *path, ImgWishes *wishes,
+                                 GError **error)
+{
+    img_list_add(wishes->paths, path);
+    g_autofree char *text = img_workspace_load_text(workspace, path, error);
+    if (!text)
+        return FALSE;
+    g_autoptr(ImgYaml) yaml = img_yaml_parse(text, path, error);
+    if (!yaml || !read_dependencies(workspace, path, yaml, wishes, error))
+        return FALSE;
+    img_json_each_member (json_object_get(img_yaml_root(yaml), "variables"), name, value) {
+        if (!img_text_matches("[A-Za-z_]\\w*", name) || !json_is_string(value))
+            return img_yaml_fail(yaml, value, error, "variables: '%s' is not a name with a value",
+                                 name);
+        img_map_set(wishes->env, name, json_string_value(value));
+    }
+    g_autoptr(ImgList) channels =
+        img_json_to_list(json_object_get(img_yaml_root(yaml), "channels"));
+    return add_all(wishes->channels, channels, &(Form){path, CHANNEL.pattern, CHANNEL.expected},
+                   error);
+}
+
+/* conda-forge comes last, as conda's defaults would, unless it or a mirror of it is named. */
+static void add_usual_channel(ImgList *channels)
+{
+    guint refusal = 0;
+    if (g_ptr_array_find_with_equal_func(channels, NO_USUAL_CHANNEL, g_str_equal, &refusal)) {
+        g_ptr_array_remove_index(channels, refusal);
+        if (channels->len > 0)
+            return;
+    }
+    img_list_each (channels, channel) {
+        if (img_text_matches("(.*/)?" USUAL_CHANNEL "/?", channel))
+            return;
+    }
+    img_list_add(channels, USUAL_CHANNEL);
+}
+
+static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
+                         GError **error)
+{
+    if (img_secrets_in_url(entry->pip_index))
+        return img_fail(error, IMG_ERROR_INVALID, "pip_index: " IMG_PASSWORD_IN_URL);
+    g_autoptr(ImgList) lines = img_list_new();
+    img_list_each (entry->requirements, path) {
+        if (*path)
+            img_list_addf(lines, "-r %s", path);
+    }
+    img_list_extend(lines, entry->pip);
+    return img_requirements_add(workspace, lines, ".", wishes, error);
+}
+
+gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
+                         GError **error)
+{
+    *wishes = (ImgWishes){img_list_new(),
+                          img_list_new(),
+                          img_list_new(),
+                          img_map_new(),
+                          {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
+                           img_list_new(), img_fileset_new()},
+                          img_list_new()};
+    if (!add_all(wishes->apt, entry->apt, &APT, error) ||
+        !add_all(wishes->conda, entry->conda, &CONDA, error) ||
+        !add_all(wishes->channels, entry->conda_channels, &CHANNEL, error))
+        return FALSE;
+    if (entry->environment && !read_environment(workspace, entry->environment, wishes, error))
+        return FALSE;
+    if (wishes->conda->len > 0 || wishes->channels->len > 0)
+        add_usual_channel(wishes->channels);
+    return read_pip(workspace, entry, wishes, error);
+}
+
+void img_wishes_clear(ImgWishes *wishes)
+{
+    ImgList *lists[] = {wishes->apt,          wishes->conda,       wishes->channels,
+                        wishes->pip.plain,    wishes->pip.hashed,  wishes->pip.sources,
+                        wishes->pip.requests, wishes->pip.meaning, wishes->paths};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        img_array_free(lists[i]);
+    img_map_free(wishes->env);
+    img_fileset_free(wishes->pip.files);
+}
+
+gboolean img_wishes_have_pip(const ImgWishes *wishes)
+{
+    return wishes->pip.plain->len + wishes->pip.hashed->len > 0;
+}

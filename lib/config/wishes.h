@@ -1,0 +1,31 @@
+/* config/wishes.h: the packages that an entry asks for, in its lists and in the files that it
+ * names. The files are read only so far as to find what else they name; the installers get them
+ * whole. */
+#pragma once
+
+#include "config/entry.h"
+#include "config/workspace.h"
+
+/* No list is NULL. Each path, also in a line for pip, starts at the workspace. */
+typedef struct {
+    ImgList *apt;
+    ImgList *conda, *channels;
+    ImgMap *env; /* The environment file's `variables`. */
+    struct {
+        ImgList *plain,
+            *hashed;       /* Lines to give to pip. The second lead to requirements with hashes. */
+        ImgList *sources;  /* Every option, from any file, that says where to look. */
+        ImgList *requests; /* Every requirement that has a name, without its URL and options. */
+        ImgList *meaning;  /* All that decides a solution: no comment, and no index's URL. */
+        ImgFileSet *files;
+    } pip;
+    ImgList *paths; /* What was read, or was to be. */
+} ImgWishes;
+
+/* Fills @wishes as far as it gets. */
+gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
+                         GError **error);
+void img_wishes_clear(ImgWishes *wishes);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgWishes, img_wishes_clear)
+
+gboolean img_wishes_have_pip(const ImgWishes *wishes);

@@ -1,0 +1,159 @@
+#include "pipeline/solve.h"
+
+#include "core/text.h"
+#include "pipeline/solverun.h"
+#include "resolve/changes.h"
+
+const ImgPackageStep *img_solve_next(const ImgPlan *plan)
+{
+    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
+        if (step->wants && !step->set)
+            return step;
+    }
+    return NULL;
+}
+
+/* All that decides the newest answer to @step, among the packages of @entry. */
+static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
+{
+    GString *question = g_string_new(step->wants);
+    img_list_each (step->after, id) {
+        const ImgPackageSet *set = img_map_find(entry->packages, id);
+        g_string_append_printf(question, " %s", set ? set->hash : "");
+    }
+    return g_string_free(question, FALSE);
+}
+
+ImgMap *img_solve_gather(const GPtrArray *plans)
+{
+    ImgMap *known = img_map_new_of(NULL);
+    img_foreach (const ImgPlan *, plan, plans) {
+        img_foreach (const ImgPackageStep *, step,
+                     plan->target.recipe ? plan->target.recipe->package_steps : NULL) {
+            g_autofree char *question = step->set ? question_of(step, plan->target.pins) : NULL;
+            if (question)
+                img_map_put(known, question, step->set);
+        }
+    }
+    return known;
+}
+
+/* The set that @entry, which may be NULL, has for @step, if it was the answer to the same
+ * @question. */
+static const ImgPackageSet *find_answer(const ImgLockEntry *entry, const ImgPackageStep *step,
+                                        const char *question)
+{
+    const ImgPackageSet *set = entry ? img_map_find(entry->packages, step->id) : NULL;
+    if (!img_package_step_accepts(step, set))
+        return NULL;
+    g_autofree char *then = question_of(step, entry);
+    return img_text_is(then, question) ? set : NULL;
+}
+
+static gboolean is_held(const ImgSolveRequest *request, const ImgPackagePin *pin)
+{
+    g_autofree char *id = img_change_id(pin);
+    return !img_map_get(request->released, id);
+}
+
+/* An answer that needs no solving, or NULL. */
+static const ImgPackageSet *recall(const ImgSolveRequest *request, const ImgPackageStep *step,
+                                   const char *question, const ImgPackageSet *earlier)
+{
+    const ImgPackageSet *newest = find_answer(request->newest, step, question);
+    gboolean all_held = TRUE, newest_suits = newest != NULL;
+    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
+        const ImgPackagePin *now = img_package_set_find(newest, pin);
+        if (!is_held(request, pin))
+            all_held = FALSE;
+        else if (now && g_strcmp0(now->digest, pin->digest) != 0)
+            newest_suits = FALSE;
+    }
+    if (all_held && find_answer(request->earlier, step, question))
+        return earlier;
+    if (newest_suits)
+        return newest;
+    const ImgPackageSet *known = img_map_find(request->known, question);
+    return img_package_step_accepts(step, known) ? known : NULL;
+}
+
+/* The text of earlier.tsv. */
+static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *earlier)
+{
+    GString *text = g_string_new(NULL);
+    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
+        img_package_pin_append_columns(pin, text);
+        g_string_append_printf(text, "\t%d\n", is_held(request, pin));
+    }
+    return g_string_free(text, FALSE);
+}
+
+static gpointer run(ImgTask *task, void *data, GError **error)
+{
+    return img_solve_run(task, data, error);
+}
+
+static const ImgPackageSet *solve_step(ImgSession *session, ImgTask *task,
+                                       const ImgSolveRequest *request, const ImgPlan *plan,
+                                       const ImgPackageStep *step, GError **error)
+{
+    g_autofree char *question = question_of(step, plan->target.pins);
+    const ImgPackageSet *earlier =
+        request->earlier ? img_map_find(request->earlier->packages, step->id) : NULL;
+    const ImgPackageSet *set = recall(request, step, question, earlier);
+    if (set)
+        return set;
+
+    g_autofree char *holds = write_holds(request, earlier);
+    ImgSolveRun solving = {session, plan, step, earlier, holds};
+    /* That a part suits only the base that it was solved on is known only afterwards. */
+    const char *bases[] = {"", step->wants_on_base};
+    for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
+        g_autofree char *key = g_strjoin("\n", "solve", question, holds, bases[i], NULL);
+        set = img_once(session->once, key, task, run, &solving,
+                       (GDestroyNotify)img_package_set_unref, error);
+        if (!set)
+            return NULL;
+    }
+    return set;
+}
+
+ImgLockEntry *img_solve(ImgSession *session, ImgTask *task, const ImgSolveRequest *request,
+                        GError **error)
+{
+    g_autoptr(ImgLockEntry) entry = img_lock_entry_with_packages(request->images, NULL);
+    for (;;) {
+        g_autoptr(ImgPlan) plan =
+            img_plan_new_with(session, task, request->name, entry, IMG_PLAN_DRAFT);
+        if (!img_plan_accept(plan, error))
+            return NULL;
+        const ImgPackageStep *step = img_solve_next(plan);
+        if (!step)
+            return g_steal_pointer(&entry);
+        if (img_map_find(entry->packages, step->id))
+            return img_fail_null(
+                error, IMG_ERROR_INVALID,
+                "the files that %s reads changed while it was being solved; run it again",
+                step->id);
+        const ImgPackageSet *set = solve_step(session, task, request, plan, step, error);
+        if (!set)
+            return NULL;
+        img_map_put(entry->packages, step->id, img_package_set_ref(set));
+    }
+}
+
+gboolean img_solve_collect(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgLockEntry *entry, const char *id, GError **error)
+{
+    g_autoptr(ImgPlan) plan = img_plan_new_with(session, task, name, entry, IMG_PLAN_RECIPE);
+    if (!img_plan_accept(plan, error))
+        return FALSE;
+    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
+        if (!img_text_is(step->id, id))
+            continue;
+        g_autoptr(ImgPackageSet) same =
+            img_solve_run(task, &(ImgSolveRun){session, plan, .step = step}, error);
+        return same != NULL;
+    }
+    return TRUE;
+}

@@ -1,0 +1,16 @@
+/* pipeline/solverun.h: running one package step in the engine, to learn what it installs and to put
+ * those files in the mirror. Private to this folder. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+typedef struct {
+    ImgSession *session;
+    const ImgPlan *plan;
+    const ImgPackageStep *step;   /* If it has its set already, only the files are wanted. */
+    const ImgPackageSet *earlier; /* These two may be NULL. */
+    const char *holds; /* The text of earlier.tsv: see images/runtime/packages/install.sh. */
+} ImgSolveRun;
+
+/* The caller owns the result. */
+ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **error);

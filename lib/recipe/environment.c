@@ -1,0 +1,73 @@
+#include "recipe/environment.h"
+
+#include "core/text.h"
+#include "recipe/dockerfile.h"
+#include "spec/gpus.h"
+
+static void put_ahead(ImgMap *paths, const ImgMap *more)
+{
+    img_map_each (more, variable)
+        img_map_put(paths, variable->key,
+                    g_strjoin(":", variable->text, img_map_get(paths, variable->key), NULL));
+}
+
+static const char *choose_arch_list(const ImgDraft *draft, const char *cuda)
+{
+    const ImgCudaRelease *release = img_gpus_cuda_release(draft->workspace, cuda);
+    if (!release)
+        release = img_gpus_newest_release(draft->workspace);
+    const char *usual = release ? release->arch_list : NULL;
+    return img_text_or(draft->spec->entry->arch_list, img_text_or(usual, ""));
+}
+
+static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
+                   ImgMap *variables, ImgMap *paths)
+{
+    img_map_set(variables, "CC", "/usr/bin/gcc");
+    img_map_set(variables, "CXX", "/usr/bin/g++");
+    const char *cuda = img_spec_version(draft->spec, "cuda");
+    if (cuda) {
+        img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
+        img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(draft, cuda));
+    }
+
+    /* Clang is the compiler where both are named, even if it came as a step and gcc as a part. */
+    for (int clang = 0; clang <= 1; clang++) {
+        img_foreach (const ImgInstall *, install, installs) {
+            if (img_text_is(install->component->name, "clang") != clang)
+                continue;
+            img_map_update(variables, install->env);
+            put_ahead(paths, install->paths);
+        }
+    }
+    g_autoptr(ImgMap) users_paths = img_draft_paths(draft);
+    put_ahead(paths, users_paths);
+    img_map_update(variables, wishes->env);
+    img_map_update(variables, draft->spec->entry->env);
+}
+
+void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
+                            const ImgWishes *wishes, GString *body)
+{
+    g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
+    img_map_set(variables, "BUILD_ENVIRONMENT", draft->spec->name);
+    gather(draft, installs, wishes, variables, paths);
+    img_dockerfile_assign(body, "ENV", variables, paths);
+    if (img_map_size(wishes->env) > 0)
+        img_draft_add_input(draft, "variables of the environment", "%m", wishes->env);
+}
+
+void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
+                          ImgInstall *install)
+{
+    ImgMap *variables = img_map_new();
+    g_autoptr(ImgMap) paths = img_map_new();
+    gather(draft, installs, wishes, variables, paths);
+    img_map_each (paths, path) {
+        g_autofree char *name = g_strconcat("AHEAD_", path->key, NULL);
+        img_map_set(variables, name, path->text);
+    }
+    img_map_update(variables, install->circumstances);
+    img_map_free(install->circumstances);
+    install->circumstances = variables;
+}

@@ -1,0 +1,198 @@
+#include "recipe/runner.h"
+
+#include "config/component.h"
+#include "core/text.h"
+#include "recipe/dockerfile.h"
+
+#define TOOLS "images/runtime/packages/"
+
+enum { WANTS_LENGTH = 12 };
+
+ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes)
+{
+    return (ImgRunner){draft, wishes, img_list_new(), NULL};
+}
+
+void img_runner_clear(ImgRunner *runner)
+{
+    img_array_free(runner->asked);
+}
+
+void img_runner_mount_secrets(const ImgEntry *entry, gboolean required, GString *flags)
+{
+    g_autoptr(GPtrArray) sorted = img_map_sorted(entry->secrets);
+    img_foreach (const ImgPair *, secret, sorted)
+        g_string_append_printf(flags, "--mount=type=secret,id=%s%s ", secret->key,
+                               required ? IMG_SECRET_REQUIRED : "");
+}
+
+static gboolean is(const ImgInstall *install, const char *name)
+{
+    return img_text_is(install->component->name, name);
+}
+
+static gboolean takes_conda(const ImgRunner *runner, const ImgInstall *install)
+{
+    return is(install, "python") && runner->wishes->channels->len > 0;
+}
+
+static gboolean takes_wishes(const ImgRunner *runner, const ImgInstall *install)
+{
+    return is(install, IMG_ENTRY_APT) || is(install, IMG_ENTRY_PIP) || takes_conda(runner, install);
+}
+
+static gboolean is_locked(const ImgRunner *runner, const ImgInstall *install)
+{
+    if (!runner->draft->sources->pins_packages)
+        return FALSE;
+    return takes_wishes(runner, install) || install->component->calls_installer ||
+           img_map_get(install->variables, "PACKAGES");
+}
+
+/* What of the entry goes into @install. A channel is known by its last word, so that a mirror may
+ * change. */
+static char *describe_wishes(const ImgRunner *runner, const ImgInstall *install)
+{
+    if (is(install, IMG_ENTRY_PIP))
+        return img_canonical("%l", runner->wishes->pip.meaning);
+    if (is(install, IMG_ENTRY_APT))
+        return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
+    if (!takes_conda(runner, install))
+        return NULL;
+    g_autoptr(ImgList) words = img_list_new();
+    img_list_each (runner->wishes->channels, channel) {
+        g_auto(GStrv) path = img_text_capture("(?:\\w+://[^/]*)?.*?([^/]*)/?", channel);
+        img_list_add(words, path[0]);
+    }
+    g_autoptr(ImgList) sorted = img_list_sorted(runner->wishes->conda, strcmp);
+    return img_canonical("[%l,%l]", sorted, words);
+}
+
+/* Our own scripts are left out, so that a release which edits one leaves every lock in force. */
+static char *describe(const ImgRunner *runner, const ImgInstall *install, const ImgFileSet *files)
+{
+    g_autoptr(ImgMap) ids = img_fileset_ids(files), own = img_map_new();
+    img_map_each (install->component->is_own ? ids : NULL, file) {
+        if (g_str_has_prefix(file->key, "components/"))
+            img_map_set(own, file->key, file->text);
+    }
+    g_autofree char *wishes = describe_wishes(runner, install);
+    return img_canonical("[%s,%m,%m,%s]", install->id, install->variables, own, wishes);
+}
+
+/* A part, and pip, come to the same on any base. What apt chooses depends on all before it. */
+static void ask(const ImgRunner *runner, const ImgInstall *install, const char *described,
+                ImgPackageStep *step)
+{
+    const ImgDraft *draft = runner->draft;
+    const char *base = draft->sources->base->manifest;
+    if (is(install, IMG_ENTRY_PIP)) {
+        const ImgPackageStep *python = runner->python;
+        step->wants =
+            img_canonical_hash(WANTS_LENGTH, "[%s,%s]", described, python ? python->wants : NULL);
+        img_list_add(step->after, python ? python->id : NULL);
+    } else if (install->kind == IMG_INSTALL_PART) {
+        step->wants = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", described,
+                                         install->uses_base ? base : NULL);
+    } else {
+        step->wants =
+            img_canonical_hash(WANTS_LENGTH, "[%s,%s,%l]", described, base, runner->asked);
+        img_foreach (const ImgPackageStep *, earlier, draft->recipe->package_steps)
+            img_list_add(step->after, earlier->id);
+    }
+    step->wants_on_base = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", step->wants, base);
+    const ImgPackageSet *set = img_map_find(draft->sources->packages, step->id);
+    if (img_package_step_accepts(step, set))
+        step->set = img_package_set_ref(set);
+}
+
+static void add_lines(ImgFileSet *files, const char *path, const ImgList *lines)
+{
+    g_autofree char *text = img_list_to_lines(lines);
+    img_fileset_add_text(files, path, text);
+}
+
+static void add_given(const ImgRunner *runner, const ImgInstall *install, const char *folder,
+                      ImgFileSet *files)
+{
+    const ImgFileSet *sources = runner->draft->workspace->files;
+    const ImgWishes *wishes = runner->wishes;
+    g_autoptr(ImgFileSet) given = img_fileset_new();
+    g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
+    img_list_each (tools, path)
+        img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
+    if (takes_conda(runner, install)) {
+        add_lines(given, "conda.txt", wishes->conda);
+        add_lines(given, "channels.txt", wishes->channels);
+    }
+    if (is(install, IMG_ENTRY_PIP)) {
+        img_fileset_add_under(given, "workspace", wishes->pip.files);
+        add_lines(given, "workspace/.imgctl-plain.txt", wishes->pip.plain);
+        add_lines(given, "workspace/.imgctl-hashed.txt", wishes->pip.hashed);
+        add_lines(given, "workspace/.imgctl-sources.txt", wishes->pip.sources);
+        add_lines(given, "from-conda.txt", wishes->conda);
+    }
+    img_fileset_add_under(files, folder, given);
+}
+
+static ImgPackageStep *add_step(ImgRunner *runner, const ImgInstall *install, const char *described)
+{
+    ImgPackageStep *step = g_new(ImgPackageStep, 1);
+    *step = (ImgPackageStep){g_strdup(install->id),
+                             .after_parts = install->kind == IMG_INSTALL_LATE_STEP,
+                             .after = img_list_new()};
+    if (is_locked(runner, install))
+        ask(runner, install, described, step);
+    if (is(install, "python"))
+        runner->python = step;
+    g_ptr_array_add(runner->draft->recipe->package_steps, step);
+    return step;
+}
+
+ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, ImgFileSet *files,
+                                  GString *text)
+{
+    const ImgDraft *draft = runner->draft;
+    const ImgEntry *entry = draft->spec->entry;
+    const ImgComponent *component = install->component;
+    if (img_install_add_files(draft->workspace, install, files))
+        g_string_append_printf(text, "COPY components/%s /opt/imgctl/components/%s\n",
+                               component->name, component->name);
+
+    g_autoptr(ImgMap) variables = img_map_copy(install->circumstances);
+    img_map_update(variables, install->variables);
+    g_autoptr(GString) flags = g_string_new(NULL);
+    g_autofree char *described =
+        draft->sources->pins_packages ? describe(runner, install, files) : NULL;
+    ImgPackageStep *step = NULL;
+    if (is_locked(runner, install) || takes_wishes(runner, install) ||
+        img_map_get(variables, "OWNER")) {
+        step = add_step(runner, install, described);
+        g_autofree char *folder = g_strconcat(IMG_PACKAGES_FOLDER, step->id, NULL);
+        add_given(runner, install, folder, files);
+        g_string_printf(flags, "--mount=type=bind,source=%s,target=" IMG_PACKAGES_MOUNT " ",
+                        folder);
+        img_map_set(variables, "COMPONENT", component->name);
+        img_map_set(variables, "LOCKED", step->set ? step->set->hash : NULL);
+        /* step.sh would install these at once. */
+        img_map_set(variables, "APT_PACKAGES", img_map_get(variables, "PACKAGES"));
+        img_map_remove(variables, "PACKAGES");
+    }
+    if (step || component->is_own)
+        img_list_add(runner->asked, described);
+
+    /* Our components have no use for secrets, and so stay shared with images that have none. Locked
+     * files may all come from the mirror. */
+    if (component->is_own || takes_wishes(runner, install)) {
+        gboolean may_lack = !component->is_own && step->set && draft->workspace->settings->mirror;
+        img_runner_mount_secrets(entry, !may_lack, flags);
+        img_map_set(variables, "NETRC",
+                    img_map_find(entry->secrets, IMG_NETRC) ? "/run/secrets/" IMG_NETRC : NULL);
+    }
+    img_dockerfile_run(text, flags->str, variables,
+                       install->kind == IMG_INSTALL_PART ? "part.sh" : "step.sh",
+                       step ? IMG_PACKAGES_RUNNER : component->name);
+    if (step)
+        step->end = text->len;
+    return step;
+}
