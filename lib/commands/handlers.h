@@ -3,6 +3,7 @@
 #pragma once
 
 #include "commands/command.h"
+#include "config/lockfile.h"
 #include "manage/sync.h"
 
 /* query.c */
@@ -35,6 +36,10 @@ gboolean img_command_holds(const ImgCommandCall *call, GError **error);
 
 /* What a `sync` asks for. It borrows from @command. */
 ImgSyncRequest img_command_sync_request(const ImgCommand *command);
+
+/* update.c. The second does that work, and returns the entries that it would save. */
+gboolean img_command_update(const ImgCommandCall *call, GError **error);
+ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error);
 
 /* matrix.c */
 gboolean img_command_matrix(const ImgCommandCall *call, GError **error);
