@@ -138,6 +138,49 @@ static void run_sync_jobs(const ImgNight *night, json_t *result)
     }
 }
 
+static gboolean propose_updates(const ImgNight *night, const ImgCommandCall *call, GError **error)
+{
+    g_autoptr(ImgLock) updated = img_command_find_updates(call, error);
+    if (!updated)
+        return FALSE;
+    if (img_map_size(updated) == 0)
+        return TRUE;
+    ImgLock *lock = call->session->lock;
+    img_map_each (updated, entry)
+        img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
+    g_autofree char *text = img_lock_format(lock);
+    g_autofree char *message =
+        g_strconcat("Update the lock\n\n", img_json_text(call->result, "report"), NULL);
+    g_autofree char *commit = night->propose(night, text, message, error);
+    if (!commit)
+        return FALSE;
+    img_json_set(call->result, "branch", night->settings->nightly.update_branch);
+    img_json_set(call->result, "commit", commit);
+    return TRUE;
+}
+
+/* Nothing that is published depends on it, so an update that breaks an image is a warning. */
+static void update(const ImgNight *night, json_t *result)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgCommandCall) call =
+        img_call_new(night->command, &night->site, night->task, &cause);
+    if (!call || !propose_updates(night, call, &cause))
+        img_result_add_failure(result, "update", cause->message, img_error_status(cause), NULL);
+    if (!call)
+        return;
+    json_object_set(result, "update", call->result);
+    img_json_each (json_object_get(call->result, "images"), image) {
+        const char *summary = img_json_text(image, "summary");
+        if (img_json_int(image, "status") != IMG_STATUS_OK ||
+            img_json_is(image, "verdict", "flaky"))
+            img_night_warn(result, "update: %s: %s", img_json_text(image, "name"), summary);
+    }
+    if (img_json_text(call->result, "commit"))
+        img_night_warn(result, "an updated lock awaits review on the branch %s",
+                       night->settings->nightly.update_branch);
+}
+
 static void work(const ImgNight *night, json_t *result)
 {
     /* An old catalog cannot tell what is still needed. */
@@ -164,6 +207,8 @@ static void work(const ImgNight *night, json_t *result)
         command.apply = TRUE;
         json_object_set_new(result, "gc", run_step(night, result, "gc", img_command_gc, &command));
     }
+    if (!night->command->stale_because && night->settings->nightly.update)
+        update(night, result);
 }
 
 json_t *img_night_run(const ImgNight *night, const GError *obstacle)

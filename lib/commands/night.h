@@ -1,9 +1,10 @@
-/* commands/night.h: the commands of one night: prune, build, look at the bases, sync, collect. */
+/* commands/night.h: the commands of one night: prune, build, look at the bases, sync, collect,
+ * update. */
 #pragma once
 
 #include "commands/call.h"
 
-typedef struct {
+typedef struct ImgNight {
     const ImgCommand *command;
     ImgSite site;
     ImgTask *task;
@@ -13,11 +14,16 @@ typedef struct {
 
     /* When a job first had the image @name; 0 if none has. */
     gint64 (*first_seen)(const char *name, void *data);
+    /* Commits @lock, the text of a lock file, for review. Returns the commit's id, which the caller
+     * frees. */
+    char *(*propose)(const struct ImgNight *night, const char *lock, const char *message,
+                     GError **error);
     void *data;
 } ImgNight;
 
-/* The result is a build's, with "counts" and "warnings", and "prune", "sync" and "gc" where those
- * ran. With an @obstacle nothing runs, and that is the night's failure. The caller owns it. */
+/* The result is a build's, with "counts" and "warnings", and "prune", "sync", "gc" and "update"
+ * where those ran. With an @obstacle nothing runs, and that is the night's failure. The caller owns
+ * it. */
 json_t *img_night_run(const ImgNight *night, const GError *obstacle);
 
 void img_night_warn(json_t *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -15,6 +15,7 @@ typedef struct {
     const ImgList *paths;
     int logins;
     gboolean tried_ssh;
+    git_oid expected; /* For a push: where the branch was last seen; zeros if nowhere. */
 } Fetcher;
 
 /* The host of an https URL, with its port; else NULL. */
@@ -200,4 +201,45 @@ gboolean img_checkout_update(const char *url, const char *branch, const char *fo
     if (!switch_to(repository, commit, error))
         return FALSE;
     return update_submodules(&fetcher, repository, url, 0, error);
+}
+
+static int check_lease(const git_push_update **updates, size_t count, void *data)
+{
+    if (count == 0 || git_oid_equal(&updates[0]->src, &((const Fetcher *)data)->expected))
+        return 0;
+    git_error_set_str(GIT_ERROR_REFERENCE,
+                      "somebody has pushed to it tonight, so it is left alone");
+    return GIT_EUSER;
+}
+
+static int check_accepted(G_GNUC_UNUSED const char *name, const char *refusal,
+                          G_GNUC_UNUSED void *data)
+{
+    if (!refusal)
+        return 0;
+    git_error_set_str(GIT_ERROR_REFERENCE, refusal);
+    return GIT_EUSER;
+}
+
+gboolean img_checkout_push(const char *url, const char *branch, const char *folder, GError **error)
+{
+    g_autoptr(git_repository) repository = img_libgit_open(folder, error);
+    g_autoptr(git_remote) remote = NULL;
+    if (!repository ||
+        !img_libgit_ok(git_remote_create_anonymous(&remote, repository, url), "push", error))
+        return FALSE;
+    Fetcher fetcher = {.catalog_url = url};
+    g_autofree char *seen = g_strconcat("refs/remotes/origin/", branch, NULL);
+    git_reference_name_to_id(&fetcher.expected, repository, seen);
+
+    git_push_options options;
+    git_push_options_init(&options, GIT_PUSH_OPTIONS_VERSION);
+    options.callbacks.credentials = give_credentials;
+    options.callbacks.push_negotiation = check_lease;
+    options.callbacks.push_update_reference = check_accepted;
+    options.callbacks.payload = &fetcher;
+    options.proxy_opts.type = GIT_PROXY_AUTO;
+    g_autofree char *refspec = g_strdup_printf("+refs/heads/%s:refs/heads/%s", branch, branch);
+    return img_libgit_ok(git_remote_push(remote, &(git_strarray){&refspec, 1}, &options), "push",
+                         error);
 }

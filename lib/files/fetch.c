@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define HELPER_FLAG "--git-fetch-helper"
+#define PUSH_FLAG "--git-push-helper"
 #define DONE "done"
 #define NO_BRANCH "the remote has no such branch"
 
@@ -19,7 +20,8 @@ enum { FIRST_PATH = 4 };
 
 gboolean img_fetch_serve(char **arguments)
 {
-    if (g_strv_length(arguments) < FIRST_PATH || !img_text_is(arguments[1], HELPER_FLAG))
+    if (g_strv_length(arguments) < FIRST_PATH ||
+        !img_text_matches(HELPER_FLAG "|" PUSH_FLAG, arguments[1]))
         return FALSE;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     g_autoptr(ImgList) paths = img_list_new();
@@ -27,8 +29,11 @@ gboolean img_fetch_serve(char **arguments)
         img_list_add(paths, *path);
     char url[4096] = ""; /* It comes on standard input, since arguments are there for all to see. */
     g_autoptr(GError) error = NULL;
-    gboolean done = read(STDIN_FILENO, url, sizeof url - 1) > 0 &&
-                    img_checkout_update(url, arguments[2], arguments[3], paths, &error);
+    gboolean done = read(STDIN_FILENO, url, sizeof url - 1) > 0;
+    if (done && img_text_is(arguments[1], PUSH_FLAG))
+        done = img_checkout_push(url, arguments[2], arguments[3], &error);
+    else if (done)
+        done = img_checkout_update(url, arguments[2], arguments[3], paths, &error);
     g_autoptr(GString) answer = g_string_new(done ? DONE : NULL);
     if (img_error_is(error, IMG_ERROR_NOT_FOUND))
         g_string_assign(answer, NO_BRANCH);
@@ -36,6 +41,32 @@ gboolean img_fetch_serve(char **arguments)
         g_string_replace(g_string_assign(answer, error->message), url, "the URL", 0);
     send(STDOUT_FILENO, answer->str, answer->len, MSG_NOSIGNAL);
     return TRUE;
+}
+
+/* @verb is for the message. */
+static gboolean run_helper(ImgTask *parent, const char *const *command, const char *url,
+                           const char *verb, gint64 time_limit, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, time_limit);
+    g_autoptr(GString) answer = g_string_new(NULL);
+    g_autoptr(GError) cause = NULL;
+    int status = 0;
+    img_process_run(task, command, url, answer, &status, &cause);
+    if (!img_task_check(parent, error))
+        return FALSE;
+    if (!img_text_is(answer->str, DONE))
+        return img_fail(
+            error, img_text_is(answer->str, NO_BRANCH) ? IMG_ERROR_INVALID : IMG_ERROR_UNAVAILABLE,
+            "cannot %s the branch %s of the catalog: %s", verb, command[2],
+            cause ? cause->message : img_text_or(answer->str, "it crashed"));
+    return TRUE;
+}
+
+gboolean img_fetch_push(ImgTask *parent, const char *url, const char *branch, const char *folder,
+                        gint64 time_limit, GError **error)
+{
+    const char *command[] = {"/proc/self/exe", PUSH_FLAG, branch, folder, NULL};
+    return run_helper(parent, command, url, "push", time_limit, error);
 }
 
 gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch,
@@ -52,17 +83,5 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
         g_strv_builder_add(words, place);
     }
     g_auto(GStrv) command = g_strv_builder_end(words);
-    g_autoptr(ImgTask) task = img_task_child(parent, NULL, time_limit);
-    g_autoptr(GString) answer = g_string_new(NULL);
-    g_autoptr(GError) cause = NULL;
-    int status = 0;
-    img_process_run(task, (const char *const *)command, url, answer, &status, &cause);
-    if (!img_task_check(parent, error))
-        return FALSE;
-    if (!img_text_is(answer->str, DONE))
-        return img_fail(
-            error, img_text_is(answer->str, NO_BRANCH) ? IMG_ERROR_INVALID : IMG_ERROR_UNAVAILABLE,
-            "cannot fetch the branch %s of the catalog: %s", branch,
-            cause ? cause->message : img_text_or(answer->str, "the fetch crashed"));
-    return TRUE;
+    return run_helper(parent, (const char *const *)command, url, "fetch", time_limit, error);
 }

@@ -2,8 +2,11 @@
 
 #include "commands/night.h"
 #include "config/inputs.h"
+#include "config/lockfile.h"
+#include "core/text.h"
 #include "files/fetch.h"
 #include "files/git.h"
+#include "files/propose.h"
 #include "service/webhook.h"
 
 char *img_nightly_checkout(const ImgService *service, const ImgSettings *settings)
@@ -60,14 +63,42 @@ static ImgSettings *read_settings(const ImgSite *site, GError **error)
     return workspace ? img_settings_ref(workspace->settings) : NULL;
 }
 
+/* The branch is made where the catalog came from: at `nightly.git`, else in the workspace's own
+ * repository. */
+static char *propose(const ImgNight *night, const char *lock, const char *message, GError **error)
+{
+    const ImgWorkspace *fetched = night->site.workspace;
+    ImgProposal proposal = {fetched ? fetched->home : night->site.home,
+                            night->commit,
+                            night->settings->nightly.update_branch,
+                            IMG_LOCK_PATH,
+                            lock,
+                            message};
+    if (!night->commit)
+        return img_fail_null(
+            error, IMG_ERROR_INVALID,
+            "nightly.update: the workspace is not in git, so there is nowhere to commit the lock");
+    if (!fetched)
+        return img_propose_here(&proposal, error);
+    g_autoptr(ImgSettings) local = read_settings(&night->site, error);
+    if (!local)
+        return NULL;
+    const ImgGitSettings *git = &local->nightly.git;
+    if (img_text_is(proposal.branch, git->branch))
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "nightly.update_branch: %s is the catalog's own branch; name another",
+                             git->branch);
+    return img_propose_remotely(night->task, &proposal, git->url, git->timeout, error);
+}
+
 json_t *img_nightly_run(ImgService *service, const ImgCommand *command, const ImgSite *site,
                         ImgTask *task)
 {
     g_autoptr(GError) obstacle = NULL;
     g_autoptr(ImgSettings) local = read_settings(site, &obstacle);
     ImgCommand own = *command;
-    ImgNight night = {&own,       *site,  task, local, command->commit, command->stale_because,
-                      first_seen, service};
+    ImgNight night = {&own,       *site,   task,   local, command->commit, command->stale_because,
+                      first_seen, propose, service};
 
     /* Without the branch the night stops: building an older checkout would move `latest` back. */
     g_autoptr(ImgWorkspace) fetched = NULL;
