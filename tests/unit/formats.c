@@ -47,6 +47,30 @@ START_TEST(a_lock_of_format_1_is_read)
 }
 END_TEST
 
+static const char *const with_packages =
+    "{'version': 2, 'images': {'a': {'wants': 'x', 'package_sets': {'base': 'base#2'}, 'base':"
+    " {'ref': 'docker.io/nvidia/cuda:1', 'digest': '" DIGEST "', 'manifest': '" DIGEST "'}}},"
+    " 'package_sets': {'base#2': {'wants': 'y', 'platform': 'linux/amd64',"
+    " 'apt': ['jq 1:1.6 " DIGEST
+    " pool/jq_1.6_amd64.deb'], 'pip-2': ['a 1 - git+https://a.example/a@0']}}}";
+
+START_TEST(a_lock_of_format_2_is_read_and_written_whole)
+{
+    g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(folder->path, IMG_LOCK_PATH, NULL);
+    g_autofree char *text = g_strdelimit(g_strdup(with_packages), "'", '"');
+    img_disk_write(path, text, -1, NULL);
+    g_autoptr(ImgLock) lock = img_lock_load(folder->path, NULL);
+    const ImgPackageSet *set =
+        img_map_find(((const ImgLockEntry *)img_map_find(lock, "a"))->packages, "base");
+    ck_assert_str_eq(set->hash, "3af585da258d07e6"); /* It is in keys, and in the mirror's tags. */
+
+    g_autofree char *written = img_lock_format(lock);
+    g_autoptr(json_t) before = json_loads(text, 0, NULL), after = json_loads(written, 0, NULL);
+    ck_assert(json_equal(before, after));
+}
+END_TEST
+
 static const char *const noted =
     "{\"version\": 1, \"images\": {\"a\": {\"wants\": \"x\", \"note\": \"for a CVE\", \"base\": "
     "{\"ref\": \"docker.io/nvidia/cuda:1\", \"why\": \"tested\", \"mirrored\": true,"
@@ -124,6 +148,7 @@ void add_format_tests(TCase *tests)
     add_rows(tests, any_stamp_has_one_after_it_of_the_same_form, stamps);
     tcase_add_test(tests, tags_of_format_1_are_read);
     tcase_add_test(tests, a_lock_of_format_1_is_read);
+    tcase_add_test(tests, a_lock_of_format_2_is_read_and_written_whole);
     tcase_add_loop_test(tests, notes_in_a_lock_last_as_long_as_their_pins, 0, 2);
     tcase_add_test(tests, a_key_of_format_1_is_the_hash_of_canonical_json);
     tcase_add_test(tests, a_job_database_from_a_newer_release_is_left_alone);

@@ -55,6 +55,7 @@ int main(void)
         {"probe", add_probe_tests},       {"values", add_value_tests},
         {"commands", add_command_tests},  {"promotion", add_promotion_tests},
         {"rollback", add_rollback_tests}, {"retention", add_retention_tests},
+        {"bisect", add_bisect_tests},     {"contents", add_contents_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {

@@ -22,6 +22,8 @@ ImgRecipe *recipe_with(const char *catalog, const char *dockerfile);
 
 void shuffle(GRand *chance, GPtrArray *array);
 
+void add_bisect_tests(TCase *tests);
+void add_contents_tests(TCase *tests);
 void add_client_tests(TCase *tests);
 void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
