@@ -10,6 +10,7 @@ ALL = {
     "pytorch": builds.pytorch,
     "matrix": builds.matrix,
     "plan": registries.plan,
+    "packages": registries.packages,
     "scale": registries.scale,
     "sync": registries.sync,
     "daemon": daemon.daemon,

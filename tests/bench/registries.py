@@ -1,4 +1,4 @@
-"""plan, scale and sync."""
+"""plan, packages, scale and sync."""
 
 import json
 import os
@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bench.measure import SlowLink, imgctl, medians, report, timed, versus
 from support.oci import Repository
-from support.stack import ROOT, Registry, Workspace, sh, unique
+from support.servers import Index
+from support.stack import BUILD_SETTINGS, ROOT, Registry, Workspace, make_bases, sh, unique
 
 
 def published_catalog(folder, registry, link, count):
@@ -28,6 +29,11 @@ def published_catalog(folder, registry, link, count):
         ],
     )
     ws.run("lock")
+    return ws, pose_as_published(ws, registry, link)
+
+
+def pose_as_published(ws, registry, link):
+    """Gives the reference of each image's `latest`."""
     first = ws.json("plan")["images"]
     # Tens of thousands of uploads would take long, so the tags are laid into the registry's folder.
     repositories = registry.folder / "docker/registry/v2/repositories"
@@ -48,7 +54,7 @@ def published_catalog(folder, registry, link, count):
                 dirs_exist_ok=True,
             )
     ws.env["DOCKER_HOST"] = "unix:///no/engine"
-    return ws, [f"{link.host}/ci/{image['name']}:latest" for image in first]
+    return [f"{link.host}/ci/{image['name']}:latest" for image in first]
 
 
 def plan(folder):
@@ -86,6 +92,62 @@ def plan(folder):
         "<= 12",
         f"[{more.megabytes:.0f} MB against {ours.megabytes:.0f} MB]",
     )
+    registry.stop()
+
+
+def set_images_apart(ws):
+    """Gives each image packages that no other has, as if each had been updated on another day."""
+    path = ws.path / "images/catalog.lock.json"
+    lock = json.loads(path.read_text())
+    shared, lock["package_sets"] = lock["package_sets"], {}
+    for number, image in enumerate(lock["images"].values()):
+        for step, name in image["package_sets"].items():
+            own = json.dumps(shared[name]).replace(" sha256:", f".{number} sha256:")
+            image["package_sets"][step] = f"{name}#{number}"
+            lock["package_sets"][f"{name}#{number}"] = json.loads(own)
+    path.write_text(json.dumps(lock, indent=2))
+
+
+def packages(folder):
+    registry = Registry(folder / "registry")
+    link, index = SlowLink(registry.port), Index()
+    Repository(f"{registry.host}/cuda").image("12.4.1-devel-ubuntu22.04")
+    index.add("app", "1.0")
+    entry = {
+        "name": "p{p}-linux-bookworm-py{py}",
+        "matrix": {"p": list(range(100)), "py": ["3.11", "3.12"]},
+        "apt": ["jq", "libopenblas-dev"],
+        "conda": ["numpy"],
+        "requirements": "requirements.txt",
+        "pip_index": f"{index.url}/simple",
+    }
+    ws = Workspace(folder, registry=f"{link.host}/ci", bases=make_bases(), build=BUILD_SETTINGS)
+    ws.write("requirements.txt", "app\n")
+    ws.set(images=[entry], pin_packages=True)
+    cost = imgctl(ws, "lock")
+    report(
+        "times that pip solved for 200 images with 2 Pythons",
+        len(index.seen("/simple/app/")),
+        "<= 2",
+        f"[{cost.seconds:.0f} s]",
+    )
+
+    for what in ("share their packages", "have packages of their own"):
+        refs = "\n".join(pose_as_published(ws, registry, link))
+        assert set(ws.by_name("action", "plan").values()) == {"none"}
+        ours, crane = medians(
+            3,
+            lambda: imgctl(ws, "plan"),
+            lambda refs=refs: timed("xargs", "-P16", "-n1", "crane", "digest", input=refs),
+        )
+        pins = (ws.path / "images/catalog.lock.json").read_text().count(" sha256:")
+        report(
+            f"200 images that {what}, times as fast as crane digest",
+            crane.seconds / ours.seconds,
+            ">= 4",
+            f"{versus(ours, crane)} [{pins} pins]",
+        )
+        set_images_apart(ws)
     registry.stop()
 
 
