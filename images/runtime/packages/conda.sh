@@ -80,7 +80,8 @@ conda_order() {
         echo "$name $name"
         tr -d '\n' <"$(grep -m 1 -F "/$stem/info/" "$SCRATCH/indexes")" |
             sed -n 's/.*"depends": *\[\([^]]*\).*/\1/p' | grep -oE '(^|,) *"[A-Za-z0-9_.-]+' | sed "s/.*\"//; s/\$/ $name/" || true
-    done <"$1" | { tsort 2>/dev/null || true; } | awk 'NR == FNR { urls[$1] = $2; next } $1 in urls { print urls[$1] }' "$1" -
+    done <"$1" | tsort >"$SCRATCH/order" 2>/dev/null || true # It breaks a cycle, and complains.
+    awk 'NR == FNR { urls[$1] = $2; next } $1 in urls { print urls[$1] }' "$1" "$SCRATCH/order"
 }
 
 # conda_install_pins CALL FOLDER

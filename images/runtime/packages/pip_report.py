@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 
 def locate(item: Dict[str, Any]) -> Tuple[str, str]:
-    """The hash is "-" for what is not one file from a server, and "unknown" if the index gave none."""
+    """The hash is "-" unless it is one file from a server, and "unknown" if the index has none."""
     source = item["download_info"]
     url = source["url"]
     path = unquote(urlsplit(url).path)
