@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "engine/fault.h"
 #include "ledger/stamp.h"
 #include "verify/packages.h"
 
@@ -226,7 +227,13 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
     g_autofree char *detail = g_utf8_make_valid(message, -1);
     g_autofree char *cause = g_strndup(detail, strcspn(detail, "\n"));
     json_t *failures = img_json_ensure(result, "failures", json_array);
-    json_t *group = img_json_find(failures, "cause", cause);
+    /* One step installs other packages in each image, so its first line tells no two failures
+     * apart. */
+    gboolean of_packages = strstr(cause, "install entry-") ||
+                           img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, detail) ||
+                           img_fault_is(IMG_FAULT_PACKAGE_SERVER, detail);
+    json_t *group =
+        img_json_find(failures, of_packages ? "detail" : "cause", of_packages ? detail : cause);
     if (!group) {
         group = json_pack("{ss ss ss s[]}", "cause", cause, "detail", detail, "fault",
                           status >= IMG_STATUS_UNAVAILABLE ? "host" : "image", "images");

@@ -99,9 +99,10 @@ static void note_file(ImgComponent *component, const char *path, const ImgFile *
         return;
     component->is_own |= !installed || !img_text_is(installed->blob, file->blob);
     if (!img_text_matches(".*\\.(yaml|tsv|md)", path))
-        component->calls_installer |= img_text_matches(
-            ".*\\b(apt_install|apt-get|apt|conda_install|conda_pick|fetch|pip3?\"? install)\\b.*",
-            file->text);
+        component->calls_installer |=
+            img_text_matches(".*\\b(apt_install|apt-get|apt|conda_install|conda_pick|fetch|pip[0-9."
+                             "]*\"?( +-\\S+)* +install)\\b.*",
+                             file->text);
 }
 
 ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed,

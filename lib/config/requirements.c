@@ -5,7 +5,6 @@
 #include "core/secrets.h"
 #include "core/text.h"
 
-#define VALUE "[ =]*[\"']?(.*?)[\"']?"
 #define NAME "\\w[\\w.-]*(?:\\[[^]]*\\])?"
 
 typedef struct {
@@ -100,32 +99,53 @@ static char *read_include(Reader *reader, gboolean constrains, const char *writt
     return g_strconcat(constrains ? "-c " : "-r ", quoted, NULL);
 }
 
-static char *read_option(Reader *reader, const char *line, const char *folder, GError **error)
+/* One option, whose @value may be NULL. Returns it as read_line() does. */
+static char *read_option(Reader *reader, const char *name, const char *value, const char *folder,
+                         GError **error)
 {
-    if (img_text_matches("(-e|--editable)\\b.*", line))
+    if (value && img_text_matches("-e|--editable", name))
         return img_fail_null(
             error, IMG_ERROR_INVALID,
-            "'%s' would point at sources that the image does not keep; leave out the -e", line);
-    gboolean is_local = !strstr(line, "://");
-    g_auto(GStrv) include = img_text_capture("(?:--requirement|-r|(--constraint|-c))" VALUE, line);
-    if (include && is_local)
-        return read_include(reader, *include[0], include[1], folder, error);
+            "'%s %s' would point at sources that the image does not keep; leave out the -e", name,
+            value);
+    gboolean is_local = value && !strstr(value, "://");
+    if (is_local && img_text_matches("-[rc]|--requirement|--constraint", name))
+        return read_include(reader, img_text_matches("-c|--constraint", name), value, folder,
+                            error);
 
-    g_autofree char *read = g_strdup(line);
-    g_auto(GStrv) links = img_text_capture("(?:--find-links|-f)" VALUE, line);
-    if (links && is_local && *links[0] != '/') {
-        g_autofree char *path = add_local(reader, folder, links[0], error);
+    g_autofree char *path = NULL;
+    if (is_local && *value != '/' && img_text_matches("-f|--find-links", name)) {
+        path = add_local(reader, folder, value, error);
         if (!path)
             return NULL;
-        g_autofree char *quoted = g_shell_quote(path);
-        g_free(read);
-        read = g_strconcat("-f ", quoted, NULL);
     }
-    if (img_text_matches("(-[if]|--(extra-index-url|index-url|find-links|trusted-host)).*", line))
-        img_list_add_once(reader->wishes->pip.sources, read);
-    else
-        img_list_add(reader->wishes->pip.meaning, line);
-    return g_steal_pointer(&read);
+    g_autofree char *quoted = value ? g_shell_quote(path ? path : value) : NULL;
+    char *read = g_strjoin(" ", name, quoted, NULL);
+    gboolean is_source =
+        img_text_matches("-[if]|--(extra-index-url|index-url|find-links|trusted-host)", name);
+    img_list_add_once(is_source ? reader->wishes->pip.sources : reader->wishes->pip.meaning, read);
+    return read;
+}
+
+/* A line may have several. */
+static char *read_options(Reader *reader, const char *line, const char *folder, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(line, NULL, &words, NULL))
+        return img_fail_null(error, IMG_ERROR_INVALID, "'%.100s' has a quote that does not end",
+                             line);
+    g_autoptr(ImgList) options = img_list_new();
+    for (char **word = words; *word; word++) {
+        g_auto(GStrv) joined = img_text_capture("(?|(--[\\w-]+)=|(-\\w))(.+)", *word);
+        const char *name = joined ? joined[0] : *word, *value = joined ? joined[1] : NULL;
+        if (!joined && word[1] && *word[1] != '-')
+            value = *++word;
+        char *read = read_option(reader, name, value, folder, error);
+        if (!read)
+            return NULL;
+        g_ptr_array_add(options, read);
+    }
+    return img_list_join(options, " ");
 }
 
 static void add_request(const Reader *reader, const char *line)
@@ -146,13 +166,17 @@ static char *read_line(Reader *reader, const char *line, const char *folder, GEr
     if (img_secrets_in_url(line))
         return img_fail_null(error, IMG_ERROR_INVALID, IMG_PASSWORD_IN_URL);
     if (*line == '-')
-        return read_option(reader, line, folder, error);
+        return read_options(reader, line, folder, error);
+
+    g_auto(GStrv) login = img_text_capture(".*?(\\w+://[^\\s/]+@[^\\s/]+).*", line);
+    img_list_add_once(reader->wishes->pip.logins, login ? login[0] : NULL);
 
     reader->has_hashes |= strstr(line, "--hash") != NULL;
     img_list_addf(reader->wishes->pip.meaning, "%s%s", reader->only_constrains ? "-c " : "", line);
-    g_auto(GStrv) local = img_text_capture(
-        "(\\.[^\\s;\\[]*|\\w[\\w.+-]*/[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
-        line);
+    g_auto(GStrv) local =
+        img_text_capture("(?:" NAME "\\s*@\\s*file:(?!/))?(\\.[^\\s;\\[]*|\\w[\\w.+-]*/"
+                                    "[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
+                         line);
     if (!local) {
         if (!reader->only_constrains)
             add_request(reader, line);

@@ -18,7 +18,7 @@ static const Form APT = {"apt",
                          "[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\\w.+:~*-]+|/[\\w.-]+)?",
                          "a package such as jq or jq=1.6*"};
 static const Form CONDA = {"conda", "\\w[^\\n]*", "a package such as numpy or numpy=2.1"};
-static const Form CHANNEL = {"conda_channels", "[\\w/][^\\s,|]*", "a channel's name or URL"};
+static const Form CHANNEL = {"conda_channels", "[\\w/][^\\s,|$]*", "a channel's name or URL"};
 
 static gboolean add_all(ImgList *list, const ImgList *written, const Form *form, GError **error)
 {
@@ -84,7 +84,15 @@ static gboolean read_environment(const ImgWorkspace *workspace, const char *path
         if (!img_text_matches("[A-Za-z_]\\w*", name) || !json_is_string(value))
             return img_yaml_fail(yaml, value, error, "variables: '%s' is not a name with a value",
                                  name);
-        img_map_set(wishes->env, name, json_string_value(value));
+        g_autofree char *plain = g_strconcat("$", name, NULL),
+                        *braced = g_strconcat("${", name, NULL);
+        const char *text = json_string_value(value);
+        if (img_text_is(name, "PATH") || strstr(text, plain) || strstr(text, braced))
+            return img_yaml_fail(yaml, value, error,
+                                 "variables: %s would lose what the image has in it, since values "
+                                 "are not expanded; for PATH, use the entry's `path`",
+                                 name);
+        img_map_set(wishes->env, name, text);
     }
     g_autoptr(ImgList) channels =
         img_json_to_list(json_object_get(img_yaml_root(yaml), "channels"));
@@ -113,10 +121,18 @@ static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry, I
 {
     if (img_secrets_in_url(entry->pip_index))
         return img_fail(error, IMG_ERROR_INVALID, "pip_index: " IMG_PASSWORD_IN_URL);
+    /* It comes first, so that a requirements file may name another, as on pip's command line. */
+    g_autofree char *index = entry->pip_index ? g_shell_quote(entry->pip_index) : NULL;
+    if (index)
+        g_ptr_array_insert(wishes->pip.sources, 0, g_strconcat("-i ", index, NULL));
+    g_auto(GStrv) plain = img_text_capture("http://(?:[^/]*@)?([\\w.:-]+).*", entry->pip_index);
+    if (plain)
+        img_list_addf(wishes->pip.sources, "--trusted-host %s", plain[0]);
     g_autoptr(ImgList) lines = img_list_new();
     img_list_each (entry->requirements, path) {
+        g_autofree char *quoted = g_shell_quote(path);
         if (*path)
-            img_list_addf(lines, "-r %s", path);
+            img_list_addf(lines, "-r %s", quoted);
     }
     img_list_extend(lines, entry->pip);
     return img_requirements_add(workspace, lines, ".", wishes, error);
@@ -130,7 +146,7 @@ gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, I
                           img_list_new(),
                           img_map_new(),
                           {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
-                           img_list_new(), img_fileset_new()},
+                           img_list_new(), img_list_new(), img_fileset_new()},
                           img_list_new()};
     if (!add_all(wishes->apt, entry->apt, &APT, error) ||
         !add_all(wishes->conda, entry->conda, &CONDA, error) ||
@@ -147,7 +163,8 @@ void img_wishes_clear(ImgWishes *wishes)
 {
     ImgList *lists[] = {wishes->apt,          wishes->conda,       wishes->channels,
                         wishes->pip.plain,    wishes->pip.hashed,  wishes->pip.sources,
-                        wishes->pip.requests, wishes->pip.meaning, wishes->paths};
+                        wishes->pip.requests, wishes->pip.meaning, wishes->pip.logins,
+                        wishes->paths};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         img_array_free(lists[i]);
     img_map_free(wishes->env);

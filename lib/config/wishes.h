@@ -17,6 +17,8 @@ typedef struct {
         ImgList *sources;  /* Every option, from any file, that says where to look. */
         ImgList *requests; /* Every requirement that has a name, without its URL and options. */
         ImgList *meaning;  /* All that decides a solution: no comment, and no index's URL. */
+        ImgList
+            *logins; /* The start of each URL that has a login, such as https://me:${TOKEN}@host. */
         ImgFileSet *files;
     } pip;
     ImgList *paths; /* What was read, or was to be. */

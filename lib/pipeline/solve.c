@@ -17,6 +17,7 @@ const ImgPackageStep *img_solve_next(const ImgPlan *plan)
 static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
 {
     GString *question = g_string_new(step->wants);
+    g_string_append(question, step->servers);
     img_list_each (step->after, id) {
         const ImgPackageSet *set = img_map_find(entry->packages, id);
         g_string_append_printf(question, " %s", set ? set->hash : "");

@@ -79,6 +79,8 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
         add_order(orders, run->step, "keep", nonce);
     if (run->holds)
         add_order(orders, run->step, "earlier.tsv", run->holds);
+    if (img_package_step_accepts(run->step, run->earlier))
+        add_order(orders, run->step, "same-question", "");
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch ||
         !img_depot_fetch(run->session, task, run->earlier, run->step->id, scratch, orders, error))

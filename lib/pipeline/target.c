@@ -158,10 +158,7 @@ gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
     target->recipe = img_recipe_new(planner->session->workspace, plan->spec, &sources, error);
     if (!target->recipe || !img_task_check(planner->task, error))
         return FALSE;
-    if (target->recipe->missing_syntax)
-        img_plan_add_problem(
-            plan, IMG_PROBLEM_WARNING, "built-in-syntax",
-            "%s, of its '# syntax' line, is %s, so the engine's own front end reads the Dockerfile",
-            target->recipe->missing_syntax, target->locked ? "not in the lock" : "out of reach");
+    img_foreach (const ImgProblem *, problem, target->recipe->problems)
+        img_plan_add_problem(plan, problem->severity, problem->rule, "%s", problem->message);
     return !sources.pins_packages || take_packages(planner, error);
 }

@@ -166,7 +166,8 @@ char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
         if (source->needed && !chosen)
             chosen = source;
     }
-    return chosen ? g_strdup(chosen->name) : NULL;
+    g_autoptr(ImgRef) readable = chosen ? img_ref_parse(chosen->name, NULL) : NULL;
+    return readable ? g_strdup(chosen->name) : NULL;
 }
 
 static gboolean can_pin(const ImgDraft *draft, const ImgSource *source)
@@ -199,7 +200,11 @@ static void drop_missing_syntax(const ImgDraft *draft, const ImgSource *syntax, 
     while (start > 0 && text->str[start - 1] != '\n')
         start--;
     g_string_erase(text, (gssize)start, (gssize)strcspn(text->str + start, "\n") + 1);
-    draft->recipe->missing_syntax = g_strdup(syntax->name);
+    img_problems_add(draft->recipe->problems, draft->spec->entry, IMG_PROBLEM_WARNING,
+                     "built-in-syntax",
+                     "%s, of its '# syntax' line, is out of reach, or was when it was locked; the "
+                     "engine's own front end reads the Dockerfile",
+                     syntax->name);
 }
 
 /* What of the user's @text is given to the builder. */

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "recipe/dockerfile.h"
 #include "spec/gpus.h"
+#include "spec/secrets.h"
 
 static void put_ahead(ImgMap *paths, const ImgMap *more)
 {
@@ -53,6 +54,8 @@ void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
     img_map_set(variables, "BUILD_ENVIRONMENT", draft->spec->name);
     gather(draft, installs, wishes, variables, paths);
     img_dockerfile_assign(body, "ENV", variables, paths);
+    img_secrets_warn(draft->recipe->problems, draft->spec->entry, draft->spec->entry->environment,
+                     wishes->env);
     if (img_map_size(wishes->env) > 0)
         img_draft_add_input(draft, "variables of the environment", "%m", wishes->env);
 }

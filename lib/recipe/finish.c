@@ -9,16 +9,16 @@
 
 enum { SCRIPT_LIMIT = 1 << 20 };
 
-static gboolean is_for_apt(const ImgEntry *entry, const char *target)
-{
-    return img_count(entry->apt) > 0 && g_str_has_prefix(target, "/etc/apt/");
-}
-
 static gboolean is_under(const char *path, const char *folder)
 {
     g_autofree char *prefix = folder ? g_canonicalize_filename(folder, "/") : NULL;
     return prefix && g_str_has_prefix(path, prefix) &&
            (!path[strlen(prefix)] || path[strlen(prefix)] == '/');
+}
+
+static gboolean is_for_apt(const ImgEntry *entry, const char *target)
+{
+    return img_count(entry->apt) > 0 && is_under(target, "/etc/apt");
 }
 
 /* A script that was saved on Windows would not start: it has CRLF, and no right to be run. */

@@ -235,7 +235,7 @@ static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const Im
 {
     const ImgInstall *user = find(installs, IMG_ENTRY_USER), *apt = find(installs, IMG_ENTRY_APT);
     const ImgInstall *python = find(installs, "python");
-    ImgInstall *pip = find(installs, IMG_ENTRY_PIP);
+    const ImgInstall *pip = find(installs, IMG_ENTRY_PIP);
     if (user) {
         img_map_set(user->variables, "USER_NAME", spec->entry->user.name);
         img_map_set(user->variables, "USER_ID", spec->entry->user.uid);
@@ -249,8 +249,6 @@ static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const Im
                     img_version_cut(img_spec_version(spec, "cuda"), 2));
     if (python && pip)
         img_map_set(pip->variables, "PREFIX", img_map_get(python->variables, "PREFIX"));
-    if (pip && spec->entry->pip_index)
-        put(&pip->circumstances, "PIP_INDEX_URL", g_strdup(spec->entry->pip_index));
 }
 
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,

@@ -22,7 +22,8 @@ typedef struct {
     /* A hash of what it asks for; and the same for a set that is on_base. NULL unless it is locked.
      */
     char *wants, *wants_on_base;
-    ImgList *after;     /* The ids of the steps whose packages it builds on. */
+    char *servers;  /* A hash of the URLs that it names, of which those two have only the paths. */
+    ImgList *after; /* The ids of the steps whose packages it builds on. */
     ImgPackageSet *set; /* NULL if the lock has none that answers it. */
 } ImgPackageStep;
 

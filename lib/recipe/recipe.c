@@ -112,6 +112,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     recipe->context = img_fileset_new();
     recipe->parts = img_array_new(part_free);
     recipe->package_steps = img_array_new(img_package_step_free);
+    recipe->problems = img_problems_new();
     recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
     recipe->pins = img_map_new_of(img_pin_unref);
     recipe->arguments = img_map_new();
@@ -142,7 +143,7 @@ void img_recipe_free(ImgRecipe *recipe)
     img_map_free(recipe->inputs);
     g_free(recipe->key);
     g_free(recipe->body);
-    g_free(recipe->missing_syntax);
+    img_array_free(recipe->problems);
     g_free(recipe);
 }
 

@@ -33,8 +33,8 @@ typedef struct {
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
     gboolean own_dockerfile;
-    GArray *features;     /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
-    char *missing_syntax; /* The front end that it names and goes without, or NULL. */
+    GArray *features;    /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
+    GPtrArray *problems; /* Of ImgProblem: warnings about the files that it reads. */
 } ImgRecipe;
 
 /* What a recipe is fixed to. */

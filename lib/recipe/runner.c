@@ -49,23 +49,37 @@ static gboolean is_locked(const ImgRunner *runner, const ImgInstall *install)
            img_map_get(install->variables, "PACKAGES");
 }
 
-/* What of the entry goes into @install. A channel is known by its last word, so that a mirror may
- * change. */
+/* The channels or the indexes of @install, as they are written. */
+static ImgList *list_servers(const ImgRunner *runner, const ImgInstall *install)
+{
+    if (!is(install, IMG_ENTRY_PIP))
+        return img_list_copy(takes_conda(runner, install) ? runner->wishes->channels : NULL);
+    ImgList *servers = img_list_copy(runner->wishes->pip.sources);
+    img_map_each (install->circumstances, variable) {
+        if (g_str_has_prefix(variable->key, "PIP_"))
+            img_list_addf(servers, "%s=%s", variable->key, variable->text);
+    }
+    return servers;
+}
+
+/* What of the entry goes into @install. Hosts are left out, so that a lock serves with any mirror.
+ */
 static char *describe_wishes(const ImgRunner *runner, const ImgInstall *install)
 {
-    if (is(install, IMG_ENTRY_PIP))
-        return img_canonical("%l", runner->wishes->pip.meaning);
     if (is(install, IMG_ENTRY_APT))
         return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
-    if (!takes_conda(runner, install))
+    if (!takes_wishes(runner, install))
         return NULL;
-    g_autoptr(ImgList) words = img_list_new();
-    img_list_each (runner->wishes->channels, channel) {
-        g_auto(GStrv) path = img_text_capture("(?:\\w+://[^/]*)?.*?([^/]*)/?", channel);
-        img_list_add(words, path[0]);
+    g_autoptr(ImgList) servers = list_servers(runner, install), paths = img_list_new();
+    img_list_each (servers, server) {
+        g_auto(GStrv) parts =
+            img_text_capture("(?:--trusted-host.*|(.*?)(?:\\w+://[^/']*/?(.*?))?)/?'?", server);
+        if (*parts[0] || *parts[1])
+            img_list_addf(paths, "%s%s", parts[0], parts[1]);
     }
     g_autoptr(ImgList) sorted = img_list_sorted(runner->wishes->conda, strcmp);
-    return img_canonical("[%l,%l]", sorted, words);
+    return img_canonical("[%l,%l]",
+                         is(install, IMG_ENTRY_PIP) ? runner->wishes->pip.meaning : sorted, paths);
 }
 
 /* Our own scripts are left out, so that a release which edits one leaves every lock in force. */
@@ -100,6 +114,8 @@ static void ask(const ImgRunner *runner, const ImgInstall *install, const char *
         img_foreach (const ImgPackageStep *, earlier, draft->recipe->package_steps)
             img_list_add(step->after, earlier->id);
     }
+    g_autoptr(ImgList) servers = list_servers(runner, install);
+    step->servers = img_canonical_hash(WANTS_LENGTH, "%l", servers);
     step->wants_on_base = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", step->wants, base);
     const ImgPackageSet *set = img_map_find(draft->sources->packages, step->id);
     if (img_package_step_accepts(step, set))
@@ -130,6 +146,7 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
         add_lines(given, "workspace/.imgctl-plain.txt", wishes->pip.plain);
         add_lines(given, "workspace/.imgctl-hashed.txt", wishes->pip.hashed);
         add_lines(given, "workspace/.imgctl-sources.txt", wishes->pip.sources);
+        add_lines(given, "logins.txt", wishes->pip.logins);
         add_lines(given, "from-conda.txt", wishes->conda);
     }
     img_fileset_add_under(files, folder, given);

@@ -42,7 +42,7 @@ def test_a_lock_holds_until_it_is_updated(ws, upstream, front):
     assert ws.json("resolve", B)["base"]["ref"].endswith(":12.4.1-devel-ubuntu22.04")
     ws.write("images/catalog.lock.json", "\ufeff" + lock.read_text().replace("\n", " \r\n"))
     assert ws.by_name("key", "plan")[A] == keys[A]
-    ws.write("images/catalog.lock.json", '{"version": 2, "images": {}}')
+    ws.write("images/catalog.lock.json", '{"version": 3, "images": {}}')
     assert "newer imgctl" in ws.run("plan", status=2).stderr
 
 
@@ -293,7 +293,7 @@ def test_a_written_digest_never_moves_and_two_tags_of_one_image_are_both_mirrore
     ws.run("lock", "--check")
     assert [(base["state"], base["mirrored"]) for base in ws.json("bases")["bases"]] == [
         ("current", True)
-    ] * 4
+    ] * 3
 
 
 def test_a_users_gpu_check_gets_a_gpu_job(ws, upstream):

@@ -301,8 +301,10 @@ def test_hashes_local_wheels_urls_and_source_packages_are_locked(quick, index):
 def test_a_component_of_ones_own_is_locked_and_gets_secrets(own_apt, apt, index):
     ws = own_apt
     apt.add("tool", "1.0")
+    apt.add("builder", "1.0", "leftover")
+    apt.add("leftover", "1.0")
     index.add("app", "1.0")
-    script = f"apt-get update\napt-get install -y tool\n/opt/conda/bin/pip install -i {index.url}/simple app\nwc -c </run/secrets/token >/length"
+    script = f"apt-get update\napt-get install -y tool builder\napt-get purge -y --auto-remove builder\n/opt/conda/bin/pip -q install -i {index.url}/simple app\nwc -c </run/secrets/token >/length"
     ws.component("theirs", script, late=True)
     ws.env["CI_TOKEN"] = "sesame"
     entry = {"name": f"{PY}-theirs", "secrets": {"token": {"env": "CI_TOKEN"}}}
@@ -310,7 +312,7 @@ def test_a_component_of_ones_own_is_locked_and_gets_secrets(own_apt, apt, index)
     ws.run("lock")
     apt.add("tool", "2.0")
     index.add("app", "2.0")
-    script = "cat /versions/tool /length; python -c 'import app; print(app.VERSION)'"
+    script = "cat /versions/* /length; python -c 'import app; print(app.VERSION)'"
     assert inside(ws.one("build", "--all")["id"], script) == "1.06\n1.0"
 
 
@@ -327,10 +329,65 @@ def test_a_rendered_context_builds_with_plain_docker(own_apt, apt):
     assert inside(NAME, "cat /versions/tool; stat -c %U ~/tree/inner/file") == "1.0jenkins"
 
 
+@pytest.mark.thorough
+def test_each_index_gives_its_own_solution_and_a_mirror_of_it_serves_the_lock(quick, index, later):
+    other, name = later(Index()), unique()
+    index.add(name, "1.0+cpu")
+    other.add(name, "1.0+cu124")
+    entries = [
+        {"name": image, "pip": [name], "pip_index": f"{server.url}/simple"}
+        for image, server in [(PY, index), (f"u{PY}", other)]
+    ]
+    quick.set(images=entries, pin_packages=True)
+    quick.run("lock")
+    assert all(
+        f"{name} 1.0+{build} " in (quick.path / LOCK).read_text() for build in ("cpu", "cu124")
+    )
+
+    other.files.update(index.files)
+    quick.set(images=[{**entries[0], "pip_index": f"{other.url}/simple"}])
+    assert (
+        inside(quick.one("build", PY)["id"], f"python -c 'import {name} as a; print(a.VERSION)'")
+        == "1.0+cpu"
+    )
+    quick.set(images=[{**entries[0], "pip_index": f"{other.url}/nightly"}])
+    assert "stale" in quick.one("plan", status=2)["error"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("locked", [True, False])
+def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
+    token = quick.env["CI_TOKEN"] = unique("sesame")
+    index = later(Index(login=("ci", token)))
+    index.files[f"{token}/direct-1.0+a-py3-none-any.whl"] = index.add("direct", "1.0+a")
+    index.add("listed", "1.0")
+    index.add(plain := unique(), "1.0")
+    url = f"http://ci:${{TOKEN}}@{index.host}"
+    quick.write(
+        "requirements.txt",
+        f"--pre --extra-index-url {url}/simple\nlisted\ndirect @ {url}/${{TOKEN}}/direct-1.0%2Ba-py3-none-any.whl\n",
+    )
+    entry = {
+        "name": PY,
+        "requirements": "requirements.txt",
+        "pip": [plain],
+        "pip_index": f"{url}/simple",
+    }
+    quick.set(images=[{**entry, "secrets": {"TOKEN": {"env": "CI_TOKEN"}}}], pin_packages=locked)
+    quick.run("lock")
+    image = quick.one("build", PY)
+    notes = inside(
+        image["id"],
+        "python -c 'import direct, listed' && cat /opt/conda/lib/*/site-packages/direct-*/direct_url.json",
+    )
+    assert "direct-1.0" in notes and token not in notes + (quick.path / LOCK).read_text()
+    assert not [file for file, data in everything_stored(quick.home) if token.encode() in data]
+
+
 @pytest.mark.slow
 def test_conda_takes_the_gpu_build_where_there_is_no_gpu(ws, cuda_bases):
     ws.set(
-        images=[{"name": "t-linux-bookworm-cuda13.0-py3.12", "conda": ["pytorch"]}],
+        images=[{"name": "t-linux-bookworm-cuda13.0-py3.12", "conda": ["pytorch", "py-cpuinfo"]}],
         pin_packages=True,
         bases=cuda_bases,
         build=BUILD_SETTINGS,

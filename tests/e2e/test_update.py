@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.golden import holds, shape
 from support.proxy import Answer
 from support.servers import Channel, Index
 from support.stack import BUILD_SETTINGS, REGISTRY, derive, inside, sh, unique
@@ -65,7 +66,9 @@ def test_what_needs_a_culprit_stays_behind_with_it_though_the_old_files_are_dele
     start(own_apt, apt, ["app", "lib", "other"], is_new("lib"))
     apt.add("app", "2.0", "lib (>= 2)", delete_old=True)
     apt.add("lib", "2.0", delete_old=True)
-    image = own_apt.one("update", status=1)
+    result = own_apt.json("update", status=1)
+    (image,) = result["images"]
+    holds("fields/update", shape(result))
     assert (names(image["culprits"]), names(image["changes"])) == (["lib"], ["other"])
     assert (
         image["verdict"] == "passed" and "pool/lib_1.0_all.deb" in (own_apt.path / LOCK).read_text()

@@ -31,6 +31,10 @@ static const struct {
     {"a @ https://a.example/a.zip#x ; python_version > "
      "'3'\ngit+https://a.example/b@v#egg=b\nhttps://a.example/c.whl",
      "a ; python_version > '3'|b", NULL},
+    {"--pre -r 'b c.txt'", "b==1", NULL},
+    {"--no-index --find-links=absent", NULL, "cannot read ci/absent"},
+    {"a @ file:wheels/a.whl", NULL, "cannot read wheels/a.whl"},
+    {"a @ https://me:se$ame@a.example/a.whl", NULL, "a URL has a password in it"},
     {"-r a.txt", NULL, "ci/a.txt includes itself"},
     {"-r ../../x", NULL, "ci/a.txt: '../../x' leads out of the workspace"},
     {"-r absent.txt", NULL, "absent.txt"},
@@ -58,10 +62,14 @@ static const struct {
     const char *text, *wishes;
 } environments[] = {
     {"dependencies: [a=1, sel(win): w, sel(linux): l]", "a=1 l | conda-forge | "},
-    {"channels: [x, nodefaults]\ndependencies: [a, pip: [-r b c.txt]]", "a | x | -r 'ci/b c.txt'"},
+    {"channels: [x, nodefaults]\ndependencies: [a, pip: [-r 'b c.txt']]",
+     "a | x | -r 'ci/b c.txt'"},
     {"channels: [https://a.example/conda-forge/, x]\ndependencies: [a]",
      "a | https://a.example/conda-forge/ x | "},
     {"dependencies: [pip: [b]]", " |  | b"},
+    {"dependencies: []\nvariables: {A: 'x:$A'}",
+     "ci/e.yml:2: variables: A would lose what the image has in it, since values are not expanded; "
+     "for PATH, use the entry's `path`"},
     {"name: x", "ci/e.yml:1: expected a list under `dependencies`"},
     {"dependencies:\n- npm: [a]", "ci/e.yml:2: dependencies: 'npm' is no installer; only `pip` is"},
     {"dependencies: [--force]", "ci/e.yml: '--force' is not a package such as numpy or numpy=2.1"},

@@ -77,6 +77,26 @@ apt_solve() {
         }' - "$log" | record "$call"
 }
 
+# apt_mark_dependencies ARGUMENT...: apt was given every file by name. What was not asked for is marked
+# as it would have been, so that `autoremove` works. A request may be a pattern, or name what a package provides.
+apt_mark_dependencies() {
+    # shellcheck disable=SC2016 # dpkg-query expands these.
+    cut -f1 "$SCRATCH/wanted" | xargs -r dpkg-query -W -f '${Package}, ${Provides}\n' | sed 's/ ([^)]*)//g' |
+        REQUESTS="$*" awk -F', ' -v manual="$SCRATCH/manual" '
+            BEGIN {
+                while ((getline line <manual) > 0) { sub(/:.*/, "", line); asked[line] }
+                for (count = split(ENVIRON["REQUESTS"], words, " "); count > 0; count--) {
+                    word = words[count]; sub(/[=\/:].*/, "", word)
+                    if (word ~ /[*^$]/) patterns[word]; else asked[word]
+                }
+            }
+            {
+                for (i = 1; i <= NF; i++) if ($i in asked && (i == 1 || $i != "")) next
+                for (pattern in patterns) if ($1 ~ pattern) next
+                print $1
+            }' | xargs -r apt-mark auto >/dev/null
+}
+
 # apt_install_pins CALL ARGUMENT...: with no lists, apt has only these files to choose from.
 apt_install_pins() {
     local folder=$SCRATCH/$1 hash argument before='' more=()
@@ -97,8 +117,11 @@ apt_install_pins() {
         [ "$before" != -o ] || more+=(-o "$argument")
         before=$argument
     done
-    may_stop || real_apt -y --no-install-recommends --allow-downgrades --allow-change-held-packages \
-        -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=- install ${more[@]+"${more[@]}"}
+    ! may_stop || return 0
+    apt-mark showmanual >"$SCRATCH/manual"
+    real_apt -y --no-install-recommends --allow-downgrades --allow-change-held-packages \
+        -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=- install ${more[@]+"${more[@]}"} || return
+    apt_mark_dependencies "${@:2}"
 }
 
 apt-get() {

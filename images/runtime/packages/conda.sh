@@ -21,11 +21,14 @@ conda_channels() {
 
 # conda_constrain CALL CUDA: writes what a solution must keep to, if it has those packages at all.
 conda_constrain() {
+    local build
     {
         held_of "$1" | awk '{ build = $4; sub(/\.(conda|tar\.bz2)$/, "", build); sub(/.*-/, "", build); print $1 "==" $2 "=" build }'
         if [ -n "$2" ]; then
             grep -q '^cuda-version' "$GIVEN/conda.txt" || echo "cuda-version=$2"
-            grep -q cpu "$GIVEN/conda.txt" || sed -n '/^[^#]/p' "$GIVEN/gpu-builds.txt"
+            sed -n '/^[^#]/p' "$GIVEN/gpu-builds.txt" | while read -r build; do
+                grep -qE "(^|::)(cpuonly|${build%%=*}(-cpu|[ =<>\\[].*cpu))" "$GIVEN/conda.txt" || echo "$build"
+            done
         fi
     } | sed -e "s/.*/  - '&'/" -e '1i pinned_packages:' >"$HOME/.condarc"
 }

@@ -5,6 +5,8 @@
 # These are set by the caller: how to run pip and its Python, and the options that say where to
 # look and where to install.
 pip_command=() pip_python='' pip_sources=() pip_places=()
+# The variables that hold secrets, and the starts of URLs that have logins.
+pip_secrets=() pip_logins=()
 
 real_pip() {
     local -x PIP_NO_INPUT=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PIP_PROGRESS_BAR=off
@@ -35,6 +37,26 @@ pip_explain() {
     return 1
 }
 
+# pip reports a URL with its ${NAME}s filled in, and without its login. This puts both back as they were written.
+pip_as_written() {
+    local text secret login
+    text=$(cat)
+    for secret in ${pip_secrets[@]+"${pip_secrets[@]}"}; do
+        [ -z "${!secret}" ] || text=${text//"${!secret}"/"\${$secret}"}
+    done
+    for login in ${pip_logins[@]+"${pip_logins[@]}"}; do
+        text=${text//"${login%%://*}://${login##*@}/"/"$login/"}
+    done
+    [ -z "$text" ] || echo "$text"
+}
+
+# The name that pip gives the download of a pin's file.
+pip_file_name() {
+    local name=${1%%[?#]*}
+    name=${name##*/}
+    printf '%b' "${name//%/\\x}"
+}
+
 # Prints the pins in pip's report. A file that its index gave no SHA-256 for is downloaded to learn it.
 pip_list_report() {
     local name version hash file
@@ -44,6 +66,7 @@ pip_list_report() {
             real_pip download --no-deps -d "$SCRATCH/hashed" ${pip_sources[@]+"${pip_sources[@]}"} "$name==$version" >&2 || return
             hash=$(sha256sum <"$SCRATCH/hashed/$file" | cut -d' ' -f1)
         fi
+        [[ $file != *://* ]] || file=$(pip_as_written <<<"$file")
         printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file"
     done <"$SCRATCH/reported"
 }
@@ -53,7 +76,9 @@ pip_solve() {
     local call=$1 earlier=$SCRATCH/earlier-$1 hash file tool
     local dry=(install --dry-run --report "$SCRATCH/report.json")
     mkdir -p "$earlier"
-    while read -r _ _ hash file; do take_given "$hash" "$earlier/${file##*/}" || true; done < <(held_of "$call")
+    while [ -e "$GIVEN/same-question" ] && read -r _ _ hash file; do
+        take_given "$hash" "$earlier/$(pip_file_name "$file")" || true
+    done < <(held_of "$call")
     while true; do
         held_of "$call" | awk '{ print $1 "==" $2 }' >"$SCRATCH/held.txt"
         ! real_pip "${dry[@]}" -c "$SCRATCH/held.txt" -f "$earlier" "${@:2}" || break
@@ -76,15 +101,18 @@ pip_download() {
     local name version hash file pins
     pins=$(grep -v $'\t-\t') || return 0
     while read -r name version hash file; do
-        ! take_given "$hash" "$1/${file##*/}" || continue
+        ! take_given "$hash" "$1/$(pip_file_name "$file")" || continue
         if [[ $file == *://* ]]; then echo "$name @ $file --hash=sha256:$hash"; else echo "$name==$version --hash=sha256:$hash"; fi
     done <<<"$pins" >"$SCRATCH/wanted.txt"
     if [ -s "$SCRATCH/wanted.txt" ]; then
         real_pip download --no-deps -d "$1" -f "$1" ${pip_sources[@]+"${pip_sources[@]}"} -r "$SCRATCH/wanted.txt" || pip_explain || return
     fi
     while read -r name version hash file; do
-        has_hash "$hash" "$1/${file##*/}" || wrong_hash "${file##*/}" || return
-        keep "$hash" "$1/${file##*/}"
+        file=$(pip_file_name "$file")
+        # A server may have given it another name.
+        [ -e "$1/$file" ] || mv "$(sha256sum "$1"/* | sed -n "s/^$hash  //p")" "$1/$file" || true
+        has_hash "$hash" "$1/$file" || wrong_hash "$file" || return
+        keep "$hash" "$1/$file"
     done <<<"$pins"
 }
 
@@ -99,8 +127,8 @@ pip_install_pins() {
     while read -r name version hash file; do
         case $hash:$file in
         -:./*) wanted+=("$(printf '%b' "${file//%/\\x}")") ;;
-        -:*) wanted+=("$name @ $file") ;;
-        *://*) wanted+=("$folder/${file##*/}") ;;
+        -:*) echo "$name @ $file" >"$folder/$name.txt" && wanted+=(-r "$folder/$name.txt") ;; # Only there is ${NAME} filled in.
+        *://*) wanted+=("$folder/$(pip_file_name "$file")") ;;
         *) wanted+=("$name==$version") ;;
         esac
     done < <(pins_of "$1")
@@ -120,31 +148,49 @@ pip_get() {
     pip_install_pins "$call"
 }
 
-# through_pip PROGRAM ARGUMENT...: a component's own call of pip, or of Python.
-through_pip() {
+# pip_sort_options ARGUMENT...: keeps those of a script's that still matter once the files are chosen.
+pip_sort_options() {
     local argument before=''
-    case "${1##*/} ${*:2} " in
-    python*" -m pip install "*) pip_command=("$1" -m pip) pip_python=$1 && shift 4 ;;
-    pip" install "* | pip3" install "*) pip_command=("$1") pip_python=$(sed -n '1s/^#! *//p' "$(type -P "$1")") && shift 2 ;;
-    *) command "$@" && return || return ;;
-    esac
     pip_sources=() pip_places=()
     for argument; do
         case $before in
         -i | --index-url | --extra-index-url | -f | --find-links | --trusted-host) pip_sources+=("$before" "$argument") ;;
-        -t | --target | --prefix | --root) pip_places+=("$before" "$argument") ;;
+        -t | --target | --prefix | --root | -C | --config-settings) pip_places+=("$before" "$argument") ;;
+        -r | --requirement)
+            sed -nE '/^\s*-/ { /(^|\s)(-[if]|--(extra-)?index-url|--find-links|--trusted-host)\b/p }' "$argument" >>"$SCRATCH/sources.txt"
+            pip_sources+=(-r "$SCRATCH/sources.txt")
+            ;;
         esac
         case $argument in
+        -e | --editable*) die "An editable install cannot be locked; leave out the -e, or move it to the entry's \`run\`." ;;
         --index-url=* | --extra-index-url=* | --find-links=* | --trusted-host=*) pip_sources+=("$argument") ;;
-        --target=* | --prefix=* | --root=* | --user | --break-system-packages | --no-build-isolation) pip_places+=("$argument") ;;
+        --target=* | --prefix=* | --root=* | --config-settings=* | -C?* | --user | --break-system-packages) pip_places+=("$argument") ;;
+        --no-build-isolation | --no-compile | --force-reinstall | -I | --ignore-installed | -U | --upgrade) pip_places+=("$argument") ;;
         esac
         before=$argument
     done
-    pip_get "$@"
 }
 
-if grep -qs 'pip3\?"\? install' "$HERE/install.sh"; then
-    for program in {,"$PREFIX/bin/",/opt/conda/bin/}{pip,pip3,python,python3}; do
-        eval "$program() { through_pip $program \"\$@\"; }"
-    done
+# through_pip PROGRAM ARGUMENT...: a component's own call of pip, or of Python.
+through_pip() {
+    local call='^(pip[0-9.]*|python[0-9.]* -m pip)( -[^ ]+)* install '
+    if [[ ! "${1##*/} ${*:2} " =~ $call ]] || ! { is_locked || is_solving; }; then
+        command "$@"
+        return
+    fi
+    case ${1##*/} in
+    pip*) pip_command=("$1") pip_python=$(sed -n '1s/^#! *//p' "$(type -P "$1")") ;;
+    *) pip_command=("$1" -m pip) pip_python=$1 ;;
+    esac
+    while [ "$1" != install ]; do shift; done
+    pip_sort_options "${@:2}"
+    pip_get "${@:2}"
+}
+
+if grep -qsE 'pip[0-9.]*"?( +-[^ ]+)* +install' "$HERE/install.sh"; then
+    while read -r program; do
+        for program in {,"$PREFIX/bin/",/opt/conda/bin/}"$program"; do
+            eval "$program() { through_pip $program \"\$@\"; }"
+        done
+    done < <(grep -oE '\b(pip|python)(3(\.[0-9]+)?)?\b' "$HERE/install.sh" | sort -u)
 fi
