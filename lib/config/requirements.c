@@ -175,7 +175,7 @@ static char *read_line(Reader *reader, const char *line, const char *folder, GEr
     img_list_addf(reader->wishes->pip.meaning, "%s%s", reader->only_constrains ? "-c " : "", line);
     g_auto(GStrv) local =
         img_text_capture("(?:" NAME "\\s*@\\s*file:(?!/))?(\\.[^\\s;\\[]*|\\w[\\w.+-]*/"
-                                    "[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
+                         "[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
                          line);
     if (!local) {
         if (!reader->only_constrains)

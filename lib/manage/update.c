@@ -220,7 +220,7 @@ static void fill_mirror(ImgSession *session, ImgTask *task, const GPtrArray *upd
     }
     if (img_map_size(lock) == 0)
         return;
-    g_autoptr(ImgSyncResult) copies = img_mirror_fill(session, task, lock);
+    img_sync_result_free(img_mirror_fill(session, task, lock));
     img_foreach (ImgUpdate *, update, updates) {
         if (update->entry && !update->entry->base->mirrored)
             g_set_error(&update->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,

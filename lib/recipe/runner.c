@@ -201,7 +201,8 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, 
     /* Our components have no use for secrets, and so stay shared with images that have none. Locked
      * files may all come from the mirror. */
     if (component->is_own || takes_wishes(runner, install)) {
-        gboolean may_lack = !component->is_own && step->set && draft->workspace->settings->mirror;
+        gboolean may_lack =
+            !component->is_own && step && step->set && draft->workspace->settings->mirror;
         img_runner_mount_secrets(entry, !may_lack, flags);
         img_map_set(variables, "NETRC",
                     img_map_find(entry->secrets, IMG_NETRC) ? "/run/secrets/" IMG_NETRC : NULL);

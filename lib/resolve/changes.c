@@ -73,15 +73,14 @@ static char *describe_package(const ImgPackagePin *pin, const ImgPackagePin *oth
 static void compare_packages(GPtrArray *changes, ImgMap *seen, const ImgPackagePin *before,
                              const ImgPackagePin *after)
 {
-    if (before && after &&
-        img_text_is(img_text_or(before->digest, before->file),
-                    img_text_or(after->digest, after->file)))
+    if (before && img_text_is(img_text_or(before->digest, before->file),
+                              img_text_or(after->digest, after->file)))
         return;
-    const ImgPackagePin *either = before ? before : after;
+
     add(changes, seen,
-        (ImgChange){img_package_pin_kind(either), g_strdup(either->name),
+        (ImgChange){img_package_pin_kind(after), g_strdup(after->name),
                     describe_package(before, after), describe_package(after, before),
-                    before && after ? img_change_id(before) : NULL});
+                    before ? img_change_id(before) : NULL});
 }
 
 static int compare_changes(gconstpointer a, gconstpointer b)
@@ -118,7 +117,9 @@ GPtrArray *img_changes_find(const ImgLockEntry *before, const ImgLockEntry *afte
     img_map_each (before ? before->packages : NULL, set) {
         img_foreach (const ImgPackagePin *, pin, ((const ImgPackageSet *)set->item)->pins) {
             if (!img_package_set_find(img_map_find(after->packages, set->key), pin))
-                compare_packages(changes, seen, pin, NULL);
+                add(changes, seen,
+                    (ImgChange){img_package_pin_kind(pin), g_strdup(pin->name),
+                                .from = g_strdup(pin->version)});
         }
     }
     g_ptr_array_sort(changes, compare_changes);

@@ -33,7 +33,8 @@ def index(later):
     return later(Index())
 
 
-@pytest.mark.parametrize("how", sampled(["locked", "unlocked"], "locked"))
+@pytest.mark.thorough
+@pytest.mark.parametrize("how", ["locked", "unlocked"])
 def test_one_entry_gives_a_routine_image_and_keeps_the_password(
     own_apt, apt, later, registry, tmp_path, how
 ):
@@ -354,8 +355,7 @@ def test_each_index_gives_its_own_solution_and_a_mirror_of_it_serves_the_lock(qu
     assert "stale" in quick.one("plan", status=2)["error"]
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("locked", [True, False])
+@pytest.mark.parametrize("locked", sampled([True, False], True))
 def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
     token = quick.env["CI_TOKEN"] = unique("sesame")
     index = later(Index(login=("ci", token)))

@@ -149,6 +149,7 @@ def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_bas
 
 
 @pytest.mark.newest_engine
+@pytest.mark.thorough
 def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, registry):
     private = registry(login=("ci", "sesame"))
     first = f"RUN echo {unique()} && cat /proc/sys/kernel/random/uuid >/made"

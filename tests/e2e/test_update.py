@@ -142,7 +142,8 @@ def test_conda_and_pip_are_held_by_their_own_solvers(quick, later):
     assert {"data": "1", "reader": "2", "app": "2", "extra": "1"}.items() <= locked(quick).items()
 
 
-@pytest.mark.parametrize("where", ["remote", pytest.param("here", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("where", ["remote", "here"])
 def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path, where):
     ws, repository = own_apt, own_apt.path if where == "here" else tmp_path / "remote.git"
     start(ws, apt, ["aa"], "false")

@@ -55,20 +55,20 @@ static const struct {
     const char *groups;
     int flake, stop;
     ImgBisectEnd end;
-    const char *taken, *culprits;
     gboolean flaky;
+    const char *taken, *culprits;
 } searches[] = {
-    {"01001", 0, 0, IMG_BISECT_PASSED, "10110", "01001", FALSE},
-    {"10000 00010", 0, 0, IMG_BISECT_PASSED, "01101", "10000 00010", FALSE},
-    {"11111", 0, 0, IMG_BISECT_PASSED, "00000", "11111", FALSE},
-    {"1", 0, 0, IMG_BISECT_PASSED, "0", "1", FALSE},
-    {"00000", 0, 0, IMG_BISECT_BROKEN, "11111", "", FALSE},
-    {"0", 0, 0, IMG_BISECT_BROKEN, "1", "", FALSE},
-    {"", 0, 0, IMG_BISECT_PASSED, "11111", "", TRUE},
-    {"", 0, 0, IMG_BISECT_PASSED, "1", "", TRUE},
-    {"", 1, 0, IMG_BISECT_PASSED, "11111", "", TRUE},
-    {"00010", 1, 0, IMG_BISECT_PASSED, "11101", "00010", TRUE},
-    {"00010", 0, 2, IMG_BISECT_STOPPED, "11111", "", FALSE},
+    {"01001", 0, 0, IMG_BISECT_PASSED, FALSE, "10110", "01001"},
+    {"10000 00010", 0, 0, IMG_BISECT_PASSED, FALSE, "01101", "10000 00010"},
+    {"11111", 0, 0, IMG_BISECT_PASSED, FALSE, "00000", "11111"},
+    {"1", 0, 0, IMG_BISECT_PASSED, FALSE, "0", "1"},
+    {"00000", 0, 0, IMG_BISECT_BROKEN, FALSE, "11111", ""},
+    {"0", 0, 0, IMG_BISECT_BROKEN, FALSE, "1", ""},
+    {"", 0, 0, IMG_BISECT_PASSED, TRUE, "11111", ""},
+    {"", 0, 0, IMG_BISECT_PASSED, TRUE, "1", ""},
+    {"", 1, 0, IMG_BISECT_PASSED, TRUE, "11111", ""},
+    {"00010", 1, 0, IMG_BISECT_PASSED, TRUE, "11101", "00010"},
+    {"00010", 0, 2, IMG_BISECT_STOPPED, FALSE, "11111", ""},
 };
 
 START_TEST(only_what_keeps_failing_is_blamed)
