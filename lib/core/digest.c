@@ -1,9 +1,9 @@
 #include "core/digest.h"
 
-#include "core/text.h"
-
 #include <openssl/evp.h>
 #include <pthread.h>
+
+enum { HEX_LENGTH = 64 };
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
@@ -65,9 +65,13 @@ char *img_digest_of_bytes(GBytes *bytes)
     return img_digest_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
+/* Without a regular expression, since a lock may hold tens of thousands. */
 gboolean img_digest_is_valid(const char *text)
 {
-    return img_text_matches(IMG_DIGEST_PATTERN, text);
+    if (!text || !g_str_has_prefix(text, "sha256:"))
+        return FALSE;
+    const char *hex = img_digest_hex(text);
+    return strspn(hex, HEX_DIGITS) == HEX_LENGTH && !hex[HEX_LENGTH];
 }
 
 const char *img_digest_hex(const char *digest)
