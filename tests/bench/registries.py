@@ -32,15 +32,15 @@ def published_catalog(folder, registry, link, count):
     return ws, pose_as_published(ws, registry, link)
 
 
-def pose_as_published(ws, registry, link):
-    """Gives the reference of each image's `latest`."""
+def pose_as_published(ws, registry, link, day=1):
+    """As if on that day of a month. Gives the reference of each image's `latest`."""
     first = ws.json("plan")["images"]
     # Tens of thousands of uploads would take long, so the tags are laid into the registry's folder.
     repositories = registry.folder / "docker/registry/v2/repositories"
     for image in first:
         target = repositories / "ci" / image["name"]
         shutil.copytree(repositories / "cuda", target, dirs_exist_ok=True)
-        build = f"{image['key']}-20260101T000000Z-1"
+        build = f"{image['key']}-202601{day:02}T000000Z-1"
         for tag in (
             "latest",
             image["key"],
@@ -132,11 +132,11 @@ def packages(folder):
         f"[{cost.seconds:.0f} s]",
     )
 
-    for what in ("share their packages", "have packages of their own"):
-        refs = "\n".join(pose_as_published(ws, registry, link))
+    for day, what in enumerate(["share their packages", "have packages of their own"], 1):
+        refs = "\n".join(pose_as_published(ws, registry, link, day))
         assert set(ws.by_name("action", "plan").values()) == {"none"}
         ours, crane = medians(
-            3,
+            7,
             lambda: imgctl(ws, "plan"),
             lambda refs=refs: timed("xargs", "-P16", "-n1", "crane", "digest", input=refs),
         )
