@@ -24,6 +24,7 @@ static ImgList *logical_lines(const char *text)
     g_autoptr(GString) joined = g_string_new(NULL);
     g_auto(GStrv) physical = g_strsplit(text, "\n", -1);
     for (char **each = physical; *each; each++) {
+        g_strchomp(*each);
         gboolean goes_on =
             g_str_has_suffix(*each, "\\") && each[1] && !img_text_matches("\\s*#.*", *each);
         g_string_append_len(joined, *each, (gssize)strlen(*each) - goes_on);
@@ -70,11 +71,13 @@ static gboolean read_file(Reader *reader, const char *path, GError **error)
     g_autofree char *text = img_workspace_load_text(reader->workspace, path, error);
     if (!text)
         return FALSE;
-    img_fileset_add_text(reader->wishes->pip.files, path, text);
+    /* pip gets the lines alone, so that comments and stray spaces are in no key. */
+    g_autoptr(ImgList) lines = logical_lines(text);
+    g_autofree char *bare = img_list_to_lines(lines);
+    img_fileset_add_text(reader->wishes->pip.files, path, bare);
 
     img_list_add(reader->within, path);
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(ImgList) lines = logical_lines(text);
     img_list_each (lines, line) {
         g_autofree char *read = read_line(reader, line, folder, error);
         if (!read) {
