@@ -58,6 +58,28 @@ START_TEST(a_requirements_file_is_followed_as_pip_would)
 }
 END_TEST
 
+static const char *const untidy[] = {"a==1 --hash=x\nb", "a==1 --hash=x  \n \nb\n\n\n",
+                                     "# why\r\na==1 \\ \r\n--hash=x\r\n  b # too\r\n"};
+
+START_TEST(pip_is_given_the_same_file_however_it_was_saved)
+{
+    g_auto(ImgWishes) wishes = {0};
+    ck_assert(read_wishes("requirements: a.txt", "a.txt", untidy[_i], &wishes, NULL));
+    ck_assert_str_eq(img_fileset_get(wishes.pip.files, "a.txt")->text, "a==1 --hash=x\nb\n");
+}
+END_TEST
+
+static const char *const yeses[] = {"true", "True", "TRUE"};
+
+START_TEST(a_flag_may_be_written_in_any_of_yamls_cases)
+{
+    g_autoptr(ImgScratch) home = img_scratch_new(NULL);
+    g_autofree char *catalog = g_strconcat("pin_packages: ", yeses[_i], NULL);
+    g_autoptr(ImgWorkspace) workspace = img_workspace_open_edited(home->path, catalog, NULL);
+    ck_assert(workspace && workspace->settings->pin_packages);
+}
+END_TEST
+
 static const struct {
     const char *text, *wishes;
 } environments[] = {
@@ -155,6 +177,8 @@ END_TEST
 void add_contents_tests(TCase *tests)
 {
     add_rows(tests, a_requirements_file_is_followed_as_pip_would, requirements);
+    add_rows(tests, pip_is_given_the_same_file_however_it_was_saved, untidy);
+    add_rows(tests, a_flag_may_be_written_in_any_of_yamls_cases, yeses);
     add_rows(tests, an_environment_file_is_read_as_conda_would, environments);
     add_rows(tests, a_field_reaches_the_dockerfile_as_text_and_explains_the_key, fields);
     add_rows(tests, an_entry_that_cannot_mean_what_it_says_has_a_problem, problems);
