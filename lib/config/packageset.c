@@ -4,9 +4,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 
-#define SPACES " \t\n"
-
-enum { HASH_LENGTH = 16 };
+enum { HASH_LENGTH = 16, COLUMNS = 4 };
 
 static const char *const KINDS[] = {"apt", "conda", "pip", "file"};
 
@@ -37,42 +35,39 @@ void img_package_pin_append_columns(const ImgPackagePin *pin, GString *text)
         g_string_append(g_string_append(text, i > 0 ? "\t" : ""), columns[i]);
 }
 
-/* A pin and its texts are one block, since a lock may hold tens of thousands. Gives NULL unless
- * @line has just its four words. */
-static ImgPackagePin *pin_new(const char *call, const char *line)
+static void pin_free(ImgPackagePin *pin)
 {
-    g_autofree ImgPackagePin *pin = g_malloc(sizeof *pin + strlen(call) + strlen(line) + 2);
-    pin->call = (char *)(pin + 1);
-    char *rest = g_stpcpy(pin->call, call) + 1;
-    g_stpcpy(rest, line);
-    pin->name = strtok_r(rest, SPACES, &rest);
-    pin->version = strtok_r(NULL, SPACES, &rest);
-    pin->digest = strtok_r(NULL, SPACES, &rest);
-    pin->file = strtok_r(NULL, SPACES, &rest);
-    if (!pin->file || strtok_r(NULL, SPACES, &rest))
-        return NULL;
-    return g_steal_pointer(&pin);
+    g_free(pin->call);
+    g_free(pin->name);
+    g_free(pin->version);
+    g_free(pin->digest);
+    g_free(pin->file);
+    g_free(pin);
 }
 
 ImgPackageSet *img_package_set_new(const char *name, const char *platform)
 {
     ImgPackageSet *set = img_counted_new(ImgPackageSet);
     *set = (ImgPackageSet){g_strdup(name), .platform = g_strdup(platform),
-                           .pins = img_array_new(g_free)};
+                           .pins = img_array_new(pin_free)};
     return set;
 }
 
 gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *line, GError **error)
 {
-    g_autofree ImgPackagePin *pin = kind_of(call) ? pin_new(call, line) : NULL;
+    g_autoptr(ImgList) words = img_list_split(line, " \t\n");
+    const char *digest = img_at(words, 2);
+    gboolean has_digest = img_digest_is_valid(digest);
     /* A file that has no digest is installed unchecked, which apt's never are. */
-    if (pin && img_text_is(pin->digest, "-") && !g_str_has_prefix(call, "apt"))
-        pin->digest = NULL;
-    if (!pin || (pin->digest && !img_digest_is_valid(pin->digest)))
+    if (!kind_of(call) || words->len != COLUMNS ||
+        (!has_digest && (!img_text_is(digest, "-") || g_str_has_prefix(call, "apt"))))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s: '%.200s' is not a package's name, version, SHA-256 and file", call,
                         line);
-    g_ptr_array_add(set->pins, g_steal_pointer(&pin));
+    ImgPackagePin *pin = g_new(ImgPackagePin, 1);
+    *pin = (ImgPackagePin){g_strdup(call), g_strdup(words->pdata[0]), g_strdup(words->pdata[1]),
+                           g_strdup(has_digest ? digest : NULL), g_strdup(words->pdata[3])};
+    g_ptr_array_add(set->pins, pin);
     return TRUE;
 }
 
