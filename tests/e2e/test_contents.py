@@ -384,6 +384,31 @@ def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
     assert not [file for file, data in everything_stored(quick.home) if token.encode() in data]
 
 
+@pytest.mark.thorough
+def test_the_daemon_builds_with_the_files_and_secrets_of_the_entry(quick, imgd, later, tmp_path):
+    index = later(Index(login=("ci", password := unique("sesame"))))
+    index.add("app", "1.0")
+    netrc = quick.write("private/netrc", index.netrc())
+    quick.write("requirements.txt", "-r ci/more.txt")
+    quick.write("ci/more.txt", "app")
+    quick.write("ci/note", "text")
+    entry = {
+        "name": PY,
+        "requirements": "requirements.txt",
+        "pip_index": f"{index.url}/simple",
+        "secrets": {"netrc": {"file": "private/netrc"}},
+        "files": {"/note": "ci/note"},
+    }
+    quick.set(images=[entry], pin_packages=True)
+    quick.run("lock")
+    daemon = imgd(quick)
+    image = quick.one("build", PY)
+    assert [job["state"] for job in daemon.get("/v1/jobs")["jobs"]] == ["done"]
+    assert inside(image["id"], "python -c 'import app' && cat /note") == "text"
+    stored = everything_stored(tmp_path)
+    assert [file for file, data in stored if password.encode() in data] == [netrc]
+
+
 @pytest.mark.slow
 def test_conda_takes_the_gpu_build_where_there_is_no_gpu(ws, cuda_bases):
     ws.set(
