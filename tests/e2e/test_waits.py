@@ -93,11 +93,17 @@ def test_one_failed_ping_is_not_remembered(ws, engine):
 
 
 @pytest.mark.thorough
-def test_an_engine_that_comes_back_serves_the_rest_of_the_run(quick, engine):
+def test_an_engine_that_comes_back_serves_the_rest_of_the_run(quick, engine, front):
     failed = engine.on("/_ping", Answer(500), times=3)
     names = [f"{project}-linux-bookworm-note" for project in "abcd"]
-    verdicts = quick.by_name("verdict", "build", "--push", "-j1", *names, status=3)
-    assert len(failed) == 3 and verdicts[names[-1]] == "passed"
+    quick.go_through(front, names[-1])
+    last, start = front.hold(f"POST .*/{names[-1]}/blobs/uploads/", times=1), time.monotonic()
+    process = quick.start("--json", "build", "--push", "-j1", *names)
+    until(last.reached.is_set)
+    time.sleep(time.monotonic() - start)  # A fault is remembered for as long as it took to happen.
+    last.set()
+    images = json.loads(quick.finish(process, 3).stdout)["images"]
+    assert len(failed) == 3 and images[-1]["verdict"] == "passed"
 
 
 @pytest.mark.parametrize("circle", [True, False])
