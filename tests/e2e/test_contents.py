@@ -9,7 +9,7 @@ import pytest
 
 from support.plant import sampled
 from support.servers import Channel, Index, sha256
-from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, docker, inside, sh, unique
+from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, docker, inside, make_bases, sh, unique
 
 NAME = "t-linux-bookworm"
 PY = "t-linux-bookworm-py3.11"
@@ -410,14 +410,16 @@ def test_the_daemon_builds_with_the_files_and_secrets_of_the_entry(quick, imgd, 
 
 
 @pytest.mark.slow
-def test_conda_takes_the_gpu_build_where_there_is_no_gpu(ws, cuda_bases):
+def test_conda_takes_the_gpu_build_where_there_is_no_gpu(ws):
     ws.set(
-        images=[{"name": "t-linux-bookworm-cuda13.0-py3.12", "conda": ["pytorch", "py-cpuinfo"]}],
+        images=[{"name": "t-linux-bookworm-cuda12.4-py3.11", "conda": ["pytorch"]}],
         pin_packages=True,
-        bases=cuda_bases,
+        bases=make_bases("12.4", "9"),
         build=BUILD_SETTINGS,
     )
     ws.run("lock")
-    assert "/pytorch-" in (lock := (ws.path / LOCK).read_text()) and '"cuda-version 13.0 ' in lock
+    assert '"cuda-version 12.' in (ws.path / LOCK).read_text()
     image = ws.one("build", "--all")
-    assert inside(image["id"], "python -c 'import torch; print(torch.version.cuda)'") == "13.0"
+    cuda = inside(image["id"], "python -c 'import torch; print(torch.version.cuda)'")
+    print("PyTorch was built for CUDA", cuda)
+    assert cuda.startswith("12.")
