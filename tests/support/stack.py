@@ -20,10 +20,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IMGCTL_BUILD", ROOT / "build")).resolve()
 SHARED_DATA = ROOT.parent / "shared" / "data"
 REGISTRY = os.environ.get("REGISTRY")
-# docker-registry would read this variable as one of its settings. Workers get it by another name.
-REGISTRY_PROGRAM = os.environ.setdefault(
-    "TESTS_REGISTRY_PROGRAM", os.environ.pop("REGISTRY_PROGRAM", "docker-registry")
-)
+# docker-registry would take a variable that starts with REGISTRY_ for one of its settings.
+REGISTRY_PROGRAM = os.environ.get("STACK_REGISTRY_PROGRAM", "docker-registry")
 BUILD_SETTINGS = {"network": "host", "ca_file": "/etc/ssl/certs/ca-certificates.crt"}
 
 
