@@ -20,7 +20,7 @@ static void set_single(const ImgField *field, const char *text, void *member)
     if (field->kind == IMG_FIELD_TEXT)
         img_text_assign(member, text);
     else if (field->kind == IMG_FIELD_FLAG)
-        *(gboolean *)member = img_text_matches("(?i)true", text);
+        *(gboolean *)member = text && g_ascii_strcasecmp(text, "true") == 0;
     else if (field->kind == IMG_FIELD_SECONDS)
         *number = img_units_seconds(text, *number);
     else if (field->kind == IMG_FIELD_NUMBER)
