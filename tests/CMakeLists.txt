@@ -1,5 +1,5 @@
 # The probe itself is static, so its parsers are compiled again here, where ASan can see them.
-set(PARSERS binary loader paths targets)
+set(PARSERS binary changes loader paths targets)
 list(TRANSFORM PARSERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/cmd/imgprobe/\\0.c")
 add_library(tested STATIC ${PARSERS})
 target_include_directories(tested PUBLIC ${PROJECT_SOURCE_DIR}/cmd/imgprobe)

@@ -12,7 +12,7 @@ target_link_options(imgprobe-call PRIVATE -nostdlib LINKER:-e,start,--no-as-need
 set(HELPER_FILE ${CMAKE_CURRENT_BINARY_DIR}/libimgprobe-call.so)
 
 file(GLOB PROBE_SOURCES CONFIGURE_DEPENDS *.c checks/*.c)
-set(CORE error json list map table text version)
+set(CORE counted error json list map node table text version)
 list(TRANSFORM CORE REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/core/\\0.c")
 add_executable(imgprobe ${PROBE_SOURCES} ${CORE})
 add_dependencies(imgprobe imgprobe-call)

@@ -11,13 +11,20 @@
  *     imgprobe target sm|compute GPU ARCH...   prints the newest ARCH whose code runs on GPU
  *     imgprobe find LIBRARY [OPENER]   prints where the loader finds it
  *     imgprobe why-not PROGRAM         prints why the first of that name on PATH cannot be run
+ *
+ * To take an image's files out of the engine, imgctl runs it as root: see changes.h.
+ *
+ *     imgprobe list VOLUME...              every file
+ *     imgprobe changes LISTING VOLUME...   what differs from such a list, with its content
  */
+#include "changes.h"
 #include "checks/checks.h"
 #include "script.h"
 #include "startup.h"
 #include "targets.h"
 #include "toolkit.h"
 
+#include <err.h>
 #include <stdio.h>
 
 enum { USAGE = 2 };
@@ -185,6 +192,23 @@ static int environment(G_GNUC_UNUSED char **words)
     return 0;
 }
 
+static int list(char **words)
+{
+    img_changes_list("/", img_changes_find_hidden(words), stdout);
+    return 0;
+}
+
+static int changes(char **words)
+{
+    static char buffer[1 << 16];
+    FILE *listing = fopen(words[0], "re");
+    if (!listing)
+        err(1, "%s", words[0]);
+    (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    img_changes_write("/", img_changes_find_hidden(words + 1), listing, stdout);
+    return fclose(listing);
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -194,7 +218,8 @@ int main(int count, char **arguments)
     } verbs[] = {
         {"examine", 1, examine},         {"script", 3, script},           {"gpu", 0, gpu},
         {"host-status", 1, host_status}, {"target", 2, target},           {"find", 1, find},
-        {"why-not", 1, why_not},         {"environment", 0, environment},
+        {"why-not", 1, why_not},         {"environment", 0, environment}, {"list", 0, list},
+        {"changes", 1, changes},
     };
     for (gsize i = 0; count > 1 && i < G_N_ELEMENTS(verbs); i++) {
         if (img_text_is(arguments[1], verbs[i].name) && count - 2 >= verbs[i].words)

@@ -1,0 +1,85 @@
+#include "core/node.h"
+
+#include "core/counted.h"
+#include "core/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define NUMBERS "%o %u %u %u %u %" SCNd64 " %" SCNd64 " %" SCNd64 " %u"
+
+ImgNode *img_node_new(const char *path, guint32 mode)
+{
+    ImgNode *node = img_counted_new(ImgNode);
+    node->path = g_strdup(path);
+    node->mode = mode;
+    node->target = g_strdup("");
+    node->attributes = g_strdup("");
+    return node;
+}
+
+ImgNode *img_node_copy(const ImgNode *node)
+{
+    ImgNode *copy = img_counted_new(ImgNode);
+    *copy = *node;
+    copy->path = g_strdup(node->path);
+    copy->target = g_strdup(node->target);
+    copy->attributes = g_strdup(node->attributes);
+    return copy;
+}
+
+ImgNode *img_node_ref(const ImgNode *node)
+{
+    return img_counted_ref(node);
+}
+
+static void clear_node(gpointer data)
+{
+    ImgNode *node = data;
+    g_free(node->path);
+    g_free(node->target);
+    g_free(node->attributes);
+}
+
+void img_node_unref(ImgNode *node)
+{
+    if (node)
+        img_counted_unref(node, clear_node);
+}
+
+void img_node_add_attribute(ImgNode *node, const char *name, const void *value, gsize size)
+{
+    g_autofree char *before = node->attributes;
+    g_autofree char *key = g_uri_escape_string(name, NULL, FALSE);
+    g_autofree char *text = g_uri_escape_bytes(value, size, NULL);
+    node->attributes = g_strconcat(before, *before ? "&" : "", key, "=", text, NULL);
+}
+
+char *img_node_format(const ImgNode *node)
+{
+    g_autofree char *path = g_uri_escape_string(node->path, "/", FALSE);
+    g_autofree char *target = g_uri_escape_string(node->target, "/", FALSE);
+    return g_strdup_printf(NUMBERS "\t%s\t%s\t%s\n", node->mode, node->uid, node->gid, node->major,
+                           node->minor, node->size, node->mtime, node->ctime, node->inode, path,
+                           target, node->attributes);
+}
+
+ImgNode *img_node_parse(const char *line)
+{
+    g_auto(GStrv) columns = g_strsplit(line, "\t", -1);
+    if (g_strv_length(columns) != 4)
+        return NULL;
+    g_autofree char *path = g_uri_unescape_string(columns[1], NULL);
+    g_autofree char *target = g_uri_unescape_string(columns[2], NULL);
+    if (!img_text_or(path, NULL) || !target)
+        return NULL;
+
+    g_autoptr(ImgNode) node = img_node_new(path, 0);
+    img_text_assign(&node->target, target);
+    img_text_assign(&node->attributes, g_strchomp(columns[3]));
+    int count = sscanf(columns[0], NUMBERS, &node->mode, &node->uid, &node->gid, &node->major,
+                       &node->minor, &node->size, &node->mtime, &node->ctime, &node->inode);
+    if (count != 9 || node->size < 0)
+        return NULL;
+    return g_steal_pointer(&node);
+}
