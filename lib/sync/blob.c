@@ -18,7 +18,8 @@ struct ImgBlob {
     void (*count)(gint64 bytes, void *data);
     void *count_data;
 
-    int fd; /* A file's, or -1. */
+    int fd;          /* A file's, or -1. */
+    ImgSpool *spool; /* Or this, or NULL. */
     gint64 offset;
 
     ImgRegistry *registry;
@@ -88,6 +89,14 @@ ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
     return g_steal_pointer(&blob);
 }
 
+ImgBlob *img_blob_from_span(ImgTask *task, ImgSpan span, const ImgDescriptor *descriptor)
+{
+    ImgBlob *blob = blob_new(task, descriptor);
+    blob->spool = span.spool;
+    blob->offset = span.offset;
+    return blob;
+}
+
 static gssize read_response(ImgBlob *blob, void *buffer, gsize size, GError **error)
 {
     while (blob->to_skip > 0) {
@@ -122,6 +131,10 @@ static gssize read_file(ImgBlob *blob, void *buffer, gsize size, GError **error)
 {
     if (!img_task_check(blob->task, error))
         return -1;
+    if (blob->spool) {
+        ImgSpan rest = {blob->spool, blob->offset + blob->position, (gint64)size};
+        return img_span_stream(&rest).read(&rest, buffer, size, error);
+    }
     gssize count = pread(blob->fd, buffer, size, blob->offset + blob->position);
     if (count < 0)
         img_disk_fail(error, "read", blob->digest);
@@ -134,8 +147,8 @@ static gssize read_verified(void *source, void *buffer, gsize size, GError **err
     size = MIN((gint64)size, blob->size - blob->position);
     if (size == 0)
         return 0;
-    gssize count = blob->fd >= 0 ? read_file(blob, buffer, size, error)
-                                 : read_download(blob, buffer, size, error);
+    gssize count = blob->registry ? read_download(blob, buffer, size, error)
+                                  : read_file(blob, buffer, size, error);
     if (count < 0)
         return -1;
     img_hasher_add(blob->hasher, buffer, count);

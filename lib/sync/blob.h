@@ -1,6 +1,7 @@
 /* sync/blob.h: one blob, verified as it streams. */
 #pragma once
 
+#include "files/spool.h"
 #include "registry/client.h"
 
 typedef struct ImgBlob ImgBlob;
@@ -12,6 +13,9 @@ ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *rep
 /* The blob that lies at @offset in the file at @path. */
 ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
                        const ImgDescriptor *descriptor, GError **error);
+
+/* The blob that is all of @span. */
+ImgBlob *img_blob_from_span(ImgTask *task, ImgSpan span, const ImgDescriptor *descriptor);
 
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);

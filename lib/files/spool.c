@@ -1,0 +1,134 @@
+#include "files/spool.h"
+
+#include "core/counted.h"
+#include "core/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+struct ImgSpool {
+    int fd;
+    _Atomic gint64 size;
+};
+
+static const char *folder(void)
+{
+    return img_text_or(g_getenv("TMPDIR"), "/var/tmp");
+}
+
+static gboolean fail(GError **error)
+{
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "cannot keep an image's files in %s: %s; TMPDIR names another folder", folder(),
+                    g_strerror(errno));
+}
+
+ImgSpool *img_spool_new(GError **error)
+{
+    g_autofree char *path = g_build_filename(folder(), "imgctl-spool-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        fail(error);
+        return NULL;
+    }
+    unlink(path);
+    ImgSpool *spool = img_counted_new(ImgSpool);
+    spool->fd = fd;
+    return spool;
+}
+
+ImgSpool *img_spool_ref(ImgSpool *spool)
+{
+    return img_counted_ref(spool);
+}
+
+static void clear_spool(gpointer spool)
+{
+    close(((ImgSpool *)spool)->fd);
+}
+
+void img_spool_unref(ImgSpool *spool)
+{
+    if (spool)
+        img_counted_unref(spool, clear_spool);
+}
+
+gint64 img_spool_reserve(ImgSpool *spool, gint64 size)
+{
+    return atomic_fetch_add(&spool->size, size);
+}
+
+void img_spool_discard(ImgSpool *spool, gint64 offset, gint64 size)
+{
+    (void)fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
+gint64 img_spool_size(const ImgSpool *spool)
+{
+    return spool->size;
+}
+
+gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize size,
+                         GError **error)
+{
+    errno = ENOSPC; /* What a short write means. */
+    if (pwrite(spool->fd, data, size, offset) != (gssize)size)
+        return fail(error);
+    return TRUE;
+}
+
+gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error)
+{
+    errno = EIO;
+    if (pread(spool->fd, buffer, size, offset) != (gssize)size)
+        return fail(error);
+    return TRUE;
+}
+
+gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgSpan *span, GError **error)
+{
+    gint64 size = (gint64)g_bytes_get_size(bytes);
+    *span = (ImgSpan){spool, img_spool_reserve(spool, size), size};
+    return img_spool_write(spool, span->offset, g_bytes_get_data(bytes, NULL), size, error);
+}
+
+gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgSpan *span, GError **error)
+{
+    *span = (ImgSpan){spool, spool->size, 0};
+    char buffer[1 << 17];
+    gssize count = 0;
+    while ((count = content.read(content.source, buffer, sizeof buffer, error)) > 0) {
+        if (!img_spool_write(spool, img_spool_reserve(spool, count), buffer, count, error))
+            return FALSE;
+        span->size += count;
+    }
+    return count == 0;
+}
+
+static gssize read_span(void *source, void *buffer, gsize size, GError **error)
+{
+    ImgSpan *rest = source;
+    gssize count = MIN((gint64)size, rest->size);
+    if (count > 0 && !img_spool_read(rest->spool, rest->offset, buffer, count, error))
+        return -1;
+    rest->offset += count;
+    rest->size -= count;
+    return count;
+}
+
+ImgStream img_span_stream(ImgSpan *rest)
+{
+    return (ImgStream){read_span, rest};
+}
+
+GBytes *img_span_load(ImgSpan span, GError **error)
+{
+    gsize size = span.size;
+    g_autofree char *bytes = g_malloc(size + 1);
+    bytes[size] = '\0';
+    if (read_span(&span, bytes, size, error) < 0)
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}

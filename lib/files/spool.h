@@ -1,0 +1,45 @@
+/* files/spool.h: room on disk for what is too large for memory. It is a file with no name, so it is
+ * gone when its process is, however that ends. Threads may share it. */
+#pragma once
+
+#include "core/error.h"
+#include "core/stream.h"
+
+typedef struct ImgSpool ImgSpool;
+
+/* In $TMPDIR, else in /var/tmp, since /tmp may be memory. */
+ImgSpool *img_spool_new(GError **error);
+ImgSpool *img_spool_ref(ImgSpool *spool);
+void img_spool_unref(ImgSpool *spool); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpool, img_spool_unref)
+
+/* Returns the offset of @size bytes that are the caller's. What is never written takes no room. */
+gint64 img_spool_reserve(ImgSpool *spool, gint64 size);
+
+/* Gives the disk back what was written there. */
+void img_spool_discard(ImgSpool *spool, gint64 offset, gint64 size);
+
+/* All that has been reserved. */
+gint64 img_spool_size(const ImgSpool *spool);
+
+/* Both move all @size bytes, or fail with IMG_ERROR_UNAVAILABLE. */
+gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize size,
+                         GError **error);
+gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error);
+
+/* A stretch of a spool. */
+typedef struct {
+    ImgSpool *spool; /* Borrowed. */
+    gint64 offset, size;
+} ImgSpan;
+
+gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgSpan *span, GError **error);
+
+/* Writes all of @content at the end. Meanwhile no other thread may reserve. */
+gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgSpan *span, GError **error);
+
+/* Reading uses *@rest up. */
+ImgStream img_span_stream(ImgSpan *rest);
+
+/* Its bytes, with a NUL after them. */
+GBytes *img_span_load(ImgSpan span, GError **error);
