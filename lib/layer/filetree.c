@@ -1,0 +1,261 @@
+#include "layer/filetree.h"
+
+#include "core/counted.h"
+#include "core/text.h"
+
+#include <stdio.h>
+
+enum { LOAD_LIMIT = 64 << 20, BUFFER_SIZE = 1 << 18 };
+
+struct ImgFileTree {
+    GHashTable *nodes;  /* Each node's path -> the node. */
+    GHashTable *claims; /* The same paths -> ImgOwner. */
+    GPtrArray *owners;  /* Of ImgOwner. */
+    ImgSpool *spool;
+    GPtrArray *borrowed; /* Of ImgFileTree: those whose spools and owners it uses. */
+};
+
+static void owner_free(ImgOwner *owner)
+{
+    g_free(owner->kind);
+    g_free(owner->name);
+    g_free(owner->version);
+    g_free(owner->place);
+    g_free(owner);
+}
+
+ImgFileTree *img_filetree_new(GError **error)
+{
+    ImgSpool *spool = img_spool_new(error);
+    if (!spool)
+        return NULL;
+    ImgFileTree *tree = img_counted_new(ImgFileTree);
+    tree->nodes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)img_node_unref);
+    tree->claims = g_hash_table_new(g_str_hash, g_str_equal);
+    tree->owners = img_array_new(owner_free);
+    tree->spool = spool;
+    tree->borrowed = img_array_new(img_filetree_unref);
+    return tree;
+}
+
+ImgFileTree *img_filetree_ref(const ImgFileTree *tree)
+{
+    return img_counted_ref(tree);
+}
+
+static void clear_tree(gpointer data)
+{
+    ImgFileTree *tree = data;
+    g_hash_table_unref(tree->claims);
+    g_hash_table_unref(tree->nodes);
+    img_array_free(tree->owners);
+    img_spool_unref(tree->spool);
+    img_array_free(tree->borrowed);
+}
+
+void img_filetree_unref(ImgFileTree *tree)
+{
+    if (tree)
+        img_counted_unref(tree, clear_tree);
+}
+
+typedef struct {
+    ImgStream stream;
+    GError *error;
+    FILE *file;
+    gint64 left; /* Of the content that is being read. */
+} Report;
+
+static ssize_t fill_file(void *cookie, char *buffer, size_t size)
+{
+    Report *report = cookie;
+    if (report->error)
+        return -1;
+    return report->stream.read(report->stream.source, buffer, size, &report->error);
+}
+
+static gboolean fail_cut_short(Report *report, GError **error)
+{
+    if (report->error)
+        return img_pass_on(error, report->error);
+    return img_fail(error, IMG_ERROR_UNAVAILABLE, "the list of an image's files was cut short");
+}
+
+static gssize read_content(void *source, void *buffer, gsize size, GError **error)
+{
+    Report *report = source;
+    size = MIN((gint64)size, report->left);
+    report->left -= (gint64)size;
+    if (fread(buffer, 1, size, report->file) == size)
+        return (gssize)size;
+    fail_cut_short(report, error);
+    return -1;
+}
+
+/* @linked has the first node of each inode. */
+static gboolean take_content(ImgFileTree *tree, Report *report, GHashTable *linked, ImgNode *node,
+                             GError **error)
+{
+    const ImgNode *first = g_hash_table_lookup(linked, GUINT_TO_POINTER(node->inode));
+    node->spool = tree->spool;
+    if (first) {
+        node->offset = first->offset;
+        return TRUE;
+    }
+    ImgSpan span;
+    report->left = node->size;
+    if (!img_spool_append(tree->spool, (ImgStream){read_content, report}, &span, error))
+        return FALSE;
+    node->offset = span.offset;
+    if (node->inode)
+        g_hash_table_insert(linked, GUINT_TO_POINTER(node->inode), img_node_ref(node));
+    return TRUE;
+}
+
+static gboolean read_nodes(ImgFileTree *tree, Report *report, gboolean has_content, GError **error)
+{
+    g_autoptr(GHashTable) linked =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)img_node_unref);
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    while (getline(&line, &room, report->file) > 0) {
+        if (img_text_is(line, IMG_NODES_END))
+            return TRUE;
+        g_autoptr(ImgNode) node = img_node_parse(line);
+        if (!node)
+            break;
+        if (has_content && !take_content(tree, report, linked, node, error))
+            return FALSE;
+        img_filetree_put(tree, node);
+    }
+    return fail_cut_short(report, error);
+}
+
+ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **error)
+{
+    g_autoptr(ImgFileTree) tree = img_filetree_new(error);
+    if (!tree)
+        return NULL;
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    Report reader = {.stream = report};
+    reader.file = fopencookie(&reader, "r", (cookie_io_functions_t){.read = fill_file});
+    (void)setvbuf(reader.file, buffer, _IOFBF, BUFFER_SIZE);
+    gboolean done = read_nodes(tree, &reader, has_content, error);
+    (void)fclose(reader.file);
+    g_clear_error(&reader.error);
+    return done ? g_steal_pointer(&tree) : NULL;
+}
+
+const ImgNode *img_filetree_find(const ImgFileTree *tree, const char *path)
+{
+    return g_hash_table_lookup(tree->nodes, path);
+}
+
+const ImgOwner *img_filetree_owner(const ImgFileTree *tree, const char *path)
+{
+    return g_hash_table_lookup(tree->claims, path);
+}
+
+static int by_path(gconstpointer a, gconstpointer b)
+{
+    return strcmp((*(ImgNode *const *)a)->path, (*(ImgNode *const *)b)->path);
+}
+
+GPtrArray *img_filetree_nodes(const ImgFileTree *tree)
+{
+    GPtrArray *nodes = img_array_new(img_node_unref);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, tree->nodes);
+    for (gpointer node; g_hash_table_iter_next(&each, NULL, &node);)
+        g_ptr_array_add(nodes, img_node_ref(node));
+    g_ptr_array_sort(nodes, by_path);
+    return nodes;
+}
+
+gint64 img_filetree_size(const ImgFileTree *tree)
+{
+    return img_spool_size(tree->spool);
+}
+
+GBytes *img_filetree_load(const ImgNode *node, GError **error)
+{
+    if (!node || !node->spool || node->size > LOAD_LIMIT)
+        return g_bytes_new_static("", 0);
+    return img_span_load((ImgSpan){node->spool, node->offset, node->size}, error);
+}
+
+static void put_owned(ImgFileTree *tree, const ImgNode *node, const ImgOwner *owner)
+{
+    g_hash_table_remove(tree->claims, node->path);
+    g_hash_table_replace(tree->nodes, node->path, img_node_ref(node));
+    if (owner)
+        g_hash_table_insert(tree->claims, node->path, (gpointer)owner);
+}
+
+void img_filetree_put(ImgFileTree *tree, const ImgNode *node)
+{
+    put_owned(tree, node, img_filetree_owner(tree, node->path));
+}
+
+gboolean img_filetree_write(ImgFileTree *tree, const ImgNode *node, GBytes *content, GError **error)
+{
+    ImgSpan span;
+    if (!img_spool_add(tree->spool, content, &span, error))
+        return FALSE;
+    g_autoptr(ImgNode) written = img_node_copy(node);
+    written->inode = 0;
+    written->spool = span.spool;
+    written->offset = span.offset;
+    written->size = span.size;
+    img_filetree_put(tree, written);
+    return TRUE;
+}
+
+void img_filetree_remove(ImgFileTree *tree, const char *path)
+{
+    g_hash_table_remove(tree->claims, path);
+    g_hash_table_remove(tree->nodes, path);
+}
+
+ImgOwner *img_filetree_add_owner(ImgFileTree *tree, const char *kind, const char *name,
+                                 const char *version, const char *place)
+{
+    ImgOwner *owner = g_new(ImgOwner, 1);
+    *owner = (ImgOwner){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place), 0};
+    g_ptr_array_add(tree->owners, owner);
+    return owner;
+}
+
+gboolean img_filetree_claim(ImgFileTree *tree, const char *path, const ImgOwner *owner)
+{
+    const ImgNode *node = img_filetree_find(tree, path);
+    if (!node || S_ISDIR(node->mode) || node->mode == IMG_NODE_DELETED)
+        return FALSE;
+    g_hash_table_insert(tree->claims, node->path, (gpointer)owner);
+    return TRUE;
+}
+
+gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper, const ImgFileTree *base)
+{
+    g_ptr_array_add(tree->borrowed, img_filetree_ref(upper));
+    g_autoptr(GPtrArray) nodes = img_filetree_nodes(upper);
+    img_foreach (const ImgNode *, node, nodes) {
+        const ImgNode *under = img_filetree_find(tree, node->path);
+        if (!under && base)
+            under = img_filetree_find(base, node->path);
+        if (under && S_ISDIR(under->mode) != S_ISDIR(node->mode))
+            return FALSE;
+        put_owned(tree, under && S_ISDIR(node->mode) ? under : node,
+                  img_filetree_owner(upper, node->path));
+    }
+    return TRUE;
+}
+
+ImgFileTree *img_filetree_copy(const ImgFileTree *tree, GError **error)
+{
+    ImgFileTree *copy = img_filetree_new(error);
+    if (copy)
+        img_filetree_lay_over(copy, tree, NULL);
+    return copy;
+}

@@ -1,0 +1,65 @@
+/* layer/filetree.h: the files that an image adds to its base, and whose they are. Threads may share
+ * a tree that no longer changes. */
+#pragma once
+
+#include "core/map.h"
+#include "core/node.h"
+#include "files/spool.h"
+
+/* A package that has files in a tree. */
+typedef struct {
+    char *kind; /* deb, conda or pip */
+    char *name, *version;
+    char *place; /* Its prefix or its site-packages; "" for a deb. */
+    guint batch; /* For a deb: which run of apt brought it, from 0. */
+} ImgOwner;
+
+typedef struct ImgFileTree ImgFileTree;
+
+ImgFileTree *img_filetree_new(GError **error);
+
+/* From a report of the probe's, in which files are followed by their content if it @has_content. */
+ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **error);
+
+ImgFileTree *img_filetree_ref(const ImgFileTree *tree);
+void img_filetree_unref(ImgFileTree *tree); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileTree, img_filetree_unref)
+
+/* Borrowed, or NULL. */
+const ImgNode *img_filetree_find(const ImgFileTree *tree, const char *path);
+const ImgOwner *img_filetree_owner(const ImgFileTree *tree, const char *path);
+
+/* Of ImgNode, by path. The caller owns it. */
+GPtrArray *img_filetree_nodes(const ImgFileTree *tree);
+
+/* The bytes that it keeps on disk. */
+gint64 img_filetree_size(const ImgFileTree *tree);
+
+/* The content of a file, with a NUL after it. It is empty if the file is too large to be a
+ * package's record or a Python module, or if the tree does not hold it. */
+GBytes *img_filetree_load(const ImgNode *node, GError **error);
+
+/* Each of these replaces what was at the node's path. The second stores a copy of it, with
+ * @content, which is a file of its own whatever links it had. */
+void img_filetree_put(ImgFileTree *tree, const ImgNode *node);
+gboolean img_filetree_write(ImgFileTree *tree, const ImgNode *node, GBytes *content,
+                            GError **error);
+
+/* Removes the node alone. */
+void img_filetree_remove(ImgFileTree *tree, const char *path);
+
+/* The tree owns the result. */
+ImgOwner *img_filetree_add_owner(ImgFileTree *tree, const char *kind, const char *name,
+                                 const char *version, const char *place);
+
+/* Returns whether there is anything but a folder at @path, which is then @owner's. */
+gboolean img_filetree_claim(ImgFileTree *tree, const char *path, const ImgOwner *owner);
+
+/* Lays @upper over @tree, which lies on @base, as copying it there would. A folder that is there
+ * already stays as it is. Returns FALSE, and leaves half of it done, if a folder meets something
+ * else: only the engine knows how it follows a link there. */
+gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper,
+                               const ImgFileTree *base);
+
+/* A tree with the same files, that can be changed. */
+ImgFileTree *img_filetree_copy(const ImgFileTree *tree, GError **error);

@@ -1,0 +1,246 @@
+#include "layer/tarball.h"
+
+#include "core/map.h"
+#include "core/text.h"
+#include "files/spool.h"
+
+#include <tar.h>
+
+enum { BLOCK = 512, NAME_SIZE = 100, PAX_TYPE = 'x' };
+
+typedef struct {
+    char name[NAME_SIZE], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type;
+    char link[NAME_SIZE], magic[6], version[2], user[32], group[32], major[8], minor[8];
+    char prefix[155], padding[12];
+} Header;
+G_STATIC_ASSERT(sizeof(Header) == BLOCK);
+
+struct ImgTarball {
+    const GPtrArray *nodes;
+    ImgContentFunc open;
+    void *data;
+    guint next;
+    ImgMap *linked; /* Each inode -> the path under which it was written. */
+
+    GString *pending; /* What comes before the content, */
+    gsize consumed;   /* and how much of that is out. */
+    ImgStream content;
+    ImgSpan span;
+    gint64 left, written;
+};
+
+ImgTarball *img_tarball_new(const GPtrArray *nodes, ImgContentFunc open, void *data)
+{
+    ImgTarball *tarball = g_new(ImgTarball, 1);
+    *tarball =
+        (ImgTarball){nodes, open, data, .linked = img_map_new(), .pending = g_string_new(NULL)};
+    return tarball;
+}
+
+void img_tarball_free(ImgTarball *tarball)
+{
+    if (!tarball)
+        return;
+    img_map_free(tarball->linked);
+    g_string_free(tarball->pending, TRUE);
+    g_free(tarball);
+}
+
+static void add_zeros(GString *out, gsize count)
+{
+    g_string_set_size(out, out->len + count);
+    memset(out->str + out->len - count, 0, count);
+}
+
+/* A record starts with its own length. */
+static void add_record(GString *records, const char *key, const void *value, gsize size)
+{
+    gsize rest = strlen(key) + size + strlen(" =\n"), length = rest;
+    while (length != rest + g_snprintf(NULL, 0, "%zu", length))
+        length++;
+    g_string_append_printf(records, "%zu %s=", length, key);
+    g_string_append_len(records, value, (gssize)size);
+    g_string_append_c(records, '\n');
+}
+
+static void set_text(char *field, const char *text, const char *key, GString *records)
+{
+    gsize length = strlen(text);
+    memcpy(field, text, MIN(length, NAME_SIZE));
+    if (length > NAME_SIZE)
+        add_record(records, key, text, length);
+}
+
+static void set_octal(char *field, int width, guint64 number)
+{
+    g_snprintf(field, width, "%0*" G_GINT64_MODIFIER "o", width - 1, number);
+}
+
+static void set_number(char *field, int width, guint64 number, const char *key, GString *records)
+{
+    gboolean fits = number >> (3 * (width - 1)) == 0;
+    set_octal(field, width, fits ? number : 0);
+    if (fits)
+        return;
+    g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT, number);
+    add_record(records, key, text, strlen(text));
+}
+
+static void add_attributes(GString *records, const char *attributes)
+{
+    g_auto(GStrv) pairs = g_strsplit(attributes, "&", -1);
+    for (char **pair = pairs; *pair; pair++) {
+        const char *equals = strchrnul(*pair, '=');
+        g_autofree char *name = g_uri_unescape_segment(*pair, equals, "=");
+        g_autoptr(GBytes) value = *equals ? g_uri_unescape_bytes(equals + 1, -1, NULL, NULL) : NULL;
+        g_autofree char *key = g_strconcat("SCHILY.xattr.", name, NULL);
+        if (name && value)
+            add_record(records, key, g_bytes_get_data(value, NULL), g_bytes_get_size(value));
+    }
+}
+
+static void add_block(GString *out, Header header)
+{
+    set_octal(header.mtime, sizeof header.mtime, IMG_LAYER_TIME);
+    memcpy(header.magic, TMAGIC, TMAGLEN);
+    memcpy(header.version, TVERSION, TVERSLEN);
+    memset(header.checksum, ' ', sizeof header.checksum);
+    guint sum = 0;
+    for (gsize i = 0; i < BLOCK; i++)
+        sum += ((const guint8 *)&header)[i];
+    set_octal(header.checksum, sizeof header.checksum - 1, sum);
+    g_string_append_len(out, (const char *)&header, BLOCK);
+}
+
+static void add_records(GString *out, const GString *records)
+{
+    Header header = {.name = "PaxHeader",
+                     .mode = "0000644",
+                     .uid = "0000000",
+                     .gid = "0000000",
+                     .type = PAX_TYPE};
+    set_octal(header.size, sizeof header.size, records->len);
+    add_block(out, header);
+    g_string_append_len(out, records->str, (gssize)records->len);
+    add_zeros(out, -records->len % BLOCK);
+}
+
+static char type_of(const ImgNode *node)
+{
+    switch (node->mode & S_IFMT) {
+    case S_IFDIR:
+        return DIRTYPE;
+    case S_IFLNK:
+        return SYMTYPE;
+    case S_IFCHR:
+        return CHRTYPE;
+    case S_IFBLK:
+        return BLKTYPE;
+    case S_IFIFO:
+        return FIFOTYPE;
+    default:
+        return REGTYPE;
+    }
+}
+
+static char *name_of(const ImgNode *node)
+{
+    if (node->mode != IMG_NODE_DELETED)
+        return g_strconcat(node->path, S_ISDIR(node->mode) ? "/" : "", NULL);
+    const char *slash = strrchr(node->path, '/');
+    int folder = slash ? (int)(slash + 1 - node->path) : 0;
+    return g_strdup_printf("%.*s.wh.%s", folder, node->path, node->path + folder);
+}
+
+/* @first is the path of an earlier link to the same file, or NULL. */
+static void add_header(GString *out, const ImgNode *node, const char *first)
+{
+    g_autoptr(GString) records = g_string_new(NULL);
+    g_autofree char *name = name_of(node);
+    Header header = {.type = first ? LNKTYPE : type_of(node)};
+    set_text(header.name, name, "path", records);
+    set_text(header.link, first ? first : node->target, "linkpath", records);
+    set_octal(header.mode, sizeof header.mode, node->mode & 07777);
+    set_number(header.uid, sizeof header.uid, node->uid, "uid", records);
+    set_number(header.gid, sizeof header.gid, node->gid, "gid", records);
+    set_number(header.size, sizeof header.size, first ? 0 : node->size, "size", records);
+    set_octal(header.major, sizeof header.major, node->major);
+    set_octal(header.minor, sizeof header.minor, node->minor);
+    add_attributes(records, node->attributes);
+    if (records->len > 0)
+        add_records(out, records);
+    add_block(out, header);
+}
+
+/* The path under which the node's file has been written already, or NULL. */
+static const char *note_link(ImgTarball *tarball, const ImgNode *node)
+{
+    if (!node->inode)
+        return NULL;
+    g_autofree char *key = g_strdup_printf("%p %u", (void *)node->spool, node->inode);
+    const char *first = img_map_get(tarball->linked, key);
+    if (!first)
+        img_map_set(tarball->linked, key, node->path);
+    return first;
+}
+
+/* Returns FALSE past the end. */
+static gboolean start_next(ImgTarball *tarball)
+{
+    if (tarball->next > tarball->nodes->len)
+        return FALSE;
+    const ImgNode *node = img_at(tarball->nodes, tarball->next++);
+    tarball->consumed = 0;
+    g_string_truncate(tarball->pending, 0);
+    add_zeros(tarball->pending, -(guint64)tarball->written % BLOCK);
+    if (!node) {
+        add_zeros(tarball->pending, 2 * BLOCK);
+        return TRUE;
+    }
+
+    const char *first = note_link(tarball, node);
+    add_header(tarball->pending, node, first);
+    tarball->left = first ? 0 : node->size;
+    tarball->span = (ImgSpan){node->spool, node->offset, tarball->left};
+    tarball->content = img_span_stream(&tarball->span);
+    if (!node->spool && tarball->left > 0)
+        tarball->content = tarball->open(node, tarball->data);
+    return TRUE;
+}
+
+static gssize read_piece(ImgTarball *tarball, char *buffer, gsize size, GError **error)
+{
+    if (tarball->consumed == tarball->pending->len && tarball->left == 0 && !start_next(tarball))
+        return 0;
+    gssize count = (gssize)MIN(size, tarball->pending->len - tarball->consumed);
+    if (count > 0) {
+        memcpy(buffer, tarball->pending->str + tarball->consumed, count);
+        tarball->consumed += count;
+        return count;
+    }
+    count = tarball->content.read(tarball->content.source, buffer, MIN((gint64)size, tarball->left),
+                                  error);
+    tarball->left -= MAX(count, 0);
+    return count;
+}
+
+static gssize read_tarball(void *source, void *buffer, gsize size, GError **error)
+{
+    ImgTarball *tarball = source;
+    gsize filled = 0;
+    while (filled < size) {
+        gssize count = read_piece(tarball, (char *)buffer + filled, size - filled, error);
+        if (count < 0)
+            return -1;
+        if (count == 0)
+            break;
+        filled += count;
+        tarball->written += count;
+    }
+    return (gssize)filled;
+}
+
+ImgStream img_tarball_stream(ImgTarball *tarball)
+{
+    return (ImgStream){read_tarball, tarball};
+}
