@@ -1,0 +1,14 @@
+/* layer/owners.h: which package each file is from, by the records of dpkg, conda and pip. */
+#pragma once
+
+#include "layer/filetree.h"
+
+/* Gives the files of @tree their owners, by the records that are in it. A record that cannot be
+ * understood claims nothing. */
+gboolean img_owners_find(ImgFileTree *tree, GError **error);
+
+/* Whether the function above reads the file at @path. */
+gboolean img_owners_is_record(const char *path);
+
+/* The prefix of the conda package whose record is at @path, or NULL. The caller frees it. */
+char *img_owners_conda_prefix(const char *path);
