@@ -1,0 +1,304 @@
+#include "layer/split.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+
+enum {
+    LARGE = 8 << 20,
+    GROUP_LIMIT = 12 << 20,
+    SLIGHT = 128 << 10, /* A folder with less than this goes in the last layer. */
+    NODE_COST = 512,
+    HASH_BITS = 32,
+};
+
+/* A package, or what stands for one. */
+typedef struct {
+    char *family; /* Those that may share a group. Their order is that of the layers. */
+    char *name, *title;
+    gboolean is_deb;
+    guint32 hash;
+    gint64 size;
+    GPtrArray *nodes; /* Borrowed. */
+} Unit;
+
+typedef struct {
+    GPtrArray *units;
+    gboolean is_large;
+    guint bits; /* How many of their hashes' first bits they have in common. */
+    gint64 size;
+} Group;
+
+static void unit_free(Unit *unit)
+{
+    g_free(unit->family);
+    g_free(unit->name);
+    g_free(unit->title);
+    img_array_free(unit->nodes);
+    g_free(unit);
+}
+
+/* Takes @family. */
+static Unit *get_unit(ImgMap *units, char *family, const char *name)
+{
+    g_autofree char *key = g_strconcat(family, "\n", name, NULL);
+    Unit *unit = img_map_find(units, key);
+    if (unit) {
+        g_free(family);
+        return unit;
+    }
+    g_autofree char *digest = img_digest_of(name, strlen(name));
+    digest[strlen("sha256:") + HASH_BITS / 4] = '\0';
+    unit = g_new(Unit, 1);
+    *unit =
+        (Unit){family, g_strdup(name), .hash = g_ascii_strtoull(img_digest_hex(digest), NULL, 16),
+               .nodes = g_ptr_array_new()};
+    img_map_put(units, key, unit);
+    return unit;
+}
+
+/* What an entry adds is the likeliest to change, so later runs of apt and pip's packages lie high.
+ */
+static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
+{
+    gboolean is_deb = img_text_is(owner->kind, "deb");
+    int rank = img_text_is(owner->kind, "conda") ? 1 : 4;
+    if (is_deb)
+        rank = owner->batch == 0 ? 0 : 3;
+    Unit *unit = get_unit(units, g_strdup_printf("%d %04u %s", rank, owner->batch, owner->place),
+                          owner->name);
+    unit->is_deb = is_deb;
+    if (!unit->title)
+        unit->title = g_strjoin(" ", owner->kind, owner->name, owner->version, NULL);
+    return unit;
+}
+
+/* Such as opt/gradle or usr/local/bin; a large file stands for itself. The caller frees it. */
+static char *folder_of(const ImgNode *node)
+{
+    if (node->size >= LARGE)
+        return g_strdup(node->path);
+    int depth =
+        g_str_has_prefix(node->path, "usr/") || g_str_has_prefix(node->path, "var/") ? 3 : 2;
+    if (g_str_has_prefix(node->path, "etc/"))
+        depth = 1;
+    const char *end = node->path;
+    for (const char *slash; depth > 0 && (slash = strchr(end + 1, '/')); depth--)
+        end = slash;
+    return g_strndup(node->path, end - node->path);
+}
+
+static Unit *unit_of(ImgMap *units, const ImgFileTree *tree, const ImgNode *node)
+{
+    const ImgOwner *owner = img_filetree_owner(tree, node->path);
+    if (owner)
+        return unit_of_package(units, owner);
+    g_autofree char *folder = folder_of(node);
+    Unit *unit = get_unit(units, g_strdup("2"), folder);
+    if (!unit->title)
+        unit->title = g_strconcat("files /", folder, NULL);
+    return unit;
+}
+
+/* Adds to @rest the deletions, and the folders that hold nothing. */
+static ImgMap *find_units(const ImgFileTree *tree, const GPtrArray *nodes, GPtrArray *rest)
+{
+    g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    img_foreach (const ImgNode *, node, nodes)
+        g_hash_table_add(parents, g_path_get_dirname(node->path));
+
+    ImgMap *units = img_map_new_of(unit_free);
+    g_autoptr(ImgMap) linked = img_map_new_of(NULL);
+    img_foreach (ImgNode *, node, nodes) {
+        if (S_ISDIR(node->mode) || node->mode == IMG_NODE_DELETED) {
+            if (!g_hash_table_contains(parents, node->path))
+                g_ptr_array_add(rest, node);
+            continue;
+        }
+        /* A hard link cannot reach into another layer. */
+        g_autofree char *inode =
+            node->inode ? g_strdup_printf("%p %u", (void *)node->spool, node->inode) : NULL;
+        Unit *unit = img_map_find(linked, inode);
+        if (!unit) {
+            unit = unit_of(units, tree, node);
+            unit->size += node->size + NODE_COST;
+        }
+        if (inode)
+            img_map_put(linked, inode, unit);
+        g_ptr_array_add(unit->nodes, node);
+    }
+    return units;
+}
+
+static gboolean goes_last(const Unit *unit)
+{
+    if (!g_str_has_prefix(unit->title, "files "))
+        return FALSE;
+    return unit->size < SLIGHT ||
+           (unit->size < LARGE &&
+            img_text_matches("etc|var/(lib/(dpkg|apt)|cache/debconf)", unit->name));
+}
+
+static Group *add_group(GPtrArray *groups, guint bits)
+{
+    Group *group = g_new(Group, 1);
+    *group = (Group){g_ptr_array_new(), .bits = bits};
+    g_ptr_array_add(groups, group);
+    return group;
+}
+
+static void group_free(Group *group)
+{
+    img_array_free(group->units);
+    g_free(group);
+}
+
+static void join(Group *group, Unit *unit)
+{
+    g_ptr_array_add(group->units, unit);
+    group->size += unit->size;
+}
+
+static int by_name(gconstpointer one, gconstpointer other)
+{
+    const Unit *a = *(Unit *const *)one, *b = *(Unit *const *)other;
+    int order = strcmp(a->family, b->family);
+    return order != 0 ? order : strcmp(a->name, b->name);
+}
+
+static int largest_first(gconstpointer one, gconstpointer other)
+{
+    const Unit *a = *(Unit *const *)one, *b = *(Unit *const *)other;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    return by_name(one, other);
+}
+
+static Group *find_group_to_halve(const GPtrArray *groups)
+{
+    Group *largest = NULL;
+    img_foreach (Group *, group, groups) {
+        gboolean can =
+            group->size > GROUP_LIMIT && group->units->len > 1 && group->bits < HASH_BITS;
+        if (can && (!largest || group->size > largest->size))
+            largest = group;
+    }
+    return largest;
+}
+
+static void halve(GPtrArray *groups, Group *group)
+{
+    Group *halves[] = {add_group(groups, group->bits + 1), add_group(groups, group->bits + 1)};
+    img_foreach (Unit *, unit, group->units)
+        join(halves[unit->hash >> (HASH_BITS - 1 - group->bits) & 1], unit);
+    g_ptr_array_remove(groups, group);
+    for (gsize i = 0; i < G_N_ELEMENTS(halves); i++) {
+        if (halves[i]->units->len == 0)
+            g_ptr_array_remove(groups, halves[i]);
+    }
+}
+
+/* Makes at most @budget groups of @units, and adds them to @all. */
+static void share_out(GPtrArray *units, guint budget, GPtrArray *all)
+{
+    g_autoptr(ImgMap) families = img_map_new_of(NULL);
+    img_foreach (const Unit *, unit, units)
+        img_map_put(families, unit->family, NULL);
+    gboolean are_apart = img_map_size(families) <= budget / 2;
+    guint for_small = MAX(are_apart ? img_map_size(families) : 1, budget / 3);
+
+    g_autoptr(GPtrArray) groups = img_array_new(group_free);
+    g_ptr_array_sort(units, largest_first);
+    img_foreach (Unit *, unit, units) {
+        gboolean is_large = unit->size >= LARGE && unit_index + for_small < budget;
+        const char *family = are_apart ? unit->family : "";
+        Group *group = is_large ? NULL : img_map_find(families, family);
+        if (!group)
+            group = add_group(groups, 0);
+        if (!is_large)
+            img_map_put(families, family, group);
+        group->is_large = is_large;
+        join(group, unit);
+    }
+    for (Group *group; groups->len < budget && (group = find_group_to_halve(groups));)
+        halve(groups, group);
+
+    img_foreach (Group *, group, groups)
+        g_ptr_array_sort(group->units, by_name);
+    g_ptr_array_extend_and_steal(all, g_steal_pointer(&groups));
+}
+
+/* Docker's classic store pulls every layer above one that has changed, so the large ones lie low.
+ */
+static int lowest_first(gconstpointer one, gconstpointer other)
+{
+    const Group *a = *(Group *const *)one, *b = *(Group *const *)other;
+    if (a->is_large != b->is_large)
+        return a->is_large ? -1 : 1;
+    return by_name(a->units->pdata, b->units->pdata);
+}
+
+static void slice_free(ImgSlice *slice)
+{
+    g_free(slice->title);
+    img_array_free(slice->nodes);
+    g_free(slice);
+}
+
+/* Takes @title. */
+static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, char *title)
+{
+    g_autoptr(ImgMap) chosen = img_map_new_of(NULL);
+    img_foreach (const ImgNode *, each, nodes) {
+        for (const ImgNode *node = each; node && !img_map_find(chosen, node->path);) {
+            img_map_put(chosen, node->path, (gpointer)node);
+            g_autofree char *parent = g_path_get_dirname(node->path);
+            node = img_filetree_find(tree, parent);
+        }
+    }
+    ImgSlice *slice = g_new(ImgSlice, 1);
+    *slice = (ImgSlice){title, img_array_new(img_node_unref)};
+    g_autoptr(GPtrArray) sorted = img_map_sorted(chosen);
+    img_foreach (const ImgPair *, pair, sorted)
+        g_ptr_array_add(slice->nodes, img_node_ref(pair->item));
+    return slice;
+}
+
+static ImgSlice *slice_of_group(const ImgFileTree *tree, const Group *group)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(ImgList) titles = img_list_new();
+    img_foreach (const Unit *, unit, group->units) {
+        g_ptr_array_extend(nodes, unit->nodes, NULL, NULL);
+        img_list_add(titles, unit->title);
+    }
+    return slice_new(tree, nodes, img_list_join(titles, ", "));
+}
+
+GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
+{
+    g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree), rest = g_ptr_array_new();
+    g_autoptr(ImgMap) units = find_units(tree, nodes, rest);
+    g_autoptr(GPtrArray) debs = g_ptr_array_new(), others = g_ptr_array_new();
+    img_map_each (units, pair) {
+        Unit *unit = pair->item;
+        if (goes_last(unit))
+            g_ptr_array_extend(rest, unit->nodes, NULL, NULL);
+        else
+            g_ptr_array_add(unit->is_deb ? debs : others, unit);
+    }
+
+    /* The system has a budget of its own, so that its layers are the same beside any environment.
+     */
+    guint for_debs = MAX(budget * 3 / 8, 1);
+    g_autoptr(GPtrArray) groups = img_array_new(group_free);
+    share_out(debs, for_debs, groups);
+    share_out(others, budget - for_debs - 1, groups);
+    g_ptr_array_sort(groups, lowest_first);
+
+    GPtrArray *slices = img_array_new(slice_free);
+    img_foreach (const Group *, group, groups)
+        g_ptr_array_add(slices, slice_of_group(tree, group));
+    if (rest->len > 0)
+        g_ptr_array_add(slices, slice_new(tree, rest, g_strdup("settings, records and deletions")));
+    return slices;
+}
