@@ -20,8 +20,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto>=3 libcurl>=7.85 libgit2 libmicrohttpd
-  libnghttp2 libprotobuf-c sqlite3>=3.35 yaml-0.1)
+  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto>=3 libcurl>=7.85 libgit2 libisal
+  libmicrohttpd libnghttp2 libprotobuf-c libzstd>=1.5 sqlite3>=3.35 yaml-0.1)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 foreach(name session status)

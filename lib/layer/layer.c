@@ -1,0 +1,87 @@
+#include "layer/layer.h"
+
+#include "core/digest.h"
+#include "layer/compress.h"
+
+ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
+{
+    img_layer_reader_clear(reader);
+    reader->rest = layer->tar;
+    if (!layer->nodes)
+        return img_span_stream(&reader->rest);
+    reader->tarball = img_tarball_new(layer->nodes, NULL, NULL);
+    return img_tarball_stream(reader->tarball);
+}
+
+void img_layer_reader_clear(ImgLayerReader *reader)
+{
+    g_clear_pointer(&reader->tarball, img_tarball_free);
+}
+
+ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error)
+{
+    g_autoptr(ImgTarball) tarball = img_tarball_new(nodes, NULL, NULL);
+    g_autoptr(ImgHasher) hasher = img_hasher_new();
+    ImgStream tar = img_tarball_stream(tarball);
+    char buffer[1 << 17];
+    gint64 size = 0;
+    for (gssize count; (count = tar.read(tar.source, buffer, sizeof buffer, error)) != 0;) {
+        if (count < 0 || !img_task_check(task, error))
+            return NULL;
+        img_hasher_add(hasher, buffer, count);
+        size += count;
+    }
+    ImgLayer *layer = g_new(ImgLayer, 1);
+    *layer = (ImgLayer){img_hasher_finish(hasher), size, .nodes = g_ptr_array_ref(nodes)};
+    return layer;
+}
+
+ImgLayer *img_layer_new_stored(const char *diff_id, ImgSpan tar)
+{
+    ImgLayer *layer = g_new(ImgLayer, 1);
+    *layer = (ImgLayer){g_strdup(diff_id), tar.size, .tar = tar};
+    return layer;
+}
+
+void img_layer_free(ImgLayer *layer)
+{
+    if (!layer)
+        return;
+    g_free(layer->diff_id);
+    g_clear_pointer(&layer->nodes, g_ptr_array_unref);
+    img_descriptor_unref(layer->blob);
+    g_free(layer);
+}
+
+typedef struct {
+    ImgSpan span;
+    ImgHasher *hasher;
+} Output;
+
+static gboolean write_packed(const void *bytes, gsize size, void *data, GError **error)
+{
+    Output *output = data;
+    img_hasher_add(output->hasher, bytes, size);
+    gint64 end = output->span.offset + output->span.size;
+    output->span.size += (gint64)size;
+    return img_spool_write(output->span.spool, end, bytes, size, error);
+}
+
+gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgCompression compression, ImgSpool *spool,
+                        GError **error)
+{
+    if (layer->blob)
+        return TRUE;
+    g_auto(ImgLayerReader) reader = {0};
+    g_autoptr(ImgHasher) hasher = img_hasher_new();
+    Output output = {{spool, img_spool_reserve(spool, img_compress_bound(layer->size)), 0}, hasher};
+    ImgCompress job = {compression, g_get_num_processors(), img_layer_open(layer, &reader),
+                       layer->size, write_packed,           &output};
+    if (!img_compress_run(task, &job, error))
+        return FALSE;
+    g_autofree char *digest = img_hasher_finish(hasher);
+    layer->packed = output.span;
+    layer->blob =
+        img_descriptor_new(img_compression_type(compression), digest, output.span.size, NULL);
+    return TRUE;
+}

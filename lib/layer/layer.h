@@ -1,0 +1,38 @@
+/* layer/layer.h: one layer whose content is at hand. One thread may use it at a time. */
+#pragma once
+
+#include "files/spool.h"
+#include "layer/tarball.h"
+#include "oci/compression.h"
+#include "oci/descriptor.h"
+#include "task/task.h"
+
+typedef struct {
+    char *diff_id;
+    gint64 size;      /* Of its tar, */
+    GPtrArray *nodes; /* which is made of these, */
+    ImgSpan tar;      /* or else lies here. */
+
+    ImgDescriptor *blob; /* NULL until it is packed. */
+    ImgSpan packed;
+} ImgLayer;
+
+/* Reads the content of @nodes, for the diff id. */
+ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error);
+ImgLayer *img_layer_new_stored(const char *diff_id, ImgSpan tar);
+void img_layer_free(ImgLayer *layer); /* Accepts NULL. */
+
+/* Compresses it into @spool and hashes the result, in one pass, unless that has been done. */
+gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgCompression compression, ImgSpool *spool,
+                        GError **error);
+
+/* Zeroed at first. */
+typedef struct {
+    ImgTarball *tarball;
+    ImgSpan rest;
+} ImgLayerReader;
+
+/* Its tar, which lasts until @reader is cleared or used again. */
+ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader);
+void img_layer_reader_clear(ImgLayerReader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgLayerReader, img_layer_reader_clear)
