@@ -63,9 +63,12 @@ ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest
 ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,
                                     GError **error)
 {
-    g_autoptr(json_t) written = json_pack(
-        "{si ss so so}", "schemaVersion", 2, "mediaType", IMG_TYPE_DOCKER_MANIFEST, "config",
-        json_loads(config->as_written, 0, NULL), "layers", img_descriptors_write(layers));
+    const char *type = img_text_is(config->media_type, IMG_TYPE_OCI_CONFIG)
+                           ? IMG_TYPE_OCI_MANIFEST
+                           : IMG_TYPE_DOCKER_MANIFEST;
+    g_autoptr(json_t) written =
+        json_pack("{si ss so so}", "schemaVersion", 2, "mediaType", type, "config",
+                  json_loads(config->as_written, 0, NULL), "layers", img_descriptors_write(layers));
     return new_from_json(written, error);
 }
 

@@ -8,6 +8,9 @@
 #define IMG_TYPE_OCI_MANIFEST "application/vnd.oci.image.manifest.v1+json"
 #define IMG_TYPE_DOCKER_LIST "application/vnd.docker.distribution.manifest.list.v2+json"
 #define IMG_TYPE_DOCKER_MANIFEST "application/vnd.docker.distribution.manifest.v2+json"
+#define IMG_TYPE_OCI_CONFIG "application/vnd.oci.image.config.v1+json"
+#define IMG_TYPE_DOCKER_CONFIG "application/vnd.docker.container.image.v1+json"
+#define IMG_TYPE_DOCKER_LAYER "application/vnd.docker.image.rootfs.diff.tar.gzip"
 
 enum { IMG_MANIFEST_LIMIT = 4 << 20 };
 
@@ -27,7 +30,7 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error);
 ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest *like,
                                     GError **error);
 
-/* An image of Docker's schema 2. */
+/* An image: OCI's if its config is, else of Docker's schema 2. */
 ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,
                                     GError **error);
 

@@ -40,6 +40,28 @@ static ImgManifest *find_manifest(const Search *search, const char *digest, int 
     return fail_without_platform(search, digest, error);
 }
 
+static ImgStack *fetch_stack(const Search *search, const ImgManifest *manifest, GError **error)
+{
+    g_autoptr(GBytes) config = img_registry_blob(search->registry, search->task, search->repository,
+                                                 manifest->config->digest, CONFIG_LIMIT, error);
+    if (!config)
+        return NULL;
+    return img_stack_new(search->repository, manifest, config, error);
+}
+
+ImgStack *img_registry_stack(ImgRegistry *registry, ImgTask *task, const char *repository,
+                             const char *version, const ImgPlatform *platform, GError **error)
+{
+    Search search = {registry, task, repository, platform};
+    g_autoptr(ImgManifest) recalled = img_registry_recall(registry, version);
+    if (recalled && !recalled->children)
+        return fetch_stack(&search, recalled, error);
+    g_autoptr(ImgManifest) manifest = find_manifest(&search, version, 0, error);
+    if (!manifest)
+        return NULL;
+    return fetch_stack(&search, manifest, error);
+}
+
 static ImgRemoteImage *fetch_image(const Search *search, const char *digest, GError **error)
 {
     g_autoptr(ImgManifest) manifest = find_manifest(search, digest, 0, error);

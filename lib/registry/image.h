@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oci/platform.h"
+#include "oci/stack.h"
 #include "registry/client.h"
 
 typedef struct {
@@ -18,3 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRemoteImage, img_remote_image_free)
 
 /* Borrowed, or NULL. @image may be NULL. */
 const char *img_remote_image_label(const ImgRemoteImage *image, const char *name);
+
+/* The layers of the image for @platform at or under @version, a tag or a digest. */
+ImgStack *img_registry_stack(ImgRegistry *registry, ImgTask *task, const char *repository,
+                             const char *version, const ImgPlatform *platform, GError **error);
