@@ -8,3 +8,6 @@ typedef struct {
     gssize (*read)(void *source, void *buffer, gsize size, GError **error);
     void *source;
 } ImgStream;
+
+/* Is lent a stream, and need not read all of it. */
+typedef gboolean (*ImgStreamFunc)(ImgStream content, void *data, GError **error);

@@ -34,8 +34,7 @@ static void add_devices(json_t *host, const ImgDevices *devices)
         json_object_set_new(host, "DeviceRequests", json_pack("[o]", write_request(devices)));
 }
 
-/* Not cancellable: a container made after we hung up would never be removed. */
-static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
+static json_t *describe(const ImgContainer *container)
 {
     g_autoptr(ImgList) environment = img_list_new();
     img_map_each (container->environment, variable)
@@ -45,11 +44,15 @@ static char *create(ImgEngine *engine, const ImgContainer *container, GError **e
                              "json-file", "Config", "max-size", "8m", "max-file", "2");
     if (container->devices)
         add_devices(host, container->devices);
-    g_autoptr(json_t) body =
-        json_pack("{ss so s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
-                  img_json_from_list(container->command), "Cmd", "Env",
-                  img_json_from_list(environment), "Labels", IMG_OWNER_LABEL, container->owner,
-                  "Healthcheck", "Test", "NONE", "HostConfig", host);
+    return json_pack("{ss so s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
+                     img_json_from_list(container->command), "Cmd", "Env",
+                     img_json_from_list(environment), "Labels", IMG_OWNER_LABEL, container->owner,
+                     "Healthcheck", "Test", "NONE", "HostConfig", host);
+}
+
+/* Not cancellable: a container made after we hung up would never be removed. */
+static char *create_from(ImgEngine *engine, const json_t *body, GError **error)
+{
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CREATE_LIMIT_S);
     g_autoptr(json_t) answer =
         img_engine_call(engine, task, "POST", body, error, "/containers/create");
@@ -57,6 +60,12 @@ static char *create(ImgEngine *engine, const ImgContainer *container, GError **e
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
                              "the engine made a container without an id");
     return g_strdup(img_json_text(answer, "Id"));
+}
+
+static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
+{
+    g_autoptr(json_t) body = describe(container);
+    return create_from(engine, body, error);
 }
 
 static gboolean upload(ImgEngine *engine, ImgTask *task, const char *id, const ImgFileSet *files,
@@ -166,9 +175,41 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
     return exit_code;
 }
 
-static gssize read_response(void *response, void *buffer, gsize size, GError **error)
+/* The output is kept in no log, so it is attached to before the start. */
+static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
+                               const ImgContainer *container, ImgStreamFunc take, void *data,
+                               GError **error)
 {
-    return img_response_read(response, buffer, size, error);
+    g_autofree char *url = g_strdup_printf("/containers/%s/attach?stream=1&stdout=1&stderr=1", id);
+    g_autoptr(ImgResponse) response =
+        img_engine_open(engine, task, &(ImgRequest){"POST", .url = url}, error);
+    if (!response || !start(engine, task, id, container->files, error))
+        return FALSE;
+    g_autoptr(GString) complaint = g_string_new(NULL);
+    ImgFrameReader frames = {img_engine_stream(response), .errors = complaint};
+    if (take(img_frames_output(&frames), data, error))
+        return TRUE;
+    if (complaint->len > 0)
+        img_error_append(error, ": %s", g_strchomp(complaint->str));
+    return FALSE;
+}
+
+gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
+                              ImgStreamFunc take, void *data, GError **error)
+{
+    if (!img_task_check(task, error))
+        return FALSE;
+    g_autoptr(json_t) body = describe(container);
+    img_json_set(body, "User", "0:0");
+    img_json_set(body, "WorkingDir", "/");
+    json_object_set_new(json_object_get(body, "HostConfig"), "LogConfig",
+                        json_pack("{ss}", "Type", "none"));
+    g_autofree char *id = create_from(engine, body, error);
+    if (!id)
+        return FALSE;
+    gboolean done = stream_created(engine, task, id, container, take, data, error);
+    img_container_remove(engine, id);
+    return done;
 }
 
 static gboolean download(ImgEngine *engine, ImgTask *task, const char *id, const char *path,
@@ -181,7 +222,7 @@ static gboolean download(ImgEngine *engine, ImgTask *task, const char *id, const
         img_engine_open(engine, task, &(ImgRequest){.url = url->str}, error);
     if (!response)
         return FALSE;
-    return img_untar_each((ImgStream){read_response, response}, take, data, error);
+    return img_untar_each(img_engine_stream(response), take, data, error);
 }
 
 gboolean img_container_read_files(ImgEngine *engine, ImgTask *task, const char *image,

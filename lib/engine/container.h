@@ -34,6 +34,11 @@ typedef struct {
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                       GError **error);
 
+/* Runs the command as root, and lends @take its standard output, however long. The exit code is
+ * not asked for, so the output must show by itself that it is whole. */
+gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
+                              ImgStreamFunc take, void *data, GError **error);
+
 /* Hands each file under @path in @image to @take. Nothing is run, so the image need hold no
  * program. */
 gboolean img_container_read_files(ImgEngine *engine, ImgTask *task, const char *image,

@@ -10,6 +10,7 @@
 
 #define OLDEST_API "1.40" /* The first with device requests. */
 #define NEWEST_API "1.52"
+#define FIRST_WITH_ZSTD "23"
 
 enum {
     PING_LIMIT_S = 20,
@@ -145,6 +146,14 @@ const ImgEngineInfo *img_engine_info(ImgEngine *engine, ImgTask *task, GError **
     return img_once(engine->once, "info", task, ask_info, engine, info_free, error);
 }
 
+gboolean img_engine_reads_zstd(ImgEngine *engine, ImgTask *task)
+{
+    const ImgEngineInfo *info = img_engine_info(engine, task, NULL);
+    if (engine->about.podman)
+        return TRUE;
+    return info && img_version_compare(img_text_or(info->version, "0"), FIRST_WITH_ZSTD) >= 0;
+}
+
 /* What the engine was doing is lost with the connection, so trying again is the caller's choice. */
 static void note_lost(GError **error)
 {
@@ -228,6 +237,18 @@ ImgTunnel *img_engine_upgrade(ImgEngine *engine, ImgTask *task, const char *path
 {
     g_autofree char *url = g_strconcat(engine->url, "/v", engine->about.api, path, NULL);
     return img_tunnel_open(engine->http, task, url, headers, error);
+}
+
+static gssize read_response(void *response, void *buffer, gsize size, GError **error)
+{
+    gssize count = img_response_read(response, buffer, size, error);
+    note_lost(error);
+    return count;
+}
+
+ImgStream img_engine_stream(ImgResponse *response)
+{
+    return (ImgStream){read_response, response};
 }
 
 gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error)

@@ -30,3 +30,6 @@ typedef struct {
 /* Both are borrowed, and the second is asked for once. */
 const ImgEngineAbout *img_engine_about(const ImgEngine *engine);
 const ImgEngineInfo *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);
+
+/* Whether it can pull layers that are compressed with zstd. */
+gboolean img_engine_reads_zstd(ImgEngine *engine, ImgTask *task);

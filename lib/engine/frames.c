@@ -36,3 +36,46 @@ void img_frames_finish(ImgFrames *frames)
     img_lines_finish(&frames->streams[0]);
     img_lines_finish(&frames->streams[1]);
 }
+
+/* Returns 1, or 0 at the end, or -1. */
+static gssize read_header(ImgFrameReader *reader, GError **error)
+{
+    struct {
+        guint8 stream[4];
+        guint32 length;
+    } header;
+    for (gsize filled = 0; filled < sizeof header;) {
+        gssize count = reader->frames.read(reader->frames.source, (char *)&header + filled,
+                                           sizeof header - filled, error);
+        if (count <= 0)
+            return count;
+        filled += count;
+    }
+    reader->is_output = header.stream[0] == 1;
+    reader->left = GUINT32_FROM_BE(header.length);
+    return 1;
+}
+
+static gssize read_output(void *source, void *buffer, gsize size, GError **error)
+{
+    ImgFrameReader *reader = source;
+    for (;;) {
+        while (reader->left == 0) {
+            gssize found = read_header(reader, error);
+            if (found <= 0)
+                return found;
+        }
+        gssize count =
+            reader->frames.read(reader->frames.source, buffer, MIN(size, reader->left), error);
+        reader->left -= MAX(count, 0);
+        if (count <= 0 || reader->is_output)
+            return count;
+        if (reader->errors->len < LINE_LIMIT)
+            g_string_append_len(reader->errors, buffer, count);
+    }
+}
+
+ImgStream img_frames_output(ImgFrameReader *reader)
+{
+    return (ImgStream){read_output, reader};
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/lines.h"
+#include "core/stream.h"
 
 typedef struct {
     ImgLines streams[2]; /* Standard output, and the rest, so that their lines do not mix. */
@@ -17,3 +18,13 @@ void img_frames_feed(const char *bytes, gsize size, void *data);
 
 void img_frames_finish(ImgFrames *frames);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)
+
+typedef struct {
+    ImgStream frames;
+    GString *errors; /* Gets the start of what is not standard output. */
+    gsize left;      /* These two start as 0. */
+    gboolean is_output;
+} ImgFrameReader;
+
+/* The bytes of standard output. */
+ImgStream img_frames_output(ImgFrameReader *reader);

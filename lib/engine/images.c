@@ -27,6 +27,26 @@ static char *image_path(const char *image, const char *action)
     return g_strconcat("/images/", escaped, action, NULL);
 }
 
+/* An engine also lists what only a container has, and gives null or "" for what is not set. */
+static char *write_settings(const json_t *said)
+{
+    static const char *const keys[] = {"ArgsEscaped",  "Cmd",         "Entrypoint",  "Env",
+                                       "ExposedPorts", "Healthcheck", "Labels",      "OnBuild",
+                                       "Shell",        "StopSignal",  "StopTimeout", "User",
+                                       "Volumes",      "WorkingDir"};
+    json_t *config = json_object();
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
+        json_t *value = img_json_get(said, "Config", keys[i]);
+        if (value && !json_is_null(value) && !img_text_is(json_string_value(value), ""))
+            json_object_set(config, keys[i], value);
+    }
+    g_autoptr(json_t) settings =
+        json_pack("{ss* ss* ss* so}", "architecture", img_json_text(said, "Architecture"), "os",
+                  img_json_text(said, "Os"), "variant",
+                  img_text_or(img_json_text(said, "Variant"), NULL), "config", config);
+    return img_json_dump(settings);
+}
+
 ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image,
                                  GError **error)
 {
@@ -43,7 +63,17 @@ ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *i
     found->tagged_at = MAX(tagged, made);
     found->tags = img_json_to_list(json_object_get(said, "RepoTags"));
     found->config = img_image_config_read(json_object_get(said, "Config"));
+    found->layers = img_json_to_list(img_json_get(said, "RootFS", "Layers"));
+    g_autoptr(json_t) volumes = img_json_keys(img_json_get(said, "Config", "Volumes"));
+    found->volumes = img_json_to_list(volumes);
+    found->settings = write_settings(said);
     return found;
+}
+
+gboolean img_local_image_is(const ImgLocalImage *image, const ImgManifest *manifest)
+{
+    return img_text_is(image->id, manifest->digest) ||
+           (manifest->config && g_str_has_suffix(manifest->config->digest, image->id));
 }
 
 void img_local_image_free(ImgLocalImage *image)
@@ -53,6 +83,9 @@ void img_local_image_free(ImgLocalImage *image)
     g_free(image->id);
     g_free(image->architecture);
     img_array_free(image->tags);
+    img_array_free(image->layers);
+    img_array_free(image->volumes);
+    g_free(image->settings);
     img_image_config_clear(&image->config);
     g_free(image);
 }

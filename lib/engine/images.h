@@ -12,11 +12,17 @@ typedef struct {
     char *architecture; /* As the engine names it; may be NULL. */
     gint64 tagged_at;   /* When it was last tagged or, if that is later, made. */
     ImgList *tags;
+    ImgList *layers; /* Their diff ids. */
+    ImgList *volumes;
     ImgImageConfig config;
+    char *settings; /* JSON: its platform and its "config", as an image's config has them. */
 } ImgLocalImage;
 
 void img_local_image_free(ImgLocalImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLocalImage, img_local_image_free)
+
+/* An image's id is its config's digest on the classic store, and its manifest's on containerd's. */
+gboolean img_local_image_is(const ImgLocalImage *image, const ImgManifest *manifest);
 
 /* IMG_ERROR_NOT_FOUND if it is not there. */
 ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image,

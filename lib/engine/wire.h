@@ -26,6 +26,9 @@ json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, co
 ImgTunnel *img_engine_upgrade(ImgEngine *engine, ImgTask *task, const char *path,
                               const ImgList *headers, GError **error);
 
+/* The rest of @response. Losing the engine is IMG_ERROR_UNAVAILABLE. */
+ImgStream img_engine_stream(ImgResponse *response);
+
 /* Hands the rest of @response to @feed, piece by piece. */
 typedef void (*ImgFeedFunc)(const char *bytes, gsize size, void *data);
 gboolean img_engine_drain(ImgResponse *response, ImgFeedFunc feed, void *data, GError **error);

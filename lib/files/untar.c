@@ -37,7 +37,10 @@ static gssize read_content(void *source, void *buffer, gsize size, GError **erro
     return -1;
 }
 
-static gboolean read_all(Reader *reader, ImgUntarFunc take, void *data, GError **error)
+typedef gboolean (*EntryFunc)(struct archive_entry *entry, ImgStream content, void *data,
+                              GError **error);
+
+static gboolean read_entries(Reader *reader, EntryFunc take, void *data, GError **error)
 {
     if (archive_read_open(reader->archive, reader, NULL, read_tar, NULL) != ARCHIVE_OK)
         return fail(reader, error);
@@ -45,21 +48,78 @@ static gboolean read_all(Reader *reader, ImgUntarFunc take, void *data, GError *
     for (int status; (status = archive_read_next_header(reader->archive, &entry)) != ARCHIVE_EOF;) {
         if (status < ARCHIVE_WARN)
             return fail(reader, error);
-        if (archive_entry_filetype(entry) == AE_IFREG &&
-            !take(archive_entry_pathname(entry), (ImgStream){read_content, reader}, data, error))
+        if (!take(entry, (ImgStream){read_content, reader}, data, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error)
+static gboolean read_all(ImgStream bytes, int format, EntryFunc take, void *data, GError **error)
 {
     g_autofree Reader *reader = g_new0(Reader, 1);
     reader->archive = archive_read_new();
-    reader->tar = tar;
-    archive_read_support_format_tar(reader->archive);
-    gboolean done = read_all(reader, take, data, error);
+    reader->tar = bytes;
+    archive_read_support_format_by_code(reader->archive, format);
+    archive_read_support_format_empty(reader->archive);
+    archive_read_support_filter_gzip(reader->archive);
+    archive_read_support_filter_zstd(reader->archive);
+    gboolean done = read_entries(reader, take, data, error);
     archive_read_free(reader->archive);
     g_clear_error(&reader->error);
     return done;
+}
+
+/* The caller's function, of whichever kind. */
+typedef struct {
+    ImgUntarFunc file;
+    ImgUntarNodeFunc node;
+    ImgStreamFunc stream;
+    void *data;
+} Taker;
+
+static gboolean take_file(struct archive_entry *entry, ImgStream content, void *data,
+                          GError **error)
+{
+    const Taker *taker = data;
+    if (archive_entry_filetype(entry) != AE_IFREG)
+        return TRUE;
+    return taker->file(archive_entry_pathname(entry), content, taker->data, error);
+}
+
+static gboolean take_node(struct archive_entry *entry, ImgStream content, void *data,
+                          GError **error)
+{
+    const Taker *taker = data;
+    g_autofree char *whole = g_strconcat("/", archive_entry_pathname(entry), NULL);
+    g_autofree char *path = g_canonicalize_filename(whole, "/");
+    guint32 type = archive_entry_hardlink(entry) ? S_IFREG : archive_entry_filetype(entry);
+    g_autoptr(ImgNode) node =
+        img_node_new(path + strspn(path, "/"), type | archive_entry_perm(entry));
+    node->size = S_ISREG(type) ? MAX(archive_entry_size(entry), 0) : 0;
+    return !*node->path || taker->node(node, content, taker->data, error);
+}
+
+static gboolean take_stream(G_GNUC_UNUSED struct archive_entry *entry, ImgStream content,
+                            void *data, GError **error)
+{
+    const Taker *taker = data;
+    return taker->stream(content, taker->data, error);
+}
+
+gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error)
+{
+    return read_all(tar, ARCHIVE_FORMAT_TAR, take_file, &(Taker){.file = take, .data = data},
+                    error);
+}
+
+gboolean img_untar_nodes(ImgStream tar, ImgUntarNodeFunc take, void *data, GError **error)
+{
+    return read_all(tar, ARCHIVE_FORMAT_TAR, take_node, &(Taker){.node = take, .data = data},
+                    error);
+}
+
+gboolean img_untar_uncompress(ImgStream bytes, ImgStreamFunc take, void *data, GError **error)
+{
+    return read_all(bytes, ARCHIVE_FORMAT_RAW, take_stream, &(Taker){.stream = take, .data = data},
+                    error);
 }

@@ -1,0 +1,144 @@
+#include "layer/assembly.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "layer/split.h"
+#include "task/parallel.h"
+
+/* An engine takes about 125, and users build on top. */
+enum { LAYER_LIMIT = 100 };
+
+ImgAssembly *img_assembly_new_empty(GError **error)
+{
+    ImgSpool *spool = img_spool_new(error);
+    if (!spool)
+        return NULL;
+    ImgAssembly *assembly = g_new(ImgAssembly, 1);
+    *assembly = (ImgAssembly){
+        .diff_ids = img_list_new(), .layers = img_map_new_of(img_layer_free), .spool = spool};
+    return assembly;
+}
+
+void img_assembly_free(ImgAssembly *assembly)
+{
+    if (!assembly)
+        return;
+    g_clear_pointer(&assembly->config, g_bytes_unref);
+    img_array_free(assembly->diff_ids);
+    img_map_free(assembly->layers);
+    img_filetree_unref(assembly->tree);
+    img_spool_unref(assembly->spool);
+    g_free(assembly);
+}
+
+typedef struct {
+    ImgTask *task;
+    const ImgSlice *slice;
+    ImgLayer *layer;
+    GError *error;
+} Making;
+
+static void make_layer(gsize index, void *data)
+{
+    Making *making = (Making *)data + index;
+    making->layer = img_layer_new(making->task, making->slice->nodes, &making->error);
+}
+
+static gboolean add_layers(ImgAssembly *assembly, ImgTask *task, const GPtrArray *slices,
+                           GError **error)
+{
+    g_autofree Making *all = g_new0(Making, slices->len);
+    img_foreach (const ImgSlice *, slice, slices)
+        all[slice_index] = (Making){task, .slice = slice};
+    img_parallel(slices->len, g_get_num_processors(), make_layer, all);
+
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < slices->len; i++) {
+        img_error_keep_first(&first, all[i].error);
+        if (!all[i].layer)
+            continue;
+        img_list_add(assembly->diff_ids, all[i].layer->diff_id);
+        img_map_put(assembly->layers, all[i].layer->diff_id, all[i].layer);
+    }
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
+}
+
+/* An engine refuses a history that has another number of layers than its image. */
+static json_t *base_history(const ImgAssemblyRequest *request)
+{
+    g_autoptr(json_t) config = NULL;
+    if (request->base)
+        config = img_json_parse(request->base->config, "", IMG_ERROR_FAILED, NULL);
+    json_t *history = json_object_get(config, "history");
+    gsize layers = 0;
+    img_json_each (history, step)
+        layers += !img_json_flag(step, "empty_layer");
+    if (json_is_array(history) && layers == img_count(request->base_ids))
+        return json_incref(history);
+
+    history = json_array();
+    while (json_array_size(history) < img_count(request->base_ids))
+        json_array_append_new(
+            history, json_pack("{ss ss}", "created", request->created, "created_by", "the base"));
+    return history;
+}
+
+static GBytes *write_config(const ImgAssemblyRequest *request, const ImgList *diff_ids,
+                            const GPtrArray *slices)
+{
+    g_autoptr(json_t) config = json_loads(request->settings, 0, NULL);
+    json_t *settings = img_json_ensure(config, "config", json_object);
+    json_object_update_new(img_json_ensure(settings, "Labels", json_object),
+                           img_json_from_map(request->labels));
+    img_json_set(config, "created", request->created);
+    json_object_set_new(
+        config, "rootfs",
+        json_pack("{ss so}", "type", "layers", "diff_ids", img_json_from_list(diff_ids)));
+
+    json_t *history = base_history(request);
+    img_foreach (const ImgSlice *, slice, slices)
+        json_array_append_new(history,
+                              json_pack("{ss so ss}", "created", request->created, "created_by",
+                                        img_json_string(slice->title), "comment", "imgctl"));
+    json_object_set_new(config, "history", history);
+    char *text = img_json_dump(config);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, GError **error)
+{
+    g_autoptr(ImgAssembly) assembly = img_assembly_new_empty(error);
+    if (!assembly)
+        return NULL;
+    assembly->tree = img_filetree_ref(request->tree);
+    img_list_extend(assembly->diff_ids, request->base_ids);
+
+    int room = LAYER_LIMIT - (int)img_count(request->base_ids);
+    g_autoptr(GPtrArray) slices =
+        img_split_tree(request->tree, CLAMP(room, IMG_SPLIT_FEWEST, IMG_SPLIT_MOST));
+    if (!add_layers(assembly, task, slices, error))
+        return NULL;
+    assembly->config = write_config(request, assembly->diff_ids, slices);
+    return g_steal_pointer(&assembly);
+}
+
+ImgManifest *img_assembly_manifest(const ImgAssembly *assembly, const GPtrArray *blobs,
+                                   GError **error)
+{
+    gboolean is_dockers = TRUE;
+    img_foreach (const ImgDescriptor *, blob, blobs)
+        is_dockers &= img_compression_of(blob->media_type) == IMG_GZIP;
+    g_autoptr(GPtrArray) layers = img_array_new(img_descriptor_unref);
+    img_foreach (const ImgDescriptor *, blob, blobs) {
+        const char *type = is_dockers ? IMG_TYPE_DOCKER_LAYER
+                                      : img_compression_type(img_compression_of(blob->media_type));
+        g_ptr_array_add(layers, img_descriptor_new(type, blob->digest, blob->size, NULL));
+    }
+    g_autofree char *digest = img_digest_of_bytes(assembly->config);
+    g_autoptr(ImgDescriptor) config =
+        img_descriptor_new(is_dockers ? IMG_TYPE_DOCKER_CONFIG : IMG_TYPE_OCI_CONFIG, digest,
+                           (gint64)g_bytes_get_size(assembly->config), NULL);
+    return img_manifest_new_image(config, layers, error);
+}

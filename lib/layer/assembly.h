@@ -1,0 +1,38 @@
+/* layer/assembly.h: an image outside any engine or registry: its config, and those of its layers
+ * that are not its base's. */
+#pragma once
+
+#include "layer/filetree.h"
+#include "layer/layer.h"
+#include "oci/stack.h"
+
+typedef struct {
+    GBytes *config;
+    ImgList *diff_ids; /* Of all its layers. */
+    ImgMap *layers;    /* diff id -> ImgLayer */
+    ImgFileTree *tree; /* What they are made of, or NULL. */
+    ImgSpool *spool;   /* For their blobs. */
+} ImgAssembly;
+
+typedef struct {
+    const ImgFileTree *tree;
+    const ImgList *base_ids; /* The diff ids that it lies on. */
+    const ImgStack *base;    /* For their history; may be NULL. */
+    const char *settings;    /* The start of a config, as ImgLocalImage has it. */
+    const ImgMap *labels;    /* Added to those; may be NULL. */
+    const char *created;
+} ImgAssemblyRequest;
+
+/* Splits the tree into layers. With the base's they are at most 100, if that has under 98. */
+ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, GError **error);
+
+/* With no config and no layers, for the caller to fill in. */
+ImgAssembly *img_assembly_new_empty(GError **error);
+
+void img_assembly_free(ImgAssembly *assembly); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgAssembly, img_assembly_free)
+
+/* Its manifest, given a descriptor for each of its diff ids. It is Docker's if all of them are
+ * gzip, since everything reads that, and else OCI's. */
+ImgManifest *img_assembly_manifest(const ImgAssembly *assembly, const GPtrArray *blobs,
+                                   GError **error);
