@@ -60,6 +60,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, repository, TEXT)},
     {IMG_FIELD(ImgSettings, mirror, TEXT)},
     {IMG_FIELD(ImgSettings, pin_packages, FLAG)},
+    {IMG_FIELD(ImgSettings, compression, CHOICE), .choices = IMG_COMPRESSIONS},
     {IMG_FIELD(ImgSettings, bases.cuda, TEXT), "docker.io/nvidia/cuda"},
     {IMG_FIELD(ImgSettings, bases.ubuntu, TEXT), "docker.io/library/ubuntu"},
     {IMG_FIELD(ImgSettings, bases.debian, TEXT), "docker.io/library/debian"},

@@ -5,6 +5,7 @@
 
 #include "engine/build.h"
 #include "engine/endpoint.h"
+#include "oci/compression.h"
 #include "registry/client.h"
 #include "sync/filter.h"
 
@@ -48,6 +49,7 @@ typedef struct {
     char *file; /* The catalog's path, for messages. */
     char *registry, *repository, *mirror;
     gboolean pin_packages;
+    ImgCompression compression;
     struct {
         char *cuda, *ubuntu, *debian, *micromamba;
     } bases;

@@ -11,16 +11,15 @@
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
 
-gboolean img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task, const ImgPin *pin,
-                          GError **error)
+const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
+                                      const ImgPin *pin, GError **error)
 {
     const ImgSettings *settings = builder->session->workspace->settings;
     g_autofree char *source = img_pin_source(settings, pin);
-    if (img_session_pull(builder->session, task, IMG_BUILD_ENGINE, source,
-                         builder->plan->spec->platform, error))
-        return TRUE;
-    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND))
-        return FALSE;
+    const ImgLocalImage *image = img_session_pull(builder->session, task, IMG_BUILD_ENGINE, source,
+                                                  builder->plan->spec->platform, error);
+    if (image || !img_error_is(*error, IMG_ERROR_NOT_FOUND))
+        return image;
 
     g_autofree char *mirror = img_pin_mirror(settings, pin);
     if (mirror && pin->mirrored)
@@ -33,7 +32,21 @@ gboolean img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task, const Im
             error,
             "; %s is gone: run 'imgctl lock --update', and set `mirror:` to keep a copy next time",
             pin->ref);
-    return FALSE;
+    return NULL;
+}
+
+gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
+{
+    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE, error);
+    if (!builder->engine || !img_session_check_disk(builder->session, task, error))
+        return FALSE;
+    /* All is pulled first, so that every builder has the same logins, retries and messages. */
+    img_map_each (builder->plan->target.recipe->pins, stage) {
+        if (!img_text_is(stage->key, "micromamba") &&
+            !img_builder_pull(builder, task, stage->item, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 /* Steps come from the cache only within one generation. That lasts for a span of max_age, or an
@@ -201,7 +214,9 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
         return NULL;
     gboolean is_own = builder->plan->target.recipe->own_dockerfile;
     gboolean keeps_cache = is_own && settings->build.registry_cache;
-    g_autofree char *cache = keeps_cache ? find_cache(builder->plan, mode) : NULL;
+    gboolean can_pull =
+        settings->compression != IMG_ZSTD || img_engine_reads_zstd(builder->engine, parent);
+    g_autofree char *cache = keeps_cache && can_pull ? find_cache(builder->plan, mode) : NULL;
     ImgBuildRequest build = {.context = context,
                              .dockerfile = IMG_DOCKERFILE,
                              .tag = tag,

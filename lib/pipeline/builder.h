@@ -10,9 +10,12 @@ typedef struct {
     ImgEngine *engine;
 } ImgPlanBuilder;
 
-/* Has the engine pull one of the images that the plan starts from. */
-gboolean img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task, const ImgPin *pin,
-                          GError **error);
+/* Fills in the engine, sees that it has room, and has it pull all that the plan starts from. */
+gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error);
+
+/* Has the engine pull one of those. The result is borrowed. */
+const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
+                                      const ImgPin *pin, GError **error);
 
 typedef enum {
     IMG_BUILD_CACHED,

@@ -3,11 +3,11 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "ledger/promote.h"
+#include "pipeline/assemble.h"
 #include "pipeline/labels.h"
-#include "pipeline/parts.h"
-#include "pipeline/produce.h"
 #include "pipeline/promote.h"
 #include "pipeline/publish.h"
+#include "pipeline/ship.h"
 #include "pipeline/test.h"
 #include "recipe/context.h"
 #include "registry/image.h"
@@ -31,6 +31,7 @@ static ImgBuildResult *result_new(const ImgPlan *plan)
     *result = (ImgBuildResult){.plan = plan,
                                .problems = img_problems_copy(plan->problems),
                                .image_size = -1,
+                               .cost.compressed = -1,
                                .outcomes = img_array_new(img_outcome_free),
                                .warnings = img_list_new()};
     g_strlcpy(result->checks, plan->run.checks, sizeof result->checks);
@@ -144,38 +145,38 @@ static gboolean check_repository(const Job *job, GError **error)
     return TRUE;
 }
 
-static ImgLocalImage *produce(const Job *job, const char *build, GError **error)
+static gboolean produce(const Job *job, const char *build, ImgMade *made, GError **error)
 {
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, IMG_EVENT_STAGE, "build (%s)", job->plan->reason);
-    ImgLocalImage *image =
-        img_produce_image(job->session, job->task, job->plan, job->shared, build, error);
+    gboolean done =
+        img_assemble_image(job->session, job->task, job->plan, job->shared, build, made, error);
     add_seconds(job, IMG_STAGE_BUILD, start);
-    if (image) {
-        job->result->image_id = g_strdup(image->id);
-        job->result->image_size = image->size;
+    if (done) {
+        job->result->image_id = g_strdup(made->local->id);
+        job->result->image_size = made->local->size;
     } else if (img_error_status(*error) == IMG_STATUS_FAILED) {
         job->result->verdict = IMG_VERDICT_FAILED;
     }
-    return image;
+    return done;
 }
 
-static gboolean publish(const Job *job, const ImgLocalImage *image, const char *build,
-                        GError **error)
+static gboolean publish(const Job *job, const ImgMade *made, const char *build, GError **error)
 {
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, IMG_EVENT_STAGE, "push");
     job->result->artifact =
-        img_publish_image(job->session, job->task, job->promoter.published, image, build, error);
+        img_ship_image(job->session, job->task, job->plan, job->promoter.published, made, build,
+                       &job->result->cost, error);
     if (!job->result->artifact)
         return FALSE;
-    img_parts_publish(job->session, job->task, job->plan);
     add_seconds(job, IMG_STAGE_PUSH, start);
 
     if (earned_pass(job))
         return mark(job, IMG_MARK_PASS, error);
     /* Its label may have the hash from before the checks found that it needs a GPU. */
-    if (!img_text_is(img_map_get(image->config.labels, IMG_LABEL_CHECKS), job->promoter.run.checks))
+    if (!img_text_is(img_map_get(made->local->config.labels, IMG_LABEL_CHECKS),
+                     job->promoter.run.checks))
         return mark(job, IMG_MARK_CHECKED, error);
     return TRUE;
 }
@@ -188,16 +189,16 @@ static gboolean build_image(Job *job, GError **error)
     if (!check_repository(job, error))
         return FALSE;
     g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
-    g_autoptr(ImgLocalImage) image = produce(job, build, error);
-    if (!image)
+    g_auto(ImgMade) made = {0};
+    if (!produce(job, build, &made, error))
         return FALSE;
 
     gboolean tests_again = plan->published && img_session_tests_elsewhere(job->session);
-    if (!run_checks(job, IMG_BUILD_ENGINE, image, !tests_again, error))
+    if (!run_checks(job, IMG_BUILD_ENGINE, made.local, !tests_again, error))
         return FALSE;
     if (!plan->published)
-        return keep_locally(job, image, error);
-    if (!publish(job, image, build, error))
+        return keep_locally(job, made.local, error);
+    if (!publish(job, &made, build, error))
         return FALSE;
     if (tests_again && !earned_pass(job))
         return test_published(job, error);

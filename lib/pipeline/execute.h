@@ -24,6 +24,7 @@ typedef struct {
     GPtrArray *outcomes;                    /* Of ImgOutcome: one for each engine that tested it. */
     ImgVerdict verdict; /* The last one's; or its marks', or a failed build's. */
     ImgArtifact *artifact;
+    ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
     gboolean promoted;
     char *promo_stamp; /* Of the newest promo, whoever wrote it. */
     char *held;        /* The build that a rollback holds. */

@@ -97,6 +97,28 @@ const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
                     (GDestroyNotify)img_local_image_free, error);
 }
 
+ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part,
+                             GError **error)
+{
+    const ImgLocalImage *image = img_parts_get(builder, task, part, error);
+    if (!image)
+        return NULL;
+    return img_extract_changes(builder->session->extractor, builder->engine, task, image, NULL,
+                               error);
+}
+
+/* Split as it is in an image, so that the registry stores it once. */
+static ImgAssembly *assemble_part(const Work *work, ImgTask *task, const ImgLocalImage *image,
+                                  GError **error)
+{
+    g_autoptr(ImgFileTree) files = img_parts_files(work->builder, task, work->part, error);
+    if (!files)
+        return NULL;
+    g_autofree char *created = img_clock_iso(work->builder->session->run.started);
+    ImgAssemblyRequest request = {files, .settings = image->settings, .created = created};
+    return img_assembly_new(task, &request, error);
+}
+
 static gboolean is_as_new(const ImgBuild *stored, const char *stamp)
 {
     if (!stored)
@@ -119,9 +141,17 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
     if (is_as_new(find_stored(published->ledger, work->part), stamp))
         return IMG_ONCE_YES;
 
+    g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
+    if (!assembly)
+        return NULL;
+    /* It is for the engine that builds, which may be too old for what the runners read. */
+    ImgCompression compression = img_engine_reads_zstd(work->builder->engine, task)
+                                     ? session->workspace->settings->compression
+                                     : IMG_GZIP;
     g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
+    ImgPublication publication = {image, assembly, build, .compression = compression};
     g_autoptr(ImgArtifact) pushed =
-        img_publish_image(session, task, published, image, build, error);
+        img_publish_image(session, task, published, &publication, error);
     return pushed ? IMG_ONCE_YES : NULL;
 }
 

@@ -10,5 +10,9 @@
 const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
                                    const ImgPart *part, GError **error);
 
+/* Its files, as img_extract_changes() gives them. */
+ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part,
+                             GError **error);
+
 /* Pushes those of the plan's parts that the registry lacks. A failure is only a note. */
 void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan);

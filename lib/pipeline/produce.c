@@ -114,27 +114,14 @@ static gboolean prepare(const ImgPlanBuilder *builder, ImgTask *task, const ImgM
     return TRUE;
 }
 
-static gboolean start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
-{
-    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE, error);
-    if (!builder->engine || !img_session_check_disk(builder->session, task, error))
-        return FALSE;
-    /* All is pulled first, so that every builder has the same logins, retries and messages. */
-    img_map_each (builder->plan->target.recipe->pins, stage) {
-        if (!img_text_is(stage->key, "micromamba") &&
-            !img_builder_pull(builder, task, stage->item, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* What comes before @step is built on its own, since other images are likely to have it too. */
 static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
                             const ImgPackageStep *step, GError **error)
 {
     const ImgRecipe *recipe = builder->plan->target.recipe;
     if (step->part)
-        return img_builder_pull(builder, task, img_map_find(recipe->pins, "micromamba"), error);
+        return img_builder_pull(builder, task, img_map_find(recipe->pins, "micromamba"), error) !=
+               NULL;
     if (step->after_parts)
         return prepare(builder, task, NULL, error);
 
@@ -153,7 +140,7 @@ ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const Im
                                     const char *tag, GError **error)
 {
     ImgPlanBuilder builder = {session, plan, NULL};
-    if (!start(&builder, task, error) || !prepare_for(&builder, task, step, error))
+    if (!img_builder_start(&builder, task, error) || !prepare_for(&builder, task, step, error))
         return NULL;
     g_autoptr(ImgFileSet) context =
         img_context_for_solving(session->workspace, plan->target.recipe, step, error);
@@ -164,12 +151,24 @@ ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const Im
                            step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
 }
 
+ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                                 const ImgMap *shared, const GPtrArray *left_out, const char *tag,
+                                 GError **error)
+{
+    ImgPlanBuilder builder = {session, plan, NULL};
+    if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
+        return NULL;
+    g_autoptr(ImgFileSet) context =
+        img_context_for_draft(session->workspace, plan->target.recipe, left_out);
+    return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);
+}
+
 ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error)
 {
     const ImgRecipe *recipe = plan->target.recipe;
     ImgPlanBuilder builder = {session, plan, NULL};
-    if (!start(&builder, task, error) || !prepare(&builder, task, shared, error))
+    if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
     g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, build);

@@ -11,6 +11,11 @@ ImgMap *img_produce_find_shared(const GPtrArray *plans);
 ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error);
 
+/* The same as img_context_for_draft() has it, tagged @tag. */
+ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                                 const ImgMap *shared, const GPtrArray *left_out, const char *tag,
+                                 GError **error);
+
 /* Runs the plan's recipe as far as its package @step, which is also given the files @orders: see
  * images/runtime/packages/install.sh. The new image, tagged @tag, holds what the step has solved.
  */

@@ -1,64 +1,132 @@
 #include "pipeline/publish.h"
 
 #include "core/text.h"
+#include "engine/transfer.h"
+#include "layer/saved.h"
 #include "oci/ref.h"
+#include "pipeline/push.h"
 #include "registry/registry.h"
 
 enum { CLEANUP_LIMIT_S = 30 };
 
-/* An image's id is its config's digest on the classic store, and its manifest's on containerd's. */
-static gboolean is_image(const ImgManifest *manifest, const char *id)
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    ImgEngine *engine;
+    const ImgPublication *publication;
+    const char *repository, *tag;
+    const ImgStack *base;
+    ImgAssembly *saved;
+} Publisher;
+
+static gpointer fail_to_confirm(const Publisher *publisher, const char *digest, GError **error)
 {
-    return img_text_is(id, manifest->digest) ||
-           (manifest->config && g_str_has_suffix(manifest->config->digest, id));
+    return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                         "%s is said to be pushed, but %s:%s is not the tested image", digest,
+                         publisher->repository, publisher->tag);
 }
 
-static gboolean confirm(ImgRegistry *registry, ImgTask *task, const char *id,
-                        const char *repository, const char *tag, const char *digest, GError **error)
+/* Returns what the tag names, if that has @digest. */
+static ImgManifest *confirm(const Publisher *publisher, const char *digest, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgManifest) stored = img_registry_manifest(registry, task, repository, tag, &cause);
+    g_autoptr(ImgManifest) stored =
+        img_registry_manifest(publisher->session->registry, publisher->task, publisher->repository,
+                              publisher->tag, &cause);
     if (!stored && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return img_pass_on(error, cause);
-    if (!stored || !img_text_is(stored->digest, digest) || !is_image(stored, id))
-        return img_fail(error, IMG_ERROR_UNAVAILABLE,
-                        "the engine says that it pushed %s, but %s:%s is not the tested image",
-                        digest, repository, tag);
-    img_registry_put_aside(registry, stored);
-    return TRUE;
+        return img_pass_on_null(error, cause);
+    if (!stored || !img_text_is(stored->digest, digest))
+        return fail_to_confirm(publisher, digest, error);
+    return g_steal_pointer(&stored);
 }
 
-/* Returns the digest that the engine gives. */
-static char *push(ImgSession *session, ImgTask *task, const char *id, const char *repository,
-                  const char *tag, GError **error)
+static gboolean take_saved(ImgStream archive, void *data, GError **error)
 {
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
-    if (!engine || !img_gate_enter(session->pushes, task, error))
-        return NULL;
-    char *digest = NULL;
-    if (img_image_tag(engine, task, id, repository, tag, error))
-        digest = img_image_push(engine, session->registry, task, repository, tag, error);
-    img_gate_leave(session->pushes);
+    Publisher *publisher = data;
+    publisher->saved =
+        img_saved_read(archive, publisher->publication->local->layers, publisher->base, error);
+    return publisher->saved != NULL;
+}
 
-    g_autofree char *alias = img_ref_format(repository, tag);
+static ImgManifest *push_directly(Publisher *publisher, GError **error)
+{
+    const ImgPublication *publication = publisher->publication;
+    ImgTask *task = publisher->task;
+    if (publication->base) {
+        publisher->base = img_session_base(publisher->session, task, publication->base, error);
+        if (!publisher->base)
+            return NULL;
+    }
+    if (!publication->assembly &&
+        !img_transfer_save(publisher->engine, task, publication->local->id, take_saved, publisher,
+                           error))
+        return NULL;
+
+    g_autoptr(ImgAssembly) saved = publisher->saved;
+    ImgPush push = {saved ? saved : publication->assembly,
+                    publication->compression,
+                    publisher->repository,
+                    publisher->tag,
+                    publisher->base,
+                    publication->before,
+                    publication->neighbour};
+    return img_push_image(publisher->session, task, &push, error);
+}
+
+static ImgManifest *push_through_engine(const Publisher *publisher, GError **error)
+{
+    ImgSession *session = publisher->session;
+    const ImgLocalImage *image = publisher->publication->local;
+    if (!img_gate_enter(session->engine_pushes, publisher->task, error))
+        return NULL;
+    g_autofree char *digest = NULL;
+    if (img_image_tag(publisher->engine, publisher->task, image->id, publisher->repository,
+                      publisher->tag, error))
+        digest = img_image_push(publisher->engine, session->registry, publisher->task,
+                                publisher->repository, publisher->tag, error);
+    img_gate_leave(session->engine_pushes);
+
+    g_autofree char *alias = img_ref_format(publisher->repository, publisher->tag);
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    img_image_remove(engine, cleanup, alias, NULL);
-    return digest;
+    img_image_remove(publisher->engine, cleanup, alias, NULL);
+    g_autoptr(ImgManifest) stored = digest ? confirm(publisher, digest, error) : NULL;
+    if (stored && !img_local_image_is(image, stored))
+        return fail_to_confirm(publisher, digest, error);
+    return g_steal_pointer(&stored);
+}
+
+/* The engine may have a route, a proxy, a mirror or an authority that this process has not. */
+static ImgManifest *push_either_way(Publisher *publisher, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgManifest) sent = push_directly(publisher, &cause);
+    if (sent)
+        return confirm(publisher, sent->digest, error);
+    if (!img_task_check(publisher->task, error))
+        return NULL;
+    img_task_say(publisher->task, IMG_EVENT_NOTE,
+                 "the direct push failed, so the engine pushes, which is slower: %s",
+                 cause->message);
+    return push_through_engine(publisher, error);
 }
 
 ImgArtifact *img_publish_image(ImgSession *session, ImgTask *task, ImgPublished *published,
-                               const ImgLocalImage *image, const char *build, GError **error)
+                               const ImgPublication *publication, GError **error)
 {
-    const char *repository = published->destination->repository;
-    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, build, NULL);
+    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
+    if (!engine)
+        return NULL;
+    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, publication->build, NULL);
     g_autofree char *whole = img_published_tag(published, tag);
-    g_autofree char *digest = push(session, task, image->id, repository, whole, error);
-    if (!digest)
+    Publisher publisher = {
+        session, task, engine, publication, published->destination->repository, .tag = whole};
+    g_autoptr(ImgManifest) stored = push_either_way(&publisher, error);
+    if (!stored)
         return NULL;
-    if (!confirm(session->registry, task, image->id, repository, whole, digest, error))
-        return NULL;
-    img_ledger_learn(published->ledger, tag, digest);
-    return img_artifact_new(published, &(ImgBuild){.id = (char *)build, .digest = digest});
+    img_registry_put_aside(session->registry, stored);
+    img_ledger_learn(published->ledger, tag, stored->digest);
+    return img_artifact_new(
+        published, &(ImgBuild){.id = (char *)publication->build, .digest = stored->digest});
 }
 
 gboolean img_publish_move(ImgTask *task, ImgPublished *published, const ImgTagMove *move,

@@ -5,10 +5,20 @@
 #include "ledger/move.h"
 #include "pipeline/session.h"
 
-/* Pushes exactly @image as the new @build, and confirms at the registry that it is that image. The
- * caller owns the result. */
+typedef struct {
+    const ImgLocalImage *local;
+    const ImgAssembly *assembly; /* The same files as layers; NULL to push the engine's own. */
+    const char *build;
+    ImgCompression compression;
+    const ImgPin *base;     /* This may be NULL, */
+    const ImgStack *before; /* and these too: see ImgPush. */
+    const char *neighbour;
+} ImgPublication;
+
+/* Pushes the image as a new build, and confirms at the registry that it is that image. What cannot
+ * be pushed directly is left to the engine. The caller owns the result. */
 ImgArtifact *img_publish_image(ImgSession *session, ImgTask *task, ImgPublished *published,
-                               const ImgLocalImage *image, const char *build, GError **error);
+                               const ImgPublication *publication, GError **error);
 
 /* Adds a mark of @kind, under the checks @hash, to a published image. */
 gboolean img_publish_mark(ImgTask *task, ImgPublished *published, const ImgArtifact *artifact,

@@ -4,11 +4,16 @@
 #include "core/text.h"
 #include "engine/storage.h"
 #include "ledger/action.h"
+#include "oci/ref.h"
+#include "registry/image.h"
 #include "registry/registry.h"
 
 #include <unistd.h>
 
-enum { DEFAULT_JOBS = 2, CONNECT_ATTEMPTS = 3 };
+enum { DEFAULT_JOBS = 2, CONNECT_ATTEMPTS = 3, UPLOADS = 8 };
+
+/* Each layer is compressed on all cores. A second fills the gaps that reading and hashing leave. */
+enum { LAYERS_PACKED = 2 };
 
 typedef struct {
     ImgSession *session;
@@ -70,11 +75,16 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptio
     session->containers = img_gate_new(g_get_num_processors() + 1);
     /* The engine uploads a layer once per repository unless an earlier push has finished with it.
      */
-    session->pushes = img_gate_new(1);
+    session->engine_pushes = img_gate_new(1);
+    session->packing = img_gate_new(LAYERS_PACKED);
+    guint connections = img_session_connections(session);
+    session->uploads = img_gate_new(connections > 0 ? MIN(connections, UPLOADS) : UPLOADS);
+    session->loads = img_loads_new();
     if (shared)
         join_daemon(session, shared);
     else
         stand_alone(session);
+    session->extractor = img_extractor_new(session->owner);
     return session;
 }
 
@@ -88,7 +98,11 @@ void img_session_free(ImgSession *session)
         img_gate_free(session->syncs);
     }
     img_gate_free(session->containers);
-    img_gate_free(session->pushes);
+    img_gate_free(session->packing);
+    img_gate_free(session->uploads);
+    img_gate_free(session->engine_pushes);
+    img_extractor_free(session->extractor);
+    img_loads_free(session->loads);
     img_once_free(session->once);
     img_checks_hasher_free(session->checks_hasher);
     img_resolver_free(session->resolver);
@@ -182,6 +196,24 @@ const ImgLocalImage *img_session_pull(ImgSession *session, ImgTask *task, ImgEng
 {
     return need_once(task, "pull", (Need){session, role, image, platform}, pull,
                      (GDestroyNotify)img_local_image_free, error);
+}
+
+static gpointer fetch_stack(ImgTask *task, void *data, GError **error)
+{
+    const Need *need = data;
+    g_autoptr(ImgRef) ref = img_ref_parse(need->subject, error);
+    if (!ref)
+        return NULL;
+    return img_registry_stack(need->session->registry, task, ref->repository, ref->digest, NULL,
+                              error);
+}
+
+const ImgStack *img_session_base(ImgSession *session, ImgTask *task, const ImgPin *pin,
+                                 GError **error)
+{
+    g_autofree char *source = img_pin_source(session->workspace->settings, pin);
+    return need_once(task, "stack", (Need){session, .subject = source}, fetch_stack,
+                     (GDestroyNotify)img_stack_free, error);
 }
 
 static gpointer list_tags(ImgTask *task, void *data, GError **error)

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "engine/images.h"
+#include "pipeline/extract.h"
+#include "pipeline/load.h"
 #include "pipeline/published.h"
 #include "resolve/resolver.h"
 #include "task/parallel.h"
@@ -40,9 +42,11 @@ typedef struct {
     ImgRegistry *registry;
     ImgResolver *resolver;
     ImgChecksHasher *checks_hasher;
+    ImgExtractor *extractor;
+    ImgLoads *loads;
     ImgOnce *once;
     char *owner, *log_folder;
-    ImgGate *builds, *gpu_turns, *syncs, *containers, *pushes;
+    ImgGate *builds, *gpu_turns, *syncs, *containers, *packing, *uploads, *engine_pushes;
     gboolean shares_gates;
 } ImgSession;
 
@@ -66,6 +70,10 @@ const ImgGpuAccess *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngin
 const ImgLocalImage *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole role,
                                       const char *image, const ImgPlatform *platform,
                                       GError **error);
+
+/* Borrowed: the layers of the image at @pin, as its registry or the mirror has them. */
+const ImgStack *img_session_base(ImgSession *session, ImgTask *task, const ImgPin *pin,
+                                 GError **error);
 
 gboolean img_session_tests_elsewhere(const ImgSession *session);
 

@@ -6,6 +6,7 @@
 #include "recipe/finish.h"
 #include "recipe/install.h"
 #include "recipe/runner.h"
+#include "recipe/trailing.h"
 
 #define COMPONENTS_LINE "@COMPONENTS@"
 #define ENVIRONMENT_LINE "@ENVIRONMENT@"
@@ -69,7 +70,8 @@ static gboolean add_part(ImgRunner *runner, const ImgInstall *install, GString *
 
     ImgPart *part = part_new(runner, install, micromamba);
     g_ptr_array_add(draft->recipe->parts, part);
-    g_string_append_printf(body, "COPY --from=part-%s / /\n", part->id);
+    g_autofree char *copy = img_trailing_copy_line(part);
+    g_string_append(body, copy);
     g_autofree char *input = g_strconcat("component ", part->id, NULL);
     g_autofree char *described = img_install_canonical(install);
     img_draft_add_input(draft, input, "[%r,%s]", described, part->key);

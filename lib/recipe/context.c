@@ -4,6 +4,7 @@
 #include "http/http.h"
 #include "recipe/dockerfile.h"
 #include "recipe/stages.h"
+#include "recipe/trailing.h"
 
 char *img_context_part_name(const ImgPart *part)
 {
@@ -155,6 +156,21 @@ ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
     append_stage(text, workspace, recipe, "base");
     append_made_parts(text, recipe);
     append_body(text, workspace, recipe, labels);
+    return make_context(recipe->context, IMG_DOCKERFILE, text);
+}
+
+ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const GPtrArray *left_out)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_stage(text, workspace, recipe, "base");
+    if (img_count(left_out) < recipe->parts->len)
+        append_made_parts(text, recipe);
+    g_string_append(text, recipe->body);
+    img_foreach (const ImgPart *, part, left_out) {
+        g_autofree char *copy = img_trailing_copy_line(part);
+        g_string_replace(text, copy, "", 0);
+    }
     return make_context(recipe->context, IMG_DOCKERFILE, text);
 }
 

@@ -12,6 +12,12 @@ char *img_context_part_name(const ImgPart *part);
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const ImgMap *labels);
 
+/* The same with no labels, and without the parts in @left_out, which may be NULL. In the engine it
+ * is called IMG_LOCAL IMG_DRAFT <name>. */
+#define IMG_DRAFT "draft-"
+ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const GPtrArray *left_out);
+
 /* Its steps as far as @length, one of the recipe's step_ends. */
 ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   gsize length);

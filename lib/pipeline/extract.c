@@ -1,0 +1,192 @@
+#include "pipeline/extract.h"
+
+#include "core/canonical.h"
+#include "engine/container.h"
+#include "layer/owners.h"
+#include "layer/tidy.h"
+#include "task/mutex.h"
+#include "task/parallel.h"
+#include "verify/probe.h"
+
+#define PROBE IMG_CHANGES_FOLDER "/imgprobe"
+#define LISTING IMG_CHANGES_FOLDER "/listing"
+
+enum { TREES_KEPT = 16 };
+#define BYTES_KEPT ((gint64)4 << 30)
+
+typedef struct {
+    ImgGate *turn;
+    ImgFileTree *tree; /* NULL unless it is among the recent ones. */
+} Slot;
+
+struct ImgExtractor {
+    const char *owner;
+    ImgMutex mutex;
+    ImgMap *slots;
+    GQueue recent; /* Of Slot, the newest first. */
+};
+
+static void slot_free(Slot *slot)
+{
+    img_gate_free(slot->turn);
+    img_filetree_unref(slot->tree);
+    g_free(slot);
+}
+
+ImgExtractor *img_extractor_new(const char *owner)
+{
+    ImgExtractor *extractor = g_new0(ImgExtractor, 1);
+    extractor->owner = owner;
+    extractor->slots = img_map_new_of(slot_free);
+    return extractor;
+}
+
+void img_extractor_free(ImgExtractor *extractor)
+{
+    g_queue_clear(&extractor->recent);
+    img_map_free(extractor->slots);
+    g_free(extractor);
+}
+
+static Slot *find_slot(ImgExtractor *extractor, const char *key)
+{
+    IMG_LOCKED(&extractor->mutex);
+    if (!img_map_find(extractor->slots, key))
+        img_map_put(extractor->slots, key,
+                    g_memdup2(&(Slot){.turn = img_gate_new(1)}, sizeof(Slot)));
+    return img_map_find(extractor->slots, key);
+}
+
+static ImgFileTree *recall(ImgExtractor *extractor, const Slot *slot)
+{
+    IMG_LOCKED(&extractor->mutex);
+    return slot->tree ? img_filetree_ref(slot->tree) : NULL;
+}
+
+static void remember(ImgExtractor *extractor, Slot *slot, const ImgFileTree *tree)
+{
+    IMG_LOCKED(&extractor->mutex);
+    if (!slot->tree)
+        slot->tree = img_filetree_ref(tree);
+    g_queue_remove(&extractor->recent, slot);
+    g_queue_push_head(&extractor->recent, slot);
+
+    guint kept = 1;
+    gint64 bytes = 0;
+    for (const GList *link = extractor->recent.head->next; link; link = link->next, kept++) {
+        bytes += img_filetree_size(((Slot *)link->data)->tree);
+        if (kept == TREES_KEPT || bytes > BYTES_KEPT)
+            break;
+    }
+    while (extractor->recent.length > kept)
+        g_clear_pointer(&((Slot *)g_queue_pop_tail(&extractor->recent))->tree, img_filetree_unref);
+}
+
+typedef struct {
+    ImgExtractor *extractor;
+    ImgEngine *engine;
+    ImgTask *task;
+    const ImgLocalImage *image, *base;
+    gboolean has_content;
+    ImgFileTree *tree;
+} Extraction;
+
+static gboolean take_report(ImgStream report, void *data, GError **error)
+{
+    Extraction *extraction = data;
+    extraction->tree = img_filetree_read(report, extraction->has_content, error);
+    return extraction->tree != NULL;
+}
+
+/* Takes the probe's verb from @command, and what it reads from @files. */
+static ImgFileTree *run_probe(Extraction *extraction, ImgList *command, ImgFileSet *files,
+                              GError **error)
+{
+    g_autoptr(GBytes) probe = img_probe_for_engine(extraction->engine, extraction->task, error);
+    if (!probe)
+        return NULL;
+    img_fileset_add_program(files, PROBE, probe);
+    img_list_extend(command, extraction->image->volumes);
+    /* Where NVIDIA's runtime is the default, it would add the host's driver to the files. */
+    g_autoptr(ImgMap) environment = img_map_new();
+    img_map_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
+    ImgContainer container = {extraction->image->id, extraction->extractor->owner, command,
+                              environment, .files = files};
+    if (img_container_stream(extraction->engine, extraction->task, &container, take_report,
+                             extraction, error))
+        return extraction->tree;
+    img_filetree_unref(extraction->tree);
+    g_prefix_error(error, "cannot take the image's files out of the engine: ");
+    return NULL;
+}
+
+static ImgFileTree *list_files(Extraction *extraction, GError **error)
+{
+    g_autoptr(ImgList) command = img_list_of("/" PROBE, "list");
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    return run_probe(extraction, command, files, error);
+}
+
+static gboolean add_listing(const Extraction *extraction, ImgFileSet *files, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (extraction->base) {
+        g_autoptr(ImgFileTree) listing = img_extract_listing(
+            extraction->extractor, extraction->engine, extraction->task, extraction->base, error);
+        if (!listing)
+            return FALSE;
+        g_autoptr(GPtrArray) nodes = img_filetree_nodes(listing);
+        img_foreach (const ImgNode *, node, nodes) {
+            g_autofree char *line = img_node_format(node);
+            g_string_append(text, line);
+        }
+    }
+    g_string_append(text, IMG_NODES_END);
+    img_fileset_add_text(files, LISTING, text->str);
+    return TRUE;
+}
+
+static ImgFileTree *read_changes(Extraction *extraction, GError **error)
+{
+    g_autoptr(ImgList) command = img_list_of("/" PROBE, "changes", "/" LISTING);
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    if (!add_listing(extraction, files, error))
+        return NULL;
+    g_autoptr(ImgFileTree) tree = run_probe(extraction, command, files, error);
+    /* The owners are found first, since they are told apart by apt's log. */
+    if (!tree || !img_owners_find(tree, error) || !img_tidy_tree(tree, error))
+        return NULL;
+    return g_steal_pointer(&tree);
+}
+
+static ImgFileTree *obtain(Extraction *extraction, GError **error)
+{
+    g_autofree char *key =
+        img_canonical("[%b,%l,%l]", extraction->has_content, extraction->image->layers,
+                      extraction->base ? extraction->base->layers : NULL);
+    Slot *slot = find_slot(extraction->extractor, key);
+    if (!img_gate_enter(slot->turn, extraction->task, error))
+        return NULL;
+    ImgFileTree *tree = recall(extraction->extractor, slot);
+    if (!tree && extraction->has_content)
+        tree = read_changes(extraction, error);
+    else if (!tree)
+        tree = list_files(extraction, error);
+    if (tree)
+        remember(extraction->extractor, slot, tree);
+    img_gate_leave(slot->turn);
+    return tree;
+}
+
+ImgFileTree *img_extract_listing(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
+                                 const ImgLocalImage *image, GError **error)
+{
+    return obtain(&(Extraction){extractor, engine, task, .image = image}, error);
+}
+
+ImgFileTree *img_extract_changes(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
+                                 const ImgLocalImage *image, const ImgLocalImage *base,
+                                 GError **error)
+{
+    return obtain(&(Extraction){extractor, engine, task, image, base, .has_content = TRUE}, error);
+}

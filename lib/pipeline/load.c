@@ -1,0 +1,142 @@
+#include "pipeline/load.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "engine/transfer.h"
+#include "layer/parcel.h"
+#include "task/mutex.h"
+#include "task/parallel.h"
+
+struct ImgLoads {
+    ImgGate *turns;
+    ImgMutex mutex;
+    ImgMap *sent; /* What the engine knows a layer by -> its ImgDescriptor. */
+};
+
+ImgLoads *img_loads_new(void)
+{
+    ImgLoads *loads = g_new0(ImgLoads, 1);
+    loads->turns = img_gate_new(g_get_num_processors() / 2);
+    loads->sent = img_map_new_of(img_descriptor_unref);
+    return loads;
+}
+
+void img_loads_free(ImgLoads *loads)
+{
+    img_gate_free(loads->turns);
+    img_map_free(loads->sent);
+    g_free(loads);
+}
+
+typedef struct {
+    ImgLoads *loads;
+    ImgTask *task;
+    const ImgLoadRequest *request;
+    gboolean by_blob;
+    ImgList *keys;     /* One for each layer: what the engine knows it by. */
+    gboolean has_left; /* A layer was left out since it had been sent. */
+} Load;
+
+/* The classic store knows a layer only together with all that lie under it. */
+static ImgList *make_keys(const ImgList *diff_ids, gboolean by_blob)
+{
+    ImgList *keys = img_list_new();
+    img_list_each (diff_ids, diff_id) {
+        const char *under = by_blob || diff_id_index == 0 ? "" : keys->pdata[diff_id_index - 1];
+        g_autofree char *chain = g_strconcat(under, diff_id, NULL);
+        g_ptr_array_add(keys, img_digest_of(chain, strlen(chain)));
+    }
+    return keys;
+}
+
+static ImgDescriptor *find_sent(const Load *load, guint index)
+{
+    IMG_LOCKED(&load->loads->mutex);
+    const ImgDescriptor *sent = img_map_find(load->loads->sent, load->keys->pdata[index]);
+    return sent ? img_descriptor_ref(sent) : NULL;
+}
+
+static void note_sent(const Load *load, const ImgManifest *manifest)
+{
+    IMG_LOCKED(&load->loads->mutex);
+    img_foreach (const ImgDescriptor *, blob, manifest->layers)
+        img_map_put(load->loads->sent, load->keys->pdata[blob_index], img_descriptor_ref(blob));
+}
+
+/* @layer is NULL for one of the base's. */
+static ImgDescriptor *describe(const Load *load, const char *diff_id, ImgLayer *layer,
+                               GError **error)
+{
+    const ImgLoadRequest *request = load->request;
+    if (!load->by_blob)
+        return img_descriptor_new(img_compression_type(IMG_UNCOMPRESSED), diff_id,
+                                  layer ? layer->size : 0, NULL);
+    if (!layer)
+        return img_descriptor_ref(img_stack_find(request->base, diff_id));
+    if (!img_layer_pack(layer, load->task, request->compression, request->assembly->spool, error))
+        return NULL;
+    return img_descriptor_ref(layer->blob);
+}
+
+static ImgManifest *send_parcel(Load *load, gboolean trusts_sent, GError **error)
+{
+    const ImgLoadRequest *request = load->request;
+    g_autoptr(GPtrArray) blobs = img_array_new(img_descriptor_unref), included = g_ptr_array_new();
+    img_list_each (request->assembly->diff_ids, diff_id) {
+        ImgLayer *layer = img_map_find(request->assembly->layers, diff_id);
+        ImgDescriptor *blob = layer && trusts_sent ? find_sent(load, diff_id_index) : NULL;
+        load->has_left |= blob != NULL;
+        if (layer && !blob)
+            g_ptr_array_add(included, layer);
+        if (!blob)
+            blob = describe(load, diff_id, layer, error);
+        if (!blob)
+            return NULL;
+        g_ptr_array_add(blobs, blob);
+    }
+
+    g_autoptr(ImgManifest) manifest = img_assembly_manifest(request->assembly, blobs, error);
+    if (!manifest)
+        return NULL;
+    g_autoptr(ImgParcel) parcel =
+        img_parcel_new(request->assembly, manifest, included, request->name, error);
+    if (!parcel ||
+        !img_transfer_load(request->engine, load->task, img_parcel_stream(parcel), error))
+        return NULL;
+    note_sent(load, manifest);
+    return g_steal_pointer(&manifest);
+}
+
+/* Someone may have removed the image with which a layer was sent. */
+static ImgManifest *send_what_is_new(Load *load, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    ImgManifest *manifest = send_parcel(load, TRUE, &cause);
+    if (manifest)
+        return manifest;
+    if (load->has_left && img_task_check(load->task, NULL))
+        return send_parcel(load, FALSE, error);
+    return img_pass_on_null(error, cause);
+}
+
+ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadRequest *request,
+                              GError **error)
+{
+    const ImgEngineInfo *info = img_engine_info(request->engine, task, error);
+    if (!info || !img_gate_enter(loads->turns, task, error))
+        return NULL;
+    g_autoptr(ImgList) keys = make_keys(request->assembly->diff_ids, info->uses_containerd);
+    Load load = {loads, task, request, info->uses_containerd, keys, FALSE};
+    g_autoptr(ImgManifest) manifest = send_what_is_new(&load, error);
+    img_gate_leave(loads->turns);
+    if (!manifest) {
+        g_prefix_error(error, "cannot load the assembled image into the engine: ");
+        return NULL;
+    }
+
+    g_autoptr(ImgLocalImage) image = img_image_inspect(request->engine, task, request->name, error);
+    if (image && !img_local_image_is(image, manifest))
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                             "the engine has made another image of the one that it was given");
+    return g_steal_pointer(&image);
+}

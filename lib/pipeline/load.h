@@ -1,0 +1,25 @@
+/* pipeline/load.h: giving an assembled image to the engine, which has its base. */
+#pragma once
+
+#include "engine/images.h"
+#include "layer/assembly.h"
+
+/* Knows what it has sent, so that a layer which images share is sent once. Threads may share it. */
+typedef struct ImgLoads ImgLoads;
+
+ImgLoads *img_loads_new(void);
+void img_loads_free(ImgLoads *loads);
+
+typedef struct {
+    ImgEngine *engine;
+    const ImgAssembly *assembly;
+    const char *name;
+    /* The containerd store knows layers by their blobs, and pushes them as it was given them. Only
+     * it needs these two. */
+    const ImgStack *base;
+    ImgCompression compression;
+} ImgLoadRequest;
+
+/* Confirms that the engine then has exactly that image. The caller owns the result. */
+ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadRequest *request,
+                              GError **error);

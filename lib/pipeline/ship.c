@@ -1,0 +1,42 @@
+#include "pipeline/ship.h"
+
+#include "pipeline/parts.h"
+#include "pipeline/publish.h"
+#include "registry/image.h"
+
+static ImgStack *find_stack(ImgTask *task, const ImgPlan *plan, const char *digest)
+{
+    if (!digest)
+        return NULL;
+    return img_registry_stack(plan->published->registry, task,
+                              plan->published->destination->repository, digest,
+                              plan->spec->platform, NULL);
+}
+
+ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                            ImgPublished *published, const ImgMade *made, const char *build,
+                            ImgCost *cost, GError **error)
+{
+    const ImgSettings *settings = session->workspace->settings;
+    const ImgRecipe *recipe = plan->target.recipe;
+    const char *latest = img_ledger_digest(plan->published->ledger, IMG_LATEST);
+    g_autoptr(ImgStack) before = find_stack(task, plan, latest);
+    g_autoptr(ImgDestination) parts =
+        recipe->parts->len > 0 ? img_destination_new(settings, IMG_PARTS_NAME, NULL) : NULL;
+    ImgPublication publication = {made->local,
+                                  made->assembly,
+                                  build,
+                                  settings->compression,
+                                  recipe->origin,
+                                  before,
+                                  parts ? parts->repository : NULL};
+    ImgArtifact *artifact = img_publish_image(session, task, published, &publication, error);
+    if (!artifact)
+        return NULL;
+    img_parts_publish(session, task, plan);
+
+    g_autoptr(ImgStack) now = find_stack(task, plan, artifact->digest);
+    if (now && (before || !latest))
+        *cost = img_stack_cost(now, before);
+    return artifact;
+}

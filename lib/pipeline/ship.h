@@ -1,0 +1,10 @@
+/* pipeline/ship.h: publishing a plan's new image and its parts, and what that costs a runner. */
+#pragma once
+
+#include "pipeline/assemble.h"
+
+/* Sets *@cost, if the registry tells, against what `latest` named when the plan was made. The
+ * caller owns the result. */
+ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                            ImgPublished *published, const ImgMade *made, const char *build,
+                            ImgCost *cost, GError **error);

@@ -1,0 +1,8 @@
+/* sync/holders.h: the repository in which this user last put a blob, kept in the cache folder. It
+ * is only a hint: a registry is asked to mount the blob from there, and may refuse. */
+#pragma once
+
+/* One on the host of @repository, or NULL. The caller frees it. */
+char *img_holders_find(const char *repository, const char *digest);
+
+void img_holders_note(const char *repository, const char *digest);
