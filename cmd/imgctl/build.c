@@ -10,6 +10,7 @@ static void print(const json_t *result)
     if (checks)
         putchar('\n');
     print_table(images, "name key verdict reason ref", TRUE);
+    print_costs(images);
 }
 
 const Verb verb_build = {.print = print};

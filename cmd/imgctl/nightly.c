@@ -40,6 +40,7 @@ static json_t *run(const Invocation *invocation)
 static void print(const json_t *result)
 {
     print_table(json_object_get(result, "images"), "name key verdict reason", TRUE);
+    print_costs(json_object_get(result, "images"));
     print_night(result);
 }
 

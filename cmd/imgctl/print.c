@@ -1,5 +1,7 @@
 #include "print.h"
 
+#include "core/units.h"
+
 void print_harmless(FILE *stream, const char *text)
 {
     g_autofree char *copy = g_strdup(text);
@@ -150,6 +152,31 @@ void print_night(const json_t *night)
         printf("%d built, %d tested, %d unchanged, %d failed\n", (int)img_json_int(counts, "built"),
                (int)img_json_int(counts, "tested"), (int)img_json_int(counts, "unchanged"),
                (int)img_json_int(counts, "failed"));
+    g_autofree char *cost = print_cost(night);
+    if (json_object_get(night, "to_pull"))
+        printf("the updates add up to %s to pull\n", cost);
     img_json_each (json_object_get(night, "warnings"), warning)
         print_indented(stdout, "warning: ", json_string_value(warning));
+}
+
+char *print_cost(const json_t *result)
+{
+    g_autofree char *least = img_units_size(img_json_int(result, "to_pull"));
+    g_autofree char *most = img_units_size(img_json_int(result, "to_pull_classic"));
+    if (img_text_is(least, most))
+        return g_steal_pointer(&least);
+    return g_strdup_printf("%s (%s with Docker's classic store)", least, most);
+}
+
+void print_costs(const json_t *images)
+{
+    img_json_each (images, image) {
+        if (!json_object_get(image, "to_pull"))
+            continue;
+        g_autofree char *whole = img_units_size(img_json_int(image, "compressed"));
+        g_autofree char *cost = print_cost(image);
+        g_autofree char *line = g_strdup_printf("%s is %s, of which a runner pulls %s\n",
+                                                img_json_text(image, "name"), whole, cost);
+        print_harmless(stdout, line);
+    }
 }

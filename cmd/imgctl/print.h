@@ -29,3 +29,9 @@ void print_problems(const json_t *images);
 
 /* A nightly's counts and warnings. */
 void print_night(const json_t *night);
+
+/* The "to_pull" of @result, in words. The caller frees it. */
+char *print_cost(const json_t *result);
+
+/* What each of @images that was pushed costs a runner. */
+void print_costs(const json_t *images);

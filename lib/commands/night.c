@@ -66,6 +66,21 @@ static void set_counts(json_t *result, const GPtrArray *results)
                                   unchanged, "failed", failed));
 }
 
+/* A layer that several images have counts for each, since a runner may keep only one of them. */
+static void set_cost(json_t *result, const GPtrArray *results)
+{
+    ImgCost sum = {0};
+    img_foreach (const ImgBuildResult *, image, results) {
+        if (image->cost.compressed < 0)
+            continue;
+        sum.compressed += image->cost.compressed;
+        sum.to_pull += image->cost.to_pull;
+        sum.to_pull_classic += image->cost.to_pull_classic;
+    }
+    if (sum.compressed > 0)
+        img_result_set_cost(result, &sum);
+}
+
 /* An image that has never been promoted counts from the first night that saw it. */
 static void find_unpromoted(const ImgNight *night, const ImgBuildReport *report, ImgList *warnings)
 {
@@ -96,6 +111,7 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
         img_build_all(call->session, night->task, names, &(ImgBuildOptions){.push = TRUE});
     img_result_set_builds(result, report, call->session->workspace->commit);
     set_counts(result, report->results);
+    set_cost(result, report->results);
     add_warnings(result, report);
     find_unpromoted(night, report, unpromoted);
     return TRUE;

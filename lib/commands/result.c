@@ -171,6 +171,14 @@ void img_result_set_artifact(json_t *result, const ImgArtifact *artifact)
     img_result_set_known(result, "build", artifact->build);
 }
 
+void img_result_set_cost(json_t *result, const ImgCost *cost)
+{
+    json_object_update_new(result,
+                           json_pack("{sI sI sI}", "compressed", (json_int_t)cost->compressed,
+                                     "to_pull", (json_int_t)cost->to_pull, "to_pull_classic",
+                                     (json_int_t)cost->to_pull_classic));
+}
+
 static void set_work(json_t *result, const ImgBuildResult *built)
 {
     static const char *const stages[IMG_STAGES] = {
@@ -183,6 +191,8 @@ static void set_work(json_t *result, const ImgBuildResult *built)
     img_result_set_known(result, "id", built->image_id);
     if (built->image_size >= 0)
         json_object_set_new(result, "size", json_integer(built->image_size));
+    if (built->cost.compressed >= 0)
+        img_result_set_cost(result, &built->cost);
     img_foreach (const ImgOutcome *, outcome, built->outcomes)
         img_result_set_outcome(result, outcome);
     img_result_set_known(result, "log", built->log);

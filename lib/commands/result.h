@@ -27,6 +27,7 @@ json_t *img_result_of_sync(const ImgSyncResult *synced);
 /* Each of these adds its members to @result. */
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
+void img_result_set_cost(json_t *result, const ImgCost *cost);
 void img_result_set_builds(json_t *result, const ImgBuildReport *report, const char *commit);
 
 /* Lists @subject in the result's "failures", with all that the same cause has stopped. */

@@ -33,3 +33,10 @@ char *img_units_duration(gint64 seconds)
         return g_strdup_printf("%dh%02dm", s / 3600, s / 60 % 60);
     return g_strdup_printf("%dd", s / 86400);
 }
+
+char *img_units_size(gint64 bytes)
+{
+    /* GLib parts the two words with a space that does not break, which would upset a table. */
+    g_autofree char *text = g_format_size(bytes);
+    return g_str_to_ascii(text, "C");
+}

@@ -11,3 +11,6 @@ gint64 img_units_number(const char *text, gint64 otherwise);
 
 /* "42s", "3m05s", "2h10m" or "9d". The caller frees it. */
 char *img_units_duration(gint64 seconds);
+
+/* "12.3 MB", in powers of 1000. The caller frees it. */
+char *img_units_size(gint64 bytes);

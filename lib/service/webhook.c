@@ -1,6 +1,7 @@
 #include "service/webhook.h"
 
 #include "core/text.h"
+#include "core/units.h"
 #include "http/retry.h"
 
 enum { TIME_LIMIT_S = 60, STALL_LIMIT_S = 10, LINE_LIMIT = 20 };
@@ -19,6 +20,9 @@ static char *summarise(const json_t *night)
         g_get_host_name(), img_json_int(night, "status") == IMG_STATUS_OK ? "green" : "red", holds,
         (int)img_json_int(counts, "built"), (int)img_json_int(counts, "tested"),
         (int)img_json_int(counts, "unchanged"), (int)img_json_int(counts, "failed"));
+    g_autofree char *cost = img_units_size(img_json_int(night, "to_pull"));
+    if (json_object_get(night, "to_pull"))
+        g_string_append_printf(text, " The updates add up to %s to pull.", cost);
     img_json_each (json_object_get(night, "failures"), failure) {
         g_autofree char *images = img_json_join(json_object_get(failure, "images"), ", ");
         if (failure_index < LINE_LIMIT)
