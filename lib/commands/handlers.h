@@ -28,6 +28,9 @@ gboolean img_command_lock(const ImgCommandCall *call, GError **error);
 gboolean img_command_bump(const ImgCommandCall *call, GError **error);
 gboolean img_command_bases(const ImgCommandCall *call, GError **error);
 
+/* size.c */
+gboolean img_command_size(const ImgCommandCall *call, GError **error);
+
 /* registry.c. The last gives `status` its "holds". */
 gboolean img_command_sync(const ImgCommandCall *call, GError **error);
 gboolean img_command_rollback(const ImgCommandCall *call, GError **error);

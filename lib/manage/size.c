@@ -1,0 +1,213 @@
+#include "manage/size.h"
+
+#include "core/digest.h"
+#include "core/text.h"
+#include "engine/transfer.h"
+#include "layer/saved.h"
+#include "oci/ref.h"
+#include "recipe/context.h"
+#include "registry/image.h"
+#include "sync/blob.h"
+
+#include <stdatomic.h>
+#include <sys/utsname.h>
+
+enum { READERS = 8 };
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const char *reference;
+    ImgLocalImage *local;
+    ImgAssembly *saved; /* If it is from the engine. */
+    _Atomic gint64 downloaded;
+} Subject;
+
+static void subject_clear(Subject *subject)
+{
+    img_local_image_free(subject->local);
+    img_assembly_free(subject->saved);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
+
+static gboolean take_saved(ImgStream archive, void *data, GError **error)
+{
+    Subject *subject = data;
+    subject->saved = img_saved_read(archive, subject->local->layers, NULL, error);
+    return subject->saved != NULL;
+}
+
+static ImgStack *find_in_engine(Subject *subject, GError **error)
+{
+    ImgEngine *engine =
+        img_session_engine(subject->session, subject->task, IMG_BUILD_ENGINE, error);
+    if (!engine)
+        return NULL;
+    subject->local = img_image_inspect(engine, subject->task, subject->reference, error);
+    if (!subject->local ||
+        !img_transfer_save(engine, subject->task, subject->local->id, take_saved, subject, error))
+        return NULL;
+
+    const ImgAssembly *saved = subject->saved;
+    g_autoptr(GPtrArray) blobs = g_ptr_array_new();
+    img_list_each (saved->diff_ids, diff_id) {
+        ImgLayer *layer = img_map_find(saved->layers, diff_id);
+        if (!img_layer_pack(layer, subject->task,
+                            subject->session->workspace->settings->compression, saved->spool,
+                            error))
+            return NULL;
+        img_spool_discard(saved->spool, layer->packed.offset, layer->packed.size);
+        g_ptr_array_add(blobs, layer->blob);
+    }
+    g_autoptr(ImgManifest) manifest = img_assembly_manifest(saved, blobs, error);
+    if (!manifest)
+        return NULL;
+    return img_stack_new(NULL, manifest, saved->config, error);
+}
+
+static ImgStack *find_in_registry(Subject *subject, GError **error)
+{
+    g_autoptr(ImgRef) ref = img_ref_parse(subject->reference, error);
+    if (!ref)
+        return NULL;
+    struct utsname ours;
+    uname(&ours);
+    const char *architecture = img_text_is(ours.machine, "aarch64") ? "arm64" : ours.machine;
+    ImgPlatform platform = img_platform_make(
+        "linux", img_text_is(architecture, "x86_64") ? "amd64" : architecture, NULL);
+    return img_registry_stack(subject->session->registry, subject->task, ref->repository,
+                              img_ref_version(ref), &platform, error);
+}
+
+static ImgStack *find_published(Subject *subject, GError **error)
+{
+    const ImgWorkspace *workspace = subject->session->workspace;
+    g_auto(GStrv) parts =
+        img_text_capture("([^/:@]+)(?::(" IMG_TAG_PATTERN ")|@(.*))?", subject->reference);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, parts[0]);
+    g_autoptr(ImgDestination) destination =
+        img_destination_new(workspace->settings, parts[0], error);
+    if (!destination)
+        return NULL;
+    g_autofree char *tag =
+        g_strconcat(destination->prefix, img_text_or(parts[1], IMG_LATEST), NULL);
+    return img_registry_stack(subject->session->registry, subject->task, destination->repository,
+                              img_text_or(parts[2], tag), spec->platform, error);
+}
+
+typedef ImgStack *(*Finder)(Subject *subject, GError **error);
+
+/* The registry is what runners pull from, so it is asked first if the image is plainly its own. */
+static ImgStack *find(Subject *subject, GError **error)
+{
+    const char *reference = subject->reference;
+    gboolean is_name = img_text_matches(
+        "[^/:@]+-linux-[^/:@]+(:" IMG_TAG_PATTERN "|@" IMG_DIGEST_PATTERN ")?", reference);
+    Finder first = find_in_engine, second = find_in_registry;
+    if (is_name && img_destination_is_set(subject->session->workspace->settings)) {
+        first = find_published;
+        second = find_in_engine;
+    } else if (is_name || g_str_has_prefix(reference, IMG_LOCAL) ||
+               g_str_has_prefix(reference, "sha256:")) {
+        second = NULL;
+    } else if (img_text_matches("[^/]*[.:][^/]*/.*", reference)) {
+        first = find_in_registry;
+        second = find_in_engine;
+    }
+
+    g_autoptr(GError) cause = NULL, later = NULL;
+    ImgStack *stack = first(subject, &cause);
+    /* An image that is there, but could not be read, must not be taken for another. */
+    gboolean is_absent =
+        img_error_is(cause, IMG_ERROR_NOT_FOUND) || (first == find_in_engine && !subject->local);
+    if (!stack && second && is_absent)
+        stack = second(subject, &later);
+    if (stack)
+        return stack;
+    g_prefix_error(&cause, "cannot read %s: ", reference);
+    if (later)
+        img_error_append(&cause, "; %s", later->message);
+    return img_pass_on_null(error, cause);
+}
+
+typedef struct {
+    Subject *subject;
+    const ImgStack *stack;
+    GPtrArray *trees;
+    GError **errors;
+} Reading;
+
+static void count_bytes(gint64 bytes, void *data)
+{
+    const Reading *reading = data;
+    img_task_progress(reading->subject->task, "read", reading->subject->downloaded += bytes,
+                      img_stack_cost(reading->stack, NULL).compressed);
+}
+
+static void read_layer(gsize index, void *data)
+{
+    Reading *reading = data;
+    const Subject *subject = reading->subject;
+    GError **error = &reading->errors[index];
+    if (subject->saved) {
+        g_auto(ImgLayerReader) reader = {0};
+        const ImgLayer *layer =
+            img_map_find(subject->saved->layers, reading->stack->diff_ids->pdata[index]);
+        reading->trees->pdata[index] =
+            img_weights_read_layer(img_layer_open(layer, &reader), error);
+        return;
+    }
+    g_autoptr(ImgBlob) blob =
+        img_blob_download(subject->session->registry, subject->task, reading->stack->repository,
+                          reading->stack->manifest->layers->pdata[index], error);
+    if (!blob)
+        return;
+    img_blob_watch(blob, count_bytes, reading);
+    reading->trees->pdata[index] = img_weights_read_layer(img_blob_stream(blob), error);
+}
+
+static ImgWeights *weigh(Subject *subject, const ImgStack *stack, GError **error)
+{
+    guint count = stack->diff_ids->len;
+    g_autoptr(GPtrArray) trees = img_array_new(img_filetree_unref);
+    g_ptr_array_set_size(trees, (gint)count);
+    g_autofree GError **errors = g_new0(GError *, count);
+    img_parallel(count, MIN(g_get_num_processors(), READERS), read_layer,
+                 &(Reading){subject, stack, trees, errors});
+
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < count; i++)
+        img_error_keep_first(&first, errors[i]);
+    if (first)
+        return img_pass_on_null(error, first);
+    return img_weights_new(trees, error);
+}
+
+gboolean img_size_measure(ImgSession *session, ImgTask *task, const char *image, const char *other,
+                          gboolean reads_layers, ImgSize *size, GError **error)
+{
+    if (other) {
+        g_auto(Subject) earlier = {session, task, .reference = other};
+        size->other = find(&earlier, error);
+        if (!size->other)
+            return FALSE;
+    }
+    g_auto(Subject) subject = {session, task, .reference = image};
+    size->stack = find(&subject, error);
+    if (!size->stack || !reads_layers)
+        return size->stack != NULL;
+
+    size->weights = weigh(&subject, size->stack, error);
+    if (!size->weights)
+        return FALSE;
+    size->waste = img_waste_find(size->weights);
+    return TRUE;
+}
+
+void img_size_clear(ImgSize *size)
+{
+    img_stack_free(size->stack);
+    img_stack_free(size->other);
+    img_weights_free(size->weights);
+    img_array_free(size->waste);
+}
