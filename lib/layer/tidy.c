@@ -15,8 +15,12 @@ static const char LEAVINGS[] =
     "|var/cache/fontconfig/[^/]+\\.cache-[0-9]+"
     "|var/cache/man/([^/]+/)?index\\.db"
     "|etc/(passwd|group|shadow|gshadow|subuid|subgid)-"
+    "|opt/imgctl/components/_packages(/.*)?"
     "|tmp/hsperfdata_root(/.*)?"
     "|root/\\.cache/pip(/.*)?";
+
+/* Some builders and runtimes leave these, empty, where they had mounted something. */
+static const char MOUNT_POINTS[] = "etc|run|run/secrets|opt/imgctl/components";
 
 static GBytes *replace_lines(GBytes *content, const char *pattern, const char *replacement)
 {
@@ -109,7 +113,30 @@ static gboolean rewrite_bytecode(ImgFileTree *tree, const ImgNode *node, const c
     return TRUE;
 }
 
-gboolean img_tidy_tree(ImgFileTree *tree, GError **error)
+static gboolean is_same_folder(const ImgNode *a, const ImgNode *b)
+{
+    return a->mode == b->mode && a->uid == b->uid && a->gid == b->gid &&
+           img_text_is(a->attributes, b->attributes);
+}
+
+/* A folder may have been in the tree only for what has now been left out. */
+static void drop_idle_folders(ImgFileTree *tree, const ImgFileTree *base)
+{
+    g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
+    g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = nodes->len; i-- > 0;) {
+        const ImgNode *node = nodes->pdata[i];
+        gboolean is_idle = S_ISDIR(node->mode) && !g_hash_table_contains(parents, node->path);
+        const ImgNode *before = is_idle && base ? img_filetree_find(base, node->path) : NULL;
+        if (is_idle &&
+            (before ? is_same_folder(before, node) : img_text_matches(MOUNT_POINTS, node->path)))
+            img_filetree_remove(tree, node->path);
+        else
+            g_hash_table_add(parents, g_path_get_dirname(node->path));
+    }
+}
+
+gboolean img_tidy_tree(ImgFileTree *tree, const ImgFileTree *base, GError **error)
 {
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
     img_foreach (const ImgNode *, node, nodes) {
@@ -128,5 +155,6 @@ gboolean img_tidy_tree(ImgFileTree *tree, GError **error)
         if (source && !rewrite_bytecode(tree, node, source, error))
             return FALSE;
     }
+    drop_idle_folders(tree, base);
     return TRUE;
 }

@@ -127,34 +127,34 @@ static ImgFileTree *list_files(Extraction *extraction, GError **error)
     return run_probe(extraction, command, files, error);
 }
 
-static gboolean add_listing(const Extraction *extraction, ImgFileSet *files, GError **error)
+/* @listing may be NULL. */
+static void add_listing(ImgFileSet *files, const ImgFileTree *listing)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (extraction->base) {
-        g_autoptr(ImgFileTree) listing = img_extract_listing(
-            extraction->extractor, extraction->engine, extraction->task, extraction->base, error);
-        if (!listing)
-            return FALSE;
-        g_autoptr(GPtrArray) nodes = img_filetree_nodes(listing);
-        img_foreach (const ImgNode *, node, nodes) {
-            g_autofree char *line = img_node_format(node);
-            g_string_append(text, line);
-        }
+    g_autoptr(GPtrArray) nodes = listing ? img_filetree_nodes(listing) : NULL;
+    img_foreach (const ImgNode *, node, nodes) {
+        g_autofree char *line = img_node_format(node);
+        g_string_append(text, line);
     }
     g_string_append(text, IMG_NODES_END);
     img_fileset_add_text(files, LISTING, text->str);
-    return TRUE;
 }
 
 static ImgFileTree *read_changes(Extraction *extraction, GError **error)
 {
+    g_autoptr(ImgFileTree) listing = NULL;
+    if (extraction->base) {
+        listing = img_extract_listing(extraction->extractor, extraction->engine, extraction->task,
+                                      extraction->base, error);
+        if (!listing)
+            return NULL;
+    }
     g_autoptr(ImgList) command = img_list_of("/" PROBE, "changes", "/" LISTING);
     g_autoptr(ImgFileSet) files = img_fileset_new();
-    if (!add_listing(extraction, files, error))
-        return NULL;
+    add_listing(files, listing);
     g_autoptr(ImgFileTree) tree = run_probe(extraction, command, files, error);
     /* The owners are found first, since they are told apart by apt's log. */
-    if (!tree || !img_owners_find(tree, error) || !img_tidy_tree(tree, error))
+    if (!tree || !img_owners_find(tree, error) || !img_tidy_tree(tree, listing, error))
         return NULL;
     return g_steal_pointer(&tree);
 }
