@@ -39,13 +39,18 @@ typedef struct {
     gsize length;
 } Steps;
 
+static char *tag_of(const Steps *steps)
+{
+    return g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
+}
+
 static gpointer build_steps(ImgTask *task, void *data, GError **error)
 {
     const Steps *steps = data;
     const ImgPlanBuilder *builder = steps->builder;
     g_autoptr(ImgFileSet) context = img_context_for_steps(
         builder->session->workspace, builder->plan->target.recipe, steps->length);
-    g_autofree char *tag = g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
+    g_autofree char *tag = tag_of(steps);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
@@ -55,20 +60,25 @@ static gboolean build_steps_once(Steps *steps, ImgTask *task, GError **error)
                     (GDestroyNotify)img_local_image_free, error) != NULL;
 }
 
-/* Steps are built on their own wherever the images that share them part ways. The images then find
- * them in the engine's cache, even if they start at the same moment. An image with parts also has
- * all its steps built ahead, while those are being made. */
+/* Steps are built on their own wherever the images that share them part ways, so that they run once
+ * even if those start at the same moment. An image with parts also has all its steps built ahead,
+ * while those are being made. */
+static gboolean is_built_ahead(const ImgRecipe *recipe, const ImgMap *shared, const ImgList *ids,
+                               gsize index)
+{
+    const char *next = img_at(ids, index + 1);
+    gsize users = img_count(img_map_find(shared, ids->pdata[index]));
+    gboolean ways_part = users >= 2 && img_count(img_map_find(shared, next)) != users;
+    return ways_part || (!next && recipe->parts->len > 0);
+}
+
 static gboolean build_shared_steps(const ImgPlanBuilder *builder, ImgTask *task,
                                    const ImgMap *shared, GError **error)
 {
     const ImgRecipe *recipe = builder->plan->target.recipe;
     g_autoptr(ImgList) ids = img_produce_step_ids(builder->plan);
     img_list_each (ids, id) {
-        const char *next = img_at(ids, id_index + 1);
-        gsize users = img_count(img_map_find(shared, id));
-        gboolean ways_part = users >= 2 && img_count(img_map_find(shared, next)) != users;
-        gboolean beside_parts = !next && recipe->parts->len > 0;
-        if (!ways_part && !beside_parts)
+        if (!is_built_ahead(recipe, shared, ids, id_index))
             continue;
         Steps steps = {builder, id, g_array_index(recipe->step_ends, gsize, id_index)};
         if (!build_steps_once(&steps, task, error))
@@ -158,8 +168,17 @@ ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPl
     ImgPlanBuilder builder = {session, plan, NULL};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
+
+    const ImgRecipe *recipe = plan->target.recipe;
+    g_autoptr(ImgList) ids = img_produce_step_ids(plan);
+    Steps last = {0};
+    img_list_each (ids, id) {
+        if (is_built_ahead(recipe, shared, ids, id_index))
+            last = (Steps){&builder, id, g_array_index(recipe->step_ends, gsize, id_index)};
+    }
+    g_autofree char *built = last.id ? tag_of(&last) : NULL;
     g_autoptr(ImgFileSet) context =
-        img_context_for_draft(session->workspace, plan->target.recipe, left_out);
+        img_context_for_draft(session->workspace, recipe, left_out, built, last.length);
     return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 

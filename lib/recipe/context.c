@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "http/http.h"
 #include "recipe/dockerfile.h"
+#include "recipe/resume.h"
 #include "recipe/stages.h"
 #include "recipe/trailing.h"
 
@@ -160,13 +161,16 @@ ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
 }
 
 ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const GPtrArray *left_out)
+                                  const GPtrArray *left_out, const char *built, gsize length)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
     if (img_count(left_out) < recipe->parts->len)
         append_made_parts(text, recipe);
-    g_string_append(text, recipe->body);
+    g_autofree char *steps = g_strndup(recipe->body, length);
+    g_autofree char *resumed = built ? img_resume_from(steps, built) : NULL;
+    g_string_append(text, resumed ? resumed : steps);
+    g_string_append(text, recipe->body + length);
     img_foreach (const ImgPart *, part, left_out) {
         g_autofree char *copy = img_trailing_copy_line(part);
         g_string_replace(text, copy, "", 0);

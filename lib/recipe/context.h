@@ -13,10 +13,11 @@ ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
                                   const ImgMap *labels);
 
 /* The same with no labels, and without the parts in @left_out, which may be NULL. In the engine it
- * is called IMG_LOCAL IMG_DRAFT <name>. */
+ * is called IMG_LOCAL IMG_DRAFT <name>. The image @built, unless NULL, has its steps as far as
+ * @length. */
 #define IMG_DRAFT "draft-"
 ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const GPtrArray *left_out);
+                                  const GPtrArray *left_out, const char *built, gsize length);
 
 /* Its steps as far as @length, one of the recipe's step_ends. */
 ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
