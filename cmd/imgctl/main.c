@@ -8,6 +8,7 @@
 #include "print.h"
 #include "progress.h"
 
+#include <malloc.h>
 #include <signal.h>
 
 const Verb *const VERBS[IMG_VERB_NONE] = {
@@ -97,6 +98,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
     if (img_fetch_serve(argv))
         return IMG_STATUS_OK;
+    /* Left to itself, malloc would keep the buffers with which each thread has compressed. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     g_autoptr(ImgCommand) command = img_command_new();
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) result = NULL;

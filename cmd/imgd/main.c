@@ -133,6 +133,7 @@ int main(int argc, char **argv)
         return IMG_STATUS_OK;
     mallopt(M_ARENA_MAX,
             1); /* Or each busy moment's threads would leave arenas that never shrink. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20); /* Nor keep the buffers with which it has compressed. */
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;
     if (parse_options(argc, argv, &options, &error) && options.version)

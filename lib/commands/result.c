@@ -181,8 +181,11 @@ void img_result_set_cost(json_t *result, const ImgCost *cost)
 
 static void set_work(json_t *result, const ImgBuildResult *built)
 {
-    static const char *const stages[IMG_STAGES] = {
-        [IMG_STAGE_BUILD] = "build", [IMG_STAGE_CHECK] = "check", [IMG_STAGE_PUSH] = "push"};
+    static const char *const stages[IMG_STAGES] = {[IMG_STAGE_BUILD] = "build",
+                                                   [IMG_STAGE_SPLIT] = "split",
+                                                   [IMG_STAGE_LOAD] = "load",
+                                                   [IMG_STAGE_CHECK] = "check",
+                                                   [IMG_STAGE_PUSH] = "push"};
     for (ImgStage stage = 0; stage < IMG_STAGES; stage++) {
         if (built->stages[stage].ran)
             json_object_set_new(img_json_ensure(result, "seconds", json_object), stages[stage],

@@ -87,29 +87,29 @@ gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size
     return TRUE;
 }
 
-gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgSpan *span, GError **error)
+gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgStretch *stretch, GError **error)
 {
     gint64 size = (gint64)g_bytes_get_size(bytes);
-    *span = (ImgSpan){spool, img_spool_reserve(spool, size), size};
-    return img_spool_write(spool, span->offset, g_bytes_get_data(bytes, NULL), size, error);
+    *stretch = (ImgStretch){spool, img_spool_reserve(spool, size), size};
+    return img_spool_write(spool, stretch->offset, g_bytes_get_data(bytes, NULL), size, error);
 }
 
-gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgSpan *span, GError **error)
+gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgStretch *stretch, GError **error)
 {
-    *span = (ImgSpan){spool, spool->size, 0};
+    *stretch = (ImgStretch){spool, spool->size, 0};
     char buffer[1 << 17];
     gssize count = 0;
     while ((count = content.read(content.source, buffer, sizeof buffer, error)) > 0) {
         if (!img_spool_write(spool, img_spool_reserve(spool, count), buffer, count, error))
             return FALSE;
-        span->size += count;
+        stretch->size += count;
     }
     return count == 0;
 }
 
-static gssize read_span(void *source, void *buffer, gsize size, GError **error)
+static gssize read_stretch(void *source, void *buffer, gsize size, GError **error)
 {
-    ImgSpan *rest = source;
+    ImgStretch *rest = source;
     gssize count = MIN((gint64)size, rest->size);
     if (count > 0 && !img_spool_read(rest->spool, rest->offset, buffer, count, error))
         return -1;
@@ -118,17 +118,17 @@ static gssize read_span(void *source, void *buffer, gsize size, GError **error)
     return count;
 }
 
-ImgStream img_span_stream(ImgSpan *rest)
+ImgStream img_stretch_stream(ImgStretch *rest)
 {
-    return (ImgStream){read_span, rest};
+    return (ImgStream){read_stretch, rest};
 }
 
-GBytes *img_span_load(ImgSpan span, GError **error)
+GBytes *img_stretch_load(ImgStretch stretch, GError **error)
 {
-    gsize size = span.size;
+    gsize size = stretch.size;
     g_autofree char *bytes = g_malloc(size + 1);
     bytes[size] = '\0';
-    if (read_span(&span, bytes, size, error) < 0)
+    if (read_stretch(&stretch, bytes, size, error) < 0)
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }

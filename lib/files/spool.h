@@ -31,15 +31,15 @@ gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size
 typedef struct {
     ImgSpool *spool; /* Borrowed. */
     gint64 offset, size;
-} ImgSpan;
+} ImgStretch;
 
-gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgSpan *span, GError **error);
+gboolean img_spool_add(ImgSpool *spool, GBytes *bytes, ImgStretch *stretch, GError **error);
 
 /* Writes all of @content at the end. Meanwhile no other thread may reserve. */
-gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgSpan *span, GError **error);
+gboolean img_spool_append(ImgSpool *spool, ImgStream content, ImgStretch *stretch, GError **error);
 
 /* Reading uses *@rest up. */
-ImgStream img_span_stream(ImgSpan *rest);
+ImgStream img_stretch_stream(ImgStretch *rest);
 
 /* Its bytes, with a NUL after them. */
-GBytes *img_span_load(ImgSpan span, GError **error);
+GBytes *img_stretch_load(ImgStretch stretch, GError **error);

@@ -103,11 +103,11 @@ static gboolean take_content(ImgFileTree *tree, Report *report, GHashTable *link
         node->offset = first->offset;
         return TRUE;
     }
-    ImgSpan span;
+    ImgStretch stretch;
     report->left = node->size;
-    if (!img_spool_append(tree->spool, (ImgStream){read_content, report}, &span, error))
+    if (!img_spool_append(tree->spool, (ImgStream){read_content, report}, &stretch, error))
         return FALSE;
-    node->offset = span.offset;
+    node->offset = stretch.offset;
     if (node->inode)
         g_hash_table_insert(linked, GUINT_TO_POINTER(node->inode), img_node_ref(node));
     return TRUE;
@@ -182,7 +182,7 @@ GBytes *img_filetree_load(const ImgNode *node, GError **error)
 {
     if (!node || !node->spool || node->size > LOAD_LIMIT)
         return g_bytes_new_static("", 0);
-    return img_span_load((ImgSpan){node->spool, node->offset, node->size}, error);
+    return img_stretch_load((ImgStretch){node->spool, node->offset, node->size}, error);
 }
 
 static void put_owned(ImgFileTree *tree, const ImgNode *node, const ImgOwner *owner)
@@ -200,14 +200,14 @@ void img_filetree_put(ImgFileTree *tree, const ImgNode *node)
 
 gboolean img_filetree_write(ImgFileTree *tree, const ImgNode *node, GBytes *content, GError **error)
 {
-    ImgSpan span;
-    if (!img_spool_add(tree->spool, content, &span, error))
+    ImgStretch stretch;
+    if (!img_spool_add(tree->spool, content, &stretch, error))
         return FALSE;
     g_autoptr(ImgNode) written = img_node_copy(node);
     written->inode = 0;
-    written->spool = span.spool;
-    written->offset = span.offset;
-    written->size = span.size;
+    written->spool = stretch.spool;
+    written->offset = stretch.offset;
+    written->size = stretch.size;
     img_filetree_put(tree, written);
     return TRUE;
 }

@@ -8,7 +8,7 @@ ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
     img_layer_reader_clear(reader);
     reader->rest = layer->tar;
     if (!layer->nodes)
-        return img_span_stream(&reader->rest);
+        return img_stretch_stream(&reader->rest);
     reader->tarball = img_tarball_new(layer->nodes, NULL, NULL);
     return img_tarball_stream(reader->tarball);
 }
@@ -36,7 +36,7 @@ ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error)
     return layer;
 }
 
-ImgLayer *img_layer_new_stored(const char *diff_id, ImgSpan tar)
+ImgLayer *img_layer_new_stored(const char *diff_id, ImgStretch tar)
 {
     ImgLayer *layer = g_new(ImgLayer, 1);
     *layer = (ImgLayer){g_strdup(diff_id), tar.size, .tar = tar};
@@ -54,7 +54,7 @@ void img_layer_free(ImgLayer *layer)
 }
 
 typedef struct {
-    ImgSpan span;
+    ImgStretch stretch;
     ImgHasher *hasher;
 } Output;
 
@@ -62,12 +62,12 @@ static gboolean write_packed(const void *bytes, gsize size, void *data, GError *
 {
     Output *output = data;
     img_hasher_add(output->hasher, bytes, size);
-    gint64 end = output->span.offset + output->span.size;
-    output->span.size += (gint64)size;
-    return img_spool_write(output->span.spool, end, bytes, size, error);
+    gint64 end = output->stretch.offset + output->stretch.size;
+    output->stretch.size += (gint64)size;
+    return img_spool_write(output->stretch.spool, end, bytes, size, error);
 }
 
-gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgCompression compression, ImgSpool *spool,
+gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgPacking packing, ImgSpool *spool,
                         GError **error)
 {
     if (layer->blob)
@@ -75,13 +75,18 @@ gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgCompression compressi
     g_auto(ImgLayerReader) reader = {0};
     g_autoptr(ImgHasher) hasher = img_hasher_new();
     Output output = {{spool, img_spool_reserve(spool, img_compress_bound(layer->size)), 0}, hasher};
-    ImgCompress job = {compression, g_get_num_processors(), img_layer_open(layer, &reader),
-                       layer->size, write_packed,           &output};
-    if (!img_compress_run(task, &job, error))
+    ImgCompress job = {packing.compression, g_get_num_processors(), img_layer_open(layer, &reader),
+                       layer->size,         write_packed,           &output};
+    if (!img_gate_enter(packing.turns, task, error))
         return FALSE;
+    gboolean done = img_compress_run(task, &job, error);
+    img_gate_leave(packing.turns);
+    if (!done)
+        return FALSE;
+
     g_autofree char *digest = img_hasher_finish(hasher);
-    layer->packed = output.span;
-    layer->blob =
-        img_descriptor_new(img_compression_type(compression), digest, output.span.size, NULL);
+    layer->packed = output.stretch;
+    layer->blob = img_descriptor_new(img_compression_type(packing.compression), digest,
+                                     output.stretch.size, NULL);
     return TRUE;
 }

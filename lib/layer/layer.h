@@ -5,31 +5,36 @@
 #include "layer/tarball.h"
 #include "oci/compression.h"
 #include "oci/descriptor.h"
-#include "task/task.h"
+#include "task/parallel.h"
 
 typedef struct {
     char *diff_id;
     gint64 size;      /* Of its tar, */
     GPtrArray *nodes; /* which is made of these, */
-    ImgSpan tar;      /* or else lies here. */
+    ImgStretch tar;   /* or else lies here. */
 
     ImgDescriptor *blob; /* NULL until it is packed. */
-    ImgSpan packed;
+    ImgStretch packed;
 } ImgLayer;
 
 /* Reads the content of @nodes, for the diff id. */
 ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error);
-ImgLayer *img_layer_new_stored(const char *diff_id, ImgSpan tar);
+ImgLayer *img_layer_new_stored(const char *diff_id, ImgStretch tar);
 void img_layer_free(ImgLayer *layer); /* Accepts NULL. */
 
+typedef struct {
+    ImgCompression compression;
+    ImgGate *turns; /* Bounds how many layers are compressed at once, and so the memory. */
+} ImgPacking;
+
 /* Compresses it into @spool and hashes the result, in one pass, unless that has been done. */
-gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgCompression compression, ImgSpool *spool,
+gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgPacking packing, ImgSpool *spool,
                         GError **error);
 
 /* Zeroed at first. */
 typedef struct {
     ImgTarball *tarball;
-    ImgSpan rest;
+    ImgStretch rest;
 } ImgLayerReader;
 
 /* Its tar, which lasts until @reader is cleared or used again. */

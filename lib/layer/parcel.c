@@ -17,12 +17,12 @@ static char *blob_path(const char *digest)
     return g_strconcat(BLOBS, img_digest_hex(digest), NULL);
 }
 
-static void add_span(ImgParcel *parcel, const char *path, ImgSpan span)
+static void add_stretch(ImgParcel *parcel, const char *path, ImgStretch stretch)
 {
     ImgNode *node = img_node_new(path, S_IFREG | 0644);
-    node->spool = span.spool;
-    node->offset = span.offset;
-    node->size = span.size;
+    node->spool = stretch.spool;
+    node->offset = stretch.offset;
+    node->size = stretch.size;
     g_ptr_array_add(parcel->nodes, node);
 }
 
@@ -30,7 +30,7 @@ static void add_layer(ImgParcel *parcel, const ImgManifest *manifest, ImgLayer *
 {
     gboolean as_tar = img_descriptors_find(manifest->layers, layer->diff_id) != NULL;
     g_autofree char *path = blob_path(as_tar ? layer->diff_id : layer->blob->digest);
-    add_span(parcel, path, as_tar ? (ImgSpan){.size = layer->size} : layer->packed);
+    add_stretch(parcel, path, as_tar ? (ImgStretch){.size = layer->size} : layer->packed);
     img_map_put(parcel->tars, path, layer);
 }
 
@@ -86,10 +86,10 @@ ImgParcel *img_parcel_new(const ImgAssembly *assembly, const ImgManifest *manife
 
     g_autoptr(ImgMap) files = describe(assembly, manifest, name);
     img_map_each (files, file) {
-        ImgSpan span;
-        if (!img_spool_add(assembly->spool, file->item, &span, error))
+        ImgStretch stretch;
+        if (!img_spool_add(assembly->spool, file->item, &stretch, error))
             return NULL;
-        add_span(parcel, file->key, span);
+        add_stretch(parcel, file->key, stretch);
     }
     parcel->tarball = img_tarball_new(parcel->nodes, open_tar, parcel);
     return g_steal_pointer(&parcel);

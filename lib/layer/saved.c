@@ -9,7 +9,7 @@ enum { JSON_LIMIT = 8 << 20 };
 typedef struct {
     ImgAssembly *assembly;
     const ImgStack *base;
-    ImgMap *small; /* path -> ImgSpan */
+    ImgMap *small; /* path -> ImgStretch */
     const char *path;
     ImgStream content;
     ImgHasher *hasher;
@@ -30,17 +30,18 @@ static gboolean take_plain(ImgStream content, void *data, GError **error)
     Reader *reader = data;
     g_autoptr(ImgHasher) hasher = reader->hasher = img_hasher_new();
     reader->content = content;
-    ImgSpan span;
-    if (!img_spool_append(reader->assembly->spool, (ImgStream){read_hashed, reader}, &span, error))
+    ImgStretch stretch;
+    if (!img_spool_append(reader->assembly->spool, (ImgStream){read_hashed, reader}, &stretch,
+                          error))
         return FALSE;
 
     g_autofree char *digest = img_hasher_finish(hasher);
     if (img_list_has(reader->assembly->diff_ids, digest) && !img_stack_find(reader->base, digest))
-        img_map_put(reader->assembly->layers, digest, img_layer_new_stored(digest, span));
-    else if (span.size <= JSON_LIMIT)
-        img_map_put(reader->small, reader->path, g_memdup2(&span, sizeof span));
+        img_map_put(reader->assembly->layers, digest, img_layer_new_stored(digest, stretch));
+    else if (stretch.size <= JSON_LIMIT)
+        img_map_put(reader->small, reader->path, g_memdup2(&stretch, sizeof stretch));
     else
-        img_spool_discard(span.spool, span.offset, span.size);
+        img_spool_discard(stretch.spool, stretch.offset, stretch.size);
     return TRUE;
 }
 
@@ -58,11 +59,11 @@ static gboolean take_file(const char *path, ImgStream content, void *data, GErro
 
 static GBytes *load_small(const Reader *reader, const char *path, GError **error)
 {
-    const ImgSpan *span = img_map_find(reader->small, path);
-    if (!span)
+    const ImgStretch *stretch = img_map_find(reader->small, path);
+    if (!stretch)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the engine saved an image without %s",
                              img_text_or(path, "a config"));
-    return img_span_load(*span, error);
+    return img_stretch_load(*stretch, error);
 }
 
 static gboolean find_config(const Reader *reader, GError **error)

@@ -56,17 +56,23 @@ static Unit *get_unit(ImgMap *units, char *family, const char *name)
     return unit;
 }
 
-/* What an entry adds is the likeliest to change, so later runs of apt and pip's packages lie high.
- */
+/* The likelier a family is to change, or to differ between images, the higher it lies. */
+typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_DEBS, WHEELS } Rank;
+
+static Rank rank_of(const ImgOwner *owner)
+{
+    if (img_text_is(owner->kind, "deb"))
+        return owner->batch == 0 ? SYSTEM : ADDED_DEBS;
+    if (img_text_is(owner->kind, "conda"))
+        return img_text_is(owner->place, "opt/conda") ? ENVIRONMENT : TOOLS;
+    return WHEELS;
+}
+
 static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
 {
-    gboolean is_deb = img_text_is(owner->kind, "deb");
-    int rank = img_text_is(owner->kind, "conda") ? 1 : 4;
-    if (is_deb)
-        rank = owner->batch == 0 ? 0 : 3;
-    Unit *unit = get_unit(units, g_strdup_printf("%d %04u %s", rank, owner->batch, owner->place),
-                          owner->name);
-    unit->is_deb = is_deb;
+    char *family = g_strdup_printf("%d %04u %s", rank_of(owner), owner->batch, owner->place);
+    Unit *unit = get_unit(units, family, owner->name);
+    unit->is_deb = img_text_is(owner->kind, "deb");
     if (!unit->title)
         unit->title = g_strjoin(" ", owner->kind, owner->name, owner->version, NULL);
     return unit;
@@ -93,7 +99,7 @@ static Unit *unit_of(ImgMap *units, const ImgFileTree *tree, const ImgNode *node
     if (owner)
         return unit_of_package(units, owner);
     g_autofree char *folder = folder_of(node);
-    Unit *unit = get_unit(units, g_strdup("2"), folder);
+    Unit *unit = get_unit(units, g_strdup_printf("%d", FILES), folder);
     if (!unit->title)
         unit->title = g_strconcat("files /", folder, NULL);
     return unit;

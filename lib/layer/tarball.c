@@ -25,7 +25,7 @@ struct ImgTarball {
     GString *pending; /* What comes before the content, */
     gsize consumed;   /* and how much of that is out. */
     ImgStream content;
-    ImgSpan span;
+    ImgStretch stretch;
     gint64 left, written;
 };
 
@@ -201,8 +201,8 @@ static gboolean start_next(ImgTarball *tarball)
     const char *first = note_link(tarball, node);
     add_header(tarball->pending, node, first);
     tarball->left = first ? 0 : node->size;
-    tarball->span = (ImgSpan){node->spool, node->offset, tarball->left};
-    tarball->content = img_span_stream(&tarball->span);
+    tarball->stretch = (ImgStretch){node->spool, node->offset, tarball->left};
+    tarball->content = img_stretch_stream(&tarball->stretch);
     if (!node->spool && tarball->left > 0)
         tarball->content = tarball->open(node, tarball->data);
     return TRUE;

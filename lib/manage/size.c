@@ -52,9 +52,7 @@ static ImgStack *find_in_engine(Subject *subject, GError **error)
     g_autoptr(GPtrArray) blobs = g_ptr_array_new();
     img_list_each (saved->diff_ids, diff_id) {
         ImgLayer *layer = img_map_find(saved->layers, diff_id);
-        if (!img_layer_pack(layer, subject->task,
-                            subject->session->workspace->settings->compression, saved->spool,
-                            error))
+        if (!img_layer_pack(layer, subject->task, subject->session->packing, saved->spool, error))
             return NULL;
         img_spool_discard(saved->spool, layer->packed.offset, layer->packed.size);
         g_ptr_array_add(blobs, layer->blob);

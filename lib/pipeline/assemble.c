@@ -18,6 +18,7 @@ typedef struct {
     const ImgLocalImage *base;
     const ImgStack *base_stack; /* NULL if it is not needed, or not to be had. */
     ImgLocalImage *draft;
+    gint64 drafted_at;
     ImgFileTree *tree;
 } Work;
 
@@ -67,6 +68,7 @@ static gboolean gather(Work *work, const GPtrArray *left_out, GError **error)
     if (!work->draft || !lies_on(work->draft->layers, work->base))
         return work->draft != NULL;
 
+    work->drafted_at = g_get_monotonic_time();
     img_task_say(work->task, IMG_EVENT_STEP, "split into layers");
     work->tree = img_extract_changes(session->extractor, work->builder.engine, work->task,
                                      work->draft, work->base, error);
@@ -86,13 +88,16 @@ static gboolean assemble(const Work *work, ImgMade *made, GError **error)
     made->assembly = img_assembly_new(work->task, &request, error);
     if (!made->assembly)
         return FALSE;
+    gint64 split_at = g_get_monotonic_time();
+    made->split_us = split_at - work->drafted_at;
 
     img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers",
                  img_map_size(made->assembly->layers));
     g_autofree char *name = g_strconcat(IMG_LOCAL, plan->spec->name, ":", work->build, NULL);
     ImgLoadRequest load = {work->builder.engine, made->assembly, name, work->base_stack,
-                           session->workspace->settings->compression};
+                           session->packing};
     made->local = img_load_image(session->loads, work->task, &load, error);
+    made->load_us = g_get_monotonic_time() - split_at;
     return made->local != NULL;
 }
 

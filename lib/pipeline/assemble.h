@@ -9,8 +9,9 @@
 #include "pipeline/plan.h"
 
 typedef struct {
-    ImgLocalImage *local;  /* Tagged IMG_LOCAL<name>:<build>. */
-    ImgAssembly *assembly; /* NULL if it is as the engine built it. */
+    ImgLocalImage *local;     /* Tagged IMG_LOCAL<name>:<build>. */
+    ImgAssembly *assembly;    /* NULL if it is as the engine built it. */
+    gint64 split_us, load_us; /* What making that took, and giving it to the engine. */
 } ImgMade;
 
 /* Fills @made, which must be zeroed. @shared is as for img_produce_image(). */

@@ -151,7 +151,11 @@ static gboolean produce(const Job *job, const char *build, ImgMade *made, GError
     img_task_say(job->task, IMG_EVENT_STAGE, "build (%s)", job->plan->reason);
     gboolean done =
         img_assemble_image(job->session, job->task, job->plan, job->shared, build, made, error);
-    add_seconds(job, IMG_STAGE_BUILD, start);
+    add_seconds(job, IMG_STAGE_BUILD, start + made->split_us + made->load_us);
+    if (made->assembly) {
+        add_seconds(job, IMG_STAGE_SPLIT, g_get_monotonic_time() - made->split_us);
+        add_seconds(job, IMG_STAGE_LOAD, g_get_monotonic_time() - made->load_us);
+    }
     if (done) {
         job->result->image_id = g_strdup(made->local->id);
         job->result->image_size = made->local->size;

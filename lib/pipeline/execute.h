@@ -10,7 +10,14 @@ typedef struct {
     gboolean no_build;   /* Only test and promote. */
 } ImgBuildOptions;
 
-typedef enum { IMG_STAGE_BUILD, IMG_STAGE_CHECK, IMG_STAGE_PUSH, IMG_STAGES } ImgStage;
+typedef enum {
+    IMG_STAGE_BUILD,
+    IMG_STAGE_SPLIT,
+    IMG_STAGE_LOAD,
+    IMG_STAGE_CHECK,
+    IMG_STAGE_PUSH,
+    IMG_STAGES
+} ImgStage;
 
 /* What became of a plan. Immutable once it is returned. A pointer is NULL if there is nothing to
  * say. */

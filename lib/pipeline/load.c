@@ -8,6 +8,7 @@
 #include "task/parallel.h"
 
 struct ImgLoads {
+    ImgOnce *once;
     ImgGate *turns;
     ImgMutex mutex;
     ImgMap *sent; /* What the engine knows a layer by -> its ImgDescriptor. */
@@ -16,13 +17,15 @@ struct ImgLoads {
 ImgLoads *img_loads_new(void)
 {
     ImgLoads *loads = g_new0(ImgLoads, 1);
-    loads->turns = img_gate_new(g_get_num_processors() / 2);
+    loads->turns = img_gate_new(g_get_num_processors() + 1);
+    loads->once = img_once_new();
     loads->sent = img_map_new_of(img_descriptor_unref);
     return loads;
 }
 
 void img_loads_free(ImgLoads *loads)
 {
+    img_once_free(loads->once);
     img_gate_free(loads->turns);
     img_map_free(loads->sent);
     g_free(loads);
@@ -35,6 +38,9 @@ typedef struct {
     gboolean by_blob;
     ImgList *keys;     /* One for each layer: what the engine knows it by. */
     gboolean has_left; /* A layer was left out since it had been sent. */
+    gboolean has_run;
+    ImgManifest *manifest; /* Of what was loaded, */
+    GError *error;         /* or else this. */
 } Load;
 
 /* The classic store knows a layer only together with all that lie under it. */
@@ -73,7 +79,7 @@ static ImgDescriptor *describe(const Load *load, const char *diff_id, ImgLayer *
                                   layer ? layer->size : 0, NULL);
     if (!layer)
         return img_descriptor_ref(img_stack_find(request->base, diff_id));
-    if (!img_layer_pack(layer, load->task, request->compression, request->assembly->spool, error))
+    if (!img_layer_pack(layer, load->task, request->packing, request->assembly->spool, error))
         return NULL;
     return img_descriptor_ref(layer->blob);
 }
@@ -108,28 +114,47 @@ static ImgManifest *send_parcel(Load *load, gboolean trusts_sent, GError **error
 }
 
 /* Someone may have removed the image with which a layer was sent. */
-static ImgManifest *send_what_is_new(Load *load, GError **error)
+static gpointer send_what_is_new(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    ImgManifest *manifest = send_parcel(load, TRUE, &cause);
-    if (manifest)
-        return manifest;
-    if (load->has_left && img_task_check(load->task, NULL))
-        return send_parcel(load, FALSE, error);
-    return img_pass_on_null(error, cause);
+    Load *load = data;
+    load->has_run = TRUE;
+    if (!img_gate_enter(load->loads->turns, task, &load->error))
+        return IMG_ONCE_NO;
+    load->manifest = send_parcel(load, TRUE, &load->error);
+    if (!load->manifest && load->has_left && img_task_check(task, NULL)) {
+        g_clear_error(&load->error);
+        load->manifest = send_parcel(load, FALSE, &load->error);
+    }
+    img_gate_leave(load->loads->turns);
+    return IMG_ONCE_YES;
+}
+
+/* Where another image is bringing the lowest layer that is missing, this one waits for it. */
+static void send_in_turn(Load *load)
+{
+    const ImgAssembly *assembly = load->request->assembly;
+    img_list_each (assembly->diff_ids, diff_id) {
+        g_autoptr(ImgDescriptor) sent = find_sent(load, diff_id_index);
+        if (!load->has_run && !sent && img_map_find(assembly->layers, diff_id))
+            img_once(load->loads->once, load->keys->pdata[diff_id_index], load->task,
+                     send_what_is_new, load, NULL, NULL);
+    }
+    if (!load->has_run)
+        send_what_is_new(load->task, load, NULL);
 }
 
 ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadRequest *request,
                               GError **error)
 {
     const ImgEngineInfo *info = img_engine_info(request->engine, task, error);
-    if (!info || !img_gate_enter(loads->turns, task, error))
+    if (!info)
         return NULL;
     g_autoptr(ImgList) keys = make_keys(request->assembly->diff_ids, info->uses_containerd);
-    Load load = {loads, task, request, info->uses_containerd, keys, FALSE};
-    g_autoptr(ImgManifest) manifest = send_what_is_new(&load, error);
-    img_gate_leave(loads->turns);
+    Load load = {loads, task, request, info->uses_containerd, .keys = keys};
+    send_in_turn(&load);
+    g_autoptr(ImgManifest) manifest = load.manifest;
     if (!manifest) {
+        g_propagate_error(error, load.error);
         g_prefix_error(error, "cannot load the assembled image into the engine: ");
         return NULL;
     }

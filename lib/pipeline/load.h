@@ -17,7 +17,7 @@ typedef struct {
     /* The containerd store knows layers by their blobs, and pushes them as it was given them. Only
      * it needs these two. */
     const ImgStack *base;
-    ImgCompression compression;
+    ImgPacking packing;
 } ImgLoadRequest;
 
 /* Confirms that the engine then has exactly that image. The caller owns the result. */

@@ -24,7 +24,7 @@ typedef struct {
     const char *diff_id;
     ImgLayer *layer;     /* NULL unless the image holds it. */
     ImgDescriptor *blob; /* NULL until it is known. */
-    ImgSpan bytes;       /* Where it is read from, */
+    ImgStretch bytes;    /* Where it is read from, */
     const char *source;  /* or else this repository. */
     gboolean was_first, is_placed;
     GError *error;
@@ -56,7 +56,7 @@ static ImgBlob *open_blob(void *data, GError **error)
     Pusher *pusher = cargo->pusher;
     ImgBlob *blob = NULL;
     if (cargo->bytes.spool)
-        blob = img_blob_from_span(pusher->task, cargo->bytes, cargo->blob);
+        blob = img_blob_from_stretch(pusher->task, cargo->bytes, cargo->blob);
     else
         blob = img_blob_download(pusher->session->registry, pusher->task, cargo->source,
                                  cargo->blob, error);
@@ -104,12 +104,8 @@ static gboolean pack(Cargo *cargo, GError **error)
 {
     const Pusher *pusher = cargo->pusher;
     const ImgPush *push = pusher->push;
-    if (!img_gate_enter(pusher->session->packing, pusher->task, error))
-        return FALSE;
-    gboolean done =
-        img_layer_pack(cargo->layer, pusher->task, push->compression, push->image->spool, error);
-    img_gate_leave(pusher->session->packing);
-    if (!done)
+    ImgPacking packing = {push->compression, pusher->session->packing.turns};
+    if (!img_layer_pack(cargo->layer, pusher->task, packing, push->image->spool, error))
         return FALSE;
     cargo->blob = img_descriptor_ref(cargo->layer->blob);
     cargo->bytes = cargo->layer->packed;
@@ -212,13 +208,13 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
     g_autoptr(ImgList) distinct = img_list_new();
     img_list_each (image->diff_ids, diff_id)
         img_list_add_once(distinct, diff_id);
-    gsize count = distinct->len + 1;
+    gsize count = distinct->len + (image->config != NULL);
     g_autofree Cargo *all = g_new(Cargo, count);
     for (gsize i = 0; i < count; i++) {
         const char *diff_id = img_at(distinct, i);
         all[i] = (Cargo){pusher, diff_id, .layer = img_map_find(image->layers, diff_id)};
     }
-    if (!load_config(&all[count - 1], image, error))
+    if (image->config && !load_config(&all[count - 1], image, error))
         return NULL;
     img_parallel(count, MIN(THREADS, pusher->store->connections), send_one, all);
 
@@ -230,6 +226,16 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
         g_clear_error(&all[i].error);
     }
     return blobs;
+}
+
+gboolean img_push_base(ImgSession *session, ImgTask *parent, const ImgStack *base,
+                       const char *repository, GError **error)
+{
+    g_autoptr(ImgStore) store = img_store_in_registry(session->registry, repository);
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
+    ImgPush push = {&(ImgAssembly){.diff_ids = base->diff_ids}, .base = base};
+    g_autoptr(ImgMap) blobs = send_blobs(&(Pusher){session, task, &push, .store = store}, error);
+    return blobs != NULL;
 }
 
 ImgManifest *img_push_image(ImgSession *session, ImgTask *parent, const ImgPush *push,

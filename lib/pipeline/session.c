@@ -12,9 +12,6 @@
 
 enum { DEFAULT_JOBS = 2, CONNECT_ATTEMPTS = 3, UPLOADS = 8 };
 
-/* Each layer is compressed on all cores. A second fills the gaps that reading and hashing leave. */
-enum { LAYERS_PACKED = 2 };
-
 typedef struct {
     ImgSession *session;
     ImgEngineRole role;
@@ -76,7 +73,10 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptio
     /* The engine uploads a layer once per repository unless an earlier push has finished with it.
      */
     session->engine_pushes = img_gate_new(1);
-    session->packing = img_gate_new(LAYERS_PACKED);
+    /* A layer is compressed on all cores. With gzip, a second fills the gaps that reading leaves.
+     */
+    ImgCompression compression = workspace->settings->compression;
+    session->packing = (ImgPacking){compression, img_gate_new(compression == IMG_GZIP ? 2 : 1)};
     guint connections = img_session_connections(session);
     session->uploads = img_gate_new(connections > 0 ? MIN(connections, UPLOADS) : UPLOADS);
     session->loads = img_loads_new();
@@ -98,7 +98,7 @@ void img_session_free(ImgSession *session)
         img_gate_free(session->syncs);
     }
     img_gate_free(session->containers);
-    img_gate_free(session->packing);
+    img_gate_free(session->packing.turns);
     img_gate_free(session->uploads);
     img_gate_free(session->engine_pushes);
     img_extractor_free(session->extractor);

@@ -44,9 +44,10 @@ typedef struct {
     ImgChecksHasher *checks_hasher;
     ImgExtractor *extractor;
     ImgLoads *loads;
+    ImgPacking packing;
     ImgOnce *once;
     char *owner, *log_folder;
-    ImgGate *builds, *gpu_turns, *syncs, *containers, *packing, *uploads, *engine_pushes;
+    ImgGate *builds, *gpu_turns, *syncs, *containers, *uploads, *engine_pushes;
     gboolean shares_gates;
 } ImgSession;
 

@@ -89,11 +89,11 @@ ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
     return g_steal_pointer(&blob);
 }
 
-ImgBlob *img_blob_from_span(ImgTask *task, ImgSpan span, const ImgDescriptor *descriptor)
+ImgBlob *img_blob_from_stretch(ImgTask *task, ImgStretch stretch, const ImgDescriptor *descriptor)
 {
     ImgBlob *blob = blob_new(task, descriptor);
-    blob->spool = span.spool;
-    blob->offset = span.offset;
+    blob->spool = stretch.spool;
+    blob->offset = stretch.offset;
     return blob;
 }
 
@@ -132,8 +132,8 @@ static gssize read_file(ImgBlob *blob, void *buffer, gsize size, GError **error)
     if (!img_task_check(blob->task, error))
         return -1;
     if (blob->spool) {
-        ImgSpan rest = {blob->spool, blob->offset + blob->position, (gint64)size};
-        return img_span_stream(&rest).read(&rest, buffer, size, error);
+        ImgStretch rest = {blob->spool, blob->offset + blob->position, (gint64)size};
+        return img_stretch_stream(&rest).read(&rest, buffer, size, error);
     }
     gssize count = pread(blob->fd, buffer, size, blob->offset + blob->position);
     if (count < 0)

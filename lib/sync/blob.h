@@ -14,8 +14,8 @@ ImgBlob *img_blob_download(ImgRegistry *registry, ImgTask *task, const char *rep
 ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
                        const ImgDescriptor *descriptor, GError **error);
 
-/* The blob that is all of @span. */
-ImgBlob *img_blob_from_span(ImgTask *task, ImgSpan span, const ImgDescriptor *descriptor);
+/* The blob that is all of @stretch. */
+ImgBlob *img_blob_from_stretch(ImgTask *task, ImgStretch stretch, const ImgDescriptor *descriptor);
 
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);
