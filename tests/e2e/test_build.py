@@ -306,8 +306,8 @@ def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
         for i in good
     ]
     parts = quick.published("imgctl-parts")
-    assert len({tuple(each[:-1]) for each in layers}) == 1
-    assert {each[-1] for each in layers} == {
+    assert len({tuple(each[:-2]) for each in layers}) == 1
+    assert {each[-2] for each in layers} == {
         parts.manifest(tag)["layers"][0]["digest"] for tag in parts.tags()
     } and len(parts.tags()) == 2
 

@@ -71,6 +71,14 @@ def test_a_build_that_fails_inside_a_200_fails(quick, engine, answer, status, sa
     assert not quick.published(NAME).tags()
 
 
+@pytest.fixture
+def engine_pushes(quick, engine):
+    """An own Dockerfile's image is left to an engine that will not hand it out."""
+    quick.write("own/Dockerfile", f"FROM {quick.catalog['bases']['debian']}:12\nUSER nobody\n")
+    quick.set(images=[{"name": NAME, "dockerfile": "own/Dockerfile"}])
+    engine.on("/images/.*/get", Answer(403))
+
+
 @pytest.mark.parametrize("size", [1, 10**6])
 @pytest.mark.thorough
 def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):
@@ -80,7 +88,7 @@ def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):
         answer.body = (data[i : i + size] for i in range(0, len(data), size))
         return answer
 
-    engine.on("/build|/push|/logs", recut)
+    engine.on("/build|/load|/logs", recut)
     image = quick.one("build", "--push", NAME)
     assert quick.published(NAME).digest("latest") == image["digest"]
     assert {check["id"]: check["detail"] for check in image["checks"]}["user"] == "runs as jenkins"
@@ -88,6 +96,7 @@ def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):
 
 @pytest.mark.parametrize("dropped, status", [(b'"aux"', 0), (b"sha256:", 3)])
 @pytest.mark.thorough
+@pytest.mark.usefixtures("engine_pushes")
 def test_the_digest_comes_from_the_status_line_and_is_never_guessed(quick, engine, dropped, status):
     engine.on(
         "/push",
@@ -100,11 +109,13 @@ def test_the_digest_comes_from_the_status_line_and_is_never_guessed(quick, engin
     assert quick.published(NAME).digest("latest") == image["digest"]
 
 
+@pytest.mark.usefixtures("engine_pushes")
 def test_a_push_that_the_registry_does_not_confirm_is_not_promoted(quick, engine):
     engine.on("/push", messages({"aux": {"Digest": "sha256:" + "1" * 64}}))
     assert "is not the tested image" in quick.one("build", "--push", NAME, status=3)["error"]
 
 
+@pytest.mark.usefixtures("engine_pushes")
 def test_credentials_are_url_safe_base64_with_padding(quick, engine):
     secret = "???>>>~~~?"
     quick.login({"auths": {REGISTRY: {"auth": base64.b64encode(f"u:{secret}".encode()).decode()}}})
@@ -141,7 +152,9 @@ def test_bases_are_pulled_first_and_containers_removed_by_hand(quick, engine, sm
         and c["Labels"]["imgctl.owner"]
         for c in made
     )
-    assert len(made) == len(engine.seen("/logs")) == len(engine.seen("DELETE .*/containers/"))
+    assert (
+        len(made) == len(engine.seen("/logs|/attach")) == len(engine.seen("DELETE .*/containers/"))
+    )
 
 
 @pytest.mark.alone

@@ -125,6 +125,7 @@ def test_the_commands_that_use_an_engine_keep_their_fields(quick, repo):
     fields(quick, "test", second)
     fields(quick, "inventory", first)
     fields(quick, "diff", first, second)
+    fields(quick, "size", second, first)
     fields(quick, "sync", quick.published(name), repo())
     fields(quick, "rollback", name)
     fields(quick, "gc", "--keep=1", "--min-age=0")

@@ -28,6 +28,8 @@ void add_client_tests(TCase *tests);
 void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
 void add_format_tests(TCase *tests);
+void add_layer_tests(TCase *tests);
+void add_rejoin_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
 void add_promotion_tests(TCase *tests);
 void add_property_tests(TCase *tests);
