@@ -2,13 +2,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import builds, daemon, growth, registries
+from bench import builds, daemon, growth, layers, registries
 
 ALL = {
     "overhead": builds.overhead,
     "checks": builds.checks,
     "pytorch": builds.pytorch,
     "matrix": builds.matrix,
+    "updates": layers.updates,
+    "publish": layers.publish,
     "plan": registries.plan,
     "packages": registries.packages,
     "scale": registries.scale,

@@ -8,7 +8,6 @@ import time
 
 from bench.measure import Cost, imgctl, medians, report, timed, versus
 from support import corpus
-from support.oci import Repository
 from support.stack import (
     BUILD_SETTINGS,
     REGISTRY,
@@ -175,35 +174,20 @@ def matrix(folder):
     sh("xargs", "-P4", "-n1", "docker", "push", "-q", input="\n".join(tags))
     peer = Cost(time.monotonic() - start, 0, "")
 
-    # Checks overlap with building, so they are switched off here and timed in a run of their own.
-    empty_the_cache()
-    switches = [
-        ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n"),
-        ws.write("images/checks/run.sh", ""),
-    ]
-    ours = imgctl(ws, "build", "--push", "--all", "-j4")
-    report(
-        "12 images, times as fast as buildx bake and push",
-        peer.seconds / ours.seconds,
-        ">= 1.4",
-        versus(ours, peer),
-    )
-    last_two = {
-        layer["digest"]
-        for i in images
-        for layer in Repository(f"{ws.catalog['registry']}/{i['name']}").manifest("latest")[
-            "layers"
-        ][-2:]
-    }
-    parts = Repository(f"{ws.catalog['registry']}/imgctl-parts")
-    report(
-        "blobs that hold the 5 parts",
-        len(last_two | {parts.manifest(tag)["layers"][0]["digest"] for tag in parts.tags()}),
-        "<= 5",
-    )
-    for switch in switches:
-        switch.unlink()
-    print(
-        f"the checks of all 12, apart: {imgctl(ws, 'build', '--push', '--all', '-j4').seconds:.0f} s"
-    )
+    def ours(what, target):
+        empty_the_cache()
+        ws.set(registry=f"{REGISTRY}/{unique('bench')}")
+        cost = imgctl(ws, "build", "--push", "--all", "-j4")
+        report(
+            f"12 images {what}, times as fast as buildx bake and push",
+            peer.seconds / cost.seconds,
+            target,
+            versus(cost, peer),
+        )
+        report("MB resident", cost.megabytes, "<= 200")
+
+    ours("with their checks", ">= 2")
+    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n")
+    ws.write("images/checks/run.sh", "")
+    ours("with no checks", ">= 3")
     empty_the_cache()
