@@ -65,3 +65,11 @@ void img_error_keep_first(GError **first, GError *another)
     else
         *first = another;
 }
+
+void img_error_blame_host(GError *error)
+{
+    if (img_error_status(error) >= IMG_STATUS_UNAVAILABLE)
+        return;
+    error->domain = IMG_ERROR;
+    error->code = IMG_ERROR_UNAVAILABLE;
+}

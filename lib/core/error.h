@@ -45,6 +45,9 @@ ImgStatus img_error_status(const GError *error);
 /* The status of two pieces of work: a cancellation, else the lowest that is not 0. */
 ImgStatus img_status_combine(ImgStatus a, ImgStatus b);
 
+/* For work whose failure says nothing of the image or the catalog. A cancellation stays one. */
+void img_error_blame_host(GError *error);
+
 /* Adds text to the end of *@error's message, if there is one. */
 void img_error_append(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -44,10 +44,10 @@ static json_t *describe(const ImgContainer *container)
                              "json-file", "Config", "max-size", "8m", "max-file", "2");
     if (container->devices)
         add_devices(host, container->devices);
-    return json_pack("{ss so s[] so s{ss} s{s[s]} so}", "Image", container->image, "Entrypoint",
-                     img_json_from_list(container->command), "Cmd", "Env",
-                     img_json_from_list(environment), "Labels", IMG_OWNER_LABEL, container->owner,
-                     "Healthcheck", "Test", "NONE", "HostConfig", host);
+    return json_pack("{ss ss* so s[] so s{ss} s{s[s]} so}", "Image", container->image, "User",
+                     container->user, "Entrypoint", img_json_from_list(container->command), "Cmd",
+                     "Env", img_json_from_list(environment), "Labels", IMG_OWNER_LABEL,
+                     container->owner, "Healthcheck", "Test", "NONE", "HostConfig", host);
 }
 
 /* Not cancellable: a container made after we hung up would never be removed. */
@@ -175,15 +175,18 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
     return exit_code;
 }
 
-/* The output is kept in no log, so it is attached to before the start. */
+/* The output is kept in no log, so it is attached to before the start. Podman then looks for the
+ * program already. */
 static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
                                const ImgContainer *container, ImgStreamFunc take, void *data,
                                GError **error)
 {
+    if (container->files && !upload(engine, task, id, container->files, error))
+        return FALSE;
     g_autofree char *url = g_strdup_printf("/containers/%s/attach?stream=1&stdout=1&stderr=1", id);
     g_autoptr(ImgResponse) response =
         img_engine_open(engine, task, &(ImgRequest){"POST", .url = url}, error);
-    if (!response || !start(engine, task, id, container->files, error))
+    if (!response || !start(engine, task, id, NULL, error))
         return FALSE;
     g_autoptr(GString) complaint = g_string_new(NULL);
     ImgFrameReader frames = {img_engine_stream(response), .errors = complaint};
@@ -200,7 +203,6 @@ gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContain
     if (!img_task_check(task, error))
         return FALSE;
     g_autoptr(json_t) body = describe(container);
-    img_json_set(body, "User", "0:0");
     img_json_set(body, "WorkingDir", "/");
     json_object_set_new(json_object_get(body, "HostConfig"), "LogConfig",
                         json_pack("{ss}", "Type", "none"));

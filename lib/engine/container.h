@@ -22,6 +22,7 @@ typedef struct {
     const ImgList *command;    /* Runs in place of the image's entrypoint. */
     const ImgMap *environment; /* The rest may be NULL. */
     const ImgDevices *devices;
+    const char *user;        /* In place of the image's. */
     const ImgFileSet *files; /* Laid over the root before it starts. */
     /* Both or neither. They get the last few megabytes of what it printed on each stream. */
     ImgLineFunc take_output, take_errors;
@@ -34,7 +35,7 @@ typedef struct {
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                       GError **error);
 
-/* Runs the command as root, and lends @take its standard output, however long. The exit code is
+/* Runs the command in /, and lends @take its standard output, however long. The exit code is
  * not asked for, so the output must show by itself that it is whole. */
 gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                               ImgStreamFunc take, void *data, GError **error);

@@ -110,12 +110,17 @@ static ImgFileTree *run_probe(Extraction *extraction, ImgList *command, ImgFileS
     /* Where NVIDIA's runtime is the default, it would add the host's driver to the files. */
     g_autoptr(ImgMap) environment = img_map_new();
     img_map_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
-    ImgContainer container = {extraction->image->id, extraction->extractor->owner, command,
-                              environment, .files = files};
+    /* An image with no base is a part, and names no user. Given one, Podman would add /etc/passwd.
+     */
+    gboolean is_part = extraction->has_content && !extraction->base;
+    ImgContainer container = {
+        extraction->image->id, extraction->extractor->owner,   command,
+        environment,           .user = is_part ? NULL : "0:0", .files = files};
     if (img_container_stream(extraction->engine, extraction->task, &container, take_report,
                              extraction, error))
         return extraction->tree;
     img_filetree_unref(extraction->tree);
+    img_error_blame_host(*error);
     g_prefix_error(error, "cannot take the image's files out of the engine: ");
     return NULL;
 }

@@ -19,7 +19,7 @@ void img_extractor_free(ImgExtractor *extractor);
 ImgFileTree *img_extract_listing(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
                                  const ImgLocalImage *image, GError **error);
 
-/* What @image adds to @base, which may be NULL: tidied, and with its owners. */
+/* What @image adds to @base, which is NULL for a part: tidied, and with its owners. */
 ImgFileTree *img_extract_changes(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
                                  const ImgLocalImage *image, const ImgLocalImage *base,
                                  GError **error);

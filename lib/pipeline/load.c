@@ -154,6 +154,7 @@ ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadReque
     send_in_turn(&load);
     g_autoptr(ImgManifest) manifest = load.manifest;
     if (!manifest) {
+        img_error_blame_host(load.error);
         g_propagate_error(error, load.error);
         g_prefix_error(error, "cannot load the assembled image into the engine: ");
         return NULL;

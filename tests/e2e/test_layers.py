@@ -1,12 +1,14 @@
 """What an assembled image holds, and which of its layers a change costs."""
 
 import io
+import itertools
 import json
 import tarfile
 import tempfile
 
 import pytest
 
+from support.proxy import Answer
 from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, ROOT, derive, docker, inside, sh, unique
 
 NAME = "t-linux-bookworm-note"
@@ -143,6 +145,21 @@ def test_a_bases_volumes_and_many_layers_are_no_trouble(quick, small_base):
     built = quick.one("build", "--push", NAME)
     assert len(quick.published(NAME).manifest("latest")["layers"]) <= 100
     assert inside(built["id"], "cat /v/a /v/b; ls /opt/6") == "base\nstep\n/opt/6"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("fault", ["refused", "cut", "load"])
+def test_an_engine_that_loses_the_files_gives_no_verdict(quick, engine, fault):
+    def cut(request):
+        answer = request.forward()
+        answer.body = itertools.islice(answer.body, 1)
+        return answer
+
+    refusal = Answer(500, {"message": "not today"})
+    engine.on("/images/load" if fault == "load" else "/attach", cut if fault == "cut" else refusal)
+    failed = quick.one("build", "--push", NAME, status=3)
+    assert ("cut short" if fault == "cut" else "not today") in failed["error"]
+    assert failed["verdict"] is None and not quick.published(NAME).tags()
 
 
 @pytest.mark.thorough
