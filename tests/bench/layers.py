@@ -39,7 +39,11 @@ class Contenders:
         bases, self.base = make_bases(), f"{REGISTRY}/{unique('bench')}/debian"
         self.debian, self.folder = f"{bases['debian']}:12", folder
         self.ws = Workspace(
-            folder, bases={**bases, "debian": self.base}, build=BUILD_SETTINGS, pin_packages=True
+            folder,
+            bases={**bases, "debian": self.base},
+            build=BUILD_SETTINGS,
+            pin_packages=True,
+            gpu="off",
         )
         self.move_base()
 
@@ -102,7 +106,7 @@ def cuda_libraries(folder):
 
 def publish(folder):
     bases, name = make_bases(), "p-linux-bookworm"
-    ws = Workspace(folder, bases=bases, build=BUILD_SETTINGS)
+    ws = Workspace(folder, bases=bases, build=BUILD_SETTINGS, gpu="off")
     cuda_libraries(ws.path / "own/libraries")
     ws.write("own/Dockerfile", f"FROM {bases['debian']}:12\nCOPY libraries /opt/libraries\n")
     ws.component("base", "mkdir /etc/sudoers.d", internal=True, order=10)
