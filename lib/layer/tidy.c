@@ -8,11 +8,12 @@
 
 /* Only what an installer is known to leave: a log or a cache of the user's may be meant. */
 static const char LEAVINGS[] =
-    "var/log/(apt/[^/]+|(dpkg|alternatives|fontconfig)\\.log|faillog|lastlog)"
+    "var/log/(apt/[^/]+|(dpkg|alternatives|fontconfig)\\.log|faillog|lastlog|tallylog)"
     "|var/(lib/dpkg|cache/debconf)/[^/]+-old"
     "|var/lib/ucf/(hashfile|registry)\\.[0-9]"
     "|var/cache/(ldconfig/aux-cache|apt/[^/]+\\.bin|apt/archives/[^/]+\\.deb)"
     "|var/cache/fontconfig/[^/]+\\.cache-[0-9]+"
+    "|usr/(local/)?share/.*/\\.uuid"
     "|var/cache/man/([^/]+/)?index\\.db"
     "|etc/(passwd|group|shadow|gshadow|subuid|subgid)-"
     "|opt/imgctl/components/_packages(/.*)?"
@@ -63,6 +64,17 @@ static GBytes *settle_conda_record(GBytes *content)
     return g_bytes_new_take(text, strlen(text));
 }
 
+static GBytes *settle_direct_url(GBytes *content)
+{
+    return replace_lines(content, "\"file:///tmp/tmp\\.\\w{10}/", "\"file:///tmp/imgctl/");
+}
+
+/* A hash is optional there. */
+static GBytes *settle_pip_record(GBytes *content)
+{
+    return replace_lines(content, "(\\.dist-info/direct_url\\.json),[^,]*,[0-9]*", "\\1,,");
+}
+
 typedef GBytes *(*Settler)(GBytes *content);
 
 static Settler find_settler(const char *path)
@@ -72,6 +84,8 @@ static Settler find_settler(const char *path)
         return settle_conda_record;
     if (g_str_has_suffix(path, "/conda-meta/history"))
         return settle_conda_history;
+    if (g_str_has_suffix(path, ".dist-info/direct_url.json"))
+        return settle_direct_url;
     if (img_text_is(path, "etc/shadow"))
         return settle_shadow;
     if (img_text_is(path, "etc/machine-id") || img_text_is(path, "var/lib/dbus/machine-id"))
@@ -90,7 +104,17 @@ static gboolean rewrite(ImgFileTree *tree, const ImgNode *node, Settler settle, 
     if (!content || !is_loaded(node, content))
         return content != NULL;
     g_autoptr(GBytes) settled = settle(content);
-    return img_filetree_write(tree, node, settled, error);
+    if (g_bytes_equal(settled, content))
+        return TRUE;
+    if (!img_filetree_write(tree, node, settled, error))
+        return FALSE;
+    if (settle != settle_direct_url)
+        return TRUE;
+
+    g_autofree char *folder = g_path_get_dirname(node->path);
+    g_autofree char *path = g_build_filename(folder, "RECORD", NULL);
+    const ImgNode *record = img_filetree_find(tree, path);
+    return !record || rewrite(tree, record, settle_pip_record, error);
 }
 
 static gboolean rewrite_bytecode(ImgFileTree *tree, const ImgNode *node, const char *source_path,

@@ -124,6 +124,24 @@ START_TEST(only_what_tells_of_the_installation_is_changed)
 }
 END_TEST
 
+START_TEST(a_wheel_from_a_file_names_no_temporary_folder)
+{
+    g_autoptr(ImgFileTree) tree = img_filetree_new(NULL);
+    add_file(tree, "a.dist-info/direct_url.json", "{\"url\": \"file:///tmp/tmp.Ab3dEf9hIj/a.whl\"}",
+             0);
+    add_file(tree, "a.dist-info/RECORD",
+             "a.dist-info/direct_url.json,sha256=x,43\r\na.py,sha256=y,1\r\n", 0);
+    ck_assert(img_tidy_tree(tree, NULL, NULL));
+    g_autoptr(GBytes) url =
+        img_filetree_load(img_filetree_find(tree, "a.dist-info/direct_url.json"), NULL);
+    g_autoptr(GBytes) record =
+        img_filetree_load(img_filetree_find(tree, "a.dist-info/RECORD"), NULL);
+    ck_assert_str_eq(g_bytes_get_data(url, NULL), "{\"url\": \"file:///tmp/imgctl/a.whl\"}");
+    ck_assert_str_eq(g_bytes_get_data(record, NULL),
+                     "a.dist-info/direct_url.json,,\r\na.py,sha256=y,1\r\n");
+}
+END_TEST
+
 #define SITE "opt/conda/lib/site-packages/"
 
 static const char *const owned[][2] = {
@@ -274,6 +292,7 @@ void add_layer_tests(TCase *tests)
                         SEEDS);
     tcase_add_loop_test(tests, the_systems_layers_are_the_same_beside_any_environment, 0, SEEDS);
     add_rows(tests, only_what_tells_of_the_installation_is_changed, leavings);
+    tcase_add_test(tests, a_wheel_from_a_file_names_no_temporary_folder);
     add_rows(tests, a_file_is_its_packages, owned);
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);
     add_rows(tests, any_number_of_threads_gives_the_same_bytes, compressed);
