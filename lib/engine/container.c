@@ -204,8 +204,9 @@ gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContain
         return FALSE;
     g_autoptr(json_t) body = describe(container);
     img_json_set(body, "WorkingDir", "/");
-    json_object_set_new(json_object_get(body, "HostConfig"), "LogConfig",
-                        json_pack("{ss}", "Type", "none"));
+    /* An engine that gives every container an init process would add its file. */
+    json_object_update_new(json_object_get(body, "HostConfig"),
+                           json_pack("{s{ss} sb}", "LogConfig", "Type", "none", "Init", FALSE));
     g_autofree char *id = create_from(engine, body, error);
     if (!id)
         return FALSE;

@@ -102,6 +102,10 @@ static ImgLocalImage *pull_candidate(const Job *job, GError **error)
 
     ImgLocalImage *image = img_image_obtain(engine, job->session->registry, job->task,
                                             artifact->ref, job->plan->spec->platform, error);
+    if (!image && job->session->packing.compression == IMG_ZSTD &&
+        !img_engine_reads_zstd(engine, job->task))
+        img_error_append(
+            error, "; with `compression: zstd`, the engine that tests needs Docker 23 or newer");
     g_autofree char *local = g_strconcat(IMG_LOCAL, job->plan->spec->name, NULL);
     if (image && img_image_tag(engine, job->task, artifact->ref, local, artifact->build, NULL))
         img_image_remove(engine, job->task, artifact->ref, NULL);

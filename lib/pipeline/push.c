@@ -26,7 +26,7 @@ typedef struct {
     ImgDescriptor *blob; /* NULL until it is known. */
     ImgStretch bytes;    /* Where it is read from, */
     const char *source;  /* or else this repository. */
-    gboolean was_first, is_placed;
+    gboolean was_first, was_opened, is_placed;
     GError *error;
 } Cargo;
 
@@ -52,8 +52,11 @@ static void count_sent(gint64 bytes, void *data)
 
 static ImgBlob *open_blob(void *data, GError **error)
 {
-    const Cargo *cargo = data;
+    Cargo *cargo = data;
     Pusher *pusher = cargo->pusher;
+    if (!cargo->was_opened)
+        pusher->to_send += cargo->blob->size;
+    cargo->was_opened = TRUE;
     ImgBlob *blob = NULL;
     if (cargo->bytes.spool)
         blob = img_blob_from_stretch(pusher->task, cargo->bytes, cargo->blob);
@@ -65,9 +68,15 @@ static ImgBlob *open_blob(void *data, GError **error)
     return blob;
 }
 
-static gboolean is_there(const Pusher *pusher, const ImgDescriptor *blob)
+/* Fails only if the registry cannot be reached, since not all of them say "no" with a 404. */
+static gboolean look_for(Cargo *cargo, const ImgDescriptor *blob, GError **error)
 {
-    return pusher->store->type->has_blob(pusher->store, pusher->task, blob->digest, NULL);
+    ImgStore *store = cargo->pusher->store;
+    g_autoptr(GError) cause = NULL;
+    cargo->is_placed = store->type->has_blob(store, cargo->pusher->task, blob->digest, &cause);
+    if (img_error_is(cause, IMG_ERROR_UNAVAILABLE))
+        return img_pass_on(error, cause);
+    return TRUE;
 }
 
 /* A repository from which it may be mounted, or NULL. The caller frees it. */
@@ -89,10 +98,8 @@ static gboolean deliver(Cargo *cargo, GError **error)
     ImgStore *store = pusher->store;
     if (!img_gate_enter(pusher->session->uploads, pusher->task, error))
         return FALSE;
-    cargo->is_placed = is_there(pusher, cargo->blob);
-    if (!cargo->is_placed) {
+    if (look_for(cargo, cargo->blob, error) && !cargo->is_placed) {
         g_autofree char *holder = find_holder(cargo);
-        pusher->to_send += cargo->blob->size;
         cargo->is_placed = store->type->put_blob(store, pusher->task, cargo->blob, holder,
                                                  open_blob, cargo, error);
     }
@@ -114,16 +121,17 @@ static gboolean pack(Cargo *cargo, GError **error)
 
 /* Another version of the compressor would make other bytes of the same layer, which every runner
  * would then pull. */
-static gboolean take_earlier(Cargo *cargo)
+static gboolean take_earlier(Cargo *cargo, GError **error)
 {
     const ImgPush *push = cargo->pusher->push;
     const ImgDescriptor *blob = img_stack_find(push->before, cargo->diff_id);
     if (!blob || img_compression_of(blob->media_type) != push->compression)
+        return TRUE;
+    if (!look_for(cargo, blob, error))
         return FALSE;
-    cargo->is_placed = is_there(cargo->pusher, blob);
     if (cargo->is_placed)
         cargo->blob = img_descriptor_ref(blob);
-    return cargo->is_placed;
+    return TRUE;
 }
 
 static gpointer send_first(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
@@ -144,9 +152,9 @@ static gboolean send_layer(Cargo *cargo, GError **error)
 {
     const Pusher *pusher = cargo->pusher;
     const ImgPush *push = pusher->push;
-    if (cargo->layer) {
-        take_earlier(cargo);
-    } else {
+    if (cargo->layer && !take_earlier(cargo, error))
+        return FALSE;
+    if (!cargo->layer) {
         cargo->blob = img_descriptor_ref(img_stack_find(push->base, cargo->diff_id));
         cargo->source = push->base->repository;
     }

@@ -107,6 +107,17 @@ def test_zstd_is_for_the_new_layers_only(quick):
 
 
 @pytest.mark.thorough
+def test_an_engine_that_cannot_pull_zstd_is_told_so(quick):
+    if not docker("version", "--format={{.Server.Version}}").startswith("20."):
+        pytest.skip("this engine reads zstd")
+    quick.set(compression="zstd")
+    docker("rmi", "-f", quick.one("build", "--push", NAME)["id"])
+    quick.set(defaults={"checks": [{"id": "new", "run": "true"}]})
+    failed = quick.one("build", "--push", NAME, status=(1, 3))
+    assert "needs Docker 23" in failed["error"] and failed["verdict"] is None
+
+
+@pytest.mark.thorough
 def test_a_published_blob_is_found_again_by_its_diff_id(quick):
     first, published = quick.one("build", "--push", NAME), quick.published(NAME)
     manifest = published.manifest("latest")
