@@ -8,17 +8,20 @@
 
 /* Only what an installer is known to leave: a log or a cache of the user's may be meant. */
 static const char LEAVINGS[] =
-    "var/log/(apt/[^/]+|(dpkg|alternatives|fontconfig)\\.log|faillog|lastlog|tallylog)"
+    "var/log/(apt/[^/]+|(dpkg|alternatives|fontconfig)\\.log)"
     "|var/(lib/dpkg|cache/debconf)/[^/]+-old"
     "|var/lib/ucf/(hashfile|registry)\\.[0-9]"
     "|var/cache/(ldconfig/aux-cache|apt/[^/]+\\.bin|apt/archives/[^/]+\\.deb)"
     "|var/cache/fontconfig/[^/]+\\.cache-[0-9]+"
-    "|usr/(local/)?share/.*/\\.uuid"
+    "|usr/(local/)?share/(fonts|poppler)/(.*/)?\\.uuid"
     "|var/cache/man/([^/]+/)?index\\.db"
     "|etc/(passwd|group|shadow|gshadow|subuid|subgid)-"
     "|opt/imgctl/components/_packages(/.*)?"
     "|tmp/hsperfdata_root(/.*)?"
     "|root/\\.cache/pip(/.*)?";
+
+/* useradd makes room in these up to its user's number, which may be gigabytes of zeros. */
+static const char LOGIN_LOGS[] = "var/log/(faillog|lastlog|tallylog)";
 
 /* Some builders and runtimes leave these, empty, where they had mounted something. */
 static const char MOUNT_POINTS[] = "etc|run|run/secrets|opt/imgctl/components";
@@ -38,10 +41,10 @@ static GBytes *settle_shadow(GBytes *content)
     return replace_lines(content, "^([^:\\n]*:[!*]+):[1-9][0-9]*:", day);
 }
 
-/* Each container should make its own. */
-static GBytes *settle_machine_id(G_GNUC_UNUSED GBytes *content)
+/* dbus makes up one when it is installed, and refuses to start with an empty one. */
+static GBytes *settle_machine_id(GBytes *content)
 {
-    return g_bytes_new_static("", 0);
+    return replace_lines(content, "^[0-9a-f]{32}$", "00000000000040008000000000000001");
 }
 
 /* conda needs the file, and what it says was asked for. */
@@ -117,6 +120,12 @@ static gboolean rewrite(ImgFileTree *tree, const ImgNode *node, Settler settle, 
     return !record || rewrite(tree, record, settle_pip_record, error);
 }
 
+static gboolean empty(ImgFileTree *tree, const ImgNode *node, GError **error)
+{
+    g_autoptr(GBytes) nothing = g_bytes_new_static("", 0);
+    return img_filetree_write(tree, node, nothing, error);
+}
+
 static gboolean rewrite_bytecode(ImgFileTree *tree, const ImgNode *node, const char *source_path,
                                  GError **error)
 {
@@ -172,6 +181,8 @@ gboolean img_tidy_tree(ImgFileTree *tree, const ImgFileTree *base, GError **erro
             img_filetree_remove(tree, node->path);
             continue;
         }
+        if (node->size > 0 && img_text_matches(LOGIN_LOGS, node->path) && !empty(tree, node, error))
+            return FALSE;
         Settler settle = find_settler(node->path);
         if (settle && !rewrite(tree, node, settle, error))
             return FALSE;

@@ -15,7 +15,7 @@ static gboolean take_instruction(const ImgInstruction *instruction, void *data,
     const char *text = instruction->text;
     if (!resume->has_started)
         resume->is_plain = img_text_matches("FROM base\\s*", text);
-    else if (img_text_matches("(?i)\\s*(FROM|ONBUILD|SHELL)\\s.*", text))
+    else if (img_text_matches("(?i)\\s*((FROM|ONBUILD|SHELL)\\s|ARG\\s.*\\$).*", text))
         resume->is_plain = FALSE;
     else if (img_text_matches("(?i)\\s*ARG\\s.*", text))
         g_string_append_printf(resume->text, "%s%s", text,

@@ -7,5 +7,5 @@
 #include <glib.h>
 
 /* Dockerfile text that does what @steps does, given the @image that was built of it; NULL if they
- * leave more behind than an image and their ARGs. The caller frees it. */
+ * leave more behind than an image and ARGs of plain values. The caller frees it. */
 char *img_resume_from(const char *steps, const char *image);

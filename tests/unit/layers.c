@@ -5,6 +5,7 @@
 #include "layer/owners.h"
 #include "layer/split.h"
 #include "layer/tidy.h"
+#include "recipe/resume.h"
 #include "tests.h"
 
 enum { SEEDS = 25, MB = 1 << 20 };
@@ -101,7 +102,11 @@ static const struct {
     {"etc/shadow-", "x", NULL},
     {"etc/shadow", "a:!:20816:0:::\nb:$y$hash:20816:0:::\nc:*:0:0:::\n",
      "a:!:10957:0:::\nb:$y$hash:20816:0:::\nc:*:0:0:::\n"},
-    {"etc/machine-id", "0123\n", ""},
+    {"etc/machine-id", "0123456789abcdef0123456789abcdef\n", "00000000000040008000000000000001\n"},
+    {"etc/machine-id", "", ""},
+    {"var/log/lastlog", "x", ""},
+    {"usr/share/fonts/.uuid", "x", NULL},
+    {"usr/share/app/.uuid", "x", "x"},
     {"opt/conda/conda-meta/history", "==> 2026-01-02 03:04:05 <==\n# cmd: x /tmp/a\n+b\n",
      "==> 2000-01-01 00:00:00 <==\n+b\n"},
     {"opt/conda/conda-meta/a-1-0.json", "{\"name\":\"a\",\"link\":{\"source\":\"/tmp/a\"}}",
@@ -176,6 +181,21 @@ START_TEST(a_file_is_its_packages)
     g_autofree char *said =
         owner ? g_strjoin(" ", owner->kind, owner->name, owner->version, NULL) : NULL;
     ck_assert_pstr_eq(said, owned[_i][1]);
+}
+END_TEST
+
+static const char *const resumed[][2] = {
+    {"FROM base\nARG A=1\nRUN x\nARG B\n", "FROM built\nARG A=1\nARG B\n"},
+    {"FROM base\nARG OLD=$PATH\nENV PATH=/x\n", NULL},
+    {"FROM base AS named\nRUN x\n", NULL},
+    {"FROM base\nRUN x\nFROM base\n", NULL},
+    {"FROM base\nONBUILD RUN x\n", NULL},
+};
+
+START_TEST(only_plain_steps_are_gone_on_from)
+{
+    g_autofree char *text = img_resume_from(resumed[_i][0], "built");
+    ck_assert_pstr_eq(text, resumed[_i][1]);
 }
 END_TEST
 
@@ -294,6 +314,7 @@ void add_layer_tests(TCase *tests)
     add_rows(tests, only_what_tells_of_the_installation_is_changed, leavings);
     tcase_add_test(tests, a_wheel_from_a_file_names_no_temporary_folder);
     add_rows(tests, a_file_is_its_packages, owned);
+    add_rows(tests, only_plain_steps_are_gone_on_from, resumed);
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);
     add_rows(tests, any_number_of_threads_gives_the_same_bytes, compressed);
     tcase_add_test(tests, a_layer_has_the_diff_id_that_it_had);
