@@ -39,25 +39,20 @@ typedef struct {
     gsize length;
 } Steps;
 
-static char *tag_of(const Steps *steps)
-{
-    return g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
-}
-
 static gpointer build_steps(ImgTask *task, void *data, GError **error)
 {
     const Steps *steps = data;
     const ImgPlanBuilder *builder = steps->builder;
     g_autoptr(ImgFileSet) context = img_context_for_steps(
         builder->session->workspace, builder->plan->target.recipe, steps->length);
-    g_autofree char *tag = tag_of(steps);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
-static gboolean build_steps_once(Steps *steps, ImgTask *task, GError **error)
+static const ImgLocalImage *build_steps_once(Steps *steps, ImgTask *task, GError **error)
 {
     return img_once(steps->builder->session->once, steps->id, task, build_steps, steps,
-                    (GDestroyNotify)img_local_image_free, error) != NULL;
+                    (GDestroyNotify)img_local_image_free, error);
 }
 
 /* Steps are built on their own wherever the images that share them part ways, so that they run once
@@ -142,7 +137,7 @@ static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
         if (end < step->end)
             steps = (Steps){builder, id, end};
     }
-    return !steps.id || build_steps_once(&steps, task, error);
+    return !steps.id || build_steps_once(&steps, task, error) != NULL;
 }
 
 ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const ImgPlan *plan,
@@ -161,6 +156,19 @@ ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const Im
                            step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
 }
 
+/* A run with other scripts may take the steps' tag over, and not every builder starts from an id.
+ * So their image gets a tag that can name no other. The caller frees it. */
+static char *name_steps(Steps *steps, ImgTask *task, GError **error)
+{
+    const ImgLocalImage *image = build_steps_once(steps, task, error);
+    if (!image)
+        return NULL;
+    g_autofree char *tag = img_canonical_hash(IMG_KEY_LENGTH, "%s", image->id);
+    if (!img_image_tag(steps->builder->engine, task, image->id, IMG_LOCAL "resumed", tag, error))
+        return NULL;
+    return g_strconcat(IMG_LOCAL "resumed:", tag, NULL);
+}
+
 ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const GPtrArray *left_out, const char *tag,
                                  GError **error)
@@ -176,7 +184,9 @@ ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPl
         if (is_built_ahead(recipe, shared, ids, id_index))
             last = (Steps){&builder, id, g_array_index(recipe->step_ends, gsize, id_index)};
     }
-    g_autofree char *built = last.id ? tag_of(&last) : NULL;
+    g_autofree char *built = last.id ? name_steps(&last, task, error) : NULL;
+    if (last.id && !built)
+        return NULL;
     g_autoptr(ImgFileSet) context =
         img_context_for_draft(session->workspace, recipe, left_out, built, last.length);
     return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);

@@ -109,7 +109,7 @@ def publish(folder):
     ws = Workspace(folder, bases=bases, build=BUILD_SETTINGS, gpu="off")
     cuda_libraries(ws.path / "own/libraries")
     ws.write("own/Dockerfile", f"FROM {bases['debian']}:12\nCOPY libraries /opt/libraries\n")
-    ws.component("base", "mkdir /etc/sudoers.d", internal=True, order=10)
+    ws.component("base", "mkdir /etc/sudoers.d", check=":", internal=True, always=True, order=10)
     assembled = {"name": name, "files": {"/opt/libraries": "own/libraries"}}
     own = {"name": name, "dockerfile": "own/Dockerfile"}
 

@@ -134,6 +134,20 @@ def test_the_engine_copies_a_last_part_only_if_it_meets_a_link(quick, folder, by
 
 
 @pytest.mark.thorough
+def test_a_run_with_other_scripts_on_the_same_engine_changes_nothing(quick, engine):
+    name, ours = f"{NAME}-tool", unique()
+    quick.component("tool", "mkdir $PREFIX", kind="part")
+    quick.component("note", f"echo {ours} >/note")
+    draft = engine.hold("POST .*/build.*draft-", times=1)
+    first = quick.start("--json", "build", name)
+    draft.reached.wait()
+    quick.component("note", f"echo {unique()} >/note")
+    quick.run("build", name)
+    draft.set()
+    assert inside(json.loads(quick.finish(first).stdout)["images"][0]["id"], "cat /note") == ours
+
+
+@pytest.mark.thorough
 def test_a_bases_volumes_and_many_layers_are_no_trouble(quick, small_base):
     tag = f"{REGISTRY}/{unique()}/debian:12"
     lines = ["RUN mkdir /v && echo base >/v/a", "VOLUME /v", *["COPY f /f"] * 92]
