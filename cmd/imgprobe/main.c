@@ -25,9 +25,10 @@
 #include "toolkit.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 
-enum { USAGE = 2 };
+enum { USAGE = 2, PIPE_SIZE = 1 << 20 };
 
 static void survey(ImgImage *image)
 {
@@ -204,6 +205,7 @@ static int changes(char **words)
     FILE *listing = fopen(words[0], "re");
     if (!listing)
         err(1, "%s", words[0]);
+    (void)fcntl(fileno(stdout), F_SETPIPE_SZ, PIPE_SIZE);
     (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     img_changes_write("/", img_changes_find_hidden(words + 1), listing, stdout);
     return fclose(listing);

@@ -65,6 +65,11 @@ void img_spool_discard(ImgSpool *spool, gint64 offset, gint64 size)
     (void)fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }
 
+void img_spool_start_flush(ImgSpool *spool)
+{
+    (void)sync_file_range(spool->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 gint64 img_spool_size(const ImgSpool *spool)
 {
     return spool->size;

@@ -19,6 +19,9 @@ gint64 img_spool_reserve(ImgSpool *spool, gint64 size);
 /* Gives the disk back what was written there. */
 void img_spool_discard(ImgSpool *spool, gint64 offset, gint64 size);
 
+/* Starts writing to the disk what is only in the page cache, and does not wait. */
+void img_spool_start_flush(ImgSpool *spool);
+
 /* All that has been reserved. */
 gint64 img_spool_size(const ImgSpool *spool);
 

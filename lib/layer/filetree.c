@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { LOAD_LIMIT = 64 << 20, BUFFER_SIZE = 1 << 18 };
+enum { LOAD_LIMIT = 64 << 20, BUFFER_SIZE = 1 << 18, FLUSH_SIZE = 32 << 20 };
 
 struct ImgFileTree {
     GHashTable *nodes;  /* Each node's path -> the node. */
@@ -65,6 +65,8 @@ typedef struct {
     GError *error;
     FILE *file;
     gint64 left; /* Of the content that is being read. */
+    ImgSpool *spool;
+    gint64 flushed;
 } Report;
 
 static ssize_t fill_file(void *cookie, char *buffer, size_t size)
@@ -72,6 +74,11 @@ static ssize_t fill_file(void *cookie, char *buffer, size_t size)
     Report *report = cookie;
     if (report->error)
         return -1;
+    /* The end of a container waits for all that its disk has yet to write, so that starts early. */
+    if (img_spool_size(report->spool) - report->flushed > FLUSH_SIZE) {
+        report->flushed = img_spool_size(report->spool);
+        img_spool_start_flush(report->spool);
+    }
     return report->stream.read(report->stream.source, buffer, size, &report->error);
 }
 
@@ -138,7 +145,7 @@ ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **
     if (!tree)
         return NULL;
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
-    Report reader = {.stream = report};
+    Report reader = {.stream = report, .spool = tree->spool};
     reader.file = fopencookie(&reader, "r", (cookie_io_functions_t){.read = fill_file});
     (void)setvbuf(reader.file, buffer, _IOFBF, BUFFER_SIZE);
     gboolean done = read_nodes(tree, &reader, has_content, error);

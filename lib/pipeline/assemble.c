@@ -57,14 +57,33 @@ static gboolean add_parts(Work *work, const GPtrArray *parts, GError **error)
     return TRUE;
 }
 
+typedef struct {
+    Work *work;
+    const GPtrArray *left_out;
+    GError **error;
+} Drafting;
+
+/* The base is listed meanwhile. If that fails, it does so again when the list is needed. */
+static void draft_or_list(gsize index, void *data)
+{
+    const Drafting *drafting = data;
+    Work *work = drafting->work;
+    ImgSession *session = work->builder.session;
+    if (index == 0)
+        work->draft = img_produce_draft(session, work->task, work->builder.plan, work->shared,
+                                        drafting->left_out, work->draft_tag, drafting->error);
+    else
+        img_filetree_unref(img_extract_listing(session->extractor, work->builder.engine, work->task,
+                                               work->base, NULL));
+}
+
 /* Builds a draft without the parts in @left_out, and lays those over its files. Leaves work->tree
  * NULL if that cannot be done. */
 static gboolean gather(Work *work, const GPtrArray *left_out, GError **error)
 {
     ImgSession *session = work->builder.session;
     img_local_image_free(work->draft);
-    work->draft = img_produce_draft(session, work->task, work->builder.plan, work->shared, left_out,
-                                    work->draft_tag, error);
+    img_parallel(2, 2, draft_or_list, &(Drafting){work, left_out, error});
     if (!work->draft || !lies_on(work->draft->layers, work->base))
         return work->draft != NULL;
 

@@ -133,7 +133,8 @@ def publish(folder):
             cost = imgctl(ws, "build", "--push", name)
             (built,) = json.loads(cost.output)["images"]
             if entry is assembled:
-                docker("rmi", "-f", built["id"])
+                made = docker("images", "-q", f"localhost/imgctl/{name}").split()
+                docker("rmi", "-f", *{each for each in made if each not in image})
                 loads.append(built["seconds"]["load"])
             return Cost(
                 built["seconds"].get("split", 0) + built["seconds"]["push"], cost.megabytes, ""
