@@ -138,7 +138,8 @@ typedef struct {
 static void count_bytes(gint64 bytes, void *data)
 {
     const Reading *reading = data;
-    img_task_progress(reading->subject->task, "read", reading->subject->downloaded += bytes,
+    gint64 done = atomic_fetch_add(&reading->subject->downloaded, bytes) + bytes;
+    img_task_progress(reading->subject->task, "read", done,
                       img_stack_cost(reading->stack, NULL).compressed);
 }
 

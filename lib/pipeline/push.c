@@ -46,8 +46,9 @@ static void placed_free(Placed *placed)
 static void count_sent(gint64 bytes, void *data)
 {
     Pusher *pusher = data;
-    gint64 sent = pusher->sent += bytes;
-    img_task_progress(pusher->task, "push", sent, MAX(sent, pusher->to_send));
+    gint64 sent = atomic_fetch_add(&pusher->sent, bytes) + bytes;
+    gint64 to_send = pusher->to_send;
+    img_task_progress(pusher->task, "push", sent, MAX(sent, to_send));
 }
 
 static ImgBlob *open_blob(void *data, GError **error)
