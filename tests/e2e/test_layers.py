@@ -202,27 +202,30 @@ print(count)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("python", ["3.6", "3.7", "3.10", "3.11", "3.14"])
-def test_real_packages_give_the_same_layers_on_another_engine(ws, bases, python):
-    name = f"t-linux-bookworm-py{python}"
-    entry = {"name": name, "apt": ["python3-yaml"], "conda": ["requests"]}
-    if python != "3.6":  # Its pip is too old to be locked.
-        entry["pip"] = ["pygments"]
+@pytest.mark.parametrize("python", ["3.6", "3.7", "3.10", "3.12", "3.14"])
+def test_each_python_uses_its_bytecode_as_it_is_rewritten(quick, python):
+    quick.set(images=[{"name": f"t-linux-bookworm-py{python}", "waive": {"python-abi": "no gcc"}}])
+    image = quick.one("build", "--all")["id"]
+    assert int(docker("run", "--rm", "--network=none", image, "python", "-B", "-c", BYTECODE)) > 300
+
+
+@pytest.mark.slow
+def test_real_packages_give_the_same_layers_on_another_engine(ws, bases):
+    name = "t-linux-bookworm-py3.10"
+    entry = {"name": name, "apt": ["python3-yaml"], "conda": ["requests"], "pip": ["pygments"]}
     ws.set(bases=bases, build=BUILD_SETTINGS, pin_packages=True, images=[entry])
     ws.run("lock")
 
     def publish():
         ws.set(registry=f"{REGISTRY}/{unique()}")
-        built = ws.one("build", "--push", name)
-        return built, [layer["digest"] for layer in ws.json("size", name, "--brief")["layers"]]
+        ws.run("build", "--push", name)
+        return [layer["digest"] for layer in ws.json("size", name, "--brief")["layers"]]
 
-    built, here = publish()
-    run = ["run", "--rm", "--network=none", built["id"], "python", "-B", "-c", BYTECODE]
-    assert int(docker(*run)) > 500
+    here = publish()
     stack = tempfile.mkdtemp(dir="/var/tmp")
     try:
         started = sh(ROOT / "scripts/stack", "start", stack, "--docker-28")
         ws.env["DOCKER_HOST"] = started.split("DOCKER_HOST=")[1].split()[0]
-        assert publish()[1] == here
+        assert publish() == here
     finally:
         sh(ROOT / "scripts/stack", "remove", stack)

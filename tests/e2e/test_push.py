@@ -187,6 +187,19 @@ def kill_at(ws, front, count):
     return killed.is_set()
 
 
+def resume(ws, front, published):
+    def note_if_there(request):
+        digest = re.search("digest=(.*)", unquote(request.path))[1]
+        if published.call("HEAD", f"blobs/{digest}").status == 200:
+            sent_again.append(digest)
+
+    sent_again = []
+    front.on("PUT .*/blobs/uploads/", note_if_there)
+    ws.run("build", "--push", NAME)
+    front.hooks.clear()
+    assert published.can_pull("latest") and not sent_again
+
+
 @pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.thorough)])
 def test_a_killed_push_tags_nothing_incomplete_and_resends_nothing(quick, front, tmp_path, step):
     kills, count = 0, step
@@ -201,17 +214,6 @@ def test_a_killed_push_tags_nothing_incomplete_and_resends_nothing(quick, front,
 
         # It goes on as on another machine, with nothing but the registry to go by.
         quick.env["XDG_CACHE_HOME"] = str(tmp_path / unique())
-        had = []
-        front.on(
-            "PUT .*/blobs/uploads/", lambda request: had.append(has_already(published, request))
-        )
-        quick.run("build", "--push", NAME)
-        assert published.can_pull("latest") and not any(had)
-        front.hooks.clear()
+        resume(quick, front, published)
         kills, count = kills + 1, count + step
     assert kills >= 18 // step
-
-
-def has_already(published, request):
-    digest = re.search("digest=(.*)", unquote(request.path))[1]
-    return published.call("HEAD", f"blobs/{digest}").status == 200
