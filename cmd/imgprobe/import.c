@@ -8,7 +8,7 @@
     "import os, sys\n"                                                                             \
     "names, sys.argv = sys.argv[1:], sys.argv[:1]\n"                                               \
     "def end(*said):\n"                                                                            \
-    "    with open(os.environ['IMGCTL_REPORT'], 'a') as f: f.write('\\037'.join(said) + "          \
+    "    with " IMG_PYTHON_REPORT " as f: f.write('\\037'.join(said) + "                           \
     "'\\036')\n"                                                                                   \
     "    os._exit(int(said[0] == 'error'))\n"                                                      \
     "for name in names[:-1]:\n"                                                                    \

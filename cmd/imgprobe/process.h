@@ -6,6 +6,10 @@
 
 #include "paths.h"
 
+/* That file, opened in Python. Before 3.7.6, the mode 'a' fails on a pipe. */
+#define IMG_PYTHON_REPORT                                                                          \
+    "os.fdopen(os.open(os.environ['IMGCTL_REPORT'], os.O_WRONLY | os.O_APPEND), 'w')"
+
 typedef struct {
     GStrv command;
     GStrv environment;

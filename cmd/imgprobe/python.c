@@ -8,7 +8,7 @@ enum { START_LIMIT_S = 60 };
 #define DESCRIBE                                                                                   \
     "import os, sys\n"                                                                             \
     "said = ['python', '%d.%d' % sys.version_info[:2], sys.executable, sys.prefix] + sys.path\n"   \
-    "with open(os.environ['IMGCTL_REPORT'], 'a') as f: f.write('\\037'.join(said) + '\\036')"
+    "with " IMG_PYTHON_REPORT " as f: f.write('\\037'.join(said) + '\\036')"
 
 #define STANDARD_LIBRARY ".*/(python[0-9.]*t?|lib-dynload|lib-tk|lib-old|plat-[^/]*)"
 
