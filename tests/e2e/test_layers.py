@@ -185,14 +185,14 @@ def test_no_room_for_the_files_is_the_hosts_fault(quick):
 
 # Every module is loaded from its .pyc, and that holds the code that compiling it gives.
 BYTECODE = """
-import glob, importlib.machinery as m, importlib.util as u, sys, warnings
+import glob, importlib.machinery as m, sys, warnings
 warnings.simplefilter("ignore")
 class Loader(m.SourceFileLoader):
     def source_to_code(self, *arguments, **options):
         sys.exit("out of date: " + self.path)
 count = 0
 for compiled in glob.glob("/opt/conda/lib/python*/**/*.%s.pyc" % sys.implementation.cache_tag, recursive=True):
-    source = u.source_from_cache(compiled)
+    source = compiled.replace("__pycache__/", "").rsplit(".", 2)[0] + ".py"
     assert sys.version_info < (3, 7) or open(compiled, "rb").read()[4] == 3, compiled
     code = Loader("x", source).get_code("x")
     assert code == compile(open(source, "rb").read(), source, "exec", dont_inherit=True) or "nan" in open(source).read(), source
