@@ -68,13 +68,14 @@ static void draft_or_list(gsize index, void *data)
 {
     const Drafting *drafting = data;
     Work *work = drafting->work;
+    g_autoptr(GError) ignored = NULL;
     ImgSession *session = work->builder.session;
     if (index == 0)
         work->draft = img_produce_draft(session, work->task, work->builder.plan, work->shared,
                                         drafting->left_out, work->draft_tag, drafting->error);
     else
         img_filetree_unref(img_extract_listing(session->extractor, work->builder.engine, work->task,
-                                               work->base, NULL));
+                                               work->base, &ignored));
 }
 
 /* Builds a draft without the parts in @left_out, and lays those over its files. Leaves work->tree
