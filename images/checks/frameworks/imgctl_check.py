@@ -22,7 +22,8 @@ Version = Tuple[int, ...]
 
 def say(*fields: object) -> None:
     text = "\037".join(" ".join(str(field).split()) for field in fields) + "\036"
-    with open(os.environ["IMGCTL_REPORT"], "ab") as report:
+    # Before Python 3.7.6, the mode "a" fails on a pipe.
+    with os.fdopen(os.open(os.environ["IMGCTL_REPORT"], os.O_WRONLY | os.O_APPEND), "wb") as report:
         report.write(text.encode(errors="replace"))
 
 
