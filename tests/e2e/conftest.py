@@ -4,7 +4,7 @@ import pytest
 
 from support.daemon import Daemon
 from support.oci import Repository
-from support.proxy import Proxy
+from support.proxy import Answer, Proxy
 from support.servers import Apt
 from support.stack import BUILD_SETTINGS, REGISTRY, Registry, Workspace, derive, make_bases, unique
 
@@ -113,6 +113,14 @@ def engine(ws, later):
     proxy = later(Proxy(os.environ["DOCKER_HOST"]))
     ws.env["DOCKER_HOST"] = f"tcp://{proxy.host}"
     return proxy
+
+
+@pytest.fixture
+def engine_pushes(quick, engine):
+    """An own Dockerfile's image is left to an engine that will not hand it out."""
+    quick.write("own/Dockerfile", f"FROM {quick.catalog['bases']['debian']}:12\nUSER nobody\n")
+    quick.set(images=[{"name": "t-linux-bookworm-note", "dockerfile": "own/Dockerfile"}])
+    engine.on("/images/.*/get", Answer(403))
 
 
 @pytest.fixture(scope="session")

@@ -71,14 +71,6 @@ def test_a_build_that_fails_inside_a_200_fails(quick, engine, answer, status, sa
     assert not quick.published(NAME).tags()
 
 
-@pytest.fixture
-def engine_pushes(quick, engine):
-    """An own Dockerfile's image is left to an engine that will not hand it out."""
-    quick.write("own/Dockerfile", f"FROM {quick.catalog['bases']['debian']}:12\nUSER nobody\n")
-    quick.set(images=[{"name": NAME, "dockerfile": "own/Dockerfile"}])
-    engine.on("/images/.*/get", Answer(403))
-
-
 @pytest.mark.parametrize("size", [1, 10**6])
 @pytest.mark.thorough
 def test_messages_and_frames_may_be_split_anywhere(quick, engine, size):

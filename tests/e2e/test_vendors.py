@@ -220,6 +220,7 @@ def test_a_missing_repository_stops_a_build_before_it_starts(paper, front, engin
         "error from registry: Rate exceeded",
     ],
 )
+@pytest.mark.usefixtures("engine_pushes")
 def test_a_push_is_tried_again_whatever_the_engines_words(quick, engine, text):
     failed = engine.on("POST .*/push", messages({"errorDetail": {"message": text}}), times=1)
     quick.run("build", "--push", NAME)
@@ -227,6 +228,7 @@ def test_a_push_is_tried_again_whatever_the_engines_words(quick, engine, text):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("engine_pushes")
 def test_a_push_whose_login_ran_out_gets_the_helpers_new_one(quick, engine):
     secret = give_helper(quick)
 
