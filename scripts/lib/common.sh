@@ -83,24 +83,36 @@ debian_mirror() {
         die "apt has no Debian mirror configured"
 }
 
-# Unpacks the engine of another Debian release under build/tools, and puts it in front of PATH. apt is
-# given a state of its own, so that the machine's sources stay as they are.
+# unpack_debs FOLDER SUITE ARCHITECTURE PACKAGE...: apt is given a state of its own, so that the
+# machine's sources stay as they are.
+unpack_debs() {
+    local state
+    [ ! -d "$1" ] || return 0
+    say "unpacking ${*:4} of Debian $2"
+    need_packages debian-archive-keyring
+    state=$(mktemp -d)
+    mkdir -p "$state/lists/partial" "$state/root" "${1%/*}"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $2 main" >"$state/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o APT::Sandbox::User=root -o Acquire::Languages=none
+        -o Dir::State::Status=/dev/null -o "APT::Architecture=$3" -o "APT::Architectures=$3")
+    "${apt[@]}" update >&2
+    (cd "$state" && "${apt[@]}" download "${@:4}" && for deb in *.deb; do dpkg-deb -x "$deb" root; done) >&2
+    mv "$state/root" "$1"
+    rm -rf "$state"
+}
+
+# Puts the engine of another Debian release in front of PATH.
 use_docker_of() {
-    local unpacked=$ROOT/build/tools/docker-$1 state
-    if [ ! -d "$unpacked" ]; then
-        say "unpacking the Docker of Debian $1"
-        need_packages debian-archive-keyring
-        state=$(mktemp -d)
-        mkdir -p "$state/lists/partial" "$state/root" "${unpacked%/*}"
-        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $1 main" >"$state/sources.list"
-        local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
-            -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o APT::Sandbox::User=root -o Acquire::Languages=none)
-        "${apt[@]}" update >&2
-        (cd "$state" && "${apt[@]}" download docker.io containerd && for deb in *.deb; do dpkg-deb -x "$deb" root; done) >&2
-        mv "$state/root" "$unpacked"
-        rm -rf "$state"
-    fi
+    local unpacked=$ROOT/build/tools/docker-$1
+    unpack_debs "$unpacked" "$1" "$(dpkg --print-architecture)" docker.io containerd
     PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
+}
+
+# With these, the product's build also makes the probe for arm64: see cmd/imgprobe/cross.cmake.
+need_arm64_compiler() {
+    need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    unpack_debs "$ROOT/build/tools/arm64" bookworm arm64 libglib2.0-dev libjansson-dev libelf-dev libpcre2-dev zlib1g-dev
 }
 
 # Deleting the images takes most of a minute, which nobody needs to wait for.
