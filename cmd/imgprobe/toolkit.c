@@ -23,7 +23,7 @@ static const char *conda_of(const char *nvcc)
 const char *img_toolkit_nvcc(void)
 {
     const char *nvcc = find_nvcc(), *conda = conda_of(nvcc);
-    if (!conda || img_variable("WANT_CUDA"))
+    if (!conda || img_variable("WANT_NVCC"))
         return nvcc;
     gboolean tools_only = img_path_first(conda, "/conda-meta/cuda-nvcc-tools-*") &&
                           !img_path_first(conda, "/conda-meta/cuda-nvcc-impl-*");
@@ -82,7 +82,7 @@ gboolean img_toolkit_need_nvcc(void)
 {
     if (img_toolkit_nvcc())
         return TRUE;
-    if (img_variable("WANT_CUDA"))
+    if (img_variable("WANT_NVCC"))
         img_say_failed("nvcc is missing", "/usr/local/cuda/bin/nvcc", "nvcc: command not found",
                        "use a devel base");
     else

@@ -4,7 +4,16 @@ asked=$CHECKS/../packages
 later="jobs lack a package that they were promised"
 fix="see whether \`run\` or a later installer removes or replaces it"
 
-while read -r request; do
+# A request is a name, perhaps with a version, or what a package provides. rpm knows of no groups.
+if [ -f "$asked/dnf.txt" ]; then
+    rpm -qa --qf '%{NAME}\n%{NAME}.%{ARCH}\n%{NAME}-%{VERSION}\n%{NAME}-%{VERSION}-%{RELEASE}\n%{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}\n' >installed || exit
+    sed '/^@/d; s/-[0-9]*:/-/' "$asked/dnf.txt" | while read -r request; do
+        grep -qx -- "$(echo "$request" | sed 's/[.^]/\\&/g; s/\*/.*/g')" installed || rpm -q --whatprovides "$request" >/dev/null ||
+            flaw "the dnf package $request is missing, or at another version" "" "$later" "$fix"
+    done
+fi
+
+[ ! -f "$asked/apt.txt" ] || while read -r request; do
     name=${request%%[=/]*} wanted='*'
     case $request in *=*) wanted=${request#*=} ;; esac
     # shellcheck disable=SC2016 # dpkg-query expands these.

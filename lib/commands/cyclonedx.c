@@ -3,27 +3,39 @@
 #include "core/text.h"
 #include "verify/packages.h"
 
+/* A package's URL names its vendor, who is known by one of its packages. */
 static const char *find_system(const GPtrArray *packages)
 {
+    static const char *const marks[][2] = {{"ubuntu-keyring", "ubuntu"},
+                                           {"rocky-release", "rocky"},
+                                           {"almalinux-release", "almalinux"},
+                                           {"redhat-release", "redhat"}};
     img_foreach (const ImgPackage *, package, packages) {
-        if (img_text_is(package->name, "ubuntu-keyring"))
-            return "ubuntu";
+        for (gsize i = 0; i < G_N_ELEMENTS(marks); i++) {
+            if (img_text_is(package->name, marks[i][0]))
+                return marks[i][1];
+        }
     }
-    return "debian";
+    return NULL;
 }
 
+/* An RPM's name keeps its case, and its epoch is no part of its version. */
 static char *package_url(const ImgPackage *package, const char *system)
 {
-    g_autofree char *name = g_ascii_strdown(package->name, -1);
+    gboolean is_rpm = img_text_is(package->kind, "rpm");
+    g_autofree char *name = is_rpm ? g_strdup(package->name) : g_ascii_strdown(package->name, -1);
     if (img_text_is(package->kind, "pypi"))
         g_strdelimit(name, "_", '-');
     GString *url = g_string_new(NULL);
     g_string_printf(url, "pkg:%s/", package->kind);
-    if (img_text_is(package->kind, "deb"))
-        g_string_append_printf(url, "%s/", system);
+    if (is_rpm || img_text_is(package->kind, "deb"))
+        g_string_append_printf(url, "%s/", img_text_or(system, is_rpm ? "redhat" : "debian"));
     g_string_append_uri_escaped(url, name, NULL, FALSE);
     g_string_append_c(url, '@');
-    g_string_append_uri_escaped(url, package->version, ":", FALSE);
+    g_auto(GStrv) epoch = is_rpm ? img_text_capture("([0-9]+):(.*)", package->version) : NULL;
+    g_string_append_uri_escaped(url, epoch ? epoch[1] : package->version, ":", FALSE);
+    if (epoch)
+        g_string_append_printf(url, "?epoch=%s", epoch[0]);
     return g_string_free(url, FALSE);
 }
 

@@ -35,6 +35,11 @@ static const ImgField COMPONENT_FIELDS[] = {
     {IMG_FIELD(ImgComponent, paths, MAP_OF_LISTS)},
     {IMG_FIELD(ImgComponent, env, MAP)},
     {IMG_FIELD(ImgComponent, prefix, TEXT)},
+    {IMG_FIELD(ImgComponent, wheel, TEXT)},
+    {IMG_FIELD(ImgComponent, instead, MAP)},
+    {IMG_FIELD(ImgComponent, fits, MAP)},
+    {IMG_FIELD(ImgComponent, apt_only, FLAG)},
+    {IMG_FIELD(ImgComponent, labels_first, TEXT)},
     {IMG_FIELD(ImgComponent, check_timeout, SECONDS), "5m"},
     {IMG_FIELD(ImgComponent, downloads, STRUCTS), .shape = &DOWNLOAD},
     {0},
@@ -89,6 +94,7 @@ static ImgComponent *load_component(const ImgFileSet *files, const char *name, c
     json_object_set_new(written, "downloads", load_downloads(files, name, &fault));
     ImgComponent *component = img_shape_new(&COMPONENT, yaml, written);
     component->downloads_fault = fault;
+    component->calls_installer = component->wheel != NULL;
     return component;
 }
 
@@ -100,7 +106,8 @@ static void note_file(ImgComponent *component, const char *path, const ImgFile *
     component->is_own |= !installed || !img_text_is(installed->blob, file->blob);
     if (!img_text_matches(".*\\.(yaml|tsv|md)", path))
         component->calls_installer |=
-            img_text_matches(".*\\b(apt_install|apt-get|apt|conda_install|conda_pick|fetch|pip[0-9."
+            img_text_matches(".*\\b(apt_install|apt-get|apt|dnf_install|dnf\\s+(-\\S+\\s+)*install|"
+                             "conda_install|conda_pick|fetch|pip[0-9."
                              "]*\"?( +-\\S+)* +install)\\b.*",
                              file->text);
 }

@@ -23,14 +23,14 @@ typedef struct {
     char *name;
     ImgComponentKind kind;
     gint64 order;
-    gboolean late, owned, always, internal, ldconfig;
-    char *token;
+    gboolean late, owned, always, internal, ldconfig, apt_only;
+    char *token, *labels_first;
     ImgVersionNeed version;
     char *version_pattern, *default_version;
     ImgList *needs, *uses;
     ImgMap *packages, *packaged, *paths; /* Of ImgList. */
-    ImgMap *env;
-    char *prefix;
+    ImgMap *env, *instead, *fits;
+    char *prefix, *wheel;
     gint64 check_timeout;     /* In seconds. */
     GPtrArray *downloads;     /* Of ImgDownload. */
     GError *downloads_fault;  /* It refuses only the images that have this component. */

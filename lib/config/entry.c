@@ -2,6 +2,7 @@
 
 #include "config/catalog.h"
 #include "config/shape.h"
+#include "core/json.h"
 #include "core/text.h"
 
 const char *const IMG_VERSION_FIELDS[] = {"cuda", "cudnn", "rocm", "python", "gcc", "clang", NULL};
@@ -27,6 +28,9 @@ static const ImgShape SECRET = {sizeof(ImgSecret), SECRET_FIELDS};
 
 /* An image's lists and mappings add to those of the defaults. All else replaces them. */
 static const ImgField ENTRY_FIELDS[] = {
+    {IMG_FIELD(ImgEntry, platforms, WHOLE_LIST)},
+    {IMG_FIELD(ImgEntry, toolkit, WHOLE_LIST)},
+    {IMG_FIELD(ImgEntry, python_from, TEXT)},
     {IMG_FIELD(ImgEntry, nvcc_host, TEXT)},
     {IMG_FIELD(ImgEntry, with, LIST)},
     {IMG_FIELD(ImgEntry, arch_list, TEXT)},
@@ -35,6 +39,7 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, args, MAP)},
     {IMG_FIELD(ImgEntry, secrets, MAP_OF_STRUCTS), .shape = &SECRET},
     {IMG_FIELD(ImgEntry, apt, LIST)},
+    {IMG_FIELD(ImgEntry, dnf, LIST)},
     {IMG_FIELD(ImgEntry, conda, LIST)},
     {IMG_FIELD(ImgEntry, pip, LIST)},
     {IMG_FIELD(ImgEntry, requirements, LIST)},
@@ -77,12 +82,53 @@ static ImgUser read_user(const json_t *written)
     return (ImgUser){g_strdup(name), g_strdup(uid)};
 }
 
+static const char *written_text(const ImgCatalog *catalog, const char *name, const char *field)
+{
+    return img_text_or(img_json_text(img_map_find(catalog->entries, name), field),
+                       img_json_text(img_yaml_root(catalog->yaml), "defaults", field));
+}
+
+char *img_entry_parent(const ImgCatalog *catalog, const char *name)
+{
+    const char *written = name ? img_text_or(written_text(catalog, name, "from"), NULL) : NULL;
+    g_autofree char *parent = written ? img_catalog_fold(written) : NULL;
+    /* A default is not meant for the image that it names. */
+    if (img_text_is(parent, name) && !img_json_text(img_map_find(catalog->entries, name), "from"))
+        return NULL;
+    return g_steal_pointer(&parent);
+}
+
+static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, int depth)
+{
+    g_autofree char *parent = depth < IMG_LINEAGE_LIMIT ? img_entry_parent(catalog, name) : NULL;
+    if (!parent)
+        return FALSE;
+    return !written_text(catalog, parent, "dockerfile") ||
+           lies_on_components(catalog, parent, depth + 1);
+}
+
+/* Doing these again on top of an image that has them would be of no use, or fail. */
+static json_t *without_contents(const json_t *defaults)
+{
+    static const char *const contents[] = {"apt", "dnf",         "conda",        "conda_channels",
+                                           "pip", "environment", "requirements", "files",
+                                           "run", "path"};
+    json_t *rest = json_copy((json_t *)defaults);
+    for (gsize i = 0; i < G_N_ELEMENTS(contents); i++)
+        json_object_del(rest, contents[i]);
+    return rest;
+}
+
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
 {
     const json_t *defaults = json_object_get(img_yaml_root(catalog->yaml), "defaults");
     const json_t *own = img_map_find(catalog->entries, name);
-    ImgEntry *entry = img_shape_new(&ENTRY, NULL, defaults);
+    gboolean inherits = lies_on_components(catalog, name, 0);
+    g_autoptr(json_t) rest = inherits ? without_contents(defaults) : NULL;
+    ImgEntry *entry = img_shape_new(&ENTRY, NULL, inherits ? rest : defaults);
     img_shape_read(&ENTRY, NULL, own, entry);
+    entry->from = img_entry_parent(catalog, name);
+    entry->inherits = inherits;
     entry->default_versions = read_versions(defaults);
     entry->own_versions = read_versions(own);
     entry->user = read_user(json_object_get(json_object_get(own, "user") ? own : defaults, "user"));
@@ -100,6 +146,7 @@ void img_entry_free(ImgEntry *entry)
     img_map_free(entry->default_versions);
     img_map_free(entry->own_versions);
     img_array_free(entry->own_fields);
+    g_free(entry->from);
     g_free(entry->user.name);
     g_free(entry->user.uid);
     g_free(entry);

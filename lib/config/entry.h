@@ -21,13 +21,18 @@ typedef struct {
 typedef struct {
     ImgList *own_fields;                     /* The keys that the image's own entry has. */
     ImgMap *default_versions, *own_versions; /* Each of IMG_VERSION_FIELDS -> what is written. */
+    char *from;                              /* In lower case. */
+    gboolean
+        inherits; /* An image under it is made of components, and so has the defaults' contents. */
+    ImgList *platforms, *toolkit;
+    char *python_from;
     char *nvcc_host;
     ImgList *with;
     char *arch_list;
     ImgList *path;
     ImgMap *env, *args;
     ImgMap *secrets; /* id -> ImgSecret */
-    ImgList *apt, *conda, *pip, *requirements, *conda_channels;
+    ImgList *apt, *dnf, *conda, *pip, *requirements, *conda_channels;
     char *environment, *pip_index;
     ImgMap *files;
     ImgList *run, *entrypoint;
@@ -41,6 +46,8 @@ typedef struct {
     GPtrArray *checks; /* Of ImgOwnCheck. */
 } ImgEntry;
 
+enum { IMG_LINEAGE_LIMIT = 16 }; /* How many images `from` may stack under one. */
+
 /* The components whose version has a field of its own. Ends with NULL. */
 extern const char *const IMG_VERSION_FIELDS[];
 
@@ -50,6 +57,9 @@ typedef struct ImgCatalog ImgCatalog;
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name);
 void img_entry_free(ImgEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEntry, img_entry_free)
+
+/* The `from` of @name's entry, without the rest; NULL if it has none. The caller frees it. */
+char *img_entry_parent(const ImgCatalog *catalog, const char *name);
 
 /* The folder that its own Dockerfile is built in, as the catalog would write it. The caller frees
  * it. */

@@ -6,9 +6,9 @@
 
 #include <errno.h>
 
-const char *const IMG_RECIPE_PATHS[] = {"Dockerfile.base", "images/components", "images/runtime",
-                                        "images/checks",   "images/smoke",      "images/os.tsv",
-                                        "images/cuda.tsv", "images/gpus.tsv",   NULL};
+const char *const IMG_RECIPE_PATHS[] = {
+    "Dockerfile.base", "images/components", "images/runtime",  "images/checks",      "images/smoke",
+    "images/os.tsv",   "images/cuda.tsv",   "images/gpus.tsv", "images/toolkit.tsv", NULL};
 
 gboolean img_workspace_is_own(const char *path)
 {

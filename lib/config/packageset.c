@@ -6,7 +6,7 @@
 
 enum { HASH_LENGTH = 16, COLUMNS = 4 };
 
-static const char *const KINDS[] = {"apt", "conda", "pip", "file"};
+static const char *const KINDS[] = {"apt", "dnf", "conda", "pip", "file"};
 
 static const char *kind_of(const char *call)
 {
@@ -15,6 +15,11 @@ static const char *kind_of(const char *call)
             return KINDS[i];
     }
     return NULL;
+}
+
+static gboolean is_systems(const char *call)
+{
+    return g_str_has_prefix(call, "apt") || g_str_has_prefix(call, "dnf");
 }
 
 const char *img_package_pin_kind(const ImgPackagePin *pin)
@@ -58,9 +63,9 @@ gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *l
     g_autoptr(ImgList) words = img_list_split(line, " \t\n");
     const char *digest = img_at(words, 2);
     gboolean has_digest = img_digest_is_valid(digest);
-    /* A file that has no digest is installed unchecked, which apt's never are. */
+    /* A file that has no digest is installed unchecked, which the system's never are. */
     if (!kind_of(call) || words->len != COLUMNS ||
-        (!has_digest && (!img_text_is(digest, "-") || g_str_has_prefix(call, "apt"))))
+        (!has_digest && (!img_text_is(digest, "-") || is_systems(call))))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s: '%.200s' is not a package's name, version, SHA-256 and file", call,
                         line);
@@ -88,7 +93,7 @@ void img_package_set_finish(ImgPackageSet *set)
         img_package_pin_append_columns(pin, text);
         g_string_append_c(text, '\n');
         /* A download needs curl, which may or may not be in the base. */
-        set->on_base |= g_str_has_prefix(pin->call, "apt") || g_str_has_prefix(pin->call, "file");
+        set->on_base |= is_systems(pin->call) || g_str_has_prefix(pin->call, "file");
     }
     g_autofree char *digest = img_digest_of(text->str, text->len);
     set->hash = g_strndup(img_digest_hex(digest), HASH_LENGTH);

@@ -5,14 +5,14 @@
 #include "core/list.h"
 
 typedef struct {
-    char *call; /* Which of the step's installations it is in: apt, conda, pip or file; then apt-2
-                   and so on. */
+    char *call; /* Which of the step's installations it is in: apt, dnf, conda, pip or file; then
+                   apt-2 and so on. */
     char *name, *version;
     char *digest; /* NULL for what is not one file from a server, such as a git commit. */
     char *file;   /* Its path in whichever repository serves it, so that no mirror is named. */
 } ImgPackagePin;
 
-/* Borrowed: "apt", "conda", "pip" or "file". */
+/* Borrowed: "apt", "dnf", "conda", "pip" or "file". */
 const char *img_package_pin_kind(const ImgPackagePin *pin);
 
 /* As the lock file has it: "name version digest file", with - for no digest. The caller frees it.

@@ -16,7 +16,8 @@ ImgPin *img_pin_copy(const ImgPin *pin)
                      g_strdup(pin->manifest),    pin->mirrored,
                      g_strdup(pin->requirement), g_strdup(pin->disables_require),
                      g_strdup(pin->cuda),        pin->has_cudnn,
-                     g_strdup(pin->cudnn),       g_strdup(pin->as_written)};
+                     g_strdup(pin->cudnn),       g_strdup(pin->key),
+                     g_strdup(pin->local),       g_strdup(pin->as_written)};
     return copy;
 }
 
@@ -35,6 +36,8 @@ static void clear_pin(gpointer data)
     g_free(pin->disables_require);
     g_free(pin->cuda);
     g_free(pin->cudnn);
+    g_free(pin->key);
+    g_free(pin->local);
     g_free(pin->as_written);
 }
 
@@ -42,6 +45,11 @@ void img_pin_unref(ImgPin *pin)
 {
     if (pin)
         img_counted_unref(pin, clear_pin);
+}
+
+const char *img_pin_identity(const ImgPin *pin)
+{
+    return pin->key ? pin->key : pin->manifest;
 }
 
 char *img_mirror_repository(const ImgSettings *settings, const char *path)
@@ -67,6 +75,8 @@ char *img_pin_mirror(const ImgSettings *settings, const ImgPin *pin)
 
 char *img_pin_source(const ImgSettings *settings, const ImgPin *pin)
 {
+    if (pin->local)
+        return g_strdup(pin->local);
     g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
     g_autofree char *mirror = pin->mirrored ? img_pin_mirror(settings, pin) : NULL;
     return img_ref_format(img_text_or(mirror, ref->repository), pin->manifest);

@@ -15,6 +15,10 @@ typedef struct {
     gboolean has_cudnn;     /* It carries the wanted cuDNN, */
     char *cudnn;            /* in this version. */
 
+    /* For an image of the catalog that another is built on. Such a pin is in no lock file. */
+    char *key;   /* Its key, which stands for it in others' keys. */
+    char *local; /* Its name in the engine, if it is not taken from the registry. */
+
     char *as_written; /* Its JSON, if it is from a lock file, so that no field is lost there. */
 } ImgPin;
 
@@ -25,6 +29,9 @@ ImgPin *img_pin_copy(const ImgPin *pin);
 ImgPin *img_pin_ref(const ImgPin *pin);
 void img_pin_unref(ImgPin *pin); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPin, img_pin_unref)
+
+/* Borrowed: what stands for it in a key. */
+const char *img_pin_identity(const ImgPin *pin);
 
 /* The repository under the catalog's `mirror` for @path; NULL if it has none. The caller frees it.
  */

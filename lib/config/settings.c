@@ -19,6 +19,13 @@ static const ImgField HOST_FIELDS[] = {
 };
 static const ImgShape HOST = {sizeof(ImgHostSettings), HOST_FIELDS};
 
+static const ImgField ENDPOINT_FIELDS[] = {
+    {IMG_FIELD(ImgEndpoint, host, TEXT)},
+    {IMG_FIELD(ImgEndpoint, cert_path, TEXT)},
+    {0},
+};
+static const ImgShape ENDPOINT = {sizeof(ImgEndpoint), ENDPOINT_FIELDS};
+
 static const ImgField MACHINE_FIELDS[] = {
     {IMG_FIELD(ImgMachine, name, TEXT)},
     {IMG_FIELD(ImgMachine, arch, TEXT)},
@@ -64,6 +71,9 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, bases.cuda, TEXT), "docker.io/nvidia/cuda"},
     {IMG_FIELD(ImgSettings, bases.ubuntu, TEXT), "docker.io/library/ubuntu"},
     {IMG_FIELD(ImgSettings, bases.debian, TEXT), "docker.io/library/debian"},
+    {IMG_FIELD(ImgSettings, bases.rockylinux, TEXT)},
+    {IMG_FIELD(ImgSettings, bases.almalinux, TEXT)},
+    {IMG_FIELD(ImgSettings, bases.ubi, TEXT)},
     {IMG_FIELD(ImgSettings, bases.micromamba, TEXT), "docker.io/mambaorg/micromamba:2.3.2"},
     {IMG_FIELD(ImgSettings, registries, MAP_OF_STRUCTS), .shape = &HOST},
     {IMG_FIELD(ImgSettings, build.network, TEXT)},
@@ -75,8 +85,8 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, gpu, CHOICE), .choices = IMG_GPU_POLICIES},
     {IMG_FIELD(ImgSettings, gpu_attach, CHOICE), .choices = IMG_GPU_ROUTES},
     {IMG_FIELD(ImgSettings, gpu_device, TEXT)},
-    {IMG_FIELD(ImgSettings, test_engine.host, TEXT)},
-    {IMG_FIELD(ImgSettings, test_engine.cert_path, TEXT)},
+    {IMG_FIELD(ImgSettings, engines, MAP_OF_STRUCTS), .shape = &ENDPOINT},
+    {IMG_FIELD(ImgSettings, test_engine, STRUCT), .shape = &ENDPOINT},
     {IMG_FIELD(ImgSettings, fleet, STRUCTS), .shape = &MACHINE},
     {IMG_FIELD(ImgSettings, aliases, MAP)},
     {IMG_FIELD(ImgSettings, labels, LIST)},
@@ -125,6 +135,8 @@ ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char
     img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
     anchor_path(&settings->build.ca_file, home);
     anchor_path(&settings->test_engine.cert_path, home);
+    img_map_each (settings->engines, engine)
+        anchor_path(&((ImgEndpoint *)engine->item)->cert_path, home);
     img_map_each (settings->registries, host)
         anchor_path(&((ImgHostSettings *)host->item)->ca_file, home);
     img_foreach (ImgSyncJob *, job, settings->sync) {
@@ -154,9 +166,14 @@ void img_settings_unref(ImgSettings *settings)
 
 const char *img_settings_base(const ImgSettings *settings, const char *kind)
 {
-    if (img_text_is(kind, "cuda"))
-        return settings->bases.cuda;
-    if (img_text_is(kind, "ubuntu"))
-        return settings->bases.ubuntu;
-    return img_text_is(kind, "debian") ? settings->bases.debian : kind;
+    const char *const bases[][2] = {
+        {"cuda", settings->bases.cuda},           {"ubuntu", settings->bases.ubuntu},
+        {"debian", settings->bases.debian},       {"rockylinux", settings->bases.rockylinux},
+        {"almalinux", settings->bases.almalinux}, {"ubi", settings->bases.ubi},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(bases); i++) {
+        if (img_text_is(kind, bases[i][0]))
+            return bases[i][1];
+    }
+    return NULL;
 }

@@ -51,7 +51,7 @@ typedef struct {
     gboolean pin_packages;
     ImgCompression compression;
     struct {
-        char *cuda, *ubuntu, *debian, *micromamba;
+        char *cuda, *ubuntu, *debian, *rockylinux, *almalinux, *ubi, *micromamba;
     } bases;
     ImgMap *registries; /* host -> ImgHostSettings */
     struct {
@@ -63,6 +63,7 @@ typedef struct {
     ImgGpuPolicy gpu;
     ImgGpuRoute gpu_attach;
     char *gpu_device;
+    ImgMap *engines; /* platform -> ImgEndpoint */
     ImgEndpoint test_engine;
     GPtrArray *fleet; /* Of ImgMachine. */
     ImgMap *aliases;
@@ -97,5 +98,6 @@ ImgSettings *img_settings_ref(const ImgSettings *settings);
 void img_settings_unref(ImgSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSettings, img_settings_unref)
 
-/* Borrowed: the repository under `bases` for @kind, which is "cuda" or a system's name. */
+/* Borrowed: the repository under `bases` for @kind, which is "cuda" or a system's name; NULL
+ * if there is none. */
 const char *img_settings_base(const ImgSettings *settings, const char *kind);

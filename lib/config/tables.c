@@ -4,9 +4,15 @@
 #include "core/table.h"
 
 static const ImgField SYSTEM_FIELDS[] = {
-    {IMG_FIELD(ImgSystem, codename, TEXT)}, {IMG_FIELD(ImgSystem, os, TEXT)},
-    {IMG_FIELD(ImgSystem, version, TEXT)},  {IMG_FIELD(ImgSystem, glibc, TEXT)},
-    {IMG_FIELD(ImgSystem, gcc, TEXT)},      {0},
+    {IMG_FIELD(ImgSystem, codename, TEXT)},
+    {IMG_FIELD(ImgSystem, os, TEXT)},
+    {IMG_FIELD(ImgSystem, version, TEXT)},
+    {IMG_FIELD(ImgSystem, glibc, TEXT)},
+    {IMG_FIELD(ImgSystem, gcc, TEXT)},
+    {IMG_FIELD(ImgSystem, rpm, TEXT)},
+    {IMG_FIELD(ImgSystem, id, TEXT)},
+    {IMG_FIELD(ImgSystem, base, TEXT)},
+    {0},
 };
 static const ImgShape SYSTEM = {sizeof(ImgSystem), SYSTEM_FIELDS};
 
@@ -27,6 +33,19 @@ static const ImgField CUDA_FIELDS[] = {
     {0},
 };
 static const ImgShape CUDA = {sizeof(ImgCudaRelease), CUDA_FIELDS};
+
+static const ImgField PIECE_FIELDS[] = {
+    {IMG_FIELD(ImgCudaPiece, piece, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, package, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, pattern, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, needs, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, program, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, library, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, header, TEXT)},
+    {IMG_FIELD(ImgCudaPiece, flavours, TEXT)},
+    {0},
+};
+static const ImgShape PIECE = {sizeof(ImgCudaPiece), PIECE_FIELDS};
 
 static const ImgField GPU_FIELDS[] = {
     {IMG_FIELD(ImgGpuFamily, name, TEXT)},
@@ -54,6 +73,7 @@ static const ImgShape CHECK = {sizeof(ImgCheckRow), CHECK_FIELDS};
 static const ImgField TABLES_FIELDS[] = {
     {IMG_FIELD(ImgTables, systems, STRUCTS), .shape = &SYSTEM},
     {IMG_FIELD(ImgTables, cudas, STRUCTS), .shape = &CUDA},
+    {IMG_FIELD(ImgTables, pieces, STRUCTS), .shape = &PIECE},
     {IMG_FIELD(ImgTables, gpus, STRUCTS), .shape = &GPU},
     {IMG_FIELD(ImgTables, cudnns, STRUCTS), .shape = &CUDNN},
     {IMG_FIELD(ImgTables, checks, STRUCTS), .shape = &CHECK},
@@ -66,6 +86,7 @@ static const struct {
 } SOURCES[] = {
     {"systems", "images/os.tsv", "codename os version glibc gcc"},
     {"cudas", "images/cuda.tsv", "cuda"},
+    {"pieces", "images/toolkit.tsv", "piece package pattern"},
     {"gpus", "images/gpus.tsv", "name archs"},
     {"cudnns", "images/checks/cudnn.tsv", "cudnn oldest_arch"},
     {"checks", "images/checks/checks.tsv", "id needs seconds"},

@@ -6,6 +6,7 @@
 
 typedef struct {
     char *codename, *os, *version, *glibc, *gcc;
+    char *rpm, *id, *base;
 } ImgSystem;
 
 typedef struct {
@@ -13,6 +14,11 @@ typedef struct {
     char *gcc, *clang, *cudnn, *archs;
     char *gcc_disputed, *clang_disputed, *cudnn_disputed, *archs_disputed;
 } ImgCudaRelease;
+
+typedef struct {
+    char *piece, *package, *pattern, *needs;
+    char *program, *library, *header, *flavours;
+} ImgCudaPiece;
 
 typedef struct {
     char *name, *archs;
@@ -30,6 +36,7 @@ typedef struct {
 typedef struct {
     GPtrArray *systems; /* Of ImgSystem, from os.tsv. */
     GPtrArray *cudas;   /* Of ImgCudaRelease, from cuda.tsv. */
+    GPtrArray *pieces;  /* Of ImgCudaPiece, from toolkit.tsv. */
     GPtrArray *gpus;    /* Of ImgGpuFamily, from gpus.tsv. */
     GPtrArray *cudnns;  /* Of ImgCudnnRelease, from checks/cudnn.tsv. */
     GPtrArray *checks;  /* Of ImgCheckRow, from checks/checks.tsv. */

@@ -17,6 +17,7 @@ typedef struct {
 static const Form APT = {"apt",
                          "[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9]+)?(=[\\w.+:~*-]+|/[\\w.-]+)?",
                          "a package such as jq or jq=1.6*"};
+static const Form DNF = {"dnf", "[\\w/@][\\w.+:~^*/()-]*", "a package such as jq or jq-1.6*"};
 static const Form CONDA = {"conda", "\\w[^\\n]*", "a package such as numpy or numpy=2.1"};
 static const Form CHANNEL = {"conda_channels", "[\\w/][^\\s,|$]*", "a channel's name or URL"};
 
@@ -144,11 +145,13 @@ gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, I
     *wishes = (ImgWishes){img_list_new(),
                           img_list_new(),
                           img_list_new(),
+                          img_list_new(),
                           img_map_new(),
                           {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
                            img_list_new(), img_list_new(), img_fileset_new()},
                           img_list_new()};
     if (!add_all(wishes->apt, entry->apt, &APT, error) ||
+        !add_all(wishes->dnf, entry->dnf, &DNF, error) ||
         !add_all(wishes->conda, entry->conda, &CONDA, error) ||
         !add_all(wishes->channels, entry->conda_channels, &CHANNEL, error))
         return FALSE;
@@ -161,10 +164,10 @@ gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, I
 
 void img_wishes_clear(ImgWishes *wishes)
 {
-    ImgList *lists[] = {wishes->apt,          wishes->conda,       wishes->channels,
-                        wishes->pip.plain,    wishes->pip.hashed,  wishes->pip.sources,
-                        wishes->pip.requests, wishes->pip.meaning, wishes->pip.logins,
-                        wishes->paths};
+    ImgList *lists[] = {wishes->apt,         wishes->dnf,          wishes->conda,
+                        wishes->channels,    wishes->pip.plain,    wishes->pip.hashed,
+                        wishes->pip.sources, wishes->pip.requests, wishes->pip.meaning,
+                        wishes->pip.logins,  wishes->paths};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         img_array_free(lists[i]);
     img_map_free(wishes->env);
@@ -174,4 +177,9 @@ void img_wishes_clear(ImgWishes *wishes)
 gboolean img_wishes_have_pip(const ImgWishes *wishes)
 {
     return wishes->pip.plain->len + wishes->pip.hashed->len > 0;
+}
+
+const ImgList *img_wishes_for_system(const ImgWishes *wishes, const ImgSystem *system)
+{
+    return system->rpm ? wishes->dnf : wishes->apt;
 }

@@ -8,7 +8,7 @@
 
 /* No list is NULL. Each path, also in a line for pip, starts at the workspace. */
 typedef struct {
-    ImgList *apt;
+    ImgList *apt, *dnf;
     ImgList *conda, *channels;
     ImgMap *env; /* The environment file's `variables`. */
     struct {
@@ -31,3 +31,6 @@ void img_wishes_clear(ImgWishes *wishes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgWishes, img_wishes_clear)
 
 gboolean img_wishes_have_pip(const ImgWishes *wishes);
+
+/* Borrowed: the one of the first two lists that is for @system. */
+const ImgList *img_wishes_for_system(const ImgWishes *wishes, const ImgSystem *system);

@@ -1,5 +1,7 @@
 #include "core/version.h"
 
+#include "core/list.h"
+
 /* Reads one number and the dot after it. strtoull() would be 4% of a large plan. */
 static gboolean next_part(const char **cursor, guint64 *number)
 {
@@ -56,4 +58,16 @@ char *img_version_cut(const char *version, guint parts)
     if (end > version && end[-1] == '.')
         end--;
     return g_strndup(version, end - version);
+}
+
+gboolean img_version_in_ranges(const char *ranges, const char *version)
+{
+    g_autoptr(ImgList) each = img_list_split(ranges, " ");
+    img_list_each (each, low) {
+        const char *dash = strchr(low, '-');
+        if (img_version_compare_written(version, low) >= 0 &&
+            img_version_compare_written(version, dash ? dash + 1 : low) <= 0)
+            return TRUE;
+    }
+    return FALSE;
 }

@@ -17,3 +17,7 @@ guint img_version_length(const char *version);
 
 /* The first @parts numbers. The caller frees the result. */
 char *img_version_cut(const char *version, guint parts);
+
+/* Whether @version, as far as it is written, is in one of @ranges, such as "7.6.5 8.0-8.7 9.1-".
+ * @ranges may be NULL. */
+gboolean img_version_in_ranges(const char *ranges, const char *version);

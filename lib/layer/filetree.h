@@ -8,10 +8,10 @@
 
 /* A package that has files in a tree. */
 typedef struct {
-    char *kind; /* deb, conda or pip */
+    char *kind; /* deb, rpm, conda or pip */
     char *name, *version;
-    char *place; /* Its prefix or its site-packages; "" for a deb. */
-    guint batch; /* For a deb: which run of apt brought it, from 0. */
+    char *place; /* Its prefix or its site-packages; "" for the system's. */
+    guint batch; /* For those: which run of apt or dnf brought it, from 0. */
 } ImgOwner;
 
 typedef struct ImgFileTree ImgFileTree;

@@ -47,6 +47,44 @@ static gboolean claim(ImgFileTree *tree, const char *folder, const char *name,
     return img_filetree_claim(tree, path + strspn(path, "/"), owner);
 }
 
+/* A package may know /usr/bin and /usr/lib by the links /bin and /lib. */
+static gboolean claim_for_system(ImgFileTree *tree, const char *file, const ImgOwner *owner)
+{
+    return claim(tree, "", file, owner) || claim(tree, "usr", file, owner);
+}
+
+gboolean img_owners_need_rpm(const ImgFileTree *tree)
+{
+    return img_filetree_find(tree, "var/lib/rpm") ||
+           img_filetree_find(tree, "usr/lib/sysimage/rpm");
+}
+
+/* The base's transactions, whose packages have no file in the tree, are not counted. */
+void img_owners_add_rpms(ImgFileTree *tree, const char *list)
+{
+    g_autoptr(ImgMap) by_transaction = img_map_new_of(img_array_free);
+    g_autoptr(ImgList) lines = img_list_split(list, "\n");
+    g_autofree char *transaction = NULL;
+    ImgOwner *owner = NULL;
+    img_list_each (lines, line) {
+        g_auto(GStrv) head = *line == '/' ? NULL : img_text_capture("([0-9]+) (\\S+) (\\S+)", line);
+        if (head) {
+            img_text_assign(&transaction, head[0]);
+            owner = img_filetree_add_owner(tree, "rpm", head[1], head[2], "");
+        } else if (owner && claim_for_system(tree, line, owner) && transaction) {
+            if (!img_map_find(by_transaction, transaction))
+                img_map_put(by_transaction, transaction, g_ptr_array_new());
+            g_ptr_array_add(img_map_find(by_transaction, transaction), owner);
+            g_clear_pointer(&transaction, g_free);
+        }
+    }
+    g_autoptr(GPtrArray) in_order = img_map_sorted(by_transaction);
+    img_foreach (const ImgPair *, pair, in_order) {
+        img_foreach (ImgOwner *, each, pair->item)
+            each->batch = pair_index;
+    }
+}
+
 /* name -> ImgOwner, for each package in dpkg's status. */
 static ImgMap *add_debs(ImgFileTree *tree, GError **error)
 {
@@ -115,10 +153,8 @@ static gboolean claim_for_debs(ImgFileTree *tree, const GPtrArray *nodes, GError
         g_autoptr(ImgList) files = load_lines(node, error);
         if (!files)
             return FALSE;
-        /* A package may know /usr/bin and /usr/lib by the links /bin and /lib. */
         img_list_each (files, file) {
-            if (!claim(tree, "", file, owner))
-                claim(tree, "usr", file, owner);
+            claim_for_system(tree, file, owner);
         }
     }
     return number_batches(tree, debs, present, error);

@@ -12,3 +12,10 @@ gboolean img_owners_is_record(const char *path);
 
 /* The prefix of the conda package whose record is at @path, or NULL. The caller frees it. */
 char *img_owners_conda_prefix(const char *path);
+
+/* Whether @tree has changed the database of RPMs, which only the image's own rpm can read. */
+gboolean img_owners_need_rpm(const ImgFileTree *tree);
+
+/* Gives the files in @tree to the RPMs in @list, which `rpm -qa` has printed in this format. */
+#define IMG_RPM_FORMAT "%{INSTALLTID} %{NAME} %{EVR}\\n[%{FILENAMES}\\n]"
+void img_owners_add_rpms(ImgFileTree *tree, const char *list);

@@ -15,7 +15,7 @@ enum {
 typedef struct {
     char *family; /* Those that may share a group. Their order is that of the layers. */
     char *name, *title;
-    gboolean is_deb;
+    gboolean is_systems;
     guint32 hash;
     gint64 size;
     GPtrArray *nodes; /* Borrowed. */
@@ -57,12 +57,17 @@ static Unit *get_unit(ImgMap *units, char *family, const char *name)
 }
 
 /* The likelier a family is to change, or to differ between images, the higher it lies. */
-typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_DEBS, WHEELS } Rank;
+typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_TO_SYSTEM, WHEELS } Rank;
+
+static gboolean is_systems(const ImgOwner *owner)
+{
+    return img_text_is(owner->kind, "deb") || img_text_is(owner->kind, "rpm");
+}
 
 static Rank rank_of(const ImgOwner *owner)
 {
-    if (img_text_is(owner->kind, "deb"))
-        return owner->batch == 0 ? SYSTEM : ADDED_DEBS;
+    if (is_systems(owner))
+        return owner->batch == 0 ? SYSTEM : ADDED_TO_SYSTEM;
     if (img_text_is(owner->kind, "conda"))
         return img_text_is(owner->place, "opt/conda") ? ENVIRONMENT : TOOLS;
     return WHEELS;
@@ -72,7 +77,7 @@ static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
 {
     char *family = g_strdup_printf("%d %04u %s", rank_of(owner), owner->batch, owner->place);
     Unit *unit = get_unit(units, family, owner->name);
-    unit->is_deb = img_text_is(owner->kind, "deb");
+    unit->is_systems = is_systems(owner);
     if (!unit->title)
         unit->title = g_strjoin(" ", owner->kind, owner->name, owner->version, NULL);
     return unit;
@@ -139,6 +144,9 @@ static gboolean goes_last(const Unit *unit)
 {
     if (!g_str_has_prefix(unit->title, "files "))
         return FALSE;
+    /* These hold the time of each installation. */
+    if (img_text_matches("(var/lib/(rpm|dnf)|usr/lib/sysimage)(/.*)?", unit->name))
+        return TRUE;
     return unit->size < SLIGHT ||
            (unit->size < LARGE &&
             img_text_matches("etc|var/(lib/(dpkg|apt)|cache/debconf)", unit->name));
@@ -284,21 +292,21 @@ GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
 {
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree), rest = g_ptr_array_new();
     g_autoptr(ImgMap) units = find_units(tree, nodes, rest);
-    g_autoptr(GPtrArray) debs = g_ptr_array_new(), others = g_ptr_array_new();
+    g_autoptr(GPtrArray) system = g_ptr_array_new(), others = g_ptr_array_new();
     img_map_each (units, pair) {
         Unit *unit = pair->item;
         if (goes_last(unit))
             g_ptr_array_extend(rest, unit->nodes, NULL, NULL);
         else
-            g_ptr_array_add(unit->is_deb ? debs : others, unit);
+            g_ptr_array_add(unit->is_systems ? system : others, unit);
     }
 
     /* The system has a budget of its own, so that its layers are the same beside any environment.
      */
-    guint for_debs = MAX(budget * 3 / 8, 1);
+    guint for_system = MAX(budget * 3 / 8, 1);
     g_autoptr(GPtrArray) groups = img_array_new(group_free);
-    share_out(debs, for_debs, groups);
-    share_out(others, budget - for_debs - 1, groups);
+    share_out(system, for_system, groups);
+    share_out(others, budget - for_system - 1, groups);
     g_ptr_array_sort(groups, lowest_first);
 
     GPtrArray *slices = img_array_new(slice_free);

@@ -10,6 +10,7 @@
 static const char LEAVINGS[] =
     "var/log/(apt/[^/]+|(dpkg|alternatives|fontconfig)\\.log)"
     "|var/(lib/dpkg|cache/debconf)/[^/]+-old"
+    "|var/log/(dnf(\\.librepo|\\.rpm)?|hawkey)\\.log|var/cache/dnf/.+|var/lib/rpm/__db\\.[0-9]+"
     "|var/lib/ucf/(hashfile|registry)\\.[0-9]"
     "|var/cache/(ldconfig/aux-cache|apt/[^/]+\\.bin|apt/archives/[^/]+\\.deb)"
     "|var/cache/fontconfig/[^/]+\\.cache-[0-9]+"

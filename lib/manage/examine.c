@@ -11,7 +11,7 @@ static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference
 {
     g_autoptr(ImgRef) ref = img_ref_parse(reference, NULL);
     const char *own = img_text_or(labelled, ref ? strrchr(ref->repository, '/') + 1 : "");
-    g_autoptr(ImgSpec) spec = img_spec_new_foreign(workspace, img_text_or(given, own));
+    g_autoptr(ImgSpec) spec = img_spec_new_foreign(workspace, img_text_or(given, own), NULL);
     if (given || img_spec_accept(spec, NULL))
         return g_steal_pointer(&spec);
     return img_spec_new_blank(workspace);

@@ -11,7 +11,7 @@
 #define PROBE IMG_CHANGES_FOLDER "/imgprobe"
 #define LISTING IMG_CHANGES_FOLDER "/listing"
 
-enum { TREES_KEPT = 16 };
+enum { TREES_KEPT = 16, RPM_LIST_LIMIT = 256 << 20 };
 #define BYTES_KEPT ((gint64)4 << 30)
 
 typedef struct {
@@ -145,6 +145,29 @@ static void add_listing(ImgFileSet *files, const ImgFileTree *listing)
     img_fileset_add_text(files, LISTING, text->str);
 }
 
+static gboolean take_rpms(ImgStream list, void *tree, GError **error)
+{
+    g_autofree char *text = img_stream_read_text(list, RPM_LIST_LIMIT, error);
+    if (text)
+        img_owners_add_rpms(tree, text);
+    return text != NULL;
+}
+
+/* Without a working rpm, its packages' files are split by their folders. */
+static void find_rpms(const Extraction *extraction, ImgFileTree *tree)
+{
+    if (!extraction->base || !img_owners_need_rpm(tree))
+        return;
+    g_autoptr(ImgList) command = img_list_of("rpm", "-qa", "--qf", IMG_RPM_FORMAT);
+    ImgContainer container = {extraction->image->id, extraction->extractor->owner, command,
+                              .user = "0:0"};
+    g_autoptr(GError) cause = NULL;
+    if (!img_container_stream(extraction->engine, extraction->task, &container, take_rpms, tree,
+                              &cause))
+        img_task_say(extraction->task, IMG_EVENT_NOTE, "its layers are not split by RPM: %s",
+                     cause->message);
+}
+
 static ImgFileTree *read_changes(Extraction *extraction, GError **error)
 {
     g_autoptr(ImgFileTree) listing = NULL;
@@ -158,6 +181,8 @@ static ImgFileTree *read_changes(Extraction *extraction, GError **error)
     g_autoptr(ImgFileSet) files = img_fileset_new();
     add_listing(files, listing);
     g_autoptr(ImgFileTree) tree = run_probe(extraction, command, files, error);
+    if (tree)
+        find_rpms(extraction, tree);
     /* The owners are found first, since they are told apart by apt's log. */
     if (!tree || !img_owners_find(tree, error) || !img_tidy_tree(tree, listing, error))
         return NULL;

@@ -13,7 +13,7 @@ ImgList *img_produce_step_ids(const ImgPlan *plan)
     for (guint i = 0; recipe && i < recipe->step_ends->len; i++) {
         g_autofree char *steps =
             g_strndup(recipe->body, g_array_index(recipe->step_ends, gsize, i));
-        g_ptr_array_add(ids, img_recipe_key("[%s,%s,%m,%b,?%s]", plan->target.pins->base->manifest,
+        g_ptr_array_add(ids, img_recipe_key("[%s,%s,%m,%b,?%s]", img_pin_identity(recipe->origin),
                                             steps, recipe->arguments, plan->decision.refresh,
                                             plan->last_bad ? plan->last_bad->stamp : NULL));
     }

@@ -27,15 +27,10 @@ static void restore_paths(const ImgPackageSet *set, const ImgPackageSet *earlier
 
 static gboolean read_pins(ImgPackageSet *set, ImgStream content, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    char buffer[8192];
-    gssize count = 0;
-    while (text->len < LIST_LIMIT &&
-           (count = content.read(content.source, buffer, sizeof buffer, error)) > 0)
-        g_string_append_len(text, buffer, count);
-    if (count < 0)
+    g_autofree char *text = img_stream_read_text(content, LIST_LIMIT, error);
+    if (!text)
         return FALSE;
-    g_autoptr(ImgList) lines = img_list_split(text->str, "\n");
+    g_autoptr(ImgList) lines = img_list_split(text, "\n");
     img_list_each (lines, line) {
         g_auto(GStrv) columns = g_strsplit(line, "\t", -1);
         if (g_strv_length(columns) != 5)

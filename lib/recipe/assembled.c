@@ -53,7 +53,7 @@ static ImgPart *part_new(ImgRunner *runner, const ImgInstall *install, const Img
     g_autofree char *platform = img_platform_format(draft->spec->platform);
     gboolean on_base = install->uses_base || (step && step->set && step->set->on_base);
     part->key = img_recipe_key("{?'base':%s,'files':%m,'micromamba':%s,'platform':%s,'stages':%s}",
-                               on_base ? draft->sources->base->manifest : NULL, ids,
+                               on_base ? img_pin_identity(draft->sources->base) : NULL, ids,
                                micromamba->manifest, platform, part->stages);
     return part;
 }
@@ -86,7 +86,9 @@ static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
     g_auto(ImgRunner) runner = img_runner_start(draft, wishes);
     gboolean ldconfig = FALSE;
     img_foreach (ImgInstall *, install, installs) {
-        const char *name = install->component->name;
+        const char *name = install->role;
+        if (install->is_inherited)
+            continue;
         if (img_text_is(name, IMG_ENTRY_APT) && !img_finish_add_apt_files(draft, body, error))
             return FALSE;
         if (img_text_is(name, IMG_ENTRY_PIP))
@@ -102,11 +104,11 @@ static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
     return TRUE;
 }
 
-static ImgList *find_owned(const GPtrArray *installs)
+static ImgList *find_owned(const GPtrArray *installs, gboolean with_inherited)
 {
     ImgList *folders = img_list_new();
     img_foreach (const ImgInstall *, install, installs) {
-        if (install->component->owned)
+        if (install->component->owned && (with_inherited || !install->is_inherited))
             img_list_add(folders, img_map_get(install->variables, "PREFIX"));
     }
     return folders;
@@ -140,7 +142,8 @@ static void skeleton_clear(Skeleton *skeleton)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Skeleton, skeleton_clear)
 
-static Skeleton read_skeleton(const char *text)
+/* An image that @inherits has had all the rest from its parent. */
+static Skeleton read_skeleton(const char *text, gboolean inherits)
 {
     Skeleton skeleton = {img_list_new(), g_string_new(NULL), G_MAXSIZE};
     g_autoptr(ImgList) lines = img_list_split(text, "\n");
@@ -148,6 +151,12 @@ static Skeleton read_skeleton(const char *text)
         gboolean indented = g_ascii_isspace(*line);
         g_strchug(line);
         if (*line == '#' || !*line)
+            continue;
+        if (inherits && skeleton.lines->len == 0) {
+            img_list_add(skeleton.lines, "FROM base");
+            g_string_append_c(skeleton.indented, FALSE);
+        }
+        if (inherits && !img_text_matches("(?i)(USER\\s.*|@\\w+@\\s*)", line))
             continue;
         if (g_ascii_strncasecmp(line, "USER", 4) == 0 && g_ascii_isspace(line[4]))
             skeleton.last_user = skeleton.lines->len;
@@ -188,11 +197,11 @@ static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
         img_installs_choose(draft->workspace, draft->spec, draft->sources->base, wishes, error);
     if (!installs)
         return FALSE;
-    g_autoptr(ImgList) owned = find_owned(installs);
+    g_autoptr(ImgList) owned = find_owned(installs, TRUE), made = find_owned(installs, FALSE);
     g_autofree char *user = choose_user(entry, skeleton);
     img_list_each (skeleton->lines, line) {
         if (line_index == skeleton->last_user && !entry->user.name)
-            hand_over(draft, user, owned, body);
+            hand_over(draft, user, made, body);
         if (line_index == skeleton->last_user && entry->user.name)
             g_string_append_printf(body, "USER %s\n", user);
         else if (img_text_is(line, ENVIRONMENT_LINE))
@@ -217,7 +226,7 @@ gboolean img_draft_from_components(const ImgDraft *draft, GError **error)
     const char *text = img_fileset_text(draft->workspace->files, "Dockerfile.base", error);
     if (!text)
         return FALSE;
-    g_auto(Skeleton) skeleton = read_skeleton(text);
+    g_auto(Skeleton) skeleton = read_skeleton(text, draft->spec->entry->inherits);
     if (!has_both_slots(&skeleton))
         return img_fail(error, IMG_ERROR_INVALID,
                         "Dockerfile.base needs a line " COMPONENTS_LINE

@@ -36,9 +36,10 @@ static void add_arguments(ImgMap *arguments, const ImgWorkspace *workspace, cons
                           const ImgPin *base)
 {
     img_map_set(arguments, "BUILD_ENVIRONMENT", spec->name);
-    img_map_set(arguments,
-                img_text_is(spec->system->os, "ubuntu") ? "UBUNTU_VERSION" : "DEBIAN_VERSION",
-                spec->system->version);
+    gboolean has_own_name = spec->system->rpm || img_text_is(spec->system->os, "ubuntu");
+    g_autofree char *system = g_ascii_strup(has_own_name ? spec->system->os : "debian", -1);
+    g_autofree char *release = g_strconcat(system, "_VERSION", NULL);
+    img_map_set(arguments, release, spec->system->version);
     img_map_each (spec->versions, wanted) {
         const ImgComponent *component = img_map_find(workspace->components, wanted->key);
         if (component->internal)
@@ -92,6 +93,8 @@ static gboolean means_base(const ImgDraft *draft, const ImgSource *source)
         return FALSE;
     if (asks_for_base(source))
         return TRUE;
+    if (draft->spec->parent)
+        return img_text_is(source->name, draft->spec->parent->name);
     g_autoptr(ImgRef) named = img_ref_parse(source->name, NULL);
     g_autoptr(ImgRef) base = img_ref_parse(pin->ref, NULL);
     if (!is_among_bases(draft->spec, named, base->repository))
@@ -105,15 +108,13 @@ static gboolean means_base(const ImgDraft *draft, const ImgSource *source)
 static gboolean may_mean_base(const ImgWorkspace *workspace, const ImgSpec *spec,
                               const ImgSource *source)
 {
-    g_autofree char *repository =
-        g_strdup(img_settings_base(workspace->settings, img_spec_base_kind(spec)));
-    if (g_str_has_suffix(repository, "/"))
-        repository[strlen(repository) - 1] = '\0';
+    g_autofree char *repository = img_spec_base_repository(workspace->settings, spec);
     g_autoptr(ImgRef) named = img_ref_parse(source->name, NULL);
     if (!is_among_bases(spec, named, repository))
         return asks_for_base(source);
+    g_autofree char *flavour = g_strconcat("-", IMG_FLAVOURS[spec->flavour], "-", NULL);
     if (img_spec_has_cuda_base(spec))
-        return strstr(named->tag, "-devel-") != NULL;
+        return strstr(named->tag, flavour) != NULL;
     return img_text_is(named->tag, spec->system->version);
 }
 
@@ -287,6 +288,11 @@ gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
         return FALSE;
     }
 
+    if (draft->spec->parent && recipe->origin != draft->sources->base)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s does not start from %s, which `from` names: give it `ARG BASE_IMAGE` "
+                        "and `FROM ${BASE_IMAGE}`",
+                        entry->dockerfile, entry->from);
     GString *body = g_string_new(rewritten);
     g_autoptr(ImgMap) paths = img_draft_paths(draft);
     img_dockerfile_assign(body, "ENV", entry->env, paths);

@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "recipe/dockerfile.h"
 #include "spec/gpus.h"
+#include "spec/lineage.h"
+#include "spec/providers.h"
 #include "spec/secrets.h"
 
 static void put_ahead(ImgMap *paths, const ImgMap *more)
@@ -24,10 +26,16 @@ static const char *choose_arch_list(const ImgDraft *draft, const char *cuda)
 static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
                    ImgMap *variables, ImgMap *paths)
 {
-    img_map_set(variables, "CC", "/usr/bin/gcc");
-    img_map_set(variables, "CXX", "/usr/bin/g++");
-    const char *cuda = img_spec_version(draft->spec, "cuda");
-    if (cuda) {
+    const ImgSpec *spec = draft->spec;
+    gboolean parent_has_compiler =
+        spec->entry->inherits && !img_providers_are_slim(draft->workspace, spec->parent);
+    if (!parent_has_compiler && !img_providers_are_slim(draft->workspace, spec)) {
+        img_map_set(variables, "CC", "/usr/bin/gcc");
+        img_map_set(variables, "CXX", "/usr/bin/g++");
+    }
+    const char *cuda = img_spec_version(spec, "cuda");
+    if (cuda &&
+        (!img_lineage_has(spec, "cuda") || img_list_has(spec->entry->own_fields, "arch_list"))) {
         img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
         img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(draft, cuda));
     }
@@ -35,7 +43,7 @@ static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgWi
     /* Clang is the compiler where both are named, even if it came as a step and gcc as a part. */
     for (int clang = 0; clang <= 1; clang++) {
         img_foreach (const ImgInstall *, install, installs) {
-            if (img_text_is(install->component->name, "clang") != clang)
+            if (install->is_inherited || img_text_is(install->role, "clang") != clang)
                 continue;
             img_map_update(variables, install->env);
             put_ahead(paths, install->paths);

@@ -16,9 +16,12 @@ static gboolean is_under(const char *path, const char *folder)
            (!path[strlen(prefix)] || path[strlen(prefix)] == '/');
 }
 
-static gboolean is_for_apt(const ImgEntry *entry, const char *target)
+static gboolean is_for_apt(const ImgSpec *spec, const char *target)
 {
-    return img_count(entry->apt) > 0 && is_under(target, "/etc/apt");
+    if (spec->system->rpm)
+        return img_count(spec->entry->dnf) > 0 &&
+               img_text_matches("/etc/(yum\\.repos\\.d|dnf|pki/rpm-gpg)(/.*)?", target);
+    return img_count(spec->entry->apt) > 0 && is_under(target, "/etc/apt");
 }
 
 /* A script that was saved on Windows would not start: it has CRLF, and no right to be run. */
@@ -63,8 +66,7 @@ gboolean img_finish_add_apt_files(const ImgDraft *draft, GString *body, GError *
     g_autoptr(ImgMap) copied = img_map_new();
     g_autoptr(GPtrArray) sorted = img_map_sorted(draft->spec->entry->files);
     img_foreach (const ImgPair *, pair, sorted) {
-        if (is_for_apt(draft->spec->entry, pair->key) &&
-            !add_file(draft, pair, NULL, copied, body, error))
+        if (is_for_apt(draft->spec, pair->key) && !add_file(draft, pair, NULL, copied, body, error))
             return FALSE;
     }
     if (img_map_size(copied) > 0)
@@ -87,7 +89,7 @@ static gboolean add_files(const ImgDraft *draft, const char *user, const ImgList
         gboolean is_users = FALSE;
         img_list_each (users_folders, folder)
             is_users |= is_under(pair->key, folder);
-        if (!is_for_apt(entry, pair->key) &&
+        if (!is_for_apt(draft->spec, pair->key) &&
             !add_file(draft, pair, is_users ? user : NULL, copied, body, error))
             return FALSE;
     }

@@ -4,7 +4,7 @@
 
 #include "recipe/draft.h"
 
-/* Copies the entry's `files` under /etc/apt, which must be there before its packages are chosen. */
+/* Copies the entry's `files` for apt or dnf, which must be there before its packages are chosen. */
 gboolean img_finish_add_apt_files(const ImgDraft *draft, GString *body, GError **error);
 
 /* The rest of its `files`, and `run`. @user, as a USER line has it, is who the image ends as, and

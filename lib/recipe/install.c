@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "spec/compat.h"
+#include "spec/lineage.h"
+#include "spec/providers.h"
 
 static void install_free(ImgInstall *install)
 {
@@ -38,41 +40,12 @@ static char *component_prefix(const ImgComponent *component, const char *version
     return fill_slots(component->prefix, version, "");
 }
 
-static gboolean version_suits(const char *want, const char *have)
-{
-    if (g_ascii_isdigit(*want))
-        return img_version_matches(want, have);
-    return !*want || img_text_is(want, have);
-}
-
-static const char *packaged_version(const ImgComponent *component, const ImgSpec *spec,
-                                    const char *version)
-{
-    img_list_each (img_map_find(component->packaged, spec->system->codename), packaged) {
-        if (version_suits(version, packaged))
-            return packaged;
-    }
-    return NULL;
-}
-
-static void add_packages(const ImgInstall *install, const ImgSpec *spec)
-{
-    const char *keys[] = {spec->system->codename, spec->system->os, "default"};
-    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const ImgList *packages = img_map_find(install->component->packages, keys[i]);
-        if (packages) {
-            img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
-            return;
-        }
-    }
-}
-
 static gboolean download_suits(const ImgDownload *download, const ImgSpec *spec,
                                const char *version)
 {
     if (download->arch && !img_text_is(download->arch, spec->arch))
         return FALSE;
-    if (!version_suits(version, download->version))
+    if (!img_provider_version_suits(version, download->version))
         return FALSE;
     return !download->cuda ||
            img_version_matches(download->cuda, img_text_or(img_spec_version(spec, "cuda"), ""));
@@ -134,13 +107,43 @@ static void add_environment(ImgInstall *install, const char *version, const char
     }
 }
 
-static ImgInstall *install_new(const ImgComponent *component, const ImgSpec *spec,
+gboolean img_install_uses_index(const ImgInstall *install)
+{
+    return install->component->wheel || img_list_has(install->component->uses, "index");
+}
+
+static void add_wheels(ImgInstall *install, const ImgSpec *spec)
+{
+    if (install->component->wheel) {
+        g_autofree char *cuda = img_version_cut(img_text_or(img_spec_version(spec, "cuda"), ""), 1);
+        GString *wheel = g_string_new(install->component->wheel);
+        g_string_replace(wheel, "{cuda}", cuda, 0);
+        img_map_put(install->variables, "WHEEL", g_string_free(wheel, FALSE));
+    }
+    if (img_install_uses_index(install) && spec->entry->pip_index)
+        put(&install->circumstances, "PIP_INDEX_URL", g_strdup(spec->entry->pip_index));
+}
+
+static void add_pieces(const ImgInstall *install, const ImgSpec *spec)
+{
+    g_autoptr(ImgList) packages = img_list_new(), patterns = img_list_new();
+    img_foreach (const ImgCudaPiece *, piece, spec->pieces) {
+        img_list_add(packages, piece->package);
+        img_list_add(patterns, piece->pattern);
+    }
+    img_map_put(install->variables, "PIECES", img_list_join(packages, " "));
+    img_map_put(install->variables, "PIECES_PATTERN", img_list_join(patterns, "|"));
+}
+
+static ImgInstall *install_new(const char *role, const ImgComponent *component, const ImgSpec *spec,
                                const char *version)
 {
-    const char *packaged = packaged_version(component, spec, version);
+    const char *packaged = img_provider_packaged(component, spec, version);
     g_autofree char *prefix = component_prefix(component, version);
     ImgInstall *install = g_new(ImgInstall, 1);
-    *install = (ImgInstall){.component = component,
+    *install = (ImgInstall){.role = role,
+                            .component = component,
+                            .on_rpm = spec->system->rpm != NULL,
                             .id = g_strconcat(component->name, *version ? "-" : "", version, NULL),
                             .kind = component->late ? IMG_INSTALL_LATE_STEP : IMG_INSTALL_STEP,
                             .uses_base = img_list_has(component->uses, "base"),
@@ -153,7 +156,12 @@ static ImgInstall *install_new(const ImgComponent *component, const ImgSpec *spe
     img_map_set(install->variables, "PREFIX", prefix);
     img_map_set(install->variables, "ARCH", spec->arch);
     img_map_set(install->variables, "PACKAGED", packaged);
-    add_packages(install, spec);
+    const ImgList *packages = img_provider_packages(component, spec);
+    if (packages)
+        img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
+    if (spec->pieces && img_text_is(role, "cuda"))
+        add_pieces(install, spec);
+    add_wheels(install, spec);
     add_uses(install, spec);
     add_download(install, spec, version);
     add_environment(install, version, prefix);
@@ -179,16 +187,26 @@ static ImgInstall *add(GPtrArray *installs, const ImgWorkspace *workspace, const
     const ImgComponent *component = img_map_find(workspace->components, name);
     if (!component)
         return img_fail_null(error, IMG_ERROR_INVALID, IMG_COMPONENTS_FOLDER "%s is missing", name);
+    const char *role = component->name;
+    component = img_provider_choose(workspace, spec, component, version);
     if (component->downloads_fault) {
         g_propagate_error(error, g_error_copy(component->downloads_fault));
         return NULL;
     }
-    ImgInstall *install = install_new(component, spec, version);
+    ImgInstall *install = install_new(role, component, spec, version);
     guint at = 0;
     while (at < installs->len && comes_before(installs->pdata[at], install))
         at++;
     g_ptr_array_insert(installs, (gint)at, install);
     return install;
+}
+
+static gboolean inherits_host(const ImgSpec *spec, const char *compiler)
+{
+    const ImgSpec *parent = spec->parent;
+    const char *version = NULL;
+    return img_lineage_has(spec, "cuda") && img_map_equal(spec->nvcc_host, parent->nvcc_host) &&
+           img_text_is(img_compat_host_compiler(parent, &version), compiler);
 }
 
 /* nvcc takes the gcc on PATH unless it is told otherwise. */
@@ -200,7 +218,7 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
     gboolean separate =
         version && img_version_compare_written(
                        version, img_text_or(img_spec_version(spec, compiler), "0")) != 0;
-    if (!img_spec_version(spec, "cuda") || (is_gcc && !separate))
+    if (!img_spec_has_nvcc(spec) || (is_gcc && !separate) || inherits_host(spec, compiler))
         return TRUE;
 
     if (separate) {
@@ -224,7 +242,7 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
 static ImgInstall *find(const GPtrArray *installs, const char *name)
 {
     img_foreach (ImgInstall *, install, installs) {
-        if (img_text_is(install->component->name, name))
+        if (img_text_is(install->role, name))
             return install;
     }
     return NULL;
@@ -241,14 +259,28 @@ static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const Im
         img_map_set(user->variables, "USER_ID", spec->entry->user.uid);
     }
     if (apt) {
-        g_autoptr(ImgList) sorted = img_list_sorted(wishes->apt, strcmp);
+        g_autoptr(ImgList) sorted =
+            img_list_sorted(img_wishes_for_system(wishes, spec->system), strcmp);
         img_map_put(apt->variables, "PACKAGES", img_list_join(sorted, " "));
     }
-    if (python && wishes->channels->len > 0 && img_spec_version(spec, "cuda"))
+    if (python && !spec->has_venv && wishes->channels->len > 0 && img_spec_version(spec, "cuda"))
         img_map_put(python->variables, "CUDA_VERSION",
                     img_version_cut(img_spec_version(spec, "cuda"), 2));
     if (python && pip)
         img_map_set(pip->variables, "PREFIX", img_map_get(python->variables, "PREFIX"));
+}
+
+static gboolean is_inherited(const ImgWorkspace *workspace, const ImgSpec *spec, const char *name)
+{
+    const ImgComponent *component = img_map_find(workspace->components, name);
+    if (img_text_is(name, IMG_ENTRY_USER))
+        return spec->entry->inherits;
+    if (!img_lineage_has(spec, name) || (component->always && !spec->entry->inherits))
+        return FALSE;
+    /* A parent without compilers has less of such a component than this image needs. */
+    return !img_map_get(component->instead, "slim") ||
+           img_providers_are_slim(workspace, spec) ==
+               img_providers_are_slim(workspace, spec->parent);
 }
 
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
@@ -263,15 +295,17 @@ GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spe
         img_map_remove(versions, "user");
         img_map_set(versions, IMG_ENTRY_USER, "");
     }
-    if (wishes->apt->len > 0)
+    if (img_wishes_for_system(wishes, spec->system)->len > 0)
         img_map_set(versions, IMG_ENTRY_APT, "");
     if (img_wishes_have_pip(wishes))
         img_map_set(versions, IMG_ENTRY_PIP, "");
 
     g_autoptr(GPtrArray) installs = img_array_new(install_free);
     img_map_each (versions, wanted) {
-        if (!add(installs, workspace, spec, wanted->key, wanted->text, error))
+        ImgInstall *install = add(installs, workspace, spec, wanted->key, wanted->text, error);
+        if (!install)
             return NULL;
+        install->is_inherited = is_inherited(workspace, spec, wanted->key);
     }
     if (!add_nvcc_host(installs, workspace, spec, error))
         return NULL;
@@ -292,21 +326,39 @@ char *img_install_canonical(const ImgInstall *install)
                          install->uses_base, install->variables);
 }
 
+const ImgFile *img_install_runtime_file(const ImgWorkspace *workspace, const ImgInstall *install,
+                                        const char *name)
+{
+    /* Each takes the place of its counterpart, so that no script has to ask which system it is on.
+     */
+    static const char *const for_rpm[][2] = {{"step.sh", "rpm/step.sh"},
+                                             {"packages/apt.sh", "rpm/dnf.sh"}};
+    for (gsize i = 0; install->on_rpm && i < G_N_ELEMENTS(for_rpm); i++) {
+        if (img_text_is(name, for_rpm[i][0]))
+            name = for_rpm[i][1];
+    }
+    g_autofree char *path = g_strconcat("images/runtime/", name, NULL);
+    return img_fileset_get(workspace->files, path);
+}
+
 gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *install,
                                ImgFileSet *context)
 {
     static const char *const not_installed[] = {"component.yaml", "check.sh",  "downloads.tsv",
                                                 "README",         "README.md", NULL};
     img_fileset_add(context, "runtime/step.sh",
-                    img_fileset_get(workspace->files, "images/runtime/step.sh"));
+                    img_install_runtime_file(workspace, install, "step.sh"));
     if (install->kind == IMG_INSTALL_PART)
         img_fileset_add(context, "runtime/part.sh",
-                        img_fileset_get(workspace->files, "images/runtime/part.sh"));
+                        img_install_runtime_file(workspace, install, "part.sh"));
 
     g_autofree char *folder =
         g_strconcat(IMG_COMPONENTS_FOLDER, install->component->name, "/", NULL);
     g_autoptr(ImgList) paths = img_fileset_paths(workspace->files, folder);
-    gboolean any = FALSE;
+    gboolean any = install->component->wheel != NULL;
+    g_autofree char *script = g_strconcat(folder + strlen("images/"), "install.sh", NULL);
+    if (any)
+        img_fileset_add(context, script, img_install_runtime_file(workspace, install, "wheel.sh"));
     img_list_each (paths, path) {
         if (g_strv_contains(not_installed, path + strlen(folder)))
             continue;

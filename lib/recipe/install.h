@@ -9,10 +9,12 @@
 typedef enum { IMG_INSTALL_STEP, IMG_INSTALL_PART, IMG_INSTALL_LATE_STEP } ImgInstallKind;
 
 typedef struct {
-    const ImgComponent *component;
-    char *id; /* Tells two versions of one component apart. */
+    const char *role;              /* The component that was asked for, */
+    const ImgComponent *component; /* and the one that installs it. */
+    char *id;                      /* Tells two versions of one component apart. */
     ImgInstallKind kind;
-    gboolean uses_base;
+    gboolean uses_base, on_rpm;
+    gboolean is_inherited; /* The parent has it, so it is not run. */
     ImgMap *variables;     /* For its script. */
     ImgMap *circumstances; /* More of those, which have no bearing on what packages it chooses; or
                               NULL. */
@@ -22,6 +24,13 @@ typedef struct {
 /* Of ImgInstall, in their order. The caller owns it. */
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
                                const ImgPin *base, const ImgWishes *wishes, GError **error);
+
+/* Whether it takes wheels from an index, although it is not an entry's `pip`. */
+gboolean img_install_uses_index(const ImgInstall *install);
+
+/* Borrowed: the file of images/runtime that it is given as @name, such as step.sh. */
+const ImgFile *img_install_runtime_file(const ImgWorkspace *workspace, const ImgInstall *install,
+                                        const char *name);
 
 /* Its text in a hash: see core/canonical.h. The caller frees it. */
 char *img_install_canonical(const ImgInstall *install);

@@ -70,7 +70,8 @@ static void add_common_inputs(const ImgDraft *draft)
 {
     const ImgSpec *spec = draft->spec;
     if (draft->sources->base)
-        img_draft_add_input(draft, BASE_INPUT, "%s", draft->sources->base->manifest);
+        img_draft_add_input(draft, spec->parent ? "parent" : BASE_INPUT, "%s",
+                            img_pin_identity(draft->sources->base));
     img_draft_add_input(draft, "entry", "[%m,%m,%m,%s]", spec->versions, draft->recipe->arguments,
                         spec->entry->env, spec->entry->arch_list);
     if (img_count(spec->entry->path) > 0) {
@@ -94,7 +95,7 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
 {
     g_autoptr(ImgMap) images = img_map_new(), files = img_fileset_ids(recipe->context);
     img_map_each (recipe->pins, stage)
-        img_map_set(images, stage->key, ((const ImgPin *)stage->item)->manifest);
+        img_map_set(images, stage->key, img_pin_identity(stage->item));
     g_autoptr(ImgList) parts = img_list_new();
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(parts, part->key);

@@ -28,12 +28,13 @@ void img_runner_mount_secrets(const ImgEntry *entry, gboolean required, GString 
 
 static gboolean is(const ImgInstall *install, const char *name)
 {
-    return img_text_is(install->component->name, name);
+    return img_text_is(install->role, name);
 }
 
 static gboolean takes_conda(const ImgRunner *runner, const ImgInstall *install)
 {
-    return is(install, "python") && runner->wishes->channels->len > 0;
+    return is(install, "python") && !runner->draft->spec->has_venv &&
+           runner->wishes->channels->len > 0;
 }
 
 static gboolean takes_wishes(const ImgRunner *runner, const ImgInstall *install)
@@ -99,11 +100,12 @@ static void ask(const ImgRunner *runner, const ImgInstall *install, const char *
                 ImgPackageStep *step)
 {
     const ImgDraft *draft = runner->draft;
-    const char *base = draft->sources->base->manifest;
+    const char *base = img_pin_identity(draft->sources->base);
     if (is(install, IMG_ENTRY_PIP)) {
         const ImgPackageStep *python = runner->python;
         step->wants =
-            img_canonical_hash(WANTS_LENGTH, "[%s,%s]", described, python ? python->wants : NULL);
+            img_canonical_hash(WANTS_LENGTH, "[%s,%s,?%s]", described,
+                               python ? python->wants : NULL, draft->spec->parent ? base : NULL);
         img_list_add(step->after, python ? python->id : NULL);
     } else if (install->kind == IMG_INSTALL_PART) {
         step->wants = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", described,
@@ -136,7 +138,9 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
     g_autoptr(ImgFileSet) given = img_fileset_new();
     g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
     img_list_each (tools, path)
-        img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
+        img_fileset_add(given, path + strlen(TOOLS),
+                        img_install_runtime_file(runner->draft->workspace, install,
+                                                 path + strlen("images/runtime/")));
     if (takes_conda(runner, install)) {
         add_lines(given, "conda.txt", wishes->conda);
         add_lines(given, "channels.txt", wishes->channels);
@@ -183,7 +187,7 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, 
         draft->sources->pins_packages ? describe(runner, install, files) : NULL;
     ImgPackageStep *step = NULL;
     if (is_locked(runner, install) || takes_wishes(runner, install) ||
-        img_map_get(variables, "OWNER")) {
+        img_install_uses_index(install) || img_map_get(variables, "OWNER")) {
         step = add_step(runner, install, described);
         g_autofree char *folder = g_strconcat(IMG_PACKAGES_FOLDER, step->id, NULL);
         add_given(runner, install, folder, files);
@@ -198,9 +202,10 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, 
     if (step || component->is_own)
         img_list_add(runner->asked, described);
 
-    /* Our components have no use for secrets, and so stay shared with images that have none. Locked
-     * files may all come from the mirror. */
-    if (component->is_own || takes_wishes(runner, install)) {
+    /* Our components need secrets only for an entry's index, and so stay shared with images that
+     * have none. Locked files may all come from the mirror. */
+    if (component->is_own || takes_wishes(runner, install) ||
+        (img_install_uses_index(install) && entry->pip_index)) {
         gboolean may_lack =
             !component->is_own && step && step->set && draft->workspace->settings->mirror;
         img_runner_mount_secrets(entry, !may_lack, flags);

@@ -20,21 +20,21 @@ static int newest_first(const char *a, const char *b)
     return order ? order : strcmp(b, a);
 }
 
-static GPtrArray *read_devel_tags(const ImgList *tags)
+static GPtrArray *read_tags(const ImgList *tags, ImgFlavour flavour)
 {
     g_autoptr(ImgList) sorted = img_list_sorted(tags, newest_first);
-    GPtrArray *devel = img_array_new(base_tag_free);
+    GPtrArray *all = img_array_new(base_tag_free);
     img_list_each (sorted, text) {
         g_auto(GStrv) parts = img_text_capture(
-            "([0-9]+\\.[0-9]+(?:\\.[0-9]+)?)(-cudnn([0-9]*))?-devel-([a-z]+[0-9.]+)", text);
-        if (!parts)
+            "([0-9]+\\.[0-9]+(?:\\.[0-9]+)?)(-cudnn([0-9]*))?-([a-z]+)-([a-z]+[0-9.]+)", text);
+        if (!parts || !img_text_is(parts[3], IMG_FLAVOURS[flavour]))
             continue;
         ImgBaseTag *tag = g_new(ImgBaseTag, 1);
-        *tag = (ImgBaseTag){g_strdup(text), g_strdup(parts[0]), g_strdup(parts[3]),
+        *tag = (ImgBaseTag){g_strdup(text), g_strdup(parts[0]), g_strdup(parts[4]),
                             g_strdup(*parts[1] ? parts[2] : NULL)};
-        g_ptr_array_add(devel, tag);
+        g_ptr_array_add(all, tag);
     }
-    return devel;
+    return all;
 }
 
 static gboolean on_system(const ImgBaseTag *tag, const ImgSpec *spec)
@@ -45,7 +45,7 @@ static gboolean on_system(const ImgBaseTag *tag, const ImgSpec *spec)
 
 GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec)
 {
-    GPtrArray *candidates = read_devel_tags(tags);
+    GPtrArray *candidates = read_tags(tags, spec->flavour);
     for (guint i = candidates->len; i-- > 0;) {
         const ImgBaseTag *tag = candidates->pdata[i];
         if (!on_system(tag, spec) ||
@@ -67,10 +67,10 @@ ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec)
 {
     const char *cuda = img_spec_version(spec, "cuda");
     g_autofree char *minor = img_version_cut(cuda, 2);
-    g_autoptr(GPtrArray) devel = read_devel_tags(tags);
+    g_autoptr(GPtrArray) all = read_tags(tags, spec->flavour);
     g_autoptr(GPtrArray) newer = g_ptr_array_new(), older = g_ptr_array_new(),
                          elsewhere = g_ptr_array_new();
-    img_foreach (ImgBaseTag *, tag, devel) {
+    img_foreach (ImgBaseTag *, tag, all) {
         if (on_system(tag, spec) && img_version_compare(tag->cuda, cuda) > 0)
             g_ptr_array_insert(newer, 0, tag);
         else if (on_system(tag, spec))
@@ -84,6 +84,6 @@ ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec)
     add_first_few(nearest, newer);
     add_first_few(nearest, elsewhere);
     if (nearest->len == 0)
-        add_first_few(nearest, devel);
+        add_first_few(nearest, all);
     return nearest;
 }

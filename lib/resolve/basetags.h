@@ -3,15 +3,15 @@
 
 #include "spec/spec.h"
 
-/* A `devel` tag, such as 12.4.1-cudnn-devel-ubuntu22.04. */
+/* A tag such as 12.4.1-cudnn-devel-ubuntu22.04. */
 typedef struct {
     char *tag, *cuda, *system;
     char *cudnn; /* The major version that it states; "" for a bare -cudnn-, and NULL for none. */
 } ImgBaseTag;
 
-/* Of ImgBaseTag: those for the spec's system and CUDA, newest patch first. The caller owns these
- * two. */
+/* Of ImgBaseTag: those for the spec's system, CUDA and flavour, newest patch first. The caller owns
+ * these two. */
 GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec);
 
-/* A few `devel` tags that come close to what the spec wants, for a refusal. */
+/* A few tags of its flavour that come close to what the spec wants, for a refusal. */
 ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec);

@@ -42,18 +42,9 @@ void img_resolver_free(ImgResolver *resolver)
     g_free(resolver);
 }
 
-static char *base_repository(const ImgWorkspace *workspace, const ImgSpec *spec)
-{
-
-    char *repository = g_strdup(img_settings_base(workspace->settings, img_spec_base_kind(spec)));
-    if (g_str_has_suffix(repository, "/"))
-        repository[strlen(repository) - 1] = '\0';
-    return repository;
-}
-
 char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
-    g_autofree char *repository = base_repository(workspace, spec);
+    g_autofree char *repository = img_spec_base_repository(workspace->settings, spec);
     g_autofree char *platform = img_platform_format(spec->platform);
     GString *question = g_string_new(NULL);
     g_string_printf(question, "%s %s%s %s", repository, spec->system->os, spec->system->version,
@@ -62,6 +53,8 @@ char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec)
         g_string_append_printf(question, " cuda%s", img_spec_version(spec, "cuda"));
     if (img_spec_has_cuda_base(spec) && img_spec_version(spec, "cudnn"))
         g_string_append_printf(question, " cudnn%s", img_spec_version(spec, "cudnn"));
+    if (img_spec_has_cuda_base(spec) && spec->flavour != IMG_FLAVOUR_DEVEL)
+        g_string_append_printf(question, " %s", IMG_FLAVOURS[spec->flavour]);
     return g_string_free(question, FALSE);
 }
 
@@ -199,11 +192,15 @@ static gpointer refuse_cuda_base(const Question *question, const ImgList *tags, 
     g_autofree char *list = img_list_join(nearest, ", ");
     return img_fail_null(
         error, IMG_ERROR_NOT_FOUND,
-        "%s has no devel tag for CUDA %s%s%s on %s%s (%s); NVIDIA deletes old tags. %s%s. "
+        "%s has no %s tag for CUDA %s%s%s on %s%s (%s); NVIDIA deletes old tags. %s%s. "
         "`with: [cuda]` in the image's entry installs CUDA on a plain base instead",
-        question->subject, img_spec_version(spec, "cuda"), cudnn ? " that suits cuDNN " : "",
-        cudnn ? cudnn : "", spec->system->os, spec->system->version, platform,
-        *list ? "The nearest that exist: " : "It has no devel tags at all", list);
+        question->subject, IMG_FLAVOURS[spec->flavour], img_spec_version(spec, "cuda"),
+        cudnn ? " that suits cuDNN " : "", cudnn ? cudnn : "", spec->system->os,
+        spec->system->version, platform,
+        *list                                ? "The nearest that exist: "
+        : spec->flavour == IMG_FLAVOUR_DEVEL ? "It has no devel tags at all"
+                                             : "It has no such tags at all",
+        list);
 }
 
 static gpointer find_cuda_base(ImgTask *task, void *data, GError **error)
@@ -232,7 +229,7 @@ static gpointer find_cuda_base(ImgTask *task, void *data, GError **error)
 const ImgPin *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec,
                                 GError **error)
 {
-    g_autofree char *repository = base_repository(resolver->workspace, spec);
+    g_autofree char *repository = img_spec_base_repository(resolver->workspace->settings, spec);
     if (img_spec_has_cuda_base(spec)) {
         g_autofree char *key = img_resolver_question(resolver->workspace, spec);
         g_autoptr(ImgList) others = img_list_new();
@@ -241,7 +238,11 @@ const ImgPin *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgS
                         (GDestroyNotify)img_pin_unref, error);
     }
 
-    g_autofree char *ref = img_ref_format(repository, spec->system->version);
+    const char *usual = img_settings_base(resolver->workspace->settings, spec->system->os)
+                            ? NULL
+                            : spec->system->base;
+    g_autofree char *ref =
+        usual ? g_strdup(usual) : img_ref_format(repository, spec->system->version);
     const ImgPin *pin = img_resolver_pin(resolver, task, ref, spec->platform, error);
     if (!pin)
         g_prefix_error(error, "cannot find the base %s: ", ref);

@@ -22,18 +22,6 @@ static gboolean is_listed(const char *list, const char *word)
     return img_list_has(words, word);
 }
 
-static gboolean in_ranges(const char *list, const char *version)
-{
-    g_autoptr(ImgList) ranges = img_list_split(list, " ");
-    img_list_each (ranges, low) {
-        const char *dash = strchr(low, '-');
-        if (img_version_compare_written(version, low) >= 0 &&
-            within_limit(dash ? dash + 1 : low, version))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* Whether a release of CUDA suits a version of something else. The next six are such. */
 typedef gboolean (*Suits)(const ImgCudaRelease *release, const char *version);
 
@@ -49,7 +37,7 @@ static gboolean suits_clang(const ImgCudaRelease *release, const char *major)
 
 static gboolean suits_cudnn(const ImgCudaRelease *release, const char *cudnn)
 {
-    return in_ranges(release->cudnn, cudnn);
+    return img_version_in_ranges(release->cudnn, cudnn);
 }
 
 static gboolean suits_arch(const ImgCudaRelease *release, const char *arch)
@@ -131,7 +119,7 @@ static void check_cudnn(const Check *check)
     const char *cudnn = img_spec_version(check->spec, "cudnn"), *built = check->release->cudnn;
     if (!cudnn || suits_cudnn(check->release, cudnn))
         return;
-    if (!built || in_ranges(check->release->cudnn_disputed, cudnn) ||
+    if (!built || img_version_in_ranges(check->release->cudnn_disputed, cudnn) ||
         newer_than_table(check, cudnn)) {
         img_spec_add_problem(check->spec, IMG_PROBLEM_WARNING, "cudnn-for-cuda",
                              "images/cuda.tsv does not know of cuDNN %s for CUDA %s", cudnn,
@@ -239,12 +227,42 @@ void img_compat_check_cudnn(const ImgSpec *spec, const ImgWorkspace *workspace, 
     }
 }
 
+static void check_library(ImgSpec *spec, const ImgComponent *library, const char *version)
+{
+    g_autofree char *major = img_version_cut(img_spec_version(spec, "cuda"), 1);
+    const char *built = img_map_get(library->fits, major);
+    if (img_version_in_ranges(built, version))
+        return;
+    g_autoptr(ImgList) all = img_list_new();
+    gboolean is_newer = TRUE;
+    img_map_each (library->fits, fit) {
+        img_list_addf(all, "CUDA %s has %s%s", fit->key, fit->text,
+                      g_str_has_suffix(fit->text, "-") ? " onwards" : "");
+        is_newer &= img_version_compare(major, fit->key) > 0;
+    }
+    g_autofree char *joined = img_list_join(all, ", ");
+    g_autoptr(GString) known = g_string_new(joined);
+    g_string_replace(known, "- onwards", " onwards", 0);
+    /* An own Dockerfile may have a source that we do not know of. */
+    gboolean is_sure = !is_newer && !spec->entry->dockerfile;
+    img_spec_add_problem(
+        spec, is_sure ? IMG_PROBLEM_ERROR : IMG_PROBLEM_WARNING, "library-for-cuda",
+        "%s%s is not known to be built for CUDA %s (rule library-for-cuda): %s%s", library->name,
+        version, major, known->str,
+        is_sure ? ". `allow: [library-for-cuda]` in the image's entry builds it regardless" : "");
+}
+
 void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     const char *cuda = img_spec_version(spec, "cuda");
     if (!cuda)
         return;
     img_compat_check_cudnn(spec, workspace, img_spec_version(spec, "cudnn"), spec->problems);
+    img_map_each (spec->versions, wanted) {
+        const ImgComponent *component = img_map_find(workspace->components, wanted->key);
+        if (component && component->fits)
+            check_library(spec, component, wanted->text);
+    }
     const ImgCudaRelease *release = img_gpus_cuda_release(workspace, cuda);
     if (!release) {
         img_spec_add_problem(spec, IMG_PROBLEM_WARNING, "unknown-cuda",
@@ -254,9 +272,11 @@ void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace)
         return;
     }
     Check check = {spec, workspace, release, release->cuda};
-    check_compiler(&check);
+    if (img_spec_has_nvcc(spec))
+        check_compiler(&check);
     check_cudnn(&check);
-    check_glibc(&check);
+    if (img_spec_has_nvcc(spec))
+        check_glibc(&check);
     check_archs(&check, spec->entry->arch_list, "arch_list", "take it out");
     img_foreach (const ImgMachine *, machine, spec->fleet)
         check_machine(&check, machine);

@@ -19,6 +19,7 @@ static void check_own_dockerfile(ImgSpec *spec)
         gboolean is_set;
     } fields[] = {
         {"apt", img_count(entry->apt) > 0},
+        {"dnf", img_count(entry->dnf) > 0},
         {"conda", img_count(entry->conda) > 0},
         {"pip", img_count(entry->pip) > 0},
         {"environment", entry->environment != NULL},
@@ -53,6 +54,18 @@ static void check_user(ImgSpec *spec)
                              "user: root, and only root, has the uid 0");
 }
 
+/* Each list is used only where it applies, so one alone is likely to be a slip. */
+static void check_system_packages(ImgSpec *spec)
+{
+    const ImgEntry *entry = spec->entry;
+    const char *used = spec->system->rpm ? "dnf" : "apt",
+               *other = spec->system->rpm ? "apt" : "dnf";
+    if (img_list_has(entry->own_fields, other) && !(spec->system->rpm ? entry->dnf : entry->apt))
+        img_spec_add_problem(spec, IMG_PROBLEM_WARNING, "other-system",
+                             "`%s` does not apply to %s, whose packages go under `%s`", other,
+                             spec->system->codename, used);
+}
+
 void img_spec_check_contents(ImgSpec *spec, const ImgSettings *settings)
 {
     const ImgEntry *entry = spec->entry;
@@ -65,12 +78,14 @@ void img_spec_check_contents(ImgSpec *spec, const ImgSettings *settings)
                              "`target` is a stage of a `dockerfile`, and there is none");
     if (entry->user.name)
         check_user(spec);
+    check_system_packages(spec);
     img_list_each (settings->pin_packages ? entry->run : NULL, command) {
         if (img_text_matches(
-                ".*\\b(apt|apt-get|conda|mamba|micromamba|pip3?)( +-\\S+)* +install\\b.*", command))
+                ".*\\b(apt|apt-get|dnf|yum|conda|mamba|micromamba|pip3?)( +-\\S+)* +install\\b.*",
+                command))
             img_spec_add_problem(spec, IMG_PROBLEM_WARNING, "unlocked",
                                  "run: what command %zu installs is not locked; list it under "
-                                 "`apt`, `conda` or `pip`",
-                                 command_index + 1);
+                                 "`%s`, `conda` or `pip`",
+                                 command_index + 1, spec->system->rpm ? "dnf" : "apt");
     }
 }

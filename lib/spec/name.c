@@ -2,27 +2,16 @@
 
 #include "core/text.h"
 #include "core/version.h"
+#include "spec/platforms.h"
 
 #define VERSION_PATTERN "[0-9]{1,5}(\\.[0-9]{1,5}){0,3}"
-
-static const struct {
-    const char *token, *arch;
-    ImgPlatform platform;
-} ARCHES[] = {
-    {"x86_64", "x86_64", {"linux", "amd64", ""}},
-    {"amd64", "x86_64", {"linux", "amd64", ""}},
-    {"aarch64", "aarch64", {"linux", "arm64", ""}},
-    {"arm64", "aarch64", {"linux", "arm64", ""}},
-    {"ppc64le", "ppc64le", {"linux", "ppc64le", ""}},
-    {"riscv64", "riscv64", {"linux", "riscv64", ""}},
-    {"s390x", "s390x", {"linux", "s390x", ""}},
-};
 
 /* A token may hold dashes, so each kind of token says how much of the text it would take. */
 typedef struct {
     gsize length;
     const char *alias, *label, *component;
     gsize version_start;
+    const char *flavour;
 } Match;
 
 /* The length of @word if @text starts with it as a whole token, else 0. */
@@ -55,7 +44,14 @@ static void keep_longer(Match *best, Match other)
         *best = other;
 }
 
-/* The longest reading wins; at equal length an alias, then a component, then a label. */
+/* A catalog may have had a label before there was a component of that name. */
+static gboolean yields_to_label(const ImgWorkspace *workspace, Match match, const char *label)
+{
+    const ImgComponent *component = img_map_find(workspace->components, match.component);
+    return component && component->labels_first && img_text_matches(component->labels_first, label);
+}
+
+/* The longest reading wins; at equal length an alias, then a component, a label and a flavour. */
 static Match match_token(const ImgWorkspace *workspace, const char *text, gboolean aliases)
 {
     Match best = {0};
@@ -66,8 +62,14 @@ static Match match_token(const ImgWorkspace *workspace, const char *text, gboole
         keep_longer(&best, match_component(text, component->name, component));
         keep_longer(&best, match_component(text, component->token, component));
     }
-    img_list_each (workspace->settings->labels, label)
-        keep_longer(&best, (Match){leading(text, label), .label = label});
+    img_list_each (workspace->settings->labels, label) {
+        Match match = {leading(text, label), .label = label};
+        if (match.length > best.length ||
+            (match.length == best.length && yields_to_label(workspace, best, label)))
+            best = match;
+    }
+    for (const char *const *flavour = IMG_FLAVOURS; *flavour; flavour++)
+        keep_longer(&best, (Match){leading(text, *flavour), .flavour = *flavour});
     return best;
 }
 
@@ -118,6 +120,16 @@ static void set_version(ImgSpec *spec, ImgMap *versions, const char *component, 
     img_map_set(versions, component, version);
 }
 
+static void set_flavour(ImgSpec *spec, const char *word)
+{
+    ImgFlavour flavour = img_text_choice(IMG_FLAVOURS, word);
+    if (spec->names_flavour && spec->flavour != flavour)
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "name", "an image is %s or %s, not both",
+                             IMG_FLAVOURS[spec->flavour], word);
+    spec->flavour = flavour;
+    spec->names_flavour = TRUE;
+}
+
 static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char *text,
                         ImgMap *versions, gboolean aliases)
 {
@@ -135,6 +147,8 @@ static void read_tokens(ImgSpec *spec, const ImgWorkspace *workspace, const char
                 read_tokens(spec, workspace, match.alias, versions, FALSE);
             else if (match.label)
                 img_list_add(spec->labels, match.label);
+            else if (match.flavour)
+                set_flavour(spec, match.flavour);
             else
                 set_version(spec, versions, match.component, version);
         }
@@ -158,6 +172,7 @@ static const ImgSystem *guess_system(ImgSpec *spec, const ImgSystem *like, const
     spec->guessed_system = g_memdup2(like, sizeof *like);
     spec->guessed_system->codename = g_strdup(token);
     spec->guessed_system->version = g_strdup(version);
+    spec->guessed_system->base = NULL;
     return spec->guessed_system;
 }
 
@@ -166,11 +181,12 @@ static void refuse_system(ImgSpec *spec, const GPtrArray *systems, const char *t
     g_autoptr(ImgList) codenames = img_list_new();
     img_foreach (const ImgSystem *, system, systems)
         img_list_add(codenames, system->codename);
-    img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "unknown-os",
-                         "unknown system '%s'; the nearest known one is '%s'. Give an Ubuntu or "
-                         "Debian codename, or a release such as "
-                         "ubuntu22.04; declare another in the workspace's images/os.tsv",
-                         token, img_list_nearest(codenames, token));
+    img_spec_add_problem(
+        spec, IMG_PROBLEM_ERROR, "unknown-os",
+        "unknown system '%s'; the nearest known one is '%s'. Give an Ubuntu or "
+        "Debian codename, or a release such as "
+        "ubuntu22.04, rockylinux8 or ubi9; declare another in the workspace's images/os.tsv",
+        token, img_list_nearest(codenames, token));
 }
 
 /* A numbered release that is newer than the table is taken to be like the newest in it. */
@@ -212,17 +228,10 @@ gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace)
     spec->project = g_strdup(parts[0]);
     spec->system = find_system(spec, workspace->tables->systems, parts[1]);
     const char *tokens = parts[2];
-    gsize chosen = 0;
-    while (chosen < G_N_ELEMENTS(ARCHES) && !leading(tokens, ARCHES[chosen].token))
-        chosen++;
-    if (chosen < G_N_ELEMENTS(ARCHES)) {
-        tokens += strlen(ARCHES[chosen].token);
-        tokens += *tokens == '-';
-    } else {
-        chosen = 0;
-    }
-    spec->arch = ARCHES[chosen].arch;
-    spec->platform = &ARCHES[chosen].platform;
+    g_autofree char *first = g_strndup(tokens, strcspn(tokens, "-"));
+    spec->platform = img_platforms_find(first);
+    if (spec->platform)
+        tokens += strlen(first) + (tokens[strlen(first)] == '-');
     img_name_read_tokens(spec, workspace, tokens, spec->versions);
     return spec->system != NULL;
 }

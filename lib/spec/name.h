@@ -4,7 +4,8 @@
 
 #include "spec/spec.h"
 
-/* Fills @spec from its name. FALSE if not even the system could be read. */
+/* Fills @spec from its name; its platform only if that states one. FALSE if not even the system
+ * could be read. */
 gboolean img_name_read(ImgSpec *spec, const ImgWorkspace *workspace);
 
 /* Reads tokens such as "py3.8-gcc9": components go to @versions, and labels to the spec. */

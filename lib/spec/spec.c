@@ -2,10 +2,17 @@
 
 #include "core/text.h"
 #include "core/version.h"
+#include "oci/ref.h"
 #include "spec/compat.h"
 #include "spec/contents.h"
+#include "spec/lineage.h"
 #include "spec/name.h"
+#include "spec/platforms.h"
+#include "spec/providers.h"
 #include "spec/secrets.h"
+#include "spec/toolkit.h"
+
+const char *const IMG_FLAVOURS[] = {"devel", "runtime", "base", NULL};
 
 const char *img_spec_version(const ImgSpec *spec, const char *component)
 {
@@ -20,6 +27,22 @@ gboolean img_spec_has_cuda_base(const ImgSpec *spec)
 const char *img_spec_base_kind(const ImgSpec *spec)
 {
     return img_spec_has_cuda_base(spec) ? "cuda" : spec->system->os;
+}
+
+char *img_spec_base_repository(const ImgSettings *settings, const ImgSpec *spec)
+{
+    const char *kind = img_spec_base_kind(spec), *written = img_settings_base(settings, kind);
+    if (written)
+        return g_strndup(written, strlen(written) - g_str_has_suffix(written, "/"));
+    g_autoptr(ImgRef) usual = spec->system->base ? img_ref_parse(spec->system->base, NULL) : NULL;
+    return g_strdup(usual ? usual->repository : kind);
+}
+
+gboolean img_spec_has_nvcc(const ImgSpec *spec)
+{
+    if (spec->pieces)
+        return img_pieces_find(spec->pieces, "nvcc") != NULL;
+    return img_spec_version(spec, "cuda") && spec->flavour == IMG_FLAVOUR_DEVEL;
 }
 
 gboolean img_spec_has_gpu_code(const ImgSpec *spec)
@@ -62,6 +85,7 @@ static ImgSpec *start_spec(const ImgWorkspace *workspace, char *name)
     spec->labels = img_list_new();
     spec->problems = img_problems_new();
     spec->fleet = g_ptr_array_new();
+    spec->platforms = g_ptr_array_new();
     spec->entry = img_entry_new(workspace->catalog, name);
     choose_fleet(spec, workspace->settings->fleet);
     return spec;
@@ -160,6 +184,8 @@ static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
     for (const char *const *field = IMG_VERSION_FIELDS; *field; field++)
         apply_field(spec, workspace, *field);
     apply_with(spec, workspace);
+    spec->has_venv = img_text_is(spec->entry->python_from, "distribution");
+    img_lineage_inherit(spec);
     if (img_entry_needs_python(spec->entry) && !img_spec_version(spec, "python"))
         img_map_set(spec->versions, "python", "3");
     img_map_each (workspace->components, pair) {
@@ -168,6 +194,7 @@ static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
             add_component(spec, workspace, component);
     }
 
+    img_toolkit_choose(spec, workspace);
     const char *cuda = img_spec_version(spec, "cuda");
     if (!cuda) {
         spec->own_cuda = FALSE;
@@ -180,24 +207,38 @@ static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
                              "an image has CUDA or ROCm, not both");
     if (spec->entry->nvcc_host)
         img_name_read_tokens(spec, workspace, spec->entry->nvcc_host, spec->nvcc_host);
+    img_lineage_inherit_nvcc_host(spec);
 }
 
 ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name)
 {
+    return img_spec_new_on(workspace, name, NULL);
+}
+
+ImgSpec *img_spec_new_on(const ImgWorkspace *workspace, const char *name,
+                         const ImgPlatform *platform)
+{
     ImgSpec *spec = start_spec(workspace, img_catalog_fold(name));
-    if (img_name_read(spec, workspace)) {
-        complete(spec, workspace);
-        check_environment(spec);
-        img_spec_check_secrets(spec);
-        img_spec_check_contents(spec, workspace->settings);
-        img_compat_check(spec, workspace);
-    }
+    gboolean is_read = img_name_read(spec, workspace);
+    if (is_read)
+        img_lineage_find_parent(spec, workspace);
+    img_platforms_choose(spec, platform);
+    if (!is_read)
+        return spec;
+    img_lineage_match_platform(spec, workspace);
+    complete(spec, workspace);
+    check_environment(spec);
+    img_spec_check_secrets(spec);
+    img_spec_check_contents(spec, workspace->settings);
+    img_providers_check(spec, workspace);
+    img_compat_check(spec, workspace);
     return spec;
 }
 
-ImgSpec *img_spec_new_foreign(const ImgWorkspace *workspace, const char *name)
+ImgSpec *img_spec_new_foreign(const ImgWorkspace *workspace, const char *name,
+                              const ImgPlatform *platform)
 {
-    ImgSpec *spec = img_spec_new(workspace, name);
+    ImgSpec *spec = img_spec_new_on(workspace, name, platform);
     spec->foreign = TRUE;
     for (guint i = spec->problems->len; i-- > 0;) {
         const ImgProblem *problem = spec->problems->pdata[i];
@@ -222,6 +263,11 @@ void img_spec_free(ImgSpec *spec)
     img_array_free(spec->labels);
     img_array_free(spec->fleet);
     img_array_free(spec->problems);
+    img_array_free(spec->platforms);
+    img_array_free(spec->pieces);
+    img_spec_free(spec->parent);
+    g_free(spec->id);
+    g_free(spec->title);
     g_free(spec->name);
     g_free(spec->project);
     g_free(spec);

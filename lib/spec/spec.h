@@ -7,16 +7,30 @@
 
 enum { IMG_NAME_LIMIT = 128 };
 
-/* Immutable. It borrows from its workspace. */
-typedef struct {
-    char *name; /* NULL in a blank spec. */
+/* How much of CUDA one of NVIDIA's images has. */
+typedef enum { IMG_FLAVOUR_DEVEL, IMG_FLAVOUR_RUNTIME, IMG_FLAVOUR_BASE } ImgFlavour;
+
+/* The words for those, in their order. Ends with NULL. */
+extern const char *const IMG_FLAVOURS[];
+
+/* An image on one of its platforms. Immutable. It borrows from its workspace. */
+typedef struct ImgSpec {
+    char *name;  /* NULL in a blank spec, as are the next two. */
+    char *id;    /* See spec/platforms.h. */
+    char *title; /* Its name, with its platform if it has several. */
     char *project;
     const ImgSystem *system;
     ImgSystem *guessed_system; /* Where @system points, if os.tsv does not have it. */
     const char *arch;          /* x86_64, ... */
     const ImgPlatform *platform;
-    ImgMap *versions; /* component -> its version, or "" for any. */
-    ImgList *labels;  /* The tokens that install nothing. */
+    GPtrArray *platforms;   /* Of ImgPlatform: all that the image is made for. */
+    struct ImgSpec *parent; /* What its `from` names, on the same platform; or NULL. */
+    ImgFlavour flavour;
+    gboolean names_flavour;
+    GPtrArray *pieces; /* Of ImgCudaPiece, if it has only those. Else NULL. */
+    gboolean has_venv; /* Its Python is the distribution's. */
+    ImgMap *versions;  /* component -> its version, or "" for any. */
+    ImgList *labels;   /* The tokens that install nothing. */
     ImgEntry *entry;
     GPtrArray *fleet;    /* Of ImgMachine: those that must be able to run it. */
     ImgMap *nvcc_host;   /* compiler -> version, if nvcc has one of its own. Else empty. */
@@ -29,9 +43,14 @@ typedef struct {
  * in its problems, and a name that could not be read has no @system. */
 ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name);
 
+/* The same for @platform, which must be among the image's. With NULL it is the first of those. */
+ImgSpec *img_spec_new_on(const ImgWorkspace *workspace, const char *name,
+                         const ImgPlatform *platform);
+
 /* For an image that was made elsewhere. What does not suit is for the checks to find, so its only
- * problems are those that keep @name from being read. */
-ImgSpec *img_spec_new_foreign(const ImgWorkspace *workspace, const char *name);
+ * problems are those that keep @name from being read. @platform counts if the name has it. */
+ImgSpec *img_spec_new_foreign(const ImgWorkspace *workspace, const char *name,
+                              const ImgPlatform *platform);
 
 /* A spec that asks for nothing, for testing an image whose name is not known. */
 ImgSpec *img_spec_new_blank(const ImgWorkspace *workspace);
@@ -46,6 +65,12 @@ const char *img_spec_version(const ImgSpec *spec, const char *component);
  */
 gboolean img_spec_has_cuda_base(const ImgSpec *spec);
 const char *img_spec_base_kind(const ImgSpec *spec);
+
+/* The repository of that base. The caller frees it. */
+char *img_spec_base_repository(const ImgSettings *settings, const ImgSpec *spec);
+
+/* Whether its name promises nvcc. */
+gboolean img_spec_has_nvcc(const ImgSpec *spec);
 
 /* Whether it has CUDA or ROCm. */
 gboolean img_spec_has_gpu_code(const ImgSpec *spec);

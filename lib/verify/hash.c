@@ -2,6 +2,7 @@
 
 #include "core/canonical.h"
 #include "core/text.h"
+#include "spec/toolkit.h"
 #include "task/mutex.h"
 #include "verify/probe.h"
 #include "verify/suite.h"
@@ -79,9 +80,14 @@ static void hash_into(char *hash, const ImgChecksHasher *hasher, const ImgSpec *
 {
     g_autofree char *checks = img_list_join(described, ",");
     g_autofree char *fleet = uses_gpu ? write_fleet(spec) : NULL;
+    g_autoptr(GPtrArray) pieces = img_pieces_promised(hasher->workspace, spec);
+    g_autoptr(ImgList) promised = img_list_new();
+    img_foreach (const ImgCudaPiece *, piece, pieces)
+        g_ptr_array_add(promised,
+                        img_canonical("[%s,%s,%s]", piece->program, piece->library, piece->header));
     g_autofree char *digits = img_canonical_hash(
-        IMG_CHECKS_HASH_LENGTH, "[[%r],%s,%r,%m,%r,%b]", checks, img_probe_hash(),
-        hasher->common_files, spec->entry->waive, fleet, uses_gpu && hasher->gpu_off);
+        IMG_CHECKS_HASH_LENGTH, "[[%r],%s,%r,%m,%r,%b,%l]", checks, img_probe_hash(),
+        hasher->common_files, spec->entry->waive, fleet, uses_gpu && hasher->gpu_off, promised);
     g_strlcpy(hash, digits, IMG_CHECKS_HASH_LENGTH + 1);
 }
 

@@ -4,7 +4,7 @@
 #include "core/list.h"
 
 typedef struct {
-    char *kind; /* deb, conda or pypi */
+    char *kind; /* deb, rpm, conda or pypi */
     char *name, *version;
     char *place;
 } ImgPackage;

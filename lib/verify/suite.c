@@ -4,6 +4,7 @@
 #include "config/wishes.h"
 #include "core/text.h"
 #include "spec/contents.h"
+#include "spec/providers.h"
 
 /* With no name to go by, the CUDA checks run, and each skips itself where it finds nothing. Any
  * image may turn out to hold GPU code. */
@@ -79,8 +80,12 @@ static void add_components(GPtrArray *checks, const ImgWorkspace *workspace, con
         char *account = user->name && img_text_is(component->name, "user")
                             ? g_strconcat(user->name, ":", user->uid, NULL)
                             : NULL;
+        const ImgComponent *provider =
+            img_provider_choose(workspace, spec, component, wanted->text);
         char *script = find_script(workspace, IMG_COMPONENTS_FOLDER,
-                                   account ? IMG_ENTRY_USER : component->name, "/check.sh");
+                                   account ? IMG_ENTRY_USER : provider->name, "/check.sh");
+        if (!script && !account)
+            script = find_script(workspace, IMG_COMPONENTS_FOLDER, component->name, "/check.sh");
         if (script)
             add_check(checks,
                       (ImgCheck){component->name, component->check_timeout, script, "component",
@@ -129,10 +134,11 @@ GPtrArray *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GE
     g_autoptr(GPtrArray) checks = img_array_new(check_free);
     add_components(checks, workspace, spec);
     const ImgEntry *entry = spec->entry;
-    if (spec->name && !entry->dockerfile &&
-        (img_count(entry->apt) > 0 || img_entry_needs_python(entry)))
+    if (spec->system && !entry->dockerfile &&
+        (img_count(spec->system->rpm ? entry->dnf : entry->apt) > 0 ||
+         img_entry_needs_python(entry)))
         add_check(checks, (ImgCheck){"packages", PACKAGES_LIMIT_S, g_strdup("checks/packages.sh"),
-                                     "component", .packages_of = entry});
+                                     "component", .packages_of = spec});
     img_foreach (const ImgCheckRow *, row, workspace->tables->checks) {
         if (applies(spec, row->needs))
             add_row(checks, workspace, row);
@@ -184,15 +190,19 @@ static gboolean add_users_files(ImgFileSet *files, const ImgWorkspace *workspace
     return add_users_path(files, IMG_CHECKS_FOLDER "/custom/files", workspace, own->files, error);
 }
 
-static gboolean add_requests(ImgFileSet *files, const ImgWorkspace *workspace,
-                             const ImgEntry *entry, GError **error)
+static gboolean add_requests(ImgFileSet *files, const ImgWorkspace *workspace, const ImgSpec *spec,
+                             GError **error)
 {
     g_auto(ImgWishes) wishes = {0};
-    if (!img_wishes_read(workspace, entry, &wishes, error))
+    if (!img_wishes_read(workspace, spec->entry, &wishes, error))
         return FALSE;
-    g_autofree char *apt = img_list_to_lines(wishes.apt), *conda = img_list_to_lines(wishes.conda);
+    g_autofree char *system = img_list_to_lines(img_wishes_for_system(&wishes, spec->system)),
+                    *conda = img_list_to_lines(wishes.conda);
     g_autofree char *pip = img_list_to_lines(wishes.pip.requests);
-    img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/apt.txt", apt);
+    img_fileset_add_text(files,
+                         spec->system->rpm ? IMG_CHECKS_FOLDER "/packages/dnf.txt"
+                                           : IMG_CHECKS_FOLDER "/packages/apt.txt",
+                         system);
     img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/conda.txt", conda);
     img_fileset_add_text(files, IMG_CHECKS_FOLDER "/packages/pip.txt", pip);
     return TRUE;

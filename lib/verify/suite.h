@@ -18,8 +18,8 @@ typedef struct {
     const char *after; /* It is skipped if this check failed. May be NULL, as may the rest. */
     const char *want;  /* A component's version. */
     const ImgOwnCheck *own;
-    const ImgEntry *packages_of; /* The entry whose packages it looks for. */
-    char *made_want;             /* Where @want points, if that is made here. */
+    const ImgSpec *packages_of; /* The image whose packages it looks for. */
+    char *made_want;            /* Where @want points, if that is made here. */
 } ImgCheck;
 
 /* Of ImgCheck, in the order of the report. The caller owns it. */

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "spec/gpus.h"
+#include "spec/toolkit.h"
 #include "verify/probe.h"
 
 static void add_architectures(ImgMap *environment, const ImgWorkspace *workspace,
@@ -26,15 +27,33 @@ static void add_architectures(ImgMap *environment, const ImgWorkspace *workspace
     img_map_set(environment, "ARCH_LIST_FAULT", cause ? cause->message : "");
 }
 
+static void add_promises(ImgMap *environment, const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autoptr(GPtrArray) pieces = img_pieces_promised(workspace, spec);
+    g_autoptr(ImgList) programs = img_list_new(), libraries = img_list_new(),
+                       headers = img_list_new();
+    img_foreach (const ImgCudaPiece *, piece, pieces) {
+        img_list_add(libraries, piece->library);
+        img_list_add(programs, spec->pieces ? piece->program : NULL);
+        img_list_add(headers, spec->pieces ? piece->header : NULL);
+    }
+    img_map_set(environment, "WANT_NVCC", img_spec_has_nvcc(spec) ? "yes" : "");
+    img_map_put(environment, "WANT_PROGRAMS", img_list_join(programs, " "));
+    img_map_put(environment, "WANT_LIBRARIES", img_list_join(libraries, " "));
+    img_map_put(environment, "WANT_HEADERS", img_list_join(headers, " "));
+}
+
 ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
                            const ImgLocalImage *image, guint32 nonce)
 {
     ImgMap *environment = img_map_new();
     img_map_set(environment, "WANT_CUDA", img_text_or(img_spec_version(spec, "cuda"), ""));
     img_map_set(environment, "WANT_CUDNN", img_text_or(img_spec_version(spec, "cudnn"), ""));
+    add_promises(environment, workspace, spec);
     img_map_setf(environment, "NONCE", "%u", nonce);
     if (spec->system) {
-        img_map_setf(environment, "WANT_OS", "%s %s", spec->system->os, spec->system->version);
+        img_map_setf(environment, "WANT_OS", "%s %s",
+                     img_text_or(spec->system->id, spec->system->os), spec->system->version);
         img_map_set(environment, "WANT_ARCH", spec->arch);
     }
     img_map_set(environment, "IMGCTL_ARCH", img_text_or(img_probe_arch(image->architecture), ""));

@@ -1,5 +1,7 @@
-/* The image's deb, conda and pip packages, from the package managers' own records. */
+/* The image's deb, rpm, conda and pip packages, from the package managers' own records. */
 #include "checks.h"
+
+#include "process.h"
 
 /* Distroless images keep a file for each package, without a Status. */
 static void list_debs(void)
@@ -18,6 +20,26 @@ static void list_debs(void)
     }
 }
 
+/* The database has three formats, so rpm is asked. It writes to the report, which holds more than
+ * is kept of a program's output. */
+static void list_rpms(const ImgImage *image)
+{
+    const char *database =
+        img_path_first("", "/{var/lib,usr/lib/sysimage}/rpm/{Packages,Packages.db,rpmdb.sqlite}");
+    if (!database)
+        return;
+    g_autoptr(ImgProcess) process =
+        img_process_new(image->seconds, "/bin/sh", "-c",
+                        "rpm -qa --qf 'rpm\037%{NAME}\037%{EVR}\036' >\"$IMGCTL_REPORT\"", NULL);
+    if (!img_process_finish(process))
+        img_say_failed(img_format("rpm cannot list its packages: %s", img_process_error(process)),
+                       database, NULL, "install rpm");
+    img_each (char **, record, process->records) {
+        if (g_strv_length(record) == 3 && !img_text_is(record[1], "gpg-pubkey"))
+            img_say("package", "rpm", record[1], record[2], "/", NULL);
+    }
+}
+
 static void list_matches(const char *kind, const GPtrArray *paths, const char *pattern,
                          const char *place)
 {
@@ -31,6 +53,7 @@ static void list_matches(const char *kind, const GPtrArray *paths, const char *p
 void img_check_inventory(ImgImage *image)
 {
     list_debs();
+    list_rpms(image);
     img_each (const char *, prefix, image->tree->condas) {
         g_autoptr(GPtrArray) records = img_path_glob(prefix, "/conda-meta/*.json");
         list_matches("conda", records, ".*/([^/]+)-([^-/]+)-[^-/]+\\.json", prefix);

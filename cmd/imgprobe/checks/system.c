@@ -16,7 +16,8 @@ void img_check_os(ImgImage *image)
     const char *arch = img_text_or(img_variable("WANT_ARCH"), "");
     if (os_field("ID"))
         found = img_format("%s %s", os_field("ID"), img_text_or(os_field("VERSION_ID"), ""));
-    if (!img_text_is(found, os))
+    /* Rocky 8 says 8.10. */
+    if (!img_text_is(found, os) && !g_str_has_prefix(found, img_format("%s.", os)))
         img_say_failed(img_format("the system is %s, but the name asks for %s", found, os),
                        "/etc/os-release", img_format("packages for %s do not install", os),
                        "correct the base, or the name");

@@ -6,16 +6,65 @@
 
 #define USUAL_HOME "/usr/local/cuda"
 
-void img_check_cuda(G_GNUC_UNUSED ImgImage *image)
+/* The library lib@name, as the loader finds it by its soname; or NULL. */
+static const char *find_library(const ImgImage *image, const char *name)
 {
-    const char *found = img_toolkit_release(), *want = img_variable("WANT_CUDA");
+    g_autoptr(GPtrArray) files =
+        img_image_libraries_named(image, img_format("lib%s\\.so(\\..*)?", name));
+    img_each (const char *, file, files) {
+        const ImgBinary *binary = img_loader_open(image->loader, file);
+        const char *found =
+            binary && binary->soname ? img_loader_find(image->loader, binary->soname, NULL) : NULL;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+/* What the name's flavour, or the entry's `toolkit`, promises. */
+static void check_pieces(const ImgImage *image)
+{
+    static const char fix[] = "use a base that has it, or correct the name or `toolkit`";
+    g_autoptr(GPtrArray) libraries = img_split(img_variable("WANT_LIBRARIES"), " ");
+    img_each (const char *, name, libraries) {
+        if (!find_library(image, name))
+            img_say_failed(img_format("the loader finds no lib%s, which the image promises", name),
+                           USUAL_HOME "/lib64",
+                           img_format("lib%s.so: cannot open shared object file", name), fix);
+    }
+    g_autoptr(GPtrArray) programs = img_split(img_variable("WANT_PROGRAMS"), " ");
+    img_each (const char *, name, programs) {
+        if (!img_path_program(name))
+            img_say_failed(img_format("%s, which the image promises, is not on PATH", name),
+                           USUAL_HOME "/bin", img_format("%s: command not found", name), fix);
+    }
+    g_autoptr(GPtrArray) headers = img_split(img_variable("WANT_HEADERS"), " ");
+    img_each (const char *, name, headers) {
+        if (!img_path_first(USUAL_HOME, img_format("/{include,targets/*/include}/%s", name)))
+            img_say_failed(img_format("%s, which the image promises, is missing", name),
+                           USUAL_HOME "/include", img_format("%s: No such file or directory", name),
+                           fix);
+    }
+}
+
+void img_check_cuda(ImgImage *image)
+{
+    const char *want = img_variable("WANT_CUDA"), *found = img_toolkit_release(),
+               *witness = img_toolkit_nvcc();
+    gboolean by_runtime = want && !img_variable("WANT_NVCC");
+    if (by_runtime) {
+        witness = find_library(image, "cudart");
+        found = img_group("([0-9]+\\.[0-9]+).*", img_toolkit_file_version(witness), 0);
+    }
     if (found)
         img_say("fact", "cuda", found, NULL);
-    if (!img_toolkit_need_nvcc() ||
-        !img_toolkit_want("CUDA", img_group("([0-9]+(?:\\.[0-9]+)?).*", want, 0), found,
-                          img_toolkit_nvcc()))
+    check_pieces(image);
+    if (by_runtime ? !witness : !img_toolkit_need_nvcc())
         return;
-    /* nvcc does not know the release's patch number. */
+    if (!img_toolkit_want("CUDA", img_group("([0-9]+(?:\\.[0-9]+)?).*", want, 0), found, witness))
+        return;
+
+    /* Neither nvcc nor libcudart knows the release's patch number. */
     const char *release = img_path_search(USUAL_HOME "/release.txt", "(\\S+)");
     release = release ? release : img_variable("CUDA_VERSION");
     if (want && img_version_length(want) > 2) {
@@ -23,9 +72,12 @@ void img_check_cuda(G_GNUC_UNUSED ImgImage *image)
             img_toolkit_want("CUDA", want, release, "the variable CUDA_VERSION");
         else
             img_say_warned(img_format("nothing in the image states the patch of CUDA %s", found),
-                           img_toolkit_nvcc(), NULL, "set CUDA_VERSION");
+                           witness, NULL, "set CUDA_VERSION");
     }
-    img_say_passed("CUDA %s", img_text_or(release, img_text_or(found, "of no known version")));
+    g_autoptr(GPtrArray) libraries = img_split(img_variable("WANT_LIBRARIES"), " ");
+    img_say_passed("CUDA %s%s%s", img_text_or(release, img_text_or(found, "of no known version")),
+                   libraries->len > 0 ? ", with " : "",
+                   libraries->len > 0 ? img_list_words(libraries, 8) : "");
 }
 
 typedef struct {

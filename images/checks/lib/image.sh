@@ -22,7 +22,7 @@ cxx() { command -v "${CXX:-c++}" || command -v g++; }
 
 need_nvcc() {
     [ -z "$NVCC" ] || return 0
-    [ -n "${WANT_CUDA:-}" ] || skip "the image has no nvcc"
+    [ -n "${WANT_NVCC:-}" ] || skip "the image has no nvcc"
     fail "nvcc is missing" /usr/local/cuda/bin/nvcc "nvcc: command not found" "use a devel base"
 }
 
@@ -77,4 +77,19 @@ find_cudnn_header() {
 cudnn_header_version() {
     file_=$(first_existing "${1%/*}/cudnn_version.h" "$1")
     echo "$(defined CUDNN_MAJOR "$file_").$(defined CUDNN_MINOR "$file_").$(defined CUDNN_PATCHLEVEL "$file_")"
+}
+
+# calls_library WHAT LIBRARY HEADER: links the C++ on standard input to the library, runs it, and
+# holds the version that it prints to the name's. Its header is included where CUDA's own are there,
+# as HAS_HEADER tells it.
+calls_library() {
+    home_=${CUDA_HOME:-/usr/local/cuda}
+    if [ -n "$3" ] && [ -f "$home_/include/cuda_runtime.h" ]; then
+        links_and_runs "$1" -DHAS_HEADER -std=c++17 -I"$home_/include" -include "$3" -l"$2"
+    else
+        links_and_runs "$1" -l"$2"
+    fi
+    loaded_=$(LD_TRACE_LOADED_OBJECTS=1 ./probe | sed -n "s|.*lib$2\.so[^ ]* => \([^ ]*\).*|\1|p")
+    want_version "$1" "$WANT" "$(cat output)" "$loaded_"
+    pass "$1 $(cat output), from $loaded_"
 }

@@ -11,3 +11,4 @@ paths:
   PATH: [/usr/local/cuda/bin]
   LIBRARY_PATH: [/usr/local/cuda/lib64/stubs]
   LD_LIBRARY_PATH: [/usr/local/nvidia/lib, /usr/local/nvidia/lib64]
+instead: {toolkit: cuda-pieces}

@@ -18,3 +18,4 @@ packaged:
   trixie: [12.4, 13.3, 14.2]
 env: {CC: "{prefix}/bin/gcc", CXX: "{prefix}/bin/g++"}
 paths: {PATH: ["{prefix}/bin"]}
+instead: {rpm: gcc-toolset}

@@ -1,5 +1,7 @@
 # shellcheck shell=sh
 need_program mpicc
+found=$(mpirun --version 2>&1 | sed -n 's/.*(Open[ A-Z]*) //p')
+want_version "Open MPI" "$WANT" "$found" "$(command -v mpirun)"
 cat >ranks.c <<'CODE'
 #include <mpi.h>
 int main(void) {
@@ -13,4 +15,4 @@ CODE
 try "mpicc fails" "MPI programs do not build" "reinstall Open MPI" mpicc ranks.c -o ranks
 try "two ranks cannot talk" "mpirun fails" "reinstall Open MPI" \
     mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n 2 ./ranks
-pass "two ranks reduce a number"
+pass "two ranks of Open MPI $found reduce a number"

@@ -3,4 +3,7 @@ kind: step
 order: 30
 packages:
   default: [libprotobuf-dev, protobuf-compiler]
+  rpm: [protobuf-compiler, protobuf-devel]
 env: {INSTALLED_PROTOBUF: "yes"}
+version: optional
+labels_first: '.*[0-9]'

@@ -8,3 +8,4 @@ prefix: /opt/conda
 owned: true
 env: {ANACONDA_PYTHON_VERSION: "{version}"}
 paths: {PATH: ["{prefix}/bin"]}
+instead: {distribution: python-venv}

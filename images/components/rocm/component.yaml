@@ -6,3 +6,4 @@ packaged:
   bookworm: [5.2.3]
   trixie: [5.7.1]
 paths: {PATH: [/opt/rocm/bin]}
+apt_only: true

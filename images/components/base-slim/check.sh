@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+need_program curl
+pass "curl is there"

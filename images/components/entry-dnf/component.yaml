@@ -1,0 +1,4 @@
+summary: What an entry lists under `dnf`
+kind: step
+order: 9999
+internal: true

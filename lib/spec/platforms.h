@@ -1,0 +1,30 @@
+/* spec/platforms.h: the platforms that an image is made for. Pure.
+ *
+ * An image with several is published as an index, of which each is a *member*. A member's *id* is
+ * its key in the lock: the image's name for the first platform, and else NAME@linux/arm64. So what
+ * is locked stays when a platform is added. */
+#pragma once
+
+#include "spec/spec.h"
+
+/* Borrowed, or NULL: the platform that @word stands for, be it linux/arm64, arm64 or aarch64. */
+const ImgPlatform *img_platforms_find(const char *word);
+
+/* Of ImgPlatform: the same for each of @words, which fails on one that is none. The caller owns the
+ * array. */
+GPtrArray *img_platforms_read(const ImgList *words, GError **error);
+
+/* Whether @platform is among @chosen, or nothing is. */
+gboolean img_platforms_include(const GPtrArray *chosen, const ImgPlatform *platform);
+
+/* What uname -m says on @platform, which is from this file. */
+const char *img_platforms_arch(const ImgPlatform *platform);
+
+/* The spec of the image or member with that @id. */
+ImgSpec *img_platforms_spec_of(const ImgWorkspace *workspace, const char *id);
+
+/* The image's name in @id. The caller frees it. */
+char *img_platforms_name_of(const char *id);
+
+/* For this folder: fills in all that the spec has about platforms. @wanted may be NULL. */
+void img_platforms_choose(ImgSpec *spec, const ImgPlatform *wanted);
