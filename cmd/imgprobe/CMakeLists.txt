@@ -6,9 +6,11 @@ pkg_check_modules(PROBE REQUIRED glib-2.0>=2.72 jansson libelf)
 # empty since glibc 2.34, and before that hold dlopen and threads.
 file(GLOB HELPER_SOURCES CONFIGURE_DEPENDS call/*.c)
 add_library(imgprobe-call MODULE ${HELPER_SOURCES})
-target_compile_options(imgprobe-call PRIVATE -O1 -U_FORTIFY_SOURCE -fno-stack-protector -fvisibility=hidden)
-target_link_options(imgprobe-call PRIVATE -nostdlib LINKER:-e,start,--no-as-needed,-z,undefs
-  -l:libdl.so.2 -l:libpthread.so.0)
+set(HELPER_OPTIONS -O1 -U_FORTIFY_SOURCE -fno-stack-protector -fvisibility=hidden)
+set(HELPER_LINKING -e,start,--no-as-needed,-z,undefs)
+set(HELPER_LIBRARIES -l:libdl.so.2 -l:libpthread.so.0)
+target_compile_options(imgprobe-call PRIVATE ${HELPER_OPTIONS})
+target_link_options(imgprobe-call PRIVATE -nostdlib LINKER:${HELPER_LINKING} ${HELPER_LIBRARIES})
 set(HELPER_FILE ${CMAKE_CURRENT_BINARY_DIR}/libimgprobe-call.so)
 
 file(GLOB PROBE_SOURCES CONFIGURE_DEPENDS *.c checks/*.c)
@@ -27,6 +29,8 @@ target_link_libraries(imgprobe PRIVATE ${PROBE_STATIC_LIBRARIES})
 if(IMG_SANITIZE MATCHES undefined)
   target_compile_options(imgprobe PRIVATE -fsanitize=undefined -fsanitize-undefined-trap-on-error)
 endif()
+
+include(cross.cmake)
 
 # A change to the probe is a change to the checks. Its sources say that alike on every machine.
 file(GLOB_RECURSE HASHED CONFIGURE_DEPENDS *.c *.h)
