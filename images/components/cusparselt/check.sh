@@ -1,5 +1,7 @@
 # shellcheck shell=sh
-calls_library cuSPARSELt cusparseLt cusparseLt.h <<'CODE'
+header=
+[ ! -f "${CUDA_HOME:-/usr/local/cuda}/include/cusparse.h" ] || header=cusparseLt.h
+calls_library cuSPARSELt cusparseLt "$header" <<'CODE'
 #include <stdio.h>
 #ifndef HAS_HEADER
 typedef int libraryPropertyType;
