@@ -4,7 +4,7 @@
 static void print(const json_t *result)
 {
     const json_t *changes = json_object_get(result, "changes");
-    print_table(changes, "kind name before after", TRUE);
+    print_table(changes, "?platform kind name before after", TRUE);
     if (changes && json_array_size(changes) == 0)
         puts("no package, variable or recipe differs");
 }

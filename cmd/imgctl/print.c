@@ -34,9 +34,23 @@ static char *cell_text(const json_t *row, const char *column)
     return g_strndup(text, strcspn(text, "\n"));
 }
 
+static char *choose_columns(const json_t *rows, const char *columns)
+{
+    g_autoptr(ImgList) all = img_list_split(columns, " "), chosen = img_list_new();
+    img_list_each (all, column) {
+        gboolean is_shown = *column != '?';
+        const char *name = column + !is_shown;
+        img_json_each (rows, row)
+            is_shown |= json_object_get(row, name) != NULL;
+        img_list_add(chosen, is_shown ? name : NULL);
+    }
+    return img_list_join(chosen, " ");
+}
+
 void print_table(const json_t *rows, const char *columns, gboolean with_headings)
 {
-    g_auto(GStrv) names = g_strsplit(columns, " ", -1);
+    g_autofree char *shown = choose_columns(rows, columns);
+    g_auto(GStrv) names = g_strsplit(shown, " ", -1);
     g_autofree int *widths = g_new0(int, g_strv_length(names));
     g_autoptr(json_t) all = json_array(), headings = json_object();
     for (guint i = 0; names[i]; i++) {
@@ -73,7 +87,13 @@ void print_spec(const json_t *result)
         if (json_string_length(version) > 0)
             printf("%-11s %s\n", component, json_string_value(version));
     }
-    static const char *const others[] = {"nvcc_host", "components", "labels"};
+    static const char *const others[] = {"nvcc_host",  "toolkit", "from",
+                                         "components", "labels",  "tags"};
+    if (img_text_matches("runtime|base", img_json_text(result, "flavour")))
+        printf("%-12s%s\n", "flavour", img_json_text(result, "flavour"));
+    g_autofree char *platforms = cell_text(result, "platforms");
+    if (json_array_size(json_object_get(result, "platforms")) > 1)
+        printf("%-12s%s\n", "platforms", platforms);
     for (gsize i = 0; i < G_N_ELEMENTS(others); i++) {
         g_autofree char *text = cell_text(result, others[i]);
         if (*text && !img_text_is(text, "-"))

@@ -8,7 +8,8 @@ static void print(const json_t *result)
         return;
     printf("%-12s%s%s\n", "base", img_json_text(result, "base", "ref"),
            img_json_flag(result, "base", "locked") ? " (locked)" : "");
-    printf("%-12s%s\n", "digest", img_json_text(result, "base", "digest"));
+    if (img_json_text(result, "base", "digest"))
+        printf("%-12s%s\n", "digest", img_json_text(result, "base", "digest"));
     if (img_json_text(result, "cudnn_from"))
         printf("%-12sthe %s\n", "cudnn from", img_json_text(result, "cudnn_from"));
 }

@@ -10,7 +10,7 @@ static void print_changes(const json_t *changes)
 {
     const json_t *base = json_object_get(changes, "base"),
                  *packages = json_object_get(changes, "packages");
-    if (json_is_object(base))
+    if (img_json_text(base, "before", "digest"))
         printf("  base: %s at %.19s, now %s at %.19s\n", img_json_text(base, "before", "ref"),
                img_json_text(base, "before", "digest"), img_json_text(base, "after", "ref"),
                img_json_text(base, "after", "digest"));

@@ -20,6 +20,8 @@ static ImgSessionOptions session_options(const ImgCommand *command)
                                .gpu = MAX(img_text_choice(IMG_GPU_POLICIES, command->gpu), 0),
                                .jobs = command->jobs,
                                .rebuild = command->rebuild || command->no_cache,
+                               .platforms =
+                                   command->verb == IMG_VERB_SYNC ? NULL : command->platform,
                                .dry_run = command->dry_run,
                                .at_revision = command->rev != NULL,
                                .inventory = command->inventory,

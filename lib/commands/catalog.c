@@ -28,7 +28,7 @@ gboolean img_command_init(const ImgCommandCall *call, GError **error)
     json_t *images = img_json_ensure(call->result, "images", json_array);
     img_list_each (workspace->catalog->names, name) {
         g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
-        json_array_append_new(images, img_result_of_spec(spec));
+        json_array_append_new(images, img_result_of_spec(workspace, spec));
     }
     return TRUE;
 }
@@ -37,8 +37,9 @@ static void set_relocked(json_t *result, const ImgRelocked *relocked)
 {
     json_t *images = img_json_ensure(result, "images", json_array);
     img_foreach (const ImgLockChange *, change, relocked->changes) {
-        json_t *image = json_pack("{ss ss ss*}", "name", change->name, "state",
-                                  LOCK_STATES[change->state], "now", change->now);
+        json_t *image =
+            json_pack("{ss ss* ss ss*}", "name", change->name, "platform", change->platform,
+                      "state", LOCK_STATES[change->state], "now", change->now);
         if (change->base) {
             img_json_set(image, "ref", change->base->ref);
             img_json_set(image, "digest", change->base->digest);

@@ -56,7 +56,7 @@ static void append_failures(GString *text, const GPtrArray *updates)
     img_foreach (const ImgUpdate *, update, updates) {
         if (!update->failure)
             continue;
-        g_string_append_printf(text, "\nWith all the updates, %s failed:\n\n", update->name);
+        g_string_append_printf(text, "\nWith all the updates, %s failed:\n\n", update->title);
         g_autoptr(ImgList) lines = img_list_split(update->failure, "\r\n");
         img_list_each (lines, line)
             g_string_append_printf(text, "    %s\n", line);
@@ -75,7 +75,7 @@ static ImgMap *gather_changes(const GPtrArray *updates)
             append_cell(row, change->package);
             append_cell(row, img_text_or(change->from, ""));
             append_cell(row, img_text_or(change->to, ""));
-            img_list_add(img_map_list(rows, row->str), update->name);
+            img_list_add(img_map_list(rows, row->str), update->title);
         }
     }
     return rows;
@@ -86,7 +86,7 @@ char *img_changelog_write(const GPtrArray *updates)
     GString *text = g_string_new("| Image | Result |\n|---|---|\n");
     img_foreach (const ImgUpdate *, update, updates) {
         g_autofree char *summary = img_changelog_summarise(update);
-        append_cell(text, update->name);
+        append_cell(text, update->title);
         append_cell(text, summary);
         g_string_append(text, "|\n");
     }

@@ -22,6 +22,9 @@ gboolean img_command_build(const ImgCommandCall *call, GError **error)
     ImgBuildOptions options = {command->push, command->no_promote, command->no_build};
     g_autoptr(ImgBuildReport) report = img_build_all(call->session, call->task, names, &options);
     img_result_set_builds(call->result, report, call->session->workspace->commit);
+    if (names->len > 0 && report->results->len == 0)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "no such image is made for that --platform; see its `platforms`");
     return TRUE;
 }
 
@@ -53,6 +56,8 @@ gboolean img_command_test(const ImgCommandCall *call, GError **error)
     img_json_set(result, "name", examination.spec->name);
     img_result_set_known(result, "id", examination.image->id);
     img_result_set_known(result, "log", examination.log);
+    if (img_count(examination.spec->platforms) > 1)
+        img_result_set_platform(result, examination.spec->platform);
     img_result_set_outcome(result, examination.outcome);
     if (examination.unread_name)
         warn_of_name(result, examination.unread_name);
@@ -63,8 +68,11 @@ gboolean img_command_inventory(const ImgCommandCall *call, GError **error)
 {
     const char *reference = img_command_argument(call->command, 0);
     const ImgLocalImage *image = NULL;
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(call->session, &platform, error))
+        return FALSE;
     g_autoptr(GPtrArray) packages =
-        img_inventory_list(call->session, call->task, reference, &image, error);
+        img_inventory_list(call->session, call->task, reference, platform, &image, error);
     if (!packages)
         return FALSE;
     json_object_set_new(call->result, "document",

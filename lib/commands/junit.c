@@ -19,7 +19,8 @@ static void append_case(GString *xml, const char *suite, const json_t *check)
     static const char *const elements[][2] = {
         {"failed", "failure"}, {"skipped", "skipped"}, {"waived", "skipped"}, {"error", "error"}};
     g_string_append(xml, "    <testcase classname=\"");
-    append_text(xml, suite);
+    g_autofree char *group = g_strjoin(" ", suite, img_json_text(check, "platform"), NULL);
+    append_text(xml, group);
     g_string_append(xml, "\" name=\"");
     append_text(xml, img_json_text(check, "id"));
     g_string_append_printf(xml, "\" time=\"%.2f\">",

@@ -9,17 +9,40 @@
 
 #define IDLE "echo Nothing to build"
 
-static const char *runner(const ImgCommand *command, const ImgCiJob *job, const char *plain,
-                          const char *with_gpu)
+static const char *arch_of(const ImgCiJob *job)
 {
-    return job->gpu ? img_text_or(command->gpu_runner, with_gpu)
-                    : img_text_or(command->runner, plain);
+    return job->platform ? job->platform->architecture : "amd64";
 }
 
-static json_t *labels(const char *text)
+static gboolean is_on_arm(const ImgCiJob *job)
 {
-    g_autoptr(ImgList) words = img_list_split(text, ",");
+    return img_text_is(arch_of(job), "arm64");
+}
+
+static json_t *runner(const ImgCommand *command, const ImgCiJob *job, const char *plain,
+                      const char *with_gpu)
+{
+    g_autoptr(GString) text = g_string_new(job->gpu ? img_text_or(command->gpu_runner, with_gpu)
+                                                    : img_text_or(command->runner, plain));
+    g_string_replace(text, "{arch}", arch_of(job), 0);
+    return img_json_string(text->str);
+}
+
+/* Takes @text. */
+static json_t *labels(json_t *text)
+{
+    g_autoptr(json_t) taken = text;
+    g_autoptr(ImgList) words = img_list_split(json_string_value(taken), ",");
     return img_json_from_list(words);
+}
+
+/* GitHub gives its own runners these. A build without its label is emulated. */
+static const char *github_gpu_labels(const ImgCiJob *job)
+{
+    if (is_on_arm(job))
+        return "self-hosted,gpu,ARM64";
+    return job->platform && img_text_is(arch_of(job), "amd64") ? "self-hosted,gpu,X64"
+                                                               : "self-hosted,gpu";
 }
 
 static json_t *for_github(const GPtrArray *jobs, const ImgCommand *command)
@@ -28,9 +51,10 @@ static json_t *for_github(const GPtrArray *jobs, const ImgCommand *command)
     img_foreach (const ImgCiJob *, job, jobs)
         json_object_set_new(
             all, job->id,
-            json_pack("{ss++ so ss* s[{ss} {ss}]}", "name", job->gpu ? "test" : "build", " ",
-                      job->name, "runs-on",
-                      labels(runner(command, job, "self-hosted", "self-hosted,gpu")), "needs",
+            json_pack("{ss++++ so ss* s[{ss} {ss}]}", "name", job->gpu ? "test" : "build", " ",
+                      job->name, job->platform ? " on " : "", job->platform ? arch_of(job) : "",
+                      "runs-on",
+                      labels(runner(command, job, "self-hosted", github_gpu_labels(job))), "needs",
                       job->after, "steps", "uses", "actions/checkout@v4", "run", job->script));
     if (jobs->len == 0)
         json_object_set_new(
@@ -44,11 +68,12 @@ static json_t *for_gitlab(const GPtrArray *jobs, const ImgCommand *command)
 {
     json_t *all = json_object();
     img_foreach (const ImgCiJob *, job, jobs)
-        json_object_set_new(all, job->id,
-                            json_pack("{ss ss* so s[s*] s[s]}", "stage",
-                                      job->gpu ? "test" : "build", "image", command->image, "tags",
-                                      labels(runner(command, job, "docker", "gpu")), "needs",
-                                      job->after, "script", job->script));
+        json_object_set_new(
+            all, job->id,
+            json_pack("{ss ss* so s[s*] s[s]}", "stage", job->gpu ? "test" : "build", "image",
+                      command->image, "tags",
+                      labels(runner(command, job, "docker", is_on_arm(job) ? "gpu,arm64" : "gpu")),
+                      "needs", job->after, "script", job->script));
     if (jobs->len == 0)
         json_object_set_new(all, "idle", json_pack("{s[s]}", "script", IDLE));
     return json_pack("[o]", all);
@@ -59,11 +84,12 @@ static json_t *for_circleci(const GPtrArray *jobs, const ImgCommand *command)
     json_t *all = json_object(), *order = json_array();
     img_foreach (const ImgCiJob *, job, jobs) {
         json_object_set_new(all, job->id,
-                            json_pack("{s{ss} ss s[s {ss}]}", "machine", "image",
+                            json_pack("{s{ss} so s[s {ss}]}", "machine", "image",
                                       job->gpu ? "linux-cuda-12:default" : "ubuntu-2204:current",
                                       "resource_class",
-                                      runner(command, job, "large", "gpu.nvidia.medium"), "steps",
-                                      "checkout", "run", job->script));
+                                      runner(command, job, is_on_arm(job) ? "arm.large" : "large",
+                                             "gpu.nvidia.medium"),
+                                      "steps", "checkout", "run", job->script));
         if (job->after)
             json_array_append_new(order, json_pack("{s{s[s]}}", job->id, "requires", job->after));
         else
@@ -88,7 +114,8 @@ static json_t *container(const ImgCommand *command, const char *name, const ImgL
                      "/var/run/docker.sock", "name", "login", "mountPath", "/etc/imgctl/docker");
 }
 
-/* Jobs cannot wait for each other, so a test starts by waiting for the candidate. */
+/* Jobs cannot wait for each other, so a test starts by waiting for its candidate, and a child's
+ * build for its parent's. */
 static json_t *for_kubernetes(const GPtrArray *jobs, const ImgCommand *command)
 {
     json_t *documents = json_array();
@@ -100,17 +127,22 @@ static json_t *for_kubernetes(const GPtrArray *jobs, const ImgCommand *command)
                       "/var/run/docker.sock", "type", "Socket", "name", "login", "secret",
                       "secretName", "imgctl-registry", "optional", TRUE, "items", "key",
                       ".dockerconfigjson", "path", "config.json");
-        if (job->gpu) {
-            g_autoptr(ImgList) wait =
-                img_list_of("imgctl", "ref", "--candidate", "--wait", job->name);
+        if (job->gpu || job->awaited) {
+            g_autoptr(ImgList) wait = img_list_of("imgctl", "ref", "--candidate", "--wait",
+                                                  img_text_or(job->awaited, job->name));
             if (command->workdir)
                 img_list_addf(wait, "--directory=%s", command->workdir);
             json_object_set_new(pod, "initContainers",
                                 json_pack("[o]", container(command, "await-build", wait)));
-            json_object_set_new(
-                work, "resources",
-                json_pack("{s{si}}", "limits", runner(command, job, NULL, "nvidia.com/gpu"), 1));
         }
+        if (job->gpu) {
+            g_autoptr(json_t) resource = runner(command, job, NULL, "nvidia.com/gpu");
+            json_object_set_new(work, "resources",
+                                json_pack("{s{si}}", "limits", json_string_value(resource), 1));
+        }
+        if (job->platform)
+            json_object_set_new(pod, "nodeSelector",
+                                json_pack("{ss}", "kubernetes.io/arch", arch_of(job)));
         json_array_append_new(
             documents, json_pack("{ss ss s{ss s{ss}} s{si si s{so}}}", "apiVersion", "batch/v1",
                                  "kind", "Job", "metadata", "name", job->id, "annotations",
@@ -154,11 +186,13 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
 
     g_autoptr(GPtrArray) jobs = img_matrix_jobs(plans, session->gpu_policy, command->workdir);
     json_t *listed = img_json_ensure(call->result, "jobs", json_array);
-    img_foreach (const ImgCiJob *, job, jobs)
-        json_array_append_new(listed,
-                              json_pack("{ss ss sb ss* so ss}", "id", job->id, "name", job->name,
-                                        "gpu", job->gpu, "after", job->after, "command",
-                                        img_json_from_list(job->command), "script", job->script));
+    img_foreach (const ImgCiJob *, job, jobs) {
+        json_t *item = json_pack("{ss ss sb ss* so ss}", "id", job->id, "name", job->name, "gpu",
+                                 job->gpu, "after", job->after, "command",
+                                 img_json_from_list(job->command), "script", job->script);
+        img_result_set_platform(item, job->platform);
+        json_array_append_new(listed, item);
+    }
     g_autoptr(json_t) documents = FORMATS[format].write(jobs, command);
     g_autofree char *text = img_emit_yaml(documents);
     img_json_set(call->result, "text", text);

@@ -48,6 +48,15 @@ static void add_warnings(json_t *result, const ImgBuildReport *report)
     }
 }
 
+static gboolean was_tested(const ImgBuildResult *image)
+{
+    img_foreach (const ImgBuildResult *, member, image->members) {
+        if (member && was_tested(member))
+            return TRUE;
+    }
+    return image->outcomes->len > 0;
+}
+
 static void set_counts(json_t *result, const GPtrArray *results)
 {
     int built = 0, tested = 0, unchanged = 0, failed = 0;
@@ -56,7 +65,7 @@ static void set_counts(json_t *result, const GPtrArray *results)
             failed++;
         else if (image->plan->decision.action == IMG_ACTION_BUILD)
             built++;
-        else if (image->outcomes->len > 0)
+        else if (was_tested(image))
             tested++;
         else
             unchanged++;
@@ -161,10 +170,7 @@ static gboolean propose_updates(const ImgNight *night, const ImgCommandCall *cal
         return FALSE;
     if (img_map_size(updated) == 0)
         return TRUE;
-    ImgLock *lock = call->session->lock;
-    img_map_each (updated, entry)
-        img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
-    g_autofree char *text = img_lock_format(lock);
+    g_autofree char *text = img_lock_format(call->session->lock);
     g_autofree char *message =
         g_strconcat("Update the lock\n\n", img_json_text(call->result, "report"), NULL);
     g_autofree char *commit = night->propose(night, text, message, error);

@@ -11,39 +11,48 @@ enum { WAIT_LIMIT_S = 2 * 3600 };
 
 gboolean img_command_explain(const ImgCommandCall *call, GError **error)
 {
+    const ImgWorkspace *workspace = call->session->workspace;
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(call->session, &platform, error))
+        return FALSE;
     g_autoptr(ImgSpec) spec =
-        img_spec_new(call->session->workspace, img_command_argument(call->command, 0));
-    json_object_update_new(call->result, img_result_of_spec(spec));
+        img_spec_new_on(workspace, img_command_argument(call->command, 0), platform);
+    json_object_update_new(call->result, img_result_of_spec(workspace, spec));
+    if (!img_session_takes(call->session, spec))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s is not made for that --platform; see its `platforms`", spec->name);
     img_plan_warn(call->task, spec->name, spec->problems);
     return img_spec_accept(spec, error);
 }
 
 static void describe(const ImgCommandCall *call, const ImgPlan *plan)
 {
-    json_object_update_new(call->result, img_result_of_spec(plan->spec));
+    json_object_update_new(call->result, img_result_of_spec(call->session->workspace, plan->spec));
     json_object_set_new(call->result, "problems", img_result_of_problems(plan->problems));
-    json_object_set_new(call->result, "base", img_result_of_base(&plan->target));
-    if (!plan->error && plan->target.recipe)
+    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
+    json_object_set_new(call->result, "base", img_result_of_base(&first->target));
+    if (!plan->error && *plan->run.key)
         img_json_set(call->result, "key", plan->run.key);
     img_plan_warn(call->task, plan->spec->name, plan->problems);
 }
 
-/* The plan of the first argument, described in the result. */
-static ImgPlan *plan_argument(const ImgCommandCall *call, ImgPlanDepth depth, GError **error)
+static ImgPlan *plan_argument(const ImgCommandCall *call, ImgPlanDepth depth)
 {
-    g_autoptr(ImgPlan) plan =
-        img_plan_new(call->session, call->task, img_command_argument(call->command, 0),
-                     call->session->lock, depth);
-    describe(call, plan);
-    if (!img_plan_accept(plan, error))
-        return NULL;
-    return g_steal_pointer(&plan);
+    return img_plan_new(call->session, call->task, img_command_argument(call->command, 0),
+                        call->session->lock, depth);
 }
 
 gboolean img_command_resolve(const ImgCommandCall *call, GError **error)
 {
-    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_BASE, error);
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(call->session, &platform, error))
+        return FALSE;
+    g_autoptr(ImgPlan) whole = plan_argument(call, IMG_PLAN_BASE);
+    const ImgPlan *plan = img_plan_chosen(call->session, whole, error);
     if (!plan)
+        return FALSE;
+    describe(call, plan);
+    if (!img_plan_accept(platform ? plan : whole, error))
         return FALSE;
     const char *installer = plan->spec->entry->dockerfile ? "Dockerfile" : "component";
     if (img_spec_version(plan->spec, "cudnn"))
@@ -57,6 +66,9 @@ gboolean img_command_render(const ImgCommandCall *call, GError **error)
     const ImgCommand *command = call->command;
     if (!command->output)
         return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(call->session, &platform, error))
+        return FALSE;
     g_auto(ImgRendered) rendered = {0};
     gboolean written = img_render(call->session, call->task, img_command_argument(command, 0),
                                   command->output, &rendered, error);
@@ -74,8 +86,9 @@ gboolean img_command_render(const ImgCommandCall *call, GError **error)
 gboolean img_command_ref(const ImgCommandCall *call, GError **error)
 {
     img_json_set(call->result, "ref", NULL);
-    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_CONFIRMED, error);
-    if (!plan)
+    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_CONFIRMED);
+    describe(call, plan);
+    if (!img_plan_accept(plan, error))
         return FALSE;
     const ImgCommand *command = call->command;
     ImgAwaitRequest request = {command->candidate, command->wait,
@@ -101,7 +114,7 @@ gboolean img_command_list(const ImgCommandCall *call, GError **error)
         if (!img_catalog_require(workspace->catalog, name, error))
             return FALSE;
         g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
-        json_array_append_new(images, img_result_of_spec(spec));
+        json_array_append_new(images, img_result_of_spec(workspace, spec));
     }
     return TRUE;
 }

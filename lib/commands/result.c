@@ -39,6 +39,12 @@ void img_result_set_known(json_t *result, const char *key, const char *text)
         img_json_set(result, key, text);
 }
 
+void img_result_set_platform(json_t *result, const ImgPlatform *platform)
+{
+    g_autofree char *text = img_platform_format(platform);
+    img_result_set_known(result, "platform", text);
+}
+
 json_t *img_result_of_problems(const GPtrArray *problems)
 {
     json_t *all = json_array();
@@ -50,7 +56,24 @@ json_t *img_result_of_problems(const GPtrArray *problems)
     return all;
 }
 
-json_t *img_result_of_spec(const ImgSpec *spec)
+static void set_shape(json_t *result, const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    json_t *platforms = img_json_ensure(result, "platforms", json_array);
+    img_foreach (const ImgPlatform *, platform, spec->platforms) {
+        g_autofree char *text = img_platform_format(platform);
+        img_json_add(platforms, text);
+    }
+    json_t *pieces = img_json_ensure(result, "toolkit", json_array);
+    img_foreach (const ImgCudaPiece *, piece, spec->pieces)
+        img_json_add(pieces, piece->piece);
+    img_json_set(result, "flavour",
+                 img_spec_has_cuda_base(spec) ? IMG_FLAVOURS[spec->flavour] : NULL);
+    img_json_set(result, "from", spec->entry->from);
+    json_object_set_new(result, "tags",
+                        img_json_from_list(img_catalog_tags(workspace->catalog, spec->name)));
+}
+
+json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
     json_t *result = json_object();
     img_json_set(result, "name", spec->name);
@@ -67,6 +90,7 @@ json_t *img_result_of_spec(const ImgSpec *spec)
     json_object_set_new(result, "components", img_json_from_list(sorted));
     json_object_set_new(result, "versions", img_json_from_map(spec->versions));
     json_object_set_new(result, "labels", img_json_from_list(spec->labels));
+    set_shape(result, workspace, spec);
     json_object_set_new(result, "problems", img_result_of_problems(spec->problems));
     return result;
 }
@@ -75,8 +99,8 @@ json_t *img_result_of_base(const ImgTarget *target)
 {
     if (!target->pins)
         return json_null();
-    const ImgPin *base = target->pins->base;
-    return json_pack("{ss ss sb}", "ref", base->ref, "digest", base->digest, "locked",
+    const ImgPin *base = target->parent ? target->parent : target->pins->base;
+    return json_pack("{ss ss? sb}", "ref", base->ref, "digest", base->digest, "locked",
                      target->locked);
 }
 
@@ -89,7 +113,13 @@ json_t *img_result_of_plan(const ImgPlan *plan)
     img_json_set(result, "action", img_action_name(plan->decision.action));
     img_json_set(result, "reason", plan->reason);
     json_object_set_new(result, "problems", img_result_of_problems(plan->problems));
-    json_object_set_new(result, "base", img_result_of_base(&plan->target));
+    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
+    json_object_set_new(result, "base", img_result_of_base(&first->target));
+    if (plan->run.is_member)
+        img_result_set_platform(result, plan->spec->platform);
+    img_foreach (const ImgPlan *, member, plan->members)
+        json_array_append_new(img_json_ensure(result, "members", json_array),
+                              img_result_of_plan(member));
     const ImgBuild *held = img_plan_held(plan);
     if (held)
         img_json_set(result, "held", held->id);
@@ -137,10 +167,12 @@ GPtrArray *img_result_read_packages(const json_t *packages)
 json_t *img_result_of_changes(const GPtrArray *package_changes)
 {
     json_t *all = json_array();
-    img_foreach (const ImgPackageChange *, change, package_changes)
-        json_array_append_new(all, json_pack("{ss ss ss? ss?}", "kind", change->kind, "name",
-                                             change->name, "before", change->before, "after",
-                                             change->after));
+    img_foreach (const ImgPackageChange *, change, package_changes) {
+        json_t *item = json_pack("{ss ss ss? ss?}", "kind", change->kind, "name", change->name,
+                                 "before", change->before, "after", change->after);
+        img_result_set_platform(item, change->platform);
+        json_array_append_new(all, item);
+    }
     return all;
 }
 
@@ -199,6 +231,10 @@ static void set_work(json_t *result, const ImgBuildResult *built)
     img_foreach (const ImgOutcome *, outcome, built->outcomes)
         img_result_set_outcome(result, outcome);
     img_result_set_known(result, "log", built->log);
+    if (built->engine)
+        json_object_update_new(result,
+                               json_pack("{so sb}", "engine", img_json_string(built->engine),
+                                         "emulated", built->is_emulated));
 }
 
 static void set_promotion(json_t *result, const ImgBuildResult *built)
@@ -214,18 +250,41 @@ static void set_promotion(json_t *result, const ImgBuildResult *built)
         json_object_set_new(result, "warnings", img_json_from_list(built->warnings));
 }
 
+static json_t *result_of_build(const ImgBuildResult *built, const char *commit);
+
+/* What reads an image's checks and packages gets those of all its platforms. */
+static void set_members(json_t *result, const ImgBuildResult *built, const char *commit)
+{
+    img_foreach (const ImgBuildResult *, member, built->members) {
+        if (!member)
+            continue;
+        json_t *own = result_of_build(member, commit);
+        img_json_each (json_object_get(own, "checks"), check) {
+            img_result_set_platform(check, member->plan->spec->platform);
+            json_array_append(img_json_ensure(result, "checks", json_array), check);
+        }
+        if (json_object_get(own, "packages"))
+            json_array_extend(img_json_ensure(result, "packages", json_array),
+                              json_object_get(own, "packages"));
+        json_object_del(own, "packages");
+        json_array_set_new(json_object_get(result, "members"), member_index, own);
+    }
+}
+
 static json_t *result_of_build(const ImgBuildResult *built, const char *commit)
 {
     json_t *result = img_result_of_plan(built->plan);
     img_json_set(result, "commit", commit);
     img_json_set(result, "digest", NULL);
     if (!built->plan->error) {
-        img_json_set(result, "checks_hash", built->checks);
+        img_json_set(result, "checks_hash", built->run.checks);
         json_object_set_new(result, "problems", img_result_of_problems(built->problems));
-        json_object_set_new(result, "inputs",
-                            img_json_from_map(built->plan->target.recipe->inputs));
+        g_autoptr(ImgMap) inputs = img_plan_inputs(built->plan);
+        json_object_set_new(result, "inputs", img_json_from_map(inputs));
+        set_members(result, built, commit);
         set_work(result, built);
-        set_promotion(result, built);
+        if (!built->plan->run.is_member)
+            set_promotion(result, built);
     }
     img_json_set(result, "verdict", img_verdict_name(built->verdict));
     if (built->artifact)

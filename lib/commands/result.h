@@ -17,8 +17,11 @@ void img_result_add_statuses(json_t *result, const json_t *items);
 /* Sets the member @key, unless @text is NULL. */
 void img_result_set_known(json_t *result, const char *key, const char *text);
 
+/* Nothing for NULL. */
+void img_result_set_platform(json_t *result, const ImgPlatform *platform);
+
 json_t *img_result_of_problems(const GPtrArray *problems);
-json_t *img_result_of_spec(const ImgSpec *spec);
+json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec);
 json_t *img_result_of_base(const ImgTarget *target);
 json_t *img_result_of_plan(const ImgPlan *plan);
 json_t *img_result_of_changes(const GPtrArray *package_changes);

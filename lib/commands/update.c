@@ -31,6 +31,8 @@ static json_t *result_of_update(const ImgUpdate *update)
                   update->flaky, "trials", update->trials, "changes", "culprits");
     img_json_set(result, "verdict",
                  update->flaky && !has_culprits ? "flaky" : img_verdict_name(update->verdict));
+    if (update->is_member)
+        img_result_set_platform(result, update->platform);
     add_changes(json_object_get(result, "changes"), update->changes, 0);
     img_foreach (const GPtrArray *, group, update->culprits)
         add_changes(json_object_get(result, "culprits"), group, group_index + 1);
@@ -58,7 +60,7 @@ ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
     img_foreach (const ImgUpdate *, update, updates) {
         json_array_append_new(images, result_of_update(update));
         if (update->entry)
-            img_map_put(updated, update->name, img_lock_entry_copy(update->entry));
+            img_map_put(updated, update->id, img_lock_entry_copy(update->entry));
     }
     img_result_add_statuses(call->result, images);
     g_autofree char *report = img_changelog_write(updates);

@@ -1,6 +1,7 @@
 #include "config/catalog.h"
 
 #include "config/schema.h"
+#include "config/tags.h"
 #include "core/text.h"
 
 #include <fnmatch.h>
@@ -172,7 +173,8 @@ ImgCatalog *img_catalog_parse(const char *text, const char *file, const char *sc
         if (!expand(&expansion))
             return NULL;
     }
-    return g_steal_pointer(&catalog);
+    catalog->tags = img_tags_read(catalog, origins, error);
+    return catalog->tags ? g_steal_pointer(&catalog) : NULL;
 }
 
 void img_catalog_free(ImgCatalog *catalog)
@@ -183,12 +185,18 @@ void img_catalog_free(ImgCatalog *catalog)
     img_array_free(catalog->names);
     img_yaml_free(catalog->yaml);
     img_map_free(catalog->entries);
+    img_map_free(catalog->tags);
     g_free(catalog);
 }
 
 gboolean img_catalog_has(const ImgCatalog *catalog, const char *name)
 {
     return img_map_find(catalog->entries, name) != NULL;
+}
+
+const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name)
+{
+    return img_map_find(catalog->tags, name);
 }
 
 gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error)

@@ -14,6 +14,7 @@ struct ImgCatalog {
      * at a time, since 10,000 copies of large defaults would not fit in memory. */
     struct ImgYaml *yaml;
     ImgMap *entries;
+    ImgMap *tags; /* name -> ImgList */
 };
 
 /* Every error names @file and a line. @schema is the path of the catalog's, and @home is as for
@@ -32,6 +33,9 @@ ImgList *img_catalog_select(const ImgCatalog *catalog, const ImgList *patterns, 
 
 /* Fails unless it has @name. */
 gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error);
+
+/* Borrowed: the `tags` of @name, as whole references; NULL if it has none. */
+const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
 
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);

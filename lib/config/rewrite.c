@@ -54,6 +54,9 @@ static void search_entry(Search *search, const json_t *entry)
 {
     mark(search, json_is_string(entry) ? entry : json_object_get(entry, "name"), search->in_token);
     mark(search, json_object_get(entry, search->component), search->alone);
+    mark(search, json_object_get(entry, "from"), search->in_token);
+    img_json_each (json_object_get(entry, "tags"), tag)
+        mark(search, tag, search->in_token);
     img_json_each (json_object_get(entry, "with"), token)
         mark(search, token, search->in_token);
     img_json_each_member (json_object_get(entry, "matrix"), axis, choices) {

@@ -17,6 +17,7 @@ typedef enum {
     IMG_FAULT_COPY_SOURCE_MISSING,
     IMG_FAULT_USER_MISSING,    /* A container's user is not in its image. */
     IMG_FAULT_PROGRAM_MISSING, /* A container got as far as looking for IMG_NO_PROGRAM. */
+    IMG_FAULT_FOREIGN_PROGRAM,
     IMG_FAULT_BEING_REMOVED,
 } ImgFault;
 

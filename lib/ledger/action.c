@@ -11,12 +11,18 @@ static const struct {
     [IMG_REASON_REBUILD] = {IMG_ACTION_BUILD, "rebuild asked for"},
     [IMG_REASON_FAILED] = {IMG_ACTION_BUILD, "its last build failed a check"},
     [IMG_REASON_TOO_OLD] = {IMG_ACTION_BUILD, "too old"},
+    [IMG_REASON_PARENT] = {IMG_ACTION_BUILD, "its parent changed"},
+    [IMG_REASON_MEMBER_HELD] = {IMG_ACTION_BUILD, "its last build was rolled back"},
     [IMG_REASON_CHECKS_CHANGED] = {IMG_ACTION_TEST, "checks changed"},
     [IMG_REASON_AWAITS_GPU] = {IMG_ACTION_TEST, "awaits a GPU"},
     [IMG_REASON_AWAITS_CHECKS] = {IMG_ACTION_TEST, "awaits its checks"},
     [IMG_REASON_HELD] = {IMG_ACTION_NONE, "held by a rollback; --rebuild makes a new build"},
     [IMG_REASON_UP_TO_DATE] = {IMG_ACTION_NONE, "up to date"},
     [IMG_REASON_UNPROMOTED] = {IMG_ACTION_NONE, "up to date, but latest names another build"},
+    [IMG_REASON_UNJOINED] = {IMG_ACTION_NONE,
+                             "up to date, but its platforms are not in an index yet"},
+    [IMG_REASON_UNTAGGED] = {IMG_ACTION_NONE,
+                             "up to date, but one of its tags names another image"},
 };
 
 const char *img_action_name(ImgAction action)
@@ -47,7 +53,8 @@ static gboolean is_promoted(const ImgLedger *ledger, const ImgBuild *build)
 gboolean img_ledger_is_settled(const ImgLedger *ledger, const ImgRun *run)
 {
     const ImgBuild *passed = img_ledger_passed(ledger, run->key, run->checks);
-    return passed && passed == img_ledger_newest(ledger, run->key) && is_promoted(ledger, passed);
+    return passed && passed == img_ledger_newest(ledger, run->key) &&
+           (run->is_member || is_promoted(ledger, passed));
 }
 
 const ImgBuild *img_ledger_last_bad(const ImgLedger *ledger, const ImgRun *run)
@@ -69,14 +76,17 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
     if (circumstances->rebuild)
         return IMG_REASON_REBUILD;
     if (newest->held)
-        return IMG_REASON_HELD;
+        return run->is_member ? IMG_REASON_MEMBER_HELD : IMG_REASON_HELD;
     if (!usable)
         return IMG_REASON_FAILED;
+    if (circumstances->parent_moved)
+        return IMG_REASON_PARENT;
     if (img_action_is_too_old(circumstances->built_at, circumstances->max_age, run->started,
                               circumstances->now))
         return IMG_REASON_TOO_OLD;
     if (img_list_has(usable->passed, run->checks)) {
-        gboolean stays = circumstances->at_revision || is_promoted(ledger, usable);
+        gboolean stays =
+            run->is_member || circumstances->at_revision || is_promoted(ledger, usable);
         return stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED;
     }
     if (usable->passed->len > 0 && !img_list_has(usable->checked, run->checks))
@@ -85,14 +95,38 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
                                                      : IMG_REASON_AWAITS_CHECKS;
 }
 
+ImgDecision img_decision_for(ImgReason reason, const ImgBuild *build)
+{
+    return (ImgDecision){REASONS[reason].action, reason, .build = build};
+}
+
+gboolean img_decision_moves_tags(const ImgDecision *decision)
+{
+    return decision->reason >= IMG_REASON_UNPROMOTED;
+}
+
+ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
+                                    const GPtrArray *members, gboolean at_revision)
+{
+    const ImgBuild *index = img_ledger_usable(ledger, run->key, run->checks);
+    if (!index || !img_list_has(index->passed, run->checks))
+        return img_decision_for(IMG_REASON_UNJOINED, NULL);
+    img_foreach (const ImgBuild *, member, members) {
+        if (strcmp(member->stamp, index->stamp) > 0)
+            return img_decision_for(IMG_REASON_UNJOINED, NULL);
+    }
+    gboolean stays = at_revision || is_promoted(ledger, index);
+    return img_decision_for(stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED, index);
+}
+
 ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
                               const ImgCircumstances *circumstances)
 {
     ImgReason reason = find_reason(ledger, run, circumstances);
-    ImgDecision decision = {REASONS[reason].action, .reason = reason};
+    ImgDecision decision = img_decision_for(reason, NULL);
     /* After a failure, or with age, the cache would give the same layers again. */
-    decision.refresh =
-        circumstances->rebuild || reason == IMG_REASON_FAILED || reason == IMG_REASON_TOO_OLD;
+    decision.refresh = circumstances->rebuild || reason == IMG_REASON_FAILED ||
+                       reason == IMG_REASON_TOO_OLD || reason == IMG_REASON_MEMBER_HELD;
     if (reason == IMG_REASON_TOO_OLD)
         decision.age = (run->started - circumstances->built_at) / G_USEC_PER_SEC;
     if (reason == IMG_REASON_HELD)

@@ -13,12 +13,16 @@ typedef enum {
     IMG_REASON_REBUILD,
     IMG_REASON_FAILED,
     IMG_REASON_TOO_OLD,
+    IMG_REASON_PARENT,
+    IMG_REASON_MEMBER_HELD,
     IMG_REASON_CHECKS_CHANGED, /* these test, */
     IMG_REASON_AWAITS_GPU,
     IMG_REASON_AWAITS_CHECKS,
     IMG_REASON_HELD, /* and these do neither. */
     IMG_REASON_UP_TO_DATE,
-    IMG_REASON_UNPROMOTED, /* But `latest` has to move. */
+    IMG_REASON_UNPROMOTED, /* But `latest` has to move, */
+    IMG_REASON_UNJOINED,   /* an index has to be written, */
+    IMG_REASON_UNTAGGED,   /* or one of the entry's `tags` has to follow. */
 } ImgReason;
 
 typedef struct {
@@ -26,7 +30,8 @@ typedef struct {
     gint64 max_age;  /* In seconds, or -1. */
     gint64 built_at; /* When the run's usable build was made, if there is one. */
     gboolean rebuild, gpu_off;
-    gboolean at_revision; /* The catalog is an earlier one, which `latest` need not follow. */
+    gboolean parent_moved; /* That build is not on what its parent is now. */
+    gboolean at_revision;  /* The catalog is an earlier one, which `latest` need not follow. */
 } ImgCircumstances;
 
 typedef struct {
@@ -39,6 +44,16 @@ typedef struct {
 
 ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
                               const ImgCircumstances *circumstances);
+
+/* For an index whose members, with the builds @members, need no work. */
+ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
+                                    const GPtrArray *members, gboolean at_revision);
+
+/* What is done for @reason, to @build, which may be NULL. */
+ImgDecision img_decision_for(ImgReason reason, const ImgBuild *build);
+
+/* Whether it only writes tags. */
+gboolean img_decision_moves_tags(const ImgDecision *decision);
 
 /* The reason in words. The caller frees it. */
 char *img_decision_explain(const ImgDecision *decision);

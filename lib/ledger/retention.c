@@ -7,7 +7,8 @@ typedef struct {
     const ImgRetention *policy;
     const ImgContents *contents;
     ImgMap *tags_by_digest;
-    ImgMap *in_index; /* digest -> why that keeps it */
+    ImgMap *indexes; /* digest -> an ImgList of the tags of the indexes that hold it */
+    ImgMap *doomed;  /* A set of the digests that may go. */
     const ImgTenant *tenant;
     const ImgLedger *ledger;
 } Judge;
@@ -31,8 +32,7 @@ static const char *reason_of_its_own(const Judge *judge, const ImgBuild *build, 
                                      gsize rank)
 {
     const ImgRetention *policy = judge->policy;
-    const char *reasons[] = {img_map_get(policy->in_use, digest),
-                             img_map_get(judge->in_index, digest), judge->tenant->left_alone,
+    const char *reasons[] = {img_map_get(policy->in_use, digest), judge->tenant->left_alone,
                              find_user(judge, build)};
     for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++) {
         if (reasons[i])
@@ -62,6 +62,15 @@ static char *reason_of_tag(const Judge *judge, const ImgBuild *build, const char
     return g_strconcat("also tagged ", whole, NULL);
 }
 
+static char *reason_of_index(const Judge *judge, const char *digest)
+{
+    img_list_each (img_map_find(judge->indexes, digest), tag) {
+        if (!img_map_get(judge->doomed, img_map_get(judge->contents->digests, tag)))
+            return g_strconcat("part of the index ", tag, NULL);
+    }
+    return NULL;
+}
+
 static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize rank)
 {
     ImgFate *fate = g_new0(ImgFate, 1);
@@ -71,7 +80,9 @@ static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize ran
     fate->digest = g_strdup(img_map_get(judge->contents->digests, fate->tag));
     const ImgList *tags = img_map_find(judge->tags_by_digest, fate->digest);
     fate->tags = img_list_sorted(tags, strcmp);
-    fate->kept = g_strdup(reason_of_its_own(judge, build, fate->digest, rank));
+    fate->kept = reason_of_index(judge, fate->digest);
+    if (!fate->kept)
+        fate->kept = g_strdup(reason_of_its_own(judge, build, fate->digest, rank));
     img_list_each (tags, tag) {
         if (!fate->kept)
             fate->kept = reason_of_tag(judge, build, tag);
@@ -79,23 +90,51 @@ static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize ran
     return fate;
 }
 
+/* One platform of an index of ours stays or goes with that, and is not counted by itself. */
+static gboolean is_member(const Judge *judge, const ImgBuild *build, const char *digest)
+{
+    ImgMark mark;
+    img_list_each (img_map_find(judge->indexes, digest), tag) {
+        if (img_mark_parse_after_name(tag, &mark))
+            return !img_ledger_last_promo(judge->ledger, build->key);
+    }
+    return FALSE;
+}
+
+/* Judges the tenant's indexes, or else its other builds. */
+static void judge_all(const Judge *judge, gboolean indexes, GPtrArray *fates)
+{
+    gsize rank = 0;
+    img_foreach (const ImgBuild *, build, judge->ledger->builds) {
+        g_autofree char *tag = g_strconcat(judge->tenant->prefix, build->tag, NULL);
+        const char *digest = img_map_get(judge->contents->digests, tag);
+        if ((img_count(img_map_find(judge->contents->children, digest)) > 0) != indexes)
+            continue;
+        ImgFate *fate =
+            judge_build(judge, build, is_member(judge, build, digest) ? G_MAXSIZE : rank++);
+        img_map_set(judge->doomed, digest, fate->kept ? NULL : "");
+        g_ptr_array_add(fates, fate);
+    }
+}
+
 GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *contents,
                              const ImgTenant *tenants, gsize tenant_count)
 {
-    g_autoptr(ImgMap) tags_by_digest = img_map_new_of(img_array_free), in_index = img_map_new();
+    g_autoptr(ImgMap) tags_by_digest = img_map_new_of(img_array_free);
+    g_autoptr(ImgMap) indexes = img_map_new_of(img_array_free), doomed = img_map_new();
     img_map_each (contents->digests, pair) {
         img_list_add(img_map_list(tags_by_digest, pair->text), pair->key);
         img_list_each (img_map_find(contents->children, pair->text), child)
-            img_map_setf(in_index, child, "part of the index %s", pair->key);
+            img_list_add(img_map_list(indexes, child), pair->key);
     }
     g_autoptr(ImgList) tags = img_map_keys(contents->digests);
     GPtrArray *fates = img_array_new(img_fate_free);
     for (gsize i = 0; i < tenant_count; i++) {
         g_autoptr(ImgLedger) ledger = img_ledger_new();
         img_ledger_read(ledger, tags, tenants[i].prefix);
-        Judge judge = {policy, contents, tags_by_digest, in_index, &tenants[i], ledger};
-        img_foreach (const ImgBuild *, build, ledger->builds)
-            g_ptr_array_add(fates, judge_build(&judge, build, build_index));
+        Judge judge = {policy, contents, tags_by_digest, indexes, doomed, &tenants[i], ledger};
+        judge_all(&judge, TRUE, fates);
+        judge_all(&judge, FALSE, fates);
     }
     return fates;
 }

@@ -32,7 +32,8 @@ typedef struct {
     char *kept;    /* The reason; NULL if it may be deleted. */
 } ImgFate;
 
-/* Of ImgFate: every build of each of @tenants, newest first. The caller owns it. */
+/* Of ImgFate: every build of each of @tenants, newest first, but indexes before the rest, since
+ * they must be deleted before what they hold. The caller owns it. */
 GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *contents,
                              const ImgTenant *tenants, gsize tenant_count);
 

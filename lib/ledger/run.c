@@ -1,5 +1,6 @@
 #include "ledger/run.h"
 
+#include "core/canonical.h"
 #include "core/text.h"
 
 void img_run_need_gpu(ImgRun *run)
@@ -46,4 +47,25 @@ void img_run_outrank_all(ImgRun *run, const ImgLedger *ledger, gint64 now)
 gboolean img_run_is_among(const ImgRun *run, const ImgList *hashes)
 {
     return img_list_has(hashes, run->checks) || img_list_has(hashes, run->gpu_checks);
+}
+
+static void hash_into(char *hash, gsize length, const ImgList *parts)
+{
+    g_autofree char *digits = img_canonical_hash(length, "[1,'index',%l]", parts);
+    g_strlcpy(hash, digits, length + 1);
+}
+
+void img_run_join(ImgRun *run, const ImgRun *members, gsize count)
+{
+    g_autoptr(ImgList) keys = img_list_new(), checks = img_list_new(), gpu_checks = img_list_new();
+    for (gsize i = 0; i < count; i++) {
+        img_list_add(keys, members[i].key);
+        img_list_add(checks, members[i].checks);
+        img_list_add(gpu_checks, members[i].gpu_checks);
+        run->needs_gpu |= members[i].needs_gpu;
+    }
+    if (*members[0].key)
+        hash_into(run->key, IMG_KEY_LENGTH, keys);
+    hash_into(run->checks, IMG_CHECKS_HASH_LENGTH, checks);
+    hash_into(run->gpu_checks, IMG_CHECKS_HASH_LENGTH, gpu_checks);
 }

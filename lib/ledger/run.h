@@ -18,6 +18,7 @@ typedef struct {
     gboolean is_stale;             /* Its catalog is older than it is, and gives it its rank. */
     gboolean short_stamps;         /* Its tags have no room for a derived stamp. */
 
+    gboolean is_member;    /* It makes one platform of an index, and so promotes nothing. */
     gboolean with_latest;  /* It may move `latest`, */
     gboolean wrote_latest; /* and has, perhaps over what a later run wrote. */
 } ImgRun;
@@ -37,3 +38,6 @@ void img_run_outrank_all(ImgRun *run, const ImgLedger *ledger, gint64 now);
 
 /* Whether @hashes, the marks of one kind on a build, hold either hash of the run's checks. */
 gboolean img_run_is_among(const ImgRun *run, const ImgList *hashes);
+
+/* Gives the run of an index its key and hashes, from the runs of its @count members. */
+void img_run_join(ImgRun *run, const ImgRun *members, gsize count);

@@ -10,7 +10,10 @@
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
- * no hash. Only two tags move, and consumers use them: `latest` and <key>. */
+ * no hash. Only two tags move, and consumers use them: `latest` and <key>.
+ *
+ * An image with several platforms has a build for each, under that platform's key, and one for
+ * their index, under a key that is made of theirs. Only the index is promoted. */
 #pragma once
 
 #include <glib.h>

@@ -94,7 +94,8 @@ GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *nam
         img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
     GPtrArray *uses = img_array_new(use_free);
     g_autoptr(ImgMap) by_pin = img_map_new_of(NULL);
-    img_foreach (const ImgPlan *, plan, plans) {
+    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
+    img_foreach (const ImgPlan *, plan, leaves) {
         if (!plan->target.pins)
             g_ptr_array_add(uses, use_of_none(plan));
         g_autoptr(GPtrArray) pins = img_lock_entry_pins(plan->target.pins);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "manage/lock.h"
+#include "spec/platforms.h"
 
 static void image_free(ImgBumpedImage *image)
 {
@@ -47,26 +48,33 @@ static ImgLock *relock(const ImgSession *session, const ImgWorkspace *after, Img
         return NULL;
     /* A renamed image that asks the same of its base keeps it: bumping Python moves no CUDA patch.
      */
-    img_foreach (const ImgBumpedImage *, image, images) {
-        const ImgLockEntry *earlier = img_map_find(session->lock, image->was);
-        if (earlier)
-            img_map_put(next->lock, image->name, img_lock_entry_copy(earlier));
+    g_autoptr(ImgMap) by_name = img_map_new_of(NULL), by_earlier = img_map_new_of(NULL);
+    img_foreach (ImgBumpedImage *, image, images) {
+        img_map_put(by_name, image->name, image);
+        img_map_put(by_earlier, img_text_or(image->was, ""), image);
+    }
+    img_map_each (session->lock, earlier) {
+        g_autofree char *was = img_platforms_name_of(earlier->key);
+        const ImgBumpedImage *image = img_map_find(by_earlier, was);
+        g_autofree char *id =
+            image ? g_strconcat(image->name, earlier->key + strlen(was), NULL) : NULL;
+        if (id)
+            img_map_put(next->lock, id, img_lock_entry_copy(earlier->item));
     }
 
     g_autoptr(ImgRelocked) relocked =
         img_relock(next, task, NULL, dry_run ? IMG_RELOCK_ONLY : IMG_RELOCK_AND_MIRROR);
-    g_autoptr(ImgMap) changes = img_map_new_of(NULL);
-    img_foreach (ImgLockChange *, change, relocked->changes)
-        img_map_put(changes, change->name, change);
-    img_foreach (ImgBumpedImage *, image, images) {
-        const ImgLockChange *change = img_map_find(changes, image->name);
+    img_foreach (const ImgLockChange *, change, relocked->changes) {
+        ImgBumpedImage *image = img_map_find(by_name, change->name);
+        if (!image || change->state == IMG_LOCK_REMOVED)
+            continue;
         if (img_error_status(change->error) >= IMG_STATUS_UNAVAILABLE)
             return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "nothing was changed: %s",
                                  change->error->message);
         if (change->state == IMG_LOCK_REFUSED) {
-            image->lock_error = g_error_copy(change->error);
-            img_map_remove(relocked->lock, image->name);
-        } else {
+            img_error_keep_first(&image->lock_error, g_error_copy(change->error));
+            img_map_remove(relocked->lock, change->id);
+        } else if (!image->base) {
             image->base = g_strdup(change->base->ref);
         }
     }

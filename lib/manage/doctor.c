@@ -7,6 +7,7 @@
 #include "registry/credentials.h"
 #include "registry/registry.h"
 #include "registry/trial.h"
+#include "spec/platforms.h"
 
 static void item_free(ImgDoctorItem *item)
 {
@@ -32,7 +33,7 @@ static void examine_gpu(ImgSession *session, ImgTask *task, GPtrArray *items)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgSpec) any = img_spec_new_blank(session->workspace);
-    const ImgGpuAccess *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, any, &cause);
+    const ImgGpuAccess *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, NULL, any, &cause);
 
     if (!gpu)
         add_failure(items, "gpu", &cause);
@@ -51,7 +52,7 @@ static void examine_gpu(ImgSession *session, ImgTask *task, GPtrArray *items)
 static void examine_engine(ImgSession *session, ImgTask *task, GPtrArray *items)
 {
     g_autoptr(GError) cause = NULL;
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, &cause);
+    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, NULL, &cause);
     const ImgEngineInfo *info = NULL;
     if (engine)
         info = img_engine_info(engine, task, &cause);
@@ -68,14 +69,30 @@ static void examine_engine(ImgSession *session, ImgTask *task, GPtrArray *items)
     add_item(items, "builder", IMG_CHECK_PASSED,
              g_strdup(builder == IMG_BUILDER_AUTO ? NULL : IMG_BUILDERS[builder]));
     examine_gpu(session, task, items);
-    gint64 left = img_session_free_disk(session, task);
+    gint64 left = img_session_free_disk(session, task, NULL);
     g_autofree char *size = g_format_size_full(MAX(left, 0), G_FORMAT_SIZE_IEC_UNITS);
-    if (!img_session_check_disk(session, task, &cause))
+    if (!img_session_check_disk(session, task, NULL, &cause))
         add_failure(items, "disk", &cause);
     else
         add_item(items, "disk", left < 0 ? IMG_CHECK_SKIPPED : IMG_CHECK_PASSED,
                  left < 0 ? g_strdup("the engine's disk cannot be seen from here")
                           : g_strconcat(size, " free", NULL));
+}
+
+static void examine_other_engine(ImgSession *session, ImgTask *task, const char *name,
+                                 GPtrArray *items)
+{
+    g_autoptr(GError) cause = NULL;
+    ImgEngine *engine =
+        img_session_engine(session, task, IMG_BUILD_ENGINE, img_platforms_find(name), &cause);
+    const ImgEngineInfo *info = engine ? img_engine_info(engine, task, &cause) : NULL;
+    if (info)
+        add_item(items, name, IMG_CHECK_PASSED,
+                 g_strdup_printf("%s at %s, on %s", img_text_or(info->version, "?"),
+                                 img_engine_about(engine)->host,
+                                 img_text_or(info->architecture, "?")));
+    else
+        add_failure(items, name, &cause);
 }
 
 typedef struct {
@@ -227,6 +244,8 @@ GPtrArray *img_doctor(ImgSession *session, ImgTask *task)
                              img_text_or(workspace->home, "none: the default catalog"),
                              workspace->catalog->names->len));
     examine_engine(session, task, items);
+    img_map_each (workspace->settings->engines, engine)
+        examine_other_engine(session, task, engine->key, items);
     examine_registry(session, task, items);
     return items;
 }

@@ -1,17 +1,19 @@
 #include "manage/examine.h"
 
 #include "core/text.h"
+#include "manage/platformed.h"
 #include "oci/ref.h"
 #include "pipeline/labels.h"
 #include "pipeline/test.h"
+#include "spec/platforms.h"
 
 /* @labelled is the name in the image's label, or NULL. */
 static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference, const char *given,
-                            const char *labelled)
+                            const char *labelled, const ImgPlatform *platform)
 {
     g_autoptr(ImgRef) ref = img_ref_parse(reference, NULL);
     const char *own = img_text_or(labelled, ref ? strrchr(ref->repository, '/') + 1 : "");
-    g_autoptr(ImgSpec) spec = img_spec_new_foreign(workspace, img_text_or(given, own), NULL);
+    g_autoptr(ImgSpec) spec = img_spec_new_foreign(workspace, img_text_or(given, own), platform);
     if (given || img_spec_accept(spec, NULL))
         return g_steal_pointer(&spec);
     return img_spec_new_blank(workspace);
@@ -24,7 +26,8 @@ static gboolean is_published_name(ImgSession *session, ImgTask *task, const char
     g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, reference);
     if (!spec->system)
         return FALSE;
-    ImgEngine *engine = img_session_engine(session, task, IMG_TEST_ENGINE, NULL);
+    ImgEngine *engine =
+        img_session_engine(session, task, IMG_TEST_ENGINE, img_at(session->platforms, 0), NULL);
     if (!engine)
         return FALSE;
     g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
@@ -56,7 +59,8 @@ char *img_examine_source(ImgSession *session, ImgTask *task, const char *referen
 static gboolean check_name(ImgSession *session, ImgTask *task, const char *reference,
                            const char *name, GError **error)
 {
-    g_autoptr(ImgSpec) spec = choose_spec(session->workspace, reference, name, NULL);
+    g_autoptr(ImgSpec) spec =
+        choose_spec(session->workspace, reference, name, NULL, img_at(session->platforms, 0));
     if (!img_spec_accept(spec, error))
         return FALSE;
     if (!img_spec_needs_gpu(spec))
@@ -68,7 +72,9 @@ gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference
                      ImgExamination *examination, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
-    if (!check_name(session, task, reference, name, error))
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(session, &platform, error) ||
+        !check_name(session, task, reference, name, error))
         return FALSE;
     examination->source = img_examine_source(session, task, reference, error);
     if (!examination->source)
@@ -76,18 +82,19 @@ gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference
     if (!img_text_is(examination->source, reference))
         img_task_say(task, IMG_EVENT_NOTE, "testing the published %s", examination->source);
     examination->image =
-        img_session_pull(session, task, IMG_TEST_ENGINE, examination->source, NULL, error);
+        img_platformed_pull(session, task, IMG_TEST_ENGINE, examination->source, platform, error);
     if (!examination->image)
         return FALSE;
 
     /* A Dockerfile cannot remove a label, only empty it. */
     const char *labelled =
         img_text_or(img_map_get(examination->image->config.labels, IMG_LABEL_NAME), NULL);
-    examination->spec = choose_spec(session->workspace, reference, name, labelled);
+    examination->spec = choose_spec(session->workspace, reference, name, labelled,
+                                    img_platforms_find(examination->image->architecture));
     examination->unread_name = examination->spec->name ? NULL : labelled;
     examination->log = img_session_start_log(session, task, reference);
-    examination->outcome =
-        img_test_image(session, task, IMG_TEST_ENGINE, examination->spec, examination->image, TRUE);
+    examination->outcome = img_test_image_on(session, task, IMG_TEST_ENGINE, platform,
+                                             examination->spec, examination->image, TRUE);
 
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",

@@ -1,29 +1,40 @@
 #include "manage/inventory.h"
 
 #include "core/text.h"
+#include "manage/platformed.h"
+#include "pipeline/emulation.h"
 #include "pipeline/labels.h"
+#include "spec/platforms.h"
+#include "verify/probe.h"
 #include "verify/verify.h"
 
 GPtrArray *img_inventory_list(ImgSession *session, ImgTask *task, const char *reference,
-                              const ImgLocalImage **image, GError **error)
+                              const ImgPlatform *platform, const ImgLocalImage **image,
+                              GError **error)
 {
-    *image = img_session_pull(session, task, IMG_BUILD_ENGINE, reference, NULL, error);
+    *image = img_platformed_pull(session, task, IMG_BUILD_ENGINE, reference, platform, error);
     if (!*image)
         return NULL;
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
-    if (!engine)
+    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, platform, error);
+    if (!engine || !img_emulation_try(session, engine, task, *image, error))
         return NULL;
     g_autoptr(ImgSpec) any = img_spec_new_blank(session->workspace);
-    ImgVerify verify = {
-        session->workspace, any, engine, *image, session->owner, .containers = session->containers};
+    ImgVerify verify = {session->workspace,
+                        any,
+                        engine,
+                        *image,
+                        session->owner,
+                        .is_emulated = img_emulation_is_needed(
+                            engine, task, img_probe_arch((*image)->architecture)),
+                        .containers = session->containers};
     return img_verify_inventory(task, &verify, error);
 }
 
 static GPtrArray *list_with_settings(ImgSession *session, ImgTask *task, const char *reference,
-                                     GError **error)
+                                     const ImgPlatform *platform, GError **error)
 {
     const ImgLocalImage *image = NULL;
-    GPtrArray *packages = img_inventory_list(session, task, reference, &image, error);
+    GPtrArray *packages = img_inventory_list(session, task, reference, platform, &image, error);
     if (!packages)
         return NULL;
     img_map_each (image->config.env, variable)
@@ -40,14 +51,48 @@ static GPtrArray *list_with_settings(ImgSession *session, ImgTask *task, const c
     return packages;
 }
 
-GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
-                              const char *second, GError **error)
+static GPtrArray *diff_on(ImgSession *session, ImgTask *task, const char *first, const char *second,
+                          const ImgPlatform *platform, GError **error)
 {
-    g_autoptr(GPtrArray) before = list_with_settings(session, task, first, error);
+    g_autoptr(GPtrArray) before = list_with_settings(session, task, first, platform, error);
     if (!before)
         return NULL;
-    g_autoptr(GPtrArray) after = list_with_settings(session, task, second, error);
+    g_autoptr(GPtrArray) after = list_with_settings(session, task, second, platform, error);
     if (!after)
         return NULL;
     return img_packages_diff(before, after);
+}
+
+static GPtrArray *list_platforms(const GPtrArray *platforms)
+{
+    GPtrArray *packages = img_packages_new();
+    img_foreach (const ImgPlatform *, platform, platforms) {
+        g_autofree char *name = img_platform_format(platform);
+        img_packages_add(packages, "platform", name, "yes", NULL);
+    }
+    return packages;
+}
+
+GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
+                              const char *second, GError **error)
+{
+    gboolean is_chosen = session->platforms->len > 0;
+    g_autoptr(GPtrArray) before = is_chosen ? NULL : img_platformed_list(session, task, first);
+    g_autoptr(GPtrArray) after = before ? img_platformed_list(session, task, second) : NULL;
+    if (!is_chosen && (!after || MAX(before->len, after->len) < 2))
+        return diff_on(session, task, first, second, NULL, error);
+
+    g_autoptr(GPtrArray) had = list_platforms(before), has = list_platforms(after);
+    g_autoptr(GPtrArray) changes = img_packages_diff(had, has);
+    img_foreach (const ImgPlatform *, platform, is_chosen ? session->platforms : before) {
+        if (!img_platforms_include(after, platform))
+            continue;
+        GPtrArray *own = diff_on(session, task, first, second, platform, error);
+        if (!own)
+            return NULL;
+        img_foreach (ImgPackageChange *, change, own)
+            change->platform = platform;
+        g_ptr_array_extend_and_steal(changes, own);
+    }
+    return g_steal_pointer(&changes);
 }

@@ -6,8 +6,10 @@
 
 /* Of ImgPackage. Sets *@image, which is borrowed from the session. */
 GPtrArray *img_inventory_list(ImgSession *session, ImgTask *task, const char *reference,
-                              const ImgLocalImage **image, GError **error);
+                              const ImgPlatform *platform, const ImgLocalImage **image,
+                              GError **error);
 
-/* Of ImgPackageChange. Variables, labels and recipes are compared as packages are. */
+/* Of ImgPackageChange. Variables, labels and recipes are compared as packages are. Indexes are
+ * compared on the session's platforms or, if one of them is ours, on all that they have. */
 GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
                               const char *second, GError **error);

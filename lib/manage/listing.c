@@ -44,10 +44,13 @@ static void probe_tag(gsize index, void *data)
 {
     Probe *probe = (Probe *)data + index;
     const ImgListing *listing = probe->listing;
-    probe->digest = img_registry_digest(listing->registry, listing->task, listing->repository,
-                                        probe->tag, &probe->error);
-    if (!probe->digest || is_mark(probe->tag) ||
-        img_map_find(listing->contents.children, probe->digest))
+    gboolean may_be_index = FALSE;
+    probe->digest = img_registry_head(listing->registry, listing->task, listing->repository,
+                                      probe->tag, &may_be_index, &probe->error);
+    ImgMark mark;
+    gboolean is_plain = img_mark_parse_after_name(probe->tag, &mark) &&
+                        (mark.kind != IMG_MARK_BUILD || !may_be_index);
+    if (!probe->digest || is_plain || img_map_find(listing->contents.children, probe->digest))
         return;
     g_autoptr(ImgManifest) manifest = img_registry_manifest(
         listing->registry, listing->task, listing->repository, probe->digest, &probe->error);
@@ -96,7 +99,7 @@ gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **er
     if (!tags)
         return FALSE;
     listing->cost = pages;
-    /* The marks go first: the manifests that they name are images, and need no fetching. */
+    /* The marks go first: a manifest that they name is fetched only if it may be an index. */
     g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(Probe));
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(Probe));
     img_list_each (tags, tag) {

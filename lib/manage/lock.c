@@ -6,11 +6,15 @@
 #include "pipeline/plan.h"
 #include "pipeline/solve.h"
 #include "resolve/changes.h"
+#include "spec/lineage.h"
+#include "spec/platforms.h"
 #include "task/parallel.h"
 
 static void change_free(ImgLockChange *change)
 {
+    g_free(change->id);
     g_free(change->name);
+    g_free(change->platform);
     img_pin_unref(change->base);
     g_free(change->detail);
     g_free(change->now);
@@ -18,10 +22,12 @@ static void change_free(ImgLockChange *change)
     g_free(change);
 }
 
-static ImgLockChange *add_change(const ImgRelocked *relocked, const char *name, ImgLockState state)
+static ImgLockChange *add_change(const ImgRelocked *relocked, const char *id, ImgLockState state)
 {
     ImgLockChange *change = g_new(ImgLockChange, 1);
-    *change = (ImgLockChange){.name = g_strdup(name), .state = state};
+    *change = (ImgLockChange){g_strdup(id), img_platforms_name_of(id), .state = state};
+    if (strchr(id, '@'))
+        change->platform = g_strdup(strchr(id, '@') + 1);
     g_ptr_array_add(relocked->changes, change);
     return change;
 }
@@ -115,10 +121,10 @@ static void solve_one(gsize index, void *data)
         return;
 
     /* An image that `--update` names is not kept, and takes nothing over from the others. */
-    const char *name = plan->spec->name;
+    const char *name = plan->spec->id;
     const ImgLockEntry *earlier = img_map_find(solving->kept, name);
     gboolean anew = !earlier && img_map_find(solving->session->lock, name);
-    g_autoptr(ImgTask) task = img_task_child(solving->task, name, 0);
+    g_autoptr(ImgTask) task = img_task_child(solving->task, plan->spec->title, 0);
     g_autofree char *log = img_session_start_log(solving->session, task, name);
     ImgSolveRequest request = {name, plan->target.pins, earlier,
                                .known = anew ? NULL : solving->known};
@@ -139,9 +145,11 @@ static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *aft
 static void relock_one(const Solving *solving, const ImgRelocked *relocked, const ImgPlan *plan,
                        const Solution *solution)
 {
-    const char *name = plan->spec->name;
+    const char *name = plan->spec->id;
     const ImgLockEntry *before = img_map_find(solving->session->lock, name);
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
+    if (plan->run.is_member && !change->platform)
+        change->platform = img_platform_format(plan->spec->platform);
     if (!solution->entry && before)
         img_map_put(relocked->lock, name, img_lock_entry_copy(before));
     if (solution->error) {
@@ -191,11 +199,11 @@ static void mirror_packages(ImgSession *session, ImgTask *task, const ImgRelocke
                             ImgRelockMode mode)
 {
     img_foreach (ImgLockChange *, change, relocked->changes) {
-        const ImgLockEntry *entry = img_map_find(relocked->lock, change->name);
+        const ImgLockEntry *entry = img_map_find(relocked->lock, change->id);
         g_autoptr(GError) cause = NULL;
         if (!entry || change->error || change->state == IMG_LOCK_STALE)
             continue;
-        if (img_mirror_packages(session, task, change->name, entry, mode == IMG_RELOCK_AND_MIRROR,
+        if (img_mirror_packages(session, task, change->id, entry, mode == IMG_RELOCK_AND_MIRROR,
                                 &cause))
             continue;
         if (mode == IMG_RELOCK_AND_MIRROR || !img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
@@ -216,24 +224,43 @@ static ImgLock *without(const ImgLock *lock, const ImgList *names)
         img_map_set(left_out, name, "");
     ImgLock *rest = img_map_new_of(NULL);
     img_map_each (lock, entry) {
-        if (!img_map_get(left_out, entry->key))
+        g_autofree char *name = img_platforms_name_of(entry->key);
+        if (!img_map_get(left_out, name))
             img_map_put(rest, entry->key, entry->item);
     }
     return rest;
+}
+
+/* The session's lock gets what is chosen, since the next generation is solved on top of that. */
+static void relock_generation(Solving solving, const ImgList *names, const ImgList *update,
+                              const ImgRelocked *relocked)
+{
+    ImgSession *session = solving.session;
+    g_autoptr(ImgLock) kept = without(session->lock, update);
+    g_autoptr(GPtrArray) plans = img_plan_many(session, solving.task, names, kept, IMG_PLAN_DRAFT);
+    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
+    solving.plans = leaves;
+    solving.kept = kept;
+    relock_all(solving, relocked);
+    img_foreach (const ImgPlan *, leaf, leaves) {
+        const ImgLockEntry *entry = img_map_find(relocked->lock, leaf->spec->id);
+        if (entry)
+            img_map_put(session->lock, leaf->spec->id, img_lock_entry_copy(entry));
+    }
 }
 
 ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *update,
                         ImgRelockMode mode)
 {
     const ImgCatalog *catalog = session->workspace->catalog;
-    g_autoptr(ImgLock) kept = without(session->lock, update);
-    g_autoptr(GPtrArray) plans = img_plan_many(session, task, catalog->names, kept, IMG_PLAN_DRAFT);
 
     ImgRelocked *relocked = g_new(ImgRelocked, 1);
     *relocked = (ImgRelocked){img_lock_new(), img_array_new(change_free), NULL};
-    relock_all((Solving){session, task, plans, kept, .mode = mode}, relocked);
+    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, catalog->names);
+    img_foreach (const ImgList *, names, generations)
+        relock_generation((Solving){session, task, .mode = mode}, names, update, relocked);
     img_map_each (session->lock, entry) {
-        if (!img_catalog_has(catalog, entry->key))
+        if (!img_map_find(relocked->lock, entry->key))
             add_change(relocked, entry->key, IMG_LOCK_REMOVED);
     }
     if (mode == IMG_RELOCK_AND_MIRROR && catalog->settings->mirror)

@@ -17,9 +17,10 @@ typedef enum {
     IMG_LOCK_STALE, /* Its packages have yet to be solved. */
 } ImgLockState;
 
-/* One image. All but its name may be NULL. */
+/* One image, or one member. All but the first two may be NULL. */
 typedef struct {
-    char *name;
+    char *id, *name;
+    char *platform; /* Of a member. */
     ImgLockState state;
     ImgPin *base;
     char *detail;
@@ -39,7 +40,8 @@ typedef enum {
     IMG_RELOCK_AND_CHECK, /* The mirror is looked at, and not written. */
 } ImgRelockMode;
 
-/* What is locked stays, except for the names in @update. The lock file itself is not written. */
+/* What is locked stays, except for the names in @update. The session's lock is brought up to
+ * date, and the lock file is not written. */
 ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *update,
                         ImgRelockMode mode);
 void img_relocked_free(ImgRelocked *relocked);

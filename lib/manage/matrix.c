@@ -1,5 +1,7 @@
 #include "manage/matrix.h"
 
+#include "spec/platforms.h"
+
 /* Kubernetes allows an id 63 characters, with the stage and the hash. */
 enum { STEM_LIMIT = 44, HASH_LENGTH = 8 };
 
@@ -15,7 +17,7 @@ static void job_free(ImgCiJob *job)
 static char *make_id(const ImgPlan *plan, gboolean on_gpu)
 {
     g_autofree char *hash = img_canonical_hash(
-        HASH_LENGTH, "[%s,%s,%s,?%l]", plan->spec->name, plan->run.key, plan->run.checks,
+        HASH_LENGTH, "[%s,%s,%s,?%l]", plan->spec->title, plan->run.key, plan->run.checks,
         plan->published ? plan->published->ledger->tags : NULL);
     g_autofree char *stem = g_strdelimit(g_strndup(plan->spec->name, STEM_LIMIT), "._", '-');
     return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
@@ -31,29 +33,72 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, 
         img_list_add(command, on_gpu ? "--gpu=required" : "--gpu=auto");
     if (on_gpu)
         img_list_add(command, "--no-build");
+    g_autofree char *platform = img_platform_format(plan->spec->platform);
+    if (plan->run.is_member)
+        img_list_addf(command, "--platform=%s", platform);
     img_list_add(command, plan->spec->name);
+    gboolean is_usual = !plan->run.is_member && plan->spec->platform == img_platforms_find("amd64");
 
     ImgCiJob *job = g_new(ImgCiJob, 1);
-    *job = (ImgCiJob){make_id(plan, on_gpu),      plan->spec->name, on_gpu, NULL, command,
-                      img_list_for_shell(command)};
+    *job = (ImgCiJob){make_id(plan, on_gpu),
+                      plan->spec->name,
+                      is_usual ? NULL : plan->spec->platform,
+                      on_gpu,
+                      .command = command,
+                      .script = img_list_for_shell(command)};
     g_ptr_array_add(jobs, job);
     return job;
 }
 
+typedef struct {
+    GPtrArray *jobs;
+    ImgGpuPolicy gpu;
+    const char *workdir;
+    ImgMap *builds; /* The id of each image or member -> its first ImgCiJob. */
+} Matrix;
+
+static void wait_for(ImgCiJob *job, const ImgCiJob *other)
+{
+    job->after = other ? other->id : NULL;
+    job->awaited = other ? other->name : NULL;
+}
+
+/* Each member's job writes the index if it is the last to pass. So one job also does for an index
+ * that only has tags to move. */
+static void add_jobs(const Matrix *matrix, const ImgPlan *plan, gboolean moves_tags)
+{
+    ImgAction action = plan->decision.action;
+    gboolean needs_gpu =
+        plan->run.needs_gpu && matrix->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
+    ImgCiJob *first = NULL;
+    if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && !needs_gpu) || moves_tags) {
+        first = add_job(matrix->jobs, plan, FALSE, matrix->gpu, matrix->workdir);
+        wait_for(first,
+                 plan->spec->parent ? img_map_find(matrix->builds, plan->spec->parent->id) : NULL);
+        img_map_put(matrix->builds, plan->spec->id, first);
+    }
+    if (needs_gpu)
+        wait_for(add_job(matrix->jobs, plan, TRUE, matrix->gpu, matrix->workdir), first);
+}
+
+static guint generation_of(const ImgSpec *spec)
+{
+    return spec->parent ? generation_of(spec->parent) + 1 : 0;
+}
+
 GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char *workdir)
 {
-    GPtrArray *jobs = img_array_new(job_free);
-    img_foreach (const ImgPlan *, plan, plans) {
-        if (plan->error)
-            continue;
-        ImgAction action = plan->decision.action;
-        gboolean needs_gpu = plan->run.needs_gpu && gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
-        const char *first = NULL;
-        if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && !needs_gpu) ||
-            plan->decision.reason == IMG_REASON_UNPROMOTED)
-            first = add_job(jobs, plan, FALSE, gpu, workdir)->id;
-        if (needs_gpu)
-            add_job(jobs, plan, TRUE, gpu, workdir)->after = first;
+    g_autoptr(ImgMap) builds = img_map_new_of(NULL);
+    Matrix matrix = {img_array_new(job_free), gpu, workdir, builds};
+    for (guint generation = 0; generation <= IMG_LINEAGE_LIMIT; generation++) {
+        img_foreach (const ImgPlan *, plan, plans) {
+            if (plan->error || generation_of(plan->spec) != generation)
+                continue;
+            g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+            img_foreach (const ImgPlan *, leaf, leaves)
+                add_jobs(&matrix, leaf,
+                         leaf_index == 0 && img_decision_moves_tags(&plan->decision));
+        }
     }
-    return jobs;
+    return matrix.jobs;
 }

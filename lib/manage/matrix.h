@@ -6,9 +6,11 @@
 
 typedef struct {
     char *id;
-    const char *name; /* The image's, borrowed from its plan. */
+    const char *name;            /* The image's, borrowed from its plan. */
+    const ImgPlatform *platform; /* NULL unless that is a choice, or is not linux/amd64. */
     gboolean gpu;
-    const char *after; /* The id of the job that it waits for, or NULL. */
+    const char *awaited; /* The name of the image whose build it waits for, or NULL. */
+    const char *after;   /* The id of the job that it waits for, or NULL. */
     ImgList *command;
     char *script; /* The command, for a shell. */
 } ImgCiJob;

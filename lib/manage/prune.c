@@ -4,13 +4,15 @@
 #include "core/text.h"
 #include "pipeline/produce.h"
 #include "recipe/context.h"
+#include "spec/platforms.h"
 
 /* A set: full tags of parts and steps, "<name>:<key>" of images, and names whose needs are unknown.
  */
 static ImgMap *find_needed(const GPtrArray *plans)
 {
     ImgMap *needed = img_map_new();
-    img_foreach (const ImgPlan *, plan, plans) {
+    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
+    img_foreach (const ImgPlan *, plan, leaves) {
         const ImgRecipe *recipe = plan->target.recipe;
         if (!recipe) {
             img_map_set(needed, plan->spec->name, "");
@@ -64,10 +66,10 @@ static gboolean prune_tag(ImgEngine *engine, ImgTask *task, const ImgPruneReques
 }
 
 static gboolean prune_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                             const ImgPruneRequest *request, const GPtrArray *plans,
-                             ImgList *removed, GError **error)
+                             const ImgPlatform *platform, const ImgPruneRequest *request,
+                             const GPtrArray *plans, ImgList *removed, GError **error)
 {
-    ImgEngine *engine = img_session_engine(session, task, role, error);
+    ImgEngine *engine = img_session_engine(session, task, role, platform, error);
     if (!engine)
         return FALSE;
     g_autoptr(ImgList) tags = img_image_list_tags(engine, task, error);
@@ -96,9 +98,14 @@ gboolean img_prune(ImgSession *session, ImgTask *task, const ImgPruneRequest *re
             return img_fail(error, plan->error->code, "cannot tell what is needed: %s",
                             plan->error->message);
     }
-    if (!prune_engine(session, task, IMG_BUILD_ENGINE, request, plans, removed, error))
+    if (!prune_engine(session, task, IMG_BUILD_ENGINE, NULL, request, plans, removed, error))
         return FALSE;
-    if (!img_session_tests_elsewhere(session))
+    img_map_each (session->workspace->settings->engines, engine) {
+        if (!prune_engine(session, task, IMG_BUILD_ENGINE, img_platforms_find(engine->key), request,
+                          plans, removed, error))
+            return FALSE;
+    }
+    if (!img_session_tests_elsewhere(session, NULL))
         return TRUE;
-    return prune_engine(session, task, IMG_TEST_ENGINE, request, plans, removed, error);
+    return prune_engine(session, task, IMG_TEST_ENGINE, NULL, request, plans, removed, error);
 }

@@ -179,9 +179,15 @@ static gboolean write_context(const ImgFileSet *context, const char *folder, GHa
 static gboolean make_plan(ImgSession *session, ImgTask *task, const char *name,
                           ImgRendered *rendered, GError **error)
 {
-    img_plan_free(rendered->plan);
-    rendered->plan = img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
-    return img_plan_accept(rendered->plan, error);
+    img_plan_free(rendered->whole);
+    rendered->whole = img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
+    rendered->plan = img_plan_chosen(session, rendered->whole, error);
+    if (!rendered->plan || !img_plan_accept(rendered->plan, error))
+        return FALSE;
+    /* That is what the command for the parent's context calls its image. */
+    if (rendered->plan->target.parent)
+        img_text_assign(&rendered->plan->target.parent->local, rendered->plan->spec->parent->name);
+    return TRUE;
 }
 
 gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const char *folder,
@@ -215,6 +221,6 @@ gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const 
 
 void img_rendered_clear(ImgRendered *rendered)
 {
-    img_plan_free(rendered->plan);
+    img_plan_free(rendered->whole);
     g_free(rendered->command);
 }

@@ -1,9 +1,14 @@
 #include "manage/rollback.h"
 
 #include "core/clock.h"
+#include "core/text.h"
 #include "ledger/rollback.h"
+#include "pipeline/follow.h"
+#include "pipeline/labels.h"
 #include "pipeline/publish.h"
 #include "pipeline/survey.h"
+#include "registry/image.h"
+#include "registry/registry.h"
 
 enum { ATTEMPTS = 3 };
 
@@ -69,6 +74,39 @@ static gboolean repair(const ImgSurvey *survey, const ImgRollback *rollback, con
     return make_moves(survey, moves, error);
 }
 
+/* A later change to one platform would otherwise bring the others of a held index back. */
+static gboolean hold_members(const ImgSurvey *survey, const ImgRollback *rollback, const char *kept,
+                             GError **error)
+{
+    ImgPublished *published = survey->published;
+    const char *repository = published->destination->repository;
+    const char *held = rollback->from ? rollback->from->digest : NULL;
+    gboolean may_be_index = FALSE;
+    g_autofree char *there = held ? img_registry_head(published->registry, survey->task, repository,
+                                                      held, &may_be_index, NULL)
+                                  : NULL;
+    if (!may_be_index)
+        return TRUE;
+    g_autoptr(ImgManifest) index =
+        img_registry_manifest(published->registry, survey->task, repository, there, error);
+    if (!index)
+        return FALSE;
+    img_foreach (const ImgDescriptor *, child, index->children) {
+        g_autoptr(ImgRemoteImage) bad = img_registry_image(published->registry, survey->task,
+                                                           repository, child->digest, NULL, NULL);
+        g_autoptr(ImgRemoteImage) good = img_registry_image(
+            published->registry, survey->task, repository, kept, &child->platform, NULL);
+        const char *id = img_remote_image_label(bad, IMG_LABEL_BUILD);
+        if (!img_tag_is_build(id) || (good && img_text_is(good->manifest, child->digest)))
+            continue;
+        g_autoptr(ImgArtifact) member =
+            img_artifact_new(published, &(ImgBuild){.id = (char *)id, .digest = child->digest});
+        if (!img_publish_mark(survey->task, published, member, IMG_MARK_HOLD, NULL, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. */
 static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
 {
@@ -89,6 +127,8 @@ static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
         return NULL;
     if (!repair(survey, &rollback, done->latest->digest, error))
         return NULL;
+    if (!hold_members(survey, &rollback, done->latest->digest, error))
+        return NULL;
     return g_steal_pointer(&done);
 }
 
@@ -98,8 +138,17 @@ static ImgRun start_run(const ImgSession *session, const ImgPublished *published
     ImgRun run = session->run;
     run.short_stamps = published->destination->short_stamps;
     g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
-    if (img_spec_accept(spec, NULL))
-        img_checks_hash(session->checks_hasher, spec, &run, NULL);
+    if (!img_spec_accept(spec, NULL))
+        return run;
+    g_autofree ImgRun *runs = g_new(ImgRun, spec->platforms->len);
+    img_foreach (const ImgPlatform *, platform, spec->platforms) {
+        g_autoptr(ImgSpec) member = img_spec_new_on(session->workspace, name, platform);
+        runs[platform_index] = run;
+        img_checks_hash(session->checks_hasher, member, &runs[platform_index], NULL);
+    }
+    if (spec->platforms->len == 1)
+        return runs[0];
+    img_run_join(&run, runs, spec->platforms->len);
     return run;
 }
 
@@ -119,9 +168,12 @@ ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name
 
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         g_autoptr(GError) cause = NULL;
-        ImgRolledBack *done = roll_back(&survey, &cause);
+        g_autoptr(ImgRolledBack) done = roll_back(&survey, &cause);
         if (done)
-            return done;
+            return img_follow_latest(&survey, img_catalog_tags(session->workspace->catalog, name),
+                                     error)
+                       ? g_steal_pointer(&done)
+                       : NULL;
         if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
             return img_pass_on_null(error, cause);
         img_task_say(task, IMG_EVENT_NOTE,

@@ -7,6 +7,7 @@
 #include "oci/ref.h"
 #include "recipe/context.h"
 #include "registry/image.h"
+#include "spec/platforms.h"
 #include "sync/blob.h"
 
 #include <stdatomic.h>
@@ -40,7 +41,7 @@ static gboolean take_saved(ImgStream archive, void *data, GError **error)
 static ImgStack *find_in_engine(Subject *subject, GError **error)
 {
     ImgEngine *engine =
-        img_session_engine(subject->session, subject->task, IMG_BUILD_ENGINE, error);
+        img_session_engine(subject->session, subject->task, IMG_BUILD_ENGINE, NULL, error);
     if (!engine)
         return NULL;
     subject->local = img_image_inspect(engine, subject->task, subject->reference, error);
@@ -70,11 +71,10 @@ static ImgStack *find_in_registry(Subject *subject, GError **error)
         return NULL;
     struct utsname ours;
     uname(&ours);
-    const char *architecture = img_text_is(ours.machine, "aarch64") ? "arm64" : ours.machine;
-    ImgPlatform platform = img_platform_make(
-        "linux", img_text_is(architecture, "x86_64") ? "amd64" : architecture, NULL);
+    const ImgPlatform *platform = img_at(subject->session->platforms, 0);
     return img_registry_stack(subject->session->registry, subject->task, ref->repository,
-                              img_ref_version(ref), &platform, error);
+                              img_ref_version(ref),
+                              platform ? platform : img_platforms_find(ours.machine), error);
 }
 
 static ImgStack *find_published(Subject *subject, GError **error)
@@ -83,6 +83,7 @@ static ImgStack *find_published(Subject *subject, GError **error)
     g_auto(GStrv) parts =
         img_text_capture("([^/:@]+)(?::(" IMG_TAG_PATTERN ")|@(.*))?", subject->reference);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, parts[0]);
+    const ImgPlatform *platform = img_at(subject->session->platforms, 0);
     g_autoptr(ImgDestination) destination =
         img_destination_new(workspace->settings, parts[0], error);
     if (!destination)
@@ -90,7 +91,8 @@ static ImgStack *find_published(Subject *subject, GError **error)
     g_autofree char *tag =
         g_strconcat(destination->prefix, img_text_or(parts[1], IMG_LATEST), NULL);
     return img_registry_stack(subject->session->registry, subject->task, destination->repository,
-                              img_text_or(parts[2], tag), spec->platform, error);
+                              img_text_or(parts[2], tag), platform ? platform : spec->platform,
+                              error);
 }
 
 typedef ImgStack *(*Finder)(Subject *subject, GError **error);
@@ -185,6 +187,9 @@ static ImgWeights *weigh(Subject *subject, const ImgStack *stack, GError **error
 gboolean img_size_measure(ImgSession *session, ImgTask *task, const char *image, const char *other,
                           gboolean reads_layers, ImgSize *size, GError **error)
 {
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(session, &platform, error))
+        return FALSE;
     if (other) {
         g_auto(Subject) earlier = {session, task, .reference = other};
         size->other = find(&earlier, error);

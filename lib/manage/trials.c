@@ -13,9 +13,10 @@ static void trial_free(ImgTrial *trial)
     g_free(trial);
 }
 
-ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name)
+ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgPlatform *platform)
 {
-    return (ImgTrials){session, task, name, img_map_new_of(trial_free), 0};
+    return (ImgTrials){session, task, name, platform, img_map_new_of(trial_free), 0};
 }
 
 static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *trial)
@@ -33,10 +34,10 @@ static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *tr
             trial->verdict = IMG_VERDICT_FAILED;
         return;
     }
-    trial->tag = g_strconcat(IMG_LOCAL, trials->name, ":", build, NULL);
+    trial->tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
     g_autoptr(ImgOutcome) outcome =
         img_test_image(session, trials->task, IMG_BUILD_ENGINE, plan->spec, image,
-                       !img_session_tests_elsewhere(session));
+                       !img_session_tests_elsewhere(session, trials->platform));
     trial->verdict = outcome->verdict;
     trial->error = img_error_copy(outcome->error);
 }
@@ -62,10 +63,10 @@ void img_trials_finish(ImgTrials *trials, const ImgTrial *kept)
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
     img_map_each (trials->by_key, pair) {
         const ImgTrial *trial = pair->item;
-        ImgEngine *engine =
-            trial->tag && trial != kept
-                ? img_session_engine(trials->session, cleanup, IMG_BUILD_ENGINE, NULL)
-                : NULL;
+        ImgEngine *engine = trial->tag && trial != kept
+                                ? img_session_engine(trials->session, cleanup, IMG_BUILD_ENGINE,
+                                                     trials->platform, NULL)
+                                : NULL;
         if (engine)
             img_image_remove(engine, cleanup, trial->tag, NULL);
     }

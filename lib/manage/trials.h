@@ -14,13 +14,15 @@ typedef struct {
 typedef struct {
     ImgSession *session;
     ImgTask *task;
-    const char *name;
+    const char *name; /* The id of an image or a member. */
+    const ImgPlatform *platform;
     ImgMap *by_key; /* Of ImgTrial. */
     guint builds;
 } ImgTrials;
 
 /* Borrows its arguments. */
-ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name);
+ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgPlatform *platform);
 
 /* What has been tried is not built again, unless that is asked for. The result is borrowed until
  * the next call. */

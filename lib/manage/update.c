@@ -6,6 +6,7 @@
 #include "pipeline/solve.h"
 #include "resolve/bisect.h"
 #include "resolve/changes.h"
+#include "spec/lineage.h"
 
 /* One image. A choice among its @suspects is solved anew, with all else held where @earlier has it.
  */
@@ -19,7 +20,9 @@ typedef struct {
 
 static void update_free(ImgUpdate *update)
 {
+    g_free(update->id);
     g_free(update->name);
+    g_free(update->title);
     img_lock_entry_free(update->entry);
     img_array_free(update->changes);
     img_array_free(update->culprits);
@@ -162,7 +165,7 @@ static const ImgTrial *work_out(Work *work)
 {
     ImgUpdate *update = work->update;
     const ImgSession *session = work->trials.session;
-    const ImgLockEntry *locked = img_map_find(session->lock, update->name);
+    const ImgLockEntry *locked = img_map_find(session->lock, update->id);
     work->newest = solve_from(work, NULL, &update->error);
     if (!work->newest)
         return NULL;
@@ -196,9 +199,9 @@ static void update_one(gsize index, void *data)
 {
     const Batch *batch = data;
     ImgUpdate *update = batch->updates->pdata[index];
-    g_autoptr(ImgTask) task = img_task_child(batch->task, update->name, 0);
-    update->log = img_session_start_log(batch->session, task, update->name);
-    Work work = {update, img_trials_start(batch->session, task, update->name),
+    g_autoptr(ImgTask) task = img_task_child(batch->task, update->title, 0);
+    update->log = img_session_start_log(batch->session, task, update->title);
+    Work work = {update, img_trials_start(batch->session, task, update->id, update->platform),
                  .solved = img_map_new_of(img_lock_entry_free)};
     const ImgTrial *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
@@ -216,7 +219,7 @@ static void fill_mirror(ImgSession *session, ImgTask *task, const GPtrArray *upd
     g_autoptr(ImgLock) lock = img_map_new_of(NULL);
     img_foreach (ImgUpdate *, update, updates) {
         if (update->entry)
-            img_map_put(lock, update->name, update->entry);
+            img_map_put(lock, update->id, update->entry);
     }
     if (img_map_size(lock) == 0)
         return;
@@ -226,21 +229,46 @@ static void fill_mirror(ImgSession *session, ImgTask *task, const GPtrArray *upd
             g_set_error(&update->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
                         "its base could not be mirrored; run 'imgctl lock'");
         else if (update->entry)
-            img_mirror_packages(session, task, update->name, update->entry, TRUE, &update->error);
+            img_mirror_packages(session, task, update->id, update->entry, TRUE, &update->error);
     }
 }
 
-GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names)
+static void add_updates(GPtrArray *updates, const ImgWorkspace *workspace, const char *name)
 {
-    GPtrArray *updates = img_array_new(update_free);
-    img_list_each (names, name) {
-        ImgUpdate update = {g_strdup(name), IMG_UPDATE_FAILED,
+    g_autoptr(ImgSpec) whole = img_spec_new(workspace, name);
+    img_foreach (const ImgPlatform *, platform, whole->platforms) {
+        g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, platform);
+        ImgUpdate update = {g_strdup(spec->id),
+                            g_strdup(name),
+                            g_strdup(spec->title),
+                            platform,
+                            whole->platforms->len > 1,
+                            IMG_UPDATE_FAILED,
                             .culprits = img_array_new(img_array_free)};
         g_ptr_array_add(updates, g_memdup2(&update, sizeof update));
     }
-    img_parallel(names->len, MAX(IMG_SOLVE_THREADS, session->options.jobs), update_one,
-                 &(Batch){session, task, updates});
-    if (session->workspace->settings->mirror)
-        fill_mirror(session, task, updates);
+}
+
+/* A child's packages are locked on its parent's, so it cannot stay behind. */
+GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names)
+{
+    const ImgCatalog *catalog = session->workspace->catalog;
+    g_autoptr(ImgList) all = img_lineage_with_descendants(catalog, names);
+    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
+    GPtrArray *updates = img_array_new(update_free);
+    img_foreach (const ImgList *, generation, generations) {
+        GPtrArray *own = g_ptr_array_new();
+        img_list_each (generation, name)
+            add_updates(own, session->workspace, name);
+        img_parallel(own->len, MAX(IMG_SOLVE_THREADS, session->options.jobs), update_one,
+                     &(Batch){session, task, own});
+        if (session->workspace->settings->mirror)
+            fill_mirror(session, task, own);
+        img_foreach (const ImgUpdate *, update, own) {
+            if (update->entry)
+                img_map_put(session->lock, update->id, img_lock_entry_copy(update->entry));
+        }
+        g_ptr_array_extend_and_steal(updates, own);
+    }
     return updates;
 }

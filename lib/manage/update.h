@@ -13,7 +13,9 @@ typedef enum {
 } ImgUpdateState;
 
 typedef struct {
-    char *name;
+    char *id, *name, *title; /* As a spec has them: it is about one image, or one member. */
+    const ImgPlatform *platform;
+    gboolean is_member;
     ImgUpdateState state;
     ImgVerdict verdict; /* Of what is to be locked or, if that is nothing, of all the updates. */
     gboolean flaky;
@@ -28,6 +30,7 @@ typedef struct {
     GError *error;
 } ImgUpdate;
 
-/* Of ImgUpdate, in the order of @names. The mirror is filled, and the lock file is not written. The
+/* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled
+ * and the session's lock brought up to date, and the lock file is not written. The
  * caller owns the result. */
 GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names);

@@ -17,7 +17,9 @@ static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
     g_autoptr(ImgList) keys = img_list_of(plan->run.key);
     img_list_addf(keys, "%s-%s", plan->run.key, plan->run.checks);
     img_list_addf(keys, "%s-%s", plan->run.key, plan->run.gpu_checks);
-    img_foreach (const ImgPart *, part, plan->target.recipe->parts)
+    img_foreach (const ImgPlan *, member, plan->members)
+        add_plan(in_use, member, user);
+    img_foreach (const ImgPart *, part, plan->members ? NULL : plan->target.recipe->parts)
         img_list_add(keys, part->key);
     img_list_each (keys, key)
         img_map_setf(in_use, key, "used by %s", user);

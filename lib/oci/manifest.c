@@ -33,6 +33,7 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error)
                              is_index ? IMG_TYPE_OCI_INDEX : IMG_TYPE_OCI_MANIFEST));
     manifest->config = config ? img_descriptor_read(config) : NULL;
     manifest->layers = img_descriptors_read(json_object_get(written, "layers"));
+    manifest->annotations = img_json_to_map(json_object_get(written, "annotations"));
     manifest->children = is_index ? img_descriptors_read(children) : NULL;
     g_autoptr(GPtrArray) blobs = img_manifest_blobs(manifest);
     if (!all_valid(manifest->children) || !all_valid(blobs))
@@ -57,6 +58,24 @@ ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest
     else
         written = json_pack("{si ss}", "schemaVersion", 2, "mediaType", IMG_TYPE_OCI_INDEX);
     json_object_set_new(written, "manifests", img_descriptors_write(children));
+    return new_from_json(written, error);
+}
+
+ImgManifest *img_manifest_join(const GPtrArray *images, const GPtrArray *platforms,
+                               const ImgMap *annotations, GError **error)
+{
+    json_t *children = json_array();
+    img_foreach (const ImgManifest *, image, images) {
+        const ImgPlatform *platform = platforms->pdata[image_index];
+        json_array_append_new(
+            children,
+            json_pack("{ss ss sI s{ss ss}}", "mediaType", image->media_type, "digest",
+                      image->digest, "size", (json_int_t)g_bytes_get_size(image->bytes), "platform",
+                      "os", platform->os, "architecture", platform->architecture));
+    }
+    g_autoptr(json_t) written =
+        json_pack("{si ss so so}", "schemaVersion", 2, "mediaType", IMG_TYPE_OCI_INDEX, "manifests",
+                  children, "annotations", img_json_from_map(annotations));
     return new_from_json(written, error);
 }
 
@@ -99,6 +118,7 @@ static void clear_manifest(gpointer data)
     img_descriptor_unref(manifest->config);
     img_array_free(manifest->layers);
     img_array_free(manifest->children);
+    img_map_free(manifest->annotations);
 }
 
 void img_manifest_unref(ImgManifest *manifest)

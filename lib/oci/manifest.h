@@ -2,6 +2,7 @@
  * stored and sent. Immutable; threads may share it. */
 #pragma once
 
+#include "core/map.h"
 #include "oci/descriptor.h"
 
 #define IMG_TYPE_OCI_INDEX "application/vnd.oci.image.index.v1+json"
@@ -20,7 +21,8 @@ typedef struct {
     char *media_type;
     ImgDescriptor *config; /* An index has none. */
     GPtrArray *layers;     /* Of ImgDescriptor. */
-    GPtrArray *children;   /* The same; NULL unless this is an index. */
+    ImgMap *annotations;
+    GPtrArray *children; /* The same; NULL unless this is an index. */
 } ImgManifest;
 
 /* Fails unless every descriptor in @bytes has a valid digest and size. */
@@ -29,6 +31,10 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error);
 /* An index of @children. It has the other fields of the index @like, if that is given. */
 ImgManifest *img_manifest_new_index(const GPtrArray *children, const ImgManifest *like,
                                     GError **error);
+
+/* An OCI index of @images, which are of ImgManifest, each for its one of @platforms. */
+ImgManifest *img_manifest_join(const GPtrArray *images, const GPtrArray *platforms,
+                               const ImgMap *annotations, GError **error);
 
 /* An image: OCI's if its config is, else of Docker's schema 2. */
 ImgManifest *img_manifest_new_image(const ImgDescriptor *config, const GPtrArray *layers,

@@ -11,6 +11,7 @@ typedef struct {
     ImgManifest *manifest;
     GBytes *config;
     ImgList *diff_ids, *made_by; /* One for each of the manifest's layers. */
+    ImgPlatform platform;
 } ImgStack;
 
 ImgStack *img_stack_new(const char *repository, const ImgManifest *manifest, GBytes *config,

@@ -7,6 +7,14 @@
 gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *plan,
                            ImgPlanDepth depth, GError **error);
 
+/* What should be done about the plan's image, by what @published says. That and @run are the
+ * plan's, or copies of them. */
+ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                              const ImgPublished *published, const ImgRun *run);
+
+/* Gives a plan that is up to date another reason if one of its `tags` is not. */
+void img_action_check_tags(const ImgSession *session, ImgTask *task, ImgPlan *plan);
+
 /* Does img_run_outrank_future(), and adds a warning to @problems if a clock is far out. */
 void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
                                GPtrArray *problems);

@@ -3,6 +3,7 @@
 #include "config/inputs.h"
 #include "files/git.h"
 #include "pipeline/produce.h"
+#include "spec/lineage.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
 
@@ -53,24 +54,65 @@ static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *tas
     }
 }
 
-ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
-                              const ImgBuildOptions *options)
+static gboolean is_wanted(const ImgSession *session, const ImgPlan *plan)
 {
-    warn_of_empty_submodules(session->workspace, task);
+    if (img_list_has(session->implied, plan->spec->name) &&
+        plan->decision.action == IMG_ACTION_NONE)
+        return FALSE;
+    return plan->error || img_plan_chosen(session, plan, NULL);
+}
+
+static ImgBuildReport *report_new(void)
+{
     ImgBuildReport *report = g_new(ImgBuildReport, 1);
-    report->plans = img_plan_many(session, task, names, session->lock,
-                                  options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE);
-    report->results = img_array_new(img_build_result_free);
-    g_ptr_array_set_size(report->results, (gint)names->len);
-    img_foreach (const ImgPlan *, plan, report->plans)
+    *report = (ImgBuildReport){img_array_new(img_plan_free), img_array_new(img_build_result_free)};
+    return report;
+}
+
+static void build_generation(ImgSession *session, ImgTask *task, const ImgList *names,
+                             const ImgBuildOptions *options, const ImgBuildReport *whole)
+{
+    ImgBuildReport report = {img_plan_many(session, task, names, session->lock,
+                                           options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE),
+                             g_ptr_array_new()};
+    for (guint i = report.plans->len; i-- > 0;) {
+        if (!is_wanted(session, report.plans->pdata[i]))
+            g_ptr_array_remove_index(report.plans, i);
+    }
+    g_ptr_array_set_size(report.results, (gint)report.plans->len);
+    img_foreach (const ImgPlan *, plan, report.plans)
         img_plan_warn(task, plan->spec->name, plan->problems);
 
-    g_autoptr(ImgMap) shared = img_produce_find_shared(report->plans);
-    Batch batch = {session, task, options, shared, report, NULL};
+    g_autoptr(ImgMap) shared = img_produce_find_shared(report.plans);
+    Batch batch = {session, task, options, shared, &report, NULL};
     run_all(batch, FALSE, IDLE_THREADS);
     /* More threads than builds, so that some check and push while others build. */
     guint jobs = session->options.jobs;
     run_all(batch, TRUE, jobs > 0 ? THREADS_PER_JOB * jobs : DEFAULT_THREADS);
+
+    img_foreach (ImgBuildResult *, result, report.results)
+        img_map_put(session->built, result->plan->spec->name, result);
+    g_ptr_array_extend_and_steal(whole->plans, report.plans);
+    g_ptr_array_extend_and_steal(whole->results, report.results);
+}
+
+ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
+                              const ImgBuildOptions *options)
+{
+    warn_of_empty_submodules(session->workspace, task);
+    const ImgCatalog *catalog = session->workspace->catalog;
+    session->implied = img_lineage_implied(catalog, names);
+    session->built = img_map_new_of(NULL);
+
+    g_autoptr(ImgList) all = img_list_copy(session->implied);
+    img_list_extend(all, names);
+    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
+    ImgBuildReport *report = report_new();
+    img_foreach (const ImgList *, generation, generations)
+        build_generation(session, task, generation, options, report);
+
+    g_clear_pointer(&session->implied, img_array_free);
+    g_clear_pointer(&session->built, img_map_free);
     return report;
 }
 

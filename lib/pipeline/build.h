@@ -5,10 +5,11 @@
 
 typedef struct {
     GPtrArray *plans;   /* Of ImgPlan, */
-    GPtrArray *results; /* and of ImgBuildResult, in the order of the names. */
+    GPtrArray *results; /* and of ImgBuildResult, in the order of the names, but parents first. */
 } ImgBuildReport;
 
-/* One image's failure does not stop the rest. The caller owns the report. */
+/* The images under @names are brought up to date first, and are reported if that was any work. One
+ * image's failure stops only those on top of it. The caller owns the report. */
 ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
                               const ImgBuildOptions *options);
 void img_build_report_free(ImgBuildReport *report);

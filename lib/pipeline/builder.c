@@ -6,6 +6,8 @@
 #include "engine/fault.h"
 #include "oci/ref.h"
 #include "pipeline/depot.h"
+#include "pipeline/emulation.h"
+#include "pipeline/parent.h"
 #include "recipe/context.h"
 #include "recipe/features.h"
 
@@ -14,11 +16,13 @@ enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
 const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error)
 {
+    if (pin->local)
+        return img_parent_in_engine(builder, task, pin, error);
     const ImgSettings *settings = builder->session->workspace->settings;
     g_autofree char *source = img_pin_source(settings, pin);
     const ImgLocalImage *image = img_session_pull(builder->session, task, IMG_BUILD_ENGINE, source,
                                                   builder->plan->spec->platform, error);
-    if (image || !img_error_is(*error, IMG_ERROR_NOT_FOUND))
+    if (image || pin->key || !img_error_is(*error, IMG_ERROR_NOT_FOUND))
         return image;
 
     g_autofree char *mirror = img_pin_mirror(settings, pin);
@@ -37,13 +41,17 @@ const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *ta
 
 gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
 {
-    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE, error);
-    if (!builder->engine || !img_session_check_disk(builder->session, task, error))
+    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE,
+                                         builder->plan->spec->platform, error);
+    if (!builder->engine ||
+        !img_session_check_disk(builder->session, task, builder->plan->spec->platform, error))
         return FALSE;
     /* All is pulled first, so that every builder has the same logins, retries and messages. */
     img_map_each (builder->plan->target.recipe->pins, stage) {
-        if (!img_text_is(stage->key, "micromamba") &&
-            !img_builder_pull(builder, task, stage->item, error))
+        if (img_text_is(stage->key, "micromamba"))
+            continue;
+        const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
+        if (!image || !img_emulation_try(builder->session, builder->engine, task, image, error))
             return FALSE;
     }
     return TRUE;

@@ -24,12 +24,16 @@ typedef enum {
 typedef struct {
     const ImgPlan *plan;
     GPtrArray *problems; /* Of ImgProblem: the plan's, and later ones. */
-    char
-        checks[IMG_CHECKS_HASH_LENGTH + 1]; /* The plan's hash, unless the checks found GPU code. */
-    char *image_id;                         /* Of what the engine built, */
-    gint64 image_size;                      /* or -1. */
-    GPtrArray *outcomes;                    /* Of ImgOutcome: one for each engine that tested it. */
-    ImgVerdict verdict; /* The last one's; or its marks', or a failed build's. */
+    ImgRun run;          /* The plan's; with another hash if the checks found GPU code. */
+    GPtrArray
+        *members; /* Of ImgBuildResult, as the plan has them; NULL for one that was left alone. */
+    char *engine; /* Where it was last built or checked, */
+    gboolean is_emulated; /* and how. */
+    char *image_id;       /* Of what the engine built, */
+    gint64 image_size;    /* or -1. */
+    GPtrArray *outcomes;  /* Of ImgOutcome: one for each engine that tested it. */
+    ImgVerdict verdict;   /* The last one's; or its marks', or a failed build's. */
+    gboolean has_passed;  /* As far as promotion asks. Not for an index. */
     ImgArtifact *artifact;
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
     gboolean promoted;

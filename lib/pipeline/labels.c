@@ -10,16 +10,17 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
     ImgMap *labels = img_map_new();
     img_map_set(labels, "imgctl.format", "1");
     img_map_set(labels, IMG_LABEL_NAME, plan->spec->name);
-    img_map_set(labels, IMG_LABEL_KEY, recipe->key);
+    img_map_set(labels, IMG_LABEL_KEY, plan->run.key);
     img_map_set(labels, IMG_LABEL_CHECKS, plan->run.checks);
-    img_map_put(labels, IMG_LABEL_INPUTS, img_canonical("%m", recipe->inputs));
+    if (recipe)
+        img_map_put(labels, IMG_LABEL_INPUTS, img_canonical("%m", recipe->inputs));
     img_map_set(labels, "org.opencontainers.image.title", plan->spec->name);
-    img_map_set(labels, "org.opencontainers.image.version", recipe->key);
+    img_map_set(labels, "org.opencontainers.image.version", plan->run.key);
     /* The revision is written even when it is unknown, or a base's own would show through. */
     img_map_set(labels, "org.opencontainers.image.revision", img_text_or(workspace->commit, ""));
-    const ImgPin *base = recipe->origin;
+    const ImgPin *base = recipe ? recipe->origin : NULL;
     img_map_set(labels, "org.opencontainers.image.base.name", base ? base->ref : NULL);
-    img_map_set(labels, "org.opencontainers.image.base.digest", base ? base->digest : NULL);
+    img_map_set(labels, IMG_LABEL_BASE_DIGEST, base ? base->digest : NULL);
     if (build) {
         img_map_set(labels, IMG_LABEL_BUILD, build);
         img_map_put(labels, IMG_LABEL_CREATED, img_clock_iso(plan->run.started));

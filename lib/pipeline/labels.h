@@ -9,9 +9,11 @@
 #define IMG_LABEL_INPUTS "imgctl.inputs"
 #define IMG_LABEL_BUILD "imgctl.build"
 #define IMG_LABEL_FOLLOWS "imgctl.follows"
+#define IMG_LABEL_BASE_DIGEST "org.opencontainers.image.base.digest"
 #define IMG_LABEL_CREATED "org.opencontainers.image.created"
 
-/* Ours and OCI's, for an image made from @plan. @build may be NULL. The caller owns these two. */
+/* Ours and OCI's, for an image made from @plan. An index has them as annotations. @build may be
+ * NULL. The caller owns these two. */
 ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build);
 
 /* A recipe's inputs, from the text of their label; NULL if that is NULL or unreadable. */

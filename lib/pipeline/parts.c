@@ -149,7 +149,8 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
                                      ? session->workspace->settings->compression
                                      : IMG_GZIP;
     g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
-    ImgPublication publication = {image, assembly, build, .compression = compression};
+    ImgPublication publication = {image, assembly, build, work->builder->plan->spec->platform,
+                                  .compression = compression};
     g_autoptr(ImgArtifact) pushed =
         img_publish_image(session, task, published, &publication, error);
     return pushed ? IMG_ONCE_YES : NULL;
@@ -157,8 +158,9 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
 
 void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan)
 {
-    ImgPlanBuilder builder = {session, plan,
-                              img_session_engine(session, task, IMG_BUILD_ENGINE, NULL)};
+    ImgPlanBuilder builder = {
+        session, plan,
+        img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
     img_foreach (const ImgPart *, part, plan->target.recipe->parts) {
         g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
         g_autoptr(GError) cause = NULL;

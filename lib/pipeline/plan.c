@@ -4,8 +4,10 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
+#include "pipeline/index.h"
 #include "pipeline/target.h"
 #include "spec/compat.h"
+#include "spec/platforms.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
 
@@ -88,32 +90,104 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
         return FALSE;
     if (plan->published)
         return img_action_choose(session, planner->task, plan, depth, error);
-    plan->decision =
-        (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY, .refresh = session->options.rebuild};
+    plan->decision = (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY,
+                                   .refresh = img_session_rebuilds(session, plan->spec)};
     plan->reason = img_decision_explain(&plan->decision);
     return TRUE;
+}
+
+/* Takes @spec. */
+static ImgPlan *start_plan(const ImgSession *session, ImgSpec *spec)
+{
+    ImgPlan *plan = g_new0(ImgPlan, 1);
+    plan->spec = spec;
+    plan->problems = img_problems_copy(spec->problems);
+    plan->run = session->run;
+    return plan;
+}
+
+static void refuse(ImgPlan *plan)
+{
+    plan->decision.action = IMG_ACTION_REFUSE;
+    img_text_assign(&plan->reason, plan->error->message);
+}
+
+/* Takes @spec. */
+static ImgPlan *plan_leaf(ImgSession *session, ImgTask *task, ImgSpec *spec,
+                          const ImgLockEntry *entry, ImgPlanDepth depth)
+{
+    ImgPlan *plan = start_plan(session, spec);
+    plan->run.is_member = spec->platforms->len > 1;
+    if (!work_out(&(ImgPlanner){session, task, plan, entry, depth}, &plan->error))
+        refuse(plan);
+    return plan;
 }
 
 ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
                       ImgPlanDepth depth)
 {
-    g_autofree char *folded = img_catalog_fold(name);
-    return img_plan_new_with(session, task, name, img_map_find(lock, folded), depth);
+    ImgSpec *spec = img_spec_new(session->workspace, name);
+    if (spec->platforms->len == 1)
+        return plan_leaf(session, task, spec, img_map_find(lock, spec->id), depth);
+
+    ImgPlan *plan = start_plan(session, spec);
+    plan->members = img_array_new(img_plan_free);
+    img_foreach (const ImgPlatform *, platform, spec->platforms) {
+        ImgSpec *member = img_spec_new_on(session->workspace, name, platform);
+        g_ptr_array_add(plan->members,
+                        plan_leaf(session, task, member, img_map_find(lock, member->id), depth));
+    }
+    if (!img_index_plan(session, task, plan, depth, &plan->error))
+        refuse(plan);
+    return plan;
 }
 
-ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *name,
+ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
                            const ImgLockEntry *entry, ImgPlanDepth depth)
 {
-    ImgPlan *plan = g_new0(ImgPlan, 1);
-    plan->spec = img_spec_new(session->workspace, name);
-    plan->problems = img_problems_copy(plan->spec->problems);
-    plan->run = session->run;
-    ImgPlanner planner = {session, task, plan, entry, depth};
-    if (!work_out(&planner, &plan->error)) {
-        plan->decision.action = IMG_ACTION_REFUSE;
-        plan->reason = g_strdup(plan->error->message);
+    return plan_leaf(session, task, img_platforms_spec_of(session->workspace, id), entry, depth);
+}
+
+GPtrArray *img_plan_leaves(const ImgPlan *plan)
+{
+    GPtrArray *leaves = g_ptr_array_new();
+    if (plan->members)
+        g_ptr_array_extend(leaves, plan->members, NULL, NULL);
+    else
+        g_ptr_array_add(leaves, (gpointer)plan);
+    return leaves;
+}
+
+GPtrArray *img_plans_leaves(const GPtrArray *plans)
+{
+    GPtrArray *leaves = g_ptr_array_new();
+    img_foreach (const ImgPlan *, plan, plans)
+        g_ptr_array_extend_and_steal(leaves, img_plan_leaves(plan));
+    return leaves;
+}
+
+const ImgPlan *img_plan_chosen(const ImgSession *session, const ImgPlan *plan, GError **error)
+{
+    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+    img_foreach (const ImgPlan *, leaf, leaves) {
+        if (img_session_takes(session, leaf->spec))
+            return leaf;
     }
-    return plan;
+    g_autofree char *wanted = img_list_join(session->options.platforms, " or ");
+    return img_fail_null(error, IMG_ERROR_INVALID, "%s is not made for %s; see its `platforms`",
+                         plan->spec->name, wanted);
+}
+
+ImgMap *img_plan_inputs(const ImgPlan *plan)
+{
+    ImgMap *inputs = img_map_new();
+    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+    img_foreach (const ImgPlan *, leaf, leaves) {
+        img_map_each (leaf->target.recipe->inputs, input)
+            img_map_put(inputs, input->key,
+                        g_strconcat(input->text, img_map_get(inputs, input->key), NULL));
+    }
+    return inputs;
 }
 
 gboolean img_plan_accept(const ImgPlan *plan, GError **error)
@@ -125,7 +199,7 @@ gboolean img_plan_accept(const ImgPlan *plan, GError **error)
 
 const ImgBuild *img_plan_held(const ImgPlan *plan)
 {
-    if (!plan->published || !plan->target.recipe)
+    if (!plan->published || !*plan->run.key)
         return NULL;
     return img_ledger_held(plan->published->ledger, plan->run.key);
 }
@@ -138,6 +212,8 @@ void img_plan_free(ImgPlan *plan)
     img_array_free(plan->problems);
     img_lock_entry_free(plan->target.pins);
     img_recipe_free(plan->target.recipe);
+    img_pin_unref(plan->target.parent);
+    img_array_free(plan->members);
     img_published_free(plan->published);
     g_clear_error(&plan->error);
     g_free(plan->reason);

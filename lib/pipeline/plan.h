@@ -20,13 +20,18 @@ typedef struct {
     gboolean
         own_base; /* That is what its own Dockerfile starts from, and not what its name asks for. */
     ImgRecipe *recipe;
+
+    /* With `from`: the parent's image. Its pins then have the base under that. */
+    ImgPin *parent;
+    gboolean awaits_parent; /* That has not passed yet, so neither can this. */
 } ImgTarget;
 
 /* Immutable. Whoever carries it out works on copies of its run and of what is published. */
 typedef struct {
     ImgSpec *spec;
     GPtrArray *problems; /* Of ImgProblem: the spec's, and those that planning found. */
-    ImgTarget target;
+    ImgTarget target;    /* Empty if it has members. */
+    GPtrArray *members;  /* Of ImgPlan: one for each platform, if it has several. Else NULL. */
     ImgRun run;
     ImgPublished *published;  /* As it was seen; NULL if the registry was not asked. */
     const ImgBuild *latest;   /* What `latest` named then. */
@@ -39,14 +44,26 @@ typedef struct {
 /* Always returns a plan. What @lock does not pin is resolved anew. */
 ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
                       ImgPlanDepth depth);
-/* The same, under a lock that has only @entry, which may be NULL. */
-ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *name,
+/* The same for one image or member, by its @id, under a lock that has only @entry, which may be
+ * NULL. */
+ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
                            const ImgLockEntry *entry, ImgPlanDepth depth);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 
 /* Fails with a copy of its error, if it is refused. */
 gboolean img_plan_accept(const ImgPlan *plan, GError **error);
+
+/* Of ImgPlan, borrowed: those that have a target, which are a plan's members, or else itself. The
+ * caller owns the arrays. */
+GPtrArray *img_plan_leaves(const ImgPlan *plan);
+GPtrArray *img_plans_leaves(const GPtrArray *plans);
+
+/* Borrowed: the first of its leaves that the session works on. Fails if there is none. */
+const ImgPlan *img_plan_chosen(const ImgSession *session, const ImgPlan *plan, GError **error);
+
+/* The inputs of all their recipes, as one recipe has them. The caller owns it. */
+ImgMap *img_plan_inputs(const ImgPlan *plan);
 
 /* Borrowed, or NULL: the build that a rollback held when the plan was made. */
 const ImgBuild *img_plan_held(const ImgPlan *plan);

@@ -23,7 +23,8 @@ ImgList *img_produce_step_ids(const ImgPlan *plan)
 ImgMap *img_produce_find_shared(const GPtrArray *plans)
 {
     ImgMap *users = img_map_new_of(img_array_free);
-    img_foreach (const ImgPlan *, plan, plans) {
+    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
+    img_foreach (const ImgPlan *, plan, leaves) {
         if (plan->decision.action != IMG_ACTION_BUILD)
             continue;
         g_autoptr(ImgList) ids = img_produce_step_ids(plan);

@@ -143,7 +143,8 @@ static ImgManifest *push_either_way(Publisher *publisher, GError **error)
 ImgArtifact *img_publish_image(ImgSession *session, ImgTask *task, ImgPublished *published,
                                const ImgPublication *publication, GError **error)
 {
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, error);
+    ImgEngine *engine =
+        img_session_engine(session, task, IMG_BUILD_ENGINE, publication->platform, error);
     if (!engine)
         return NULL;
     g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, publication->build, NULL);

@@ -9,6 +9,7 @@ typedef struct {
     const ImgLocalImage *local;
     const ImgAssembly *assembly; /* The same files as layers; NULL to push the engine's own. */
     const char *build;
+    const ImgPlatform *platform;
     ImgCompression compression;
     const ImgPin *base;     /* This may be NULL, */
     const ImgStack *before; /* and these too: see ImgPush. */

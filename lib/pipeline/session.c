@@ -5,8 +5,10 @@
 #include "engine/storage.h"
 #include "ledger/action.h"
 #include "oci/ref.h"
+#include "pipeline/emulation.h"
 #include "registry/image.h"
 #include "registry/registry.h"
+#include "spec/platforms.h"
 
 #include <unistd.h>
 
@@ -55,7 +57,8 @@ static void stand_alone(ImgSession *session)
 ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptions *options,
                             const ImgShared *shared, GError **error)
 {
-    ImgLock *lock = img_lock_load(workspace->root, error);
+    g_autoptr(GPtrArray) platforms = img_platforms_read(options->platforms, error);
+    ImgLock *lock = platforms ? img_lock_load(workspace->root, error) : NULL;
     if (!lock)
         return NULL;
 
@@ -65,6 +68,7 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptio
     session->gpu_policy = options->overrides_gpu ? options->gpu : workspace->settings->gpu;
     session->run = start_run(options);
     session->lock = lock;
+    session->platforms = g_steal_pointer(&platforms);
     session->registry = img_registry_new(workspace->settings->registries);
     session->resolver = img_resolver_new(workspace, session->registry);
     session->checks_hasher = img_checks_hasher_new(workspace, session->gpu_policy == IMG_GPU_OFF);
@@ -108,22 +112,54 @@ void img_session_free(ImgSession *session)
     img_resolver_free(session->resolver);
     img_registry_free(session->registry);
     img_map_free(session->lock);
+    img_array_free(session->platforms);
     g_free(session->owner);
     g_free(session->log_folder);
     g_free(session);
 }
 
-gboolean img_session_tests_elsewhere(const ImgSession *session)
+gboolean img_session_one_platform(const ImgSession *session, const ImgPlatform **platform,
+                                  GError **error)
 {
-    return session->workspace->settings->test_engine.host != NULL;
+    *platform = img_at(session->platforms, 0);
+    return session->platforms->len <= 1 ||
+           img_fail(error, IMG_ERROR_INVALID, "this command takes one --platform");
+}
+
+gboolean img_session_takes(const ImgSession *session, const ImgSpec *spec)
+{
+    return img_platforms_include(session->platforms, spec->platform);
+}
+
+gboolean img_session_rebuilds(const ImgSession *session, const ImgSpec *spec)
+{
+    return session->options.rebuild && img_session_takes(session, spec) &&
+           !img_list_has(session->implied, spec->name);
+}
+
+/* NULL for the engine that the docker command would use. */
+static const ImgEndpoint *find_endpoint(const ImgSession *session, ImgEngineRole role,
+                                        const ImgPlatform *platform)
+{
+    const ImgSettings *settings = session->workspace->settings;
+    g_autofree char *name = img_platform_format(platform);
+    const ImgEndpoint *own = img_map_find(settings->engines, name);
+    if (own)
+        return own;
+    return role == IMG_TEST_ENGINE && settings->test_engine.host ? &settings->test_engine : NULL;
+}
+
+gboolean img_session_tests_elsewhere(const ImgSession *session, const ImgPlatform *platform)
+{
+    return find_endpoint(session, IMG_TEST_ENGINE, platform) !=
+           find_endpoint(session, IMG_BUILD_ENGINE, platform);
 }
 
 static gpointer need_once(ImgTask *task, const char *kind, Need need, ImgOnceWork work,
                           GDestroyNotify result_free, GError **error)
 {
-    if (!img_session_tests_elsewhere(need.session))
-        need.role = IMG_BUILD_ENGINE;
-    g_autofree char *key = g_strdup_printf("%s %d %s", kind, need.role, need.subject);
+    const ImgEndpoint *endpoint = find_endpoint(need.session, need.role, need.platform);
+    g_autofree char *key = g_strjoin(" ", kind, endpoint ? endpoint->host : "", need.subject, NULL);
     return img_once(need.session->once, key, task, work, &need, result_free, error);
 }
 
@@ -142,8 +178,9 @@ static ImgEngine *connect_patiently(ImgTask *task, const ImgEndpoint *endpoint, 
 static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
-    if (need->role == IMG_TEST_ENGINE)
-        return connect_patiently(task, &need->session->workspace->settings->test_engine, error);
+    const ImgEndpoint *named = find_endpoint(need->session, need->role, need->platform);
+    if (named)
+        return connect_patiently(task, named, error);
     g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(error);
     if (!endpoint)
         return NULL;
@@ -151,9 +188,9 @@ static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 }
 
 ImgEngine *img_session_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                              GError **error)
+                              const ImgPlatform *platform, GError **error)
 {
-    return need_once(task, "engine", (Need){session, role, .subject = ""}, connect_engine,
+    return need_once(task, "engine", (Need){session, role, "", platform}, connect_engine,
                      (GDestroyNotify)img_engine_free, error);
 }
 
@@ -163,9 +200,11 @@ static gpointer find_gpu(ImgTask *task, void *data, GError **error)
     ImgSession *session = need->session;
     if (session->gpu_policy == IMG_GPU_OFF)
         return img_gpu_access_new_none("gpu is off");
-    ImgEngine *engine = img_session_engine(session, task, need->role, error);
+    ImgEngine *engine = img_session_engine(session, task, need->role, need->platform, error);
     if (!engine)
         return NULL;
+    if (img_text_is(need->subject, "emulated"))
+        return img_gpu_access_new_none("the engine emulates its processor");
     const ImgSettings *settings = session->workspace->settings;
     ImgGpuChoice choice = {settings->gpu_attach,
                            img_text_or(g_getenv("IMGCTL_GPU_DEVICE"), settings->gpu_device),
@@ -174,16 +213,24 @@ static gpointer find_gpu(ImgTask *task, void *data, GError **error)
 }
 
 const ImgGpuAccess *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                                    const ImgSpec *spec, GError **error)
+                                    const ImgPlatform *platform, const ImgSpec *spec,
+                                    GError **error)
 {
-    Need need = {session, role, .subject = img_spec_version(spec, "rocm") ? "rocm" : "cuda"};
+    Need need = {session, role, img_spec_version(spec, "rocm") ? "rocm" : "cuda", platform};
+    gboolean may_matter = platform && session->gpu_policy != IMG_GPU_OFF;
+    ImgEngine *engine =
+        may_matter ? img_session_engine(session, task, role, platform, error) : NULL;
+    if (may_matter && !engine)
+        return NULL;
+    if (engine && img_emulation_is_needed(engine, task, img_platforms_arch(platform)))
+        need.subject = "emulated";
     return need_once(task, "gpu", need, find_gpu, (GDestroyNotify)img_gpu_access_free, error);
 }
 
 static gpointer pull(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
-    ImgEngine *engine = img_session_engine(need->session, task, need->role, error);
+    ImgEngine *engine = img_session_engine(need->session, task, need->role, need->platform, error);
     if (!engine)
         return NULL;
     return img_image_obtain(engine, need->session->registry, task, need->subject, need->platform,
@@ -211,6 +258,8 @@ static gpointer fetch_stack(ImgTask *task, void *data, GError **error)
 const ImgStack *img_session_base(ImgSession *session, ImgTask *task, const ImgPin *pin,
                                  GError **error)
 {
+    if (pin->local)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s is not published", pin->ref);
     g_autofree char *source = img_pin_source(session->workspace->settings, pin);
     return need_once(task, "stack", (Need){session, .subject = source}, fetch_stack,
                      (GDestroyNotify)img_stack_free, error);
@@ -273,17 +322,18 @@ gboolean img_session_too_old(const ImgSession *session, gint64 made)
                                  session->run.started, img_clock_now());
 }
 
-gint64 img_session_free_disk(ImgSession *session, ImgTask *task)
+gint64 img_session_free_disk(ImgSession *session, ImgTask *task, const ImgPlatform *platform)
 {
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, NULL);
+    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, platform, NULL);
     if (!engine)
         return -1;
     return img_storage_free(engine, task);
 }
 
-gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **error)
+gboolean img_session_check_disk(ImgSession *session, ImgTask *task, const ImgPlatform *platform,
+                                GError **error)
 {
-    gint64 left = img_session_free_disk(session, task);
+    gint64 left = img_session_free_disk(session, task, platform);
     gint64 wanted = session->workspace->settings->build.min_free_disk;
     if (left < 0 || left >= wanted)
         return TRUE;

@@ -24,13 +24,14 @@ typedef struct {
     ImgGpuPolicy gpu;       /* with this one. */
     guint jobs;             /* Builds at once. */
     gboolean rebuild;
-    gboolean dry_run;     /* Nothing is put in the mirror. */
-    gboolean at_revision; /* The workspace is an earlier one, which `latest` need not follow. */
-    gboolean inventory;   /* Each test also lists the image's packages. */
-    const ImgList *only;  /* The checks to run. */
-    gint64 submitted;     /* When the workspace was copied, if the work has waited since. */
-    gboolean is_stale;    /* That copy stands in for a broken catalog, */
-    gint64 stale_since;   /* and was last true then. */
+    const ImgList *platforms; /* The only ones to work on, as they were written. */
+    gboolean dry_run;         /* Nothing is put in the mirror. */
+    gboolean at_revision;     /* The workspace is an earlier one, which `latest` need not follow. */
+    gboolean inventory;       /* Each test also lists the image's packages. */
+    const ImgList *only;      /* The checks to run. */
+    gint64 submitted;         /* When the workspace was copied, if the work has waited since. */
+    gboolean is_stale;        /* That copy stands in for a broken catalog, */
+    gint64 stale_since;       /* and was last true then. */
 } ImgSessionOptions;
 
 typedef struct {
@@ -39,6 +40,12 @@ typedef struct {
     ImgGpuPolicy gpu_policy;
     ImgRun run; /* What all its runs start from: a time, a stamp and a rank. */
     ImgLock *lock;
+    GPtrArray *platforms; /* Of ImgPlatform: those of its options. */
+
+    /* While images are built, a generation at a time. Each is changed only between two. */
+    ImgList *implied; /* The names that are built only for their children's sake. */
+    ImgMap *built;    /* name -> ImgBuildResult, borrowed */
+
     ImgRegistry *registry;
     ImgResolver *resolver;
     ImgChecksHasher *checks_hasher;
@@ -59,13 +66,15 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptio
 void img_session_free(ImgSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSession, img_session_free)
 
-/* These three return borrowed values. Without a `test_engine`, both roles are one engine. */
+/* These three return borrowed values. A platform under `engines` has that one in both roles; and
+ * without a `test_engine`, so have the others. @platform may be NULL. */
 ImgEngine *img_session_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                              GError **error);
+                              const ImgPlatform *platform, GError **error);
 
 /* How the engine can give @spec's kind of GPU to a container. */
 const ImgGpuAccess *img_session_gpu(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                                    const ImgSpec *spec, GError **error);
+                                    const ImgPlatform *platform, const ImgSpec *spec,
+                                    GError **error);
 
 /* @image, pulled once however many want it. @platform may be NULL. */
 const ImgLocalImage *img_session_pull(ImgSession *session, ImgTask *task, ImgEngineRole role,
@@ -76,7 +85,15 @@ const ImgLocalImage *img_session_pull(ImgSession *session, ImgTask *task, ImgEng
 const ImgStack *img_session_base(ImgSession *session, ImgTask *task, const ImgPin *pin,
                                  GError **error);
 
-gboolean img_session_tests_elsewhere(const ImgSession *session);
+gboolean img_session_tests_elsewhere(const ImgSession *session, const ImgPlatform *platform);
+
+/* The platform that the options name, or NULL. Fails if they name several. */
+gboolean img_session_one_platform(const ImgSession *session, const ImgPlatform **platform,
+                                  GError **error);
+
+/* Whether @spec is on a platform that is worked on; and whether it is to be built anew. */
+gboolean img_session_takes(const ImgSession *session, const ImgSpec *spec);
+gboolean img_session_rebuilds(const ImgSession *session, const ImgSpec *spec);
 
 /* What was published of @name when this session first listed its tags. The caller owns it. */
 ImgPublished *img_session_published(ImgSession *session, ImgTask *task, const char *name,
@@ -89,8 +106,9 @@ guint img_session_connections(const ImgSession *session);
 gboolean img_session_too_old(const ImgSession *session, gint64 made);
 
 /* The bytes free on the build engine's disk, or -1 if that cannot be seen from here. */
-gint64 img_session_free_disk(ImgSession *session, ImgTask *task);
-gboolean img_session_check_disk(ImgSession *session, ImgTask *task, GError **error);
+gint64 img_session_free_disk(ImgSession *session, ImgTask *task, const ImgPlatform *platform);
+gboolean img_session_check_disk(ImgSession *session, ImgTask *task, const ImgPlatform *platform,
+                                GError **error);
 
 /* Starts a log for @subject in @task. Returns its path, which the caller frees, or NULL. */
 char *img_session_start_log(const ImgSession *session, ImgTask *task, const char *subject);

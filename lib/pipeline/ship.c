@@ -23,13 +23,9 @@ ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *p
     g_autoptr(ImgStack) before = find_stack(task, plan, latest);
     g_autoptr(ImgDestination) parts =
         recipe->parts->len > 0 ? img_destination_new(settings, IMG_PARTS_NAME, NULL) : NULL;
-    ImgPublication publication = {made->local,
-                                  made->assembly,
-                                  build,
-                                  settings->compression,
-                                  recipe->origin,
-                                  before,
-                                  parts ? parts->repository : NULL};
+    ImgPublication publication = {
+        made->local,           made->assembly, build,  plan->spec->platform,
+        settings->compression, recipe->origin, before, parts ? parts->repository : NULL};
     ImgArtifact *artifact = img_publish_image(session, task, published, &publication, error);
     if (!artifact)
         return NULL;

@@ -23,8 +23,10 @@ static void compare(GPtrArray *all, const ImgPlan *now, const ImgPlan *then)
     } else if (!then || then->error) {
         add(all, now, IMG_ACTION_BUILD, "new");
     } else if (!img_text_is(now->run.key, then->run.key)) {
-        g_autofree char *change =
-            img_recipe_explain_change(then->target.recipe->inputs, now->target.recipe->inputs);
+        g_autoptr(ImgMap) before = img_plan_inputs(then), after = img_plan_inputs(now);
+        g_autofree char *change = img_recipe_explain_change(before, after);
+        if (img_count(then->members) != img_count(now->members))
+            img_text_assign(&change, "platforms changed");
         add(all, now, IMG_ACTION_BUILD, img_text_or(change, "recipe changed"));
     } else if (!img_text_is(now->run.checks, then->run.checks)) {
         add(all, now, IMG_ACTION_TEST, "checks changed");

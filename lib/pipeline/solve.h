@@ -10,7 +10,7 @@ enum {
 }; /* How many images to solve at once. The session caps their builds. */
 
 typedef struct {
-    const char *name;
+    const char *name;           /* The id of an image or a member: see spec/platforms.h. */
     const ImgLockEntry *images; /* Its base and other images. Its packages do not count. */
     /* The rest may be NULL. With none of them, all is as new as it can be. */
     const ImgLockEntry *earlier; /* Packages to stay at, as far as they can, */

@@ -89,7 +89,8 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     img_task_say(task, IMG_EVENT_STAGE, "%s %s", step->set ? "mirror" : "solve", step->id);
     g_autofree char *nonce = g_uuid_string_random(),
                     *tag = g_strconcat(IMG_LOCAL "solution:", nonce, NULL);
-    ImgEngine *engine = img_session_engine(run->session, task, IMG_BUILD_ENGINE, error);
+    ImgEngine *engine =
+        img_session_engine(run->session, task, IMG_BUILD_ENGINE, run->plan->spec->platform, error);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) image = build(task, run, nonce, tag, error);

@@ -1,6 +1,7 @@
 #include "pipeline/target.h"
 
 #include "core/text.h"
+#include "pipeline/parent.h"
 
 static const ImgPin *find_other(const ImgPlanner *planner, const char *reference, GError **error)
 {
@@ -56,9 +57,25 @@ static gboolean take_locked(const ImgPlanner *planner, const char *wants)
     return target->locked;
 }
 
+static gboolean choose_parent(const ImgPlanner *planner, GError **error)
+{
+    ImgTarget *target = &planner->plan->target;
+    const ImgSpec *spec = planner->plan->spec;
+    g_autoptr(ImgPin) base = img_parent_find(planner, error);
+    if (!base)
+        return FALSE;
+    g_autofree char *platform = img_platform_format(spec->platform);
+    g_autofree char *wants = g_strjoin(" ", "from", spec->parent->name, platform, NULL);
+    target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
+    target->pins = img_lock_entry_new(wants, base);
+    return TRUE;
+}
+
 static gboolean choose_base(const ImgPlanner *planner, GError **error)
 {
     ImgPlan *plan = planner->plan;
+    if (plan->spec->parent)
+        return choose_parent(planner, error);
     const ImgWorkspace *workspace = planner->session->workspace;
     g_autofree char *wants = img_resolver_question(workspace, plan->spec);
     if (take_locked(planner, wants))
@@ -104,7 +121,7 @@ gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
     if (target->locked && planner->session->workspace->settings->mirror && !base->mirrored)
         img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "not-mirrored",
                              "its base is not in the mirror yet; run 'imgctl lock'");
-    if (plan->spec->entry->dockerfile && !target->own_base &&
+    if (plan->spec->entry->dockerfile && !target->own_base && !target->parent &&
         img_spec_version(plan->spec, "cudnn") && !base->has_cudnn)
         img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "own-cudnn",
                              "its base, %s, has no cuDNN, so its Dockerfile must install that",
@@ -152,8 +169,9 @@ gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
 {
     ImgPlan *plan = planner->plan;
     ImgTarget *target = &plan->target;
-    ImgRecipeSources sources = {target->own_base ? NULL : target->pins->base, pin_other,
-                                (void *)planner, pins_packages(planner),
+    const ImgPin *base = target->parent ? target->parent : target->pins->base;
+    ImgRecipeSources sources = {target->own_base ? NULL : base, pin_other, (void *)planner,
+                                pins_packages(planner),
                                 planner->locked ? planner->locked->packages : NULL};
     target->recipe = img_recipe_new(planner->session->workspace, plan->spec, &sources, error);
     if (!target->recipe || !img_task_check(planner->task, error))

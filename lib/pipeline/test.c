@@ -1,5 +1,7 @@
 #include "pipeline/test.h"
 
+#include "pipeline/emulation.h"
+#include "verify/probe.h"
 #include "verify/verify.h"
 
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
@@ -7,7 +9,9 @@ gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec 
 {
     if (session->gpu_policy != IMG_GPU_REQUIRED)
         return TRUE;
-    const ImgGpuAccess *gpu = img_session_gpu(session, task, IMG_TEST_ENGINE, spec, error);
+    const ImgPlatform *platform = spec->foreign ? img_at(session->platforms, 0) : spec->platform;
+    const ImgGpuAccess *gpu =
+        img_session_gpu(session, task, IMG_TEST_ENGINE, platform, spec, error);
     if (!gpu)
         return FALSE;
     if (gpu->why_not)
@@ -19,35 +23,45 @@ gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec 
 typedef struct {
     ImgSession *session;
     ImgEngineRole role;
+    const ImgPlatform *platform;
     const ImgSpec *spec;
 } GpuNeed;
 
 static const ImgGpuAccess *find_gpu(ImgTask *task, void *data, GError **error)
 {
     const GpuNeed *need = data;
-    return img_session_gpu(need->session, task, need->role, need->spec, error);
+    return img_session_gpu(need->session, task, need->role, need->platform, need->spec, error);
 }
 
 ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role,
                            const ImgSpec *spec, const ImgLocalImage *image, gboolean final)
 {
+    return img_test_image_on(session, task, role, spec->platform, spec, image, final);
+}
+
+ImgOutcome *img_test_image_on(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                              const ImgPlatform *platform, const ImgSpec *spec,
+                              const ImgLocalImage *image, gboolean final)
+{
     img_task_say(task, IMG_EVENT_STAGE, "check");
     GError *cause = NULL;
-    ImgEngine *engine = img_session_engine(session, task, role, &cause);
-    if (!engine)
+    ImgEngine *engine = img_session_engine(session, task, role, platform, &cause);
+    if (!engine || !img_emulation_try(session, engine, task, image, &cause))
         return g_memdup2(&(ImgOutcome){.error = cause}, sizeof(ImgOutcome));
 
-    ImgVerify verify = {.workspace = session->workspace,
-                        .spec = spec,
-                        .engine = engine,
-                        .image = image,
-                        .owner = session->owner,
-                        .find_gpu = find_gpu,
-                        .data = &(GpuNeed){session, role, spec},
-                        .gpu_required = final && session->gpu_policy == IMG_GPU_REQUIRED,
-                        .containers = session->containers,
-                        .gpu_turns = session->gpu_turns,
-                        .only = img_count(session->options.only) > 0 ? session->options.only : NULL,
-                        .inventory = session->options.inventory};
+    ImgVerify verify = {
+        .workspace = session->workspace,
+        .spec = spec,
+        .engine = engine,
+        .image = image,
+        .owner = session->owner,
+        .find_gpu = find_gpu,
+        .data = &(GpuNeed){session, role, platform, spec},
+        .gpu_required = final && session->gpu_policy == IMG_GPU_REQUIRED,
+        .is_emulated = img_emulation_is_needed(engine, task, img_probe_arch(image->architecture)),
+        .containers = session->containers,
+        .gpu_turns = session->gpu_turns,
+        .only = img_count(session->options.only) > 0 ? session->options.only : NULL,
+        .inventory = session->options.inventory};
     return img_verify_run(task, &verify);
 }

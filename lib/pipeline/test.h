@@ -9,6 +9,11 @@
 ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role,
                            const ImgSpec *spec, const ImgLocalImage *image, gboolean final);
 
+/* The same in the engine for @platform, which may be NULL, whatever the spec says. */
+ImgOutcome *img_test_image_on(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                              const ImgPlatform *platform, const ImgSpec *spec,
+                              const ImgLocalImage *image, gboolean final);
+
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
                               GError **error);

@@ -78,11 +78,22 @@ static gboolean add_part(ImgRunner *runner, const ImgInstall *install, GString *
     return TRUE;
 }
 
+static gboolean has_steps(const GPtrArray *installs)
+{
+    img_foreach (const ImgInstall *, install, installs) {
+        if (install->kind != IMG_INSTALL_PART && !install->is_inherited)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
                                const ImgWishes *wishes, GString *body, GError **error)
 {
     /* A new value for this argument makes the engine run the steps again. */
-    g_string_append(body, "ARG IMGCTL_REFRESH\nCOPY runtime/step.sh /opt/imgctl/\n");
+    g_string_append(body, "ARG IMGCTL_REFRESH\n");
+    if (has_steps(installs))
+        g_string_append(body, "COPY runtime/step.sh /opt/imgctl/\n");
     g_auto(ImgRunner) runner = img_runner_start(draft, wishes);
     gboolean ldconfig = FALSE;
     img_foreach (ImgInstall *, install, installs) {

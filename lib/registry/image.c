@@ -13,6 +13,7 @@ typedef struct {
     ImgTask *task;
     const char *repository;
     const ImgPlatform *platform;
+    ImgMap *annotations; /* Gets those of each index on the way, unless it is NULL. */
 } Search;
 
 static gpointer fail_without_platform(const Search *search, const char *digest, GError **error)
@@ -33,6 +34,8 @@ static ImgManifest *find_manifest(const Search *search, const char *digest, int 
         img_registry_manifest(search->registry, search->task, search->repository, digest, error);
     if (!manifest || !manifest->children)
         return g_steal_pointer(&manifest);
+    if (search->annotations)
+        img_map_update(search->annotations, manifest->annotations);
     img_foreach (const ImgDescriptor *, child, manifest->children) {
         if (!search->platform || img_platform_matches(&child->platform, search->platform))
             return find_manifest(search, child->digest, depth + 1, error);
@@ -52,7 +55,7 @@ static ImgStack *fetch_stack(const Search *search, const ImgManifest *manifest, 
 ImgStack *img_registry_stack(ImgRegistry *registry, ImgTask *task, const char *repository,
                              const char *version, const ImgPlatform *platform, GError **error)
 {
-    Search search = {registry, task, repository, platform};
+    Search search = {registry, task, repository, platform, NULL};
     g_autoptr(ImgManifest) recalled = img_registry_recall(registry, version);
     if (recalled && !recalled->children)
         return fetch_stack(&search, recalled, error);
@@ -119,9 +122,13 @@ ImgRemoteImage *img_registry_image(ImgRegistry *registry, ImgTask *task, const c
     ImgRemoteImage *image = load_cached(path);
     if (image)
         return image;
-    image = fetch_image(&(Search){registry, task, repository, platform}, digest, error);
-    if (image)
-        save_cached(path, image);
+    g_autoptr(ImgMap) annotations = platform ? NULL : img_map_new();
+    image =
+        fetch_image(&(Search){registry, task, repository, platform, annotations}, digest, error);
+    if (!image)
+        return NULL;
+    img_map_update(image->labels, annotations);
+    save_cached(path, image);
     return image;
 }
 

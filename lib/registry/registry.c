@@ -105,11 +105,21 @@ GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const ch
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *version, GError **error)
 {
+    gboolean is_index = FALSE;
+    return img_registry_head(registry, task, repository, version, &is_index, error);
+}
+
+char *img_registry_head(ImgRegistry *registry, ImgTask *task, const char *repository,
+                        const char *version, gboolean *may_be_index, GError **error)
+{
     g_autofree char *path = g_strconcat("manifests/", version, NULL);
     ImgCall call = {repository, path, .request = {.method = "HEAD", .headers = {ACCEPT}}};
     g_autoptr(ImgResponse) response = img_registry_call(registry, task, &call, error);
     if (!response)
         return NULL;
+    const char *type = img_text_or(img_response_header(response, "content-type"), "");
+    *may_be_index = !g_str_has_prefix(type, IMG_TYPE_OCI_MANIFEST) &&
+                    !g_str_has_prefix(type, IMG_TYPE_DOCKER_MANIFEST);
     const char *digest = img_response_header(response, "docker-content-digest");
     if (img_digest_is_valid(digest))
         return g_strdup(digest);

@@ -18,6 +18,10 @@ ImgList *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const c
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *version, GError **error);
 
+/* The same, and tells whether the answer fails to rule out an index. */
+char *img_registry_head(ImgRegistry *registry, ImgTask *task, const char *repository,
+                        const char *version, gboolean *may_be_index, GError **error);
+
 ImgManifest *img_registry_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    const char *version, GError **error);
 

@@ -30,7 +30,8 @@ static char *resolve_test(const ImgCommandCall *call)
         img_examine_source(call->session, call->task, img_command_argument(call->command, 0), NULL);
     if (!source || strchr(source, '@'))
         return g_steal_pointer(&source);
-    ImgEngine *engine = img_session_engine(call->session, call->task, IMG_TEST_ENGINE, NULL);
+    ImgEngine *engine = img_session_engine(call->session, call->task, IMG_TEST_ENGINE,
+                                           img_at(call->session->platforms, 0), NULL);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) image = img_image_inspect(engine, call->task, source, NULL);

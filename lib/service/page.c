@@ -152,6 +152,17 @@ static void add_log(GString *html, const char *path)
             text);
 }
 
+static void add_work(GString *html, const json_t *outcome)
+{
+    add(html, "<table>");
+    img_json_each (json_object_get(outcome, "checks"), check)
+        add(html, "<tr><th>%s<td><span class='cell %s'>%s</span><td class=detail>%s",
+            img_json_text(check, "id"), img_json_text(check, "status"),
+            img_json_text(check, "status"), img_json_text(check, "detail"));
+    add(html, "</table>");
+    add_log(html, img_json_text(outcome, "log"));
+}
+
 char *img_page_outcome(ImgService *service, gint64 job, const char *name, GError **error)
 {
     g_autoptr(json_t) row =
@@ -170,12 +181,17 @@ char *img_page_outcome(ImgService *service, gint64 job, const char *name, GError
         img_text_or(img_json_text(outcome, "ref"), ""));
     if (img_json_text(outcome, "error"))
         add(html, "<pre>%s</pre>", img_json_text(outcome, "error"));
-    add(html, "<table>");
-    img_json_each (json_object_get(outcome, "checks"), check)
-        add(html, "<tr><th>%s<td><span class='cell %s'>%s</span><td class=detail>%s",
-            img_json_text(check, "id"), img_json_text(check, "status"),
-            img_json_text(check, "status"), img_json_text(check, "detail"));
-    add(html, "</table>");
-    add_log(html, img_json_text(outcome, "log"));
+    img_json_each (json_object_get(outcome, "members"), member) {
+        add(html, "<h2>%s</h2><p>%s (%s). Key %s, verdict %s.", img_json_text(member, "platform"),
+            img_json_text(member, "action"), img_text_or(img_json_text(member, "reason"), "-"),
+            img_text_or(img_json_text(member, "key"), "-"),
+            img_text_or(img_json_text(member, "verdict"), "none"));
+        if (img_json_text(member, "engine"))
+            add(html, " %s %s.", img_json_flag(member, "emulated") ? "Emulated on" : "Ran on",
+                img_json_text(member, "engine"));
+        add_work(html, member);
+    }
+    if (!json_object_get(outcome, "members"))
+        add_work(html, outcome);
     return g_string_free(html, FALSE);
 }

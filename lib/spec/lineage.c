@@ -27,12 +27,58 @@ static ImgList *walk_down(const ImgCatalog *catalog, const char *name, gboolean 
     }
 }
 
-ImgList *img_lineage_ancestors(const ImgCatalog *catalog, const char *name)
+/* Its parent first. None if they run in a circle. */
+static ImgList *list_ancestors(const ImgCatalog *catalog, const char *name)
 {
     gboolean ends = FALSE;
     ImgList *chain = walk_down(catalog, name, &ends);
     g_ptr_array_remove_range(chain, 0, ends ? 1 : chain->len);
     return chain;
+}
+
+static ImgMap *make_set(const ImgList *names)
+{
+    ImgMap *set = img_map_new();
+    img_list_each (names, name)
+        img_map_set(set, name, "");
+    return set;
+}
+
+ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names)
+{
+    g_autoptr(ImgMap) named = make_set(names);
+    ImgList *implied = img_list_new();
+    img_list_each (names, name) {
+        g_autoptr(ImgList) ancestors = list_ancestors(catalog, name);
+        img_list_each (ancestors, ancestor) {
+            if (!img_map_get(named, ancestor) && img_catalog_has(catalog, ancestor))
+                img_list_add_once(implied, ancestor);
+        }
+    }
+    return implied;
+}
+
+ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names)
+{
+    g_autoptr(ImgMap) all = make_set(names);
+    img_list_each (catalog->names, name) {
+        g_autoptr(ImgList) ancestors = list_ancestors(catalog, name);
+        img_list_each (ancestors, ancestor)
+            img_map_set(all, name, img_map_get(all, ancestor));
+    }
+    return img_map_keys(all);
+}
+
+GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names)
+{
+    GPtrArray *generations = img_array_new(img_array_free);
+    img_list_each (names, name) {
+        g_autoptr(ImgList) ancestors = list_ancestors(catalog, name);
+        while (generations->len <= ancestors->len)
+            g_ptr_array_add(generations, img_list_new());
+        img_list_add(generations->pdata[ancestors->len], name);
+    }
+    return generations;
 }
 
 void img_lineage_find_parent(ImgSpec *spec, const ImgWorkspace *workspace)

@@ -6,9 +6,15 @@
 /* Whether the spec has @component from its parent. */
 gboolean img_lineage_has(const ImgSpec *spec, const char *component);
 
-/* The names of the images under @name, its parent first. None if they run in a circle. The caller
- * owns the list. */
-ImgList *img_lineage_ancestors(const ImgCatalog *catalog, const char *name);
+/* The images under @names that are not among them. The caller owns the list. */
+ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names);
+
+/* @names, and the catalog's images on top of them. The caller owns the list. */
+ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names);
+
+/* Of ImgList: those of @names that have no parent, then those that have one image under them, and
+ * so on. The caller owns it. */
+GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names);
 
 /* For this folder, in this order. The first gives the spec its parent, and the second that on its
  * own platform. The others take over what the parent has, and refuse what contradicts it. */

@@ -5,6 +5,7 @@
 
 /* The probe keeps the checks' time limits itself. Past these, it is the engine that has stopped. */
 enum { SCRIPT_GRACE_S = 180, EXAMINATION_LIMIT_S = 4 * 3600 };
+enum { EMULATION_FACTOR = 10 };
 
 typedef struct {
     const ImgBatch *batch;
@@ -22,11 +23,16 @@ static const char *script_of(const ImgBatch *batch)
     return first_run(batch)->check->script;
 }
 
+static gint64 limit_of(const ImgBatch *batch, const ImgCheckRun *run)
+{
+    return run->check->seconds * (batch->verify->is_emulated ? EMULATION_FACTOR : 1);
+}
+
 gint64 img_batch_seconds(const ImgBatch *batch)
 {
     gint64 seconds = 0;
     img_foreach (const ImgCheckRun *, run, batch->runs)
-        seconds += run->check->seconds;
+        seconds += limit_of(batch, run);
     return seconds;
 }
 
@@ -65,7 +71,7 @@ static ImgList *make_command(const ImgBatch *batch)
     ImgList *command =
         img_list_of("/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
     img_foreach (const ImgCheckRun *, run, batch->runs)
-        img_list_addf(command, "%s:%" G_GINT64_FORMAT, run->check->id, run->check->seconds);
+        img_list_addf(command, "%s:%" G_GINT64_FORMAT, run->check->id, limit_of(batch, run));
     if (script) {
         img_list_add(command, first_run(batch)->check->kind);
         img_list_addf(command, "/" IMG_CHECKS_FOLDER "/%s", script);

@@ -70,7 +70,7 @@ GPtrArray *img_packages_diff(const GPtrArray *before, const GPtrArray *after)
             continue;
         ImgPackageChange *change = g_new(ImgPackageChange, 1);
         *change = (ImgPackageChange){g_strdup(package->kind), g_strdup(package->name),
-                                     g_steal_pointer(&was), g_steal_pointer(&is)};
+                                     g_steal_pointer(&was), g_steal_pointer(&is), NULL};
         g_ptr_array_add(changes, change);
     }
     return changes;

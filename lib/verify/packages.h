@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/list.h"
+#include "oci/platform.h"
 
 typedef struct {
     char *kind; /* deb, rpm, conda or pypi */
@@ -17,6 +18,7 @@ void img_packages_add(GPtrArray *packages, const char *kind, const char *name, c
 typedef struct {
     char *kind, *name;
     char *before, *after; /* Its versions, parted by commas. NULL on the side where it is absent. */
+    const ImgPlatform *platform; /* Where indexes are compared; else NULL. */
 } ImgPackageChange;
 
 /* Of ImgPackageChange, sorted. The caller owns it. */

@@ -23,22 +23,39 @@ const char *img_probe_hash(void)
     return IMG_PROBE_HASH;
 }
 
-GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error)
+static gboolean is_ours(const char *arch)
 {
-    const ImgEngineInfo *info = img_engine_info(engine, task, error);
-    if (!info)
-        return NULL;
     struct utsname ours;
     uname(&ours);
-    const char *theirs = img_probe_arch(info->architecture);
-    if (!theirs || img_text_is(theirs, ours.machine))
+    return !arch || img_text_is(arch, ours.machine);
+}
+
+/* NULL if there is none for that processor. The caller frees it. */
+static char *find_file(const char *arch)
+{
+    if (img_text_or(g_getenv("IMGCTL_PROBE"), NULL))
+        return g_strdup(g_getenv("IMGCTL_PROBE"));
+    static const char *const folders[] = {"..", "../../libexec/imgctl"};
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *name = g_strconcat(folders[i], "/imgprobe-", arch, NULL);
+        g_autofree char *path = g_canonicalize_filename(name, program);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+static GBytes *load_probe(const char *arch, GError **error)
+{
+    if (is_ours(arch))
         return g_bytes_new_static(probe_start, (guintptr)probe_end - (guintptr)probe_start);
-    const char *path = img_text_or(g_getenv("IMGCTL_PROBE"), NULL);
+    g_autofree char *path = find_file(arch);
     if (!path)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
-                             "the engine runs on %s, and this program's probe on %s; name the "
+                             "the engine runs on %s, for which this program has no probe; name the "
                              "imgprobe of this release's package for %s in IMGCTL_PROBE",
-                             theirs, ours.machine, theirs);
+                             arch, arch);
     char *bytes = NULL;
     gsize size = 0;
     if (!g_file_get_contents(path, &bytes, &size, error)) {
@@ -46,4 +63,20 @@ GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error)
         return NULL;
     }
     return g_bytes_new_take(bytes, size);
+}
+
+GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error)
+{
+    const ImgEngineInfo *info = img_engine_info(engine, task, error);
+    if (!info)
+        return NULL;
+    return load_probe(img_probe_arch(info->architecture), error);
+}
+
+GBytes *img_probe_for_image(ImgEngine *engine, ImgTask *task, const char *arch, GError **error)
+{
+    g_autofree char *path = is_ours(arch) ? NULL : find_file(arch);
+    if (path || is_ours(arch))
+        return load_probe(arch, error);
+    return img_probe_for_engine(engine, task, error);
 }

@@ -4,8 +4,13 @@
 #include "engine/engine.h"
 
 /* The probe that runs on @engine's processor: the one compiled into this program, or for another
- * processor the file that $IMGCTL_PROBE names. The caller owns it. */
+ * processor the file that $IMGCTL_PROBE names, else the installed imgprobe-<processor>. The caller
+ * owns it. */
 GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error);
+
+/* The same for examining an image of the processor @arch, which may be NULL. Under emulation that
+ * one's own probe is taken if there is one, since only it can call the image's libraries. */
+GBytes *img_probe_for_image(ImgEngine *engine, ImgTask *task, const char *arch, GError **error);
 
 /* A hash of its sources, which is the same wherever it was compiled. */
 const char *img_probe_hash(void);

@@ -370,7 +370,12 @@ static gboolean choose_runs(Runner *runner, GError **error)
 
 static gboolean run_without_gpu(Runner *runner, GError **error)
 {
-    runner->probe = img_probe_for_engine(runner->verify->engine, runner->task, error);
+    const ImgVerify *verify = runner->verify;
+    if (verify->is_emulated)
+        runner->probe = img_probe_for_image(verify->engine, runner->task,
+                                            img_probe_arch(verify->image->architecture), error);
+    else
+        runner->probe = img_probe_for_engine(verify->engine, runner->task, error);
     if (!runner->probe)
         return FALSE;
     return run_all(runner, FALSE, error);

@@ -18,6 +18,7 @@ typedef struct {
     const ImgGpuAccess *(*find_gpu)(ImgTask *task, void *data, GError **error);
     void *data;
     gboolean gpu_required;
+    gboolean is_emulated; /* The checks then get more time. */
     ImgGate *containers, *gpu_turns;
     const ImgList *only; /* The ids to run, or NULL for all. */
     gboolean inventory;  /* Also list the image's packages. */

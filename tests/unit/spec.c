@@ -4,6 +4,10 @@
 
 #define FLEET(arch, driver) "fleet: [{name: train, arch: " arch ", driver: '" driver "'}]"
 
+#define CHILD(tokens, fields)                                                                      \
+    "images: [p-linux-jammy-" tokens ", {name: c-linux-jammy, from: p-linux-jammy-" tokens         \
+    ", " fields "}]"
+
 static const struct {
     const char *catalog, *name, *versions;
 } readable[] = {
@@ -20,6 +24,17 @@ static const struct {
      "{\"cmake\":\"3.10\",\"gcc\":\"7\"}"},
     {"defaults: {python: 3.10, gcc: 9, cuda: 12.4}", "a-linux-jammy-py3-gcc11",
      "{\"gcc\":\"11\",\"python\":\"3.10\"}"},
+    {"", "a-linux-rockylinux8-cuda12.9-gcc14-openmpi4.1-cutensor2.4",
+     "{\"cuda\":\"12.9\",\"cutensor\":\"2.4\",\"gcc\":\"14\",\"openmpi\":\"4.1\"}"},
+    /* Without nvcc, neither the compiler nor glibc matters. */
+    {"", "a-linux-resolute-cuda12.2-runtime", "{\"cuda\":\"12.2\"}"},
+    {"defaults: {toolkit: [nvrtc]}", "a-linux-resolute-cuda12.2", "{\"cuda\":\"12.2\"}"},
+    /* Labels that were declared before these were tokens. */
+    {"labels: [runtime, tensorrt, openmpi4]", "a-linux-jammy-runtime-tensorrt-openmpi4", "{}"},
+    {"labels: [openmpi]", "a-linux-jammy-openmpi", "{\"openmpi\":\"\"}"},
+    {CHILD("cuda12.4-py3.11", "with: [cmake]"), "c-linux-jammy",
+     "{\"cmake\":\"\",\"cuda\":\"12.4\",\"python\":\"3.11\"}"},
+    {"{defaults: {from: p-linux-jammy}, images: [p-linux-jammy]}", "p-linux-jammy", "{}"},
 };
 
 START_TEST(a_name_gives_its_versions)
@@ -71,6 +86,45 @@ static const struct {
     {FLEET("sm_70", "580.95"), "a-linux-jammy-cuda13.0", "error", "gpu-arch", "use cuda12.9"},
     {FLEET("sm_80", "470.82"), "a-linux-jammy-cuda12.4", "error", "driver-too-old", "use cuda11.8"},
     {FLEET("sm_90", "535.104.05"), "a-linux-jammy-cuda12.4", "warning", "driver-too-old", "PTX"},
+    {"", "a-linux-jammy-runtime", "error", "name", "has no CUDA"},
+    {"", "a-linux-jammy-cuda12.4-runtime-base", "error", "name", "not both"},
+    {"defaults: {toolkit: [nvc]}", "a-linux-jammy-cuda12.4", "error", "entry",
+     "there are cudart, nvcc"},
+    {"defaults: {toolkit: [nvcc]}", "a-linux-jammy-cuda11.8", "error", "entry", "only from 12.0"},
+    {"images: [{name: a-linux-jammy, toolkit: [nvcc]}]", "a-linux-jammy", "error", "entry",
+     "has no CUDA"},
+    {"", "a-linux-jammy-cuda13.0-nccl2.21", "error", "library-for-cuda",
+     "CUDA 13 has 2.27 onwards"},
+    {"", "a-linux-jammy-cuda12.9-cusparselt0.9", "error", "library-for-cuda",
+     "CUDA 12 has 0.6.2-0.8.1"},
+    {"", "a-linux-jammy-cuda11.8-cusparselt", "error", "library-for-cuda", "CUDA 11"},
+    {"", "a-linux-ubi9-vision", "error", "needs", "comes from apt"},
+    {"", "a-linux-almalinux9-rocm6.4", "error", "needs", "comes from apt"},
+    {"defaults: {python_from: distribution}", "a-linux-jammy-py3.12", "error", "entry",
+     "it has 3.10"},
+    {"defaults: {python_from: distribution}", "a-linux-resolute-py3.14t", "error", "entry",
+     "no Python 3.14t"},
+    {"defaults: {python_from: distribution, conda: [numpy]}", "a-linux-jammy", "error", "entry",
+     "need conda's Python"},
+    {"defaults: {platforms: [linux/arm]}", "a-linux-jammy", "error", "entry", "is not a platform"},
+    {"images: [{name: a-linux-jammy-aarch64, platforms: [linux/amd64, linux/arm64]}]",
+     "a-linux-jammy-aarch64", "error", "entry", "aarch64 alone"},
+    {"images: [{name: a-linux-jammy, from: b-linux-jammy}, {name: b-linux-jammy, from: "
+     "a-linux-jammy}]",
+     "a-linux-jammy", "error", "from", "cycle: a-linux-jammy -> b-linux-jammy -> a-linux-jammy"},
+    {"images: [{name: a-linux-jammy, from: a-linux-jammy}]", "a-linux-jammy", "error", "from",
+     "cycle"},
+    {"images: [{name: a-linux-jammy, from: ubuntu}]", "a-linux-jammy", "error", "from",
+     "not in the catalog"},
+    {"images: [p-linux-focal, {name: a-linux-jammy, from: p-linux-focal}]", "a-linux-jammy",
+     "error", "from", "is on focal"},
+    {CHILD("py3.11", "python: 3.12"), "c-linux-jammy", "error", "from", "has python 3.11"},
+    {CHILD("py3.11", "conda: [numpy]"), "c-linux-jammy", "error", "from", "solved as a whole"},
+    {CHILD("py3.11", "platforms: [linux/arm64]"), "c-linux-jammy", "error", "from",
+     "not made for linux/arm64"},
+    {CHILD("py3.11", "user: dev"), "c-linux-jammy", "error", "from", "runs as the user of"},
+    {"images: [{name: a-linux-ubi9, apt: [jq]}]", "a-linux-ubi9", "warning", "other-system",
+     "under `dnf`"},
 };
 
 START_TEST(a_problem_names_its_rule_and_the_way_out)

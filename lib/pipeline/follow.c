@@ -1,0 +1,98 @@
+#include "pipeline/follow.h"
+
+#include "core/text.h"
+#include "ledger/promote.h"
+#include "oci/ref.h"
+#include "registry/registry.h"
+#include "sync/sync.h"
+
+enum { ROUND_LIMIT = 10 };
+
+/* A repository that is not there yet may refuse to say so, so any failure means no. */
+static gboolean names(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
+                      const char *digest)
+{
+    img_registry_note_own(published->registry, tag->repository);
+    g_autofree char *now =
+        img_registry_digest(published->registry, task, tag->repository, tag->tag, NULL);
+    return img_text_is(now, digest);
+}
+
+gboolean img_follow_is_current(ImgTask *task, ImgPublished *published, const ImgList *tags)
+{
+    if (!img_ledger_digest(published->ledger, IMG_LATEST))
+        img_survey_tag(&(ImgSurvey){task, published, NULL}, IMG_LATEST, NULL);
+    img_list_each (tags, whole) {
+        g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
+        if (!names(task, published, tag, img_ledger_digest(published->ledger, IMG_LATEST)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean copy(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
+                     const char *digest, GError **error)
+{
+    static const ImgSyncFilter filter = {.referrers = TRUE};
+    ImgMap *one = img_map_new();
+    img_map_set(one, digest, tag->tag);
+    g_autoptr(GPtrArray) pairs = img_array_new(img_sync_pair_free);
+    g_ptr_array_add(
+        pairs, img_sync_pair_new(
+                   img_store_in_registry(published->registry, published->destination->repository),
+                   img_store_in_registry(published->registry, tag->repository), &filter, one));
+    g_autoptr(ImgSyncResult) result = img_sync_run(task, pairs, NULL, FALSE);
+    img_foreach (const ImgSyncedTag *, synced, result->tags) {
+        if (synced->error) {
+            g_propagate_error(error, g_error_copy(synced->error));
+            return FALSE;
+        }
+    }
+    return img_task_check(task, error);
+}
+
+/* One that cannot be moved does not stop the rest. Sets *@moved if any had to be. */
+static gboolean move_all(const ImgSurvey *survey, const ImgList *tags, const char *digest,
+                         gboolean *moved, GError **error)
+{
+    g_autoptr(GError) first = NULL;
+    img_list_each (tags, whole) {
+        g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
+        if (names(survey->task, survey->published, tag, digest))
+            continue;
+        *moved = TRUE;
+        img_task_say(survey->task, IMG_EVENT_STEP, "tag %s", whole);
+        GError *cause = NULL;
+        if (!copy(survey->task, survey->published, tag, digest, &cause))
+            g_prefix_error(
+                &cause,
+                "latest is right, but %s could not follow it; 'imgctl build --push' tries again: ",
+                whole);
+        img_error_keep_first(&first, cause);
+    }
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
+}
+
+/* Another run may move `latest` and its tags meanwhile, so whoever has written looks again. */
+gboolean img_follow_latest(const ImgSurvey *survey, const ImgList *tags, GError **error)
+{
+    const ImgLedger *ledger = survey->published->ledger;
+    for (int round = 0; round < ROUND_LIMIT; round++) {
+        const ImgBuild *latest = img_ledger_latest(ledger);
+        if (!tags || !latest || img_build_has_failed(latest, survey->run))
+            return TRUE;
+        g_autofree char *digest = g_strdup(latest->digest);
+        gboolean moved = FALSE;
+        if (!move_all(survey, tags, digest, &moved, error))
+            return FALSE;
+        if (moved && !img_survey_trace(survey, IMG_LATEST, NULL, error))
+            return FALSE;
+        if (img_text_is(digest, img_ledger_digest(ledger, IMG_LATEST)))
+            return TRUE;
+    }
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "%s: latest moves faster than its `tags` can follow",
+                    survey->published->destination->repository);
+}

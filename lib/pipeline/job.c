@@ -1,0 +1,285 @@
+#include "pipeline/job.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "ledger/promote.h"
+#include "pipeline/assemble.h"
+#include "pipeline/emulation.h"
+#include "pipeline/labels.h"
+#include "pipeline/promote.h"
+#include "pipeline/publish.h"
+#include "pipeline/ship.h"
+#include "pipeline/test.h"
+#include "recipe/context.h"
+#include "registry/image.h"
+#include "registry/trial.h"
+
+ImgBuildResult *img_build_result_new(const ImgPlan *plan)
+{
+    ImgBuildResult *result = g_new(ImgBuildResult, 1);
+    *result = (ImgBuildResult){.plan = plan,
+                               .run = plan->run,
+                               .problems = img_problems_copy(plan->problems),
+                               .image_size = -1,
+                               .cost.compressed = -1,
+                               .outcomes = img_array_new(img_outcome_free),
+                               .warnings = img_list_new()};
+    const ImgBuild *held = img_plan_held(plan);
+    result->held = g_strdup(held ? held->id : NULL);
+    return result;
+}
+
+void img_build_result_free(ImgBuildResult *result)
+{
+    if (!result)
+        return;
+    img_array_free(result->problems);
+    img_array_free(result->outcomes);
+    img_array_free(result->warnings);
+    img_array_free(result->members);
+    g_free(result->engine);
+    img_artifact_free(result->artifact);
+    g_clear_error(&result->error);
+    g_free(result->image_id);
+    g_free(result->promo_stamp);
+    g_free(result->held);
+    g_free(result->log);
+    g_free(result);
+}
+
+static void add_seconds(const ImgJob *job, ImgStage stage, gint64 since)
+{
+    job->result->stages[stage].ran = TRUE;
+    job->result->stages[stage].seconds += img_clock_elapsed(since);
+}
+
+static void note_engine(const ImgJob *job, ImgEngineRole role)
+{
+    const ImgSpec *spec = job->plan->spec;
+    ImgEngine *engine = img_session_engine(job->session, job->task, role, spec->platform, NULL);
+    if (!engine)
+        return;
+    img_text_assign(&job->result->engine, img_engine_about(engine)->host);
+    job->result->is_emulated = img_emulation_is_needed(engine, job->task, spec->arch);
+}
+
+static gboolean run_checks(ImgJob *job, ImgEngineRole role, const ImgLocalImage *image,
+                           gboolean final, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    ImgOutcome *outcome =
+        img_test_image(job->session, job->task, role, job->plan->spec, image, final);
+    add_seconds(job, IMG_STAGE_CHECK, start);
+    if (outcome->checks)
+        note_engine(job, role);
+    g_ptr_array_add(job->result->outcomes, outcome);
+    job->result->verdict = outcome->verdict;
+    if (outcome->error) {
+        g_propagate_error(error, g_error_copy(outcome->error));
+        return FALSE;
+    }
+    if (outcome->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU || outcome->gpu)
+        img_run_need_gpu(&job->promoter.run);
+    return TRUE;
+}
+
+gboolean img_job_mark(const ImgJob *job, ImgMarkKind kind, GError **error)
+{
+    return img_publish_mark(job->task, job->promoter.published, job->result->artifact, kind,
+                            job->promoter.run.checks, error);
+}
+
+gboolean img_job_has_passed(const ImgJob *job)
+{
+    if (job->plan->target.awaits_parent)
+        return FALSE;
+    return job->result->verdict == IMG_VERDICT_PASSED || job->session->gpu_policy == IMG_GPU_OFF;
+}
+
+/* What is pulled for a test is filed as if it had been built here, so that `prune` can free it. */
+static ImgLocalImage *pull_candidate(const ImgJob *job, GError **error)
+{
+    const ImgArtifact *artifact = job->result->artifact;
+    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_TEST_ENGINE,
+                                           job->plan->spec->platform, error);
+    if (!engine)
+        return NULL;
+    ImgLocalImage *present = img_image_inspect(engine, job->task, artifact->ref, NULL);
+    if (present)
+        return present;
+
+    ImgLocalImage *image = img_image_obtain(engine, job->session->registry, job->task,
+                                            artifact->ref, job->plan->spec->platform, error);
+    if (!image && job->session->packing.compression == IMG_ZSTD &&
+        !img_engine_reads_zstd(engine, job->task))
+        img_error_append(
+            error, "; with `compression: zstd`, the engine that tests needs Docker 23 or newer");
+    g_autofree char *local = g_strconcat(IMG_LOCAL, job->plan->spec->name, NULL);
+    if (image && img_image_tag(engine, job->task, artifact->ref, local, artifact->build, NULL))
+        img_image_remove(engine, job->task, artifact->ref, NULL);
+    return image;
+}
+
+gboolean img_job_test(ImgJob *job, GError **error)
+{
+    g_autoptr(ImgLocalImage) image = pull_candidate(job, error);
+    return image && run_checks(job, IMG_TEST_ENGINE, image, TRUE, error);
+}
+
+gboolean img_job_test_published(ImgJob *job, GError **error)
+{
+    if (img_job_test(job, error))
+        return img_job_mark(job, img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+    if (job->result->verdict == IMG_VERDICT_FAILED)
+        img_job_mark(job, IMG_MARK_FAIL, NULL);
+    return FALSE;
+}
+
+static gboolean keep_locally(const ImgJob *job, const ImgLocalImage *image, GError **error)
+{
+    const char *name = job->plan->spec->name, *key = job->plan->run.key;
+    job->result->artifact = g_new0(ImgArtifact, 1);
+    job->result->artifact->ref = g_strconcat(name, ":", key, NULL);
+    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_BUILD_ENGINE,
+                                           job->plan->spec->platform, error);
+    if (!engine || !img_image_tag(engine, job->task, image->id, name, key, error))
+        return FALSE;
+    if (job->plan->run.is_member && job->result->is_emulated)
+        return TRUE; /* An engine's tag names one platform, which had better be its own. */
+    return img_image_tag(engine, job->task, image->id, name, IMG_LATEST, error);
+}
+
+/* ECR makes no repository on a push, which is better learnt before the build than after it. */
+static gboolean check_repository(const ImgJob *job, GError **error)
+{
+    const ImgPublished *published = job->plan->published;
+    if (!published || published->ledger->tags->len > 0)
+        return TRUE;
+    g_autoptr(GError) cause = NULL;
+    img_trial_upload(published->registry, job->task, published->destination->repository, &cause);
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on(error, cause);
+    return TRUE;
+}
+
+static gboolean produce(const ImgJob *job, const char *build, ImgMade *made, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    img_task_say(job->task, IMG_EVENT_STAGE, "build (%s)", job->plan->reason);
+    gboolean done =
+        img_assemble_image(job->session, job->task, job->plan, job->shared, build, made, error);
+    add_seconds(job, IMG_STAGE_BUILD, start + made->split_us + made->load_us);
+    if (made->assembly) {
+        add_seconds(job, IMG_STAGE_SPLIT, g_get_monotonic_time() - made->split_us);
+        add_seconds(job, IMG_STAGE_LOAD, g_get_monotonic_time() - made->load_us);
+    }
+    if (done || img_error_status(*error) == IMG_STATUS_FAILED)
+        note_engine(job, IMG_BUILD_ENGINE);
+    if (done) {
+        job->result->image_id = g_strdup(made->local->id);
+        job->result->image_size = made->local->size;
+    } else if (img_error_status(*error) == IMG_STATUS_FAILED) {
+        job->result->verdict = IMG_VERDICT_FAILED;
+    }
+    return done;
+}
+
+static gboolean publish(const ImgJob *job, const ImgMade *made, const char *build, GError **error)
+{
+    gint64 start = g_get_monotonic_time();
+    img_task_say(job->task, IMG_EVENT_STAGE, "push");
+    job->result->artifact =
+        img_ship_image(job->session, job->task, job->plan, job->promoter.published, made, build,
+                       &job->result->cost, error);
+    if (!job->result->artifact)
+        return FALSE;
+    add_seconds(job, IMG_STAGE_PUSH, start);
+
+    if (img_job_has_passed(job))
+        return img_job_mark(job, IMG_MARK_PASS, error);
+    /* Its label may have the hash from before the checks found that it needs a GPU. */
+    if (!img_text_is(img_map_get(made->local->config.labels, IMG_LABEL_CHECKS),
+                     job->promoter.run.checks))
+        return img_job_mark(job, IMG_MARK_CHECKED, error);
+    return TRUE;
+}
+
+static gboolean build_image(ImgJob *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    if (job->options->no_build)
+        return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", plan->reason);
+    if (plan->published && plan->target.parent && plan->target.parent->local)
+        return img_fail(error, IMG_ERROR_FAILED, "its parent, %s, has no tested build",
+                        plan->spec->parent->name);
+    if (!check_repository(job, error))
+        return FALSE;
+    g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
+    g_auto(ImgMade) made = {0};
+    if (!produce(job, build, &made, error))
+        return FALSE;
+
+    gboolean tests_again =
+        plan->published && img_session_tests_elsewhere(job->session, job->plan->spec->platform);
+    if (!run_checks(job, IMG_BUILD_ENGINE, made.local, !tests_again, error))
+        return FALSE;
+    if (!plan->published)
+        return keep_locally(job, made.local, error);
+    if (!publish(job, &made, build, error))
+        return FALSE;
+    if (tests_again && !img_job_has_passed(job))
+        return img_job_test_published(job, error);
+    return TRUE;
+}
+
+/* Whether a candidate has been through the present checks, as far as they go without a GPU. */
+static gboolean was_checked(const ImgJob *job, const ImgBuild *build)
+{
+    const ImgPlan *plan = job->plan;
+    if (img_list_has(build->checked, plan->run.checks))
+        return TRUE;
+    g_autoptr(ImgRemoteImage) image = img_registry_image(job->session->registry, job->task,
+                                                         plan->published->destination->repository,
+                                                         build->digest, plan->spec->platform, NULL);
+    return img_text_is(img_remote_image_label(image, IMG_LABEL_CHECKS), plan->run.checks);
+}
+
+static gboolean use_published(ImgJob *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    const ImgBuild *build = plan->decision.build;
+    job->result->artifact = img_artifact_new(plan->published, build);
+    gboolean gpu_off = job->session->gpu_policy == IMG_GPU_OFF;
+    if (plan->decision.action == IMG_ACTION_NONE) {
+        if (!build->held)
+            job->result->verdict = plan->run.needs_gpu && gpu_off ? IMG_VERDICT_PASSED_WITHOUT_GPU
+                                                                  : IMG_VERDICT_PASSED;
+        return TRUE;
+    }
+
+    if (plan->run.needs_gpu && !gpu_off) {
+        const ImgGpuAccess *gpu = img_session_gpu(job->session, job->task, IMG_TEST_ENGINE,
+                                                  plan->spec->platform, plan->spec, error);
+        if (!gpu)
+            return FALSE;
+        if (gpu->why_not && was_checked(job, build)) {
+            job->result->verdict = IMG_VERDICT_PASSED_WITHOUT_GPU;
+            return TRUE;
+        }
+    }
+    return img_job_test_published(job, error);
+}
+
+gboolean img_job_prove(ImgJob *job, GError **error)
+{
+    const ImgPlan *plan = job->plan;
+    if (plan->decision.action != IMG_ACTION_NONE) {
+        if (plan->run.needs_gpu &&
+            !img_test_require_gpu(job->session, job->task, plan->spec, error))
+            return FALSE;
+        job->result->log = img_session_start_log(job->session, job->task, plan->spec->title);
+    }
+    if (!plan->published || plan->decision.action == IMG_ACTION_BUILD)
+        return build_image(job, error);
+    return use_published(job, error);
+}

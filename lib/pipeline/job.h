@@ -1,0 +1,31 @@
+/* pipeline/job.h: building or testing one image, as far as the mark of its verdict. Private to this
+ * folder. */
+#pragma once
+
+#include "pipeline/execute.h"
+#include "pipeline/promote.h"
+
+typedef struct {
+    ImgSession *session;
+    ImgTask *task;
+    const ImgPlan *plan;
+    const ImgBuildOptions *options;
+    const ImgMap *shared;
+    ImgPromoter promoter; /* Without --push it has only its run. */
+    ImgBuildResult *result;
+} ImgJob;
+
+ImgBuildResult *img_build_result_new(const ImgPlan *plan);
+
+/* Does what a plan without members calls for. */
+gboolean img_job_prove(ImgJob *job, GError **error);
+
+/* Tests the result's artifact, by digest. The second also records the outcome in the registry. */
+gboolean img_job_test(ImgJob *job, GError **error);
+gboolean img_job_test_published(ImgJob *job, GError **error);
+
+/* Adds a mark of @kind, under the run's checks, to that artifact. */
+gboolean img_job_mark(const ImgJob *job, ImgMarkKind kind, GError **error);
+
+/* Whether the checks, which have not failed, were all that promotion asks for. */
+gboolean img_job_has_passed(const ImgJob *job);

@@ -1,0 +1,277 @@
+#include "pipeline/join.h"
+
+#include "core/text.h"
+#include "ledger/promote.h"
+#include "ledger/stamp.h"
+#include "pipeline/action.h"
+#include "pipeline/index.h"
+#include "pipeline/labels.h"
+#include "pipeline/publish.h"
+#include "registry/image.h"
+
+/* What the members come to together. */
+typedef struct {
+    GArray *runs;     /* Of ImgRun. */
+    ImgList *digests; /* Of those that have a build. */
+    ImgList *awaited; /* For each that has none, or has not passed: why. */
+} Members;
+
+static void members_clear(Members *members)
+{
+    g_array_unref(members->runs);
+    img_array_free(members->digests);
+    img_array_free(members->awaited);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Members, members_clear)
+
+static const char *repository_of(const ImgJob *job)
+{
+    return job->promoter.published->destination->repository;
+}
+
+/* The image for @member under @digest. IMG_ERROR_INVALID if there is none. */
+static ImgRemoteImage *read_member(const ImgJob *job, const ImgPlan *member, const char *digest,
+                                   GError **error)
+{
+    return img_registry_image(job->session->registry, job->task, repository_of(job), digest,
+                              member->spec->platform, error);
+}
+
+/* The worse of two, where none is best. */
+static ImgVerdict combine(ImgVerdict a, ImgVerdict b)
+{
+    return MAX(a, b);
+}
+
+/* A runner pulls one platform, so an index costs what its dearest member does. */
+static void take_figures(ImgBuildResult *whole, const ImgBuildResult *member)
+{
+    whole->verdict = combine(whole->verdict, member->verdict);
+    whole->image_size = MAX(whole->image_size, member->image_size);
+    if (member->cost.compressed >= 0 && member->cost.to_pull >= whole->cost.to_pull)
+        whole->cost = member->cost;
+    for (ImgStage stage = 0; stage < IMG_STAGES; stage++) {
+        whole->stages[stage].ran |= member->stages[stage].ran;
+        whole->stages[stage].seconds += member->stages[stage].seconds;
+    }
+}
+
+static gboolean gather_results(const ImgJob *job, GError **error)
+{
+    ImgBuildResult *result = job->result;
+    g_autoptr(ImgList) messages = img_list_new();
+    const GError *worst = NULL;
+    img_foreach (const ImgBuildResult *, member, result->members) {
+        if (member)
+            take_figures(result, member);
+        if (!member || !member->error)
+            continue;
+        g_ptr_array_add(messages, img_index_tell(member->plan, member->error->message));
+        ImgStatus status = img_error_status(member->error);
+        if (img_status_combine(img_error_status(worst), status) == img_error_status(worst))
+            continue;
+        worst = member->error;
+        img_text_assign(&result->log, member->log);
+    }
+    if (!worst)
+        return TRUE;
+    if (result->verdict != IMG_VERDICT_FAILED)
+        result->verdict = IMG_VERDICT_NONE;
+    g_autofree char *message = img_list_join(messages, "\n");
+    g_set_error_literal(error, worst->domain, worst->code, message);
+    return FALSE;
+}
+
+static void add_proven(Members *members, const ImgBuildResult *member)
+{
+    g_array_append_val(members->runs, member->run);
+    img_list_add(members->digests, member->artifact->digest);
+    if (!member->has_passed)
+        g_ptr_array_add(members->awaited, img_index_tell(member->plan, "it is a candidate"));
+}
+
+/* Another run, such as a CI job for that platform, may have built it since the plan was made. */
+static gboolean add_unproven(const ImgJob *job, Members *members, const ImgPlan *member,
+                             GError **error)
+{
+    ImgPublished *published = job->promoter.published;
+    ImgRun run = member->run;
+    if (!img_survey_list(&(ImgSurvey){job->task, published, &run}, error) ||
+        !img_survey_confirm_run(job->task, published, &run, error))
+        return FALSE;
+    ImgDecision decision = img_action_decide(job->session, job->task, member, published, &run);
+    g_array_append_val(members->runs, run);
+    img_list_add(members->digests, decision.build ? decision.build->digest : NULL);
+    g_autofree char *reason = img_decision_explain(&decision);
+    if (decision.action != IMG_ACTION_NONE)
+        g_ptr_array_add(members->awaited, img_index_tell(member, reason));
+    return TRUE;
+}
+
+/* Sets *@same to whether @index, which may be NULL, holds the images of @digests. */
+static gboolean compare(const ImgJob *job, const ImgBuild *index, const ImgList *digests,
+                        gboolean *same, GError **error)
+{
+    *same = index != NULL;
+    img_foreach (const ImgPlan *, member, index ? job->plan->members : NULL) {
+        g_autoptr(ImgRemoteImage) held = read_member(job, member, index->digest, error);
+        g_autoptr(ImgRemoteImage) wanted =
+            held ? read_member(job, member, digests->pdata[member_index], error) : NULL;
+        if (!wanted)
+            return FALSE;
+        *same &= img_text_is(held->manifest, wanted->manifest);
+    }
+    return TRUE;
+}
+
+/* It is made of the newest builds, so it must sort as the newest, whenever its run began. */
+static char *name_index(const ImgJob *job)
+{
+    const ImgRun *run = &job->promoter.run;
+    const char *newest = img_ledger_newest_stamp(job->promoter.published->ledger);
+    int order = g_strcmp0(newest, run->stamp);
+    g_autofree char *stamp = order > 0 ? img_stamp_after(newest) : g_strdup(run->stamp);
+    return g_strconcat(run->key, "-", stamp, NULL);
+}
+
+static ImgArtifact *write_index(const ImgJob *job, const ImgList *digests, GError **error)
+{
+    ImgRegistry *registry = job->session->registry;
+    const ImgPlan *plan = job->plan;
+    g_autoptr(GPtrArray) images = img_array_new(img_manifest_unref);
+    img_list_each (digests, digest) {
+        g_autoptr(ImgStack) stack =
+            img_registry_stack(registry, job->task, repository_of(job), digest,
+                               plan->spec->platforms->pdata[digest_index], error);
+        if (!stack)
+            return NULL;
+        g_ptr_array_add(images, img_manifest_ref(stack->manifest));
+    }
+    g_autofree char *build = name_index(job);
+    g_autoptr(ImgMap) annotations = img_labels_make(job->session->workspace, plan, build);
+    img_map_set(annotations, IMG_LABEL_CHECKS, job->promoter.run.checks);
+    g_autoptr(ImgManifest) index =
+        img_manifest_join(images, plan->spec->platforms, annotations, error);
+    if (!index)
+        return NULL;
+
+    img_task_say(job->task, IMG_EVENT_STAGE, "join %u platforms", images->len);
+    img_registry_put_aside(registry, index);
+    g_autoptr(ImgArtifact) artifact = img_artifact_new(
+        job->promoter.published, &(ImgBuild){.id = build, .digest = index->digest});
+    if (!img_publish_mark(job->task, job->promoter.published, artifact, IMG_MARK_BUILD, NULL,
+                          error))
+        return NULL;
+    return g_steal_pointer(&artifact);
+}
+
+static gboolean join(ImgJob *job, const Members *members, GError **error)
+{
+    ImgPromoter *promoter = &job->promoter;
+    const ImgLedger *ledger = promoter->published->ledger;
+    gboolean plan_stands =
+        job->plan->decision.action == IMG_ACTION_NONE && job->session->platforms->len == 0;
+    if (!plan_stands && !img_promoter_look(promoter, error))
+        return FALSE;
+    const ImgBuild *index = img_ledger_usable(ledger, promoter->run.key, promoter->run.checks);
+    const ImgBuild *newest = img_ledger_newest(ledger, promoter->run.key);
+    gboolean same = FALSE;
+    if (!compare(job, newest && newest->held ? NULL : index, members->digests, &same, error))
+        return FALSE;
+    job->result->artifact = same ? img_artifact_new(promoter->published, index)
+                                 : write_index(job, members->digests, error);
+    if (!job->result->artifact)
+        return FALSE;
+    if (members->awaited->len > 0 || (same && img_list_has(index->passed, promoter->run.checks)))
+        return TRUE;
+    return img_job_mark(job, IMG_MARK_PASS, error);
+}
+
+gboolean img_join_members(ImgJob *job, GError **error)
+{
+    if (!gather_results(job, error))
+        return FALSE;
+    if (!job->plan->published)
+        return TRUE;
+
+    g_auto(Members) members = {g_array_new(FALSE, FALSE, sizeof(ImgRun)), img_list_new(),
+                               img_list_new()};
+    img_foreach (const ImgBuildResult *, member, job->result->members) {
+        if (member)
+            add_proven(&members, member);
+        else if (!add_unproven(job, &members, job->plan->members->pdata[member_index], error))
+            return FALSE;
+    }
+    img_run_join(&job->promoter.run, (const ImgRun *)(void *)members.runs->data, members.runs->len);
+    g_autofree char *awaited = img_list_join(members.awaited, "; ");
+    if (*awaited)
+        img_task_say(job->task, IMG_EVENT_NOTE,
+                     "its tags stay until every platform has passed (%s)", awaited);
+    return members.digests->len < members.runs->len || join(job, &members, error);
+}
+
+static gboolean blame_one(const ImgJob *job, const ImgBuild *index, GError **error)
+{
+    ImgPublished *published = job->promoter.published;
+    if (!index || img_build_has_failed(index, &job->promoter.run))
+        return TRUE;
+    img_foreach (const ImgPlan *, member, job->plan->members) {
+        g_autoptr(ImgRemoteImage) image = read_member(job, member, index->digest, NULL);
+        const char *id = img_remote_image_label(image, IMG_LABEL_BUILD);
+        if (!img_tag_is_build(id))
+            continue;
+        if (!img_survey_build(&(ImgSurvey){job->task, published, &member->run}, id, error))
+            return FALSE;
+        if (!img_build_has_failed(img_ledger_build(published->ledger, id), &member->run))
+            continue;
+        g_autoptr(ImgArtifact) artifact = img_artifact_new(published, index);
+        return img_publish_mark(job->task, published, artifact, IMG_MARK_FAIL,
+                                job->promoter.run.checks, error);
+    }
+    return TRUE;
+}
+
+gboolean img_join_blame(ImgJob *job, GError **error)
+{
+    const ImgLedger *ledger = job->promoter.published->ledger;
+    const ImgRun *run = &job->promoter.run;
+    if (!img_promoter_look(&job->promoter, error) ||
+        !blame_one(job, img_ledger_latest(ledger), error))
+        return FALSE;
+    return blame_one(job, img_ledger_usable(ledger, run->key, run->checks), error);
+}
+
+/* Adds its verdict to the job's. A build that lacks the platform has failed. */
+static gboolean retest_member(const ImgJob *job, const ImgPlan *member, GError **error)
+{
+    ImgBuildResult *whole = job->result;
+    g_autoptr(ImgRemoteImage) image = read_member(job, member, whole->artifact->digest, error);
+    if (!image && img_error_is(*error, IMG_ERROR_INVALID))
+        whole->verdict = IMG_VERDICT_FAILED;
+    if (!image)
+        return FALSE;
+    const char *id =
+        img_text_or(img_remote_image_label(image, IMG_LABEL_BUILD), whole->artifact->build);
+    g_autoptr(ImgBuildResult) result = img_build_result_new(member);
+    result->artifact = img_artifact_new(job->promoter.published,
+                                        &(ImgBuild){.id = (char *)id, .digest = image->manifest});
+    ImgJob own = *job;
+    own.plan = member;
+    own.result = result;
+    own.promoter.run = member->run;
+    gboolean passed = img_job_test(&own, error);
+    whole->verdict = combine(whole->verdict, result->verdict);
+    return passed;
+}
+
+gboolean img_join_retest(ImgJob *job, GError **error)
+{
+    img_foreach (const ImgPlan *, member, job->plan->members) {
+        if (retest_member(job, member, error))
+            continue;
+        if (job->result->verdict == IMG_VERDICT_FAILED)
+            img_job_mark(job, IMG_MARK_FAIL, NULL);
+        return FALSE;
+    }
+    return img_job_mark(job, img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+}

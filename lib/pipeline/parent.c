@@ -1,0 +1,155 @@
+#include "pipeline/parent.h"
+
+#include "core/text.h"
+#include "ledger/promote.h"
+#include "oci/ref.h"
+#include "pipeline/execute.h"
+#include "pipeline/produce.h"
+#include "recipe/context.h"
+#include "registry/image.h"
+
+#define UNBUILT IMG_LOCAL "parent"
+
+static gpointer plan_confirmed(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
+{
+    const ImgPlanner *planner = data;
+    return img_plan_new(planner->session, task, planner->plan->spec->parent->name,
+                        planner->session->lock, IMG_PLAN_CONFIRMED);
+}
+
+/* The index of the child's platform among the parent's. */
+static guint place_of(const ImgPlanner *planner)
+{
+    const ImgSpec *parent = planner->plan->spec->parent;
+    guint place = 0;
+    g_ptr_array_find(parent->platforms, parent->platform, &place);
+    return place;
+}
+
+static const ImgPlan *leaf_of(const ImgPlanner *planner, const ImgPlan *whole)
+{
+    return whole->members ? whole->members->pdata[place_of(planner)] : whole;
+}
+
+/* As it is until a build is chosen. */
+static ImgPin *start_pin(const ImgPlan *parent)
+{
+    ImgPin *pin = img_pin_copy(parent->target.pins->base);
+    img_text_assign(&pin->ref, parent->spec->name);
+    g_clear_pointer(&pin->digest, g_free);
+    g_clear_pointer(&pin->manifest, g_free);
+    pin->mirrored = FALSE;
+    pin->has_cudnn = img_spec_version(parent->spec, "cudnn") != NULL;
+    pin->key = g_strdup(parent->run.key);
+    pin->local = g_strconcat(UNBUILT ":", parent->run.key, NULL);
+    return pin;
+}
+
+static gboolean use_published(const ImgPlanner *planner, const ImgPublished *published,
+                              const char *digest, GError **error)
+{
+    const char *repository = published->destination->repository;
+    g_autoptr(ImgRemoteImage) image =
+        img_registry_image(published->registry, planner->task, repository, digest,
+                           planner->plan->spec->platform, error);
+    if (!image)
+        return FALSE;
+    ImgPin *pin = planner->plan->target.parent;
+    g_autofree char *tag = img_published_tag(published, IMG_LATEST);
+    g_free(pin->ref);
+    pin->ref = img_ref_format(repository, tag);
+    pin->digest = g_strdup(image->manifest);
+    pin->manifest = g_strdup(image->manifest);
+    g_clear_pointer(&pin->local, g_free);
+    return TRUE;
+}
+
+/* The parent as this run has left it. */
+static gboolean use_result(const ImgPlanner *planner, const ImgBuildResult *built, GError **error)
+{
+    const ImgPlan *parent = built->plan;
+    planner->plan->target.awaits_parent = !built->has_passed;
+    if (parent->published)
+        return use_published(planner, parent->published, built->artifact->digest, error);
+    ImgPin *pin = planner->plan->target.parent;
+    g_free(pin->local);
+    pin->local = g_strconcat(IMG_LOCAL, parent->spec->name, ":", parent->run.key, "-",
+                             parent->run.stamp, NULL);
+    return TRUE;
+}
+
+/* The parent as the registry has it. After a rollback, that is what its consumers are given. */
+static gboolean use_plan(const ImgPlanner *planner, const ImgPlan *whole, GError **error)
+{
+    const ImgDecision *decision = &leaf_of(planner, whole)->decision;
+    const ImgBuild *build = decision->build;
+    if (decision->reason == IMG_REASON_HELD)
+        build = img_ledger_for_consumers(whole->published->ledger, &whole->run);
+    planner->plan->target.awaits_parent = decision->action != IMG_ACTION_NONE;
+    return !build || !build->digest ||
+           use_published(planner, whole->published, build->digest, error);
+}
+
+ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
+{
+    ImgSession *session = planner->session;
+    const char *name = planner->plan->spec->parent->name;
+    const ImgBuildResult *built = img_map_find(session->built, name);
+    const ImgPlan *whole = built ? built->plan : NULL;
+    g_autoptr(ImgPlan) own = NULL;
+    g_autofree char *key = g_strconcat("parent ", name, NULL);
+    if (!whole && planner->depth >= IMG_PLAN_ACTION)
+        whole = img_once(session->once, key, planner->task, plan_confirmed, (void *)planner,
+                         (GDestroyNotify)img_plan_free, error);
+    else if (!whole)
+        whole = own = img_plan_new(session, planner->task, name, session->lock, planner->depth);
+    if (!whole)
+        return NULL;
+    if (whole->error)
+        return img_fail_null(error, whole->error->code, "its parent, %s, is refused: %s", name,
+                             whole->error->message);
+    if (built && built->error)
+        return img_fail_null(error, built->error->code, "its parent, %s, %s", name,
+                             img_error_status(built->error) == IMG_STATUS_FAILED ? "failed"
+                                                                                 : "was stopped");
+
+    const ImgPlan *parent = leaf_of(planner, whole);
+    planner->plan->target.parent = start_pin(parent);
+    if (built && built->members)
+        built = built->members->pdata[place_of(planner)];
+    if (built && parent->decision.reason != IMG_REASON_HELD) {
+        if (!use_result(planner, built, error))
+            return NULL;
+    } else if (whole->published && !use_plan(planner, whole, error)) {
+        return NULL;
+    }
+    return img_pin_ref(parent->target.pins->base);
+}
+
+static gpointer build_unchecked(ImgTask *task, void *data, GError **error)
+{
+    const ImgPlanBuilder *builder = data;
+    ImgSession *session = builder->session;
+    const char *id = builder->plan->spec->parent->id, *key = builder->plan->target.parent->key;
+    g_autoptr(ImgPlan) parent =
+        img_plan_new_with(session, task, id, img_map_find(session->lock, id), IMG_PLAN_RECIPE);
+    if (!img_plan_accept(parent, error))
+        return NULL;
+    g_autofree char *build = g_strconcat(parent->run.key, "-", parent->run.stamp, NULL);
+    g_autoptr(ImgLocalImage) image = img_produce_image(session, task, parent, NULL, build, error);
+    if (!image || !img_image_tag(builder->engine, task, image->id, UNBUILT, key, error)) {
+        g_prefix_error(error, "its parent, %s: ", parent->spec->name);
+        return NULL;
+    }
+    return g_steal_pointer(&image);
+}
+
+const ImgLocalImage *img_parent_in_engine(const ImgPlanBuilder *builder, ImgTask *task,
+                                          const ImgPin *pin, GError **error)
+{
+    if (!g_str_has_prefix(pin->local, UNBUILT ":"))
+        return img_session_pull(builder->session, task, IMG_BUILD_ENGINE, pin->local,
+                                builder->plan->spec->platform, error);
+    return img_once(builder->session->once, pin->local, task, build_unchecked, (void *)builder,
+                    (GDestroyNotify)img_local_image_free, error);
+}
