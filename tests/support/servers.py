@@ -82,7 +82,7 @@ class Apt(Server):
 
 
 class Index(Server):
-    def add(self, name, version, *requires, code=""):
+    def add(self, name, version, *requires, code="", more=None):
         info = f"{name}-{version}.dist-info"
         metadata = (
             f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nProvides-Extra: more\n"
@@ -91,6 +91,7 @@ class Index(Server):
             f"{name}.py": f"VERSION = {version!r}\n{code}\n",
             f"{info}/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            **(more or {}),
         }
         files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
         packed = io.BytesIO()
@@ -105,7 +106,7 @@ class Index(Server):
         links = [
             f'<a href="/{file}#sha256={sha256(data)}">{file[6:]}</a>'
             for file, data in self.files.items()
-            if found and file.startswith(f"files/{found[1]}-")
+            if found and file.startswith(f"files/{found[1].replace('-', '_')}-")
         ]
         return links and Answer(
             body="\n".join(links).encode(), headers={"Content-Type": "text/html"}
