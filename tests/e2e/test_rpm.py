@@ -6,7 +6,7 @@ import pytest
 
 from support.oci import Repository
 from support.rpms import Dnf, make_rocky
-from support.stack import REGISTRY, inside, unique
+from support.stack import REGISTRY, derive, inside, unique
 
 NAME = "t-linux-rockylinux9"
 thorough = pytest.mark.thorough
@@ -106,6 +106,19 @@ def test_what_dnf_refuses_is_explained(rocky, dnf, package, status, said):
     dnf.files = dnf.files if package else {}
     rocky.set(images=[{"name": NAME, "dnf": [package or "unsigned"]}])
     assert said in rocky.one("build", NAME, status=status)["error"]
+
+
+@thorough
+def test_a_part_has_find_on_a_system_that_lacks_it(rocky, dnf):
+    base = f"{rocky.catalog['bases']['rockylinux']}:9"
+    derive(base, "RUN mv /usr/bin/find /usr/bin/xargs /root", tag=base, push=True)
+    dnf.add("findutils", script="mkdir -p usr/bin; ln -s /root/find usr/bin")
+    rocky.write("images/components/own/component.yaml", "summary: Ours\nkind: part\n")
+    rocky.write(
+        "images/components/own/install.sh", 'mkdir "$PREFIX"; find /etc/passwd >"$PREFIX/found"'
+    )
+    rocky.set(images=[f"{NAME}-own"])
+    assert inside(rocky.one("build", "--all")["ref"], "cat /opt/own/found") == "/etc/passwd"
 
 
 @thorough

@@ -45,7 +45,7 @@ dnf_solve() {
         dnf_found_conflict "$log" || dnf_could_not_ask "$log" || return
         loosen "$call" "$log" || sed -n '/^No match\|^All matches\|^Error/,$p' "$log" | conflict || return
     done
-    grep '\.rpm$' "$SCRATCH/holds" | xargs -r cp -t "$folder" || true
+    for rpm in ${holds[@]+"${holds[@]}"}; do [[ $rpm != *.rpm ]] || cp "$rpm" "$folder"; done
     for rpm in "$folder"/*.rpm; do
         [ -f "$rpm" ] || continue
         rpm -qp --nosignature --qf "%{NAME}\t%{EVR}\t$(sha256sum <"$rpm" | cut -d' ' -f1)\t" "$rpm"
@@ -55,11 +55,11 @@ dnf_solve() {
 
 # dnf_install_pins CALL FOLDER: with rpm, since dnf takes no file of a module without its repository.
 dnf_install_pins() {
-    local folder=$2 log=$SCRATCH/dnf.log name version hash file files=() given=() missing=()
+    local folder=$2 log=$SCRATCH/dnf.log hash file files=() given=() missing=()
     ! may_stop || is_keeping || return 0
-    while read -r name version hash file; do
+    while read -r _ _ hash file; do
         files+=("$folder/$file")
-        if [ -f "$folder/$file" ] || take_given "$hash" "$folder/$file"; then given+=("$folder/$file"); else missing+=("$name-$version"); fi
+        if [ -f "$folder/$file" ] || take_given "$hash" "$folder/$file"; then given+=("$folder/$file"); else missing+=("${file%.rpm}"); fi
     done < <(pins_of "$1")
     if [ ${#missing[@]} -gt 0 ]; then
         real_dnf install --downloadonly --destdir="$folder" --setopt='*.module_hotfixes=True' "${missing[@]}" ${given[@]+"${given[@]}"} >"$log" 2>&1 ||
@@ -80,14 +80,21 @@ dnf_get() {
     dnf_install_pins "$call" "$SCRATCH/$call"
 }
 
-# A script's own call of dnf.
+# A script's own call of dnf. `install @NAME` is another way to ask for a group or a module.
 dnf() {
-    local argument rest=()
+    local argument rest=() mark=
     if [[ " $* " != *" install "* ]]; then
         real_dnf "$@"
         return
     fi
-    for argument; do [ "$argument" = install ] || rest+=("$argument"); done
+    for argument; do
+        case $argument in
+        install) ;;
+        group | module) mark=@ ;;
+        -*) rest+=("$argument") ;;
+        *) rest+=("$mark$argument") ;;
+        esac
+    done
     dnf_get "${rest[@]}"
 }
 

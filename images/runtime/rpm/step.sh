@@ -29,6 +29,13 @@ dnf_install() {
     rm -rf /tmp/imgctl-dnf
 }
 
+# Rocky's own image has no find, and a part is made before `base` has added it. What a part installs
+# for its own use does not reach the image, so this is not locked.
+find() {
+    type -P find >/dev/null || command dnf "${dnf_options[@]}" install findutils >&2
+    command find "$@"
+}
+
 # Scripts that suit any system ask for a few tools by Debian's names.
 apt_install() {
     local package names=()
