@@ -23,13 +23,25 @@ static gsize leading(const char *text, const char *word)
                : 0;
 }
 
-static Match match_component(const char *text, const char *spelling, const ImgComponent *component)
+static gboolean starts_with_label(const ImgWorkspace *workspace, const char *text)
+{
+    img_list_each (workspace->settings->labels, label) {
+        if (leading(text, label))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static Match match_component(const ImgWorkspace *workspace, const char *text, const char *spelling,
+                             const ImgComponent *component)
 {
     if (!spelling || *text != *spelling || !g_str_has_prefix(text, spelling) || component->internal)
         return (Match){0};
     gsize bare = strlen(spelling), start = bare + (text[bare] == '-');
     g_autofree char *version = g_strndup(text + start, strcspn(text + start, "-"));
-    if (component->version != IMG_VERSION_NONE &&
+    gboolean is_label =
+        component->labels_first && start > bare && starts_with_label(workspace, text + start);
+    if (component->version != IMG_VERSION_NONE && !is_label &&
         img_text_matches(img_text_or(component->version_pattern, VERSION_PATTERN), version))
         return (Match){start + strlen(version), .component = component->name,
                        .version_start = start};
@@ -59,8 +71,8 @@ static Match match_token(const ImgWorkspace *workspace, const char *text, gboole
         keep_longer(&best, (Match){leading(text, alias->key), .alias = alias->text});
     img_map_each (workspace->components, pair) {
         const ImgComponent *component = pair->item;
-        keep_longer(&best, match_component(text, component->name, component));
-        keep_longer(&best, match_component(text, component->token, component));
+        keep_longer(&best, match_component(workspace, text, component->name, component));
+        keep_longer(&best, match_component(workspace, text, component->token, component));
     }
     img_list_each (workspace->settings->labels, label) {
         Match match = {leading(text, label), .label = label};

@@ -31,6 +31,7 @@ static const struct {
     {"defaults: {toolkit: [nvrtc]}", "a-linux-resolute-cuda12.2", "{\"cuda\":\"12.2\"}"},
     /* Labels that were declared before these were tokens. */
     {"labels: [runtime, tensorrt, openmpi4]", "a-linux-jammy-runtime-tensorrt-openmpi4", "{}"},
+    {"labels: ['2']", "a-linux-jammy-vision-2", "{\"vision\":\"\"}"},
     {"labels: [openmpi]", "a-linux-jammy-openmpi", "{\"openmpi\":\"\"}"},
     {CHILD("cuda12.4-py3.11", "with: [cmake]"), "c-linux-jammy",
      "{\"cmake\":\"\",\"cuda\":\"12.4\",\"python\":\"3.11\"}"},
