@@ -29,6 +29,7 @@ static void update_free(ImgUpdate *update)
     img_array_free(update->offered);
     g_free(update->failure);
     g_free(update->log);
+    img_array_free(update->under);
     g_clear_error(&update->error);
     g_free(update);
 }
@@ -244,8 +245,37 @@ static void add_updates(GPtrArray *updates, const ImgWorkspace *workspace, const
                             platform,
                             whole->platforms->len > 1,
                             IMG_UPDATE_FAILED,
-                            .culprits = img_array_new(img_array_free)};
+                            .culprits = img_array_new(img_array_free),
+                            .under = img_list_new()};
+        for (const ImgSpec *parent = spec->parent; parent; parent = parent->parent)
+            img_list_add(update.under, parent->id);
         g_ptr_array_add(updates, g_memdup2(&update, sizeof update));
+    }
+}
+
+/* Takes back the update of @root, and those that were made on top of it. */
+static void withhold(const GPtrArray *updates, const char *root, const ImgUpdate *child)
+{
+    img_foreach (ImgUpdate *, update, updates) {
+        if (!update->entry ||
+            (!img_text_is(update->id, root) && !img_list_has(update->under, root)))
+            continue;
+        g_clear_pointer(&update->entry, img_lock_entry_free);
+        update->state = IMG_UPDATE_FAILED;
+        g_clear_error(&update->error);
+        g_set_error(&update->error, IMG_ERROR, child->error->code,
+                    "it passes, but stays as it was, since %s could not be updated with it",
+                    child->title);
+    }
+}
+
+static void keep_families_together(const GPtrArray *updates)
+{
+    img_foreach (const ImgUpdate *, child, updates) {
+        img_foreach (const ImgUpdate *, other, child->error && !child->entry ? updates : NULL) {
+            if (other->entry && img_list_has(child->under, other->id))
+                withhold(updates, other->id, child);
+        }
     }
 }
 
@@ -270,5 +300,6 @@ GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *nam
         }
         g_ptr_array_extend_and_steal(updates, own);
     }
+    keep_families_together(updates);
     return updates;
 }

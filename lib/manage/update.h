@@ -27,6 +27,7 @@ typedef struct {
     char *failure;       /* How it failed with all the updates, or NULL. */
     guint trials;        /* The builds after that one. */
     char *log;
+    ImgList *under; /* The ids of the images that it is built on, its parent first. */
     GError *error;
 } ImgUpdate;
 
