@@ -6,7 +6,15 @@
 
 enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
 
-/* A candidate that is too old is about to be replaced, and is not the one to test. */
+/* An index with a platform to build, and a child whose parent has moved, keep their key. */
+static gboolean is_outdated(const ImgPlan *plan, const ImgBuild *build)
+{
+    if (plan->decision.action != IMG_ACTION_BUILD || (!plan->members && !plan->spec->parent))
+        return FALSE;
+    return img_ledger_build(plan->published->ledger, build->id) != NULL;
+}
+
+/* A candidate that is too old or outdated is about to be replaced, and is not the one to test. */
 static const ImgBuild *find_build(const ImgSession *session, const ImgSurvey *survey,
                                   const ImgPlan *plan, gboolean candidate)
 {
@@ -15,7 +23,7 @@ static const ImgBuild *find_build(const ImgSession *session, const ImgSurvey *su
     if (!candidate || (newest && newest->held))
         return img_ledger_for_consumers(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
-    if (!usable ||
+    if (!usable || is_outdated(plan, usable) ||
         img_session_too_old(session, img_action_built_at(session, survey->task, plan, usable)))
         return NULL;
     return usable;

@@ -37,12 +37,14 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, 
     if (plan->run.is_member)
         img_list_addf(command, "--platform=%s", platform);
     img_list_add(command, plan->spec->name);
-    gboolean is_usual = !plan->run.is_member && plan->spec->platform == img_platforms_find("amd64");
+    gboolean is_chosen =
+        plan->run.is_member ||
+        (!plan->spec->names_platform && plan->spec->platform != img_platforms_find("amd64"));
 
     ImgCiJob *job = g_new(ImgCiJob, 1);
     *job = (ImgCiJob){make_id(plan, on_gpu),
                       plan->spec->name,
-                      is_usual ? NULL : plan->spec->platform,
+                      is_chosen ? plan->spec->platform : NULL,
                       on_gpu,
                       .command = command,
                       .script = img_list_for_shell(command)};

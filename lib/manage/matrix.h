@@ -7,7 +7,7 @@
 typedef struct {
     char *id;
     const char *name;            /* The image's, borrowed from its plan. */
-    const ImgPlatform *platform; /* NULL unless that is a choice, or is not linux/amd64. */
+    const ImgPlatform *platform; /* NULL for linux/amd64 alone, and if the name says it. */
     gboolean gpu;
     const char *awaited; /* The name of the image whose build it waits for, or NULL. */
     const char *after;   /* The id of the job that it waits for, or NULL. */

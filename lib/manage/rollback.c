@@ -74,9 +74,10 @@ static gboolean repair(const ImgSurvey *survey, const ImgRollback *rollback, con
     return make_moves(survey, moves, error);
 }
 
-/* A later change to one platform would otherwise bring the others of a held index back. */
+/* A later change to one platform would otherwise bring the others of a held index back.
+ * Sets *@is_twin if the two hold the same images, as when two jobs ended at once. */
 static gboolean hold_members(const ImgSurvey *survey, const ImgRollback *rollback, const char *kept,
-                             GError **error)
+                             gboolean *is_twin, GError **error)
 {
     ImgPublished *published = survey->published;
     const char *repository = published->destination->repository;
@@ -91,13 +92,16 @@ static gboolean hold_members(const ImgSurvey *survey, const ImgRollback *rollbac
         img_registry_manifest(published->registry, survey->task, repository, there, error);
     if (!index)
         return FALSE;
+    *is_twin = TRUE;
     img_foreach (const ImgDescriptor *, child, index->children) {
         g_autoptr(ImgRemoteImage) bad = img_registry_image(published->registry, survey->task,
                                                            repository, child->digest, NULL, NULL);
         g_autoptr(ImgRemoteImage) good = img_registry_image(
             published->registry, survey->task, repository, kept, &child->platform, NULL);
         const char *id = img_remote_image_label(bad, IMG_LABEL_BUILD);
-        if (!img_tag_is_build(id) || (good && img_text_is(good->manifest, child->digest)))
+        gboolean stays = good && img_text_is(good->manifest, child->digest);
+        *is_twin &= stays;
+        if (stays || !img_tag_is_build(id))
             continue;
         g_autoptr(ImgArtifact) member =
             img_artifact_new(published, &(ImgBuild){.id = (char *)id, .digest = child->digest});
@@ -127,9 +131,10 @@ static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
         return NULL;
     if (!repair(survey, &rollback, done->latest->digest, error))
         return NULL;
-    if (!hold_members(survey, &rollback, done->latest->digest, error))
+    gboolean is_twin = FALSE;
+    if (!hold_members(survey, &rollback, done->latest->digest, &is_twin, error))
         return NULL;
-    return g_steal_pointer(&done);
+    return is_twin ? roll_back(survey, error) : g_steal_pointer(&done);
 }
 
 /* It has no key; and no hashes either, if the name is no longer one that the workspace can read. */

@@ -102,6 +102,8 @@ ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList 
     warn_of_empty_submodules(session->workspace, task);
     const ImgCatalog *catalog = session->workspace->catalog;
     session->implied = img_lineage_implied(catalog, names);
+    session->needed =
+        session->implied->len > 0 ? img_lineage_needed(session->workspace, names) : NULL;
     session->built = img_map_new_of(NULL);
 
     g_autoptr(ImgList) all = img_list_copy(session->implied);
@@ -112,6 +114,7 @@ ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList 
         build_generation(session, task, generation, options, report);
 
     g_clear_pointer(&session->implied, img_array_free);
+    g_clear_pointer(&session->needed, img_array_free);
     g_clear_pointer(&session->built, img_map_free);
     return report;
 }

@@ -72,8 +72,7 @@ static void settle_after_failure(ImgJob *job)
     if (job->plan->members && !img_join_blame(job, &cause))
         warn(job, "its index could not be marked: %s", cause->message);
     g_clear_error(&cause);
-    gboolean can_test = !job->plan->members || job->session->platforms->len == 0;
-    if (job->promoter.run.with_latest && can_test && !find_fallback(job, &cause))
+    if (job->promoter.run.with_latest && !find_fallback(job, &cause))
         warn(job, "earlier builds could not be tested: %s", cause->message);
     g_clear_error(&cause);
     if (!img_promoter_promote(&job->promoter, &cause) ||

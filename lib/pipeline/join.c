@@ -82,12 +82,37 @@ static gboolean gather_results(const ImgJob *job, GError **error)
     return FALSE;
 }
 
-static void add_proven(Members *members, const ImgBuildResult *member)
+/* Whether nothing was to do, so that the plan's look at the tags still serves. */
+static gboolean plan_stands(const ImgJob *job)
 {
+    return job->plan->decision.action == IMG_ACTION_NONE && job->session->platforms->len == 0;
+}
+
+/* While it was built or tested, a later run may have replaced it, or a rollback held it. */
+static gboolean add_proven(const ImgJob *job, Members *members, const ImgBuildResult *member,
+                           GError **error)
+{
+    ImgSurvey survey = {job->task, job->promoter.published, &member->run};
+    const ImgLedger *ledger = survey.published->ledger;
+    if (!plan_stands(job) && !img_survey_build(&survey, member->artifact->build, error))
+        return FALSE;
+    const ImgBuild *own = img_ledger_build(ledger, member->artifact->build);
+    const ImgBuild *passed = img_ledger_passed(ledger, member->run.key, member->run.checks);
+    gboolean is_replaced = own && passed && strcmp(passed->stamp, own->stamp) > 0;
+    if (is_replaced && !img_survey_build(&survey, passed->id, error))
+        return FALSE;
+
     g_array_append_val(members->runs, member->run);
-    img_list_add(members->digests, member->artifact->digest);
-    if (!member->has_passed)
-        g_ptr_array_add(members->awaited, img_index_tell(member->plan, "it is a candidate"));
+    if (is_replaced && passed->digest && !passed->held) {
+        img_list_add(members->digests, passed->digest);
+    } else if (own && own->held) {
+        g_ptr_array_add(members->awaited, img_index_tell(member->plan, "a rollback holds it"));
+    } else {
+        img_list_add(members->digests, member->artifact->digest);
+        if (!member->has_passed)
+            g_ptr_array_add(members->awaited, img_index_tell(member->plan, "it is a candidate"));
+    }
+    return TRUE;
 }
 
 /* Another run, such as a CI job for that platform, may have built it since the plan was made. */
@@ -96,8 +121,7 @@ static gboolean add_unproven(const ImgJob *job, Members *members, const ImgPlan 
 {
     ImgPublished *published = job->promoter.published;
     ImgRun run = member->run;
-    if (!img_survey_list(&(ImgSurvey){job->task, published, &run}, error) ||
-        !img_survey_confirm_run(job->task, published, &run, error))
+    if (!img_survey_confirm_run(job->task, published, &run, error))
         return FALSE;
     ImgDecision decision = img_action_decide(job->session, job->task, member, published, &run);
     g_array_append_val(members->runs, run);
@@ -169,9 +193,7 @@ static gboolean join(ImgJob *job, const Members *members, GError **error)
 {
     ImgPromoter *promoter = &job->promoter;
     const ImgLedger *ledger = promoter->published->ledger;
-    gboolean plan_stands =
-        job->plan->decision.action == IMG_ACTION_NONE && job->session->platforms->len == 0;
-    if (!plan_stands && !img_promoter_look(promoter, error))
+    if (!plan_stands(job) && !img_promoter_look(promoter, error))
         return FALSE;
     const ImgBuild *index = img_ledger_usable(ledger, promoter->run.key, promoter->run.checks);
     const ImgBuild *newest = img_ledger_newest(ledger, promoter->run.key);
@@ -196,10 +218,13 @@ gboolean img_join_members(ImgJob *job, GError **error)
 
     g_auto(Members) members = {g_array_new(FALSE, FALSE, sizeof(ImgRun)), img_list_new(),
                                img_list_new()};
+    ImgSurvey survey = img_promoter_survey(&job->promoter);
+    if (!plan_stands(job) && !img_survey_list(&survey, error))
+        return FALSE;
     img_foreach (const ImgBuildResult *, member, job->result->members) {
-        if (member)
-            add_proven(&members, member);
-        else if (!add_unproven(job, &members, job->plan->members->pdata[member_index], error))
+        const ImgPlan *plan = job->plan->members->pdata[member_index];
+        if (member ? !add_proven(job, &members, member, error)
+                   : !add_unproven(job, &members, plan, error))
             return FALSE;
     }
     img_run_join(&job->promoter.run, (const ImgRun *)(void *)members.runs->data, members.runs->len);
@@ -213,7 +238,7 @@ gboolean img_join_members(ImgJob *job, GError **error)
 static gboolean blame_one(const ImgJob *job, const ImgBuild *index, GError **error)
 {
     ImgPublished *published = job->promoter.published;
-    if (!index || img_build_has_failed(index, &job->promoter.run))
+    if (!index || !index->digest || img_build_has_failed(index, &job->promoter.run))
         return TRUE;
     img_foreach (const ImgPlan *, member, job->plan->members) {
         g_autoptr(ImgRemoteImage) image = read_member(job, member, index->digest, NULL);
@@ -231,14 +256,42 @@ static gboolean blame_one(const ImgJob *job, const ImgBuild *index, GError **err
     return TRUE;
 }
 
+/* The stamp of the oldest build of a member's key that has failed, or NULL. */
+static const char *first_failure(const ImgJob *job)
+{
+    const char *stamp = NULL;
+    img_foreach (const ImgBuild *, build, job->promoter.published->ledger->builds) {
+        img_foreach (const ImgPlan *, member, job->plan->members) {
+            if (img_text_is(build->key, member->run.key) &&
+                img_build_has_failed(build, &member->run))
+                stamp = build->stamp;
+        }
+    }
+    return stamp;
+}
+
+/* The member that failed may also be in earlier indexes, to which a rollback must not go. */
 gboolean img_join_blame(ImgJob *job, GError **error)
 {
     const ImgLedger *ledger = job->promoter.published->ledger;
     const ImgRun *run = &job->promoter.run;
     if (!img_promoter_look(&job->promoter, error) ||
-        !blame_one(job, img_ledger_latest(ledger), error))
+        !blame_one(job, img_ledger_latest(ledger), error) ||
+        !blame_one(job, img_ledger_usable(ledger, run->key, run->checks), error))
         return FALSE;
-    return blame_one(job, img_ledger_usable(ledger, run->key, run->checks), error);
+
+    const char *since = first_failure(job);
+    ImgSurvey survey = img_promoter_survey(&job->promoter);
+    g_autoptr(GPtrArray) later = g_ptr_array_new();
+    img_foreach (ImgBuild *, build, since ? ledger->builds : NULL) {
+        if (strcmp(build->stamp, since) >= 0 && img_ledger_last_promo(ledger, build->key))
+            g_ptr_array_add(later, build);
+    }
+    img_foreach (const ImgBuild *, index, later) {
+        if (!img_survey_build(&survey, index->id, error) || !blame_one(job, index, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 /* Adds its verdict to the job's. A build that lacks the platform has failed. */
@@ -264,14 +317,19 @@ static gboolean retest_member(const ImgJob *job, const ImgPlan *member, GError *
     return passed;
 }
 
+/* Where some platforms are another job's, those of this one must do, as without a GPU. */
 gboolean img_join_retest(ImgJob *job, GError **error)
 {
+    gboolean is_whole = TRUE;
     img_foreach (const ImgPlan *, member, job->plan->members) {
-        if (retest_member(job, member, error))
+        gboolean is_taken = img_session_takes(job->session, member->spec);
+        is_whole &= is_taken;
+        if (!is_taken || retest_member(job, member, error))
             continue;
         if (job->result->verdict == IMG_VERDICT_FAILED)
             img_job_mark(job, IMG_MARK_FAIL, NULL);
         return FALSE;
     }
-    return img_job_mark(job, img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+    return img_job_mark(job, is_whole && img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED,
+                        error);
 }

@@ -128,6 +128,8 @@ gboolean img_session_one_platform(const ImgSession *session, const ImgPlatform *
 
 gboolean img_session_takes(const ImgSession *session, const ImgSpec *spec)
 {
+    if (img_list_has(session->implied, spec->name) && !img_list_has(session->needed, spec->id))
+        return FALSE;
     return img_platforms_include(session->platforms, spec->platform);
 }
 

@@ -44,6 +44,7 @@ typedef struct {
 
     /* While images are built, a generation at a time. Each is changed only between two. */
     ImgList *implied; /* The names that are built only for their children's sake. */
+    ImgList *needed;  /* The ids of those of their platforms that a child is made for. */
     ImgMap *built;    /* name -> ImgBuildResult, borrowed */
 
     ImgRegistry *registry;

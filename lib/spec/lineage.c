@@ -208,3 +208,17 @@ void img_lineage_inherit_nvcc_host(ImgSpec *spec)
     img_map_free(spec->nvcc_host);
     spec->nvcc_host = img_map_copy(theirs);
 }
+
+ImgList *img_lineage_needed(const ImgWorkspace *workspace, const ImgList *names)
+{
+    ImgList *ids = img_list_new();
+    img_list_each (names, name) {
+        g_autoptr(ImgSpec) whole = img_spec_new(workspace, name);
+        img_foreach (const ImgPlatform *, platform, whole->parent ? whole->platforms : NULL) {
+            g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, platform);
+            for (const ImgSpec *under = spec->parent; under; under = under->parent)
+                img_list_add_once(ids, under->id);
+        }
+    }
+    return ids;
+}

@@ -9,6 +9,9 @@ gboolean img_lineage_has(const ImgSpec *spec, const char *component);
 /* The images under @names that are not among them. The caller owns the list. */
 ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names);
 
+/* The ids of the images under @names, on the platforms of those. The caller owns the list. */
+ImgList *img_lineage_needed(const ImgWorkspace *workspace, const ImgList *names);
+
 /* @names, and the catalog's images on top of them. The caller owns the list. */
 ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names);
 

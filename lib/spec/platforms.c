@@ -78,6 +78,7 @@ static void list_platforms(ImgSpec *spec)
         img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "entry", "platforms: %s", cause->message);
 
     const ImgPlatform *named = spec->platform;
+    spec->names_platform = named != NULL;
     gboolean differs = img_count(written) > 1 || !img_platforms_include(written, named);
     if (named && differs && img_list_has(spec->entry->own_fields, "platforms"))
         img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "entry",

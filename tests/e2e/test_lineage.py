@@ -31,6 +31,7 @@ def test_a_child_follows_its_parents_tested_digest_and_stays_when_that_fails(fam
     assert family.one("build", "--push", CHILD)["reason"] == "up to date"
 
     family.run("build", "--push", "--rebuild", PARENT)
+    family.run("ref", "--candidate", CHILD, status=1)
     child = family.one("build", "--push", CHILD)
     assert child["reason"] == "its parent changed"
     assert child["base"]["digest"] == latest(family, PARENT)
@@ -104,6 +105,12 @@ def test_a_childs_packages_are_locked_and_updated_on_its_parents(own_apt, apt):
     refs = own_apt.by_name("ref", "build", "--push", "--all")
     assert inside(refs[CHILD], "cd /versions; grep -H . *").split() == ["needed:2", "tool:1"]
 
+    apt.add("needed", "3")
+    check = {"id": "old", "run": "grep 2 /versions/needed"}
+    own_apt.set(images=[{**child, "checks": [check]}, {"name": PARENT, "apt": ["needed"]}])
+    assert "stays as it was" in own_apt.by_name("error", "update", status=1)[PARENT]
+    own_apt.run("lock", "--check")
+
 
 def test_tags_move_with_latest_and_with_a_rollback(quick, registry):
     elsewhere = Repository(f"{registry().host}/team/ci")
@@ -155,7 +162,9 @@ def test_a_tag_that_is_new_or_could_not_move_is_made_up_for(quick, registry):
     ],
 )
 def test_a_tag_that_is_not_an_images_own_is_refused(ws, tags, said):
-    images = [{"name": name, "tags": [tag]} for name, tag in zip([PARENT, CHILD], tags)]
+    images = [
+        {"name": name, "tags": [tag]} for name, tag in zip([PARENT, CHILD], tags, strict=True)
+    ]
     ws.set(registry="r.example.com/ci", images=images)
     assert said in ws.run("list", status=2).stderr
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import signal
 
 import pytest
 import yaml
@@ -129,14 +131,70 @@ def test_a_rollback_holds_the_members_and_gc_and_sync_keep_an_index_whole(two, r
 
 
 @thorough
-def test_new_checks_that_one_platform_fails_take_latest_back(two):
+@pytest.mark.parametrize("only", [[], ["--platform=arm64"]])
+def test_new_checks_that_one_platform_fails_take_latest_back(two, only):
     two.component("note", "echo good >/note")
     good = two.one("build", "--push", NAME)
     two.component("note", "echo bad >/note")
     two.run("build", "--push", NAME)
     two.component("note", "echo bad >/note", check=f"grep good /note || {FAILS_ON_ARM}")
-    two.run("build", "--push", NAME, status=1)
+    two.run("build", "--push", *only, NAME, status=1)
     assert two.repository.digest("latest") == two.repository.digest("ours") == good["digest"]
+
+
+@thorough
+def test_every_index_that_holds_a_failed_member_is_marked(two):
+    first = two.one("build", "--push", NAME)
+    second = two.one("build", "--push", "--rebuild", "--platform=amd64", NAME)
+    two.set(images=[{"name": NAME, "platforms": BOTH, "checks": [{"id": "own", "run": "false"}]}])
+    two.run("build", "--push", "--no-promote", "--platform=arm64", NAME, status=1)
+    failed = {d for tag, d in two.repository.digests().items() if tag.startswith("fail-")}
+    assert {first["digest"], second["digest"]} <= failed
+    assert "no earlier" in two.run("rollback", NAME, status=1).stderr
+
+
+@thorough
+@pytest.mark.parametrize("meanwhile", ["rollback", "rebuild"])
+def test_a_slow_run_undoes_nothing_that_happened_meanwhile(two, meanwhile):
+    two.run("build", "--push", NAME)
+    two.run("build", "--push", "--rebuild", NAME)
+    gate = {"id": "gate", "run": "sleep 1"}
+    two.set(images=[{"name": NAME, "platforms": BOTH, "checks": [gate]}])
+    slow = two.start("build", "--push", NAME)
+    slow.stderr.readline()
+    slow.send_signal(signal.SIGSTOP)
+    two.run(*(["rollback"] if meanwhile == "rollback" else ["build", "--push", "--rebuild"]), NAME)
+    wanted = halves(two.repository)
+    slow.send_signal(signal.SIGCONT)
+    two.finish(slow, 0)
+    two.run("build", "--push", NAME)
+    assert halves(two.repository) == wanted
+
+
+@thorough
+def test_a_rollback_passes_over_an_index_of_the_same_images(two):
+    first = two.one("build", "--push", NAME)
+    two.run("build", "--push", "--rebuild", NAME)
+    index, tags = two.repository.manifest("latest"), two.repository.digests()
+    for tag in [tag for tag in tags if tags[tag] == tags["latest"]]:
+        two.repository.put(re.sub(r"-20(\d{6}T)", r"-21\1", tag), index)
+    assert two.json("rollback", NAME)["digest"] == first["digest"]
+
+
+@thorough
+def test_a_parent_is_built_only_for_the_platforms_of_its_child(two):
+    child = {"name": "c-linux-bookworm", "from": NAME, "platforms": ["linux/amd64"]}
+    two.set(images=[{"name": NAME, "platforms": BOTH}, child])
+    two.component("note", f": {unique()}", check=FAILS_ON_ARM)
+    assert two.by_name("verdict", "build", "--push", child["name"])[child["name"]] == "passed"
+    assert moving(two.repository) == {}
+
+
+@thorough
+def test_a_name_that_says_its_platform_gets_the_usual_runners(two):
+    two.set(images=["t-linux-bookworm-aarch64", {"name": NAME, "platforms": ["linux/arm64"]}])
+    jobs = two.json("matrix", "--format=gitlab")["jobs"]
+    assert [job.get("platform") for job in jobs] == [None, "linux/arm64"]
 
 
 @thorough
@@ -235,7 +293,7 @@ def test_a_real_arm64_half_is_built_checked_and_pulled_under_qemu(ws, bases):
         assert members(image, "verdict") == ["passed"] * 2
         assert members(image, "emulated") == [False, True]
         script = "import markupsafe._speedups as m; print(m.__file__)"
-        for platform, machine in zip(BOTH, ["x86_64", "aarch64"]):
+        for platform, machine in zip(BOTH, ["x86_64", "aarch64"], strict=True):
             docker("pull", f"--platform={platform}", f"{repository}:latest")
             assert machine in docker(
                 "run", "--rm", "--network=none", f"{repository}:latest", "python", "-c", script
