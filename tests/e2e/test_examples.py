@@ -107,7 +107,7 @@ def test_an_example_has_the_projects_images_and_tags(ws, nvidia, example):
     leaves = [leaf for plan in plans for leaf in plan.get("members", [plan])]
     assert len({leaf["key"] for leaf in leaves}) == builds
     assert {leaf["action"] for leaf in leaves} == {"build"}
-    for image, plan in zip(images, plans):
+    for image, plan in zip(images, plans, strict=True):
         if image["flavour"] and not image["from"]:
             assert re.search(
                 rf":{image['cuda']}[^-]*(-cudnn)?-{image['flavour']}-", plan["base"]["ref"]

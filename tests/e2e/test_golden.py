@@ -75,6 +75,27 @@ def test_keys_stay(frozen):
     assert keys == old
 
 
+def test_the_keys_of_components_and_packages_stay(frozen):
+    """Recorded before there were platforms, flavours and RPM systems."""
+    tokens = """nccl nccl2.21 magma gcc9 gcc11 gcc13 clang15 openmpi protobuf db vision cmake ninja
+        sccache katex llvmdev vulkan gradle py3.12 py3.14t""".split()
+    fields = [
+        {"apt": ["jq"], "pip": ["six"], "conda": ["zlib"], "run": ["true"], "user": "dev"},
+        {"files": {"/file": "plain/file"}, "workdir": "/w", "nvcc_host": "gcc10"},
+        {"with": ["cuda"]},
+        {"cudnn": "8.9", "with": ["cuda"]},
+    ]
+    frozen.set(
+        defaults=None,
+        images=[f"t-linux-jammy-cuda12.4-{token}" for token in tokens]
+        + ["t-linux-jammy-rocm6.2", "t-linux-jammy-android-ndk-r21e"]
+        + [{"name": f"t{i}-linux-jammy-cuda12.4-py3.11", **own} for i, own in enumerate(fields)],
+    )
+    keys = frozen.by_name("key", "plan")
+    old = recorded("component-keys.json", lambda: json.dumps(keys, indent=1) + "\n")
+    assert keys == json.loads(old)
+
+
 def test_the_lock_is_written_as_it_was_and_an_old_one_is_used_whole(frozen):
     frozen.run("lock")
     lock = frozen.path / "images/catalog.lock.json"
