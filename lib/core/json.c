@@ -152,6 +152,12 @@ char *img_json_dump(const json_t *value)
                       JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
+GBytes *img_json_bytes(const json_t *value)
+{
+    char *text = value ? img_json_dump(value) : NULL;
+    return text ? g_bytes_new_take(text, strlen(text)) : NULL;
+}
+
 char *img_json_pretty(const json_t *value)
 {
     g_autofree char *text =

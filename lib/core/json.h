@@ -54,6 +54,7 @@ json_t *img_json_keys(const json_t *object);
 json_t *img_json_sorted(const json_t *strings, int (*compare)(const char *, const char *));
 char *img_json_join(const json_t *strings, const char *separator);
 char *img_json_dump(const json_t *value); /* Compact, keys sorted: equal values give equal text. */
+GBytes *img_json_bytes(const json_t *value); /* The same; NULL for NULL. */
 char *img_json_pretty(const json_t *value);
 
 /* Between JSON and lists or maps of texts. What is not a string is left out, and NULL is empty. The

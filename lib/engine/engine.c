@@ -215,8 +215,7 @@ json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, co
     va_start(args, path_format);
     g_autofree char *path = g_strdup_vprintf(path_format, args);
     va_end(args);
-    char *text = body ? img_json_dump(body) : NULL;
-    g_autoptr(GBytes) sent = text ? g_bytes_new_take(text, strlen(text)) : NULL;
+    g_autoptr(GBytes) sent = img_json_bytes(body);
     ImgRequest request = {
         method, path, {sent ? "Content-Type: application/json" : NULL}, .body = sent};
     g_autoptr(ImgResponse) response = img_engine_open(engine, task, &request, error);
@@ -280,7 +279,7 @@ static void take_line(const char *line, void *data)
                     "the engine sent a message that is not JSON: %.100s", line);
     else if (img_text_or(failure, NULL))
         img_fault_report(&follower->error, IMG_ERROR_FAILED, failure);
-    else
+    else if (follower->take)
         follower->take(message, follower->data);
 }
 

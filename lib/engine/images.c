@@ -308,8 +308,6 @@ void img_image_prune(ImgEngine *engine, ImgTask *task, const char *label, gint64
     json_decref(img_engine_call(engine, task, "POST", NULL, NULL, "%s", url->str));
 }
 
-static void ignore_message(G_GNUC_UNUSED const json_t *message, G_GNUC_UNUSED void *data) {}
-
 gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name, GError **error)
 {
     g_autoptr(GString) url = g_string_new("/images/create?fromSrc=-");
@@ -321,5 +319,5 @@ gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name
                           {"Content-Type: application/x-tar"},
                           .stream = img_tar_stream(tar),
                           .length = -1};
-    return img_engine_follow(engine, task, &request, ignore_message, NULL, error);
+    return img_engine_follow(engine, task, &request, NULL, NULL, error);
 }

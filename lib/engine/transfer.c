@@ -2,8 +2,6 @@
 
 #include "engine/wire.h"
 
-static void ignore_message(G_GNUC_UNUSED const json_t *message, G_GNUC_UNUSED void *data) {}
-
 gboolean img_transfer_load(ImgEngine *engine, ImgTask *task, ImgStream archive, GError **error)
 {
     ImgRequest request = {"POST",
@@ -12,7 +10,7 @@ gboolean img_transfer_load(ImgEngine *engine, ImgTask *task, ImgStream archive, 
                           .stream = archive,
                           .length = -1};
     img_engine_bear_silence(engine, &request);
-    return img_engine_follow(engine, task, &request, ignore_message, NULL, error);
+    return img_engine_follow(engine, task, &request, NULL, NULL, error);
 }
 
 gboolean img_transfer_save(ImgEngine *engine, ImgTask *task, const char *id, ImgStreamFunc take,

@@ -1,6 +1,5 @@
 #include "files/spool.h"
 
-#include "core/counted.h"
 #include "core/text.h"
 
 #include <errno.h>
@@ -34,25 +33,16 @@ ImgSpool *img_spool_new(GError **error)
         return NULL;
     }
     unlink(path);
-    ImgSpool *spool = img_counted_new(ImgSpool);
+    ImgSpool *spool = g_new0(ImgSpool, 1);
     spool->fd = fd;
     return spool;
 }
 
-ImgSpool *img_spool_ref(ImgSpool *spool)
-{
-    return img_counted_ref(spool);
-}
-
-static void clear_spool(gpointer spool)
-{
-    close(((ImgSpool *)spool)->fd);
-}
-
-void img_spool_unref(ImgSpool *spool)
+void img_spool_free(ImgSpool *spool)
 {
     if (spool)
-        img_counted_unref(spool, clear_spool);
+        close(spool->fd);
+    g_free(spool);
 }
 
 gint64 img_spool_reserve(ImgSpool *spool, gint64 size)

@@ -9,9 +9,8 @@ typedef struct ImgSpool ImgSpool;
 
 /* In $TMPDIR, else in /var/tmp, since /tmp may be memory. */
 ImgSpool *img_spool_new(GError **error);
-ImgSpool *img_spool_ref(ImgSpool *spool);
-void img_spool_unref(ImgSpool *spool); /* Accepts NULL. */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpool, img_spool_unref)
+void img_spool_free(ImgSpool *spool); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpool, img_spool_free)
 
 /* Returns the offset of @size bytes that are the caller's. What is never written takes no room. */
 gint64 img_spool_reserve(ImgSpool *spool, gint64 size);

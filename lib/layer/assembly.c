@@ -27,7 +27,7 @@ void img_assembly_free(ImgAssembly *assembly)
     img_array_free(assembly->diff_ids);
     img_map_free(assembly->layers);
     img_filetree_unref(assembly->tree);
-    img_spool_unref(assembly->spool);
+    img_spool_free(assembly->spool);
     g_free(assembly);
 }
 
@@ -103,8 +103,7 @@ static GBytes *write_config(const ImgAssemblyRequest *request, const ImgList *di
                               json_pack("{ss so ss}", "created", request->created, "created_by",
                                         img_json_string(slice->title), "comment", "imgctl"));
     json_object_set_new(config, "history", history);
-    char *text = img_json_dump(config);
-    return g_bytes_new_take(text, strlen(text));
+    return img_json_bytes(config);
 }
 
 ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, GError **error)

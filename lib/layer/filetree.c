@@ -50,7 +50,7 @@ static void clear_tree(gpointer data)
     g_hash_table_unref(tree->claims);
     g_hash_table_unref(tree->nodes);
     img_array_free(tree->owners);
-    img_spool_unref(tree->spool);
+    img_spool_free(tree->spool);
     img_array_free(tree->borrowed);
 }
 

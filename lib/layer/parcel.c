@@ -44,8 +44,7 @@ static ImgStream open_tar(const ImgNode *node, void *data)
 static GBytes *to_bytes(json_t *value)
 {
     g_autoptr(json_t) taken = value;
-    char *text = img_json_dump(taken);
-    return g_bytes_new_take(text, strlen(text));
+    return img_json_bytes(taken);
 }
 
 /* path -> GBytes */

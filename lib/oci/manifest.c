@@ -44,8 +44,7 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error)
 
 static ImgManifest *new_from_json(const json_t *written, GError **error)
 {
-    char *text = img_json_dump(written);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
+    g_autoptr(GBytes) bytes = img_json_bytes(written);
     return img_manifest_new(bytes, error);
 }
 

@@ -114,8 +114,7 @@ json_t *img_remote_call(ImgRemote *remote, ImgTask *task, const char *method, co
         g_auto(ImgApiAnswer) answer = ask_history(remote, method, path);
         return accepted(answer.status, answer.json, error) ? json_incref(answer.json) : NULL;
     }
-    char *text = body ? img_json_dump(body) : NULL;
-    g_autoptr(GBytes) bytes = text ? g_bytes_new_take(text, strlen(text)) : NULL;
+    g_autoptr(GBytes) bytes = img_json_bytes(body);
     g_autoptr(ImgResponse) response = open_path(
         remote, task,
         (ImgRequest){
