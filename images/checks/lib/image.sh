@@ -84,6 +84,11 @@ cudnn_header_version() {
 # as HAS_HEADER tells it.
 calls_library() {
     home_=${CUDA_HOME:-/usr/local/cuda}
+    # Some releases, such as cuTENSOR 1.7, do not load without a driver. Here the toolkit's stub is one.
+    if ! find_library libcuda.so.1 >/dev/null && stub_=$(first_existing "$home_"/lib*/stubs/libcuda.so); then
+        mkdir -p stub && ln -sf "$stub_" stub/libcuda.so.1
+        export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$PWD/stub"
+    fi
     if [ -n "$3" ] && [ -f "$home_/include/cuda_runtime.h" ]; then
         links_and_runs "$1" -DHAS_HEADER -std=c++17 -I"$home_/include" -include "$3" -l"$2"
     else
