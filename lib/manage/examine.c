@@ -26,12 +26,12 @@ static gboolean is_published_name(ImgSession *session, ImgTask *task, const char
     g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, reference);
     if (!spec->system)
         return FALSE;
-    ImgEngine *engine =
-        img_session_engine(session, task, IMG_TEST_ENGINE, img_at(session->platforms, 0), NULL);
+    const ImgPlatform *platform = img_at(session->platforms, 0);
+    ImgEngine *engine = img_session_engine(session, task, IMG_TEST_ENGINE, platform, NULL);
     if (!engine)
         return FALSE;
     g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
-    return local == NULL;
+    return !local || (platform && img_platforms_find(local->architecture) != platform);
 }
 
 char *img_examine_source(ImgSession *session, ImgTask *task, const char *reference, GError **error)

@@ -232,6 +232,7 @@ def test_a_platform_goes_to_its_own_engine(two, later):
     two.set(engines={"linux/arm64": {"host": f"tcp://{other.host}"}})
     image = two.one("build", "--push", NAME)
     assert members(image, "engine") == [os.environ["DOCKER_HOST"], f"tcp://{other.host}"]
+    two.run("build", "--platform=amd64", NAME)
     assert two.json("test", "--platform=linux/arm64", NAME)["platform"] == "linux/arm64"
     other.stop()
     tags = moving(two.repository)
