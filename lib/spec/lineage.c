@@ -200,7 +200,7 @@ void img_lineage_inherit(ImgSpec *spec)
 void img_lineage_inherit_nvcc_host(ImgSpec *spec)
 {
     const ImgMap *theirs = spec->parent ? spec->parent->nvcc_host : NULL;
-    if (img_map_size(theirs) == 0)
+    if (!theirs || img_map_size(theirs) == 0)
         return;
     if (img_list_has(spec->entry->own_fields, "nvcc_host") &&
         !img_map_equal(spec->nvcc_host, theirs))

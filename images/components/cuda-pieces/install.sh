@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 env=$WORK/toolkit
-read -ra pieces <<<"$PIECES"
+read -ra wanted <<<"$PIECES"
 # The metapackage has no files. It holds the libraries to one release, and bears that release's number.
-conda_pick "$env" "cuda-libraries-dev|$PIECES_PATTERN" "cuda-version=$CUDA_VERSION" "cuda-libraries-dev=$VERSION" "${pieces[@]}"
+conda_pick "$env" "cuda-libraries-dev|$PIECES_PATTERN" "cuda-version=$CUDA_VERSION" "cuda-libraries-dev=$VERSION" "${wanted[@]}"
 
 mkdir -p "$PREFIX/bin"
 mv "$env/targets" "$PREFIX/"

@@ -55,14 +55,14 @@ dnf_solve() {
 
 # dnf_install_pins CALL FOLDER: with rpm, since dnf takes no file of a module without its repository.
 dnf_install_pins() {
-    local folder=$2 log=$SCRATCH/dnf.log hash file files=() given=() missing=()
+    local folder=$2 log=$SCRATCH/dnf.log hash file files=() had=() missing=()
     ! may_stop || is_keeping || return 0
     while read -r _ _ hash file; do
         files+=("$folder/$file")
-        if [ -f "$folder/$file" ] || take_given "$hash" "$folder/$file"; then given+=("$folder/$file"); else missing+=("${file%.rpm}"); fi
+        if [ -f "$folder/$file" ] || take_given "$hash" "$folder/$file"; then had+=("$folder/$file"); else missing+=("${file%.rpm}"); fi
     done < <(pins_of "$1")
     if [ ${#missing[@]} -gt 0 ]; then
-        real_dnf install --downloadonly --destdir="$folder" --setopt='*.module_hotfixes=True' "${missing[@]}" ${given[@]+"${given[@]}"} >"$log" 2>&1 ||
+        real_dnf install --downloadonly --destdir="$folder" --setopt='*.module_hotfixes=True' "${missing[@]}" ${had[@]+"${had[@]}"} >"$log" 2>&1 ||
             dnf_could_not_ask "$log" || return
     fi
     while read -r _ _ hash file; do
