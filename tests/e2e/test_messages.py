@@ -19,9 +19,7 @@ def test_a_base_without_the_platform_is_not_called_deleted(ws, repo):
 
 
 def test_a_version_on_a_component_that_takes_none(ws):
-    assert (
-        "openmpi takes no version" in ws.run("explain", f"{PLAIN}-openmpi5.0.10", status=2).stderr
-    )
+    assert "db takes no version" in ws.run("explain", f"{PLAIN}-db5.0.10", status=2).stderr
 
 
 @pytest.mark.parametrize(
