@@ -170,7 +170,10 @@ static gboolean propose_updates(const ImgNight *night, const ImgCommandCall *cal
         return FALSE;
     if (img_map_size(updated) == 0)
         return TRUE;
-    g_autofree char *text = img_lock_format(call->session->lock);
+    ImgLock *lock = call->session->lock;
+    img_map_each (updated, entry)
+        img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
+    g_autofree char *text = img_lock_format(lock);
     g_autofree char *message =
         g_strconcat("Update the lock\n\n", img_json_text(call->result, "report"), NULL);
     g_autofree char *commit = night->propose(night, text, message, error);

@@ -286,6 +286,11 @@ GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *nam
     g_autoptr(ImgList) all = img_lineage_with_descendants(catalog, names);
     g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
     GPtrArray *updates = img_array_new(update_free);
+    /* Each generation is solved on a lock that has the updates of those before it. */
+    ImgLock *as_it_was = session->lock;
+    g_autoptr(ImgLock) trial = session->lock = img_lock_new();
+    img_map_each (as_it_was, entry)
+        img_map_put(trial, entry->key, img_lock_entry_copy(entry->item));
     img_foreach (const ImgList *, generation, generations) {
         GPtrArray *own = g_ptr_array_new();
         img_list_each (generation, name)
@@ -296,10 +301,11 @@ GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *nam
             fill_mirror(session, task, own);
         img_foreach (const ImgUpdate *, update, own) {
             if (update->entry)
-                img_map_put(session->lock, update->id, img_lock_entry_copy(update->entry));
+                img_map_put(trial, update->id, img_lock_entry_copy(update->entry));
         }
         g_ptr_array_extend_and_steal(updates, own);
     }
+    session->lock = as_it_was;
     keep_families_together(updates);
     return updates;
 }

@@ -31,7 +31,6 @@ typedef struct {
     GError *error;
 } ImgUpdate;
 
-/* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled
- * and the session's lock brought up to date, and the lock file is not written. The
- * caller owns the result. */
+/* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled, and
+ * the lock stays as it is. The caller owns the result. */
 GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names);

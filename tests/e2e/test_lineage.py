@@ -112,6 +112,27 @@ def test_a_childs_packages_are_locked_and_updated_on_its_parents(own_apt, apt):
     own_apt.run("lock", "--check")
 
 
+@thorough
+def test_a_night_does_not_propose_an_update_that_a_child_holds_back(own_apt, apt):
+    apt.add("needed", "1")
+    apt.add("other", "1")
+    check = {"id": "old", "run": "grep 1 /versions/needed"}
+    images = [
+        {"name": PARENT, "apt": ["needed"]},
+        {"name": CHILD, "from": PARENT, "apt": ["other"], "checks": [check]},
+        {"name": "o-linux-bookworm", "apt": ["other"]},
+    ]
+    own_apt.set(pin_packages=True, nightly={"update": True}, images=images)
+    own_apt.run("lock")
+    own_apt.write(".gitignore", ".imgd")
+    own_apt.commit()
+    apt.add("needed", "2")
+    apt.add("other", "2")
+    own_apt.run("nightly")
+    proposed = own_apt.git("show", "imgctl/update:images/catalog.lock.json")
+    assert "other 2" in proposed and "needed 1" in proposed and "needed 2" not in proposed
+
+
 def test_tags_move_with_latest_and_with_a_rollback(quick, registry):
     elsewhere = Repository(f"{registry().host}/team/ci")
     own = quick.published(PARENT)
