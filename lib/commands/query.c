@@ -29,8 +29,7 @@ static void describe(const ImgCommandCall *call, const ImgPlan *plan)
 {
     json_object_update_new(call->result, img_result_of_spec(call->session->workspace, plan->spec));
     json_object_set_new(call->result, "problems", img_result_of_problems(plan->problems));
-    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
-    json_object_set_new(call->result, "base", img_result_of_base(&first->target));
+    json_object_set_new(call->result, "base", img_result_of_base(plan));
     if (!plan->error && *plan->run.key)
         img_json_set(call->result, "key", plan->run.key);
     img_plan_warn(call->task, plan->spec->name, plan->problems);

@@ -95,8 +95,10 @@ json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec)
     return result;
 }
 
-json_t *img_result_of_base(const ImgTarget *target)
+json_t *img_result_of_base(const ImgPlan *plan)
 {
+    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
+    const ImgTarget *target = &first->target;
     if (!target->pins)
         return json_null();
     const ImgPin *base = target->parent ? target->parent : target->pins->base;
@@ -113,8 +115,7 @@ json_t *img_result_of_plan(const ImgPlan *plan)
     img_json_set(result, "action", img_action_name(plan->decision.action));
     img_json_set(result, "reason", plan->reason);
     json_object_set_new(result, "problems", img_result_of_problems(plan->problems));
-    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
-    json_object_set_new(result, "base", img_result_of_base(&first->target));
+    json_object_set_new(result, "base", img_result_of_base(plan));
     if (plan->run.is_member)
         img_result_set_platform(result, plan->spec->platform);
     img_foreach (const ImgPlan *, member, plan->members)

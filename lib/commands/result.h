@@ -22,7 +22,7 @@ void img_result_set_platform(json_t *result, const ImgPlatform *platform);
 
 json_t *img_result_of_problems(const GPtrArray *problems);
 json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec);
-json_t *img_result_of_base(const ImgTarget *target);
+json_t *img_result_of_base(const ImgPlan *plan); /* Of its first platform. */
 json_t *img_result_of_plan(const ImgPlan *plan);
 json_t *img_result_of_changes(const GPtrArray *package_changes);
 json_t *img_result_of_sync(const ImgSyncResult *synced);

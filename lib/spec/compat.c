@@ -236,19 +236,18 @@ static void check_library(ImgSpec *spec, const ImgComponent *library, const char
     g_autoptr(ImgList) all = img_list_new();
     gboolean is_newer = TRUE;
     img_map_each (library->fits, fit) {
-        img_list_addf(all, "CUDA %s has %s%s", fit->key, fit->text,
-                      g_str_has_suffix(fit->text, "-") ? " onwards" : "");
+        gboolean is_open = g_str_has_suffix(fit->text, "-");
+        img_list_addf(all, "CUDA %s has %.*s%s", fit->key, (int)strlen(fit->text) - is_open,
+                      fit->text, is_open ? " onwards" : "");
         is_newer &= img_version_compare(major, fit->key) > 0;
     }
-    g_autofree char *joined = img_list_join(all, ", ");
-    g_autoptr(GString) known = g_string_new(joined);
-    g_string_replace(known, "- onwards", " onwards", 0);
+    g_autofree char *known = img_list_join(all, ", ");
     /* An own Dockerfile may have a source that we do not know of. */
     gboolean is_sure = !is_newer && !spec->entry->dockerfile;
     img_spec_add_problem(
         spec, is_sure ? IMG_PROBLEM_ERROR : IMG_PROBLEM_WARNING, "library-for-cuda",
         "%s%s is not known to be built for CUDA %s (rule library-for-cuda): %s%s", library->name,
-        version, major, known->str,
+        version, major, known,
         is_sure ? ". `allow: [library-for-cuda]` in the image's entry builds it regardless" : "");
 }
 
