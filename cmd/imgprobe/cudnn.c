@@ -259,3 +259,21 @@ void img_cudnn_examine(const ImgImage *image, ImgCudnn *cudnn)
         ask_libraries(image, cudnn);
     check_fleet(cudnn);
 }
+
+/* Only whatever installed it knows the fourth part of the version. */
+const char *img_cudnn_whole_version(const ImgCudnn *cudnn)
+{
+    const char *records[] = {
+        img_path_search(img_format("%s/../version.txt", cudnn->home), "(\\S+)"),
+        img_group(".*/cudnn-(.*)", img_path_first(cudnn->home, "/../conda-meta/cudnn-*.json"), 0),
+        img_path_search("/var/lib/dpkg/status",
+                        "^Package: libcudnn[0-9].*\\n(?:.+\\n)*?Version: (.*)"),
+        img_variable("NV_CUDNN_VERSION"),
+        img_variable("CUDNN_VERSION"),
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(records); i++) {
+        if (records[i] && g_str_has_prefix(records[i], img_format("%s.", cudnn->version)))
+            return img_group("([0-9.]*).*", records[i], 0);
+    }
+    return cudnn->version;
+}

@@ -27,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCudnn, img_cudnn_free)
 /* Finds and opens all its libraries, and reports what is wrong with them. Sets the other fields. */
 void img_cudnn_examine(const ImgImage *image, ImgCudnn *cudnn);
 
+/* Its version, with the fourth number if anything states that. */
+const char *img_cudnn_whole_version(const ImgCudnn *cudnn);
+
 /* The names of the libraries that it opens at first use. The caller owns the array. */
 GPtrArray *img_cudnn_list_parts(const ImgImage *image, const ImgCudnn *cudnn);
 

@@ -113,3 +113,9 @@ GPtrArray *img_image_fleet(void)
         img_add_once(archs, GUINT_TO_POINTER(g_ascii_strtoull(word, NULL, 10)));
     return archs;
 }
+
+const char *img_image_os_field(const char *name)
+{
+    return img_path_search(img_path_first("", "/{etc,usr/lib}/os-release"),
+                           img_format("^%s=[\"']?([^\"'\\r\\n]*)", name));
+}

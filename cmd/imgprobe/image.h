@@ -27,6 +27,9 @@ void img_image_start(ImgImage *image);
 /* The image's processor, which under emulation is not the probe's. */
 const char *img_image_arch(void);
 
+/* What os-release says under @name, or NULL. */
+const char *img_image_os_field(const char *name);
+
 /* Changes to a new, empty folder. */
 void img_image_enter_scratch(void);
 

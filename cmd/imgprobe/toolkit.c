@@ -89,3 +89,9 @@ gboolean img_toolkit_need_nvcc(void)
         img_say_skipped("the image has no nvcc to build with");
     return FALSE;
 }
+
+const char *img_toolkit_stated_release(void)
+{
+    const char *release = img_path_search("/usr/local/cuda/release.txt", "(\\S+)");
+    return release ? release : img_variable("CUDA_VERSION");
+}

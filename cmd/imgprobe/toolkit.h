@@ -16,6 +16,9 @@ const char *img_toolkit_nvcc_version(const char *nvcc);
 /* The release of the toolkit, or of the run-time if there is no nvcc; NULL if nothing says. */
 const char *img_toolkit_release(void);
 
+/* The release with its patch number, which neither of those knows; NULL if nothing states it. */
+const char *img_toolkit_stated_release(void);
+
 /* The C++ compiler, or NULL. */
 const char *img_toolkit_cxx(void);
 

@@ -10,6 +10,7 @@ static void package_free(ImgPackage *package)
     g_free(package->name);
     g_free(package->version);
     g_free(package->place);
+    g_free(package->platform);
     g_free(package);
 }
 
@@ -18,12 +19,14 @@ GPtrArray *img_packages_new(void)
     return img_array_new(package_free);
 }
 
-void img_packages_add(GPtrArray *packages, const char *kind, const char *name, const char *version,
-                      const char *place)
+ImgPackage *img_packages_add(GPtrArray *packages, const char *kind, const char *name,
+                             const char *version, const char *place)
 {
     ImgPackage *package = g_new(ImgPackage, 1);
-    *package = (ImgPackage){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place)};
+    *package =
+        (ImgPackage){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place), NULL};
     g_ptr_array_add(packages, package);
+    return package;
 }
 
 static void change_free(ImgPackageChange *change)

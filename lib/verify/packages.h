@@ -4,16 +4,21 @@
 #include "core/list.h"
 #include "oci/platform.h"
 
+/* The kinds of the distribution itself, and of CUDA and cuDNN however they were installed. */
+#define IMG_KIND_SYSTEM "os"
+#define IMG_KIND_NVIDIA "nvidia"
+
 typedef struct {
-    char *kind; /* deb, rpm, conda or pypi */
+    char *kind; /* deb, rpm, conda, pypi, or one of those two */
     char *name, *version;
     char *place;
+    char *platform; /* In the inventory of an index; else NULL. */
 } ImgPackage;
 
 /* Of ImgPackage. The caller owns it. */
 GPtrArray *img_packages_new(void);
-void img_packages_add(GPtrArray *packages, const char *kind, const char *name, const char *version,
-                      const char *place);
+ImgPackage *img_packages_add(GPtrArray *packages, const char *kind, const char *name,
+                             const char *version, const char *place);
 
 typedef struct {
     char *kind, *name;

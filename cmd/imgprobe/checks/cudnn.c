@@ -30,24 +30,6 @@ static void compare_cuda(const ImgCudnn *cudnn)
             img_format("install the build for CUDA %s", img_group("([0-9]+).*", cuda, 0)));
 }
 
-/* Only whatever installed it knows the fourth part of the version. */
-static const char *whole_version(const ImgCudnn *cudnn)
-{
-    const char *records[] = {
-        img_path_search(img_format("%s/../version.txt", cudnn->home), "(\\S+)"),
-        img_group(".*/cudnn-(.*)", img_path_first(cudnn->home, "/../conda-meta/cudnn-*.json"), 0),
-        img_path_search("/var/lib/dpkg/status",
-                        "^Package: libcudnn[0-9].*\\n(?:.+\\n)*?Version: (.*)"),
-        img_variable("NV_CUDNN_VERSION"),
-        img_variable("CUDNN_VERSION"),
-    };
-    for (gsize i = 0; i < G_N_ELEMENTS(records); i++) {
-        if (records[i] && g_str_has_prefix(records[i], img_format("%s.", cudnn->version)))
-            return img_group("([0-9.]*).*", records[i], 0);
-    }
-    return cudnn->version;
-}
-
 void img_check_cudnn(ImgImage *image)
 {
     const char *main = img_cudnn_find_system(image), *want = img_variable("WANT_CUDNN");
@@ -69,8 +51,9 @@ void img_check_cudnn(ImgImage *image)
         compare_header(image, cudnn);
     }
     if (cudnn->whole)
-        img_toolkit_want("cuDNN", want, whole_version(cudnn), main);
-    img_say_passed("cuDNN %s: all its libraries load from %s", whole_version(cudnn), cudnn->home);
+        img_toolkit_want("cuDNN", want, img_cudnn_whole_version(cudnn), main);
+    img_say_passed("cuDNN %s: all its libraries load from %s", img_cudnn_whole_version(cudnn),
+                   cudnn->home);
 }
 
 static const char *show(const ImgDistribution *distribution)

@@ -1,7 +1,10 @@
-/* The image's deb, rpm, conda and pip packages, from the package managers' own records. */
+/* The image's deb, rpm, conda and pip packages, from the package managers' own records; and its
+ * system, CUDA and cuDNN, which may have none. */
 #include "checks.h"
 
+#include "cudnn.h"
 #include "process.h"
+#include "toolkit.h"
 
 /* Distroless images keep a file for each package, without a Status. */
 static void list_debs(void)
@@ -50,8 +53,27 @@ static void list_matches(const char *kind, const GPtrArray *paths, const char *p
     }
 }
 
+static void list_system(const ImgImage *image)
+{
+    if (img_image_os_field("ID"))
+        img_say("package", "os", img_image_os_field("ID"),
+                img_text_or(img_image_os_field("VERSION_ID"), "unknown"), "/", NULL);
+
+    const char *cuda = img_toolkit_release(), *stated = img_toolkit_stated_release();
+    if (cuda && stated && g_str_has_prefix(stated, img_format("%s.", cuda)))
+        cuda = stated;
+    if (cuda)
+        img_say("package", "nvidia", "cuda", cuda, "/", NULL);
+
+    const char *main = img_cudnn_find_system(image);
+    g_autoptr(ImgCudnn) cudnn = main ? img_cudnn_new(image, main) : NULL;
+    if (cudnn && cudnn->version)
+        img_say("package", "nvidia", "cudnn", img_cudnn_whole_version(cudnn), cudnn->home, NULL);
+}
+
 void img_check_inventory(ImgImage *image)
 {
+    list_system(image);
     list_debs();
     list_rpms(image);
     img_each (const char *, prefix, image->tree->condas) {

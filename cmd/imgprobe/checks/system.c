@@ -4,18 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *os_field(const char *name)
-{
-    return img_path_search(img_path_first("", "/{etc,usr/lib}/os-release"),
-                           img_format("^%s=[\"']?([^\"'\\r\\n]*)", name));
-}
-
 void img_check_os(ImgImage *image)
 {
     const char *found = "unknown", *os = img_text_or(img_variable("WANT_OS"), "");
     const char *arch = img_text_or(img_variable("WANT_ARCH"), "");
-    if (os_field("ID"))
-        found = img_format("%s %s", os_field("ID"), img_text_or(os_field("VERSION_ID"), ""));
+    if (img_image_os_field("ID"))
+        found = img_format("%s %s", img_image_os_field("ID"),
+                           img_text_or(img_image_os_field("VERSION_ID"), ""));
     /* Rocky 8 says 8.10. */
     if (!img_text_is(found, os) && !g_str_has_prefix(found, img_format("%s.", os)))
         img_say_failed(img_format("the system is %s, but the name asks for %s", found, os),

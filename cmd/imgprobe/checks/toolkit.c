@@ -64,9 +64,7 @@ void img_check_cuda(ImgImage *image)
     if (!img_toolkit_want("CUDA", img_group("([0-9]+(?:\\.[0-9]+)?).*", want, 0), found, witness))
         return;
 
-    /* Neither nvcc nor libcudart knows the release's patch number. */
-    const char *release = img_path_search(USUAL_HOME "/release.txt", "(\\S+)");
-    release = release ? release : img_variable("CUDA_VERSION");
+    const char *release = img_toolkit_stated_release();
     if (want && img_version_length(want) > 2) {
         if (release)
             img_toolkit_want("CUDA", want, release, "the variable CUDA_VERSION");
