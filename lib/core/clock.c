@@ -20,6 +20,12 @@ char *img_clock_iso(gint64 time)
     return format_utc(time, "%Y-%m-%dT%H:%M:%SZ");
 }
 
+char *img_clock_iso_exact(gint64 time)
+{
+    g_autofree char *seconds = format_utc(time, "%Y-%m-%dT%H:%M:%S");
+    return g_strdup_printf("%s.%06dZ", seconds, (int)(time % G_USEC_PER_SEC));
+}
+
 char *img_clock_stamp(gint64 time)
 {
     return format_utc(time, "%Y%m%dT%H%M%SZ");

@@ -20,6 +20,8 @@ ImgDescriptor *img_descriptor_read(const json_t *written)
         img_text_matches(".*(foreign|nondistributable).*", descriptor->media_type);
     descriptor->attests = img_json_dup(written, "annotations", "vnd.docker.reference.digest");
     descriptor->ref_name = img_json_dup(written, "annotations", IMG_ANNOTATION_REF_NAME);
+    if (json_object_get(written, "annotations"))
+        descriptor->annotations = img_json_to_map(json_object_get(written, "annotations"));
     descriptor->as_written = img_json_dump(written);
     return descriptor;
 }
@@ -47,6 +49,7 @@ static void clear_descriptor(gpointer data)
     g_free(descriptor->digest);
     g_free(descriptor->attests);
     g_free(descriptor->ref_name);
+    img_map_free(descriptor->annotations);
     g_free(descriptor->as_written);
 }
 

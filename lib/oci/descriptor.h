@@ -15,6 +15,7 @@ typedef struct {
     gboolean is_foreign; /* A Windows base layer, which stays with its vendor. */
     char *attests;       /* For BuildKit's attestations: the digest of their image. Else NULL. */
     char *ref_name;      /* Its name in a layout's index, or NULL. */
+    ImgMap *annotations; /* May be NULL. */
     char *as_written;    /* Its JSON, so that a new index loses none of its fields. */
 } ImgDescriptor;
 

@@ -30,8 +30,9 @@ struct ImgRegistry {
     const ImgMap *settings;
     ImgMutex mutex;
     GHashTable *hosts;
-    GHashTable *own;       /* repository -> the actions to ask for when reading it */
-    GHashTable *manifests; /* digest -> ImgManifest */
+    GHashTable *own;            /* repository -> the actions to ask for when reading it */
+    GHashTable *manifests;      /* digest -> ImgManifest */
+    ImgList *without_referrers; /* Hosts. */
 };
 
 static void host_free(gpointer data)
@@ -51,6 +52,7 @@ ImgRegistry *img_registry_new(const ImgMap *hosts)
     registry->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     registry->manifests =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_manifest_unref);
+    registry->without_referrers = img_list_new();
     return registry;
 }
 
@@ -62,6 +64,7 @@ void img_registry_free(ImgRegistry *registry)
     g_hash_table_unref(registry->own);
     g_hash_table_unref(registry->manifests);
 
+    img_array_free(registry->without_referrers);
     g_free(registry);
 }
 
@@ -84,6 +87,20 @@ void img_registry_note_own(ImgRegistry *registry, const char *repository)
     IMG_LOCKED(&registry->mutex);
     if (!g_hash_table_contains(registry->own, repository))
         g_hash_table_insert(registry->own, g_strdup(repository), "pull");
+}
+
+void img_registry_note_no_referrers(ImgRegistry *registry, const char *repository)
+{
+    g_autofree char *host = img_ref_host(repository);
+    IMG_LOCKED(&registry->mutex);
+    img_list_add_once(registry->without_referrers, host);
+}
+
+gboolean img_registry_lacks_referrers(ImgRegistry *registry, const char *repository)
+{
+    g_autofree char *host = img_ref_host(repository);
+    IMG_LOCKED(&registry->mutex);
+    return img_list_has(registry->without_referrers, host);
 }
 
 /* NULL if @repository is not one of our own. */

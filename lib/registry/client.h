@@ -30,6 +30,11 @@ guint img_registry_connections(ImgRegistry *registry, const char *repository);
  * exist yet, unless the token also allows pushing, so such a token is tried after a refusal. */
 void img_registry_note_own(ImgRegistry *registry, const char *repository);
 
+/* Remembers that @repository's host has no referrers API, so that it is not asked for each image.
+ */
+void img_registry_note_no_referrers(ImgRegistry *registry, const char *repository);
+gboolean img_registry_lacks_referrers(ImgRegistry *registry, const char *repository);
+
 /* The manifest that was last put aside under @digest, or NULL; the caller owns it. Only a few are
  * kept. Docker Hub counts each GET of a manifest as a pull. */
 ImgManifest *img_registry_recall(ImgRegistry *registry, const char *digest);

@@ -165,15 +165,24 @@ gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const c
     return TRUE;
 }
 
+ImgManifest *img_registry_kept_manifest(ImgRegistry *registry, ImgTask *task,
+                                        const char *repository, const char *digest, GError **error)
+{
+    ImgManifest *manifest = img_registry_recall(registry, digest);
+    if (!manifest)
+        manifest = img_registry_manifest(registry, task, repository, digest, error);
+    if (manifest)
+        img_registry_put_aside(registry, manifest);
+    return manifest;
+}
+
 gboolean img_registry_tag(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *digest, const char *tag, gboolean movable, GError **error)
 {
-    g_autoptr(ImgManifest) manifest = img_registry_recall(registry, digest);
-    if (!manifest)
-        manifest = img_registry_manifest(registry, task, repository, digest, error);
+    g_autoptr(ImgManifest) manifest =
+        img_registry_kept_manifest(registry, task, repository, digest, error);
     if (!manifest)
         return FALSE;
-    img_registry_put_aside(registry, manifest);
     if (!img_registry_put_manifest(registry, task, repository, tag, manifest, NULL, error))
         return FALSE;
     if (movable)

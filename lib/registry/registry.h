@@ -25,6 +25,10 @@ char *img_registry_head(ImgRegistry *registry, ImgTask *task, const char *reposi
 ImgManifest *img_registry_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    const char *version, GError **error);
 
+/* The same for a @digest. It is fetched unless it was put aside, and then is. */
+ImgManifest *img_registry_kept_manifest(ImgRegistry *registry, ImgTask *task,
+                                        const char *repository, const char *digest, GError **error);
+
 /* Where @indexed is given, it tells whether the registry now lists the manifest as a referrer. */
 gboolean img_registry_put_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    const char *version, const ImgManifest *manifest,

@@ -19,7 +19,8 @@ struct ImgBlob {
     void *count_data;
 
     int fd;          /* A file's, or -1. */
-    ImgSpool *spool; /* Or this, or NULL. */
+    ImgSpool *spool; /* Or one of these two, or NULL. */
+    GBytes *content;
     gint64 offset;
 
     ImgRegistry *registry;
@@ -97,6 +98,13 @@ ImgBlob *img_blob_from_stretch(ImgTask *task, ImgStretch stretch, const ImgDescr
     return blob;
 }
 
+ImgBlob *img_blob_from_bytes(ImgTask *task, GBytes *content, const ImgDescriptor *descriptor)
+{
+    ImgBlob *blob = blob_new(task, descriptor);
+    blob->content = content;
+    return blob;
+}
+
 static gssize read_response(ImgBlob *blob, void *buffer, gsize size, GError **error)
 {
     while (blob->to_skip > 0) {
@@ -131,6 +139,10 @@ static gssize read_file(ImgBlob *blob, void *buffer, gsize size, GError **error)
 {
     if (!img_task_check(blob->task, error))
         return -1;
+    if (blob->content) {
+        memcpy(buffer, (const char *)g_bytes_get_data(blob->content, NULL) + blob->position, size);
+        return (gssize)size;
+    }
     if (blob->spool) {
         ImgStretch rest = {blob->spool, blob->offset + blob->position, (gint64)size};
         return img_stretch_stream(&rest).read(&rest, buffer, size, error);

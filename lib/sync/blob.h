@@ -17,6 +17,9 @@ ImgBlob *img_blob_open(ImgTask *task, const char *path, gint64 offset,
 /* The blob that is all of @stretch. */
 ImgBlob *img_blob_from_stretch(ImgTask *task, ImgStretch stretch, const ImgDescriptor *descriptor);
 
+/* The blob that is @content, which it borrows. */
+ImgBlob *img_blob_from_bytes(ImgTask *task, GBytes *content, const ImgDescriptor *descriptor);
+
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);
 

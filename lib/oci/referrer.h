@@ -1,0 +1,27 @@
+/* oci/referrer.h: manifests whose subject is an image, and the tags that list them. Pure. The
+ * caller owns every result. */
+#pragma once
+
+#include "oci/manifest.h"
+
+#define IMG_TYPE_OCI_EMPTY "application/vnd.oci.empty.v1+json"
+
+/* One that holds @file, and has its type. The blob of its config is IMG_EMPTY_CONFIG. */
+ImgManifest *img_referrer_new(const ImgManifest *subject, const ImgDescriptor *file,
+                              const ImgMap *annotations, GError **error);
+
+/* Its entry in a list of referrers. */
+ImgDescriptor *img_referrer_describe(const ImgManifest *referrer);
+
+/* The tag of the index that stands in for the referrers API. */
+char *img_referrers_tag(const char *digest);
+
+/* The digest of the image that @tag belongs to, if it is such a tag or one of cosign's; else NULL.
+ */
+char *img_referrers_subject(const char *tag);
+
+/* Of ImgDescriptor, borrowed: @listed, and then those of @more that it lacks. */
+GPtrArray *img_referrers_merge(const GPtrArray *listed, const GPtrArray *more);
+
+/* Whether @error is one of the ways in which registries say that they have no referrers API. */
+gboolean img_referrers_are_unsupported(const GError *error);
