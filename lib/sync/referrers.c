@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "oci/referrer.h"
 
 enum { REFERRER_LIMIT = 10000 };
 
@@ -22,16 +23,12 @@ static void answer_free(gpointer answer)
     g_free(answer);
 }
 
-/* Harbor and others say in several ways that they have no such API. */
 static gpointer ask(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
     const Subject *subject = data;
     g_autoptr(GError) cause = NULL;
     Answer answer = {img_copier_referrers(subject->copier, subject->from, subject->digest, &cause)};
-    gboolean has_no_api = img_error_is(cause, IMG_ERROR_NOT_FOUND) ||
-                          img_error_is(cause, IMG_ERROR_DENIED) ||
-                          img_error_is(cause, IMG_ERROR_FAILED);
-    if (cause && !has_no_api)
+    if (cause && !img_referrers_are_unsupported(cause))
         return img_pass_on_null(error, cause);
     return g_memdup2(&answer, sizeof answer);
 }
@@ -69,7 +66,7 @@ static gboolean list_referrers(Subject *subject, GError **error)
 static gpointer copy_all(ImgTask *task, void *data, GError **error)
 {
     const Subject *subject = data;
-    g_autofree char *tag = g_strconcat("sha256-", img_digest_hex(subject->digest), NULL);
+    g_autofree char *tag = img_referrers_tag(subject->digest);
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgManifest) old = img_copier_manifest(subject->copier, subject->to, tag, &cause);
     if (!old && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
@@ -140,4 +137,24 @@ int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const ch
             img_map_set(subjects, referrer->digest, "");
     }
     return lacking;
+}
+
+gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest)
+{
+    Subject subject = {copier, from, .digest = digest};
+    return list_referrers(&subject, NULL) && img_count(subject.referrers) > 0;
+}
+
+ImgManifest *img_referrers_keep_theirs(ImgCopier *copier, ImgStore *to, const ImgManifest *ours,
+                                       const char *there, GError **error)
+{
+    g_autoptr(ImgManifest) theirs = img_copier_manifest(copier, to, there, error);
+    if (!theirs)
+        return NULL;
+    g_autoptr(GPtrArray) all = img_referrers_merge(theirs->children, ours->children);
+    if (all->len == ours->children->len)
+        return img_manifest_ref(ours);
+    if (all->len == img_count(theirs->children))
+        return g_steal_pointer(&theirs);
+    return img_manifest_new_index(all, NULL, error);
 }

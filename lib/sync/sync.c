@@ -2,10 +2,8 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "oci/referrer.h"
 #include "sync/referrers.h"
-
-/* Cosign's tags, and the list of referrers. */
-#define ATTACHED "sha256-([0-9a-f]{64})(?:\\.\\w+)?"
 
 enum { THREADS = 64 };
 
@@ -23,7 +21,7 @@ typedef struct {
     ImgTask *task;
     const ImgSyncPair *pair;
     const ImgMap *target_tags;
-    const ImgMap *attached; /* hex digest -> its tags in the source that are not copied anyway */
+    const ImgMap *attached; /* digest -> its tags in the source that are not copied anyway */
     gboolean dry_run;
     ImgSyncedTag *result;
 } Item;
@@ -42,6 +40,12 @@ void img_sync_pair_free(ImgSyncPair *pair)
     img_store_free(pair->to);
     img_map_free(pair->tags);
     g_free(pair);
+}
+
+static gboolean is_attached(const char *tag)
+{
+    g_autofree char *subject = img_referrers_subject(tag);
+    return subject != NULL;
 }
 
 static void list_tags(gsize index, void *data)
@@ -96,12 +100,38 @@ static void add_digests(ImgList *seen, const ImgManifest *manifest)
     }
 }
 
+static int sync_attached(const Item *item, const ImgList *digests, GError **error);
+
+static gboolean has_attached(const Item *item, const ImgList *digests)
+{
+    img_list_each (item->pair->filter.referrers ? digests : NULL, digest) {
+        if (img_map_find(item->attached, digest) ||
+            img_referrers_are_listed(item->copier, item->pair->from, digest))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A tag moves only once its image's signatures are there. Some registries want the image first. */
+static gboolean copy_tag(const Item *item, const ImgManifest *manifest, const char *tag,
+                         const ImgList *digests, GError **error)
+{
+    const ImgSyncPair *pair = item->pair;
+    if (has_attached(item, digests)) {
+        if (!img_copier_copy(item->copier, pair->from, pair->to, manifest, manifest->digest, error))
+            return FALSE;
+        if (sync_attached(item, digests, error) < 0)
+            return FALSE;
+    }
+    return img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error);
+}
+
 /* Adds the digests under the tag to @seen, which is NULL for a tag that is itself attached. */
 static ImgSyncAction sync_tag(const Item *item, const char *version, const char *tag, ImgList *seen,
                               GError **error)
 {
     const ImgSyncPair *pair = item->pair;
-    gboolean filtered = img_count(pair->filter.platforms) > 0 && !img_text_matches(ATTACHED, tag);
+    gboolean filtered = img_count(pair->filter.platforms) > 0 && !is_attached(tag);
     g_autofree char *there = target_digest(item, tag, error), *here = NULL;
     if (!there)
         return IMG_SYNC_FAILED;
@@ -111,7 +141,8 @@ static ImgSyncAction sync_tag(const Item *item, const char *version, const char 
             return IMG_SYNC_FAILED;
         /* Only its manifest can tell whether a signature belongs to an image in an index. */
         gboolean may_be_signed = seen && pair->filter.referrers && img_map_size(item->attached) > 0;
-        if (!filtered && !may_be_signed && (img_text_is(here, there) || item->dry_run)) {
+        gboolean is_settled = img_text_is(here, there) || (item->dry_run && !is_attached(tag));
+        if (!filtered && !may_be_signed && is_settled) {
             if (seen)
                 img_list_add(seen, here);
             return img_text_is(here, there) ? IMG_SYNC_UNCHANGED : IMG_SYNC_PENDING;
@@ -127,13 +158,19 @@ static ImgSyncAction sync_tag(const Item *item, const char *version, const char 
         if (!manifest)
             return IMG_SYNC_SKIPPED;
     }
+    if (*there && is_attached(tag) && manifest->children) {
+        g_autoptr(ImgManifest) ours = manifest;
+        manifest = img_referrers_keep_theirs(item->copier, pair->to, ours, there, error);
+        if (!manifest)
+            return IMG_SYNC_FAILED;
+    }
     if (seen)
         add_digests(seen, manifest);
     if (img_text_is(manifest->digest, there))
         return IMG_SYNC_UNCHANGED;
     if (item->dry_run)
         return IMG_SYNC_PENDING;
-    if (!img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error))
+    if (!copy_tag(item, manifest, tag, seen, error))
         return IMG_SYNC_FAILED;
     return IMG_SYNC_COPIED;
 }
@@ -148,7 +185,7 @@ static int sync_attached(const Item *item, const ImgList *digests, GError **erro
         if (referrers < 0)
             return -1;
         lacking += referrers;
-        img_list_each (img_map_find(item->attached, img_digest_hex(digest)), tag) {
+        img_list_each (img_map_find(item->attached, digest), tag) {
             ImgSyncAction action = sync_tag(item, tag, tag, NULL, error);
             if (action == IMG_SYNC_FAILED)
                 return -1;
@@ -165,7 +202,7 @@ static void sync_item(gsize index, void *data)
     g_autoptr(ImgList) seen = img_list_new();
     result->action = sync_tag(item, result->source, result->tag, seen, &result->error);
     result->digest = g_strdup(img_at(seen, 0));
-    if (!result->error && item->pair->filter.referrers &&
+    if (!result->error && result->action != IMG_SYNC_COPIED && item->pair->filter.referrers &&
         sync_attached(item, seen, &result->error) > 0)
         result->action = item->dry_run ? IMG_SYNC_PENDING : IMG_SYNC_COPIED;
     if (result->error)
@@ -195,7 +232,7 @@ static ImgMap *choose_tags(const ImgSyncPair *pair, Listing *source, Listing *ta
     g_autoptr(ImgList) sorted = img_list_sorted(taken, strcmp);
     ImgMap *chosen = img_map_new();
     img_list_each (sorted, tag) {
-        if (pair->filter.referrers || !img_text_matches(ATTACHED, tag))
+        if (pair->filter.referrers || !is_attached(tag))
             img_map_set(chosen, tag, tag);
     }
     return chosen;
@@ -205,9 +242,9 @@ static ImgMap *find_attached(const ImgMap *source_tags, const ImgMap *chosen)
 {
     ImgMap *attached = img_map_new_of(img_array_free);
     img_map_each (source_tags, tag) {
-        g_auto(GStrv) subject = img_text_capture(ATTACHED, tag->key);
+        g_autofree char *subject = img_referrers_subject(tag->key);
         if (subject && !img_map_get(chosen, tag->key))
-            img_list_add(img_map_list(attached, subject[0]), tag->key);
+            img_list_add(img_map_list(attached, subject), tag->key);
     }
     return attached;
 }
@@ -271,6 +308,7 @@ ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArr
     g_autoptr(GPtrArray) targets = g_ptr_array_new(), attachments = img_array_new(img_map_free);
     g_autoptr(ImgCopier) copier = img_copier_new(task, targets, left_out);
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
+    g_autoptr(GArray) first = g_array_new(FALSE, FALSE, sizeof(Item));
     ImgSyncResult *result = g_new0(ImgSyncResult, 1);
     result->tags = img_array_new(synced_tag_free);
     img_foreach (const ImgSyncPair *, pair, pairs) {
@@ -290,9 +328,10 @@ ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArr
                          attached,
                          dry_run,
                          add_tag(result, pair, tag->key, tag->text)};
-            g_array_append_val(items, item);
+            g_array_append_val(is_attached(tag->text) ? first : items, item);
         }
     }
+    img_parallel(first->len, THREADS, sync_item, first->data);
     img_parallel(items->len, THREADS, sync_item, items->data);
     sum_up(result);
     result->totals = img_copier_totals(copier);
