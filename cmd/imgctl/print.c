@@ -165,6 +165,13 @@ void print_problems(const json_t *images)
     }
 }
 
+char *print_gpu_words(const json_t *gpu)
+{
+    return g_strdup_printf("%s, %s, driver %s", img_text_or(img_json_text(gpu, "name"), "?"),
+                           img_text_or(img_json_text(gpu, "arch"), "?"),
+                           img_text_or(img_json_text(gpu, "driver"), "?"));
+}
+
 void print_night(const json_t *night)
 {
     const json_t *counts = json_object_get(night, "counts");

@@ -28,6 +28,9 @@ void print_errors(const json_t *items, const char *label);
 /* The "problems" of each of @images. */
 void print_problems(const json_t *images);
 
+/* A result's "gpu", in words. The caller frees it. */
+char *print_gpu_words(const json_t *gpu);
+
 /* A nightly's counts and warnings. */
 void print_night(const json_t *night);
 

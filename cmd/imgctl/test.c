@@ -5,10 +5,8 @@ static void print(const json_t *result)
 {
     print_checks(json_object_get(result, "checks"));
     const json_t *gpu = json_object_get(result, "gpu");
-    if (gpu)
-        printf("\nGPU: %s, %s, driver %s\n", img_json_text(gpu, "name"),
-               img_text_or(img_json_text(gpu, "arch"), "?"),
-               img_text_or(img_json_text(gpu, "driver"), "?"));
+    g_autofree char *words = gpu ? print_gpu_words(gpu) : NULL;
+    print_indented(stdout, "\nGPU: ", words);
     print_indented(stdout, "\nverdict: ", img_json_text(result, "verdict"));
 }
 

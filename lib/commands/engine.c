@@ -1,14 +1,15 @@
 /* The verbs that work in an engine. */
 #include "commands/call.h"
-#include "commands/cyclonedx.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "evidence/cyclonedx.h"
 #include "manage/doctor.h"
 #include "manage/examine.h"
 #include "manage/inventory.h"
 #include "manage/prune.h"
+#include "pipeline/signer.h"
 
 enum { PRUNE_MIN_AGE_S = 3600 };
 
@@ -19,9 +20,13 @@ gboolean img_command_build(const ImgCommandCall *call, GError **error)
     if (!names)
         return FALSE;
     const ImgCommand *command = call->command;
+    if (command->push && !img_signer_key(call->session, call->task, NULL, error))
+        return FALSE;
     ImgBuildOptions options = {command->push, command->no_promote, command->no_build};
     g_autoptr(ImgBuildReport) report = img_build_all(call->session, call->task, names, &options);
     img_result_set_builds(call->result, report, call->session->workspace->commit);
+    img_json_each (command->inventory ? NULL : json_object_get(call->result, "images"), image)
+        json_object_del(image, "packages");
     if (names->len > 0 && report->results->len == 0)
         return img_fail(error, IMG_ERROR_INVALID,
                         "no such image is made for that --platform; see its `platforms`");

@@ -28,6 +28,10 @@ gboolean img_command_lock(const ImgCommandCall *call, GError **error);
 gboolean img_command_bump(const ImgCommandCall *call, GError **error);
 gboolean img_command_bases(const ImgCommandCall *call, GError **error);
 
+/* evidence.c */
+gboolean img_command_verify(const ImgCommandCall *call, GError **error);
+gboolean img_command_find(const ImgCommandCall *call, GError **error);
+
 /* size.c */
 gboolean img_command_size(const ImgCommandCall *call, GError **error);
 

@@ -7,6 +7,7 @@
 #include "core/units.h"
 #include "ledger/stamp.h"
 #include "manage/bases.h"
+#include "pipeline/signer.h"
 
 void img_night_warn(json_t *result, const char *format, ...)
 {
@@ -114,7 +115,7 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
     if (!call)
         return FALSE;
     g_autoptr(ImgList) names = img_call_names(call, error);
-    if (!names)
+    if (!names || !img_signer_key(call->session, night->task, NULL, error))
         return FALSE;
     g_autoptr(ImgBuildReport) report =
         img_build_all(call->session, night->task, names, &(ImgBuildOptions){.push = TRUE});
@@ -216,7 +217,8 @@ static void work(const ImgNight *night, json_t *result)
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgList) unpromoted = img_list_new();
-    if (!build(night, result, unpromoted, &cause))
+    gboolean has_built = build(night, result, unpromoted, &cause);
+    if (!has_built)
         img_result_add_failure(result, "the catalog", cause->message, img_error_status(cause),
                                NULL);
     if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
@@ -232,7 +234,7 @@ static void work(const ImgNight *night, json_t *result)
         command.apply = TRUE;
         json_object_set_new(result, "gc", run_step(night, result, "gc", img_command_gc, &command));
     }
-    if (!night->command->stale_because && night->settings->nightly.update)
+    if (has_built && !night->command->stale_because && night->settings->nightly.update)
         update(night, result);
 }
 

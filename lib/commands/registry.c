@@ -42,7 +42,8 @@ gboolean img_command_sync(const ImgCommandCall *call, GError **error)
 gboolean img_command_rollback(const ImgCommandCall *call, GError **error)
 {
     g_autofree char *name = img_catalog_fold(img_command_argument(call->command, 0));
-    g_autoptr(ImgRolledBack) done = img_rollback(call->session, call->task, name, error);
+    g_autoptr(ImgRolledBack) done =
+        img_rollback(call->session, call->task, name, call->command->allow_unsigned, error);
     if (!done)
         return FALSE;
     img_json_set(call->result, "name", name);

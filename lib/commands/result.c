@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "engine/fault.h"
+#include "evidence/verdict.h"
 #include "ledger/stamp.h"
 #include "verify/packages.h"
 
@@ -186,13 +187,8 @@ void img_result_set_outcome(json_t *result, const ImgOutcome *outcome)
             json_array_append_new(checks, result_of_check(check));
         json_object_set_new(result, "checks", checks);
     }
-    const ImgTestedGpu *gpu = outcome->gpu;
-    if (gpu)
-        json_object_set_new(
-            result, "gpu",
-            json_pack("{ss ss? ss? ss? ss?}", "name", gpu->name, "driver", gpu->driver, "arch",
-                      gpu->arch, "libcuda", gpu->libcuda, "route",
-                      gpu->route == IMG_ROUTE_AUTO ? NULL : IMG_GPU_ROUTES[gpu->route]));
+    if (outcome->gpu)
+        json_object_set_new(result, "gpu", img_verdict_write_gpu(outcome->gpu));
     if (outcome->packages)
         json_object_set_new(result, "packages", result_of_packages(outcome->packages));
 }

@@ -82,6 +82,12 @@ static gboolean check_object(const Checker *checker, const json_t *rule, json_t 
         else if (!check(checker, inner ? inner : others, value, key))
             return FALSE;
     }
+    if (img_json_int(rule, "maxProperties") == 1 && json_object_size(object) != 1) {
+        g_autoptr(json_t) listed = img_json_keys(known);
+        g_autofree char *choices = img_json_join(listed, " or ");
+        return img_yaml_fail(checker->yaml, object, checker->error, "%s: give either %s", name,
+                             choices);
+    }
     img_json_each (json_object_get(rule, "required"), key) {
         if (!json_object_get(object, json_string_value(key)))
             return img_yaml_fail(checker->yaml, object, checker->error, "%s: '%s' is missing", name,

@@ -68,6 +68,8 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, mirror, TEXT)},
     {IMG_FIELD(ImgSettings, pin_packages, FLAG)},
     {IMG_FIELD(ImgSettings, compression, CHOICE), .choices = IMG_COMPRESSIONS},
+    {IMG_FIELD(ImgSettings, signing_key.file, TEXT)},
+    {IMG_FIELD(ImgSettings, signing_key.env, TEXT)},
     {IMG_FIELD(ImgSettings, bases.cuda, TEXT), "docker.io/nvidia/cuda"},
     {IMG_FIELD(ImgSettings, bases.ubuntu, TEXT), "docker.io/library/ubuntu"},
     {IMG_FIELD(ImgSettings, bases.debian, TEXT), "docker.io/library/debian"},
@@ -176,4 +178,9 @@ const char *img_settings_base(const ImgSettings *settings, const char *kind)
             return bases[i][1];
     }
     return NULL;
+}
+
+gboolean img_settings_sign(const ImgSettings *settings)
+{
+    return settings->signing_key.file || settings->signing_key.env;
 }

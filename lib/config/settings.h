@@ -3,6 +3,7 @@
  * default is NULL, or -1. Immutable; threads may share it. */
 #pragma once
 
+#include "config/secret.h"
 #include "engine/build.h"
 #include "engine/endpoint.h"
 #include "oci/compression.h"
@@ -50,6 +51,7 @@ typedef struct {
     char *registry, *repository, *mirror;
     gboolean pin_packages;
     ImgCompression compression;
+    ImgSecret signing_key; /* Neither of its members is set if nothing is signed. */
     struct {
         char *cuda, *ubuntu, *debian, *rockylinux, *almalinux, *ubi, *micromamba;
     } bases;
@@ -101,3 +103,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSettings, img_settings_unref)
 /* Borrowed: the repository under `bases` for @kind, which is "cuda" or a system's name; NULL
  * if there is none. */
 const char *img_settings_base(const ImgSettings *settings, const char *kind);
+
+gboolean img_settings_sign(const ImgSettings *settings);

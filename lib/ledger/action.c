@@ -13,9 +13,11 @@ static const struct {
     [IMG_REASON_TOO_OLD] = {IMG_ACTION_BUILD, "too old"},
     [IMG_REASON_PARENT] = {IMG_ACTION_BUILD, "its parent changed"},
     [IMG_REASON_MEMBER_HELD] = {IMG_ACTION_BUILD, "its last build was rolled back"},
+    [IMG_REASON_UNKNOWN_ORIGIN] = {IMG_ACTION_BUILD, "not built with the signing key"},
     [IMG_REASON_CHECKS_CHANGED] = {IMG_ACTION_TEST, "checks changed"},
     [IMG_REASON_AWAITS_GPU] = {IMG_ACTION_TEST, "awaits a GPU"},
     [IMG_REASON_AWAITS_CHECKS] = {IMG_ACTION_TEST, "awaits its checks"},
+    [IMG_REASON_UNSIGNED] = {IMG_ACTION_TEST, "its pass is not signed"},
     [IMG_REASON_HELD] = {IMG_ACTION_NONE, "held by a rollback; --rebuild makes a new build"},
     [IMG_REASON_UP_TO_DATE] = {IMG_ACTION_NONE, "up to date"},
     [IMG_REASON_UNPROMOTED] = {IMG_ACTION_NONE, "up to date, but latest names another build"},
@@ -84,7 +86,11 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
     if (img_action_is_too_old(circumstances->built_at, circumstances->max_age, run->started,
                               circumstances->now))
         return IMG_REASON_TOO_OLD;
+    if (circumstances->unknown_origin)
+        return IMG_REASON_UNKNOWN_ORIGIN;
     if (img_list_has(usable->passed, run->checks)) {
+        if (circumstances->is_unsigned)
+            return IMG_REASON_UNSIGNED;
         gboolean stays =
             run->is_member || circumstances->at_revision || is_promoted(ledger, usable);
         return stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED;

@@ -15,9 +15,11 @@ typedef enum {
     IMG_REASON_TOO_OLD,
     IMG_REASON_PARENT,
     IMG_REASON_MEMBER_HELD,
+    IMG_REASON_UNKNOWN_ORIGIN,
     IMG_REASON_CHECKS_CHANGED, /* these test, */
     IMG_REASON_AWAITS_GPU,
     IMG_REASON_AWAITS_CHECKS,
+    IMG_REASON_UNSIGNED,
     IMG_REASON_HELD, /* and these do neither. */
     IMG_REASON_UP_TO_DATE,
     IMG_REASON_UNPROMOTED, /* But `latest` has to move, */
@@ -30,8 +32,10 @@ typedef struct {
     gint64 max_age;  /* In seconds, or -1. */
     gint64 built_at; /* When the run's usable build was made, if there is one. */
     gboolean rebuild, gpu_off;
-    gboolean parent_moved; /* That build is not on what its parent is now. */
-    gboolean at_revision;  /* The catalog is an earlier one, which `latest` need not follow. */
+    gboolean parent_moved;   /* That build is not on what its parent is now. */
+    gboolean unknown_origin; /* The catalog signs, and its key did not build that, */
+    gboolean is_unsigned;    /* or has signed no pass of it. */
+    gboolean at_revision;    /* The catalog is an earlier one, which `latest` need not follow. */
 } ImgCircumstances;
 
 typedef struct {

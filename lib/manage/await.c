@@ -6,10 +6,13 @@
 
 enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
 
-/* An index with a platform to build, and a child whose parent has moved, keep their key. */
+/* An index with a platform to build, a child whose parent has moved and an image that is built
+ * again to be signed keep their key. */
 static gboolean is_outdated(const ImgPlan *plan, const ImgBuild *build)
 {
-    if (plan->decision.action != IMG_ACTION_BUILD || (!plan->members && !plan->spec->parent))
+    gboolean keeps_key =
+        plan->members || plan->spec->parent || plan->decision.reason == IMG_REASON_UNKNOWN_ORIGIN;
+    if (plan->decision.action != IMG_ACTION_BUILD || !keeps_key)
         return FALSE;
     return img_ledger_build(plan->published->ledger, build->id) != NULL;
 }

@@ -4,6 +4,7 @@
 #include "engine/build.h"
 #include "oci/ref.h"
 #include "pipeline/parts.h"
+#include "pipeline/signer.h"
 #include "registry/credentials.h"
 #include "registry/registry.h"
 #include "registry/trial.h"
@@ -235,6 +236,17 @@ static void examine_registry(ImgSession *session, ImgTask *task, GPtrArray *item
         examine_writing(session, task, open, items);
 }
 
+static void examine_key(const ImgSession *session, ImgTask *task, GPtrArray *items)
+{
+    g_autoptr(GError) cause = NULL;
+    const ImgKey *key = NULL;
+    if (!img_signer_key(session, task, &key, &cause))
+        add_failure(items, "signing", &cause);
+    else if (key)
+        add_item(items, "signing", IMG_CHECK_PASSED,
+                 g_strconcat("with the key ", img_key_hint(key), NULL));
+}
+
 GPtrArray *img_doctor(ImgSession *session, ImgTask *task)
 {
     const ImgWorkspace *workspace = session->workspace;
@@ -247,5 +259,6 @@ GPtrArray *img_doctor(ImgSession *session, ImgTask *task)
     img_map_each (workspace->settings->engines, engine)
         examine_other_engine(session, task, engine->key, items);
     examine_registry(session, task, items);
+    examine_key(session, task, items);
     return items;
 }

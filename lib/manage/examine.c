@@ -93,8 +93,9 @@ gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference
                                     img_platforms_find(examination->image->architecture));
     examination->unread_name = examination->spec->name ? NULL : labelled;
     examination->log = img_session_start_log(session, task, reference);
-    examination->outcome = img_test_image_on(session, task, IMG_TEST_ENGINE, platform,
-                                             examination->spec, examination->image, TRUE);
+    ImgTestRequest request = {IMG_TEST_ENGINE, platform, examination->spec, examination->image,
+                              .final = TRUE};
+    examination->outcome = img_test_image(session, task, &request);
 
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",

@@ -1,6 +1,7 @@
 #include "manage/gc.h"
 
 #include "core/text.h"
+#include "evidence/dossier.h"
 #include "manage/listing.h"
 #include "manage/usage.h"
 #include "pipeline/parts.h"
@@ -92,6 +93,51 @@ static const ImgFate *find_fate(const Collection *collection, const char *tag)
     return NULL;
 }
 
+static ImgSubject subject_of(const ImgListing *listing, const char *digest)
+{
+    return (ImgSubject){listing->registry, listing->task, listing->repository, digest};
+}
+
+/* The image goes first, so that none is ever there without its signature. */
+static gboolean delete_with_evidence(ImgListing *listing, const char *digest, const ImgList *tags,
+                                     GError **error)
+{
+    ImgSubject subject = subject_of(listing, digest);
+    const ImgList *attached = img_map_find(listing->attached, digest);
+    g_autoptr(GPtrArray) referrers = NULL;
+    if (attached || !img_registry_lacks_referrers(listing->registry, listing->repository)) {
+        referrers = img_attached_list(&subject, error);
+        if (!referrers)
+            return FALSE;
+    }
+    if (!img_registry_delete(listing->registry, listing->task, listing->repository, digest, tags,
+                             error))
+        return FALSE;
+    if (!img_attached_remove(&subject, referrers, attached, error))
+        return FALSE;
+    img_map_remove(listing->attached, digest);
+    return TRUE;
+}
+
+/* What a gc that was cut short, or another tool, has left of an image that is gone. */
+static gboolean delete_orphans(const ImgListing *listing, GError **error)
+{
+    img_map_each (listing->attached, orphan) {
+        if (img_map_find(listing->contents.children, orphan->key))
+            continue;
+        g_autoptr(GError) cause = NULL;
+        g_autofree char *image = img_registry_digest(listing->registry, listing->task,
+                                                     listing->repository, orphan->key, &cause);
+        ImgSubject subject = subject_of(listing, orphan->key);
+        g_autoptr(GPtrArray) referrers =
+            img_error_is(cause, IMG_ERROR_NOT_FOUND) ? img_attached_list(&subject, NULL) : NULL;
+        if (img_count(referrers) > 0 && img_dossier_owns(referrers->pdata[0]) &&
+            !img_attached_remove(&subject, referrers, orphan->item, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean delete_build(Collection *collection, ImgCollectedBuild *build, GError **error)
 {
     if (!look_again(collection, build->fate, error))
@@ -108,8 +154,7 @@ static gboolean delete_build(Collection *collection, ImgCollectedBuild *build, G
 
     ImgListing *listing = &collection->listing;
     g_autoptr(ImgList) tags = img_fate_deletion_order(now);
-    if (!img_registry_delete(listing->registry, listing->task, listing->repository, now->digest,
-                             tags, error))
+    if (!delete_with_evidence(listing, now->digest, tags, error))
         return FALSE;
     img_list_each (tags, tag)
         img_listing_forget(listing, tag);
@@ -142,7 +187,7 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
             going_on = delete_build(&collection, build, error);
         build->fate->tenant = NULL;
     }
-    return going_on;
+    return going_on && (!gc->request->apply || delete_orphans(&collection.listing, error));
 }
 
 static const char *why_left_alone(const Gc *gc, const ImgUsage *usage, const char *name)

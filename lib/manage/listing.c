@@ -1,6 +1,7 @@
 #include "manage/listing.h"
 
 #include "core/text.h"
+#include "oci/referrer.h"
 #include "registry/registry.h"
 #include "task/parallel.h"
 
@@ -16,15 +17,20 @@ typedef struct {
 ImgListing img_listing_start(ImgRegistry *registry, ImgTask *task, const char *repository)
 {
     img_registry_note_own(registry, repository);
-    return (ImgListing){registry,      task,
-                        repository,    {img_map_new(), img_map_new_of(img_array_free)},
-                        img_map_new(), 0};
+    return (ImgListing){registry,
+                        task,
+                        repository,
+                        {img_map_new(), img_map_new_of(img_array_free)},
+                        img_map_new_of(img_array_free),
+                        img_map_new(),
+                        0};
 }
 
 void img_listing_clear(ImgListing *listing)
 {
     img_map_free(listing->contents.digests);
     img_map_free(listing->contents.children);
+    img_map_free(listing->attached);
     img_map_free(listing->gone);
 }
 
@@ -103,6 +109,11 @@ gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **er
     g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(Probe));
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(Probe));
     img_list_each (tags, tag) {
+        g_autofree char *subject = img_referrers_subject(tag);
+        if (subject) {
+            img_list_add_once(img_map_list(listing->attached, subject), tag);
+            continue;
+        }
         Probe probe = {listing, .tag = tag};
         gboolean is_ours = is_mark(tag) || is_promoted_tag(probe.tag);
         listing->cost += !is_ours;

@@ -6,6 +6,7 @@
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
 #include "pipeline/publish.h"
+#include "pipeline/signer.h"
 #include "pipeline/survey.h"
 #include "registry/image.h"
 #include "registry/registry.h"
@@ -111,12 +112,29 @@ static gboolean hold_members(const ImgSurvey *survey, const ImgRollback *rollbac
     return TRUE;
 }
 
-/* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. */
-static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
+static gboolean require_signed(const ImgSession *session, const ImgSurvey *survey,
+                               const ImgBuild *build, GError **error)
+{
+    gboolean may = FALSE;
+    if (!img_signer_allows(session, survey->task, survey->published, build->digest, &may, error))
+        return FALSE;
+    if (!may)
+        return img_fail(error, IMG_ERROR_FAILED,
+                        "the build to go back to, %s, is not signed, so consumers that verify "
+                        "would refuse it; --allow-unsigned goes there all the same",
+                        build->id);
+    return TRUE;
+}
+
+/* IMG_ERROR_NOT_FOUND means that the build which it chose was deleted under its hands. With
+ * @signing, that must be signed if the session's catalog signs. */
+static ImgRolledBack *roll_back(const ImgSurvey *survey, const ImgSession *signing, GError **error)
 {
     const ImgLedger *ledger = survey->published->ledger;
     ImgRollback rollback;
     if (!choose(survey, &rollback, error))
+        return NULL;
+    if (signing && !require_signed(signing, survey, rollback.to, error))
         return NULL;
     g_autoptr(ImgRolledBack) done = g_new0(ImgRolledBack, 1);
     g_strlcpy(done->key, rollback.to->key, sizeof done->key);
@@ -134,7 +152,7 @@ static ImgRolledBack *roll_back(const ImgSurvey *survey, GError **error)
     gboolean is_twin = FALSE;
     if (!hold_members(survey, &rollback, done->latest->digest, &is_twin, error))
         return NULL;
-    return is_twin ? roll_back(survey, error) : g_steal_pointer(&done);
+    return is_twin ? roll_back(survey, signing, error) : g_steal_pointer(&done);
 }
 
 /* It has no key; and no hashes either, if the name is no longer one that the workspace can read. */
@@ -157,7 +175,8 @@ static ImgRun start_run(const ImgSession *session, const ImgPublished *published
     return run;
 }
 
-ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name, GError **error)
+ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name,
+                            gboolean takes_unsigned, GError **error)
 {
     g_autoptr(ImgPublished) published = img_session_published(session, task, name, error);
     if (!published)
@@ -173,7 +192,7 @@ ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name
 
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         g_autoptr(GError) cause = NULL;
-        g_autoptr(ImgRolledBack) done = roll_back(&survey, &cause);
+        g_autoptr(ImgRolledBack) done = roll_back(&survey, takes_unsigned ? NULL : session, &cause);
         if (done)
             return img_follow_latest(&survey, img_catalog_tags(session->workspace->catalog, name),
                                      error)

@@ -9,6 +9,7 @@ typedef struct {
     char *held;          /* The build that it named before; NULL if that was none of ours. */
 } ImgRolledBack;
 
-ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name, GError **error);
+ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name,
+                            gboolean takes_unsigned, GError **error);
 void img_rolled_back_free(ImgRolledBack *done);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRolledBack, img_rolled_back_free)

@@ -35,9 +35,10 @@ static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *tr
         return;
     }
     trial->tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
-    g_autoptr(ImgOutcome) outcome =
-        img_test_image(session, trials->task, IMG_BUILD_ENGINE, plan->spec, image,
-                       !img_session_tests_elsewhere(session, trials->platform));
+    g_autoptr(ImgOutcome) outcome = img_test_image(
+        session, trials->task,
+        &(ImgTestRequest){IMG_BUILD_ENGINE, plan->spec->platform, plan->spec, image,
+                          .final = !img_session_tests_elsewhere(session, trials->platform)});
     trial->verdict = outcome->verdict;
     trial->error = img_error_copy(outcome->error);
 }

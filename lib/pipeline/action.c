@@ -5,6 +5,7 @@
 #include "core/units.h"
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
+#include "pipeline/signer.h"
 #include "pipeline/survey.h"
 #include "registry/image.h"
 #include "registry/registry.h"
@@ -97,6 +98,7 @@ ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const Im
     if (usable) {
         circumstances.built_at = img_action_built_at(session, task, plan, usable);
         circumstances.parent_moved = has_parent_moved(task, plan, usable);
+        img_signer_look(session, task, published, usable, &circumstances);
     }
     circumstances.now = img_clock_now();
     return img_ledger_decide(published->ledger, run, &circumstances);

@@ -46,16 +46,6 @@ static gboolean find_fallback(ImgJob *job, GError **error)
     return TRUE;
 }
 
-static void G_GNUC_PRINTF(2, 3) warn(const ImgJob *job, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *warning = g_strdup_vprintf(format, args);
-    va_end(args);
-    img_task_say(job->task, IMG_EVENT_NOTE, "warning: %s", warning);
-    g_ptr_array_add(job->result->warnings, warning);
-}
-
 static gboolean move_tags(ImgJob *job, GError **error)
 {
     if (!job->promoter.run.with_latest)
@@ -70,14 +60,14 @@ static void settle_after_failure(ImgJob *job)
 {
     g_autoptr(GError) cause = NULL;
     if (job->plan->members && !img_join_blame(job, &cause))
-        warn(job, "its index could not be marked: %s", cause->message);
+        img_job_warn(job, "its index could not be marked: %s", cause->message);
     g_clear_error(&cause);
     if (job->promoter.run.with_latest && !find_fallback(job, &cause))
-        warn(job, "earlier builds could not be tested: %s", cause->message);
+        img_job_warn(job, "earlier builds could not be tested: %s", cause->message);
     g_clear_error(&cause);
     if (!img_promoter_promote(&job->promoter, &cause) ||
         (job->promoter.promoted && !move_tags(job, &cause)))
-        warn(job, "its tags could not be put right: %s", cause->message);
+        img_job_warn(job, "its tags could not be put right: %s", cause->message);
 }
 
 /* Says so if consumers do not get what the catalog describes. */
@@ -89,13 +79,14 @@ static void tell_state(const ImgJob *job)
     const char *name = latest ? latest->id : "another image";
     img_text_assign(&job->result->held, held ? held->id : NULL);
     if (held)
-        warn(job, "a rollback holds the build %s; latest names %s", held->id, name);
+        img_job_warn(job, "a rollback holds the build %s; latest names %s", held->id, name);
 
     const ImgBuild *newest = img_ledger_newest(ledger, run->key);
     if (img_build_has_failed(latest, run))
-        warn(job, "latest still names the build %s, which fails its checks", name);
+        img_job_warn(job, "latest still names the build %s, which fails its checks", name);
     else if (latest && img_build_has_failed(newest, run))
-        warn(job, "the build %s fails its checks; latest names the earlier %s", newest->id, name);
+        img_job_warn(job, "the build %s fails its checks; latest names the earlier %s", newest->id,
+                     name);
 }
 
 static void prove_member(gsize index, void *data)
@@ -156,9 +147,10 @@ ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const Img
         img_task_child(parent, plan->members ? plan->spec->name : plan->spec->title, 0);
     g_autoptr(ImgPublished) published =
         plan->published ? img_published_copy(plan->published) : NULL;
-    ImgJob job = {session, task,   plan,
-                  options, shared, {task, plan, published, plan->run, result->problems, FALSE},
-                  result};
+    ImgJob job = {
+        session, task,   plan,
+        options, shared, {session, task, plan, published, plan->run, .problems = result->problems},
+        result};
     job.promoter.run.with_latest = !options->no_promote && !session->options.at_revision;
     if (!carry_out(&job, &result->error))
         img_task_say(task, IMG_EVENT_OUTPUT, "%s", result->error->message);

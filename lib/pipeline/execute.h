@@ -31,6 +31,7 @@ typedef struct {
     gboolean is_emulated; /* and how. */
     char *image_id;       /* Of what the engine built, */
     gint64 image_size;    /* or -1. */
+    ImgMap *labels;       /* Of the image that was checked. */
     GPtrArray *outcomes;  /* Of ImgOutcome: one for each engine that tested it. */
     ImgVerdict verdict;   /* The last one's; or its marks', or a failed build's. */
     gboolean has_passed;  /* As far as promotion asks. Not for an index. */

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "pipeline/assemble.h"
+#include "pipeline/attest.h"
 #include "pipeline/emulation.h"
 #include "pipeline/labels.h"
 #include "pipeline/promote.h"
@@ -37,6 +38,7 @@ void img_build_result_free(ImgBuildResult *result)
     img_array_free(result->outcomes);
     img_array_free(result->warnings);
     img_array_free(result->members);
+    img_map_free(result->labels);
     g_free(result->engine);
     img_artifact_free(result->artifact);
     g_clear_error(&result->error);
@@ -45,6 +47,16 @@ void img_build_result_free(ImgBuildResult *result)
     g_free(result->held);
     g_free(result->log);
     g_free(result);
+}
+
+void img_job_warn(const ImgJob *job, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *warning = g_strdup_vprintf(format, args);
+    va_end(args);
+    img_task_say(job->task, IMG_EVENT_NOTE, "warning: %s", warning);
+    g_ptr_array_add(job->result->warnings, warning);
 }
 
 static void add_seconds(const ImgJob *job, ImgStage stage, gint64 since)
@@ -67,8 +79,15 @@ static gboolean run_checks(ImgJob *job, ImgEngineRole role, const ImgLocalImage 
                            gboolean final, GError **error)
 {
     gint64 start = g_get_monotonic_time();
-    ImgOutcome *outcome =
-        img_test_image(job->session, job->task, role, job->plan->spec, image, final);
+    ImgTestRequest request = {role,
+                              job->plan->spec->platform,
+                              job->plan->spec,
+                              image,
+                              final,
+                              .inventory = job->plan->published != NULL};
+    ImgOutcome *outcome = img_test_image(job->session, job->task, &request);
+    img_map_free(job->result->labels);
+    job->result->labels = img_map_copy(image->config.labels);
     add_seconds(job, IMG_STAGE_CHECK, start);
     if (outcome->checks)
         note_engine(job, role);
@@ -83,8 +102,10 @@ static gboolean run_checks(ImgJob *job, ImgEngineRole role, const ImgLocalImage 
     return TRUE;
 }
 
-gboolean img_job_mark(const ImgJob *job, ImgMarkKind kind, GError **error)
+gboolean img_job_mark(ImgJob *job, ImgMarkKind kind, GError **error)
 {
+    if (!img_attest(job, job->result->artifact, kind, error))
+        return FALSE;
     return img_publish_mark(job->task, job->promoter.published, job->result->artifact, kind,
                             job->promoter.run.checks, error);
 }
@@ -184,7 +205,7 @@ static gboolean produce(const ImgJob *job, const char *build, ImgMade *made, GEr
     return done;
 }
 
-static gboolean publish(const ImgJob *job, const ImgMade *made, const char *build, GError **error)
+static gboolean publish(ImgJob *job, const ImgMade *made, const char *build, GError **error)
 {
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, IMG_EVENT_STAGE, "push");
@@ -201,7 +222,7 @@ static gboolean publish(const ImgJob *job, const ImgMade *made, const char *buil
     if (!img_text_is(img_map_get(made->local->config.labels, IMG_LABEL_CHECKS),
                      job->promoter.run.checks))
         return img_job_mark(job, IMG_MARK_CHECKED, error);
-    return TRUE;
+    return img_attest(job, job->result->artifact, IMG_MARK_BUILD, error);
 }
 
 static gboolean build_image(ImgJob *job, GError **error)

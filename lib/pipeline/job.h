@@ -24,8 +24,11 @@ gboolean img_job_prove(ImgJob *job, GError **error);
 gboolean img_job_test(ImgJob *job, GError **error);
 gboolean img_job_test_published(ImgJob *job, GError **error);
 
-/* Adds a mark of @kind, under the run's checks, to that artifact. */
-gboolean img_job_mark(const ImgJob *job, ImgMarkKind kind, GError **error);
+/* Attaches the evidence to that artifact, and then adds a mark of @kind under the run's checks. */
+gboolean img_job_mark(ImgJob *job, ImgMarkKind kind, GError **error);
 
 /* Whether the checks, which have not failed, were all that promotion asks for. */
 gboolean img_job_has_passed(const ImgJob *job);
+
+/* Says it, and adds it to the result's warnings. */
+void img_job_warn(const ImgJob *job, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,6 +4,7 @@
 #include "ledger/promote.h"
 #include "ledger/stamp.h"
 #include "pipeline/action.h"
+#include "pipeline/attest.h"
 #include "pipeline/index.h"
 #include "pipeline/labels.h"
 #include "pipeline/publish.h"
@@ -47,6 +48,7 @@ static ImgVerdict combine(ImgVerdict a, ImgVerdict b)
 static void take_figures(ImgBuildResult *whole, const ImgBuildResult *member)
 {
     whole->verdict = combine(whole->verdict, member->verdict);
+    img_list_extend(whole->warnings, member->warnings);
     whole->image_size = MAX(whole->image_size, member->image_size);
     if (member->cost.compressed >= 0 && member->cost.to_pull >= whole->cost.to_pull)
         whole->cost = member->cost;
@@ -204,7 +206,10 @@ static gboolean join(ImgJob *job, const Members *members, GError **error)
                                  : write_index(job, members->digests, error);
     if (!job->result->artifact)
         return FALSE;
-    if (members->awaited->len > 0 || (same && img_list_has(index->passed, promoter->run.checks)))
+    if (members->awaited->len > 0)
+        return same || img_attest(job, job->result->artifact, IMG_MARK_BUILD, error);
+    if (same && img_list_has(index->passed, promoter->run.checks) &&
+        !img_attest_is_due(job, job->result->artifact))
         return TRUE;
     return img_job_mark(job, IMG_MARK_PASS, error);
 }
@@ -235,7 +240,7 @@ gboolean img_join_members(ImgJob *job, GError **error)
     return members.digests->len < members.runs->len || join(job, &members, error);
 }
 
-static gboolean blame_one(const ImgJob *job, const ImgBuild *index, GError **error)
+static gboolean blame_one(ImgJob *job, const ImgBuild *index, GError **error)
 {
     ImgPublished *published = job->promoter.published;
     if (!index || !index->digest || img_build_has_failed(index, &job->promoter.run))
@@ -250,6 +255,8 @@ static gboolean blame_one(const ImgJob *job, const ImgBuild *index, GError **err
         if (!img_build_has_failed(img_ledger_build(published->ledger, id), &member->run))
             continue;
         g_autoptr(ImgArtifact) artifact = img_artifact_new(published, index);
+        if (!img_attest(job, artifact, IMG_MARK_FAIL, error))
+            return FALSE;
         return img_publish_mark(job->task, published, artifact, IMG_MARK_FAIL,
                                 job->promoter.run.checks, error);
     }
@@ -314,7 +321,12 @@ static gboolean retest_member(const ImgJob *job, const ImgPlan *member, GError *
     own.promoter.run = member->run;
     gboolean passed = img_job_test(&own, error);
     whole->verdict = combine(whole->verdict, result->verdict);
-    return passed;
+    if (result->verdict == IMG_VERDICT_FAILED)
+        img_attest(&own, result->artifact, IMG_MARK_FAIL, NULL);
+    if (!passed)
+        return FALSE;
+    return img_attest(&own, result->artifact,
+                      img_job_has_passed(&own) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
 }
 
 /* Where some platforms are another job's, those of this one must do, as without a GPU. */

@@ -17,9 +17,9 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
     img_map_set(labels, "org.opencontainers.image.title", plan->spec->name);
     img_map_set(labels, "org.opencontainers.image.version", plan->run.key);
     /* The revision is written even when it is unknown, or a base's own would show through. */
-    img_map_set(labels, "org.opencontainers.image.revision", img_text_or(workspace->commit, ""));
+    img_map_set(labels, IMG_LABEL_REVISION, img_text_or(workspace->commit, ""));
     const ImgPin *base = recipe ? recipe->origin : NULL;
-    img_map_set(labels, "org.opencontainers.image.base.name", base ? base->ref : NULL);
+    img_map_set(labels, IMG_LABEL_BASE_NAME, base ? base->ref : NULL);
     img_map_set(labels, IMG_LABEL_BASE_DIGEST, base ? base->digest : NULL);
     if (build) {
         img_map_set(labels, IMG_LABEL_BUILD, build);

@@ -4,6 +4,7 @@
 #include "ledger/promote.h"
 #include "pipeline/action.h"
 #include "pipeline/publish.h"
+#include "pipeline/signer.h"
 
 enum { ROUND_LIMIT = 10 };
 
@@ -52,6 +53,26 @@ static gboolean have_digests(const GPtrArray *moves)
     return TRUE;
 }
 
+/* A build from before the catalog had a signing key may be the best that there is for now. */
+static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves, gboolean *may,
+                             GError **error)
+{
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!move->movable || img_text_is(move->digest, promoter->signed_here))
+            continue;
+        if (!img_signer_allows(promoter->session, promoter->task, promoter->published, move->digest,
+                               may, error))
+            return FALSE;
+        if (*may)
+            continue;
+        img_task_say(promoter->task, IMG_EVENT_NOTE,
+                     "warning: the tag %s is left alone, since %s is not signed", move->tag,
+                     move->source);
+        break;
+    }
+    return TRUE;
+}
+
 static gboolean make_moves(ImgPromoter *promoter, const GPtrArray *moves, GError **error)
 {
     img_foreach (const ImgTagMove *, move, moves) {
@@ -93,6 +114,11 @@ gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
         }
         if (by_plan || !have_digests(moves))
             continue;
+        gboolean may = TRUE;
+        if (!check_signed(promoter, moves, &may, error))
+            return FALSE;
+        if (!may)
+            return TRUE;
         if (!make_moves(promoter, moves, error))
             return FALSE;
     }

@@ -7,12 +7,14 @@
 
 /* One image's run, from its plan onwards. */
 typedef struct {
+    const ImgSession *session;
     ImgTask *task;
     const ImgPlan *plan;
     ImgPublished *published; /* A copy of the plan's, kept up to date. */
     ImgRun run;              /* The same. */
     GPtrArray *problems;     /* Gets those that turn up late. */
     gboolean promoted;       /* It has moved `latest` or <key>. */
+    const char *signed_here; /* A digest whose signature the registry may be slow to list. */
 } ImgPromoter;
 
 /* It borrows from @promoter. */

@@ -22,46 +22,39 @@ gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec 
 
 typedef struct {
     ImgSession *session;
-    ImgEngineRole role;
-    const ImgPlatform *platform;
-    const ImgSpec *spec;
+    const ImgTestRequest *request;
 } GpuNeed;
 
 static const ImgGpuAccess *find_gpu(ImgTask *task, void *data, GError **error)
 {
     const GpuNeed *need = data;
-    return img_session_gpu(need->session, task, need->role, need->platform, need->spec, error);
+    const ImgTestRequest *request = need->request;
+    return img_session_gpu(need->session, task, request->role, request->platform, request->spec,
+                           error);
 }
 
-ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                           const ImgSpec *spec, const ImgLocalImage *image, gboolean final)
-{
-    return img_test_image_on(session, task, role, spec->platform, spec, image, final);
-}
-
-ImgOutcome *img_test_image_on(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                              const ImgPlatform *platform, const ImgSpec *spec,
-                              const ImgLocalImage *image, gboolean final)
+ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, const ImgTestRequest *request)
 {
     img_task_say(task, IMG_EVENT_STAGE, "check");
+    const ImgLocalImage *image = request->image;
     GError *cause = NULL;
-    ImgEngine *engine = img_session_engine(session, task, role, platform, &cause);
+    ImgEngine *engine = img_session_engine(session, task, request->role, request->platform, &cause);
     if (!engine || !img_emulation_try(session, engine, task, image, &cause))
         return g_memdup2(&(ImgOutcome){.error = cause}, sizeof(ImgOutcome));
 
     ImgVerify verify = {
         .workspace = session->workspace,
-        .spec = spec,
+        .spec = request->spec,
         .engine = engine,
         .image = image,
         .owner = session->owner,
         .find_gpu = find_gpu,
-        .data = &(GpuNeed){session, role, platform, spec},
-        .gpu_required = final && session->gpu_policy == IMG_GPU_REQUIRED,
+        .data = &(GpuNeed){session, request},
+        .gpu_required = request->final && session->gpu_policy == IMG_GPU_REQUIRED,
         .is_emulated = img_emulation_is_needed(engine, task, img_probe_arch(image->architecture)),
         .containers = session->containers,
         .gpu_turns = session->gpu_turns,
         .only = img_count(session->options.only) > 0 ? session->options.only : NULL,
-        .inventory = session->options.inventory};
+        .inventory = request->inventory || session->options.inventory};
     return img_verify_run(task, &verify);
 }

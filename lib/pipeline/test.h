@@ -4,15 +4,17 @@
 #include "pipeline/session.h"
 #include "verify/outcome.h"
 
-/* Runs the checks on @image, which is in the engine of that @role. Unless the test is @final, it
- * may do without a required GPU. Always returns an outcome, which the caller owns. */
-ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                           const ImgSpec *spec, const ImgLocalImage *image, gboolean final);
+typedef struct {
+    ImgEngineRole role;          /* With the next, the engine that has the image. */
+    const ImgPlatform *platform; /* May be NULL. */
+    const ImgSpec *spec;
+    const ImgLocalImage *image;
+    gboolean final;     /* Else it may do without a required GPU. */
+    gboolean inventory; /* List its packages, even if the session does not ask for that. */
+} ImgTestRequest;
 
-/* The same in the engine for @platform, which may be NULL, whatever the spec says. */
-ImgOutcome *img_test_image_on(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                              const ImgPlatform *platform, const ImgSpec *spec,
-                              const ImgLocalImage *image, gboolean final);
+/* Runs the checks. Always returns an outcome, which the caller owns. */
+ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, const ImgTestRequest *request);
 
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */
 gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,

@@ -41,22 +41,32 @@ void img_draft_add_entrypoint(const ImgDraft *draft, GString *body)
     img_draft_add_input(draft, "entrypoint", "%l", words);
 }
 
+static gboolean is_among(const ImgSecret *secret, const char *home, const ImgFileSet *files,
+                         const char *path)
+{
+    g_autofree char *place = img_secret_path(secret, home);
+    g_autofree char *top = g_canonicalize_filename(path, home);
+    g_autofree char *folder = g_strconcat(top, "/", NULL);
+    return place && g_str_has_prefix(place, folder) &&
+           img_fileset_get(files, place + strlen(folder));
+}
+
 gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
                                   GError **error)
 {
     const char *home = draft->workspace->home;
+    g_autofree char *found = NULL;
     img_map_each (draft->spec->entry->secrets, secret) {
-        g_autofree char *place = img_secret_path(secret->item, home);
-        g_autofree char *top = g_canonicalize_filename(path, home);
-        g_autofree char *folder = g_strconcat(top, "/", NULL);
-        gboolean inside = place && g_str_has_prefix(place, folder) &&
-                          img_fileset_get(files, place + strlen(folder));
-        if (inside)
-            return img_fail(error, IMG_ERROR_INVALID,
-                            "the secret '%s' is among the files of '%s', which go to the builder "
-                            "and into the key; keep it elsewhere",
-                            secret->key, path);
+        if (!found && is_among(secret->item, home, files, path))
+            found = g_strdup_printf("the secret '%s'", secret->key);
     }
+    if (is_among(&draft->workspace->settings->signing_key, home, files, path))
+        img_text_assign(&found, "the signing key");
+    if (found)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s is among the files of '%s', which go to the builder and into the key; "
+                        "keep it elsewhere",
+                        found, path);
     return TRUE;
 }
 

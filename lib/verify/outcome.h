@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     ImgVerdict verdict;
     GPtrArray *checks;   /* Of ImgCheckResult. NULL if none could even be chosen. */
-    GPtrArray *packages; /* Of ImgPackage, if they were asked for. Else NULL. */
+    GPtrArray *packages; /* Of ImgPackage, if they were asked for and could all be listed. */
     ImgTestedGpu *gpu;   /* NULL if there was none. */
     GError *error;       /* Why it has no verdict, or which checks failed. NULL if it passed. */
 } ImgOutcome;

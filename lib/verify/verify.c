@@ -423,7 +423,9 @@ ImgOutcome *img_verify_run(ImgTask *task, const ImgVerify *verify)
     outcome->gpu = describe_gpu(&runner);
     if (ran)
         outcome->verdict = judge(&runner, outcome->checks, &outcome->error);
-    if (outcome->verdict != IMG_VERDICT_NONE && verify->inventory)
-        outcome->packages = g_ptr_array_ref(find_run(&runner, INVENTORY.id)->report->packages);
+    const ImgCheckRun *inventory = find_run(&runner, INVENTORY.id);
+    if (outcome->verdict != IMG_VERDICT_NONE && inventory &&
+        img_report_status(inventory->report, NULL) != IMG_CHECK_FAILED)
+        outcome->packages = g_ptr_array_ref(inventory->report->packages);
     return outcome;
 }

@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import builds, daemon, growth, layers, registries
+from bench import builds, daemon, evidence, growth, layers, registries
 
 ALL = {
     "overhead": builds.overhead,
@@ -12,6 +12,7 @@ ALL = {
     "updates": layers.updates,
     "publish": layers.publish,
     "plan": registries.plan,
+    "find": evidence.find,
     "packages": registries.packages,
     "scale": registries.scale,
     "sync": registries.sync,

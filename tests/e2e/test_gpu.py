@@ -10,6 +10,7 @@ import pytest
 
 from support.plant import plant, statuses
 from support.proxy import Answer, Proxy
+from support.signing import Key
 from support.stack import make_certificate, sh, unique
 
 NAME = "t-linux-bookworm-cuda13.0-cudnn9"
@@ -88,10 +89,14 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
         "images/checks/checks.tsv",
         "id\tneeds\tseconds\ncuda\tcuda\t60\ngpu-kernel\tgpu\t60\ngpu-ptx\tgpu\t60\ngpu-cudnn\tgpu\t60\n",
     )
-    quick.set(bases=cuda_bases, gpu_attach="cdi")
+    key = Key(quick.home / "ci")
+    quick.set(bases=cuda_bases, gpu_attach="cdi", images=[NAME], signing_key={"file": "~/ci.pem"})
     candidate = quick.one("build", "--push", NAME)
     assert candidate["verdict"] == "passed-without-gpu"
-    assert [tag[:6] for tag in quick.published(NAME).tags()] == ["build-"]
+    assert sorted(tag[:6] for tag in quick.published(NAME).tags()) == ["build-", "sha256"]
+    assert key.cosign("verify", candidate["ref"]).returncode != 0
+    held = {f["package"]: f["version"] for f in quick.json("find", "cud*")["images"]}
+    assert held["cuda"] == "13.0.2" and held["cudnn"].startswith("9.")
     assert quick.one("plan", NAME)["reason"] == "awaits a GPU"
     assert "checks" not in quick.one("build", "--push", NAME)
     assert quick.json("ref", "--candidate", NAME)["ref"] == candidate["ref"]
@@ -110,6 +115,7 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
     assert quick.published(NAME).digest("latest") == candidate["digest"] and not gpu_host.seen(
         "/build"
     )
+    assert key.accepts(image["ref"]) and key.verify(image["ref"])["gpu"] == image["gpu"]
 
 
 @pytest.mark.thorough

@@ -11,6 +11,7 @@ import yaml
 from support import arm
 from support.oci import INDEX, Repository
 from support.proxy import Proxy
+from support.signing import Key
 from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, docker, sh, unique
 
 NAME = "t-linux-bookworm-note"
@@ -308,3 +309,27 @@ def test_a_real_arm64_half_is_built_checked_and_pulled_under_qemu(ws, bases):
 
     if not (arm.BINFMT / "qemu-aarch64").exists():
         assert "cannot run linux/arm64" in ws.one("build", "--push", name, status=3)["error"]
+
+
+@thorough
+def test_an_index_and_each_platform_are_signed_when_all_have_passed(two):
+    key = Key(two.home / "ci")
+    two.set(signing_key={"file": "~/ci.pem"})
+    two.run("build", "--push", NAME, "--platform=linux/arm64")
+    image = two.one("build", "--push", NAME, "--platform=linux/amd64")
+    assert all(
+        key.accepts(f"{two.repository}@{d}")
+        for d in [image["digest"], *halves(two.repository).values()]
+    )
+    result = key.verify(f"{two.repository}:ours")
+    assert members(result, "platform") == BOTH and members(result, "emulated") == [False, True]
+    assert (
+        key.verify(image["ref"], "--platform=linux/arm64")["digest"]
+        == halves(two.repository)["arm64"]
+    )
+    assert [found["platform"] for found in two.json("find", "bash")["images"]] == BOTH
+    assert two.one("plan")["reason"] == "up to date"
+
+    two.set(defaults={"checks": [{"id": "strict", "run": "false"}]})
+    two.run("build", "--push", NAME, status=1)
+    assert key.verify(image["ref"])["verdict"] == "failed"

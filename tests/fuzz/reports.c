@@ -1,9 +1,9 @@
 /* What comes out of an image: its loader's findings as the checks report them, and its variables.
  */
-#include "commands/cyclonedx.h"
 #include "commands/junit.h"
 #include "commands/result.h"
 #include "core/lines.h"
+#include "evidence/cyclonedx.h"
 #include "fuzz.h"
 #include "spec/gpus.h"
 #include "verify/fleet.h"

@@ -2,9 +2,11 @@
 
 import base64
 import itertools
+import json
 import re
 from urllib.parse import parse_qs, urlsplit
 
+from support.oci import INDEX, digest_of
 from support.proxy import Answer
 
 
@@ -114,3 +116,37 @@ def missing_repository(front, name):
     return front.on(
         f" /v2/.*/{name}/", refusal(404, "NAME_UNKNOWN", "The repository does not exist")
     )
+
+
+def referrers_api(front):
+    """OCI 1.1's API, which docker-registry lacks. Gives its lists, by repository and subject."""
+    lists = {}
+
+    def put(request):
+        manifest, answer = json.loads(request.body), request.forward()
+        if "subject" in manifest and answer.status == 201:
+            subject = answer.headers["OCI-Subject"] = manifest["subject"]["digest"]
+            place = request.path.split("/manifests/")[0]
+            lists.setdefault((place, subject), {})[digest_of(request.body)] = {
+                "mediaType": manifest["mediaType"],
+                "digest": digest_of(request.body),
+                "size": len(request.body),
+                **{
+                    key: manifest[key] for key in ("artifactType", "annotations") if key in manifest
+                },
+            }
+        return answer
+
+    def delete(request):
+        for listed in lists.values():
+            listed.pop(request.path.rsplit("/", 1)[1], None)
+
+    def get(request):
+        found = lists.get(tuple(urlsplit(request.path).path.split("/referrers/")), {})
+        index = {"schemaVersion": 2, "mediaType": INDEX, "manifests": list(found.values())}
+        return Answer(body=index, headers={"Content-Type": INDEX})
+
+    front.on("PUT .*/manifests/", put)
+    front.on("DELETE .*/manifests/", delete)
+    front.on("GET .*/referrers/", get)
+    return lists

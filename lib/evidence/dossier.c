@@ -1,0 +1,259 @@
+#include "evidence/dossier.h"
+
+#include "core/clock.h"
+#include "core/digest.h"
+#include "core/text.h"
+#include "evidence/cyclonedx.h"
+#include "evidence/envelope.h"
+#include "evidence/roster.h"
+#include "evidence/verdict.h"
+
+#define TYPE_STATEMENT "application/vnd.in-toto+json"
+#define TYPE_BUNDLE "application/vnd.dev.sigstore.bundle.v0.3+json"
+
+#define NOTE_KIND "imgctl.evidence"
+#define NOTE_SIGNER "imgctl.signer"
+#define NOTE_VERDICT "imgctl.verdict"
+#define NOTE_CREATED "org.opencontainers.image.created"
+
+static const struct {
+    const char *name, *predicate_type;
+    const char *plain_type; /* NULL if it has no plain form. */
+} KINDS[IMG_EVIDENCE_KINDS] = {
+    [IMG_EVIDENCE_INVENTORY] = {"inventory", "https://cyclonedx.org/bom",
+                                "application/vnd.cyclonedx+json"},
+    [IMG_EVIDENCE_VERDICT] = {"verdict", "urn:imgctl:verdict:v1", TYPE_STATEMENT},
+    [IMG_EVIDENCE_PROVENANCE] = {"provenance", "https://slsa.dev/provenance/v1", TYPE_STATEMENT},
+    [IMG_EVIDENCE_SIGNATURE] = {"signature", "https://sigstore.dev/cosign/sign/v1", NULL},
+};
+
+const char *img_evidence_name(ImgEvidenceKind kind)
+{
+    return KINDS[kind].name;
+}
+
+void img_dossier_clear(ImgDossier *dossier)
+{
+    for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++)
+        json_decref(dossier->documents[kind]);
+    *dossier = (ImgDossier){0};
+}
+
+static const char *note_of(const ImgDescriptor *referrer, const char *name)
+{
+    return img_map_get(referrer->annotations, name);
+}
+
+gboolean img_dossier_owns(const ImgDescriptor *referrer)
+{
+    return note_of(referrer, NOTE_KIND) != NULL;
+}
+
+gboolean img_dossier_is_signed_one(const ImgDescriptor *referrer, const char *name,
+                                   const ImgKey *key)
+{
+    const char *signer = note_of(referrer, NOTE_SIGNER);
+    return img_text_is(note_of(referrer, NOTE_KIND), name) && signer &&
+           (!key || img_text_is(signer, img_key_hint(key)));
+}
+
+static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind kind,
+                                        gboolean is_signed, const ImgKey *key)
+{
+    const ImgDescriptor *newest = NULL;
+    img_foreach (const ImgDescriptor *, referrer, listed) {
+        gboolean is_plain = img_text_is(note_of(referrer, NOTE_KIND), KINDS[kind].name) &&
+                            !note_of(referrer, NOTE_SIGNER);
+        if (is_signed ? !img_dossier_is_signed_one(referrer, KINDS[kind].name, key) : !is_plain)
+            continue;
+        if (!newest ||
+            g_strcmp0(note_of(referrer, NOTE_CREATED), note_of(newest, NOTE_CREATED)) > 0)
+            newest = referrer;
+    }
+    return newest;
+}
+
+gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key)
+{
+    return find_newest(listed, IMG_EVIDENCE_SIGNATURE, TRUE, key) != NULL;
+}
+
+gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key)
+{
+    const ImgDescriptor *verdict = find_newest(listed, IMG_EVIDENCE_VERDICT, TRUE, key);
+    return verdict && img_dossier_is_signed(listed, key) &&
+           img_verdict_is_pass(note_of(verdict, NOTE_VERDICT));
+}
+
+ImgMap *img_dossier_annotate(const char *name, const ImgKey *key)
+{
+    ImgMap *notes = img_map_new();
+    img_map_set(notes, "imgctl.format", "1");
+    img_map_set(notes, NOTE_KIND, name);
+    img_map_set(notes, NOTE_SIGNER, key ? img_key_hint(key) : NULL);
+    img_map_put(notes, NOTE_CREATED, img_clock_iso_exact(img_clock_now()));
+    return notes;
+}
+
+static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, json_t *document)
+{
+    return json_pack("{ss s[{ss s{ss}}] ss sO}", "_type", "https://in-toto.io/Statement/v1",
+                     "subject", "name", subject->repository, "digest", "sha256",
+                     img_digest_hex(subject->digest), "predicateType", KINDS[kind].predicate_type,
+                     "predicate", document);
+}
+
+static ImgAttachment *pack_inventory(const json_t *document)
+{
+    ImgMap *notes = img_dossier_annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
+    g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
+    g_autofree char *roster = img_roster_write(packages);
+    img_map_set(notes, IMG_ROSTER_ANNOTATION, roster);
+    return img_attachment_new(KINDS[IMG_EVIDENCE_INVENTORY].plain_type, img_json_bytes(document),
+                              notes);
+}
+
+static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, json_t *document,
+                               const ImgKey *key, GError **error)
+{
+    if (!key && kind == IMG_EVIDENCE_INVENTORY)
+        return pack_inventory(document);
+    g_autoptr(json_t) statement = make_statement(subject, kind, document);
+    g_autoptr(ImgMap) notes = img_dossier_annotate(KINDS[kind].name, key);
+    if (kind == IMG_EVIDENCE_VERDICT) {
+        img_map_set(notes, NOTE_VERDICT, img_json_text(document, "verdict"));
+        img_map_set(notes, NOTE_CREATED, img_json_text(document, "time"));
+    }
+    if (!key) {
+        img_map_set(notes, "in-toto.io/predicate-type", KINDS[kind].predicate_type);
+        return img_attachment_new(TYPE_STATEMENT, img_json_bytes(statement),
+                                  g_steal_pointer(&notes));
+    }
+
+    json_t *envelope = img_envelope_seal(key, TYPE_STATEMENT, statement, error);
+    if (!envelope)
+        return NULL;
+    g_autoptr(json_t) bundle =
+        json_pack("{ss s{s{ss}} so}", "mediaType", TYPE_BUNDLE, "verificationMaterial", "publicKey",
+                  "hint", img_key_hint(key), "dsseEnvelope", envelope);
+    img_map_set(notes, "dev.sigstore.bundle.content", "dsse-envelope");
+    img_map_set(notes, "dev.sigstore.bundle.predicateType", KINDS[kind].predicate_type);
+    return img_attachment_new(TYPE_BUNDLE, img_json_bytes(bundle), g_steal_pointer(&notes));
+}
+
+gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, const ImgKey *key,
+                          const GPtrArray *listed, GPtrArray *attachments, GError **error)
+{
+    for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
+        if (!dossier->documents[kind] || (!key && !KINDS[kind].plain_type))
+            continue;
+        if (kind != IMG_EVIDENCE_VERDICT && find_newest(listed, kind, key != NULL, key))
+            continue;
+        ImgAttachment *attachment = pack_one(subject, kind, dossier->documents[kind], key, error);
+        if (!attachment)
+            return FALSE;
+        g_ptr_array_add(attachments, attachment);
+    }
+    return TRUE;
+}
+
+static gboolean is_about(const json_t *statement, const char *digest)
+{
+    img_json_each (json_object_get(statement, "subject"), each) {
+        if (img_text_is(img_json_text(each, "digest", "sha256"), img_digest_hex(digest)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void take_statement(ImgDossier *dossier, const ImgSubject *subject, const json_t *statement)
+{
+    if (!is_about(statement, subject->digest)) {
+        dossier->of_other_images++;
+        return;
+    }
+    json_t *document = json_object_get(statement, "predicate");
+    for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
+        json_t *known = dossier->documents[kind];
+        if (!img_json_is(statement, "predicateType", KINDS[kind].predicate_type))
+            continue;
+        if (known && g_strcmp0(img_json_text(document, "time"), img_json_text(known, "time")) <= 0)
+            continue;
+        json_decref(known);
+        dossier->documents[kind] = document ? json_incref(document) : json_object();
+    }
+}
+
+/* Sets *@document, unless the referrer holds no JSON of @type. */
+static gboolean fetch(const ImgSubject *subject, const ImgDescriptor *referrer, const char *type,
+                      json_t **document, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) content = img_attached_read(subject, referrer, type, &cause);
+    if (content)
+        *document = img_json_parse(content, "the evidence", IMG_ERROR_FAILED, NULL);
+    else if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on(error, cause);
+    return TRUE;
+}
+
+static gboolean read_signed(const ImgSubject *subject, const GPtrArray *listed, const ImgKey *key,
+                            ImgDossier *dossier, GError **error)
+{
+    img_foreach (const ImgDescriptor *, referrer, listed) {
+        g_autoptr(json_t) bundle = NULL;
+        if (!fetch(subject, referrer, TYPE_BUNDLE, &bundle, error))
+            return FALSE;
+        g_autoptr(json_t) statement =
+            img_envelope_open(key, TYPE_STATEMENT, json_object_get(bundle, "dsseEnvelope"));
+        if (statement)
+            take_statement(dossier, subject, statement);
+        else if (bundle)
+            dossier->of_other_keys++;
+    }
+    return TRUE;
+}
+
+static gboolean read_plain(const ImgSubject *subject, const GPtrArray *listed, ImgDossier *dossier,
+                           GError **error)
+{
+    for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
+        const ImgDescriptor *referrer = find_newest(listed, kind, FALSE, NULL);
+        g_autoptr(json_t) document = NULL;
+        if (referrer && !fetch(subject, referrer, KINDS[kind].plain_type, &document, error))
+            return FALSE;
+        if (kind == IMG_EVIDENCE_INVENTORY)
+            dossier->documents[kind] = g_steal_pointer(&document);
+        else if (document)
+            take_statement(dossier, subject, document);
+    }
+    return TRUE;
+}
+
+gboolean img_dossier_read(const ImgSubject *subject, const ImgKey *key, ImgDossier *dossier,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
+    if (!listed)
+        return FALSE;
+    if (key)
+        return read_signed(subject, listed, key, dossier, error);
+    return read_plain(subject, listed, dossier, error);
+}
+
+gboolean img_dossier_read_packages(const ImgSubject *subject, GPtrArray **packages, GError **error)
+{
+    g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
+    const ImgDescriptor *referrer = find_newest(listed, IMG_EVIDENCE_INVENTORY, FALSE, NULL);
+    if (!referrer)
+        return listed != NULL;
+    if (note_of(referrer, IMG_ROSTER_ANNOTATION)) {
+        *packages = img_roster_read(note_of(referrer, IMG_ROSTER_ANNOTATION));
+        return TRUE;
+    }
+    g_autoptr(json_t) document = NULL;
+    if (!fetch(subject, referrer, KINDS[IMG_EVIDENCE_INVENTORY].plain_type, &document, error))
+        return FALSE;
+    *packages = document ? img_cyclonedx_read(document) : NULL;
+    return TRUE;
+}

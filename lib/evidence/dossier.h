@@ -1,0 +1,57 @@
+/* evidence/dossier.h: the documents that travel with a published image, format 1.
+ *
+ * Each is attached as it is, for tools that have no key. Once the image has passed they are
+ * attached again, signed, as Sigstore bundles. cosign takes any bundle for the image's signature,
+ * so an image that has not passed must have none. */
+#pragma once
+
+#include "evidence/key.h"
+#include "sync/attached.h"
+
+typedef enum {
+    IMG_EVIDENCE_INVENTORY,  /* See evidence/cyclonedx.h, */
+    IMG_EVIDENCE_VERDICT,    /* evidence/verdict.h */
+    IMG_EVIDENCE_PROVENANCE, /* and evidence/provenance.h. */
+    IMG_EVIDENCE_SIGNATURE,  /* An empty one, which is only ever signed. */
+    IMG_EVIDENCE_KINDS,
+} ImgEvidenceKind;
+
+/* "inventory", "verdict", "provenance" or "signature". */
+const char *img_evidence_name(ImgEvidenceKind kind);
+
+typedef struct {
+    json_t *documents[IMG_EVIDENCE_KINDS]; /* Each may be NULL. */
+    guint of_other_keys, of_other_images;  /* The bundles that reading has passed over. */
+} ImgDossier;
+
+void img_dossier_clear(ImgDossier *dossier);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgDossier, img_dossier_clear)
+
+/* Adds an ImgAttachment for each document to @attachments: signed with @key, or else plain. Of an
+ * image there is one inventory, provenance and signature, so those in @listed are left out. */
+gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, const ImgKey *key,
+                          const GPtrArray *listed, GPtrArray *attachments, GError **error);
+
+/* Fills the zeroed @dossier with what @key has signed of @subject; with NULL, with what is plain.
+ * Of several verdicts it takes the newest. */
+gboolean img_dossier_read(const ImgSubject *subject, const ImgKey *key, ImgDossier *dossier,
+                          GError **error);
+
+/* Sets *@packages, which the caller owns, to those of the plain inventory, if there is one. */
+gboolean img_dossier_read_packages(const ImgSubject *subject, GPtrArray **packages, GError **error);
+
+/* These go by what a list of referrers says of its entries, which proves nothing. */
+
+/* Whether @referrer is one of ours. */
+gboolean img_dossier_owns(const ImgDescriptor *referrer);
+
+/* Whether there is a signature of @key, which may be NULL for any; and whether the newest verdict
+ * that it signed is a pass, too. */
+gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key);
+gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key);
+
+/* For evidence/origin.h: the annotations of a new attachment, which the caller owns; and whether
+ * @referrer has such. */
+ImgMap *img_dossier_annotate(const char *name, const ImgKey *key);
+gboolean img_dossier_is_signed_one(const ImgDescriptor *referrer, const char *name,
+                                   const ImgKey *key);

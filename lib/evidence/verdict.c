@@ -1,0 +1,70 @@
+#include "evidence/verdict.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+
+static json_t *start(const ImgVerdictHeading *heading, ImgVerdict verdict)
+{
+    g_autofree char *time = img_clock_iso_exact(heading->time);
+    return json_pack("{ss ss ss ss ss? ss s[]}", "name", heading->name, "build", heading->build,
+                     "checks_hash", heading->checks_hash, "time", time, "verdict",
+                     img_verdict_name(verdict), "imgctl", IMG_VERSION, "checks");
+}
+
+json_t *img_verdict_write_gpu(const ImgTestedGpu *gpu)
+{
+    if (!gpu)
+        return json_null();
+    return json_pack("{ss ss? ss? ss? ss?}", "name", gpu->name, "driver", gpu->driver, "arch",
+                     gpu->arch, "libcuda", gpu->libcuda, "route",
+                     gpu->route == IMG_ROUTE_AUTO ? NULL : IMG_GPU_ROUTES[gpu->route]);
+}
+
+/* What a check printed stays in the log: whoever pulls the image can read this. */
+json_t *img_verdict_write(const ImgVerdictHeading *heading, const ImgPlatform *platform,
+                          gboolean is_emulated, const ImgOutcome *outcome)
+{
+    json_t *document = start(heading, outcome->verdict);
+    g_autofree char *platform_name = img_platform_format(platform);
+    img_json_set(document, "platform", platform_name);
+    json_object_set_new(document, "emulated", json_boolean(is_emulated));
+    json_object_set_new(document, "gpu", img_verdict_write_gpu(outcome->gpu));
+    img_foreach (const ImgCheckResult *, check, outcome->checks)
+        json_array_append_new(json_object_get(document, "checks"),
+                              json_pack("{ss ss so}", "id", check->id, "status",
+                                        img_check_status_name(check->status), "detail",
+                                        img_json_string(check->detail)));
+    return document;
+}
+
+static ImgVerdict read_word(const char *word)
+{
+    for (ImgVerdict verdict = IMG_VERDICT_PASSED; verdict < IMG_VERDICT_FAILED; verdict++) {
+        if (img_text_is(word, img_verdict_name(verdict)))
+            return verdict;
+    }
+    return IMG_VERDICT_FAILED;
+}
+
+gboolean img_verdict_is_pass(const char *word)
+{
+    return read_word(word) != IMG_VERDICT_FAILED;
+}
+
+json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *members)
+{
+    ImgVerdict worst = IMG_VERDICT_NONE;
+    img_json_each (members, member)
+        worst = MAX(worst, read_word(img_json_text(member, "verdict")));
+    json_t *document = start(heading, worst);
+    img_json_each (members, member) {
+        json_t *own = json_deep_copy(member);
+        img_json_each (json_object_get(own, "checks"), check) {
+            img_json_set(check, "platform", img_json_text(member, "platform"));
+            json_array_append(json_object_get(document, "checks"), check);
+        }
+        json_object_del(own, "checks");
+        json_array_append_new(img_json_ensure(document, "members", json_array), own);
+    }
+    return document;
+}

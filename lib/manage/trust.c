@@ -1,0 +1,77 @@
+#include "manage/trust.h"
+
+#include "config/secret.h"
+#include "evidence/verdict.h"
+#include "registry/image.h"
+#include "registry/registry.h"
+
+void img_trust_clear(ImgTrust *trust)
+{
+    g_free(trust->digest);
+    img_dossier_clear(&trust->dossier);
+}
+
+static ImgKey *load_key(const char *file, GError **error)
+{
+    g_autoptr(GBytes) pem = img_secret_read(&(ImgSecret){.file = (char *)file}, NULL, error);
+    ImgKey *key = pem ? img_key_read_public(pem, error) : NULL;
+    if (!key)
+        g_prefix_error(error, "cannot read the key %s: ", file);
+    return key;
+}
+
+/* The manifest is fetched and hashed: what a registry says of a tag's digest proves nothing. */
+static char *find_digest(ImgRegistry *registry, ImgTask *task, const ImgRef *image,
+                         const ImgPlatform *platform, GError **error)
+{
+    g_autoptr(ImgManifest) manifest =
+        img_registry_manifest(registry, task, image->repository, img_ref_version(image), error);
+    if (!manifest)
+        return NULL;
+    if (!platform)
+        return g_strdup(manifest->digest);
+    g_autoptr(ImgRemoteImage) own =
+        img_registry_image(registry, task, image->repository, manifest->digest, platform, error);
+    return own ? g_strdup(own->manifest) : NULL;
+}
+
+static const char *explain(const ImgDossier *dossier)
+{
+    if (dossier->of_other_images > 0)
+        return "; what is attached to it was signed for another image";
+    if (dossier->of_other_keys > 0)
+        return "; what is attached to it was signed with another key, or has been changed";
+    return "";
+}
+
+static gboolean judge(const char *ref, const ImgDossier *dossier, GError **error)
+{
+    const json_t *verdict = dossier->documents[IMG_EVIDENCE_VERDICT];
+    if (!dossier->documents[IMG_EVIDENCE_SIGNATURE])
+        return img_fail(error, IMG_ERROR_FAILED, "%s is not signed with this key%s", ref,
+                        explain(dossier));
+    if (!verdict)
+        return img_fail(error, IMG_ERROR_FAILED, "%s is signed, but has no signed verdict%s", ref,
+                        explain(dossier));
+    if (!img_verdict_is_pass(img_json_text(verdict, "verdict")))
+        return img_fail(error, IMG_ERROR_FAILED, "%s is signed, but has failed its checks since",
+                        ref);
+    return TRUE;
+}
+
+gboolean img_trust_check(ImgRegistry *registry, ImgTask *task, const ImgRef *image,
+                         const ImgPlatform *platform, const char *key_file, ImgTrust *trust,
+                         GError **error)
+{
+    g_autoptr(ImgKey) key = load_key(key_file, error);
+    if (!key)
+        return FALSE;
+    trust->digest = find_digest(registry, task, image, platform, error);
+    if (!trust->digest)
+        return FALSE;
+    ImgSubject subject = {registry, task, image->repository, trust->digest};
+    if (!img_dossier_read(&subject, key, &trust->dossier, error))
+        return FALSE;
+    g_autofree char *ref = img_ref_format(image->repository, trust->digest);
+    return judge(ref, &trust->dossier, error);
+}

@@ -1,0 +1,231 @@
+#include "pipeline/attest.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "evidence/cyclonedx.h"
+#include "evidence/origin.h"
+#include "evidence/provenance.h"
+#include "evidence/verdict.h"
+#include "oci/ref.h"
+#include "pipeline/labels.h"
+#include "pipeline/signer.h"
+#include "registry/registry.h"
+
+typedef struct {
+    ImgJob *job;
+    const ImgArtifact *artifact;
+    ImgMarkKind kind;
+    ImgSubject subject;
+    const ImgKey *key;
+    GPtrArray *listed;
+    ImgDossier dossier;
+    gboolean is_ours; /* It is proven that a holder of the key built it. */
+} Work;
+
+static void work_clear(Work *work)
+{
+    img_array_free(work->listed);
+    img_dossier_clear(&work->dossier);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
+
+static ImgVerdictHeading heading_of(const Work *work)
+{
+    return (ImgVerdictHeading){work->job->plan->spec->name, work->artifact->build,
+                               work->job->promoter.run.checks, img_clock_now()};
+}
+
+static ImgOrigin origin_of(const Work *work)
+{
+    return (ImgOrigin){work->job->plan->spec->name, work->artifact->build};
+}
+
+static json_t *write_inventory(const Work *work, const GPtrArray *packages)
+{
+    const ImgSubject *subject = &work->subject;
+    json_t *document = img_cyclonedx_write(packages, subject->repository, subject->digest);
+    img_cyclonedx_set_subject(document, subject->repository, subject->digest);
+    return document;
+}
+
+/* The image may be another run's, so its own @labels say how it was made. */
+static json_t *write_provenance(const Work *work, const ImgMap *labels, const ImgMap *images)
+{
+    const ImgPlan *plan = work->job->plan;
+    g_autofree char *key = g_strndup(work->artifact->build, IMG_KEY_LENGTH);
+    g_autofree char *platform = plan->members ? NULL : img_platform_format(plan->spec->platform);
+    g_autoptr(ImgMap) inputs = img_labels_read_inputs(img_map_get(labels, IMG_LABEL_INPUTS));
+    return img_provenance_write(&(ImgProvenance){plan->spec->name, key, work->artifact->build,
+                                                 platform, img_map_get(labels, IMG_LABEL_CREATED),
+                                                 img_map_get(labels, IMG_LABEL_REVISION), inputs,
+                                                 images});
+}
+
+/* Builds of one key start from the same images, except that a parent may have been built again. */
+static ImgMap *list_images(const Work *work)
+{
+    const ImgPlan *plan = work->job->plan;
+    const ImgMap *labels = work->job->result->labels;
+    ImgMap *images = img_map_new();
+    const char *base = img_map_get(labels, IMG_LABEL_BASE_NAME);
+    if (base)
+        img_map_set(images, base, img_map_get(labels, IMG_LABEL_BASE_DIGEST));
+    if (!g_str_has_prefix(work->artifact->build, plan->run.key))
+        return images;
+    img_map_each (plan->target.recipe->pins, stage) {
+        const ImgPin *pin = stage->item;
+        if (pin->ref && !pin->key && !img_map_get(images, pin->ref))
+            img_map_set(images, pin->ref, pin->digest);
+    }
+    return images;
+}
+
+static gboolean gather_image(Work *work, GError **error)
+{
+    const ImgBuildResult *result = work->job->result;
+    const ImgOutcome *outcome = result->outcomes->pdata[result->outcomes->len - 1];
+    json_t **documents = work->dossier.documents;
+    ImgVerdictHeading heading = heading_of(work);
+    documents[IMG_EVIDENCE_VERDICT] =
+        img_verdict_write(&heading, result->plan->spec->platform, result->is_emulated, outcome);
+    if (outcome->packages)
+        documents[IMG_EVIDENCE_INVENTORY] = write_inventory(work, outcome->packages);
+    g_autoptr(ImgMap) images = list_images(work);
+    documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, result->labels, images);
+
+    work->is_ours = result->image_id != NULL;
+    if (work->is_ours || !work->key || !img_origin_is_listed(work->listed, work->key))
+        return TRUE;
+    ImgOrigin origin = origin_of(work);
+    work->is_ours = img_origin_check(&work->subject, work->listed, &origin, work->key, error);
+    return work->is_ours;
+}
+
+/* Fills the zeroed @dossier with what is signed of one platform, or else with what is plain. */
+static gboolean read_member(Work *work, const char *digest, ImgDossier *dossier, GError **error)
+{
+    ImgSubject member = work->subject;
+    member.digest = digest;
+    if (work->is_ours && !img_dossier_read(&member, work->key, dossier, error))
+        return FALSE;
+    work->is_ours &=
+        img_json_is(dossier->documents[IMG_EVIDENCE_VERDICT], "name", work->job->plan->spec->name);
+    if (work->is_ours)
+        return TRUE;
+    img_dossier_clear(dossier);
+    return img_dossier_read(&member, NULL, dossier, error);
+}
+
+static gboolean gather_index(Work *work, GError **error)
+{
+    const ImgSubject *subject = &work->subject;
+    g_autoptr(ImgManifest) index = img_registry_kept_manifest(
+        subject->registry, subject->task, subject->repository, subject->digest, error);
+    if (!index)
+        return FALSE;
+    g_autoptr(json_t) verdicts = json_array(), inventory = write_inventory(work, NULL);
+    g_autoptr(ImgMap) images = img_map_new();
+    gboolean is_listed = index->children != NULL;
+    work->is_ours = work->key && index->children;
+    img_foreach (const ImgDescriptor *, child, index->children) {
+        g_auto(ImgDossier) member = {0};
+        if (!read_member(work, child->digest, &member, error))
+            return FALSE;
+        g_autofree char *platform = img_platform_format(&child->platform);
+        g_autofree char *ref = img_ref_format(subject->repository, child->digest);
+        img_map_set(images, ref, child->digest);
+        json_array_append(verdicts, member.documents[IMG_EVIDENCE_VERDICT]);
+        img_cyclonedx_add_member(inventory, member.documents[IMG_EVIDENCE_INVENTORY], platform);
+        is_listed &= member.documents[IMG_EVIDENCE_INVENTORY] != NULL;
+    }
+
+    json_t **documents = work->dossier.documents;
+    ImgVerdictHeading heading = heading_of(work);
+    if (index->children && json_array_size(verdicts) == index->children->len)
+        documents[IMG_EVIDENCE_VERDICT] = img_verdict_join(&heading, verdicts);
+    if (is_listed)
+        documents[IMG_EVIDENCE_INVENTORY] = g_steal_pointer(&inventory);
+    if (index->children)
+        documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, index->annotations, images);
+    return TRUE;
+}
+
+/* A failure takes back a signed pass, unless it is some branch's, which leaves `latest` alone too.
+ */
+static gboolean should_sign(const Work *work)
+{
+    const char *verdict = img_json_text(work->dossier.documents[IMG_EVIDENCE_VERDICT], "verdict");
+    if (!work->key || !work->is_ours)
+        return FALSE;
+    if (work->kind == IMG_MARK_PASS)
+        return img_verdict_is_pass(verdict);
+    return work->kind == IMG_MARK_FAIL && work->job->promoter.run.with_latest &&
+           img_dossier_is_signed(work->listed, work->key);
+}
+
+static gboolean attach(Work *work, GError **error)
+{
+    const ImgSubject *subject = &work->subject;
+    g_autoptr(GPtrArray) attachments = img_array_new(img_attachment_free);
+    if (!img_dossier_pack(&work->dossier, subject, NULL, work->listed, attachments, error))
+        return FALSE;
+    gboolean is_new = work->job->result->image_id != NULL;
+    if (work->key && is_new && !img_origin_is_listed(work->listed, work->key)) {
+        ImgOrigin origin = origin_of(work);
+        ImgAttachment *word = img_origin_pack(subject, &origin, work->key, error);
+        if (!word)
+            return FALSE;
+        g_ptr_array_add(attachments, word);
+    }
+
+    gboolean signs = should_sign(work);
+    work->dossier.documents[IMG_EVIDENCE_SIGNATURE] = json_object();
+    if (signs &&
+        !img_dossier_pack(&work->dossier, subject, work->key, work->listed, attachments, error))
+        return FALSE;
+    img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
+    if (!img_attached_add(subject, attachments, error))
+        return FALSE;
+    if (signs && work->kind == IMG_MARK_PASS)
+        work->job->promoter.signed_here = subject->digest;
+    return TRUE;
+}
+
+static gboolean gather_and_attach(Work *work, GError **error)
+{
+    work->listed = img_attached_list(&work->subject, error);
+    if (!work->listed)
+        return FALSE;
+    if (!(work->job->plan->members ? gather_index : gather_image)(work, error))
+        return FALSE;
+    return attach(work, error);
+}
+
+gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, GError **error)
+{
+    g_auto(Work) work = {
+        job, artifact, kind,
+        .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
+    if (!img_signer_key(job->session, job->task, &work.key, error))
+        return FALSE;
+    g_autoptr(GError) cause = NULL;
+    if (gather_and_attach(&work, &cause))
+        return TRUE;
+    if (!img_task_check(job->task, error))
+        return FALSE;
+    if (!work.key || kind == IMG_MARK_FAIL) {
+        img_job_warn(job, "its evidence could not be attached: %s", cause->message);
+        return TRUE;
+    }
+    img_error_blame_host(cause);
+    g_prefix_error(&cause, "it could not be signed, so no tag moves: ");
+    return img_pass_on(error, cause);
+}
+
+gboolean img_attest_is_due(const ImgJob *job, const ImgArtifact *artifact)
+{
+    ImgCircumstances found = {0};
+    ImgBuild build = {.tag = artifact->build, .digest = artifact->digest};
+    img_signer_look(job->session, job->task, job->promoter.published, &build, &found);
+    return found.is_unsigned;
+}

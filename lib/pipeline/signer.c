@@ -1,0 +1,69 @@
+#include "pipeline/signer.h"
+
+#include "evidence/origin.h"
+#include "registry/registry.h"
+
+static gpointer read_key(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+{
+    const ImgWorkspace *workspace = data;
+    const ImgSecret *source = &workspace->settings->signing_key;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) pem = img_secret_read(source, workspace->home, &cause);
+    ImgKey *key = pem ? img_key_read_private(pem, &cause) : NULL;
+    if (!key)
+        return img_fail_null(error, IMG_ERROR_INVALID, "cannot read the signing_key in %s%s: %s",
+                             source->env ? "$" : "", source->env ? source->env : source->file,
+                             cause->message);
+    return key;
+}
+
+gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey **key,
+                        GError **error)
+{
+    gboolean signs = img_settings_sign(session->workspace->settings);
+    const ImgKey *read = NULL;
+    if (signs)
+        read = img_once(session->once, "signing key", task, read_key, (void *)session->workspace,
+                        (GDestroyNotify)img_key_free, error);
+    if (key)
+        *key = read;
+    return read || !signs;
+}
+
+ImgSubject img_signer_subject(ImgTask *task, const ImgPublished *published, const char *digest)
+{
+    return (ImgSubject){published->registry, task, published->destination->repository, digest};
+}
+
+/* What cannot be read is taken to be right, so that a registry's bad moment rebuilds nothing. */
+void img_signer_look(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+                     const ImgBuild *build, ImgCircumstances *circumstances)
+{
+    if (!img_settings_sign(session->workspace->settings))
+        return;
+    g_autofree char *tag = img_published_tag(published, build->tag);
+    g_autofree char *digest = g_strdup(build->digest);
+    if (!digest)
+        digest = img_registry_digest(published->registry, task, published->destination->repository,
+                                     tag, NULL);
+    ImgSubject subject = img_signer_subject(task, published, digest);
+    g_autoptr(GPtrArray) listed = digest ? img_attached_list(&subject, NULL) : NULL;
+    if (!listed)
+        return;
+    const ImgKey *key = NULL;
+    img_signer_key(session, task, &key, NULL);
+    circumstances->unknown_origin = !img_origin_is_listed(listed, key);
+    circumstances->is_unsigned = !img_dossier_is_endorsed(listed, key);
+}
+
+gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+                           const char *digest, gboolean *may, GError **error)
+{
+    *may = !img_settings_sign(session->workspace->settings);
+    if (*may)
+        return TRUE;
+    ImgSubject subject = img_signer_subject(task, published, digest);
+    g_autoptr(GPtrArray) listed = img_attached_list(&subject, error);
+    *may = img_dossier_is_signed(listed, NULL);
+    return listed != NULL;
+}
