@@ -90,6 +90,7 @@ static int report(const json_t *result, const Verb *verb, gboolean as_json)
         stderr, "imgctl: ", written ? img_json_text(result, "error") : "cannot write the result");
     if (img_json_text(result, "error"))
         print_indented(stderr, "imgctl: the whole log: ", img_json_text(result, "log"));
+    print_indented(stderr, "imgctl: reproduce: ", img_json_text(result, "reproduce"));
     return (int)img_status_combine((ImgStatus)img_json_int(result, "status"),
                                    written ? IMG_STATUS_OK : IMG_STATUS_UNAVAILABLE);
 }

@@ -132,6 +132,10 @@ static GStrv take_verb(char **arguments, ImgCommand *command, GError **error)
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     g_strv_builder_add(kept, arguments[0]);
     for (char **word = arguments + 1; *word; word++) {
+        if (img_text_is(*word, "--") && command->verb != IMG_VERB_NONE) {
+            g_strv_builder_addv(kept, (const char **)word);
+            break;
+        }
         g_auto(GStrv) glued = img_text_capture("(-[A-Za-z])(.+)", *word);
         if (glued && takes_value(glued[0])) { /* GLib would not read -j4. */
             g_strv_builder_addv(kept, (const char **)glued);

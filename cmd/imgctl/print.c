@@ -142,6 +142,7 @@ void print_failures(FILE *stream, const json_t *failures)
             img_json_is(failure, "fault", "host") ? "stopped by the host: " : "failed: ", images);
         print_indented(stream, "  ", img_json_text(failure, "detail"));
         print_indented(stream, "  the whole log: ", img_json_text(failure, "log"));
+        print_indented(stream, "  reproduce: ", img_json_text(failure, "reproduce"));
     }
 }
 

@@ -12,6 +12,10 @@
  *     imgprobe find LIBRARY [OPENER]   prints where the loader finds it
  *     imgprobe why-not PROGRAM         prints why the first of that name on PATH cannot be run
  *
+ * For `imgctl shell`, through the entrypoint or not:
+ *
+ *     imgprobe shell started|plain [COMMAND...]
+ *
  * To take an image's files out of the engine, imgctl runs it as root: see changes.h.
  *
  *     imgprobe list VOLUME...              every file
@@ -27,8 +31,9 @@
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
-enum { USAGE = 2, PIPE_SIZE = 1 << 20 };
+enum { USAGE = 2, NOT_FOUND = 127, PIPE_SIZE = 1 << 20 };
 
 static void survey(ImgImage *image)
 {
@@ -193,6 +198,24 @@ static int environment(G_GNUC_UNUSED char **words)
     return 0;
 }
 
+static int shell(char **words)
+{
+    if (img_text_is(words[0], "started"))
+        img_startup_adopt();
+    if (img_variable("IMGCTL_AGAIN"))
+        g_setenv("PATH",
+                 img_format("%s:%s", img_text_or(img_variable("PATH"), "/usr/bin:/bin"),
+                            img_variable("IMGCTL_AGAIN")),
+                 TRUE);
+    if (words[1]) {
+        execvp(words[1], words + 1);
+        err(NOT_FOUND, "%s", words[1]);
+    }
+    execlp("bash", "bash", NULL);
+    execl("/bin/sh", "sh", NULL);
+    errx(NOT_FOUND, "the image has no shell; name a program after --");
+}
+
 static int list(char **words)
 {
     img_changes_list("/", img_changes_find_hidden(words), stdout);
@@ -218,10 +241,12 @@ int main(int count, char **arguments)
         int words;
         int (*run)(char **words);
     } verbs[] = {
-        {"examine", 1, examine},         {"script", 3, script},           {"gpu", 0, gpu},
-        {"host-status", 1, host_status}, {"target", 2, target},           {"find", 1, find},
-        {"why-not", 1, why_not},         {"environment", 0, environment}, {"list", 0, list},
-        {"changes", 1, changes},
+        {"examine", 1, examine}, {"script", 3, script},
+        {"gpu", 0, gpu},         {"host-status", 1, host_status},
+        {"target", 2, target},   {"find", 1, find},
+        {"why-not", 1, why_not}, {"environment", 0, environment},
+        {"list", 0, list},       {"changes", 1, changes},
+        {"shell", 1, shell},
     };
     for (gsize i = 0; count > 1 && i < G_N_ELEMENTS(verbs); i++) {
         if (img_text_is(arguments[1], verbs[i].name) && count - 2 >= verbs[i].words)

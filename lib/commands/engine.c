@@ -1,6 +1,7 @@
 /* The verbs that work in an engine. */
 #include "commands/call.h"
 #include "commands/handlers.h"
+#include "commands/reproduce.h"
 #include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
@@ -24,7 +25,7 @@ gboolean img_command_build(const ImgCommandCall *call, GError **error)
         return FALSE;
     ImgBuildOptions options = {command->push, command->no_promote, command->no_build};
     g_autoptr(ImgBuildReport) report = img_build_all(call->session, call->task, names, &options);
-    img_result_set_builds(call->result, report, call->session->workspace->commit);
+    img_result_set_builds(call->result, report, call->session);
     img_json_each (command->inventory ? NULL : json_object_get(call->result, "images"), image)
         json_object_del(image, "packages");
     if (names->len > 0 && report->results->len == 0)
@@ -64,6 +65,8 @@ gboolean img_command_test(const ImgCommandCall *call, GError **error)
     if (img_count(examination.spec->platforms) > 1)
         img_result_set_platform(result, examination.spec->platform);
     img_result_set_outcome(result, examination.outcome);
+    g_autofree char *reproduce = img_reproduce_test(call->command, &examination);
+    img_result_set_known(result, "reproduce", reproduce);
     if (examination.unread_name)
         warn_of_name(result, examination.unread_name);
     return passed;

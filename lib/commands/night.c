@@ -26,8 +26,14 @@ static json_t *run_step(const ImgNight *night, json_t *result, const char *what,
     const json_t *failed_tag = img_json_find(json_object_get(own, "tags"), "action", "failed");
     const char *message =
         img_text_or(img_json_text(own, "error"), img_json_text(failed_tag, "error"));
+    g_autoptr(ImgList) words = img_list_of("imgctl");
+    g_auto(GStrv) step = g_strsplit(what, " ", 2);
+    img_list_add(words, step[0]);
+    img_list_add(words, command->apply ? "--apply" : step[1]);
+    g_autofree char *reproduce = img_list_for_shell(words);
     if (message)
-        img_result_add_failure(result, what, message, (ImgStatus)img_json_int(own, "status"), NULL);
+        img_result_add_failure(result, what, message, (ImgStatus)img_json_int(own, "status"), NULL,
+                               reproduce);
     json_array_extend(json_object_get(result, "warnings"), json_object_get(own, "warnings"));
     return own;
 }
@@ -119,7 +125,7 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
         return FALSE;
     g_autoptr(ImgBuildReport) report =
         img_build_all(call->session, night->task, names, &(ImgBuildOptions){.push = TRUE});
-    img_result_set_builds(result, report, call->session->workspace->commit);
+    img_result_set_builds(result, report, call->session);
     set_counts(result, report->results);
     set_cost(result, report->results);
     add_warnings(result, report);
@@ -192,7 +198,8 @@ static void update(const ImgNight *night, json_t *result)
     g_autoptr(ImgCommandCall) call =
         img_call_new(night->command, &night->site, night->task, &cause);
     if (!call || !propose_updates(night, call, &cause))
-        img_result_add_failure(result, "update", cause->message, img_error_status(cause), NULL);
+        img_result_add_failure(result, "update", cause->message, img_error_status(cause), NULL,
+                               "imgctl update");
     if (!call)
         return;
     json_object_set(result, "update", call->result);
@@ -219,8 +226,8 @@ static void work(const ImgNight *night, json_t *result)
     g_autoptr(ImgList) unpromoted = img_list_new();
     gboolean has_built = build(night, result, unpromoted, &cause);
     if (!has_built)
-        img_result_add_failure(result, "the catalog", cause->message, img_error_status(cause),
-                               NULL);
+        img_result_add_failure(result, "the catalog", cause->message, img_error_status(cause), NULL,
+                               "imgctl nightly");
     if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
         return;
 
@@ -250,7 +257,7 @@ json_t *img_night_run(const ImgNight *night, const GError *obstacle)
         img_json_set(result, "commit", night->commit);
     if (obstacle)
         img_result_add_failure(result, "the catalog", obstacle->message, img_error_status(obstacle),
-                               NULL);
+                               NULL, "imgctl nightly");
     else if (night->settings)
         work(night, result);
     return result;

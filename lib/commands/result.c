@@ -1,5 +1,6 @@
 #include "commands/result.h"
 
+#include "commands/reproduce.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "engine/fault.h"
@@ -291,7 +292,7 @@ static json_t *result_of_build(const ImgBuildResult *built, const char *commit)
 }
 
 void img_result_add_failure(json_t *result, const char *subject, const char *message,
-                            ImgStatus status, const char *log)
+                            ImgStatus status, const char *log, const char *reproduce)
 {
     g_autofree char *detail = g_utf8_make_valid(message, -1);
     g_autofree char *cause = g_strndup(detail, strcspn(detail, "\n"));
@@ -311,19 +312,24 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
     img_json_add(json_object_get(group, "images"), subject);
     if (!json_object_get(group, "log"))
         img_result_set_known(group, "log", log);
+    if (!json_object_get(group, "reproduce") && status != IMG_STATUS_CANCELLED)
+        img_result_set_known(group, "reproduce", reproduce);
     img_result_add_status(result, status);
 }
 
-void img_result_set_builds(json_t *result, const ImgBuildReport *report, const char *commit)
+void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgSession *session)
 {
     json_t *images = img_json_ensure(result, "images", json_array);
     /* They share no group with what failed earlier in a night. */
     g_autoptr(json_t) own = json_object();
     img_foreach (const ImgBuildResult *, built, report->results) {
-        json_array_append_new(images, result_of_build(built, commit));
+        json_t *image = result_of_build(built, session->workspace->commit);
+        g_autofree char *reproduce = img_reproduce_build(session, built);
+        img_result_set_known(image, "reproduce", reproduce);
+        json_array_append_new(images, image);
         if (built->error)
             img_result_add_failure(own, built->plan->spec->name, built->error->message,
-                                   img_error_status(built->error), built->log);
+                                   img_error_status(built->error), built->log, reproduce);
     }
     json_array_extend(img_json_ensure(result, "failures", json_array),
                       json_object_get(own, "failures"));

@@ -31,11 +31,12 @@ json_t *img_result_of_sync(const ImgSyncResult *synced);
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
 void img_result_set_cost(json_t *result, const ImgCost *cost);
-void img_result_set_builds(json_t *result, const ImgBuildReport *report, const char *commit);
+void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgSession *session);
 
-/* Lists @subject in the result's "failures", with all that the same cause has stopped. */
+/* Lists @subject in the result's "failures", with all that the same cause has stopped. The last two
+ * may be NULL. */
 void img_result_add_failure(json_t *result, const char *subject, const char *message,
-                            ImgStatus status, const char *log);
+                            ImgStatus status, const char *log, const char *reproduce);
 
 /* Of ImgPackage: the "packages" that a job's outcome has stored. */
 GPtrArray *img_result_read_packages(const json_t *packages);

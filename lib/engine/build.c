@@ -115,6 +115,8 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *b
         /* Hanging up cancels the build, but the engine takes its time over the container. */
         if (img_buildlog_container(log) && !img_task_check(task, NULL))
             img_container_remove(engine, img_buildlog_container(log));
+        if (build->failed_step && img_error_is(cause, IMG_ERROR_FAILED))
+            *build->failed_step = img_buildlog_failed_step(log);
         img_buildlog_explain(log, &cause);
         return img_pass_on_null(error, cause);
     }

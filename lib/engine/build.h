@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/place.h"
 #include "files/fileset.h"
 #include "oci/platform.h"
 
@@ -28,6 +29,7 @@ typedef struct {
      * NULL. */
     gboolean (*allows_classic)(const char *podman, const void *data, GError **error);
     const void *data;
+    ImgStepPlace *failed_step; /* May be NULL. Set if a step fails. */
 } ImgBuildRequest;
 
 /* The builder that @wanted comes to on this engine; IMG_BUILDER_AUTO only on failure. */

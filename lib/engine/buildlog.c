@@ -11,6 +11,7 @@ enum { LINE_LIMIT = 8192 };
 typedef struct {
     ImgBuildLog *log;
     char *name;
+    ImgStepPlace place;
     ImgLines lines;
     GString *tail;
     gboolean announced;
@@ -60,6 +61,7 @@ static void take_classic_line(const char *coloured, void *data)
     g_auto(GStrv) container = img_text_capture(" ---> Running in ([0-9a-f]+)", text->str);
     if (heading) {
         name_step(step, heading[0]);
+        step->place = img_step_place_read(text->str);
         g_string_truncate(step->tail, 0);
         img_task_say(step->log->task, IMG_EVENT_STEP, "%s", step->name);
     } else if (container) {
@@ -93,6 +95,7 @@ static void take_vertex(ImgBuildLog *log, const Buildkit__Vertex *vertex)
 {
     Step *step = get_step(log, vertex->digest, take_output);
     name_step(step, vertex->name);
+    step->place = img_step_place_read(vertex->name);
     if (*vertex->error && !log->blamed && !img_fault_is(IMG_FAULT_STEP_ABANDONED, vertex->error))
         log->blamed = step;
     if (step->announced || !vertex->started ||
@@ -162,6 +165,11 @@ const char *img_buildlog_image(const ImgBuildLog *log)
 const char *img_buildlog_container(const ImgBuildLog *log)
 {
     return log->container;
+}
+
+ImgStepPlace img_buildlog_failed_step(const ImgBuildLog *log)
+{
+    return log->blamed ? log->blamed->place : (ImgStepPlace){0};
 }
 
 void img_buildlog_explain(ImgBuildLog *log, GError **error)

@@ -3,6 +3,7 @@
 
 #include "core/json.h"
 #include "core/map.h"
+#include "engine/place.h"
 #include "task/task.h"
 
 typedef struct ImgBuildLog ImgBuildLog;
@@ -19,6 +20,8 @@ void img_buildlog_take(const json_t *message, void *data);
  * which the classic builder last ran a step. */
 const char *img_buildlog_image(const ImgBuildLog *log);
 const char *img_buildlog_container(const ImgBuildLog *log);
+
+ImgStepPlace img_buildlog_failed_step(const ImgBuildLog *log);
 
 /* Adds to @error the step that failed and its last lines. */
 void img_buildlog_explain(ImgBuildLog *log, GError **error);

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "engine/fault.h"
 #include "engine/frames.h"
+#include "engine/lifecycle.h"
 #include "engine/wire.h"
 #include "files/tar.h"
 #include "http/url.h"
@@ -34,7 +35,7 @@ static void add_devices(json_t *host, const ImgDevices *devices)
         json_object_set_new(host, "DeviceRequests", json_pack("[o]", write_request(devices)));
 }
 
-static json_t *describe(const ImgContainer *container)
+json_t *img_container_describe(const ImgContainer *container)
 {
     g_autoptr(ImgList) environment = img_list_new();
     img_map_each (container->environment, variable)
@@ -51,7 +52,7 @@ static json_t *describe(const ImgContainer *container)
 }
 
 /* Not cancellable: a container made after we hung up would never be removed. */
-static char *create_from(ImgEngine *engine, const json_t *body, GError **error)
+char *img_container_create(ImgEngine *engine, const json_t *body, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CREATE_LIMIT_S);
     g_autoptr(json_t) answer =
@@ -64,12 +65,12 @@ static char *create_from(ImgEngine *engine, const json_t *body, GError **error)
 
 static char *create(ImgEngine *engine, const ImgContainer *container, GError **error)
 {
-    g_autoptr(json_t) body = describe(container);
-    return create_from(engine, body, error);
+    g_autoptr(json_t) body = img_container_describe(container);
+    return img_container_create(engine, body, error);
 }
 
-static gboolean upload(ImgEngine *engine, ImgTask *task, const char *id, const ImgFileSet *files,
-                       GError **error)
+gboolean img_container_upload(ImgEngine *engine, ImgTask *task, const char *id,
+                              const ImgFileSet *files, GError **error)
 {
     g_autofree char *url = g_strdup_printf("/containers/%s/archive?path=/", id);
     g_autoptr(ImgTar) tar = img_tar_new(files);
@@ -130,22 +131,19 @@ static json_t *await_end(ImgEngine *engine, ImgTask *parent, const char *id, GEr
     return NULL;
 }
 
-static gboolean start(ImgEngine *engine, ImgTask *parent, const char *id, const ImgFileSet *files,
-                      GError **error)
+gboolean img_container_start(ImgEngine *engine, ImgTask *parent, const char *id,
+                             const ImgFileSet *files, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, CREATE_LIMIT_S);
-    if (files && !upload(engine, task, id, files, error))
+    if (files && !img_container_upload(engine, task, id, files, error))
         return FALSE;
     g_autoptr(json_t) started =
         img_engine_call(engine, task, "POST", NULL, error, "/containers/%s/start", id);
     return started != NULL;
 }
 
-static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
-                       const ImgContainer *container, GError **error)
+int img_container_await(ImgEngine *engine, ImgTask *task, const char *id, GError **error)
 {
-    if (!start(engine, task, id, container->files, error))
-        return -1;
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) ended = await_end(engine, task, id, &cause);
     if (ended && !json_is_integer(json_object_get(ended, "StatusCode")))
@@ -157,9 +155,18 @@ static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
         g_propagate_error(error, g_steal_pointer(&cause));
         return -1;
     }
-    if (container->take_output && !read_log(engine, id, container, error))
-        return -1;
     return (int)CLAMP(img_json_int(ended, "StatusCode"), -1, 255) & 0xff;
+}
+
+static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
+                       const ImgContainer *container, GError **error)
+{
+    if (!img_container_start(engine, task, id, container->files, error))
+        return -1;
+    int exit_code = img_container_await(engine, task, id, error);
+    if (exit_code >= 0 && container->take_output && !read_log(engine, id, container, error))
+        return -1;
+    return exit_code;
 }
 
 int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
@@ -181,12 +188,12 @@ static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
                                const ImgContainer *container, ImgStreamFunc take, void *data,
                                GError **error)
 {
-    if (container->files && !upload(engine, task, id, container->files, error))
+    if (container->files && !img_container_upload(engine, task, id, container->files, error))
         return FALSE;
     g_autofree char *url = g_strdup_printf("/containers/%s/attach?stream=1&stdout=1&stderr=1", id);
     g_autoptr(ImgResponse) response =
         img_engine_open(engine, task, &(ImgRequest){"POST", .url = url}, error);
-    if (!response || !start(engine, task, id, NULL, error))
+    if (!response || !img_container_start(engine, task, id, NULL, error))
         return FALSE;
     g_autoptr(GString) complaint = g_string_new(NULL);
     ImgFrameReader frames = {img_engine_stream(response), .errors = complaint};
@@ -202,12 +209,12 @@ gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContain
 {
     if (!img_task_check(task, error))
         return FALSE;
-    g_autoptr(json_t) body = describe(container);
+    g_autoptr(json_t) body = img_container_describe(container);
     img_json_set(body, "WorkingDir", "/");
     /* An engine that gives every container an init process would add its file. */
     json_object_update_new(json_object_get(body, "HostConfig"),
                            json_pack("{s{ss} sb}", "LogConfig", "Type", "none", "Init", FALSE));
-    g_autofree char *id = create_from(engine, body, error);
+    g_autofree char *id = img_container_create(engine, body, error);
     if (!id)
         return FALSE;
     gboolean done = stream_created(engine, task, id, container, take, data, error);

@@ -15,7 +15,10 @@ void img_frames_feed(const char *bytes, gsize size, void *data)
         gsize used = 1;
         if (frames->left > 0) {
             used = MIN(size, frames->left);
-            img_lines_feed(&frames->streams[frames->header[0] != 1], bytes, used);
+            if (frames->take_bytes)
+                frames->take_bytes(frames->header[0] != 1, bytes, used);
+            else
+                img_lines_feed(&frames->streams[frames->header[0] != 1], bytes, used);
             frames->left -= used;
         } else {
             frames->header[frames->header_size++] = (guint8)*bytes;

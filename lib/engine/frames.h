@@ -7,6 +7,8 @@
 
 typedef struct {
     ImgLines streams[2]; /* Standard output, and the rest, so that their lines do not mix. */
+    void (*take_bytes)(gboolean is_error, const char *bytes,
+                       gsize size); /* If set, in their place. */
     guint8 header[8];
     gsize header_size, left;
 } ImgFrames;

@@ -4,8 +4,9 @@
 #include "http/connection.h"
 
 #include <poll.h>
+#include <unistd.h>
 
-enum { POLL_MS = 20, HEAD_LIMIT = 16 << 10 };
+enum { POLL_MS = 20, HEAD_LIMIT = 16 << 10, BUFFER_SIZE = 16 << 10 };
 
 struct ImgTunnel {
     CURL *easy;
@@ -49,6 +50,58 @@ gboolean img_tunnel_write(ImgTunnel *tunnel, ImgTask *task, const void *bytes, g
             return FALSE;
     }
     return TRUE;
+}
+
+/* What has been read from the input, and not sent yet. */
+typedef struct {
+    int input; /* -1 after its end. */
+    char bytes[BUFFER_SIZE];
+    size_t start, end;
+} Outgoing;
+
+/* It never waits, since the other side may read nothing until we have. If that has stopped reading
+ * for good, what it still says is all that matters. */
+static void send_some(ImgTunnel *tunnel, Outgoing *outgoing, gboolean is_readable)
+{
+    if (is_readable) {
+        gssize count = read(outgoing->input, outgoing->bytes, sizeof outgoing->bytes);
+        outgoing->start = 0;
+        outgoing->end = MAX(count, 0);
+        if (count <= 0) {
+            outgoing->input = -1;
+            shutdown(tunnel->socket, SHUT_WR);
+        }
+    }
+    if (outgoing->start == outgoing->end)
+        return;
+    size_t sent = 0;
+    CURLcode result = curl_easy_send(tunnel->easy, outgoing->bytes + outgoing->start,
+                                     outgoing->end - outgoing->start, &sent);
+    outgoing->start += sent;
+    if (!check(result, NULL))
+        *outgoing = (Outgoing){.input = -1};
+}
+
+gboolean img_tunnel_relay(ImgTunnel *tunnel, ImgTask *task, int input,
+                          void (*take)(const char *bytes, gsize size, void *data), void *data,
+                          GError **error)
+{
+    Outgoing outgoing = {.input = input};
+    while (img_task_check(task, error)) {
+        char buffer[BUFFER_SIZE];
+        size_t count = 0;
+        CURLcode result = curl_easy_recv(tunnel->easy, buffer, sizeof buffer, &count);
+        if (result != CURLE_AGAIN && count == 0)
+            return TRUE;
+        take(buffer, count, data);
+
+        gboolean is_sending = outgoing.start < outgoing.end;
+        struct pollfd waits[] = {{tunnel->socket, is_sending ? POLLIN | POLLOUT : POLLIN, 0},
+                                 {is_sending ? -1 : outgoing.input, POLLIN, 0}};
+        poll(waits, G_N_ELEMENTS(waits), count > 0 ? 0 : POLL_MS);
+        send_some(tunnel, &outgoing, waits[1].revents != 0);
+    }
+    return FALSE;
 }
 
 /* A byte at a time, since what follows the head is the caller's. */

@@ -17,3 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTunnel, img_tunnel_free)
 gssize img_tunnel_read(ImgTunnel *tunnel, ImgTask *task, void *buffer, gsize size, GError **error);
 gboolean img_tunnel_write(ImgTunnel *tunnel, ImgTask *task, const void *bytes, gsize size,
                           GError **error);
+
+/* Sends what the descriptor @input gives, and hands @take what arrives, until the connection ends.
+ * In a pause @take is often called with nothing. */
+gboolean img_tunnel_relay(ImgTunnel *tunnel, ImgTask *task, int input,
+                          void (*take)(const char *bytes, gsize size, void *data), void *data,
+                          GError **error);

@@ -68,14 +68,10 @@ static gboolean check_name(ImgSession *session, ImgTask *task, const char *refer
     return img_test_require_gpu(session, task, spec, error);
 }
 
-gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
-                     ImgExamination *examination, GError **error)
+gboolean img_examine_obtain(ImgSession *session, ImgTask *task, const char *reference,
+                            const char *name, ImgExamination *examination, GError **error)
 {
-    g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
-    const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(session, &platform, error) ||
-        !check_name(session, task, reference, name, error))
-        return FALSE;
+    const ImgPlatform *platform = img_at(session->platforms, 0);
     examination->source = img_examine_source(session, task, reference, error);
     if (!examination->source)
         return FALSE;
@@ -92,6 +88,19 @@ gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference
     examination->spec = choose_spec(session->workspace, reference, name, labelled,
                                     img_platforms_find(examination->image->architecture));
     examination->unread_name = examination->spec->name ? NULL : labelled;
+    return img_spec_accept(examination->spec, error);
+}
+
+gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
+                     ImgExamination *examination, GError **error)
+{
+    g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(session, &platform, error) ||
+        !check_name(session, task, reference, name, error))
+        return FALSE;
+    if (!img_examine_obtain(session, task, reference, name, examination, error))
+        return FALSE;
     examination->log = img_session_start_log(session, task, reference);
     ImgTestRequest request = {IMG_TEST_ENGINE, platform, examination->spec, examination->image,
                               .final = TRUE};

@@ -18,6 +18,10 @@ typedef struct {
  * be zeroed, also if it fails. */
 gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
                      ImgExamination *examination, GError **error);
+
+/* The first part of that: as far as the image and its spec. */
+gboolean img_examine_obtain(ImgSession *session, ImgTask *task, const char *reference,
+                            const char *name, ImgExamination *examination, GError **error);
 void img_examination_clear(ImgExamination *examination);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgExamination, img_examination_clear)
 

@@ -72,15 +72,23 @@ static char *cache_generation(const ImgSession *session, const ImgPlan *plan)
     return g_string_free(generation, FALSE);
 }
 
-static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
+/* The engine knows these without an ARG, and keeps them out of the image's history. */
+ImgMap *img_builder_proxies(void)
 {
-    /* The engine knows these without an ARG, and keeps them out of the image's history. */
     static const char *const proxies[] = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
                                           "http_proxy", "https_proxy", "no_proxy"};
+    ImgMap *variables = img_map_new();
+    for (gsize i = 0; i < G_N_ELEMENTS(proxies); i++)
+        img_map_set(variables, proxies[i], img_text_or(g_getenv(proxies[i]), NULL));
+    return variables;
+}
+
+static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
+{
     const ImgRecipe *recipe = builder->plan->target.recipe;
     ImgMap *arguments = img_map_copy(mode == IMG_BUILD_PART ? NULL : recipe->arguments);
-    for (gsize i = 0; i < G_N_ELEMENTS(proxies); i++)
-        img_map_set(arguments, proxies[i], img_text_or(g_getenv(proxies[i]), NULL));
+    g_autoptr(ImgMap) proxies = img_builder_proxies();
+    img_map_update(arguments, proxies);
     if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
         return arguments;
     g_autofree char *generation = cache_generation(builder->session, builder->plan);
@@ -195,11 +203,64 @@ static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildReq
     }
 }
 
+void img_wreck_free(ImgWreck *wreck)
+{
+    if (!wreck)
+        return;
+    g_free(wreck->failure);
+    img_cut_free(wreck->cut);
+    g_free(wreck->image);
+    g_free(wreck);
+}
+
+/* The steps before the one that failed are in the engine's cache by now. */
+static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
+                    const GError *failure)
+{
+    g_autoptr(ImgCut) cut =
+        img_cut_new(img_fileset_get(build.context, IMG_DOCKERFILE)->text, build.failed_step);
+    if (!cut)
+        return;
+    g_autoptr(ImgFileSet) context = img_fileset_new();
+    img_fileset_add_all(context, build.context);
+    img_fileset_add_text(context, IMG_DOCKERFILE, cut->before);
+    g_autofree char *id = img_canonical_hash(IMG_KEY_LENGTH, "%s", cut->before);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL "before:", id, NULL);
+    build.context = context;
+    build.tag = tag;
+    build.no_cache = FALSE;
+    g_autoptr(GError) cause = NULL;
+    char *image = img_build_run(builder->engine, task, &build, &cause);
+    if (!image) {
+        img_task_say(task, IMG_EVENT_NOTE, "the state before the failed step cannot be made: %s",
+                     cause->message);
+        return;
+    }
+    ImgWreck *wreck = g_new(ImgWreck, 1);
+    *wreck = (ImgWreck){g_strdup(failure->message), g_steal_pointer(&cut), image};
+    if (!g_atomic_pointer_compare_and_exchange(builder->session->wreck, NULL, wreck))
+        img_wreck_free(wreck);
+}
+
+static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
+                              GError **error)
+{
+    ImgStepPlace failed = {0};
+    build.failed_step = &failed;
+    g_autoptr(GError) cause = NULL;
+    char *id = build_patiently(builder->engine, task, &build, &cause);
+    if (id)
+        return id;
+    if (builder->session->wreck)
+        salvage(builder, task, build, cause);
+    return img_pass_on_null(error, cause);
+}
+
 static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
                               GError **error)
 {
     if (builder->plan->target.recipe->package_steps->len == 0)
-        return build_patiently(builder->engine, task, &build, error);
+        return build_or_salvage(builder, task, build, error);
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch)
         return NULL;
@@ -207,7 +268,7 @@ static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgB
     if (!supplied)
         return NULL;
     build.context = supplied;
-    return build_patiently(builder->engine, task, &build, error);
+    return build_or_salvage(builder, task, build, error);
 }
 
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,

@@ -1,8 +1,8 @@
-/* pipeline/builder.h: one call to the engine's builder on behalf of a plan. Private to this folder.
- */
+/* pipeline/builder.h: one call to the engine's builder on behalf of a plan. */
 #pragma once
 
 #include "pipeline/plan.h"
+#include "recipe/cut.h"
 
 typedef struct {
     ImgSession *session;
@@ -27,3 +27,15 @@ typedef enum {
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
                                const ImgFileSet *context, const char *tag, ImgBuildMode mode,
                                GError **error);
+
+/* The proxy variables that a step has. The caller owns the map. */
+ImgMap *img_builder_proxies(void);
+
+/* A step that failed, for a session that asks for it. */
+struct ImgWreck {
+    char *failure;
+    ImgCut *cut;
+    char *image; /* The id of the state before it. */
+};
+
+void img_wreck_free(ImgWreck *wreck); /* Accepts NULL. */

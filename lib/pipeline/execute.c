@@ -138,6 +138,7 @@ ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const Img
                                  const ImgBuildOptions *options, const ImgMap *shared)
 {
     ImgBuildResult *result = img_build_result_new(plan);
+    result->is_pushed = options->push;
     if (plan->error) {
         result->error = g_error_copy(plan->error);
         return result;

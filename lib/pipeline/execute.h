@@ -37,6 +37,7 @@ typedef struct {
     gboolean has_passed;  /* As far as promotion asks. Not for an index. */
     ImgArtifact *artifact;
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
+    gboolean is_pushed; /* That was asked for. */
     gboolean promoted;
     char *promo_stamp; /* Of the newest promo, whoever wrote it. */
     char *held;        /* The build that a rollback holds. */

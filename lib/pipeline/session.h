@@ -11,6 +11,8 @@
 #include "verify/attach.h"
 #include "verify/hash.h"
 
+typedef struct ImgWreck ImgWreck; /* See pipeline/builder.h. */
+
 /* What a daemon has in common between its runs. */
 typedef struct {
     const char *owner; /* Labels the containers. */
@@ -46,6 +48,8 @@ typedef struct {
     ImgList *implied; /* The names that are built only for their children's sake. */
     ImgList *needed;  /* The ids of those of their platforms that a child is made for. */
     ImgMap *built;    /* name -> ImgBuildResult, borrowed */
+
+    ImgWreck **wreck; /* Unless NULL, it gets the first step that fails. */
 
     ImgRegistry *registry;
     ImgResolver *resolver;

@@ -29,6 +29,8 @@ static char *summarise(const json_t *night)
             g_string_append_printf(text, "\n• %s fault in %.600s: %.400s",
                                    img_json_text(failure, "fault"), images,
                                    img_json_text(failure, "cause"));
+        if (failure_index < LINE_LIMIT && img_json_text(failure, "reproduce"))
+            g_string_append_printf(text, " Reproduce: `%s`", img_json_text(failure, "reproduce"));
     }
     img_json_each (json_object_get(night, "warnings"), warning) {
         if (warning_index < LINE_LIMIT)

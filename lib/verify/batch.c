@@ -65,7 +65,7 @@ static void take_result(const char *line, void *data)
     }
 }
 
-static ImgList *make_command(const ImgBatch *batch)
+ImgList *img_batch_command(const ImgBatch *batch)
 {
     const char *script = script_of(batch);
     ImgList *command =
@@ -79,7 +79,7 @@ static ImgList *make_command(const ImgBatch *batch)
     return command;
 }
 
-static ImgMap *make_environment(const ImgBatch *batch)
+ImgMap *img_batch_environment(const ImgBatch *batch)
 {
     ImgMap *environment = img_map_copy(batch->variables);
     img_map_set(environment, "WANT", first_run(batch)->check->want);
@@ -153,8 +153,8 @@ static gboolean run_container(Reader *reader, GError **error)
     g_autoptr(ImgFileSet) files = img_suite_files(verify->workspace, first, batch->probe, error);
     if (!files)
         return FALSE;
-    g_autoptr(ImgList) command = make_command(batch);
-    g_autoptr(ImgMap) environment = make_environment(batch);
+    g_autoptr(ImgList) command = img_batch_command(batch);
+    g_autoptr(ImgMap) environment = img_batch_environment(batch);
     g_autoptr(ImgTask) task = img_task_child(
         reader->task, NULL,
         script_of(batch) ? img_batch_seconds(batch) + SCRIPT_GRACE_S : EXAMINATION_LIMIT_S);

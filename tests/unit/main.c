@@ -56,8 +56,8 @@ int main(void)
         {"commands", add_command_tests},  {"promotion", add_promotion_tests},
         {"rollback", add_rollback_tests}, {"retention", add_retention_tests},
         {"bisect", add_bisect_tests},     {"contents", add_contents_tests},
-        {"evidence", add_evidence_tests}, {"layers", add_layer_tests},
-        {"rejoin", add_rejoin_tests},
+        {"evidence", add_evidence_tests}, {"cut", add_cut_tests},
+        {"layers", add_layer_tests},      {"rejoin", add_rejoin_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {

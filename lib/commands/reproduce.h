@@ -1,0 +1,10 @@
+/* commands/reproduce.h: the command line that shows a failure again. The caller frees it. */
+#pragma once
+
+#include "commands/command.h"
+#include "manage/examine.h"
+#include "pipeline/execute.h"
+
+/* Each is NULL if nothing failed, or if it was cancelled. */
+char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *built);
+char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examination);

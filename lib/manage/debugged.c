@@ -1,0 +1,141 @@
+#include "manage/debugged.h"
+
+#include "core/text.h"
+#include "manage/examine.h"
+#include "oci/ref.h"
+#include "pipeline/assemble.h"
+#include "recipe/context.h"
+
+void img_debugged_clear(ImgDebugged *found)
+{
+    img_local_image_free(found->local);
+    g_free(found->origin);
+    img_wreck_free(found->wreck);
+    g_clear_pointer(&found->plan, img_plan_free);
+    img_spec_free(found->own_spec);
+}
+
+static gboolean inspect(ImgSession *session, ImgTask *task, const char *image, ImgDebugged *found,
+                        GError **error)
+{
+    ImgEngine *engine = img_session_engine(session, task, found->role, found->platform, error);
+    if (engine)
+        found->local = img_image_inspect(engine, task, image, error);
+    return found->local != NULL;
+}
+
+static gboolean find_foreign(ImgSession *session, ImgTask *task, const char *image, const char *as,
+                             ImgDebugged *found, GError **error)
+{
+    g_auto(ImgExamination) examination = {0};
+    if (!img_examine_obtain(session, task, image, as, &examination, error))
+        return FALSE;
+    found->role = IMG_TEST_ENGINE;
+    found->platform = img_at(session->platforms, 0);
+    found->spec = found->own_spec = g_steal_pointer(&examination.spec);
+    found->origin = g_strdup(examination.source);
+    return inspect(session, task, examination.image->id, found, error);
+}
+
+/* Sets *@build to the engine's newest of the plan's key, if it has any. */
+static gboolean find_in_engine(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                               char **build, GError **error)
+{
+    ImgEngine *engine =
+        img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, error);
+    g_autoptr(ImgList) tags = engine ? img_image_list_tags(engine, task, error) : NULL;
+    g_autofree char *start = g_strconcat(IMG_LOCAL, plan->spec->name, ":", plan->run.key, NULL);
+    img_list_each (tags, tag) {
+        const char *id = g_str_has_prefix(tag, start) ? strrchr(tag, ':') + 1 : NULL;
+        if (img_tag_is_build(id) && g_strcmp0(id, *build) > 0)
+            img_text_assign(build, id);
+    }
+    return tags != NULL;
+}
+
+static gboolean build_now(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                          ImgDebugged *found, GError **error)
+{
+    img_task_say(task, IMG_EVENT_STAGE, "build");
+    g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
+    g_auto(ImgMade) made = {0};
+    g_autoptr(GError) cause = NULL;
+    session->wreck = &found->wreck;
+    img_assemble_image(session, task, plan, NULL, build, &made, &cause);
+    session->wreck = NULL;
+    if (found->wreck)
+        return inspect(session, task, found->wreck->image, found, error);
+    if (cause)
+        return img_pass_on(error, cause);
+    found->origin = g_strconcat("the new build ", build, NULL);
+    found->local = g_steal_pointer(&made.local);
+    return TRUE;
+}
+
+static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, const ImgBuild *build,
+                     ImgDebugged *found, GError **error)
+{
+    g_autofree char *ref = img_ref_format(plan->published->destination->repository, build->digest);
+    found->role = IMG_TEST_ENGINE;
+    found->origin = g_strconcat("the published build ", build->id, NULL);
+    const ImgLocalImage *image =
+        img_session_pull(session, task, found->role, ref, found->platform, error);
+    return image && inspect(session, task, image->id, found, error);
+}
+
+static gboolean find_build(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                           ImgDebugged *found, GError **error)
+{
+    found->platform = plan->spec->platform;
+    found->spec = plan->spec;
+    if (session->options.rebuild)
+        return build_now(session, task, plan, found, error);
+    g_autofree char *local = NULL;
+    if (!find_in_engine(session, task, plan, &local, error))
+        return FALSE;
+
+    const ImgBuild *published =
+        plan->published ? img_ledger_newest(plan->published->ledger, plan->run.key) : NULL;
+    int order = g_strcmp0(local, published ? published->id : NULL);
+    gboolean is_outdated = published && plan->decision.action == IMG_ACTION_BUILD &&
+                           plan->decision.reason != IMG_REASON_FAILED;
+    if ((!local && !published) || (is_outdated && order <= 0))
+        return build_now(session, task, plan, found, error);
+    if (published && published->digest &&
+        (order < 0 || (order == 0 && img_session_tests_elsewhere(session, found->platform))))
+        return pull(session, task, plan, published, found, error);
+    if (!local)
+        return build_now(session, task, plan, found, error);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", local, NULL);
+    found->origin = g_strconcat("the build ", local, NULL);
+    return inspect(session, task, tag, found, error);
+}
+
+/* What was never pushed can be looked into while the registry is down. */
+static ImgPlan *make_plan(ImgSession *session, ImgTask *task, const char *name)
+{
+    if (!img_destination_is_set(session->workspace->settings))
+        return img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan_new(session, task, name, session->lock, IMG_PLAN_CONFIRMED);
+    if (img_error_status(plan->error) != IMG_STATUS_UNAVAILABLE)
+        return g_steal_pointer(&plan);
+    img_task_say(task, IMG_EVENT_NOTE, "what is published is not looked at: %s",
+                 plan->error->message);
+    return img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
+}
+
+gboolean img_debugged_find(ImgSession *session, ImgTask *task, const char *image, const char *as,
+                           ImgDebugged *found, GError **error)
+{
+    const ImgPlatform *platform = NULL;
+    if (!img_session_one_platform(session, &platform, error))
+        return FALSE;
+    g_autofree char *name = img_catalog_fold(image);
+    if (as || !img_text_matches("[^/:@]*-linux-[^/:@]*", name))
+        return find_foreign(session, task, image, as, found, error);
+    found->plan = make_plan(session, task, name);
+    if (!img_plan_accept(found->plan, error))
+        return FALSE;
+    const ImgPlan *plan = img_plan_chosen(session, found->plan, error);
+    return plan && find_build(session, task, plan, found, error);
+}

@@ -1,0 +1,23 @@
+/* manage/debugged.h: the image in which to look into what became of a name. */
+#pragma once
+
+#include "pipeline/builder.h"
+
+typedef struct {
+    ImgLocalImage *local;
+    ImgEngineRole role; /* With the next, the engine that has it. */
+    const ImgPlatform *platform;
+    const ImgSpec *spec;
+    char *origin;    /* Which image it is, in words. */
+    ImgWreck *wreck; /* If its build failed, it is the state before this step. Else NULL. */
+
+    ImgPlan *plan; /* Private: what holds the spec. */
+    ImgSpec *own_spec;
+} ImgDebugged;
+
+/* For a name: the newest build of its present key, in the engine or the registry, whether or not it
+ * passed. If there is none, or a run would build another, it is built now. Any other @image is
+ * taken as `test` takes it, with @as. Fills @found, which must be zeroed, also if it fails. */
+gboolean img_debugged_find(ImgSession *session, ImgTask *task, const char *image, const char *as,
+                           ImgDebugged *found, GError **error);
+void img_debugged_clear(ImgDebugged *found);
