@@ -40,6 +40,8 @@ target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 # Where a program that has not been installed finds its recipes.
 target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+set_source_files_properties(lib/service/html.c PROPERTIES OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/lib/service/page.css)
+
 file(GLOB IMGCTL_SOURCES CONFIGURE_DEPENDS cmd/imgctl/*.c)
 add_executable(imgctl ${IMGCTL_SOURCES})
 target_link_libraries(imgctl PRIVATE img)

@@ -137,9 +137,10 @@ void print_failures(FILE *stream, const json_t *failures)
     img_json_each (failures, failure) {
         g_autofree char *images = img_json_join(json_object_get(failure, "images"), "\n");
         (void)fputc('\n', stream);
-        print_indented(
-            stream,
-            img_json_is(failure, "fault", "host") ? "stopped by the host: " : "failed: ", images);
+        const char *lead =
+            img_json_is(failure, "fault", "host") ? "stopped by the host: " : "failed: ";
+        print_indented(stream, img_json_is(failure, "cause", "cancelled") ? "not done: " : lead,
+                       images);
         print_indented(stream, "  ", img_json_text(failure, "detail"));
         print_indented(stream, "  the whole log: ", img_json_text(failure, "log"));
         print_indented(stream, "  reproduce: ", img_json_text(failure, "reproduce"));

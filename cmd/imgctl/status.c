@@ -1,22 +1,60 @@
-#include "commands/handlers.h"
 #include "daemon.h"
 #include "print.h"
-
-enum { REGISTRY_LIMIT_S = 3 };
+#include "service/present.h"
 
 static json_t *run(const Invocation *invocation)
 {
     json_t *status = daemon_ask(invocation, "GET", "/v1/status");
     if (img_json_text(status, "error"))
         return status;
-    /* A rollback is no job, and may have been made on any machine, so the registry is asked. */
-    g_autoptr(ImgTask) task = img_task_child(invocation->task, NULL, REGISTRY_LIMIT_S);
-    img_task_redirect(task, NULL, NULL);
-    g_autoptr(json_t) found = img_call_run(img_command_holds, invocation->command,
-                                           &(ImgSite){.home = invocation->home}, task);
-    json_object_set(status, "holds", json_object_get(found, "holds"));
-    json_object_set(status, "holds_unknown", json_object_get(found, "error"));
+    g_autoptr(json_t) present = daemon_ask(invocation, "GET", "/v1/images");
+    json_object_set(status, "images", json_object_get(present, "images"));
+    json_t *holds = img_json_ensure(status, "holds", json_array);
+    img_json_each (json_object_get(present, "images"), image) {
+        if (img_json_text(image, "held"))
+            json_array_append_new(holds, json_pack("{ss ss}", "name", img_json_text(image, "name"),
+                                                   "held", img_json_text(image, "held")));
+    }
+    const char *unknown =
+        img_text_or(img_json_text(present, "error"), img_json_text(present, "registry_error"));
+    if (unknown)
+        img_json_set(status, "holds_unknown", unknown);
     return status;
+}
+
+static void print_image(const json_t *image)
+{
+    g_autofree char *lead = g_strdup_printf("  %-12s", img_json_text(image, "state"));
+    print_indented(stdout, lead, img_json_text(image, "name"));
+    const char *error = img_text_or(img_json_text(image, "error"), "");
+    g_autofree char *cause = g_strndup(error, strcspn(error, "\n"));
+    print_indented(stdout, "              ", cause);
+    print_indented(stdout, "              reproduce: ", img_json_text(image, "reproduce"));
+    print_indented(stdout, "              a rollback holds the build ",
+                   img_json_text(image, "held"));
+}
+
+/* Counts all, and lists those that need attention. */
+static void print_images(const json_t *images)
+{
+    g_autoptr(ImgList) counts = img_list_new();
+    g_autoptr(json_t) listed = json_array();
+    for (ImgImageState state = 0; state < IMG_STATES; state++) {
+        guint count = 0;
+        img_json_each (images, image) {
+            if (!img_json_is(image, "state", IMG_IMAGE_STATES[state]))
+                continue;
+            count++;
+            if (state <= IMG_STATE_HELD)
+                json_array_append(listed, image);
+        }
+        if (count > 0)
+            img_list_addf(counts, "%u %s", count, IMG_IMAGE_STATES[state]);
+    }
+    g_autofree char *line = img_list_join(counts, ", ");
+    print_indented(stdout, "\nimages now: ", line);
+    img_json_each (listed, image)
+        print_image(image);
 }
 
 static void print_job(const char *heading, const json_t *job)
@@ -28,6 +66,20 @@ static void print_job(const char *heading, const json_t *job)
     print_night(job);
     print_indented(stdout, "  ", img_json_text(job, "error"));
     print_failures(stdout, json_object_get(job, "failures"));
+}
+
+static void print_schedules(const json_t *schedules)
+{
+    g_autoptr(json_t) rows = json_deep_copy(schedules);
+    img_json_each (rows, row) {
+        const json_t *last = json_object_get(row, "last");
+        if (json_is_object(last))
+            img_json_setf(row, "last", "%s (job %d)", img_json_text(last, "state"),
+                          (int)img_json_int(last, "id"));
+    }
+    if (json_array_size(rows) > 0)
+        putchar('\n');
+    print_table(rows, "name cron timezone next last", TRUE);
 }
 
 static void print(const json_t *result)
@@ -44,12 +96,10 @@ static void print(const json_t *result)
         g_autofree char *indent = g_strconcat("trouble with the ", kind, ": ", NULL);
         print_indented(stdout, indent, json_string_value(trouble));
     }
-    img_json_each (json_object_get(result, "holds"), hold)
-        printf("held by a rollback: %s, the build %s\n", img_json_text(hold, "name"),
-               img_json_text(hold, "held"));
+    print_images(json_object_get(result, "images"));
     print_indented(stdout,
                    "rollbacks could not be looked up: ", img_json_text(result, "holds_unknown"));
-    print_table(json_object_get(result, "schedules"), "name cron timezone next", TRUE);
+    print_schedules(json_object_get(result, "schedules"));
     print_job("the last nightly", json_object_get(result, "nightly"));
     img_json_each (json_object_get(result, "still_failing"), image)
         printf("still failing since job %d: %s\n", (int)img_json_int(image, "job"),

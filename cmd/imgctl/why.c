@@ -35,9 +35,11 @@ static void print(const json_t *result)
     const json_t *outcome = json_object_get(result, "outcome");
     if (!outcome)
         return;
-    const char *failure = img_json_int(outcome, "status") >= IMG_STATUS_UNAVAILABLE
+    const char *failure = img_json_int(outcome, "status") == IMG_STATUS_UNAVAILABLE
                               ? "was stopped by the host"
                               : "failed";
+    if (img_json_int(outcome, "status") == IMG_STATUS_CANCELLED)
+        failure = "was cancelled";
     printf("%s %s in job %d\n", img_json_text(result, "name"),
            img_json_text(outcome, "error") ? failure : "was fine",
            (int)img_json_int(result, "job"));
@@ -46,12 +48,13 @@ static void print(const json_t *result)
     print_indented(stdout, "  the whole log: ", img_json_text(outcome, "log"));
     if (!img_json_text(result, "last_pass", "time"))
         puts("\nIt has no pass in the history to compare with.");
-    if (!json_is_object(json_object_get(result, "changes")))
-        return;
-    printf("\nSince its last pass, in job %d at %s:\n",
-           (int)img_json_int(result, "last_pass", "job"),
-           img_json_text(result, "last_pass", "time"));
-    print_changes(json_object_get(result, "changes"));
+    if (json_is_object(json_object_get(result, "changes"))) {
+        printf("\nSince its last pass, in job %d at %s:\n",
+               (int)img_json_int(result, "last_pass", "job"),
+               img_json_text(result, "last_pass", "time"));
+        print_changes(json_object_get(result, "changes"));
+    }
+    print_indented(stdout, "\nreproduce: ", img_json_text(outcome, "reproduce"));
 }
 
 const Verb verb_why = {.run = run, .print = print};

@@ -35,11 +35,10 @@ gboolean img_command_find(const ImgCommandCall *call, GError **error);
 /* size.c */
 gboolean img_command_size(const ImgCommandCall *call, GError **error);
 
-/* registry.c. The last gives `status` its "holds". */
+/* registry.c */
 gboolean img_command_sync(const ImgCommandCall *call, GError **error);
 gboolean img_command_rollback(const ImgCommandCall *call, GError **error);
 gboolean img_command_gc(const ImgCommandCall *call, GError **error);
-gboolean img_command_holds(const ImgCommandCall *call, GError **error);
 
 /* What a `sync` asks for. It borrows from @command. */
 ImgSyncRequest img_command_sync_request(const ImgCommand *command);

@@ -4,7 +4,6 @@
 #include "commands/result.h"
 #include "core/units.h"
 #include "manage/gc.h"
-#include "manage/holds.h"
 #include "manage/rollback.h"
 
 ImgSyncRequest img_command_sync_request(const ImgCommand *command)
@@ -83,14 +82,4 @@ gboolean img_command_gc(const ImgCommandCall *call, GError **error)
     if (img_count(collected.warnings) > 0)
         json_object_set_new(call->result, "warnings", img_json_from_list(collected.warnings));
     return done;
-}
-
-gboolean img_command_holds(const ImgCommandCall *call, GError **error)
-{
-    g_autoptr(ImgMap) found = img_map_new();
-    gboolean complete = img_holds_find(call->session, call->task, found, error);
-    json_t *holds = img_json_ensure(call->result, "holds", json_array);
-    img_map_each (found, hold)
-        json_array_append_new(holds, json_pack("{ss ss}", "name", hold->key, "held", hold->text));
-    return complete;
 }

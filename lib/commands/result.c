@@ -242,6 +242,8 @@ static void set_promotion(json_t *result, const ImgBuildResult *built)
     g_autofree char *when =
         built->promo_stamp ? img_clock_iso(img_stamp_time(built->promo_stamp)) : NULL;
     img_json_set(result, "promoted_at", when);
+    img_json_set(result, "latest", built->latest);
+    json_object_set_new(result, "candidate", json_boolean(built->is_candidate));
     json_object_del(result, "held");
     img_result_set_known(result, "held", built->held);
     if (built->warnings->len > 0)

@@ -31,6 +31,13 @@ char *img_clock_stamp(gint64 time)
     return format_utc(time, "%Y%m%dT%H%M%SZ");
 }
 
+char *img_clock_format(gint64 time, GTimeZone *zone, const char *format)
+{
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC);
+    g_autoptr(GDateTime) local = g_date_time_to_timezone(utc, zone);
+    return g_date_time_format(local, format);
+}
+
 gint64 img_clock_parse(const char *text)
 {
     g_autoptr(GDateTime) moment = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;

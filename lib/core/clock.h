@@ -11,6 +11,7 @@ gint64 img_clock_now(void);
 char *img_clock_iso(gint64 time);       /* 2026-01-31T03:00:00Z */
 char *img_clock_iso_exact(gint64 time); /* 2026-01-31T03:00:00.000000Z */
 char *img_clock_stamp(gint64 time);     /* 20260131T030000Z */
+char *img_clock_format(gint64 time, GTimeZone *zone, const char *format); /* As GLib's is. */
 
 /* Reads any of those, to the second; 0 if @text is none, or NULL. */
 gint64 img_clock_parse(const char *text);

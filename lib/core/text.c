@@ -55,6 +55,13 @@ GStrv img_text_capture(const char *pattern, const char *text)
     return groups;
 }
 
+char *img_text_remove(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    char *rest = g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL);
+    return rest ? rest : g_strdup(text);
+}
+
 char *img_text_clean(const char *data, gsize size)
 {
     gsize start = size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;

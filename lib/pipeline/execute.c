@@ -78,6 +78,11 @@ static void tell_state(const ImgJob *job)
     const ImgBuild *latest = img_ledger_latest(ledger), *held = img_ledger_held(ledger, run->key);
     const char *name = latest ? latest->id : "another image";
     img_text_assign(&job->result->held, held ? held->id : NULL);
+    const ImgArtifact *artifact = job->result->artifact;
+    const ImgBuild *own = artifact ? img_ledger_build(ledger, artifact->build) : NULL;
+    job->result->is_candidate =
+        own && !own->held && !job->result->error && !img_list_has(own->passed, run->checks);
+    job->result->latest = g_strdup(img_ledger_digest(ledger, IMG_LATEST));
     if (held)
         img_job_warn(job, "a rollback holds the build %s; latest names %s", held->id, name);
 

@@ -39,8 +39,10 @@ typedef struct {
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
     gboolean is_pushed; /* That was asked for. */
     gboolean promoted;
-    char *promo_stamp; /* Of the newest promo, whoever wrote it. */
-    char *held;        /* The build that a rollback holds. */
+    gboolean is_candidate; /* Its artifact has yet to pass. */
+    char *latest;          /* The digest that `latest` has afterwards, if that is known. */
+    char *promo_stamp;     /* Of the newest promo, whoever wrote it. */
+    char *held;            /* The build that a rollback holds. */
     ImgList *warnings;
     struct {
         gboolean ran;

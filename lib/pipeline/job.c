@@ -43,6 +43,7 @@ void img_build_result_free(ImgBuildResult *result)
     img_artifact_free(result->artifact);
     g_clear_error(&result->error);
     g_free(result->image_id);
+    g_free(result->latest);
     g_free(result->promo_stamp);
     g_free(result->held);
     g_free(result->log);

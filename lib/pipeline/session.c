@@ -58,7 +58,9 @@ ImgSession *img_session_new(const ImgWorkspace *workspace, const ImgSessionOptio
                             const ImgShared *shared, GError **error)
 {
     g_autoptr(GPtrArray) platforms = img_platforms_read(options->platforms, error);
-    ImgLock *lock = platforms ? img_lock_load(workspace->root, error) : NULL;
+    if (!platforms)
+        return NULL;
+    ImgLock *lock = options->without_lock ? img_map_new() : img_lock_load(workspace->root, error);
     if (!lock)
         return NULL;
 

@@ -27,6 +27,7 @@ typedef struct {
     guint jobs;             /* Builds at once. */
     gboolean rebuild;
     const ImgList *platforms; /* The only ones to work on, as they were written. */
+    gboolean without_lock;    /* It plans nothing, so the lock file is not read. */
     gboolean dry_run;         /* Nothing is put in the mirror. */
     gboolean at_revision;     /* The workspace is an earlier one, which `latest` need not follow. */
     gboolean inventory;       /* Each test also lists the image's packages. */

@@ -6,7 +6,9 @@
 #include "registry/credentials.h"
 #include "service/history.h"
 #include "service/page.h"
+#include "service/present.h"
 #include "service/queue.h"
+#include "service/why.h"
 
 #define ID "([0-9]{1,18})"
 #define JSON "application/json"
@@ -18,6 +20,7 @@ enum { DEFAULT_LISTED = 20, MOST_LISTED = 1000 };
 typedef struct {
     ImgService *service;
     const ImgApiRequest *request;
+    const ImgPageRequest *page;
     char **parts; /* What the route's pattern captured. */
     gint64 id;
     ImgApiAnswer *answer;
@@ -94,7 +97,14 @@ static void post_retry(const Call *call, GError **error)
 
 static void get_why(const Call *call, GError **error)
 {
-    call->answer->json = img_history_why(call->service, call->parts[0], error);
+    call->answer->json = img_why_find(call->service, call->parts[0], 0, error);
+}
+
+static void get_images(const Call *call, GError **error)
+{
+    g_autoptr(ImgPresent) present = img_present_find(call->service, NULL, error);
+    if (present)
+        call->answer->json = img_present_write(present);
 }
 
 static void get_metrics(const Call *call, GError **error)
@@ -112,14 +122,24 @@ static void get_health(const Call *call, GError **error)
     call->answer->text = g_strdup("ok\n");
 }
 
-static void get_grid(const Call *call, GError **error)
+static void get_overview(const Call *call, GError **error)
 {
-    call->answer->text = img_page_grid(call->service, error);
+    call->answer->text = img_page_overview(call->page, error);
 }
 
-static void get_outcome(const Call *call, GError **error)
+static void get_job_page(const Call *call, GError **error)
 {
-    call->answer->text = img_page_outcome(call->service, call->id, call->parts[1], error);
+    call->answer->text = img_page_job(call->page, call->id, error);
+}
+
+static void get_outcome_page(const Call *call, GError **error)
+{
+    call->answer->text = img_page_image(call->page, call->parts[1], call->id, error);
+}
+
+static void get_image_page(const Call *call, GError **error)
+{
+    call->answer->text = img_page_image(call->page, call->parts[0], 0, error);
 }
 
 static const struct {
@@ -136,11 +156,14 @@ static const struct {
     {"GET", "/v1/jobs/" ID "/(events)", "application/x-ndjson", FALSE, get_log},
     {"POST", "/v1/jobs/" ID "/(cancel|release)", JSON, FALSE, post_cancel},
     {"POST", "/v1/jobs/" ID "/retry", JSON, FALSE, post_retry},
+    {"GET", "/v1/images", JSON, FALSE, get_images},
     {"GET", "/v1/images/([^/]+)/why", JSON, FALSE, get_why},
     {"GET", "/metrics", PLAIN, TRUE, get_metrics},
     {"GET", "/healthz", PLAIN, TRUE, get_health},
-    {"GET", "/", HTML, TRUE, get_grid},
-    {"GET", "/jobs/" ID "/([^/]+)", HTML, TRUE, get_outcome},
+    {"GET", "/", HTML, TRUE, get_overview},
+    {"GET", "/images/([^/]+)", HTML, TRUE, get_image_page},
+    {"GET", "/jobs/" ID "/?", HTML, TRUE, get_job_page},
+    {"GET", "/jobs/" ID "/([^/]+)", HTML, TRUE, get_outcome_page},
 };
 
 ImgApiAnswer img_api_refuse(int status, const char *message)
@@ -151,8 +174,22 @@ ImgApiAnswer img_api_refuse(int status, const char *message)
         .json = json_pack("{so si}", "error", img_json_string(message), "status", exit_status)};
 }
 
+/* A browser gets a page, and so does any other client at a page's address unless it asks for JSON.
+ */
+static ImgApiAnswer refuse(const ImgApiRequest *request, const ImgPageRequest *page, int status,
+                           const char *message)
+{
+    const char *accepted = img_text_or(request->accept, "");
+    gboolean wants_data = strstr(accepted, JSON) || g_str_has_prefix(request->path, "/v1/") ||
+                          img_text_matches("/(metrics|healthz)", request->path);
+    if (wants_data && !strstr(accepted, "text/html"))
+        return img_api_refuse(status, message);
+    return (ImgApiAnswer){status, HTML, .text = img_page_refusal(page, status, message)};
+}
+
 ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
 {
+    ImgPageRequest page = {service, request->path, request->query};
     gboolean other_method = FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
         g_auto(GStrv) parts = ROUTES[i].public || !request->public
@@ -164,18 +201,18 @@ ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
             continue;
         g_autoptr(GError) error = NULL;
         ImgApiAnswer answer = {200, .type = ROUTES[i].type};
-        ROUTES[i].handle(&(Call){service, request, parts,
+        ROUTES[i].handle(&(Call){service, request, &page, parts,
                                  parts[0] ? g_ascii_strtoll(parts[0], NULL, 10) : 0, &answer},
                          &error);
         if (!error)
             return answer;
         img_api_answer_clear(&answer);
         int wrong = img_error_is(error, IMG_ERROR_NOT_FOUND) ? 404 : 400;
-        return img_api_refuse(img_error_status(error) == IMG_STATUS_WRONG ? wrong : 503,
-                              error->message);
+        return refuse(request, &page, img_error_status(error) == IMG_STATUS_WRONG ? wrong : 503,
+                      error->message);
     }
-    return other_method ? img_api_refuse(405, "this route takes another method")
-                        : img_api_refuse(404, "there is no such route");
+    return other_method ? refuse(request, &page, 405, "this route takes another method")
+                        : refuse(request, &page, 404, "there is no such route");
 }
 
 void img_api_answer_clear(ImgApiAnswer *answer)

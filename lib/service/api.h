@@ -6,8 +6,9 @@
 typedef struct {
     const char *method, *path;
     const ImgMap *query;
-    GBytes *body;    /* May be NULL. */
-    gboolean public; /* It came to the status page, which has only what is harmless to read. */
+    GBytes *body;       /* May be NULL. */
+    gboolean public;    /* It came to the status page, which has only what is harmless to read. */
+    const char *accept; /* That header, or NULL. */
 } ImgApiRequest;
 
 /* One of json, text and file is set. */

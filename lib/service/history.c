@@ -3,36 +3,71 @@
 #include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "files/git.h"
-#include "service/nightly.h"
+#include "service/queue.h"
 #include "service/schedule.h"
-#include "verify/packages.h"
 
-#define SUMMARY "SELECT id, verb, state, status, finished, summary_json FROM jobs "
-#define OUTCOME                                                                                    \
-    "SELECT job, submitted, detail_json, packages_json FROM outcomes JOIN jobs ON job = id WHERE " \
-    "name = ?1 "
+#define SUMMARY                                                                                    \
+    "SELECT id, verb, origin, request_json, state, status, submitted, finished, summary_json "     \
+    "FROM jobs "
+
+/* The outcomes that tell of the image ?1. */
+#define TELLING                                                                                    \
+    "FROM outcomes JOIN jobs ON job = id WHERE name = ?1 AND outcomes.status != 130 AND finished " \
+    "IS NOT NULL AND json_extract(request_json, '$.rev') IS NULL"
 
 /* Each image's newest outcome since the last whole night. One that took only some of the images,
  * such as a retry, says nothing of the rest. */
 #define NIGHTS "FROM jobs WHERE verb = 'nightly' AND finished IS NOT NULL"
+#define WHOLE_NIGHTS NIGHTS " AND json_array_length(request_json, '$.arguments') = 0"
 #define LAST_NIGHT NIGHTS " ORDER BY id DESC LIMIT 1"
 #define EACH_IMAGE                                                                                 \
     "FROM (SELECT name, max(job) AS job, status, seconds FROM outcomes WHERE job IN (SELECT "      \
-    "id " NIGHTS " AND id >= coalesce((SELECT id " NIGHTS                                          \
-    " AND json_array_length(request_json, '$.arguments') = 0"                                      \
+    "id " NIGHTS " AND id >= coalesce((SELECT id " WHOLE_NIGHTS                                    \
     " ORDER BY id DESC LIMIT 1), 0)) GROUP BY name)"
 
-static json_t *summarise(ImgService *service, const char *sql)
+enum { JOBS_LISTED = 8, JOBS_SEARCHED = 100 };
+
+static json_t *list_jobs(ImgService *service, const char *sql, json_t *values, GError **error)
 {
-    json_t *job = img_db_row(service->db, sql, NULL, NULL);
-    if (!job)
-        return json_null();
-    g_autofree char *finished = img_clock_iso(img_json_int(job, "finished"));
-    img_json_set(job, "finished", finished);
-    json_object_update(job, json_object_get(job, "summary"));
-    json_object_del(job, "summary");
-    return job;
+    json_t *jobs = img_db_rows(service->db, sql, values, error);
+    img_json_each (jobs, job) {
+        g_autofree char *submitted = img_clock_iso(img_json_int(job, "submitted"));
+        g_autofree char *finished =
+            img_json_int(job, "finished") ? img_clock_iso(img_json_int(job, "finished")) : NULL;
+        img_json_set(job, "submitted", submitted);
+        img_json_set(job, "finished", finished);
+        json_object_update(job, json_object_get(job, "summary"));
+        json_object_del(job, "summary");
+    }
+    return jobs;
+}
+
+/* JSON's null if there is none. */
+static json_t *summarise(ImgService *service, const char *sql, json_t *values)
+{
+    g_autoptr(json_t) jobs = list_jobs(service, sql, values, NULL);
+    return json_array_size(jobs) > 0 ? json_incref(json_array_get(jobs, 0)) : json_null();
+}
+
+static ImgList *list_names(ImgService *service, const char *sql)
+{
+    g_autoptr(json_t) rows = img_db_rows(service->db, sql, NULL, NULL);
+    ImgList *names = img_list_new();
+    img_json_each (rows, row)
+        img_list_add(names, img_json_text(row, "name"));
+    return names;
+}
+
+static json_t *list_by_hand(ImgService *service)
+{
+    return list_jobs(
+        service,
+        SUMMARY
+        "WHERE id IN (SELECT max(id) FROM (SELECT id, verb, request_json FROM jobs"
+        " WHERE origin = '" IMG_ORIGIN_PERSON "' AND verb != 'nightly' AND finished IS NOT NULL"
+        " ORDER BY id DESC LIMIT ?1) GROUP BY verb, json_extract(request_json, '$.arguments'))"
+        " ORDER BY id DESC LIMIT ?2",
+        json_pack("[ii]", JOBS_SEARCHED, JOBS_LISTED), NULL);
 }
 
 static json_t *list_troubles(ImgService *service)
@@ -56,9 +91,14 @@ static json_t *list_schedules(ImgService *service)
     json_t *all = json_array();
     img_foreach (const ImgSchedule *, schedule, schedules) {
         g_autofree char *next = img_clock_iso(img_schedule_next(service, schedule));
-        json_array_append_new(all, json_pack("{ss ss ss ss}", "name", schedule->name, "cron",
+        json_t *last = summarise(
+            service,
+            SUMMARY
+            "WHERE verb = ?1 AND origin = ?2 AND finished IS NOT NULL ORDER BY id DESC LIMIT 1",
+            json_pack("[ss]", schedule->sync_job ? "sync" : "nightly", schedule->name));
+        json_array_append_new(all, json_pack("{ss ss ss ss so}", "name", schedule->name, "cron",
                                              schedule->written, "timezone", schedule->timezone,
-                                             "next", next));
+                                             "next", next, "last", last));
     }
     return all;
 }
@@ -78,18 +118,30 @@ json_t *img_history_status(ImgService *service, GError **error)
                               : json_null());
     json_object_set_new(status, "troubles", list_troubles(service));
     json_object_set_new(status, "schedules", list_schedules(service));
-    json_t *nightly =
-        summarise(service, SUMMARY
-                  "WHERE verb = 'nightly' AND finished IS NOT NULL ORDER BY id DESC LIMIT 1");
-    json_t *failure = summarise(service, SUMMARY "WHERE state = 'failed' ORDER BY id DESC LIMIT 1");
+    json_t *nightly = summarise(
+        service, SUMMARY "WHERE verb = 'nightly' AND finished IS NOT NULL ORDER BY id DESC LIMIT 1",
+        NULL);
+    json_t *failure =
+        summarise(service, SUMMARY "WHERE state = 'failed' ORDER BY id DESC LIMIT 1", NULL);
     json_object_set(status, "last_failure",
                     img_json_int(failure, "id") > img_json_int(nightly, "id") ? failure
                                                                               : json_null());
-    json_object_set_new(status, "still_failing",
-                        img_db_rows(service->db,
-                                    "SELECT name, job " EACH_IMAGE " WHERE status AND job < ?1",
-                                    json_pack("[I]", img_json_int(nightly, "id")), NULL));
+    json_object_set_new(
+        status, "still_failing",
+        img_db_rows(
+            service->db,
+            "SELECT name, job " EACH_IMAGE
+            " AS night WHERE status AND job < ?1 AND NOT EXISTS (SELECT 1 FROM outcomes AS later"
+            " WHERE later.name = night.name AND later.job > night.job AND later.status = 0)",
+            json_pack("[I]", img_json_int(nightly, "id")), NULL));
     json_object_set_new(status, "nightly", nightly);
+    json_object_set_new(status, "by_hand", list_by_hand(service));
+    json_object_set_new(
+        status, "active",
+        list_jobs(service,
+                  SUMMARY
+                  "WHERE state IN ('queued', 'running') ORDER BY state = 'queued', id LIMIT ?1",
+                  json_pack("[i]", JOBS_LISTED), NULL));
     g_autoptr(GError) damage = NULL;
     if (!img_db_is_sound(service->db, &damage))
         img_json_set(json_object_get(status, "troubles"), "database", damage->message);
@@ -97,139 +149,63 @@ json_t *img_history_status(ImgService *service, GError **error)
     return status;
 }
 
-/* Where in git the ingredients that differ are written down. */
-static ImgList *changed_paths(const ImgMap *before, const ImgMap *after)
+json_t *img_history_job(ImgService *service, gint64 id, GError **error)
 {
-    ImgList *paths = img_list_new();
-    img_map_each (after, input) {
-        if (img_text_is(input->text, img_map_get(before, input->key)))
-            continue;
-        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", input->key);
-        if (component)
-            img_list_addf(paths, IMG_COMPONENTS_FOLDER "%s", component[0]);
-        else if (img_text_matches("Dockerfile|build context", input->key))
-            img_list_add(paths, ".");
-        else
-            img_list_add(paths, img_text_is(input->key, "base image") ? IMG_LOCK_PATH : input->key);
-    }
-    /* With the same recipe, it is the checks or the catalog that changed. */
-    img_list_add(paths, img_count(paths) ? "images/runtime" : "images");
-    if (!img_text_is(img_map_get(before, "entry"), img_map_get(after, "entry")))
-        img_list_add(paths, IMG_CATALOG_PATH);
-    return paths;
+    g_autoptr(json_t) jobs =
+        list_jobs(service, SUMMARY "WHERE id = ?1", json_pack("[I]", (json_int_t)id), error);
+    if (jobs && json_array_size(jobs) == 0)
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "the history has no job %" G_GINT64_FORMAT,
+                             id);
+    return json_incref(json_array_get(jobs, 0));
 }
 
-static json_t *find_commits(ImgService *service, const char *from, const char *to,
-                            const ImgList *paths)
+json_t *img_history_nightlies(ImgService *service, guint limit, GError **error)
 {
-    if (!from || !to)
-        return NULL;
-    g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, NULL);
-    g_autoptr(ImgSettings) last_good = img_service_settings(service);
-    g_autofree char *checkout =
-        img_nightly_checkout(service, workspace ? workspace->settings : last_good);
-    g_autoptr(GPtrArray) commits = NULL;
-    if (checkout)
-        commits = img_git_log(checkout, from, to, paths, NULL);
-    if (!commits)
-        commits = img_git_log(service->home, from, to, paths, NULL);
-    if (!commits)
-        return NULL;
-    json_t *described = json_array();
-    img_foreach (const ImgCommit *, commit, commits)
-        json_array_append_new(described, json_pack("{ss so so}", "commit", commit->id, "summary",
-                                                   img_json_string(commit->summary), "author",
-                                                   img_json_string(commit->author)));
-    return described;
+    return list_jobs(service, SUMMARY "WHERE verb = 'nightly' ORDER BY id DESC LIMIT ?1",
+                     json_pack("[i]", limit), error);
 }
 
-/* A night that built nothing has listed no packages, so this goes back to the last that did. */
-static json_t *compare_packages(ImgService *service, const char *name, const json_t *bad)
+json_t *img_history_newest(ImgService *service, const char *name)
 {
-    g_autoptr(json_t) listed =
-        img_db_row(service->db,
-                   OUTCOME "AND outcomes.status = 0 AND job < ?2 AND packages_json IS NOT NULL "
-                           "ORDER BY job DESC LIMIT 1",
-                   json_pack("[sI]", name, img_json_int(bad, "job")), NULL);
-    if (!listed || !json_is_array(json_object_get(bad, "packages")))
-        return NULL;
-    g_autoptr(GPtrArray) before = img_result_read_packages(json_object_get(listed, "packages"));
-    g_autoptr(GPtrArray) after = img_result_read_packages(json_object_get(bad, "packages"));
-    g_autoptr(GPtrArray) changes = img_packages_diff(before, after);
-    return img_result_of_changes(changes);
-}
-
-static json_t *compare_bases(json_t *before, json_t *after)
-{
-    const char *digest = img_json_text(after, "digest");
-    if (!digest || img_json_is(before, "digest", digest))
-        return NULL;
-    return json_pack("{sO sO}", "before", before, "after", after);
-}
-
-static json_t *find_changes(ImgService *service, const char *name, const json_t *good,
-                            const json_t *bad)
-{
-    json_t *before = json_object_get(good, "detail"), *after = json_object_get(bad, "detail");
-    g_autoptr(ImgMap) old_inputs = img_json_to_map(json_object_get(before, "inputs"));
-    g_autoptr(ImgMap) new_inputs = img_json_to_map(json_object_get(after, "inputs"));
-    g_autofree char *recipe = NULL;
-    if (img_map_size(new_inputs) > 0)
-        recipe = img_recipe_explain_change(old_inputs, new_inputs);
-    g_autoptr(ImgList) paths = changed_paths(old_inputs, new_inputs);
-    return json_pack("{so? ss? so? so?}", "base",
-                     compare_bases(json_object_get(before, "base"), json_object_get(after, "base")),
-                     "recipe", img_text_or(recipe, NULL), "commits",
-                     find_commits(service, img_json_text(before, "commit"),
-                                  img_json_text(after, "commit"), paths),
-                     "packages", compare_packages(service, name, bad));
-}
-
-static json_t *refuse_name(ImgService *service, const char *name, GError **error)
-{
-    g_autoptr(json_t) known = img_db_row(
-        service->db, "SELECT json_group_array(DISTINCT name) AS names_json FROM outcomes", NULL,
-        NULL);
-    g_autoptr(ImgList) names = img_json_to_list(json_object_get(known, "names"));
-    const char *nearest = img_list_nearest(names, name);
-    return img_fail_null(error, IMG_ERROR_NOT_FOUND, "no job has built '%s'; %s%s", name,
-                         nearest ? "the nearest is " : "see 'imgctl list'", nearest ? nearest : "");
-}
-
-json_t *img_history_why(ImgService *service, const char *written, GError **error)
-{
-    g_autofree char *folded = img_catalog_fold(written), *name = g_utf8_make_valid(folded, -1);
-    g_autoptr(json_t) last =
-        img_db_row(service->db, OUTCOME "ORDER BY job DESC LIMIT 1", json_pack("[s]", name), NULL);
-    if (!last)
-        return refuse_name(service, name, error);
-    json_t *why = json_pack("{ss sO sO sn sn}", "name", name, "job", json_object_get(last, "job"),
-                            "outcome", json_object_get(last, "detail"), "last_pass", "changes");
-    g_autoptr(json_t) good = img_db_row(
+    return img_db_row(
         service->db,
-        OUTCOME "AND outcomes.status = 0 AND verdict IS NOT NULL ORDER BY job DESC LIMIT 1",
+        "SELECT job, finished, detail_json, iif(outcomes.status, (SELECT min(finished) " TELLING
+        " AND job > coalesce((SELECT job " TELLING
+        " AND outcomes.status = 0 ORDER BY job DESC LIMIT 1), 0)), NULL) AS since " TELLING
+        " ORDER BY job DESC LIMIT 1",
         json_pack("[s]", name), NULL);
-    if (!good)
-        return why;
-    g_autofree char *when = img_clock_iso(img_json_int(good, "submitted"));
-    json_object_set_new(why, "last_pass",
-                        json_pack("{sO ss sO? sO?}", "job", json_object_get(good, "job"), "time",
-                                  when, "key", img_json_get(good, "detail", "key"), "commit",
-                                  img_json_get(good, "detail", "commit")));
-    if (img_json_int(good, "job") != img_json_int(last, "job"))
-        json_object_set_new(why, "changes", find_changes(service, name, good, last));
-    return why;
 }
 
-json_t *img_history_nights(ImgService *service, int nights, GError **error)
+gboolean img_history_knows(ImgService *service, const char *name, GError **error)
 {
-    return img_db_rows(service->db,
-                       "SELECT job, submitted, name, outcomes.status, action, verdict, seconds, "
-                       "size FROM outcomes JOIN"
-                       " (SELECT id, submitted FROM jobs WHERE verb = 'nightly' AND finished IS "
-                       "NOT NULL ORDER BY id DESC LIMIT ?1)"
-                       " ON job = id ORDER BY job, name",
-                       json_pack("[i]", nights), error);
+    g_autoptr(json_t) any =
+        img_db_row(service->db, "SELECT job FROM outcomes WHERE name = ?1 LIMIT 1",
+                   json_pack("[o]", img_json_string(name)), NULL);
+    if (any || !error)
+        return any != NULL;
+    g_autoptr(ImgList) names = list_names(service, "SELECT DISTINCT name FROM outcomes");
+    const char *nearest = img_list_nearest(names, name);
+    return img_fail(error, IMG_ERROR_NOT_FOUND, "no job has built '%s'; %s%s", name,
+                    nearest ? "the nearest is " : "see 'imgctl list'", nearest ? nearest : "");
+}
+
+ImgList *img_history_recent_names(ImgService *service)
+{
+    return list_names(
+        service,
+        "SELECT DISTINCT name FROM outcomes JOIN jobs ON job = id WHERE job >= coalesce((SELECT "
+        "id " WHOLE_NIGHTS
+        " AND EXISTS (SELECT 1 FROM outcomes WHERE job = jobs.id) ORDER BY id DESC LIMIT 1), 0)"
+        " AND json_extract(request_json, '$.rev') IS NULL");
+}
+
+/* Older outcomes do not say. */
+gboolean img_history_is_candidate(const json_t *outcome)
+{
+    if (json_is_boolean(json_object_get(outcome, "candidate")))
+        return img_json_flag(outcome, "candidate");
+    return img_json_is(outcome, "verdict", "passed-without-gpu") &&
+           !img_json_is(outcome, "action", "none") && !img_json_flag(outcome, "promoted");
 }
 
 static void add_metric(GString *text, const char *name, const char *help, const json_t *rows,

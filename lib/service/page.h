@@ -1,11 +1,23 @@
-/* service/page.h: the status page, as HTML with no script and nothing to fetch. The caller frees
- * it. */
+/* service/page.h: the status pages, as HTML with no script and nothing to fetch. The caller frees
+ * each. */
 #pragma once
 
 #include "service/service.h"
 
-/* Images by nights. */
-char *img_page_grid(ImgService *service, GError **error);
+/* It borrows all. */
+typedef struct {
+    ImgService *service;
+    const char *path;
+    const ImgMap *query;
+} ImgPageRequest;
 
-/* One cell of it: an image's checks and log in one job. */
-char *img_page_outcome(ImgService *service, gint64 job, const char *name, GError **error);
+/* What needs attention, each image's state and its last nights, and the jobs. */
+char *img_page_overview(const ImgPageRequest *request, GError **error);
+
+/* One image now, and in @job; with 0, in the newest that tells of it. */
+char *img_page_image(const ImgPageRequest *request, const char *name, gint64 job, GError **error);
+
+char *img_page_job(const ImgPageRequest *request, gint64 job, GError **error);
+
+/* Says @message, and leads back. */
+char *img_page_refusal(const ImgPageRequest *request, int status, const char *message);

@@ -279,17 +279,23 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
     json_int_t status = img_json_int(result, "status");
 
     /* What `status` shows is kept apart, so that it need not read a whole result. */
+    const json_t *failed_tag = img_json_find(json_object_get(result, "tags"), "action", "failed");
+    const json_t *failed = json_object_get(result, "error") ? result : failed_tag;
     json_t *summary =
-        json_pack("{sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
-                  json_object_get(result, "error"), "counts", json_object_get(result, "counts"),
+        json_pack("{sO* sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
+                  json_object_get(failed, "error"), "reproduce",
+                  json_object_get(result, "reproduce"), "counts", json_object_get(result, "counts"),
                   "warnings", json_object_get(result, "warnings"));
-    return img_db_run(service->db,
-                      "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
-                      "result_json = ?6, snapshot = NULL WHERE id = ?1",
-                      json_pack("[I s I I o O]", (json_int_t)id,
-                                IMG_JOB_STATES[img_job_state_after((ImgStatus)status)], status,
-                                (json_int_t)img_clock_now(), summary, result),
-                      error);
+    gboolean recorded =
+        img_db_run(service->db,
+                   "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
+                   "result_json = ?6, snapshot = NULL WHERE id = ?1",
+                   json_pack("[I s I I o O]", (json_int_t)id,
+                             IMG_JOB_STATES[img_job_state_after((ImgStatus)status)], status,
+                             (json_int_t)img_clock_now(), summary, result),
+                   error);
+    service->jobs_ended++;
+    return recorded;
 }
 
 /* The first job that is younger than @age, in microseconds. A clock may jump, so no gap between two

@@ -143,9 +143,10 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     g_autoptr(ImgMap) query = img_map_new();
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, query);
     g_autoptr(GBytes) bytes = g_bytes_new_static(body->data, body->len);
-    return send_answer(server, connection,
-                       img_api_handle(server->service, &(ImgApiRequest){method, path, query, bytes,
-                                                                        server->public}));
+    ImgApiRequest request = {
+        method, path,           query,
+        bytes,  server->public, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept")};
+    return send_answer(server, connection, img_api_handle(server->service, &request));
 }
 
 static void on_finished(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,

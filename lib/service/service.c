@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "service/present.h"
 #include "service/schedule.h"
 #include "service/snapshot.h"
 
@@ -137,6 +138,7 @@ void img_service_free(ImgService *service)
 {
     if (!service)
         return;
+    img_present_unref(service->recalled.present);
     img_db_close(service->db);
     if (service->lock_fd >= 0)
         close(service->lock_fd);
@@ -154,6 +156,14 @@ void img_service_free(ImgService *service)
     g_free(service->state);
     g_free(service->owner);
     g_free(service);
+}
+
+char *img_service_good_copy(ImgService *service)
+{
+    IMG_LOCKED(&service->mutex);
+    if (!service->good_snapshot)
+        return NULL;
+    return img_service_path(service, "snapshots/%s", service->good_snapshot);
 }
 
 ImgSettings *img_service_settings(ImgService *service)

@@ -9,6 +9,8 @@
 #include "task/mutex.h"
 #include "task/parallel.h"
 
+typedef struct ImgPresent ImgPresent; /* See service/present.h. */
+
 /* A job that is running. See service/join.h for all but its task. */
 typedef struct {
     ImgTask *task;
@@ -33,6 +35,14 @@ typedef struct {
     int lock_fd, wake_fd; /* The second becomes readable when the scheduler has something to do. */
     gint64 since;
     ImgGate *builds, *gpu_turns, *syncs;
+
+    _Atomic guint jobs_ended;
+    struct {
+        ImgMutex mutex;
+        ImgPresent *present;
+        gint64 until;     /* It serves until this monotonic time, */
+        guint jobs_ended; /* unless that has grown. */
+    } recalled;
 
     ImgMutex mutex;        /* Guards the rest, and makes changes to the queue one at a time. */
     ImgSettings *settings; /* The last good catalog's; NULL if it only reads the history. */
@@ -61,7 +71,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
 /* Reads the catalog again. If it is broken, the last good one stays in force. */
 gboolean img_service_reload(ImgService *service, GError **error);
 
-/* These take the mutex. The caller owns the first two results. */
+/* These take the mutex. The caller owns the results. The first is the folder of the last good
+ * catalog's snapshot, or NULL. */
+char *img_service_good_copy(ImgService *service);
 ImgSettings *img_service_settings(ImgService *service);
 char *img_service_path(const ImgService *service, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void img_service_set_trouble(ImgService *service, ImgTrouble kind, const GError *trouble);

@@ -37,7 +37,7 @@ def nights(daemon):
 
 
 @pytest.mark.thorough
-def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
+def test_four_nights(quick, imgd, repo, small_base, later):
     chat, moving, copy = later(Proxy()), repo("debian"), repo()
     chat.on("", Answer())
     quick.env["IMGCTL_WEBHOOK"] = f"http://{chat.host}/hook/secret"
@@ -114,23 +114,6 @@ def test_four_nights(quick, imgd, repo, small_base, later, tmp_path):
     ) and f'imgd_image_status{{name="{NAME}"}} 1' in fetch("metrics")
     with pytest.raises(urllib.error.HTTPError, match="404"):
         fetch("v1/jobs")
-    if os.environ.get("IMGCTL_CHROMIUM"):
-        browser = [
-            os.environ["IMGCTL_CHROMIUM"],
-            "--headless",
-            "--no-sandbox",
-            "--disable-background-networking",
-            f"--user-data-dir={tmp_path}/browser",
-        ]
-        assert not re.search(
-            "<b id=", sh(*browser, "--dump-dom", f"http://127.0.0.1:{port}/{cell}")
-        )
-        sh(
-            *browser,
-            "--window-size=900,330",
-            f"--screenshot={os.environ.get('IMGCTL_SCREENSHOT', tmp_path / 'page.png')}",
-            f"http://127.0.0.1:{port}/",
-        )
 
     # Nights that are missed while it is down come to one run.
     daemon.stop()

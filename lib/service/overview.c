@@ -1,0 +1,357 @@
+/* The first of the status pages. */
+#include "service/html.h"
+
+#include "core/clock.h"
+#include "core/text.h"
+#include "service/history.h"
+#include "service/jobstate.h"
+
+enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_REFRESH_S = 300 };
+
+typedef struct {
+    ImgHtml *html;
+    const json_t *status;
+    const ImgPresent *present;
+    const GPtrArray *nights;
+    guint counts[IMG_STATES];
+} Overview;
+
+static gboolean has_failed(const json_t *job)
+{
+    return img_job_state_is(img_json_text(job, "state"), IMG_JOB_FAILED);
+}
+
+/* Whether a failed job says anything that the state of its images does not. */
+static gboolean is_news(const Overview *overview, const json_t *job)
+{
+    const json_t *failures = json_object_get(job, "failures");
+    if (!has_failed(job) || json_array_size(failures) == 0)
+        return has_failed(job);
+    img_json_each (failures, failure) {
+        const char *subject =
+            json_string_value(json_array_get(json_object_get(failure, "images"), 0));
+        if (!img_history_knows(overview->html->service, subject, NULL))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Borrowed: the last of the nightly and of each sync's schedule, and those by hand since that
+ * night, if they failed. The caller owns the array. */
+static GPtrArray *list_failed_jobs(const Overview *overview)
+{
+    json_t *night = json_object_get(overview->status, "nightly");
+    GPtrArray *jobs = g_ptr_array_new();
+    if (is_news(overview, night))
+        g_ptr_array_add(jobs, night);
+    img_json_each (json_object_get(overview->status, "schedules"), schedule) {
+        json_t *last = json_object_get(schedule, "last");
+        if (!img_json_is(last, "verb", "nightly") && has_failed(last))
+            g_ptr_array_add(jobs, last);
+    }
+    img_json_each (json_object_get(overview->status, "by_hand"), job) {
+        if (img_json_int(job, "id") > img_json_int(night, "id") && is_news(overview, job))
+            g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}
+
+/* The caller frees it. */
+static char *sum_up(const Overview *overview, const GPtrArray *failed_jobs)
+{
+    guint total = overview->present->images->len;
+    g_autoptr(ImgList) parts = img_list_new();
+    for (ImgImageState state = 0; state < IMG_STATE_OK; state++) {
+        if (overview->counts[state] > 0)
+            img_list_addf(parts, "%u %s", overview->counts[state], IMG_STATE_LOOKS[state].words);
+    }
+    g_autofree char *joined = img_list_join(parts, ", ");
+    GString *text = g_string_new(NULL);
+    if (parts->len > 0)
+        g_string_printf(text, "%s of %u image%s", joined, total, total == 1 ? "" : "s");
+    else
+        g_string_printf(text, "%u image%s ok", total, total == 1 ? "" : "s");
+    if (failed_jobs->len > 0)
+        g_string_append_printf(text, "; %u job%s failed", failed_jobs->len,
+                               failed_jobs->len == 1 ? "" : "s");
+    if (json_object_size(json_object_get(overview->status, "troubles")) > 0 ||
+        overview->present->unknown)
+        g_string_append(text, "; imgd has trouble");
+    return g_string_free(text, FALSE);
+}
+
+static void add_job_line(ImgHtml *html, const json_t *job)
+{
+    img_html_badge(html, img_html_job_look(job));
+    img_html_add(html, " ");
+    img_html_job_link(html, job);
+    img_html_add(html, ", ");
+    const char *time = img_text_or(img_json_text(job, "finished"), img_json_text(job, "submitted"));
+    img_html_time(html, img_clock_parse(time));
+    img_html_add(html, ". ");
+    img_html_job_result(html, job);
+}
+
+static void add_last_night(const Overview *overview)
+{
+    ImgHtml *html = overview->html;
+    const json_t *night = json_object_get(overview->status, "nightly");
+    img_html_add(html, "<p id=night>");
+    if (json_is_object(night)) {
+        img_html_add(html, "Last night: ");
+        add_job_line(html, night);
+    } else {
+        img_html_add(html, "No nightly has run yet.");
+    }
+    img_json_each (json_object_get(overview->status, "active"), job) {
+        img_html_add(html, "<p class=active>");
+        add_job_line(html, job);
+    }
+    gint64 hidden = img_json_int(overview->status, "running") +
+                    img_json_int(overview->status, "queued") -
+                    (gint64)json_array_size(json_object_get(overview->status, "active"));
+    if (hidden > 0)
+        img_html_add(html, "<p>%d more are queued.", (int)hidden);
+}
+
+/* A note is a list item, of which all but the first few are folded away. */
+static void start_note(ImgHtml *html, guint *count)
+{
+    if (*count == 0)
+        img_html_add(html, "<h2>Needs attention</h2><ul class=notes>");
+    if (*count == NOTES_SHOWN)
+        img_html_add(html, "</ul><details><summary>More</summary><ul class=notes>");
+    ++*count;
+    img_html_add(html, "<li>");
+}
+
+static void add_names(ImgHtml *html, const GPtrArray *images)
+{
+    img_foreach (const ImgImageNow *, image, images) {
+        if (image_index == NAMES_SHOWN)
+            break;
+        img_html_add(html, "%s", image_index > 0 ? ", " : " ");
+        img_html_image_link(html, image->name, 0);
+    }
+    const ImgImageNow *first = images->pdata[0];
+    if (images->len > NAMES_SHOWN)
+        img_html_add(html, " and <a href='?state=%s#images'>%u more</a>",
+                     IMG_IMAGE_STATES[first->state], images->len - NAMES_SHOWN);
+}
+
+static void add_image_notes(const Overview *overview, ImgImageState state, guint *count)
+{
+    ImgHtml *html = overview->html;
+    g_autoptr(ImgMap) by_cause = img_map_new_of(img_array_free);
+    img_foreach (ImgImageNow *, image, overview->present->images) {
+        const char *whole = img_text_or(image->error, "Consumers are given an earlier build.");
+        g_autofree char *cause = g_strndup(whole, strcspn(whole, "\n"));
+        if (image->state == state && !img_map_find(by_cause, cause))
+            img_map_put(by_cause, cause, g_ptr_array_new());
+        if (image->state == state)
+            g_ptr_array_add(img_map_find(by_cause, cause), image);
+    }
+    img_map_each (by_cause, group) {
+        const ImgImageNow *first = img_at(group->item, 0);
+        start_note(html, count);
+        img_html_badge(html, IMG_STATE_LOOKS[state]);
+        add_names(html, group->item);
+        img_html_add(html, "%s", first->since ? " since " : "");
+        img_html_time(html, first->since);
+        img_html_add(html, "<br>%s", group->key);
+    }
+}
+
+static void add_attention(const Overview *overview, const GPtrArray *failed_jobs)
+{
+    ImgHtml *html = overview->html;
+    guint count = 0;
+    img_html_add(html, "<section id=attention>");
+    img_json_each_member (json_object_get(overview->status, "troubles"), kind, trouble) {
+        start_note(html, &count);
+        img_html_badge(html, (ImgLook){"host", "!", kind});
+        img_html_add(html, " %s", json_string_value(trouble));
+    }
+    if (overview->present->unknown) {
+        start_note(html, &count);
+        img_html_badge(html, (ImgLook){"host", "!", "registry"});
+        img_html_add(html,
+                     " It cannot be asked, so images are shown as their last jobs left them: %s",
+                     overview->present->unknown);
+    }
+    img_foreach (const json_t *, job, failed_jobs) {
+        start_note(html, &count);
+        add_job_line(html, job);
+    }
+    for (ImgImageState state = 0; state <= IMG_STATE_HELD; state++)
+        add_image_notes(overview, state, &count);
+    img_json_each (img_json_get(overview->status, "nightly", "warnings"), warning) {
+        if (strstr(json_string_value(warning), "a rollback holds"))
+            continue; /* The images' states say so, for as long as it is true. */
+        start_note(html, &count);
+        img_html_badge(html, (ImgLook){"warned", "△", "warning"});
+        img_html_add(html, " %s", json_string_value(warning));
+    }
+    if (count > 0)
+        img_html_add(html, "</ul>");
+    if (count > NOTES_SHOWN)
+        img_html_add(html, "</details>");
+    img_html_add(html, "</section>");
+}
+
+static void add_filters(const Overview *overview)
+{
+    ImgHtml *html = overview->html;
+    const char *chosen = img_map_get(html->query, "state");
+    g_autofree char *words = g_utf8_make_valid(img_text_or(img_map_get(html->query, "q"), ""), -1);
+    img_html_add(html,
+                 "<h2 id=images>Images</h2><form role=search action='#images'><input name=q "
+                 "type=search value='%s' aria-label='Words in the name' placeholder='Words in the "
+                 "name, such as cuda12 py3.11'><button>Find</button><nav aria-label=States><a "
+                 "class='badge idle' href='./#images'>all %u</a>",
+                 words, overview->present->images->len);
+    for (ImgImageState state = 0; state < IMG_STATES; state++) {
+        if (overview->counts[state] > 0)
+            img_html_add(html, "<a class='badge %s' href='?state=%s#images'%s>%s %u</a>",
+                         IMG_STATE_LOOKS[state].style, IMG_IMAGE_STATES[state],
+                         img_text_is(chosen, IMG_IMAGE_STATES[state]) ? " aria-current=true" : "",
+                         IMG_STATE_LOOKS[state].words, overview->counts[state]);
+    }
+    img_html_add(html, "</nav></form>");
+}
+
+static gboolean is_chosen(const ImgHtml *html, const ImgImageNow *image)
+{
+    const char *state = img_text_or(img_map_get(html->query, "state"), NULL);
+    g_autofree char *wanted = g_ascii_strdown(img_text_or(img_map_get(html->query, "q"), ""), -1);
+    g_autoptr(ImgList) words = img_list_split(wanted, " \t*");
+    img_list_each (words, word) {
+        if (!strstr(image->name, word))
+            return FALSE;
+    }
+    return !state || img_text_is(state, IMG_IMAGE_STATES[image->state]);
+}
+
+static void add_night_headings(const Overview *overview, ImgList *dates)
+{
+    ImgHtml *html = overview->html;
+    img_foreach (const ImgNightRecord *, night, overview->nights) {
+        char *date = img_clock_format(night->time, html->zone, "%-d %b");
+        ImgLook look = img_html_job_look(night->job);
+        g_auto(GStrv) parts = g_strsplit(date, " ", 2);
+        img_html_add(html,
+                     "<th scope=col class=night><small>%s</small>%s<a class=%s href='jobs/%d' "
+                     "aria-label='The night of %s: %s' title='%s'>%s</a>",
+                     parts[1], parts[0], look.style, (int)img_json_int(night->job, "id"), date,
+                     look.words, look.words, look.sign);
+        g_ptr_array_add(dates, date);
+    }
+}
+
+/* The cells are no tab stops, or there would be thousands. The image's page has the same links. */
+static void add_row(const Overview *overview, const ImgImageNow *image, const ImgList *dates)
+{
+    ImgHtml *html = overview->html;
+    g_autofree char *path = g_uri_escape_string(image->name, NULL, FALSE);
+    img_html_add(html, "\n<tr><td>");
+    img_html_badge(html, IMG_STATE_LOOKS[image->state]);
+    img_html_add(html, "<th scope=row>");
+    img_html_image_link(html, image->name, 0);
+    img_html_add(html, "<td class=faint>");
+    img_html_time(html, image->promoted_at);
+    img_foreach (const ImgNightRecord *, night, overview->nights) {
+        const ImgCell *cell = img_map_find(night->cells, image->name);
+        img_html_add(html, "<td>");
+        if (!cell)
+            continue;
+        const ImgLook *look = &IMG_DEED_LOOKS[cell->deed];
+        img_html_add(html,
+                     "<a class='cell %s' href='jobs/%d/%s' tabindex=-1 aria-label='%s: %s'>%s</a>",
+                     look->style, (int)cell->job, path, (const char *)dates->pdata[night_index],
+                     look->words, look->sign);
+    }
+}
+
+static void add_grid(const Overview *overview)
+{
+    ImgHtml *html = overview->html;
+    g_autoptr(ImgList) dates = img_list_new();
+    img_html_add(html, "<table class=grid><thead><tr><th scope=col>Now<th scope=col>Image<th "
+                       "scope=col>Promoted");
+    add_night_headings(overview, dates);
+    img_html_add(html, "<tbody>");
+    guint shown = 0;
+    for (ImgImageState state = 0; state < IMG_STATES; state++) {
+        img_foreach (const ImgImageNow *, image, overview->present->images) {
+            if (image->state != state || !is_chosen(html, image))
+                continue;
+            add_row(overview, image, dates);
+            shown++;
+        }
+    }
+    img_html_add(html, "</table><p>%s<p class=legend>Nights, newest first: ",
+                 shown == 0 ? "No image matches." : "");
+    for (ImgDeed deed = 0; deed < IMG_DEEDS; deed++) {
+        img_html_badge(html, IMG_DEED_LOOKS[deed]);
+        img_html_add(html, " ");
+    }
+}
+
+static void add_jobs(const Overview *overview)
+{
+    ImgHtml *html = overview->html;
+    const json_t *schedules = json_object_get(overview->status, "schedules");
+    const json_t *by_hand = json_object_get(overview->status, "by_hand");
+    if (json_array_size(schedules) + json_array_size(by_hand) == 0)
+        return;
+    gboolean is_open = FALSE;
+    img_json_each (by_hand, job)
+        is_open |= has_failed(job);
+    img_html_add(html,
+                 "<details id=jobs%s><summary>Each schedule's last result, and jobs by "
+                 "hand</summary><ul class=notes>",
+                 is_open ? " open" : "");
+    img_json_each (schedules, schedule) {
+        img_html_add(html, "<li><b>%s</b>, next at ", img_json_text(schedule, "name"));
+        img_html_time(html, img_clock_parse(img_json_text(schedule, "next")));
+        img_html_add(html, ": ");
+        if (json_is_object(json_object_get(schedule, "last")))
+            add_job_line(html, json_object_get(schedule, "last"));
+        else
+            img_html_add(html, "it has not run yet.");
+    }
+    img_json_each (by_hand, job) {
+        img_html_add(html, "<li><b>By hand</b>: ");
+        add_job_line(html, job);
+    }
+    img_html_add(html, "</ul></details>");
+}
+
+char *img_page_overview(const ImgPageRequest *request, GError **error)
+{
+    g_auto(ImgHtml) html = img_html_start(request);
+    g_autoptr(json_t) status = img_history_status(request->service, error);
+    if (!status)
+        return NULL;
+    g_autoptr(ImgPresent) present = img_present_recall(request->service, error);
+    if (!present)
+        return NULL;
+    g_autoptr(GPtrArray) nights = img_nights_list(request->service, html.zone, NIGHTS, error);
+    if (!nights)
+        return NULL;
+
+    Overview overview = {&html, status, present, .nights = nights};
+    img_foreach (const ImgImageNow *, image, present->images)
+        overview.counts[image->state]++;
+    g_autoptr(GPtrArray) failed_jobs = list_failed_jobs(&overview);
+    g_autofree char *summary = sum_up(&overview, failed_jobs);
+    gboolean is_busy = json_array_size(json_object_get(status, "active")) > 0;
+    img_html_head(&html, summary, is_busy ? BUSY_REFRESH_S : IDLE_REFRESH_S);
+    img_html_add(&html, "<h1>%s</h1>", summary);
+    add_last_night(&overview);
+    add_jobs(&overview);
+    add_attention(&overview, failed_jobs);
+    add_filters(&overview);
+    add_grid(&overview);
+    return img_html_finish(&html);
+}

@@ -1,0 +1,204 @@
+#include "service/present.h"
+
+#include "commands/result.h"
+#include "core/clock.h"
+#include "core/counted.h"
+#include "core/text.h"
+#include "evidence/dossier.h"
+#include "oci/ref.h"
+#include "service/history.h"
+#include "service/nightly.h"
+
+enum { REGISTRY_LIMIT_S = 3, REST_FACTOR = 9 };
+
+const char *const IMG_IMAGE_STATES[] = {"failing",     "stopped", "held", "candidate",
+                                        "unpublished", "ok",      NULL};
+
+static void image_free(ImgImageNow *image)
+{
+    char *texts[] = {image->name, image->error, image->reproduce, image->candidate,
+                     image->tag,  image->ref,   image->digest,    image->held};
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    img_array_free(image->packages);
+    g_free(image);
+}
+
+static void clear_present(gpointer data)
+{
+    ImgPresent *present = data;
+    img_array_free(present->images);
+    g_free(present->unknown);
+}
+
+void img_present_unref(ImgPresent *present)
+{
+    if (present)
+        img_counted_unref(present, clear_present);
+}
+
+/* The catalog that the nights build: that of `nightly.git`, else the workspace's, else its last
+ * good one. */
+static ImgWorkspace *open_workspace(ImgService *service, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgWorkspace) own = img_workspace_open(service->home, NULL, &cause);
+    if (!own) {
+        g_autofree char *good = img_service_good_copy(service);
+        own = good ? img_workspace_open(service->home, good, NULL) : NULL;
+    }
+    if (!own)
+        return img_pass_on_null(error, cause);
+    g_autofree char *checkout = img_nightly_checkout(service, own->settings);
+    ImgWorkspace *fetched = checkout ? img_workspace_open(checkout, NULL, NULL) : NULL;
+    return fetched ? fetched : g_steal_pointer(&own);
+}
+
+static void take_standing(ImgImageNow *image, const ImgStanding *standing, const json_t *outcome)
+{
+    if (standing->error) {
+        g_autoptr(ImgRef) ref = img_ref_parse(img_text_or(img_json_text(outcome, "ref"), ""), NULL);
+        image->digest = img_json_dup(outcome, "latest");
+        image->ref = ref && image->digest ? img_ref_format(ref->repository, image->digest) : NULL;
+        image->held = img_json_dup(outcome, "held");
+        image->promoted_at = img_clock_parse(img_json_text(outcome, "promoted_at"));
+        return;
+    }
+    image->tag = g_strdup(standing->tag);
+    image->ref = g_strdup(standing->ref);
+    image->digest = g_strdup(standing->digest);
+    image->held = g_strdup(standing->held);
+    image->promoted_at = standing->promoted_at;
+    image->by_rollback = standing->by_rollback;
+}
+
+static ImgImageState choose_state(const ImgImageNow *image, const json_t *outcome,
+                                  gboolean is_unpublished)
+{
+    /* A run that was no job of ours, such as one in CI, may have put it right. */
+    gboolean is_overtaken = !image->by_rollback && image->promoted_at > image->time;
+    gint64 status = is_overtaken ? IMG_STATUS_OK : img_json_int(outcome, "status");
+    if (status != IMG_STATUS_OK)
+        return status == IMG_STATUS_UNAVAILABLE ? IMG_STATE_STOPPED : IMG_STATE_FAILING;
+    if (image->held)
+        return IMG_STATE_HELD;
+    if (!is_overtaken && img_history_is_candidate(outcome) &&
+        !img_json_is(outcome, "digest", image->digest))
+        return IMG_STATE_CANDIDATE;
+    return is_unpublished || (!outcome && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
+}
+
+static ImgImageNow *describe(const ImgStanding *standing, const json_t *row, gboolean publishes)
+{
+    const json_t *outcome = json_object_get(row, "detail");
+    ImgImageNow *image = g_new(ImgImageNow, 1);
+    *image = (ImgImageNow){g_strdup(standing->name), .job = img_json_int(row, "job"),
+                           .time = img_json_int(row, "finished")};
+    take_standing(image, standing, outcome);
+    image->state = choose_state(image, outcome, publishes && !standing->error && !image->digest);
+    if (image->state == IMG_STATE_CANDIDATE)
+        image->candidate = img_json_dup(outcome, "ref");
+    if (image->state <= IMG_STATE_STOPPED) {
+        image->error = g_strdup(img_text_or(img_json_text(outcome, "error"), "it failed"));
+        image->reproduce = img_json_dup(outcome, "reproduce");
+        image->since = img_json_int(row, "since");
+    }
+    return image;
+}
+
+static void read_packages(ImgSession *session, ImgTask *task, ImgImageNow *image)
+{
+    g_autoptr(ImgRef) ref = image->ref ? img_ref_parse(image->ref, NULL) : NULL;
+    if (ref)
+        img_dossier_read_packages(
+            &(ImgSubject){session->registry, task, ref->repository, image->digest},
+            &image->packages, NULL);
+}
+
+static ImgList *choose_names(ImgService *service, const ImgWorkspace *workspace, const char *name,
+                             GError **error)
+{
+    g_autoptr(ImgList) names = img_list_copy(workspace->catalog->names);
+    if (name && !img_list_has(names, name) && !img_history_knows(service, name, error))
+        return NULL;
+    if (name)
+        return img_list_of(name);
+    g_autoptr(ImgList) recent = img_history_recent_names(service);
+    img_list_each (recent, each) {
+        if (!img_list_has(workspace->catalog->names, each))
+            img_list_add(names, each);
+    }
+    return g_steal_pointer(&names);
+}
+
+ImgPresent *img_present_find(ImgService *service, const char *name, GError **error)
+{
+    g_autoptr(ImgWorkspace) workspace = open_workspace(service, error);
+    if (!workspace)
+        return NULL;
+    g_autoptr(ImgList) names = choose_names(service, workspace, name, error);
+    if (!names)
+        return NULL;
+    g_autoptr(ImgSession) session =
+        img_session_new(workspace, &(ImgSessionOptions){.without_lock = TRUE}, NULL, error);
+    if (!session)
+        return NULL;
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, REGISTRY_LIMIT_S);
+    g_autoptr(GPtrArray) standings = img_standing_find(session, task, names);
+
+    g_autoptr(ImgPresent) present = img_counted_new(ImgPresent);
+    *present = (ImgPresent){img_array_new(image_free), .time = img_clock_now()};
+    img_foreach (const ImgStanding *, standing, standings) {
+        g_autoptr(json_t) row = img_history_newest(service, standing->name);
+        g_ptr_array_add(present->images,
+                        describe(standing, row, img_destination_is_set(workspace->settings)));
+        if (standing->error && !present->unknown)
+            present->unknown = g_strdup(standing->error->message);
+    }
+    if (name && !present->unknown)
+        read_packages(session, task, present->images->pdata[0]);
+    return g_steal_pointer(&present);
+}
+
+ImgPresent *img_present_recall(ImgService *service, GError **error)
+{
+    IMG_LOCKED(&service->recalled.mutex);
+    guint jobs_ended = service->jobs_ended;
+    gint64 start = g_get_monotonic_time();
+    if (start >= service->recalled.until || jobs_ended != service->recalled.jobs_ended) {
+        ImgPresent *present = img_present_find(service, NULL, error);
+        if (!present)
+            return NULL;
+        img_present_unref(service->recalled.present);
+        service->recalled.present = present;
+        service->recalled.jobs_ended = jobs_ended;
+        gint64 now = g_get_monotonic_time();
+        service->recalled.until = now + REST_FACTOR * (now - start);
+    }
+    return img_counted_ref(service->recalled.present);
+}
+
+static void set_time(json_t *object, const char *key, gint64 time)
+{
+    g_autofree char *text = time ? img_clock_iso(time) : NULL;
+    img_json_set(object, key, text);
+}
+
+json_t *img_present_write(const ImgPresent *present)
+{
+    json_t *images = json_array();
+    img_foreach (const ImgImageNow *, image, present->images) {
+        json_t *item =
+            json_pack("{ss ss so? ss? ss? ss? ss?}", "name", image->name, "state",
+                      IMG_IMAGE_STATES[image->state], "job",
+                      image->job ? json_integer(image->job) : NULL, "ref", image->ref, "digest",
+                      image->digest, "held", image->held, "candidate", image->candidate);
+        set_time(item, "promoted_at", image->promoted_at);
+        set_time(item, "failing_since", image->since);
+        img_result_set_known(item, "error", image->error);
+        img_result_set_known(item, "reproduce", image->reproduce);
+        json_array_append_new(images, item);
+    }
+    return json_pack("{so so}", "images", images, "registry_error",
+                     img_json_string(present->unknown));
+}

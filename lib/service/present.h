@@ -1,0 +1,57 @@
+/* service/present.h: the state of each image now, from its newest job and from the registry.
+ * `imgctl status` and the page both show this. */
+#pragma once
+
+#include "manage/standing.h"
+#include "service/service.h"
+
+/* From the most urgent. */
+typedef enum {
+    IMG_STATE_FAILING,
+    IMG_STATE_STOPPED, /* By the host. */
+    IMG_STATE_HELD,
+    IMG_STATE_CANDIDATE,
+    IMG_STATE_UNPUBLISHED,
+    IMG_STATE_OK,
+    IMG_STATES,
+} ImgImageState;
+
+/* The words for those, in their order. Ends with NULL. */
+extern const char *const IMG_IMAGE_STATES[];
+
+/* A pointer is NULL if there is nothing to say. */
+typedef struct {
+    char *name;
+    ImgImageState state;
+    gint64 job, time; /* The newest job that tells of it, and when that ended; or 0. */
+    gint64 since;     /* When the first of its present run of failures ended. */
+    char *error;      /* These two only while it is failing or stopped. */
+    char *reproduce;
+    char *candidate;     /* The reference of a build that consumers are not given yet. */
+    char *tag, *ref;     /* As an ImgStanding has them, */
+    char *digest, *held; /* or else as that job left them. */
+    gint64 promoted_at;
+    gboolean by_rollback;
+    GPtrArray *packages; /* Of ImgPackage, in `latest`; only if one image was asked for. */
+} ImgImageNow;
+
+/* Immutable; threads may share it. */
+struct ImgPresent {
+    GPtrArray *images; /* Of ImgImageNow, in the catalog's order. */
+    char *unknown;     /* Why the registry could not be asked, or NULL. */
+    gint64 time;
+};
+
+/* Of every image of the catalog, and of any other that a job has had since the last whole night; or
+ * of @name alone. The registry gets three seconds. The caller owns it. */
+ImgPresent *img_present_find(ImgService *service, const char *name, GError **error);
+
+/* The same for all, but perhaps a moment old: however often it is called, the registry is being
+ * asked at most a tenth of the time, and again after each job. */
+ImgPresent *img_present_recall(ImgService *service, GError **error);
+
+void img_present_unref(ImgPresent *present); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPresent, img_present_unref)
+
+/* {images[], registry_error}. The caller owns it. */
+json_t *img_present_write(const ImgPresent *present);

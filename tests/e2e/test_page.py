@@ -1,0 +1,218 @@
+"""What the status pages say. test_browser.py has how they look."""
+
+import json
+import time
+
+import pytest
+
+from support.pages import Site, outcome
+from support.proxy import Answer
+from support.stack import derive, unique, until
+
+A, B = "a-linux-bookworm-note", "b-linux-bookworm-note"
+DAY = 86400
+thorough = pytest.mark.thorough
+
+
+@pytest.fixture
+def site(later):
+    return lambda workspace: later(Site(workspace))
+
+
+def states(ws):
+    return ws.by_name("state", "status")
+
+
+def in_half_a_day():
+    return time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))
+
+
+def test_a_rollback_is_marked_and_the_digest_of_latest_is_offered(quick, site):
+    quick.set(images=[A])
+    site = site(quick)
+    good = quick.one("build", "--push", A)
+    quick.component("note", f": {unique()}")
+    bad = quick.one("build", "--push", A)
+    quick.run("rollback", A)
+    assert states(quick) == {A: "held"} and "rolled back" in site.page(f"/images/{A}").title
+    quick.run("nightly")
+    overview = site.page()
+    assert overview.row(A) == ["rolled back", "held by a rollback"]
+    for page in overview.link("cell"), overview.link("images/"):
+        assert good["ref"] in page.part("id=consumers") and bad["digest"] not in page.html
+        assert bad["build"] in page.part("id=held")
+
+
+@thorough
+def test_a_scheduled_sync_and_a_build_by_hand_show_their_last_results(quick, site, repo):
+    job = {"name": "far", "from": (source := repo()).name, "to": repo().name}
+    quick.set(images=[A], sync=[{**job, "schedule": in_half_a_day()}])
+    quick.shift_clock(0)
+    site = site(quick)
+    until(lambda: site.get("/v1/status")["schedules"])
+    quick.shift_clock(DAY)
+    site.wait(1)
+    quick.component("note", f"echo no such luck; false # {unique()}")
+    quick.run("build", A, status=1)
+    quick.run("build", "no-such-*", status=2)
+    page = site.page()
+    assert page.title.startswith("1 failing of 1 image; 2 jobs failed")
+    for said in "sync far (job 1)", "has no tags", f"failing {A}", "build no-such-* (job 3)":
+        assert said in page.part("id=attention")
+    assert "failed (job 1)" in quick.run("status").stdout
+
+    source.image("one")
+    quick.shift_clock(2 * DAY)
+    site.wait(4)
+    assert "sync far" not in site.page().part("id=attention")
+    assert "passed sync far (job 4)" in site.page().part("id=jobs", "</details>")
+
+
+@thorough
+def test_an_image_fails_until_something_has_put_it_right(quick, site):
+    def set_check(command):
+        quick.set(images=[A, B], defaults={"checks": [{"id": "mine", "run": command}]})
+
+    set_check("false")
+    site = site(quick)
+    quick.run("nightly", status=1)
+    quick.run("nightly", A, status=1)
+    assert site.page().row(B)[0] == "failing" and B in site.page().part("id=attention")
+    assert states(quick) == {A: "failing", B: "failing"}
+    set_check("true")
+    quick.run("build", "--push", B)
+    assert site.page().row(B)[0] == "ok" and B not in site.page().part("id=attention")
+    assert states(quick) == {A: "failing", B: "ok"} and quick.json("status")["still_failing"] == []
+    quick.run("build", "--push", "--local", A)
+    assert states(quick) == {A: "ok", B: "ok"}
+
+
+def test_a_running_job_shows_its_growing_log_and_then_its_result(quick, site, front):
+    quick.go_through(front, A)
+    quick.component("note", rf"printf '\e[1;31mred\e[0m <b>\n10%%\r100%%\n' # {unique()}")
+    site, go = site(quick), front.hold("PUT .*/manifests/build-")
+    job = site.submit("build", A, push=True)
+    assert go.reached.wait(120)
+    running = site.page().link(rf"build --push {A} \(job")
+    for page in running, site.page(f"/jobs/{job}/{A}"):
+        assert page.refreshes and "running" in page.title
+        assert "red <b>" in page.text and "tag latest" not in page.text
+        assert "[0m" not in page.html and "\x1b" not in page.html and "<b>\n" not in page.html
+    assert not running.link("Pause").refreshes
+    go.set()
+    site.wait(job)
+    ended = site.page(f"/jobs/{job}")
+    assert not ended.refreshes and "passed" in ended.title and "tag latest" in ended.text
+    assert len({ended.title, site.page().title, ended.link(f">{A}<").title}) == 3
+
+
+@thorough
+def test_a_failed_image_says_what_why_says(quick, site, small_base, repo):
+    quick.run("sync", small_base, moving := repo("debian"))
+    quick.set(images=[A], bases={"debian": moving.name})
+    quick.commit()
+    site = site(quick)
+    quick.run("nightly")
+    derive(small_base, f"RUN touch /{unique()}", tag=f"{moving}:12", push=True)
+    quick.component("note", "dpkg --purge --force-all e2fsprogs", check="fail 'it is gone'")
+    commit = quick.commit("Break the note")
+    quick.run("nightly", status=1)
+    why = quick.json("why", A)
+    for page in site.page(f"/images/{A}"), site.page().link("cell failed"):
+        changes = page.part("id=changes", "</dl>")
+        assert f"{commit[:12]} Break the note" in changes and "e2fsprogs (deb)" in changes
+        assert why["changes"]["base"]["after"]["digest"][:19] in changes
+        assert f"Reproduce: imgctl shell {A} --only note" in page.text
+        assert "the check 'note' failed: it is gone" in page.part("id=history", "</table>")
+    assert quick.run("why", A).stdout.endswith(f"reproduce: imgctl shell {A} --only note\n")
+
+
+@thorough
+def test_a_healthy_image_has_its_promotion_and_contents_apart_from_a_candidate(quick, site):
+    quick.set(images=[A])
+    site = site(quick)
+    promoted = quick.one("nightly")
+    page = site.page().link("cell built")
+    assert f"docker pull {quick.published(A)}:latest" in page.part("id=consumers")
+    assert f"<dt>Promoted<dd><time datetime='{promoted['promoted_at']}'" in page.html
+    assert "debian 12" in page.part("class=contents") and "<li>bash 5." in page.html
+
+    gpu_check = {"id": "mine", "run": "true", "gpu": True}
+    quick.set(images=[{"name": A, "checks": [gpu_check], "env": {"NEW": "1"}}])
+    candidate = quick.one("nightly")
+    assert site.page().row(A) == ["candidate", "left a candidate"]
+    page = site.page(f"/images/{A}")
+    assert promoted["ref"] in page.part("id=consumers")
+    assert candidate["digest"] not in page.part("id=consumers")
+    assert "not for consumers" in page.part("id=candidate") and candidate["ref"] in page.text
+    quick.run("nightly", "--gpu=off")
+    assert site.page().row(A) == ["ok", "built or tested"]
+
+
+@thorough
+def test_a_good_night_one_that_fails_at_git_and_a_cancelled_one(quick, site, front):
+    quick.go_through(front, A)
+    quick.set(images=[A])
+    quick.shift_clock(0)
+    site = site(quick)
+    quick.run("nightly")
+    assert "passed nightly (job 1)" in site.page().text and "1 built, 0 tested" in site.page().text
+
+    quick.shift_clock(DAY)
+    quick.set(nightly={"git": {"url": str(quick.home / "no-repository")}})
+    quick.run("nightly", status=(2, 3))
+    page = site.page()
+    assert [night.split(": ")[1] for night in page.nights()] == ["could not start", "passed"]
+    assert "cannot fetch the branch main" in page.part("id=attention") and page.row(A)[0] == "ok"
+
+    quick.shift_clock(2 * DAY)
+    quick.set(nightly=None)
+    quick.component("note", f": {unique()}")
+    go = front.hold("PUT .*/manifests/build-")
+    job = site.submit("nightly")
+    assert go.reached.wait(120)
+    quick.run("cancel", job)
+    site.wait(job)
+    page = site.page()
+    assert page.nights()[0].endswith("cancelled") and page.row(A)[:2] == ["ok", "cancelled"]
+    for each in page.part("<main>", "<p class=legend>"), page.link("cell idle").text:
+        assert "cancelled" in each and "host" not in each
+
+
+def test_nights_have_local_dates_and_a_retried_one_has_one_column(ws, site):
+    nightly = {"schedule": "50 23 * * *", "timezone": "Asia/Tokyo"}
+    ws.set(images=[A, B], nightly=nightly, daemon={"keep_for": "36500d"})
+    site = site(ws)
+    site.record("2020-03-01T03:00+09:00", [outcome(A), outcome(B)], origin="request")
+    stopped = outcome(B, "build", 3, error="the registry is down")
+    site.record("2020-03-02T23:50+09:00", [outcome(A, "build"), stopped])
+    for minute in "05", "20":
+        site.record(f"2020-03-03T00:{minute}+09:00", [outcome(A), stopped])
+    site.record("2020-03-03T00:35+09:00", [outcome(A), outcome(B, "build")])
+    site.record("2020-03-03T23:50+09:00", [outcome(A), outcome(B)])
+    page = site.page()
+    assert page.nights() == ["3 Mar: passed", "2 Mar: passed", "1 Mar: passed"]
+    assert page.row(A) == page.row(B) == ["ok", "unchanged", "built or tested", "unchanged"]
+    assert f">{A}<" not in site.page("/?q=B-LINUX+note").html
+
+
+@pytest.mark.parametrize("path", ["/nothing", "/jobs/9", "/jobs/9/x", "/images/%ff<b>", "/a/b/c/"])
+def test_a_wrong_address_gets_a_page_that_leads_back(ws, site, path):
+    site = site(ws)
+    page = site.page(path)
+    assert (page.status, page.title) == (404, "Not found · imgd")
+    assert page.link("Back to").url == f"{site.url}/"
+    assert json.loads(site.page(path, Accept="application/json").html)["status"] == 2
+
+
+@thorough
+def test_without_the_registry_the_last_jobs_are_shown_and_it_is_said(quick, site, front):
+    quick.go_through(front, A)
+    quick.set(images=[A])
+    site = site(quick)
+    image = quick.one("nightly")
+    front.on("", Answer(403))
+    assert "It cannot be asked" in site.page().part("id=attention")
+    page = site.page(f"/images/{A}")
+    assert image["ref"] in page.part("id=consumers") and "debian 12" in page.text
+    assert "403" in quick.json("status")["holds_unknown"]
