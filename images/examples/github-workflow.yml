@@ -1,4 +1,5 @@
-# Builds what a push changed, then tests it on a GPU. The runners have imgctl and a registry login.
+# Builds what a push changed, then tests it on a GPU. The runners have imgctl, jq and a registry login.
+# With `signing_key: {env: SIGNING_KEY}`, give the repository a secret of that name.
 name: images
 on:
   push:
@@ -6,6 +7,7 @@ on:
 jobs:
   plan:
     runs-on: self-hosted
+    timeout-minutes: 30
     outputs:
       build: ${{ steps.plan.outputs.build }}
       test: ${{ steps.plan.outputs.test }}
@@ -13,32 +15,39 @@ jobs:
       - uses: actions/checkout@v4
       - id: plan
         run: |
-          imgctl matrix --format github --changed --json >jobs.json
-          echo "build=$(jq -c '[.jobs[] | select(.gpu | not) | .name]' jobs.json)" >>"$GITHUB_OUTPUT"
-          echo "test=$(jq -c '[.jobs[] | select(.gpu) | .name]' jobs.json)" >>"$GITHUB_OUTPUT"
+          imgctl matrix --format github --changed --json >jobs.json || { cat jobs.json; exit 1; }
+          jq -r '.matrices | "build=\(.build)", "test=\(.test)"' jobs.json >>"$GITHUB_OUTPUT"
+        env:
+          SIGNING_KEY: ${{ secrets.SIGNING_KEY }}
   build:
     needs: plan
     if: needs.plan.outputs.build != '[]'
-    runs-on: self-hosted
+    name: ${{ matrix.job.name }}
+    runs-on: ${{ matrix.job.labels }}
+    timeout-minutes: ${{ matrix.job.minutes }}
     strategy:
       fail-fast: false
       matrix:
-        name: ${{ fromJSON(needs.plan.outputs.build) }}
+        job: ${{ fromJSON(needs.plan.outputs.build) }}
     steps:
       - uses: actions/checkout@v4
-      - run: imgctl build --push --gpu=auto "$NAME"
+      - run: eval "$SCRIPT"
         env:
-          NAME: ${{ matrix.name }}
+          SCRIPT: ${{ matrix.job.script }}
+          SIGNING_KEY: ${{ secrets.SIGNING_KEY }}
   test:
     needs: [plan, build]
     if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.test != '[]' }}
-    runs-on: [self-hosted, gpu]
+    name: ${{ matrix.job.name }}
+    runs-on: ${{ matrix.job.labels }}
+    timeout-minutes: ${{ matrix.job.minutes }}
     strategy:
       fail-fast: false
       matrix:
-        name: ${{ fromJSON(needs.plan.outputs.test) }}
+        job: ${{ fromJSON(needs.plan.outputs.test) }}
     steps:
       - uses: actions/checkout@v4
-      - run: imgctl build --push --gpu=required --no-build "$NAME"
+      - run: eval "$SCRIPT"
         env:
-          NAME: ${{ matrix.name }}
+          SCRIPT: ${{ matrix.job.script }}
+          SIGNING_KEY: ${{ secrets.SIGNING_KEY }}

@@ -23,6 +23,11 @@ static char *make_id(const ImgPlan *plan, gboolean on_gpu)
     return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
 }
 
+static const char *family_of(const ImgSpec *spec)
+{
+    return spec->parent ? family_of(spec->parent) : spec->name;
+}
+
 static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, ImgGpuPolicy gpu,
                          const char *workdir)
 {
@@ -44,6 +49,7 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, 
     ImgCiJob *job = g_new(ImgCiJob, 1);
     *job = (ImgCiJob){make_id(plan, on_gpu),
                       plan->spec->name,
+                      family_of(plan->spec),
                       is_chosen ? plan->spec->platform : NULL,
                       on_gpu,
                       .command = command,
@@ -103,4 +109,57 @@ GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char 
         }
     }
     return matrix.jobs;
+}
+
+/* Jobs can be joined if all but the name, which is their last word, is the same. */
+static char *kind_of(const ImgCiJob *job)
+{
+    g_autofree char *platform = img_platform_format(job->platform);
+    g_autofree char *flags = g_strndup(job->script, strlen(job->script) - strlen(job->name));
+    return g_strconcat(flags, platform, NULL);
+}
+
+/* kind -> family -> a GPtrArray of ImgCiJob. */
+static ImgMap *sort_jobs(const GPtrArray *jobs, gboolean on_gpu)
+{
+    ImgMap *kinds = img_map_new_of(img_map_free);
+    img_foreach (ImgCiJob *, job, jobs) {
+        if (job->gpu != on_gpu)
+            continue;
+        g_autofree char *kind = kind_of(job);
+        if (!img_map_find(kinds, kind))
+            img_map_put(kinds, kind, img_map_new_of(img_array_free));
+        ImgMap *families = img_map_find(kinds, kind);
+        if (!img_map_find(families, job->family))
+            img_map_put(families, job->family, g_ptr_array_new());
+        g_ptr_array_add(img_map_find(families, job->family), job);
+    }
+    return kinds;
+}
+
+GPtrArray *img_matrix_batches(const GPtrArray *jobs, gboolean on_gpu, guint limit)
+{
+    g_autoptr(ImgMap) kinds = sort_jobs(jobs, on_gpu);
+    for (gsize families = 1;; families++) {
+        g_autoptr(GPtrArray) batches = img_array_new(img_array_free);
+        img_map_each (kinds, kind) {
+            img_map_each (kind->item, family) {
+                if (family_index % families == 0)
+                    g_ptr_array_add(batches, g_ptr_array_new());
+                g_ptr_array_extend(batches->pdata[batches->len - 1], family->item, NULL, NULL);
+            }
+        }
+        if (batches->len <= MAX(limit, img_map_size(kinds)))
+            return g_steal_pointer(&batches);
+    }
+}
+
+char *img_matrix_batch_script(const GPtrArray *batch)
+{
+    g_autoptr(ImgList) words = img_list_copy(((const ImgCiJob *)batch->pdata[0])->command);
+    img_foreach (const ImgCiJob *, job, batch) {
+        if (job_index > 0)
+            img_list_add(words, job->name);
+    }
+    return img_list_for_shell(words);
 }

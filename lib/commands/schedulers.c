@@ -1,0 +1,239 @@
+#include "commands/schedulers.h"
+
+#include "core/text.h"
+
+#define IDLE "echo Nothing to build"
+
+enum { GITHUB_MATRIX_LIMIT = 256, GITHUB_MINUTES_LIMIT = 5 * 24 * 60 };
+
+static const char *arch_of(const ImgCiJob *job)
+{
+    return job->platform ? job->platform->architecture : "amd64";
+}
+
+static gboolean is_on_arm(const ImgCiJob *job)
+{
+    return img_text_is(arch_of(job), "arm64");
+}
+
+static json_t *runner(const ImgCommand *command, const ImgCiJob *job, const char *plain,
+                      const char *with_gpu)
+{
+    g_autoptr(GString) text = g_string_new(job->gpu ? img_text_or(command->gpu_runner, with_gpu)
+                                                    : img_text_or(command->runner, plain));
+    g_string_replace(text, "{arch}", arch_of(job), 0);
+    return img_json_string(text->str);
+}
+
+/* Takes @text. */
+static json_t *labels(json_t *text)
+{
+    g_autoptr(json_t) taken = text;
+    g_autoptr(ImgList) words = img_list_split(json_string_value(taken), ",");
+    return img_json_from_list(words);
+}
+
+/* GitHub gives its own runners these. A build without its label is emulated. */
+static const char *github_gpu_labels(const ImgCiJob *job)
+{
+    if (is_on_arm(job))
+        return "self-hosted,gpu,ARM64";
+    return job->platform && img_text_is(arch_of(job), "amd64") ? "self-hosted,gpu,X64"
+                                                               : "self-hosted,gpu";
+}
+
+static json_t *github_labels(const ImgCommand *command, const ImgCiJob *job)
+{
+    return labels(runner(command, job, "self-hosted", github_gpu_labels(job)));
+}
+
+static json_t *github_name(const ImgCiJob *job, gsize others)
+{
+    g_autofree char *more = g_strdup_printf(" and %zu more", others);
+    return json_pack("s+++++", job->gpu ? "test" : "build", " ", job->name, others > 0 ? more : "",
+                     job->platform ? " on " : "", job->platform ? arch_of(job) : "");
+}
+
+static json_t *github_steps(const ImgCiPlan *plan, const ImgCiJob *job)
+{
+    json_t *steps = json_pack("[{ss}]", "uses", "actions/checkout@v4");
+    if (plan->command->setup)
+        json_array_append_new(steps, json_pack("{ss}", "run", plan->command->setup));
+    json_t *work = json_pack("{ss}", "run", job->script);
+    if (plan->key_variable)
+        img_json_setf(img_json_ensure(work, "env", json_object), plan->key_variable,
+                      "${{ secrets.%s }}", plan->key_variable);
+    json_array_append_new(steps, work);
+    return steps;
+}
+
+static json_t *for_github(const ImgCiPlan *plan)
+{
+    json_t *all = json_object();
+    img_foreach (const ImgCiJob *, job, plan->jobs)
+        json_object_set_new(all, job->id,
+                            json_pack("{so so sI ss* so}", "name", github_name(job, 0), "runs-on",
+                                      github_labels(plan->command, job), "timeout-minutes",
+                                      (json_int_t)MIN(plan->minutes, GITHUB_MINUTES_LIMIT), "needs",
+                                      job->after, "steps", github_steps(plan, job)));
+    if (plan->jobs->len == 0)
+        json_object_set_new(
+            all, "idle",
+            json_pack("{ss s[{ss}]}", "runs-on", "ubuntu-latest", "steps", "run", IDLE));
+    return json_pack("[{ss s{s{s[s]} s{}} so}]", "name", "images", "on", "push", "branches", "main",
+                     "workflow_dispatch", "jobs", all);
+}
+
+static json_t *write_matrix(const ImgCiPlan *plan, gboolean on_gpu)
+{
+    json_t *entries = json_array();
+    g_autoptr(GPtrArray) batches = img_matrix_batches(plan->jobs, on_gpu, GITHUB_MATRIX_LIMIT);
+    img_foreach (const GPtrArray *, batch, batches) {
+        const ImgCiJob *first = batch->pdata[0];
+        g_autofree char *script = img_matrix_batch_script(batch);
+        json_int_t minutes = MIN(plan->minutes * batch->len, GITHUB_MINUTES_LIMIT);
+        json_array_append_new(entries,
+                              json_pack("{so so sI ss}", "name", github_name(first, batch->len - 1),
+                                        "labels", github_labels(plan->command, first), "minutes",
+                                        minutes, "script", script));
+    }
+    return entries;
+}
+
+json_t *img_schedulers_write_matrices(const ImgCiPlan *plan)
+{
+    return json_pack("{so so}", "build", write_matrix(plan, FALSE), "test",
+                     write_matrix(plan, TRUE));
+}
+
+static json_t *for_gitlab(const ImgCiPlan *plan)
+{
+    const GPtrArray *jobs = plan->jobs;
+    const ImgCommand *command = plan->command;
+    g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT " minutes", plan->minutes);
+    json_t *all = json_object();
+    img_foreach (const ImgCiJob *, job, jobs)
+        json_object_set_new(
+            all, job->id,
+            json_pack("{ss ss* so ss s[s*] s[s* s]}", "stage", job->gpu ? "test" : "build", "image",
+                      command->image, "tags",
+                      labels(runner(command, job, "docker", is_on_arm(job) ? "gpu,arm64" : "gpu")),
+                      "timeout", limit, "needs", job->after, "script", command->setup,
+                      job->script));
+    if (jobs->len == 0)
+        json_object_set_new(all, "idle", json_pack("{s[s]}", "script", IDLE));
+    return json_pack("[o]", all);
+}
+
+/* CircleCI reads << as the start of a parameter. */
+static json_t *circleci_step(const ImgCiPlan *plan, const char *script)
+{
+    g_autoptr(GString) text = g_string_new(script);
+    g_string_replace(text, "<<", "\\<<", 0);
+    g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT "m", plan->minutes);
+    return json_pack("{s{ss ss}}", "run", "command", text->str, "no_output_timeout", limit);
+}
+
+static json_t *for_circleci(const ImgCiPlan *plan)
+{
+    const GPtrArray *jobs = plan->jobs;
+    const ImgCommand *command = plan->command;
+    json_t *all = json_object(), *order = json_array();
+    img_foreach (const ImgCiJob *, job, jobs) {
+        json_object_set_new(
+            all, job->id,
+            json_pack(
+                "{s{ss} so s[s o* o]}", "machine", "image",
+                job->gpu ? "linux-cuda-12:default" : "ubuntu-2204:current", "resource_class",
+                runner(command, job, is_on_arm(job) ? "arm.large" : "large", "gpu.nvidia.medium"),
+                "steps", "checkout", command->setup ? circleci_step(plan, command->setup) : NULL,
+                circleci_step(plan, job->script)));
+        if (job->after)
+            json_array_append_new(order, json_pack("{s{s[s]}}", job->id, "requires", job->after));
+        else
+            img_json_add(order, job->id);
+    }
+    if (jobs->len == 0) {
+        json_object_set_new(all, "idle",
+                            json_pack("{s[{ss}] s[{ss}]}", "docker", "image", "cimg/base:current",
+                                      "steps", "run", IDLE));
+        img_json_add(order, "idle");
+    }
+    return json_pack("[{sf so s{s{so}}}]", "version", 2.1, "jobs", all, "workflows", "images",
+                     "jobs", order);
+}
+
+static json_t *container(const ImgCommand *command, const char *name, const ImgList *words)
+{
+    return json_pack("{ss ss so s[{ss ss}] s[{ss ss} {ss ss}]}", "name", name, "image",
+                     img_text_or(command->image, "imgctl-workspace"), "command",
+                     img_json_from_list(words), "env", "name", "DOCKER_CONFIG", "value",
+                     "/etc/imgctl/docker", "volumeMounts", "name", "engine", "mountPath",
+                     "/var/run/docker.sock", "name", "login", "mountPath", "/etc/imgctl/docker");
+}
+
+/* Jobs cannot wait for each other, so a test starts by waiting for its candidate, and a child's
+ * build for its parent's. */
+static json_t *for_kubernetes(const ImgCiPlan *plan)
+{
+    const GPtrArray *jobs = plan->jobs;
+    const ImgCommand *command = plan->command;
+    json_t *documents = json_array();
+    img_foreach (const ImgCiJob *, job, jobs) {
+        json_t *work = container(command, "imgctl", job->command);
+        json_t *pod =
+            json_pack("{ss s[o] s[{ss s{ss ss}} {ss s{ss sb s[{ss ss}]}}]}", "restartPolicy",
+                      "Never", "containers", work, "volumes", "name", "engine", "hostPath", "path",
+                      "/var/run/docker.sock", "type", "Socket", "name", "login", "secret",
+                      "secretName", "imgctl-registry", "optional", TRUE, "items", "key",
+                      ".dockerconfigjson", "path", "config.json");
+        if (job->gpu || job->awaited) {
+            g_autoptr(ImgList) wait = img_list_of("imgctl", "ref", "--candidate", "--wait",
+                                                  img_text_or(job->awaited, job->name));
+            img_list_addf(wait, "--timeout=%" G_GINT64_FORMAT "m", plan->minutes);
+            if (command->workdir)
+                img_list_addf(wait, "--directory=%s", command->workdir);
+            json_object_set_new(pod, "initContainers",
+                                json_pack("[o]", container(command, "await-build", wait)));
+        }
+        /* A Job's own deadline would count the time for which it waits for a node. */
+        json_object_set_new(pod, "activeDeadlineSeconds",
+                            json_integer(plan->minutes * 60 * (job->gpu || job->awaited ? 2 : 1)));
+        if (plan->key_variable)
+            json_array_append_new(json_object_get(work, "env"),
+                                  json_pack("{ss s{s{ss ss}}}", "name", plan->key_variable,
+                                            "valueFrom", "secretKeyRef", "name",
+                                            "imgctl-signing-key", "key", "key"));
+        if (job->gpu) {
+            g_autoptr(json_t) resource = runner(command, job, NULL, "nvidia.com/gpu");
+            json_object_set_new(work, "resources",
+                                json_pack("{s{si}}", "limits", json_string_value(resource), 1));
+        }
+        if (job->platform)
+            json_object_set_new(pod, "nodeSelector",
+                                json_pack("{ss}", "kubernetes.io/arch", arch_of(job)));
+        json_array_append_new(
+            documents, json_pack("{ss ss s{ss s{ss}} s{si si s{so}}}", "apiVersion", "batch/v1",
+                                 "kind", "Job", "metadata", "name", job->id, "annotations",
+                                 "imgctl/name", job->name, "spec", "backoffLimit", 1,
+                                 "ttlSecondsAfterFinished", 86400, "template", "spec", pod));
+    }
+    return documents;
+}
+
+static const struct {
+    const char *name;
+    json_t *(*write)(const ImgCiPlan *plan);
+} FORMATS[] = {{"github", for_github},
+               {"gitlab", for_gitlab},
+               {"circleci", for_circleci},
+               {"kubernetes", for_kubernetes}};
+
+json_t *img_schedulers_write(const char *format, const ImgCiPlan *plan)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(FORMATS); i++) {
+        if (img_text_is(format, FORMATS[i].name))
+            return FORMATS[i].write(plan);
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* commands/schedulers.h: the jobs of manage/matrix.h in each scheduler's terms. */
+#pragma once
+
+#include "commands/command.h"
+#include "core/json.h"
+#include "manage/matrix.h"
+
+/* It borrows all. */
+typedef struct {
+    const GPtrArray *jobs; /* Of ImgCiJob. */
+    const ImgCommand *command;
+    gint64 minutes;           /* What one image may take. */
+    const char *key_variable; /* The one that holds the signing key, or NULL. */
+} ImgCiPlan;
+
+/* An array of YAML documents; NULL if @format is none of ours. The caller owns both results. */
+json_t *img_schedulers_write(const char *format, const ImgCiPlan *plan);
+
+/* {build[], test[]}: the entries of two of GitHub's matrices. */
+json_t *img_schedulers_write_matrices(const ImgCiPlan *plan);
