@@ -70,6 +70,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     image = quick.one("build", "--push", NAME)
     tags = quick.published(NAME).digests()
+    del tags[image["digest"].replace(":", "-")]  # The list of its evidence.
     assert (image["verdict"], set(tags.values())) == ("passed", {image["digest"]})
     build = rf"{image['key']}-\d{{8}}T\d{{6}}Z-\d+"
     assert re.fullmatch(

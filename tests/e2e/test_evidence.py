@@ -166,7 +166,7 @@ def encrypt(key):
 def test_a_key_that_cannot_be_read_stops_the_run_before_it_builds(quick, key, engine):
     folder = quick.home
     sh("cosign", "generate-key-pair", cwd=folder, env={**os.environ, "COSIGN_PASSWORD": ""})
-    for content, cause in [
+    for text, cause in [
         (encrypt(key), "it has a password"),
         (key.private.read_text()[:150], "holds no private key"),
         (key.public.read_text(), "it is a public key"),
@@ -174,9 +174,9 @@ def test_a_key_that_cannot_be_read_stops_the_run_before_it_builds(quick, key, en
         (sh("openssl", "genpkey", "-algorithm", "ed25519"), "ED25519, not"),
         ((folder / "cosign.key").read_text(), "cosign's own"),
     ]:
-        key.private.write_text(content)
+        key.private.write_text(text)
         said = quick.run("build", "--push", NAME, status=2).stderr
-        assert cause in said and content.splitlines()[1] not in said
+        assert cause in said and text.splitlines()[1] not in said
     key.private.unlink()
     assert "~/ci.pem" in quick.run("nightly", status=2).stderr
     quick.set(signing_key={"env": "NO_SUCH_KEY"})

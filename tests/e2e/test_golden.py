@@ -1,5 +1,6 @@
 """What release 1.0 stored and printed: keys, a lock file, a job database, and each command's JSON."""
 
+import base64
 import json
 import re
 import shutil
@@ -10,6 +11,7 @@ import yaml
 
 from support.golden import GOLDEN, holds, recorded, shape
 from support.oci import Repository
+from support.signing import Key, attached, list_tag
 from support.stack import REGISTRY, ROOT, unique
 
 NAME = "t-linux-bookworm-note"
@@ -137,13 +139,17 @@ def fields(ws, verb, *arguments, status=0):
 
 def test_the_commands_that_use_an_engine_keep_their_fields(quick, repo):
     name = f"{unique()}-linux-bookworm-note"
-    quick.set(images=[name], gpu="off")
+    key = Key(quick.home / "ci")
+    quick.set(images=[name], gpu="off", signing_key={"file": "~/ci.pem"})
     quick.commit()
     first = fields(quick, "build", "--push", name)["images"][0]["ref"]
     quick.component("note", f": {unique()}")
     second = quick.one("build", "--push", name)["ref"]
     fields(quick, "ref", name)
     fields(quick, "test", second)
+    fields(quick, "verify", second, "--key", key.public)
+    fields(quick, "find", "bash")
+    fields(quick, "shell", name, "true")
     fields(quick, "inventory", first)
     fields(quick, "diff", first, second)
     fields(quick, "size", second, first)
@@ -197,6 +203,38 @@ def test_a_job_database_opens_whole(quick, imgd):
     holds("stored/job", daemon.get("/v1/jobs/2"))
     holds("stored/why", quick.json("why", NAME))
     assert daemon.wait(daemon.submit("sync", "oci:nowhere", "oci:there"))["id"] == 3
+
+
+def record_evidence(ws):
+    """Of a tiny image, with a key that is then thrown away."""
+    key, published = Key(ws.home / "ci"), ws.published(NAME)
+    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\nenvironment\tany\t60\n")
+    ws.write("own/status", "Package: hello\nVersion: 1.0\n")
+    ws.write("own/Dockerfile", "FROM scratch\nCOPY status /var/lib/dpkg/\n")
+    entry = {"name": NAME, "dockerfile": "own/Dockerfile"}
+    ws.set(images=[entry], signing_key={"file": "~/ci.pem"})
+    digest = ws.one("build", "--push", NAME)["digest"]
+    versions = ["latest", *(e["digest"] for e in attached(published, digest)), list_tag(digest)]
+    manifests = {v: published.call("GET", f"manifests/{v}").body.decode() for v in versions}
+    used = [[m["config"], *m["layers"]] for m in map(published.manifest, versions[:-1])]
+    blobs = [published.call("GET", f"blobs/{blob['digest']}").body for blob in sum(used, [])]
+    encoded = sorted({base64.b64encode(blob).decode() for blob in blobs})
+    stored = {"key": key.public.read_text(), "manifests": manifests, "blobs": encoded}
+    return json.dumps(stored, indent=1) + "\n"
+
+
+def test_evidence_of_format_1_is_read(quick, repo):
+    stored = json.loads(recorded("evidence.json", lambda: record_evidence(quick)))
+    ws, published = quick, repo(NAME)
+    for text in stored["blobs"]:
+        published.put_blob(base64.b64decode(text))
+    for version, text in stored["manifests"].items():
+        kind = {"Content-Type": json.loads(text)["mediaType"]}
+        assert published.call("PUT", f"manifests/{version}", text, kind).status == 201
+    ws.set(registry=published.name.removesuffix(f"/{NAME}"), images=[NAME])
+    result = ws.json("verify", NAME, "--key", ws.write("key.pub", stored["key"]))
+    assert (result["verdict"], len(result["statements"])) == ("passed", 3)
+    assert ws.one("find", "hello")["version"] == "1.0"
 
 
 def test_every_command_has_a_record():

@@ -40,7 +40,9 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
     base = layers(Repository(quick.catalog["bases"]["debian"]), "12")
     stacks = [layers(Repository(f"{direct}/{name}")) for name in names]
     assert stacks == [stacks[0]] * 4 and stacks[0][: len(base)] == base
-    assert len(stacks[0]) == len(base) + 4 and set(uploaded(front).values()) == {1}
+    assert len(stacks[0]) == len(base) + 4 and {uploaded(front)[layer] for layer in stacks[0]} == {
+        1
+    }
     assert not engine.seen("/push|/get")
     loads = sorted(len(request.body) for request in engine.seen("/images/load"))
     assert loads[1] < 100_000 and loads[-1] < 30_000_000
@@ -197,7 +199,7 @@ def resume(ws, front, published):
     front.on("PUT .*/blobs/uploads/", note_if_there)
     ws.run("build", "--push", NAME)
     front.hooks.clear()
-    assert published.can_pull("latest") and not sent_again
+    assert published.can_pull("latest") and not set(sent_again) & set(layers(published))
 
 
 @pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.thorough)])
