@@ -3,6 +3,9 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 PATH=$PATH:/usr/sbin:/sbin
+# Where programs that are fetched go. An installed copy of these scripts has no build folder.
+TOOLS=$ROOT/build/tools
+[ -f "$ROOT/CMakeLists.txt" ] || TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/imgctl/tools
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -51,7 +54,7 @@ build_product() {
 
 # Puts a micromamba on PATH: the one that is there, else the one in its official image.
 need_micromamba() {
-    local dir=$ROOT/build/tools/micromamba container
+    local dir=$TOOLS/micromamba container
     PATH=$PATH:$dir
     ! command -v micromamba >/dev/null || return 0
     say "taking micromamba from its official image"
@@ -61,11 +64,11 @@ need_micromamba() {
     docker rm "$container" >/dev/null
 }
 
-# Installs each conda-forge package into a prefix of its own under build/tools, and onto PATH.
+# Installs each conda-forge package into a prefix of its own under $TOOLS, and onto PATH.
 need_conda_tools() {
     local package prefix
     for package; do
-        prefix=$ROOT/build/tools/${package%%=*}
+        prefix=$TOOLS/${package%%=*}
         if [ ! -d "$prefix/bin" ]; then
             need_micromamba
             say "installing $package from conda-forge"
@@ -104,7 +107,7 @@ unpack_debs() {
 
 # Puts the engine of another Debian release in front of PATH.
 use_docker_of() {
-    local unpacked=$ROOT/build/tools/docker-$1
+    local unpacked=$TOOLS/docker-$1
     unpack_debs "$unpacked" "$1" "$(dpkg --print-architecture)" docker.io containerd
     PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
 }
@@ -112,7 +115,7 @@ use_docker_of() {
 # With these, the product's build also makes the probe for arm64: see cmd/imgprobe/cross.cmake.
 need_arm64_compiler() {
     need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    unpack_debs "$ROOT/build/tools/arm64" bookworm arm64 libglib2.0-dev libjansson-dev libelf-dev libpcre2-dev zlib1g-dev
+    unpack_debs "$TOOLS/arm64" bookworm arm64 libglib2.0-dev libjansson-dev libelf-dev libpcre2-dev zlib1g-dev
 }
 
 # Deleting the images takes most of a minute, which nobody needs to wait for.
