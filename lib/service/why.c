@@ -15,21 +15,27 @@
 static ImgList *changed_paths(const ImgMap *before, const ImgMap *after)
 {
     ImgList *paths = img_list_new();
-    img_map_each (after, input) {
-        if (img_text_is(input->text, img_map_get(before, input->key)))
+    g_autoptr(ImgMap) all = img_map_copy(before);
+    img_map_update(all, after);
+    img_map_each (all, input) {
+        const char *key = input->key;
+        if (img_text_is(img_map_get(after, key), img_map_get(before, key)))
             continue;
-        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", input->key);
+        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", key);
         if (component)
             img_list_addf(paths, IMG_COMPONENTS_FOLDER "%s", component[0]);
-        else if (img_text_matches("Dockerfile|build context", input->key))
+        if (img_text_matches("Dockerfile|build context", key)) {
             img_list_add(paths, ".");
-        else
-            img_list_add(paths, img_text_is(input->key, "base image") ? IMG_LOCK_PATH : input->key);
+        } else if (img_text_matches("base image|locked packages of .*", key)) {
+            img_list_add(paths, IMG_LOCK_PATH);
+        } else if (!component || g_str_has_prefix(component[0], "entry-")) {
+            /* The rest are a file's path, or what an entry says. */
+            img_list_add(paths, key);
+            img_list_add(paths, IMG_CATALOG_PATH);
+        }
     }
     /* With the same recipe, it is the checks or the catalog that changed. */
     img_list_add(paths, img_count(paths) ? "images/runtime" : "images");
-    if (!img_text_is(img_map_get(before, "entry"), img_map_get(after, "entry")))
-        img_list_add(paths, IMG_CATALOG_PATH);
     return paths;
 }
 

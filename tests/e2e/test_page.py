@@ -126,6 +126,12 @@ def test_a_failed_image_says_what_why_says(quick, site, small_base, repo):
         assert "the check 'note' failed: it is gone" in page.part("id=history", "</table>")
     assert quick.run("why", A).stdout.endswith(f"reproduce: imgctl shell {A} --only note\n")
 
+    quick.set(images=[{"name": A, "run": ["false"]}])
+    quick.commit("Run what fails")
+    quick.run("nightly", status=1)
+    assert "Run what fails" in quick.run("why", A).stdout
+    assert "Run what fails" not in site.page(f"/jobs/{why['job']}/{A}").text
+
 
 @thorough
 def test_a_healthy_image_has_its_promotion_and_contents_apart_from_a_candidate(quick, site):
