@@ -2,7 +2,7 @@ openapi: 3.0.3
 info:
   title: imgd
   version: "1"
-  description: Served on a unix socket. A request has at most 1 MiB. The status page's port has only the last four routes.
+  description: Served on a unix socket. A request has at most 1 MiB. The status page's port has only the routes from /metrics on. Those that give pages also refuse with a page, unless the request accepts JSON.
 paths:
   /v1/about:
     get:
@@ -10,7 +10,7 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Object"}}
   /v1/status:
     get:
-      summary: The queue, schedules and troubles, and the last nightly's failures by cause
+      summary: The queue and troubles, each schedule's "last" job, the "active" jobs and those "by_hand", and the last nightly
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Error"}}
   /v1/jobs:
     get:
@@ -54,6 +54,10 @@ paths:
       summary: Submit its request again, on the workspace as it is now
       parameters: [{name: failed, in: query, description: Only the images that failed, schema: {type: boolean}}]
       responses: {"202": {$ref: "#/components/responses/Job"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/images:
+    get:
+      summary: Each image's present "state", with what `latest` names, under "images". It asks the registry
+      responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Error"}}
   /v1/images/{name}/why:
     parameters: [{$ref: "#/components/parameters/Name"}]
     get:
@@ -71,10 +75,20 @@ paths:
     get:
       summary: The status page
       responses: {"200": {$ref: "#/components/responses/Text"}}
+  /images/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      summary: The page of one image
+      responses: {"200": {$ref: "#/components/responses/Text"}, default: {$ref: "#/components/responses/Error"}}
+  /jobs/{id}:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    get:
+      summary: The page of one job
+      responses: {"200": {$ref: "#/components/responses/Text"}, default: {$ref: "#/components/responses/Error"}}
   /jobs/{id}/{name}:
     parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Name"}]
     get:
-      summary: The page of one image's checks and log
+      summary: The page of one image in one job
       responses: {"200": {$ref: "#/components/responses/Text"}, default: {$ref: "#/components/responses/Error"}}
 components:
   parameters:

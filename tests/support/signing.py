@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import subprocess
 
 from support.stack import BUILD, sh
@@ -19,7 +20,8 @@ class Key:
 
     def cosign(self, verb, image, *options):
         command = ["cosign", verb, "--key", self.public, "--insecure-ignore-tlog", *options, image]
-        return subprocess.run(command, capture_output=True, text=True)
+        offline = {**os.environ, "https_proxy": "http://127.0.0.1:1"}
+        return subprocess.run(command, capture_output=True, text=True, env=offline)
 
     def attested(self, image, kind):
         """The predicates of that type that cosign accepts."""
