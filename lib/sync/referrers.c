@@ -142,7 +142,8 @@ int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const ch
 gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest)
 {
     Subject subject = {copier, from, .digest = digest};
-    return list_referrers(&subject, NULL) && img_count(subject.referrers) > 0;
+    g_autoptr(GError) ignored = NULL;
+    return list_referrers(&subject, &ignored) && img_count(subject.referrers) > 0;
 }
 
 ImgManifest *img_referrers_keep_theirs(ImgCopier *copier, ImgStore *to, const ImgManifest *ours,

@@ -21,7 +21,8 @@ typedef struct {
     ImgTask *task;
     const ImgSyncPair *pair;
     const ImgMap *target_tags;
-    const ImgMap *attached; /* digest -> its tags in the source that are not copied anyway */
+    const ImgMap *attached;     /* digest -> its tags in the source that are not copied anyway */
+    const ImgMap *all_attached; /* The same, with those that are. */
     gboolean dry_run;
     ImgSyncedTag *result;
 } Item;
@@ -100,29 +101,71 @@ static void add_digests(ImgList *seen, const ImgManifest *manifest)
     }
 }
 
-static int sync_attached(const Item *item, const ImgList *digests, GError **error);
+static ImgSyncAction sync_tag(const Item *item, const char *version, const char *tag, ImgList *seen,
+                              GError **error);
 
-static gboolean has_attached(const Item *item, const ImgList *digests)
+typedef struct {
+    const Item *item;
+    const ImgManifest *manifest;
+    const ImgList *digests;
+} Ahead;
+
+/* The image may be newer than the list of tags, so its list of referrers is asked for by name
+ * wherever one is likely. */
+static gboolean find_tags(const Item *item, const char *digest, ImgList *tags, GError **error)
 {
-    img_list_each (item->pair->filter.referrers ? digests : NULL, digest) {
-        if (img_map_find(item->attached, digest) ||
-            img_referrers_are_listed(item->copier, item->pair->from, digest))
-            return TRUE;
-    }
-    return FALSE;
+    img_list_extend(tags, img_map_find(item->all_attached, digest));
+    g_autofree char *tag = img_referrers_tag(digest);
+    if (img_list_has(tags, tag) || (!item->pair->tags && img_map_size(item->all_attached) == 0))
+        return TRUE;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *there = img_copier_digest(item->copier, item->pair->from, tag, &cause);
+    img_list_add(tags, there ? tag : NULL);
+    if (cause && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
+        !img_error_is(cause, IMG_ERROR_DENIED))
+        return img_pass_on(error, cause);
+    return TRUE;
 }
 
-/* A tag moves only once its image's signatures are there. Some registries want the image first. */
+/* Some registries want the image before what refers to it. */
+static gpointer bring_attached(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
+{
+    const Ahead *ahead = data;
+    Item item = *ahead->item;
+    item.target_tags = NULL;
+    ImgStore *from = item.pair->from, *to = item.pair->to;
+    g_autoptr(ImgList) tags = img_list_new();
+    gboolean by_api = FALSE;
+    img_list_each (ahead->digests, digest) {
+        by_api |= img_referrers_are_listed(item.copier, from, digest);
+        if (!find_tags(&item, digest, tags, error))
+            return NULL;
+    }
+    if ((by_api || tags->len > 0) &&
+        !img_copier_copy(item.copier, from, to, ahead->manifest, ahead->manifest->digest, error))
+        return NULL;
+    img_list_each (ahead->digests, digest) {
+        if (img_referrers_copy(item.copier, from, to, digest, FALSE, error) < 0)
+            return NULL;
+    }
+    img_list_each (tags, tag) {
+        if (sync_tag(&item, tag, tag, NULL, error) == IMG_SYNC_FAILED)
+            return NULL;
+    }
+    return IMG_ONCE_YES;
+}
+
+/* A tag moves only once its image's signatures are there. */
 static gboolean copy_tag(const Item *item, const ImgManifest *manifest, const char *tag,
                          const ImgList *digests, GError **error)
 {
     const ImgSyncPair *pair = item->pair;
-    if (has_attached(item, digests)) {
-        if (!img_copier_copy(item->copier, pair->from, pair->to, manifest, manifest->digest, error))
-            return FALSE;
-        if (sync_attached(item, digests, error) < 0)
-            return FALSE;
-    }
+    g_autofree char *key =
+        g_strjoin(" ", "ahead", pair->from->name, pair->to->name, manifest->digest, NULL);
+    if (pair->filter.referrers && digests &&
+        !img_copier_once(item->copier, key, bring_attached, &(Ahead){item, manifest, digests}, NULL,
+                         error))
+        return FALSE;
     return img_copier_copy(item->copier, pair->from, pair->to, manifest, tag, error);
 }
 
@@ -319,15 +362,13 @@ ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArr
         if (!chosen)
             add_tag(result, pair, NULL, NULL)->error = cause;
         ImgMap *attached = find_attached(source->tags, chosen);
+        ImgMap *all_attached = find_attached(source->tags, NULL);
         g_ptr_array_add(attachments, attached);
+        g_ptr_array_add(attachments, all_attached);
         img_map_each (chosen, tag) {
-            Item item = {copier,
-                         task,
-                         pair,
-                         target->tags,
-                         attached,
-                         dry_run,
-                         add_tag(result, pair, tag->key, tag->text)};
+            Item item = {
+                copier,   task,         pair,    target->tags,
+                attached, all_attached, dry_run, add_tag(result, pair, tag->key, tag->text)};
             g_array_append_val(is_attached(tag->text) ? first : items, item);
         }
     }
