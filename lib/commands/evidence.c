@@ -78,9 +78,11 @@ static void add_searched(json_t *result, const ImgSearched *image)
 {
     if (!image->packages) {
         json_t *unknown = result_of_searched(image);
-        img_json_set(unknown, "reason",
-                     image->error ? image->error->message
-                                  : "it has no inventory; one is attached when it is next checked");
+        img_json_set(
+            unknown, "reason",
+            image->error
+                ? image->error->message
+                : "it has no inventory; it gets one when it is next built or checked anew");
         json_array_append_new(json_object_get(result, "unknown"), unknown);
         img_result_add_status(result, img_error_status(image->error));
     }

@@ -85,6 +85,14 @@ gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key)
            img_verdict_is_pass(note_of(verdict, NOTE_VERDICT));
 }
 
+gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now)
+{
+    const ImgDescriptor *newest = find_newest(listed, IMG_EVIDENCE_VERDICT, key != NULL, key);
+    g_autofree char *text = img_clock_iso_exact(now);
+    const char *theirs = newest ? note_of(newest, NOTE_CREATED) : NULL;
+    return g_strcmp0(theirs, text) < 0 ? now : MAX(now, img_clock_parse(theirs) + G_USEC_PER_SEC);
+}
+
 ImgMap *img_dossier_annotate(const char *name, const ImgKey *key)
 {
     ImgMap *notes = img_map_new();

@@ -50,6 +50,9 @@ gboolean img_dossier_owns(const ImgDescriptor *referrer);
 gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key);
 gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key);
 
+/* The time for a new verdict: @now, unless a clock that was ahead has dated the newest later. */
+gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);
+
 /* For evidence/origin.h: the annotations of a new attachment, which the caller owns; and whether
  * @referrer has such. */
 ImgMap *img_dossier_annotate(const char *name, const ImgKey *key);

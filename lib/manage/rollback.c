@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "ledger/rollback.h"
+#include "manage/standing.h"
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
 #include "pipeline/publish.h"
@@ -120,7 +121,8 @@ static gboolean require_signed(const ImgSession *session, const ImgSurvey *surve
         return FALSE;
     if (!may)
         return img_fail(error, IMG_ERROR_FAILED,
-                        "the build to go back to, %s, is not signed, so consumers that verify "
+                        "the build to go back to, %s, has no pass that this key signed, so "
+                        "consumers that verify "
                         "would refuse it; --allow-unsigned goes there all the same",
                         build->id);
     return TRUE;
@@ -155,26 +157,6 @@ static ImgRolledBack *roll_back(const ImgSurvey *survey, const ImgSession *signi
     return is_twin ? roll_back(survey, signing, error) : g_steal_pointer(&done);
 }
 
-/* It has no key; and no hashes either, if the name is no longer one that the workspace can read. */
-static ImgRun start_run(const ImgSession *session, const ImgPublished *published, const char *name)
-{
-    ImgRun run = session->run;
-    run.short_stamps = published->destination->short_stamps;
-    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
-    if (!img_spec_accept(spec, NULL))
-        return run;
-    g_autofree ImgRun *runs = g_new(ImgRun, spec->platforms->len);
-    img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        g_autoptr(ImgSpec) member = img_spec_new_on(session->workspace, name, platform);
-        runs[platform_index] = run;
-        img_checks_hash(session->checks_hasher, member, &runs[platform_index], NULL);
-    }
-    if (spec->platforms->len == 1)
-        return runs[0];
-    img_run_join(&run, runs, spec->platforms->len);
-    return run;
-}
-
 ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name,
                             gboolean takes_unsigned, GError **error)
 {
@@ -182,7 +164,7 @@ ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const char *name
     if (!published)
         return NULL;
     const char *repository = published->destination->repository;
-    ImgRun run = start_run(session, published, name);
+    ImgRun run = img_standing_run(session, published, name);
     ImgSurvey survey = {task, published, &run};
     if (!img_survey_confirm(&survey, error))
         return NULL;

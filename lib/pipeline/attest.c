@@ -7,6 +7,7 @@
 #include "evidence/provenance.h"
 #include "evidence/verdict.h"
 #include "oci/ref.h"
+#include "pipeline/follow.h"
 #include "pipeline/labels.h"
 #include "pipeline/signer.h"
 #include "registry/registry.h"
@@ -32,7 +33,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 static ImgVerdictHeading heading_of(const Work *work)
 {
     return (ImgVerdictHeading){work->job->plan->spec->name, work->artifact->build,
-                               work->job->promoter.run.checks, img_clock_now()};
+                               work->job->promoter.run.checks,
+                               img_dossier_date_verdict(work->listed, work->key, img_clock_now())};
 }
 
 static ImgOrigin origin_of(const Work *work)
@@ -150,17 +152,20 @@ static gboolean gather_index(Work *work, GError **error)
     return TRUE;
 }
 
-/* A failure takes back a signed pass, unless it is some branch's, which leaves `latest` alone too.
- */
+/* A failure takes back a signed pass, and a pass a signed failure; but not if it is some branch's,
+ * which leaves `latest` alone too. */
 static gboolean should_sign(const Work *work)
 {
     const char *verdict = img_json_text(work->dossier.documents[IMG_EVIDENCE_VERDICT], "verdict");
     if (!work->key || !work->is_ours)
         return FALSE;
-    if (work->kind == IMG_MARK_PASS)
-        return img_verdict_is_pass(verdict);
-    return work->kind == IMG_MARK_FAIL && work->job->promoter.run.with_latest &&
-           img_dossier_is_signed(work->listed, work->key);
+    gboolean may_overrule = work->job->promoter.run.with_latest;
+    gboolean is_signed = img_dossier_is_signed(work->listed, work->key);
+    if (work->kind == IMG_MARK_FAIL)
+        return is_signed && may_overrule;
+    gboolean has_failed = is_signed && !img_dossier_is_endorsed(work->listed, work->key);
+    return work->kind == IMG_MARK_PASS && img_verdict_is_pass(verdict) &&
+           (may_overrule || !has_failed);
 }
 
 static gboolean attach(Work *work, GError **error)
@@ -191,6 +196,18 @@ static gboolean attach(Work *work, GError **error)
     return TRUE;
 }
 
+static void pass_on_to_copies(const Work *work)
+{
+    const ImgJob *job = work->job;
+    if (job->result->image_id || job->plan->run.is_member)
+        return;
+    const ImgList *tags = img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name);
+    g_autoptr(GError) cause = NULL;
+    if (!img_follow_evidence(job->task, job->promoter.published, tags, work->subject.digest,
+                             &cause))
+        img_job_warn(job, "its new verdict has not reached all its `tags`: %s", cause->message);
+}
+
 static gboolean gather_and_attach(Work *work, GError **error)
 {
     work->listed = img_attached_list(&work->subject, error);
@@ -198,7 +215,10 @@ static gboolean gather_and_attach(Work *work, GError **error)
         return FALSE;
     if (!(work->job->plan->members ? gather_index : gather_image)(work, error))
         return FALSE;
-    return attach(work, error);
+    if (!attach(work, error))
+        return FALSE;
+    pass_on_to_copies(work);
+    return TRUE;
 }
 
 gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, GError **error)

@@ -143,7 +143,7 @@ ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const Img
                                  const ImgBuildOptions *options, const ImgMap *shared)
 {
     ImgBuildResult *result = img_build_result_new(plan);
-    result->is_pushed = options->push;
+    result->options = *options;
     if (plan->error) {
         result->error = g_error_copy(plan->error);
         return result;

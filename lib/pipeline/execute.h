@@ -23,6 +23,7 @@ typedef enum {
  * say. */
 typedef struct {
     const ImgPlan *plan;
+    ImgBuildOptions options;
     GPtrArray *problems; /* Of ImgProblem: the plan's, and later ones. */
     ImgRun run;          /* The plan's; with another hash if the checks found GPU code. */
     GPtrArray
@@ -37,7 +38,6 @@ typedef struct {
     gboolean has_passed;  /* As far as promotion asks. Not for an index. */
     ImgArtifact *artifact;
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
-    gboolean is_pushed; /* That was asked for. */
     gboolean promoted;
     gboolean is_candidate; /* Its artifact has yet to pass. */
     char *latest;          /* The digest that `latest` has afterwards, if that is known. */

@@ -51,6 +51,22 @@ static gboolean copy(ImgTask *task, const ImgPublished *published, const ImgRef 
     return img_task_check(task, error);
 }
 
+/* It is copied by digest, so that no tag is written. */
+gboolean img_follow_evidence(ImgTask *task, const ImgPublished *published, const ImgList *tags,
+                             const char *digest, GError **error)
+{
+    img_list_each (tags, whole) {
+        g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
+        if (img_text_is(tag->repository, published->destination->repository) ||
+            !names(task, published, tag, digest))
+            continue;
+        if (!copy(task, published, &(ImgRef){tag->repository, .tag = (char *)digest}, digest,
+                  error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 /* One that cannot be moved does not stop the rest. Sets *@moved if any had to be. */
 static gboolean move_all(const ImgSurvey *survey, const ImgList *tags, const char *digest,
                          gboolean *moved, GError **error)

@@ -9,3 +9,7 @@ gboolean img_follow_is_current(ImgTask *task, ImgPublished *published, const Img
 
 /* For a survey that has read `latest`. No tag follows it to a build that fails the run's checks. */
 gboolean img_follow_latest(const ImgSurvey *survey, const ImgList *tags, GError **error);
+
+/* Brings the evidence of @digest up to date where those of @tags that name it are. */
+gboolean img_follow_evidence(ImgTask *task, const ImgPublished *published, const ImgList *tags,
+                             const char *digest, GError **error);

@@ -66,7 +66,7 @@ static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves
         if (*may)
             continue;
         img_task_say(promoter->task, IMG_EVENT_NOTE,
-                     "warning: the tag %s is left alone, since %s is not signed", move->tag,
+                     "warning: the tag %s is left alone, since %s has no signed pass", move->tag,
                      move->source);
         break;
     }

@@ -64,6 +64,8 @@ gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPu
         return TRUE;
     ImgSubject subject = img_signer_subject(task, published, digest);
     g_autoptr(GPtrArray) listed = img_attached_list(&subject, error);
-    *may = img_dossier_is_signed(listed, NULL);
+    const ImgKey *key = NULL;
+    img_signer_key(session, task, &key, NULL);
+    *may = img_dossier_is_endorsed(listed, key);
     return listed != NULL;
 }

@@ -6,8 +6,7 @@
 #include "pipeline/session.h"
 #include "sync/attached.h"
 
-/* Sets *@key, unless that is NULL, to the key, which is borrowed; to NULL if the catalog has none.
- */
+/* Sets *@key, which is optional and borrowed. It is NULL if the catalog has none. */
 gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey **key,
                         GError **error);
 
@@ -16,8 +15,8 @@ gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey *
 void img_signer_look(const ImgSession *session, ImgTask *task, const ImgPublished *published,
                      const ImgBuild *build, ImgCircumstances *circumstances);
 
-/* Sets *@may to whether a consumer's tag may move to @digest: it is signed, by whichever key, or
- * the catalog signs nothing. */
+/* Sets *@may to whether a consumer's tag may move to @digest: the catalog signs nothing, or its
+ * key has signed a pass of it. Where the key cannot be read, any key will do. */
 gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,
                            const char *digest, gboolean *may, GError **error);
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shlex
 
 import pytest
 
@@ -293,6 +294,7 @@ def test_a_new_key_signs_only_what_it_built_and_rollback_says_what_is_unsigned(q
 
     key = Key(quick.home / "ci")
     assert key.accepts(publish(quick)["ref"])
+    assert "no pass that this key signed" in quick.run("rollback", NAME, status=1).stderr
     key.private.unlink()
     assert quick.one("plan")["reason"] == "up to date"
     assert quick.json("rollback", NAME)["digest"] == signed["digest"]
@@ -321,17 +323,40 @@ def test_an_image_that_was_slipped_in_under_a_builds_tag_is_not_signed(quick, ke
 
 
 @thorough
-def test_a_later_failure_is_signed_too_until_the_image_passes_again(quick, key):
+def test_a_later_failure_is_signed_too_until_the_image_passes_again(quick, key, repo):
+    quick.set(images=[{"name": NAME, "tags": [elsewhere := f"{repo()}:ci"]}])
+    quick.shift_clock(600)  # The failure comes from a clock that is behind this.
     image = publish(quick)
+    quick.shift_clock(0)
     quick.set(defaults={"checks": [{"id": "strict", "run": "false"}]})
     publish(quick, 1)
-    refused = key.verify(image["ref"])
-    assert (refused["status"], refused["signed"], refused["verdict"]) == (1, True, "failed")
+    for refused in key.verify(image["ref"]), key.verify(elsewhere):
+        assert (refused["status"], refused["signed"], refused["verdict"]) == (1, True, "failed")
     assert {v["verdict"] for v in key.attested(image["ref"], VERDICT)} == {"passed", "failed"}
     quick.set(defaults=None)
+    quick.run("build", "--push", "--no-promote", NAME)
+    assert key.verify(image["ref"])["verdict"] == "failed"
     assert publish(quick)["reason"] == "its pass is not signed"
-    assert key.verify(image["ref"])["verdict"] == "passed"
+    assert key.verify(image["ref"])["verdict"] == key.verify(elsewhere)["verdict"] == "passed"
     assert kinds(attached(quick.published(NAME), image["digest"]), True) == SIGNED + ["verdict"] * 2
+
+
+@thorough
+def test_sync_moves_no_tag_without_its_signature(quick, key, front, repo):
+    publish(quick)
+    source, copy = quick.published(NAME), repo()
+    refusing = [True]
+    front.on("PUT .*/manifests/sha256-", lambda _: refusing and Answer(400))
+    said = quick.run("sync", source, front.before(copy), status=1).stderr
+    assert shlex.split(said.splitlines()[-1])[-3:] == ["sync", str(source), front.before(copy)]
+    assert not copy.tags()
+
+    refusing.clear()
+    vendors.CachedLists(front)
+    quick.run("sync", front.before(source), copy)
+    newer = publish_another(quick)
+    quick.run("sync", front.before(source), copy)
+    assert copy.digest("latest") == newer["digest"] and key.accepts(f"{copy}:latest")
 
 
 def test_verify_names_what_is_wrong_with_its_arguments(ws, repo, tmp_path):

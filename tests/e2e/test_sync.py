@@ -203,12 +203,11 @@ def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry
     images = quick.json("build", "--push", "--all")["images"]
     quick.run("sync", "catalog", "oci-archive:all.tar")
     result = quick.json("sync", "oci-archive:all.tar", f"{(far := registry()).host}/ci")
-    assert result["copied"] == 4 and result["mounted"] >= 1
+    assert result["copied"] == 6 and result["mounted"] >= 1
     for image in images:
-        assert Repository(f"{far.host}/ci/{image['name']}").digests() == {
-            "latest": image["digest"],
-            image["key"]: image["digest"],
-        }
+        tags = Repository(f"{far.host}/ci/{image['name']}").digests()
+        assert tags.pop(image["digest"].replace(":", "-"))
+        assert tags == {"latest": image["digest"], image["key"]: image["digest"]}
 
 
 @pytest.mark.thorough
