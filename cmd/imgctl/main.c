@@ -46,6 +46,18 @@ static json_t *run(const Invocation *invocation)
                         &(ImgSite){.home = invocation->home}, invocation->task);
 }
 
+/* Each "reproduce" in @value is to work where the command was typed. */
+static void add_directory(json_t *value, const char *option)
+{
+    const char *line = img_json_text(value, "reproduce");
+    if (line && !strstr(line, " -C "))
+        img_json_setf(value, "reproduce", "%s %s", line, option);
+    img_json_each (value, item)
+        add_directory(item, option);
+    img_json_each_member (value, key, member)
+        add_directory(member, option);
+}
+
 static json_t *perform(const ImgCommand *command, GError **error)
 {
     g_autofree char *home = NULL;
@@ -60,6 +72,11 @@ static json_t *perform(const ImgCommand *command, GError **error)
     handle_signals(SIG_DFL);
     (void)signal(SIGPIPE, SIG_DFL);
     progress_free(progress);
+    if (command->directory) {
+        g_autoptr(ImgList) words = img_list_of("-C", command->directory);
+        g_autofree char *option = img_list_for_shell(words);
+        add_directory(result, option);
+    }
     return result;
 }
 

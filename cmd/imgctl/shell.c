@@ -52,6 +52,7 @@ static gboolean handle(const ImgCommandCall *call, GError **error)
     g_autoptr(ImgList) words = img_list_copy(command->arguments);
     g_ptr_array_remove_index(words, 0);
     ImgShellRequest request = {img_command_argument(command, 0),
+                               command->build,
                                command->as,
                                img_at(command->only, 0),
                                command->user,

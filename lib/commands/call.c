@@ -1,5 +1,6 @@
 #include "commands/call.h"
 
+#include "commands/reproduce.h"
 #include "commands/result.h"
 #include "core/text.h"
 
@@ -64,6 +65,22 @@ ImgList *img_call_names(const ImgCommandCall *call, GError **error)
     return img_catalog_select(call->session->workspace->catalog, call->command->arguments, error);
 }
 
+/* For long work, which may have run in a job or on another machine. A wrong command says what to
+ * change instead. */
+static void add_reproduce(json_t *result, const ImgCommand *command)
+{
+    gint64 status = img_json_int(result, "status");
+    gboolean is_long =
+        command->verb == IMG_VERB_UPDATE ||
+        (IMG_VERBS[command->verb].kind == IMG_KIND_JOB && command->verb != IMG_VERB_NIGHTLY);
+    if (!is_long || (status != IMG_STATUS_FAILED && status != IMG_STATUS_UNAVAILABLE) ||
+        json_object_get(result, "reproduce") ||
+        json_array_size(json_object_get(result, "failures")) > 0)
+        return;
+    g_autofree char *line = img_reproduce_command(command);
+    img_json_set(result, "reproduce", line);
+}
+
 json_t *img_call_run(ImgHandler handler, const ImgCommand *command, const ImgSite *site,
                      ImgTask *task)
 {
@@ -73,5 +90,6 @@ json_t *img_call_run(ImgHandler handler, const ImgCommand *command, const ImgSit
         return img_result_of_error(error);
     if (!handler(call, &error))
         img_result_set_error(call->result, error);
+    add_reproduce(call->result, command);
     return json_incref(call->result);
 }

@@ -1,5 +1,6 @@
 #include "commands/reproduce.h"
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "verify/suite.h"
 
@@ -29,30 +30,55 @@ static const ImgBuildResult *find_failed_member(const ImgBuildResult *built)
     return built;
 }
 
+static ImgList *start_shell(const ImgSession *session, const ImgBuildResult *built,
+                            const char *check)
+{
+    ImgList *words = img_list_of("imgctl", "shell", built->plan->spec->name);
+    add_option(words, "--only", check);
+    /* Else another build of its key could be taken for the one in question. */
+    gboolean is_first =
+        built->plan->decision.reason == IMG_REASON_NEW_KEY && !session->options.rebuild;
+    if (!check && !is_first)
+        img_list_add(words, "--rebuild");
+    if (check && !built->image_id && built->artifact)
+        add_option(words, "--build", built->artifact->build);
+    return words;
+}
+
+static ImgList *start_build(const ImgSession *session, const ImgBuildResult *built)
+{
+    ImgList *words = img_list_of("imgctl", "build");
+    img_list_add(words, built->options.push ? "--push" : NULL);
+    img_list_add(words, built->options.no_promote ? "--no-promote" : NULL);
+    img_list_add(words, built->options.no_build ? "--no-build" : NULL);
+    img_list_add(words, session->options.rebuild ? "--rebuild" : NULL);
+    add_option(words, "--gpu",
+               session->options.overrides_gpu ? IMG_GPU_POLICIES[session->gpu_policy] : NULL);
+    img_list_add(words, built->plan->spec->name);
+    return words;
+}
+
 char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *whole)
 {
     ImgStatus status = img_error_status(whole->error);
     if (status == IMG_STATUS_OK || status == IMG_STATUS_CANCELLED)
         return NULL;
     const ImgBuildResult *built = find_failed_member(whole);
-    const ImgPlan *plan = built->plan;
     const char *check = find_failed_check(img_at(built->outcomes, built->outcomes->len - 1));
     gboolean at_step =
         status != IMG_STATUS_UNAVAILABLE && built->stages[IMG_STAGE_BUILD].ran && !built->image_id;
-
-    g_autoptr(ImgList) words = img_list_of("imgctl", check || at_step ? "shell" : "build");
-    img_list_add(words, !check && !at_step && whole->is_pushed ? "--push" : NULL);
-    img_list_add(words, plan->spec->name);
-    add_option(words, "--only", check);
+    g_autoptr(ImgList) words =
+        check || at_step ? start_shell(session, built, check) : start_build(session, built);
     g_autofree char *platform =
-        plan->run.is_member ? img_platform_format(plan->spec->platform) : NULL;
+        built->plan->run.is_member ? img_platform_format(built->plan->spec->platform) : NULL;
     add_option(words, "--platform", platform);
-    /* An earlier build of its key would be taken for the one in question. */
-    gboolean was_anew = session->options.rebuild || plan->decision.reason == IMG_REASON_FAILED;
-    img_list_add(words, at_step && was_anew ? "--rebuild" : NULL);
+
     const ImgWorkspace *workspace = session->workspace;
     g_autofree char *revision = workspace->gaps ? g_strndup(workspace->commit, 12) : NULL;
     add_option(words, "--rev", revision);
+    /* A revision that nobody asked for is the nightly's, which only its checkout is sure to have.
+     */
+    add_option(words, "-C", revision && !session->options.at_revision ? workspace->home : NULL);
     return img_list_for_shell(words);
 }
 
@@ -69,4 +95,29 @@ char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examin
     add_option(words, "--as", command->as);
     add_option(words, "--platform", img_at(command->platform, 0));
     return img_list_for_shell(words);
+}
+
+static void add_given(ImgList *words, const ImgCommand *command, const ImgOptionRow *option)
+{
+    g_autofree char *name = g_strdelimit(g_strconcat("--", option->member, NULL), "_", '-');
+    if (option->kind == IMG_OPTION_FLAG) {
+        img_list_add(words, img_option_value(gboolean, command, option) ? name : NULL);
+    } else if (option->kind == IMG_OPTION_TEXT) {
+        add_option(words, name, img_option_value(char *, command, option));
+    } else if (option->kind == IMG_OPTION_LIST) {
+        img_list_each (img_option_value(ImgList *, command, option), value)
+            add_option(words, name, value);
+    }
+}
+
+char *img_reproduce_command(const ImgCommand *command)
+{
+    g_autoptr(ImgList) words = img_list_of("imgctl", IMG_VERBS[command->verb].name);
+    img_list_extend(words, command->arguments);
+    for (const ImgOptionRow *option = IMG_OPTIONS; option->member; option++) {
+        if (option->reach == IMG_ON_BOTH && img_option_applies(option, command->verb, IMG_ON_CLI))
+            add_given(words, command, option);
+    }
+    g_autofree char *line = img_list_for_shell(words);
+    return img_secrets_hide(line);
 }

@@ -72,12 +72,19 @@ static gboolean build_now(ImgSession *session, ImgTask *task, const ImgPlan *pla
     return TRUE;
 }
 
-static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, const ImgBuild *build,
+static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, const char *build,
                      ImgDebugged *found, GError **error)
 {
-    g_autofree char *ref = img_ref_format(plan->published->destination->repository, build->digest);
+    const ImgBuild *known =
+        plan->published ? img_ledger_build(plan->published->ledger, build) : NULL;
+    if (!known)
+        return img_fail(error, IMG_ERROR_NOT_FOUND, "%s has no published build %s",
+                        plan->spec->name, build);
+    const char *repository = plan->published->destination->repository;
+    g_autofree char *tag = img_published_tag(plan->published, known->tag);
+    g_autofree char *ref = img_ref_format(repository, img_text_or(known->digest, tag));
     found->role = IMG_TEST_ENGINE;
-    found->origin = g_strconcat("the published build ", build->id, NULL);
+    found->origin = g_strconcat("the published build ", build, NULL);
     const ImgLocalImage *image =
         img_session_pull(session, task, found->role, ref, found->platform, error);
     return image && inspect(session, task, image->id, found, error);
@@ -86,8 +93,6 @@ static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, co
 static gboolean find_build(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                            ImgDebugged *found, GError **error)
 {
-    found->platform = plan->spec->platform;
-    found->spec = plan->spec;
     if (session->options.rebuild)
         return build_now(session, task, plan, found, error);
     g_autofree char *local = NULL;
@@ -101,11 +106,9 @@ static gboolean find_build(ImgSession *session, ImgTask *task, const ImgPlan *pl
                            plan->decision.reason != IMG_REASON_FAILED;
     if ((!local && !published) || (is_outdated && order <= 0))
         return build_now(session, task, plan, found, error);
-    if (published && published->digest &&
+    if (published &&
         (order < 0 || (order == 0 && img_session_tests_elsewhere(session, found->platform))))
-        return pull(session, task, plan, published, found, error);
-    if (!local)
-        return build_now(session, task, plan, found, error);
+        return pull(session, task, plan, published->id, found, error);
     g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", local, NULL);
     found->origin = g_strconcat("the build ", local, NULL);
     return inspect(session, task, tag, found, error);
@@ -124,9 +127,10 @@ static ImgPlan *make_plan(ImgSession *session, ImgTask *task, const char *name)
     return img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
 }
 
-gboolean img_debugged_find(ImgSession *session, ImgTask *task, const char *image, const char *as,
+gboolean img_debugged_find(ImgSession *session, ImgTask *task, const ImgShellRequest *request,
                            ImgDebugged *found, GError **error)
 {
+    const char *image = request->image, *as = request->as;
     const ImgPlatform *platform = NULL;
     if (!img_session_one_platform(session, &platform, error))
         return FALSE;
@@ -137,5 +141,11 @@ gboolean img_debugged_find(ImgSession *session, ImgTask *task, const char *image
     if (!img_plan_accept(found->plan, error))
         return FALSE;
     const ImgPlan *plan = img_plan_chosen(session, found->plan, error);
-    return plan && find_build(session, task, plan, found, error);
+    if (!plan)
+        return FALSE;
+    found->platform = plan->spec->platform;
+    found->spec = plan->spec;
+    if (request->build)
+        return pull(session, task, plan, request->build, found, error);
+    return find_build(session, task, plan, found, error);
 }

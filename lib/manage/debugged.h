@@ -1,6 +1,7 @@
 /* manage/debugged.h: the image in which to look into what became of a name. */
 #pragma once
 
+#include "manage/shell.h"
 #include "pipeline/builder.h"
 
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
 } ImgDebugged;
 
 /* For a name: the newest build of its present key, in the engine or the registry, whether or not it
- * passed. If there is none, or a run would build another, it is built now. Any other @image is
- * taken as `test` takes it, with @as. Fills @found, which must be zeroed, also if it fails. */
-gboolean img_debugged_find(ImgSession *session, ImgTask *task, const char *image, const char *as,
+ * passed. If there is none, or a run would build another, it is built now. Any other image is
+ * taken as `test` takes it. Fills @found, which must be zeroed, also if it fails. */
+gboolean img_debugged_find(ImgSession *session, ImgTask *task, const ImgShellRequest *request,
                            ImgDebugged *found, GError **error);
 void img_debugged_clear(ImgDebugged *found);

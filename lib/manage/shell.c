@@ -56,6 +56,11 @@ static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
     shell->environment = img_builder_proxies();
     shell->files = img_fileset_new();
     img_fileset_add_program(shell->files, IMG_CHECKS_FOLDER "/imgprobe", probe);
+    img_list_each (step->folders, folder) {
+        g_autofree char *plain = g_canonicalize_filename(folder, "/");
+        if (plain[1])
+            img_fileset_add_scratch(shell->files, plain + 1);
+    }
     img_task_say(task, IMG_EVENT_NOTE, "%s", shell->image.wreck->failure);
     img_task_say(task, IMG_EVENT_NOTE, "this is the state just before that step:\n%s",
                  step->instruction);
@@ -158,9 +163,8 @@ ImgShell *img_shell_prepare(ImgSession *session, ImgTask *parent, const ImgShell
     g_autoptr(ImgShell) shell = g_new(ImgShell, 1);
     *shell = (ImgShell){session, .request = request};
     g_autoptr(ImgTask) task = img_task_child(parent, request->image, 0);
-    gboolean is_ready =
-        img_debugged_find(session, task, request->image, request->as, &shell->image, error) &&
-        furnish(shell, task, error);
+    gboolean is_ready = img_debugged_find(session, task, request, &shell->image, error) &&
+                        furnish(shell, task, error);
     img_task_say(task, IMG_EVENT_DONE, is_ready ? "ready" : "stopped");
     return is_ready ? g_steal_pointer(&shell) : NULL;
 }

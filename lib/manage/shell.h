@@ -7,6 +7,7 @@
 /* It borrows all. Each but the first may be NULL. */
 typedef struct {
     const char *image;      /* A name, or any image. */
+    const char *build;      /* A published build of that name. */
     const char *as;         /* The name that such an image is held to. */
     const char *check;      /* The one that `again` is to run. */
     const char *user;       /* In place of the image's. */

@@ -102,7 +102,7 @@ static ImgList *read_list(const char *text)
 
 /* What the steps before @failed leave in force: its stage's, after those of the stage that that
  * starts from. */
-static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgList *arguments,
+static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgMap *arguments,
                    ImgList **shell)
 {
     img_foreach (const Step *, step, steps) {
@@ -111,12 +111,12 @@ static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgLis
         g_auto(GStrv) words = NULL;
         g_shell_parse_argv(step->rest, NULL, &words, NULL);
         for (char **word = words; word && *word; word++) {
-            g_auto(GStrv) declared = img_text_capture("([A-Za-z_]\\w*)(?:=.*)?", *word);
+            g_auto(GStrv) declared = img_text_capture("([A-Za-z_]\\w*)(=.*)?", *word);
             int parent = img_text_is(step->keyword, "FROM") ? find_stage(steps, *word) : -1;
             if (parent >= 0 && parent < stage)
                 gather(steps, failed, parent, arguments, shell);
             if (declared && img_text_is(step->keyword, "ARG"))
-                img_list_add_once(arguments, declared[0]);
+                img_map_set(arguments, declared[0], declared[1]);
         }
         ImgList *chosen = img_text_is(step->keyword, "SHELL") ? read_list(step->rest) : NULL;
         if (chosen) {
@@ -140,6 +140,9 @@ static void copy_mount(const char *options, ImgCut *cut, GString *before)
     }
     const char *type = img_text_or(img_map_get(mount, "type"), "bind");
     cut->lacks_secrets |= img_text_matches("secret|ssh", type);
+    if (img_text_matches("cache|tmpfs", type) &&
+        img_text_matches("/[^$]+", img_map_get(mount, "target")))
+        img_list_add(cut->folders, img_map_get(mount, "target"));
     if (!img_text_is(type, "bind") || !img_map_get(mount, "target"))
         return;
     const char *from = img_map_get(mount, "from");
@@ -185,6 +188,16 @@ static void take_run(const Step *step, const ImgList *shell, ImgCut *cut, GStrin
     cut->script = g_strconcat(line, "\n", NULL);
 }
 
+/* One that has no default and is given no value is unset in a step, which ENV cannot say. */
+static void keep_argument(const char *name, gboolean has_default, ImgCut *cut, GString *before)
+{
+    g_string_append_printf(before, "ENV %s=\"${%s}\"\n", name, name);
+    if (has_default || !cut->script)
+        return;
+    g_autofree char *rest = cut->script;
+    cut->script = g_strdup_printf("[ -n \"$%s\" ] || unset %s\n%s", name, name, rest);
+}
+
 ImgCut *img_cut_new(const char *dockerfile, const ImgStepPlace *place)
 {
     g_autoptr(GPtrArray) steps = img_array_new(step_free);
@@ -194,14 +207,16 @@ ImgCut *img_cut_new(const char *dockerfile, const ImgStepPlace *place)
     if (!step)
         return NULL;
 
-    g_autoptr(ImgList) arguments = img_list_new(), shell = img_list_of("/bin/sh", "-c");
+    g_autoptr(ImgMap) arguments = img_map_new();
+    g_autoptr(ImgList) shell = img_list_of("/bin/sh", "-c");
     gather(steps, step, step->stage, arguments, &shell);
     ImgCut *cut = g_new0(ImgCut, 1);
+    cut->folders = img_list_new();
     GString *before = g_string_new_len(dockerfile, (gssize)step->start);
     if (img_text_is(step->keyword, "RUN"))
         take_run(step, shell, cut, before);
-    img_list_each (arguments, name)
-        g_string_append_printf(before, "ENV %s=\"${%s}\"\n", name, name);
+    img_map_each (arguments, argument)
+        keep_argument(argument->key, *argument->text != '\0', cut, before);
     g_string_append(before, "LABEL imgctl.scaffold=1\n");
     cut->before = g_string_free(before, FALSE);
     cut->instruction = g_strstrip(g_strdup(step->written));
@@ -215,5 +230,6 @@ void img_cut_free(ImgCut *cut)
     g_free(cut->before);
     g_free(cut->instruction);
     g_free(cut->script);
+    img_array_free(cut->folders);
     g_free(cut);
 }

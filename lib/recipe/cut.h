@@ -10,6 +10,7 @@ typedef struct {
     char *before;
     char *instruction; /* As it is written. */
     char *script;      /* For sh: runs its command. NULL if it is no RUN. */
+    ImgList *folders;  /* Where it would have had a cache or a tmpfs. */
     gboolean lacks_secrets;
 } ImgCut;
 

@@ -9,10 +9,12 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
 
-from support.stack import BUILD, BUILD_SETTINGS, derive, docker, unique, until
+from support.proxy import Answer
+from support.stack import BUILD, BUILD_SETTINGS, derive, docker, sh, unique, until
 
 NAME = "t-linux-bookworm-note"
 thorough = pytest.mark.thorough
@@ -131,6 +133,47 @@ def test_any_image_is_entered_through_its_entrypoint(ws, small_base):
     assert typed(ws, ["shell", image, "cat"], flood * 50_000)[0] == flood * 50_000
 
 
+@thorough
+def test_the_line_names_the_published_build_that_failed_and_not_a_newer_one(quick):
+    quick.component("note", "echo $RANDOM$RANDOM >/note")
+    quick.set(images=[{"name": NAME, "env": {"X": unique()}}])
+    published = quick.one("build", "--push", NAME)
+    quick.run("build", "--rebuild", NAME)
+    quick.set(defaults={"checks": [{"id": "mine", "run": "cat /note; false"}]})
+    out, _ = typed(quick, last_line(quick, "build", "--push", NAME), "again", 1)
+    assert docker("run", "--rm", "--network=none", published["id"], "cat", "/note") in out
+
+
+@thorough
+def test_the_line_keeps_what_decides_where_and_whether_it_publishes(quick, front):
+    quick.set(registry=front.before(quick.catalog["registry"]))
+    front.on("", Answer(503))
+    words = ["build", "--push", "--no-promote", "--gpu", "off", NAME, "-C", str(quick.path)]
+    assert shlex.split(quick.one(*words, status=3)["reproduce"]) == ["imgctl", *words]
+
+
+@thorough
+def test_the_line_of_a_night_from_git_works_without_fetching(quick, tmp_path):
+    quick.set(images=[NAME], nightly={"git": {"url": str(tmp_path / "upstream")}})
+    quick.commit()
+    sh("git", "clone", "-q", quick.path, tmp_path / "upstream")
+    (tmp_path / "upstream/images/components/note/install.sh").write_text("echo upstream; false\n")
+    quick.git("-C", tmp_path / "upstream", "commit", "-qam", "Break the note")
+    assert typed(quick, last_line(quick, "nightly"), "again", 1)[0].startswith("upstream\n")
+
+
+@thorough
+@pytest.mark.newest_engine
+def test_a_step_has_its_cache_folders_and_lacks_an_argument_that_was_not_given(quick):
+    quick.write(
+        "own/Dockerfile",
+        f"FROM {quick.catalog['bases']['debian']}:12\nARG OPT\nUSER nobody\n"
+        'RUN --mount=type=cache,target=/a/b cd /a/b && echo "${OPT-unset}" && false\n',
+    )
+    quick.set(images=[{"name": NAME, "dockerfile": "own/Dockerfile"}])
+    assert typed(quick, last_line(quick, "build", NAME), "again", 1)[0] == "unset\n"
+
+
 class Terminal:
     def __init__(self, ws, *arguments):
         self.master, self.slave = pty.openpty()
@@ -145,9 +188,9 @@ class Terminal:
 
     def expect(self, text, after=""):
         os.write(self.master, after.encode())
-        shown = b""
+        shown, end = b"", time.monotonic() + 120
         while text.encode() not in shown:
-            assert select.select([self.master], [], [], 120)[0], shown
+            assert time.monotonic() < end and select.select([self.master], [], [], 120)[0], shown
             shown += os.read(self.master, 4096)
 
     def stop(self):
@@ -160,7 +203,9 @@ def test_a_terminal_is_followed_restored_and_leaves_no_container(ws, small_base,
     before = termios.tcgetattr(terminal.slave)
     terminal.expect("root@")
     terminal.resize(30, 100)
-    terminal.expect("30 100", after="while sleep 0.1; do stty size; done\r")
+    # One program takes the Ctrl-C: a loop misses one that comes between two commands.
+    resized = "until stty size | grep '30 100'; do sleep 0.1; done"
+    terminal.expect("42\r", after=f"{resized}; sh -c 'echo $((6 * 7)); exec sleep 600'\r")
     terminal.expect("root@", after="\x03")
     terminal.expect("exit", after="exit 5\r")
     assert terminal.process.wait(60) == 5 and termios.tcgetattr(terminal.slave) == before

@@ -32,7 +32,10 @@ START_TEST(the_failed_step_is_found_by_its_heading)
     ImgStepPlace place = img_step_place_read(rows[_i].heading);
     g_autoptr(ImgCut) cut = img_cut_new(rows[_i].dockerfile, &place);
     ck_assert_ptr_nonnull(cut);
-    ck_assert_pstr_eq(cut->script, rows[_i].script);
+    g_autofree char *script =
+        g_strconcat(strstr(rows[_i].dockerfile, " Y\n") ? "[ -n \"$Y\" ] || unset Y\n" : "",
+                    rows[_i].script, NULL);
+    ck_assert_pstr_eq(cut->script, rows[_i].script ? script : NULL);
     g_autofree char *end = g_strconcat(rows[_i].ends, "LABEL imgctl.scaffold=1\n", NULL);
     ck_assert_msg(g_str_has_suffix(cut->before, end), "%s", cut->before);
 }
