@@ -21,6 +21,42 @@ static void standing_free(ImgStanding *standing)
     g_free(standing);
 }
 
+ImgRun img_standing_run(const ImgSession *session, const ImgPublished *published, const char *name)
+{
+    ImgRun run = session->run;
+    run.short_stamps = published->destination->short_stamps;
+    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
+    if (!img_spec_accept(spec, NULL))
+        return run;
+    g_autofree ImgRun *runs = g_new(ImgRun, spec->platforms->len);
+    img_foreach (const ImgPlatform *, platform, spec->platforms) {
+        g_autoptr(ImgSpec) member = img_spec_new_on(session->workspace, name, platform);
+        runs[platform_index] = run;
+        img_checks_hash(session->checks_hasher, member, &runs[platform_index], NULL);
+    }
+    if (spec->platforms->len == 1)
+        return runs[0];
+    img_run_join(&run, runs, spec->platforms->len);
+    return run;
+}
+
+static void judge_latest(const Search *search, ImgPublished *published, const ImgPromo *promo,
+                         ImgStanding *standing)
+{
+    ImgRun run = img_standing_run(search->session, published, standing->name);
+    if (!img_survey_trace(&(ImgSurvey){search->task, published, &run}, IMG_LATEST,
+                          promo ? promo->key : NULL, &standing->error))
+        return;
+    const ImgBuild *latest = img_ledger_latest(published->ledger);
+    standing->digest = g_strdup(img_ledger_digest(published->ledger, IMG_LATEST));
+    if (img_build_has_failed(latest, &run))
+        standing->proof = IMG_PROOF_FAILED;
+    else if (standing->digest && !latest)
+        standing->proof = IMG_PROOF_FOREIGN;
+    else if (latest && img_run_is_among(&run, latest->passed))
+        standing->proof = IMG_PROOF_PASSED;
+}
+
 static void find_one(gsize index, void *data)
 {
     const Search *search = data;
@@ -38,8 +74,7 @@ static void find_one(gsize index, void *data)
     standing->promoted_at = promo ? img_stamp_time(promo->stamp) : 0;
     standing->by_rollback = promo && !promo->checks;
 
-    img_survey_tag(&(ImgSurvey){search->task, published, NULL}, IMG_LATEST, &standing->error);
-    standing->digest = g_strdup(img_ledger_digest(ledger, IMG_LATEST));
+    judge_latest(search, published, promo, standing);
     if (!standing->digest)
         return;
     g_autofree char *tag = img_published_tag(published, IMG_LATEST);

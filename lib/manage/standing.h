@@ -4,6 +4,14 @@
 
 #include "pipeline/session.h"
 
+/* What the catalog's present checks have made of `latest`. */
+typedef enum {
+    IMG_PROOF_NONE,
+    IMG_PROOF_PASSED,
+    IMG_PROOF_FAILED,
+    IMG_PROOF_FOREIGN, /* It is no build of this name: somebody has moved the tag. */
+} ImgProof;
+
 /* A pointer is NULL if there is nothing to say. Immutable. */
 typedef struct {
     char *name;
@@ -11,9 +19,14 @@ typedef struct {
     char *digest, *ref; /* and what that points at. */
     gint64 promoted_at; /* When the run began that last moved it; or 0. */
     gboolean by_rollback;
+    ImgProof proof;
     char *held; /* The build that a rollback holds. */
     GError *error;
 } ImgStanding;
 
 /* Of ImgStanding: one for each of @names, in order. The caller owns it. */
 GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *names);
+
+/* A run by which to judge the builds of @name. It has no key; and no hashes either, if the name is
+ * no longer one that the workspace can read. */
+ImgRun img_standing_run(const ImgSession *session, const ImgPublished *published, const char *name);

@@ -13,7 +13,8 @@
 /* The outcomes that tell of the image ?1. */
 #define TELLING                                                                                    \
     "FROM outcomes JOIN jobs ON job = id WHERE name = ?1 AND outcomes.status != 130 AND finished " \
-    "IS NOT NULL AND json_extract(request_json, '$.rev') IS NULL"
+    "IS NOT NULL AND json_extract(request_json, '$.rev') IS NULL AND (outcomes.status OR "         \
+    "json_extract(request_json, '$.no_promote') IS NOT 1)"
 
 /* Each image's newest outcome since the last whole night. One that took only some of the images,
  * such as a retry, says nothing of the rest. */
@@ -196,7 +197,7 @@ ImgList *img_history_recent_names(ImgService *service)
         "SELECT DISTINCT name FROM outcomes JOIN jobs ON job = id WHERE job >= coalesce((SELECT "
         "id " WHOLE_NIGHTS
         " AND EXISTS (SELECT 1 FROM outcomes WHERE job = jobs.id) ORDER BY id DESC LIMIT 1), 0)"
-        " AND json_extract(request_json, '$.rev') IS NULL");
+        " AND action != 'refuse' AND json_extract(request_json, '$.rev') IS NULL");
 }
 
 /* Older outcomes do not say. */

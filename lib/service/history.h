@@ -17,7 +17,8 @@ json_t *img_history_job(ImgService *service, gint64 id, GError **error);
 json_t *img_history_nightlies(ImgService *service, guint limit, GError **error);
 
 /* {job, finished, detail, since}: the newest outcome that tells of the image @name, which one that
- * was cancelled or built another revision does not; or NULL. "since" is when its failures began. */
+ * was cancelled, built another revision or passed under --no-promote does not; or NULL. "since" is
+ * when its failures began. */
 json_t *img_history_newest(ImgService *service, const char *name);
 
 /* Whether any job has had the image @name. If not, the error names the nearest that one has. */

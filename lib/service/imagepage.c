@@ -21,19 +21,22 @@ static void add_consumers(ImgHtml *html, const ImgImageNow *image, const char *u
                      unknown ? "" : "Nothing has been promoted: there is no image to pull.");
         return;
     }
+    if (image->flaw)
+        img_html_add(html, "<p><span class='badge failed'>Take care</span> %s.", image->flaw);
     img_html_add(html, "<dl>");
     if (image->tag)
         img_html_add(html, "<dt>Pull<dd><code class=copy>docker pull %s</code>", image->tag);
     img_html_add(html, "<dt>That is now<dd><code class=copy>%s</code><dt>%s<dd>", image->ref,
                  image->by_rollback ? "Rolled back to" : "Promoted");
     img_html_time(html, image->promoted_at);
+    img_html_add(html, "%s", image->promoted_at ? "" : "not known");
     img_html_add(html, "</dl></section>");
 }
 
 static void add_now(ImgHtml *html, const ImgImageNow *image, const char *unknown)
 {
     static const char *const meanings[IMG_STATES] = {
-        [IMG_STATE_FAILING] = "Its newest job failed. Consumers keep what they had.",
+        [IMG_STATE_FAILING] = "",
         [IMG_STATE_STOPPED] = "The host stopped its newest job, which says nothing of the image.",
         [IMG_STATE_HELD] = "A rollback holds its newest build, so consumers get an earlier one.",
         [IMG_STATE_CANDIDATE] = "Its newest build has not passed everything yet.",

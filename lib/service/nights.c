@@ -66,8 +66,10 @@ static GPtrArray *group(ImgService *service, const json_t *jobs, GTimeZone *zone
             *night = (ImgNightRecord){time, .cells = img_map_new_of(g_free)};
             g_ptr_array_add(nights, night);
         }
-        json_decref(night->job);
-        night->job = json_incref(job);
+        if (!night->job || img_json_int(job, "status") != IMG_STATUS_CANCELLED) {
+            json_decref(night->job);
+            night->job = json_incref(job);
+        }
         json_object_set_new(job, "night", json_integer(nights->len - 1));
         if (img_json_is(job, "origin", "nightly"))
             scheduled = job;

@@ -29,7 +29,7 @@ typedef struct {
 /* All the nightlies of one date. A retry belongs to its night, also after midnight. */
 typedef struct {
     gint64 time;   /* When the first was submitted. */
-    json_t *job;   /* The last, as service/history.h gives one. */
+    json_t *job;   /* The last that was not cancelled, if any; as service/history.h gives one. */
     ImgMap *cells; /* name -> ImgCell */
 } ImgNightRecord;
 

@@ -10,7 +10,7 @@ enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_
 
 typedef struct {
     ImgHtml *html;
-    const json_t *status;
+    const json_t *status, *nightlies;
     const ImgPresent *present;
     const GPtrArray *nights;
     guint counts[IMG_STATES];
@@ -30,17 +30,26 @@ static gboolean is_news(const Overview *overview, const json_t *job)
     img_json_each (failures, failure) {
         const char *subject =
             json_string_value(json_array_get(json_object_get(failure, "images"), 0));
-        if (!img_history_knows(overview->html->service, subject, NULL))
+        gboolean is_image = FALSE;
+        img_foreach (const ImgImageNow *, image, overview->present->images)
+            is_image |= img_text_is(image->name, subject);
+        if (!is_image)
             return TRUE;
     }
     return FALSE;
 }
 
-/* Borrowed: the last of the nightly and of each sync's schedule, and those by hand since that
- * night, if they failed. The caller owns the array. */
+/* If they failed: the last of the nightly, of which a cancelled one puts nothing right, the last of
+ * each sync's schedule, and those by hand of the last day or since that night. The caller owns the
+ * array, which borrows the jobs. */
 static GPtrArray *list_failed_jobs(const Overview *overview)
 {
-    json_t *night = json_object_get(overview->status, "nightly");
+    json_t *night = NULL;
+    img_json_each (overview->nightlies, job) {
+        if (!night &&
+            (has_failed(job) || img_job_state_is(img_json_text(job, "state"), IMG_JOB_DONE)))
+            night = job;
+    }
     GPtrArray *jobs = g_ptr_array_new();
     if (is_news(overview, night))
         g_ptr_array_add(jobs, night);
@@ -50,7 +59,10 @@ static GPtrArray *list_failed_jobs(const Overview *overview)
             g_ptr_array_add(jobs, last);
     }
     img_json_each (json_object_get(overview->status, "by_hand"), job) {
-        if (img_json_int(job, "id") > img_json_int(night, "id") && is_news(overview, job))
+        gint64 age = img_clock_now() - img_clock_parse(img_json_text(job, "finished"));
+        gboolean is_recent =
+            age < G_TIME_SPAN_DAY || img_json_int(job, "id") > img_json_int(night, "id");
+        if (is_recent && is_news(overview, job))
             g_ptr_array_add(jobs, job);
     }
     return jobs;
@@ -340,7 +352,8 @@ char *img_page_overview(const ImgPageRequest *request, GError **error)
     if (!nights)
         return NULL;
 
-    Overview overview = {&html, status, present, .nights = nights};
+    g_autoptr(json_t) nightlies = img_history_nightlies(request->service, NIGHTS, NULL);
+    Overview overview = {&html, status, nightlies, present, .nights = nights};
     img_foreach (const ImgImageNow *, image, present->images)
         overview.counts[image->state]++;
     g_autoptr(GPtrArray) failed_jobs = list_failed_jobs(&overview);

@@ -70,20 +70,36 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
     image->held = g_strdup(standing->held);
     image->promoted_at = standing->promoted_at;
     image->by_rollback = standing->by_rollback;
+    if (standing->proof == IMG_PROOF_FAILED)
+        image->flaw = "latest names a build that fails its checks";
+    if (standing->proof == IMG_PROOF_FOREIGN) {
+        image->flaw = "latest names an image that imgctl did not publish there";
+        image->promoted_at = 0;
+    }
 }
 
+/* A run that was no job of ours, such as one in CI, may have put it right; or the checks that
+ * failed `latest` may have been taken back. */
+static gboolean is_overtaken(const ImgImageNow *image, ImgProof proof, const json_t *outcome)
+{
+    if (proof == IMG_PROOF_PASSED && img_json_is(outcome, "verdict", "failed") &&
+        img_json_is(outcome, "digest", image->digest))
+        return TRUE;
+    return !image->by_rollback && image->promoted_at > image->time;
+}
+
+/* @outcome is NULL if no job tells of it. */
 static ImgImageState choose_state(const ImgImageNow *image, const json_t *outcome,
                                   gboolean is_unpublished)
 {
-    /* A run that was no job of ours, such as one in CI, may have put it right. */
-    gboolean is_overtaken = !image->by_rollback && image->promoted_at > image->time;
-    gint64 status = is_overtaken ? IMG_STATUS_OK : img_json_int(outcome, "status");
+    gint64 status = img_json_int(outcome, "status");
+    if (image->flaw)
+        return IMG_STATE_FAILING;
     if (status != IMG_STATUS_OK)
         return status == IMG_STATUS_UNAVAILABLE ? IMG_STATE_STOPPED : IMG_STATE_FAILING;
     if (image->held)
         return IMG_STATE_HELD;
-    if (!is_overtaken && img_history_is_candidate(outcome) &&
-        !img_json_is(outcome, "digest", image->digest))
+    if (img_history_is_candidate(outcome) && !img_json_is(outcome, "digest", image->digest))
         return IMG_STATE_CANDIDATE;
     return is_unpublished || (!outcome && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
 }
@@ -95,13 +111,18 @@ static ImgImageNow *describe(const ImgStanding *standing, const json_t *row, gbo
     *image = (ImgImageNow){g_strdup(standing->name), .job = img_json_int(row, "job"),
                            .time = img_json_int(row, "finished")};
     take_standing(image, standing, outcome);
+    if (image->digest && is_overtaken(image, standing->proof, outcome))
+        outcome = NULL;
     image->state = choose_state(image, outcome, publishes && !standing->error && !image->digest);
     if (image->state == IMG_STATE_CANDIDATE)
         image->candidate = img_json_dup(outcome, "ref");
     if (image->state <= IMG_STATE_STOPPED) {
-        image->error = g_strdup(img_text_or(img_json_text(outcome, "error"), "it failed"));
+        const char *said = img_json_text(outcome, "error");
+        image->error = image->flaw && said
+                           ? g_strdup_printf("%s; the last job said: %s", image->flaw, said)
+                           : g_strdup(img_text_or(said, img_text_or(image->flaw, "it failed")));
         image->reproduce = img_json_dup(outcome, "reproduce");
-        image->since = img_json_int(row, "since");
+        image->since = outcome ? img_json_int(row, "since") : 0;
     }
     return image;
 }

@@ -1,13 +1,14 @@
 """What the status pages say. test_browser.py has how they look."""
 
 import json
+import re
 import time
 
 import pytest
 
 from support.pages import Site, outcome
 from support.proxy import Answer
-from support.stack import derive, unique, until
+from support.stack import derive, sh, unique, until
 
 A, B = "a-linux-bookworm-note", "b-linux-bookworm-note"
 DAY = 86400
@@ -54,10 +55,10 @@ def test_a_scheduled_sync_and_a_build_by_hand_show_their_last_results(quick, sit
     site.wait(1)
     quick.component("note", f"echo no such luck; false # {unique()}")
     quick.run("build", A, status=1)
-    quick.run("build", "no-such-*", status=2)
+    quick.run("build", "typo-linux-bookworm-nte", status=2)
     page = site.page()
     assert page.title.startswith("1 failing of 1 image; 2 jobs failed")
-    for said in "sync far (job 1)", "has no tags", f"failing {A}", "build no-such-* (job 3)":
+    for said in "sync far (job 1)", "has no tags", f"failing {A}", "bookworm-nte (job 3)":
         assert said in page.part("id=attention")
     assert "failed (job 1)" in quick.run("status").stdout
 
@@ -80,6 +81,8 @@ def test_an_image_fails_until_something_has_put_it_right(quick, site):
     assert site.page().row(B)[0] == "failing" and B in site.page().part("id=attention")
     assert states(quick) == {A: "failing", B: "failing"}
     set_check("true")
+    quick.run("build", "--push", "--no-promote", B)
+    assert states(quick)[B] == "failing"
     quick.run("build", "--push", B)
     assert site.page().row(B)[0] == "ok" and B not in site.page().part("id=attention")
     assert states(quick) == {A: "failing", B: "ok"} and quick.json("status")["still_failing"] == []
@@ -181,8 +184,9 @@ def test_a_good_night_one_that_fails_at_git_and_a_cancelled_one(quick, site, fro
     site.wait(job)
     page = site.page()
     assert page.nights()[0].endswith("cancelled") and page.row(A)[:2] == ["ok", "cancelled"]
-    for each in page.part("<main>", "<p class=legend>"), page.link("cell idle").text:
-        assert "cancelled" in each and "host" not in each
+    for each in page.part("<p id=night>", "<section"), page.link("cell idle").text:
+        assert "cancelled" in each and not re.search("by the host|host (failed|stopped)", each)
+    assert "cannot fetch" in page.part("id=attention")
 
 
 def test_nights_have_local_dates_and_a_retried_one_has_one_column(ws, site):
@@ -222,3 +226,21 @@ def test_without_the_registry_the_last_jobs_are_shown_and_it_is_said(quick, site
     page = site.page(f"/images/{A}")
     assert image["ref"] in page.part("id=consumers") and "debian 12" in page.text
     assert "403" in quick.json("status")["holds_unknown"]
+
+
+@thorough
+def test_what_happens_to_latest_outside_imgd_is_seen(quick, site):
+    quick.set(images=[A])
+    site = site(quick)
+    quick.run("nightly")
+    quick.set(defaults={"checks": [{"id": "new", "run": "false"}]})
+    quick.run("build", "--push", "--local", A, status=1)
+    assert states(quick) == {A: "failing"}
+    assert "fails its checks" in site.page(f"/images/{A}").part("id=consumers")
+    quick.set(defaults={"checks": [{"id": "newer", "run": "false"}]})
+    quick.run("nightly", status=1)
+    quick.set(defaults=None)
+    assert states(quick) == {A: "ok"}
+
+    sh("crane", "mutate", latest := f"{quick.published(A)}:latest", "--env=X=1", "-t", latest)
+    assert "imgctl did not publish" in quick.one("status")["error"]
