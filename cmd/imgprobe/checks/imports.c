@@ -9,7 +9,9 @@ static void report_fault(const ImgPython *python, const ImgImport *import)
 {
     img_say_failed(img_format("%s cannot be imported: %s", import->name, import->error),
                    python->program, img_format("import %s fails", import->name),
-                   "install builds of it and of what it needs that suit one another");
+                   strstr(import->error, "cannot open shared object file")
+                       ? "install the package that has that library"
+                       : "install builds of it and of what it needs that suit one another");
 }
 
 void img_check_imports(ImgImage *image)

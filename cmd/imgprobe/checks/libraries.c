@@ -213,11 +213,10 @@ static void judge(const ImgImage *image, const Suspect *suspect, GPtrArray *opti
                 suspect->path, img_format("import %s fails", import->name),
                 "reinstall its package");
     } else if (is_needed(image, suspect)) {
-        img_say_failed(
-            img_format("%s %s", name, link->found), suspect->path, link->later,
-            is_itself_damaged(image, suspect)
-                ? "reinstall its package"
-                : "install a build of it for this image's CUDA and system, or what it needs");
+        img_say_failed(img_format("%s %s", name, link->found), suspect->path, link->later,
+                       is_itself_damaged(image, suspect)
+                           ? "reinstall its package"
+                           : "install what it needs, or a build of it that suits this image");
     } else if (link->trouble != IMG_TROUBLE_SYMBOL ||
                (suspect->python && strstr(name, ".cpython-"))) {
         /* A plug-in may take symbols from a program that is not known here. */
