@@ -175,7 +175,7 @@ static void examine_writing(ImgSession *session, ImgTask *task, const char *repo
         }
     }
     add_item(items, "write", IMG_CHECK_PASSED,
-             g_strconcat("an image was pushed to ", repository, NULL));
+             g_strconcat("a test image was pushed to ", repository, NULL));
     g_autofree char *second = NULL;
     if (!cause)
         second = img_trial_write(session->registry, task, repository, 2, &cause);
@@ -252,9 +252,9 @@ GPtrArray *img_doctor(ImgSession *session, ImgTask *task)
     const ImgWorkspace *workspace = session->workspace;
     GPtrArray *items = img_array_new(item_free);
     add_item(items, "workspace", IMG_CHECK_PASSED,
-             g_strdup_printf("%s, with %u images",
-                             img_text_or(workspace->home, "none: the default catalog"),
-                             workspace->catalog->names->len));
+             g_strdup_printf(
+                 "%s, with %u image%s", img_text_or(workspace->home, "none: the default catalog"),
+                 workspace->catalog->names->len, workspace->catalog->names->len == 1 ? "" : "s"));
     examine_engine(session, task, items);
     img_map_each (workspace->settings->engines, engine)
         examine_other_engine(session, task, engine->key, items);
