@@ -147,13 +147,18 @@ def test_a_new_image_is_published_on_quay_and_all_goes_on_behind_an_old_list(qui
 
 
 @pytest.mark.thorough
-def test_publishing_costs_one_of_docker_hubs_pulls(quick, front):
+@pytest.mark.parametrize(
+    "has_referrers_api", [True, pytest.param(False, marks=pytest.mark.thorough)]
+)
+def test_publishing_costs_few_of_docker_hubs_pulls(quick, front, has_referrers_api):
     quick.go_through(front, NAME)
+    if has_referrers_api:
+        vendors.referrers_api(front)
     quick.run("build", "--push", NAME)
     ours = [
         r for r in front.seen(f"GET .*{NAME}/manifests/") if "imgctl" in r.headers["User-Agent"]
     ]
-    assert len(ours) == 1
+    assert len(ours) == (1 if has_referrers_api else 4), [r.path for r in ours]
 
 
 def test_a_mirror_on_docker_hub_has_flat_names(paper, front):
