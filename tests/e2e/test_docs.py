@@ -63,7 +63,7 @@ def test_the_commands_on_a_page_work(ws, stand_ins, imgd, name):
             catalog.unlink()
             ws.write("settings.yaml", settings)
             block = re.sub(
-                "(imgctl init .*)", r"\1; cat settings.yaml >>images/catalog.yaml", block
+                "(imgctl init .*)", r"\1\ncat settings.yaml >>images/catalog.yaml", block
             )
         sh("bash", "-ec", block, cwd=ws.path, env=ws.env)
 
