@@ -38,7 +38,7 @@ def test_the_tutorial_leads_to_a_signed_image(ws, bases):
                 stderr=subprocess.STDOUT,
             )
             assert done.returncode == ("reproduce:" in shown), done.stdout
-            printed = list(map(outline, done.stdout.splitlines()))
+            printed = list(map(outline, done.stdout.replace(str(ws.path), "/").splitlines()))
             for line in shown.splitlines():
                 assert line == "..." or line[:2] == "# " or outline(line) in printed, done.stdout
             ran += 1
