@@ -5,7 +5,10 @@
     while IFS=$tab read -r kind text _; do
         case $kind in
         @failed | @host) failed=yes ;;
-        @passed | @skipped) status=0 && [ -z "$failed" ] || continue ;;
+        @passed | @skipped)
+            status=0
+            [ -z "$failed" ] || continue
+            ;;
         @output) printf '%s\n' "$text" && continue ;;
         @warned) ;;
         *) continue ;;

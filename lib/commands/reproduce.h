@@ -6,7 +6,7 @@
 #include "pipeline/execute.h"
 
 /* Each is NULL if nothing failed, or if it was cancelled. */
-char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *built);
+char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *whole);
 char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examination);
 
 /* The command itself, for a failure that has no better line. */

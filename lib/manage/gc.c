@@ -126,8 +126,8 @@ static gboolean delete_orphans(const ImgListing *listing, GError **error)
         if (img_map_find(listing->contents.children, orphan->key))
             continue;
         g_autoptr(GError) cause = NULL;
-        g_autofree char *image = img_registry_digest(listing->registry, listing->task,
-                                                     listing->repository, orphan->key, &cause);
+        g_free(img_registry_digest(listing->registry, listing->task, listing->repository,
+                                   orphan->key, &cause));
         ImgSubject subject = subject_of(listing, orphan->key);
         g_autoptr(GPtrArray) referrers =
             img_error_is(cause, IMG_ERROR_NOT_FOUND) ? img_attached_list(&subject, NULL) : NULL;
