@@ -65,12 +65,12 @@ def test_a_conda_part_builds_on_a_base_that_trusts_nobody_and_belongs_to_the_use
     assert said.startswith("2000\n2000\n/workspace/bin:/opt/conda/bin:")
 
 
-@pytest.mark.parametrize("builder", ["auto", "classic"])
+@pytest.mark.parametrize("builder", ["auto", pytest.param("classic", marks=pytest.mark.thorough)])
 def test_a_second_run_builds_nothing(quick, engine, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     image = quick.one("build", "--push", NAME)
-    tags = quick.published(NAME).digests()
-    del tags[image["digest"].replace(":", "-")]  # The list of its evidence.
+    before = quick.published(NAME).digests()
+    tags = {t: d for t, d in before.items() if t != image["digest"].replace(":", "-")}
     assert (image["verdict"], set(tags.values())) == ("passed", {image["digest"]})
     build = rf"{image['key']}-\d{{8}}T\d{{6}}Z-\d+"
     assert re.fullmatch(
@@ -84,7 +84,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
         "passed",
         image["digest"],
     )
-    assert not engine.requests and quick.published(NAME).digests() == tags
+    assert not engine.requests and quick.published(NAME).digests() == before
 
 
 @pytest.mark.parametrize("builder", ["auto", "classic"])
@@ -412,6 +412,7 @@ def test_changed_checks_test_again_without_building(quick, engine):
     assert "no passed image" in quick.run("ref", NAME, status=1).stderr
 
 
+@pytest.mark.thorough
 def test_ref_waits_for_the_build(quick):
     assert "time limit" in quick.run("ref", NAME, "--wait", "--timeout", "1s", status=1).stderr
     waiting = quick.start("ref", NAME, "--wait")
@@ -472,6 +473,7 @@ def test_a_disk_that_fills_during_a_check_is_the_hosts_fault(quick):
     assert not [tag for tag in quick.published(NAME).tags() if tag.startswith("fail-")]
 
 
+@pytest.mark.thorough
 def test_a_name_that_cannot_be_read_here_is_a_warning(quick):
     quick.set(labels=["asan"])
     image = quick.one("build", f"{NAME}-asan")["id"]

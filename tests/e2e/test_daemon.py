@@ -345,6 +345,7 @@ def test_a_full_state_disk_refuses_jobs_until_there_is_room(ws, imgd, repo, held
         sh("umount", "-l", state)
 
 
+@pytest.mark.thorough
 def test_a_nightly_by_hand_needs_no_daemon_and_reports_a_locked_base_that_moved(
     quick, repo, small_base
 ):

@@ -359,6 +359,7 @@ def test_sync_moves_no_tag_without_its_signature(quick, key, front, repo):
     assert copy.digest("latest") == newer["digest"] and key.accepts(f"{copy}:latest")
 
 
+@thorough
 def test_verify_names_what_is_wrong_with_its_arguments(ws, repo, tmp_path):
     key = Key(tmp_path / "k")
     (source := repo()).image("1")

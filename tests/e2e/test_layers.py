@@ -85,6 +85,7 @@ def test_the_published_image_is_what_docker_would_build_and_is_the_tested_one(
         assert {member.mtime for member in members(published, blob)} == {946684800}
 
 
+@pytest.mark.thorough
 def test_a_change_costs_only_its_own_layers(own_apt, apt):
     def publish(*packages):
         own_apt.set(images=[{"name": NAME, "apt": list(packages)}])

@@ -56,6 +56,7 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
         pytest.param("zstd", "auto", marks=pytest.mark.newest_engine),
     ],
 )
+@pytest.mark.thorough
 def test_an_own_dockerfile_keeps_its_layers(quick, small_base, tmp_path, compression, builder):
     lines = [f"FROM {small_base}", f"RUN echo {unique()} >/a", "RUN rm /a", "RUN true", "RUN true"]
     quick.write("own/Dockerfile", "\n".join(lines))

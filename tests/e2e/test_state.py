@@ -116,6 +116,7 @@ def test_a_killed_rollback_is_finished_by_the_next(paper, history, front, write)
     [("HEAD .*/promo-2222", 0), ("GET .*/manifests/{}", 0), ("PUT .*/hold-", 1)],
     ids=["looking", "fetching", "holding"],
 )
+@pytest.mark.thorough
 def test_a_rollback_outlasts_a_gc_that_deletes_its_target(paper, history, front, when, ends_at):
     published, deleted = paper.published(PLAIN), []
     front.on(when.format(history[1]), lambda r: deleted.append(published.delete(history[1])), 1)
@@ -157,6 +158,7 @@ def test_the_next_edit_does_not_bring_back_a_held_builds_layers(quick):
     assert inside(edited["id"], "cat /note") != inside(held["id"], "cat /note")
 
 
+@pytest.mark.thorough
 def test_a_failed_retest_sends_latest_to_the_newest_build_that_passes(quick):
     published, builds = quick.published(NAME), []
     for options in [], [], ["--no-promote"], []:
