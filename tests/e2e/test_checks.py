@@ -455,7 +455,9 @@ def test_inventory_and_diff(ws, small_base):
         document["bomFormat"] == "CycloneDX"
         and {"pkg:conda/lib-z@1.3", "pkg:pypi/my-pkg@1.2"} <= urls
     )
-    assert len(urls) - 2 == int(inside(other, "dpkg -l | grep -c ^ii"))
+    (system,) = [c for c in document["components"] if c["type"] == "operating-system"]
+    assert (system["name"], system["version"]) == ("debian", "12")
+    assert len(urls) - 3 == int(inside(other, "dpkg -l | grep -c ^ii"))
     changes = {
         (c["kind"], c["name"]): bool(c["after"])
         for c in ws.json("diff", small_base, other)["changes"]
