@@ -29,7 +29,7 @@ static void set_dossier(json_t *result, const ImgDossier *dossier)
 /* A bare name stands for its `latest`, where the workspace says where that is. */
 static ImgRef *read_reference(const ImgSettings *settings, const char *text, GError **error)
 {
-    if (!img_destination_is_set(settings) || !img_text_matches("[^/:@]*-linux-[^/:@]*", text))
+    if (!img_destination_is_set(settings) || !img_catalog_is_bare_name(text))
         return img_ref_parse(text, error);
     g_autofree char *name = img_catalog_fold(text);
     g_autoptr(ImgDestination) destination = img_destination_new(settings, name, error);

@@ -89,8 +89,7 @@ char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examin
         return NULL;
     g_autoptr(ImgList) words = img_list_of("imgctl", "shell");
     /* Without a tag it could be taken for a name of the catalog. */
-    img_list_addf(words, "%s%s", source,
-                  img_text_matches("[^/:@]*-linux-[^/:@]*", source) ? ":latest" : "");
+    img_list_addf(words, "%s%s", source, img_catalog_is_bare_name(source) ? ":latest" : "");
     add_option(words, "--only", check);
     add_option(words, "--as", command->as);
     add_option(words, "--platform", img_at(command->platform, 0));

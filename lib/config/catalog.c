@@ -25,6 +25,11 @@ char *img_catalog_fold(const char *name)
     return g_strstrip(g_ascii_strdown(name, -1));
 }
 
+gboolean img_catalog_is_bare_name(const char *text)
+{
+    return img_text_matches("[^/:@]*-linux-[^/:@]*", text);
+}
+
 static gboolean too_many(const Expansion *expansion)
 {
     return img_yaml_fail(

@@ -39,3 +39,6 @@ const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
 
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);
+
+/* Whether @text has the look of a name, with no registry, tag or digest. */
+gboolean img_catalog_is_bare_name(const char *text);

@@ -135,7 +135,7 @@ gboolean img_debugged_find(ImgSession *session, ImgTask *task, const ImgShellReq
     if (!img_session_one_platform(session, &platform, error))
         return FALSE;
     g_autofree char *name = img_catalog_fold(image);
-    if (as || !img_text_matches("[^/:@]*-linux-[^/:@]*", name))
+    if (as || !img_catalog_is_bare_name(name))
         return find_foreign(session, task, image, as, found, error);
     found->plan = make_plan(session, task, name);
     if (!img_plan_accept(found->plan, error))
