@@ -9,8 +9,8 @@ typedef struct {
     ImgTask *task;
     const char *repository;
     ImgContents contents;
-    ImgMap *
-        attached; /* digest -> an ImgList of the tags of its evidence, which are left out of that */
+    /* digest -> an ImgList of the tags of its evidence, which are left out of the contents */
+    ImgMap *attached;
     ImgMap *gone; /* A set of tags that an old list may still have. */
     gsize cost;   /* How many requests it would take to count again. */
 } ImgListing;

@@ -11,8 +11,7 @@ typedef struct {
 
 /* Fails with IMG_ERROR_FAILED unless the key in @key_file has signed the image and a verdict of it,
  * and the newest such verdict is a pass. With a @platform, that part of an index is looked at.
- * Fills
- * @trust, which must be zeroed, also if it fails. */
+ * Fills @trust, which must be zeroed, also if it fails. */
 gboolean img_trust_check(ImgRegistry *registry, ImgTask *task, const ImgRef *image,
                          const ImgPlatform *platform, const char *key_file, ImgTrust *trust,
                          GError **error);
