@@ -31,7 +31,7 @@ static char *cell_text(const json_t *row, const char *column)
     const char *text = img_text_or(json_string_value(value), "-");
     if (img_json_is(row, "error", text))
         return g_strdup("see below");
-    return g_strndup(text, strcspn(text, "\n"));
+    return img_text_first_line(text);
 }
 
 static char *choose_columns(const json_t *rows, const char *columns)

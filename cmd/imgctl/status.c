@@ -27,7 +27,7 @@ static void print_image(const json_t *image)
     g_autofree char *lead = g_strdup_printf("  %-12s", img_json_text(image, "state"));
     print_indented(stdout, lead, img_json_text(image, "name"));
     const char *error = img_text_or(img_json_text(image, "error"), "");
-    g_autofree char *cause = g_strndup(error, strcspn(error, "\n"));
+    g_autofree char *cause = img_text_first_line(error);
     print_indented(stdout, "              ", cause);
     print_indented(stdout, "              reproduce: ", img_json_text(image, "reproduce"));
     print_indented(stdout, "              a rollback holds the build ",

@@ -297,7 +297,7 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
                             ImgStatus status, const char *log, const char *reproduce)
 {
     g_autofree char *detail = g_utf8_make_valid(message, -1);
-    g_autofree char *cause = g_strndup(detail, strcspn(detail, "\n"));
+    g_autofree char *cause = img_text_first_line(detail);
     json_t *failures = img_json_ensure(result, "failures", json_array);
     /* One step installs other packages in each image, so its first line tells no two failures
      * apart. */

@@ -55,6 +55,11 @@ GStrv img_text_capture(const char *pattern, const char *text)
     return groups;
 }
 
+char *img_text_first_line(const char *text)
+{
+    return g_strndup(text, strcspn(text, "\n"));
+}
+
 char *img_text_remove(const char *pattern, const char *text)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);

@@ -30,6 +30,9 @@ gboolean img_text_matches(const char *pattern, const char *text);
 /* The groups of such a match, from 0, with "" for those that took no part; NULL if none. */
 GStrv img_text_capture(const char *pattern, const char *text);
 
+/* A copy of @text as far as its first line end. */
+char *img_text_first_line(const char *text);
+
 /* A copy of @text without the matches of @pattern, wherever in it they are. */
 char *img_text_remove(const char *pattern, const char *text);
 

@@ -197,7 +197,7 @@ void img_html_job_result(ImgHtml *html, const json_t *job)
             return;
         img_html_add(html, "; ");
     }
-    g_autofree char *line = cause ? g_strndup(cause, strcspn(cause, "\n")) : NULL;
+    g_autofree char *line = cause ? img_text_first_line(cause) : NULL;
     img_html_add(html, "%s", img_text_or(line, ""));
 }
 

@@ -244,7 +244,7 @@ static void add_history(ImgHtml *html, const char *name)
         g_autofree char *duration = img_units_duration((gint64)seconds);
         g_autofree char *size = img_units_size(img_json_int(row, "size"));
         const char *error = img_text_or(img_json_text(row, "error"), "");
-        g_autofree char *cause = g_strndup(error, strcspn(error, "\n"));
+        g_autofree char *cause = img_text_first_line(error);
         img_html_add(html, "<tr><th scope=row><a href='%sjobs/%d/%s'>", html->root,
                      (int)img_json_int(row, "job"), path);
         img_html_time(html, img_json_int(row, "submitted"));
