@@ -118,10 +118,10 @@ need_arm64_compiler() {
     unpack_debs "$TOOLS/arm64" bookworm arm64 libglib2.0-dev libjansson-dev libelf-dev libpcre2-dev zlib1g-dev
 }
 
-# Deleting the images takes most of a minute, which nobody needs to wait for.
+# leave_stack DIR: removes a stack that is not to be kept. It waits for that, since a CI runner ends
+# what a job leaves running, and gigabytes would stay after every run.
 leave_stack() {
-    "$ROOT/scripts/stack" stop "$STACK"
-    as_root setsid -f "$ROOT/scripts/stack" remove "$STACK" </dev/null >/dev/null 2>&1
+    [ -n "${IMGCTL_STACK:-}" ] || "$ROOT/scripts/stack" remove "$1" || say "$1 could not be removed"
 }
 
 # Starts a private engine and registry for this script. They are removed at its end, unless
@@ -129,7 +129,7 @@ leave_stack() {
 use_stack() {
     local exports
     STACK=${IMGCTL_STACK:-$(mktemp -d /var/tmp/imgctl-stack.XXXX)}
-    [ -n "${IMGCTL_STACK:-}" ] || trap leave_stack EXIT
+    trap 'leave_stack "$STACK"' EXIT
     exports=$("$ROOT/scripts/stack" start "$STACK")
     eval "$exports"
 }
