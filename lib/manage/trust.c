@@ -24,10 +24,15 @@ static ImgKey *load_key(const char *file, GError **error)
 static char *find_digest(ImgRegistry *registry, ImgTask *task, const ImgRef *image,
                          const ImgPlatform *platform, GError **error)
 {
+    const char *version = img_ref_version(image);
+    g_autoptr(GError) cause = NULL;
     g_autoptr(ImgManifest) manifest =
-        img_registry_manifest(registry, task, image->repository, img_ref_version(image), error);
+        img_registry_manifest(registry, task, image->repository, version, &cause);
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has no image '%s'", image->repository,
+                             version);
     if (!manifest)
-        return NULL;
+        return img_pass_on_null(error, cause);
     if (!platform)
         return g_strdup(manifest->digest);
     g_autoptr(ImgRemoteImage) own =

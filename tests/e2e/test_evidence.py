@@ -366,4 +366,5 @@ def test_verify_names_what_is_wrong_with_its_arguments(ws, repo, tmp_path):
     assert "--key FILE" in ws.run("verify", f"{source}:1", status=2).stderr
     assert "no public key" in ws.run("verify", source, "--key=images/catalog.yaml", status=2).stderr
     assert key.verify(f"{source}:1")["signed"] is False
-    assert key.verify(f"{Repository(source.name)}:absent")["status"] != 0
+    absent = key.verify(f"{source}:absent")
+    assert (absent["status"], absent["error"]) == (2, f"{source} has no image 'absent'")
