@@ -11,6 +11,11 @@ gboolean img_error_is(const GError *error, ImgErrorCode code)
     return error && g_error_matches(error, IMG_ERROR, (int)code);
 }
 
+gboolean img_error_may_be_absence(const GError *error)
+{
+    return img_error_is(error, IMG_ERROR_NOT_FOUND) || img_error_is(error, IMG_ERROR_DENIED);
+}
+
 GError *img_error_copy(const GError *error)
 {
     return error ? g_error_copy(error) : NULL;

@@ -36,6 +36,10 @@ typedef enum {
 /* Accepts NULL. */
 gboolean img_error_is(const GError *error, ImgErrorCode code);
 
+/* Whether a registry's answer may mean that it lacks the thing: Artifactory says that with a 403.
+ * For lookups of what need not be there. Accepts NULL. */
+gboolean img_error_may_be_absence(const GError *error);
+
 /* A copy, or NULL for NULL. */
 GError *img_error_copy(const GError *error);
 

@@ -60,6 +60,5 @@ GPtrArray *img_referrers_merge(const GPtrArray *listed, const GPtrArray *more)
 
 gboolean img_referrers_are_unsupported(const GError *error)
 {
-    return img_error_is(error, IMG_ERROR_NOT_FOUND) || img_error_is(error, IMG_ERROR_DENIED) ||
-           img_error_is(error, IMG_ERROR_FAILED);
+    return img_error_may_be_absence(error) || img_error_is(error, IMG_ERROR_FAILED);
 }

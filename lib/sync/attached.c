@@ -23,15 +23,13 @@ void img_attachment_free(ImgAttachment *attachment)
     g_free(attachment);
 }
 
-/* Artifactory refuses what it lacks. */
 static GPtrArray *list_by_tag(const ImgSubject *subject, GError **error)
 {
     g_autofree char *tag = img_referrers_tag(subject->digest);
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgManifest) index =
         img_registry_manifest(subject->registry, subject->task, subject->repository, tag, &cause);
-    if (cause && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
-        !img_error_is(cause, IMG_ERROR_DENIED))
+    if (cause && !img_error_may_be_absence(cause))
         return img_pass_on_null(error, cause);
     return index && index->children ? g_ptr_array_ref(index->children) : g_ptr_array_new();
 }

@@ -249,8 +249,7 @@ static gpointer ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **er
     Piece *piece = data;
     g_autoptr(GError) cause = NULL;
     gboolean present = !skips_head(piece) && target_has(piece, &cause);
-    if (cause && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
-        !img_error_is(cause, IMG_ERROR_DENIED))
+    if (cause && !img_error_may_be_absence(cause))
         return img_pass_on_null(error, cause);
     g_clear_error(&cause);
     const char *holder =

@@ -71,7 +71,7 @@ static void listing_clear(Listing *listing)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
 
-/* The target's digest for @tag, or "" if it has none. Artifactory says that with a 403. */
+/* The target's digest for @tag, or "" if it has none. */
 static char *target_digest(const Item *item, const char *tag, GError **error)
 {
     if (item->target_tags && !img_map_get(item->target_tags, tag))
@@ -80,7 +80,7 @@ static char *target_digest(const Item *item, const char *tag, GError **error)
     char *digest = img_copier_digest(item->copier, item->pair->to, tag, &cause);
     if (digest)
         return digest;
-    if (img_error_is(cause, IMG_ERROR_NOT_FOUND) || img_error_is(cause, IMG_ERROR_DENIED))
+    if (img_error_may_be_absence(cause))
         return g_strdup("");
     return img_pass_on_null(error, cause);
 }
@@ -121,8 +121,7 @@ static gboolean find_tags(const Item *item, const char *digest, ImgList *tags, G
     g_autoptr(GError) cause = NULL;
     g_autofree char *there = img_copier_digest(item->copier, item->pair->from, tag, &cause);
     img_list_add(tags, there ? tag : NULL);
-    if (cause && !img_error_is(cause, IMG_ERROR_NOT_FOUND) &&
-        !img_error_is(cause, IMG_ERROR_DENIED))
+    if (cause && !img_error_may_be_absence(cause))
         return img_pass_on(error, cause);
     return TRUE;
 }
