@@ -302,15 +302,14 @@ def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
     good = [image for image in result["images"] if image["verdict"] == "passed"]
     assert len(good) == 4 and [len(failure["images"]) for failure in result["failures"]] == [2]
     assert len(engine.seen("POST .*/build.*imgctl%2Fpart")) == 3
-    layers = [
-        [layer["digest"] for layer in quick.published(i["name"]).manifest("latest")["layers"]]
-        for i in good
-    ]
-    parts = quick.published("imgctl-parts")
-    assert len({tuple(each[:-2]) for each in layers}) == 1
-    assert {each[-2] for each in layers} == {
-        parts.manifest(tag)["layers"][0]["digest"] for tag in parts.tags()
-    } and len(parts.tags()) == 2
+
+    def made(name):
+        """What the step and the part wrote, which is new each time that they run."""
+        return inside(quick.json("ref", name)["ref"], "cat /note /opt/tool/file").splitlines()
+
+    notes, tools = map(set, zip(*(made(image["name"]) for image in good), strict=True))
+    assert len(notes) == 1 and len(tools) == 2
+    assert len(quick.published("imgctl-parts").tags()) == 2
 
     # A machine that starts empty takes the part from the registry.
     docker(
@@ -333,16 +332,8 @@ def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
         "too old: built 8d ago"
     }
     assert len(engine.seen("POST .*/build.*imgctl%2Fpart")) == 1
-    renewed = {
-        tuple(
-            layer["digest"]
-            for layer in quick.published(f"{p}-linux-bookworm-note-tool1").manifest("latest")[
-                "layers"
-            ]
-        )
-        for p in "ab"
-    }
-    assert len(renewed) == 1 and not set(renewed.pop()[-2:]) & set(layers[0])
+    one, other = (made(f"{p}-linux-bookworm-note-tool1") for p in "ab")
+    assert one == other and not set(one) & (notes | tools)
 
 
 def test_a_broken_download_is_tried_again(quick, later):
