@@ -9,7 +9,7 @@ import sqlite3
 import pytest
 import yaml
 
-from support.golden import GOLDEN, holds, recorded, shape
+from support.golden import GOLDEN, holds, keeps_fields, recorded
 from support.oci import Repository
 from support.signing import Key, attached, list_tag
 from support.stack import REGISTRY, ROOT, unique
@@ -135,7 +135,7 @@ def test_a_command_that_needs_no_engine_prints_what_it_did(frozen, command):
 
 def fields(ws, verb, *arguments, status=0):
     result = ws.json(verb, *arguments, status=status)
-    holds(f"fields/{verb}" + "-failed" * (status != 0), shape(result))
+    keeps_fields(verb + "-failed" * (status != 0), result)
     return result
 
 

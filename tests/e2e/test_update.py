@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.golden import holds, shape
+from support.golden import keeps_fields
 from support.proxy import Answer
 from support.servers import Channel, Index
 from support.stack import BUILD_SETTINGS, REGISTRY, derive, inside, sh, unique
@@ -68,7 +68,7 @@ def test_what_needs_a_culprit_stays_behind_with_it_though_the_old_files_are_dele
     apt.add("lib", "2.0", delete_old=True)
     result = own_apt.json("update", status=1)
     (image,) = result["images"]
-    holds("fields/update", shape(result))
+    keeps_fields("update", result)
     assert (names(image["culprits"]), names(image["changes"])) == (["lib"], ["other"])
     assert (
         image["verdict"] == "passed" and "pool/lib_1.0_all.deb" in (own_apt.path / LOCK).read_text()

@@ -37,19 +37,24 @@ def merge(shapes):
     return next(filter(None, shapes), shapes[0])
 
 
-def lost(old, new, where=""):
+def lost(old, new, where, any_items):
     """Where the new value does not hold all of the old one. It may have more fields."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
-            yield from lost(old[key], new.get(key, "(absent)"), f"{where}.{key}")
+            yield from lost(old[key], new.get(key, "(absent)"), f"{where}.{key}", any_items)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, item in enumerate(old):
-            yield from lost(item, new[index], f"{where}[{index}]")
-    elif old != new:
+            yield from lost(item, new[index], f"{where}[{index}]", any_items)
+    elif old != new and not (any_items and old == [] and isinstance(new, list)):
         yield f"{where}: was {old!r}, is {new!r}"
 
 
-def holds(name, value):
+def holds(name, value, any_items=False):
     old = recorded(f"{name}.json", lambda: json.dumps(value, indent=1, sort_keys=True) + "\n")
-    missing = list(lost(json.loads(old), value, name))
+    missing = list(lost(json.loads(old), value, name, any_items))
     assert not missing, missing
+
+
+def keeps_fields(name, result):
+    """A list that was empty when it was recorded says nothing about its items."""
+    holds(f"fields/{name}", shape(result), any_items=True)
