@@ -156,10 +156,8 @@ def play(world, steps):
         raise
 
 
-@pytest.mark.parametrize(
-    "seed, steps",
-    [(0, 10), *(pytest.param(seed, 40, marks=pytest.mark.thorough) for seed in range(1, 7))],
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed, steps", [(0, 10), *((seed, 40) for seed in range(1, 7))])
 def test_latest_is_always_sound_and_nothing_given_is_deleted(quick, front, seed, steps):
     world = World(quick, front, seed)
     play(world, steps)

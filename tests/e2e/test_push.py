@@ -203,7 +203,8 @@ def resume(ws, front, published):
     assert published.can_pull("latest") and not set(sent_again) & set(layers(published))
 
 
-@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("step", [12, 1])
 def test_a_killed_push_tags_nothing_incomplete_and_resends_nothing(quick, front, tmp_path, step):
     kills, count = 0, step
     while True:

@@ -34,6 +34,7 @@ def versions(image):
     return inside(image["ref"], "cd /versions && grep -H . * | grep -v rocky").split()
 
 
+@thorough
 def test_locked_rpms_are_installed_listed_and_split(rocky, dnf):
     dnf.add("needed", head="Epoch: 2")
     dnf.add("big", script="head -c 9M /dev/urandom >big")
