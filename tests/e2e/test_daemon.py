@@ -367,8 +367,9 @@ def test_bad_and_stalled_clients_hold_nobody_up(ws, imgd, held):
     daemon = imgd(ws)
     assert notify.recv(99) == b"READY=1" and stat.S_IMODE(os.stat(daemon.socket).st_mode) == 0o600
     job = daemon.submit("sync", *held.ends())
-    until(lambda: daemon.state(job) == "running")
-    with (ws.path / f".imgd/state/logs/{job}/log").open("a") as log:
+    path = ws.path / f".imgd/state/logs/{job}/log"
+    until(path.exists)
+    with path.open("a") as log:
         log.write("a line that nobody reads\n" * 200000)
     stalled = []
     for sent in [
