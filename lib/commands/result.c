@@ -41,6 +41,12 @@ void img_result_set_known(json_t *result, const char *key, const char *text)
         img_json_set(result, key, text);
 }
 
+void img_result_set_time(json_t *result, const char *key, gint64 time)
+{
+    g_autofree char *text = time ? img_clock_iso(time) : NULL;
+    img_json_set(result, key, text);
+}
+
 void img_result_set_platform(json_t *result, const ImgPlatform *platform)
 {
     g_autofree char *text = img_platform_format(platform);

@@ -17,6 +17,9 @@ void img_result_add_statuses(json_t *result, const json_t *items);
 /* Sets the member @key, unless @text is NULL. */
 void img_result_set_known(json_t *result, const char *key, const char *text);
 
+/* As img_clock_iso() writes it; null for 0. */
+void img_result_set_time(json_t *result, const char *key, gint64 time);
+
 /* Nothing for NULL. */
 void img_result_set_platform(json_t *result, const ImgPlatform *platform);
 

@@ -32,11 +32,8 @@ static json_t *list_jobs(ImgService *service, const char *sql, json_t *values, G
 {
     json_t *jobs = img_db_rows(service->db, sql, values, error);
     img_json_each (jobs, job) {
-        g_autofree char *submitted = img_clock_iso(img_json_int(job, "submitted"));
-        g_autofree char *finished =
-            img_json_int(job, "finished") ? img_clock_iso(img_json_int(job, "finished")) : NULL;
-        img_json_set(job, "submitted", submitted);
-        img_json_set(job, "finished", finished);
+        img_result_set_time(job, "submitted", img_json_int(job, "submitted"));
+        img_result_set_time(job, "finished", img_json_int(job, "finished"));
         json_object_update(job, json_object_get(job, "summary"));
         json_object_del(job, "summary");
     }

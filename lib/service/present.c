@@ -199,12 +199,6 @@ ImgPresent *img_present_recall(ImgService *service, GError **error)
     return img_counted_ref(service->recalled.present);
 }
 
-static void set_time(json_t *object, const char *key, gint64 time)
-{
-    g_autofree char *text = time ? img_clock_iso(time) : NULL;
-    img_json_set(object, key, text);
-}
-
 json_t *img_present_write(const ImgPresent *present)
 {
     json_t *images = json_array();
@@ -214,8 +208,8 @@ json_t *img_present_write(const ImgPresent *present)
                       IMG_IMAGE_STATES[image->state], "job",
                       image->job ? json_integer(image->job) : NULL, "ref", image->ref, "digest",
                       image->digest, "held", image->held, "candidate", image->candidate);
-        set_time(item, "promoted_at", image->promoted_at);
-        set_time(item, "failing_since", image->since);
+        img_result_set_time(item, "promoted_at", image->promoted_at);
+        img_result_set_time(item, "failing_since", image->since);
         img_result_set_known(item, "error", image->error);
         img_result_set_known(item, "reproduce", image->reproduce);
         json_array_append_new(images, item);

@@ -1,6 +1,7 @@
 #include "service/queue.h"
 
 #include "commands/request.h"
+#include "commands/result.h"
 #include "core/canonical.h"
 #include "core/clock.h"
 #include "core/text.h"
@@ -20,11 +21,8 @@ enum { QUEUE_LIMIT = 1000, FINGERPRINT_LENGTH = 32 };
 static json_t *present(json_t *job)
 {
     static const char *const times[] = {"submitted", "started", "finished"};
-    for (gsize i = 0; job && i < G_N_ELEMENTS(times); i++) {
-        g_autofree char *text =
-            img_json_int(job, times[i]) ? img_clock_iso(img_json_int(job, times[i])) : NULL;
-        img_json_set(job, times[i], text);
-    }
+    for (gsize i = 0; job && i < G_N_ELEMENTS(times); i++)
+        img_result_set_time(job, times[i], img_json_int(job, times[i]));
     return job;
 }
 
