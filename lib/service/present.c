@@ -168,7 +168,7 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     g_autoptr(GPtrArray) standings = img_standing_find(session, task, names);
 
     g_autoptr(ImgPresent) present = img_counted_new(ImgPresent);
-    *present = (ImgPresent){img_array_new(image_free), .time = img_clock_now()};
+    *present = (ImgPresent){.images = img_array_new(image_free)};
     img_foreach (const ImgStanding *, standing, standings) {
         g_autoptr(json_t) row = img_history_newest(service, standing->name);
         g_ptr_array_add(present->images,

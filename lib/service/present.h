@@ -40,7 +40,6 @@ typedef struct {
 struct ImgPresent {
     GPtrArray *images; /* Of ImgImageNow, in the catalog's order. */
     char *unknown;     /* Why the registry could not be asked, or NULL. */
-    gint64 time;
 };
 
 /* Of every image of the catalog, and of any other that a job has had since the last whole night; or

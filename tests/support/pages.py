@@ -18,7 +18,7 @@ class Page:
             answer = urllib.request.urlopen(urllib.request.Request(url, headers=headers))
         except urllib.error.HTTPError as refusal:
             answer = refusal
-        self.url, self.status, self.type = url, answer.status, answer.headers["Content-Type"]
+        self.url, self.status = url, answer.status
         self.html = re.sub("<style>.*</style>", "", answer.read().decode(), flags=re.S)
         self.text, self.title = words(self.html), self.part("<title>", "</title>")
         self.refreshes = "http-equiv=refresh" in self.html
