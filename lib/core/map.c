@@ -113,6 +113,13 @@ ImgList *img_map_list(ImgMap *map, const char *key)
     return img_map_find(map, key);
 }
 
+GPtrArray *img_map_array(ImgMap *map, const char *key)
+{
+    if (!img_map_find(map, key))
+        img_map_put(map, key, g_ptr_array_new());
+    return img_map_find(map, key);
+}
+
 ImgList *img_map_keys(const ImgMap *map)
 {
     ImgList *keys = img_list_new();

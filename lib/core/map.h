@@ -40,6 +40,9 @@ gpointer img_map_find(const ImgMap *map, const char *key);
 /* In a map of ImgList: the list under @key, which is first made if there is none. */
 ImgList *img_map_list(ImgMap *map, const char *key);
 
+/* The same in a map of GPtrArray that borrow their items. */
+GPtrArray *img_map_array(ImgMap *map, const char *key);
+
 /* The caller owns these. */
 ImgList *img_map_keys(const ImgMap *map);
 GPtrArray *img_map_sorted(const ImgMap *map); /* Of its own ImgPair, by key. */

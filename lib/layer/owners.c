@@ -72,9 +72,7 @@ void img_owners_add_rpms(ImgFileTree *tree, const char *list)
             img_text_assign(&transaction, head[0]);
             owner = img_filetree_add_owner(tree, "rpm", head[1], head[2], "");
         } else if (owner && claim_for_system(tree, line, owner) && transaction) {
-            if (!img_map_find(by_transaction, transaction))
-                img_map_put(by_transaction, transaction, g_ptr_array_new());
-            g_ptr_array_add(img_map_find(by_transaction, transaction), owner);
+            g_ptr_array_add(img_map_array(by_transaction, transaction), owner);
             g_clear_pointer(&transaction, g_free);
         }
     }

@@ -129,10 +129,7 @@ static ImgMap *sort_jobs(const GPtrArray *jobs, gboolean on_gpu)
         g_autofree char *kind = kind_of(job);
         if (!img_map_find(kinds, kind))
             img_map_put(kinds, kind, img_map_new_of(img_array_free));
-        ImgMap *families = img_map_find(kinds, kind);
-        if (!img_map_find(families, job->family))
-            img_map_put(families, job->family, g_ptr_array_new());
-        g_ptr_array_add(img_map_find(families, job->family), job);
+        g_ptr_array_add(img_map_array(img_map_find(kinds, kind), job->family), job);
     }
     return kinds;
 }

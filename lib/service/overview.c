@@ -156,12 +156,11 @@ static void add_image_notes(const Overview *overview, ImgImageState state, guint
     ImgHtml *html = overview->html;
     g_autoptr(ImgMap) by_cause = img_map_new_of(img_array_free);
     img_foreach (ImgImageNow *, image, overview->present->images) {
+        if (image->state != state)
+            continue;
         const char *whole = img_text_or(image->error, "Consumers are given an earlier build.");
         g_autofree char *cause = img_text_first_line(whole);
-        if (image->state == state && !img_map_find(by_cause, cause))
-            img_map_put(by_cause, cause, g_ptr_array_new());
-        if (image->state == state)
-            g_ptr_array_add(img_map_find(by_cause, cause), image);
+        g_ptr_array_add(img_map_array(by_cause, cause), image);
     }
     img_map_each (by_cause, group) {
         const ImgImageNow *first = img_at(group->item, 0);
