@@ -122,8 +122,8 @@ static gboolean require_signed(const ImgSession *session, const ImgSurvey *surve
     if (!may)
         return img_fail(error, IMG_ERROR_FAILED,
                         "the build to go back to, %s, has no pass that this key signed, so "
-                        "consumers that verify "
-                        "would refuse it; --allow-unsigned goes there all the same",
+                        "consumers that verify would refuse it; --allow-unsigned goes there all "
+                        "the same",
                         build->id);
     return TRUE;
 }
