@@ -147,9 +147,7 @@ def test_a_new_image_is_published_on_quay_and_all_goes_on_behind_an_old_list(qui
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(
-    "has_referrers_api", [True, pytest.param(False, marks=pytest.mark.thorough)]
-)
+@pytest.mark.parametrize("has_referrers_api", [True, False])
 def test_publishing_costs_few_of_docker_hubs_pulls(quick, front, has_referrers_api):
     quick.go_through(front, NAME)
     if has_referrers_api:
