@@ -9,9 +9,13 @@ static const char *const KINDS[] = {"step", "part", NULL};
 static const char *const VERSION_NEEDS[] = {"", "optional", "required", NULL};
 
 static const ImgField DOWNLOAD_FIELDS[] = {
-    {IMG_FIELD(ImgDownload, version, TEXT)}, {IMG_FIELD(ImgDownload, url, TEXT)},
-    {IMG_FIELD(ImgDownload, sha256, TEXT)},  {IMG_FIELD(ImgDownload, cuda, TEXT)},
-    {IMG_FIELD(ImgDownload, arch, TEXT)},    {0},
+    {IMG_FIELD(ImgDownload, version, TEXT)},
+    {IMG_FIELD(ImgDownload, url, TEXT)},
+    {IMG_FIELD(ImgDownload, sha256, TEXT)},
+    {IMG_FIELD(ImgDownload, cuda, TEXT)},
+    {IMG_FIELD(ImgDownload, arch, TEXT)},
+    {IMG_FIELD(ImgDownload, is_own, FLAG)},
+    {0},
 };
 static const ImgShape DOWNLOAD = {sizeof(ImgDownload), DOWNLOAD_FIELDS};
 
@@ -54,9 +58,8 @@ static void component_free(ImgComponent *component)
 }
 
 /* NULL with no error if it has none. */
-static json_t *load_downloads(const ImgFileSet *files, const char *name, GError **error)
+static json_t *read_downloads(const ImgFileSet *files, const char *path, GError **error)
 {
-    g_autofree char *path = g_strconcat(IMG_COMPONENTS_FOLDER, name, "/downloads.tsv", NULL);
     if (!img_fileset_get(files, path))
         return NULL;
     const char *text = img_fileset_text(files, path, error);
@@ -73,8 +76,24 @@ static json_t *load_downloads(const ImgFileSet *files, const char *name, GError 
     return g_steal_pointer(&rows);
 }
 
-static ImgComponent *load_component(const ImgFileSet *files, const char *name, const json_t *rules,
-                                    GError **error)
+/* The workspace's rows, if it has a table of its own, and then the installed ones. */
+static json_t *load_downloads(const ImgFileSet *files, const ImgFileSet *installed,
+                              const char *name, GError **error)
+{
+    g_autofree char *path = g_strconcat(IMG_COMPONENTS_FOLDER, name, "/downloads.tsv", NULL);
+    json_t *rows = read_downloads(files, path, error);
+    const ImgFile *usual = img_fileset_get(installed, path);
+    if (!rows || !usual || img_text_is(usual->blob, img_fileset_get(files, path)->blob))
+        return rows;
+    img_json_each (rows, row)
+        img_json_set(row, "is_own", "true");
+    g_autoptr(json_t) others = read_downloads(installed, path, NULL);
+    json_array_extend(rows, others);
+    return rows;
+}
+
+static ImgComponent *load_component(const ImgFileSet *files, const ImgFileSet *installed,
+                                    const char *name, const json_t *rules, GError **error)
 {
     if (!img_text_matches("[a-z][a-z0-9]*(-[a-z0-9]+)*", name))
         return img_fail_null(error, IMG_ERROR_INVALID,
@@ -91,7 +110,7 @@ static ImgComponent *load_component(const ImgFileSet *files, const char *name, c
     json_t *written = img_yaml_root(yaml);
     GError *fault = NULL;
     img_json_set(written, "name", name);
-    json_object_set_new(written, "downloads", load_downloads(files, name, &fault));
+    json_object_set_new(written, "downloads", load_downloads(files, installed, name, &fault));
     ImgComponent *component = img_shape_new(&COMPONENT, yaml, written);
     component->downloads_fault = fault;
     component->calls_installer = component->wheel != NULL;
@@ -126,7 +145,7 @@ ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed
             continue;
         ImgComponent *component = img_map_find(components, name[0]);
         if (!component) {
-            component = load_component(files, name[0], rules, error);
+            component = load_component(files, installed, name[0], rules, error);
             if (!component)
                 return NULL;
             img_map_put(components, name[0], component);

@@ -17,6 +17,7 @@ typedef enum { IMG_VERSION_NONE, IMG_VERSION_OPTIONAL, IMG_VERSION_REQUIRED } Im
 typedef struct {
     char *version, *url, *sha256;
     char *cuda, *arch; /* NULL suits any. */
+    gboolean is_own;   /* From the workspace's table, whose rows outrank the installed ones. */
 } ImgDownload;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "config/shape.h"
 #include "core/table.h"
+#include "core/text.h"
 
 static const ImgField SYSTEM_FIELDS[] = {
     {IMG_FIELD(ImgSystem, codename, TEXT)},
@@ -103,8 +104,9 @@ static json_t *load_rows(const ImgFileSet *files, const char *path, const char *
     img_json_each (rows, row) {
         img_list_each (columns, column) {
             if (!json_object_get(row, column))
-                return img_fail_null(error, IMG_ERROR_INVALID, "%s: row %zu has no '%s'", path,
-                                     row_index + 1, column);
+                return img_fail_null(error, IMG_ERROR_INVALID, "%s: the row of '%s' has no '%s'",
+                                     path, img_text_or(img_json_text(row, columns->pdata[0]), "-"),
+                                     column);
         }
     }
     return g_steal_pointer(&rows);

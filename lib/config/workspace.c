@@ -1,6 +1,7 @@
 #include "config/workspace.h"
 
 #include "config/inputs.h"
+#include "config/overlay.h"
 #include "config/schema.h"
 #include "core/text.h"
 #include "files/git.h"
@@ -108,6 +109,8 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     g_autoptr(ImgFileSet) usual = img_fileset_new();
     img_fileset_add_all(usual, workspace->files);
     if (home && !add_sources(workspace->files, workspace->root, error))
+        return NULL;
+    if (!img_overlay_tables(workspace->files, usual, error))
         return NULL;
     workspace->own_user = g_strcmp0(user_recipe_id(usual), user_recipe_id(workspace->files)) != 0;
     g_autofree char *schema = g_build_filename(installed, "images/component.schema.json", NULL);

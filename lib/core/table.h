@@ -6,3 +6,7 @@
 /* Reads tab-separated rows under a line of headings into objects. '#' starts a comment line, and
  * a cell that holds '-' is left out. */
 json_t *img_table_parse(const char *text, const char *what, GError **error);
+
+/* Reads a table as img_table_parse() does, and adds its headings to @headings, an empty list. */
+json_t *img_table_parse_with_headings(const char *text, const char *what, ImgList *headings,
+                                      GError **error);

@@ -12,6 +12,8 @@ static gboolean applies(const ImgSpec *spec, const char *needs)
 {
     gboolean cuda = !spec->name || img_spec_version(spec, "cuda"),
              rocm = img_spec_version(spec, "rocm") != NULL;
+    if (img_text_is(needs, "never"))
+        return FALSE;
     if (img_text_is(needs, "name"))
         return spec->name != NULL;
     if (img_text_is(needs, "cuda") || img_text_is(needs, "nvcc") || img_text_is(needs, "gpu-nvcc"))

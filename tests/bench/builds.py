@@ -187,7 +187,7 @@ def matrix(folder):
         report("MB resident", cost.megabytes, "<= 200")
 
     ours("with their checks", ">= 2")
-    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n")
+    ws.only_checks()
     ws.write("images/checks/run.sh", "")
     ours("with no checks", ">= 3")
     empty_the_cache()

@@ -119,9 +119,7 @@ def test_a_wrong_python_fails_and_moves_no_tag(quick):
 def test_a_cudnn_header_that_disagrees_fails_and_moves_no_tag(quick, cuda_bases):
     name = "t-linux-bookworm-cuda13.0-cudnn9-note"
     quick.set(bases=cuda_bases)
-    quick.write(
-        "images/checks/checks.tsv", "id\tneeds\tseconds\nsmoke\tnvcc\t400\ncudnn\tany\t300\n"
-    )
+    quick.only_checks("smoke", "cudnn")
     quick.component(
         "note",
         "mkdir /etc/sudoers.d; sed -i 's/define CUDNN_PATCHLEVEL .*/define CUDNN_PATCHLEVEL 77/' /usr/include/cudnn_version.h",

@@ -382,7 +382,7 @@ def test_an_exact_cudnn_comes_from_a_checksummed_archive(
     server = later(Proxy())
     server.on("", Answer(body=archive))
     quick.component("note", "mkdir /etc/sudoers.d", order=15)
-    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\ncudnn\tany\t300\n")
+    quick.only_checks("cudnn")
     name = "t-linux-bookworm-cuda13.0-cudnn9-note"
     quick.set(bases=cuda_bases, gpu="off", images=[{"name": name, "cudnn": version}])
 

@@ -40,7 +40,7 @@ def test_the_commands_on_a_page_work(ws, stand_ins, imgd, name):
         if manifest.parent.name != "user":
             ws.component(manifest.parent.name, "", **kept)
             (ws.path / f"images/components/{manifest.parent.name}/check.sh").write_text("")
-    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\npython-abi\tany\t60\n")
+    ws.only_checks("python-abi")
     catalog = ws.write("images/catalog.yaml", settings)
     ws.env.update(
         PATH=f"{BUILD}:{ws.env['PATH']}",

@@ -20,10 +20,7 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
 ):
     quick.component("user", "useradd -m jenkins", always=True, internal=True)
     # The other checks have tests of their own.
-    quick.write(
-        "images/checks/checks.tsv",
-        "id\tneeds\tseconds\ncuda\tcuda\t60\ngpu-kernel\tgpu\t60\ngpu-ptx\tgpu\t60\ngpu-cudnn\tgpu\t60\n",
-    )
+    quick.only_checks("cuda", **dict.fromkeys(["gpu-kernel", "gpu-ptx", "gpu-cudnn"], "gpu"))
     key = Key(quick.home / "ci")
     quick.set(bases=cuda_bases, gpu_attach="cdi", images=[NAME], signing_key={"file": "~/ci.pem"})
     candidate = quick.one("build", "--push", NAME)
@@ -175,9 +172,7 @@ def test_an_image_with_no_compiler_does_gpu_work(ws, engine, runtime, tmp_path):
 @pytest.mark.thorough
 def test_a_required_gpu_that_did_no_work_is_status_3(ws, engine, runtime, tmp_path):
     grant_gpu(engine, tmp_path, program="")
-    ws.write(
-        "images/checks/checks.tsv", "id\tneeds\tseconds\nlibraries\tany\t60\ngpu-imports\tgpu\t60\n"
-    )
+    ws.only_checks("libraries", "gpu-imports")
     assert "no check brought proof" in ws.json("test", runtime, "--gpu=required", status=3)["error"]
 
 

@@ -24,7 +24,7 @@ def two(quick, small_base):
     """Its arm64 half holds this machine's programs, which the check `libraries` notices."""
     place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
     quick.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\nos\tname\t60\n")
+    quick.only_checks("os")
     quick.set(
         bases={**quick.catalog["bases"], "debian": place},
         images=[{"name": NAME, "platforms": BOTH, "tags": ["ours"]}],

@@ -86,7 +86,7 @@ def test_a_little_on_a_large_base_is_left_to_the_classic_store(
         pytest.skip("this engine hands an image out quickly")
     name, target = "t-linux-bookworm", registry()
     ws.write("own/Dockerfile", f"FROM {cuda_base}\nRUN echo {unique()} >/a\n")
-    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n")
+    ws.only_checks()
     entry = {"name": name, "dockerfile": "own/Dockerfile"}
     ws.set(registry=target.host, bases=cuda_bases, build=BUILD_SETTINGS, gpu="off", images=[entry])
     ws.run("build", "--push", name)

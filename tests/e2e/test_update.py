@@ -31,7 +31,7 @@ def start(ws, apt, packages, broken_if, **fields):
     """Locks the packages at 1.0, and then offers them at 2.0."""
     for name in packages:
         apt.add(name, "1.0")
-    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\n")
+    ws.only_checks()
     check = {"id": "works", "run": f"if {broken_if}; then echo it is broken; exit 1; fi"}
     ws.set(images=[{"name": NAME, "apt": packages, "checks": [check], **fields}], pin_packages=True)
     ws.run("lock")
@@ -129,7 +129,7 @@ def test_conda_and_pip_are_held_by_their_own_solvers(quick, later):
         "conda_channels": [f"{channel.url}/team"],
         "pip": ["app", "extra"],
     }
-    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\n")
+    quick.only_checks()
     quick.set(
         images=[{**entry, "pip_index": f"{index.url}/simple", "checks": [check]}], pin_packages=True
     )

@@ -215,6 +215,16 @@ class Workspace:
         else:
             self.write(f"images/components/{name}/check.sh", check + "\n")
 
+    def only_checks(self, *kept, **needs):
+        """Turns off the other built-in checks. A keyword gives what a kept one needs instead."""
+        table = (ROOT / "images/checks/checks.tsv").read_text().splitlines()
+        ids = [line.split()[0] for line in table if not line.startswith("#")][1:]
+        rows = {**{id: "never" for id in ids if id not in kept}, **needs}
+        self.write(
+            "images/checks/checks.tsv",
+            "id\tneeds\n" + "".join(f"{id}\t{need}\n" for id, need in rows.items()),
+        )
+
     def login(self, config):
         (self.home / "config.json").write_text(json.dumps(config))
 
