@@ -139,7 +139,7 @@ def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_bas
     )
     bases = {**quick.catalog["bases"], "cuda": "127.0.0.1:1/cuda"}
     entry = {"name": name, "dockerfile": "ci/Dockerfile"}
-    quick.write("images/checks/checks.tsv", "id\tneeds\tseconds\npython-abi\tany\t60\n")
+    quick.only_checks("python-abi")
     quick.set(images=[entry], bases=bases, gpu="off")
     key = quick.one("plan")["key"]
     assert quick.one("lock")["ref"] == theirs

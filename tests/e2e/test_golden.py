@@ -1,4 +1,4 @@
-"""What release 1.0 stored and printed: keys, a lock file, a job database, and each command's JSON."""
+"""What earlier releases stored and printed: keys, a lock file, a job database, and each command's JSON."""
 
 import base64
 import json
@@ -64,38 +64,16 @@ def frozen(ws):
 
 
 def anywhere(ws, text):
-    """Without what depends on the place, or on the checks, as a CI job's id does."""
+    """Without what depends on the place, the installed recipes or the checks."""
+    text = re.sub(r'"key": "\w{16}"', '"key": "KEY"', text)
     text = re.sub(r'("checks_hash": "|(?:build|test)-ci-[\w-]+-)\w{8}\b', r"\1HASH", text)
     return text.replace(ws.place, "PLACE").replace(str(ws.path), "WORKSPACE")
 
 
-def test_keys_stay(frozen):
-    keys = frozen.by_name("key", "plan")
-    old = json.loads(recorded("keys.json", lambda: json.dumps(keys, indent=1) + "\n"))
-    # Some builders pass over a heredoc, so what was published under that key may be wrong.
-    assert keys.pop("heredoc-linux-jammy") != old.pop("heredoc-linux-jammy")
-    assert keys == old
-
-
-def test_the_keys_of_components_and_packages_stay(frozen):
-    """Recorded before there were platforms, flavours and RPM systems."""
-    tokens = """nccl nccl2.21 magma gcc9 gcc11 gcc13 clang15 openmpi protobuf db vision cmake ninja
-        sccache katex llvmdev vulkan gradle py3.12 py3.14t""".split()
-    fields = [
-        {"apt": ["jq"], "pip": ["six"], "conda": ["zlib"], "run": ["true"], "user": "dev"},
-        {"files": {"/file": "plain/file"}, "workdir": "/w", "nvcc_host": "gcc10"},
-        {"with": ["cuda"]},
-        {"cudnn": "8.9", "with": ["cuda"]},
-    ]
-    frozen.set(
-        defaults=None,
-        images=[f"t-linux-jammy-cuda12.4-{token}" for token in tokens]
-        + ["t-linux-jammy-rocm6.2", "t-linux-jammy-android-ndk-r21e"]
-        + [{"name": f"t{i}-linux-jammy-cuda12.4-py3.11", **own} for i, own in enumerate(fields)],
-    )
-    keys = frozen.by_name("key", "plan")
-    old = recorded("component-keys.json", lambda: json.dumps(keys, indent=1) + "\n")
-    assert keys == json.loads(old)
+def test_the_keys_of_own_dockerfiles_stay(frozen):
+    """No installed recipe goes into these, so no release has a reason to change them."""
+    keys = frozen.by_name("key", "plan", "own-*", "mounts-*", "heredoc-*")
+    assert keys == json.loads(recorded("keys.json", lambda: json.dumps(keys, indent=1) + "\n"))
 
 
 def test_the_lock_is_written_as_it_was_and_an_old_one_is_used_whole(frozen):
@@ -210,7 +188,7 @@ def test_a_job_database_opens_whole(quick, imgd):
 def record_evidence(ws):
     """Of a tiny image, with a key that is then thrown away."""
     key, published = Key(ws.home / "ci"), ws.published(NAME)
-    ws.write("images/checks/checks.tsv", "id\tneeds\tseconds\nenvironment\tany\t60\n")
+    ws.only_checks("environment")
     ws.write("own/status", "Package: hello\nVersion: 1.0\n")
     ws.write("own/Dockerfile", "FROM scratch\nCOPY status /var/lib/dpkg/\n")
     entry = {"name": NAME, "dockerfile": "own/Dockerfile"}

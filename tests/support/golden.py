@@ -1,4 +1,4 @@
-"""Holds results against those of release 1.0, which are kept in tests/golden.
+"""Holds results against those of earlier releases, which are kept in tests/golden.
 
 With IMGCTL_RECORD=1, what has no record yet is written there. IMGCTL_BUILD must then name a build of
 the release in which it first appeared. A record is never written over."""
