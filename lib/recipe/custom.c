@@ -162,7 +162,7 @@ char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
             continue;
         if (source->needed && asks_for_base(source))
             return NULL;
-        if (source->needed || !spec->entry->target)
+        if (source->needed)
             *prefers_ours |= may_mean_base(workspace, spec, source);
         if (source->needed && !chosen)
             chosen = source;
@@ -176,19 +176,6 @@ static gboolean can_pin(const ImgDraft *draft, const ImgSource *source)
     if (means_base(draft, source))
         return TRUE;
     return draft->sources->pin(source->name, TRUE, draft->sources->data, NULL) != NULL;
-}
-
-/* Without a `target`, the unused stages of a Dockerfile are in its released key. So they are left
- * out only if they stand in the way. */
-static gboolean must_prune(const ImgDraft *draft, const ImgStages *stages)
-{
-    if (draft->spec->entry->target)
-        return TRUE;
-    img_foreach (const ImgSource *, source, stages->sources) {
-        if (source->is_image && !source->needed && !can_pin(draft, source))
-            return TRUE;
-    }
-    return FALSE;
 }
 
 /* The engine has a release of Docker's own front end built in, which refuses what it does not know.
@@ -214,8 +201,8 @@ static char *choose_text(const ImgDraft *draft, const char *text, GError **error
     g_autoptr(ImgStages) stages = read_stages(draft->spec, text, draft->recipe->arguments, error);
     if (!stages)
         return NULL;
-    g_autofree char *pruned = must_prune(draft, stages) ? img_stages_prune(stages) : NULL;
-    GString *chosen = g_string_new(pruned ? pruned : text);
+    g_autofree char *pruned = img_stages_prune(stages);
+    GString *chosen = g_string_new(pruned);
     drop_missing_syntax(draft, stages->syntax, chosen);
     return g_string_free(chosen, FALSE);
 }

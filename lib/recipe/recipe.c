@@ -70,12 +70,6 @@ gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files
     return TRUE;
 }
 
-/* Release 1.0 may have built these wrongly, so their keys are not what they were there. */
-static gboolean needs_buildkit(const ImgRecipe *recipe)
-{
-    return recipe->features && recipe->features->len > 0;
-}
-
 static void add_common_inputs(const ImgDraft *draft)
 {
     const ImgSpec *spec = draft->spec;
@@ -97,8 +91,6 @@ static void add_common_inputs(const ImgDraft *draft)
         g_autoptr(ImgList) ids = img_map_keys(spec->entry->secrets);
         img_draft_add_input(draft, "list of secrets", "%l", ids);
     }
-    if (needs_buildkit(draft->recipe))
-        img_draft_add_input(draft, "need for BuildKit", "true");
 }
 
 static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
@@ -110,10 +102,10 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(parts, part->key);
     g_autofree char *platform = img_platform_format(spec->platform);
-    return img_recipe_key("{'arguments':%m,'dockerfile':%s,?'features':%r,'files':%m,'images':%m,"
+    return img_recipe_key("{'arguments':%m,'dockerfile':%s,'files':%m,'images':%m,"
                           "'name':%s,'parts':%l,'platform':%s,'versions':%m}",
-                          recipe->arguments, recipe->body, needs_buildkit(recipe) ? "true" : NULL,
-                          files, images, spec->name, parts, platform, spec->versions);
+                          recipe->arguments, recipe->body, files, images, spec->name, parts,
+                          platform, spec->versions);
 }
 
 ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
