@@ -261,7 +261,17 @@ static json_t *outcome_values(gint64 id, json_t *image)
                      detail, json_object_get(image, "packages"));
 }
 
-gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError **error)
+/* A copy of @result for the job's own row, since the outcomes hold the packages. */
+static json_t *without_packages(const json_t *result)
+{
+    json_t *copy = json_deep_copy(result);
+    img_json_each (json_object_get(copy, "images"), image)
+        json_object_del(image, "packages");
+    json_object_del(copy, "packages");
+    return copy;
+}
+
+gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, GError **error)
 {
     g_autoptr(json_t) outcomes = json_array();
     img_json_each (json_object_get(result, "images"), image)
@@ -271,9 +281,6 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
             "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", outcomes,
             error))
         return FALSE;
-    img_json_each (json_object_get(result, "images"), image)
-        json_object_del(image, "packages");
-    json_object_del(result, "packages");
     json_int_t status = img_json_int(result, "status");
 
     /* What `status` shows is kept apart, so that it need not read a whole result. */
@@ -288,9 +295,9 @@ gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError
         img_db_run(service->db,
                    "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
                    "result_json = ?6, snapshot = NULL WHERE id = ?1",
-                   json_pack("[I s I I o O]", (json_int_t)id,
+                   json_pack("[I s I I o o]", (json_int_t)id,
                              IMG_JOB_STATES[img_job_state_after((ImgStatus)status)], status,
-                             (json_int_t)img_clock_now(), summary, result),
+                             (json_int_t)img_clock_now(), summary, without_packages(result)),
                    error);
     service->jobs_ended++;
     return recorded;

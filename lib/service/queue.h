@@ -41,7 +41,7 @@ typedef struct {
 GPtrArray *img_queue_active(ImgService *service);
 
 /* Records how a job ended, with an outcome for each of its images. */
-gboolean img_queue_finish(ImgService *service, gint64 id, json_t *result, GError **error);
+gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, GError **error);
 
 /* Forgets the jobs past the catalog's limits, with their logs, and snapshots that nothing uses. */
 void img_queue_tidy(ImgService *service);
