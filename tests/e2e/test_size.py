@@ -1,9 +1,16 @@
 """`size`, on images that imgctl did not make."""
 
+import dbm.ndbm
+import io
+import sqlite3
+import tarfile
+from contextlib import closing
+
 import pytest
 
 from support.oci import Repository
-from support.stack import REGISTRY, derive, docker, unique
+from support.rpms import Dnf
+from support.stack import REGISTRY, derive, docker, sh, unique
 
 SITE = "/opt/venv/lib/python3.11/site-packages"
 WASTEFUL = f"""RUN fill() {{ mkdir -p "${{2%/*}}" && yes | head -c "$1"000000 >"$2"; }}; \\
@@ -57,6 +64,32 @@ def test_a_brief_size_needs_no_layer_and_no_engine(paper, front):
     size = paper.json("size", name, f"{name}:old", "--brief")
     assert (size["compressed"], size["to_pull"], size["to_pull_classic"]) == (3210, 200, 3200)
     assert len(front.seen("GET .*/blobs/")) == 2
+
+
+def as_berkeley_db(folder):
+    """RHEL 8's form of the database, which today's rpm cannot write."""
+    with closing(sqlite3.connect(folder / "rpmdb.sqlite")) as new:
+        with dbm.ndbm.open(str(folder / "Packages"), "n") as old:
+            for number, header in new.execute("SELECT hnum, blob FROM Packages"):
+                old[number.to_bytes(4, "little")] = header
+    (folder / "rpmdb.sqlite").unlink()
+    (folder / "Packages.db").rename(folder / "Packages")
+
+
+def test_size_says_which_rpm_a_file_belongs_to(ws, repo, later, tmp_path):
+    dnf, root, image = later(Dnf(tmp_path / "dnf")), tmp_path / "root", repo()
+    files = {f"/usr/share/tool/{n % 3}/{n}": "x" * 100 for n in range(200)}
+    rpm = dnf.add("tool", files=files, head="Epoch: 2", signed=False, publish=False)
+    sh("rpm", "--root", root, "--dbpath=/var/lib/rpm", "--install", "--nodeps", rpm)
+    for convert in None, as_berkeley_db:
+        if convert:
+            convert(root / "var/lib/rpm")
+        with tarfile.open(fileobj=(layer := io.BytesIO()), mode="w:gz") as archive:
+            archive.add(root, ".")
+        image.image("1", [layer.getvalue()])
+        assert ws.json("size", f"{image}:1")["layers"][0]["packages"] == [
+            {"kind": "rpm", "name": "tool", "version": "2:1-1.el9", "bytes": 20000}
+        ]
 
 
 def test_size_names_an_image_that_is_nowhere(ws):
