@@ -3,8 +3,8 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "manage/mirror.h"
+#include "manage/pulled.h"
 #include "oci/ref.h"
-#include "pipeline/survey.h"
 #include "sync/filter.h"
 #include "sync/layout.h"
 
@@ -79,58 +79,17 @@ static gboolean add_pair(Setup *setup, ImgStore *from, const End *target, const 
     return to != NULL;
 }
 
-/* What is promoted is `latest` and each <key>. They keep their names, and so their place in a
- * shared repository. */
-static ImgMap *find_promoted(const Setup *setup, ImgPublished *published, const char *name,
-                             const ImgSyncFilter *filter, GError **error)
-{
-    const ImgLedger *ledger = published->ledger;
-    /* The list may be older than a first promotion. */
-    if (!img_ledger_has_tag(ledger, IMG_LATEST) &&
-        !img_survey_tag(&(ImgSurvey){setup->task, published, NULL}, IMG_LATEST, error))
-        return NULL;
-    g_autoptr(ImgList) taken = img_filter_tags(ledger->tags, filter, error);
-    if (!taken)
-        return NULL;
-    if (!img_ledger_has_tag(ledger, IMG_LATEST))
-        img_task_say(setup->task, IMG_EVENT_NOTE,
-                     "%s has no `latest` to copy: it has not been promoted", name);
-
-    ImgMap *tags = img_map_new();
-    img_list_each (taken, tag) {
-        g_autofree char *whole = img_published_tag(published, tag);
-        if (img_text_is(tag, IMG_LATEST) || img_ledger_newest(ledger, tag))
-            img_map_set(tags, whole, whole);
-    }
-    return tags;
-}
-
 static gboolean add_catalog(Setup *setup, const End *target, const ImgSyncFilter *filter,
                             GError **error)
 {
-    ImgMap *shared = NULL; /* A shared repository is one pair, so that it is listed once. */
-    img_list_each (setup->session->workspace->catalog->names, name) {
-        g_autoptr(ImgPublished) published =
-            img_session_published(setup->session, setup->task, name, error);
-        if (!published)
-            return FALSE;
-        g_autoptr(ImgMap) tags = find_promoted(setup, published, name, filter, error);
-        if (!tags)
-            return FALSE;
-        if (shared)
-            img_map_update(shared, tags);
-        if (shared || img_map_size(tags) == 0)
-            continue;
-
-        if (*published->destination->prefix)
-            shared = tags;
-        ImgStore *from =
-            img_store_in_registry(setup->session->registry, published->destination->repository);
-        if (!add_pair(setup, from, target, shared ? "" : name, filter, g_steal_pointer(&tags),
-                      error))
+    g_autoptr(ImgMap) pulled = img_pulled_find(setup->session, setup->task, filter, error);
+    img_map_each (pulled, repository) {
+        const ImgPulled *what = repository->item;
+        ImgStore *from = img_store_in_registry(setup->session->registry, repository->key);
+        if (!add_pair(setup, from, target, what->place, filter, img_map_copy(what->tags), error))
             return FALSE;
     }
-    return TRUE;
+    return pulled != NULL;
 }
 
 /* Each repository keeps its place under the mirror, so that the target can be one. */
