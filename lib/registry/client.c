@@ -22,6 +22,7 @@ typedef struct {
     char *name;
     ImgHttp *http;
     ImgAuth *auth;
+    ImgLine *line;
     atomic_bool plain;   /* It is spoken to without TLS. */
     atomic_bool settled; /* That is known, and no longer a guess. */
 } Host;
@@ -33,11 +34,13 @@ struct ImgRegistry {
     GHashTable *own;            /* repository -> the actions to ask for when reading it */
     GHashTable *manifests;      /* digest -> ImgManifest */
     ImgList *without_referrers; /* Hosts. */
+    ImgMap *referrers;          /* repository@digest -> a GPtrArray of ImgDescriptor */
 };
 
 static void host_free(gpointer data)
 {
     Host *host = data;
+    img_line_free(host->line);
     img_auth_free(host->auth);
     img_http_free(host->http);
     g_free(host->name);
@@ -53,6 +56,7 @@ ImgRegistry *img_registry_new(const ImgMap *hosts)
     registry->manifests =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_manifest_unref);
     registry->without_referrers = img_list_new();
+    registry->referrers = img_map_new_of(img_array_free);
     return registry;
 }
 
@@ -63,8 +67,8 @@ void img_registry_free(ImgRegistry *registry)
     g_hash_table_unref(registry->hosts);
     g_hash_table_unref(registry->own);
     g_hash_table_unref(registry->manifests);
-
     img_array_free(registry->without_referrers);
+    img_map_free(registry->referrers);
     g_free(registry);
 }
 
@@ -101,6 +105,27 @@ gboolean img_registry_lacks_referrers(ImgRegistry *registry, const char *reposit
     g_autofree char *host = img_ref_host(repository);
     IMG_LOCKED(&registry->mutex);
     return img_list_has(registry->without_referrers, host);
+}
+
+void img_registry_note_referrer(ImgRegistry *registry, const char *repository, const char *digest,
+                                const ImgDescriptor *referrer)
+{
+    g_autofree char *image = img_ref_format(repository, digest);
+    IMG_LOCKED(&registry->mutex);
+    if (!img_map_find(registry->referrers, image))
+        img_map_put(registry->referrers, image, img_array_new(img_descriptor_unref));
+    g_ptr_array_add(img_map_find(registry->referrers, image), img_descriptor_ref(referrer));
+}
+
+GPtrArray *img_registry_noted_referrers(ImgRegistry *registry, const char *repository,
+                                        const char *digest)
+{
+    g_autofree char *image = img_ref_format(repository, digest);
+    GPtrArray *noted = img_array_new(img_descriptor_unref);
+    IMG_LOCKED(&registry->mutex);
+    img_foreach (const ImgDescriptor *, referrer, img_map_find(registry->referrers, image))
+        g_ptr_array_add(noted, img_descriptor_ref(referrer));
+    return noted;
 }
 
 /* NULL if @repository is not one of our own. */
@@ -186,11 +211,18 @@ static Host *get_host(ImgRegistry *registry, const char *repository, GError **er
     host = g_new0(Host, 1);
     host->http = http;
     host->auth = img_auth_new(http, name);
+    host->line = img_line_new();
     host->plain = loopback || settings->plain_http;
     host->settled = !loopback;
     host->name = g_steal_pointer(&name);
     g_hash_table_insert(registry->hosts, host->name, host);
     return host;
+}
+
+ImgLine *img_registry_line(ImgRegistry *registry, const char *repository, GError **error)
+{
+    const Host *host = get_host(registry, repository, error);
+    return host ? host->line : NULL;
 }
 
 /* One call, over its attempts. */
@@ -380,21 +412,22 @@ static ImgResponse *call_with(ImgRegistry *registry, ImgTask *task, const ImgCal
     if (call->also_pull)
         g_string_append_printf(scopes, " repository:%s:pull", img_ref_path(call->also_pull));
     gint64 timeout = img_registry_settings(registry, call->repository)->timeout;
+    gint64 stall_limit = (timeout < 0 ? STALL_LIMIT_S : timeout) * MAX(call->patience, 1);
     Exchange exchange = {host, task, call, scopes->str,
-                         .stall_limit = timeout < 0 ? STALL_LIMIT_S : (int)timeout};
+                         .stall_limit = (int)MIN(stall_limit, G_MAXINT)};
 
     g_autoptr(GError) cause = NULL;
     ImgRetry retry = {0};
-    gboolean callers = call->retry && call->request.stream.read;
+    gboolean is_once = call->caller_retries || call->request.stream.read;
     do {
         g_autoptr(ImgResponse) response = send_with_scheme(&exchange, &cause);
         if (response && img_response_status(response) / 100 == 2)
             return g_steal_pointer(&response);
         if (response) {
-            img_retry_heed(callers ? call->retry : &retry, response);
+            img_retry_heed(is_once && call->retry ? call->retry : &retry, response);
             describe_failure(&exchange, response, &cause);
         }
-    } while (!call->request.stream.read && img_retry_again(&retry, task, &cause));
+    } while (!is_once && img_retry_again(&retry, task, &cause));
     if (strstr(cause->message, "certificate") || strstr(cause->message, "wrong version number"))
         img_error_append(
             &cause,

@@ -3,6 +3,7 @@
 
 #include "http/retry.h"
 #include "oci/manifest.h"
+#include "registry/line.h"
 
 typedef struct ImgRegistry ImgRegistry; /* A client for every host. Threads may share it. */
 
@@ -26,6 +27,9 @@ const ImgHostSettings *img_registry_settings(ImgRegistry *registry, const char *
 /* How many requests @repository's host should be given at once. */
 guint img_registry_connections(ImgRegistry *registry, const char *repository);
 
+/* Borrowed: the line to @repository's host. */
+ImgLine *img_registry_line(ImgRegistry *registry, const char *repository, GError **error);
+
 /* Says that images are published to @repository. Quay refuses to be asked about one that does not
  * exist yet, unless the token also allows pushing, so such a token is tried after a refusal. */
 void img_registry_note_own(ImgRegistry *registry, const char *repository);
@@ -34,6 +38,15 @@ void img_registry_note_own(ImgRegistry *registry, const char *repository);
  */
 void img_registry_note_no_referrers(ImgRegistry *registry, const char *repository);
 gboolean img_registry_lacks_referrers(ImgRegistry *registry, const char *repository);
+
+/* Remembers that @referrer has been attached to the image @digest in @repository. */
+void img_registry_note_referrer(ImgRegistry *registry, const char *repository, const char *digest,
+                                const ImgDescriptor *referrer);
+
+/* Of ImgDescriptor: what this client has attached to the image @digest in @repository. The caller
+ * owns it. */
+GPtrArray *img_registry_noted_referrers(ImgRegistry *registry, const char *repository,
+                                        const char *digest);
 
 /* The manifest that was last put aside under @digest, or NULL; the caller owns it. Only a few are
  * kept. Docker Hub counts each GET of a manifest as a pull. */
@@ -47,12 +60,15 @@ typedef struct {
     const char *actions;   /* What the token must allow; NULL is "pull". */
     const char *also_pull; /* A second repository that the token must cover, or NULL. */
     ImgRequest request;    /* The last header is left for Authorization. */
-    ImgRetry *retry;       /* With a stream: the caller's, which learns of any Retry-After. */
-    int *refusal;          /* May be NULL. Gets the status of an answer that is not 2xx. */
+    /* With a stream, or if the caller retries: the caller's, which learns of any Retry-After. */
+    ImgRetry *retry;
+    gboolean caller_retries;
+    guint patience; /* How many times the host's `timeout` it may stay silent; 0 is once. */
+    int *refusal;   /* May be NULL. Gets the status of an answer that is not 2xx. */
 } ImgCall;
 
 /* Returns a response with a status of 2xx. Only a 404 is IMG_ERROR_NOT_FOUND; a refusal is
- * IMG_ERROR_DENIED. Transient faults are retried, unless the body is a stream: that can be read
- * only once, so the caller gets IMG_ERROR_TRANSIENT and starts over. */
+ * IMG_ERROR_DENIED. Transient faults are retried, unless the caller retries or the body is a
+ * stream, which can be read only once. The caller then gets IMG_ERROR_TRANSIENT and starts over. */
 ImgResponse *img_registry_call(ImgRegistry *registry, ImgTask *task, const ImgCall *call,
                                GError **error);

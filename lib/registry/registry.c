@@ -99,7 +99,15 @@ GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const ch
     guint pages = 0;
     g_autoptr(json_t) listed =
         fetch_pages(registry, task, repository, path, "manifests", &pages, error);
-    return listed ? img_descriptors_read(listed) : NULL;
+    if (!listed)
+        return NULL;
+    GPtrArray *referrers = img_descriptors_read(listed);
+    g_autoptr(GPtrArray) noted = img_registry_noted_referrers(registry, repository, digest);
+    img_foreach (const ImgDescriptor *, referrer, noted) {
+        if (!img_descriptors_find(referrers, referrer->digest))
+            g_ptr_array_add(referrers, img_descriptor_ref(referrer));
+    }
+    return referrers;
 }
 
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,

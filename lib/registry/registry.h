@@ -45,7 +45,8 @@ gboolean img_registry_delete(ImgRegistry *registry, ImgTask *task, const char *r
                              const char *digest, const ImgList *tags, GError **error);
 
 /* The descriptors of the manifests whose subject is @digest. IMG_ERROR_NOT_FOUND if the registry
- * has no referrers API. */
+ * has no referrers API. Quay's answer may be a minute old, so those that this client has attached
+ * are added to it. */
 GPtrArray *img_registry_referrers(ImgRegistry *registry, ImgTask *task, const char *repository,
                                   const char *digest, GError **error);
 

@@ -13,7 +13,8 @@ enum {
     ONE_REQUEST_LIMIT = 1 << 20,
     ABANDON_LIMIT_S = 2,
     LOGINS_PER_CHUNK = 3,
-    GHCR_CHUNK_LIMIT = 4 << 20
+    GHCR_CHUNK_LIMIT = 4 << 20,
+    CLOSED_PER_TIMEOUT = 256 << 20 /* The bytes that a slow store moves in one `timeout`. */
 };
 
 typedef struct {
@@ -131,20 +132,50 @@ static gboolean send_content(Upload *upload, ImgBlob *blob, GError **error)
     return TRUE;
 }
 
-static gboolean fill_and_close(Upload *upload, ImgBlob *blob, GError **error)
+static gboolean is_stored(const Upload *upload)
 {
-    gboolean at_once =
-        upload->size <= (upload->chunk ? MIN(upload->chunk, ONE_REQUEST_LIMIT) : ONE_REQUEST_LIMIT);
-    if (!at_once && !send_content(upload, blob, error))
-        return FALSE;
+    return upload->store->type->has_blob(upload->store, upload->task, upload->digest, NULL);
+}
+
+/* @call says how, and has the content if that has not been sent. */
+static gboolean send_close(Upload *upload, ImgCall call, GError **error)
+{
     g_autoptr(GString) url = g_string_new(upload->location);
     img_url_add(url, "digest", upload->digest);
-    ImgRequest request = {"PUT",
-                          url->str,
-                          {OCTETS},
-                          .stream = at_once ? img_blob_stream(blob) : (ImgStream){0},
-                          .length = upload->size};
-    return send_call(upload, (ImgCall){.request = request}, error) != 0;
+    call.request.method = "PUT";
+    call.request.url = url->str;
+    call.request.headers[0] = OCTETS;
+    return send_call(upload, call, error) != 0;
+}
+
+/* A registry on S3 copies the whole blob before it answers, and goes on with that if we or a proxy
+ * hang up. So a larger blob gets longer, each try longer than the last, and a look comes first. */
+static gboolean close_patiently(Upload *upload, GError **error)
+{
+    guint patience = 2 + (guint)(upload->size / CLOSED_PER_TIMEOUT);
+    g_autoptr(GError) cause = NULL;
+    ImgRetry retry = {0};
+    do {
+        if (retry.failures > 0 && is_stored(upload))
+            return TRUE;
+        ImgCall call = {.caller_retries = TRUE, .patience = patience * (retry.failures + 1)};
+        if (send_close(upload, call, &cause))
+            return TRUE;
+        retry.asked = upload->retry.asked;
+        upload->retry.asked = 0;
+    } while (img_retry_again(&retry, upload->task, &cause));
+    return img_pass_on(error, cause);
+}
+
+static gboolean fill_and_close(Upload *upload, ImgBlob *blob, GError **error)
+{
+    if (upload->size <= (upload->chunk ? MIN(upload->chunk, ONE_REQUEST_LIMIT) : ONE_REQUEST_LIMIT))
+        return send_close(
+            upload, (ImgCall){.request = {.stream = img_blob_stream(blob), .length = upload->size}},
+            error);
+    if (!send_content(upload, blob, error))
+        return FALSE;
+    return close_patiently(upload, error);
 }
 
 static void abandon(Upload *upload)
@@ -175,6 +206,31 @@ static gboolean attempt(Upload *upload, const char *holder, ImgBlobSource source
     return FALSE;
 }
 
+/* An attempt that fails beside others may have had too small a share of the line, so it is made
+ * again among fewer, and does not count. */
+static gboolean attempt_on_line(Upload *upload, const char *holder, ImgBlobSource source,
+                                void *data, GError **error)
+{
+    if (upload->size <= ONE_REQUEST_LIMIT)
+        return attempt(upload, holder, source, data, error);
+    ImgLine *line = img_registry_line(upload->store->owner, upload->store->name, error);
+    for (ImgLineTurn turn; line && img_line_enter(line, upload->task, &turn, error);) {
+        g_autoptr(GError) cause = NULL;
+        gboolean done = attempt(upload, holder, source, data, &cause);
+        gboolean was_cut_off = img_error_is(cause, IMG_ERROR_TRANSIENT) && !upload->retry.unsent;
+        gboolean is_narrower = img_line_leave(line, &turn, was_cut_off);
+        if (done)
+            return TRUE;
+        if (!is_narrower || upload->retry.asked > 0)
+            return img_pass_on(error, cause);
+        img_task_say(upload->task, IMG_EVENT_STEP, "trying again with fewer uploads at once: %s",
+                     cause->message);
+        if (is_stored(upload))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean img_upload_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *descriptor,
                          const char *holder, ImgBlobSource source, void *data, GError **error)
 {
@@ -184,11 +240,13 @@ gboolean img_upload_blob(ImgStore *store, ImgTask *task, const ImgDescriptor *de
     gboolean done = FALSE;
     do {
         /* An answer that was lost may have been a success. */
-        if (upload.retry.failures > 0)
-            done = store->type->has_blob(store, task, upload.digest, NULL);
+        done = upload.retry.failures > 0 && is_stored(&upload);
         if (!done)
-            done = attempt(&upload, holder, source, data, &cause);
+            done = attempt_on_line(&upload, holder, source, data, &cause);
     } while (img_retry_again(&upload.retry, task, &cause));
+    /* So may the last, if an upload was open. */
+    if (!done && upload.location)
+        done = is_stored(&upload);
     g_free(upload.location);
     if (!done)
         return img_pass_on(error, cause);
