@@ -1,5 +1,6 @@
 #include "evidence/dossier.h"
 
+#include "core/canonical.h"
 #include "core/clock.h"
 #include "core/digest.h"
 #include "core/text.h"
@@ -14,7 +15,10 @@
 #define NOTE_KIND "imgctl.evidence"
 #define NOTE_SIGNER "imgctl.signer"
 #define NOTE_VERDICT "imgctl.verdict"
+#define NOTE_WITHOUT "imgctl.without"
 #define NOTE_CREATED "org.opencontainers.image.created"
+
+enum { BUILD_HASH_LENGTH = 12 };
 
 static const struct {
     const char *name, *predicate_type;
@@ -83,6 +87,15 @@ gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key)
     const ImgDescriptor *verdict = find_newest(listed, IMG_EVIDENCE_VERDICT, TRUE, key);
     return verdict && img_dossier_is_signed(listed, key) &&
            img_verdict_is_pass(note_of(verdict, NOTE_VERDICT));
+}
+
+gboolean img_dossier_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key)
+{
+    const ImgDescriptor *verdict = find_newest(listed, IMG_EVIDENCE_VERDICT, is_signed, key);
+    if (!verdict || !find_newest(listed, IMG_EVIDENCE_PROVENANCE, is_signed, key))
+        return FALSE;
+    return note_of(verdict, NOTE_WITHOUT) ||
+           find_newest(listed, IMG_EVIDENCE_INVENTORY, is_signed, key);
 }
 
 gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now)
@@ -160,9 +173,33 @@ gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, 
         ImgAttachment *attachment = pack_one(subject, kind, dossier->documents[kind], key, error);
         if (!attachment)
             return FALSE;
+        if (kind == IMG_EVIDENCE_VERDICT && !dossier->documents[IMG_EVIDENCE_INVENTORY])
+            img_map_set(attachment->annotations, NOTE_WITHOUT, KINDS[IMG_EVIDENCE_INVENTORY].name);
         g_ptr_array_add(attachments, attachment);
     }
     return TRUE;
+}
+
+/* With the build in it, a list of tags is enough to tell which builds have their evidence. */
+static char *make_label(const char *word, const char *build)
+{
+    g_autofree char *hash = img_canonical_hash(BUILD_HASH_LENGTH, "%s", build);
+    return g_strconcat(word, "_", hash, NULL);
+}
+
+char *img_dossier_label_of(ImgEvidenceKind kind, const char *build)
+{
+    return make_label(KINDS[kind].name, build);
+}
+
+void img_dossier_label(const GPtrArray *attachments, const char *build)
+{
+    img_foreach (ImgAttachment *, attachment, attachments) {
+        const ImgMap *notes = attachment->annotations;
+        const char *word =
+            img_map_get(notes, NOTE_SIGNER) ? "signed" : img_map_get(notes, NOTE_KIND);
+        attachment->label = make_label(word, build);
+    }
 }
 
 static gboolean is_about(const json_t *statement, const char *digest)

@@ -32,6 +32,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgDossier, img_dossier_clear)
 gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, const ImgKey *key,
                           const GPtrArray *listed, GPtrArray *attachments, GError **error);
 
+/* Gives each of @attachments, which are for @build, the label of its tag. */
+void img_dossier_label(const GPtrArray *attachments, const char *build);
+
+/* The label in the tag of @build's plain document of @kind. The caller frees it. */
+char *img_dossier_label_of(ImgEvidenceKind kind, const char *build);
+
 /* Fills the zeroed @dossier with what @key has signed of @subject; with NULL, with what is plain.
  * Of several verdicts it takes the newest. */
 gboolean img_dossier_read(const ImgSubject *subject, const ImgKey *key, ImgDossier *dossier,
@@ -49,6 +55,10 @@ gboolean img_dossier_owns(const ImgDescriptor *referrer);
  * that it signed is a pass, too. */
 gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key);
 gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key);
+
+/* Whether @listed has each of the three documents: signed if @is_signed, by @key unless that is
+ * NULL; else plain. An image whose packages could not be listed needs no inventory. */
+gboolean img_dossier_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key);
 
 /* The time for a new verdict: @now, unless a clock that was ahead has dated the newest later. */
 gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);

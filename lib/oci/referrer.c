@@ -3,6 +3,8 @@
 #include "core/digest.h"
 #include "core/text.h"
 
+enum { SHORT_HEX = 12 };
+
 static json_t *describe(const ImgManifest *manifest)
 {
     return json_pack("{ss ss sI}", "mediaType", manifest->media_type, "digest", manifest->digest,
@@ -36,6 +38,25 @@ ImgDescriptor *img_referrer_describe(const ImgManifest *referrer)
 char *img_referrers_tag(const char *digest)
 {
     return g_strconcat("sha256-", img_digest_hex(digest), NULL);
+}
+
+char *img_referrer_tag(const char *subject, const char *label, const char *digest)
+{
+    return g_strdup_printf("sha256-%s.%s_%.*s", img_digest_hex(subject), label, SHORT_HEX,
+                           img_digest_hex(digest));
+}
+
+char *img_referrer_label(const char *tag)
+{
+    g_auto(GStrv) label = img_text_capture("sha256-[0-9a-f]{64}\\.(\\w+)_[0-9a-f]{12}", tag);
+    return label ? g_strdup(label[0]) : NULL;
+}
+
+gboolean img_referrer_is_tagged(const char *tag, const char *digest)
+{
+    const char *end = strrchr(tag, '_');
+    return end && img_digest_is_valid(digest) && strlen(end + 1) == SHORT_HEX &&
+           g_str_has_prefix(img_digest_hex(digest), end + 1);
 }
 
 char *img_referrers_subject(const char *tag)

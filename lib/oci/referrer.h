@@ -16,8 +16,18 @@ ImgDescriptor *img_referrer_describe(const ImgManifest *referrer);
 /* The tag of the index that stands in for the referrers API. */
 char *img_referrers_tag(const char *digest);
 
-/* The digest of the image that @tag belongs to, if it is such a tag or one of cosign's; else NULL.
- */
+/* A tag for the one referrer @digest of the image @subject: sha256-<hex>.<label>_<its own hex, cut
+ * short>. @label is of letters, digits and underscores. */
+char *img_referrer_tag(const char *subject, const char *label, const char *digest);
+
+/* The label in @tag, if it is of img_referrer_tag(); else NULL. */
+char *img_referrer_label(const char *tag);
+
+/* Whether @tag is one that img_referrer_tag() gives the referrer @digest. */
+gboolean img_referrer_is_tagged(const char *tag, const char *digest);
+
+/* The digest of the image that @tag belongs to, if it is the tag of a list of referrers, of one
+ * referrer or of cosign's; else NULL. */
 char *img_referrers_subject(const char *tag);
 
 /* Of ImgDescriptor, borrowed: @listed, and then those of @more that it lacks. */

@@ -9,7 +9,9 @@
 #include "oci/ref.h"
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
+#include "pipeline/lacks.h"
 #include "pipeline/signer.h"
+#include "registry/image.h"
 #include "registry/registry.h"
 
 typedef struct {
@@ -64,10 +66,9 @@ static json_t *write_provenance(const Work *work, const ImgMap *labels, const Im
 }
 
 /* Builds of one key start from the same images, except that a parent may have been built again. */
-static ImgMap *list_images(const Work *work)
+static ImgMap *list_images(const Work *work, const ImgMap *labels)
 {
     const ImgPlan *plan = work->job->plan;
-    const ImgMap *labels = work->job->result->labels;
     ImgMap *images = img_map_new();
     const char *base = img_map_get(labels, IMG_LABEL_BASE_NAME);
     if (base)
@@ -92,7 +93,7 @@ static gboolean gather_image(Work *work, GError **error)
         img_verdict_write(&heading, result->plan->spec->platform, result->is_emulated, outcome);
     if (outcome->packages)
         documents[IMG_EVIDENCE_INVENTORY] = write_inventory(work, outcome->packages);
-    g_autoptr(ImgMap) images = list_images(work);
+    g_autoptr(ImgMap) images = list_images(work, result->labels);
     documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, result->labels, images);
 
     work->is_ours = result->image_id != NULL;
@@ -189,11 +190,8 @@ static gboolean attach(Work *work, GError **error)
         !img_dossier_pack(&work->dossier, subject, work->key, work->listed, attachments, error))
         return FALSE;
     img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
-    if (!img_attached_add(subject, attachments, error))
-        return FALSE;
-    if (signs && work->kind == IMG_MARK_PASS)
-        work->job->promoter.signed_here = subject->digest;
-    return TRUE;
+    img_dossier_label(attachments, work->artifact->build);
+    return img_attached_add(subject, attachments, error);
 }
 
 static void pass_on_to_copies(const Work *work)
@@ -208,9 +206,19 @@ static void pass_on_to_copies(const Work *work)
         img_job_warn(job, "its new verdict has not reached all its `tags`: %s", cause->message);
 }
 
+/* An image that this job has just pushed has nothing yet. Asking would also have Quay give that
+ * answer to the machine that tests it next. */
+static GPtrArray *find_present(const Work *work, GError **error)
+{
+    const ImgBuildResult *result = work->job->result;
+    if (result->image_id && result->outcomes->len == 1)
+        return g_ptr_array_new();
+    return img_lacks_survey(work->job->session, &work->subject, NULL, error);
+}
+
 static gboolean gather_and_attach(Work *work, GError **error)
 {
-    work->listed = img_attached_list(&work->subject, error);
+    work->listed = find_present(work, error);
     if (!work->listed)
         return FALSE;
     if (!(work->job->plan->members ? gather_index : gather_image)(work, error))
@@ -219,6 +227,12 @@ static gboolean gather_and_attach(Work *work, GError **error)
         return FALSE;
     pass_on_to_copies(work);
     return TRUE;
+}
+
+static void warn_unattached(const ImgJob *job, const GError *cause)
+{
+    img_job_warn(job, "its evidence could not be attached, so the next run tries again: %s",
+                 cause->message);
 }
 
 gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, GError **error)
@@ -234,7 +248,7 @@ gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, 
     if (!img_task_check(job->task, error))
         return FALSE;
     if (!work.key || kind == IMG_MARK_FAIL) {
-        img_job_warn(job, "its evidence could not be attached: %s", cause->message);
+        warn_unattached(job, cause);
         return TRUE;
     }
     img_error_blame_host(cause);
@@ -242,10 +256,49 @@ gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, 
     return img_pass_on(error, cause);
 }
 
+/* The provenance is the one document that needs no checks. */
+static gboolean attach_provenance(Work *work, GError **error)
+{
+    const ImgSubject *subject = &work->subject;
+    work->listed = find_present(work, error);
+    if (!work->listed)
+        return FALSE;
+    g_autoptr(ImgRemoteImage) image = img_registry_image(
+        subject->registry, subject->task, subject->repository, subject->digest, NULL, error);
+    if (!image)
+        return FALSE;
+    g_autoptr(ImgMap) images = list_images(work, image->labels);
+    work->dossier.documents[IMG_EVIDENCE_PROVENANCE] =
+        write_provenance(work, image->labels, images);
+    return attach(work, error);
+}
+
+gboolean img_attest_is_taken(ImgJob *job, const ImgArtifact *artifact)
+{
+    g_auto(Work) work = {
+        job, artifact, IMG_MARK_CHECKED,
+        .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
+    g_autoptr(GError) cause = NULL;
+    if (attach_provenance(&work, &cause))
+        return TRUE;
+    warn_unattached(job, cause);
+    return FALSE;
+}
+
+static ImgLacks find_lacks(const ImgJob *job, const ImgArtifact *artifact)
+{
+    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, artifact->build, NULL);
+    ImgBuild build = {.id = artifact->build, .tag = tag, .digest = artifact->digest};
+    return img_lacks_find(job->session, job->task, job->promoter.published, &build);
+}
+
 gboolean img_attest_is_due(const ImgJob *job, const ImgArtifact *artifact)
 {
-    ImgCircumstances found = {0};
-    ImgBuild build = {.tag = artifact->build, .digest = artifact->digest};
-    img_signer_look(job->session, job->task, job->promoter.published, &build, &found);
-    return found.is_unsigned;
+    ImgLacks lacks = find_lacks(job, artifact);
+    return lacks.evidence || lacks.signature;
+}
+
+gboolean img_attest_is_missing(const ImgJob *job, const ImgArtifact *artifact)
+{
+    return find_lacks(job, artifact).evidence;
 }

@@ -11,5 +11,12 @@
  */
 gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, GError **error);
 
-/* Whether the signing key, if there is one, has yet to sign a pass of @artifact. */
+/* Attaches to @artifact what needs no checks, and returns whether the registry took that. If not it
+ * warns, and there is no use in checking the image for the rest. */
+gboolean img_attest_is_taken(ImgJob *job, const ImgArtifact *artifact);
+
+/* Whether @artifact lacks any of what a pass is given: a document, or the key's signature. */
 gboolean img_attest_is_due(const ImgJob *job, const ImgArtifact *artifact);
+
+/* Whether @artifact lacks a plain document, which checks on any machine would give it. */
+gboolean img_attest_is_missing(const ImgJob *job, const ImgArtifact *artifact);

@@ -280,6 +280,13 @@ static gpointer list_tags(ImgTask *task, void *data, GError **error)
     return img_list_sorted(tags, strcmp);
 }
 
+const ImgList *img_session_tags(const ImgSession *session, ImgTask *task, const char *repository,
+                                GError **error)
+{
+    return need_once(task, "tags", (Need){(ImgSession *)session, .subject = repository}, list_tags,
+                     (GDestroyNotify)img_array_free, error);
+}
+
 /* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
 static ImgList *find_with_prefix(const ImgList *sorted, const char *prefix)
 {
@@ -304,9 +311,7 @@ ImgPublished *img_session_published(ImgSession *session, ImgTask *task, const ch
     if (!destination)
         return NULL;
     g_autoptr(ImgPublished) published = img_published_new(session->registry, destination);
-    const ImgList *tags =
-        need_once(task, "tags", (Need){session, .subject = destination->repository}, list_tags,
-                  (GDestroyNotify)img_array_free, error);
+    const ImgList *tags = img_session_tags(session, task, destination->repository, error);
     if (!tags)
         return NULL;
     g_autoptr(ImgList) own = find_with_prefix(tags, destination->prefix);

@@ -101,6 +101,10 @@ gboolean img_session_one_platform(const ImgSession *session, const ImgPlatform *
 gboolean img_session_takes(const ImgSession *session, const ImgSpec *spec);
 gboolean img_session_rebuilds(const ImgSession *session, const ImgSpec *spec);
 
+/* Borrowed: the tags that @repository had when this session first listed them, sorted. */
+const ImgList *img_session_tags(const ImgSession *session, ImgTask *task, const char *repository,
+                                GError **error);
+
 /* What was published of @name when this session first listed its tags. The caller owns it. */
 ImgPublished *img_session_published(ImgSession *session, ImgTask *task, const char *name,
                                     GError **error);

@@ -1,7 +1,7 @@
 #include "pipeline/signer.h"
 
-#include "evidence/origin.h"
-#include "registry/registry.h"
+#include "evidence/dossier.h"
+#include "pipeline/lacks.h"
 
 static gpointer read_key(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
@@ -35,25 +35,12 @@ ImgSubject img_signer_subject(ImgTask *task, const ImgPublished *published, cons
     return (ImgSubject){published->registry, task, published->destination->repository, digest};
 }
 
-/* What cannot be read is taken to be right, so that a registry's bad moment rebuilds nothing. */
 void img_signer_look(const ImgSession *session, ImgTask *task, const ImgPublished *published,
                      const ImgBuild *build, ImgCircumstances *circumstances)
 {
-    if (!img_settings_sign(session->workspace->settings))
-        return;
-    g_autofree char *tag = img_published_tag(published, build->tag);
-    g_autofree char *digest = g_strdup(build->digest);
-    if (!digest)
-        digest = img_registry_digest(published->registry, task, published->destination->repository,
-                                     tag, NULL);
-    ImgSubject subject = img_signer_subject(task, published, digest);
-    g_autoptr(GPtrArray) listed = digest ? img_attached_list(&subject, NULL) : NULL;
-    if (!listed)
-        return;
-    const ImgKey *key = NULL;
-    img_signer_key(session, task, &key, NULL);
-    circumstances->unknown_origin = !img_origin_is_listed(listed, key);
-    circumstances->is_unsigned = !img_dossier_is_endorsed(listed, key);
+    ImgLacks lacks = img_lacks_find(session, task, published, build);
+    circumstances->unknown_origin = lacks.origin;
+    circumstances->is_unsigned = lacks.signature || lacks.evidence;
 }
 
 gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,
@@ -63,7 +50,7 @@ gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPu
     if (*may)
         return TRUE;
     ImgSubject subject = img_signer_subject(task, published, digest);
-    g_autoptr(GPtrArray) listed = img_attached_list(&subject, error);
+    g_autoptr(GPtrArray) listed = img_attached_survey(&subject, NULL, NULL, error);
     const ImgKey *key = NULL;
     img_signer_key(session, task, &key, NULL);
     *may = img_dossier_is_endorsed(listed, key);

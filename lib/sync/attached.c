@@ -12,7 +12,7 @@ enum { FILE_LIMIT = 64 << 20, ROUND_LIMIT = 10 };
 ImgAttachment *img_attachment_new(const char *type, GBytes *content, ImgMap *annotations)
 {
     ImgAttachment *attachment = g_new(ImgAttachment, 1);
-    *attachment = (ImgAttachment){type, content, annotations};
+    *attachment = (ImgAttachment){type, content, annotations, NULL};
     return attachment;
 }
 
@@ -20,6 +20,7 @@ void img_attachment_free(ImgAttachment *attachment)
 {
     g_bytes_unref(attachment->content);
     img_map_free(attachment->annotations);
+    g_free(attachment->label);
     g_free(attachment);
 }
 
@@ -48,6 +49,87 @@ GPtrArray *img_attached_list(const ImgSubject *subject, GError **error)
     if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
         img_registry_note_no_referrers(subject->registry, subject->repository);
     return list_by_tag(subject, error);
+}
+
+static gboolean has_tag(const ImgList *tags, const ImgDescriptor *referrer)
+{
+    img_list_each (tags, tag) {
+        if (img_referrer_is_tagged(tag, referrer->digest))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean has_entry(const GPtrArray *referrers, const char *tag)
+{
+    img_foreach (const ImgDescriptor *, referrer, referrers) {
+        if (img_referrer_is_tagged(tag, referrer->digest))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Those of @listed whose manifests are there. One that has a tag, or that this run has stored, is
+ * not asked for. */
+static GPtrArray *keep_present(const ImgSubject *subject, const GPtrArray *listed,
+                               const ImgList *tags, GError **error)
+{
+    g_autoptr(GPtrArray) noted =
+        img_registry_noted_referrers(subject->registry, subject->repository, subject->digest);
+    g_autoptr(GPtrArray) present = img_array_new(img_descriptor_unref);
+    img_foreach (const ImgDescriptor *, referrer, listed) {
+        if (!img_digest_is_valid(referrer->digest))
+            continue;
+        g_autoptr(GError) cause = NULL;
+        if (!has_tag(tags, referrer) && !img_descriptors_find(noted, referrer->digest))
+            g_free(img_registry_digest(subject->registry, subject->task, subject->repository,
+                                       referrer->digest, &cause));
+        if (!cause)
+            g_ptr_array_add(present, img_descriptor_ref(referrer));
+        else if (!img_error_may_be_absence(cause))
+            return img_pass_on_null(error, cause);
+    }
+    return g_steal_pointer(&present);
+}
+
+/* Adds to @referrers those that one of @tags names, and that it lacks. */
+static gboolean add_tagged(const ImgSubject *subject, const ImgList *tags, GPtrArray *referrers,
+                           GError **error)
+{
+    g_autofree char *prefix = img_referrers_tag(subject->digest);
+    img_list_each (tags, tag) {
+        g_autofree char *label = g_str_has_prefix(tag, prefix) ? img_referrer_label(tag) : NULL;
+        if (!label || has_entry(referrers, tag))
+            continue;
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(ImgManifest) manifest = img_registry_manifest(subject->registry, subject->task,
+                                                                subject->repository, tag, &cause);
+        if (img_error_is(cause, IMG_ERROR_UNAVAILABLE))
+            return img_pass_on(error, cause);
+        if (manifest && img_count(manifest->layers) > 0 &&
+            img_referrer_is_tagged(tag, manifest->digest))
+            g_ptr_array_add(referrers, img_referrer_describe(manifest));
+    }
+    return TRUE;
+}
+
+GPtrArray *img_attached_survey(const ImgSubject *subject, const ImgList *tags,
+                               gboolean *has_unlisted, GError **error)
+{
+    g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
+    if (!listed)
+        return NULL;
+    g_autoptr(GPtrArray) referrers = keep_present(subject, listed, tags, error);
+    if (!referrers)
+        return NULL;
+    guint entries = referrers->len;
+    if (!add_tagged(subject, tags, referrers, error))
+        return NULL;
+    /* Where the registry keeps the list, it is only slow. */
+    if (has_unlisted)
+        *has_unlisted = referrers->len > entries &&
+                        img_registry_lacks_referrers(subject->registry, subject->repository);
+    return g_steal_pointer(&referrers);
 }
 
 typedef struct {
@@ -95,30 +177,61 @@ static void upload_one(gsize index, void *data)
         return;
     g_autoptr(ImgManifest) manifest =
         img_referrer_new(upload->image, file, attachment->annotations, &upload->error);
-    if (manifest &&
-        img_registry_put_manifest(subject->registry, subject->task, subject->repository,
-                                  manifest->digest, manifest, &upload->indexed, &upload->error))
-        upload->stored = img_referrer_describe(manifest);
+    if (!manifest ||
+        !img_registry_put_manifest(subject->registry, subject->task, subject->repository,
+                                   manifest->digest, manifest, &upload->indexed, &upload->error))
+        return;
+    upload->stored = img_referrer_describe(manifest);
+    img_registry_note_referrer(subject->registry, subject->repository, subject->digest,
+                               upload->stored);
+    /* A registry's rules for tags may refuse this one, and the referrer serves without it. */
+    g_autofree char *tag = img_referrer_tag(subject->digest, attachment->label, manifest->digest);
+    img_registry_put_manifest(subject->registry, subject->task, subject->repository, tag, manifest,
+                              NULL, NULL);
 }
 
-/* Two runs may write the index at once, so each reads it back until it has its own entries. */
+/* Makes the index hold @added and the referrers that @tags name, and none that is gone. Sets
+ * *@was_right if it did already. */
+static gboolean correct_index(const ImgSubject *subject, const GPtrArray *added,
+                              const ImgList *tags, gboolean *was_right, GError **error)
+{
+    g_autoptr(GPtrArray) listed = list_by_tag(subject, error);
+    if (!listed)
+        return FALSE;
+    g_autoptr(GPtrArray) wanted = img_referrers_merge(listed, added);
+    g_autoptr(GPtrArray) all = keep_present(subject, wanted, tags, error);
+    if (!all)
+        return FALSE;
+    gboolean has_lost = all->len < wanted->len;
+    if (!add_tagged(subject, tags, all, error))
+        return FALSE;
+    *was_right = !has_lost && all->len == listed->len;
+    if (*was_right)
+        return TRUE;
+    g_autofree char *tag = img_referrers_tag(subject->digest);
+    g_autoptr(ImgManifest) index = img_manifest_new_index(all, NULL, error);
+    return index && img_registry_put_manifest(subject->registry, subject->task, subject->repository,
+                                              tag, index, NULL, error);
+}
+
+/* Two runs may write the index at once, and the later then drops what the earlier added. So each
+ * looks at the referrers' own tags after it has written, and writes again until all are in. */
 static gboolean add_to_tag(const ImgSubject *subject, const GPtrArray *added, GError **error)
 {
-    g_autofree char *tag = img_referrers_tag(subject->digest);
+    gboolean was_right = FALSE;
+    if (!correct_index(subject, added, NULL, &was_right, error))
+        return FALSE;
     for (int round = 0; round < ROUND_LIMIT; round++) {
-        g_autoptr(GPtrArray) listed = list_by_tag(subject, error);
-        if (!listed)
+        g_autoptr(ImgList) tags =
+            img_registry_tags(subject->registry, subject->task, subject->repository, NULL);
+        if (!correct_index(subject, added, tags, &was_right, error))
             return FALSE;
-        g_autoptr(GPtrArray) all = img_referrers_merge(listed, added);
-        if (all->len == listed->len)
+        if (was_right)
             return TRUE;
-        g_autoptr(ImgManifest) index = img_manifest_new_index(all, NULL, error);
-        if (!index || !img_registry_put_manifest(subject->registry, subject->task,
-                                                 subject->repository, tag, index, NULL, error))
-            return FALSE;
     }
-    return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s: the tag %s does not stay as it is written",
-                    subject->repository, tag);
+    return img_fail(error, IMG_ERROR_UNAVAILABLE,
+                    "%s: the list of the referrers of %s does not stay as it is written",
+                    subject->repository, subject->digest);
 }
 
 static gboolean put_empty_config(ImgStore *store, ImgTask *task, GError **error)

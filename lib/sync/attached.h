@@ -1,5 +1,8 @@
 /* sync/attached.h: the files that are attached to an image in a registry, as OCI referrers. Where
- * the registry has no referrers API, their list is an index under the tag sha256-<hex>. */
+ * the registry has no referrers API, their list is an index under the tag sha256-<hex>.
+ *
+ * Each referrer also has a tag of its own. That keeps it from a registry's clean-up of untagged
+ * manifests, and lets it be found when a second writer of the index has dropped its entry. */
 #pragma once
 
 #include "oci/manifest.h"
@@ -16,6 +19,7 @@ typedef struct {
     const char *type; /* A media type, which is also its artifact's. */
     GBytes *content;
     ImgMap *annotations;
+    char *label; /* For its tag: see img_referrer_tag(). It must be set before it is stored. */
 } ImgAttachment;
 
 /* Takes @content and @annotations. */
@@ -24,6 +28,12 @@ void img_attachment_free(ImgAttachment *attachment);
 
 /* Of ImgDescriptor: the manifests that refer to @subject. The caller owns it. */
 GPtrArray *img_attached_list(const ImgSubject *subject, GError **error);
+
+/* Of ImgDescriptor: the referrers that @subject really has, which the caller owns. An entry whose
+ * manifest is gone is left out, and a referrer that only one of the repository's @tags names is
+ * added. @tags may be NULL. So may @has_unlisted, which is set to whether the index lacks any. */
+GPtrArray *img_attached_survey(const ImgSubject *subject, const ImgList *tags,
+                               gboolean *has_unlisted, GError **error);
 
 /* Stores @attachments, and returns once the registry lists them. */
 gboolean img_attached_add(const ImgSubject *subject, const GPtrArray *attachments, GError **error);

@@ -98,12 +98,19 @@ static gpointer once(Piece *piece, const char *kind, const char *where, ImgOnceW
     return img_copier_once(piece->copier, key, work, piece, result_free, error);
 }
 
-char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
+char *img_copier_head(ImgCopier *copier, ImgStore *store, const char *version,
+                      gboolean *may_be_index, GError **error)
 {
     g_autoptr(Turn) turn = take_turn(copier, store, error);
     if (!turn)
         return NULL;
-    return store->type->digest(store, copier->task, version, error);
+    return store->type->digest(store, copier->task, version, may_be_index, error);
+}
+
+char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
+{
+    gboolean may_be_index = FALSE;
+    return img_copier_head(copier, store, version, &may_be_index, error);
 }
 
 static ImgManifest *fetch_manifest(ImgCopier *copier, ImgStore *store, const char *version,

@@ -18,6 +18,10 @@ char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version,
 ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char *version,
                                  GError **error);
 
+/* The digest of @version in @store. Sets *@may_be_index unless the store tells that it is none. */
+char *img_copier_head(ImgCopier *copier, ImgStore *store, const char *version,
+                      gboolean *may_be_index, GError **error);
+
 /* Stores @manifest in @to as @version, a tag or its digest. */
 gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
                          const ImgManifest *manifest, const char *version, GError **error);

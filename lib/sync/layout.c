@@ -182,7 +182,7 @@ static gboolean has_blob(ImgStore *store, G_GNUC_UNUSED ImgTask *task, const cha
     return place != NULL;
 }
 
-static char *get_digest(ImgStore *store, ImgTask *task, const char *version, GError **error)
+static char *find_digest(ImgStore *store, ImgTask *task, const char *version, GError **error)
 {
     if (img_digest_is_valid(version))
         return has_blob(store, task, version, error) ? g_strdup(version) : NULL;
@@ -195,10 +195,17 @@ static char *get_digest(ImgStore *store, ImgTask *task, const char *version, GEr
     return g_strdup(descriptor->digest);
 }
 
+static char *get_digest(ImgStore *store, ImgTask *task, const char *version, gboolean *may_be_index,
+                        GError **error)
+{
+    *may_be_index = TRUE;
+    return find_digest(store, task, version, error);
+}
+
 static ImgManifest *get_manifest(ImgStore *store, ImgTask *task, const char *version,
                                  GError **error)
 {
-    g_autofree char *digest = get_digest(store, task, version, error);
+    g_autofree char *digest = find_digest(store, task, version, error);
     if (!digest)
         return NULL;
     g_autofree char *name = blob_name(digest);

@@ -62,6 +62,42 @@ static gboolean list_referrers(Subject *subject, GError **error)
     return TRUE;
 }
 
+/* Sets *@is_there. A registry's clean-up may have deleted a manifest that a list still names. */
+static gboolean look_for(ImgCopier *copier, ImgStore *store, const char *digest, gboolean *is_there,
+                         GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *found = img_copier_digest(copier, store, digest, &cause);
+    *is_there = found != NULL;
+    if (!found && !img_error_may_be_absence(cause))
+        return img_pass_on(error, cause);
+    return TRUE;
+}
+
+/* Of ImgDescriptor, borrowed: those of @entries that either end has. Adds to *@lacking how many
+ * only the source has. */
+static GPtrArray *keep_present(const Subject *subject, const GPtrArray *entries, int *lacking,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) present = g_ptr_array_new();
+    img_foreach (ImgDescriptor *, entry, entries) {
+        if (!img_digest_is_valid(entry->digest))
+            return img_fail_null(error, IMG_ERROR_FAILED,
+                                 "%s lists a referrer without a SHA-256 digest",
+                                 subject->from->name);
+        gboolean in_target = FALSE, in_source = FALSE;
+        if (!look_for(subject->copier, subject->to, entry->digest, &in_target, error))
+            return NULL;
+        if (!in_target &&
+            !look_for(subject->copier, subject->from, entry->digest, &in_source, error))
+            return NULL;
+        if (in_target || in_source)
+            g_ptr_array_add(present, entry);
+        *lacking += in_source;
+    }
+    return g_steal_pointer(&present);
+}
+
 /* Where the target has no referrers API, the list is an index under the tag sha256-<hex>. */
 static gpointer copy_all(ImgTask *task, void *data, GError **error)
 {
@@ -71,9 +107,11 @@ static gpointer copy_all(ImgTask *task, void *data, GError **error)
     g_autoptr(ImgManifest) old = img_copier_manifest(subject->copier, subject->to, tag, &cause);
     if (!old && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
         return img_pass_on_null(error, cause);
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    if (old && old->children)
-        g_ptr_array_extend(entries, old->children, NULL, NULL);
+    int lacking = 0;
+    g_autoptr(GPtrArray) entries =
+        keep_present(subject, old ? old->children : NULL, &lacking, error);
+    if (!entries)
+        return NULL;
     gsize before = entries->len;
     img_foreach (ImgDescriptor *, referrer, subject->referrers) {
         gboolean indexed = FALSE;
@@ -92,23 +130,17 @@ static gpointer copy_all(ImgTask *task, void *data, GError **error)
 }
 
 /* Returns how many the target lacked, or -1. */
-static int copy_lacking(Subject *subject, gboolean dry_run, GError **error)
+static int copy_lacking(Subject subject, gboolean dry_run, GError **error)
 {
     int lacking = 0;
-    img_foreach (const ImgDescriptor *, referrer, subject->referrers) {
-        if (!img_digest_is_valid(referrer->digest)) {
-            g_set_error(error, IMG_ERROR, IMG_ERROR_FAILED,
-                        "%s lists a referrer without a SHA-256 digest", subject->from->name);
-            return -1;
-        }
-        g_autofree char *present =
-            img_copier_digest(subject->copier, subject->to, referrer->digest, NULL);
-        lacking += !present;
-    }
+    g_autoptr(GPtrArray) present = keep_present(&subject, subject.referrers, &lacking, error);
+    if (!present)
+        return -1;
+    subject.referrers = present;
     if (lacking == 0 || dry_run)
         return lacking;
-    g_autofree char *key = g_strjoin(" ", "attached", subject->to->name, subject->digest, NULL);
-    if (!img_copier_once(subject->copier, key, copy_all, subject, NULL, error))
+    g_autofree char *key = g_strjoin(" ", "attached", subject.to->name, subject.digest, NULL);
+    if (!img_copier_once(subject.copier, key, copy_all, &subject, NULL, error))
         return -1;
     return lacking;
 }
@@ -129,7 +161,7 @@ int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const ch
                         "the referrers of %s are past the limit of %d", digest, REFERRER_LIMIT);
             return -1;
         }
-        int more = copy_lacking(&subject, dry_run, error);
+        int more = copy_lacking(subject, dry_run, error);
         if (more < 0)
             return -1;
         lacking += more;
@@ -139,6 +171,13 @@ int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const ch
     return lacking;
 }
 
+gboolean img_referrers_have_api(ImgCopier *copier, ImgStore *from, const char *digest)
+{
+    Subject subject = {copier, from, .digest = digest};
+    g_autoptr(GError) ignored = NULL;
+    return list_referrers(&subject, &ignored) && subject.referrers;
+}
+
 gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest)
 {
     Subject subject = {copier, from, .digest = digest};
@@ -146,16 +185,27 @@ gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char 
     return list_referrers(&subject, &ignored) && img_count(subject.referrers) > 0;
 }
 
-ImgManifest *img_referrers_keep_theirs(ImgCopier *copier, ImgStore *to, const ImgManifest *ours,
-                                       const char *there, GError **error)
+ImgManifest *img_referrers_combine(ImgCopier *copier, ImgStore *from, ImgStore *to,
+                                   const ImgManifest *ours, const char *there, gboolean *is_whole,
+                                   GError **error)
 {
-    g_autoptr(ImgManifest) theirs = img_copier_manifest(copier, to, there, error);
-    if (!theirs)
+    g_autoptr(ImgManifest) theirs = NULL;
+    if (*there && !img_text_is(there, ours->digest)) {
+        theirs = img_copier_manifest(copier, to, there, error);
+        if (!theirs)
+            return NULL;
+    }
+    const GPtrArray *their_entries = theirs ? theirs->children : NULL;
+    g_autoptr(GPtrArray) all = img_referrers_merge(their_entries, ours->children);
+    int lacking = 0;
+    g_autoptr(GPtrArray) present =
+        keep_present(&(Subject){copier, from, .to = to}, all, &lacking, error);
+    if (!present)
         return NULL;
-    g_autoptr(GPtrArray) all = img_referrers_merge(theirs->children, ours->children);
-    if (all->len == ours->children->len)
+    *is_whole = lacking == 0;
+    if (present->len == all->len && all->len == ours->children->len)
         return img_manifest_ref(ours);
-    if (all->len == img_count(theirs->children))
+    if (present->len == all->len && all->len == img_count(their_entries))
         return g_steal_pointer(&theirs);
-    return img_manifest_new_index(all, NULL, error);
+    return img_manifest_new_index(present, NULL, error);
 }

@@ -8,10 +8,16 @@
 int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
                        gboolean dry_run, GError **error);
 
-/* Whether that API lists any. */
+/* Whether @from has the referrers API. If that is not known yet, it is asked about @digest. */
+gboolean img_referrers_have_api(ImgCopier *copier, ImgStore *from, const char *digest);
+
+/* Whether @from's referrers API lists any for @digest. */
 gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest);
 
-/* The index of referrers @ours, with any more that @to has in the index @there. The caller owns it.
- */
-ImgManifest *img_referrers_keep_theirs(ImgCopier *copier, ImgStore *to, const ImgManifest *ours,
-                                       const char *there, GError **error);
+/* What the target's index of referrers should be: the entries of the source's, @ours, and any more
+ * in the target's index @there, which is "" if it has none. An entry that neither end has the
+ * manifest of is left out. Sets *@is_whole to whether the target has all the others. The caller
+ * owns it. */
+ImgManifest *img_referrers_combine(ImgCopier *copier, ImgStore *from, ImgStore *to,
+                                   const ImgManifest *ours, const char *there, gboolean *is_whole,
+                                   GError **error);

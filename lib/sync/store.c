@@ -10,9 +10,10 @@ static ImgList *get_tags(ImgStore *store, ImgTask *task, GError **error)
     return img_registry_tags(store->owner, task, store->name, error);
 }
 
-static char *get_digest(ImgStore *store, ImgTask *task, const char *version, GError **error)
+static char *get_digest(ImgStore *store, ImgTask *task, const char *version, gboolean *may_be_index,
+                        GError **error)
 {
-    return img_registry_digest(store->owner, task, store->name, version, error);
+    return img_registry_head(store->owner, task, store->name, version, may_be_index, error);
 }
 
 static ImgManifest *get_manifest(ImgStore *store, ImgTask *task, const char *version,

@@ -12,7 +12,9 @@ typedef ImgBlob *(*ImgBlobSource)(void *data, GError **error);
 
 typedef struct {
     ImgList *(*tags)(ImgStore *store, ImgTask *task, GError **error);
-    char *(*digest)(ImgStore *store, ImgTask *task, const char *version, GError **error);
+    /* Sets *@may_be_index unless it can tell that the manifest is none. */
+    char *(*digest)(ImgStore *store, ImgTask *task, const char *version, gboolean *may_be_index,
+                    GError **error);
     ImgManifest *(*manifest)(ImgStore *store, ImgTask *task, const char *version, GError **error);
     GPtrArray *(*referrers)(ImgStore *store, ImgTask *task, const char *digest,
                             GError **error); /* May be NULL. */

@@ -49,6 +49,12 @@ static gboolean is_attached(const char *tag)
     return subject != NULL;
 }
 
+/* Whether @tag is that of an index of referrers. */
+static gboolean is_list(const char *tag)
+{
+    return is_attached(tag) && !strchr(tag, '.');
+}
+
 static void list_tags(gsize index, void *data)
 {
     Listing *listing = (Listing *)data + index;
@@ -85,11 +91,22 @@ static char *target_digest(const Item *item, const char *tag, GError **error)
     return img_pass_on_null(error, cause);
 }
 
-static char *source_digest(const Item *item, const char *version, GError **error)
+static char *source_digest(const Item *item, const char *version, gboolean *may_be_index,
+                           GError **error)
 {
+    *may_be_index = TRUE;
     if (img_digest_is_valid(version))
         return g_strdup(version);
-    return img_copier_digest(item->copier, item->pair->from, version, error);
+    return img_copier_head(item->copier, item->pair->from, version, may_be_index, error);
+}
+
+/* Whether the source may have referrers that are not copied as tags anyway. */
+static gboolean may_have_referrers(const Item *item, const char *digest)
+{
+    if (!item->pair->filter.referrers)
+        return FALSE;
+    return img_map_size(item->attached) > 0 ||
+           img_referrers_have_api(item->copier, item->pair->from, digest);
 }
 
 static void add_digests(ImgList *seen, const ImgManifest *manifest)
@@ -178,13 +195,14 @@ static ImgSyncAction sync_tag(const Item *item, const char *version, const char 
     if (!there)
         return IMG_SYNC_FAILED;
     if (*there || item->dry_run) {
-        here = source_digest(item, version, error);
+        gboolean may_be_index = FALSE;
+        here = source_digest(item, version, &may_be_index, error);
         if (!here)
             return IMG_SYNC_FAILED;
         /* Only its manifest can tell whether a signature belongs to an image in an index. */
-        gboolean may_be_signed = seen && pair->filter.referrers && img_map_size(item->attached) > 0;
+        gboolean may_be_signed = seen && may_be_index && may_have_referrers(item, here);
         gboolean is_settled = img_text_is(here, there) || (item->dry_run && !is_attached(tag));
-        if (!filtered && !may_be_signed && is_settled) {
+        if (!filtered && !may_be_signed && !is_list(tag) && is_settled) {
             if (seen)
                 img_list_add(seen, here);
             return img_text_is(here, there) ? IMG_SYNC_UNCHANGED : IMG_SYNC_PENDING;
@@ -200,15 +218,17 @@ static ImgSyncAction sync_tag(const Item *item, const char *version, const char 
         if (!manifest)
             return IMG_SYNC_SKIPPED;
     }
-    if (*there && is_attached(tag) && manifest->children) {
+    gboolean is_whole = TRUE;
+    if (is_attached(tag) && manifest->children) {
         g_autoptr(ImgManifest) ours = manifest;
-        manifest = img_referrers_keep_theirs(item->copier, pair->to, ours, there, error);
+        manifest = img_referrers_combine(item->copier, pair->from, pair->to, ours, there, &is_whole,
+                                         error);
         if (!manifest)
             return IMG_SYNC_FAILED;
     }
     if (seen)
         add_digests(seen, manifest);
-    if (img_text_is(manifest->digest, there))
+    if (img_text_is(manifest->digest, there) && is_whole)
         return IMG_SYNC_UNCHANGED;
     if (item->dry_run)
         return IMG_SYNC_PENDING;
@@ -398,8 +418,9 @@ typedef struct {
 static void look_up(gsize index, void *data)
 {
     Lookup *lookup = (Lookup *)data + index;
-    lookup->digest =
-        lookup->store->type->digest(lookup->store, lookup->task, lookup->version, &lookup->error);
+    gboolean may_be_index = FALSE;
+    lookup->digest = lookup->store->type->digest(lookup->store, lookup->task, lookup->version,
+                                                 &may_be_index, &lookup->error);
 }
 
 ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error)

@@ -1,5 +1,6 @@
 """plan, packages, scale and sync."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -32,6 +33,13 @@ def published_catalog(folder, registry, link, count):
     return ws, pose_as_published(ws, registry, link)
 
 
+def evidence_tags(build):
+    """Those that show a plan that the build has its evidence."""
+    hashed = hashlib.sha256(json.dumps(build).encode()).hexdigest()
+    kinds = "inventory", "verdict", "provenance"
+    return [f"sha256-{hashed}", *(f"sha256-{hashed}.{k}_{hashed[:12]}_{'0' * 12}" for k in kinds)]
+
+
 def pose_as_published(ws, registry, link, day=1):
     """As if on that day of a month. Gives the reference of each image's `latest`."""
     first = ws.json("plan")["images"]
@@ -47,6 +55,7 @@ def pose_as_published(ws, registry, link, day=1):
             f"build-{build}",
             f"pass-{build}-{image['checks_hash']}",
             f"promo-{build}",
+            *evidence_tags(build),
         ):
             shutil.copytree(
                 target / "_manifests/tags/12.4.1-devel-ubuntu22.04",

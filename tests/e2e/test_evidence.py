@@ -87,7 +87,8 @@ def test_a_verdict_from_another_image_is_not_taken_and_gc_takes_the_evidence(qui
 
     published.index(list_tag(second["digest"]), own)
     quick.run("gc", "--apply", "--keep=1", "--min-age=0s")
-    assert [tag for tag in published.tags() if "sha256" in tag] == [list_tag(second["digest"])]
+    left = {tag.split(".")[0] for tag in published.tags() if "sha256" in tag}
+    assert left == {list_tag(second["digest"])}
     assert [published.digest(entry["digest"]) for entry in old] == [None] * 8
     assert key.accepts(second["ref"])
 
@@ -217,7 +218,7 @@ def test_no_tag_moves_before_the_signature_is_there(quick, key, front, registry)
     refusing.clear()
     front.requests.clear()
     image = publish(quick)
-    written = [request.path for request in front.seen("PUT .*/manifests/(?!sha256:)")]
+    written = [request.path for request in front.seen(r"PUT .*/manifests/(?!sha256:)[^.]*$")]
     order = [path.rsplit("/", 1)[1].split("-")[0] for path in written]
     assert order == ["build", "sha256", "pass", image["key"], "latest", "promo", "sha256", "ci"]
     assert key.accepts(quick.catalog["images"][0]["tags"][0])
@@ -238,7 +239,7 @@ def test_the_referrers_api_is_used_where_there_is_one(quick, key, front, repo):
     published, lists = quick.published(NAME), vendors.referrers_api(front)
     quick.go_through(front, NAME)
     first = publish(quick)
-    assert not any("sha256" in tag for tag in published.tags())
+    assert list_tag(first["digest"]) not in published.tags()
     assert key.accepts(first["ref"]) and quick.one("find", "bash")["digest"] == first["digest"]
     assert publish(quick)["reason"] == "up to date"
 

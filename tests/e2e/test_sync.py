@@ -203,10 +203,11 @@ def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry
     images = quick.json("build", "--push", "--all")["images"]
     quick.run("sync", "catalog", "oci-archive:all.tar")
     result = quick.json("sync", "oci-archive:all.tar", f"{(far := registry()).host}/ci")
-    assert result["copied"] == 6 and result["mounted"] >= 1
+    assert result["copied"] == 12 and result["mounted"] >= 1
     for image in images:
         tags = Repository(f"{far.host}/ci/{image['name']}").digests()
-        assert tags.pop(image["digest"].replace(":", "-"))
+        evidence = [tag for tag in tags if tag.startswith(image["digest"].replace(":", "-"))]
+        assert len([tags.pop(tag) for tag in evidence]) == 4
         assert tags == {"latest": image["digest"], image["key"]: image["digest"]}
 
 

@@ -156,7 +156,7 @@ def test_publishing_costs_few_of_docker_hubs_pulls(quick, front, has_referrers_a
     ours = [
         r for r in front.seen(f"GET .*{NAME}/manifests/") if "imgctl" in r.headers["User-Agent"]
     ]
-    assert len(ours) == (1 if has_referrers_api else 4), [r.path for r in ours]
+    assert len(ours) == (1 if has_referrers_api else 3), [r.path for r in ours]
 
 
 def test_a_mirror_on_docker_hub_has_flat_names(paper, front):

@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -233,6 +234,22 @@ def test_a_damaged_job_database_is_named_with_its_remedy(ws, imgd, running):
     assert daemon.call("GET", "/healthz")[0] == 503
 
 
+def test_a_result_that_is_written_at_the_second_try_is_whole(quick, imgd):
+    quick.set(images=[PLAIN])
+    daemon = imgd(quick)
+    with closing(sqlite3.connect(quick.path / ".imgd/state/jobs.db", isolation_level=None)) as db:
+        db.execute(
+            "CREATE TRIGGER full BEFORE UPDATE OF result_json ON jobs"
+            " BEGIN SELECT raise(ABORT, 'no room'); END"
+        )
+        building = quick.start("build", PLAIN)
+        until(lambda: daemon.get("/v1/status")["troubles"].get("database"))
+        db.execute("DROP TRIGGER full")
+        quick.finish(building)
+        ((packages,),) = db.execute("SELECT packages_json FROM outcomes")
+    assert "bash" in (packages or "")
+
+
 def test_gc_makes_a_few_requests_for_each_tag(paper, front):
     published = paper.published(PLAIN)
     for number in range(1, 21):
@@ -262,9 +279,11 @@ def test_an_idle_night_lists_a_shared_repository_once(paper, front, repo):
         shared.build(
             plan["key"], "20200101T000000Z-1", plan["checks_hash"], True, f"{plan['name']}-"
         )
+    paper.run("plan")  # It reads their labels, which are kept from then on.
     front.requests.clear()
     assert paper.json("nightly")["counts"]["unchanged"] == 5
-    assert len(front.seen("/tags/list")) == 1 and not front.seen("GET .*/manifests/")
+    assert len(front.seen("/tags/list")) == 1
+    assert len(front.seen("GET .*/manifests/")) == len(front.seen("GET .*/manifests/sha256-")) == 5
     paper.run("sync", "catalog", repo())
     assert len(front.seen("/tags/list")) == 3
 
