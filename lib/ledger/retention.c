@@ -1,5 +1,6 @@
 #include "ledger/retention.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "ledger/stamp.h"
 
@@ -28,6 +29,35 @@ static const char *find_user(const Judge *judge, const ImgBuild *build)
     return NULL;
 }
 
+/* When @build was made, by its stamp; or by its label, if the stamp only has a place in the order.
+ */
+static gint64 own_time(const Judge *judge, const ImgBuild *build)
+{
+    g_autofree char *tag = g_strconcat(judge->tenant->prefix, build->tag, NULL);
+    const char *created =
+        img_map_get(judge->contents->created, img_map_get(judge->contents->digests, tag));
+    gint64 labelled = created ? img_clock_parse(created) : 0;
+    return labelled ? labelled : img_stamp_time(build->stamp);
+}
+
+/* A clock that was ahead dates a build in the future. But a run whose stamp sorts after that
+ * build's has seen it, so the build is at least as old as that run. */
+static gint64 find_age(const Judge *judge, const ImgBuild *build)
+{
+    gint64 made = own_time(judge, build);
+    if (made <= judge->policy->now)
+        return judge->policy->now - made;
+    img_foreach (const ImgBuild *, later, judge->ledger->builds) {
+        if (strcmp(later->stamp, build->stamp) > 0)
+            made = MIN(made, own_time(judge, later));
+    }
+    img_foreach (const ImgPromo *, later, judge->ledger->promos) {
+        if (strcmp(later->stamp, build->stamp) > 0)
+            made = MIN(made, img_stamp_time(later->stamp));
+    }
+    return judge->policy->now - made;
+}
+
 static const char *reason_of_its_own(const Judge *judge, const ImgBuild *build, const char *digest,
                                      gsize rank)
 {
@@ -40,7 +70,7 @@ static const char *reason_of_its_own(const Judge *judge, const ImgBuild *build, 
     }
     if (rank < policy->keep && !judge->tenant->is_cache)
         return "among the newest";
-    if (policy->now - img_stamp_time(build->stamp) < policy->min_age)
+    if (find_age(judge, build) < policy->min_age)
         return "younger than min_age";
     return NULL;
 }
@@ -122,12 +152,15 @@ GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *cont
 {
     g_autoptr(ImgMap) tags_by_digest = img_map_new_of(img_array_free);
     g_autoptr(ImgMap) indexes = img_map_new_of(img_array_free), doomed = img_map_new();
+    g_autoptr(ImgList) tags = img_list_new();
     img_map_each (contents->digests, pair) {
+        if (!pair->text)
+            continue;
+        img_list_add(tags, pair->key);
         img_list_add(img_map_list(tags_by_digest, pair->text), pair->key);
         img_list_each (img_map_find(contents->children, pair->text), child)
             img_list_add(img_map_list(indexes, child), pair->key);
     }
-    g_autoptr(ImgList) tags = img_map_keys(contents->digests);
     GPtrArray *fates = img_array_new(img_fate_free);
     for (gsize i = 0; i < tenant_count; i++) {
         g_autoptr(ImgLedger) ledger = img_ledger_new();

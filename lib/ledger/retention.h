@@ -19,8 +19,9 @@ typedef struct {
 
 /* Every tag of a repository. */
 typedef struct {
-    ImgMap *digests;  /* tag -> digest */
+    ImgMap *digests;  /* tag -> digest, or NULL if it has gone */
     ImgMap *children; /* The digest of an index -> an ImgList of the digests in it. */
+    ImgMap *created;  /* The digest of a build whose stamp is in the future -> its label's time. */
 } ImgContents;
 
 typedef struct {

@@ -7,9 +7,14 @@
 #include "pipeline/parts.h"
 #include "registry/registry.h"
 
-/* Each tag that is deleted pays for this many requests of looking again. So a small repository is
- * counted before every delete, and a large one often enough that the whole stays linear. */
-enum { LOOKS_PER_TAG = 2 };
+/* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at
+ * once. It has one build if the list is short, and else enough tags to pay for the look, so that
+ * the whole stays linear. */
+enum {
+    SHORT_LIST = 1000,
+    REQUESTS_PER_TAG = 2, /* What each deleted tag pays for: requests, */
+    LISTED_PER_TAG = 100, /* and tags in a list. */
+};
 
 typedef struct {
     ImgSession *session;
@@ -25,13 +30,14 @@ typedef struct {
     const GArray *tenants;
     ImgListing listing;
     GPtrArray *fates; /* By the tags as they were last seen. */
-    gsize credit;
+    ImgMap *by_tag;   /* The same, borrowed, by their build tags. */
 } Collection;
 
 static void collection_clear(Collection *collection)
 {
     img_listing_clear(&collection->listing);
     img_array_free(collection->fates);
+    img_map_free(collection->by_tag);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Collection, collection_clear)
 
@@ -54,43 +60,38 @@ static void judge(Collection *collection)
     collection->fates = img_ledger_retain(collection->policy, &collection->listing.contents,
                                           (const ImgTenant *)(void *)collection->tenants->data,
                                           collection->tenants->len);
+    img_map_free(collection->by_tag);
+    collection->by_tag = img_map_new_of(NULL);
+    img_foreach (ImgFate *, fate, collection->fates)
+        img_map_put(collection->by_tag, fate->tag, fate);
 }
 
-/* The tags by which a consumer could be given the build, which no list is trusted for. */
-static gboolean ask_promoted(Collection *collection, const ImgFate *fate, gboolean *changed,
-                             GError **error)
+/* The tags by which a consumer could be given a build of @round, which no list is trusted for. */
+static ImgList *list_promoted(const Collection *collection, const GPtrArray *round)
 {
-    g_autofree char *of_key = g_strconcat(fate->tenant->prefix, fate->key, NULL);
-    g_autofree char *latest = g_strconcat(fate->tenant->prefix, IMG_LATEST, NULL);
-    if (img_map_get(collection->policy->in_use, fate->key) &&
-        !img_listing_ask(&collection->listing, of_key, changed, error))
-        return FALSE;
-    return img_listing_ask(&collection->listing, latest, changed, error);
+    g_autoptr(ImgMap) tags = img_map_new();
+    img_foreach (const ImgCollectedBuild *, build, round) {
+        const ImgFate *fate = build->fate;
+        g_autofree char *of_key = g_strconcat(fate->tenant->prefix, fate->key, NULL);
+        g_autofree char *latest = g_strconcat(fate->tenant->prefix, IMG_LATEST, NULL);
+        if (img_map_get(collection->policy->in_use, fate->key))
+            img_map_set(tags, of_key, "");
+        img_map_set(tags, latest, "");
+    }
+    return img_map_keys(tags);
 }
 
-static gboolean look_again(Collection *collection, const ImgFate *fate, GError **error)
+static gboolean look_again(Collection *collection, const GPtrArray *round, GError **error)
 {
     gboolean changed = FALSE;
-    collection->credit += LOOKS_PER_TAG * img_count(fate->tags);
-    if (collection->credit >= collection->listing.cost) {
-        collection->credit = 0;
-        if (!img_listing_refresh(&collection->listing, &changed, error))
-            return FALSE;
-    }
-    if (!ask_promoted(collection, fate, &changed, error))
+    if (!img_listing_refresh(&collection->listing, &changed, error))
+        return FALSE;
+    g_autoptr(ImgList) promoted = list_promoted(collection, round);
+    if (!img_listing_ask(&collection->listing, promoted, &changed, error))
         return FALSE;
     if (changed)
         judge(collection);
     return TRUE;
-}
-
-static const ImgFate *find_fate(const Collection *collection, const char *tag)
-{
-    img_foreach (const ImgFate *, fate, collection->fates) {
-        if (img_text_is(fate->tag, tag))
-            return fate;
-    }
-    return NULL;
 }
 
 static ImgSubject subject_of(const ImgListing *listing, const char *digest)
@@ -99,8 +100,8 @@ static ImgSubject subject_of(const ImgListing *listing, const char *digest)
 }
 
 /* The image goes first, so that none is ever there without its signature. */
-static gboolean delete_with_evidence(ImgListing *listing, const char *digest, const ImgList *tags,
-                                     GError **error)
+static gboolean delete_with_evidence(const ImgListing *listing, const char *digest,
+                                     const ImgList *tags, GError **error)
 {
     ImgSubject subject = subject_of(listing, digest);
     const ImgList *attached = img_map_find(listing->attached, digest);
@@ -113,10 +114,7 @@ static gboolean delete_with_evidence(ImgListing *listing, const char *digest, co
     if (!img_registry_delete(listing->registry, listing->task, listing->repository, digest, tags,
                              error))
         return FALSE;
-    if (!img_attached_remove(&subject, referrers, attached, error))
-        return FALSE;
-    img_map_remove(listing->attached, digest);
-    return TRUE;
+    return img_attached_remove(&subject, referrers, attached, error);
 }
 
 /* What a gc that was cut short, or another tool, has left of an image that is gone. */
@@ -128,38 +126,112 @@ static gboolean delete_orphans(const ImgListing *listing, GError **error)
         g_autoptr(GError) cause = NULL;
         g_free(img_registry_digest(listing->registry, listing->task, listing->repository,
                                    orphan->key, &cause));
+        if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
+            continue;
         ImgSubject subject = subject_of(listing, orphan->key);
-        g_autoptr(GPtrArray) referrers =
-            img_error_is(cause, IMG_ERROR_NOT_FOUND) ? img_attached_list(&subject, NULL) : NULL;
-        if (img_count(referrers) > 0 && img_dossier_owns(referrers->pdata[0]) &&
+        g_autoptr(GPtrArray) referrers = img_attached_survey(&subject, orphan->item, NULL, NULL);
+        const ImgDescriptor *first = img_at(referrers, 0);
+        if (first && img_dossier_owns(first) &&
             !img_attached_remove(&subject, referrers, orphan->item, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean delete_build(Collection *collection, ImgCollectedBuild *build, GError **error)
-{
-    if (!look_again(collection, build->fate, error))
-        return FALSE;
-    const ImgFate *now = find_fate(collection, build->fate->tag);
-    if (!now) { /* Somebody else was faster. */
-        build->deleted = TRUE;
-        return TRUE;
-    }
-    img_fate_free(build->fate);
-    build->fate = img_fate_copy(now);
-    if (now->kept)
-        return TRUE;
+typedef struct {
+    const ImgListing *listing;
+    ImgCollectedBuild *build;
+    GError *error;
+} Deletion;
 
-    ImgListing *listing = &collection->listing;
-    g_autoptr(ImgList) tags = img_fate_deletion_order(now);
-    if (!delete_with_evidence(listing, now->digest, tags, error))
+static void delete_build(gsize index, void *data)
+{
+    Deletion *deletion = (Deletion *)data + index;
+    ImgCollectedBuild *build = deletion->build;
+    g_autoptr(ImgList) tags = img_fate_deletion_order(build->fate);
+    build->deleted =
+        delete_with_evidence(deletion->listing, build->fate->digest, tags, &deletion->error);
+}
+
+/* Of Deletion: the builds of @round that may still go. Each gets the fate that it has now. */
+static GArray *confirm(Collection *collection, const GPtrArray *round)
+{
+    GArray *deletions = g_array_new(FALSE, FALSE, sizeof(Deletion));
+    img_foreach (ImgCollectedBuild *, build, round) {
+        const ImgFate *now = img_map_find(collection->by_tag, build->fate->tag);
+        if (!now) { /* Somebody else was faster. */
+            build->deleted = TRUE;
+            continue;
+        }
+        img_fate_free(build->fate);
+        build->fate = img_fate_copy(now);
+        Deletion deletion = {&collection->listing, .build = build};
+        if (!now->kept)
+            g_array_append_val(deletions, deletion);
+    }
+    return deletions;
+}
+
+static gboolean delete_round(Collection *collection, const GPtrArray *round, GError **error)
+{
+    if (!look_again(collection, round, error))
         return FALSE;
-    img_list_each (tags, tag)
-        img_listing_forget(listing, tag);
-    build->deleted = TRUE;
+    ImgListing *listing = &collection->listing;
+    g_autoptr(GArray) deletions = confirm(collection, round);
+    img_parallel(deletions->len, img_registry_connections(listing->registry, listing->repository),
+                 delete_build, deletions->data);
+
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < deletions->len; i++) {
+        const Deletion *deletion = &g_array_index(deletions, Deletion, i);
+        img_error_keep_first(&first, deletion->error);
+        img_list_each (deletion->build->fate->tags, tag)
+            img_listing_forget(listing, tag);
+    }
+    if (first)
+        return img_pass_on(error, first);
     return TRUE;
+}
+
+/* Whether the deleting of @tags tags pays for a look at @listing. */
+static gboolean pays_for_look(const ImgListing *listing, gsize tags)
+{
+    return tags * REQUESTS_PER_TAG >= listing->cost &&
+           (listing->length <= SHORT_LIST || tags * LISTED_PER_TAG >= listing->length);
+}
+
+/* Deletes those of @builds that may go, and that are @indexes or else are none. */
+static gboolean delete_all(Collection *collection, const GPtrArray *builds, gboolean indexes,
+                           GError **error)
+{
+    const ImgListing *listing = &collection->listing;
+    g_autoptr(GPtrArray) round = g_ptr_array_new();
+    gsize tags = 0;
+    img_foreach (ImgCollectedBuild *, build, builds) {
+        const ImgFate *fate = build->fate;
+        gboolean is_index = img_count(img_map_find(listing->contents.children, fate->digest)) > 0;
+        if (fate->kept || is_index != indexes)
+            continue;
+        g_ptr_array_add(round, build);
+        tags += fate->tags->len + img_count(img_map_find(listing->attached, fate->digest));
+        if (!pays_for_look(listing, tags))
+            continue;
+        if (!delete_round(collection, round, error))
+            return FALSE;
+        g_ptr_array_set_size(round, 0);
+        tags = 0;
+    }
+    return round->len == 0 || delete_round(collection, round, error);
+}
+
+/* An index must be gone before what it holds. */
+static gboolean apply(Collection *collection, const GPtrArray *builds, GError **error)
+{
+    if (!delete_all(collection, builds, TRUE, error))
+        return FALSE;
+    if (!delete_all(collection, builds, FALSE, error))
+        return FALSE;
+    return delete_orphans(&collection->listing, error);
 }
 
 static gboolean collect(const Gc *gc, const char *repository, const GArray *tenants, GError **error)
@@ -170,24 +242,19 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
     gboolean changed = FALSE;
     if (!img_listing_refresh(&collection.listing, &changed, error))
         return FALSE;
-    collection.credit = collection.listing.cost;
     judge(&collection);
 
-    GPtrArray *builds = gc->collected->builds;
-    guint first = builds->len;
+    g_autoptr(GPtrArray) builds = g_ptr_array_new();
     img_foreach (const ImgFate *, fate, collection.fates) {
         ImgCollectedBuild *build = g_new(ImgCollectedBuild, 1);
         *build = (ImgCollectedBuild){g_strdup(repository), img_fate_copy(fate), FALSE};
         g_ptr_array_add(builds, build);
+        g_ptr_array_add(gc->collected->builds, build);
     }
-    gboolean going_on = TRUE;
-    for (guint i = first; i < builds->len; i++) {
-        ImgCollectedBuild *build = builds->pdata[i];
-        if (going_on && gc->request->apply && !build->fate->kept)
-            going_on = delete_build(&collection, build, error);
+    gboolean done = !gc->request->apply || apply(&collection, builds, error);
+    img_foreach (const ImgCollectedBuild *, build, builds)
         build->fate->tenant = NULL;
-    }
-    return going_on && (!gc->request->apply || delete_orphans(&collection.listing, error));
+    return done;
 }
 
 static const char *why_left_alone(const Gc *gc, const ImgUsage *usage, const char *name)

@@ -1,7 +1,11 @@
 #include "manage/listing.h"
 
+#include "core/clock.h"
 #include "core/text.h"
+#include "ledger/stamp.h"
 #include "oci/referrer.h"
+#include "pipeline/labels.h"
+#include "registry/image.h"
 #include "registry/registry.h"
 #include "task/parallel.h"
 
@@ -9,7 +13,7 @@ typedef struct {
     const ImgListing *listing;
     const char *tag;
     gboolean unlisted;
-    char *digest;
+    char *digest, *created;
     ImgList *children;
     GError *error;
 } Probe;
@@ -20,16 +24,16 @@ ImgListing img_listing_start(ImgRegistry *registry, ImgTask *task, const char *r
     return (ImgListing){registry,
                         task,
                         repository,
-                        {img_map_new(), img_map_new_of(img_array_free)},
+                        {img_map_new(), img_map_new_of(img_array_free), img_map_new()},
                         img_map_new_of(img_array_free),
-                        img_map_new(),
-                        0};
+                        .gone = img_map_new()};
 }
 
 void img_listing_clear(ImgListing *listing)
 {
     img_map_free(listing->contents.digests);
     img_map_free(listing->contents.children);
+    img_map_free(listing->contents.created);
     img_map_free(listing->attached);
     img_map_free(listing->gone);
 }
@@ -46,6 +50,20 @@ static gboolean is_promoted_tag(const char *tag)
     return img_text_matches("(.*-linux-.*-)?(latest|[0-9a-f]{16})", tag);
 }
 
+/* NULL unless @probe is of a build whose stamp is in the future. */
+static char *read_created(const Probe *probe)
+{
+    ImgMark mark;
+    if (!probe->digest || !img_mark_parse_after_name(probe->tag, &mark) ||
+        mark.kind != IMG_MARK_BUILD ||
+        img_stamp_time(mark.build + IMG_KEY_LENGTH + 1) <= img_clock_now())
+        return NULL;
+    const ImgListing *listing = probe->listing;
+    g_autoptr(ImgRemoteImage) image = img_registry_image(
+        listing->registry, listing->task, listing->repository, probe->digest, NULL, NULL);
+    return g_strdup(img_remote_image_label(image, IMG_LABEL_CREATED));
+}
+
 static void probe_tag(gsize index, void *data)
 {
     Probe *probe = (Probe *)data + index;
@@ -53,6 +71,7 @@ static void probe_tag(gsize index, void *data)
     gboolean may_be_index = FALSE;
     probe->digest = img_registry_head(listing->registry, listing->task, listing->repository,
                                       probe->tag, &may_be_index, &probe->error);
+    probe->created = read_created(probe);
     ImgMark mark;
     gboolean is_plain = img_mark_parse_after_name(probe->tag, &mark) &&
                         (mark.kind != IMG_MARK_BUILD || !may_be_index);
@@ -79,6 +98,8 @@ static void record(ImgListing *listing, Probe *probe, gboolean *changed, GError 
     img_map_set(listing->contents.digests, probe->tag, probe->digest);
     if (absent)
         img_listing_forget(listing, probe->tag);
+    if (probe->created)
+        img_map_put(listing->contents.created, probe->digest, probe->created);
     if (probe->children)
         img_map_put(listing->contents.children, probe->digest, probe->children);
     img_error_keep_first(first, probe->error);
@@ -105,6 +126,7 @@ gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **er
     if (!tags)
         return FALSE;
     listing->cost = pages;
+    listing->length = tags->len;
     /* The marks go first: a manifest that they name is fetched only if it may be an index. */
     g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(Probe));
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(Probe));
@@ -133,16 +155,20 @@ gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **er
     return probe_all(listing, others, changed, error);
 }
 
-gboolean img_listing_ask(ImgListing *listing, const char *tag, gboolean *changed, GError **error)
+gboolean img_listing_ask(ImgListing *listing, const ImgList *tags, gboolean *changed,
+                         GError **error)
 {
-    g_autoptr(GArray) one = g_array_new(FALSE, FALSE, sizeof(Probe));
-    Probe probe = {listing, tag, .unlisted = !img_map_find(listing->contents.digests, tag)};
-    g_array_append_val(one, probe);
-    return probe_all(listing, one, changed, error);
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
+    img_list_each (tags, tag) {
+        Probe probe = {listing, tag, .unlisted = !img_map_find(listing->contents.digests, tag)};
+        g_array_append_val(probes, probe);
+    }
+    return probe_all(listing, probes, changed, error);
 }
 
+/* Taking a tag out of the map would cost a search through all of it. */
 void img_listing_forget(ImgListing *listing, const char *tag)
 {
-    img_map_remove(listing->contents.digests, tag);
+    img_map_put(listing->contents.digests, tag, NULL);
     img_map_set(listing->gone, tag, "");
 }

@@ -12,7 +12,8 @@ typedef struct {
     /* digest -> an ImgList of the tags of its evidence, which are left out of the contents */
     ImgMap *attached;
     ImgMap *gone; /* A set of tags that an old list may still have. */
-    gsize cost;   /* How many requests it would take to count again. */
+    gsize cost;   /* How many requests it would take to count again, */
+    gsize length; /* and how many tags the last list had. */
 } ImgListing;
 
 /* An empty one. It borrows all three. */
@@ -24,8 +25,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgListing, img_listing_clear)
  * *@changed if anything has. */
 gboolean img_listing_refresh(ImgListing *listing, gboolean *changed, GError **error);
 
-/* Asks about one tag, whether or not it is listed. */
-gboolean img_listing_ask(ImgListing *listing, const char *tag, gboolean *changed, GError **error);
+/* Asks about each of @tags, whether or not it is listed. Sets *@changed if any has. */
+gboolean img_listing_ask(ImgListing *listing, const ImgList *tags, gboolean *changed,
+                         GError **error);
 
 /* After the manifest of @tag has been deleted. */
 void img_listing_forget(ImgListing *listing, const char *tag);

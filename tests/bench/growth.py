@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bench.daemon import megabytes
 from bench.measure import imgctl, report
+from support.crowded import Crowded
 from support.daemon import Daemon
 from support.oci import Repository
 from support.proxy import Proxy
@@ -23,6 +24,15 @@ def on_paper(folder, **settings):
     )
 
 
+def gc_of_many(folder, tags):
+    """Gives the seconds of CPU and the megabytes."""
+    crowded = Crowded(tags // 3)
+    cost = imgctl(on_paper(folder, images=[NAME], registry=f"{crowded.host}/ci"), "gc", "--apply")
+    crowded.stop()
+    assert len(crowded.tags) == 30
+    return cost.cpu, crowded.bytes / 1e6
+
+
 def gc(folder):
     front, published = Proxy(REGISTRY), Repository(f"{REGISTRY}/{unique()}/{NAME}")
     for number in range(300):
@@ -32,6 +42,11 @@ def gc(folder):
     imgctl(ws, "gc", "--apply")
     assert len(published.tags()) == 30
     report(f"gc --apply on {tags} tags, requests a tag", len(front.requests) / tags, "<= 5")
+
+    few, many = (gc_of_many(folder, tags) for tags in (2000, 20000))
+    for what, unit, less, more in zip(("CPU", "bytes"), ("s", "MB"), few, many, strict=True):
+        detail = f"[{more:.1f} {unit} against {less:.1f} {unit}]"
+        report(f"gc --apply on 20,000 tags over 2,000, {what}", more / less, "<= 12", detail)
 
 
 def listed_in_a_night(folder, images):

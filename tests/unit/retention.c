@@ -5,6 +5,8 @@
 
 enum { SEEDS = 150, DAYS = 18, TODAY = 20 };
 
+#define AFTER_A25 "B-20200126T000001Z-"
+
 static const ImgTenant IMAGE = {.prefix = ""};
 
 /* It keeps the newest build and those of the last 3 days. @in_use are keys and the like. */
@@ -14,7 +16,7 @@ static GPtrArray *judge(ImgMap *tags, const ImgTenant *tenant, const char *in_us
     g_autoptr(ImgList) protect = img_list_of("release-*");
     img_map_put(children, "index", img_list_of("A1"));
     ImgRetention policy = {time_of_day(TODAY), 3 * DAY, .keep = 1, protect, users};
-    return img_ledger_retain(&policy, &(ImgContents){tags, children}, tenant, 1);
+    return img_ledger_retain(&policy, &(ImgContents){tags, .children = children}, tenant, 1);
 }
 
 /* What becomes of A1. */
@@ -51,6 +53,10 @@ static const struct {
     const char *deleted;
 } tenants[] = {
     {"build-A16 build-A17 build-A18 build-A19", {.prefix = ""}, "A17 A16"},
+    /* The day 25 is in the future. What follows it was really made on the day 1, or 19. */
+    {"build-A25 build-B26", {.prefix = ""}, ""},
+    {"build-A25 build-" AFTER_A25 "1577923200000=B1", {.prefix = ""}, "A25"},
+    {"build-A25 build-" AFTER_A25 "1579478400000=B19", {.prefix = ""}, ""},
     {"build-A1 build-A2", {"", .is_cache = TRUE}, "A2 A1"},
     {"build-A1 build-A2", {"", .left_alone = "its key is not known"}, ""},
     {"x-build-A1=A1 x-build-A2=A2 x-y-build-A3=A3 x-y-build-A4=A4", {.prefix = "x-"}, "A1"},
