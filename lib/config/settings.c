@@ -76,7 +76,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, bases.rockylinux, TEXT)},
     {IMG_FIELD(ImgSettings, bases.almalinux, TEXT)},
     {IMG_FIELD(ImgSettings, bases.ubi, TEXT)},
-    {IMG_FIELD(ImgSettings, bases.micromamba, TEXT), "docker.io/mambaorg/micromamba:2.3.2"},
+    {IMG_FIELD(ImgSettings, bases.micromamba, TEXT), "docker.io/mambaorg/micromamba:2.9.0"},
     {IMG_FIELD(ImgSettings, registries, MAP_OF_STRUCTS), .shape = &HOST},
     {IMG_FIELD(ImgSettings, build.network, TEXT)},
     {IMG_FIELD(ImgSettings, build.ca_file, TEXT)},

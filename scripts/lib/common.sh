@@ -52,15 +52,24 @@ build_product() {
     cmake --build "$dir" -j "$(nproc)" >/dev/null
 }
 
-# Puts a micromamba on PATH: the one that is there, else the one in its official image.
+# The version in the default of `bases.micromamba`.
+MICROMAMBA_VERSION=2.9.0
+
+# Puts that micromamba on PATH: from conda-forge if another is there, else from its official image.
 need_micromamba() {
-    local dir=$TOOLS/micromamba container
-    PATH=$PATH:$dir
-    ! command -v micromamba >/dev/null || return 0
-    say "taking micromamba from its official image"
-    mkdir -p "$dir"
-    container=$(docker create mambaorg/micromamba:2.3.2)
-    docker cp -L "$container:/bin/micromamba" "$dir/micromamba"
+    local dir=$TOOLS/micromamba-$MICROMAMBA_VERSION container
+    PATH=$dir/bin:$PATH
+    hash -r
+    [ "$(micromamba --version 2>/dev/null)" != "$MICROMAMBA_VERSION" ] || return 0
+    say "installing micromamba $MICROMAMBA_VERSION"
+    if command -v micromamba >/dev/null; then
+        micromamba create -q -y --no-deps -p "$dir" -c conda-forge "micromamba=$MICROMAMBA_VERSION" >/dev/null
+        hash -r
+        return
+    fi
+    mkdir -p "$dir/bin"
+    container=$(docker create "mambaorg/micromamba:$MICROMAMBA_VERSION")
+    docker cp -L "$container:/bin/micromamba" "$dir/bin/micromamba"
     docker rm "$container" >/dev/null
 }
 
