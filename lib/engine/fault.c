@@ -22,10 +22,12 @@ static const char *const FAULTS[] = {
     [IMG_FAULT_BROKEN_DOWNLOAD] =
         "(?i).*(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
         "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"
-        "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch).*",
+        "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch|"
+        "file has unexpected size|mirror sync in progress).*",
     [IMG_FAULT_PACKAGE_CONFLICT] =
         ".*\\nThese packages cannot be installed as they are asked for.*",
-    [IMG_FAULT_PACKAGE_SERVER] = ".*\\nA package server cannot be reached, .*",
+    [IMG_FAULT_PACKAGE_SERVER] = ".*(\\nA package server cannot be reached, |Mirror sync in "
+                                 "progress\\?|Hash Sum mismatch).*",
     [IMG_FAULT_COPY_SOURCE_MISSING] = ".*(failed to compute cache key|COPY failed).*",
     [IMG_FAULT_USER_MISSING] =
         ".*(unable to find (user|group)|no matching entries in (passwd|group)).*",
