@@ -123,6 +123,8 @@ static void note_file(ImgComponent *component, const char *path, const ImgFile *
     if (g_str_has_suffix(path, "/check.sh"))
         return;
     component->is_own |= !installed || !img_text_is(installed->blob, file->blob);
+    if (g_str_has_suffix(path, "/install.sh"))
+        component->has_own_script |= !installed || !img_text_is(installed->blob, file->blob);
     if (!img_text_matches(".*\\.(yaml|tsv|md)", path))
         component->calls_installer |=
             img_text_matches(".*\\b(apt_install|apt-get|apt|dnf_install|dnf\\s+(-\\S+\\s+)*install|"

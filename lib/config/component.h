@@ -36,6 +36,7 @@ typedef struct {
     GPtrArray *downloads;     /* Of ImgDownload. */
     GError *downloads_fault;  /* It refuses only the images that have this component. */
     gboolean is_own;          /* The workspace has added or changed it. */
+    gboolean has_own_script;  /* That goes for its install.sh. */
     gboolean calls_installer; /* Its scripts may install packages. */
 } ImgComponent;
 

@@ -8,6 +8,11 @@
 
 enum { LINE_LIMIT = 8192 };
 
+/* What recipe/trust.h and recipe/activation.h put in front of a user's command. */
+#define WRAPPERS                                                                                   \
+    "--mount=\\S*/\\.imgctl-trust |\"/bin/sh\", \"/\\.imgctl-trust/trust\\.sh\", "                 \
+    "|\"bash\", \"-p\", \"/opt/imgctl/activate\\.sh\", \"[^\"]*\", \"[^\"]*\", (?!\"--record)"
+
 typedef struct {
     ImgBuildLog *log;
     char *name;
@@ -28,12 +33,10 @@ struct ImgBuildLog {
 /* A component's step is known by the component's name; any other by its instruction. */
 static void name_step(Step *step, const char *written)
 {
-    g_autofree char *instruction = img_secrets_hide(written); /* BuildKit fills in variables. */
+    g_autofree char *whole = img_secrets_hide(written); /* BuildKit fills in variables. */
+    g_autofree char *instruction = img_text_remove(WRAPPERS, whole);
     g_auto(GStrv) component =
         img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
-    if (!component)
-        component = img_text_capture(
-            ".*\\bCOMPONENT=([a-z0-9-]+).*/opt/imgctl/(?:step|part)\\.sh.*", instruction);
     g_free(step->name);
     step->name =
         component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);

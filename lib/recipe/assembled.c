@@ -1,5 +1,6 @@
 /* A recipe assembled from Dockerfile.base and components. */
 #include "core/text.h"
+#include "recipe/activation.h"
 #include "recipe/dockerfile.h"
 #include "recipe/draft.h"
 #include "recipe/environment.h"
@@ -7,11 +8,12 @@
 #include "recipe/install.h"
 #include "recipe/runner.h"
 #include "recipe/trailing.h"
+#include "recipe/wrap.h"
 
 #define COMPONENTS_LINE "@COMPONENTS@"
 #define ENVIRONMENT_LINE "@ENVIRONMENT@"
 
-static void add_step(ImgRunner *runner, const ImgInstall *install, GString *body)
+static void add_step(ImgRunner *runner, ImgInstall *install, GString *body)
 {
     const ImgDraft *draft = runner->draft;
     g_autoptr(ImgFileSet) files = img_fileset_new();
@@ -27,7 +29,7 @@ static void add_step(ImgRunner *runner, const ImgInstall *install, GString *body
 }
 
 /* A part is built on whichever image's base first needs it, so the base is not in its key. */
-static ImgPart *part_new(ImgRunner *runner, const ImgInstall *install, const ImgPin *micromamba)
+static ImgPart *part_new(ImgRunner *runner, ImgInstall *install, const ImgPin *micromamba)
 {
     const ImgDraft *draft = runner->draft;
     ImgPart *part = g_new0(ImgPart, 1);
@@ -58,8 +60,7 @@ static ImgPart *part_new(ImgRunner *runner, const ImgInstall *install, const Img
     return part;
 }
 
-static gboolean add_part(ImgRunner *runner, const ImgInstall *install, GString *body,
-                         GError **error)
+static gboolean add_part(ImgRunner *runner, ImgInstall *install, GString *body, GError **error)
 {
     const ImgDraft *draft = runner->draft;
     const ImgPin *micromamba = draft->sources->pin(draft->workspace->settings->bases.micromamba,
@@ -88,18 +89,23 @@ static gboolean has_steps(const GPtrArray *installs)
 }
 
 static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
-                               const ImgWishes *wishes, GString *body, GError **error)
+                               const ImgWishes *wishes, const ImgList *activation, GString *body,
+                               GError **error)
 {
     /* A new value for this argument makes the engine run the steps again. */
     g_string_append(body, "ARG IMGCTL_REFRESH\n");
     if (has_steps(installs))
         g_string_append(body, "COPY runtime/step.sh /opt/imgctl/\n");
-    g_auto(ImgRunner) runner = img_runner_start(draft, wishes);
-    gboolean ldconfig = FALSE;
+    g_auto(ImgRunner) runner = img_runner_start(draft, wishes, activation);
+    gboolean ldconfig = FALSE, lacks_activation = activation != NULL;
     img_foreach (ImgInstall *, install, installs) {
         const char *name = install->role;
         if (install->is_inherited)
             continue;
+        if (lacks_activation && install->kind == IMG_INSTALL_LATE_STEP) {
+            img_activation_install(draft, body);
+            lacks_activation = FALSE;
+        }
         if (img_text_is(name, IMG_ENTRY_APT) && !img_finish_add_apt_files(draft, body, error))
             return FALSE;
         if (img_text_is(name, IMG_ENTRY_PIP))
@@ -110,6 +116,8 @@ static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
             return FALSE;
         ldconfig |= install->component->ldconfig;
     }
+    if (lacks_activation)
+        img_activation_install(draft, body);
     if (ldconfig)
         g_string_append(body, "RUN [\"ldconfig\"]\n");
     return TRUE;
@@ -200,6 +208,21 @@ static char *choose_user(const ImgEntry *entry, const Skeleton *skeleton)
     return g_strdup(user ? user[0] : "root");
 }
 
+/* The entry's `files` and `run`. A command may install what has a script for @activation, so the
+ * record comes after them. */
+static gboolean add_contents(const ImgDraft *draft, const char *user, const ImgList *owned,
+                             const ImgList *activation, GString *body, GError **error)
+{
+    g_autoptr(GString) contents = g_string_new(NULL);
+    if (!img_finish_add_contents(draft, user, owned, contents, error))
+        return FALSE;
+    g_autofree char *activated = img_wrap_runs(contents->str, &(ImgWrapper){.words = activation});
+    g_string_append(body, activated);
+    if (activation)
+        img_activation_record(activation, user, body);
+    return TRUE;
+}
+
 static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
                               const ImgWishes *wishes, GString *body, GError **error)
 {
@@ -210,6 +233,7 @@ static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
         return FALSE;
     g_autoptr(ImgList) owned = find_owned(installs, TRUE), made = find_owned(installs, FALSE);
     g_autofree char *user = choose_user(entry, skeleton);
+    g_autoptr(ImgList) activation = img_activation_words(draft, installs, wishes);
     img_list_each (skeleton->lines, line) {
         if (line_index == skeleton->last_user && !entry->user.name)
             hand_over(draft, user, made, body);
@@ -220,12 +244,12 @@ static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
         else if (!img_text_is(line, COMPONENTS_LINE))
             g_string_append_printf(body, "%s%s\n", skeleton->indented->str[line_index] ? " " : "",
                                    line);
-        else if (!add_components(draft, installs, wishes, body, error))
+        else if (!add_components(draft, installs, wishes, activation, body, error))
             return FALSE;
     }
     if (entry->user.name && skeleton->last_user == G_MAXSIZE)
         g_string_append_printf(body, "USER %s\n", user);
-    if (!img_finish_add_contents(draft, user, owned, body, error))
+    if (!add_contents(draft, user, owned, activation, body, error))
         return FALSE;
     img_draft_add_entrypoint(draft, body);
     return TRUE;

@@ -1,6 +1,7 @@
 #include "recipe/dockerfile.h"
 
 #include "core/canonical.h"
+#include "core/json.h"
 #include "core/text.h"
 
 /* The character that continues a line and escapes another, which a directive may change. */
@@ -81,18 +82,46 @@ void img_dockerfile_copy(GString *text, const char *source, const char *target, 
     img_dockerfile_exec(text, start, paths);
 }
 
-void img_dockerfile_run(GString *text, const char *flags, const ImgMap *variables,
-                        const char *script, const char *argument)
+char *img_dockerfile_join_lines(const char *text)
 {
-    g_autoptr(ImgList) words = img_list_of("env");
-    g_autoptr(GPtrArray) sorted = img_map_sorted(variables);
-    img_foreach (const ImgPair *, variable, sorted)
-        img_list_addf(words, "%s=%s", variable->key, variable->text);
-    img_list_add(words, "bash");
-    img_list_addf(words, "/opt/imgctl/%s", script);
-    img_list_add(words, argument);
-    g_autofree char *start = g_strconcat("RUN ", flags, NULL);
-    img_dockerfile_exec(text, start, words);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    GString *joined = g_string_new(NULL);
+    guint count = g_strv_length(lines) - 1;
+    for (guint i = 0; i < count; i++) {
+        if (img_text_matches("\\s*(#.*)?", lines[i]))
+            continue;
+        g_string_append(joined, g_strchomp(lines[i]));
+        if (i + 1 < count)
+            g_string_truncate(joined, joined->len - 1);
+    }
+    return g_string_free(joined, FALSE);
+}
+
+ImgList *img_dockerfile_read_list(const char *text)
+{
+    g_autoptr(json_t) words = json_loads(text, 0, NULL);
+    return json_array_size(words) > 0 ? img_json_to_list(words) : NULL;
+}
+
+ImgList *img_dockerfile_read_command(const char *command, const char *heredocs,
+                                     const ImgList *shell)
+{
+    ImgList *words = img_dockerfile_read_list(command);
+    if (words)
+        return words;
+    g_auto(GStrv) body = img_text_matches("<<-?\\S+", command)
+                             ? img_text_capture("(.*\\n)?[^\\n]*\\n", heredocs)
+                             : NULL;
+    if (body && g_str_has_prefix(body[0], "#!"))
+        return img_list_of("/bin/sh", "-c",
+                           "f=$(mktemp) && printf %s \"$1\" >\"$f\" && chmod +x \"$f\" && \"$f\"",
+                           "sh", body[0]);
+    words = img_list_copy(shell);
+    if (body)
+        img_list_add(words, body[0]);
+    else
+        img_list_addf(words, "%s%s%s", command, *heredocs ? "\n" : "", heredocs);
+    return words;
 }
 
 /* How many of @lines are the heredocs of @instruction. A `<<word` in quotes is only text, and so is

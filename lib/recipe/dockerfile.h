@@ -12,10 +12,6 @@
 void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap *pairs,
                            const ImgMap *ahead);
 
-/* Appends a RUN of a script under /opt/imgctl, with no shell in between. */
-void img_dockerfile_run(GString *text, const char *flags, const ImgMap *variables,
-                        const char *script, const char *argument);
-
 /* Appends @start, such as "RUN ", and @words as a list. */
 void img_dockerfile_exec(GString *text, const char *start, const ImgList *words);
 
@@ -29,6 +25,17 @@ typedef struct {
     const char *text; /* With the lines that continue it. A comment or an empty line is one too. */
     const char *heredocs; /* The lines after those that belong to it; mostly none. */
 } ImgInstruction;
+
+/* An instruction's text on one line, without its comments. The caller frees it. */
+char *img_dockerfile_join_lines(const char *text);
+
+/* The words of @text, or NULL unless it is a JSON list of them. The caller owns it. */
+ImgList *img_dockerfile_read_list(const char *text);
+
+/* The words that a RUN starts, given its @command after the flags. A heredoc alone is the script,
+ * and any other is for @shell to read. The caller owns it. */
+ImgList *img_dockerfile_read_command(const char *command, const char *heredocs,
+                                     const ImgList *shell);
 
 /* Hands each instruction to @take, until that fails. */
 typedef gboolean (*ImgInstructionFunc)(const ImgInstruction *instruction, void *data,

@@ -71,14 +71,11 @@ void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
 void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
                           ImgInstall *install)
 {
-    ImgMap *variables = img_map_new();
-    g_autoptr(ImgMap) paths = img_map_new();
+    g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
     gather(draft, installs, wishes, variables, paths);
-    img_map_each (paths, path) {
-        g_autofree char *name = g_strconcat("AHEAD_", path->key, NULL);
-        img_map_set(variables, name, path->text);
-    }
-    img_map_update(variables, install->circumstances);
-    img_map_free(install->circumstances);
-    install->circumstances = variables;
+    install->lent = img_list_new();
+    img_map_each (variables, variable)
+        img_list_addf(install->lent, "%s=%s", variable->key, variable->text);
+    img_map_each (paths, path)
+        img_list_addf(install->lent, "%s+=%s", path->key, path->text);
 }

@@ -9,8 +9,7 @@
 void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
                             const ImgWishes *wishes, GString *body);
 
-/* Gives the same to the script of @install, which runs before that line. What goes in front of a
- * search path is AHEAD_<name>. The image's name is left out, so that other images can share the
- * step. */
+/* Gives the same to the installer of @install, which runs before that line. The image's name is
+ * left out, so that other images can share the step. */
 void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
                           ImgInstall *install);

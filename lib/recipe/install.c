@@ -7,11 +7,16 @@
 #include "spec/lineage.h"
 #include "spec/providers.h"
 
+/* The number of the account that the component `user` makes. */
+#define USUAL_UID "1014"
+
 static void install_free(ImgInstall *install)
 {
     g_free(install->id);
     img_map_free(install->variables);
     img_map_free(install->circumstances);
+    img_map_free(install->arguments);
+    img_array_free(install->lent);
     img_map_free(install->env);
     img_map_free(install->paths);
     g_free(install);
@@ -56,6 +61,8 @@ static void add_download(const ImgInstall *install, const ImgSpec *spec, const c
 {
     const ImgDownload *newest = NULL;
     img_foreach (const ImgDownload *, download, install->component->downloads) {
+        if (newest && newest->is_own && !download->is_own)
+            break;
         if (download_suits(download, spec, version) &&
             (!newest || img_version_compare(download->version, newest->version) > 0))
             newest = download;
@@ -67,9 +74,17 @@ static void add_download(const ImgInstall *install, const ImgSpec *spec, const c
     img_map_set(install->variables, "DOWNLOAD_SHA256", newest->sha256);
 }
 
+/* Takes @text. */
+static void put(ImgMap **map, const char *name, char *text)
+{
+    if (!*map)
+        *map = img_map_new();
+    img_map_put(*map, name, text);
+}
+
 /* A script is told only what it says that it uses, so that images which differ in the rest share
  * it. */
-static void add_uses(const ImgInstall *install, const ImgSpec *spec)
+static void add_uses(ImgInstall *install, const ImgSpec *spec)
 {
     const ImgComponent *component = install->component;
     if (install->kind != IMG_INSTALL_PART || img_list_has(component->uses, "system") ||
@@ -78,7 +93,9 @@ static void add_uses(const ImgInstall *install, const ImgSpec *spec)
         img_map_set(install->variables, "CODENAME", spec->system->codename);
     }
     img_list_each (component->uses, used) {
-        img_map_set(install->variables, used, img_map_get(spec->entry->args, used));
+        const char *argument = img_map_get(spec->entry->args, used);
+        if (argument)
+            put(&install->arguments, used, g_strdup(argument));
         const char *version = img_spec_version(spec, used);
         if (!version)
             continue;
@@ -87,14 +104,6 @@ static void add_uses(const ImgInstall *install, const ImgSpec *spec)
         g_autofree char *minor = img_version_cut(version, 2);
         img_map_set(install->variables, variable, img_text_is(used, "cuda") ? minor : version);
     }
-}
-
-/* Takes @text. */
-static void put(ImgMap **map, const char *name, char *text)
-{
-    if (!*map)
-        *map = img_map_new();
-    img_map_put(*map, name, text);
 }
 
 static void add_environment(ImgInstall *install, const char *version, const char *prefix)
@@ -165,9 +174,9 @@ static ImgInstall *install_new(const char *role, const ImgComponent *component, 
     add_uses(install, spec);
     add_download(install, spec, version);
     add_environment(install, version, prefix);
-    const ImgUser *user = &spec->entry->user;
-    if (component->owned && user->name)
-        put(&install->circumstances, "OWNER", g_strconcat(user->uid, ":", user->uid, NULL));
+    const char *uid = spec->entry->user.name ? spec->entry->user.uid : USUAL_UID;
+    if (component->owned)
+        put(&install->circumstances, "OWNER", g_strconcat(uid, ":", uid, NULL));
     return install;
 }
 
@@ -239,10 +248,10 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
     return TRUE;
 }
 
-static ImgInstall *find(const GPtrArray *installs, const char *name)
+ImgInstall *img_installs_find(const GPtrArray *installs, const char *role)
 {
     img_foreach (ImgInstall *, install, installs) {
-        if (img_text_is(install->role, name))
+        if (img_text_is(install->role, role))
             return install;
     }
     return NULL;
@@ -251,9 +260,10 @@ static ImgInstall *find(const GPtrArray *installs, const char *name)
 /* Tells the components that carry out the entry's fields what those say. */
 static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const ImgWishes *wishes)
 {
-    const ImgInstall *user = find(installs, IMG_ENTRY_USER), *apt = find(installs, IMG_ENTRY_APT);
-    const ImgInstall *python = find(installs, "python");
-    const ImgInstall *pip = find(installs, IMG_ENTRY_PIP);
+    const ImgInstall *user = img_installs_find(installs, IMG_ENTRY_USER);
+    const ImgInstall *apt = img_installs_find(installs, IMG_ENTRY_APT);
+    const ImgInstall *python = img_installs_find(installs, "python");
+    const ImgInstall *pip = img_installs_find(installs, IMG_ENTRY_PIP);
     if (user) {
         img_map_set(user->variables, "USER_NAME", spec->entry->user.name);
         img_map_set(user->variables, "USER_ID", spec->entry->user.uid);
@@ -318,27 +328,12 @@ char *img_install_canonical(const ImgInstall *install)
     static const char *const kinds[] = {
         [IMG_INSTALL_STEP] = "step", [IMG_INSTALL_PART] = "part", [IMG_INSTALL_LATE_STEP] = "late"};
     const ImgComponent *component = install->component;
-    return img_canonical("{?'circumstances':%m,?'env':%m,'id':%s,'kind':%s,'ldconfig':%b,'name':%s,"
-                         "'order':%i,?'paths':"
-                         "%m,'uses_base':%b,'variables':%m}",
-                         install->circumstances, install->env, install->id, kinds[install->kind],
-                         component->ldconfig, component->name, component->order, install->paths,
-                         install->uses_base, install->variables);
-}
-
-const ImgFile *img_install_runtime_file(const ImgWorkspace *workspace, const ImgInstall *install,
-                                        const char *name)
-{
-    /* Each takes the place of its counterpart, so that no script has to ask which system it is on.
-     */
-    static const char *const for_rpm[][2] = {{"step.sh", "rpm/step.sh"},
-                                             {"packages/apt.sh", "rpm/dnf.sh"}};
-    for (gsize i = 0; install->on_rpm && i < G_N_ELEMENTS(for_rpm); i++) {
-        if (img_text_is(name, for_rpm[i][0]))
-            name = for_rpm[i][1];
-    }
-    g_autofree char *path = g_strconcat("images/runtime/", name, NULL);
-    return img_fileset_get(workspace->files, path);
+    return img_canonical("{?'arguments':%m,?'circumstances':%m,?'env':%m,'id':%s,'kind':%s,"
+                         "'ldconfig':%b,?'lent':%l,'name':%s,'order':%i,?'paths':%m,'uses_base':%b,"
+                         "'variables':%m}",
+                         install->arguments, install->circumstances, install->env, install->id,
+                         kinds[install->kind], component->ldconfig, install->lent, component->name,
+                         component->order, install->paths, install->uses_base, install->variables);
 }
 
 gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *install,
@@ -347,10 +342,10 @@ gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *
     static const char *const not_installed[] = {"component.yaml", "check.sh",  "downloads.tsv",
                                                 "README",         "README.md", NULL};
     img_fileset_add(context, "runtime/step.sh",
-                    img_install_runtime_file(workspace, install, "step.sh"));
+                    img_fileset_get(workspace->files, "images/runtime/step.sh"));
     if (install->kind == IMG_INSTALL_PART)
         img_fileset_add(context, "runtime/part.sh",
-                        img_install_runtime_file(workspace, install, "part.sh"));
+                        img_fileset_get(workspace->files, "images/runtime/part.sh"));
 
     g_autofree char *folder =
         g_strconcat(IMG_COMPONENTS_FOLDER, install->component->name, "/", NULL);
@@ -358,7 +353,8 @@ gboolean img_install_add_files(const ImgWorkspace *workspace, const ImgInstall *
     gboolean any = install->component->wheel != NULL;
     g_autofree char *script = g_strconcat(folder + strlen("images/"), "install.sh", NULL);
     if (any)
-        img_fileset_add(context, script, img_install_runtime_file(workspace, install, "wheel.sh"));
+        img_fileset_add(context, script,
+                        img_fileset_get(workspace->files, "images/runtime/wheel.sh"));
     img_list_each (paths, path) {
         if (g_strv_contains(not_installed, path + strlen(folder)))
             continue;

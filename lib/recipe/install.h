@@ -16,8 +16,9 @@ typedef struct {
     gboolean uses_base, on_rpm;
     gboolean is_inherited; /* The parent has it, so it is not run. */
     ImgMap *variables;     /* For its script. */
-    ImgMap *circumstances; /* More of those, which have no bearing on what packages it chooses; or
-                              NULL. */
+    ImgMap *circumstances; /* More of those, on which a lock's answer does not depend; or NULL. */
+    ImgMap *arguments;     /* Those of the entry's `args` that it uses; or NULL. */
+    ImgList *lent;         /* The finished image's variables, as step.sh takes them; or NULL. */
     ImgMap *env, *paths;   /* For the image. Each is NULL if it would be empty. */
 } ImgInstall;
 
@@ -25,12 +26,11 @@ typedef struct {
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
                                const ImgPin *base, const ImgWishes *wishes, GError **error);
 
+/* Borrowed: the one that was asked for as @role, or NULL. */
+ImgInstall *img_installs_find(const GPtrArray *installs, const char *role);
+
 /* Whether it takes wheels from an index, although it is not an entry's `pip`. */
 gboolean img_install_uses_index(const ImgInstall *install);
-
-/* Borrowed: the file of images/runtime that it is given as @name, such as step.sh. */
-const ImgFile *img_install_runtime_file(const ImgWorkspace *workspace, const ImgInstall *install,
-                                        const char *name);
 
 /* Its text in a hash: see core/canonical.h. The caller frees it. */
 char *img_install_canonical(const ImgInstall *install);

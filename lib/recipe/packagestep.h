@@ -1,5 +1,5 @@
-/* recipe/packagestep.h: a component whose script runs under images/runtime/packages/install.sh,
- * since it installs an entry's packages or locked ones. */
+/* recipe/packagestep.h: a component that may install packages, and so is given the functions of
+ * images/runtime/packages. */
 #pragma once
 
 #include "config/packageset.h"
@@ -7,8 +7,7 @@
 /* Where its context has what that script is given, before its id; and where the script finds that.
  */
 #define IMG_PACKAGES_FOLDER "packages/"
-#define IMG_PACKAGES_RUNNER "_packages"
-#define IMG_PACKAGES_MOUNT "/opt/imgctl/components/" IMG_PACKAGES_RUNNER
+#define IMG_PACKAGES_MOUNT "/opt/imgctl/components/_packages"
 
 struct ImgPart;
 
@@ -22,8 +21,10 @@ typedef struct {
     /* A hash of what it asks for; and the same for a set that is on_base. NULL unless it is locked.
      */
     char *wants, *wants_on_base;
-    char *servers;  /* A hash of the URLs that it names, of which those two have only the paths. */
-    ImgList *after; /* The ids of the steps whose packages it builds on. */
+    /* A hash of what else bears on the newest answer, and makes no earlier one wrong: the URLs that
+     * it names, of which those two have only the paths, and its system's glibc. */
+    char *servers;
+    ImgList *after;     /* The ids of the steps whose packages it builds on. */
     ImgPackageSet *set; /* NULL if the lock has none that answers it. */
 } ImgPackageStep;
 

@@ -8,9 +8,10 @@
 
 enum { WANTS_LENGTH = 12 };
 
-ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes)
+ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes,
+                           const ImgList *activation)
 {
-    return (ImgRunner){draft, wishes, img_list_new(), NULL};
+    return (ImgRunner){draft, wishes, img_list_new(), NULL, activation};
 }
 
 void img_runner_clear(ImgRunner *runner)
@@ -42,12 +43,46 @@ static gboolean takes_wishes(const ImgRunner *runner, const ImgInstall *install)
     return is(install, IMG_ENTRY_APT) || is(install, IMG_ENTRY_PIP) || takes_conda(runner, install);
 }
 
+static gboolean installs_packages(const ImgRunner *runner, const ImgInstall *install)
+{
+    return takes_wishes(runner, install) || install->component->calls_installer ||
+           img_map_get(install->variables, "PACKAGES") ||
+           img_map_get(install->variables, "NEEDS_FIND");
+}
+
 static gboolean is_locked(const ImgRunner *runner, const ImgInstall *install)
 {
-    if (!runner->draft->sources->pins_packages)
-        return FALSE;
-    return takes_wishes(runner, install) || install->component->calls_installer ||
-           img_map_get(install->variables, "PACKAGES");
+    return runner->draft->sources->pins_packages && installs_packages(runner, install);
+}
+
+/* Whether one of the component's own @files matches @pattern. */
+static gboolean mentions(const ImgFileSet *files, const char *pattern)
+{
+    g_autoptr(ImgList) paths = img_fileset_paths(files, "components/");
+    img_list_each (paths, path) {
+        if (img_text_matches(pattern, img_fileset_get(files, path)->text))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Our own parts do without find, and are solved for the oldest glibc of a generation, so that
+ * systems share them. What the user asks of conda is solved for the image's. */
+static void complete(const ImgRunner *runner, ImgInstall *install, const ImgFileSet *files)
+{
+    if (install->kind != IMG_INSTALL_PART)
+        return;
+    gboolean is_users = install->component->has_own_script;
+    if (is_users && install->on_rpm && mentions(files, ".*\\b(find|xargs)\\b.*")) {
+        img_map_set(install->variables, "NEEDS_FIND", "1");
+        install->uses_base = TRUE;
+    }
+    if (!takes_conda(runner, install) &&
+        !(is_users && mentions(files, ".*\\bconda_(install|pick)\\b.*")))
+        return;
+    if (!install->circumstances)
+        install->circumstances = img_map_new();
+    img_map_set(install->circumstances, "SYSTEM_GLIBC", runner->draft->spec->system->glibc);
 }
 
 /* The channels or the indexes of @install, as they are written. */
@@ -56,10 +91,8 @@ static ImgList *list_servers(const ImgRunner *runner, const ImgInstall *install)
     if (!is(install, IMG_ENTRY_PIP))
         return img_list_copy(takes_conda(runner, install) ? runner->wishes->channels : NULL);
     ImgList *servers = img_list_copy(runner->wishes->pip.sources);
-    img_map_each (install->circumstances, variable) {
-        if (g_str_has_prefix(variable->key, "PIP_"))
-            img_list_addf(servers, "%s=%s", variable->key, variable->text);
-    }
+    img_list_each (install->lent, variable)
+        img_list_add(servers, g_str_has_prefix(variable, "PIP_") ? variable : NULL);
     return servers;
 }
 
@@ -92,7 +125,9 @@ static char *describe(const ImgRunner *runner, const ImgInstall *install, const 
             img_map_set(own, file->key, file->text);
     }
     g_autofree char *wishes = describe_wishes(runner, install);
-    return img_canonical("[%s,%m,%m,%s]", install->id, install->variables, own, wishes);
+    g_autoptr(ImgMap) told = img_map_copy(install->arguments);
+    img_map_update(told, install->variables);
+    return img_canonical("[%s,%m,%m,%s]", install->id, told, own, wishes);
 }
 
 /* A part, and pip, come to the same on any base. What apt chooses depends on all before it. */
@@ -117,7 +152,8 @@ static void ask(const ImgRunner *runner, const ImgInstall *install, const char *
             img_list_add(step->after, earlier->id);
     }
     g_autoptr(ImgList) servers = list_servers(runner, install);
-    step->servers = img_canonical_hash(WANTS_LENGTH, "%l", servers);
+    step->servers = img_canonical_hash(WANTS_LENGTH, "[%l,%s]", servers,
+                                       img_map_get(install->circumstances, "SYSTEM_GLIBC"));
     step->wants_on_base = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", step->wants, base);
     const ImgPackageSet *set = img_map_find(draft->sources->packages, step->id);
     if (img_package_step_accepts(step, set))
@@ -137,10 +173,10 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
     const ImgWishes *wishes = runner->wishes;
     g_autoptr(ImgFileSet) given = img_fileset_new();
     g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
-    img_list_each (tools, path)
-        img_fileset_add(given, path + strlen(TOOLS),
-                        img_install_runtime_file(runner->draft->workspace, install,
-                                                 path + strlen("images/runtime/")));
+    img_list_each (tools, path) {
+        if (!img_text_is(path, install->on_rpm ? TOOLS "apt.sh" : TOOLS "dnf.sh"))
+            img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
+    }
     if (takes_conda(runner, install)) {
         add_lines(given, "conda.txt", wishes->conda);
         add_lines(given, "channels.txt", wishes->channels);
@@ -170,7 +206,34 @@ static ImgPackageStep *add_step(ImgRunner *runner, const ImgInstall *install, co
     return step;
 }
 
-ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, ImgFileSet *files,
+static void add_pairs(ImgList *words, const ImgMap *pairs)
+{
+    g_autoptr(GPtrArray) sorted = img_map_sorted(pairs);
+    img_foreach (const ImgPair *, pair, sorted)
+        img_list_addf(words, "%s=%s", pair->key, pair->text);
+}
+
+/* The call of step.sh or part.sh, with no shell in between. */
+static void append_run(const ImgRunner *runner, const ImgInstall *install, const char *flags,
+                       const ImgMap *settings, GString *text)
+{
+    gboolean is_users = install->component->has_own_script;
+    gboolean is_activated = is_users && install->kind == IMG_INSTALL_LATE_STEP;
+    g_autoptr(ImgList) words = img_list_copy(is_activated ? runner->activation : NULL);
+    img_list_add(words, "bash");
+    img_list_add(words, is_users ? NULL : "-p");
+    img_list_addf(words, "/opt/imgctl/%s.sh", install->kind == IMG_INSTALL_PART ? "part" : "step");
+    img_list_add(words, install->component->name);
+    add_pairs(words, settings);
+    if (install->arguments || install->lent)
+        img_list_add(words, "--");
+    add_pairs(words, install->arguments);
+    img_list_extend(words, install->lent);
+    g_autofree char *start = g_strconcat("RUN ", flags, NULL);
+    img_dockerfile_exec(text, start, words);
+}
+
+ImgPackageStep *img_runner_append(ImgRunner *runner, ImgInstall *install, ImgFileSet *files,
                                   GString *text)
 {
     const ImgDraft *draft = runner->draft;
@@ -179,28 +242,26 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, 
     if (img_install_add_files(draft->workspace, install, files))
         g_string_append_printf(text, "COPY components/%s /opt/imgctl/components/%s\n",
                                component->name, component->name);
+    complete(runner, install, files);
 
-    g_autoptr(ImgMap) variables = img_map_copy(install->circumstances);
-    img_map_update(variables, install->variables);
+    g_autoptr(ImgMap) settings = img_map_copy(install->circumstances);
+    img_map_update(settings, install->variables);
     g_autoptr(GString) flags = g_string_new(NULL);
     g_autofree char *described =
         draft->sources->pins_packages ? describe(runner, install, files) : NULL;
     ImgPackageStep *step = NULL;
-    if (is_locked(runner, install) || takes_wishes(runner, install) ||
-        img_install_uses_index(install) || img_map_get(variables, "OWNER")) {
+    if (installs_packages(runner, install) || install->kind == IMG_INSTALL_PART) {
         step = add_step(runner, install, described);
         g_autofree char *folder = g_strconcat(IMG_PACKAGES_FOLDER, step->id, NULL);
         add_given(runner, install, folder, files);
         g_string_printf(flags, "--mount=type=bind,source=%s,target=" IMG_PACKAGES_MOUNT " ",
                         folder);
-        img_map_set(variables, "COMPONENT", component->name);
-        img_map_set(variables, "LOCKED", step->set ? step->set->hash : NULL);
-        /* step.sh would install these at once. */
-        img_map_set(variables, "APT_PACKAGES", img_map_get(variables, "PACKAGES"));
-        img_map_remove(variables, "PACKAGES");
+        img_map_set(settings, "LOCKED", step->set ? step->set->hash : NULL);
     }
     if (step || component->is_own)
         img_list_add(runner->asked, described);
+    if (is(install, IMG_ENTRY_PIP) && runner->activation)
+        img_map_set(settings, "KEPT", img_at(runner->activation, runner->activation->len - 1));
 
     /* Our components need secrets only for an entry's index, and so stay shared with images that
      * have none. Locked files may all come from the mirror. */
@@ -209,12 +270,10 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, 
         gboolean may_lack =
             !component->is_own && step && step->set && draft->workspace->settings->mirror;
         img_runner_mount_secrets(entry, !may_lack, flags);
-        img_map_set(variables, "NETRC",
+        img_map_set(settings, "NETRC",
                     img_map_find(entry->secrets, IMG_NETRC) ? "/run/secrets/" IMG_NETRC : NULL);
     }
-    img_dockerfile_run(text, flags->str, variables,
-                       install->kind == IMG_INSTALL_PART ? "part.sh" : "step.sh",
-                       step ? IMG_PACKAGES_RUNNER : component->name);
+    append_run(runner, install, flags->str, settings, text);
     if (step)
         step->end = text->len;
     return step;

@@ -12,15 +12,17 @@ typedef struct {
     ImgList
         *asked; /* What the components so far have asked for, as far as it bears on later ones. */
     const ImgPackageStep *python;
+    const ImgList *activation; /* As img_activation_words() gives them; may be NULL. */
 } ImgRunner;
 
-ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes);
+ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes,
+                           const ImgList *activation);
 void img_runner_clear(ImgRunner *runner);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRunner, img_runner_clear)
 
-/* Adds the files of @install to @files, and what runs it to @text. Returns the package step that it
- * has added to the recipe, if it is one. */
-ImgPackageStep *img_runner_append(ImgRunner *runner, const ImgInstall *install, ImgFileSet *files,
+/* Adds the files of @install to @files, and what runs it to @text. Completes what @install is told.
+ * Returns the package step that it has added to the recipe, if it is one. */
+ImgPackageStep *img_runner_append(ImgRunner *runner, ImgInstall *install, ImgFileSet *files,
                                   GString *text);
 
 /* Appends the flags of a RUN that give it the entry's secrets. */

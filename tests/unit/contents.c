@@ -113,7 +113,7 @@ END_TEST
 static const struct {
     const char *field, *line, *change;
 } fields[] = {
-    {"apt: [jq, g++]", "\"APT_PACKAGES=g++ jq\"", "component entry-apt added"},
+    {"apt: [jq, g++]", "\"PACKAGES=g++ jq\"", "component entry-apt added"},
     {"user: {name: dev, uid: 2000}", "\nUSER dev\n",
      "component entry-user added, component user removed"},
     {"workdir: /a $b", "\nWORKDIR \"/a \\$b\"\nUSER jenkins\n", "workdir added"},

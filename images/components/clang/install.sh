@@ -19,6 +19,7 @@ else
     for tool in clang clang++; do
         cat >"$PREFIX/bin/$tool" <<WRAPPER
 #!/bin/sh
+# $(conda_builds "$PREFIX/conda")
 exec $PREFIX/conda/bin/$tool -Qunused-arguments --sysroot=/ --gcc-toolchain=/usr "\$@"
 WRAPPER
         chmod +x "$PREFIX/bin/$tool"

@@ -7,7 +7,9 @@ conda_pick "$env" "cuda-libraries-dev|$PIECES_PATTERN" "cuda-version=$CUDA_VERSI
 mkdir -p "$PREFIX/bin"
 mv "$env/targets" "$PREFIX/"
 [ ! -d "$env/nvvm" ] || mv "$env/nvvm" "$PREFIX/"
-[ ! -d "$env/bin" ] || find "$env/bin" -mindepth 1 -maxdepth 1 ! -name '*-conda-*' -exec mv -t "$PREFIX/bin" {} +
+for program in "$env"/bin/*; do
+    [[ $program == *-conda-* ]] || [[ ! -e $program && ! -L $program ]] || mv "$program" "$PREFIX/bin/"
+done
 # It is x86_64-linux, or on arm64 sbsa-linux.
 target=targets/$(basename "$PREFIX"/targets/*)
 # Before 12.5, conda-forge keeps Thrust and CUB outside the toolkit's own include folder.

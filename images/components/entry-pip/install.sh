@@ -1,50 +1,46 @@
 # shellcheck shell=bash
 # This runs under images/runtime/packages/install.sh, whose variables these are.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034,SC2154
 pip_python=$PREFIX/bin/python
 pip_command=("$pip_python" -m pip)
+[ -z "${img_told[KEPT]+set}" ] || pip_command=(bash -p /opt/imgctl/activate.sh "$PREFIX" "$KEPT" "${pip_command[@]}")
 pip_sources=(-r .imgctl-sources.txt)
 
-# A source package is built with the compilers and paths that the finished image has.
-for ahead in ${!AHEAD_@}; do
-    name=${ahead#AHEAD_}
-    export "$name=${!ahead}${!name:+:${!name}}"
-done
 # For ${NAME} in a requirements file.
 for secret in /run/secrets/*; do
-    [[ ${secret##*/} =~ ^[A-Z_][A-Z0-9_]*$ ]] || continue
-    export "${secret##*/}=$(tr -d '\r\n' <"$secret")"
-    pip_secrets+=("${secret##*/}")
+    [[ ! ${secret##*/} =~ ^[A-Z_][A-Z0-9_]*$ ]] || pip_secrets[${secret##*/}]=$(tr -d '\r\n' <"$secret")
 done
-mapfile -t pip_logins <"$GIVEN/logins.txt"
+# A source package is built with the variables of the finished image, and not with this script's. None
+# of them may send the packages elsewhere, and what builds leave in their home is thrown away.
+unset -v ARCH CODENAME KEPT LOCKED OS VERSION
+export -n PREFIX
+export HOME=$img_tmp/builds
+mkdir "$HOME"
+for name in "${!img_image[@]}"; do
+    [[ $name =~ ^(HOME|NETRC|PWD|PIP_(USER|TARGET|PREFIX|ROOT|DRY_RUN|NO_DEPS|REQUIRE_VIRTUALENV))$ || -n ${pip_secrets[$name]+set} ]] ||
+        pip_variables+=("$name=${img_image[$name]}")
+done
+mapfile -t pip_logins <"$img_given/logins.txt"
 
-cp -R "$GIVEN/workspace" "$SCRATCH/"
-cd "$SCRATCH/workspace" || exit
+cp -R "$img_given/workspace" "$img_tmp/"
+cd "$img_tmp/workspace" || exit
 
 if is_solving && grep -rqsE '^[^#]*\s(--config-settings|-C)\b' --include='*.txt' .; then
     echo "A requirement with --config-settings cannot be locked; install it under \`run\`." | conflict
 fi
 
 # pip may not replace what the entry asked of conda.
-sed 's/.*:://; s/[^A-Za-z0-9_.-].*//; s/^pytorch$/torch/; s/[-_.]/[-_.]/g; s/.*/^&==/' "$GIVEN/from-conda.txt" >"$SCRATCH/names"
-: >"$SCRATCH/from-conda.txt"
-if [ -s "$SCRATCH/names" ]; then
-    real_pip list --format=freeze >"$SCRATCH/installed"
-    grep -if "$SCRATCH/names" "$SCRATCH/installed" >"$SCRATCH/from-conda.txt" || true
+sed 's/.*:://; s/[^A-Za-z0-9_.-].*//; s/^pytorch$/torch/; s/[-_.]/[-_.]/g; s/.*/^&==/' "$img_given/from-conda.txt" >"$img_tmp/names"
+: >"$img_tmp/from-conda.txt"
+if [ -s "$img_tmp/names" ]; then
+    real_pip list --format=freeze >"$img_tmp/installed"
+    grep -if "$img_tmp/names" "$img_tmp/installed" >"$img_tmp/from-conda.txt" || true
 fi
 
 # With one hash, pip wants one for everything, so what has them is installed on its own.
-[ ! -s .imgctl-hashed.txt ] || pip_get "${pip_sources[@]}" -c "$SCRATCH/from-conda.txt" -r .imgctl-hashed.txt
+[ ! -s .imgctl-hashed.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-hashed.txt
 last_call=1
-[ ! -s .imgctl-plain.txt ] || pip_get "${pip_sources[@]}" -c "$SCRATCH/from-conda.txt" -r .imgctl-plain.txt
+[ ! -s .imgctl-plain.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-plain.txt
 
 cd / || exit
-# pip notes the URL that a package came from.
-pip_logins=()
-for note in "$PREFIX"/lib/python*/site-packages/*.dist-info/direct_url.json; do
-    [[ -f $note && -n ${pip_secrets[*]:-} ]] || continue
-    pip_as_written <"$note" >"$SCRATCH/note"
-    cmp -s <(cat "$note" && echo) "$SCRATCH/note" || cp "$SCRATCH/note" "$note"
-done
-owner=$(stat -c %u:%g "$PREFIX")
-find "$PREFIX" ! -uid "${owner%:*}" -exec chown -h "$owner" {} +
+img_told[OWNER]=$(stat -c %u:%g "$PREFIX")

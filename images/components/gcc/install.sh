@@ -23,6 +23,7 @@ SPECS
         real=("$PREFIX"/conda/bin/*-conda*-linux-gnu-"$tool")
         cat >"$PREFIX/bin/$tool" <<WRAPPER
 #!/bin/sh
+# $(conda_builds "$PREFIX/conda")
 exec ${real[0]} --sysroot=/ -specs=$PREFIX/specs -B/usr/lib/$multiarch/ \\
     -idirafter /usr/include/$multiarch -L$PREFIX/conda/lib "\$@"
 WRAPPER

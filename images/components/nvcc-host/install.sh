@@ -5,6 +5,7 @@ nvcc=$(readlink -f /usr/local/cuda/bin/nvcc)
 mv "$nvcc" "$nvcc.real"
 cat >"$nvcc" <<WRAPPER
 #!/bin/sh
+# For ccache, which knows a compiler by its file: $(cat "$nvcc.real" "$HOST_COMPILER" | sha256sum)
 case " \$* \${NVCC_PREPEND_FLAGS:-}" in
 *" -ccbin"* | *" --compiler-bindir"*) exec $nvcc.real "\$@" ;;
 esac

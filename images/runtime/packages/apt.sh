@@ -1,11 +1,32 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # step.sh and packages/install.sh set what starts with img_.
 # apt, for install.sh. A pin's file is its path in a repository, and is looked for in each of the image's.
 
 apt_options=(-o Acquire::Retries=3 -o APT::Sandbox::User=root)
-[ ! -s "$AUTHORITIES" ] || apt_options+=(-o "Acquire::https::CaInfo=$AUTHORITIES")
-[ ! -s "${NETRC:-}" ] || apt_options+=(-o "Dir::Etc::netrc=$NETRC")
+[ ! -s "$img_ca" ] || apt_options+=(-o "Acquire::https::CaInfo=$img_ca")
+[ ! -s "$img_netrc" ] || apt_options+=(-o "Dir::Etc::netrc=$img_netrc")
+# Where the lists are, if not in the system's own place; and an `update` that a lock has put off.
+apt_lists=() apt_put_off=()
 
-real_apt() { command apt-get "${apt_options[@]}" "$@"; }
+# privately PROGRAM ARGUMENT...: runs one of apt's with a cache and logs of its own, so that it leaves
+# nothing, and without the hook by which Docker's bases empty the system's cache.
+privately() {
+    local own=$img_tmp/apt file name answers=()
+    rm -rf "$own/parts"
+    mkdir -p "$own"/{parts,archives/partial,lists/partial}
+    for file in /etc/apt/apt.conf.d/*; do
+        [ ! -f "$file" ] || sed '/rm -f \/var\/cache\/apt\/archives/d' "$file" >"$own/parts/${file##*/}"
+    done
+    { cat "${APT_CONFIG:-/dev/null}" 2>/dev/null || true; echo "Dir::Etc::Parts \"$own/parts\";"; } >"$own/config"
+    # Packages read answers such as ACCEPT_EULA or TZ from the image's variables.
+    for name in "${!img_image[@]}"; do
+        [[ $name =~ ^(PATH|HOME|TMP.*|(BASH_)?ENV|SHELLOPTS|POSIXLY_CORRECT|(LD_|PYTHON|PERL|DPKG_|DEBIAN_|LC_|LANG).*)$ ]] ||
+            answers+=("$name=${img_image[$name]}")
+    done
+    env ${answers[@]+"${answers[@]}"} APT_CONFIG="$own/config" "$1" "${apt_options[@]}" ${apt_lists[@]+"${apt_lists[@]}"} -o DPkg::Options::=--log=/dev/null \
+        -o "Dir::Log=$own" -o "Dir::Cache=$own" -o Dir::Cache::pkgcache=pkgcache.bin "${@:2}" -o "Dir::Cache::Archives=$own/archives"
+}
+
+real_apt() { privately apt-get "$@"; }
 
 # shellcheck disable=SC2016 # apt expands this.
 apt_repositories() { real_apt indextargets --no-release-info --format '$(REPO_URI)' | awk '!seen[$0]++'; }
@@ -35,12 +56,13 @@ apt_download() {
 
 # A distribution lists only its newest versions, so the earlier ones get a repository of their own.
 apt_offer_earlier() {
-    local folder=$SCRATCH/earlier-$1 deb
-    awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$EARLIER" >"$SCRATCH/all"
-    [ -s "$SCRATCH/all" ] || return 0
-    cut -f1 "$SCRATCH/all" | xargs apt-cache madison 2>/dev/null | awk '{ print $1 "\t" $3 "\t" }' >"$SCRATCH/listed"
-    grep -vFf "$SCRATCH/listed" "$SCRATCH/all" >"$SCRATCH/unlisted" || return 0
-    apt_download "$SCRATCH/unlisted" "$folder"
+    local folder=$img_tmp/earlier-$1 deb names
+    awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_earlier" >"$img_tmp/all"
+    [ -s "$img_tmp/all" ] || return 0
+    mapfile -t names < <(cut -f1 "$img_tmp/all")
+    privately apt-cache madison "${names[@]}" 2>/dev/null | awk '{ print $1 "\t" $3 "\t" }' >"$img_tmp/listed"
+    grep -vFf "$img_tmp/listed" "$img_tmp/all" >"$img_tmp/unlisted" || return 0
+    apt_download "$img_tmp/unlisted" "$folder"
     for deb in "$folder"/*.deb; do
         [ -f "$deb" ] || return 0
         dpkg-deb -f "$deb"
@@ -53,7 +75,7 @@ apt_offer_earlier() {
 # apt_solve CALL ARGUMENT...: apt does not go back to an older version by itself, so whatever needs a
 # newer one of a held package is held too.
 apt_solve() {
-    local call=$1 log=$SCRATCH/apt.log holds=/etc/apt/preferences.d/00-imgctl
+    local call=$1 log=$img_tmp/apt.log holds=/etc/apt/preferences.d/00-imgctl
     apt_offer_earlier "$call"
     while true; do
         held_of "$call" | awk '{ print "Package: " $1 "\nPin: version " $2 "\nPin-Priority: 990\n" }' >"$holds"
@@ -77,12 +99,13 @@ apt_solve() {
         }' - "$log" | record "$call"
 }
 
-# apt_mark_dependencies ARGUMENT...: apt was given every file by name. What was not asked for is marked
+# apt_mark_dependencies REQUEST...: apt was given every file by name. What was not asked for is marked
 # as it would have been, so that `autoremove` works. A request may be a pattern, or name what a package provides.
 apt_mark_dependencies() {
+    local names
     # shellcheck disable=SC2016 # dpkg-query expands these.
-    cut -f1 "$SCRATCH/wanted" | xargs -r dpkg-query -W -f '${Package}, ${Provides}\n' | sed 's/ ([^)]*)//g' |
-        REQUESTS="$*" awk -F', ' -v manual="$SCRATCH/manual" '
+    cut -f1 "$img_tmp/wanted" | xargs -r dpkg-query -W -f '${Package}, ${Provides}\n' | sed 's/ ([^)]*)//g' |
+        REQUESTS="$*" awk -F', ' -v manual="$img_tmp/manual" '
             BEGIN {
                 while ((getline line <manual) > 0) { sub(/:.*/, "", line); asked[line] }
                 for (count = split(ENVIRON["REQUESTS"], words, " "); count > 0; count--) {
@@ -94,15 +117,52 @@ apt_mark_dependencies() {
                 for (i = 1; i <= NF; i++) if ($i in asked && (i == 1 || $i != "")) next
                 for (pattern in patterns) if ($1 ~ pattern) next
                 print $1
-            }' | xargs -r apt-mark auto >/dev/null
+            }' >"$img_tmp/automatic"
+    mapfile -t names <"$img_tmp/automatic"
+    [ ${#names[@]} = 0 ] || privately apt-mark auto "${names[@]}" >/dev/null
 }
 
-# apt_install_pins CALL ARGUMENT...: with no lists, apt has only these files to choose from.
+# apt_read_call ARGUMENT...: sets apt_verb, apt_requests, the apt_flags that still matter once the files
+# are chosen, and apt_aim, which is install, download or pretend.
+apt_read_call() {
+    apt_verb='' apt_requests=() apt_flags=() apt_aim=install
+    while [ $# -gt 0 ]; do
+        case $1 in
+        -o | --option | -c | --config-file) apt_flags+=("$1" "$2") && shift ;;
+        -t | --target-release | --default-release | -a | --host-architecture | -P | --build-profiles) shift ;;
+        -t?* | --target-release=* | --default-release=* | --host-architecture=* | --build-profiles=*) ;;
+        --only-upgrade | --no-upgrade | --with-new-pkgs | --arch-only | --indep-only) ;;
+        -*) apt_flags+=("$1") ;;
+        *) if [ -z "$apt_verb" ]; then apt_verb=$1; else apt_requests+=("$1"); fi ;;
+        esac
+        [[ ! ${1,,} =~ ^(-[dfmquvy]*d[dfmquvy]*|--download-only|(-o)?apt::get::download-only=(1|true|yes|on))$ ]] || apt_aim=download
+        [[ ! $1 =~ ^(-[dfmquVy]*s[dfmquVy]*|--(simulate|just-print|dry-run|recon|no-act|print-uris))$ ]] || apt_aim=pretend
+        shift
+    done
+    [ "$apt_verb" != reinstall ] || apt_flags+=(--reinstall)
+}
+
+# apt_store_pins FOLDER: puts the files where --download-only would have, under the names that apt gives them.
+apt_store_pins() {
+    local name version hash flag before='' options=() archives
+    for flag in ${apt_flags[@]+"${apt_flags[@]}"}; do
+        [[ ! $before =~ ^(-o|--option|-c|--config-file)$ ]] || options+=("$before" "$flag")
+        [[ ! $flag =~ ^(-o.|--option=) ]] || options+=("$flag")
+        before=$flag
+    done
+    eval "$(apt-config ${options[@]+"${options[@]}"} shell archives Dir::Cache::Archives/d)"
+    mkdir -p "$archives"
+    while read -r name version hash _; do
+        install -m 644 "$1/$hash.deb" "$archives/${name}_${version//:/%3a}_$(dpkg-deb -f "$1/$hash.deb" Architecture).deb"
+    done <"$img_tmp/wanted"
+}
+
+# apt_install_pins CALL: with no lists, apt has only these files to choose from.
 apt_install_pins() {
-    local folder=$SCRATCH/$1 hash argument before='' more=()
+    local folder=$img_tmp/$1 hash request more=()
     ! may_stop || is_keeping || return 0
-    pins_of "$1" >"$SCRATCH/wanted"
-    apt_download "$SCRATCH/wanted" "$folder"
+    pins_of "$1" >"$img_tmp/wanted"
+    apt_download "$img_tmp/wanted" "$folder"
     if [ -s "$folder/missing" ]; then
         [ ! -s "$folder/wrong" ] || wrong_hash "$(head -n 1 "$folder/wrong")" || return
         grep '^E: Failed' "$folder/log" | tail -n 5 || true
@@ -111,30 +171,94 @@ apt_install_pins() {
     while read -r _ _ hash _; do
         keep "$hash" "$folder/$hash.deb"
         more+=("$folder/$hash.deb")
-    done <"$SCRATCH/wanted"
-    for argument in "${@:2}"; do
-        [[ $argument != *.deb ]] || more+=("$argument")
-        [ "$before" != -o ] || more+=(-o "$argument")
-        before=$argument
-    done
+    done <"$img_tmp/wanted"
     ! may_stop || return 0
-    apt-mark showmanual >"$SCRATCH/manual"
-    real_apt -y --no-install-recommends --allow-downgrades --allow-change-held-packages \
+    if [ "$apt_aim" = download ]; then
+        apt_store_pins "$folder"
+        return
+    fi
+    # A file of the script's own is installed too, and a name with a - after it is removed.
+    for request in ${apt_requests[@]+"${apt_requests[@]}"}; do
+        if [[ $request == *.deb ]] || { [[ $request == *- ]] && dpkg -s "${request%-}" &>/dev/null; }; then more+=("$request"); fi
+    done
+    privately apt-mark showmanual >"$img_tmp/manual"
+    real_apt -y --no-install-recommends --allow-downgrades --allow-change-held-packages ${apt_flags[@]+"${apt_flags[@]}"} \
         -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=- install ${more[@]+"${more[@]}"} || return
-    apt_mark_dependencies "${@:2}"
+    apt_mark_dependencies ${apt_requests[@]+"${apt_requests[@]}"}
 }
 
-apt-get() {
+# apt_get_pinned ARGUMENT...: those of a call that apt_read_call has read.
+apt_get_pinned() {
     local call
-    case " $* " in
-    *" update "*) is_locked || real_apt -o APT::Update::Error-Mode=any "$@" || out_of_reach ;;
-    *" install "* | *" upgrade "* | *" dist-upgrade "* | *" full-upgrade "* | *" build-dep "*)
-        call=$(next_call apt)
-        is_locked || apt_solve "$call" "$@" || return
-        if is_locked || is_solving; then apt_install_pins "$call" "$@"; else real_apt "$@"; fi
-        ;;
-    *) real_apt "$@" ;;
+    call=$(next_call apt)
+    is_locked || apt_solve "$call" "$@" || return
+    apt_install_pins "$call"
+}
+
+# apt_update ARGUMENT...
+apt_update() {
+    gather_authorities
+    ! real_apt "$@" 2>&1 | tee "$img_tmp/apt.log" || return 0
+    ! grep -q NO_PUBKEY "$img_tmp/apt.log" ||
+        die "The base image lacks the key that one of its apt repositories is now signed with." \
+            "NVIDIA changed its key in April 2022: use a newer base ('imgctl lock --update')."
+    out_of_reach
+}
+
+# apt_install_newest ARGUMENT...: what apt misses after an incomplete update is no fault of the request's.
+apt_install_newest() {
+    local log=$img_tmp/install.log
+    forget_verdict
+    ! real_apt "$@" 2>&1 | tee "$log" || return 0
+    if grep -q '^E: Sub-process' "$log"; then
+        return 1
+    elif grep -qE '^[EW]: Failed to fetch' "$log" "$img_tmp/apt.log"; then
+        out_of_reach
+    else
+        grep -E '^(E: |The following packages have| )' "$log" | conflict
+    fi
+}
+
+apt_install() {
+    local apt_lists=(-o "Dir::State::Lists=$img_tmp/apt/lists") strict=()
+    # A component can do without a repository that is down. What is locked, or the user's, may be in it.
+    if is_solving || [ "$img_component" = entry-apt ]; then strict=(-o APT::Update::Error-Mode=any); fi
+    is_locked || apt_update ${strict[@]+"${strict[@]}"} update || return
+    set -- install -y --no-install-recommends "$@"
+    apt_read_call "$@"
+    if is_pinning; then apt_get_pinned "$@"; else apt_install_newest "$@"; fi
+}
+
+# apt_as_written PROGRAM ARGUMENT...
+apt_as_written() {
+    local login=()
+    [ ! -s "$img_netrc" ] || login=(-o "Dir::Etc::netrc=$img_netrc")
+    command "$1" ${login[@]+"${login[@]}"} "${@:2}"
+}
+
+# apt_with_lists PROGRAM ARGUMENT...: for a call that a lock does not answer.
+apt_with_lists() {
+    [ ${#apt_put_off[@]} = 0 ] || apt_update "${apt_put_off[@]}" >&2 || return
+    apt_put_off=()
+    apt_as_written "$@"
+}
+
+# through_apt PROGRAM ARGUMENT...: a script's own call.
+through_apt() {
+    if ! is_pinning; then
+        apt_as_written "$@"
+        return
+    fi
+    apt_read_call "${@:2}"
+    case $apt_aim:$apt_verb in
+    *:update) if is_locked; then apt_put_off=("${@:2}"); else apt_update -o APT::Update::Error-Mode=any "${@:2}"; fi ;;
+    *:remove | *:purge | *:autoremove | *:autopurge | *:clean | *:autoclean | *:distclean | *:check) apt_as_written "$@" ;;
+    pretend:*) apt_with_lists "$@" ;;
+    *:install | *:reinstall | *:*upgrade | *:build-dep | *:satisfy) apt_get_pinned "${@:2}" ;;
+    *) apt_with_lists "$@" ;;
     esac
 }
 
-apt() { apt-get "$@"; }
+apt-get() { through_apt apt-get "$@"; }
+apt() { through_apt apt "$@"; }
+apt-cache() { apt_with_lists apt-cache "$@"; }

@@ -1,9 +1,23 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # step.sh and packages/install.sh set what starts with img_.
 # conda, for install.sh. A pin's file is CHANNEL/SUBDIR/NAME, where CHANNEL is the last word of the
 # channel's URL. The entry's conda.txt and channels.txt go into the environment at $PREFIX.
 
+# micromamba would solve for the machine that it runs on. This tells it of the image instead, with the
+# oldest processor of its kind, unless the entry asks for a level.
 real_mamba() {
-    /opt/imgctl/micromamba create -y -r "$WORK/mamba" --ssl-verify "$AUTHORITIES" "$@"
+    local level
+    level=$(sed -nE 's/^(.*::)?_?x86_64-microarch-level *[=>]* *([2-4]).*/_v\2/p' "$img_given/conda.txt" 2>/dev/null | tail -n 1) || true
+    CONDA_OVERRIDE_ARCHSPEC=${img_told[ARCH]}$level CONDA_OVERRIDE_GLIBC=${img_told[SYSTEM_GLIBC]:-${img_told[GLIBC]}} \
+        CONDA_OVERRIDE_LINUX=5.15 CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-} CONDA_PKGS_DIRS=$img_tmp/mamba/pkgs \
+        /opt/imgctl/micromamba create -y -r "$img_tmp/mamba" --ssl-verify "$img_ca" "$@"
+}
+
+# conda_cached FOLDER: the packages under it, packed and unpacked.
+conda_cached() {
+    local each
+    for each in "$1"/{*,.[!.]*}; do
+        if [[ -f $each || -f $each/info/index.json ]]; then echo "$each"; elif [ -d "$each" ]; then conda_cached "$each"; fi
+    done
 }
 
 # conda_channels ARGUMENT...: a line of a word and a URL for each channel that they name.
@@ -14,7 +28,7 @@ conda_channels() {
         [[ $argument != *::* ]] || names+=("${argument%::*}")
         before=$argument
     done
-    CONDA_CHANNELS=$(IFS=, && echo "${names[*]}") /opt/imgctl/micromamba info -r "$WORK/mamba" --json |
+    CONDA_CHANNELS=$(IFS=, && echo "${names[*]}") /opt/imgctl/micromamba info -r "$img_tmp/mamba" --json |
         sed -n 's|^ *"\(.*://.*\)/noarch",\?$|\1|p' |
         awk -F/ '{ word = NF > 3 ? $NF : "-"; print word (seen[word]++ ? "~" seen[word] : ""), $0 }'
 }
@@ -25,31 +39,31 @@ conda_constrain() {
     {
         held_of "$1" | awk '{ build = $4; sub(/\.(conda|tar\.bz2)$/, "", build); sub(/.*-/, "", build); print $1 "==" $2 "=" build }'
         if [ -n "$2" ]; then
-            grep -q '^cuda-version' "$GIVEN/conda.txt" || echo "cuda-version=$2"
-            sed -n '/^[^#]/p' "$GIVEN/gpu-builds.txt" | while read -r build; do
-                grep -qE "(^|::)(cpuonly|${build%%=*}(-cpu|[ =<>\\[].*cpu))" "$GIVEN/conda.txt" || echo "$build"
+            grep -q '^cuda-version' "$img_given/conda.txt" || echo "cuda-version=$2"
+            sed -n '/^[^#]/p' "$img_given/gpu-builds.txt" | while read -r build; do
+                grep -qE "(^|::)(cpuonly|${build%%=*}(-cpu|[ =<>\\[].*cpu))" "$img_given/conda.txt" || echo "$build"
             done
         fi
-    } | sed -e "s/.*/  - '&'/" -e '1i pinned_packages:' >"$HOME/.condarc"
+    } | sed -e "s/.*/  - '&'/" -e '1i pinned_packages:' >"$img_tmp/mamba/.condarc"
 }
 
 # conda_solve CALL CUDA ARGUMENT...: leaves the solution in plan.json. Where nothing is built for the
 # image's CUDA, another of its major version serves, as the driver allows.
 conda_solve() {
-    local call=$1 cuda=$2 log=$SCRATCH/conda.log attempt
+    local call=$1 cuda=$2 log=$img_tmp/conda.log attempt
     shift 2
     while true; do
         for attempt in "$cuda" ${cuda:+"${cuda%%.*}"}; do
             conda_constrain "$call" "$attempt"
-            if real_mamba --dry-run --json "$@" >"$SCRATCH/plan.json" 2>"$log"; then
+            if real_mamba --dry-run --json "$@" >"$img_tmp/plan.json" 2>"$log"; then
                 [ "$attempt" = "$cuda" ] || echo "These packages have no build for CUDA $cuda; taking another of CUDA $attempt."
-                rm "$HOME/.condarc"
+                rm "$img_tmp/mamba/.condarc"
                 return
             fi
         done
         # Only without --json does it explain itself.
         real_mamba --dry-run "$@" >"$log" 2>&1 || true
-        rm "$HOME/.condarc"
+        rm "$img_tmp/mamba/.condarc"
         if ! grep -qE 'Could not solve|[Pp]ars(e|ing) .*(spec|version)|nvalid (spec|version)' "$log"; then
             tail -n 10 "$log"
             out_of_reach || return
@@ -60,7 +74,7 @@ conda_solve() {
 
 # conda_list_plan PATTERN: the pins of those packages in plan.json whose names match.
 conda_list_plan() {
-    sed -n 's/^ *"\(sha256\|url\)": "\(.*\)",\?$/\1 \2/p' "$SCRATCH/plan.json" |
+    sed -n 's/^ *"\(sha256\|url\)": "\(.*\)",\?$/\1 \2/p' "$img_tmp/plan.json" |
         awk -v OFS='\t' -v pattern="^($1)\$" '
             NR == FNR { words[$2] = $1; next }
             $1 == "sha256" { hash = $2; next }
@@ -71,80 +85,108 @@ conda_list_plan() {
                 version = name; sub(/.*-/, "", version); sub(/-[^-]*$/, "", name)
                 if (name ~ pattern) print name, version, hash ? hash : "-", channel in words ? words[channel] ending : $2
                 hash = ""
-            }' "$SCRATCH/channels" -
+            }' "$img_tmp/channels" -
 }
+
+# conda_find NAME: where that one of those in $img_tmp/cached is.
+conda_find() { awk -F/ -v name="$1" '$NF == name { print; exit }' "$img_tmp/cached"; }
 
 # An explicit list is installed in its order, and a package's scripts may run what it depends on.
 conda_order() {
-    local name url stem
-    find "$WORK/mamba/pkgs" -path '*/info/index.json' >"$SCRATCH/indexes"
-    while read -r name url; do
+    local package url stem
+    while read -r package url; do
         stem=${url##*/} stem=${stem%%#*} stem=${stem%.conda} stem=${stem%.tar.bz2}
-        echo "$name $name"
-        tr -d '\n' <"$(grep -m 1 -F "/$stem/info/" "$SCRATCH/indexes")" |
-            sed -n 's/.*"depends": *\[\([^]]*\).*/\1/p' | grep -oE '(^|,) *"[A-Za-z0-9_.-]+' | sed "s/.*\"//; s/\$/ $name/" || true
-    done <"$1" | tsort >"$SCRATCH/order" 2>/dev/null || true # It breaks a cycle, and complains.
-    awk 'NR == FNR { urls[$1] = $2; next } $1 in urls { print urls[$1] }' "$1" "$SCRATCH/order"
+        echo "$package $package"
+        tr -d '\n' <"$(conda_find "$stem")/info/index.json" |
+            sed -n 's/.*"depends": *\[\([^]]*\).*/\1/p' | grep -oE '(^|,) *"[A-Za-z0-9_.-]+' | sed "s/.*\"//; s/\$/ $package/" || true
+    done <"$1" | tsort >"$img_tmp/order" 2>/dev/null || true # It breaks a cycle, and complains.
+    awk 'NR == FNR { urls[$1] = $2; next } $1 in urls { print urls[$1] }' "$1" "$img_tmp/order"
 }
 
 # conda_install_pins CALL FOLDER
 conda_install_pins() {
-    local name hash file url word list=$SCRATCH/explicit.txt log=$SCRATCH/conda.log
+    local name hash file url word list=$img_tmp/explicit.txt log=$img_tmp/conda.log
     while read -r name _ hash file; do
-        url=$(awk -v word="${file%%/*}" '$1 == word { print $2 }' "$SCRATCH/channels")
+        url=$(awk -v word="${file%%/*}" '$1 == word { print $2 }' "$img_tmp/channels")
         url=${url:+$url/${file#*/}}
-        if [ -f "$GIVEN/files/$hash" ]; then
-            mkdir -p "$SCRATCH/conda/${file%/*}"
-            ln -sf "$GIVEN/files/$hash" "$SCRATCH/conda/$file"
-            url=file://$SCRATCH/conda/$file
+        if [ -f "$img_given/files/$hash" ]; then
+            mkdir -p "$img_tmp/conda/${file%/*}"
+            ln -sf "$img_given/files/$hash" "$img_tmp/conda/$file"
+            url=file://$img_tmp/conda/$file
         fi
         echo "$name ${url:-$file}#$hash"
-    done < <(pins_of "$1") | sed 's/#-$//' >"$SCRATCH/urls"
+    done < <(pins_of "$1") | sed 's/#-$//' >"$img_tmp/urls"
     # A call that found no solution when it was locked has no pins, and fails again.
-    [ -s "$SCRATCH/urls" ] || { echo "The lock has no conda packages for this call." && return 1; }
+    [ -s "$img_tmp/urls" ] || { echo "The lock has no conda packages for this call." && return 1; }
 
-    { echo @EXPLICIT && cut -d' ' -f2 "$SCRATCH/urls"; } >"$list"
+    { echo @EXPLICIT && cut -d' ' -f2 "$img_tmp/urls"; } >"$list"
     if ! real_mamba -p "$2" --file "$list" --download-only >"$log" 2>&1; then
         grep -iE -A3 'error|critical' "$log" | tail -n 10
         if grep -qiE "sha-?256|incorrect download" "$log"; then wrong_hash "A conda package"; else out_of_reach; fi
         return
     fi
+    conda_cached "$img_tmp/mamba/pkgs" >"$img_tmp/cached"
     while is_keeping && read -r _ _ hash file; do
-        [ "$hash" = - ] || keep "$hash" "$(find "$WORK/mamba/pkgs" -name "${file##*/}" -type f -print -quit)"
+        [ "$hash" = - ] || keep "$hash" "$(conda_find "${file##*/}")"
     done < <(pins_of "$1")
-    { echo @EXPLICIT && conda_order "$SCRATCH/urls"; } >"$list"
+    { echo @EXPLICIT && conda_order "$img_tmp/urls"; } >"$list"
     real_mamba -p "$2" --file "$list" || return
 
     # The environment should name its channels, wherever the files were kept.
     while read -r word url; do
-        sed -i "s|file://$SCRATCH/conda/$word\\([/\"]\\)|$url\\1|g" "$2"/conda-meta/{*.json,history}
-    done <"$SCRATCH/channels"
+        sed -i "s|file://$img_tmp/conda/$word\\([/\"]\\)|$url\\1|g" "$2"/conda-meta/{*.json,history}
+    done <"$img_tmp/channels"
+}
+
+# conda_remember CALL FOLDER ARGUMENT...: later installs keep to what the history says was asked for,
+# and after an explicit list that is every package's exact build. This writes the specs there.
+conda_remember() {
+    local history=$2/conda-meta/history argument asked specs=''
+    for argument in "${@:3}"; do
+        asked=${argument##*::} asked=${asked%%[!A-Za-z0-9_.-]*}
+        pins_of "$1" | cut -f1 | grep -ixF -e "$asked" >/dev/null || continue
+        argument=${argument//\\/\\\\}
+        specs+="${specs:+, }\"${argument//\"/\'}\""
+    done
+    {
+        echo '==> 1970-01-01 00:00:00 <=='
+        grep -E '^(# conda version|\+)' "$history" | LC_ALL=C sort
+        echo "# update specs: [$specs]"
+    } >"$img_tmp/history"
+    cat "$img_tmp/history" >"$history"
 }
 
 # conda_get FOLDER PATTERN ARGUMENT...
 conda_get() {
     local folder=$1 pattern=$2 call cuda='' arguments=(-c conda-forge "${@:3}") line
     call=$(next_call conda)
-    if [ "$folder" = "$PREFIX" ] && [ -f "$GIVEN/conda.txt" ]; then
-        cuda=${CUDA_VERSION:-}
+    mkdir -p "$img_tmp/mamba"
+    if [ "$folder" = "${img_told[PREFIX]}" ] && [ -f "$img_given/conda.txt" ]; then
+        cuda=${img_told[CUDA_VERSION]:-}
         local -x CONDA_OVERRIDE_CUDA=$cuda
         arguments=(--override-channels)
-        while read -r line; do arguments+=(-c "$line"); done <"$GIVEN/channels.txt"
+        while read -r line; do arguments+=(-c "$line"); done <"$img_given/channels.txt"
         arguments+=(-p "$folder" "${@:3}")
-        while read -r line; do arguments+=("$line"); done <"$GIVEN/conda.txt"
+        while read -r line; do arguments+=("$line"); done <"$img_given/conda.txt"
     else
         arguments+=(-p "$folder")
     fi
-    conda_channels "${arguments[@]}" >"$SCRATCH/channels"
+    conda_channels "${arguments[@]}" >"$img_tmp/channels"
     if ! is_locked; then
         conda_solve "$call" "$cuda" "${arguments[@]}" || return
         conda_list_plan "$pattern" | record "$call"
     fi
-    conda_install_pins "$call" "$folder"
+    conda_install_pins "$call" "$folder" || return
+    conda_remember "$call" "$folder" "${arguments[@]}"
 }
 
-# As part.sh has them.
-if declare -F conda_install >/dev/null; then
-    conda_install() { conda_get "$1" '.*' "${@:2}"; }
-    conda_pick() { CONDA_OVERRIDE_CUDA=$CUDA_VERSION conda_get "$@"; }
-fi
+# conda_builds FOLDER: a line for a script that stands for a compiler there, since ccache knows a
+# compiler by its file.
+conda_builds() { echo "For ccache: $(cd "$1/conda-meta" && printf '%s\n' *.json | sha256sum | cut -c1-32)"; }
+
+# conda_install FOLDER SPEC...
+conda_install() { conda_get "$1" '.*' "${@:2}"; }
+
+# conda_pick FOLDER PATTERN SPEC...: solves for the specs, but installs only the packages whose
+# names match PATTERN. The image's own CUDA stands in for what they depend on.
+conda_pick() { CONDA_OVERRIDE_CUDA=$CUDA_VERSION conda_get "$@"; }

@@ -1,8 +1,7 @@
-# shellcheck shell=bash
-# step.sh runs this in place of the script of $COMPONENT, where that installs an entry's packages or
-# locked ones. It puts its own functions before the installers, and then runs that script.
+# shellcheck shell=bash disable=SC2154 # step.sh sets what starts with img_.
+# What step.sh gives a script that installs packages: functions that stand before the installers.
 #
-# What imgctl has put beside this file says what to do:
+# What imgctl has put beside this file says what they do:
 #
 #   pins.tsv      install exactly these: call, name, version, SHA-256, file
 #   solve         choose the packages, and list them in /solved/pins.tsv
@@ -10,42 +9,58 @@
 #   same-question that choice was made for the same request, from the same indexes
 #   keep          copy what is downloaded to /solved/files
 #   files/        locked files from the mirror, by their SHA-256
+#   ca.crt        the authorities that the building machine trusts
 #
 # With neither of the first two, the newest packages are installed. A script's calls of one installer
 # are told apart by their order: apt, apt-2 and so on.
-GIVEN=$HERE
-HERE=/opt/imgctl/components/$COMPONENT
-SCRATCH=$(mktemp -d)
-# The classic builder has no mounts, so there the given files are copies.
-trap 'rm -rf "$SCRATCH"; [ ! -w "$GIVEN" ] || rm -rf "$GIVEN"' EXIT
+
+# All downloads, lists and caches go here. It is hidden, since many scripts end with `rm -rf /tmp/*`.
+img_tmp=/tmp/.imgctl
+img_netrc=${img_told[NETRC]:-}
+mkdir "$img_tmp"
+
+img_finish() {
+    [ $? = 0 ] || cat "$img_tmp/verdict" 2>/dev/null || true
+    rm -rf "$img_tmp"
+    # The classic builder has no mounts, so there the given files are copies.
+    [[ -n $img_in_shell || ! -w $img_given ]] || rm -rf "$img_given"
+}
+trap img_finish EXIT
 
 # shellcheck source=images/runtime/packages/pins.sh
-. "$GIVEN/pins.sh"
+. "$img_given/pins.sh"
+# Only one of these two is given.
 # shellcheck source=images/runtime/packages/apt.sh
-. "$GIVEN/apt.sh"
+[ ! -f "$img_given/apt.sh" ] || . "$img_given/apt.sh"
+# shellcheck source=images/runtime/packages/dnf.sh
+[ ! -f "$img_given/dnf.sh" ] || . "$img_given/dnf.sh"
 # shellcheck source=images/runtime/packages/conda.sh
-. "$GIVEN/conda.sh"
+. "$img_given/conda.sh"
 # shellcheck source=images/runtime/packages/pip.sh
-. "$GIVEN/pip.sh"
+. "$img_given/pip.sh"
 
-# part.sh's download, as a locked file. Whether it needs curl must not depend on the mirror.
-if declare -F fetch >/dev/null; then
-    eval "plain_$(declare -f fetch)"
-    fetch() {
-        [ -n "${DOWNLOAD_URL:-}" ] || plain_fetch "$1"
-        command -v curl >/dev/null || apt_install curl ca-certificates
-        printf '%s\t' "$COMPONENT" "$DOWNLOAD_VERSION" "$DOWNLOAD_SHA256" "${DOWNLOAD_URL##*/}" | record file
-        take_given "$DOWNLOAD_SHA256" "$1" || plain_fetch "$1"
-        keep "$DOWNLOAD_SHA256" "$1"
-    }
+# fetch FILE: downloads the row of the component's downloads.tsv that suits this image.
+fetch() {
+    local url=${img_told[DOWNLOAD_URL]:-} hash=${img_told[DOWNLOAD_SHA256]:-}
+    [ -n "$url" ] ||
+        die "No source has $img_component ${img_told[VERSION]} for this image:" \
+            "add its URL and SHA-256 to images/components/$img_component/downloads.tsv."
+    # Whether it needs curl must not depend on the mirror.
+    command -v curl >/dev/null || apt_install curl ca-certificates
+    forget_verdict
+    printf '%s\t' "$img_component" "${img_told[DOWNLOAD_VERSION]}" "$hash" "${url##*/}" | record file
+    take_given "$hash" "$1" || curl -fsSL --retry 3 -o "$1" "$url"
+    has_hash "$hash" "$1" || die "The download does not have the SHA-256 $hash."
+    keep "$hash" "$1"
+}
+
+# A plain base trusts nobody.
+if [ -s "$img_ca" ] && [[ -o privileged || -f /opt/imgctl/part.sh ]]; then
+    export CURL_CA_BUNDLE=$img_ca SSL_CERT_FILE=$img_ca NODE_EXTRA_CA_CERTS=$img_ca
 fi
 
-if [ -n "${APT_PACKAGES:-}" ]; then
-    PACKAGES=$APT_PACKAGES
-    read -ra packages <<<"$PACKAGES"
+if [ -n "${img_told[PACKAGES]:-}" ]; then
+    read -ra img_packages <<<"${img_told[PACKAGES]}"
     [ -f "$HERE/install.sh" ] || last_call=1
-    apt_install "${packages[@]}"
+    apt_install "${img_packages[@]}"
 fi
-# shellcheck source=/dev/null
-[ ! -f "$HERE/install.sh" ] || . "$HERE/install.sh"
-[ -z "${OWNER:-}" ] || chown -hR "$OWNER" "$PREFIX"

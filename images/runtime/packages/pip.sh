@@ -1,38 +1,73 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # step.sh and packages/install.sh set what starts with img_.
 # pip, for install.sh. A pin's file is its name in an index, a URL that the user gave, or a path of
 # theirs. What a source package needs for its build is pinned under the call's name with -build.
 
-# These are set by the caller: how to run pip and its Python, and the options that say where to
-# look and where to install.
-pip_command=() pip_python='' pip_sources=() pip_places=()
-# The variables that hold secrets, and the starts of URLs that have logins.
-pip_secrets=() pip_logins=()
+# These are set by the caller: how to run pip and its Python, the variables that it gets, and the
+# options that say where to look and how to install.
+pip_command=() pip_python='' pip_variables=() pip_sources=() pip_places=()
+# The variables that hold secrets, with their values; and the starts of URLs that have logins.
+declare -A pip_secrets=()
+pip_logins=()
 
-real_pip() {
-    local -x PIP_NO_INPUT=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PIP_PROGRESS_BAR=off
-    local -x PIP_CACHE_DIR=$SCRATCH/pip-cache HOME=$SCRATCH
-    [ ! -s "$AUTHORITIES" ] || local -x PIP_CERT=$AUTHORITIES GIT_SSL_CAINFO=$AUTHORITIES
-    [ ! -s "${NETRC:-}" ] || ln -sf "$NETRC" "$HOME/.netrc"
-    : >"$SCRATCH/pip-all.log"
-    command "${pip_command[@]}" "$@" --log "$SCRATCH/pip-all.log" 2>&1 | tee "$SCRATCH/pip.log"
+# pip and git read logins from the home folder, so they get one that is otherwise like the real one.
+pip_lend_home() {
+    local each
+    export PYTHONUSERBASE=${PYTHONUSERBASE:-$HOME/.local}
+    rm -rf "${img_tmp:?}/home"
+    mkdir "$img_tmp/home"
+    for each in "$HOME"/{*,.[!.]*}; do [ ! -e "$each" ] || ln -s "$each" "$img_tmp/home/"; done
+    ln -sf "$img_netrc" "$img_tmp/home/.netrc"
+    export HOME=$img_tmp/home
+}
+
+real_pip() (
+    local ours=(PIP_NO_INPUT=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore PIP_PROGRESS_BAR=off) img_name
+    ours+=("PIP_CACHE_DIR=$img_tmp/pip-cache")
+    [ ! -s "$img_ca" ] || ours+=("PIP_CERT=$img_ca" "GIT_SSL_CAINFO=$img_ca")
+    [ ! -s "$img_netrc" ] || pip_lend_home
+    : >"$img_tmp/pip-all.log"
+    {
+        for img_name in "${!pip_secrets[@]}"; do export "$img_name=${pip_secrets[$img_name]}"; done
+        exec /usr/bin/env ${pip_variables[@]+"${pip_variables[@]}"} "${ours[@]}" "${pip_command[@]}" "$@" --log "$img_tmp/pip-all.log"
+    } 2>&1 | tee "$img_tmp/pip.log"
+)
+
+# pip_forbids_only_that PAGE: whether a 403 for a project's page means that the index lacks it, as it
+# does where the index is a bucket. It may also be a refusal of the login, or of the whole index.
+pip_forbids_only_that() {
+    local index=${1%/*/}/ host
+    grep -E '(Fetched|links from) page ' "$img_tmp/pip-all.log" >"$img_tmp/pages" || true
+    ! grep -qF " page $index" "$img_tmp/pages" || return 0
+    host=${index#*://} host=${host%%/*}
+    [[ $host != *@* ]] || return 1
+    [ ! -s "$img_netrc" ] || ! grep -qwF -e "${host%%:*}" -e default "$img_netrc" || return 1
+    # It has no login to refuse, so it is enough that an index answers at all.
+    [ -s "$img_tmp/pages" ] || grep -qE 'Could not fetch URL .*(404 Client Error|Error: Not Found)' "$img_tmp/pip-all.log" ||
+        SSL_CERT_FILE=$img_ca command "$pip_python" -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1], timeout=30)' "$index" 2>/dev/null
 }
 
 # pip says that it found no version also where it could not ask. Only its whole log tells.
 pip_could_not_ask() {
-    grep -v 'Error: Not Found\|404 Client Error' "$SCRATCH/pip-all.log" | grep -E 'Could not fetch URL|HTTP error [0-9]' | tail -n 1 | grep .
+    local line
+    while read -r line; do
+        [[ ! $line =~ Could\ not\ fetch\ URL\ ([^ ]+/):\ 403 ]] || ! pip_forbids_only_that "${BASH_REMATCH[1]}" || continue
+        echo "$line"
+        return 0
+    done < <(grep -v 'Error: Not Found\|404 Client Error' "$img_tmp/pip-all.log" | grep -E 'Could not fetch URL|HTTP error [0-9]' | tac)
+    return 1
 }
 
 pip_found_conflict() {
-    grep -qE 'ResolutionImpossible|No matching distribution|Invalid requirement|requires a different Python|in --require-hashes mode' "$SCRATCH/pip.log"
+    grep -qE 'ResolutionImpossible|No matching distribution|Invalid requirement|requires a different Python|in --require-hashes mode' "$img_tmp/pip.log"
 }
 
 pip_explain() {
-    if grep -q 'DO NOT MATCH THE HASHES' "$SCRATCH/pip.log"; then
+    if grep -q 'DO NOT MATCH THE HASHES' "$img_tmp/pip.log"; then
         echo "A file does not have the SHA-256 that was asked for, so it is not installed."
     elif pip_could_not_ask || { is_locked && pip_found_conflict; }; then
         out_of_reach
     elif pip_found_conflict; then
-        sed -n '/^ERROR/,$p' "$SCRATCH/pip.log" | sed '/^To fix this/,$d; s/-r \.imgctl-[a-z]*\.txt (line [0-9]*)/a line of the entry/g' | conflict
+        sed -n '/^ERROR/,$p' "$img_tmp/pip.log" | sed '/^To fix this/,$d; s/-r \.imgctl-[a-z]*\.txt (line [0-9]*)/a line of the entry/g' | conflict
     fi
     return 1
 }
@@ -41,8 +76,8 @@ pip_explain() {
 pip_as_written() {
     local text secret login
     text=$(cat)
-    for secret in ${pip_secrets[@]+"${pip_secrets[@]}"}; do
-        [ -z "${!secret}" ] || text=${text//"${!secret}"/"\${$secret}"}
+    for secret in "${!pip_secrets[@]}"; do
+        [ -z "${pip_secrets[$secret]}" ] || text=${text//"${pip_secrets[$secret]}"/"\${$secret}"}
     done
     for login in ${pip_logins[@]+"${pip_logins[@]}"}; do
         text=${text//"${login%%://*}://${login##*@}/"/"$login/"}
@@ -60,52 +95,54 @@ pip_file_name() {
 # Prints the pins in pip's report. A file that its index gave no SHA-256 for is downloaded to learn it.
 pip_list_report() {
     local name version hash file
-    command "$pip_python" "$GIVEN/pip_report.py" "$SCRATCH/report.json" >"$SCRATCH/reported" || return
+    command "$pip_python" "$img_given/pip_report.py" "$img_tmp/report.json" >"$img_tmp/reported" || return
     while read -r name version hash file; do
         if [ "$hash" = unknown ]; then
-            real_pip download --no-deps -d "$SCRATCH/hashed" ${pip_sources[@]+"${pip_sources[@]}"} "$name==$version" >&2 || return
-            hash=$(sha256sum <"$SCRATCH/hashed/$file" | cut -d' ' -f1)
+            real_pip download --no-deps -d "$img_tmp/hashed" ${pip_sources[@]+"${pip_sources[@]}"} "$name==$version" >&2 || return
+            hash=$(sha256sum <"$img_tmp/hashed/$file" | cut -d' ' -f1)
         fi
         [[ $file != *://* ]] || file=$(pip_as_written <<<"$file")
         printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file"
-    done <"$SCRATCH/reported"
+    done <"$img_tmp/reported"
 }
 
 # pip_solve CALL ARGUMENT...
 pip_solve() {
-    local call=$1 earlier=$SCRATCH/earlier-$1 hash file tool
-    local dry=(install --dry-run --report "$SCRATCH/report.json")
+    local call=$1 earlier=$img_tmp/earlier-$1 hash file tool
+    local dry=(install --dry-run --report "$img_tmp/report.json")
     mkdir -p "$earlier"
-    while [ -e "$GIVEN/same-question" ] && read -r _ _ hash file; do
-        take_given "$hash" "$earlier/$(pip_file_name "$file")" || true
+    while [ -e "$img_given/same-question" ] && read -r _ _ hash file; do
+        [[ $file == *://* ]] || take_given "$hash" "$earlier/$(pip_file_name "$file")" || true
     done < <(held_of "$call")
     while true; do
-        held_of "$call" | awk '{ print $1 "==" $2 }' >"$SCRATCH/held.txt"
-        ! real_pip "${dry[@]}" -c "$SCRATCH/held.txt" -f "$earlier" "${@:2}" || break
-        ! grep -q 'no such option: --dry-run' "$SCRATCH/pip.log" || die "Locking needs pip 22.2 or newer."
-        sed -n '/^ERROR/,$p' "$SCRATCH/pip.log" >"$SCRATCH/complaint"
-        if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$call" "$SCRATCH/complaint"; then pip_explain || return; fi
+        held_of "$call" | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
+        ! real_pip "${dry[@]}" -c "$img_tmp/held.txt" -f "$earlier" "${@:2}" || break
+        ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
+        sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
+        if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$call" "$img_tmp/complaint"; then pip_explain || return; fi
     done
     # All that a dry run installs is what source packages are built with.
-    sed -n 's/.*Successfully installed //p' "$SCRATCH/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$SCRATCH/tools"
-    pip_list_report >"$SCRATCH/listed" || return
-    record "$call" <"$SCRATCH/listed"
+    sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
+    pip_list_report >"$img_tmp/listed" || return
+    record "$call" <"$img_tmp/listed"
     while read -r tool; do
         real_pip "${dry[@]}" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || pip_explain || return
         pip_list_report | record "$call-build"
-    done <"$SCRATCH/tools"
+    done <"$img_tmp/tools"
 }
 
-# pip_download FOLDER: the pins on standard input.
+# pip_download FOLDER TOOLS: the pins on standard input, whose files have different names. A source
+# package is built with what is in the folder TOOLS.
 pip_download() {
     local name version hash file pins
     pins=$(grep -v $'\t-\t') || return 0
+    mkdir -p "$1"
     while read -r name version hash file; do
         ! take_given "$hash" "$1/$(pip_file_name "$file")" || continue
         if [[ $file == *://* ]]; then echo "$name @ $file --hash=sha256:$hash"; else echo "$name==$version --hash=sha256:$hash"; fi
-    done <<<"$pins" >"$SCRATCH/wanted.txt"
-    if [ -s "$SCRATCH/wanted.txt" ]; then
-        real_pip download --no-deps -d "$1" -f "$1" ${pip_sources[@]+"${pip_sources[@]}"} -r "$SCRATCH/wanted.txt" || pip_explain || return
+    done <<<"$pins" >"$img_tmp/wanted.txt"
+    if [ -s "$img_tmp/wanted.txt" ]; then
+        real_pip download --no-deps -d "$1" -f "$2" ${pip_sources[@]+"${pip_sources[@]}"} -r "$img_tmp/wanted.txt" || pip_explain || return
     fi
     while read -r name version hash file; do
         file=$(pip_file_name "$file")
@@ -116,19 +153,25 @@ pip_download() {
     done <<<"$pins"
 }
 
-# pip_install_pins CALL
+# pip_install_pins CALL: a file from a URL gets a folder of its own, since many are called main.zip.
 pip_install_pins() {
-    local folder=$SCRATCH/$1 pin name version hash file wanted=()
+    local folder=$img_tmp/$1 pin name version hash file inner wanted=()
     ! may_stop || is_keeping || return 0
     mkdir -p "$folder"
     # One at a time, since two source packages may be built with two versions of one tool.
-    while read -r pin; do pip_download "$folder" <<<"$pin" || return; done < <(pins_of "$1-build")
-    pins_of "$1" | pip_download "$folder" || return
-    while read -r name version hash file; do
+    while read -r pin; do pip_download "$folder" "$folder" <<<"$pin" || return; done < <(pins_of "$1-build")
+    pins_of "$1" | sed '\|://|d' | pip_download "$folder" "$folder" || return
+    while read -r pin; do
+        read -r name version hash file <<<"$pin"
         case $hash:$file in
         -:./*) wanted+=("$(printf '%b' "${file//%/\\x}")") ;;
         -:*) echo "$name @ $file" >"$folder/$name.txt" && wanted+=(-r "$folder/$name.txt") ;; # Only there is ${NAME} filled in.
-        *://*) wanted+=("$folder/$(pip_file_name "$file")") ;;
+        *://*)
+            pip_download "$img_tmp/urls/$name" "$folder" <<<"$pin" || return
+            echo "${file%%#*}" >"$img_tmp/urls/$name.url"
+            inner=${file%%[?#]*}
+            wanted+=("$name @ file://$img_tmp/urls/$name/${inner##*/}${file#"${file%%#*}"}")
+            ;;
         *) wanted+=("$name==$version") ;;
         esac
     done < <(pins_of "$1")
@@ -136,61 +179,108 @@ pip_install_pins() {
         real_pip install --no-deps --no-index -f "$folder" ${pip_places[@]+"${pip_places[@]}"} "${wanted[@]}"
 }
 
+# pip_mend_note FILE: pip notes where a package came from. A locked one gets its URL back, without a
+# login or a secret. One from a copy of the workspace is known by its version.
+pip_mend_note() {
+    local text was url record='s|^\(.*\.dist-info/direct_url\.json\),.*|\1,,|' pip_logins=()
+    was=$(<"$1")
+    text=$(pip_as_written <<<"$was")
+    if [[ $text =~ \"file://$img_tmp/urls/([^/]+)/[^\"]*\" ]]; then
+        url=$(sed 's|://[^/]*@|://|; s|["\\]|\\&|g' "$img_tmp/urls/${BASH_REMATCH[1]}.url")
+        text=${text%%"${BASH_REMATCH[0]}"*}\"$url\"${text#*"${BASH_REMATCH[0]}"}
+    fi
+    if [[ $text == *"\"file://$img_tmp/"* ]]; then
+        rm "$1"
+        record='\|\.dist-info/direct_url\.json,|d'
+    elif [ "$text" != "$was" ]; then
+        printf %s "$text" >"$1"
+    else
+        return 0
+    fi
+    sed -i "$record" "${1%/*}/RECORD"
+}
+
+# Looks wherever Python does, and under each folder that the options name.
+pip_mend_notes() (
+    local folder note
+    shopt -s nullglob globstar
+    while read -r folder; do
+        for note in "$folder"/*.dist-info/direct_url.json; do pip_mend_note "$note"; done
+    done < <(command "$pip_python" -c 'import site, sys; print("\n".join(sys.path + [site.USER_SITE or ""]))')
+    for folder in ${pip_places[@]+"${pip_places[@]}"}; do
+        [[ $folder =~ ^--(target|prefix|root)=(.*) ]] || continue
+        for note in "${BASH_REMATCH[2]}"/**/*.dist-info/direct_url.json; do pip_mend_note "$note"; done
+    done
+)
+
 # pip_get ARGUMENT...: those of `pip install`.
 pip_get() {
     local call
     call=$(next_call pip)
-    if ! is_locked && ! is_solving; then
-        real_pip install "$@" || pip_explain
-        return
+    if is_pinning; then
+        is_locked || pip_solve "$call" "$@" || return
+        pip_install_pins "$call" || return
+    else
+        real_pip install "$@" || pip_explain || return
     fi
-    is_locked || pip_solve "$call" "$@" || return
-    pip_install_pins "$call"
+    pip_mend_notes
 }
 
-# pip_sort_options ARGUMENT...: keeps those of a script's that still matter once the files are chosen.
+# pip_sort_option --OPTION[=VALUE]: the lock stands in for those that say what to install. Of the rest,
+# some say where to look, and all others still count when the locked files are installed.
+pip_sort_option() {
+    case ${1%%=*} in
+    --editable) die "An editable install cannot be locked; leave out the -e, or move it to the entry's \`run\`." ;;
+    --requirement)
+        sed -nE '/^\s*-/ { /(^|\s)(-[if]|--(extra-)?index-url|--find-links|--trusted-host)\b/p }' "${1#*=}" >>"$img_tmp/sources.txt"
+        pip_sources+=(-r "$img_tmp/sources.txt")
+        ;;
+    --constraint | --group | --require-hashes | --report | --log) ;;
+    --index-url | --extra-index-url | --find-links | --trusted-host | --no-index | --proxy | --cert | --client-cert) pip_sources+=("$1") ;;
+    --platform | --python-version | --implementation | --abi | --*-binary | --no-build-isolation | --ignore-requires-python)
+        pip_sources+=("$1") pip_places+=("$1")
+        ;;
+    *) pip_places+=("$1") ;;
+    esac
+}
+
+# pip_sort_options ARGUMENT...: those of a script's `pip install`.
 pip_sort_options() {
-    local argument before=''
+    local -A long=([r]=requirement [c]=constraint [e]=editable [t]=target [i]=index-url [f]=find-links [C]=config-settings)
+    local valued='requirement|constraint|editable|target|(extra-)?index-url|find-links|config-settings|trusted-host|group|report|log'
+    valued+='|platform|python-version|implementation|abi|root|prefix|src|upgrade-strategy|(global|install)-option|(no|only)-binary'
+    valued+='|progress-bar|root-user-action|keyring-provider|proxy|(resume-)?retries|timeout|exists-action|(client-)?cert|cache-dir|use-(feature|deprecated)'
     pip_sources=() pip_places=()
-    for argument; do
-        case $before in
-        -i | --index-url | --extra-index-url | -f | --find-links | --trusted-host) pip_sources+=("$before" "$argument") ;;
-        -t | --target | --prefix | --root | -C | --config-settings) pip_places+=("$before" "$argument") ;;
-        -r | --requirement)
-            sed -nE '/^\s*-/ { /(^|\s)(-[if]|--(extra-)?index-url|--find-links|--trusted-host)\b/p }' "$argument" >>"$SCRATCH/sources.txt"
-            pip_sources+=(-r "$SCRATCH/sources.txt")
-            ;;
-        esac
-        case $argument in
-        -e | --editable*) die "An editable install cannot be locked; leave out the -e, or move it to the entry's \`run\`." ;;
-        --index-url=* | --extra-index-url=* | --find-links=* | --trusted-host=*) pip_sources+=("$argument") ;;
-        --target=* | --prefix=* | --root=* | --config-settings=* | -C?* | --user | --break-system-packages) pip_places+=("$argument") ;;
-        --no-build-isolation | --no-compile | --force-reinstall | -I | --ignore-installed | -U | --upgrade) pip_places+=("$argument") ;;
-        esac
-        before=$argument
+    while [ $# -gt 0 ]; do
+        if [[ $1 =~ ^-([qvUI]*)([rcetifC])(.*) ]]; then
+            set -- ${BASH_REMATCH[1]:+"-${BASH_REMATCH[1]}"} "--${long[${BASH_REMATCH[2]}]}" ${BASH_REMATCH[3]:+"${BASH_REMATCH[3]}"} "${@:2}"
+        fi
+        [[ ! $1 =~ ^--($valued)$ ]] || set -- "$1=$2" "${@:3}"
+        [[ $1 != -* ]] || pip_sort_option "$1"
+        shift
     done
 }
 
 # through_pip PROGRAM ARGUMENT...: a component's own call of pip, or of Python.
 through_pip() {
     local call='^(pip[0-9.]*|python[0-9.]* -m pip)( -[^ ]+)* install '
-    if [[ ! "${1##*/} ${*:2} " =~ $call ]] || ! { is_locked || is_solving; }; then
+    if [[ ! "${1##*/} ${*:2} " =~ $call ]] || ! is_pinning; then
         command "$@"
         return
     fi
     case ${1##*/} in
-    pip*) pip_command=("$1") pip_python=$(sed -n '1s/^#! *//p' "$(type -P "$1")") ;;
-    *) pip_command=("$1" -m pip) pip_python=$1 ;;
+    pip*) pip_command=("$1") pip_python=$(sed -n '1s/^#! *//p' "$(type -P "$1")") && shift ;;
+    *) pip_command=("$1" -m pip) pip_python=$1 && shift 3 ;;
     esac
-    while [ "$1" != install ]; do shift; done
+    while [ "$1" != install ]; do pip_command+=("$1") && shift; done
     pip_sort_options "${@:2}"
     pip_get "${@:2}"
 }
 
-if grep -qsE 'pip[0-9.]*"?( +-[^ ]+)* +install' "$HERE/install.sh"; then
-    while read -r program; do
-        for program in {,"$PREFIX/bin/",/opt/conda/bin/}"$program"; do
-            eval "$program() { through_pip $program \"\$@\"; }"
+if is_pinning && grep -qsE 'pip[0-9.]*"?( +-[^ ]+)* +install' "$HERE/install.sh"; then
+    while read -r img_program; do
+        for img_program in {,"${img_told[PREFIX]}/bin/",/opt/conda/bin/}"$img_program"; do
+            eval "$img_program() { through_pip $img_program \"\$@\"; }"
         done
     done < <(grep -oE '\b(pip|python)(3(\.[0-9]+)?)?\b' "$HERE/install.sh" | sort -u)
 fi

@@ -13,17 +13,16 @@ def locate(item: Dict[str, Any]) -> Tuple[str, str]:
     source = item["download_info"]
     url = source["url"]
     path = unquote(urlsplit(url).path)
+    inner = f"#subdirectory={quote(source['subdirectory'])}" if "subdirectory" in source else ""
     if "vcs_info" in source:
         vcs = source["vcs_info"]
-        inner = source.get("subdirectory")
-        return "-", f"{vcs['vcs']}+{url}@{vcs['commit_id']}" + (
-            f"#subdirectory={inner}" if inner else ""
-        )
+        return "-", f"{vcs['vcs']}+{url}@{vcs['commit_id']}{inner}"
     if url.startswith("file:") and (item["is_direct"] or path.startswith(os.getcwd() + "/")):
         return "-", "./" + quote(os.path.relpath(path))
     kind, _, value = source["archive_info"].get("hash", "").partition("=")
     hashes = source["archive_info"].get("hashes", {kind: value})
-    return hashes.get("sha256", "unknown"), url if item["is_direct"] else os.path.basename(path)
+    file = url + inner if item["is_direct"] else os.path.basename(path)
+    return hashes.get("sha256", "unknown"), file
 
 
 def main(report: str) -> None:

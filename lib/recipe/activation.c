@@ -1,0 +1,68 @@
+#include "recipe/activation.h"
+
+#include "core/text.h"
+#include "recipe/dockerfile.h"
+
+#define SCRIPT "runtime/activate.sh"
+#define RECORD "--record"
+
+/* Python and pip alone bring no script, and a parent has recorded its own. */
+static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs, const ImgWishes *wishes,
+                          const char *prefix)
+{
+    gboolean needed = wishes->channels->len > 0 || img_count(entry->run) > 0;
+    img_foreach (const ImgInstall *, install, installs) {
+        gboolean is_users = install->component->has_own_script && !install->is_inherited;
+        needed |= is_users &&
+                  (install->kind == IMG_INSTALL_LATE_STEP || img_text_is(install->role, "python"));
+    }
+    img_map_each (entry->files, file)
+        needed |= g_str_has_prefix(file->key, prefix);
+    return needed;
+}
+
+/* The variables that the catalog has set, in its entry or by a token. */
+static char *list_kept(const ImgEntry *entry, const GPtrArray *installs, const ImgWishes *wishes)
+{
+    g_autoptr(ImgMap) set = img_map_copy(entry->env);
+    img_map_update(set, wishes->env);
+    img_foreach (const ImgInstall *, install, installs)
+        img_map_update(set, install->env);
+    g_autoptr(ImgList) names = img_map_keys(set), sorted = img_list_sorted(names, strcmp);
+    return img_list_join(sorted, ",");
+}
+
+ImgList *img_activation_words(const ImgDraft *draft, const GPtrArray *installs,
+                              const ImgWishes *wishes)
+{
+    const ImgEntry *entry = draft->spec->entry;
+    const ImgInstall *python = img_installs_find(installs, "python");
+    const char *prefix = python ? img_map_get(python->variables, "PREFIX") : NULL;
+    if (!prefix || draft->spec->has_venv || !is_needed(entry, installs, wishes, prefix))
+        return NULL;
+    g_autofree char *kept = list_kept(entry, installs, wishes);
+    return img_list_of("bash", "-p", "/opt/imgctl/activate.sh", prefix, kept);
+}
+
+void img_activation_install(const ImgDraft *draft, GString *body)
+{
+    const ImgFile *script = img_fileset_get(draft->workspace->files, "images/" SCRIPT);
+    img_fileset_add(draft->recipe->context, SCRIPT, script);
+    img_draft_add_input(draft, "activation of conda", "%s", script->blob);
+    g_string_append(body, "COPY " SCRIPT " /opt/imgctl/\n");
+}
+
+void img_activation_record(const ImgList *words, const char *user, GString *body)
+{
+    g_autoptr(ImgList) all = img_list_copy(words);
+    img_list_add(all, RECORD);
+    img_list_add(all, user);
+    img_dockerfile_exec(body, "USER root\nRUN ", all);
+    g_string_append_printf(body, "USER %s\n", user);
+}
+
+gboolean img_activation_is_recorded(const char *dockerfile)
+{
+    return img_text_matches(
+        ".*\"/opt/imgctl/activate\\.sh\", \"[^\"]*\", \"[^\"]*\", \"" RECORD "\".*", dockerfile);
+}

@@ -1,0 +1,43 @@
+#include "recipe/trust.h"
+
+#include "core/text.h"
+#include "http/http.h"
+#include "recipe/wrap.h"
+
+#define FOLDER ".imgctl-trust"
+
+static char *load_own(const ImgWorkspace *workspace, GError **error)
+{
+    const char *file = workspace->settings->build.ca_file;
+    char *own = file ? img_text_load(file, error) : g_strdup("");
+    if (!own)
+        g_prefix_error(error, "build.ca_file: ");
+    return own;
+}
+
+char *img_trust_authorities(const ImgWorkspace *workspace, GError **error)
+{
+    g_autofree char *own = load_own(workspace, error);
+    return own ? img_http_authorities(own) : NULL;
+}
+
+gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GString *dockerfile,
+                          gboolean has_mounts, GError **error)
+{
+    if (!workspace->settings->build.ca_file)
+        return TRUE;
+    g_autoptr(ImgList) words = img_list_of("/bin/sh", "/" FOLDER "/trust.sh");
+    g_autofree char *wrapped =
+        img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, "/" FOLDER, has_mounts});
+    if (!strstr(wrapped, FOLDER))
+        return TRUE;
+    g_autofree char *own = load_own(workspace, error), *machines = img_http_authorities("");
+    if (!own)
+        return FALSE;
+    img_fileset_add(context, FOLDER "/trust.sh",
+                    img_fileset_get(workspace->files, "images/runtime/trust.sh"));
+    img_fileset_add_text(context, FOLDER "/ca.crt", own);
+    img_fileset_add_text(context, FOLDER "/machine.crt", machines);
+    g_string_assign(dockerfile, wrapped);
+    return TRUE;
+}
