@@ -110,7 +110,7 @@ def test_what_dnf_refuses_is_explained(rocky, dnf, package, status, said):
 
 
 @thorough
-def test_a_part_has_find_on_a_system_that_lacks_it(rocky, dnf):
+def test_a_part_has_find_on_a_system_that_lacks_it_and_has_only_the_mirror(rocky, dnf):
     base = f"{rocky.catalog['bases']['rockylinux']}:9"
     derive(base, "RUN mv /usr/bin/find /usr/bin/xargs /root", tag=base, push=True)
     dnf.add("findutils", script="mkdir -p usr/bin; ln -s /root/find usr/bin")
@@ -118,7 +118,9 @@ def test_a_part_has_find_on_a_system_that_lacks_it(rocky, dnf):
     rocky.write(
         "images/components/own/install.sh", 'mkdir "$PREFIX"; find /etc/passwd >"$PREFIX/found"'
     )
-    rocky.set(images=[f"{NAME}-own"])
+    rocky.set(images=[f"{NAME}-own"], pin_packages=True, mirror=f"{REGISTRY}/{unique()}")
+    rocky.run("lock")
+    dnf.files = {}
     assert inside(rocky.one("build", "--all")["ref"], "cat /opt/own/found") == "/etc/passwd"
 
 
@@ -169,3 +171,17 @@ def test_each_system_has_a_plain_base_and_its_own_among_nvidias(ws, system, tag)
     assert ws.json("resolve", f"t-linux-{system}")["base"]["ref"] == f"{place}/{tag}"
     base = ws.json("resolve", f"t-linux-{system}-cuda12.9")["base"]["ref"]
     assert base == f"{place}/cuda:12.9.1-devel-{system}"
+
+
+@thorough
+def test_an_rpm_is_locked_by_what_it_is_and_not_by_its_files_name(rocky, dnf):
+    rpm = dnf.add("gh", "2.60", head="Epoch: 0", publish=False)
+    rpm.rename(rpm.with_name("gh_2.60_linux_amd64.rpm"))
+    dnf.add("other")
+    rocky.set(pin_packages=True, images=[{"name": NAME, "dnf": ["gh"]}])
+    rocky.run("lock")
+    dnf.add("gh", "2.61", head="Epoch: 0")
+    rocky.set(images=[{"name": NAME, "dnf": ["gh", "other"]}])
+    rocky.run("lock")
+    assert locked(rocky) == {"gh": "2.60-1.el9", "other": "1-1.el9"}
+    assert versions(rocky.one("build", NAME)) == ["gh:2.60", "other:1"]

@@ -32,10 +32,10 @@ def tar_of(files, mode):
 class Server(Proxy):
     """Serves self.files, and the lists that list_of() makes of them."""
 
-    def __init__(self, login=None):
-        super().__init__()
+    def __init__(self, login=None, tls=None):
+        super().__init__(tls=tls)
         self.files, self.login = {}, login
-        self.url = f"http://{self.host}"
+        self.url = f"http{'s' * bool(tls)}://{self.host}"
         self.on("", self.answer)
 
     def answer(self, request):
@@ -118,28 +118,29 @@ class Channel(Server):
         super().__init__(login)
         self.records = {}
 
-    def add(self, name, version, *depends, build="0"):
+    def add(self, name, version, *depends, build="0", number=0, more=None):
         record = dict(
             name=name,
             version=version,
             build=build,
-            build_number=0,
+            build_number=number,
             depends=list(depends),
             subdir="noarch",
         )
-        path = f"share/{name}.version"
+        held = {f"share/{name}.version": version, **(more or {})}
         paths = [
             {
                 "_path": path,
                 "path_type": "hardlink",
-                "sha256": sha256(version.encode()),
-                "size_in_bytes": len(version),
+                "sha256": sha256(text.encode()),
+                "size_in_bytes": len(text.encode()),
             }
+            for path, text in held.items()
         ]
         files = {
             "info/index.json": json.dumps(record),
             "info/paths.json": json.dumps({"paths": paths, "paths_version": 1}),
-            path: version,
+            **held,
         }
         file, data = f"{name}-{version}-{build}.tar.bz2", tar_of(files, "w:bz2")
         self.files[f"team/noarch/{file}"] = data
