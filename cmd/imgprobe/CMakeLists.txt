@@ -14,7 +14,7 @@ target_link_options(imgprobe-call PRIVATE -nostdlib LINKER:${HELPER_LINKING} ${H
 set(HELPER_FILE ${CMAKE_CURRENT_BINARY_DIR}/libimgprobe-call.so)
 
 file(GLOB PROBE_SOURCES CONFIGURE_DEPENDS *.c checks/*.c)
-set(CORE counted error json list map node table text version)
+set(CORE conflict counted error json list map node table text version)
 list(TRANSFORM CORE REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/core/\\0.c")
 add_executable(imgprobe ${PROBE_SOURCES} ${CORE})
 add_dependencies(imgprobe imgprobe-call)

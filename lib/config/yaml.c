@@ -1,8 +1,14 @@
 #include "config/yaml.h"
 
+#include "core/conflict.h"
 #include "core/text.h"
 
 #include <yaml.h>
+
+/* In UTF-8: the spaces that web pages and word processors use, which to YAML are letters. */
+#define ODD_SPACE                                                                                  \
+    "\\xc2\\xa0|\\xe2\\x80[\\x80-\\x8b\\xaf]|\\xe2\\x81[\\x9f\\xa0]|\\xe3\\x80\\x80|"              \
+    "\\xef\\xbb\\xbf"
 
 enum { DEPTH_LIMIT = 32, EXPANDED_LIMIT = 4 * IMG_YAML_SIZE_LIMIT, VALUE_COST = 16 };
 
@@ -42,11 +48,52 @@ static gboolean fail_here(const Reader *reader, GError **error, const char *mess
                     reader->event.start_mark.line + 1, message, detail);
 }
 
+static gboolean refuse_odd_space(const Reader *reader, gsize line, const char *space,
+                                 GError **error)
+{
+    return img_fail(error, IMG_ERROR_INVALID,
+                    "%s:%zu: a no-break space or its like (U+%04X), as pasted text has, which YAML "
+                    "does not take for a space; type a plain space there",
+                    reader->yaml->file, line, g_utf8_get_char(space));
+}
+
+/* The parser stumbles at or after what was pasted, and cannot say what that was. */
+static gboolean refuse_pasted(const Reader *reader, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(reader->text, "\n", -1);
+    for (gsize i = 0; lines[i] && i <= reader->parser.problem_mark.line; i++) {
+        g_auto(GStrv) space =
+            img_text_capture("(?:[^#\"']|\"[^\"]*\"|'[^']*')*?(" ODD_SPACE ").*", lines[i]);
+        if (space)
+            return refuse_odd_space(reader, i + 1, space[0], error);
+        if (img_text_matches("(```|~~~)[\\w` ~]*", lines[i]))
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "%s:%zu: a Markdown fence, which is no YAML; delete this line",
+                            reader->yaml->file, i + 1);
+    }
+    return TRUE;
+}
+
+/* Such a space is refused only where it was meant as syntax. Elsewhere it is the user's text. */
+static gboolean check_plain(const Reader *reader, GError **error)
+{
+    const yaml_event_t *event = &reader->event;
+    if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
+        g_str_is_ascii((char *)event->data.scalar.value))
+        return TRUE;
+    g_auto(GStrv) space =
+        img_text_capture("(?|(?:-|\\S*:)?(" ODD_SPACE ").*|.*(" ODD_SPACE ")(?:#.*)?)",
+                         (char *)event->data.scalar.value);
+    return !space || refuse_odd_space(reader, event->start_mark.line + 1, space[0], error);
+}
+
 static gboolean advance(Reader *reader, GError **error)
 {
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return TRUE;
+    if (!refuse_pasted(reader, error))
+        return FALSE;
     reader->event.start_mark = reader->parser.problem_mark;
     if (reader->parser.error == YAML_READER_ERROR) {
         for (gsize i = 0; i < reader->parser.problem_offset && reader->text[i]; i++)
@@ -162,6 +209,8 @@ static Node *read_node(Reader *reader, gsize depth, GError **error)
         g_strdup((char *)(scalar ? event->data.scalar.anchor : collection_anchor));
     if (!within_limits(reader, depth + !scalar, VALUE_COST, error))
         return NULL;
+    if (scalar && !check_plain(reader, error))
+        return NULL;
     Node *node = scalar ? read_scalar(reader) : read_collection(reader, depth, error);
     if (node && anchor)
         g_hash_table_replace(reader->anchors, g_steal_pointer(&anchor), node);
@@ -192,6 +241,8 @@ static gboolean read_stream(Reader *reader, GError **error)
 
 ImgYaml *img_yaml_parse(const char *text, const char *file, GError **error)
 {
+    if (!img_conflict_refuse(text, file, error))
+        return NULL;
     g_autoptr(ImgYaml) yaml = g_new0(ImgYaml, 1);
     yaml->file = g_strdup(file);
     yaml->nodes = g_hash_table_new_full(NULL, NULL, NULL, node_free);

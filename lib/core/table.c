@@ -1,5 +1,6 @@
 #include "core/table.h"
 
+#include "core/conflict.h"
 #include "core/text.h"
 
 json_t *img_table_parse(const char *text, const char *what, GError **error)
@@ -11,6 +12,8 @@ json_t *img_table_parse(const char *text, const char *what, GError **error)
 json_t *img_table_parse_with_headings(const char *text, const char *what, ImgList *headings,
                                       GError **error)
 {
+    if (!img_conflict_refuse(text, what, error))
+        return NULL;
     g_autoptr(json_t) rows = json_array();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (guint number = 0; lines[number]; number++) {

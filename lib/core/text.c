@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include "core/conflict.h"
+
 void img_text_assign(char **text, const char *with)
 {
     char *copy = g_strdup(with);
@@ -90,8 +92,10 @@ char *img_text_load(const char *path, GError **error)
     if (!g_file_get_contents(path, &data, &size, error))
         return NULL;
     const char *bad = NULL;
-    if (g_utf8_validate_len(data, size, &bad))
-        return img_text_clean(data, size);
+    if (g_utf8_validate_len(data, size, &bad)) {
+        g_autofree char *text = img_text_clean(data, size);
+        return img_conflict_refuse(text, path, error) ? g_steal_pointer(&text) : NULL;
+    }
     int line = 1;
     for (const char *c = data; c < bad; c++)
         line += *c == '\n';
