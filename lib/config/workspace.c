@@ -3,6 +3,7 @@
 #include "config/inputs.h"
 #include "config/overlay.h"
 #include "config/schema.h"
+#include "config/yaml.h"
 #include "core/text.h"
 #include "files/git.h"
 #include "files/revision.h"
@@ -68,7 +69,7 @@ static ImgCatalog *load_catalog(const ImgWorkspace *workspace, const char *insta
     g_autofree char *path = g_build_filename(workspace->root, IMG_CATALOG_PATH, NULL);
     g_autofree char *shown =
         g_build_filename(img_text_or(workspace->home, installed), IMG_CATALOG_PATH, NULL);
-    g_autofree char *schema = g_build_filename(installed, "images/catalog.schema.json", NULL);
+    g_autofree char *schema = g_build_filename(installed, IMG_CATALOG_SCHEMA, NULL);
     if (!img_schema_is_there(schema, error))
         return NULL;
     g_autofree char *text = NULL;
@@ -78,7 +79,12 @@ static ImgCatalog *load_catalog(const ImgWorkspace *workspace, const char *insta
         text = read_catalog(path, shown, error);
     if (!text)
         return NULL;
-    return img_catalog_parse(text, shown, schema, workspace->home, error);
+    g_autoptr(ImgCatalog) catalog = img_catalog_parse(text, shown, schema, workspace->home, error);
+    /* A file that was cut short would put the defaults in place of the user's bases and lock. */
+    if (catalog && !edited && !img_yaml_place(catalog->yaml, img_yaml_root(catalog->yaml)))
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "%s is empty; restore it, or delete it and run 'imgctl init'", shown);
+    return g_steal_pointer(&catalog);
 }
 
 static const char *user_recipe_id(const ImgFileSet *files)
@@ -93,13 +99,11 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     g_autofree char *installed = img_workspace_installed();
     g_autoptr(ImgWorkspace) workspace = g_new0(ImgWorkspace, 1);
     workspace->home = g_strdup(home);
-    /* The copies that release 1.0 made for its jobs have the form of a workspace. */
-    if (copy && !has_file(copy, IMG_CATALOG_PATH)) {
-        workspace->copy = g_strdup(copy);
+    workspace->copy = g_strdup(copy);
+    if (copy)
         workspace->root = g_build_filename(copy, IMG_COPY_OWN, NULL);
-    } else {
-        workspace->root = g_strdup(img_text_or(copy, img_text_or(home, installed)));
-    }
+    else
+        workspace->root = g_strdup(img_text_or(home, installed));
     workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
     workspace->files = img_fileset_new();
     workspace->catalog = load_catalog(workspace, installed, edited, error);

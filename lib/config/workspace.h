@@ -11,6 +11,7 @@
 #include "files/lease.h"
 
 #define IMG_CATALOG_PATH "images/catalog.yaml"
+#define IMG_CATALOG_SCHEMA "images/catalog.schema.json" /* Among the installed files. */
 
 #define IMG_NOT_REPRODUCIBLE "cannot be reproduced" /* In each error about a gap in a revision. */
 

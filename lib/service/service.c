@@ -114,7 +114,7 @@ ImgService *img_service_open(const char *home, const char *state, GError **error
         return NULL;
     g_autofree char *database = img_service_path(service, "jobs.db");
     service->db = img_db_open(database, TRUE, error);
-    if (!service->db)
+    if (!service->db || !img_snapshot_migrate(service, error))
         return NULL;
     g_autoptr(GError) cause = NULL;
     if (!img_service_reload(service, &cause) && !adopt_last_good(service))

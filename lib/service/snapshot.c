@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Release 1.0's names have no version. Its copies serve the jobs that it accepted, and no other. */
+/* Starts the name of each copy. One without it is of format 1: a plain copy of the workspace. */
 #define VERSION "2-"
 
 enum { ATTEMPTS = 3, NAME_DIGITS = 32 };
@@ -72,12 +72,12 @@ static char *name_of(const ImgFileSet *files)
 }
 
 /* Each file is checked as it is copied. A second look finds those that came or went meanwhile. */
-static gboolean fill(const ImgService *service, const ImgFileSet *files, const char *name,
+static gboolean fill(const char *home, const ImgFileSet *files, const char *name,
                      const ImgLease *partial, GError **error)
 {
     if (!img_fileset_write(files, partial->path, error))
         return FALSE;
-    g_autoptr(ImgFileSet) again = gather_files(service->home, NULL, error);
+    g_autoptr(ImgFileSet) again = gather_files(home, NULL, error);
     if (!again)
         return FALSE;
     g_autofree char *name_now = name_of(again);
@@ -88,14 +88,14 @@ static gboolean fill(const ImgService *service, const ImgFileSet *files, const c
     return TRUE;
 }
 
-static ImgLease *make_copy(const ImgService *service, const ImgFileSet *files, const char *name,
+static ImgLease *make_copy(const char *home, const ImgFileSet *files, const char *name,
                            const char *folder, GError **error)
 {
     g_autofree char *prefix = g_strconcat(folder, ".", NULL);
     g_autoptr(ImgLease) partial = img_lease_new(prefix, error);
     if (!partial)
         return NULL;
-    gboolean filled = fill(service, files, name, partial, error);
+    gboolean filled = fill(home, files, name, partial, error);
     /* If another request has made the same copy meanwhile, that one serves. */
     if (!filled || rename(partial->path, folder) != 0)
         img_lease_discard(partial);
@@ -107,17 +107,17 @@ static ImgLease *make_copy(const ImgService *service, const ImgFileSet *files, c
     return lease;
 }
 
-static ImgSnapshot *try_to_take(const ImgService *service, GError **error)
+static ImgSnapshot *try_to_take(const ImgService *service, const char *home, GError **error)
 {
     g_autoptr(ImgSnapshot) snapshot = g_new0(ImgSnapshot, 1);
-    g_autoptr(ImgFileSet) files = gather_files(service->home, &snapshot->commit, error);
+    g_autoptr(ImgFileSet) files = gather_files(home, &snapshot->commit, error);
     if (!files)
         return NULL;
     snapshot->name = name_of(files);
     g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot->name);
     snapshot->lease = img_lease_join(folder);
     if (!snapshot->lease)
-        snapshot->lease = make_copy(service, files, snapshot->name, folder, error);
+        snapshot->lease = make_copy(home, files, snapshot->name, folder, error);
     if (!snapshot->lease)
         return NULL;
     futimens(snapshot->lease->fd, NULL); /* When the workspace was last seen like this. */
@@ -127,7 +127,8 @@ static ImgSnapshot *try_to_take(const ImgService *service, GError **error)
 ImgSnapshot *img_snapshot_take(const ImgService *service, GError **error)
 {
     for (int attempt = 1;; attempt++) {
-        ImgSnapshot *snapshot = try_to_take(service, attempt == ATTEMPTS ? error : NULL);
+        ImgSnapshot *snapshot =
+            try_to_take(service, service->home, attempt == ATTEMPTS ? error : NULL);
         if (snapshot || attempt == ATTEMPTS)
             return snapshot;
     }
@@ -150,8 +151,6 @@ static ImgFilterChoice take_all(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED vo
 
 gboolean img_snapshot_verify(const ImgService *service, const char *name, GError **error)
 {
-    if (!g_str_has_prefix(name, VERSION))
-        return TRUE;
     g_autofree char *folder = img_service_path(service, "snapshots/%s", name);
     g_autoptr(ImgFileSet) files = img_fileset_new();
     img_fileset_add_folder(files, folder, take_all, NULL, NULL);
@@ -187,4 +186,37 @@ void img_snapshot_tidy(ImgService *service)
         if (unused && !is_needed(service, name))
             img_lease_discard(unused);
     }
+}
+
+/* Until the names are changed the old copy stays in use, so this may be cut short anywhere. */
+static gboolean migrate(ImgService *service, const char *name, GError **error)
+{
+    g_autofree char *folder = img_service_path(service, "snapshots/%s", name);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgSnapshot) snapshot = try_to_take(service, folder, &cause);
+    /* A copy that is no workspace fails its own jobs, and need not keep the others from running. */
+    if (!snapshot)
+        return img_error_status(cause) == IMG_STATUS_WRONG || img_pass_on(error, cause);
+    g_autoptr(json_t) changed =
+        img_db_rows(service->db, "UPDATE jobs SET snapshot = ?2 WHERE snapshot = ?1",
+                    json_pack("[os]", img_json_string(name), snapshot->name), error);
+    if (!changed)
+        return FALSE;
+    g_autofree char *record = img_service_path(service, "last-good"), *last_good = NULL;
+    g_file_get_contents(record, &last_good, NULL, NULL);
+    if (img_text_is(last_good, name) && !img_disk_write(record, snapshot->name, -1, error))
+        return FALSE;
+    img_disk_remove(folder);
+    return TRUE;
+}
+
+gboolean img_snapshot_migrate(ImgService *service, GError **error)
+{
+    g_autofree char *folder = img_service_path(service, "snapshots");
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (img_text_matches("[0-9a-f]+", name) && !migrate(service, name, error))
+            return FALSE;
+    }
+    return TRUE;
 }

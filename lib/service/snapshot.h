@@ -22,3 +22,7 @@ gboolean img_snapshot_verify(const ImgService *service, const char *name, GError
 
 /* Removes the copies that nobody has a lease on and no job needs. */
 void img_snapshot_tidy(ImgService *service);
+
+/* Rewrites each copy of format 1 in today's form, for the jobs that name it. Call it before any job
+ * runs. */
+gboolean img_snapshot_migrate(ImgService *service, GError **error);

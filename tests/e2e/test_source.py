@@ -277,7 +277,7 @@ def test_a_damaged_copy_is_not_built(paper, imgd):
     assert paper.one("build", "--no-build", NAME, status=1)["key"] == paper.one("plan")["key"]
 
 
-def test_a_job_accepted_by_release_1_finds_its_copy(paper, imgd, front):
+def test_a_waiting_job_whose_copy_has_format_1_gets_it_migrated(paper, imgd, front):
     paper.write("ctx/Dockerfile", DOCKERFILE)
     paper.set(images=[OWN], bases={"debian": front.before(paper.catalog["bases"]["debian"])})
     key, go = paper.one("plan")["key"], front.hold("")
@@ -288,8 +288,11 @@ def test_a_job_accepted_by_release_1_finds_its_copy(paper, imgd, front):
     with sqlite3.connect(state / "jobs.db") as database:
         database.execute("UPDATE jobs SET snapshot = ?", ["a" * 32])
     paper.write("ctx/later", "x")
-    go.set()
+    (state / "last-good").write_text("a" * 32)
+    paper.write("images/catalog.yaml", "broken: [")
     daemon.start()
+    assert not (state / "snapshots" / ("a" * 32)).exists()
+    go.set()
     assert daemon.wait(job)["result"]["images"][0]["key"] == key
 
 
