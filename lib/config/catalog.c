@@ -204,6 +204,22 @@ const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name)
     return img_map_find(catalog->tags, name);
 }
 
+char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
+{
+    static const char *const others[] = {"images", "gc", "sync", "nightly", "daemon"};
+    g_autoptr(json_t) excerpt = json_copy(img_yaml_root(catalog->yaml));
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+        json_object_del(excerpt, others[i]);
+    json_t *entries = img_json_ensure(excerpt, "images", json_object);
+    g_autofree char *next = g_strdup(name);
+    while (img_catalog_has(catalog, next) && !json_object_get(entries, next)) {
+        json_object_set(entries, next, img_map_find(catalog->entries, next));
+        g_autofree char *child = next;
+        next = img_entry_parent(catalog, child);
+    }
+    return img_json_dump(excerpt);
+}
+
 gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error)
 {
     if (!img_catalog_has(catalog, name))

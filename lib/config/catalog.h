@@ -37,6 +37,10 @@ gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError
 /* Borrowed: the `tags` of @name, as whole references; NULL if it has none. */
 const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
 
+/* A text that changes only with what the catalog says of @name: its entry, those of the images
+ * under it, and the settings that builds read. The caller frees it. */
+char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name);
+
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);
 

@@ -84,6 +84,14 @@ GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace)
     return inputs;
 }
 
+GPtrArray *img_workspace_inputs_of(const ImgWorkspace *workspace, const char *name)
+{
+    GPtrArray *inputs = g_ptr_array_new_with_free_func(input_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    add_entry_inputs(inputs, seen, workspace, name);
+    return inputs;
+}
+
 ImgList *img_workspace_all_paths(const ImgWorkspace *workspace)
 {
     ImgList *paths = img_list_of(IMG_CATALOG_PATH);

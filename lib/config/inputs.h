@@ -28,6 +28,9 @@ typedef struct {
 /* Of ImgInput, each once. The caller owns the array. */
 GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace);
 
+/* Of ImgInput: what the entry of the image @name names. The caller owns the array. */
+GPtrArray *img_workspace_inputs_of(const ImgWorkspace *workspace, const char *name);
+
 /* Where @path, as the catalog wrote it, is now. Fails if it leads out of the workspace, or if a
  * revision's cannot be reproduced. */
 char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error);

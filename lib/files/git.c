@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { LOG_LIMIT = 20 };
-
 char *img_git_blob_id(const char *text)
 {
     img_libgit_start();
@@ -126,7 +124,7 @@ GPtrArray *img_git_log(const char *folder, const char *from, const char *to, con
     g_autoptr(GPtrArray) places = find_places(folder, to, paths);
     GPtrArray *commits = img_array_new(commit_free);
     git_oid id;
-    while (commits->len < LOG_LIMIT && git_revwalk_next(&id, walk) == 0) {
+    while (git_revwalk_next(&id, walk) == 0) {
         g_autoptr(git_commit) commit = NULL;
         if (git_commit_lookup(&commit, repository, &id) == 0 && touches(commit, places))
             g_ptr_array_add(commits, describe_commit(commit));

@@ -19,6 +19,6 @@ typedef struct {
 } ImgCommit;
 
 /* Of ImgCommit: those after @from up to @to that touch any of @paths or what links there lead to,
- * newest first, at most 20. */
+ * newest first. */
 GPtrArray *img_git_log(const char *folder, const char *from, const char *to, const ImgList *paths,
                        GError **error);

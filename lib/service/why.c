@@ -6,53 +6,24 @@
 #include "files/git.h"
 #include "service/history.h"
 #include "service/nightly.h"
+#include "service/suspects.h"
 
 #define OUTCOME                                                                                    \
     "SELECT job, submitted, detail_json, packages_json FROM outcomes JOIN jobs ON job = id WHERE " \
     "name = ?1 "
 
-/* Where in git the ingredients that differ are written down. */
-static ImgList *changed_paths(const ImgMap *before, const ImgMap *after)
+static json_t *find_commits(ImgService *service, const char *name, const json_t *good,
+                            const json_t *bad)
 {
-    ImgList *paths = img_list_new();
-    g_autoptr(ImgMap) all = img_map_copy(before);
-    img_map_update(all, after);
-    img_map_each (all, input) {
-        const char *key = input->key;
-        if (img_text_is(img_map_get(after, key), img_map_get(before, key)))
-            continue;
-        g_auto(GStrv) component = img_text_capture("component (.+?)(?:-r?[0-9].*)?", key);
-        if (component)
-            img_list_addf(paths, IMG_COMPONENTS_FOLDER "%s", component[0]);
-        if (img_text_matches("Dockerfile|build context", key)) {
-            img_list_add(paths, ".");
-        } else if (img_text_matches("base image|locked packages of .*", key)) {
-            img_list_add(paths, IMG_LOCK_PATH);
-        } else if (!component || g_str_has_prefix(component[0], "entry-")) {
-            /* The rest are a file's path, or what an entry says. */
-            img_list_add(paths, key);
-            img_list_add(paths, IMG_CATALOG_PATH);
-        }
-    }
-    /* With the same recipe, it is the checks or the catalog that changed. */
-    img_list_add(paths, img_count(paths) ? "images/runtime" : "images");
-    return paths;
-}
-
-static json_t *find_commits(ImgService *service, const char *from, const char *to,
-                            const ImgList *paths)
-{
-    if (!from || !to)
-        return NULL;
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, NULL);
     g_autoptr(ImgSettings) last_good = img_service_settings(service);
     g_autofree char *checkout =
         img_nightly_checkout(service, workspace ? workspace->settings : last_good);
     g_autoptr(GPtrArray) commits = NULL;
     if (checkout)
-        commits = img_git_log(checkout, from, to, paths, NULL);
+        commits = img_suspects_find(checkout, name, good, bad);
     if (!commits)
-        commits = img_git_log(service->home, from, to, paths, NULL);
+        commits = img_suspects_find(service->home, name, good, bad);
     if (!commits)
         return NULL;
     json_t *described = json_array();
@@ -104,13 +75,11 @@ static json_t *find_changes(ImgService *service, const char *name, const json_t 
     g_autofree char *recipe = NULL;
     if (img_map_size(new_inputs) > 0)
         recipe = img_recipe_explain_change(old_inputs, new_inputs);
-    g_autoptr(ImgList) paths = changed_paths(old_inputs, new_inputs);
     return json_pack("{so? ss? so? so?}", "base",
                      compare_bases(json_object_get(before, "base"), json_object_get(after, "base")),
                      "recipe", img_text_or(recipe, NULL), "commits",
-                     find_commits(service, img_json_text(before, "commit"),
-                                  img_json_text(after, "commit"), paths),
-                     "packages", compare_packages(service, name, bad));
+                     find_commits(service, name, before, after), "packages",
+                     compare_packages(service, name, bad));
 }
 
 json_t *img_why_find(ImgService *service, const char *written, gint64 job, GError **error)
