@@ -79,8 +79,12 @@ gboolean img_command_inventory(const ImgCommandCall *call, GError **error)
     const ImgPlatform *platform = NULL;
     if (!img_session_one_platform(call->session, &platform, error))
         return FALSE;
+    g_autofree char *source =
+        img_examine_source(call->session, call->task, IMG_BUILD_ENGINE, reference, error);
+    if (!source)
+        return FALSE;
     g_autoptr(GPtrArray) packages =
-        img_inventory_list(call->session, call->task, reference, platform, &image, error);
+        img_inventory_list(call->session, call->task, source, platform, &image, error);
     if (!packages)
         return FALSE;
     json_object_set_new(call->result, "document",

@@ -1,10 +1,12 @@
 #include "manage/examine.h"
 
+#include "config/named.h"
 #include "core/text.h"
 #include "manage/platformed.h"
 #include "oci/ref.h"
 #include "pipeline/labels.h"
 #include "pipeline/test.h"
+#include "registry/registry.h"
 #include "spec/platforms.h"
 
 /* @labelled is the name in the image's label, or NULL. */
@@ -19,25 +21,9 @@ static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference
     return img_spec_new_blank(workspace);
 }
 
-static gboolean is_published_name(ImgSession *session, ImgTask *task, const char *reference)
+/* The published build that a name's present key is tested on, or else its `latest`. */
+static char *find_newest(ImgSession *session, ImgTask *task, const char *reference, GError **error)
 {
-    if (strpbrk(reference, "/:@") || !img_destination_is_set(session->workspace->settings))
-        return FALSE;
-    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, reference);
-    if (!spec->system)
-        return FALSE;
-    const ImgPlatform *platform = img_at(session->platforms, 0);
-    ImgEngine *engine = img_session_engine(session, task, IMG_TEST_ENGINE, platform, NULL);
-    if (!engine)
-        return FALSE;
-    g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
-    return !local || (platform && img_platforms_find(local->architecture) != platform);
-}
-
-char *img_examine_source(ImgSession *session, ImgTask *task, const char *reference, GError **error)
-{
-    if (!is_published_name(session, task, reference))
-        return g_strdup(reference);
     g_autoptr(ImgPlan) plan =
         img_plan_new(session, task, reference, session->lock, IMG_PLAN_CONFIRMED);
     if (!img_plan_accept(plan, error))
@@ -53,6 +39,45 @@ char *img_examine_source(ImgSession *session, ImgTask *task, const char *referen
                              "%s is neither in the engine nor published in %s; build it first",
                              reference, repository);
     return img_ref_format(repository, digest);
+}
+
+static char *find_tagged(ImgSession *session, ImgTask *task, const char *reference, GError **error)
+{
+    g_autoptr(ImgRef) ref = img_named_parse(session->workspace->settings, reference, error);
+    if (!ref)
+        return NULL;
+    g_autofree char *digest =
+        img_registry_digest(session->registry, task, ref->repository, img_ref_version(ref), error);
+    return digest ? img_ref_format(ref->repository, digest) : NULL;
+}
+
+char *img_examine_source(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                         const char *reference, GError **error)
+{
+    if (!img_named_is(reference))
+        return g_strdup(reference);
+    const ImgPlatform *platform = img_at(session->platforms, 0);
+    ImgEngine *engine = img_session_engine(session, task, role, platform, error);
+    if (!engine)
+        return NULL;
+    g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
+    if (local && (!platform || img_platforms_find(local->architecture) == platform))
+        return g_strdup(reference);
+    if (!img_destination_is_set(session->workspace->settings))
+        return img_fail_null(
+            error, IMG_ERROR_NOT_FOUND,
+            "%s is not in the engine%s, and the catalog has no `registry` where it "
+            "could be published; build it first",
+            reference, local ? " for that platform" : "");
+
+    gboolean is_bare = !strpbrk(reference, ":@");
+    if (is_bare && role == IMG_TEST_ENGINE)
+        return find_newest(session, task, reference, error);
+    g_autoptr(GError) cause = NULL;
+    char *source = find_tagged(session, task, reference, &cause);
+    if (is_bare && img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return find_newest(session, task, reference, error);
+    return source ? source : img_pass_on_null(error, cause);
 }
 
 /* What can be refused before anything is pulled. */
@@ -72,7 +97,7 @@ gboolean img_examine_obtain(ImgSession *session, ImgTask *task, const char *refe
                             const char *name, ImgExamination *examination, GError **error)
 {
     const ImgPlatform *platform = img_at(session->platforms, 0);
-    examination->source = img_examine_source(session, task, reference, error);
+    examination->source = img_examine_source(session, task, IMG_TEST_ENGINE, reference, error);
     if (!examination->source)
         return FALSE;
     if (!img_text_is(examination->source, reference))

@@ -25,6 +25,8 @@ gboolean img_examine_obtain(ImgSession *session, ImgTask *task, const char *refe
 void img_examination_clear(ImgExamination *examination);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgExamination, img_examination_clear)
 
-/* What is tested: @reference, unless that is an image's name which the engine does not have. Then
- * it is the published image, by digest. The caller frees it. */
-char *img_examine_source(ImgSession *session, ImgTask *task, const char *reference, GError **error);
+/* What to take for @reference: itself, unless it is an image's name which the engine of @role does
+ * not have. Then it is the published image, by digest: for a test the newest build of its key, and
+ * for any other use its `latest`, if it has one. The caller frees it. */
+char *img_examine_source(ImgSession *session, ImgTask *task, ImgEngineRole role,
+                         const char *reference, GError **error);

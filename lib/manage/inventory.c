@@ -1,6 +1,7 @@
 #include "manage/inventory.h"
 
 #include "core/text.h"
+#include "manage/examine.h"
 #include "manage/platformed.h"
 #include "pipeline/emulation.h"
 #include "pipeline/labels.h"
@@ -73,9 +74,15 @@ static GPtrArray *list_platforms(const GPtrArray *platforms)
     return packages;
 }
 
-GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
-                              const char *second, GError **error)
+GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *one,
+                              const char *other, GError **error)
 {
+    g_autofree char *first = img_examine_source(session, task, IMG_BUILD_ENGINE, one, error);
+    if (!first)
+        return NULL;
+    g_autofree char *second = img_examine_source(session, task, IMG_BUILD_ENGINE, other, error);
+    if (!second)
+        return NULL;
     gboolean is_chosen = session->platforms->len > 0;
     g_autoptr(GPtrArray) before = is_chosen ? NULL : img_platformed_list(session, task, first);
     g_autoptr(GPtrArray) after = before ? img_platformed_list(session, task, second) : NULL;

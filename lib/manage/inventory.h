@@ -11,5 +11,5 @@ GPtrArray *img_inventory_list(ImgSession *session, ImgTask *task, const char *re
 
 /* Of ImgPackageChange. Variables, labels and recipes are compared as packages are. Indexes are
  * compared on the session's platforms or, if one of them is ours, on all that they have. */
-GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *first,
-                              const char *second, GError **error);
+GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *one,
+                              const char *other, GError **error);

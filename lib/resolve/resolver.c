@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "config/named.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "oci/ref.h"
@@ -120,6 +121,10 @@ static const Found *look_up_once(ImgResolver *resolver, ImgTask *task, const cha
 const ImgPin *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
                                const ImgPlatform *platform, GError **error)
 {
+    if (img_named_is(ref))
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "that is an image's name, which Docker would look for on Docker Hub; "
+                             "build on it with `from`, or write it with its registry");
     const Found *found = look_up_once(resolver, task, ref, platform, error);
     return found ? found->pin : NULL;
 }

@@ -26,8 +26,8 @@ static char *resolve_build(const ImgCommandCall *call)
 
 static char *resolve_test(const ImgCommandCall *call)
 {
-    g_autofree char *source =
-        img_examine_source(call->session, call->task, img_command_argument(call->command, 0), NULL);
+    g_autofree char *source = img_examine_source(call->session, call->task, IMG_TEST_ENGINE,
+                                                 img_command_argument(call->command, 0), NULL);
     if (!source || strchr(source, '@'))
         return g_steal_pointer(&source);
     ImgEngine *engine = img_session_engine(call->session, call->task, IMG_TEST_ENGINE,
