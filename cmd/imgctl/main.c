@@ -112,6 +112,16 @@ static int report(const json_t *result, const Verb *verb, gboolean as_json)
                                    written ? IMG_STATUS_OK : IMG_STATUS_UNAVAILABLE);
 }
 
+/* For a command line that cannot be read. What follows "--" is another program's. */
+static gboolean mentions_json(char **argv)
+{
+    for (char **word = argv; *word && !img_text_is(*word, "--"); word++) {
+        if (img_text_is(*word, "--json"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     if (img_fetch_serve(argv))
@@ -121,7 +131,8 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(ImgCommand) command = img_command_new();
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) result = NULL;
-    if (!options_parse(argv, command, &error)) {
+    gboolean is_read = options_parse(argv, command, &error);
+    if (!is_read) {
         if (command->verb == IMG_VERB_NONE)
             img_error_append(&error, "; see 'imgctl --help'");
         else
@@ -136,8 +147,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         result = perform(command, &error);
     }
 
-    /* Also where the rest of the command line cannot be read. */
-    gboolean as_json = g_strv_contains((const char *const *)argv, "--json");
+    gboolean as_json = is_read ? command->json : mentions_json(argv);
     if (!result) {
         result = img_result_of_error(error);
         return report(result, NULL, as_json);

@@ -6,6 +6,7 @@
 #include "manage/await.h"
 #include "manage/render.h"
 #include "pipeline/since.h"
+#include "pipeline/warnings.h"
 
 enum { WAIT_LIMIT_S = 2 * 3600 };
 
@@ -119,7 +120,7 @@ gboolean img_command_list(const ImgCommandCall *call, GError **error)
 }
 
 static gboolean plan_since(const ImgCommandCall *call, const ImgList *names, json_t *images,
-                           GError **error)
+                           ImgWarnings *warnings, GError **error)
 {
     ImgSession *session = call->session;
     g_autoptr(GPtrArray) plans =
@@ -129,7 +130,7 @@ static gboolean plan_since(const ImgCommandCall *call, const ImgList *names, jso
     if (!all)
         return FALSE;
     img_foreach (const ImgAffected *, affected, all) {
-        img_plan_warn(call->task, affected->plan->spec->name, affected->plan->problems);
+        img_warnings_add(warnings, affected->plan->spec->name, affected->plan->problems);
         json_t *image = img_result_of_plan(affected->plan);
         img_json_set(image, "action", img_action_name(affected->action));
         img_json_set(image, "reason", affected->reason);
@@ -150,7 +151,8 @@ static void keep_result(ImgPlan *plan, gsize index, void *all)
     img_plan_free(plan);
 }
 
-static void plan_now(const ImgCommandCall *call, const ImgList *names, json_t *images)
+static void plan_now(const ImgCommandCall *call, const ImgList *names, json_t *images,
+                     ImgWarnings *warnings)
 {
     ImgSession *session = call->session;
     ImgPlanDepth depth =
@@ -158,7 +160,7 @@ static void plan_now(const ImgCommandCall *call, const ImgList *names, json_t *i
     g_autofree Planned *all = g_new0(Planned, names->len);
     img_plan_each(session, call->task, names, session->lock, depth, keep_result, all);
     img_list_each (names, name) {
-        img_plan_warn(call->task, name, all[name_index].problems);
+        img_warnings_add(warnings, name, all[name_index].problems);
         img_array_free(all[name_index].problems);
         json_array_append_new(images, all[name_index].result);
     }
@@ -170,10 +172,12 @@ gboolean img_command_plan(const ImgCommandCall *call, GError **error)
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names)
         return FALSE;
+    g_autoptr(ImgWarnings) warnings = img_warnings_new();
     if (!call->command->since)
-        plan_now(call, names, images);
-    else if (!plan_since(call, names, images, error))
+        plan_now(call, names, images, warnings);
+    else if (!plan_since(call, names, images, warnings, error))
         return FALSE;
+    img_warnings_say(warnings, call->task);
     img_result_add_statuses(call->result, images);
     return TRUE;
 }

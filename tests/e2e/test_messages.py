@@ -82,3 +82,50 @@ def test_a_proxys_password_reaches_no_log_result_or_page(quick, imgd):
     page = daemon.get(f"/jobs/1/{name}")
     assert "via http://user:***@127.0.0.1:9" in page
     assert not any(password.encode() in text for text in [*logs, (done.stderr + page).encode()])
+
+
+@pytest.mark.parametrize(
+    "text, said",
+    [
+        ("images:\n\xa0\xa0- a-linux-jammy\n", ":2: a no-break space"),
+        ("images:\n  -\xa0a-linux-jammy\n", ":2: a no-break space"),
+        ("version: 1\nregistry:\xa0a.example\nlabels: [x]\n", ":2: a no-break space"),
+        ("defaults: {pip: [a,\xa0b]}\n", ":1: a no-break space"),
+        ("images:\n  - a-linux-jammy\u200b\n", ":2: a no-break space or its like (U+200B)"),
+        ("images:\n  - name: a-linux-jammy\n\xa0\xa0\xa0\xa0with: [db]\n", ":3: a no-break space"),
+        ("```yaml\nimages: []\n```\n", ":1: a Markdown fence"),
+        ("images:\n  - a-linux-jammy\n```\n", ":3: a Markdown fence"),
+        ("images:\n<<<<<<< HEAD\n- a\n=======\n- b\n>>>>>>> x\n", ":2: it has git's conflict"),
+    ],
+)
+def test_what_pasting_or_merging_left_in_a_catalog_is_named(ws, text, said):
+    ws.write("images/catalog.yaml", text)
+    assert said in ws.run("list", status=2).stderr
+
+
+def test_a_no_break_space_in_a_value_or_a_comment_stays(paper, tmp_path):
+    with (paper.path / "images/catalog.yaml").open("a") as catalog:
+        catalog.write("# a\xa0note\ndefaults: {env: {A: 10\xa0GB, B: '\xa0'}}\n")
+    paper.run("render", PLAIN, "-o", tmp_path / "out")
+    assert "10\xa0GB" in (tmp_path / "out/Dockerfile").read_text()
+
+
+def test_list_marks_the_names_that_cannot_be_built(ws):
+    names = [PLAIN, "t-linux-jammy-cuda11.8-gcc13"]
+    ws.set(images=names)
+    done = ws.run("list")
+    assert done.stdout.split() == names
+    assert f"{names[1]}  (incompatible: gcc-too-new)" in done.stderr and PLAIN not in done.stderr
+
+
+def test_plan_says_each_kind_of_warning_once(paper):
+    names = [f"t{number}-linux-bookworm" for number in range(7)]
+    paper.set(images=names, defaults={"env": {"A_TOKEN": "a" * 20, "B_PASSWORD": "b" * 20}})
+    done = paper.run("-q", "--json", "plan")
+    assert done.stderr.count("warning:") == 1 and "13 more" in done.stderr
+    assert all(name in done.stderr for name in names) and done.stdout.count("like a secret") == 14
+
+
+def test_options_after_two_dashes_are_the_commands(ws, small_base):
+    assert ws.run("shell", small_base, "--", "echo", "--json").stdout == "--json\n"
+    assert ws.run("shell", "--bad", small_base, "--", "echo", "--json", status=2).stdout == ""
