@@ -7,6 +7,9 @@ static void print(const json_t *result)
     if (images)
         printf("wrote %s, with %zu images\n", img_json_text(result, "catalog"),
                json_array_size(images));
+    if (images && !img_json_text(result, "mirror"))
+        puts("To publish images and lock their packages, set `registry`, `pin_packages` and "
+             "`mirror` in it.");
     print_problems(images);
 }
 

@@ -1,7 +1,9 @@
 /* The verbs that keep the catalog and its lock. */
 #include "commands/call.h"
+#include "commands/changes.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
+#include "config/lockmerge.h"
 #include "config/rewrite.h"
 #include "manage/bases.h"
 #include "manage/bump.h"
@@ -25,6 +27,7 @@ gboolean img_command_init(const ImgCommandCall *call, GError **error)
         return FALSE;
     g_autofree char *path = g_build_filename(workspace->home, IMG_CATALOG_PATH, NULL);
     img_json_set(call->result, "catalog", path);
+    img_json_set(call->result, "mirror", workspace->settings->mirror);
     json_t *images = img_json_ensure(call->result, "images", json_array);
     img_list_each (workspace->catalog->names, name) {
         g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
@@ -45,6 +48,8 @@ static void set_relocked(json_t *result, const ImgRelocked *relocked)
             img_json_set(image, "digest", change->base->digest);
         }
         img_result_set_known(image, "detail", change->detail);
+        if (change->moves)
+            img_result_add_changes(img_json_ensure(image, "changes", json_array), change->moves, 0);
         img_result_set_error(image, change->error);
         json_array_append_new(images, image);
     }
@@ -81,13 +86,17 @@ gboolean img_command_lock(const ImgCommandCall *call, GError **error)
         return FALSE;
 
     gboolean checking = call->command->check;
+    g_autoptr(ImgLock) before = img_lock_copy(call->session->lock);
     g_autoptr(ImgRelocked) relocked = img_relock(
         call->session, call->task, update, checking ? IMG_RELOCK_AND_CHECK : IMG_RELOCK_AND_MIRROR);
-    set_relocked(call->result, relocked);
-    if (!img_task_check(call->task, error))
+    if (!img_task_check(call->task, error)) {
+        img_json_ensure(call->result, "images", json_array);
+        img_error_append(error, " by a signal, and the lock is as it was; run it again");
         return FALSE;
+    }
+    set_relocked(call->result, relocked);
     if (!checking)
-        return img_lock_save(relocked->lock, home, error);
+        return img_lock_save_changes(before, relocked->lock, home, error);
     if (!img_relocked_is_current(relocked))
         return img_fail(error, IMG_ERROR_FAILED, "the lock is not current");
     return TRUE;
@@ -123,8 +132,8 @@ gboolean img_command_bump(const ImgCommandCall *call, GError **error)
     img_foreach (const ImgBumpedImage *, image, bump.images)
         json_array_append_new(images, result_of_bumped(image));
     img_result_add_statuses(call->result, images);
-    if (bump.began_to_write)
-        json_object_set_new(call->result, "written", json_boolean(done));
+    if (bump.images && !request.dry_run)
+        json_object_set_new(call->result, "written", json_boolean(bump.is_written));
     return done;
 }
 

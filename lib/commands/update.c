@@ -1,21 +1,10 @@
 /* The verb `update`. */
 #include "commands/call.h"
 #include "commands/changelog.h"
+#include "commands/changes.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
-#include "resolve/changes.h"
-
-static void add_changes(json_t *list, const GPtrArray *changes, gsize group)
-{
-    img_foreach (const ImgChange *, change, changes) {
-        json_t *item = json_pack("{ss so so so}", "kind", change->kind, "package",
-                                 img_json_string(change->package), "from",
-                                 img_json_string(change->from), "to", img_json_string(change->to));
-        if (group > 0)
-            json_object_set_new(item, "group", json_integer((json_int_t)group));
-        json_array_append_new(list, item);
-    }
-}
+#include "config/lockmerge.h"
 
 static json_t *result_of_update(const ImgUpdate *update)
 {
@@ -33,9 +22,9 @@ static json_t *result_of_update(const ImgUpdate *update)
                  update->flaky && !has_culprits ? "flaky" : img_verdict_name(update->verdict));
     if (update->is_member)
         img_result_set_platform(result, update->platform);
-    add_changes(json_object_get(result, "changes"), update->changes, 0);
+    img_result_add_changes(json_object_get(result, "changes"), update->changes, 0);
     img_foreach (const GPtrArray *, group, update->culprits)
-        add_changes(json_object_get(result, "culprits"), group, group_index + 1);
+        img_result_add_changes(json_object_get(result, "culprits"), group, group_index + 1);
     g_autofree char *summary = img_changelog_summarise(update);
     img_json_set(result, "summary", summary);
     img_result_set_known(result, "failure", update->failure);
@@ -79,12 +68,9 @@ gboolean img_command_update(const ImgCommandCall *call, GError **error)
     if (!updated || img_map_size(updated) == 0)
         return updated != NULL;
 
-    /* Hours may have passed, so the file is read again. What has passed is saved even after Ctrl-C.
-     */
-    g_autoptr(ImgLock) lock = img_lock_load(home, error);
-    if (!lock)
-        return FALSE;
+    /* What has passed is saved even after Ctrl-C. */
+    g_autoptr(ImgLock) lock = img_lock_copy(call->session->lock);
     img_map_each (updated, entry)
         img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
-    return img_lock_save(lock, home, error);
+    return img_lock_save_changes(call->session->lock, lock, home, error);
 }

@@ -89,6 +89,32 @@ ImgLock *img_lock_new(void)
     return img_map_new_of(img_lock_entry_free);
 }
 
+ImgLock *img_lock_copy(const ImgLock *lock)
+{
+    ImgLock *copy = img_lock_new();
+    img_map_each (lock, entry)
+        img_map_put(copy, entry->key, img_lock_entry_copy(entry->item));
+    return copy;
+}
+
+/* In the file, an image's first platform has its bare name, whichever that is. So an entry's
+ * platform is taken from what it wants. The caller frees the id. */
+static char *id_of(const char *key, const char *wants)
+{
+    g_auto(GStrv) platform = img_text_capture(".* (linux/\\w+)(?: .*)?", wants);
+    if (strchr(key, '@') || !platform || img_text_is(platform[0], "linux/amd64"))
+        return g_strdup(key);
+    return g_strconcat(key, "@", platform[0], NULL);
+}
+
+/* The key for @id, which comes after those of earlier platforms in @images. The caller frees it. */
+static char *key_of(const char *id, const char *wants, const json_t *images)
+{
+    g_autofree char *name = g_strndup(id, strcspn(id, "@")), *read_back = id_of(name, wants);
+    gboolean is_first = !json_object_get(images, name) && img_text_is(read_back, id);
+    return g_strdup(is_first ? name : id);
+}
+
 static gboolean is_reference(const char *text)
 {
     g_autoptr(ImgRef) ref = text ? img_ref_parse(text, NULL) : NULL;
@@ -143,7 +169,8 @@ static gboolean add_entry(ImgLock *lock, const char *name, const json_t *written
         return FALSE;
     ImgLockEntry *entry = img_lock_entry_new(img_json_text(written, "wants"), base);
     entry->additions = read_additions(written);
-    img_map_put(lock, name, entry);
+    g_autofree char *id = id_of(name, entry->wants);
+    img_map_put(lock, id, entry);
     /* A set that is missing, as after a bad merge, is one that `lock` has to make again. */
     img_json_each_member (json_object_get(written, SETS), step, set_name) {
         const ImgPackageSet *set = img_map_find(sets, json_string_value(set_name));
@@ -163,6 +190,10 @@ ImgLock *img_lock_load(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, IMG_LOCK_PATH, NULL);
     g_autoptr(json_t) file = img_json_load(path, error);
+    if (!file && error && img_error_is(*error, IMG_ERROR_INVALID))
+        img_error_append(error,
+                         ".\nThe lock needs no editing by hand: take a whole one from git, as with "
+                         "'git checkout HEAD -- " IMG_LOCK_PATH "', and run 'imgctl lock'");
     if (!file)
         return NULL;
     if (json_is_object(file) && json_object_size(file) == 0)
@@ -222,6 +253,19 @@ static json_t *write_entry(const ImgLockEntry *entry)
     return written;
 }
 
+gboolean img_lock_entries_equal(const ImgLockEntry *a, const ImgLockEntry *b)
+{
+    if (!a || !b)
+        return a == b;
+    img_map_each (a->packages, pair) {
+        const ImgPackageSet *set = pair->item, *other = img_map_find(b->packages, pair->key);
+        if (!img_package_sets_equal(set, other) || g_strcmp0(set->wants, other->wants) != 0)
+            return FALSE;
+    }
+    g_autoptr(json_t) first = write_entry(a), second = write_entry(b);
+    return img_map_size(a->packages) == img_map_size(b->packages) && json_equal(first, second);
+}
+
 char *img_lock_format(const ImgLock *lock)
 {
     json_t *images = json_object();
@@ -234,7 +278,8 @@ char *img_lock_format(const ImgLock *lock)
         img_map_each (entry->packages, set)
             img_json_set(img_json_ensure(written, SETS, json_object), set->key,
                          img_lock_sets_add(sets, names, set->item));
-        json_object_set_new(images, pair->key, written);
+        g_autofree char *key = key_of(pair->key, entry->wants, images);
+        json_object_set_new(images, key, written);
     }
     gboolean has_packages = json_object_size(sets) > 0;
     g_autoptr(json_t) file =

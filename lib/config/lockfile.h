@@ -2,6 +2,7 @@
  *
  *     {"version": 1, "images": {NAME: {"wants": ..., "base": PIN, "others": {REF: PIN}}}}
  *
+ * An image's further platforms are NAME@linux/arm64 and so on.
  * A PIN has the members of an ImgPin that are set, with "requires" for its requirement. Format 2 is
  * written only where packages are locked. It gives each image "package_sets": {STEP: SET}, and the
  * file
@@ -35,17 +36,23 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLockEntry, img_lock_entry_free)
 ImgLockEntry *img_lock_entry_succeed(const ImgLockEntry *before, const ImgLockEntry *after);
 gboolean img_lock_entry_same_images(const ImgLockEntry *a, const ImgLockEntry *b);
 
+/* Whether the lock file would say the same of both. Either may be NULL. */
+gboolean img_lock_entries_equal(const ImgLockEntry *a, const ImgLockEntry *b);
+
 /* Of its own ImgPin: the base, then the others. @entry may be NULL. The caller owns the array. */
 GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry);
 
-typedef ImgMap ImgLock; /* name -> ImgLockEntry */
+typedef ImgMap ImgLock; /* The id of an image, as in spec/platforms.h -> ImgLockEntry */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLock, img_map_free)
 
 ImgLock *img_lock_new(void);
+ImgLock *img_lock_copy(const ImgLock *lock);
 
 /* From the workspace in @folder. It is empty if there is no file. */
 ImgLock *img_lock_load(const char *folder, GError **error);
 
-/* The file's text, with sorted keys, which the caller frees. The second writes that atomically. */
+/* The file's text, with sorted keys. The caller frees it. */
 char *img_lock_format(const ImgLock *lock);
+
+/* Replaces the whole file, atomically. After long work, use config/lockmerge.h. */
 gboolean img_lock_save(const ImgLock *lock, const char *folder, GError **error);

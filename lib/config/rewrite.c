@@ -98,7 +98,7 @@ static char *apply(const Search *search, const char *text, const char *to, GPtrA
     return g_string_free(g_string_append(output, copied), FALSE);
 }
 
-static const char *find_component(const ImgWorkspace *workspace, const char *field)
+const char *img_rewrite_component(const ImgWorkspace *workspace, const char *field)
 {
     img_map_each (workspace->components, pair) {
         const ImgComponent *component = pair->item;
@@ -112,7 +112,7 @@ static const char *find_component(const ImgWorkspace *workspace, const char *fie
 char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const char *field,
                           const char *from, const char *to, GPtrArray *edits, GError **error)
 {
-    const char *component = find_component(workspace, field);
+    const char *component = img_rewrite_component(workspace, field);
     if (!component)
         return img_fail_null(
             error, IMG_ERROR_INVALID,

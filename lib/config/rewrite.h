@@ -15,3 +15,6 @@ void img_edit_free(ImgEdit *edit);
  * goes with its parent, so 11.1.1 becomes 11.2 too. Adds each ImgEdit to @edits. */
 char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const char *field,
                           const char *from, const char *to, GPtrArray *edits, GError **error);
+
+/* Borrowed: the component whose version @field stands for, or "os"; NULL if there is none. */
+const char *img_rewrite_component(const ImgWorkspace *workspace, const char *field);

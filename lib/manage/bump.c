@@ -1,5 +1,7 @@
 #include "manage/bump.h"
 
+#include "config/leftovers.h"
+#include "config/lockmerge.h"
 #include "core/text.h"
 #include "manage/lock.h"
 #include "spec/platforms.h"
@@ -21,7 +23,20 @@ void img_bump_clear(ImgBump *bump)
     img_array_free(bump->images);
 }
 
-static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *after)
+static void warn_of_leftovers(const ImgWorkspace *after, const ImgSpec *spec,
+                              const ImgBumpRequest *request, GPtrArray *problems)
+{
+    const char *component = img_rewrite_component(after, request->field);
+    g_autoptr(ImgList) leftovers =
+        img_leftovers_find(after, spec->name, component, request->from, request->to);
+    img_list_each (leftovers, leftover)
+        img_problems_add(problems, spec->entry, IMG_PROBLEM_WARNING, "old-version",
+                         "this seems to be for %s %s, and stays until you change it: %s", component,
+                         request->from, leftover);
+}
+
+static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *after,
+                               const ImgBumpRequest *request)
 {
     GPtrArray *images = img_array_new(image_free);
     img_list_each (after->catalog->names, name) {
@@ -33,6 +48,7 @@ static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *a
         ImgBumpedImage *image = g_new(ImgBumpedImage, 1);
         *image = (ImgBumpedImage){g_strdup(name), g_strdup(was),
                                   .problems = img_problems_copy(now->problems)};
+        warn_of_leftovers(after, now, request, image->problems);
         img_spec_accept(now, &image->error);
         g_ptr_array_add(images, image);
     }
@@ -104,7 +120,7 @@ gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest
         return FALSE;
     }
 
-    bump->images = find_touched(workspace, after);
+    bump->images = find_touched(workspace, after, request);
     g_autoptr(ImgLock) lock = NULL;
     if (img_map_size(session->lock) > 0) {
         lock = relock(session, after, task, request->dry_run, bump->images, error);
@@ -114,10 +130,17 @@ gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest
     if (request->dry_run)
         return TRUE;
 
-    bump->began_to_write = TRUE;
+    g_autofree char *text_now = NULL;
+    if (!g_file_get_contents(path, &text_now, NULL, error))
+        return FALSE;
+    if (!img_text_is(text, text_now))
+        return img_fail(error, IMG_ERROR_FAILED,
+                        "something else changed " IMG_CATALOG_PATH
+                        " meanwhile, so nothing was written; run it again");
     if (!img_disk_write(path, edited, -1, error))
         return FALSE;
+    bump->is_written = TRUE;
     if (!lock)
         return TRUE;
-    return img_lock_save(lock, workspace->home, error);
+    return img_lock_save_changes(session->lock, lock, workspace->home, error);
 }

@@ -21,9 +21,9 @@ typedef struct {
 
 /* Each array is NULL if the work did not get as far. */
 typedef struct {
-    GPtrArray *edits;  /* Of ImgEdit. */
-    GPtrArray *images; /* Of ImgBumpedImage. */
-    gboolean began_to_write;
+    GPtrArray *edits;    /* Of ImgEdit. */
+    GPtrArray *images;   /* Of ImgBumpedImage. */
+    gboolean is_written; /* The catalog, that is. */
 } ImgBump;
 
 /* Fills @bump, which must be zeroed, also if it fails. */

@@ -25,21 +25,32 @@ static ImgList *read_names(const char *file, GError **error)
     return img_map_keys(names);
 }
 
+static void append_place(GString *text, const char *lead, const char *key, const char *place)
+{
+    g_autofree char *quoted =
+        img_text_matches("[\\w./:-]*\\w", place) ? g_strdup(place) : img_canonical("%s", place);
+    g_string_append_printf(text, "%s%s: %s\n", lead, key, quoted);
+}
+
+/* Packages that are locked and not mirrored cannot be had for long, so it is both or neither. */
 static char *write_catalog(const ImgList *names, const char *registry)
 {
+    const char *lead = registry ? "" : "# ";
+    const char *place = img_text_or(registry, "registry.example.com/ci");
+    g_autofree char *mirror = g_build_path("/", place, "mirror", NULL);
     GString *text =
         g_string_new("version: 1\n\n# Images are published as <registry>/<name>:<tag>.\n");
-
-    g_autofree char *quoted = registry && !img_text_matches("[\\w./:-]*\\w", registry)
-                                  ? img_canonical("%s", registry)
-                                  : g_strdup(registry);
-    g_string_append_printf(text, "%sregistry: %s\n\n", registry ? "" : "# ",
-                           img_text_or(quoted, "registry.example.com/ci"));
-    g_string_append(text,
-                    "# `imgctl lock` fixes every package too, and `imgctl update` moves them on.\n"
-                    "pin_packages: true\n\n"
-                    "# Tokens whose meaning moves, and tokens that install nothing.\n"
-                    "# aliases: {py3: py3.12}\n# labels: [asan]\n\nimages:\n");
+    append_place(text, lead, "registry", place);
+    g_string_append_printf(
+        text,
+        "\n# `imgctl lock` fixes every package too, and `imgctl update` moves them on. "
+        "Distributions\n"
+        "# delete old packages, so copies of what is locked are kept in the mirror.\n"
+        "%spin_packages: true\n",
+        lead);
+    append_place(text, lead, "mirror", mirror);
+    g_string_append(text, "\n# Tokens whose meaning moves, and tokens that install nothing.\n"
+                          "# aliases: {py3: py3.12}\n# labels: [asan]\n\nimages:\n");
     img_list_each (names, name)
         g_string_append_printf(text, "  - %s\n", name);
     return g_string_free(text, FALSE);

@@ -18,6 +18,7 @@ static void change_free(ImgLockChange *change)
     img_pin_unref(change->base);
     g_free(change->detail);
     g_free(change->now);
+    img_array_free(change->moves);
     g_clear_error(&change->error);
     g_free(change);
 }
@@ -26,7 +27,7 @@ static ImgLockChange *add_change(const ImgRelocked *relocked, const char *id, Im
 {
     ImgLockChange *change = g_new(ImgLockChange, 1);
     *change = (ImgLockChange){g_strdup(id), img_platforms_name_of(id), .state = state};
-    if (strchr(id, '@'))
+    if (state == IMG_LOCK_REMOVED && strchr(id, '@'))
         change->platform = g_strdup(strchr(id, '@') + 1);
     g_ptr_array_add(relocked->changes, change);
     return change;
@@ -80,16 +81,6 @@ static void check_upstream(ImgSession *session, ImgTask *task, ImgLockChange *ch
     }
 }
 
-static gboolean same_packages(const ImgLockEntry *a, const ImgLockEntry *b)
-{
-    img_map_each (a->packages, pair) {
-        const ImgPackageSet *set = pair->item, *other = img_map_find(b->packages, pair->key);
-        if (!img_package_sets_equal(set, other) || !img_text_is(set->wants, other->wants))
-            return FALSE;
-    }
-    return img_map_size(a->packages) == img_map_size(b->packages);
-}
-
 /* What one image comes to. Neither is set if its packages have yet to be solved. */
 typedef struct {
     ImgLockEntry *entry;
@@ -134,12 +125,11 @@ static void solve_one(gsize index, void *data)
         img_error_append(&solution->error, "\nThe whole log: %s", log);
 }
 
-static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *after)
+static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *after, guint count)
 {
     if (!img_lock_entry_same_images(before, after))
         return g_strdup_printf("was %s at %.19s", before->base->ref, before->base->digest);
-    g_autoptr(GPtrArray) changes = img_changes_find(before, after);
-    return g_strdup_printf("%u package%s changed", changes->len, changes->len == 1 ? "" : "s");
+    return g_strdup_printf("%u package%s changed", count, count == 1 ? "" : "s");
 }
 
 static void relock_one(const Solving *solving, const ImgRelocked *relocked, const ImgPlan *plan,
@@ -148,14 +138,13 @@ static void relock_one(const Solving *solving, const ImgRelocked *relocked, cons
     const char *name = plan->spec->id;
     const ImgLockEntry *before = img_map_find(solving->session->lock, name);
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
-    if (plan->run.is_member && !change->platform)
+    if (plan->run.is_member)
         change->platform = img_platform_format(plan->spec->platform);
     if (!solution->entry && before)
         img_map_put(relocked->lock, name, img_lock_entry_copy(before));
     if (solution->error) {
         change->state = IMG_LOCK_REFUSED;
-        change->detail = plan->error ? g_strdup(plan->error->message)
-                                     : g_strdup("its packages could not be solved");
+        change->detail = g_strdup(solution->error->message);
         set_error(change, solution->error);
         return;
     }
@@ -170,11 +159,12 @@ static void relock_one(const Solving *solving, const ImgRelocked *relocked, cons
     ImgLockEntry *after = img_lock_entry_succeed(before, solution->entry);
     img_map_put(relocked->lock, name, after);
     change->base = img_pin_ref(after->base);
-    if (before && img_lock_entry_same_images(before, after) && same_packages(before, after)) {
+    if (before && img_lock_entries_equal(before, after)) {
         check_upstream(solving->session, solving->task, change, after, solving->mode);
     } else if (before) {
         change->state = IMG_LOCK_UPDATED;
-        change->detail = describe_update(before, after);
+        change->moves = img_changes_find(before, after);
+        change->detail = describe_update(before, after, change->moves->len);
     } else {
         change->state = IMG_LOCK_ADDED;
     }

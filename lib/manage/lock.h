@@ -24,7 +24,8 @@ typedef struct {
     ImgLockState state;
     ImgPin *base;
     char *detail;
-    char *now; /* What a tag that has moved points at. */
+    char *now;        /* What a tag that has moved points at. */
+    GPtrArray *moves; /* Of ImgChange: all that differs, if it is updated. */
     GError *error;
 } ImgLockChange;
 

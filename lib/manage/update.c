@@ -288,9 +288,7 @@ GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *nam
     GPtrArray *updates = img_array_new(update_free);
     /* Each generation is solved on a lock that has the updates of those before it. */
     ImgLock *as_it_was = session->lock;
-    g_autoptr(ImgLock) trial = session->lock = img_lock_new();
-    img_map_each (as_it_was, entry)
-        img_map_put(trial, entry->key, img_lock_entry_copy(entry->item));
+    g_autoptr(ImgLock) trial = session->lock = img_lock_copy(as_it_was);
     img_foreach (const ImgList *, generation, generations) {
         GPtrArray *own = g_ptr_array_new();
         img_list_each (generation, name)

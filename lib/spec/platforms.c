@@ -102,6 +102,7 @@ void img_platforms_choose(ImgSpec *spec, const ImgPlatform *wanted)
     spec->arch = spec->project ? img_platforms_arch(spec->platform) : NULL;
 
     g_autofree char *platform = img_platform_format(spec->platform);
-    spec->id = g_strjoin("@", spec->name, spec->platform == first ? NULL : platform, NULL);
+    spec->id =
+        g_strjoin("@", spec->name, spec->platform == &KNOWN[0].platform ? NULL : platform, NULL);
     spec->title = g_strjoin(" ", spec->name, spec->platforms->len == 1 ? NULL : platform, NULL);
 }

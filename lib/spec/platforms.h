@@ -1,8 +1,8 @@
 /* spec/platforms.h: the platforms that an image is made for. Pure.
  *
  * An image with several is published as an index, of which each is a *member*. A member's *id* is
- * its key in the lock: the image's name for the first platform, and else NAME@linux/arm64. So what
- * is locked stays when a platform is added. */
+ * its key in the lock: the image's name for linux/amd64, and else NAME@linux/arm64. So what is
+ * locked stays when another platform is added or dropped. */
 #pragma once
 
 #include "spec/spec.h"
