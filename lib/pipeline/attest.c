@@ -73,7 +73,7 @@ static ImgMap *list_images(const Work *work, const ImgMap *labels)
     const char *base = img_map_get(labels, IMG_LABEL_BASE_NAME);
     if (base)
         img_map_set(images, base, img_map_get(labels, IMG_LABEL_BASE_DIGEST));
-    if (!g_str_has_prefix(work->artifact->build, plan->run.key))
+    if (!plan->target.recipe || !g_str_has_prefix(work->artifact->build, plan->run.key))
         return images;
     img_map_each (plan->target.recipe->pins, stage) {
         const ImgPin *pin = stage->item;
