@@ -9,7 +9,6 @@
 set -euo pipefail
 # An engine reads the two streams apart, which can put an error ahead of the output before it.
 exec 2>&1
-trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
 
 die() {
     echo "$*" >&2
@@ -32,6 +31,11 @@ add_user() {
     mkdir -p /etc/sudoers.d
     echo "$1 ALL=(ALL) NOPASSWD:ALL" >/etc/sudoers.d/imgctl
     chmod 0440 /etc/sudoers.d/imgctl
+}
+
+# give_prefix OWNER: hands over what root has made there.
+give_prefix() {
+    [[ $1 == 0:* || ! -e ${img_told[PREFIX]} ]] || chown -hR --from=0 "$1" "${img_told[PREFIX]}"
 }
 
 # Moves the image's variables into img_image, but for those that say how to reach a server.
@@ -80,6 +84,10 @@ if [[ ${BASH_SOURCE[1]:-} == */part.sh ]]; then img_start_part; fi
 # shellcheck source=images/runtime/packages/install.sh
 [ ! -f "$img_given/install.sh" ] || . "$img_given/install.sh"
 set --
-# shellcheck source=/dev/null
-[ ! -f "$HERE/install.sh" ] || . "$HERE/install.sh"
-[[ ${img_told[OWNER]:-0:0} == 0:0 ]] || chown -hR --from=0 "${img_told[OWNER]}" "${img_told[PREFIX]}"
+# The script may set traps of its own, or end with `exit`.
+(
+    trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
+    # shellcheck source=/dev/null
+    [ ! -f "$HERE/install.sh" ] || . "$HERE/install.sh"
+)
+[ -z "${img_told[OWNER]:-}" ] || give_prefix "${img_told[OWNER]}"

@@ -156,7 +156,7 @@ def test_apt_does_what_was_written_and_keeps_to_its_own_cache(own_apt, apt, how)
         apt.add(name, "1.0")
     apt.add("later", "2:1.0")
     script = """apt-get update; apt-get install -qy --download-only later; apt-get -s install tree >/dev/null
-        apt_install tool; echo $OWNER $SCRATCH $PACKAGES $PREFIX >/seen"""
+        apt_install tool; echo $OWNER $SCRATCH $PACKAGES $PREFIX >/seen; trap true EXIT"""
     ws.component("theirs", script, uses=["PACKAGES"])
     entry = {"name": f"{NAME}-theirs", "apt": ["listed"], "args": {"PACKAGES": "an-argument"}}
     ws.set(images=[entry], pin_packages=how == "locked")

@@ -43,4 +43,4 @@ last_call=1
 [ ! -s .imgctl-plain.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-plain.txt
 
 cd / || exit
-img_told[OWNER]=$(stat -c %u:%g "$PREFIX")
+give_prefix "$(stat -c %u:%g "$PREFIX")"

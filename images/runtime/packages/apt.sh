@@ -214,8 +214,10 @@ apt_install_newest() {
         return 1
     elif grep -qE '^[EW]: Failed to fetch' "$log" "$img_tmp/apt.log"; then
         out_of_reach
-    else
+    elif grep -qE "^E: .*(Unable to (locate|correct|satisfy)|no installation candidate|was not found|Unmet dep|Broken|were downgraded|Held)" "$log"; then
         grep -E '^(E: |The following packages have| )' "$log" | conflict
+    else
+        return 1
     fi
 }
 
