@@ -8,6 +8,7 @@ void img_package_step_free(ImgPackageStep *step)
     g_free(step->wants);
     g_free(step->wants_on_base);
     g_free(step->servers);
+    g_free(step->sources);
     img_array_free(step->after);
     img_package_set_unref(step->set);
     g_free(step);

@@ -24,6 +24,7 @@ typedef struct {
     /* A hash of what else bears on the newest answer, and makes no earlier one wrong: the URLs that
      * it names, of which those two have only the paths, and its system's glibc. */
     char *servers;
+    char *sources;      /* A hash of those paths alone; NULL if it names none. */
     ImgList *after;     /* The ids of the steps whose packages it builds on. */
     ImgPackageSet *set; /* NULL if the lock has none that answers it. */
 } ImgPackageStep;

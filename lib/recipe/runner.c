@@ -96,21 +96,28 @@ static ImgList *list_servers(const ImgRunner *runner, const ImgInstall *install)
     return servers;
 }
 
-/* What of the entry goes into @install. Hosts are left out, so that a lock serves with any mirror.
- */
-static char *describe_wishes(const ImgRunner *runner, const ImgInstall *install)
+/* The same without their hosts, so that a lock serves with any mirror. */
+static ImgList *list_sources(const ImgRunner *runner, const ImgInstall *install)
 {
-    if (is(install, IMG_ENTRY_APT))
-        return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
-    if (!takes_wishes(runner, install))
-        return NULL;
-    g_autoptr(ImgList) servers = list_servers(runner, install), paths = img_list_new();
+    g_autoptr(ImgList) servers = list_servers(runner, install);
+    ImgList *paths = img_list_new();
     img_list_each (servers, server) {
         g_auto(GStrv) parts =
             img_text_capture("(?:--trusted-host.*|(.*?)(?:\\w+://[^/']*/?(.*?))?)/?'?", server);
         if (*parts[0] || *parts[1])
             img_list_addf(paths, "%s%s", parts[0], parts[1]);
     }
+    return paths;
+}
+
+/* What of the entry goes into @install. */
+static char *describe_wishes(const ImgRunner *runner, const ImgInstall *install)
+{
+    if (is(install, IMG_ENTRY_APT))
+        return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
+    if (!takes_wishes(runner, install))
+        return NULL;
+    g_autoptr(ImgList) paths = list_sources(runner, install);
     g_autoptr(ImgList) sorted = img_list_sorted(runner->wishes->conda, strcmp);
     return img_canonical("[%l,%l]",
                          is(install, IMG_ENTRY_PIP) ? runner->wishes->pip.meaning : sorted, paths);
@@ -154,6 +161,8 @@ static void ask(const ImgRunner *runner, const ImgInstall *install, const char *
     g_autoptr(ImgList) servers = list_servers(runner, install);
     step->servers = img_canonical_hash(WANTS_LENGTH, "[%l,%s]", servers,
                                        img_map_get(install->circumstances, "SYSTEM_GLIBC"));
+    g_autoptr(ImgList) sources = list_sources(runner, install);
+    step->sources = sources->len > 0 ? img_canonical_hash(WANTS_LENGTH, "%l", sources) : NULL;
     step->wants_on_base = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", step->wants, base);
     const ImgPackageSet *set = img_map_find(draft->sources->packages, step->id);
     if (img_package_step_accepts(step, set))
