@@ -2,6 +2,7 @@
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "manage/gc.h"
 #include "manage/rollback.h"
@@ -38,17 +39,46 @@ gboolean img_command_sync(const ImgCommandCall *call, GError **error)
     return done;
 }
 
+static void set_rolled_back(json_t *result, const ImgRolledBack *done)
+{
+    img_json_set(result, "name", done->name);
+    img_json_set(result, "key", img_text_or(done->key, NULL));
+    img_json_set(result, "held", done->held);
+    if (done->latest)
+        img_result_set_artifact(result, done->latest);
+    img_result_set_error(result, done->error);
+}
+
+/* A child with nothing to go back to is no failure of the command, which would go further back if
+ * it were run again. */
 gboolean img_command_rollback(const ImgCommandCall *call, GError **error)
 {
-    g_autofree char *name = img_catalog_fold(img_command_argument(call->command, 0));
+    const ImgCommand *command = call->command;
+    g_autofree char *name = img_catalog_fold(img_command_argument(command, 0));
     g_autoptr(ImgRolledBack) done =
-        img_rollback(call->session, call->task, name, call->command->allow_unsigned, error);
+        img_rollback(call->session, call->task,
+                     &(ImgRollbackRequest){name, command->to, command->allow_unsigned}, error);
     if (!done)
         return FALSE;
-    img_json_set(call->result, "name", name);
-    img_json_set(call->result, "key", done->key);
-    img_json_set(call->result, "held", done->held);
-    img_result_set_artifact(call->result, done->latest);
+    set_rolled_back(call->result, done);
+    json_object_set_new(call->result, "suspects", img_json_from_list(done->suspects));
+    img_result_set_known(call->result, "advice", done->advice);
+    json_t *descendants = img_json_ensure(call->result, "descendants", json_array);
+    img_foreach (const ImgRolledBack *, descendant, done->descendants) {
+        json_t *item = json_object();
+        set_rolled_back(item, descendant);
+        json_array_append_new(descendants, item);
+        if (!descendant->error)
+            continue;
+        gboolean is_stuck = img_error_is(descendant->error, IMG_ERROR_FAILED);
+        img_task_say(call->task, IMG_EVENT_NOTE,
+                     "warning: %s is failing, since it could not go back with its parent: %s; %s",
+                     descendant->name, descendant->error->message,
+                     is_stuck ? "'imgctl build --push' builds it on the earlier parent"
+                              : "run the rollback again to finish it");
+        if (!is_stuck)
+            img_result_add_status(call->result, img_error_status(descendant->error));
+    }
     return TRUE;
 }
 

@@ -105,8 +105,7 @@ json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec)
 
 json_t *img_result_of_base(const ImgPlan *plan)
 {
-    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
-    const ImgTarget *target = &first->target;
+    const ImgTarget *target = &plan->target;
     if (!target->pins)
         return json_null();
     const ImgPin *base = target->parent ? target->parent : target->pins->base;
@@ -250,6 +249,8 @@ static void set_promotion(json_t *result, const ImgBuildResult *built)
     img_json_set(result, "promoted_at", when);
     img_json_set(result, "latest", built->latest);
     json_object_set_new(result, "candidate", json_boolean(built->is_candidate));
+    if (built->is_held && !img_decision_is_held(&built->plan->decision))
+        img_json_setf(result, "reason", "%s; held by a rollback", built->plan->reason);
     json_object_del(result, "held");
     img_result_set_known(result, "held", built->held);
     if (built->warnings->len > 0)

@@ -18,11 +18,14 @@ static const struct {
     [IMG_REASON_AWAITS_GPU] = {IMG_ACTION_TEST, "awaits a GPU"},
     [IMG_REASON_AWAITS_CHECKS] = {IMG_ACTION_TEST, "awaits its checks"},
     [IMG_REASON_UNSIGNED] = {IMG_ACTION_TEST, "its pass is not signed"},
+    [IMG_REASON_NO_EVIDENCE] = {IMG_ACTION_TEST, "its evidence is missing"},
     [IMG_REASON_HELD] = {IMG_ACTION_NONE, "held by a rollback; --rebuild makes a new build"},
+    [IMG_REASON_PARENT_HELD] = {IMG_ACTION_NONE, "held by a rollback of its parent"},
     [IMG_REASON_UP_TO_DATE] = {IMG_ACTION_NONE, "up to date"},
     [IMG_REASON_UNPROMOTED] = {IMG_ACTION_NONE, "up to date, but latest names another build"},
     [IMG_REASON_UNJOINED] = {IMG_ACTION_NONE,
                              "up to date, but its platforms are not in an index yet"},
+    [IMG_REASON_UNATTESTED] = {IMG_ACTION_NONE, "up to date, but its index lacks evidence"},
     [IMG_REASON_UNTAGGED] = {IMG_ACTION_NONE,
                              "up to date, but one of its tags names another image"},
 };
@@ -73,14 +76,17 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
 {
     const ImgBuild *newest = img_ledger_newest(ledger, run->key);
     const ImgBuild *usable = img_ledger_usable(ledger, run->key, run->checks);
+    if (circumstances->rebuild)
+        return newest ? IMG_REASON_REBUILD : IMG_REASON_NEW_KEY;
+    if (circumstances->back_with_parent && (!usable || circumstances->parent_moved))
+        return IMG_REASON_PARENT_HELD;
     if (!newest)
         return IMG_REASON_NEW_KEY;
-    if (circumstances->rebuild)
-        return IMG_REASON_REBUILD;
-    if (newest->held)
-        return run->is_member ? IMG_REASON_MEMBER_HELD : IMG_REASON_HELD;
+    if (newest->held && !newest->is_orphan)
+        return run->is_member && !newest->repeats ? IMG_REASON_MEMBER_HELD : IMG_REASON_HELD;
     if (!usable)
-        return IMG_REASON_FAILED;
+        return newest->held || newest->footing == IMG_FOOTING_FAILED ? IMG_REASON_PARENT
+                                                                     : IMG_REASON_FAILED;
     if (circumstances->parent_moved)
         return IMG_REASON_PARENT;
     if (img_action_is_too_old(circumstances->built_at, circumstances->max_age, run->started,
@@ -91,8 +97,9 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
     if (img_list_has(usable->passed, run->checks)) {
         if (circumstances->is_unsigned)
             return IMG_REASON_UNSIGNED;
-        gboolean stays =
-            run->is_member || circumstances->at_revision || is_promoted(ledger, usable);
+        if (circumstances->lacks_evidence)
+            return IMG_REASON_NO_EVIDENCE;
+        gboolean stays = run->is_member || run->at_revision || is_promoted(ledger, usable);
         return stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED;
     }
     if (usable->passed->len > 0 && !img_list_has(usable->checked, run->checks))
@@ -106,22 +113,27 @@ ImgDecision img_decision_for(ImgReason reason, const ImgBuild *build)
     return (ImgDecision){REASONS[reason].action, reason, .build = build};
 }
 
+gboolean img_decision_is_held(const ImgDecision *decision)
+{
+    return decision->reason == IMG_REASON_HELD || decision->reason == IMG_REASON_PARENT_HELD;
+}
+
 gboolean img_decision_moves_tags(const ImgDecision *decision)
 {
     return decision->reason >= IMG_REASON_UNPROMOTED;
 }
 
 ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
-                                    const GPtrArray *members, gboolean at_revision)
+                                    const GPtrArray *members)
 {
-    const ImgBuild *index = img_ledger_usable(ledger, run->key, run->checks);
-    if (!index || !img_list_has(index->passed, run->checks))
+    const ImgBuild *index = img_ledger_passed(ledger, run->key, run->checks);
+    if (!index)
         return img_decision_for(IMG_REASON_UNJOINED, NULL);
     img_foreach (const ImgBuild *, member, members) {
         if (strcmp(member->stamp, index->stamp) > 0)
             return img_decision_for(IMG_REASON_UNJOINED, NULL);
     }
-    gboolean stays = at_revision || is_promoted(ledger, index);
+    gboolean stays = run->at_revision || is_promoted(ledger, index);
     return img_decision_for(stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED, index);
 }
 
@@ -135,7 +147,7 @@ ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
                        reason == IMG_REASON_TOO_OLD || reason == IMG_REASON_MEMBER_HELD;
     if (reason == IMG_REASON_TOO_OLD)
         decision.age = (run->started - circumstances->built_at) / G_USEC_PER_SEC;
-    if (reason == IMG_REASON_HELD)
+    if (img_decision_is_held(&decision))
         decision.build = img_ledger_newest(ledger, run->key);
     else if (decision.action != IMG_ACTION_BUILD)
         decision.build = img_ledger_usable(ledger, run->key, run->checks);
@@ -145,6 +157,8 @@ ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
 char *img_decision_explain(const ImgDecision *decision)
 {
     const char *words = REASONS[decision->reason].words;
+    if (img_decision_is_held(decision) && decision->action == IMG_ACTION_TEST)
+        return g_strconcat("latest awaits its checks; ", words, NULL);
     if (decision->reason != IMG_REASON_TOO_OLD)
         return g_strdup(words);
     g_autofree char *age = img_units_duration(ABS(decision->age));

@@ -20,10 +20,13 @@ typedef enum {
     IMG_REASON_AWAITS_GPU,
     IMG_REASON_AWAITS_CHECKS,
     IMG_REASON_UNSIGNED,
-    IMG_REASON_HELD, /* and these do neither. */
+    IMG_REASON_NO_EVIDENCE,
+    IMG_REASON_HELD, /* and these do neither, though the first two may test `latest`. */
+    IMG_REASON_PARENT_HELD,
     IMG_REASON_UP_TO_DATE,
     IMG_REASON_UNPROMOTED, /* But `latest` has to move, */
     IMG_REASON_UNJOINED,   /* an index has to be written, */
+    IMG_REASON_UNATTESTED, /* or be given its evidence, */
     IMG_REASON_UNTAGGED,   /* or one of the entry's `tags` has to follow. */
 } ImgReason;
 
@@ -35,7 +38,9 @@ typedef struct {
     gboolean parent_moved;   /* That build is not on what its parent is now. */
     gboolean unknown_origin; /* The catalog signs, and its key did not build that, */
     gboolean is_unsigned;    /* or has signed no pass of it. */
-    gboolean at_revision;    /* The catalog is an earlier one, which `latest` need not follow. */
+    gboolean lacks_evidence; /* That build has lost a document, or never got it. */
+    gboolean
+        back_with_parent; /* Its parent is rolled back, and `latest` has gone back with that. */
 } ImgCircumstances;
 
 typedef struct {
@@ -51,10 +56,13 @@ ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
 
 /* For an index whose members, with the builds @members, need no work. */
 ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
-                                    const GPtrArray *members, gboolean at_revision);
+                                    const GPtrArray *members);
 
 /* What is done for @reason, to @build, which may be NULL. */
 ImgDecision img_decision_for(ImgReason reason, const ImgBuild *build);
+
+/* Whether a rollback keeps consumers on another build than the catalog describes. */
+gboolean img_decision_is_held(const ImgDecision *decision);
 
 /* Whether it only writes tags. */
 gboolean img_decision_moves_tags(const ImgDecision *decision);

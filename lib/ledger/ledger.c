@@ -8,6 +8,7 @@ static void build_free(ImgBuild *build)
 {
     g_free(build->id);
     g_free(build->tag);
+    g_free(build->repeats);
     img_array_free(build->passed);
     img_array_free(build->failed);
     img_array_free(build->checked);
@@ -27,6 +28,7 @@ ImgLedger *img_ledger_new(void)
     ImgLedger *ledger = g_new(ImgLedger, 1);
     *ledger = (ImgLedger){.builds = g_ptr_array_new(),
                           .promos = g_ptr_array_new(),
+                          .wants = g_ptr_array_new(),
                           .tags = g_ptr_array_new(),
                           .listed = img_list_new(),
                           .asked = img_map_new(),
@@ -41,6 +43,7 @@ void img_ledger_free(ImgLedger *ledger)
         return;
     img_array_free(ledger->builds);
     img_array_free(ledger->promos);
+    img_array_free(ledger->wants);
     img_array_free(ledger->tags);
     img_array_free(ledger->listed);
     img_map_free(ledger->asked);
@@ -97,7 +100,13 @@ static void add_promo(ImgLedger *ledger, const char *tag, const ImgMark *mark)
         g_strlcpy(promo->key, mark->key, sizeof promo->key);
         img_map_put(ledger->all_promos, tag, promo);
     }
-    g_ptr_array_add(ledger->promos, promo);
+    g_ptr_array_add(mark->kind == IMG_MARK_WANT ? ledger->wants : ledger->promos, promo);
+}
+
+static void add_hold(ImgBuild *build, ImgMarkKind kind)
+{
+    build->is_orphan = kind == IMG_MARK_ORPHAN && (!build->held || build->is_orphan);
+    build->held = TRUE;
 }
 
 static void add_mark(ImgLedger *ledger, const ImgMark *mark)
@@ -105,8 +114,8 @@ static void add_mark(ImgLedger *ledger, const ImgMark *mark)
     ImgBuild *build = get_build(ledger, mark);
     if (mark->kind == IMG_MARK_BUILD && !mark->hash)
         g_ptr_array_add(ledger->builds, build);
-    else if (mark->kind == IMG_MARK_HOLD && !mark->hash)
-        build->held = TRUE;
+    else if ((mark->kind == IMG_MARK_HOLD || mark->kind == IMG_MARK_ORPHAN) && !mark->hash)
+        add_hold(build, mark->kind);
     else if (mark->kind == IMG_MARK_PASS)
         img_list_add(build->passed, mark->hash);
     else if (mark->kind == IMG_MARK_FAIL)
@@ -143,9 +152,10 @@ static void interpret(ImgLedger *ledger)
     ledger->changes++;
     g_ptr_array_set_size(ledger->builds, 0);
     g_ptr_array_set_size(ledger->promos, 0);
+    g_ptr_array_set_size(ledger->wants, 0);
     img_map_each (ledger->all_builds, pair) {
         ImgBuild *build = pair->item;
-        build->held = FALSE;
+        build->held = build->is_orphan = FALSE;
         g_ptr_array_set_size(build->passed, 0);
         g_ptr_array_set_size(build->failed, 0);
         g_ptr_array_set_size(build->checked, 0);
@@ -154,13 +164,14 @@ static void interpret(ImgLedger *ledger)
         ImgMark mark;
         if (!img_mark_parse(tag, &mark))
             continue;
-        if (mark.kind == IMG_MARK_PROMO)
+        if (mark.kind == IMG_MARK_PROMO || mark.kind == IMG_MARK_WANT)
             add_promo(ledger, tag, &mark);
         else
             add_mark(ledger, &mark);
     }
     g_ptr_array_sort(ledger->builds, newest_build_first);
     g_ptr_array_sort(ledger->promos, newest_promo_first);
+    g_ptr_array_sort(ledger->wants, newest_promo_first);
     link_digests(ledger);
 }
 
@@ -170,6 +181,11 @@ ImgLedger *img_ledger_copy(const ImgLedger *ledger)
     img_list_extend(copy->listed, ledger->listed);
     img_map_update(copy->asked, ledger->asked);
     interpret(copy);
+    img_foreach (const ImgBuild *, build, ledger->builds) {
+        ImgBuild *same = img_ledger_annotate(copy, build->id);
+        same->footing = build->footing;
+        same->repeats = g_strdup(build->repeats);
+    }
     return copy;
 }
 
@@ -200,6 +216,11 @@ void img_ledger_learn(ImgLedger *ledger, const char *tag, const char *digest)
         interpret(ledger);
     else
         link_digests(ledger);
+}
+
+ImgBuild *img_ledger_annotate(ImgLedger *ledger, const char *id)
+{
+    return img_map_find(ledger->all_builds, id);
 }
 
 gboolean img_ledger_has_tag(const ImgLedger *ledger, const char *tag)
@@ -276,10 +297,16 @@ const ImgPromo *img_ledger_last_promo(const ImgLedger *ledger, const char *key)
     return NULL;
 }
 
+const ImgPromo *img_ledger_last_word(const ImgLedger *ledger)
+{
+    const ImgPromo *promo = img_at(ledger->promos, 0), *want = img_at(ledger->wants, 0);
+    return want && (!promo || strcmp(want->stamp, promo->stamp) > 0) ? want : promo;
+}
+
 const char *img_ledger_newest_stamp(const ImgLedger *ledger)
 {
     const ImgBuild *build = img_at(ledger->builds, 0);
-    const ImgPromo *promo = img_at(ledger->promos, 0);
-    const char *built = build ? build->stamp : NULL, *promoted = promo ? promo->stamp : NULL;
-    return g_strcmp0(built, promoted) > 0 ? built : promoted;
+    const ImgPromo *word = img_ledger_last_word(ledger);
+    const char *built = build ? build->stamp : NULL, *said = word ? word->stamp : NULL;
+    return g_strcmp0(built, said) > 0 ? built : said;
 }

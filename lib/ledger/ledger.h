@@ -7,6 +7,14 @@
 #include "core/map.h"
 #include "ledger/tag.h"
 
+/* What the parent's present checks, and its rollbacks, have made of the build under a child's. */
+typedef enum {
+    IMG_FOOTING_SOUND,
+    IMG_FOOTING_UNTESTED,
+    IMG_FOOTING_FAILED,
+    IMG_FOOTING_HELD
+} ImgFooting;
+
 /* A build or a promo lasts as long as its ledger, and changes with what that learns. */
 typedef struct {
     char *id;          /* <key>-<stamp> */
@@ -15,7 +23,12 @@ typedef struct {
     char *tag;          /* build-<id> */
     const char *digest; /* NULL until that tag has been asked for. */
     gboolean held;
+    gboolean is_orphan;                 /* It is held only because its parent's build is. */
     ImgList *passed, *failed, *checked; /* The hashes in its marks. */
+
+    /* What no tag says: see img_ledger_annotate(). */
+    ImgFooting footing;
+    char *repeats; /* What it has of a build that was rolled back, in words; or NULL. */
 } ImgBuild;
 
 typedef struct {
@@ -27,6 +40,7 @@ typedef struct {
 typedef struct {
     GPtrArray *builds; /* Of ImgBuild, newest first. */
     GPtrArray *promos; /* Of ImgPromo, newest first. */
+    GPtrArray *wants;  /* The same for the want- tags. */
     ImgList *tags;     /* All that are there, as far as is known. */
     guint changes;     /* Grows whenever those may have changed. */
 
@@ -45,6 +59,9 @@ void img_ledger_read(ImgLedger *ledger, const ImgList *tags, const char *prefix)
 
 /* Takes in that @tag points at @digest; with NULL, that it is not there. */
 void img_ledger_learn(ImgLedger *ledger, const char *tag, const char *digest);
+
+/* The build @id, for the caller to set its footing or what it repeats; NULL if there is none. */
+ImgBuild *img_ledger_annotate(ImgLedger *ledger, const char *id);
 
 gboolean img_ledger_has_tag(const ImgLedger *ledger, const char *tag);
 
@@ -65,5 +82,8 @@ const ImgBuild *img_ledger_passed(const ImgLedger *ledger, const char *key, cons
 /* The newest promo of @key; with NULL, of any. */
 const ImgPromo *img_ledger_last_promo(const ImgLedger *ledger, const char *key);
 
-/* The last stamp of any build or promo. */
+/* The newest promo, or the newest want if that is of a later run. */
+const ImgPromo *img_ledger_last_word(const ImgLedger *ledger);
+
+/* The last stamp of any build, promo or want. */
 const char *img_ledger_newest_stamp(const ImgLedger *ledger);

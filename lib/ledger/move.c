@@ -21,6 +21,11 @@ static void add(GPtrArray *moves, const char *tag, const char *source, const cha
     g_ptr_array_add(moves, move);
 }
 
+void img_moves_add(GPtrArray *moves, const ImgTagMove *move)
+{
+    add(moves, move->tag, move->source, move->digest, move->movable);
+}
+
 void img_moves_point(GPtrArray *moves, const char *tag, const char *source, const char *digest)
 {
     add(moves, tag, source, digest, TRUE);

@@ -13,6 +13,9 @@ typedef struct {
 /* Of ImgTagMove, in the order in which they must be written. The caller owns it. */
 GPtrArray *img_moves_new(void);
 
+/* Adds a copy of @move. */
+void img_moves_add(GPtrArray *moves, const ImgTagMove *move);
+
 /* These add a move of `latest` or <key>, and a new mark. They copy all that they are given. */
 void img_moves_point(GPtrArray *moves, const char *tag, const char *source, const char *digest);
 void img_moves_mark(GPtrArray *moves, ImgMarkKind kind, const char *build, const char *hash,

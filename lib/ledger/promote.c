@@ -22,7 +22,7 @@ static gboolean is_later(const ImgPromo *promo, const ImgRun *run)
 static const ImgBuild *choose_for_key(const ImgLedger *ledger, const ImgRun *run)
 {
     const ImgPromo *promo = img_ledger_last_promo(ledger, run->key);
-    const ImgBuild *ours = img_ledger_passed(ledger, run->key, run->checks);
+    const ImgBuild *ours = run->is_held ? NULL : img_ledger_passed(ledger, run->key, run->checks);
     if (!ours || !promo || !promo->checks)
         return ours;
     const ImgBuild *theirs = img_ledger_passed(ledger, run->key, promo->checks);
@@ -36,7 +36,12 @@ static gboolean is_fallback(const ImgLedger *ledger, const ImgBuild *build, cons
 {
     if (build->passed->len == 0 || build->held || img_build_has_failed(build, run))
         return FALSE;
-    return img_text_is(build->key, run->key) || img_ledger_last_promo(ledger, build->key);
+    /* What failed the parent may be in its earlier builds too. */
+    const ImgBuild *latest = img_ledger_latest(ledger);
+    if (latest && latest->footing == IMG_FOOTING_FAILED && build->footing != IMG_FOOTING_SOUND)
+        return FALSE;
+    return (img_text_is(build->key, run->key) && !run->is_held) ||
+           img_ledger_last_promo(ledger, build->key);
 }
 
 static gboolean was_tested(const ImgBuild *build, const ImgRun *run)
@@ -54,19 +59,22 @@ static const ImgBuild *find_fallback(const ImgLedger *ledger, const ImgRun *run,
     return NULL;
 }
 
-/* Whether `latest` fails the run's checks, and no later run has had its say. */
+static gboolean has_same_checks(const ImgPromo *word, const ImgRun *run)
+{
+    return img_text_is(word->checks, run->checks) || img_text_is(word->checks, run->gpu_checks);
+}
+
+gboolean img_ledger_is_outranked(const ImgLedger *ledger, const ImgRun *run)
+{
+    const ImgPromo *want = img_at(ledger->wants, 0);
+    return (is_later(want, run) && !has_same_checks(want, run)) ||
+           is_later(img_ledger_last_promo(ledger, NULL), run);
+}
+
 static gboolean must_leave_latest(const ImgLedger *ledger, const ImgRun *run)
 {
     return img_build_has_failed(img_ledger_latest(ledger), run) &&
-           !is_later(img_ledger_last_promo(ledger, NULL), run);
-}
-
-const ImgBuild *img_ledger_to_retest(const ImgLedger *ledger, const ImgRun *run)
-{
-    if (!run->with_latest || !must_leave_latest(ledger, run))
-        return NULL;
-    const ImgBuild *fallback = find_fallback(ledger, run, FALSE);
-    return fallback && !was_tested(fallback, run) ? fallback : NULL;
+           !img_ledger_is_outranked(ledger, run);
 }
 
 const ImgBuild *img_ledger_held_of_key(const ImgLedger *ledger, const char *key)
@@ -88,13 +96,27 @@ static gboolean is_in_force(const ImgLedger *ledger, const ImgBuild *held)
     return held && !is_newer(img_ledger_latest(ledger), held);
 }
 
-static const ImgBuild *choose_for_latest(const ImgLedger *ledger, const ImgRun *run,
-                                         const ImgBuild *best)
+gboolean img_ledger_has_successor(const ImgLedger *ledger, const ImgRun *run)
+{
+    return choose_for_key(ledger, run) &&
+           !is_in_force(ledger, img_ledger_held_of_key(ledger, run->key));
+}
+
+const ImgBuild *img_ledger_to_retest(const ImgLedger *ledger, const ImgRun *run)
+{
+    if (!run->with_latest || !must_leave_latest(ledger, run) ||
+        img_ledger_has_successor(ledger, run))
+        return NULL;
+    const ImgBuild *fallback = find_fallback(ledger, run, FALSE);
+    return fallback && !was_tested(fallback, run) ? fallback : NULL;
+}
+
+static const ImgBuild *choose_for_latest(const ImgLedger *ledger, const ImgRun *run)
 {
     const ImgBuild *held = img_ledger_held_of_key(ledger, run->key);
     const ImgBuild *latest = img_ledger_latest(ledger);
-    if (best && !is_in_force(ledger, held))
-        return best;
+    if (img_ledger_has_successor(ledger, run))
+        return choose_for_key(ledger, run);
     if (must_leave_latest(ledger, run))
         return find_fallback(ledger, run, TRUE);
     if ((latest && latest->held) || (held && !img_ledger_has_tag(ledger, IMG_LATEST)))
@@ -104,8 +126,15 @@ static const ImgBuild *choose_for_latest(const ImgLedger *ledger, const ImgRun *
 
 const ImgPromo *img_ledger_yields_to(const ImgLedger *ledger, const ImgRun *run)
 {
-    const ImgPromo *last = img_ledger_last_promo(ledger, NULL);
-    if (!run->with_latest || !is_later(last, run))
+    if (!run->with_latest)
+        return NULL;
+    /* A later run that wants a new key may yet fail to build it. One that reverts cannot. */
+    const ImgPromo *last = img_ledger_last_promo(ledger, NULL),
+                   *word = img_ledger_last_word(ledger);
+    if (word != last && is_later(word, run) && !img_text_is(word->key, run->key) &&
+        img_ledger_last_promo(ledger, word->key))
+        return word;
+    if (!is_later(last, run))
         return NULL;
     gboolean wants_the_same = last->checks && img_text_is(last->key, run->key);
     return wants_the_same ? NULL : last;
@@ -141,7 +170,7 @@ GPtrArray *img_ledger_promote(const ImgLedger *ledger, const ImgRun *run)
     const ImgPromo *later = img_ledger_yields_to(ledger, run);
     const ImgBuild *for_key = choose_for_key(ledger, run), *for_latest = NULL;
     if (run->with_latest && !later)
-        for_latest = choose_for_latest(ledger, run, for_key);
+        for_latest = choose_for_latest(ledger, run);
     if (!for_key && for_latest && img_text_is(for_latest->key, run->key))
         for_key = for_latest;
 
@@ -152,6 +181,21 @@ GPtrArray *img_ledger_promote(const ImgLedger *ledger, const ImgRun *run)
         move_latest(moves, ledger, run, for_latest);
     if (later && run->wrote_latest)
         point(moves, ledger, IMG_LATEST, later->tag);
+    return moves;
+}
+
+GPtrArray *img_ledger_announce(const ImgLedger *ledger, const ImgRun *run, gboolean has_work)
+{
+    GPtrArray *moves = img_moves_new();
+    const ImgPromo *word = img_ledger_last_word(ledger);
+    if (!run->with_latest || run->is_stale || !word || strcmp(word->stamp, run->stamp) >= 0)
+        return moves;
+    if (img_text_is(word->key, run->key) && has_same_checks(word, run))
+        return moves;
+    g_autofree char *name = g_strconcat(run->key, "-", run->stamp, NULL);
+    if (has_work || word != img_ledger_last_promo(ledger, NULL))
+        img_moves_mark(moves, IMG_MARK_WANT, name, run->checks, IMG_LATEST,
+                       img_ledger_digest(ledger, IMG_LATEST));
     return moves;
 }
 
@@ -167,14 +211,57 @@ const ImgBuild *img_ledger_held(const ImgLedger *ledger, const char *key)
     return NULL;
 }
 
+gboolean img_build_is_sound(const ImgBuild *build, const ImgRun *run)
+{
+    return build && build->passed->len > 0 && !build->held && !img_build_has_failed(build, run);
+}
+
+/* The stamp from which on the catalog wanted the key of @held. A revision is placed by the first
+ * time that it did, since a later time may be a later commit's revert. */
+static const char *wanted_since(const ImgLedger *ledger, const ImgRun *run, const ImgBuild *held)
+{
+    const char *since = held->stamp;
+    if (!run->at_revision) {
+        const ImgPromo *promo = img_ledger_last_promo(ledger, held->key);
+        return promo && strcmp(promo->stamp, since) > 0 ? promo->stamp : since;
+    }
+    img_foreach (const ImgBuild *, build, ledger->builds) {
+        if (img_text_is(build->key, held->key))
+            since = build->stamp;
+    }
+    return since;
+}
+
+static gboolean was_promoted_before(const ImgLedger *ledger, const ImgBuild *build,
+                                    const char *stamp)
+{
+    img_foreach (const ImgPromo *, promo, ledger->promos) {
+        if (img_text_is(promo->key, build->key) && strcmp(promo->stamp, stamp) < 0)
+            return strcmp(build->stamp, stamp) < 0;
+    }
+    return FALSE;
+}
+
 const ImgBuild *img_ledger_for_consumers(const ImgLedger *ledger, const ImgRun *run)
 {
-    const ImgBuild *passed = img_ledger_passed(ledger, run->key, run->checks);
+    const ImgBuild *passed = run->is_held ? NULL : img_ledger_passed(ledger, run->key, run->checks);
     const ImgBuild *held = img_ledger_held_of_key(ledger, run->key);
     const ImgBuild *latest = img_ledger_latest(ledger);
-    if (!held || (passed && !is_in_force(ledger, held)))
+    if (!img_build_is_sound(latest, run))
         return passed;
-    gboolean latest_serves = latest && latest->passed->len > 0 && !latest->held &&
-                             !img_list_has(latest->failed, run->checks);
-    return latest_serves ? latest : passed;
+    if (!held)
+        return run->is_held && !run->at_revision ? latest : passed;
+    if (passed && !is_in_force(ledger, held))
+        return passed;
+    gboolean is_earlier = img_text_is(latest->key, run->key) ||
+                          was_promoted_before(ledger, latest, wanted_since(ledger, run, held));
+    return is_earlier || (run->is_held && !run->at_revision) ? latest : passed;
+}
+
+const ImgBuild *img_ledger_stand_in(const ImgLedger *ledger, const ImgRun *run)
+{
+    const ImgBuild *latest = img_ledger_latest(ledger);
+    if (!run->at_revision && img_build_is_sound(latest, run))
+        return latest;
+    return img_ledger_for_consumers(ledger, run);
 }

@@ -8,11 +8,25 @@
  * are right. The caller owns it. */
 GPtrArray *img_ledger_promote(const ImgLedger *ledger, const ImgRun *run);
 
+/* Of ImgTagMove: the want- tag by which overlapping runs learn of this one, or none. A run that
+ * @has_work leaves one if it wants something new. An idle run only answers another's, since that
+ * run may still be building what has been reverted. The caller owns it. */
+GPtrArray *img_ledger_announce(const ImgLedger *ledger, const ImgRun *run, gboolean has_work);
+
+/* Whether a later run has had its say, so that what fails this one's checks need not be left. */
+gboolean img_ledger_is_outranked(const ImgLedger *ledger, const ImgRun *run);
+
+/* Whether `latest` should name a build of the run's key that has passed its checks. */
+gboolean img_ledger_has_successor(const ImgLedger *ledger, const ImgRun *run);
+
+/* Whether @build, which may be NULL, has once passed, and is neither held nor failed. */
+gboolean img_build_is_sound(const ImgBuild *build, const ImgRun *run);
+
 /* Whether @build, which may be NULL, has failed the run's checks. */
 gboolean img_build_has_failed(const ImgBuild *build, const ImgRun *run);
 
-/* The rest return what is borrowed, or NULL. This one: the promo of a later run, for which this run
- * leaves `latest` alone. */
+/* The rest return what is borrowed, or NULL. This one: the promo or want of a later run, for which
+ * this run leaves `latest` alone. */
 const ImgPromo *img_ledger_yields_to(const ImgLedger *ledger, const ImgRun *run);
 
 /* If `latest` names a build that fails the run's checks: the one that would take its place, unless
@@ -25,5 +39,9 @@ const ImgBuild *img_ledger_held_of_key(const ImgLedger *ledger, const char *key)
 /* The same, or else that of the key which a run promoted last. @key may be NULL. */
 const ImgBuild *img_ledger_held(const ImgLedger *ledger, const char *key);
 
-/* The build that consumers of the run's key are given. */
+/* The build that consumers of the run's key are given. In place of a held one that is what `latest`
+ * names, unless that came later. */
 const ImgBuild *img_ledger_for_consumers(const ImgLedger *ledger, const ImgRun *run);
+
+/* The build that a run which is held reports, and that children are built on. */
+const ImgBuild *img_ledger_stand_in(const ImgLedger *ledger, const ImgRun *run);

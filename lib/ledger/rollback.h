@@ -11,18 +11,25 @@ typedef struct {
     const ImgBuild *from; /* NULL if `latest` names no build of ours. */
     const ImgBuild *to;   /* NULL if there is none to go back to. */
     gboolean announced;   /* Its promo is there. */
+    gboolean with_parent; /* What it leaves is only an orphan. */
 } ImgRollback;
 
 /* @read holds the tags of the promos that the ledger has learnt about. */
 ImgRollback img_ledger_choose_rollback(const ImgLedger *ledger, const ImgRun *run,
                                        const ImgList *read);
 
+/* The same for a rollback to @wanted. It has nowhere to go unless that is sound, and was promoted
+ * before what `latest` names. */
+ImgRollback img_ledger_choose_rollback_to(const ImgLedger *ledger, const ImgRun *run,
+                                          const ImgList *read, const ImgBuild *wanted);
+
 /* Of ImgTagMove: all that carries it out. However few are written, `latest` names no held build,
- * and the next rollback finishes this one. The caller owns these two. */
+ * and the next rollback finishes this one. It holds every build that was promoted after the one
+ * that it goes to. The caller owns it. */
 GPtrArray *img_ledger_roll_back(const ImgLedger *ledger, const ImgRun *run,
                                 const ImgRollback *rollback);
 
 /* Meanwhile a run may have promoted the build again before it was held, or gc may have deleted the
- * other, whose image is @digest. These moves undo both. */
+ * other, whose image is @digest. These moves undo both. The caller owns them. */
 GPtrArray *img_ledger_repair_rollback(const ImgLedger *ledger, const ImgRollback *rollback,
                                       const char *digest);

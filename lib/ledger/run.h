@@ -3,6 +3,7 @@
 
 #include "ledger/ledger.h"
 #include "ledger/stamp.h"
+#include "oci/platform.h"
 
 enum { IMG_CHECKS_HASH_LENGTH = 8 };
 
@@ -10,7 +11,8 @@ typedef struct {
     char key[IMG_KEY_LENGTH + 1];                /* These three are "" where they are not known. */
     char checks[IMG_CHECKS_HASH_LENGTH + 1];     /* The hash of its checks, */
     char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* and what that is if it needs a GPU. */
-    gboolean needs_gpu; /* By its name and entry, or by what checks found. */
+    gboolean needs_gpu;          /* By its name and entry, or by what checks found. */
+    const ImgPlatform *platform; /* Borrowed; NULL for an index, and where it is not known. */
 
     gint64 started;
     char stamp[IMG_TAG_LIMIT + 1]; /* Of the build and the promo that it writes. */
@@ -18,7 +20,9 @@ typedef struct {
     gboolean is_stale;             /* Its catalog is older than it is, and gives it its rank. */
     gboolean short_stamps;         /* Its tags have no room for a derived stamp. */
 
-    gboolean is_member;    /* It makes one platform of an index, and so promotes nothing. */
+    gboolean is_member;   /* It makes one platform of an index, and so promotes nothing. */
+    gboolean at_revision; /* Its catalog is an earlier one, which `latest` need not follow. */
+    gboolean is_held; /* A rollback keeps its key from consumers, though no build of it says so. */
     gboolean with_latest;  /* It may move `latest`, */
     gboolean wrote_latest; /* and has, perhaps over what a later run wrote. */
 } ImgRun;

@@ -7,6 +7,8 @@
  *     pass-<build>-<hash>         it passed the checks with that hash
  *     fail-<build>-<hash>         it failed them
  *     hold-<build>                it was rolled back
+ *     orphan-<build>              the parent's build under it was rolled back
+ *     want-<key>-<stamp>-<hash>   the run with that stamp wants that key; on what `latest` named
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
@@ -28,6 +30,8 @@ typedef enum {
     IMG_MARK_PASS,
     IMG_MARK_FAIL,
     IMG_MARK_HOLD,
+    IMG_MARK_ORPHAN,
+    IMG_MARK_WANT,
     IMG_MARK_PROMO,
 } ImgMarkKind;
 

@@ -2,12 +2,14 @@
 
 #include "ledger/promote.h"
 #include "oci/ref.h"
+#include "pipeline/plan.h"
 #include "pipeline/survey.h"
 
 typedef struct {
     ImgSession *session;
     ImgTask *task;
     const GPtrArray *standings;
+    ImgChecksHasher *without_gpu;
 } Search;
 
 static void standing_free(ImgStanding *standing)
@@ -21,52 +23,64 @@ static void standing_free(ImgStanding *standing)
     g_free(standing);
 }
 
-ImgRun img_standing_run(const ImgSession *session, const ImgPublished *published, const char *name)
+/* Whether @build has passed the checks that the plan's image would have under `gpu: off`. */
+static gboolean has_passed_without_gpu(const Search *search, const ImgPlan *plan,
+                                       const ImgBuild *build)
 {
-    ImgRun run = session->run;
-    run.short_stamps = published->destination->short_stamps;
-    g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, name);
-    if (!img_spec_accept(spec, NULL))
-        return run;
-    g_autofree ImgRun *runs = g_new(ImgRun, spec->platforms->len);
-    img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        g_autoptr(ImgSpec) member = img_spec_new_on(session->workspace, name, platform);
-        runs[platform_index] = run;
-        img_checks_hash(session->checks_hasher, member, &runs[platform_index], NULL);
+    if (img_list_has(build->checked, plan->run.gpu_checks))
+        return TRUE;
+    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+    g_autofree ImgRun *runs = g_new0(ImgRun, leaves->len);
+    img_foreach (const ImgPlan *, leaf, leaves) {
+        if (!*leaf->run.checks ||
+            !img_checks_hash(search->without_gpu, leaf->spec, &runs[leaf_index], NULL))
+            return FALSE;
     }
-    if (spec->platforms->len == 1)
-        return runs[0];
-    img_run_join(&run, runs, spec->platforms->len);
-    return run;
+    ImgRun run = runs[0];
+    if (plan->members)
+        img_run_join(&run, runs, leaves->len);
+    return img_list_has(build->passed, run.gpu_checks);
 }
 
-static void judge_latest(const Search *search, ImgPublished *published, const ImgPromo *promo,
+static ImgProof prove(const Search *search, const ImgPlan *plan, const ImgBuild *latest)
+{
+    if (!latest)
+        return IMG_PROOF_FOREIGN;
+    if (img_build_has_failed(latest, &plan->run))
+        return IMG_PROOF_FAILED;
+    if (latest->held)
+        return IMG_PROOF_HELD;
+    if (img_run_is_among(&plan->run, latest->passed))
+        return IMG_PROOF_PASSED;
+    gboolean wants_gpu = search->session->gpu_policy != IMG_GPU_OFF;
+    return wants_gpu && has_passed_without_gpu(search, plan, latest) ? IMG_PROOF_NO_GPU
+                                                                     : IMG_PROOF_NONE;
+}
+
+static void judge_latest(const Search *search, const ImgPlan *plan, const ImgPromo *promo,
                          ImgStanding *standing)
 {
-    ImgRun run = img_standing_run(search->session, published, standing->name);
-    if (!img_survey_trace(&(ImgSurvey){search->task, published, &run}, IMG_LATEST,
-                          promo ? promo->key : NULL, &standing->error))
+    ImgSurvey survey = {search->task, plan->published, &plan->run};
+    if (!img_survey_trace(&survey, IMG_LATEST, promo ? promo->key : NULL, &standing->error))
         return;
-    const ImgBuild *latest = img_ledger_latest(published->ledger);
-    standing->digest = g_strdup(img_ledger_digest(published->ledger, IMG_LATEST));
-    if (img_build_has_failed(latest, &run))
-        standing->proof = IMG_PROOF_FAILED;
-    else if (standing->digest && !latest)
-        standing->proof = IMG_PROOF_FOREIGN;
-    else if (latest && img_run_is_among(&run, latest->passed))
-        standing->proof = IMG_PROOF_PASSED;
+    const ImgBuild *latest = img_ledger_latest(plan->published->ledger);
+    if (latest && plan->spec->parent && !img_survey_build(&survey, latest->id, &standing->error))
+        return;
+    standing->digest = g_strdup(img_ledger_digest(plan->published->ledger, IMG_LATEST));
+    if (standing->digest)
+        standing->proof = prove(search, plan, latest);
 }
 
 static void find_one(gsize index, void *data)
 {
     const Search *search = data;
     ImgStanding *standing = search->standings->pdata[index];
-    g_autoptr(ImgPublished) published =
-        img_session_published(search->session, search->task, standing->name, &standing->error);
-    if (img_error_is(standing->error, IMG_ERROR_INVALID))
-        g_clear_error(&standing->error); /* Such a name cannot have been published. */
-    if (!published)
+    g_autoptr(ImgPlan) plan = img_plan_of_published(search->session, search->task, standing->name);
+    if (img_error_is(plan->error, IMG_ERROR_INVALID))
+        return; /* Such a name cannot have been published. */
+    if (!img_plan_accept(plan, &standing->error))
         return;
+    const ImgPublished *published = plan->published;
     const ImgLedger *ledger = published->ledger;
     const ImgBuild *held = img_ledger_held(ledger, NULL);
     const ImgPromo *promo = img_ledger_last_promo(ledger, NULL);
@@ -74,7 +88,7 @@ static void find_one(gsize index, void *data)
     standing->promoted_at = promo ? img_stamp_time(promo->stamp) : 0;
     standing->by_rollback = promo && !promo->checks;
 
-    judge_latest(search, published, promo, standing);
+    judge_latest(search, plan, promo, standing);
     if (!standing->digest)
         return;
     g_autofree char *tag = img_published_tag(published, IMG_LATEST);
@@ -90,8 +104,10 @@ GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *
         standing->name = g_strdup(name);
         g_ptr_array_add(standings, standing);
     }
+    ImgChecksHasher *without_gpu = img_checks_hasher_new(session->workspace, TRUE);
     if (img_destination_is_set(session->workspace->settings))
         img_parallel(standings->len, img_session_connections(session), find_one,
-                     &(Search){session, task, standings});
+                     &(Search){session, task, standings, without_gpu});
+    img_checks_hasher_free(without_gpu);
     return standings;
 }

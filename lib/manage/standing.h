@@ -8,7 +8,9 @@
 typedef enum {
     IMG_PROOF_NONE,
     IMG_PROOF_PASSED,
+    IMG_PROOF_NO_GPU, /* It was promoted without a GPU, and the catalog asks for one. */
     IMG_PROOF_FAILED,
+    IMG_PROOF_HELD,    /* It is rolled back, and there was nothing to go back to. */
     IMG_PROOF_FOREIGN, /* It is no build of this name: somebody has moved the tag. */
 } ImgProof;
 
@@ -26,7 +28,3 @@ typedef struct {
 
 /* Of ImgStanding: one for each of @names, in order. The caller owns it. */
 GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *names);
-
-/* A run by which to judge the builds of @name. It has no key; and no hashes either, if the name is
- * no longer one that the workspace can read. */
-ImgRun img_standing_run(const ImgSession *session, const ImgPublished *published, const char *name);

@@ -3,9 +3,10 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "ledger/promote.h"
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
-#include "pipeline/signer.h"
+#include "pipeline/lacks.h"
 #include "pipeline/survey.h"
 #include "registry/image.h"
 #include "registry/registry.h"
@@ -87,18 +88,54 @@ static gboolean has_parent_moved(ImgTask *task, const ImgPlan *plan, const ImgBu
            !img_text_is(img_remote_image_label(image, IMG_LABEL_BASE_DIGEST), parent->digest);
 }
 
+/* Whether its entry or its files have changed since its newest build. Its locked packages do not
+ * count: they were chosen to suit the parent that the catalog describes. */
+static gboolean is_edited(ImgTask *task, const ImgPlan *plan)
+{
+    g_autoptr(ImgRemoteImage) image = read_previous(task, plan);
+    g_autoptr(ImgMap) before =
+        img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
+    if (!before)
+        return TRUE;
+    g_autoptr(ImgMap) now = img_map_copy(plan->target.recipe->inputs);
+    g_autoptr(ImgList) others = img_list_of("parent");
+    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
+        if (!step->set)
+            continue;
+        img_list_addf(others, "locked packages of %s", step->id);
+        img_list_addf(others, "component %s", step->id);
+    }
+    img_list_each (others, input) {
+        img_map_remove(before, input);
+        img_map_remove(now, input);
+    }
+    return !img_map_equal(before, now);
+}
+
+static gboolean is_back_with_parent(ImgTask *task, const ImgPlan *plan, const ImgLedger *ledger)
+{
+    const ImgBuild *latest = img_ledger_latest(ledger);
+    if (!plan->target.parent_is_held || plan->run.at_revision || !latest || latest->held)
+        return FALSE;
+    return !has_parent_moved(task, plan, latest) && !is_edited(task, plan);
+}
+
 ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
                               const ImgPublished *published, const ImgRun *run)
 {
     ImgCircumstances circumstances = {.max_age = session->workspace->settings->nightly.max_age,
-                                      .rebuild = img_session_rebuilds(session, plan->spec),
+                                      .rebuild = plan->is_rebuilt,
                                       .gpu_off = session->gpu_policy == IMG_GPU_OFF,
-                                      .at_revision = session->options.at_revision};
+                                      .back_with_parent =
+                                          is_back_with_parent(task, plan, published->ledger)};
     const ImgBuild *usable = img_ledger_usable(published->ledger, run->key, run->checks);
     if (usable) {
         circumstances.built_at = img_action_built_at(session, task, plan, usable);
         circumstances.parent_moved = has_parent_moved(task, plan, usable);
-        img_signer_look(session, task, published, usable, &circumstances);
+        ImgLacks lacks = img_lacks_find(session, task, published, usable);
+        circumstances.unknown_origin = lacks.origin;
+        circumstances.is_unsigned = lacks.signature;
+        circumstances.lacks_evidence = lacks.evidence;
     }
     circumstances.now = img_clock_now();
     return img_ledger_decide(published->ledger, run, &circumstances);
@@ -111,6 +148,34 @@ void img_action_check_tags(const ImgSession *session, ImgTask *task, ImgPlan *pl
                           !session->options.at_revision;
     if (may_matter && tags && !img_follow_is_current(task, plan->published, tags))
         plan->decision.reason = IMG_REASON_UNTAGGED;
+}
+
+/* What the key did not build it will never sign. An index has no builder of its own. */
+gboolean img_action_is_proven(const ImgSession *session, ImgTask *task,
+                              const ImgPublished *published, const ImgRun *run,
+                              const ImgBuild *build)
+{
+    if (!img_run_is_among(run, build->passed))
+        return FALSE;
+    ImgLacks lacks = img_lacks_find(session, task, published, build);
+    return !lacks.evidence && (!lacks.signature || (lacks.origin && run->platform));
+}
+
+void img_action_check_latest(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+{
+    const ImgBuild *latest = plan->latest;
+    if (!img_decision_is_held(&plan->decision) || plan->run.is_member || plan->run.at_revision)
+        return;
+    if (latest && !latest->held && !img_build_has_failed(latest, &plan->run) &&
+        !img_action_is_proven(session, task, plan->published, &plan->run, latest))
+        plan->decision.action = IMG_ACTION_TEST;
+}
+
+/* What has become of a child's parent is in no tag of the child's. */
+gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth)
+{
+    return depth < IMG_PLAN_CONFIRMED && !plan->spec->parent &&
+           img_ledger_is_settled(plan->published->ledger, &plan->run);
 }
 
 /* A member has no <key> by which to find it in a list that is old. But its index names it. */
@@ -133,8 +198,8 @@ gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *pl
     ImgRun *run = &plan->run;
     run->short_stamps = plan->published->destination->short_stamps;
     img_run_recall_gpu(run, ledger);
-    gboolean list_suffices = depth < IMG_PLAN_CONFIRMED && img_ledger_is_settled(ledger, run);
-    if (!list_suffices && !img_survey_confirm_run(task, plan->published, run, error))
+    if (!img_action_trusts_list(plan, depth) &&
+        !img_survey_confirm_run(task, plan->published, run, error))
         return FALSE;
     if (!find_member(task, plan, error))
         return FALSE;
@@ -143,6 +208,8 @@ gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *pl
     plan->last_bad = img_ledger_last_bad(ledger, run);
 
     plan->decision = img_action_decide(session, task, plan, plan->published, run);
+    run->is_held = plan->decision.reason == IMG_REASON_PARENT_HELD;
+    img_action_check_latest(session, task, plan);
     img_action_check_tags(session, task, plan);
     plan->reason = explain(task, plan);
     return TRUE;

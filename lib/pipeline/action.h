@@ -15,6 +15,17 @@ ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const Im
 /* Gives a plan that is up to date another reason if one of its `tags` is not. */
 void img_action_check_tags(const ImgSession *session, ImgTask *task, ImgPlan *plan);
 
+/* Has a plan that is held test what `latest` names, unless that has a verdict of its checks. */
+void img_action_check_latest(const ImgSession *session, ImgTask *task, ImgPlan *plan);
+
+/* Whether @build has passed the @run's checks, and has all the evidence that they would give it. */
+gboolean img_action_is_proven(const ImgSession *session, ImgTask *task,
+                              const ImgPublished *published, const ImgRun *run,
+                              const ImgBuild *build);
+
+/* Whether a plan of that @depth can be made from its list of tags alone. */
+gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth);
+
 /* Does img_run_outrank_future(), and adds a warning to @problems if a clock is far out. */
 void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
                                GPtrArray *problems);

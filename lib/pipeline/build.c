@@ -2,6 +2,7 @@
 
 #include "config/inputs.h"
 #include "files/git.h"
+#include "pipeline/announce.h"
 #include "pipeline/produce.h"
 #include "spec/lineage.h"
 
@@ -69,8 +70,43 @@ static ImgBuildReport *report_new(void)
     return report;
 }
 
+static void announce_one(gsize index, void *data)
+{
+    const Batch *batch = data;
+    img_announce(batch->session, batch->task, batch->report->plans->pdata[index]);
+}
+
+/* Children wait long for their turn, so they are announced at once too. One whose parent is to be
+ * built needs no word of its own: it is promoted only if that is. */
+static void announce(Batch batch, const ImgList *later)
+{
+    ImgSession *session = batch.session;
+    img_parallel(batch.report->plans->len, IDLE_THREADS, announce_one, &batch);
+    g_autoptr(ImgList) rebuilt = img_list_new(), waiting = img_list_new();
+    gboolean has_work = FALSE;
+    img_foreach (const ImgPlan *, plan, batch.report->plans) {
+        has_work |=
+            plan->decision.action == IMG_ACTION_BUILD || plan->decision.action == IMG_ACTION_TEST;
+        if (plan->decision.action <= IMG_ACTION_BUILD)
+            img_list_add(rebuilt, plan->spec->name);
+    }
+    if (!has_work || img_count(later) == 0)
+        return;
+    g_autoptr(ImgList) covered = img_lineage_with_descendants(session->workspace->catalog, rebuilt);
+    img_list_each (later, name) {
+        if (!img_list_has(covered, name))
+            img_list_add(waiting, name);
+    }
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(session, batch.task, waiting, session->lock, IMG_PLAN_RECIPE);
+    batch.report = &(ImgBuildReport){.plans = plans};
+    img_parallel(plans->len, IDLE_THREADS, announce_one, &batch);
+}
+
+/* @later holds the names of the generations to come, if this is the first; else it is NULL. */
 static void build_generation(ImgSession *session, ImgTask *task, const ImgList *names,
-                             const ImgBuildOptions *options, const ImgBuildReport *whole)
+                             const ImgList *later, const ImgBuildOptions *options,
+                             const ImgBuildReport *whole)
 {
     ImgBuildReport report = {img_plan_many(session, task, names, session->lock,
                                            options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE),
@@ -85,6 +121,8 @@ static void build_generation(ImgSession *session, ImgTask *task, const ImgList *
 
     g_autoptr(ImgMap) shared = img_produce_find_shared(report.plans);
     Batch batch = {session, task, options, shared, &report, NULL};
+    if (options->push && !options->no_promote && !session->options.at_revision)
+        announce(batch, later);
     run_all(batch, FALSE, IDLE_THREADS);
     /* More threads than builds, so that some check and push while others build. */
     guint jobs = session->options.jobs;
@@ -110,8 +148,12 @@ ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList 
     img_list_extend(all, names);
     g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
     ImgBuildReport *report = report_new();
+    g_autoptr(ImgList) later = img_list_new();
     img_foreach (const ImgList *, generation, generations)
-        build_generation(session, task, generation, options, report);
+        img_list_extend(later, generation_index > 0 ? generation : NULL);
+    img_foreach (const ImgList *, generation, generations)
+        build_generation(session, task, generation, generation_index == 0 ? later : NULL, options,
+                         report);
 
     g_clear_pointer(&session->implied, img_array_free);
     g_clear_pointer(&session->needed, img_array_free);

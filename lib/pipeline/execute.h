@@ -39,6 +39,9 @@ typedef struct {
     ImgArtifact *artifact;
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
     gboolean promoted;
+    gboolean
+        is_held; /* A rollback keeps its own build back, and its artifact stands in for that. */
+    gboolean is_outranked; /* A later run has decided about its `latest`, or its parent's. */
     gboolean is_candidate; /* Its artifact has yet to pass. */
     char *latest;          /* The digest that `latest` has afterwards, if that is known. */
     char *promo_stamp;     /* Of the newest promo, whoever wrote it. */

@@ -97,7 +97,7 @@ gboolean img_follow_latest(const ImgSurvey *survey, const ImgList *tags, GError 
     const ImgLedger *ledger = survey->published->ledger;
     for (int round = 0; round < ROUND_LIMIT; round++) {
         const ImgBuild *latest = img_ledger_latest(ledger);
-        if (!tags || !latest || img_build_has_failed(latest, survey->run))
+        if (!tags || !latest || latest->held || img_build_has_failed(latest, survey->run))
             return TRUE;
         g_autofree char *digest = g_strdup(latest->digest);
         gboolean moved = FALSE;

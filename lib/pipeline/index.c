@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "pipeline/action.h"
+#include "pipeline/lacks.h"
 #include "pipeline/survey.h"
 
 char *img_index_tell(const ImgPlan *member, const char *text)
@@ -42,7 +43,7 @@ static gboolean accept_members(const ImgPlan *plan, GError **error)
     return TRUE;
 }
 
-static void join_runs(ImgPlan *plan)
+void img_index_join_runs(ImgPlan *plan)
 {
     g_autofree ImgRun *runs = g_new(ImgRun, plan->members->len);
     img_foreach (const ImgPlan *, member, plan->members)
@@ -65,31 +66,47 @@ static gboolean take_work(ImgPlan *plan)
     return reasons->len > 0;
 }
 
-static void hold(ImgPlan *plan, const ImgBuild *held)
+static void hold(const ImgSession *session, ImgTask *task, ImgPlan *plan, ImgDecision decision)
 {
-    plan->decision = img_decision_for(IMG_REASON_HELD, held);
+    plan->decision = decision;
+    img_action_check_latest(session, task, plan);
     plan->reason = img_decision_explain(&plan->decision);
     img_foreach (ImgPlan *, member, plan->members) {
-        member->decision = img_decision_for(IMG_REASON_HELD, NULL);
+        member->decision = plan->decision;
+        member->decision.build = NULL;
         img_text_assign(&member->reason, plan->reason);
     }
+}
+
+static void check_evidence(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+{
+    if (plan->decision.reason != IMG_REASON_UP_TO_DATE)
+        return;
+    ImgLacks lacks = img_lacks_find(session, task, plan->published, plan->decision.build);
+    if (lacks.evidence || lacks.signature)
+        plan->decision.reason = IMG_REASON_UNATTESTED;
 }
 
 static void decide(const ImgSession *session, ImgTask *task, ImgPlan *plan)
 {
     const ImgLedger *ledger = plan->published->ledger;
     gboolean rebuilds = FALSE;
+    const ImgPlan *held = NULL;
     g_autoptr(GPtrArray) builds = g_ptr_array_new();
     img_foreach (const ImgPlan *, member, plan->members) {
-        rebuilds |= img_session_rebuilds(session, member->spec);
+        rebuilds |= member->is_rebuilt;
+        held = img_decision_is_held(&member->decision) ? member : held;
         g_ptr_array_add(builds, (gpointer)member->decision.build);
     }
     const ImgBuild *newest = img_ledger_newest(ledger, plan->run.key);
-    if (newest && newest->held && !rebuilds) {
-        hold(plan, newest);
+    if (newest && newest->held && !newest->is_orphan && !rebuilds) {
+        hold(session, task, plan, img_decision_for(IMG_REASON_HELD, newest));
+    } else if (held && !rebuilds) {
+        plan->run.is_held = TRUE;
+        hold(session, task, plan, img_decision_for(held->decision.reason, held->decision.build));
     } else if (!take_work(plan)) {
-        plan->decision =
-            img_ledger_decide_index(ledger, &plan->run, builds, session->options.at_revision);
+        plan->decision = img_ledger_decide_index(ledger, &plan->run, builds);
+        check_evidence(session, task, plan);
         img_action_check_tags(session, task, plan);
         plan->reason = img_decision_explain(&plan->decision);
     }
@@ -103,7 +120,7 @@ gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPl
         return FALSE;
     if (depth == IMG_PLAN_BASE)
         return TRUE;
-    join_runs(plan);
+    img_index_join_runs(plan);
     const ImgPlan *last = plan->members->pdata[plan->members->len - 1];
     if (!last->published)
         return take_work(plan);
@@ -111,9 +128,7 @@ gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPl
     plan->published = img_published_copy(last->published);
     plan->run.short_stamps = last->run.short_stamps;
     const ImgLedger *ledger = plan->published->ledger;
-    gboolean list_suffices =
-        depth < IMG_PLAN_CONFIRMED && img_ledger_is_settled(ledger, &plan->run);
-    if (!list_suffices &&
+    if (!img_action_trusts_list(plan, depth) &&
         !img_survey_confirm(&(ImgSurvey){task, plan->published, &plan->run}, error))
         return FALSE;
     g_autoptr(GPtrArray) told_already = img_problems_new();

@@ -7,5 +7,8 @@
 gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
                         GError **error);
 
+/* Gives the run of @plan its key and hashes, from those of its members. */
+void img_index_join_runs(ImgPlan *plan);
+
 /* Says in front of @text which platform of @member it is about. The caller frees it. */
 char *img_index_tell(const ImgPlan *member, const char *text);

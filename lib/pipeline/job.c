@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "ledger/promote.h"
+#include "pipeline/action.h"
 #include "pipeline/assemble.h"
 #include "pipeline/attest.h"
 #include "pipeline/emulation.h"
@@ -76,16 +77,44 @@ static void note_engine(const ImgJob *job, ImgEngineRole role)
     job->result->is_emulated = img_emulation_is_needed(engine, job->task, spec->arch);
 }
 
+/* A build of an earlier recipe cannot be asked for what only the present one installs: its list of
+ * packages, a new component, or another version of one. */
+static ImgList *list_not_promised(const ImgPlan *plan, const ImgLocalImage *image)
+{
+    ImgList *ids = img_list_new();
+    if (!plan->target.recipe ||
+        img_text_is(img_map_get(image->config.labels, IMG_LABEL_KEY), plan->run.key))
+        return ids;
+    g_autoptr(ImgMap) then =
+        img_labels_read_inputs(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
+    if (!then)
+        return ids;
+    const ImgMap *now = plan->target.recipe->inputs;
+    img_list_add(ids, "packages");
+    gboolean same_versions = img_text_is(img_map_get(then, "entry"), img_map_get(now, "entry"));
+    img_map_each (plan->spec->versions, wanted) {
+        g_autofree char *input = g_strconcat("component ", wanted->key, NULL);
+        const char *was = img_map_get(then, input), *is = img_map_get(now, input);
+        gboolean is_other_version = *wanted->text && !same_versions && !img_text_is(was, is);
+        if (is && (!was || is_other_version))
+            img_list_add(ids, wanted->key);
+    }
+    return ids;
+}
+
 static gboolean run_checks(ImgJob *job, ImgEngineRole role, const ImgLocalImage *image,
                            gboolean final, GError **error)
 {
     gint64 start = g_get_monotonic_time();
+    g_autoptr(ImgList) left_out =
+        job->result->image_id ? NULL : list_not_promised(job->plan, image);
     ImgTestRequest request = {role,
                               job->plan->spec->platform,
                               job->plan->spec,
                               image,
                               final,
-                              .inventory = job->plan->published != NULL};
+                              .inventory = job->plan->published != NULL,
+                              .left_out = left_out};
     ImgOutcome *outcome = img_test_image(job->session, job->task, &request);
     img_map_free(job->result->labels);
     job->result->labels = img_map_copy(image->config.labels);
@@ -109,6 +138,15 @@ gboolean img_job_mark(ImgJob *job, ImgMarkKind kind, GError **error)
         return FALSE;
     return img_publish_mark(job->task, job->promoter.published, job->result->artifact, kind,
                             job->promoter.run.checks, error);
+}
+
+void img_job_mark_failed(ImgJob *job, const ImgArtifact *artifact)
+{
+    ImgPublished *published = job->promoter.published;
+    const char *checks = job->promoter.run.checks;
+    if (!img_attest(job, artifact, IMG_MARK_FAIL, NULL) ||
+        !img_publish_mark(job->task, published, artifact, IMG_MARK_FAIL, checks, NULL))
+        img_published_owe(published, IMG_MARK_FAIL, artifact->build, checks, artifact->digest);
 }
 
 gboolean img_job_has_passed(const ImgJob *job)
@@ -142,18 +180,18 @@ static ImgLocalImage *pull_candidate(const ImgJob *job, GError **error)
     return image;
 }
 
-gboolean img_job_test(ImgJob *job, GError **error)
+static gboolean test_artifact(ImgJob *job, GError **error)
 {
     g_autoptr(ImgLocalImage) image = pull_candidate(job, error);
     return image && run_checks(job, IMG_TEST_ENGINE, image, TRUE, error);
 }
 
-gboolean img_job_test_published(ImgJob *job, GError **error)
+static gboolean test_published(ImgJob *job, GError **error)
 {
-    if (img_job_test(job, error))
+    if (test_artifact(job, error))
         return img_job_mark(job, img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
     if (job->result->verdict == IMG_VERDICT_FAILED)
-        img_job_mark(job, IMG_MARK_FAIL, NULL);
+        img_job_mark_failed(job, job->result->artifact);
     return FALSE;
 }
 
@@ -250,7 +288,7 @@ static gboolean build_image(ImgJob *job, GError **error)
     if (!publish(job, &made, build, error))
         return FALSE;
     if (tests_again && !img_job_has_passed(job))
-        return img_job_test_published(job, error);
+        return test_published(job, error);
     return TRUE;
 }
 
@@ -272,10 +310,11 @@ static gboolean use_published(ImgJob *job, GError **error)
     const ImgBuild *build = plan->decision.build;
     job->result->artifact = img_artifact_new(plan->published, build);
     gboolean gpu_off = job->session->gpu_policy == IMG_GPU_OFF;
-    if (plan->decision.action == IMG_ACTION_NONE) {
-        if (!build->held)
-            job->result->verdict = plan->run.needs_gpu && gpu_off ? IMG_VERDICT_PASSED_WITHOUT_GPU
-                                                                  : IMG_VERDICT_PASSED;
+    gboolean is_futile = plan->decision.reason == IMG_REASON_NO_EVIDENCE &&
+                         !img_attest_is_taken(job, job->result->artifact);
+    if (plan->decision.action == IMG_ACTION_NONE || is_futile) {
+        job->result->verdict =
+            plan->run.needs_gpu && gpu_off ? IMG_VERDICT_PASSED_WITHOUT_GPU : IMG_VERDICT_PASSED;
         return TRUE;
     }
 
@@ -284,12 +323,31 @@ static gboolean use_published(ImgJob *job, GError **error)
                                                   plan->spec->platform, plan->spec, error);
         if (!gpu)
             return FALSE;
-        if (gpu->why_not && was_checked(job, build)) {
+        if (gpu->why_not && was_checked(job, build) &&
+            !img_attest_is_missing(job, job->result->artifact)) {
             job->result->verdict = IMG_VERDICT_PASSED_WITHOUT_GPU;
             return TRUE;
         }
     }
-    return img_job_test_published(job, error);
+    return test_published(job, error);
+}
+
+gboolean img_job_retest(ImgJob *job, const ImgBuild *build, GError **error)
+{
+    const ImgSpec *spec = job->plan->spec;
+    ImgRun *run = &job->promoter.run;
+    run->platform = spec->platform;
+    if (img_action_is_proven(job->session, job->task, job->promoter.published, run, build))
+        return TRUE;
+    if (img_list_has(build->checked, run->gpu_checks) && job->session->gpu_policy != IMG_GPU_OFF) {
+        const ImgGpuAccess *gpu =
+            img_session_gpu(job->session, job->task, IMG_TEST_ENGINE, spec->platform, spec, error);
+        if (!gpu)
+            return FALSE;
+        if (gpu->why_not && !img_attest_is_missing(job, job->result->artifact))
+            return TRUE;
+    }
+    return test_published(job, error);
 }
 
 gboolean img_job_prove(ImgJob *job, GError **error)
@@ -301,7 +359,14 @@ gboolean img_job_prove(ImgJob *job, GError **error)
             return FALSE;
         job->result->log = img_session_start_log(job->session, job->task, plan->spec->title);
     }
-    if (!plan->published || plan->decision.action == IMG_ACTION_BUILD)
-        return build_image(job, error);
-    return use_published(job, error);
+    if (plan->published && plan->decision.action != IMG_ACTION_BUILD)
+        return use_published(job, error);
+    if (build_image(job, error))
+        return TRUE;
+    if (plan->target.parent_is_held && job->result->verdict == IMG_VERDICT_FAILED)
+        g_prefix_error(
+            error,
+            "its parent, %s, is rolled back, and may lack what the catalog and the lock give it: ",
+            plan->spec->parent->name);
+    return FALSE;
 }

@@ -20,12 +20,16 @@ ImgBuildResult *img_build_result_new(const ImgPlan *plan);
 /* Does what a plan without members calls for. */
 gboolean img_job_prove(ImgJob *job, GError **error);
 
-/* Tests the result's artifact, by digest. The second also records the outcome in the registry. */
-gboolean img_job_test(ImgJob *job, GError **error);
-gboolean img_job_test_published(ImgJob *job, GError **error);
+/* Tests the result's artifact, which is the earlier @build, and records the outcome in the
+ * registry. It does nothing if that has been through the run's checks as far as they go on this
+ * machine. */
+gboolean img_job_retest(ImgJob *job, const ImgBuild *build, GError **error);
 
 /* Attaches the evidence to that artifact, and then adds a mark of @kind under the run's checks. */
 gboolean img_job_mark(ImgJob *job, ImgMarkKind kind, GError **error);
+
+/* Attaches the failed verdict to @artifact, and marks it. A mark that cannot be written is owed. */
+void img_job_mark_failed(ImgJob *job, const ImgArtifact *artifact);
 
 /* Whether the checks, which have not failed, were all that promotion asks for. */
 gboolean img_job_has_passed(const ImgJob *job);

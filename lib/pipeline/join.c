@@ -15,6 +15,7 @@ typedef struct {
     GArray *runs;     /* Of ImgRun. */
     ImgList *digests; /* Of those that have a build. */
     ImgList *awaited; /* For each that has none, or has not passed: why. */
+    gboolean is_held; /* A rollback keeps one of them back. */
 } Members;
 
 static void members_clear(Members *members)
@@ -48,6 +49,8 @@ static ImgVerdict combine(ImgVerdict a, ImgVerdict b)
 static void take_figures(ImgBuildResult *whole, const ImgBuildResult *member)
 {
     whole->verdict = combine(whole->verdict, member->verdict);
+    if (member->is_held)
+        img_text_assign(&whole->held, member->held);
     img_list_extend(whole->warnings, member->warnings);
     whole->image_size = MAX(whole->image_size, member->image_size);
     if (member->cost.compressed >= 0 && member->cost.to_pull >= whole->cost.to_pull)
@@ -96,9 +99,10 @@ static gboolean add_proven(const ImgJob *job, Members *members, const ImgBuildRe
 {
     ImgSurvey survey = {job->task, job->promoter.published, &member->run};
     const ImgLedger *ledger = survey.published->ledger;
-    if (!plan_stands(job) && !img_survey_build(&survey, member->artifact->build, error))
+    const char *id = member->artifact ? member->artifact->build : NULL;
+    if (id && !plan_stands(job) && !img_survey_build(&survey, id, error))
         return FALSE;
-    const ImgBuild *own = img_ledger_build(ledger, member->artifact->build);
+    const ImgBuild *own = img_ledger_build(ledger, id);
     const ImgBuild *passed = img_ledger_passed(ledger, member->run.key, member->run.checks);
     gboolean is_replaced = own && passed && strcmp(passed->stamp, own->stamp) > 0;
     if (is_replaced && !img_survey_build(&survey, passed->id, error))
@@ -107,8 +111,9 @@ static gboolean add_proven(const ImgJob *job, Members *members, const ImgBuildRe
     g_array_append_val(members->runs, member->run);
     if (is_replaced && passed->digest && !passed->held) {
         img_list_add(members->digests, passed->digest);
-    } else if (own && own->held) {
+    } else if (member->is_held || (own && own->held)) {
         g_ptr_array_add(members->awaited, img_index_tell(member->plan, "a rollback holds it"));
+        members->is_held = TRUE;
     } else {
         img_list_add(members->digests, member->artifact->digest);
         if (!member->has_passed)
@@ -127,19 +132,21 @@ static gboolean add_unproven(const ImgJob *job, Members *members, const ImgPlan 
         return FALSE;
     ImgDecision decision = img_action_decide(job->session, job->task, member, published, &run);
     g_array_append_val(members->runs, run);
-    img_list_add(members->digests, decision.build ? decision.build->digest : NULL);
+    gboolean is_held = img_decision_is_held(&decision);
+    members->is_held |= is_held;
+    img_list_add(members->digests, decision.build && !is_held ? decision.build->digest : NULL);
     g_autofree char *reason = img_decision_explain(&decision);
-    if (decision.action != IMG_ACTION_NONE)
+    if (decision.action != IMG_ACTION_NONE || is_held)
         g_ptr_array_add(members->awaited, img_index_tell(member, reason));
     return TRUE;
 }
 
-/* Sets *@same to whether @index, which may be NULL, holds the images of @digests. */
+/* Sets *@same to whether @index holds the images of @digests. */
 static gboolean compare(const ImgJob *job, const ImgBuild *index, const ImgList *digests,
                         gboolean *same, GError **error)
 {
-    *same = index != NULL;
-    img_foreach (const ImgPlan *, member, index ? job->plan->members : NULL) {
+    *same = TRUE;
+    img_foreach (const ImgPlan *, member, job->plan->members) {
         g_autoptr(ImgRemoteImage) held = read_member(job, member, index->digest, error);
         g_autoptr(ImgRemoteImage) wanted =
             held ? read_member(job, member, digests->pdata[member_index], error) : NULL;
@@ -191,24 +198,49 @@ static ImgArtifact *write_index(const ImgJob *job, const ImgList *digests, GErro
     return g_steal_pointer(&artifact);
 }
 
+/* Sets *@found to the index that holds the images of @digests, unless it is older than one that has
+ * passed. Branches whose checks pass different members share a key, and each keeps its own index.
+ */
+static gboolean find_index(ImgJob *job, const ImgList *digests, const ImgBuild **found,
+                           GError **error)
+{
+    const ImgRun *run = &job->promoter.run;
+    ImgSurvey survey = img_promoter_survey(&job->promoter);
+    g_autoptr(GPtrArray) builds = g_ptr_array_copy(survey.published->ledger->builds, NULL, NULL);
+    img_foreach (const ImgBuild *, index, builds) {
+        if (!img_text_is(index->key, run->key))
+            continue;
+        if (!index->digest && !img_survey_build(&survey, index->id, error))
+            return FALSE;
+        if (index->held && !index->is_orphan)
+            break;
+        if (!index->digest || index->held || img_list_has(index->failed, run->checks))
+            continue;
+        gboolean same = FALSE;
+        if (!compare(job, index, digests, &same, error))
+            return FALSE;
+        *found = same ? index : NULL;
+        if (same || img_list_has(index->passed, run->checks))
+            break;
+    }
+    return TRUE;
+}
+
 static gboolean join(ImgJob *job, const Members *members, GError **error)
 {
     ImgPromoter *promoter = &job->promoter;
-    const ImgLedger *ledger = promoter->published->ledger;
     if (!plan_stands(job) && !img_promoter_look(promoter, error))
         return FALSE;
-    const ImgBuild *index = img_ledger_usable(ledger, promoter->run.key, promoter->run.checks);
-    const ImgBuild *newest = img_ledger_newest(ledger, promoter->run.key);
-    gboolean same = FALSE;
-    if (!compare(job, newest && newest->held ? NULL : index, members->digests, &same, error))
+    const ImgBuild *index = NULL;
+    if (!find_index(job, members->digests, &index, error))
         return FALSE;
-    job->result->artifact = same ? img_artifact_new(promoter->published, index)
-                                 : write_index(job, members->digests, error);
+    job->result->artifact = index ? img_artifact_new(promoter->published, index)
+                                  : write_index(job, members->digests, error);
     if (!job->result->artifact)
         return FALSE;
     if (members->awaited->len > 0)
-        return same || img_attest(job, job->result->artifact, IMG_MARK_BUILD, error);
-    if (same && img_list_has(index->passed, promoter->run.checks) &&
+        return index || img_attest(job, job->result->artifact, IMG_MARK_BUILD, error);
+    if (index && img_list_has(index->passed, promoter->run.checks) &&
         !img_attest_is_due(job, job->result->artifact))
         return TRUE;
     return img_job_mark(job, IMG_MARK_PASS, error);
@@ -222,7 +254,7 @@ gboolean img_join_members(ImgJob *job, GError **error)
         return TRUE;
 
     g_auto(Members) members = {g_array_new(FALSE, FALSE, sizeof(ImgRun)), img_list_new(),
-                               img_list_new()};
+                               img_list_new(), FALSE};
     ImgSurvey survey = img_promoter_survey(&job->promoter);
     if (!plan_stands(job) && !img_survey_list(&survey, error))
         return FALSE;
@@ -233,6 +265,7 @@ gboolean img_join_members(ImgJob *job, GError **error)
             return FALSE;
     }
     img_run_join(&job->promoter.run, (const ImgRun *)(void *)members.runs->data, members.runs->len);
+    job->promoter.run.is_held = job->result->is_held = members.is_held;
     g_autofree char *awaited = img_list_join(members.awaited, "; ");
     if (*awaited)
         img_task_say(job->task, IMG_EVENT_NOTE,
@@ -255,10 +288,8 @@ static gboolean blame_one(ImgJob *job, const ImgBuild *index, GError **error)
         if (!img_build_has_failed(img_ledger_build(published->ledger, id), &member->run))
             continue;
         g_autoptr(ImgArtifact) artifact = img_artifact_new(published, index);
-        if (!img_attest(job, artifact, IMG_MARK_FAIL, error))
-            return FALSE;
-        return img_publish_mark(job->task, published, artifact, IMG_MARK_FAIL,
-                                job->promoter.run.checks, error);
+        img_job_mark_failed(job, artifact);
+        break;
     }
     return TRUE;
 }
@@ -282,8 +313,14 @@ gboolean img_join_blame(ImgJob *job, GError **error)
 {
     const ImgLedger *ledger = job->promoter.published->ledger;
     const ImgRun *run = &job->promoter.run;
-    if (!img_promoter_look(&job->promoter, error) ||
-        !blame_one(job, img_ledger_latest(ledger), error) ||
+    if (!img_promoter_look(&job->promoter, error))
+        return FALSE;
+    img_foreach (const ImgBuildResult *, member, job->result->members) {
+        if (member && member->artifact && member->verdict == IMG_VERDICT_FAILED)
+            img_published_owe(job->promoter.published, IMG_MARK_FAIL, member->artifact->build,
+                              member->run.checks, member->artifact->digest);
+    }
+    if (!blame_one(job, img_ledger_latest(ledger), error) ||
         !blame_one(job, img_ledger_usable(ledger, run->key, run->checks), error))
         return FALSE;
 
@@ -301,47 +338,59 @@ gboolean img_join_blame(ImgJob *job, GError **error)
     return TRUE;
 }
 
-/* Adds its verdict to the job's. A build that lacks the platform has failed. */
-static gboolean retest_member(const ImgJob *job, const ImgPlan *member, GError **error)
+/* Adds its verdict to the job's, and clears *@has_passed unless that member now has. */
+static gboolean retest_member(const ImgJob *job, const ImgPlan *member, const ImgRemoteImage *image,
+                              gboolean *has_passed, GError **error)
 {
-    ImgBuildResult *whole = job->result;
-    g_autoptr(ImgRemoteImage) image = read_member(job, member, whole->artifact->digest, error);
-    if (!image && img_error_is(*error, IMG_ERROR_INVALID))
-        whole->verdict = IMG_VERDICT_FAILED;
-    if (!image)
+    ImgPublished *published = job->promoter.published;
+    const char *id = img_remote_image_label(image, IMG_LABEL_BUILD);
+    if (img_tag_is_build(id) &&
+        !img_survey_build(&(ImgSurvey){job->task, published, &member->run}, id, error))
         return FALSE;
-    const char *id =
-        img_text_or(img_remote_image_label(image, IMG_LABEL_BUILD), whole->artifact->build);
+    const ImgBuild *build = img_ledger_build(published->ledger, id);
+    if (!build || img_build_has_failed(build, &member->run)) {
+        job->result->verdict = IMG_VERDICT_FAILED;
+        return img_fail(error, IMG_ERROR_FAILED, "%s",
+                        build ? "it has failed its checks" : "it is no build of this image");
+    }
+
     g_autoptr(ImgBuildResult) result = img_build_result_new(member);
-    result->artifact = img_artifact_new(job->promoter.published,
-                                        &(ImgBuild){.id = (char *)id, .digest = image->manifest});
+    result->artifact = img_artifact_new(published, build);
     ImgJob own = *job;
     own.plan = member;
     own.result = result;
     own.promoter.run = member->run;
-    gboolean passed = img_job_test(&own, error);
-    whole->verdict = combine(whole->verdict, result->verdict);
-    if (result->verdict == IMG_VERDICT_FAILED)
-        img_attest(&own, result->artifact, IMG_MARK_FAIL, NULL);
-    if (!passed)
-        return FALSE;
-    return img_attest(&own, result->artifact,
-                      img_job_has_passed(&own) ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+    gboolean done =
+        !img_session_takes(job->session, member->spec) || img_job_retest(&own, build, error);
+    job->result->verdict = combine(job->result->verdict, result->verdict);
+    *has_passed &= img_run_is_among(&member->run, build->passed);
+    return done;
 }
 
 /* Where some platforms are another job's, those of this one must do, as without a GPU. */
-gboolean img_join_retest(ImgJob *job, GError **error)
+gboolean img_join_retest(ImgJob *job, const ImgBuild *build, GError **error)
 {
-    gboolean is_whole = TRUE;
+    gboolean has_passed = TRUE,
+             is_latest = build == img_ledger_latest(job->promoter.published->ledger);
     img_foreach (const ImgPlan *, member, job->plan->members) {
-        gboolean is_taken = img_session_takes(job->session, member->spec);
-        is_whole &= is_taken;
-        if (!is_taken || retest_member(job, member, error))
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(ImgRemoteImage) image = read_member(job, member, build->digest, &cause);
+        gboolean lacks_platform = img_error_is(cause, IMG_ERROR_INVALID);
+        if (image ? retest_member(job, member, image, &has_passed, &cause)
+                  : lacks_platform && is_latest)
             continue;
+        if (lacks_platform)
+            job->result->verdict = IMG_VERDICT_FAILED;
         if (job->result->verdict == IMG_VERDICT_FAILED)
-            img_job_mark(job, IMG_MARK_FAIL, NULL);
-        return FALSE;
+            img_job_mark_failed(job, job->result->artifact);
+        g_autofree char *lead = img_index_tell(member, "");
+        g_prefix_error(&cause, "%s", lead);
+        return img_pass_on(error, cause);
     }
-    return img_job_mark(job, is_whole && img_job_has_passed(job) ? IMG_MARK_PASS : IMG_MARK_CHECKED,
-                        error);
+    const ImgRun *run = &job->promoter.run;
+    if (has_passed
+            ? img_action_is_proven(job->session, job->task, job->promoter.published, run, build)
+            : img_run_is_among(run, build->checked))
+        return TRUE;
+    return img_job_mark(job, has_passed ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
 }

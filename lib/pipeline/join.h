@@ -11,5 +11,6 @@ gboolean img_join_members(ImgJob *job, GError **error);
 /* Marks as failed the indexes that consumers could be given, if a member of theirs is. */
 gboolean img_join_blame(ImgJob *job, GError **error);
 
-/* As img_job_test_published(), for an earlier build that should have every platform. */
-gboolean img_join_retest(ImgJob *job, GError **error);
+/* Tests the members of the earlier @build, which is the result's artifact, and records the outcome
+ * in the registry. A build that lacks a platform has failed, unless `latest` names it already. */
+gboolean img_join_retest(ImgJob *job, const ImgBuild *build, GError **error);

@@ -27,6 +27,8 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
     }
     if (plan->published)
         img_map_set(labels, IMG_LABEL_FOLLOWS, plan->latest ? plan->latest->id : "");
+    if (plan->published && recipe)
+        img_map_set(labels, IMG_LABEL_REBUILT, plan->is_rebuilt ? "true" : "false");
     return labels;
 }
 

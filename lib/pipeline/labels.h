@@ -9,6 +9,7 @@
 #define IMG_LABEL_INPUTS "imgctl.inputs"
 #define IMG_LABEL_BUILD "imgctl.build"
 #define IMG_LABEL_FOLLOWS "imgctl.follows"
+#define IMG_LABEL_REBUILT "imgctl.rebuilt"
 #define IMG_LABEL_REVISION "org.opencontainers.image.revision"
 #define IMG_LABEL_BASE_NAME "org.opencontainers.image.base.name"
 #define IMG_LABEL_BASE_DIGEST "org.opencontainers.image.base.digest"

@@ -78,16 +78,36 @@ static gboolean use_result(const ImgPlanner *planner, const ImgBuildResult *buil
     return TRUE;
 }
 
-/* The parent as the registry has it. After a rollback, that is what its consumers are given. */
+/* The parent as the registry has it. After a rollback, that is what `latest` names. */
 static gboolean use_plan(const ImgPlanner *planner, const ImgPlan *whole, GError **error)
 {
+    ImgTarget *target = &planner->plan->target;
     const ImgDecision *decision = &leaf_of(planner, whole)->decision;
     const ImgBuild *build = decision->build;
-    if (decision->reason == IMG_REASON_HELD)
-        build = img_ledger_for_consumers(whole->published->ledger, &whole->run);
-    planner->plan->target.awaits_parent = decision->action != IMG_ACTION_NONE;
+    target->parent_is_held = img_decision_is_held(decision);
+    if (target->parent_is_held)
+        build = img_ledger_stand_in(whole->published->ledger, &whole->run);
+    target->awaits_parent = !target->parent_is_held && decision->action != IMG_ACTION_NONE;
     return !build || !build->digest ||
            use_published(planner, whole->published, build->digest, error);
+}
+
+/* @built is the parent's result in this run, or NULL. */
+static gboolean choose_build(const ImgPlanner *planner, const ImgPlan *whole,
+                             const ImgBuildResult *built, GError **error)
+{
+    ImgTarget *target = &planner->plan->target;
+    target->parent_is_outranked = built && built->is_outranked;
+    if (built && built->is_held) {
+        target->parent_is_held = TRUE;
+        return !built->artifact ||
+               use_published(planner, whole->published, built->artifact->digest, error);
+    }
+    if (built && built->members)
+        built = built->members->pdata[place_of(planner)];
+    if (built)
+        return use_result(planner, built, error);
+    return !whole->published || use_plan(planner, whole, error);
 }
 
 ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
@@ -115,14 +135,8 @@ ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
 
     const ImgPlan *parent = leaf_of(planner, whole);
     planner->plan->target.parent = start_pin(parent);
-    if (built && built->members)
-        built = built->members->pdata[place_of(planner)];
-    if (built && parent->decision.reason != IMG_REASON_HELD) {
-        if (!use_result(planner, built, error))
-            return NULL;
-    } else if (whole->published && !use_plan(planner, whole, error)) {
+    if (!choose_build(planner, whole, built, error))
         return NULL;
-    }
     return img_pin_ref(parent->target.pins->base);
 }
 

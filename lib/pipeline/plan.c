@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
+#include "pipeline/ancestry.h"
 #include "pipeline/index.h"
 #include "pipeline/target.h"
 #include "spec/compat.h"
@@ -73,7 +74,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
     if (!img_task_check(planner->task, error) || !img_spec_accept(plan->spec, error))
         return FALSE;
     if (depth >= IMG_PLAN_ACTION) {
-        plan->published = img_session_published(session, planner->task, plan->spec->name, error);
+        plan->published = img_ancestry_published(session, planner->task, plan->spec, error);
         if (!plan->published)
             return FALSE;
     }
@@ -90,8 +91,8 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
         return FALSE;
     if (plan->published)
         return img_action_choose(session, planner->task, plan, depth, error);
-    plan->decision = (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY,
-                                   .refresh = img_session_rebuilds(session, plan->spec)};
+    plan->decision =
+        (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY, .refresh = plan->is_rebuilt};
     plan->reason = img_decision_explain(&plan->decision);
     return TRUE;
 }
@@ -103,6 +104,7 @@ static ImgPlan *start_plan(const ImgSession *session, ImgSpec *spec)
     plan->spec = spec;
     plan->problems = img_problems_copy(spec->problems);
     plan->run = session->run;
+    plan->run.at_revision = session->options.at_revision;
     return plan;
 }
 
@@ -118,6 +120,8 @@ static ImgPlan *plan_leaf(ImgSession *session, ImgTask *task, ImgSpec *spec,
 {
     ImgPlan *plan = start_plan(session, spec);
     plan->run.is_member = spec->platforms->len > 1;
+    plan->run.platform = spec->platform;
+    plan->is_rebuilt = img_session_rebuilds(session, spec);
     if (!work_out(&(ImgPlanner){session, task, plan, entry, depth}, &plan->error))
         refuse(plan);
     return plan;
@@ -146,6 +150,42 @@ ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
                            const ImgLockEntry *entry, ImgPlanDepth depth)
 {
     return plan_leaf(session, task, img_platforms_spec_of(session->workspace, id), entry, depth);
+}
+
+/* Takes @spec. */
+static ImgPlan *plan_checks(const ImgSession *session, ImgSpec *spec)
+{
+    ImgPlan *plan = start_plan(session, spec);
+    plan->decision = img_decision_for(IMG_REASON_CHECKS_CHANGED, NULL);
+    if (!img_spec_accept(spec, &plan->error))
+        return plan;
+    plan->run.needs_gpu = img_spec_needs_gpu(spec);
+    img_checks_hash(session->checks_hasher, spec, &plan->run, &plan->error);
+    return plan;
+}
+
+ImgPlan *img_plan_of_published(ImgSession *session, ImgTask *task, const char *name)
+{
+    ImgPlan *plan = plan_checks(session, img_spec_new(session->workspace, name));
+    if (!plan->error && plan->spec->platforms->len > 1) {
+        plan->members = img_array_new(img_plan_free);
+        img_foreach (const ImgPlatform *, platform, plan->spec->platforms) {
+            ImgPlan *member =
+                plan_checks(session, img_spec_new_on(session->workspace, name, platform));
+            member->run.is_member = TRUE;
+            g_ptr_array_add(plan->members, member);
+        }
+        img_index_join_runs(plan);
+    }
+    /* A name that the workspace cannot read has no checks, but may have builds. */
+    g_clear_error(&plan->error);
+    plan->published = img_ancestry_published(session, task, plan->spec, &plan->error);
+    if (!plan->published)
+        return plan;
+    plan->run.short_stamps = plan->published->destination->short_stamps;
+    img_foreach (ImgPlan *, member, plan->members)
+        member->published = img_published_copy(plan->published);
+    return plan;
 }
 
 GPtrArray *img_plan_leaves(const ImgPlan *plan)
@@ -201,7 +241,8 @@ const ImgBuild *img_plan_held(const ImgPlan *plan)
 {
     if (!plan->published || !*plan->run.key)
         return NULL;
-    return img_ledger_held(plan->published->ledger, plan->run.key);
+    const ImgBuild *held = img_ledger_held(plan->published->ledger, plan->run.key);
+    return held || plan->decision.reason != IMG_REASON_HELD ? held : plan->decision.build;
 }
 
 void img_plan_free(ImgPlan *plan)

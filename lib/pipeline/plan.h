@@ -23,7 +23,9 @@ typedef struct {
 
     /* With `from`: the parent's image. Its pins then have the base under that. */
     ImgPin *parent;
-    gboolean awaits_parent; /* That has not passed yet, so neither can this. */
+    gboolean awaits_parent;  /* That has not passed yet, so neither can this. */
+    gboolean parent_is_held; /* A rollback has put it in place of what the catalog describes. */
+    gboolean parent_is_outranked; /* A later run has decided about the parent's `latest`. */
 } ImgTarget;
 
 /* Immutable. Whoever carries it out works on copies of its run and of what is published. */
@@ -37,8 +39,9 @@ typedef struct {
     const ImgBuild *latest;   /* What `latest` named then. */
     const ImgBuild *last_bad; /* See img_ledger_last_bad(). */
     ImgDecision decision;
-    char *reason;  /* For the decision, in words. */
-    GError *error; /* Why it is refused; else NULL. */
+    gboolean is_rebuilt; /* `--rebuild` asks for it. */
+    char *reason;        /* For the decision, in words. */
+    GError *error;       /* Why it is refused; else NULL. */
 } ImgPlan;
 
 /* Always returns a plan. What @lock does not pin is resolved anew. */
@@ -48,6 +51,9 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
  * NULL. */
 ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
                            const ImgLockEntry *entry, ImgPlanDepth depth);
+/* A plan for what `latest` names of @name, whatever the catalog would build: it has the present
+ * checks and what is published, but no target and no key. Always returns a plan. */
+ImgPlan *img_plan_of_published(ImgSession *session, ImgTask *task, const char *name);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 

@@ -13,6 +13,14 @@ ImgSurvey img_promoter_survey(ImgPromoter *promoter)
     return (ImgSurvey){promoter->task, promoter->published, &promoter->run};
 }
 
+/* A run that has announced itself since the plan was made began later, whatever its clock says. */
+static gboolean has_new_want(const ImgPromoter *promoter)
+{
+    const ImgPromo *want = img_at(promoter->published->ledger->wants, 0);
+    return want && !img_text_is(want->stamp, promoter->run.stamp) &&
+           !img_ledger_has_tag(promoter->plan->published->ledger, want->tag);
+}
+
 gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
 {
     ImgSurvey survey = img_promoter_survey(promoter);
@@ -22,7 +30,7 @@ gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
      */
     const ImgLedger *ledger = promoter->published->ledger;
     const ImgBuild *now = img_ledger_latest(ledger), *then = promoter->plan->latest;
-    if (now && then && img_text_is(now->id, then->id))
+    if (now && then && img_text_is(now->id, then->id) && !has_new_want(promoter))
         img_action_outrank_future(&promoter->run, ledger, promoter->plan->spec, promoter->problems);
     return TRUE;
 }
@@ -58,7 +66,7 @@ static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves
                              GError **error)
 {
     img_foreach (const ImgTagMove *, move, moves) {
-        if (!move->movable || img_text_is(move->digest, promoter->signed_here))
+        if (!move->movable)
             continue;
         if (!img_signer_allows(promoter->session, promoter->task, promoter->published, move->digest,
                                may, error))
@@ -89,7 +97,7 @@ static void tell_if_outranked(const ImgPromoter *promoter)
     const ImgPromo *later = img_ledger_yields_to(promoter->published->ledger, &promoter->run);
     if (later && !promoter->run.wrote_latest)
         img_task_say(promoter->task, IMG_EVENT_NOTE,
-                     "latest is left alone: a run that started later has promoted %s", later->key);
+                     "latest is left alone: a run that started later has chosen %s", later->key);
 }
 
 /* Two runs may write at once, so each looks again after writing until it finds nothing to do. An
@@ -108,6 +116,13 @@ gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
             continue; /* What was chosen has turned out to be gone or marked. */
 
         g_autoptr(GPtrArray) moves = img_ledger_promote(ledger, &promoter->run);
+        g_autoptr(GPtrArray) answer = img_ledger_announce(ledger, &promoter->run, FALSE);
+        if (moves->len == 0 && answer->len > 0 && have_digests(answer) &&
+            promoter->plan->decision.action == IMG_ACTION_NONE) {
+            if (!make_moves(promoter, answer, error))
+                return FALSE;
+            continue;
+        }
         if (moves->len == 0) {
             tell_if_outranked(promoter);
             return TRUE;

@@ -14,7 +14,6 @@ typedef struct {
     ImgRun run;              /* The same. */
     GPtrArray *problems;     /* Gets those that turn up late. */
     gboolean promoted;       /* It has moved `latest` or <key>. */
-    const char *signed_here; /* A digest whose signature the registry may be slow to list. */
 } ImgPromoter;
 
 /* It borrows from @promoter. */

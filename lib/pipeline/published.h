@@ -2,13 +2,15 @@
 #pragma once
 
 #include "config/destination.h"
-#include "ledger/ledger.h"
+#include "ledger/move.h"
 #include "registry/client.h"
 
 typedef struct {
     ImgRegistry *registry; /* Borrowed. */
     ImgDestination *destination;
     ImgLedger *ledger;
+    GPtrArray *owed;      /* Of ImgTagMove: marks that the ledger has, and the registry not yet. */
+    GPtrArray *ancestors; /* For a child, if they were looked up: see pipeline/ancestry.h. */
 } ImgPublished;
 
 /* The first takes @destination, and has an empty ledger. The caller owns both. */
@@ -20,6 +22,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPublished, img_published_free)
 
 /* One of the ledger's tags as the registry has it. The caller frees it. */
 char *img_published_tag(const ImgPublished *published, const char *tag);
+
+/* Has the ledger take a mark on @build for a fact, and adds it to those owed unless it is there.
+ * @hash may be NULL. */
+void img_published_owe(ImgPublished *published, ImgMarkKind kind, const char *build,
+                       const char *hash, const char *digest);
+
+/* Asks by HEAD what @tag, which is without its prefix, names at @destination. Sets *@digest, which
+ * the caller frees, unless the tag is not there. */
+gboolean img_published_ask(ImgRegistry *registry, ImgTask *task, const ImgDestination *destination,
+                           const char *tag, char **digest, GError **error);
 
 /* An image that others can be pointed to. Immutable. */
 typedef struct {

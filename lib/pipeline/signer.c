@@ -1,7 +1,6 @@
 #include "pipeline/signer.h"
 
 #include "evidence/dossier.h"
-#include "pipeline/lacks.h"
 
 static gpointer read_key(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
@@ -33,14 +32,6 @@ gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey *
 ImgSubject img_signer_subject(ImgTask *task, const ImgPublished *published, const char *digest)
 {
     return (ImgSubject){published->registry, task, published->destination->repository, digest};
-}
-
-void img_signer_look(const ImgSession *session, ImgTask *task, const ImgPublished *published,
-                     const ImgBuild *build, ImgCircumstances *circumstances)
-{
-    ImgLacks lacks = img_lacks_find(session, task, published, build);
-    circumstances->unknown_origin = lacks.origin;
-    circumstances->is_unsigned = lacks.signature || lacks.evidence;
 }
 
 gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,

@@ -2,18 +2,12 @@
 #pragma once
 
 #include "evidence/key.h"
-#include "ledger/action.h"
 #include "pipeline/session.h"
 #include "sync/attached.h"
 
 /* Sets *@key, which is optional and borrowed. It is NULL if the catalog has none. */
 gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey **key,
                         GError **error);
-
-/* Says in @circumstances what @build lacks. Where the key cannot be read, as in a job that only
- * plans, any will do. */
-void img_signer_look(const ImgSession *session, ImgTask *task, const ImgPublished *published,
-                     const ImgBuild *build, ImgCircumstances *circumstances);
 
 /* Sets *@may to whether a consumer's tag may move to @digest: the catalog signs nothing, or its
  * key has signed a pass of it. Where the key cannot be read, any key will do. */

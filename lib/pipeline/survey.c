@@ -1,11 +1,13 @@
 #include "pipeline/survey.h"
 
 #include "core/text.h"
+#include "pipeline/ancestry.h"
 #include "pipeline/labels.h"
+#include "pipeline/repeats.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 
-enum { GUESSES = 2, CHAIN_LIMIT = 10 };
+enum { GUESSES = 2, CHAIN_LIMIT = 10, RECENT_LIMIT = 20 };
 
 gboolean img_survey_tag(const ImgSurvey *survey, const char *tag, GError **error)
 {
@@ -54,16 +56,52 @@ static gboolean ask_verdict(const ImgSurvey *survey, const ImgBuild *build, cons
     return ask_mark(survey, IMG_MARK_CHECKED, build->id, hash, error);
 }
 
+/* A member's run has the wrong hash for an index. */
+static gboolean ask_footing(const ImgSurvey *survey, ImgBuild *build, GError **error)
+{
+    ImgPublished *published = survey->published;
+    const ImgRun *run = survey->run;
+    if (!published->ancestors || build->held)
+        return TRUE;
+    const ImgBuild *latest = img_ledger_latest(published->ledger);
+    gboolean if_tested = latest && latest != build && latest->footing == IMG_FOOTING_FAILED;
+    ImgFooting before = build->footing;
+    if (!img_ancestry_judge(survey->task, published, build->digest, if_tested, &build->footing,
+                            error))
+        return FALSE;
+    published->ledger->changes += build->footing != before;
+    if (build->footing == IMG_FOOTING_HELD)
+        img_published_owe(published, IMG_MARK_ORPHAN, build->id, NULL, build->digest);
+    if (build->footing == IMG_FOOTING_FAILED && *run->checks &&
+        (!run->is_member || img_text_is(build->key, run->key)))
+        img_published_owe(published, IMG_MARK_FAIL, build->id, run->checks, build->digest);
+    return TRUE;
+}
+
+static gboolean ask_repeats(const ImgSurvey *survey, ImgBuild *build, GError **error)
+{
+    if (build->repeats || build->is_orphan)
+        return TRUE;
+    if (!img_repeats_find(survey->task, survey->published, survey->run, build, &build->repeats,
+                          error))
+        return FALSE;
+    if (build->repeats)
+        img_published_owe(survey->published, IMG_MARK_HOLD, build->id, NULL, build->digest);
+    return TRUE;
+}
+
 gboolean img_survey_build(const ImgSurvey *survey, const char *build, GError **error)
 {
     if (!ask_build(survey, build, error))
         return FALSE;
-    const ImgBuild *found = img_ledger_build(survey->published->ledger, build);
-    if (!found)
+    if (!img_ledger_build(survey->published->ledger, build))
         return TRUE;
+    ImgBuild *found = img_ledger_annotate(survey->published->ledger, build);
     if (!ask_mark(survey, IMG_MARK_HOLD, build, NULL, error))
         return FALSE;
-    return ask_verdict(survey, found, survey->run->checks, error);
+    if (!ask_verdict(survey, found, survey->run->checks, error))
+        return FALSE;
+    return ask_footing(survey, found, error) && ask_repeats(survey, found, error);
 }
 
 static ImgRemoteImage *read_image(const ImgSurvey *survey, const char *digest)
@@ -194,6 +232,18 @@ gboolean img_survey_confirm_run(ImgTask *task, ImgPublished *published, ImgRun *
             return FALSE;
         img_run_recall_gpu(run, published->ledger);
     } while (run->needs_gpu != needed_gpu);
+    return TRUE;
+}
+
+gboolean img_survey_recent(const ImgSurvey *survey, GError **error)
+{
+    if (!img_survey_refresh(survey, error))
+        return FALSE;
+    g_autoptr(GPtrArray) builds = g_ptr_array_copy(survey->published->ledger->builds, NULL, NULL);
+    img_foreach (const ImgBuild *, build, builds) {
+        if (build_index < RECENT_LIMIT && !img_survey_build(survey, build->id, error))
+            return FALSE;
+    }
     return TRUE;
 }
 

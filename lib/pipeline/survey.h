@@ -25,7 +25,11 @@ gboolean img_survey_confirm_run(ImgTask *task, ImgPublished *published, ImgRun *
 gboolean img_survey_list(const ImgSurvey *survey, GError **error);
 gboolean img_survey_refresh(const ImgSurvey *survey, GError **error);
 
-/* Reads whether @build is still there, and its marks. */
+/* Lists the tags anew, confirms, and reads the marks of the last few builds of any key. */
+gboolean img_survey_recent(const ImgSurvey *survey, GError **error);
+
+/* Reads whether @build is still there, and its marks. It is owed a mark if its parent's build is
+ * bad, or if it would bring back what was rolled back. */
 gboolean img_survey_build(const ImgSurvey *survey, const char *build, GError **error);
 
 /* Reads what one of the ledger's tags points at now, if anything. */

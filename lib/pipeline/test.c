@@ -55,6 +55,7 @@ ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, const ImgTestRequ
         .containers = session->containers,
         .gpu_turns = session->gpu_turns,
         .only = img_count(session->options.only) > 0 ? session->options.only : NULL,
+        .left_out = request->left_out,
         .inventory = request->inventory || session->options.inventory};
     return img_verify_run(task, &verify);
 }

@@ -9,8 +9,9 @@ typedef struct {
     const ImgPlatform *platform; /* May be NULL. */
     const ImgSpec *spec;
     const ImgLocalImage *image;
-    gboolean final;     /* Else it may do without a required GPU. */
-    gboolean inventory; /* List its packages, even if the session does not ask for that. */
+    gboolean final;          /* Else it may do without a required GPU. */
+    gboolean inventory;      /* List its packages, even if the session does not ask for that. */
+    const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
 } ImgTestRequest;
 
 /* Runs the checks. Always returns an outcome, which the caller owns. */

@@ -23,6 +23,9 @@ static void add_consumers(ImgHtml *html, const ImgImageNow *image, const char *u
     }
     if (image->flaw)
         img_html_add(html, "<p><span class='badge failed'>Take care</span> %s.", image->flaw);
+    if (image->awaits_gpu)
+        img_html_add(html, "<p><span class='badge candidate'>Awaits a GPU</span> It has not passed "
+                           "the present checks on one.");
     img_html_add(html, "<dl>");
     if (image->tag)
         img_html_add(html, "<dt>Pull<dd><code class=copy>docker pull %s</code>", image->tag);

@@ -72,6 +72,9 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
     image->by_rollback = standing->by_rollback;
     if (standing->proof == IMG_PROOF_FAILED)
         image->flaw = "latest names a build that fails its checks";
+    if (standing->proof == IMG_PROOF_HELD)
+        image->flaw = "latest names a build that is rolled back, with none to go back to";
+    image->awaits_gpu = standing->proof == IMG_PROOF_NO_GPU;
     if (standing->proof == IMG_PROOF_FOREIGN) {
         image->flaw = "latest names an image that imgctl did not publish there";
         image->promoted_at = 0;
@@ -88,6 +91,11 @@ static gboolean is_overtaken(const ImgImageNow *image, ImgProof proof, const jso
     return !image->by_rollback && image->promoted_at > image->time;
 }
 
+static gboolean has_candidate(const ImgImageNow *image, const json_t *outcome)
+{
+    return img_history_is_candidate(outcome) && !img_json_is(outcome, "digest", image->digest);
+}
+
 /* @outcome is NULL if no job tells of it. */
 static ImgImageState choose_state(const ImgImageNow *image, const json_t *outcome,
                                   gboolean is_unpublished)
@@ -96,10 +104,12 @@ static ImgImageState choose_state(const ImgImageNow *image, const json_t *outcom
     if (image->flaw)
         return IMG_STATE_FAILING;
     if (status != IMG_STATUS_OK)
-        return status == IMG_STATUS_UNAVAILABLE ? IMG_STATE_STOPPED : IMG_STATE_FAILING;
+        return status == IMG_STATUS_UNAVAILABLE && !img_json_is(outcome, "verdict", "failed")
+                   ? IMG_STATE_STOPPED
+                   : IMG_STATE_FAILING;
     if (image->held)
         return IMG_STATE_HELD;
-    if (img_history_is_candidate(outcome) && !img_json_is(outcome, "digest", image->digest))
+    if (image->awaits_gpu || has_candidate(image, outcome))
         return IMG_STATE_CANDIDATE;
     return is_unpublished || (!outcome && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
 }
@@ -114,7 +124,7 @@ static ImgImageNow *describe(const ImgStanding *standing, const json_t *row, gbo
     if (image->digest && is_overtaken(image, standing->proof, outcome))
         outcome = NULL;
     image->state = choose_state(image, outcome, publishes && !standing->error && !image->digest);
-    if (image->state == IMG_STATE_CANDIDATE)
+    if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, outcome))
         image->candidate = img_json_dup(outcome, "ref");
     if (image->state <= IMG_STATE_STOPPED) {
         const char *said = img_json_text(outcome, "error");
@@ -208,6 +218,7 @@ json_t *img_present_write(const ImgPresent *present)
                       IMG_IMAGE_STATES[image->state], "job",
                       image->job ? json_integer(image->job) : NULL, "ref", image->ref, "digest",
                       image->digest, "held", image->held, "candidate", image->candidate);
+        json_object_set_new(item, "awaits_gpu", json_boolean(image->awaits_gpu));
         img_result_set_time(item, "promoted_at", image->promoted_at);
         img_result_set_time(item, "failing_since", image->since);
         img_result_set_known(item, "error", image->error);

@@ -32,6 +32,7 @@ typedef struct {
     char *digest, *held; /* or else as that job left them. */
     gint64 promoted_at;
     gboolean by_rollback;
+    gboolean awaits_gpu; /* `latest` was promoted without one, and the catalog asks for one. */
     const char *flaw;    /* What is wrong with `latest` itself. */
     GPtrArray *packages; /* Of ImgPackage, in `latest`; only if one image was asked for. */
 } ImgImageNow;

@@ -81,6 +81,19 @@ GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *nam
     return generations;
 }
 
+ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name)
+{
+    g_autoptr(ImgList) own = img_list_of(name);
+    g_autoptr(ImgList) family = img_lineage_with_descendants(catalog, own);
+    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, family);
+    ImgList *descendants = img_list_new();
+    img_foreach (const ImgList *, generation, generations) {
+        if (!img_list_has(generation, name))
+            img_list_extend(descendants, generation);
+    }
+    return descendants;
+}
+
 void img_lineage_find_parent(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     const char *from = spec->entry->from;

@@ -15,6 +15,9 @@ ImgList *img_lineage_needed(const ImgWorkspace *workspace, const ImgList *names)
 /* @names, and the catalog's images on top of them. The caller owns the list. */
 ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names);
 
+/* The catalog's images on top of @name, parents first. The caller owns the list. */
+ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name);
+
 /* Of ImgList: those of @names that have no parent, then those that have one image under them, and
  * so on. The caller owns it. */
 GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names);

@@ -76,7 +76,7 @@ static char *write_fleet(const ImgSpec *spec)
 }
 
 static void hash_into(char *hash, const ImgChecksHasher *hasher, const ImgSpec *spec,
-                      const GPtrArray *described, gboolean uses_gpu)
+                      const GPtrArray *described, gboolean uses_gpu, const char *of_parent)
 {
     g_autofree char *checks = img_list_join(described, ",");
     g_autofree char *fleet = uses_gpu ? write_fleet(spec) : NULL;
@@ -85,14 +85,19 @@ static void hash_into(char *hash, const ImgChecksHasher *hasher, const ImgSpec *
     img_foreach (const ImgCudaPiece *, piece, pieces)
         g_ptr_array_add(promised,
                         img_canonical("[%s,%s,%s]", piece->program, piece->library, piece->header));
-    g_autofree char *digits = img_canonical_hash(
-        IMG_CHECKS_HASH_LENGTH, "[[%r],%s,%r,%m,%r,%b,%l]", checks, img_probe_hash(),
-        hasher->common_files, spec->entry->waive, fleet, uses_gpu && hasher->gpu_off, promised);
+    g_autofree char *digits =
+        img_canonical_hash(IMG_CHECKS_HASH_LENGTH, "[[%r],%s,%r,%m,%r,%b,%l,?%s]", checks,
+                           img_probe_hash(), hasher->common_files, spec->entry->waive, fleet,
+                           uses_gpu && hasher->gpu_off, promised, img_text_or(of_parent, NULL));
     g_strlcpy(hash, digits, IMG_CHECKS_HASH_LENGTH + 1);
 }
 
+/* A child fails with its parent, so its marks must count under no other checks of the parent's. */
 gboolean img_checks_hash(ImgChecksHasher *hasher, const ImgSpec *spec, ImgRun *run, GError **error)
 {
+    ImgRun parent = {0};
+    if (spec->parent && !img_checks_hash(hasher, spec->parent, &parent, error))
+        return FALSE;
     g_autoptr(GPtrArray) checks = img_suite_list(hasher->workspace, spec, error);
     if (!checks)
         return FALSE;
@@ -108,10 +113,10 @@ gboolean img_checks_hash(ImgChecksHasher *hasher, const ImgSpec *spec, ImgRun *r
         if (!needs_fleet(hasher->workspace, check))
             g_ptr_array_add(without_gpu, described);
     }
-    hash_into(run->gpu_checks, hasher, spec, with_gpu, TRUE);
+    hash_into(run->gpu_checks, hasher, spec, with_gpu, TRUE, parent.gpu_checks);
     if (run->needs_gpu)
         img_run_need_gpu(run);
     else
-        hash_into(run->checks, hasher, spec, without_gpu, FALSE);
+        hash_into(run->checks, hasher, spec, without_gpu, FALSE, parent.checks);
     return TRUE;
 }

@@ -264,7 +264,7 @@ static gboolean run_gpu_checks(Runner *runner, GError **error)
 
 static gboolean is_chosen(const ImgVerify *verify, const char *id)
 {
-    return !verify->only || img_list_has(verify->only, id);
+    return (!verify->only || img_list_has(verify->only, id)) && !img_list_has(verify->left_out, id);
 }
 
 static ImgGpuRoute route_of(const Runner *runner)

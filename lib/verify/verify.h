@@ -20,8 +20,9 @@ typedef struct {
     gboolean gpu_required;
     gboolean is_emulated; /* The checks then get more time. */
     ImgGate *containers, *gpu_turns;
-    const ImgList *only; /* The ids to run, or NULL for all. */
-    gboolean inventory;  /* Also list the image's packages. */
+    const ImgList *only;     /* The ids to run, or NULL for all. */
+    const ImgList *left_out; /* Checks that do not apply to this image; may be NULL. */
+    gboolean inventory;      /* Also list the image's packages. */
 } ImgVerify;
 
 /* Always returns an outcome, which the caller owns. */

@@ -27,6 +27,9 @@ static const struct {
     {"+B15 build-B16 fail-B16-aa", IMG_REASON_UP_TO_DATE, "B15"},
     {"+B15 fail-B15-bb", IMG_REASON_UP_TO_DATE, "B15"},
     {ROLLED_BACK, IMG_REASON_HELD, "B2"},
+    {"+A1 +B2 orphan-B2", IMG_REASON_PARENT, NULL},
+    {"+A1 +B2 orphan-B2 hold-B2", IMG_REASON_HELD, "B2"},
+    {"+B15 build-B16 pass-B16-aa orphan-B16", IMG_REASON_UP_TO_DATE, "B15"},
 };
 
 START_TEST(the_tags_decide_what_a_run_does)
@@ -76,6 +79,16 @@ static const struct {
     {"but not to a branch's", "build-A1 pass-A1-aa +B2 fail-B2-aa", PLAIN, "", NULL},
     {"nor to one that has not had these checks", "build-A1 pass-A1-bb promo-A1-bb +B2 fail-B2-aa",
      PLAIN, "", NULL},
+    {"a later run has reverted", "+A1 want-B20-aa=A1 want-A21-aa=A1 build-B20 pass-B20-aa", PLAIN,
+     "B=B20", "B20"},
+    {"and gets latest back", "+A1 +B20 want-A21-aa=A1", WROTE_LATEST, "latest=A1", "B20"},
+    {"a later run that has yet to build stops nothing", "+A1 want-C21-aa=A1 build-B20 pass-B20-aa",
+     PLAIN, "B=B20 latest=B20 promo-B20-aa", "B20"},
+    {"a later run has taken back the check that failed", "+A1 +B2 fail-B2-aa want-B21-bb=B2", PLAIN,
+     "", NULL},
+    {"what came after a held build does not stand in for it", ROLLED_BACK " +C4", PLAIN, "", NULL},
+    {"what a revert had replaced does", "+B1 +A2 promo-B3-aa=B1 promo-A4=A2 latest=A2 hold-B1",
+     PLAIN, "", "A2"},
     {"a hold stays", ROLLED_BACK, PLAIN, "", "A1"},
     {"a hold outlasts a candidate", ROLLED_BACK " build-B20", PLAIN, "", "A1"},
     {"a hold ends with a newer build that passes", ROLLED_BACK " build-B20 pass-B20-aa", PLAIN,
@@ -99,6 +112,59 @@ START_TEST(a_run_moves_the_tags_that_it_should)
     ck_assert_pstr_eq(given ? given->digest : NULL, promotions[_i].for_consumers);
     g_autofree char *moves = tags_promote(tags, &run);
     assert_words(moves, promotions[_i].moves);
+}
+END_TEST
+
+/* The run is that of the table above. */
+static const struct {
+    const char *tags;
+    gboolean has_work;
+    const char *want;
+} announcements[] = {
+    {"", TRUE, NULL},
+    {"+A1", TRUE, "A1"},
+    {"+B1", TRUE, NULL},
+    {"+A1 want-B2-aa=A1", TRUE, NULL},
+    {"+A21", TRUE, NULL},
+    {"+B1", FALSE, NULL},
+    {ROLLED_BACK, FALSE, NULL},
+    {"+B1 want-A2-aa=B1", FALSE, "B1"},
+    {"+B1 want-B2-bb=B1", FALSE, "B1"},
+    {"+B1 want-A2-aa=B1 want-B3-aa=B1", FALSE, NULL},
+};
+
+START_TEST(a_run_leaves_word_only_where_another_could_need_it)
+{
+    g_autoptr(ImgMap) tags = tags_from(announcements[_i].tags);
+    g_autoptr(ImgLedger) ledger = ledger_of(tags);
+    ImgRun run = run_on(TODAY, 'B', "aa");
+    g_autoptr(GPtrArray) moves = img_ledger_announce(ledger, &run, announcements[_i].has_work);
+    const ImgTagMove *move = img_at(moves, 0);
+    ck_assert_pstr_eq(move ? move->digest : NULL, announcements[_i].want);
+}
+END_TEST
+
+START_TEST(a_revision_is_not_given_the_build_of_a_later_commit)
+{
+    g_autoptr(ImgMap) tags = tags_from("+B1 +A2 promo-B3-aa=B1 promo-A4=A2 latest=A2 hold-B1");
+    g_autoptr(ImgLedger) ledger = ledger_of(tags);
+    ImgRun run = run_on(TODAY, 'B', "aa");
+    run.at_revision = TRUE;
+    ck_assert_ptr_null(img_ledger_for_consumers(ledger, &run));
+}
+END_TEST
+
+START_TEST(a_branch_keeps_its_index_when_another_writes_a_newer_one_of_the_same_key)
+{
+    g_autoptr(ImgMap) tags =
+        tags_from("build-A1 pass-A1-aa +B2 build-A3 fail-A3-aa build-B4 pass-B4-bb");
+    g_autoptr(ImgLedger) ledger = ledger_of(tags);
+    ImgRun run = run_on(TODAY, 'B', "aa"), of_member = run_on(TODAY, 'A', "aa");
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    g_ptr_array_add(members, (gpointer)img_ledger_usable(ledger, of_member.key, "aa"));
+    ImgDecision decision = img_ledger_decide_index(ledger, &run, members);
+    ck_assert_int_eq(decision.reason, IMG_REASON_UP_TO_DATE);
+    ck_assert_str_eq(decision.build->digest, "B2");
 }
 END_TEST
 
@@ -205,6 +271,9 @@ void add_promotion_tests(TCase *tests)
 {
     add_rows(tests, the_tags_decide_what_a_run_does, decisions);
     add_rows(tests, a_rollback_is_in_force_until_a_newer_build_or_a_revert, holds);
+    add_rows(tests, a_run_leaves_word_only_where_another_could_need_it, announcements);
+    tcase_add_test(tests, a_revision_is_not_given_the_build_of_a_later_commit);
+    tcase_add_test(tests, a_branch_keeps_its_index_when_another_writes_a_newer_one_of_the_same_key);
     add_rows(tests, a_run_moves_the_tags_that_it_should, promotions);
     tcase_add_loop_test(tests, a_promotion_from_the_future_does_not_outrank_a_run, 0, 2);
     tcase_add_loop_test(tests, promotion_gives_consumers_only_passed_builds_and_comes_to_rest, 0,

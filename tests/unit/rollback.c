@@ -1,4 +1,5 @@
 /* Where a rollback goes, and what it holds. The row's number is a property's seed. */
+#include "ledger/ingredients.h"
 #include "tags.h"
 
 enum { SEEDS = 150, DAYS = 14, TODAY = 20 };
@@ -35,6 +36,90 @@ START_TEST(a_rollback_writes_the_tags_that_it_should)
     ImgRun run = run_on(TODAY, 'A', "aa");
     g_autofree char *moves = tags_roll_back(tags, &run, G_MAXSIZE);
     assert_words(moves, rollbacks[_i].moves);
+}
+END_TEST
+
+/* Each goes to A1. */
+static const struct {
+    const char *what, *tags, *moves;
+} named[] = {
+    {"all that came between is held", "+A1 +B2 +C3", "promo-A20=A1 latest=A1 hold-C3 hold-B2"},
+    {"its key moves back too", "+A1 +A2 +C3", "promo-A20=A1 latest=A1 A=A1 hold-C3 hold-A2"},
+    {"what came before its last promotion stays", "+A1 +B2 promo-A3-aa=A1 +C4",
+     "promo-A20=A1 latest=A1 hold-C4"},
+    {"a killed one is finished", "+A1 +B2 +C3 promo-A4=A1 latest=A1 hold-C3", "latest=A1 hold-B2"},
+    {"it is there already", "+A1", NULL},
+    {"it was never promoted", "build-A1 pass-A1-aa +B2", NULL},
+    {"it has failed", "+A1 +B2 fail-A1-aa", NULL},
+    {"it is held", "+A1 +B2 hold-A1", NULL},
+};
+
+START_TEST(a_rollback_to_a_named_build_holds_all_that_followed_it)
+{
+    g_autoptr(ImgMap) tags = tags_from(named[_i].tags), expected = img_map_copy(tags);
+    g_autoptr(ImgLedger) ledger = ledger_of(tags);
+    ImgRun run = run_on(TODAY, 'A', "aa");
+    ImgRollback rollback = img_ledger_choose_rollback_to(ledger, &run, ledger->tags,
+                                                         img_ledger_build_at(ledger, "A1"));
+    ck_assert_int_eq(rollback.to != NULL, named[_i].moves != NULL);
+    if (!rollback.to)
+        return;
+    g_autoptr(GPtrArray) moves = img_ledger_roll_back(ledger, &run, &rollback);
+    tags_move(tags, moves, G_MAXSIZE);
+    tags_add(expected, "%s", named[_i].moves);
+    ck_assert(img_map_equal(tags, expected));
+}
+END_TEST
+
+/* An image is written as its inputs, and after a | its packages, if it has an inventory. */
+static const struct {
+    const char *held, *target, *latest, *build, *suspects;
+} repeats[] = {
+    {"|a=2,b=1", "|a=1,b=1", NULL, "|a=2,b=2", "a 2"},
+    {"|a=2,b=2", "|a=1,b=1", NULL, "|a=3,b=2", "b 2"},
+    {"|a=2", "|a=1", NULL, "|a=3", ""},
+    {"|a=2", "|a=1", "|a=2", "|a=2,b=1", ""},
+    {"|a=2", "|a=1", "|a=3", "|a=2", "a 2"},
+    {"|a=1", "|a=1,b=1", NULL, "|a=2", "no b"},
+    {"base image=2,run=1|", "base image=1,run=1|", NULL, "base image=2,run=2|", "base image"},
+    {"run=2|", "run=1|", NULL, "run=3|", ""},
+    {"locked packages of x=2", "locked packages of x=1", NULL, "locked packages of x=3",
+     "locked packages of x"},
+    {"locked packages of x=2", "locked packages of x=1", NULL, "locked packages of x=1,run=1", ""},
+};
+
+static ImgMap *read_pairs(const char *text, const char *prefix)
+{
+    ImgMap *map = img_map_new();
+    g_autoptr(ImgList) pairs = img_list_split(text, ",");
+    img_list_each (pairs, pair) {
+        g_auto(GStrv) sides = g_strsplit(pair, "=", 2);
+        g_autofree char *name = g_strconcat(prefix, sides[0], NULL);
+        img_map_set(map, name, sides[1]);
+    }
+    return map;
+}
+
+static ImgIngredients *read_ingredients(const char *text)
+{
+    if (!text)
+        return NULL;
+    g_auto(GStrv) parts = g_strsplit(text, "|", 2);
+    ImgIngredients *read = g_new(ImgIngredients, 1);
+    *read =
+        (ImgIngredients){read_pairs(parts[0], ""), parts[1] ? read_pairs(parts[1], "deb ") : NULL};
+    return read;
+}
+
+START_TEST(a_build_repeats_what_made_the_held_one_differ)
+{
+    g_autoptr(ImgIngredients) held = read_ingredients(repeats[_i].held);
+    g_autoptr(ImgIngredients) target = read_ingredients(repeats[_i].target);
+    g_autoptr(ImgIngredients) latest = read_ingredients(repeats[_i].latest);
+    g_autoptr(ImgIngredients) build = read_ingredients(repeats[_i].build);
+    g_autoptr(ImgList) suspects = img_ingredients_find_suspects(held, target, latest, build);
+    g_autofree char *joined = img_ingredients_join_suspects(suspects);
+    ck_assert_str_eq(joined, repeats[_i].suspects);
 }
 END_TEST
 
@@ -107,6 +192,8 @@ END_TEST
 void add_rollback_tests(TCase *tests)
 {
     add_rows(tests, a_rollback_writes_the_tags_that_it_should, rollbacks);
+    add_rows(tests, a_rollback_to_a_named_build_holds_all_that_followed_it, named);
+    add_rows(tests, a_build_repeats_what_made_the_held_one_differ, repeats);
     tcase_add_test(tests, a_rollback_restores_a_build_that_gc_took_meanwhile);
     tcase_add_loop_test(
         tests, a_rollback_goes_to_a_passed_build_and_never_leaves_latest_on_a_held_one, 0, SEEDS);

@@ -1,0 +1,10 @@
+/* manage/aftermath.h: what a rollback tells of the build that it has left. */
+#pragma once
+
+#include "pipeline/plan.h"
+
+/* The suspects of going back from the image @held to @target, on any platform of the @plan, as far
+ * as they can be read. If the lock still has some, *@advice says which, and how to take them back.
+ * The caller owns both. */
+ImgList *img_aftermath_find(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                            const char *held, const char *target, char **advice);

@@ -1,0 +1,30 @@
+#include "pipeline/announce.h"
+
+#include "core/clock.h"
+#include "ledger/promote.h"
+#include "pipeline/publish.h"
+#include "pipeline/survey.h"
+
+void img_announce(ImgSession *session, ImgTask *task, const ImgPlan *plan)
+{
+    if (plan->error || plan->decision.action == IMG_ACTION_NONE)
+        return;
+    g_autoptr(ImgPublished) published =
+        plan->published ? img_published_copy(plan->published)
+                        : img_session_published(session, task, plan->spec->name, NULL);
+    if (!published)
+        return;
+    ImgRun run = plan->run;
+    run.with_latest = TRUE;
+    run.short_stamps = published->destination->short_stamps;
+    img_run_recall_gpu(&run, published->ledger);
+    img_run_outrank_future(&run, published->ledger, img_clock_now());
+    g_autoptr(GPtrArray) moves = img_ledger_announce(published->ledger, &run, TRUE);
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!move->digest)
+            img_survey_tag(&(ImgSurvey){task, published, &run}, move->source, NULL);
+        g_autofree char *digest = g_strdup(img_ledger_digest(published->ledger, move->source));
+        if (digest)
+            img_publish_move(task, published, move, digest, NULL);
+    }
+}
