@@ -4,8 +4,8 @@
 #include "commands/result.h"
 #include "core/text.h"
 #include "evidence/provenance.h"
+#include "manage/admission.h"
 #include "manage/find.h"
-#include "manage/trust.h"
 
 static void set_dossier(json_t *result, const ImgDossier *dossier)
 {
@@ -62,7 +62,12 @@ gboolean img_command_verify(const ImgCommandCall *call, GError **error)
         img_json_setf(call->result, "ref", "%s@%s", ref->repository, trust.digest);
     }
     set_dossier(call->result, &trust.dossier);
-    return is_trusted;
+    const ImgCommand *command = call->command;
+    ImgAllowances allowed = {command->allow_held, command->allow_unpromoted,
+                             command->allow_renamed};
+    return is_trusted &&
+           img_admission_check(call->session->registry, call->task,
+                               call->session->workspace->catalog, ref, &trust, &allowed, error);
 }
 
 static json_t *result_of_searched(const ImgSearched *image)
