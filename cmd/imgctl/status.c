@@ -9,16 +9,10 @@ static json_t *run(const Invocation *invocation)
         return status;
     g_autoptr(json_t) present = daemon_ask(invocation, "GET", "/v1/images");
     json_object_set(status, "images", json_object_get(present, "images"));
-    json_t *holds = img_json_ensure(status, "holds", json_array);
-    img_json_each (json_object_get(present, "images"), image) {
-        if (img_json_text(image, "held"))
-            json_array_append_new(holds, json_pack("{ss ss}", "name", img_json_text(image, "name"),
-                                                   "held", img_json_text(image, "held")));
-    }
     const char *unknown =
         img_text_or(img_json_text(present, "error"), img_json_text(present, "registry_error"));
     if (unknown)
-        img_json_set(status, "holds_unknown", unknown);
+        img_json_set(status, "registry_error", unknown);
     return status;
 }
 
@@ -98,12 +92,9 @@ static void print(const json_t *result)
     }
     print_images(json_object_get(result, "images"));
     print_indented(stdout,
-                   "rollbacks could not be looked up: ", img_json_text(result, "holds_unknown"));
+                   "the registry could not be asked: ", img_json_text(result, "registry_error"));
     print_schedules(json_object_get(result, "schedules"));
     print_job("the last nightly", json_object_get(result, "nightly"));
-    img_json_each (json_object_get(result, "still_failing"), image)
-        printf("still failing since job %d: %s\n", (int)img_json_int(image, "job"),
-               img_json_text(image, "name"));
     print_job("the last failure", json_object_get(result, "last_failure"));
 }
 

@@ -25,7 +25,7 @@ void img_result_set_platform(json_t *result, const ImgPlatform *platform);
 
 json_t *img_result_of_problems(const GPtrArray *problems);
 json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec);
-json_t *img_result_of_base(const ImgPlan *plan); /* Of its first platform. */
+json_t *img_result_of_base(const ImgPlan *plan); /* Null for an index: each member has its own. */
 json_t *img_result_of_plan(const ImgPlan *plan);
 json_t *img_result_of_changes(const GPtrArray *package_changes);
 json_t *img_result_of_sync(const ImgSyncResult *synced);

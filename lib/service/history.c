@@ -124,14 +124,6 @@ json_t *img_history_status(ImgService *service, GError **error)
     json_object_set(status, "last_failure",
                     img_json_int(failure, "id") > img_json_int(nightly, "id") ? failure
                                                                               : json_null());
-    json_object_set_new(
-        status, "still_failing",
-        img_db_rows(
-            service->db,
-            "SELECT name, job " EACH_IMAGE
-            " AS night WHERE status AND job < ?1 AND NOT EXISTS (SELECT 1 FROM outcomes AS later"
-            " WHERE later.name = night.name AND later.job > night.job AND later.status = 0)",
-            json_pack("[I]", img_json_int(nightly, "id")), NULL));
     json_object_set_new(status, "nightly", nightly);
     json_object_set_new(status, "by_hand", list_by_hand(service));
     json_object_set_new(

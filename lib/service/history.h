@@ -6,8 +6,8 @@
 
 #include "service/service.h"
 
-/* {daemon, queued, running, troubles, schedules[], nightly, last_failure, still_failing[],
- * active[], by_hand[]}. Each schedule has its "last" job, and "by_hand" the last of each request.
+/* {daemon, queued, running, troubles, schedules[], nightly, last_failure, active[],
+ * by_hand[]}. Each schedule has its "last" job, and "by_hand" the last of each request.
  */
 json_t *img_history_status(ImgService *service, GError **error);
 

@@ -492,7 +492,7 @@ def test_a_night_of_some_images_does_not_hide_the_others(quick, imgd):
     daemon = imgd(quick)
     quick.run("nightly", status=2)
     quick.run("nightly", NAME)
-    assert f"still failing since job 1: {red}" in quick.run("status").stdout
+    assert quick.by_name("state", "status")[red] != "ok" and red in quick.run("status").stdout
     metrics = daemon.get("/metrics")
     assert "imgd_nightly_status 2" in metrics and f'imgd_image_status{{name="{red}"}} 2' in metrics
     assert f"the nearest is {red}" in quick.run("why", red[:-1], status=2).stderr

@@ -85,7 +85,7 @@ def test_an_image_fails_until_something_has_put_it_right(quick, site):
     assert states(quick)[B] == "failing"
     quick.run("build", "--push", B)
     assert site.page().row(B)[0] == "ok" and B not in site.page().part("id=attention")
-    assert states(quick) == {A: "failing", B: "ok"} and quick.json("status")["still_failing"] == []
+    assert states(quick) == {A: "failing", B: "ok"}
     quick.run("build", "--push", "--local", A)
     assert states(quick) == {A: "ok", B: "ok"}
 
@@ -225,7 +225,7 @@ def test_without_the_registry_the_last_jobs_are_shown_and_it_is_said(quick, site
     assert "It cannot be asked" in site.page().part("id=attention")
     page = site.page(f"/images/{A}")
     assert image["ref"] in page.part("id=consumers") and "debian 12" in page.text
-    assert "403" in quick.json("status")["holds_unknown"]
+    assert "403" in quick.json("status")["registry_error"]
 
 
 @thorough

@@ -86,7 +86,7 @@ def test_a_rollback_is_followed_by_ref_and_named_by_status_and_the_webhook(paper
     assert (
         paper.json("ref", PLAIN)["digest"] == history[1] == paper.published(PLAIN).digest("latest")
     )
-    assert paper.json("status")["holds"] == [{"name": PLAIN, "held": held}]
+    assert paper.by_name("held", "status") == {PLAIN: held}
     assert held in paper.run("status").stdout
     paper.run("nightly")
     text = json.loads(chat.requests[-1].body)["text"]
