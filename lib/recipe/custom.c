@@ -202,7 +202,7 @@ static char *choose_text(const ImgDraft *draft, const char *text, GError **error
     if (!stages)
         return NULL;
     g_autofree char *pruned = img_stages_prune(stages);
-    GString *chosen = g_string_new(pruned);
+    GString *chosen = g_string_new(pruned ? pruned : text);
     drop_missing_syntax(draft, stages->syntax, chosen);
     return g_string_free(chosen, FALSE);
 }

@@ -257,8 +257,14 @@ void img_stages_free(ImgStages *stages)
 
 char *img_stages_prune(const ImgStages *stages)
 {
-    const Stage *first = img_at(stages->stages, 0);
-    GString *text = g_string_new_len(stages->text, first ? (gssize)first->start : -1);
+    gboolean needs_all = TRUE;
+    img_foreach (const Stage *, stage, stages->stages)
+        needs_all &= stage->needed;
+    if (needs_all)
+        return NULL;
+
+    const Stage *first = stages->stages->pdata[0];
+    GString *text = g_string_new_len(stages->text, (gssize)first->start);
     gsize end_of_target = text->len;
     img_foreach (const Stage *, stage, stages->stages) {
         const Stage *next = img_at(stages->stages, stage_index + 1);

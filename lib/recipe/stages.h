@@ -28,10 +28,12 @@ void img_stages_free(ImgStages *stages);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgStages, img_stages_free)
 
 /* The Dockerfile without the stages that its target does not need, so that it ends with the target.
- * The others keep their numbers and their lines. The caller frees these two. */
+ * The others keep their numbers and their lines. NULL if it needs all. The caller frees it. */
 char *img_stages_prune(const ImgStages *stages);
 
 /* Gives what to write in place of an image, or NULL with @error set. */
 typedef char *(*ImgImageRewriter)(const ImgSource *source, void *data, GError **error);
+
+/* The Dockerfile with what @rewrite gives for each image. The caller frees it. */
 char *img_stages_rewrite(const ImgStages *stages, ImgImageRewriter rewrite, void *data,
                          GError **error);
