@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* The times of files are in nanoseconds. */
+#define IMG_SECOND_NS G_GINT64_CONSTANT(1000000000)
+
 /* Ahead of the system's clock by the seconds in the file that $IMGCTL_CLOCK_FILE names, if set:
  * that is how tests pass a night in a moment. */
 gint64 img_clock_now(void);

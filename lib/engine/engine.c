@@ -117,8 +117,20 @@ const ImgEngineAbout *img_engine_about(const ImgEngine *engine)
     return &engine->about;
 }
 
+/* A time between the question and its answer shows no difference. */
+static gint64 measure_clock(const char *said, gint64 asked_at)
+{
+    g_autoptr(GDateTime) time = said ? g_date_time_new_from_iso8601(said, NULL) : NULL;
+    if (!time)
+        return 0;
+    gint64 theirs = g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time);
+    gint64 now = g_get_real_time();
+    return theirs >= asked_at && theirs <= now ? 0 : theirs - now;
+}
+
 static gpointer ask_info(ImgTask *task, void *engine, GError **error)
 {
+    gint64 asked_at = g_get_real_time();
     g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "/info");
     if (!said)
         return NULL;
@@ -126,6 +138,7 @@ static gpointer ask_info(ImgTask *task, void *engine, GError **error)
     *info = (ImgEngineInfo){img_json_dup(said, "ServerVersion"), img_json_dup(said, "Architecture"),
                             img_json_dup(said, "DockerRootDir"),
                             .containerd_address = img_json_dup(said, "Containerd", "Address")};
+    info->clock_ahead = measure_clock(img_json_text(said, "SystemTime"), asked_at);
     img_json_each (json_object_get(said, "DriverStatus"), pair)
         info->uses_containerd |= img_json_has(pair, "io.containerd.snapshotter.v1");
     return info;

@@ -25,6 +25,7 @@ typedef struct {
     char *root;               /* Where it keeps its data. */
     gboolean uses_containerd; /* As its store of images, */
     char *containerd_address; /* through this socket. */
+    gint64 clock_ahead;       /* Of this machine's, in microseconds. */
 } ImgEngineInfo;
 
 /* Both are borrowed, and the second is asked for once. */

@@ -56,11 +56,11 @@ ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *i
         return NULL;
     ImgLocalImage *found = g_new(ImgLocalImage, 1);
     gint64 tagged = img_clock_parse(img_json_text(said, "Metadata", "LastTagTime"));
-    gint64 made = img_clock_parse(img_json_text(said, "Created"));
+    found->made_at = img_clock_parse(img_json_text(said, "Created"));
     found->id = g_strdup(img_text_or(img_json_text(said, "Id"), "unknown"));
     found->size = json_object_get(said, "Size") ? img_json_int(said, "Size") : -1;
     found->architecture = img_json_dup(said, "Architecture");
-    found->tagged_at = MAX(tagged, made);
+    found->tagged_at = MAX(tagged, found->made_at);
     found->tags = img_json_to_list(json_object_get(said, "RepoTags"));
     found->config = img_image_config_read(json_object_get(said, "Config"));
     found->layers = img_json_to_list(img_json_get(said, "RootFS", "Layers"));

@@ -1,11 +1,13 @@
 #include "files/fileset.h"
 
+#include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
 #include "files/content.h"
 #include "files/disk.h"
 #include "files/git.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 enum { TEXT_LIMIT = 4 << 20, SOURCE_LIMIT = 100000 };
@@ -88,6 +90,18 @@ void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file)
     g_tree_replace(set->files, g_strdup(path), img_counted_ref(file));
 }
 
+void img_fileset_add_dated(ImgFileSet *set, const char *path, const ImgFile *file, gint64 mtime)
+{
+    ImgFile *copy = img_counted_new(ImgFile);
+    *copy = (ImgFile){file->mode,
+                      g_strdup(file->text),
+                      g_strdup(file->origin),
+                      g_strdup(file->blob),
+                      file->program ? g_bytes_ref(file->program) : NULL,
+                      mtime};
+    g_tree_replace(set->files, g_strdup(path), copy);
+}
+
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from)
 {
     for (GTreeNode *node = g_tree_node_first(from->files); node; node = g_tree_node_next(node))
@@ -159,8 +173,8 @@ gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *
     return add_source(set, path, origin, NULL, &count, error);
 }
 
-static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
-                          const struct stat *status, GError **error)
+static gboolean add_undated(ImgFileSet *set, const char *path, const char *origin,
+                            const struct stat *status, GError **error)
 {
     if (S_ISDIR(status->st_mode))
         return insert(set, path, IMG_MODE_FOLDER, g_strdup(""), origin, error);
@@ -172,6 +186,18 @@ static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
     if (!target)
         return FALSE;
     return insert(set, path, IMG_MODE_LINK, target, origin, error);
+}
+
+static gboolean add_entry(ImgFileSet *set, const char *path, const char *origin,
+                          const struct stat *status, GError **error)
+{
+    if (!add_undated(set, path, origin, status, error))
+        return FALSE;
+    ImgFile *file = g_tree_lookup(set->files, path);
+    gint64 seconds = CLAMP(status->st_mtim.tv_sec, 1, G_MAXUINT32);
+    if (file)
+        file->mtime = seconds * IMG_SECOND_NS + status->st_mtim.tv_nsec;
+    return TRUE;
 }
 
 gboolean img_fileset_add_path(ImgFileSet *set, const char *path, const char *origin, GError **error)
@@ -212,6 +238,11 @@ gboolean img_fileset_add_folder(ImgFileSet *set, const char *folder, ImgFileFilt
     return walk(set, folder, "", filter, data, error);
 }
 
+void img_fileset_remove(ImgFileSet *set, const char *path)
+{
+    g_tree_remove(set->files, path);
+}
+
 const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path)
 {
     return g_tree_lookup(set->files, path);
@@ -237,13 +268,22 @@ ImgList *img_fileset_paths(const ImgFileSet *set, const char *prefix)
     return paths;
 }
 
+static gboolean holds_anything(const ImgFileSet *set, const char *folder)
+{
+    if (img_text_is(folder, "."))
+        return g_tree_nnodes(set->files) > 1;
+    g_autofree char *prefix = g_strconcat(folder, "/", NULL);
+    GTreeNode *first = g_tree_lower_bound(set->files, prefix);
+    return first && g_str_has_prefix(g_tree_node_key(first), prefix);
+}
+
 ImgMap *img_fileset_ids(const ImgFileSet *set)
 {
     ImgMap *ids = img_map_new();
     for (GTreeNode *node = g_tree_node_first(set->files); node; node = g_tree_node_next(node)) {
         const ImgFile *file = g_tree_node_value(node);
         g_autofree char *path = g_uri_escape_string(g_tree_node_key(node), "/", TRUE);
-        if (file->mode != IMG_MODE_FOLDER) /* Git keeps no empty folders, so clones would differ. */
+        if (file->mode != IMG_MODE_FOLDER || !holds_anything(set, g_tree_node_key(node)))
             img_map_setf(ids, path, "%o %s", file->mode, file->blob);
     }
     return ids;
@@ -272,11 +312,21 @@ static gboolean write_file(const ImgFile *file, const char *path, GError **error
     return TRUE;
 }
 
+static gboolean write_time(const ImgFile *file, const char *path, GError **error)
+{
+    struct timespec time = {file->mtime / IMG_SECOND_NS, file->mtime % IMG_SECOND_NS};
+    if (file->mtime == 0 || file->mode == IMG_MODE_FOLDER ||
+        utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, AT_SYMLINK_NOFOLLOW) == 0)
+        return TRUE;
+    return img_disk_fail(error, "write", path);
+}
+
 gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error)
 {
     for (GTreeNode *node = g_tree_node_first(set->files); node; node = g_tree_node_next(node)) {
         g_autofree char *path = g_build_filename(folder, g_tree_node_key(node), NULL);
-        if (!write_file(g_tree_node_value(node), path, error))
+        const ImgFile *file = g_tree_node_value(node);
+        if (!write_file(file, path, error) || !write_time(file, path, error))
             return FALSE;
     }
     return TRUE;

@@ -20,6 +20,7 @@ typedef struct {
     char *origin;    /* Where on disk it is, if anywhere. */
     char *blob;      /* Its git blob id. */
     GBytes *program; /* The content, if it is in memory and not text. It then has no blob id. */
+    gint64 mtime; /* In nanoseconds; 0 unless it is one of the user's files, or has been dated. */
 } ImgFile;
 
 typedef struct ImgFileSet ImgFileSet;
@@ -34,6 +35,9 @@ void img_fileset_add_script(ImgFileSet *set, const char *path, const char *text)
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from);
 void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet *from);
+
+/* Adds a copy of @file that has the time @mtime. */
+void img_fileset_add_dated(ImgFileSet *set, const char *path, const ImgFile *file, gint64 mtime);
 
 /* These two are for sets that are only packed, by files/tar.h. */
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program);
@@ -56,6 +60,8 @@ typedef ImgFilterChoice (*ImgFileFilter)(const char *path, void *data);
 gboolean img_fileset_add_folder(ImgFileSet *set, const char *folder, ImgFileFilter filter,
                                 void *data, GError **error);
 
+void img_fileset_remove(ImgFileSet *set, const char *path);
+
 /* Borrowed; NULL if there is none. */
 const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path);
 
@@ -65,8 +71,9 @@ const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **e
 /* The paths that start with @prefix, sorted. The caller owns these two. */
 ImgList *img_fileset_paths(const ImgFileSet *set, const char *prefix);
 
-/* path -> "<mode> <blob id>", for hashing. */
+/* path -> "<mode> <blob id>", for hashing. A folder is there only if it is empty. */
 ImgMap *img_fileset_ids(const ImgFileSet *set);
 
-/* Writes every file under @folder. Fails at one that has changed on disk since it was added. */
+/* Writes every file under @folder, with its time. Fails at one that has changed on disk since it
+ * was added. */
 gboolean img_fileset_write(const ImgFileSet *set, const char *folder, GError **error);

@@ -1,5 +1,6 @@
 #include "files/tar.h"
 
+#include "core/clock.h"
 #include "files/content.h"
 
 #include <archive.h>
@@ -19,6 +20,7 @@ struct ImgTar {
     const char *memory;
     gsize memory_left;
     gboolean closed;
+    gint64 now;
 };
 
 static la_ssize_t collect(G_GNUC_UNUSED struct archive *archive, void *data, const void *bytes,
@@ -35,7 +37,10 @@ ImgTar *img_tar_new(const ImgFileSet *files)
     tar->paths = img_fileset_paths(files, "");
     tar->pending = g_byte_array_new();
     tar->archive = archive_write_new();
-    archive_write_set_format_gnutar(tar->archive); /* Takes long names as bytes, in any locale. */
+    tar->now = g_get_real_time() / G_USEC_PER_SEC * IMG_SECOND_NS;
+    archive_write_set_format_pax(tar->archive); /* No other has fractions of a second. */
+    archive_write_set_format_option(tar->archive, "pax", "hdrcharset",
+                                    "BINARY"); /* In any locale. */
     archive_write_set_bytes_per_block(tar->archive, 0);
     archive_write_open(tar->archive, tar->pending, NULL, collect, NULL);
     return tar;
@@ -59,6 +64,8 @@ static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
     archive_entry_copy_pathname(entry, path);
     archive_entry_set_mode(entry, file->mode);
     archive_entry_set_size(entry, size);
+    gint64 mtime = file->mtime ? file->mtime : tar->now;
+    archive_entry_set_mtime(entry, mtime / IMG_SECOND_NS, mtime % IMG_SECOND_NS);
     if (file->mode == IMG_MODE_LINK)
         archive_entry_copy_symlink(entry, file->text);
     int status = archive_write_header(tar->archive, entry);

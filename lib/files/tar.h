@@ -1,6 +1,6 @@
-/* files/tar.h: a file set as a stream of tar. Equal sets give equal bytes: entries are sorted,
- * owned by root and dated 1970. A file that has changed on disk since it was added breaks the
- * stream off. */
+/* files/tar.h: a file set as a stream of tar. Entries are sorted and owned by root, and one
+ * with no time of its own has the present one. A file that has changed on disk since it was added
+ * breaks the stream off. */
 #pragma once
 
 #include "core/stream.h"

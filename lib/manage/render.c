@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "files/content.h"
 #include "files/git.h"
+#include "files/times.h"
 #include "pipeline/labels.h"
 #include "recipe/context.h"
 
@@ -216,7 +217,10 @@ gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const 
         img_context_standalone(session->workspace, plan->target.recipe, labels, error);
     if (!context)
         return FALSE;
-    return write_context(context, folder, ours, error);
+    gint64 now = g_get_real_time() * 1000;
+    ImgTimeSpan span = {plan->target.parent ? now : 0, now};
+    g_autoptr(ImgFileSet) renewed = img_times_renew(context, span);
+    return write_context(renewed, folder, ours, error);
 }
 
 void img_rendered_clear(ImgRendered *rendered)

@@ -1,9 +1,11 @@
 #include "pipeline/builder.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/build.h"
 #include "engine/fault.h"
+#include "files/times.h"
 #include "oci/ref.h"
 #include "pipeline/depot.h"
 #include "pipeline/emulation.h"
@@ -12,6 +14,9 @@
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
+
+/* An image may be dated by the start of its build, so its files may be this much newer. */
+#define LONGEST_BUILD (24 * 3600 * IMG_SECOND_NS)
 
 const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error)
@@ -53,6 +58,7 @@ gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **erro
         const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
         if (!image || !img_emulation_try(builder->session, builder->engine, task, image, error))
             return FALSE;
+        builder->newest = MAX(builder->newest, image->made_at * 1000 + LONGEST_BUILD);
     }
     return TRUE;
 }
@@ -181,6 +187,20 @@ static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const Im
     return g_steal_pointer(&supplied);
 }
 
+/* @context with the times that tell make the truth, by the engine's clock. What a cache mount holds
+ * may have been made a moment ago. */
+static ImgFileSet *renew(const ImgPlanBuilder *builder, ImgTask *task, const ImgFileSet *context,
+                         GError **error)
+{
+    const ImgEngineInfo *info = img_engine_info(builder->engine, task, error);
+    if (!info)
+        return NULL;
+    gint64 now = (g_get_real_time() + info->clock_ahead) * 1000;
+    gboolean has_cache =
+        img_text_matches("(?i).*type=\\W?cache.*", img_fileset_get(context, IMG_DOCKERFILE)->text);
+    return img_times_renew(context, (ImgTimeSpan){has_cache ? now : builder->newest, now});
+}
+
 static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
                              GError **error)
 {
@@ -245,7 +265,11 @@ static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildReques
 static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
                               GError **error)
 {
+    g_autoptr(ImgFileSet) renewed = renew(builder, task, build.context, error);
+    if (!renewed)
+        return NULL;
     ImgStepPlace failed = {0};
+    build.context = renewed;
     build.failed_step = &failed;
     g_autoptr(GError) cause = NULL;
     char *id = build_patiently(builder->engine, task, &build, &cause);

@@ -8,9 +8,11 @@ typedef struct {
     ImgSession *session;
     const ImgPlan *plan;
     ImgEngine *engine;
+    gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
 } ImgPlanBuilder;
 
-/* Fills in the engine, sees that it has room, and has it pull all that the plan starts from. */
+/* Fills in the rest of @builder, sees that the engine has room, and has it pull all that the plan
+ * starts from. */
 gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error);
 
 /* Has the engine pull one of those. The result is borrowed. */

@@ -145,7 +145,7 @@ ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const Im
                                     const ImgPackageStep *step, const ImgFileSet *orders,
                                     const char *tag, GError **error)
 {
-    ImgPlanBuilder builder = {session, plan, NULL};
+    ImgPlanBuilder builder = {session, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare_for(&builder, task, step, error))
         return NULL;
     g_autoptr(ImgFileSet) context =
@@ -174,7 +174,7 @@ ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPl
                                  const ImgMap *shared, const GPtrArray *left_out, const char *tag,
                                  GError **error)
 {
-    ImgPlanBuilder builder = {session, plan, NULL};
+    ImgPlanBuilder builder = {session, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
@@ -197,7 +197,7 @@ ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPl
                                  const ImgMap *shared, const char *build, GError **error)
 {
     const ImgRecipe *recipe = plan->target.recipe;
-    ImgPlanBuilder builder = {session, plan, NULL};
+    ImgPlanBuilder builder = {session, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 

@@ -1,5 +1,4 @@
 #include "files/git.h"
-#include "files/tar.h"
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
@@ -142,28 +141,6 @@ START_TEST(a_blob_id_is_gits)
 }
 END_TEST
 
-static GBytes *pack(const char *first, const char *second, gsize piece)
-{
-    g_autoptr(ImgFileSet) files = img_fileset_new();
-    img_fileset_add_text(files, first, first);
-    img_fileset_add_text(files, second, second);
-    g_autoptr(ImgTar) tar = img_tar_new(files);
-    ImgStream stream = img_tar_stream(tar);
-    GByteArray *bytes = g_byte_array_new();
-    guint8 buffer[4096];
-    for (gssize count; (count = stream.read(stream.source, buffer, piece, NULL)) > 0;)
-        g_byte_array_append(bytes, buffer, count);
-    return g_byte_array_free_to_bytes(bytes);
-}
-
-START_TEST(equal_files_give_an_equal_tar)
-{
-    g_autoptr(GBytes) one = pack("a", "b/é", 7), other = pack("b/é", "a", 4096);
-    ck_assert(g_bytes_equal(one, other));
-    ck_assert_uint_eq(g_bytes_get_size(one), 3072);
-}
-END_TEST
-
 void add_recipe_tests(TCase *tests)
 {
     add_rows(tests, dockerignore_is_read_as_docker_does, ignored);
@@ -173,5 +150,4 @@ void add_recipe_tests(TCase *tests)
     add_rows(tests, a_target_keeps_only_the_stages_that_it_needs, targets);
     tcase_add_test(tests, values_are_escaped_as_the_dockerfile_says);
     tcase_add_test(tests, a_blob_id_is_gits);
-    tcase_add_test(tests, equal_files_give_an_equal_tar);
 }
