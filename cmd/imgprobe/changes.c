@@ -36,6 +36,14 @@ ImgMap *img_changes_find_hidden(char **volumes)
     return hidden;
 }
 
+gboolean img_changes_root_is_copy(void)
+{
+    g_autofree char *mounts = NULL;
+    if (!g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL))
+        err(1, "/proc/self/mountinfo");
+    return !img_text_matches("(.*\\n)?\\S+ \\S+ \\S+ / / .*", mounts);
+}
+
 /* The others are the host's labels, or its storage driver's notes. */
 static gboolean is_images_attribute(const char *name)
 {
@@ -142,11 +150,46 @@ static void write_end(FILE *out)
         err(1, "cannot write");
 }
 
-void img_changes_list(const char *root, const ImgMap *hidden, FILE *out)
+typedef void (*PieceFunc)(const guchar *bytes, gsize size, void *data);
+
+static void read_content(const char *root, const ImgNode *node, PieceFunc take, void *data)
+{
+    static guchar buffer[1 << 18];
+    g_autofree char *place = g_build_filename(root, node->path, NULL);
+    int fd = open(place, O_RDONLY | O_CLOEXEC);
+    for (gint64 left = node->size, count; left > 0; left -= count) {
+        count = fd < 0 ? -1 : read(fd, buffer, MIN(left, (gint64)sizeof buffer));
+        if (count <= 0)
+            err(1, "%s", place);
+        take(buffer, count, data);
+    }
+    close(fd);
+}
+
+static void add_to_hash(const guchar *bytes, gsize size, void *hash)
+{
+    g_checksum_update(hash, bytes, (gssize)size);
+}
+
+/* Never 0. MD5 is the quickest at hand, and whoever could forge it could write the file too. */
+static guint64 take_fingerprint(const char *root, const ImgNode *node)
+{
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
+    read_content(root, node, add_to_hash, hash);
+    guint64 digest[2];
+    g_checksum_get_digest(hash, (guint8 *)digest, &(gsize){sizeof digest});
+    return digest[0] | 1;
+}
+
+void img_changes_list(const char *root, const ImgMap *hidden, gboolean by_content, FILE *out)
 {
     g_autoptr(ImgMap) nodes = walk(root, hidden);
-    img_map_each (nodes, pair)
-        write_line(pair->item, out);
+    img_map_each (nodes, pair) {
+        ImgNode *node = pair->item;
+        if (by_content && node->size > 0)
+            node->fingerprint = take_fingerprint(root, node);
+        write_line(node, out);
+    }
     write_end(out);
 }
 
@@ -166,8 +209,7 @@ static ImgMap *read_listing(FILE *listing)
     errx(1, "the list of the base's files is broken");
 }
 
-/* A file's ctime shows a change that kept its size and mtime. But a storage driver that copies the
- * base gives every file a new one. */
+/* If none is, the listing is of another copy of the base, and they say nothing. */
 static gboolean ctimes_are_kept(const ImgMap *base, const ImgMap *image)
 {
     img_map_each (base, pair) {
@@ -178,15 +220,17 @@ static gboolean ctimes_are_kept(const ImgMap *base, const ImgMap *image)
     return FALSE;
 }
 
-static gboolean is_same(const ImgNode *a, const ImgNode *b, gboolean heed_ctime)
+/* A change may keep a file's size and its mtime. */
+static gboolean is_same(const char *root, const ImgNode *before, const ImgNode *after,
+                        gboolean heed_ctime)
 {
-    if (!a || a->mode != b->mode || a->uid != b->uid || a->gid != b->gid || a->size != b->size)
+    if (!before || !img_node_is_like(before, after) || before->mtime != after->mtime)
         return FALSE;
-    if (a->major != b->major || a->minor != b->minor)
-        return FALSE;
-    if (!img_text_is(a->target, b->target) || !img_text_is(a->attributes, b->attributes))
-        return FALSE;
-    return a->size == 0 || (a->mtime == b->mtime && (!heed_ctime || a->ctime == b->ctime));
+    if (before->size == 0)
+        return TRUE;
+    if (before->fingerprint)
+        return before->fingerprint == take_fingerprint(root, after);
+    return !heed_ctime || before->ctime == after->ctime;
 }
 
 static void add_with_folders(ImgMap *changed, const ImgMap *image, const ImgNode *node)
@@ -208,14 +252,15 @@ static gboolean needs_deleting(const ImgMap *image, const ImgMap *hidden, const 
     return img_text_is(parent, ".") || (folder && S_ISDIR(folder->mode));
 }
 
-static ImgMap *compare(const ImgMap *base, const ImgMap *image, const ImgMap *hidden)
+static ImgMap *compare(const char *root, const ImgMap *base, const ImgMap *image,
+                       const ImgMap *hidden)
 {
     ImgMap *changed = img_map_new_of(img_node_unref);
     gboolean heed_ctime = ctimes_are_kept(base, image);
     g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
     img_map_each (image, pair) {
         const ImgNode *node = pair->item;
-        if (is_same(img_map_find(base, pair->key), node, heed_ctime))
+        if (is_same(root, img_map_find(base, pair->key), node, heed_ctime))
             continue;
         add_with_folders(changed, image, node);
         g_hash_table_add(inodes, GUINT_TO_POINTER(node->inode));
@@ -235,23 +280,16 @@ static ImgMap *compare(const ImgMap *base, const ImgMap *image, const ImgMap *hi
     return changed;
 }
 
-static void write_content(const char *root, const ImgNode *node, FILE *out)
+static void write_piece(const guchar *bytes, gsize size, void *out)
 {
-    static char buffer[1 << 18];
-    g_autofree char *place = g_build_filename(root, node->path, NULL);
-    int fd = open(place, O_RDONLY | O_CLOEXEC);
-    for (gint64 left = node->size, count; left > 0; left -= count) {
-        count = fd < 0 ? -1 : read(fd, buffer, MIN(left, (gint64)sizeof buffer));
-        if (count <= 0 || fwrite(buffer, count, 1, out) != 1)
-            err(1, "%s", place);
-    }
-    close(fd);
+    if (fwrite(bytes, size, 1, out) != 1)
+        err(1, "cannot write");
 }
 
 void img_changes_write(const char *root, const ImgMap *hidden, FILE *listing, FILE *out)
 {
     g_autoptr(ImgMap) base = read_listing(listing), image = walk(root, hidden);
-    g_autoptr(ImgMap) changed = compare(base, image, hidden);
+    g_autoptr(ImgMap) changed = compare(root, base, image, hidden);
     g_autoptr(GHashTable) sent = g_hash_table_new(NULL, NULL);
     img_map_each (changed, pair) {
         const ImgNode *node = pair->item;
@@ -259,7 +297,7 @@ void img_changes_write(const char *root, const ImgMap *hidden, FILE *listing, FI
         if (node->inode && !g_hash_table_add(sent, GUINT_TO_POINTER(node->inode)))
             continue;
         if (node->size > 0)
-            write_content(root, node, out);
+            read_content(root, node, write_piece, out);
     }
     write_end(out);
 }

@@ -12,7 +12,12 @@
  */
 ImgMap *img_changes_find_hidden(char **volumes);
 
-void img_changes_list(const char *root, const ImgMap *hidden, FILE *out);
+/* Whether the container's root is a folder of some disk, as under a storage driver that gives each
+ * container a copy of its image. Every file then has a new ctime. */
+gboolean img_changes_root_is_copy(void);
+
+/* With @by_content, each file is read, so that a change is seen without its ctime. */
+void img_changes_list(const char *root, const ImgMap *hidden, gboolean by_content, FILE *out);
 
 /* Writes what is new, changed or deleted since @listing, which is from the function above, with the
  * folders that lead there. A file's content follows its line, unless a hard link has had it. */

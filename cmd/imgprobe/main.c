@@ -218,7 +218,7 @@ static int shell(char **words)
 
 static int list(char **words)
 {
-    img_changes_list("/", img_changes_find_hidden(words), stdout);
+    img_changes_list("/", img_changes_find_hidden(words), img_changes_root_is_copy(), stdout);
     return 0;
 }
 

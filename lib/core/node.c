@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define NUMBERS "%o %u %u %u %u %" SCNd64 " %" SCNd64 " %" SCNd64 " %u"
+#define NUMBERS "%o %u %u %u %u %" SCNd64 " %" SCNd64 " %" SCNd64 " %u %" SCNx64
 
 ImgNode *img_node_new(const char *path, guint32 mode)
 {
@@ -47,6 +47,20 @@ void img_node_unref(ImgNode *node)
         img_counted_unref(node, clear_node);
 }
 
+gboolean img_node_is_file(const ImgNode *node)
+{
+    return node->mode != IMG_NODE_DELETED && !S_ISDIR(node->mode);
+}
+
+gboolean img_node_is_like(const ImgNode *a, const ImgNode *b)
+{
+    if (a->mode != b->mode || a->uid != b->uid || a->gid != b->gid || a->size != b->size)
+        return FALSE;
+    if (a->major != b->major || a->minor != b->minor)
+        return FALSE;
+    return img_text_is(a->target, b->target) && img_text_is(a->attributes, b->attributes);
+}
+
 void img_node_add_attribute(ImgNode *node, const char *name, const void *value, gsize size)
 {
     g_autofree char *before = node->attributes;
@@ -60,8 +74,8 @@ char *img_node_format(const ImgNode *node)
     g_autofree char *path = g_uri_escape_string(node->path, "/", FALSE);
     g_autofree char *target = g_uri_escape_string(node->target, "/", FALSE);
     return g_strdup_printf(NUMBERS "\t%s\t%s\t%s\n", node->mode, node->uid, node->gid, node->major,
-                           node->minor, node->size, node->mtime, node->ctime, node->inode, path,
-                           target, node->attributes);
+                           node->minor, node->size, node->mtime, node->ctime, node->inode,
+                           node->fingerprint, path, target, node->attributes);
 }
 
 ImgNode *img_node_parse(const char *line)
@@ -77,9 +91,10 @@ ImgNode *img_node_parse(const char *line)
     g_autoptr(ImgNode) node = img_node_new(path, 0);
     img_text_assign(&node->target, target);
     img_text_assign(&node->attributes, g_strchomp(columns[3]));
-    int count = sscanf(columns[0], NUMBERS, &node->mode, &node->uid, &node->gid, &node->major,
-                       &node->minor, &node->size, &node->mtime, &node->ctime, &node->inode);
-    if (count != 9 || node->size < 0)
+    int count =
+        sscanf(columns[0], NUMBERS, &node->mode, &node->uid, &node->gid, &node->major, &node->minor,
+               &node->size, &node->mtime, &node->ctime, &node->inode, &node->fingerprint);
+    if (count != 10 || node->size < 0)
         return NULL;
     return g_steal_pointer(&node);
 }

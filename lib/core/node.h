@@ -20,6 +20,8 @@ typedef struct {
     guint32 major, minor; /* Of a device. */
     gint64 size;          /* 0 unless it is a regular file. */
     gint64 mtime, ctime;  /* In nanoseconds. */
+    guint64 fingerprint;  /* Of its content, where its ctime would show no change; else 0. */
+    gboolean is_recent;   /* Its mtime is when a step wrote it: see layer/dates.h. */
     guint32 inode;        /* 0, or a number that it shares with its hard links. */
     char *target;         /* Of a symbolic link, else "". */
     char *attributes;     /* The extended ones: sorted NAME=VALUE, both URL-escaped, joined by &. */
@@ -33,6 +35,12 @@ ImgNode *img_node_copy(const ImgNode *node);
 ImgNode *img_node_ref(const ImgNode *node);
 void img_node_unref(ImgNode *node); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgNode, img_node_unref)
+
+/* Whether it is there, and is no folder. */
+gboolean img_node_is_file(const ImgNode *node);
+
+/* Whether two are the same but for their paths, times and content. */
+gboolean img_node_is_like(const ImgNode *a, const ImgNode *b);
 
 /* Adds to its attributes, which must come in order. */
 void img_node_add_attribute(ImgNode *node, const char *name, const void *value, gsize size);

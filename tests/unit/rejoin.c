@@ -123,10 +123,10 @@ static ImgFileTree *read_report(FILE *report, gboolean has_content)
     return tree;
 }
 
-static FILE *list_files(const char *root)
+static FILE *list_files(const char *root, gboolean by_content)
 {
     FILE *listing = tmpfile();
-    img_changes_list(root, NULL, listing);
+    img_changes_list(root, NULL, by_content, listing);
     rewind(listing);
     return listing;
 }
@@ -197,7 +197,7 @@ static void apply_layer(const GPtrArray *nodes, const char *root)
 /* A line for each file, with all but its times. */
 static ImgList *describe(const char *root)
 {
-    g_autoptr(ImgFileTree) tree = read_report(list_files(root), FALSE);
+    g_autoptr(ImgFileTree) tree = read_report(list_files(root, FALSE), FALSE);
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
     g_autoptr(GHashTable) inodes = g_hash_table_new(NULL, NULL);
     ImgList *lines = img_list_new();
@@ -228,8 +228,12 @@ START_TEST(a_tree_that_is_split_and_joined_is_the_same_tree)
               img_disk_write(other_witness, "x", -1, NULL));
     take_steps(_i, image, made);
     take_steps(_i, joined, also_made);
-    FILE *listing = list_files(image), *report = tmpfile();
-    g_usleep(TICK_US); /* The clock of a ctime is coarse. */
+    gboolean by_content = _i % 4 == 0;
+    FILE *listing = list_files(image, by_content), *report = tmpfile();
+    if (by_content)
+        ck_assert_int_eq(chmod(witness, 0644), 0); /* As a copy would, this gives it a new ctime. */
+    else
+        g_usleep(TICK_US); /* The clock of a ctime is coarse. */
     take_steps(_i + SEEDS, image, made);
 
     img_changes_write(image, NULL, listing, report);
