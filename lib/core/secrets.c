@@ -75,20 +75,52 @@ static void add_word(ImgList *words, const char *word)
 }
 
 /* As a netrc file and most files of settings have them: after a word that says so. */
-static void add_passwords(ImgList *words, const char *text)
+static void add_named(ImgList *passwords, const char *text)
 {
     g_autoptr(ImgList) all = img_list_split(text, " \t\n=\"'");
-    const char *login = "";
+    const char *login = NULL;
     img_list_each (all, word) {
-        const char *next = img_text_or(img_at(all, word_index + 1), "");
+        const char *next = img_at(all, word_index + 1);
+        if (img_text_is(next, ":"))
+            next = img_at(all, word_index + 2);
         if (img_text_is(word, "login"))
             login = next;
-        if (!img_text_matches("(?i).*(password|token|secret|key):?", word))
+        if (!next || !img_text_matches("(?i).*(password|token|secret|key|auth):?", word) ||
+            img_text_matches("[/~{].*", next))
             continue;
-        add_word(words, next);
-        g_autofree char *pair = g_strconcat(login, ":", next, NULL);
-        g_ptr_array_add(words, g_base64_encode((guchar *)pair, strlen(pair)));
+        img_list_add_once(passwords, next);
+        g_autofree char *pair = g_strconcat(img_text_or(login, ""), ":", next, NULL);
+        if (login)
+            g_ptr_array_add(passwords, g_base64_encode((guchar *)pair, strlen(pair)));
     }
+}
+
+/* The first line of a longer key is much the same in all of its kind. */
+static void add_key_lines(ImgList *passwords, const char *text)
+{
+    g_auto(GStrv) key = img_text_capture(".*?PRIVATE KEY-----\n(.*?)-----END.*", text);
+    g_autoptr(ImgList) lines = img_list_split(key ? key[0] : NULL, "\n");
+    img_list_each (lines, line) {
+        if ((line_index > 0 || lines->len == 1) && img_text_matches("[\\w+/=]{40,}", line))
+            img_list_add(passwords, line);
+    }
+}
+
+ImgList *img_secrets_find_passwords(const char *text)
+{
+    ImgList *passwords = img_list_new();
+    add_named(passwords, text);
+    add_key_lines(passwords, text);
+    g_autoptr(ImgList) words = img_list_split(text, " \t\n\"'");
+    img_list_each (words, word) {
+        g_auto(GStrv) url = img_text_capture(".*?://[^/:@]*:([^/]+)@.*", word);
+        g_autofree char *plain = url ? g_uri_unescape_string(url[0], NULL) : NULL;
+        if (url)
+            img_list_add_once(passwords, url[0]);
+        if (plain)
+            img_list_add_once(passwords, plain);
+    }
+    return passwords;
 }
 
 static int longest_first(gconstpointer a, gconstpointer b)
@@ -105,7 +137,9 @@ void img_secrets_add_words(ImgList *words, GBytes *value)
     g_autoptr(ImgList) lines = img_list_split(text, "\n");
     img_foreach (char *, line, lines)
         add_word(words, g_strstrip(line));
-    add_passwords(words, text);
+    g_autoptr(ImgList) passwords = img_secrets_find_passwords(text);
+    img_list_each (passwords, password)
+        add_word(words, password);
     g_ptr_array_sort(words, longest_first); /* Or a part of one would be left showing. */
 }
 

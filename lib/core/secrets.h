@@ -9,6 +9,10 @@
  * and for the password of each proxy that the environment names. The caller frees it. */
 char *img_secrets_hide(const char *text);
 
+/* The passwords, tokens and lines of a private key that a file with @text holds, and each login as
+ * an HTTP header has it. The caller owns the list. */
+ImgList *img_secrets_find_passwords(const char *text);
+
 /* Adds to @words the forms in which a program may print the secret @value, or a password in it. */
 void img_secrets_add_words(ImgList *words, GBytes *value);
 

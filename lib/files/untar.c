@@ -1,5 +1,8 @@
 #include "files/untar.h"
 
+#include "core/clock.h"
+#include "core/text.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 
@@ -90,12 +93,16 @@ static gboolean take_node(struct archive_entry *entry, ImgStream content, void *
                           GError **error)
 {
     const Taker *taker = data;
-    g_autofree char *whole = g_strconcat("/", archive_entry_pathname(entry), NULL);
+    const char *name = archive_entry_pathname(entry);
+    g_autofree char *whole = g_strconcat("/", name ? name : "?", NULL);
     g_autofree char *path = g_canonicalize_filename(whole, "/");
     guint32 type = archive_entry_hardlink(entry) ? S_IFREG : archive_entry_filetype(entry);
     g_autoptr(ImgNode) node =
         img_node_new(path + strspn(path, "/"), type | archive_entry_perm(entry));
     node->size = S_ISREG(type) ? MAX(archive_entry_size(entry), 0) : 0;
+    node->mtime = (gint64)((guint64)archive_entry_mtime(entry) * IMG_SECOND_NS) +
+                  archive_entry_mtime_nsec(entry);
+    img_text_assign(&node->target, img_text_or(archive_entry_symlink(entry), ""));
     return !*node->path || taker->node(node, content, taker->data, error);
 }
 

@@ -13,7 +13,8 @@ typedef gboolean (*ImgUntarNodeFunc)(const ImgNode *node, ImgStream content, voi
 /* Hands each regular file to @take, until that fails. */
 gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error);
 
-/* The same for every entry, as a node with a path, a mode and a size. A hard link is an empty file.
+/* The same for every entry, as a node with a path, a mode, a size, a time and a target. A hard link
+ * is an empty file.
  */
 gboolean img_untar_nodes(ImgStream tar, ImgUntarNodeFunc take, void *data, GError **error);
 
