@@ -41,28 +41,54 @@ typedef struct {
 static void make_layer(gsize index, void *data)
 {
     Making *making = (Making *)data + index;
-    making->layer = img_layer_new(making->task, making->slice->nodes, &making->error);
+    if (!making->layer)
+        making->layer = img_layer_new(making->task, making->slice->nodes, &making->error);
 }
 
-static gboolean add_layers(ImgAssembly *assembly, ImgTask *task, const GPtrArray *slices,
-                           GError **error)
+/* A slice shares its files with the tree, and has folders of its own. */
+static gboolean are_same(const GPtrArray *nodes, const GPtrArray *others)
+{
+    if (nodes->len != others->len)
+        return FALSE;
+    img_foreach (const ImgNode *, node, nodes) {
+        const ImgNode *other = others->pdata[node_index];
+        if (node == other)
+            continue;
+        if (!S_ISDIR(node->mode) || !img_node_is_like(node, other) || node->mtime != other->mtime ||
+            !img_text_is(node->path, other->path))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static ImgLayer *take_unchanged(const ImgAssembly *used, const ImgSlice *slice)
+{
+    img_map_each (used ? used->layers : NULL, pair) {
+        const ImgLayer *layer = pair->item;
+        if (are_same(layer->nodes, slice->nodes))
+            return img_layer_copy(layer);
+    }
+    return NULL;
+}
+
+/* Of ImgLayer: one for each slice. */
+static GPtrArray *make_layers(ImgTask *task, const ImgAssembly *used, const GPtrArray *slices,
+                              GError **error)
 {
     g_autofree Making *all = g_new0(Making, slices->len);
     img_foreach (const ImgSlice *, slice, slices)
-        all[slice_index] = (Making){task, .slice = slice};
+        all[slice_index] = (Making){task, slice, .layer = take_unchanged(used, slice)};
     img_parallel(slices->len, g_get_num_processors(), make_layer, all);
 
+    g_autoptr(GPtrArray) layers = img_array_new(img_layer_free);
     g_autoptr(GError) first = NULL;
     for (guint i = 0; i < slices->len; i++) {
         img_error_keep_first(&first, all[i].error);
-        if (!all[i].layer)
-            continue;
-        img_list_add(assembly->diff_ids, all[i].layer->diff_id);
-        img_map_put(assembly->layers, all[i].layer->diff_id, all[i].layer);
+        g_ptr_array_add(layers, all[i].layer);
     }
     if (first)
-        return img_pass_on(error, first);
-    return TRUE;
+        return img_pass_on_null(error, first);
+    return g_steal_pointer(&layers);
 }
 
 /* An engine refuses a history that has another number of layers than its image. */
@@ -86,7 +112,7 @@ static json_t *base_history(const ImgAssemblyRequest *request)
 }
 
 static GBytes *write_config(const ImgAssemblyRequest *request, const ImgList *diff_ids,
-                            const GPtrArray *slices)
+                            const ImgList *titles)
 {
     g_autoptr(json_t) config = json_loads(request->settings, 0, NULL);
     json_t *settings = img_json_ensure(config, "config", json_object);
@@ -98,10 +124,10 @@ static GBytes *write_config(const ImgAssemblyRequest *request, const ImgList *di
         json_pack("{ss so}", "type", "layers", "diff_ids", img_json_from_list(diff_ids)));
 
     json_t *history = base_history(request);
-    img_foreach (const ImgSlice *, slice, slices)
+    img_list_each (titles, title)
         json_array_append_new(history,
                               json_pack("{ss so ss}", "created", request->created, "created_by",
-                                        img_json_string(slice->title), "comment", "imgctl"));
+                                        img_json_string(title), "comment", "imgctl"));
     json_object_set_new(config, "history", history);
     return img_json_bytes(config);
 }
@@ -117,9 +143,24 @@ ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, 
     int room = LAYER_LIMIT - (int)img_count(request->base_ids);
     g_autoptr(GPtrArray) slices =
         img_split_tree(request->tree, CLAMP(room, IMG_SPLIT_FEWEST, IMG_SPLIT_MOST));
-    if (!add_layers(assembly, task, slices, error))
+    g_autoptr(GPtrArray) layers = make_layers(task, request->used, slices, error);
+    if (!layers)
         return NULL;
-    assembly->config = write_config(request, assembly->diff_ids, slices);
+    if (request->used) {
+        img_spool_free(assembly->spool);
+        assembly->spool = g_steal_pointer(&request->used->spool);
+    }
+    g_autoptr(ImgList) titles = img_list_new();
+    img_foreach (const ImgSlice *, slice, slices)
+        img_list_add(titles, slice->title);
+    if (request->earlier)
+        img_earlier_keep(task, request->earlier, layers, titles);
+
+    img_foreach (const ImgLayer *, layer, layers) {
+        img_list_add(assembly->diff_ids, layer->diff_id);
+        img_map_put(assembly->layers, layer->diff_id, img_layer_copy(layer));
+    }
+    assembly->config = write_config(request, assembly->diff_ids, titles);
     return g_steal_pointer(&assembly);
 }
 

@@ -2,6 +2,7 @@
  * that are not its base's. */
 #pragma once
 
+#include "layer/earlier.h"
 #include "layer/filetree.h"
 #include "layer/layer.h"
 #include "oci/stack.h"
@@ -21,6 +22,10 @@ typedef struct {
     const char *settings;    /* The start of a config, as ImgLocalImage has it. */
     const ImgMap *labels;    /* Added to those; may be NULL. */
     const char *created;
+    const ImgEarlier *earlier; /* The image that it follows; may be NULL. */
+    /* May be NULL. An image of mostly the same files, whose layers need not be hashed or compressed
+     * again. It gives up its spool, and can then only be freed. */
+    ImgAssembly *used;
 } ImgAssemblyRequest;
 
 /* Splits the tree into layers. With the base's they are at most 100, if that has under 98. */

@@ -1,15 +1,12 @@
 #include "layer/bytecode.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "layer/marshal.h"
-#include "layer/tarball.h"
-
-#include <openssl/core_names.h>
-#include <openssl/evp.h>
 
 /* The numbers with which their files start. */
-enum { PYTHON_3_4 = 3250, PYTHON_3_7 = 3392, PYTHON_3_11 = 3495, PYTHON_2 = 50000 };
-enum { BY_HASH = 1, CHECKED = 2, HASH_SIZE = 8 };
+enum { PYTHON_3_4 = 3250, PYTHON_3_7 = 3392, PYTHON_2 = 50000 };
+enum { BY_HASH = 1 };
 
 char *img_bytecode_source(const char *path)
 {
@@ -22,47 +19,20 @@ char *img_bytecode_source(const char *path)
     return parts ? g_strconcat(parts[0], parts[1], ".py", NULL) : NULL;
 }
 
-static void hash_source(guint32 magic, guint version, GBytes *text, void *hash)
+/* Returns whether the file is up to date. One that names a hash stays as right as it was. */
+static gboolean settle_header(guint32 *header, guint version, const ImgNode *source, gint64 mtime)
 {
-    guint32 key[4] = {magic};
-    size_t size = HASH_SIZE;
-    unsigned rounds = version >= PYTHON_3_11 ? 1 : 2, last_rounds = rounds + 2;
-    OSSL_PARAM parameters[] = {OSSL_PARAM_size_t(OSSL_MAC_PARAM_SIZE, &size),
-                               OSSL_PARAM_uint(OSSL_MAC_PARAM_C_ROUNDS, &rounds),
-                               OSSL_PARAM_uint(OSSL_MAC_PARAM_D_ROUNDS, &last_rounds),
-                               OSSL_PARAM_END};
-    EVP_Q_mac(NULL, "SIPHASH", NULL, NULL, parameters, key, sizeof key,
-              g_bytes_get_data(text, NULL), g_bytes_get_size(text), hash, HASH_SIZE, NULL);
-}
-
-/* @words are a time and, if it @has_size, a size. */
-static gboolean names_time_of(const guint32 *words, gboolean has_size, const ImgNode *source)
-{
-    if (GUINT32_FROM_LE(words[0]) != (guint32)(source->mtime / 1000000000))
-        return FALSE;
-    return !has_size || GUINT32_FROM_LE(words[1]) == (guint32)source->size;
-}
-
-/* Returns whether the file is up to date. */
-static gboolean settle_header(guint32 *header, guint version, const ImgNode *source, GBytes *text)
-{
-    if (version < PYTHON_3_7 || version > PYTHON_2) {
-        gboolean is_fresh = names_time_of(header + 1, version < PYTHON_2, source);
-        header[1] = GUINT32_TO_LE(IMG_LAYER_TIME);
-        return is_fresh;
-    }
-    guint32 flags = GUINT32_FROM_LE(header[1]), hash[2] = {0};
-    if (flags == BY_HASH)
+    gboolean has_flags = version >= PYTHON_3_7 && version < PYTHON_2;
+    if (has_flags && GUINT32_FROM_LE(header[1]) & BY_HASH)
         return TRUE;
-    hash_source(header[0], version, text, hash);
-    gboolean is_fresh = flags & BY_HASH ? memcmp(header + 2, hash, HASH_SIZE) == 0
-                                        : names_time_of(header + 2, TRUE, source);
-    header[1] = GUINT32_TO_LE(BY_HASH | CHECKED);
-    memcpy(header + 2, hash, HASH_SIZE);
-    return is_fresh;
+    guint32 *time = header + 1 + has_flags, *size = time + 1;
+    if (GUINT32_FROM_LE(*time) != (guint32)(source->mtime / IMG_SECOND_NS))
+        return FALSE;
+    *time = GUINT32_TO_LE((guint32)(mtime / IMG_SECOND_NS));
+    return version > PYTHON_2 || GUINT32_FROM_LE(*size) == (guint32)source->size;
 }
 
-GBytes *img_bytecode_settle(GBytes *compiled, const ImgNode *source, GBytes *text)
+GBytes *img_bytecode_settle(GBytes *compiled, const ImgNode *source, gint64 mtime)
 {
     gsize size = 0;
     const guint8 *bytes = g_bytes_get_data(compiled, &size);
@@ -73,7 +43,7 @@ GBytes *img_bytecode_settle(GBytes *compiled, const ImgNode *source, GBytes *tex
     guint version = bytes[0] | bytes[1] << 8;
     if (version < PYTHON_3_4)
         return g_bytes_ref(compiled);
-    if (source && !settle_header(header, version, source, text))
+    if (source && !settle_header(header, version, source, mtime))
         return NULL;
 
     gsize start = version < PYTHON_3_7 ? 12 : sizeof header;

@@ -1,5 +1,6 @@
 #include "layer/filetree.h"
 
+#include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
 
@@ -21,7 +22,13 @@ static void owner_free(ImgOwner *owner)
     g_free(owner->name);
     g_free(owner->version);
     g_free(owner->place);
+    g_free(owner->build);
     g_free(owner);
+}
+
+gboolean img_owner_is_systems(const ImgOwner *owner)
+{
+    return img_text_is(owner->kind, "deb") || img_text_is(owner->kind, "rpm");
 }
 
 ImgFileTree *img_filetree_new(GError **error)
@@ -229,32 +236,54 @@ ImgOwner *img_filetree_add_owner(ImgFileTree *tree, const char *kind, const char
                                  const char *version, const char *place)
 {
     ImgOwner *owner = g_new(ImgOwner, 1);
-    *owner = (ImgOwner){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place), 0};
+    *owner = (ImgOwner){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place),
+                        .build = g_strdup("")};
     g_ptr_array_add(tree->owners, owner);
     return owner;
+}
+
+void img_filetree_set_batch(ImgFileTree *tree, guint batch)
+{
+    img_foreach (ImgOwner *, owner, tree->owners)
+        owner->batch = batch;
 }
 
 gboolean img_filetree_claim(ImgFileTree *tree, const char *path, const ImgOwner *owner)
 {
     const ImgNode *node = img_filetree_find(tree, path);
-    if (!node || S_ISDIR(node->mode) || node->mode == IMG_NODE_DELETED)
+    if (!node || !img_node_is_file(node))
         return FALSE;
     g_hash_table_insert(tree->claims, node->path, (gpointer)owner);
     return TRUE;
 }
 
+void img_filetree_borrow(ImgFileTree *tree, const ImgFileTree *other, const ImgNode *node)
+{
+    if (!g_ptr_array_find(tree->borrowed, other, NULL))
+        g_ptr_array_add(tree->borrowed, img_filetree_ref(other));
+    put_owned(tree, node, img_filetree_owner(other, node->path));
+}
+
+/* A cache of what a folder holds, such as fontconfig's, sees by its time that it has more now. */
+static void put_changed(ImgFileTree *tree, const ImgNode *folder)
+{
+    g_autoptr(ImgNode) changed = img_node_copy(folder);
+    changed->mtime += IMG_SECOND_NS;
+    img_filetree_put(tree, changed);
+}
+
 gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper, const ImgFileTree *base)
 {
-    g_ptr_array_add(tree->borrowed, img_filetree_ref(upper));
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(upper);
     img_foreach (const ImgNode *, node, nodes) {
-        const ImgNode *under = img_filetree_find(tree, node->path);
-        if (!under && base)
-            under = img_filetree_find(base, node->path);
+        const ImgNode *own = img_filetree_find(tree, node->path);
+        const ImgNode *under = own || !base ? own : img_filetree_find(base, node->path);
         if (under && S_ISDIR(under->mode) != S_ISDIR(node->mode))
             return FALSE;
-        put_owned(tree, under && S_ISDIR(node->mode) ? under : node,
-                  img_filetree_owner(upper, node->path));
+        if (!under || !S_ISDIR(node->mode))
+            img_filetree_borrow(tree, upper, node);
+        else if (!own)
+            put_changed(tree, under);
     }
     return TRUE;
 }

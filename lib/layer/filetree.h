@@ -10,9 +10,16 @@
 typedef struct {
     char *kind; /* deb, rpm, conda or pip */
     char *name, *version;
-    char *place; /* Its prefix or its site-packages; "" for the system's. */
-    guint batch; /* For those: which run of apt or dnf brought it, from 0. */
+    char *place;         /* Its prefix or its site-packages; "" for the system's. */
+    guint batch;         /* Which run of apt or dnf brought it, from 0; or IMG_BATCH_USERS. */
+    char *build;         /* Tells it from others of its version; "" if nothing does. */
+    gint64 installed_at; /* The time of its record, in nanoseconds; 0 if it has none. */
 } ImgOwner;
+
+enum { IMG_BATCH_USERS = 9999 }; /* A command of the user's has installed it. */
+
+/* Whether it is a deb or an RPM. */
+gboolean img_owner_is_systems(const ImgOwner *owner);
 
 typedef struct ImgFileTree ImgFileTree;
 
@@ -52,12 +59,19 @@ void img_filetree_remove(ImgFileTree *tree, const char *path);
 ImgOwner *img_filetree_add_owner(ImgFileTree *tree, const char *kind, const char *name,
                                  const char *version, const char *place);
 
-/* Returns whether there is anything but a folder at @path, which is then @owner's. */
+/* Puts all its owners in @batch. */
+void img_filetree_set_batch(ImgFileTree *tree, guint batch);
+
+/* Returns whether there is anything but a folder at @path, which is then @owner's, or with NULL
+ * nobody's. */
 gboolean img_filetree_claim(ImgFileTree *tree, const char *path, const ImgOwner *owner);
 
+/* Puts @node, which is one of @other's, in @tree, with its content and its owner. */
+void img_filetree_borrow(ImgFileTree *tree, const ImgFileTree *other, const ImgNode *node);
+
 /* Lays @upper over @tree, which lies on @base, as copying it there would. A folder that is there
- * already stays as it is. Returns FALSE, and leaves half of it done, if a folder meets something
- * else: only the engine knows how it follows a link there. */
+ * already keeps its mode and owner. Returns FALSE, and leaves half of it done, if a folder meets
+ * something else: only the engine knows how it follows a link there. */
 gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper,
                                const ImgFileTree *base);
 

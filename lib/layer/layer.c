@@ -43,6 +43,15 @@ ImgLayer *img_layer_new_stored(const char *diff_id, ImgStretch tar)
     return layer;
 }
 
+ImgLayer *img_layer_copy(const ImgLayer *layer)
+{
+    ImgLayer *copy = g_memdup2(layer, sizeof *layer);
+    copy->diff_id = g_strdup(layer->diff_id);
+    copy->nodes = layer->nodes ? g_ptr_array_ref(layer->nodes) : NULL;
+    copy->blob = layer->blob ? img_descriptor_ref(layer->blob) : NULL;
+    return copy;
+}
+
 void img_layer_free(ImgLayer *layer)
 {
     if (!layer)

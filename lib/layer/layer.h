@@ -20,7 +20,8 @@ typedef struct {
 /* Reads the content of @nodes, for the diff id. */
 ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error);
 ImgLayer *img_layer_new_stored(const char *diff_id, ImgStretch tar);
-void img_layer_free(ImgLayer *layer); /* Accepts NULL. */
+ImgLayer *img_layer_copy(const ImgLayer *layer); /* It shares the content, and the blob. */
+void img_layer_free(ImgLayer *layer);            /* Accepts NULL. */
 
 typedef struct {
     ImgCompression compression;

@@ -1,5 +1,6 @@
 #include "layer/owners.h"
 
+#include "core/digest.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "layer/bytecode.h"
@@ -36,6 +37,17 @@ static ImgList *load_lines(const ImgNode *node, GError **error)
 {
     g_autoptr(GBytes) bytes = img_filetree_load(node, error);
     return bytes ? img_list_split(g_bytes_get_data(bytes, NULL), "\r\n") : NULL;
+}
+
+/* @hashes is a file that has a hash of each of the package's. */
+static gboolean note_build(ImgOwner *owner, const ImgNode *hashes, GError **error)
+{
+    g_autoptr(GBytes) bytes = img_filetree_load(hashes, error);
+    if (!bytes)
+        return FALSE;
+    g_free(owner->build);
+    owner->build = img_digest_of_bytes(bytes);
+    return TRUE;
 }
 
 /* @name may lead out of @folder. */
@@ -126,7 +138,7 @@ static gboolean number_batches(const ImgFileTree *tree, const ImgMap *debs, cons
 }
 
 /* From <name>[:<architecture>].<suffix>. */
-static const ImgOwner *owner_of_info(const ImgMap *debs, const char *path)
+static ImgOwner *owner_of_info(const ImgMap *debs, const char *path)
 {
     if (!g_str_has_prefix(path, DPKG_INFO))
         return NULL;
@@ -144,9 +156,14 @@ static gboolean claim_for_debs(ImgFileTree *tree, const GPtrArray *nodes, GError
     if (!debs)
         return FALSE;
     img_foreach (const ImgNode *, node, nodes) {
-        const ImgOwner *owner = owner_of_info(debs, node->path);
-        if (!owner || !img_filetree_claim(tree, node->path, owner) || !is_dpkg_list(node->path))
+        ImgOwner *owner = owner_of_info(debs, node->path);
+        if (!owner || !img_filetree_claim(tree, node->path, owner))
             continue;
+        if (g_str_has_suffix(node->path, ".md5sums") && !note_build(owner, node, error))
+            return FALSE;
+        if (!is_dpkg_list(node->path))
+            continue;
+        owner->installed_at = node->mtime;
         img_map_set(present, owner->name, "");
         g_autoptr(ImgList) files = load_lines(node, error);
         if (!files)
@@ -170,9 +187,11 @@ static gboolean claim_for_conda(ImgFileTree *tree, const ImgNode *record, GError
     if (!img_json_text(package, "name"))
         return TRUE;
 
-    const ImgOwner *owner =
+    ImgOwner *owner =
         img_filetree_add_owner(tree, "conda", img_json_text(package, "name"),
                                img_text_or(img_json_text(package, "version"), ""), prefix);
+    img_text_assign(&owner->build, img_text_or(img_json_text(package, "build"), ""));
+    owner->installed_at = record->mtime;
     img_filetree_claim(tree, record->path, owner);
     img_json_each (json_object_get(package, "files"), file)
         claim(tree, prefix, img_text_or(json_string_value(file), ""), owner);
@@ -201,12 +220,13 @@ static gboolean claim_for_pip(ImgFileTree *tree, const ImgNode *record, GError *
         return TRUE;
     g_autoptr(ImgList) lines = load_lines(record, error);
     g_autofree char *name = g_strdelimit(g_ascii_strdown(parts[1], -1), "_.", '-');
-    const ImgOwner *owner = img_filetree_add_owner(tree, "pip", name, parts[2], parts[0]);
+    ImgOwner *owner = img_filetree_add_owner(tree, "pip", name, parts[2], parts[0]);
+    owner->installed_at = record->mtime;
     img_list_each (lines, line) {
         g_autofree char *path = recorded_path(line);
         claim(tree, *path == '/' ? "" : parts[0], path, owner);
     }
-    return lines != NULL;
+    return lines && note_build(owner, record, error);
 }
 
 gboolean img_owners_find(ImgFileTree *tree, GError **error)

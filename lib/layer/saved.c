@@ -105,3 +105,36 @@ ImgAssembly *img_saved_read(ImgStream archive, const ImgList *diff_ids, const Im
     }
     return g_steal_pointer(&assembly);
 }
+
+/* Keeps, by digest, each blob that is JSON. */
+static gboolean take_json(const char *path, ImgStream content, void *texts, GError **error)
+{
+    g_auto(GStrv) hex = img_text_capture("blobs/sha256/([0-9a-f]{64})", path);
+    char first = 0;
+    if (!hex || content.read(content.source, &first, 1, NULL) != 1 || first != '{')
+        return TRUE;
+    g_autofree char *rest = img_stream_read_text(content, JSON_LIMIT, error);
+    if (!rest)
+        return FALSE;
+    g_autofree char *digest = g_strconcat("sha256:", hex[0], NULL);
+    char *text = g_strconcat("{", rest, NULL);
+    img_map_put(texts, digest, g_bytes_new_take(text, strlen(text)));
+    return TRUE;
+}
+
+ImgStack *img_saved_read_stack(ImgStream archive, const ImgList *diff_ids, GError **error)
+{
+    g_autoptr(ImgMap) texts = img_map_new_of(g_bytes_unref);
+    if (!img_untar_each(archive, take_json, texts, error))
+        return NULL;
+    img_map_each (texts, text) {
+        g_autoptr(ImgManifest) manifest = img_manifest_new(text->item, NULL);
+        GBytes *config =
+            manifest && manifest->config ? img_map_find(texts, manifest->config->digest) : NULL;
+        g_autoptr(ImgStack) stack = config ? img_stack_new(NULL, manifest, config, NULL) : NULL;
+        if (stack && img_stack_common(stack->diff_ids, diff_ids) == MAX(stack->diff_ids->len, 1))
+            return g_steal_pointer(&stack);
+    }
+    return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                         "the engine saved the base without its manifest");
+}

@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "layer/dates.h"
 
 enum {
     LARGE = 8 << 20,
@@ -9,7 +10,18 @@ enum {
     SLIGHT = 128 << 10, /* A folder with less than this goes in the last layer. */
     NODE_COST = 512,
     HASH_BITS = 32,
+    ROOMY = 12, /* With a smaller budget, the last layers are one. */
 };
+
+/* It has the day on which each account was made, and so is new on every day. */
+#define ACCOUNTS "etc/shadow"
+
+/* The layers of packages, and above them the last ones. Each holds what changes for one cause. */
+typedef enum { IN_GROUP, RECORDS, RECENT, DAILY, TIERS } Tier;
+
+static const char *const TITLES[TIERS] = {[RECORDS] = "settings, records and deletions",
+                                          [RECENT] = "small files of your own",
+                                          [DAILY] = "accounts"};
 
 /* A package, or what stands for one. */
 typedef struct {
@@ -57,16 +69,13 @@ static Unit *get_unit(ImgMap *units, char *family, const char *name)
 }
 
 /* The likelier a family is to change, or to differ between images, the higher it lies. */
-typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_TO_SYSTEM, WHEELS } Rank;
-
-static gboolean is_systems(const ImgOwner *owner)
-{
-    return img_text_is(owner->kind, "deb") || img_text_is(owner->kind, "rpm");
-}
+typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_TO_SYSTEM, WHEELS, USERS } Rank;
 
 static Rank rank_of(const ImgOwner *owner)
 {
-    if (is_systems(owner))
+    if (owner->batch == IMG_BATCH_USERS)
+        return USERS;
+    if (img_owner_is_systems(owner))
         return owner->batch == 0 ? SYSTEM : ADDED_TO_SYSTEM;
     if (img_text_is(owner->kind, "conda"))
         return img_text_is(owner->place, "opt/conda") ? ENVIRONMENT : TOOLS;
@@ -77,7 +86,7 @@ static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
 {
     char *family = g_strdup_printf("%d %04u %s", rank_of(owner), owner->batch, owner->place);
     Unit *unit = get_unit(units, family, owner->name);
-    unit->is_systems = is_systems(owner);
+    unit->is_systems = img_owner_is_systems(owner) && rank_of(owner) != USERS;
     if (!unit->title)
         unit->title = g_strjoin(" ", owner->kind, owner->name, owner->version, NULL);
     return unit;
@@ -104,13 +113,14 @@ static Unit *unit_of(ImgMap *units, const ImgFileTree *tree, const ImgNode *node
     if (owner)
         return unit_of_package(units, owner);
     g_autofree char *folder = folder_of(node);
-    Unit *unit = get_unit(units, g_strdup_printf("%d", FILES), folder);
+    Unit *unit = get_unit(units, g_strdup_printf("%d", node->is_recent ? USERS : FILES), folder);
     if (!unit->title)
         unit->title = g_strconcat("files /", folder, NULL);
     return unit;
 }
 
-/* Adds to @rest the deletions, and the folders that hold nothing. */
+/* Adds to @rest the deletions, the accounts, and the folders that no other layer would give right.
+ */
 static ImgMap *find_units(const ImgFileTree *tree, const GPtrArray *nodes, GPtrArray *rest)
 {
     g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -120,9 +130,13 @@ static ImgMap *find_units(const ImgFileTree *tree, const GPtrArray *nodes, GPtrA
     ImgMap *units = img_map_new_of(unit_free);
     g_autoptr(ImgMap) linked = img_map_new_of(NULL);
     img_foreach (ImgNode *, node, nodes) {
-        if (S_ISDIR(node->mode) || node->mode == IMG_NODE_DELETED) {
-            if (!g_hash_table_contains(parents, node->path))
+        if (!img_node_is_file(node)) {
+            if (!g_hash_table_contains(parents, node->path) || node->mtime != IMG_DATES_EPOCH)
                 g_ptr_array_add(rest, node);
+            continue;
+        }
+        if (img_text_is(node->path, ACCOUNTS) && !node->inode) {
+            g_ptr_array_add(rest, node);
             continue;
         }
         /* A hard link cannot reach into another layer. */
@@ -258,8 +272,27 @@ static void slice_free(ImgSlice *slice)
     g_free(slice);
 }
 
+static Tier tier_of(const ImgNode *node)
+{
+    if (img_text_is(node->path, ACCOUNTS) && !node->inode)
+        return DAILY;
+    return node->is_recent ? RECENT : RECORDS;
+}
+
+/* A folder's time is that of its highest layer. Those below give it a fixed one, and so are the
+ * same whatever else is in the folder. */
+static ImgNode *put_in_tier(const ImgNode *node, Tier tier)
+{
+    if (!S_ISDIR(node->mode) || tier >= tier_of(node))
+        return img_node_ref(node);
+    ImgNode *folder = img_node_copy(node);
+    folder->mtime = IMG_DATES_EPOCH;
+    folder->is_recent = FALSE;
+    return folder;
+}
+
 /* Takes @title. */
-static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, char *title)
+static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, Tier tier, char *title)
 {
     g_autoptr(ImgMap) chosen = img_map_new_of(NULL);
     img_foreach (const ImgNode *, each, nodes) {
@@ -273,8 +306,24 @@ static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, char
     *slice = (ImgSlice){title, img_array_new(img_node_unref)};
     g_autoptr(GPtrArray) sorted = img_map_sorted(chosen);
     img_foreach (const ImgPair *, pair, sorted)
-        g_ptr_array_add(slice->nodes, img_node_ref(pair->item));
+        g_ptr_array_add(slice->nodes, put_in_tier(pair->item, tier));
     return slice;
+}
+
+static void add_last(GPtrArray *slices, const ImgFileTree *tree, const GPtrArray *rest,
+                     gboolean are_apart)
+{
+    if (!are_apart && rest->len > 0)
+        g_ptr_array_add(slices, slice_new(tree, rest, DAILY, g_strdup(TITLES[RECORDS])));
+    for (Tier tier = RECORDS; are_apart && tier < TIERS; tier++) {
+        g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+        img_foreach (ImgNode *, node, rest) {
+            if (tier_of(node) == tier)
+                g_ptr_array_add(nodes, node);
+        }
+        if (nodes->len > 0)
+            g_ptr_array_add(slices, slice_new(tree, nodes, tier, g_strdup(TITLES[tier])));
+    }
 }
 
 static ImgSlice *slice_of_group(const ImgFileTree *tree, const Group *group)
@@ -285,7 +334,7 @@ static ImgSlice *slice_of_group(const ImgFileTree *tree, const Group *group)
         g_ptr_array_extend(nodes, unit->nodes, NULL, NULL);
         img_list_add(titles, unit->title);
     }
-    return slice_new(tree, nodes, img_list_join(titles, ", "));
+    return slice_new(tree, nodes, IN_GROUP, img_list_join(titles, ", "));
 }
 
 GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
@@ -306,13 +355,13 @@ GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
     guint for_system = MAX(budget * 3 / 8, 1);
     g_autoptr(GPtrArray) groups = img_array_new(group_free);
     share_out(system, for_system, groups);
-    share_out(others, budget - for_system - 1, groups);
+    guint for_last = budget >= ROOMY ? TIERS - RECORDS : 1;
+    share_out(others, budget - for_system - for_last, groups);
     g_ptr_array_sort(groups, lowest_first);
 
     GPtrArray *slices = img_array_new(slice_free);
     img_foreach (const Group *, group, groups)
         g_ptr_array_add(slices, slice_of_group(tree, group));
-    if (rest->len > 0)
-        g_ptr_array_add(slices, slice_new(tree, rest, g_strdup("settings, records and deletions")));
+    add_last(slices, tree, rest, for_last > 1);
     return slices;
 }

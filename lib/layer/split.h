@@ -3,7 +3,8 @@
  * A large package gets a layer. The small ones that were installed together start as one group,
  * which is halved, by one more bit of a hash of their names, for as long as it is large. So a
  * package that is added or updated changes its own group and no other. What no package owns is
- * treated as one for each folder, but for the system's small files, which go in the last layer. */
+ * treated as one for each folder, but for small files, which go in the last layers. Files that have
+ * the time of the build never share a layer with a package of our installers'. */
 #pragma once
 
 #include "layer/filetree.h"

@@ -1,5 +1,6 @@
 #include "layer/tarball.h"
 
+#include "core/clock.h"
 #include "core/map.h"
 #include "core/text.h"
 #include "files/spool.h"
@@ -86,6 +87,19 @@ static void set_number(char *field, int width, guint64 number, const char *key, 
     add_record(records, key, text, strlen(text));
 }
 
+/* make sees fractions of a second, and one command may write two files within one. */
+static void set_time(Header *header, gint64 mtime, GString *records)
+{
+    gint64 seconds = mtime / IMG_SECOND_NS, fraction = ABS(mtime % IMG_SECOND_NS);
+    gboolean fits = mtime >= 0 && seconds >> (3 * (sizeof header->mtime - 1)) == 0;
+    set_octal(header->mtime, sizeof header->mtime, fits ? seconds : 0);
+    if (fits && fraction == 0)
+        return;
+    g_autofree char *text =
+        g_strdup_printf("%" G_GINT64_FORMAT ".%09" G_GINT64_FORMAT, seconds, fraction);
+    add_record(records, "mtime", text, strlen(text));
+}
+
 static void add_attributes(GString *records, const char *attributes)
 {
     g_auto(GStrv) pairs = g_strsplit(attributes, "&", -1);
@@ -101,7 +115,6 @@ static void add_attributes(GString *records, const char *attributes)
 
 static void add_block(GString *out, Header header)
 {
-    set_octal(header.mtime, sizeof header.mtime, IMG_LAYER_TIME);
     memcpy(header.magic, TMAGIC, TMAGLEN);
     memcpy(header.version, TVERSION, TVERSLEN);
     memset(header.checksum, ' ', sizeof header.checksum);
@@ -118,6 +131,7 @@ static void add_records(GString *out, const GString *records)
                      .mode = "0000644",
                      .uid = "0000000",
                      .gid = "0000000",
+                     .mtime = "00000000000",
                      .type = PAX_TYPE};
     set_octal(header.size, sizeof header.size, records->len);
     add_block(out, header);
@@ -164,6 +178,7 @@ static void add_header(GString *out, const ImgNode *node, const char *first)
     set_number(header.uid, sizeof header.uid, node->uid, "uid", records);
     set_number(header.gid, sizeof header.gid, node->gid, "gid", records);
     set_number(header.size, sizeof header.size, first ? 0 : node->size, "size", records);
+    set_time(&header, node->mtime, records);
     set_octal(header.major, sizeof header.major, node->major);
     set_octal(header.minor, sizeof header.minor, node->minor);
     add_attributes(records, node->attributes);

@@ -6,10 +6,6 @@
 #include "core/node.h"
 #include "core/stream.h"
 
-/* The time of every file. A zip, and so a wheel, cannot hold one from before 1980. */
-enum { IMG_LAYER_TIME = 946684800 };
-#define IMG_LAYER_DATE "2000-01-01 00:00:00"
-
 typedef struct ImgTarball ImgTarball;
 
 /* Gives the content of a node that has no spool. */

@@ -1,179 +1,242 @@
 #include "pipeline/assemble.h"
 
 #include "core/clock.h"
+#include "core/text.h"
+#include "layer/merge.h"
+#include "pipeline/gather.h"
 #include "pipeline/labels.h"
-#include "pipeline/parts.h"
 #include "pipeline/produce.h"
+#include "pipeline/screen.h"
+#include "pipeline/ship.h"
+#include "recipe/additions.h"
 #include "recipe/context.h"
-#include "recipe/trailing.h"
+#include "sync/blob.h"
 
 enum { CLEANUP_LIMIT_S = 60 };
 
 typedef struct {
     ImgPlanBuilder builder;
     ImgTask *task;
-    const ImgMap *shared;
     const char *build;
-    char *draft_tag;
+    const ImgLeaks *secrets;
     const ImgLocalImage *base;
     const ImgStack *base_stack; /* NULL if it is not needed, or not to be had. */
-    ImgLocalImage *draft;
-    gint64 drafted_at;
-    ImgFileTree *tree;
+    ImgFileTree *listing;       /* Of the base. */
+    ImgGathered gathered;       /* The last draft, and all files so far. */
+    ImgAssembly *installed;     /* The image under the additions; NULL if there is none. */
+    ImgList *drafts;            /* The tags of what the engine has only for this build's sake. */
+    ImgMade *made;
 } Work;
 
 static void work_clear(Work *work)
 {
-    g_free(work->draft_tag);
-    img_local_image_free(work->draft);
-    img_filetree_unref(work->tree);
+    img_assembly_free(work->installed);
+    img_gathered_clear(&work->gathered);
+    img_filetree_unref(work->listing);
+    img_array_free(work->drafts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 
-/* A workspace's Dockerfile.base may end in a stage that starts from something else. */
-static gboolean lies_on(const ImgList *layers, const ImgLocalImage *base)
+/* Borrowed: the tag of a draft at @stage. */
+static const char *name_draft(const Work *work, const char *stage)
 {
-    return img_stack_common(layers, base->layers) == base->layers->len;
-}
-
-/* Leaves work->tree NULL if the parts do not simply lie over what is there. */
-static gboolean add_parts(Work *work, const GPtrArray *parts, GError **error)
-{
-    ImgExtractor *extractor = work->builder.session->extractor;
-    g_autoptr(ImgFileTree) listing =
-        img_extract_listing(extractor, work->builder.engine, work->task, work->base, error);
-    g_autoptr(ImgFileTree) steps = g_steal_pointer(&work->tree);
-    g_autoptr(ImgFileTree) whole = listing ? img_filetree_copy(steps, error) : NULL;
-    if (!whole)
-        return FALSE;
-    img_foreach (const ImgPart *, part, parts) {
-        g_autoptr(ImgFileTree) files = img_parts_files(&work->builder, work->task, part, error);
-        if (!files)
-            return FALSE;
-        if (!img_filetree_lay_over(whole, files, listing))
-            return TRUE;
-    }
-    work->tree = g_steal_pointer(&whole);
-    return TRUE;
-}
-
-typedef struct {
-    Work *work;
-    const GPtrArray *left_out;
-    GError **error;
-} Drafting;
-
-/* The base is listed meanwhile. If that fails, it does so again when the list is needed. */
-static void draft_or_list(gsize index, void *data)
-{
-    const Drafting *drafting = data;
-    Work *work = drafting->work;
-    g_autoptr(GError) ignored = NULL;
-    ImgSession *session = work->builder.session;
-    if (index == 0)
-        work->draft = img_produce_draft(session, work->task, work->builder.plan, work->shared,
-                                        drafting->left_out, work->draft_tag, drafting->error);
-    else
-        img_filetree_unref(img_extract_listing(session->extractor, work->builder.engine, work->task,
-                                               work->base, &ignored));
-}
-
-/* Builds a draft without the parts in @left_out, and lays those over its files. Leaves work->tree
- * NULL if that cannot be done. */
-static gboolean gather(Work *work, const GPtrArray *left_out, GError **error)
-{
-    ImgSession *session = work->builder.session;
-    img_local_image_free(work->draft);
-    img_parallel(2, 2, draft_or_list, &(Drafting){work, left_out, error});
-    if (!work->draft || !lies_on(work->draft->layers, work->base))
-        return work->draft != NULL;
-
-    work->drafted_at = g_get_monotonic_time();
-    img_task_say(work->task, IMG_EVENT_STEP, "split into layers");
-    work->tree = img_extract_changes(session->extractor, work->builder.engine, work->task,
-                                     work->draft, work->base, error);
-    if (!work->tree || img_count(left_out) == 0)
-        return work->tree != NULL;
-    return add_parts(work, left_out, error);
-}
-
-static gboolean assemble(const Work *work, ImgMade *made, GError **error)
-{
-    const ImgSession *session = work->builder.session;
-    const ImgPlan *plan = work->builder.plan;
-    g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, work->build);
-    g_autofree char *created = img_clock_iso(plan->run.started);
-    ImgAssemblyRequest request = {
-        work->tree, work->base->layers, work->base_stack, work->draft->settings, labels, created};
-    made->assembly = img_assembly_new(work->task, &request, error);
-    if (!made->assembly)
-        return FALSE;
-    gint64 split_at = g_get_monotonic_time();
-    made->split_us = split_at - work->drafted_at;
-
-    img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers",
-                 img_map_size(made->assembly->layers));
-    g_autofree char *name = g_strconcat(IMG_LOCAL, plan->spec->name, ":", work->build, NULL);
-    ImgLoadRequest load = {work->builder.engine, made->assembly, name, work->base_stack,
-                           session->packing};
-    made->local = img_load_image(session->loads, work->task, &load, error);
-    made->load_us = g_get_monotonic_time() - split_at;
-    return made->local != NULL;
+    img_list_addf(work->drafts, IMG_LOCAL IMG_DRAFT "%s%s:%s", stage,
+                  work->builder.plan->spec->name, work->build);
+    return work->drafts->pdata[work->drafts->len - 1];
 }
 
 /* BuildKit's cache outlives an image. The classic builder's is that image. */
-static void drop_draft(const Work *work)
+static void drop_drafts(const Work *work)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
     ImgBuilder wanted = work->builder.session->workspace->settings->build.builder;
-    if (img_build_choose_builder(work->builder.engine, task, wanted, NULL) == IMG_BUILDER_BUILDKIT)
-        img_image_remove(work->builder.engine, task, work->draft_tag, NULL);
+    if (img_build_choose_builder(work->builder.engine, task, wanted, NULL) != IMG_BUILDER_BUILDKIT)
+        return;
+    for (guint i = work->drafts->len; i-- > 0;)
+        img_image_remove(work->builder.engine, task, work->drafts->pdata[i], NULL);
 }
 
-/* Leaves @made empty if the image has to stay as the engine builds it. */
-static gboolean try_assembling(Work *work, ImgMade *made, GError **error)
+static ImgLocalImage *load(const Work *work, const ImgAssembly *assembly, const char *name,
+                           GError **error)
+{
+    const ImgSession *session = work->builder.session;
+    gint64 start = g_get_monotonic_time();
+    work->made->split_us += start - work->gathered.drafted_at;
+    img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers", img_map_size(assembly->layers));
+    ImgLoadRequest request = {work->builder.engine, assembly,         name,
+                              work->base->id,       work->base_stack, session->packing};
+    ImgLocalImage *image = img_load_image(session->loads, work->task, &request, error);
+    work->made->load_us += g_get_monotonic_time() - start;
+    return image;
+}
+
+/* The image of the components, named @tag. It is the same whenever they are, so that the engine's
+ * cache serves what is built on it. */
+static ImgLocalImage *load_components(Work *work, const char *tag, GError **error)
+{
+    ImgAssemblyRequest request = {work->gathered.tree, work->base->layers, work->base_stack,
+                                  work->gathered.draft->settings,
+                                  .created = "2000-01-01T00:00:00Z"};
+    work->installed = img_assembly_new(work->task, &request, error);
+    return work->installed ? load(work, work->installed, tag, error) : NULL;
+}
+
+/* Builds the entry's `files` and `run` on the components, and adds what they make to the tree. */
+static gboolean add_additions(Work *work, GError **error)
+{
+    ImgPlanBuilder builder = work->builder;
+    const ImgRecipe *recipe = builder.plan->target.recipe;
+    g_autofree char *apart = img_additions_on(recipe, "base");
+    if (!apart)
+        return TRUE;
+    const char *under_tag = name_draft(work, "under-");
+    g_autoptr(ImgLocalImage) under = load_components(work, under_tag, error);
+    if (!under)
+        return FALSE;
+
+    builder.newest = MAX(img_dates_newest(work->listing), img_dates_newest(work->gathered.tree));
+    g_autoptr(ImgFileSet) context = img_context_for_additions(recipe, under_tag);
+    ImgLocalImage *draft = img_builder_run(&builder, work->task, context, name_draft(work, "over-"),
+                                           IMG_BUILD_CACHED, error);
+    if (!draft)
+        return FALSE;
+    g_auto(ImgGathered) components = work->gathered;
+    work->gathered = (ImgGathered){draft, .drafted_at = g_get_monotonic_time()};
+
+    ImgExtractor *extractor = builder.session->extractor;
+    ImgChanges changes = {draft, under, IMG_MAKER_USER, G_MAXINT64};
+    g_autoptr(ImgFileTree) middle =
+        img_extract_listing(extractor, builder.engine, work->task, under, error);
+    g_autoptr(ImgFileTree) added =
+        middle ? img_extract_changes(extractor, builder.engine, work->task, &changes, error) : NULL;
+    if (!added)
+        return FALSE;
+    work->gathered.tree =
+        img_merge_trees(&(ImgMerge){work->listing, components.tree, middle, added}, error);
+    return work->gathered.tree != NULL;
+}
+
+static gboolean open_earlier(const ImgDescriptor *descriptor, ImgStreamFunc take, void *taker,
+                             void *data)
+{
+    const Work *work = data;
+    const ImgPublished *published = work->builder.plan->published;
+    g_autoptr(GError) ignored = NULL;
+    g_autoptr(ImgBlob) blob = img_blob_download(
+        published->registry, work->task, published->destination->repository, descriptor, &ignored);
+    return blob && take(img_blob_stream(blob), taker, &ignored);
+}
+
+static gboolean has_recent_files(const ImgFileTree *tree)
+{
+    g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
+    img_foreach (const ImgNode *, node, nodes) {
+        if (node->is_recent)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean has_key(const ImgStack *stack, const char *key)
+{
+    g_autoptr(json_t) config = img_json_parse(stack->config, "", IMG_ERROR_FAILED, NULL);
+    return img_text_is(img_json_text(config, "config", "Labels", IMG_LABEL_KEY), key);
+}
+
+static gboolean assemble(Work *work, GError **error)
+{
+    const ImgPlan *plan = work->builder.plan;
+    g_autoptr(ImgStack) latest =
+        has_recent_files(work->gathered.tree) ? img_ship_find_latest(work->task, plan) : NULL;
+    ImgEarlier earlier = {latest, latest && has_key(latest, plan->run.key),
+                          img_dates_newest(work->listing), open_earlier, work};
+    g_autoptr(ImgMap) labels = img_labels_make(work->builder.session->workspace, plan, work->build);
+    g_autofree char *created = img_clock_iso(plan->run.started);
+    ImgAssemblyRequest request = {work->gathered.tree,
+                                  work->base->layers,
+                                  work->base_stack,
+                                  work->gathered.draft->settings,
+                                  labels,
+                                  created,
+                                  latest ? &earlier : NULL,
+                                  work->installed};
+    ImgMade *made = work->made;
+    made->assembly = img_assembly_new(work->task, &request, error);
+    if (!made->assembly || !img_leaks_check(work->secrets, work->task, made->assembly, error))
+        return FALSE;
+    g_autofree char *name = g_strconcat(IMG_LOCAL, plan->spec->name, ":", work->build, NULL);
+    made->local = load(work, made->assembly, name, error);
+    return made->local != NULL;
+}
+
+static gboolean find_base(Work *work, GError **error)
 {
     ImgPlanBuilder *builder = &work->builder;
-    const ImgRecipe *recipe = builder->plan->target.recipe;
+    const ImgPin *origin = builder->plan->target.recipe->origin;
     if (!img_builder_start(builder, work->task, error))
         return FALSE;
-    work->base = img_builder_pull(builder, work->task, recipe->origin, error);
+    work->base = origin ? img_builder_pull(builder, work->task, origin, error) : NULL;
     const ImgEngineInfo *info =
-        work->base ? img_engine_info(builder->engine, work->task, error) : NULL;
+        work->base || !origin ? img_engine_info(builder->engine, work->task, error) : NULL;
     if (!info)
         return FALSE;
-    g_autoptr(GError) cause = NULL;
-    if (builder->plan->published || info->uses_containerd)
-        work->base_stack = img_session_base(builder->session, work->task, recipe->origin, &cause);
-    if (info->uses_containerd && !work->base_stack) {
-        img_task_say(work->task, IMG_EVENT_NOTE,
-                     "its layers are not split, since this engine needs the base's manifest: %s",
-                     cause->message);
-        return TRUE;
-    }
+    if (origin && (builder->plan->published || info->uses_containerd))
+        work->base_stack = img_session_base(builder->session, work->task, origin, NULL);
+    return TRUE;
+}
 
-    g_autoptr(GPtrArray) trailing = img_trailing_parts(recipe);
-    if (!gather(work, trailing, error))
+/* Leaves the result empty if the image has to stay as the engine builds it. */
+static gboolean try_assembling(Work *work, const ImgMap *shared, GError **error)
+{
+    const ImgPlanBuilder *builder = &work->builder;
+    if (!find_base(work, error) ||
+        !img_gather_components(builder, work->task, shared, work->base, name_draft(work, ""),
+                               &work->gathered, error))
         return FALSE;
-    if (!work->tree && trailing->len > 0 && !gather(work, NULL, error))
+    if (!work->gathered.tree)
+        return TRUE;
+    work->listing = img_extract_listing(builder->session->extractor, builder->engine, work->task,
+                                        work->base, error);
+    return work->listing && add_additions(work, error) && assemble(work, error);
+}
+
+/* The layers that were read for this are kept for the push. */
+static gboolean screen_as_built(Work *work, GError **error)
+{
+    if (img_leaks_is_empty(work->secrets))
+        return TRUE;
+    if (!find_base(work, error))
         return FALSE;
-    return !work->tree || assemble(work, made, error);
+    ImgMade *made = work->made;
+    made->assembly =
+        img_extract_layers(work->builder.engine, work->task, made->local, work->base_stack, error);
+    if (!made->assembly)
+        return FALSE;
+    img_list_each (work->base ? work->base->layers : NULL, diff_id)
+        img_map_remove(made->assembly->layers, diff_id);
+    if (img_leaks_check(work->secrets, work->task, made->assembly, error))
+        return TRUE;
+    g_autofree char *name =
+        g_strconcat(IMG_LOCAL, work->builder.plan->spec->name, ":", work->build, NULL);
+    img_image_remove(work->builder.engine, work->task, name, NULL);
+    return FALSE;
 }
 
 gboolean img_assemble_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                             const ImgMap *shared, const char *build, ImgMade *made, GError **error)
 {
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(session, plan);
+    g_auto(Work) work = {{session, .plan = plan},  task,        build, secrets,
+                         .drafts = img_list_new(), .made = made};
     if (!plan->target.recipe->own_dockerfile) {
-        g_auto(Work) work = {{session, plan, NULL}, task, shared, .build = build};
-        work.draft_tag = g_strconcat(IMG_LOCAL IMG_DRAFT, plan->spec->name, ":", build, NULL);
-        gboolean done = try_assembling(&work, made, error);
-        if (work.draft)
-            drop_draft(&work);
+        gboolean done = try_assembling(&work, shared, error);
+        if (work.gathered.draft)
+            drop_drafts(&work);
         if (!done || made->local)
             return done;
     }
     made->local = img_produce_image(session, task, plan, shared, build, error);
-    return made->local != NULL;
+    return made->local && screen_as_built(&work, error);
 }
 
 void img_made_clear(ImgMade *made)

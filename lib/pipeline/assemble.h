@@ -1,8 +1,8 @@
 /* pipeline/assemble.h: from a plan to the image that is checked and published.
  *
- * The engine runs the recipe, and so makes a *draft*. What that adds to its base is split into
- * layers, and the image of those is loaded back. An own Dockerfile's image stays as it was built.
- */
+ * What the components add to the base is split into layers, and the image of those is loaded into
+ * the engine. An entry's `files` and `run` are built on that, and all is split and loaded once
+ * more. An own Dockerfile's image stays as it was built. */
 #pragma once
 
 #include "layer/assembly.h"
@@ -10,11 +10,12 @@
 
 typedef struct {
     ImgLocalImage *local;     /* Tagged IMG_LOCAL<name>:<build>. */
-    ImgAssembly *assembly;    /* NULL if it is as the engine built it. */
+    ImgAssembly *assembly;    /* Its layers; NULL if only the engine has them. */
     gint64 split_us, load_us; /* What making that took, and giving it to the engine. */
 } ImgMade;
 
-/* Fills @made, which must be zeroed. @shared is as for img_produce_image(). */
+/* Fills @made, which must be zeroed. @shared is as for img_produce_image(). An image that holds
+ * one of its secrets is IMG_ERROR_FAILED. */
 gboolean img_assemble_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                             const ImgMap *shared, const char *build, ImgMade *made, GError **error);
 

@@ -2,7 +2,9 @@
 
 #include "core/canonical.h"
 #include "engine/container.h"
+#include "engine/transfer.h"
 #include "layer/owners.h"
+#include "layer/saved.h"
 #include "layer/tidy.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
@@ -88,6 +90,8 @@ typedef struct {
     ImgTask *task;
     const ImgLocalImage *image, *base;
     gboolean has_content;
+    ImgMaker maker;
+    gint64 parts_since;
     ImgFileTree *tree;
 } Extraction;
 
@@ -171,6 +175,8 @@ static void find_rpms(const Extraction *extraction, ImgFileTree *tree)
 static ImgFileTree *read_changes(Extraction *extraction, GError **error)
 {
     g_autoptr(ImgFileTree) listing = NULL;
+    if (extraction->base && extraction->base->layers->len == extraction->image->layers->len)
+        return img_filetree_new(error);
     if (extraction->base) {
         listing = img_extract_listing(extraction->extractor, extraction->engine, extraction->task,
                                       extraction->base, error);
@@ -184,7 +190,13 @@ static ImgFileTree *read_changes(Extraction *extraction, GError **error)
     if (tree)
         find_rpms(extraction, tree);
     /* The owners are found first, since they are told apart by apt's log. */
-    if (!tree || !img_owners_find(tree, error) || !img_tidy_tree(tree, listing, error))
+    if (!tree || !img_owners_find(tree, error))
+        return NULL;
+    if (extraction->maker == IMG_MAKER_USER)
+        img_filetree_set_batch(tree, IMG_BATCH_USERS);
+    img_dates_find_recent(tree, listing, extraction->parts_since);
+    if (!img_tidy_tree(tree, listing, extraction->maker, error) ||
+        !img_dates_settle(tree, listing, extraction->maker, error))
         return NULL;
     return g_steal_pointer(&tree);
 }
@@ -192,7 +204,8 @@ static ImgFileTree *read_changes(Extraction *extraction, GError **error)
 static ImgFileTree *obtain(Extraction *extraction, GError **error)
 {
     g_autofree char *key =
-        img_canonical("[%b,%l,%l]", extraction->has_content, extraction->image->layers,
+        img_canonical("[%s,%b,%i,%l,%l]", img_engine_about(extraction->engine)->host,
+                      extraction->has_content, (gint64)extraction->maker, extraction->image->layers,
                       extraction->base ? extraction->base->layers : NULL);
     Slot *slot = find_slot(extraction->extractor, key);
     if (!img_gate_enter(slot->turn, extraction->task, error))
@@ -215,8 +228,31 @@ ImgFileTree *img_extract_listing(ImgExtractor *extractor, ImgEngine *engine, Img
 }
 
 ImgFileTree *img_extract_changes(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
-                                 const ImgLocalImage *image, const ImgLocalImage *base,
-                                 GError **error)
+                                 const ImgChanges *changes, GError **error)
 {
-    return obtain(&(Extraction){extractor, engine, task, image, base, .has_content = TRUE}, error);
+    Extraction extraction = {
+        extractor,     engine, task,           changes->image,
+        changes->base, TRUE,   changes->maker, .parts_since = changes->parts_since};
+    return obtain(&extraction, error);
+}
+
+typedef struct {
+    const ImgLocalImage *image;
+    const ImgStack *base;
+    ImgAssembly *assembly;
+} Saving;
+
+static gboolean take_saved(ImgStream archive, void *data, GError **error)
+{
+    Saving *saving = data;
+    saving->assembly = img_saved_read(archive, saving->image->layers, saving->base, error);
+    return saving->assembly != NULL;
+}
+
+ImgAssembly *img_extract_layers(ImgEngine *engine, ImgTask *task, const ImgLocalImage *image,
+                                const ImgStack *base, GError **error)
+{
+    Saving saving = {image, .base = base};
+    img_transfer_save(engine, task, image->id, take_saved, &saving, error);
+    return saving.assembly;
 }

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "engine/images.h"
-#include "layer/filetree.h"
+#include "layer/assembly.h"
+#include "layer/dates.h"
 
 /* Keeps the trees that were used last, since images share their steps and parts. Threads may share
  * it. */
@@ -15,11 +16,22 @@ typedef struct ImgExtractor ImgExtractor;
 ImgExtractor *img_extractor_new(const char *owner);
 void img_extractor_free(ImgExtractor *extractor);
 
-/* Every file of @image, without content. The caller owns these two. */
+/* Every file of @image, without content. The caller owns it. */
 ImgFileTree *img_extract_listing(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
                                  const ImgLocalImage *image, GError **error);
 
-/* What @image adds to @base, which is NULL for a part: tidied, and with its owners. */
+typedef struct {
+    const ImgLocalImage *image;
+    const ImgLocalImage *base; /* NULL for a part. */
+    ImgMaker maker;
+    gint64 parts_since; /* When the oldest part in it was made, in nanoseconds; or G_MAXINT64. */
+} ImgChanges;
+
+/* What an image adds to its base: with its owners, tidied and dated. The caller owns it. */
 ImgFileTree *img_extract_changes(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
-                                 const ImgLocalImage *image, const ImgLocalImage *base,
-                                 GError **error);
+                                 const ImgChanges *changes, GError **error);
+
+/* @image with its layers as they are, less those of @base, which may be NULL. For that the engine
+ * hands out all of it. The caller owns the result. */
+ImgAssembly *img_extract_layers(ImgEngine *engine, ImgTask *task, const ImgLocalImage *image,
+                                const ImgStack *base, GError **error);

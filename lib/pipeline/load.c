@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "engine/transfer.h"
 #include "layer/parcel.h"
+#include "layer/saved.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
 
@@ -44,11 +45,11 @@ typedef struct {
 } Load;
 
 /* The classic store knows a layer only together with all that lie under it. */
-static ImgList *make_keys(const ImgList *diff_ids, gboolean by_blob)
+static ImgList *make_keys(const char *engine, const ImgList *diff_ids, gboolean by_blob)
 {
     ImgList *keys = img_list_new();
     img_list_each (diff_ids, diff_id) {
-        const char *under = by_blob || diff_id_index == 0 ? "" : keys->pdata[diff_id_index - 1];
+        const char *under = by_blob || diff_id_index == 0 ? engine : keys->pdata[diff_id_index - 1];
         g_autofree char *chain = g_strconcat(under, diff_id, NULL);
         g_ptr_array_add(keys, img_digest_of(chain, strlen(chain)));
     }
@@ -69,16 +70,58 @@ static void note_sent(const Load *load, const ImgManifest *manifest)
         img_map_put(load->loads->sent, load->keys->pdata[blob_index], img_descriptor_ref(blob));
 }
 
-/* @layer is NULL for one of the base's. */
-static ImgDescriptor *describe(const Load *load, const char *diff_id, ImgLayer *layer,
-                               GError **error)
+typedef struct {
+    const ImgLoadRequest *request;
+    ImgStack *stack;
+} Asking;
+
+static gboolean take_stack(ImgStream archive, void *data, GError **error)
+{
+    Asking *asking = data;
+    asking->stack = img_saved_read_stack(archive, asking->request->assembly->diff_ids, error);
+    return asking->stack != NULL;
+}
+
+/* An engine names an image's blobs only by handing all of them out. */
+static gpointer ask_for_base(ImgTask *task, void *request, GError **error)
+{
+    Asking asking = {.request = request};
+    img_transfer_save(asking.request->engine, task, asking.request->base_id, take_stack, &asking,
+                      error);
+    return asking.stack;
+}
+
+/* A parent that is in no registry has been loaded from here. */
+static ImgDescriptor *describe_of_base(const Load *load, guint index, GError **error)
+{
+    const ImgStack *base = load->request->base;
+    ImgDescriptor *sent = base ? NULL : find_sent(load, index);
+    if (sent)
+        return sent;
+    g_autofree char *key = g_strconcat(img_engine_about(load->request->engine)->host, " ",
+                                       load->request->base_id, NULL);
+    if (!base)
+        base = img_once(load->loads->once, key, load->task, ask_for_base, (void *)load->request,
+                        (GDestroyNotify)img_stack_free, error);
+    if (!base)
+        return NULL;
+    const char *diff_id = load->request->assembly->diff_ids->pdata[index];
+    const ImgDescriptor *blob = img_stack_find(base, diff_id);
+    if (!blob)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the base has no layer %s", diff_id);
+    return img_descriptor_ref(blob);
+}
+
+static ImgDescriptor *describe(const Load *load, guint index, GError **error)
 {
     const ImgLoadRequest *request = load->request;
+    const char *diff_id = request->assembly->diff_ids->pdata[index];
+    ImgLayer *layer = img_map_find(request->assembly->layers, diff_id);
     if (!load->by_blob)
         return img_descriptor_new(img_compression_type(IMG_UNCOMPRESSED), diff_id,
                                   layer ? layer->size : 0, NULL);
     if (!layer)
-        return img_descriptor_ref(img_stack_find(request->base, diff_id));
+        return describe_of_base(load, index, error);
     if (!img_layer_pack(layer, load->task, request->packing, request->assembly->spool, error))
         return NULL;
     return img_descriptor_ref(layer->blob);
@@ -95,7 +138,7 @@ static ImgManifest *send_parcel(Load *load, gboolean trusts_sent, GError **error
         if (layer && !blob)
             g_ptr_array_add(included, layer);
         if (!blob)
-            blob = describe(load, diff_id, layer, error);
+            blob = describe(load, diff_id_index, error);
         if (!blob)
             return NULL;
         g_ptr_array_add(blobs, blob);
@@ -149,7 +192,8 @@ ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadReque
     const ImgEngineInfo *info = img_engine_info(request->engine, task, error);
     if (!info)
         return NULL;
-    g_autoptr(ImgList) keys = make_keys(request->assembly->diff_ids, info->uses_containerd);
+    g_autoptr(ImgList) keys = make_keys(img_engine_about(request->engine)->host,
+                                        request->assembly->diff_ids, info->uses_containerd);
     Load load = {loads, task, request, info->uses_containerd, .keys = keys};
     send_in_turn(&load);
     g_autoptr(ImgManifest) manifest = load.manifest;

@@ -4,7 +4,8 @@
 #include "engine/images.h"
 #include "layer/assembly.h"
 
-/* Knows what it has sent, so that a layer which images share is sent once. Threads may share it. */
+/* Knows what it has sent to each engine, so that a layer which images share is sent once. Threads
+ * may share it. */
 typedef struct ImgLoads ImgLoads;
 
 ImgLoads *img_loads_new(void);
@@ -15,8 +16,9 @@ typedef struct {
     const ImgAssembly *assembly;
     const char *name;
     /* The containerd store knows layers by their blobs, and pushes them as it was given them. Only
-     * it needs these two. */
-    const ImgStack *base;
+     * it needs the rest. */
+    const char *base_id;
+    const ImgStack *base; /* If this is NULL, the engine is asked for the blobs of that image. */
     ImgPacking packing;
 } ImgLoadRequest;
 

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "oci/ref.h"
 #include "pipeline/publish.h"
+#include "pipeline/screen.h"
 #include "recipe/context.h"
 
 #define BUILT_LABEL "imgctl.built"
@@ -97,14 +98,21 @@ const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
                     (GDestroyNotify)img_local_image_free, error);
 }
 
+gint64 img_parts_made_at(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part)
+{
+    const char *stamp = stamp_of(img_parts_get(builder, task, part, NULL));
+    return stamp ? img_stamp_time(stamp) * 1000 : G_MAXINT64;
+}
+
 ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part,
                              GError **error)
 {
     const ImgLocalImage *image = img_parts_get(builder, task, part, error);
     if (!image)
         return NULL;
-    return img_extract_changes(builder->session->extractor, builder->engine, task, image, NULL,
-                               error);
+    ImgChanges changes = {image, NULL, part->is_own ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
+                          img_parts_made_at(builder, task, part)};
+    return img_extract_changes(builder->session->extractor, builder->engine, task, &changes, error);
 }
 
 /* Split as it is in an image, so that the registry stores it once. */
@@ -142,7 +150,8 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
         return IMG_ONCE_YES;
 
     g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
-    if (!assembly)
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(session, work->builder->plan);
+    if (!assembly || !img_leaks_check(secrets, task, assembly, error))
         return NULL;
     /* It is for the engine that builds, which may be too old for what the runners read. */
     ImgCompression compression = img_engine_reads_zstd(work->builder->engine, task)
@@ -160,7 +169,7 @@ void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan)
 {
     ImgPlanBuilder builder = {
         session, plan,
-        img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
+        .engine = img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
     img_foreach (const ImgPart *, part, plan->target.recipe->parts) {
         g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
         g_autoptr(GError) cause = NULL;

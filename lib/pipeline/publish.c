@@ -1,13 +1,11 @@
 #include "pipeline/publish.h"
 
 #include "core/text.h"
-#include "engine/transfer.h"
-#include "layer/saved.h"
 #include "oci/ref.h"
 #include "pipeline/push.h"
 #include "registry/registry.h"
 
-enum { CLEANUP_LIMIT_S = 30, LARGE_BASE = 1 << 30 };
+enum { CLEANUP_LIMIT_S = 30 };
 
 typedef struct {
     ImgSession *session;
@@ -15,8 +13,6 @@ typedef struct {
     ImgEngine *engine;
     const ImgPublication *publication;
     const char *repository, *tag;
-    const ImgStack *base;
-    ImgAssembly *saved;
 } Publisher;
 
 static gpointer fail_to_confirm(const Publisher *publisher, const char *digest, GError **error)
@@ -40,34 +36,28 @@ static ImgManifest *confirm(const Publisher *publisher, const char *digest, GErr
     return g_steal_pointer(&stored);
 }
 
-static gboolean take_saved(ImgStream archive, void *data, GError **error)
-{
-    Publisher *publisher = data;
-    publisher->saved =
-        img_saved_read(archive, publisher->publication->local->layers, publisher->base, error);
-    return publisher->saved != NULL;
-}
-
-static ImgManifest *push_directly(Publisher *publisher, GError **error)
+static ImgManifest *push_directly(const Publisher *publisher, GError **error)
 {
     const ImgPublication *publication = publisher->publication;
     ImgTask *task = publisher->task;
+    const ImgStack *base = NULL;
     if (publication->base) {
-        publisher->base = img_session_base(publisher->session, task, publication->base, error);
-        if (!publisher->base)
+        base = img_session_base(publisher->session, task, publication->base, error);
+        if (!base)
             return NULL;
     }
-    if (!publication->assembly &&
-        !img_transfer_save(publisher->engine, task, publication->local->id, take_saved, publisher,
-                           error))
-        return NULL;
+    g_autoptr(ImgAssembly) saved = NULL;
+    if (!publication->assembly) {
+        saved = img_extract_layers(publisher->engine, task, publication->local, base, error);
+        if (!saved)
+            return NULL;
+    }
 
-    g_autoptr(ImgAssembly) saved = publisher->saved;
     ImgPush push = {saved ? saved : publication->assembly,
                     publication->compression,
                     publisher->repository,
                     publisher->tag,
-                    publisher->base,
+                    base,
                     publication->before,
                     publication->neighbour};
     return img_push_image(publisher->session, task, &push, error);
@@ -95,39 +85,9 @@ static ImgManifest *push_through_engine(const Publisher *publisher, GError **err
     return g_steal_pointer(&stored);
 }
 
-/* The classic store hands out an image only with its base, at about four times the speed at which
- * it compresses. So it is quicker by itself with what is under a third of a large base. */
-static gboolean is_engine_quicker(const Publisher *publisher)
-{
-    const ImgPublication *publication = publisher->publication;
-    if (publication->assembly || !publication->base || publication->compression != IMG_GZIP)
-        return FALSE;
-    const ImgEngineInfo *info = img_engine_info(publisher->engine, publisher->task, NULL);
-    if (!info || info->uses_containerd || img_engine_about(publisher->engine)->podman)
-        return FALSE;
-    g_autofree char *source =
-        img_pin_source(publisher->session->workspace->settings, publication->base);
-    g_autoptr(ImgLocalImage) base =
-        img_image_inspect(publisher->engine, publisher->task, source, NULL);
-    return base && base->size > LARGE_BASE &&
-           (publication->local->size - base->size) * 3 < base->size;
-}
-
-/* The engine then finds the base's layers in place. If that fails, it sends them itself. */
-static ImgManifest *push_after_base(const Publisher *publisher, GError **error)
-{
-    const ImgStack *base =
-        img_session_base(publisher->session, publisher->task, publisher->publication->base, NULL);
-    if (base)
-        img_push_base(publisher->session, publisher->task, base, publisher->repository, NULL);
-    return push_through_engine(publisher, error);
-}
-
 /* The engine may have a route, a proxy, a mirror or an authority that this process has not. */
-static ImgManifest *push_either_way(Publisher *publisher, GError **error)
+static ImgManifest *push_either_way(const Publisher *publisher, GError **error)
 {
-    if (is_engine_quicker(publisher))
-        return push_after_base(publisher, error);
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgManifest) sent = push_directly(publisher, &cause);
     if (sent)

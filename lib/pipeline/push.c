@@ -217,13 +217,13 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
     g_autoptr(ImgList) distinct = img_list_new();
     img_list_each (image->diff_ids, diff_id)
         img_list_add_once(distinct, diff_id);
-    gsize count = distinct->len + (image->config != NULL);
+    gsize count = distinct->len + 1;
     g_autofree Cargo *all = g_new(Cargo, count);
     for (gsize i = 0; i < count; i++) {
         const char *diff_id = img_at(distinct, i);
         all[i] = (Cargo){pusher, diff_id, .layer = img_map_find(image->layers, diff_id)};
     }
-    if (image->config && !load_config(&all[count - 1], image, error))
+    if (!load_config(&all[count - 1], image, error))
         return NULL;
     img_parallel(count, MIN(THREADS, pusher->store->connections), send_one, all);
 
@@ -235,16 +235,6 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
         g_clear_error(&all[i].error);
     }
     return blobs;
-}
-
-gboolean img_push_base(ImgSession *session, ImgTask *parent, const ImgStack *base,
-                       const char *repository, GError **error)
-{
-    g_autoptr(ImgStore) store = img_store_in_registry(session->registry, repository);
-    g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
-    ImgPush push = {&(ImgAssembly){.diff_ids = base->diff_ids}, .base = base};
-    g_autoptr(ImgMap) blobs = send_blobs(&(Pusher){session, task, &push, .store = store}, error);
-    return blobs != NULL;
 }
 
 ImgManifest *img_push_image(ImgSession *session, ImgTask *parent, const ImgPush *push,

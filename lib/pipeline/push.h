@@ -22,7 +22,3 @@ typedef struct {
 /* Returns the manifest that the tag now names. */
 ImgManifest *img_push_image(ImgSession *session, ImgTask *parent, const ImgPush *push,
                             GError **error);
-
-/* Sends only the layers of @base, as they are. */
-gboolean img_push_base(ImgSession *session, ImgTask *parent, const ImgStack *base,
-                       const char *repository, GError **error);

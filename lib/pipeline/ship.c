@@ -13,6 +13,13 @@ static ImgStack *find_stack(ImgTask *task, const ImgPlan *plan, const char *dige
                               plan->spec->platform, NULL);
 }
 
+ImgStack *img_ship_find_latest(ImgTask *task, const ImgPlan *plan)
+{
+    if (!plan->published)
+        return NULL;
+    return find_stack(task, plan, img_ledger_digest(plan->published->ledger, IMG_LATEST));
+}
+
 ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                             ImgPublished *published, const ImgMade *made, const char *build,
                             ImgCost *cost, GError **error)

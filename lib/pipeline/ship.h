@@ -8,3 +8,6 @@
 ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
                             ImgPublished *published, const ImgMade *made, const char *build,
                             ImgCost *cost, GError **error);
+
+/* The layers of what `latest` named for the plan's platform, or NULL. The caller owns it. */
+ImgStack *img_ship_find_latest(ImgTask *task, const ImgPlan *plan);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "http/http.h"
+#include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 #include "recipe/resume.h"
 #include "recipe/stages.h"
@@ -39,6 +40,15 @@ static ImgFileSet *make_context(const ImgFileSet *files, const char *name,
     ImgFileSet *context = img_fileset_new();
     img_fileset_add_all(context, files);
     img_fileset_add_text(context, name, dockerfile->str);
+    return context;
+}
+
+/* For a @dockerfile that ends before the entry's `files`, which may be large. */
+static ImgFileSet *make_early_context(const ImgRecipe *recipe, const GString *dockerfile)
+{
+    ImgFileSet *context = make_context(recipe->context, IMG_DOCKERFILE, dockerfile);
+    img_list_each (recipe->added_files, path)
+        img_fileset_remove(context, path);
     return context;
 }
 
@@ -170,11 +180,21 @@ ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe
     g_autofree char *steps = g_strndup(recipe->body, length);
     g_autofree char *resumed = built ? img_resume_from(steps, built) : NULL;
     g_string_append(text, resumed ? resumed : steps);
-    g_string_append(text, recipe->body + length);
+    g_autofree char *body = img_additions_leave_out(recipe);
+    g_string_append(text, body + length);
     img_foreach (const ImgPart *, part, left_out) {
         g_autofree char *copy = img_trailing_copy_line(part);
         g_string_replace(text, copy, "", 0);
     }
+    if (img_text_is(body, recipe->body))
+        return make_context(recipe->context, IMG_DOCKERFILE, text);
+    return make_early_context(recipe, text);
+}
+
+ImgFileSet *img_context_for_additions(const ImgRecipe *recipe, const char *image)
+{
+    g_autofree char *additions = img_additions_on(recipe, image);
+    g_autoptr(GString) text = g_string_new(additions);
     return make_context(recipe->context, IMG_DOCKERFILE, text);
 }
 
@@ -184,7 +204,7 @@ ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
     g_string_append_len(text, recipe->body, (gssize)length);
-    return make_context(recipe->context, IMG_DOCKERFILE, text);
+    return make_early_context(recipe, text);
 }
 
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,

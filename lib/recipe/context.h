@@ -12,12 +12,16 @@ char *img_context_part_name(const ImgPart *part);
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const ImgMap *labels);
 
-/* The same with no labels, and without the parts in @left_out, which may be NULL. In the engine it
+/* The image with no labels, without the parts in @left_out, which may be NULL, and without the
+ * additions if those can be built apart. In the engine it
  * is called IMG_LOCAL IMG_DRAFT <name>. The image @built, unless NULL, has its steps as far as
  * @length. */
 #define IMG_DRAFT "draft-"
 ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const GPtrArray *left_out, const char *built, gsize length);
+
+/* Those additions, on @image. */
+ImgFileSet *img_context_for_additions(const ImgRecipe *recipe, const char *image);
 
 /* Its steps as far as @length, one of the recipe's step_ends. */
 ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,

@@ -2,6 +2,7 @@
 
 #include "config/inputs.h"
 #include "core/text.h"
+#include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 #include "recipe/runner.h"
 
@@ -53,6 +54,9 @@ static gboolean add_file(const ImgDraft *draft, const ImgPair *pair, const char 
     }
     mend_script(files, path);
     img_fileset_add_under(draft->recipe->context, place, files);
+    g_autoptr(ImgList) added = img_fileset_paths(draft->recipe->context, place);
+    if (!is_for_apt(draft->spec, pair->key))
+        img_list_extend(draft->recipe->added_files, added);
     g_autoptr(ImgMap) ids = img_fileset_ids(files);
     img_map_put(copied, pair->key, img_canonical("%m", ids));
 
@@ -130,6 +134,7 @@ gboolean img_finish_add_contents(const ImgDraft *draft, const char *user, const 
     const ImgEntry *entry = draft->spec->entry;
     if (img_map_size(entry->files) + img_count(entry->run) == 0 && !entry->workdir)
         return TRUE;
+    gsize start = body->len;
     g_string_append(body, "USER root\n");
     if (entry->workdir) {
         g_autoptr(ImgList) words =
@@ -143,5 +148,6 @@ gboolean img_finish_add_contents(const ImgDraft *draft, const char *user, const 
     if (img_count(entry->run) > 0)
         add_commands(draft, user, owned, body);
     g_string_append_printf(body, "USER %s\n", user);
+    img_additions_mark(draft, start, body->len);
     return TRUE;
 }

@@ -93,6 +93,27 @@ static void add_common_inputs(const ImgDraft *draft)
     }
 }
 
+static gboolean runs_own(const ImgWorkspace *workspace, const ImgFileSet *context)
+{
+    img_map_each (workspace->components, pair) {
+        const ImgComponent *component = pair->item;
+        g_autofree char *script = g_strconcat("components/", pair->key, "/install.sh", NULL);
+        if (component->is_own && img_fileset_get(context, script))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void find_own_commands(const ImgDraft *draft)
+{
+    ImgRecipe *recipe = draft->recipe;
+    const char *skeleton = img_fileset_text(draft->workspace->files, "Dockerfile.base", NULL);
+    recipe->has_own_steps = runs_own(draft->workspace, recipe->context) ||
+                            img_text_matches("(?i)(.*\\n)?\\s*(RUN|COPY|ADD)\\s.*", skeleton);
+    img_foreach (ImgPart *, part, recipe->parts)
+        part->is_own = runs_own(draft->workspace, part->context);
+}
+
 static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
 {
     g_autoptr(ImgMap) images = img_map_new(), files = img_fileset_ids(recipe->context);
@@ -117,6 +138,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     recipe->package_steps = img_array_new(img_package_step_free);
     recipe->problems = img_problems_new();
     recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
+    recipe->added_files = img_list_new();
     recipe->pins = img_map_new_of(img_pin_unref);
     recipe->arguments = img_map_new();
     recipe->inputs = img_map_new();
@@ -127,6 +149,8 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
         return NULL;
     if (!recipe->own_dockerfile && !img_draft_from_components(&draft, error))
         return NULL;
+    if (!recipe->own_dockerfile)
+        find_own_commands(&draft);
     add_common_inputs(&draft);
     recipe->key = make_key(recipe, spec);
     return g_steal_pointer(&recipe);
@@ -141,6 +165,7 @@ void img_recipe_free(ImgRecipe *recipe)
     img_array_free(recipe->package_steps);
     g_clear_pointer(&recipe->features, g_array_unref);
     g_array_unref(recipe->step_ends);
+    img_array_free(recipe->added_files);
     img_map_free(recipe->pins);
     img_map_free(recipe->arguments);
     img_map_free(recipe->inputs);

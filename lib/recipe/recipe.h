@@ -18,6 +18,7 @@ typedef struct ImgPart {
     char *id, *key;
     char *stages; /* Dockerfile text that makes "part-<id>" from "base" and "micromamba". */
     ImgFileSet *context;
+    gboolean is_own; /* The workspace has added or changed its component. */
 } ImgPart;
 
 /* Immutable. */
@@ -28,6 +29,9 @@ typedef struct {
     GPtrArray *parts;         /* Of ImgPart. */
     GPtrArray *package_steps; /* Of ImgPackageStep, in the order in which they can be solved. */
     GArray *step_ends;        /* Of gsize: where in @body each step ends that others may share. */
+    gsize additions_start, additions_end; /* Where `files` and `run` are: see recipe/additions.h. */
+    ImgList *added_files;                 /* The paths in @context that only those use. */
+    gboolean has_own_steps; /* The workspace's components or its Dockerfile.base run commands. */
     ImgMap *pins; /* What each image that it starts from is called in @body -> its ImgPin. */
     const ImgPin *origin; /* The one of those at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;

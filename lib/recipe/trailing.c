@@ -1,6 +1,7 @@
 #include "recipe/trailing.h"
 
 #include "core/text.h"
+#include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 
 char *img_trailing_copy_line(const ImgPart *part)
@@ -33,7 +34,8 @@ static gboolean take_instruction(const ImgInstruction *instruction, void *data,
 GPtrArray *img_trailing_parts(const ImgRecipe *recipe)
 {
     Search search = {recipe, g_ptr_array_new()};
-    if (!img_dockerfile_each(recipe->body, take_instruction, &search, NULL))
+    g_autofree char *body = img_additions_leave_out(recipe);
+    if (!img_dockerfile_each(body, take_instruction, &search, NULL))
         g_ptr_array_set_size(search.parts, 0);
     return search.parts;
 }

@@ -1,9 +1,7 @@
 """What an assembled image holds, and which of its layers a change costs."""
 
-import io
 import itertools
 import json
-import tarfile
 import tempfile
 
 import pytest
@@ -26,6 +24,7 @@ rm -r /usr/share/doc/sed && ln -s gzip /usr/share/doc/sed
 rm /etc/issue.net && mkdir /etc/issue.net && touch /etc/issue.net/file
 rm -r /usr/share/doc/tar && mkdir /usr/share/doc/tar && touch /usr/share/doc/tar/only
 cp -p /etc/issue /tmp/was && printf X 1<>/etc/issue && touch -r /tmp/was /etc/issue && rm /tmp/was
+touch -d @1 old
 chmod 700 /srv && echo mine >/var/log/app.log
 cp /usr/bin/true capable
 perl -e '@a = ("capable", "security.capability", pack "V5", 0x2000001, 1 << 13, 0, 0, 0);
@@ -55,16 +54,11 @@ def configured(image):
     return [config.get(key) or None for key in ("Env", "Cmd", "Entrypoint", "User", "WorkingDir")]
 
 
-def members(repository, blob):
-    with tarfile.open(fileobj=io.BytesIO(repository.call("GET", f"blobs/{blob}").body)) as tar:
-        return tar.getmembers()
-
-
 @BOTH_STORES
 def test_the_published_image_is_what_docker_would_build_and_is_the_tested_one(
     quick, small_base, tmp_path, store
 ):
-    quick.component("note", AWKWARD, check=f"[ $(stat -c %Y /odd) = 946684800 ] # {unique()}")
+    quick.component("note", AWKWARD, check=f"[ $(stat -c %Y /odd/old) = 1 ] # {unique()}")
     quick.set(images=[{"name": NAME, "env": {"A": "b $c"}, "entrypoint": ["env"], "workdir": "/w"}])
     built, published = quick.one("build", "--push", NAME), quick.published(NAME)
     assert built["id"] in (built["digest"], published.manifest("latest")["config"]["digest"])
@@ -79,10 +73,6 @@ def test_the_published_image_is_what_docker_would_build_and_is_the_tested_one(
     assert as_root(built["ref"], "head -c1 /etc/issue; ls /etc/shadow*") == "X/etc/shadow"
     sh("crane", "validate", "--remote", built["ref"])
     sh("skopeo", "copy", "--src-tls-verify=false", f"docker://{built['ref']}", f"oci:{tmp_path}/o")
-    for blob in list(blobs(published))[
-        len(docker("inspect", "--format={{.RootFS.Layers}}", small_base).split()) :
-    ]:
-        assert {member.mtime for member in members(published, blob)} == {946684800}
 
 
 @pytest.mark.thorough
@@ -177,6 +167,22 @@ def test_an_engine_that_loses_the_files_gives_no_verdict(quick, engine, fault):
     assert failed["verdict"] is None and not quick.published(NAME).tags()
 
 
+@pytest.mark.newest_engine
+def test_a_layer_that_the_engine_cannot_unpack_is_sent_again_or_is_an_error(quick, engine):
+    def complain(request):
+        request.forward().whole()
+        return Answer(body={"stream": "Error unpacking image a: content digest b: not found\n"})
+
+    quick.only_checks("environment")
+    quick.set(images=[{"name": NAME, "run": ["echo a >/a"]}])
+    loads = itertools.count()
+    engine.on("/images/load", lambda request: complain(request) if next(loads) in (1, 3) else None)
+    quick.run("build", NAME)
+    first, short, whole = (len(request.body) for request in engine.seen("/images/load"))
+    assert short < whole
+    assert "Error unpacking image" in quick.one("build", NAME, status=3)["error"]
+
+
 @pytest.mark.thorough
 def test_no_room_for_the_files_is_the_hosts_fault(quick):
     quick.env["TMPDIR"] = "/proc/none"
@@ -194,7 +200,6 @@ class Loader(m.SourceFileLoader):
 count = 0
 for compiled in glob.glob("/opt/conda/lib/python*/**/*.%s.pyc" % sys.implementation.cache_tag, recursive=True):
     source = compiled.replace("__pycache__/", "").rsplit(".", 2)[0] + ".py"
-    assert sys.version_info < (3, 7) or open(compiled, "rb").read()[4] == 3, compiled
     code = Loader("x", source).get_code("x")
     assert code == compile(open(source, "rb").read(), source, "exec", dont_inherit=True) or "nan" in open(source).read(), source
     count += 1

@@ -10,7 +10,7 @@ import pytest
 
 from support.oci import MANIFEST, Repository
 from support.proxy import Answer, Proxy
-from support.stack import BUILD_SETTINGS, REGISTRY, docker, inside, on_podman, sh, unique
+from support.stack import REGISTRY, docker, inside, sh, unique
 
 NAME = "t-linux-bookworm-note"
 THREE_LAYERS = "for n in 1 2 3; do { echo $n %s; seq 1300000; } >/opt/$n; done"
@@ -40,7 +40,7 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
     base = layers(Repository(quick.catalog["bases"]["debian"]), "12")
     stacks = [layers(Repository(f"{direct}/{name}")) for name in names]
     assert stacks == [stacks[0]] * 4 and stacks[0][: len(base)] == base
-    assert len(stacks[0]) == len(base) + 4 and {uploaded(front)[layer] for layer in stacks[0]} == {
+    assert len(stacks[0]) == len(base) + 6 and {uploaded(front)[layer] for layer in stacks[0]} == {
         1
     }
     assert not engine.seen("/push|/get")
@@ -79,20 +79,20 @@ def test_an_own_dockerfile_keeps_its_layers(quick, small_base, tmp_path, compres
 
 
 @pytest.mark.thorough
-def test_a_little_on_a_large_base_is_left_to_the_classic_store(
-    ws, cuda_bases, cuda_base, engine, registry
-):
-    if "containerd" in docker("info", "--format={{.DriverStatus}}") or on_podman():
-        pytest.skip("this engine hands an image out quickly")
-    name, target = "t-linux-bookworm", registry()
-    ws.write("own/Dockerfile", f"FROM {cuda_base}\nRUN echo {unique()} >/a\n")
-    ws.only_checks()
-    entry = {"name": name, "dockerfile": "own/Dockerfile"}
-    ws.set(registry=target.host, bases=cuda_bases, build=BUILD_SETTINGS, gpu="off", images=[entry])
-    ws.run("build", "--push", name)
-    repository, tag = cuda_base.rsplit(":", 1)
-    assert layers(Repository(f"{target.host}/{name}"))[:-1] == layers(Repository(repository), tag)
-    assert engine.seen("/push") and not engine.seen("/get")
+@pytest.mark.parametrize(
+    "store", ["classic", pytest.param("containerd", marks=pytest.mark.newest_engine)]
+)
+def test_a_little_on_a_large_parent_has_the_parents_blobs(quick, engine, store):
+    quick.only_checks("environment")
+    quick.write(
+        "own/Dockerfile", f"ARG BASE_IMAGE\nFROM ${{BASE_IMAGE}}\nRUN echo {unique()} >/tmp/a\n"
+    )
+    parent = {"name": f"p{NAME}", "run": ["head -c 1100M /dev/zero >/large"]}
+    child = {"name": NAME, "from": parent["name"], "dockerfile": "own/Dockerfile"}
+    quick.set(images=[parent, child])
+    quick.run("build", "--push", "--all")
+    assert layers(quick.published(NAME))[:-1] == layers(quick.published(parent["name"]))
+    assert not engine.seen("/push")
 
 
 @pytest.mark.newest_engine
@@ -151,17 +151,22 @@ def test_the_engine_pushes_where_only_it_may_upload(quick, front, store):
     assert all(layer["mediaType"].endswith("gzip") for layer in manifest["layers"])
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.newest_engine)]
+    "store",
+    [
+        pytest.param("classic", marks=pytest.mark.thorough),
+        pytest.param("containerd", marks=pytest.mark.newest_engine),
+    ],
 )
-def test_a_base_that_only_the_engine_can_reach_is_still_built_on(quick, later, store):
+def test_a_base_that_only_the_engine_can_reach_gives_the_same_layout(quick, later, store):
     hub = later(Proxy(REGISTRY))
     quick.set(bases={"debian": hub.before(quick.catalog["bases"]["debian"])}, images=[NAME])
     quick.run("lock")
     hub.on("", lambda request: Answer(503) if is_ours(request) else None)
     built = quick.one("build", "--push", NAME)
     assert built["verdict"] == "passed" and quick.published(NAME).can_pull("latest")
+    last = quick.json("size", NAME, "--brief")["layers"][-1]
+    assert last["created_by"] == "accounts"
 
 
 def kill_at(ws, front, count):

@@ -18,7 +18,11 @@ static void read_bytecode(const char *text, gsize size)
 static void read_report(ImgStretch report)
 {
     g_autoptr(ImgFileTree) tree = img_filetree_read(img_stretch_stream(&report), TRUE, NULL);
-    if (tree && img_owners_find(tree, NULL) && img_tidy_tree(tree, NULL, NULL))
+    if (!tree || !img_owners_find(tree, NULL))
+        return;
+    img_dates_find_recent(tree, NULL, G_MAXINT64);
+    if (img_tidy_tree(tree, NULL, IMG_MAKER_INSTALLERS, NULL) &&
+        img_dates_settle(tree, NULL, IMG_MAKER_INSTALLERS, NULL))
         g_ptr_array_unref(img_split_tree(tree, IMG_SPLIT_FEWEST));
 }
 

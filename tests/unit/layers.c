@@ -7,19 +7,21 @@
 #include "layer/tidy.h"
 #include "recipe/resume.h"
 #include "tests.h"
+#include "trees.h"
 
 enum { SEEDS = 25, MB = 1 << 20 };
 
-/* With the folders that lead to it. A NULL @text gives it no content, only a @size. */
-static void add_file(ImgFileTree *tree, const char *path, const char *text, gint64 size)
+void add_file(ImgFileTree *tree, const char *path, const char *text, gint64 size)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         g_autofree char *above = g_strndup(path, slash - path);
         g_autoptr(ImgNode) folder = img_node_new(above, S_IFDIR | 0755);
+        folder->mtime = IMG_DATES_EPOCH;
         img_filetree_put(tree, folder);
     }
     g_autoptr(ImgNode) node = img_node_new(path, S_IFREG | 0644);
     node->size = size;
+    node->mtime = IMG_DATES_EPOCH;
     img_filetree_put(tree, node);
     g_autoptr(GBytes) content = text ? g_bytes_new_static(text, strlen(text)) : NULL;
     ck_assert(!content || img_filetree_write(tree, node, content, NULL));
@@ -100,50 +102,32 @@ static const struct {
     {"root/.cache/pip/http/a", "x", NULL},
     {"root/.cache/huggingface/model", "meant", "meant"},
     {"etc/shadow-", "x", NULL},
-    {"etc/shadow", "a:!:20816:0:::\nb:$y$hash:20816:0:::\nc:*:0:0:::\n",
-     "a:!:10957:0:::\nb:$y$hash:20816:0:::\nc:*:0:0:::\n"},
+    {"etc/shadow", "a:!:20816:0:::\n", "a:!:20816:0:::\n"},
+    {"var/cache/apt/archives/a.deb", "x", "x"},
+    {"var/cache/man/index.db", "x", "x"},
     {"etc/machine-id", "0123456789abcdef0123456789abcdef\n", "00000000000040008000000000000001\n"},
     {"etc/machine-id", "", ""},
     {"var/log/lastlog", "x", ""},
     {"usr/share/fonts/.uuid", "x", NULL},
     {"usr/share/app/.uuid", "x", "x"},
-    {"opt/conda/conda-meta/history", "==> 2026-01-02 03:04:05 <==\n# cmd: x /tmp/a\n+b\n",
-     "==> 2000-01-01 00:00:00 <==\n+b\n"},
+    {"opt/conda/conda-meta/history", "# cmd: conda install b\n", "# cmd: conda install b\n"},
     {"opt/conda/conda-meta/a-1-0.json", "{\"name\":\"a\",\"link\":{\"source\":\"/tmp/a\"}}",
      "{\n  \"name\": \"a\"\n}"},
     {"opt/conda/conda-meta/b.json", "no JSON", "no JSON"},
-    {"opt/a/__pycache__/b.cpython-312.pyc", "no bytecode, though it is so named",
-     "no bytecode, though it is so named"},
 };
 
 START_TEST(only_what_tells_of_the_installation_is_changed)
 {
     g_autoptr(ImgFileTree) tree = img_filetree_new(NULL);
     add_file(tree, leavings[_i].path, leavings[_i].before, 0);
-    for (int round = 0; round < 2; round++) {
-        ck_assert(img_tidy_tree(tree, NULL, NULL));
+    for (int round = 0; round < 3; round++) {
+        ImgMaker maker = round == 0 ? IMG_MAKER_USER : IMG_MAKER_INSTALLERS;
+        ck_assert(img_tidy_tree(tree, NULL, maker, NULL));
         const ImgNode *node = img_filetree_find(tree, leavings[_i].path);
         g_autoptr(GBytes) content = img_filetree_load(node, NULL);
-        ck_assert_pstr_eq(node ? g_bytes_get_data(content, NULL) : NULL, leavings[_i].after);
+        ck_assert_pstr_eq(node ? g_bytes_get_data(content, NULL) : NULL,
+                          round == 0 ? leavings[_i].before : leavings[_i].after);
     }
-}
-END_TEST
-
-START_TEST(a_wheel_from_a_file_names_no_temporary_folder)
-{
-    g_autoptr(ImgFileTree) tree = img_filetree_new(NULL);
-    add_file(tree, "a.dist-info/direct_url.json", "{\"url\": \"file:///tmp/tmp.Ab3dEf9hIj/a.whl\"}",
-             0);
-    add_file(tree, "a.dist-info/RECORD",
-             "a.dist-info/direct_url.json,sha256=x,43\r\na.py,sha256=y,1\r\n", 0);
-    ck_assert(img_tidy_tree(tree, NULL, NULL));
-    g_autoptr(GBytes) url =
-        img_filetree_load(img_filetree_find(tree, "a.dist-info/direct_url.json"), NULL);
-    g_autoptr(GBytes) record =
-        img_filetree_load(img_filetree_find(tree, "a.dist-info/RECORD"), NULL);
-    ck_assert_str_eq(g_bytes_get_data(url, NULL), "{\"url\": \"file:///tmp/imgctl/a.whl\"}");
-    ck_assert_str_eq(g_bytes_get_data(record, NULL),
-                     "a.dist-info/direct_url.json,,\r\na.py,sha256=y,1\r\n");
 }
 END_TEST
 
@@ -295,6 +279,7 @@ START_TEST(a_layer_has_the_diff_id_that_it_had)
     img_text_assign(&link->target, name);
     img_node_add_attribute(link, "security.capability", "\1\0", 2);
     link->uid = 3000000;
+    link->mtime = gone->mtime = IMG_DATES_EPOCH;
     img_filetree_put(tree, link);
     img_filetree_put(tree, gone);
     g_autoptr(ImgTask) task = img_task_new(NULL, NULL);
@@ -312,7 +297,6 @@ void add_layer_tests(TCase *tests)
                         SEEDS);
     tcase_add_loop_test(tests, the_systems_layers_are_the_same_beside_any_environment, 0, SEEDS);
     add_rows(tests, only_what_tells_of_the_installation_is_changed, leavings);
-    tcase_add_test(tests, a_wheel_from_a_file_names_no_temporary_folder);
     add_rows(tests, a_file_is_its_packages, owned);
     add_rows(tests, only_plain_steps_are_gone_on_from, resumed);
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);

@@ -57,6 +57,7 @@ int main(void)
         {"rollback", add_rollback_tests}, {"retention", add_retention_tests},
         {"bisect", add_bisect_tests},     {"contents", add_contents_tests},
         {"evidence", add_evidence_tests}, {"cut", add_cut_tests},
+        {"dates", add_date_tests},        {"leaks", add_leak_tests},
         {"layers", add_layer_tests},      {"rejoin", add_rejoin_tests},
     };
     Suite *suite = suite_create("imgctl");

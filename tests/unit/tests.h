@@ -28,6 +28,8 @@ void add_client_tests(TCase *tests);
 void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
 void add_cut_tests(TCase *tests);
+void add_date_tests(TCase *tests);
+void add_leak_tests(TCase *tests);
 void add_evidence_tests(TCase *tests);
 void add_format_tests(TCase *tests);
 void add_layer_tests(TCase *tests);
