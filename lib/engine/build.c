@@ -103,6 +103,7 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *b
 
     g_autoptr(GString) url = make_url(build, builder, session);
     g_autoptr(ImgTar) tar = img_tar_new(build->context);
+    img_tar_add_top(tar);
     g_autoptr(ImgBuildLog) log = img_buildlog_new(task, build->secrets);
     g_autoptr(GError) cause = NULL;
     ImgRequest request = {"POST",

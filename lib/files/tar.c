@@ -46,6 +46,22 @@ ImgTar *img_tar_new(const ImgFileSet *files)
     return tar;
 }
 
+void img_tar_add_top(ImgTar *tar)
+{
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, "./");
+    archive_entry_set_mode(entry, IMG_MODE_FOLDER);
+    struct archive *plain = archive_write_new();
+    archive_write_set_format_ustar(plain);
+    archive_write_set_bytes_per_block(plain, 0);
+    archive_write_open(plain, tar->pending, NULL, collect, NULL);
+    archive_write_header(plain, entry);
+    guint size = tar->pending->len;
+    archive_write_free(plain);
+    g_byte_array_set_size(tar->pending, size); /* Without that archive's end. */
+    archive_entry_free(entry);
+}
+
 static gboolean begin_entry(ImgTar *tar, const char *path, GError **error)
 {
     const ImgFile *file = img_fileset_get(tar->files, path);
