@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "files/untar.h"
 #include "layer/owners.h"
+#include "layer/rpmdb.h"
 
 #define WHITEOUT ".wh."
 #define OPAQUE ".wh..wh..opq" /* Hides all that lower layers have in its folder. */
@@ -25,7 +26,8 @@ static gboolean take_record(ImgFileTree *tree, const ImgNode *node, ImgStream co
 
 static gboolean take_node(const ImgNode *node, ImgStream content, void *tree, GError **error)
 {
-    if (img_owners_is_record(node->path) && S_ISREG(node->mode) && node->size <= RECORD_LIMIT)
+    gboolean is_record = img_owners_is_record(node->path) || img_rpmdb_is_at(node->path);
+    if (is_record && S_ISREG(node->mode) && node->size <= RECORD_LIMIT)
         return take_record(tree, node, content, error);
     img_filetree_put(tree, node);
     return TRUE;
@@ -127,13 +129,28 @@ static ImgLayerWeight *weigh(const ImgFileTree *tree, const ImgFileTree *files)
     return weight;
 }
 
+static gboolean claim_for_rpms(ImgFileTree *files, GError **error)
+{
+    g_autoptr(GPtrArray) nodes = img_filetree_nodes(files);
+    img_foreach (const ImgNode *, node, nodes) {
+        if (!img_rpmdb_is_at(node->path))
+            continue;
+        g_autoptr(GBytes) database = img_filetree_load(node, error);
+        if (!database)
+            return FALSE;
+        g_autofree char *list = img_rpmdb_list(database);
+        img_owners_add_rpms(files, list);
+    }
+    return TRUE;
+}
+
 ImgWeights *img_weights_new(GPtrArray *trees, GError **error)
 {
     g_autoptr(ImgFileTree) files = img_filetree_new(error);
     if (!files)
         return NULL;
     find_visible(trees, files);
-    if (!img_owners_find(files, error))
+    if (!claim_for_rpms(files, error) || !img_owners_find(files, error))
         return NULL;
 
     ImgWeights *weights = g_new(ImgWeights, 1);

@@ -3,6 +3,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "oci/ref.h"
+#include "pipeline/siblings.h"
 #include "sync/holders.h"
 #include "sync/store.h"
 
@@ -90,6 +91,9 @@ static char *find_holder(const Cargo *cargo)
     if (!cargo->diff_id)
         return NULL;
     char *holder = img_holders_find(store->name, cargo->blob->digest);
+    if (!holder)
+        holder = img_siblings_find_holder(cargo->pusher->session, cargo->pusher->task, store->name,
+                                          cargo->blob);
     return holder ? holder : g_strdup(cargo->pusher->push->neighbour);
 }
 
