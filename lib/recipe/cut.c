@@ -1,6 +1,5 @@
 #include "recipe/cut.h"
 
-#include "core/json.h"
 #include "core/text.h"
 #include "recipe/dockerfile.h"
 
@@ -26,26 +25,11 @@ static void step_free(Step *step)
     g_free(step);
 }
 
-static char *join_lines(const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    GString *joined = g_string_new(NULL);
-    guint count = g_strv_length(lines) - 1;
-    for (guint i = 0; i < count; i++) {
-        if (img_text_matches("\\s*(#.*)?", lines[i]))
-            continue;
-        g_string_append(joined, g_strchomp(lines[i]));
-        if (i + 1 < count)
-            g_string_truncate(joined, joined->len - 1);
-    }
-    return g_string_free(joined, FALSE);
-}
-
 static gboolean take_step(const ImgInstruction *instruction, void *data,
                           G_GNUC_UNUSED GError **error)
 {
     Reader *reader = data;
-    g_autofree char *line = join_lines(instruction->text);
+    g_autofree char *line = img_dockerfile_join_lines(instruction->text);
     g_auto(GStrv) parts = img_text_capture("\\s*([A-Za-z]+)\\s+(.*)", line);
     if (parts) {
         Step *step = g_new(Step, 1);
@@ -93,13 +77,6 @@ static const Step *find_step(const Reader *reader, const ImgStepPlace *place)
     return NULL;
 }
 
-/* NULL unless @text is a JSON list of words. */
-static ImgList *read_list(const char *text)
-{
-    g_autoptr(json_t) words = json_loads(text, 0, NULL);
-    return json_array_size(words) > 0 ? img_json_to_list(words) : NULL;
-}
-
 /* What the steps before @failed leave in force: its stage's, after those of the stage that that
  * starts from. */
 static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgMap *arguments,
@@ -118,7 +95,8 @@ static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgMap
             if (declared && img_text_is(step->keyword, "ARG"))
                 img_map_set(arguments, declared[0], declared[1]);
         }
-        ImgList *chosen = img_text_is(step->keyword, "SHELL") ? read_list(step->rest) : NULL;
+        ImgList *chosen =
+            img_text_is(step->keyword, "SHELL") ? img_dockerfile_read_list(step->rest) : NULL;
         if (chosen) {
             img_array_free(*shell);
             *shell = chosen;
@@ -152,27 +130,6 @@ static void copy_mount(const char *options, ImgCut *cut, GString *before)
     img_dockerfile_exec(before, start, paths);
 }
 
-/* A heredoc alone is the script. Any other is the shell's to read. */
-static ImgList *read_command(const char *command, const char *heredocs, const ImgList *shell)
-{
-    ImgList *words = read_list(command);
-    if (words)
-        return words;
-    g_auto(GStrv) body = img_text_matches("<<-?\\S+", command)
-                             ? img_text_capture("(.*\\n)?[^\\n]*\\n", heredocs)
-                             : NULL;
-    if (body && g_str_has_prefix(body[0], "#!"))
-        return img_list_of("/bin/sh", "-c",
-                           "f=$(mktemp) && printf %s \"$1\" >\"$f\" && chmod +x \"$f\" && \"$f\"",
-                           "sh", body[0]);
-    words = img_list_copy(shell);
-    if (body)
-        img_list_add(words, body[0]);
-    else
-        img_list_addf(words, "%s%s%s", command, *heredocs ? "\n" : "", heredocs);
-    return words;
-}
-
 static void take_run(const Step *step, const ImgList *shell, ImgCut *cut, GString *before)
 {
     const char *command = step->rest;
@@ -183,7 +140,7 @@ static void take_run(const Step *step, const ImgList *shell, ImgCut *cut, GStrin
         command += strlen(flag);
         command += strspn(command, " \t");
     }
-    g_autoptr(ImgList) words = read_command(command, step->heredocs, shell);
+    g_autoptr(ImgList) words = img_dockerfile_read_command(command, step->heredocs, shell);
     g_autofree char *line = img_list_for_shell(words);
     cut->script = g_strconcat(line, "\n", NULL);
 }
