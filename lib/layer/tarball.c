@@ -131,7 +131,7 @@ static void add_records(GString *out, const GString *records)
                      .mode = "0000644",
                      .uid = "0000000",
                      .gid = "0000000",
-                     .mtime = "00000000000",
+                     .mtime = "07033241600",
                      .type = PAX_TYPE};
     set_octal(header.size, sizeof header.size, records->len);
     add_block(out, header);

@@ -15,8 +15,7 @@ static const char LEAVINGS[] =
     "|usr/(local/)?share/(fonts|poppler)/(.*/)?\\.uuid"
     "|etc/(passwd|group|shadow|gshadow|subuid|subgid)-"
     "|opt/imgctl/components/_packages(/.*)?"
-    "|tmp/hsperfdata_root(/.*)?"
-    "|root/\\.cache/pip(/.*)?";
+    "|tmp/hsperfdata_root(/.*)?";
 
 /* useradd makes room in these up to its user's number, which may be gigabytes of zeros. */
 static const char LOGIN_LOGS[] = "var/log/(faillog|lastlog|tallylog)";

@@ -51,7 +51,7 @@ def workshop_base(bases):
             derive(
                 f"{bases['debian']}:12",
                 "RUN apt-get update && apt-get install -y --no-install-recommends make python3"
-                " && rm -r /var/lib/apt/lists/* && mkdir /etc/sudoers.d && useradd -D -f 30"
+                " && apt-get clean && rm -r /var/lib/apt/lists/* && mkdir /etc/sudoers.d && useradd -D -f 30"
                 " && sed -i 's/^PASS_MAX_DAYS.*/PASS_MAX_DAYS 365/' /etc/login.defs",
                 tag=tag,
                 push=True,
@@ -136,7 +136,7 @@ def test_what_files_and_run_make_is_kept_as_it_is(shop, builder):
     docker("rmi", "-f", built["id"])
     said = as_root(
         built["ref"],
-        """python3 /app.pyz; ls /app | xargs; cat /etc/machine-id /var/cache/apt/archives/*.deb; echo
+        """python3 /app.pyz; ls /app | xargs; cat /etc/machine-id /var/cache/apt/archives/a_1_all.deb; echo
         cat /var/log/dpkg.log /etc/passwd- /var/log/lastlog /var/cache/apt/b.bin | xargs
         cat /src/a.out; echo; make -sn -C /src; su jenkins -c 'echo logged in'; ls /opt
         stat -c '%Y %s' /etc/passwd /etc/sudoers.d/* | cmp - /seen && echo same times""",

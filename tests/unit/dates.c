@@ -77,7 +77,7 @@ static ImgFileTree *install(gint64 now, ImgMaker maker, const char *wrapper)
     add_dated(tree, SITE "patched.py", "b=2\n", AT(now + 2));
     add_bytecode(tree, SITE "__pycache__/a.cpython-312.pyc", now, AT(now));
     add_bytecode(tree, SITE "__pycache__/patched.cpython-312.pyc", now, AT(now));
-    add_bytecode(tree, SITE "patched.pyc", now, AT(now));
+    add_bytecode(tree, SITE "patched.pyc", OWN, AT(now));
     add_dated(tree, "opt/gcc/wrapper", wrapper, AT(now));
     add_dated(tree, "usr/share/icons/cache", "x", AT(now));
     ck_assert(img_owners_find(tree, NULL));

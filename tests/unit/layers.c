@@ -99,7 +99,7 @@ static const struct {
     {"var/log/apt/term.log", "today", NULL},
     {"var/log/app.log", "the user's", "the user's"},
     {"var/lib/dpkg/status-old", "x", NULL},
-    {"root/.cache/pip/http/a", "x", NULL},
+    {"root/.cache/pip/http/a", "x", "x"},
     {"root/.cache/huggingface/model", "meant", "meant"},
     {"etc/shadow-", "x", NULL},
     {"etc/shadow", "a:!:20816:0:::\n", "a:!:20816:0:::\n"},
