@@ -7,9 +7,11 @@
 #include "engine/fault.h"
 #include "files/times.h"
 #include "oci/ref.h"
+#include "pipeline/activate.h"
 #include "pipeline/depot.h"
 #include "pipeline/emulation.h"
 #include "pipeline/parent.h"
+#include "recipe/activation.h"
 #include "recipe/context.h"
 #include "recipe/features.h"
 
@@ -283,8 +285,6 @@ static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgB
 static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
                               GError **error)
 {
-    if (builder->plan->target.recipe->package_steps->len == 0)
-        return build_or_salvage(builder, task, build, error);
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch)
         return NULL;
@@ -331,5 +331,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     img_gate_leave(session->builds);
     if (!id)
         return NULL;
+    if (img_activation_is_recorded(img_fileset_get(context, IMG_DOCKERFILE)->text))
+        return img_activate_image(builder, parent, tag, error);
     return img_image_inspect(builder->engine, task, id, error);
 }

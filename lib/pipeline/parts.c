@@ -69,9 +69,7 @@ static ImgLocalImage *make_part(const Work *work, ImgTask *task, const char *nam
     img_map_set(labels, "imgctl.part", work->part->key);
     img_map_set(labels, BUILT_LABEL, session->run.stamp);
     g_autoptr(ImgFileSet) context =
-        img_context_for_part(session->workspace, recipe, work->part, labels, error);
-    if (!context)
-        return NULL;
+        img_context_for_part(session->workspace, recipe, work->part, labels);
     if (!img_builder_pull(work->builder, task, img_map_find(recipe->pins, "micromamba"), error))
         return NULL;
     return img_builder_run(work->builder, task, context, name, IMG_BUILD_PART, error);

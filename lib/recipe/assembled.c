@@ -1,6 +1,7 @@
 /* A recipe assembled from Dockerfile.base and components. */
 #include "core/text.h"
 #include "recipe/activation.h"
+#include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 #include "recipe/draft.h"
 #include "recipe/environment.h"
@@ -217,9 +218,11 @@ static gboolean add_contents(const ImgDraft *draft, const char *user, const ImgL
     if (!img_finish_add_contents(draft, user, owned, contents, error))
         return FALSE;
     g_autofree char *activated = img_wrap_runs(contents->str, &(ImgWrapper){.words = activation});
+    gsize start = body->len;
     g_string_append(body, activated);
     if (activation)
         img_activation_record(activation, user, body);
+    img_additions_mark(draft, start, body->len);
     return TRUE;
 }
 

@@ -1,12 +1,12 @@
 #include "recipe/context.h"
 
 #include "core/text.h"
-#include "http/http.h"
 #include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 #include "recipe/resume.h"
 #include "recipe/stages.h"
 #include "recipe/trailing.h"
+#include "recipe/trust.h"
 
 char *img_context_part_name(const ImgPart *part)
 {
@@ -52,27 +52,6 @@ static ImgFileSet *make_early_context(const ImgRecipe *recipe, const GString *do
     return context;
 }
 
-#define PART_AUTHORITIES "runtime/ca.crt"
-
-/* Parts copy all of runtime/, and only /out is kept of them. Steps copy step.sh alone. A plain base
- * trusts nobody, so a part is given the authorities that this machine trusts. */
-static gboolean add_authorities(ImgFileSet *context, const char *path,
-                                const ImgWorkspace *workspace, GError **error)
-{
-    const char *file = workspace->settings->build.ca_file;
-    g_autofree char *own = NULL;
-    if (file)
-        own = img_text_load(file, error);
-    if (file && !own) {
-        g_prefix_error(error, "build.ca_file: ");
-        return FALSE;
-    }
-    g_autofree char *pem = img_http_authorities(img_text_or(own, ""));
-    if (*pem)
-        img_fileset_add_text(context, path, pem);
-    return TRUE;
-}
-
 static char *mount_of(const ImgPackageStep *step)
 {
     return g_strconcat("RUN --mount=type=bind,source=" IMG_PACKAGES_FOLDER, step->id,
@@ -106,14 +85,18 @@ static gboolean supply(ImgFileSet *context, GString *dockerfile, const ImgWorksp
         if (step->set)
             add_pins(context, step);
         g_autofree char *authorities = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/ca.crt", NULL);
-        if (!add_authorities(context, authorities, workspace, error))
+        /* A plain base trusts nobody. */
+        g_autofree char *pem = img_trust_authorities(workspace, error);
+        if (!pem)
             return FALSE;
+        img_fileset_add_text(context, authorities, pem);
         g_autofree char *copy = g_strconcat("COPY " IMG_PACKAGES_FOLDER, step->id,
                                             " " IMG_PACKAGES_MOUNT "\nRUN", NULL);
         if (!has_mounts)
             g_string_replace(dockerfile, mount, copy, 0);
     }
-    return TRUE;
+    return recipe->own_dockerfile ||
+           img_trust_supply(workspace, context, dockerfile, has_mounts, error);
 }
 
 gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
@@ -153,11 +136,7 @@ ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgReci
                            " " IMG_SOLVED "\n",
                            stages->stages->len - 1);
 
-    g_autoptr(ImgFileSet) context =
-        make_context(step->part ? step->part->context : recipe->context, IMG_DOCKERFILE, text);
-    if (step->part && !add_authorities(context, PART_AUTHORITIES, workspace, error))
-        return NULL;
-    return g_steal_pointer(&context);
+    return make_context(step->part ? step->part->context : recipe->context, IMG_DOCKERFILE, text);
 }
 
 ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
@@ -208,17 +187,14 @@ ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
 }
 
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                 const ImgPart *part, const ImgMap *labels, GError **error)
+                                 const ImgPart *part, const ImgMap *labels)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_stage(text, workspace, recipe, "base");
     append_stage(text, workspace, recipe, "micromamba");
     g_string_append(text, part->stages);
     img_dockerfile_assign(text, "LABEL", labels, NULL);
-    g_autoptr(ImgFileSet) context = make_context(part->context, IMG_DOCKERFILE, text);
-    if (!add_authorities(context, PART_AUTHORITIES, workspace, error))
-        return NULL;
-    return g_steal_pointer(&context);
+    return make_context(part->context, IMG_DOCKERFILE, text);
 }
 
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
@@ -236,10 +212,9 @@ ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecip
     if (text->len > 0)
         g_string_append_c(text, '\n');
     append_body(text, workspace, recipe, labels);
-    if (recipe->parts->len > 0 && !add_authorities(files, PART_AUTHORITIES, workspace, error))
-        return NULL;
-    gboolean needs_buildkit =
-        strstr(text->str, "type=secret") != NULL; /* Else any builder will do. */
+    /* Without mounts any builder will do, and what steps are given stays in a lower layer. */
+    gboolean needs_buildkit = strstr(text->str, "type=secret") ||
+                              workspace->settings->build.builder == IMG_BUILDER_BUILDKIT;
     if (!supply(files, text, workspace, recipe, needs_buildkit, error))
         return NULL;
     return make_context(files, "Dockerfile", text);

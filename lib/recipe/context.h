@@ -28,7 +28,7 @@ ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
                                   gsize length);
 
 ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                 const ImgPart *part, const ImgMap *labels, GError **error);
+                                 const ImgPart *part, const ImgMap *labels);
 
 /* The image or the part as far as @step. What that leaves in IMG_SOLVED is all that is kept. */
 #define IMG_SOLVED "/solved"

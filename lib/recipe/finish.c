@@ -2,7 +2,6 @@
 
 #include "config/inputs.h"
 #include "core/text.h"
-#include "recipe/additions.h"
 #include "recipe/dockerfile.h"
 #include "recipe/runner.h"
 
@@ -134,7 +133,6 @@ gboolean img_finish_add_contents(const ImgDraft *draft, const char *user, const 
     const ImgEntry *entry = draft->spec->entry;
     if (img_map_size(entry->files) + img_count(entry->run) == 0 && !entry->workdir)
         return TRUE;
-    gsize start = body->len;
     g_string_append(body, "USER root\n");
     if (entry->workdir) {
         g_autoptr(ImgList) words =
@@ -148,6 +146,5 @@ gboolean img_finish_add_contents(const ImgDraft *draft, const char *user, const 
     if (img_count(entry->run) > 0)
         add_commands(draft, user, owned, body);
     g_string_append_printf(body, "USER %s\n", user);
-    img_additions_mark(draft, start, body->len);
     return TRUE;
 }

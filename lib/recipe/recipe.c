@@ -98,7 +98,7 @@ static gboolean runs_own(const ImgWorkspace *workspace, const ImgFileSet *contex
     img_map_each (workspace->components, pair) {
         const ImgComponent *component = pair->item;
         g_autofree char *script = g_strconcat("components/", pair->key, "/install.sh", NULL);
-        if (component->is_own && img_fileset_get(context, script))
+        if (component->has_own_script && img_fileset_get(context, script))
             return TRUE;
     }
     return FALSE;
