@@ -26,9 +26,11 @@ gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GS
 {
     if (!workspace->settings->build.ca_file)
         return TRUE;
-    g_autoptr(ImgList) words = img_list_of("/bin/sh", "/" FOLDER "/trust.sh");
+    const char *place = has_mounts ? IMG_TRUST_MOUNT : IMG_TRUST_COPY;
+    g_autofree char *script = g_strconcat(place, "/trust.sh", NULL);
+    g_autoptr(ImgList) words = img_list_of("/bin/sh", script);
     g_autofree char *wrapped =
-        img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, "/" FOLDER, has_mounts});
+        img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, place, has_mounts});
     if (!strstr(wrapped, FOLDER))
         return TRUE;
     g_autofree char *own = load_own(workspace, error), *machines = img_http_authorities("");

@@ -4,6 +4,11 @@
 
 #include "config/workspace.h"
 
+/* Where a step finds what it needs for that, if it is copied. A mount is under /dev, since some
+ * builders leave the folder that they mount on. */
+#define IMG_TRUST_COPY "/.imgctl-trust"
+#define IMG_TRUST_MOUNT "/dev" IMG_TRUST_COPY
+
 /* The authorities of `build.ca_file` and of this machine, in PEM. The caller frees it. */
 char *img_trust_authorities(const ImgWorkspace *workspace, GError **error);
 

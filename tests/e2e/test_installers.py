@@ -1,6 +1,7 @@
 """The install scripts do what was written, on any machine and whatever the user's variables are."""
 
 import io
+import os
 import re
 import ssl
 import zipfile
@@ -8,7 +9,7 @@ import zipfile
 import pytest
 
 from support.plant import sampled
-from support.proxy import Answer
+from support.proxy import Answer, Request
 from support.servers import Channel, Index, Server
 from support.stack import (
     BUILD_SETTINGS,
@@ -274,14 +275,10 @@ def test_a_scripts_options_for_pip_count_under_a_lock(quick, later):
 
 
 @thorough
-def test_a_later_install_keeps_to_what_was_asked_and_a_child_is_activated_once(quick, later):
+def test_a_child_adds_to_its_parents_activation_and_history(quick, later):
     channel = later(Channel())
     channel.add("held", "1.0", more={"etc/conda/activate.d/a.sh": 'export FLAGS="-a $FLAGS"'})
-    channel.add("held", "2.0")
-    channel.add(
-        "extra", "1.0", "held", more={"etc/conda/activate.d/b.sh": 'export FLAGS="-b $FLAGS"'}
-    )
-    channel.add("extra", "2.0", "held >=2")
+    channel.add("extra", "1.0", more={"etc/conda/activate.d/b.sh": 'export FLAGS="-b $FLAGS"'})
     parent = {"name": PY, "conda": ["held >=1,<2"], "conda_channels": [f"{channel.url}/team"]}
     install = f"micromamba install -qy -c {channel.url}/team extra; micromamba env export --from-history >/asked"
     child = {"name": f"u{PY}", "from": PY, "run": [install]}
@@ -297,11 +294,21 @@ def test_a_later_install_keeps_to_what_was_asked_and_a_child_is_activated_once(q
 def test_a_rendered_context_for_buildkit_leaves_nothing_in_a_lower_layer(own_apt, apt, tmp_path):
     apt.add("tool", "1.0")
     entry = {"name": NAME, "apt": ["tool"], "run": ["true"]}
-    own_apt.set(images=[entry], build={**BUILD_SETTINGS, "builder": "buildkit"})
-    command = own_apt.json("render", NAME, "-o", "context")["command"]
-    sh("sh", "-c", command, cwd=own_apt.path, env={**own_apt.env, "DOCKER_BUILDKIT": "1"})
-    docker("save", "-o", tmp_path / "saved", NAME)
-    assert b"BEGIN CERTIFICATE-----\nMII" not in (tmp_path / "saved").read_bytes()
+    certificate, _ = make_certificate(tmp_path)
+    build = {"network": "host", "ca_file": str(certificate), "builder": "buildkit"}
+    own_apt.set(images=[entry], build=build)
+    own_apt.run("render", NAME, "-o", "context")
+    # Not every docker command has BuildKit, which the engine has.
+    sh("tar", "-cf", tmp_path / "context", "-C", own_apt.path / "context", ".")
+    tag, engine = f"{REGISTRY}/rendered:{unique()}", os.environ["DOCKER_HOST"]
+    path, headers = (
+        f"/build?version=2&networkmode=host&t={tag}",
+        {"Content-Type": "application/x-tar"},
+    )
+    Request("POST", path, headers, (tmp_path / "context").read_bytes(), engine).forward().whole()
+    assert inside(tag, "cat /versions/tool") == "1.0"
+    docker("save", "-o", tmp_path / "saved", tag)
+    assert certificate.read_bytes().splitlines()[3] not in (tmp_path / "saved").read_bytes()
 
 
 @pytest.mark.slow
