@@ -126,22 +126,24 @@ def pytorch(folder):
 def bake_files(folder, ws, images):
     """The same scripts as one RUN each, ordered from most to least shared."""
     shutil.copytree(ROOT / "images", folder / "bake")
-    shutil.copy(BUILD_SETTINGS["ca_file"], folder / "bake/runtime/ca.crt")
+    shutil.copy(BUILD_SETTINGS["ca_file"], folder / "bake/runtime/packages/ca.crt")
+    (folder / "bake/runtime/packages/dnf.sh").unlink()
     # A part's files stay where they are installed, and its downloads are not kept.
     part = folder / "bake/runtime/part.sh"
-    part.write_text(part.read_text().replace('mv "$PREFIX" "/out$PREFIX"', ""))
+    part.write_text(part.read_text().replace('mv "${img_told[PREFIX]}" "/out${img_told[PREFIX]}"', ""))
     packages = "build-essential ca-certificates curl git pkg-config sudo unzip xz-utils zlib1g-dev"
+    mount = "--mount=type=bind,source=runtime/packages,target=/opt/imgctl/components/_packages"
     (folder / "bake/Dockerfile").write_text(f"""ARG BASE
 FROM $BASE
-COPY runtime components /opt/imgctl/components/
+COPY components /opt/imgctl/components/
 COPY runtime /opt/imgctl
 COPY --from={ws.catalog["bases"]["micromamba"]} /bin/micromamba /opt/imgctl/micromamba
-RUN PACKAGES={shlex.quote(packages)} bash /opt/imgctl/step.sh base
-RUN bash /opt/imgctl/step.sh user
+RUN {mount} bash -p /opt/imgctl/step.sh base PREFIX=/opt/base PACKAGES={shlex.quote(packages)}
+RUN bash -p /opt/imgctl/step.sh user
 ARG GCC
-RUN ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/gcc-$GCC VERSION=$GCC bash /opt/imgctl/part.sh gcc
+RUN {mount} bash -p /opt/imgctl/part.sh gcc ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/gcc-$GCC VERSION=$GCC
 ARG PY
-RUN ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/conda VERSION=$PY bash /opt/imgctl/part.sh python
+RUN {mount} bash -p /opt/imgctl/part.sh python ARCH=x86_64 GLIBC=2.28 PREFIX=/opt/conda VERSION=$PY OWNER=1014:1014
 """)
     place = f"{REGISTRY}/{unique('bench')}"
     targets = {
