@@ -58,12 +58,21 @@ static json_t *compare_packages(ImgService *service, const char *name, const jso
     return img_result_of_changes(changes);
 }
 
-static json_t *compare_bases(json_t *before, json_t *after)
+/* Of two outcomes' own bases or, for an index, of the first platform whose base has moved. */
+static json_t *compare_bases(const json_t *before, const json_t *after)
 {
-    const char *digest = img_json_text(after, "digest");
-    if (!digest || img_json_is(before, "digest", digest))
+    img_json_each (json_object_get(after, "members"), member) {
+        const json_t *earlier = img_json_find(json_object_get(before, "members"), "platform",
+                                              img_json_text(member, "platform"));
+        json_t *moved = compare_bases(earlier, member);
+        if (moved)
+            return moved;
+    }
+    json_t *was = json_object_get(before, "base"), *is = json_object_get(after, "base");
+    const char *digest = img_json_text(is, "digest");
+    if (!digest || !img_json_text(was, "digest") || img_json_is(was, "digest", digest))
         return NULL;
-    return json_pack("{sO sO}", "before", before, "after", after);
+    return json_pack("{sO sO}", "before", was, "after", is);
 }
 
 static json_t *find_changes(ImgService *service, const char *name, const json_t *good,
@@ -75,9 +84,8 @@ static json_t *find_changes(ImgService *service, const char *name, const json_t 
     g_autofree char *recipe = NULL;
     if (img_map_size(new_inputs) > 0)
         recipe = img_recipe_explain_change(old_inputs, new_inputs);
-    return json_pack("{so? ss? so? so?}", "base",
-                     compare_bases(json_object_get(before, "base"), json_object_get(after, "base")),
-                     "recipe", img_text_or(recipe, NULL), "commits",
+    return json_pack("{so? ss? so? so?}", "base", compare_bases(before, after), "recipe",
+                     img_text_or(recipe, NULL), "commits",
                      find_commits(service, name, before, after), "packages",
                      compare_packages(service, name, bad));
 }
