@@ -7,7 +7,9 @@
  * written only where packages are locked. It gives each image "package_sets": {STEP: SET}, and the
  * file
  *
- *     "package_sets": {SET: {"wants": ..., "platform": ..., CALL: ["NAME VERSION DIGEST FILE"]}} */
+ *     "package_sets": {SET: {"wants": ..., "platform": ..., CALL: ["NAME VERSION DIGEST FILE"]}}
+ *
+ * A set may also have "sources", which only solving reads. */
 #pragma once
 
 #include "config/packageset.h"

@@ -6,6 +6,7 @@ static ImgPackageSet *read_set(const char *name, const json_t *written, GError *
 {
     g_autoptr(ImgPackageSet) set = img_package_set_new(name, img_json_text(written, "platform"));
     set->wants = img_json_dup(written, "wants");
+    set->sources = img_json_dup(written, "sources");
     img_json_each_member (written, call, lines) {
         img_json_each (lines, line) {
             if (!img_package_set_add(set, call, img_text_or(json_string_value(line), ""), error))
@@ -32,7 +33,8 @@ ImgMap *img_lock_sets_read(const json_t *written, GError **error)
 
 static json_t *write_set(const ImgPackageSet *set)
 {
-    json_t *written = json_pack("{ss* ss*}", "wants", set->wants, "platform", set->platform);
+    json_t *written = json_pack("{ss* ss* ss*}", "wants", set->wants, "sources", set->sources,
+                                "platform", set->platform);
     img_foreach (const ImgPackagePin *, pin, set->pins) {
         g_autofree char *line = img_package_pin_format(pin);
         img_json_add(img_json_ensure(written, pin->call, json_array), line);

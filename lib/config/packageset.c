@@ -109,6 +109,7 @@ static void clear_set(gpointer data)
     ImgPackageSet *set = data;
     g_free(set->name);
     g_free(set->wants);
+    g_free(set->sources);
     g_free(set->platform);
     g_free(set->hash);
     img_array_free(set->pins);

@@ -21,8 +21,9 @@ char *img_package_pin_format(const ImgPackagePin *pin);
 
 /* Immutable once it is finished; threads may share it. */
 typedef struct {
-    char *name;  /* What the lock file calls it, if no other set has that name. */
-    char *wants; /* A hash of what was asked for, so that an edited entry is noticed. */
+    char *name;    /* What the lock file calls it, if no other set has that name. */
+    char *wants;   /* A hash of what was asked for, so that an edited entry is noticed. */
+    char *sources; /* Stands for the system and indexes that it was chosen from; may be NULL. */
     char *platform;
     GPtrArray *pins;  /* Of ImgPackagePin, sorted. */
     char *hash;       /* Of those. */
@@ -35,7 +36,7 @@ ImgPackageSet *img_package_set_new(const char *name, const char *platform);
 gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *line,
                              GError **error);
 
-/* Fills in all but @wants. */
+/* Fills in all but @wants and @sources. */
 void img_package_set_finish(ImgPackageSet *set);
 
 ImgPackageSet *img_package_set_ref(const ImgPackageSet *set);

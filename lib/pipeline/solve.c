@@ -89,6 +89,21 @@ static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *ea
     return g_string_free(text, FALSE);
 }
 
+/* A file from another system or index is missing because the user has moved on, and must not stay.
+ */
+static gboolean has_same_sources(const ImgSolveRequest *request, const ImgPlan *plan,
+                                 const ImgPackageStep *step, const ImgPackageSet *earlier)
+{
+    if (!earlier)
+        return FALSE;
+    if (img_package_step_accepts(step, earlier))
+        return TRUE;
+    if (!earlier->sources)
+        return !step->sources && img_text_is(request->earlier->wants, request->images->wants);
+    g_autofree char *sources = img_solve_sources(plan, step, earlier);
+    return img_text_is(sources, earlier->sources);
+}
+
 static gpointer run(ImgTask *task, void *data, GError **error)
 {
     return img_solve_run(task, data, error);
@@ -106,11 +121,13 @@ static const ImgPackageSet *solve_step(ImgSession *session, ImgTask *task,
         return set;
 
     g_autofree char *holds = write_holds(request, earlier);
-    ImgSolveRun solving = {session, plan, step, earlier, holds};
+    ImgSolveRun solving = {session, plan,  step,
+                           earlier, holds, has_same_sources(request, plan, step, earlier)};
     /* That a part suits only the base that it was solved on is known only afterwards. */
     const char *bases[] = {"", step->wants_on_base};
     for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
-        g_autofree char *key = g_strjoin("\n", "solve", question, holds, bases[i], NULL);
+        g_autofree char *key = g_strjoin("\n", "solve", question, holds,
+                                         solving.same_sources ? "same" : "", bases[i], NULL);
         set = img_once(session->once, key, task, run, &solving,
                        (GDestroyNotify)img_package_set_unref, error);
         if (!set)

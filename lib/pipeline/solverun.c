@@ -74,13 +74,19 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
         add_order(orders, run->step, "keep", nonce);
     if (run->holds)
         add_order(orders, run->step, "earlier.tsv", run->holds);
-    if (img_package_step_accepts(run->step, run->earlier))
-        add_order(orders, run->step, "same-question", "");
+    if (run->same_sources)
+        add_order(orders, run->step, "same-sources", "");
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch ||
         !img_depot_fetch(run->session, task, run->earlier, run->step->id, scratch, orders, error))
         return NULL;
     return img_produce_solution(run->session, task, run->plan, run->step, orders, tag, error);
+}
+
+char *img_solve_sources(const ImgPlan *plan, const ImgPackageStep *step, const ImgPackageSet *set)
+{
+    const char *system = set->on_base ? plan->spec->system->codename : "any";
+    return g_strjoin(" ", system, step->sources, NULL);
 }
 
 ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **error)
@@ -109,5 +115,6 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     restore_paths(set, run->earlier);
     img_package_set_finish(set);
     set->wants = g_strdup(img_package_step_wants(step, set));
+    set->sources = img_solve_sources(run->plan, step, set);
     return g_steal_pointer(&set);
 }

@@ -9,8 +9,12 @@ typedef struct {
     const ImgPlan *plan;
     const ImgPackageStep *step;   /* If it has its set already, only the files are wanted. */
     const ImgPackageSet *earlier; /* These two may be NULL. */
-    const char *holds; /* The text of earlier.tsv: see images/runtime/packages/install.sh. */
+    const char *holds;     /* The text of earlier.tsv: see images/runtime/packages/install.sh. */
+    gboolean same_sources; /* The earlier files may stay where their servers have dropped them. */
 } ImgSolveRun;
+
+/* What @set records of where @step of @plan looks for packages. The caller frees it. */
+char *img_solve_sources(const ImgPlan *plan, const ImgPackageStep *step, const ImgPackageSet *set);
 
 /* The caller owns the result. */
 ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **error);

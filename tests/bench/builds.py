@@ -130,7 +130,9 @@ def bake_files(folder, ws, images):
     (folder / "bake/runtime/packages/dnf.sh").unlink()
     # A part's files stay where they are installed, and its downloads are not kept.
     part = folder / "bake/runtime/part.sh"
-    part.write_text(part.read_text().replace('mv "${img_told[PREFIX]}" "/out${img_told[PREFIX]}"', ""))
+    part.write_text(
+        part.read_text().replace('mv "${img_told[PREFIX]}" "/out${img_told[PREFIX]}"', "")
+    )
     packages = "build-essential ca-certificates curl git pkg-config sudo unzip xz-utils zlib1g-dev"
     mount = "--mount=type=bind,source=runtime/packages,target=/opt/imgctl/components/_packages"
     (folder / "bake/Dockerfile").write_text(f"""ARG BASE

@@ -58,7 +58,7 @@ apt_download() {
 apt_offer_earlier() {
     local folder=$img_tmp/earlier-$1 deb names
     awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_earlier" >"$img_tmp/all"
-    [ -s "$img_tmp/all" ] || return 0
+    [[ -s $img_tmp/all && -e $img_given/same-sources ]] || return 0
     mapfile -t names < <(cut -f1 "$img_tmp/all")
     privately apt-cache madison "${names[@]}" 2>/dev/null | awk '{ print $1 "\t" $3 "\t" }' >"$img_tmp/listed"
     grep -vFf "$img_tmp/listed" "$img_tmp/all" >"$img_tmp/unlisted" || return 0

@@ -47,36 +47,70 @@ conda_constrain() {
     } | sed -e "s/.*/  - '&'/" -e '1i pinned_packages:' >"$img_tmp/mamba/.condarc"
 }
 
+# conda_offer PINS: makes channels of the mirror's files, under $img_tmp/conda. Fails if none is new.
+conda_offer() {
+    local name hash file folder kind status=1
+    while read -r name _ hash file; do
+        folder=$img_tmp/conda/${file%/*} kind=packages
+        if [ -e "$img_tmp/conda/$file" ] || ! grep -q "^${file%%/*} " "$img_tmp/channels"; then continue; fi
+        [[ $file != *.conda ]] || kind=packages.conda
+        mkdir -p "$folder" "${folder%/*}/noarch"
+        ln -s "$img_given/files/$hash" "$img_tmp/conda/$file"
+        /opt/imgctl/micromamba package extract "$img_tmp/conda/$file" "$img_tmp/unpacked" >/dev/null
+        touch "$folder"/{packages,packages.conda}
+        tr -d '\n' <"$img_tmp/unpacked/info/index.json" | sed "s/^ *{/\"${file##*/}\": {\"sha256\": \"$hash\", /; s/\$/\\n/" >>"$folder/$kind"
+        rm -rf "$img_tmp/unpacked"
+        [ -f "${folder%/*}/noarch/repodata.json" ] || echo '{"packages": {}}' >"${folder%/*}/noarch/repodata.json"
+        printf '{"info": {"subdir": "%s"}, "packages": {%s}, "packages.conda": {%s}}\n' "${folder##*/}" \
+            "$(paste -sd, "$folder/packages")" "$(paste -sd, "$folder/packages.conda")" >"$folder/repodata.json"
+        echo "$name file://${folder%/*}" >>"$img_tmp/offered"
+        status=0
+    done <"$1"
+    return $status
+}
+
+# conda_with_offers ARGUMENT...: those, one on each line, but with the channels of conda_offer. A spec
+# that names the channel of such a package would not find it there.
+conda_with_offers() {
+    printf '%s\n' "$@" | awk '
+        FILENAME != "-" { offered[$1]; channels[$2]; next }
+        { bare = $0; sub(/.*::/, "", bare); name = bare; sub(/[^A-Za-z0-9_.-].*/, "", name); print name in offered ? bare : $0 }
+        END { for (channel in channels) print "-c\n" channel }' "$img_tmp/offered" -
+}
+
 # conda_solve CALL CUDA ARGUMENT...: leaves the solution in plan.json. Where nothing is built for the
 # image's CUDA, another of its major version serves, as the driver allows.
 conda_solve() {
-    local call=$1 cuda=$2 log=$img_tmp/conda.log attempt
-    shift 2
+    local call=$1 cuda=$2 log=$img_tmp/conda.log attempt asked=("${@:3}") arguments
+    : >"$img_tmp/offered"
+    rm -rf "$img_tmp/conda"
     while true; do
+        mapfile -t arguments < <(conda_with_offers "${asked[@]}")
         for attempt in "$cuda" ${cuda:+"${cuda%%.*}"}; do
             conda_constrain "$call" "$attempt"
-            if real_mamba --dry-run --json "$@" >"$img_tmp/plan.json" 2>"$log"; then
+            if real_mamba --dry-run --json "${arguments[@]}" >"$img_tmp/plan.json" 2>"$log"; then
                 [ "$attempt" = "$cuda" ] || echo "These packages have no build for CUDA $cuda; taking another of CUDA $attempt."
                 rm "$img_tmp/mamba/.condarc"
                 return
             fi
         done
         # Only without --json does it explain itself.
-        real_mamba --dry-run "$@" >"$log" 2>&1 || true
+        real_mamba --dry-run "${arguments[@]}" >"$log" 2>&1 || true
         rm "$img_tmp/mamba/.condarc"
         if ! grep -qE 'Could not solve|[Pp]ars(e|ing) .*(spec|version)|nvalid (spec|version)' "$log"; then
             tail -n 10 "$log"
             out_of_reach || return
         fi
-        loosen "$call" "$log" || sed -n '/Could not solve\|critical/,$p' "$log" | conflict || return
+        mirrored_of "$call" | named_in "$log" >"$img_tmp/missed"
+        conda_offer "$img_tmp/missed" || loosen "$call" "$log" || sed -n '/Could not solve\|critical/,$p' "$log" | conflict || return
     done
 }
 
 # conda_list_plan PATTERN: the pins of those packages in plan.json whose names match.
 conda_list_plan() {
     sed -n 's/^ *"\(sha256\|url\)": "\(.*\)",\?$/\1 \2/p' "$img_tmp/plan.json" |
-        awk -v OFS='\t' -v pattern="^($1)\$" '
-            NR == FNR { words[$2] = $1; next }
+        awk -v OFS='\t' -v pattern="^($1)\$" -v offers="file://$img_tmp/conda/" '
+            NR == FNR { words[$2] = words[offers $1] = $1; next }
             $1 == "sha256" { hash = $2; next }
             {
                 count = split($2, path, "/"); ending = "/" path[count - 1] "/" path[count]

@@ -36,9 +36,11 @@ dnf_spec() {
 }
 
 # dnf_hold CALL: writes the options that hide every other version of each held package. One that no
-# repository lists any more is kept only if the mirror has it.
+# repository lists any more is given as the mirror's file, once dnf_offer has found it to be needed.
 dnf_hold() {
     local name version hash
+    : >"$img_tmp/dropped"
+    mirrored_of "$1" >"$img_tmp/mirrored"
     held_of "$1" >"$img_tmp/held"
     : >"$img_tmp/holds"
     [ -s "$img_tmp/held" ] || return 0
@@ -48,10 +50,32 @@ dnf_hold() {
         [[ $version == *:* ]] || version=0:$version
         if grep -qxF "$name $version" "$img_tmp/listed"; then
             awk -v name="$name" -v held="$version" '$1 == name && $2 "" != held "" { print "--exclude=" $1 "-" $2 }' "$img_tmp/listed"
-        elif [ -e "$img_given/same-question" ] && take_given "$hash" "$img_tmp/$hash.rpm"; then
-            printf '%s\n' "$img_tmp/$hash.rpm"
+        elif [ -f "$img_tmp/offered-$1/$hash.rpm" ]; then
+            printf '%s\n' "$img_tmp/offered-$1/$hash.rpm"
+        else
+            grep -F "$hash" "$img_tmp/mirrored" >>"$img_tmp/dropped" || true
         fi
     done <"$img_tmp/held" >"$img_tmp/holds"
+}
+
+# dnf_offer CALL: takes the pins on standard input from the mirror. Fails if there are none. dnf installs
+# every file that it is given, so a package that nothing asks for any more must not be among them.
+dnf_offer() {
+    local hash status=1
+    mkdir -p "$img_tmp/offered-$1"
+    while read -r _ _ hash _; do take_given "$hash" "$img_tmp/offered-$1/$hash.rpm" && status=0; done
+    return $status
+}
+
+# dnf_missed LOG: the pins of the dropped packages that provide something which dnf did not find.
+dnf_missed() {
+    local pin hash
+    sed -nE 's/^No match for argument: //p; s/.*nothing provides (.*) needed by.*/\1/p' "$1" >"$img_tmp/missed"
+    while read -r pin; do
+        read -r _ _ hash _ <<<"$pin"
+        rpm -qp --nosignature --qf '[%{PROVIDENAME}\n][%{FILENAMES}\n]' "$img_given/files/$hash" >"$img_tmp/provided"
+        ! grep -qwFf "$img_tmp/provided" "$img_tmp/missed" || echo "$pin"
+    done <"$img_tmp/dropped"
 }
 
 # dnf_file_by_hash FOLDER: renames each package there to <SHA-256>.rpm.
@@ -68,8 +92,13 @@ dnf_solve() {
     while true; do
         dnf_hold "$call" || return
         mapfile -t holds <"$img_tmp/holds"
-        ! real_dnf install --downloadonly --destdir="$folder" ${holds[@]+"${holds[@]}"} "${@:3}" >"$log" 2>&1 || break
+        if real_dnf install --downloadonly --destdir="$folder" ${holds[@]+"${holds[@]}"} "${@:3}" >"$log" 2>&1; then
+            named_in "$log" <"$img_tmp/dropped" | dnf_offer "$call" || break
+            rm -f "$folder"/*.rpm
+            continue
+        fi
         dnf_found_conflict "$log" || dnf_could_not_ask "$log" || return
+        ! dnf_missed "$log" | dnf_offer "$call" || continue
         loosen "$call" "$log" || dnf_conflict "$log" || return
     done
     for rpm in ${holds[@]+"${holds[@]}"}; do [[ $rpm != *.rpm ]] || cp "$rpm" "$folder"; done

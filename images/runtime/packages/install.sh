@@ -6,7 +6,7 @@
 #   pins.tsv      install exactly these: call, name, version, SHA-256, file
 #   solve         choose the packages, and list them in /solved/pins.tsv
 #   earlier.tsv   when solving: the earlier choice, with a sixth column that is 1 for what should stay
-#   same-question that choice was made for the same request, from the same indexes
+#   same-sources  that choice was made on the same system and indexes, so what they have dropped may stay
 #   keep          copy what is downloaded to /solved/files
 #   files/        locked files from the mirror, by their SHA-256
 #   ca.crt        the authorities that the building machine trusts

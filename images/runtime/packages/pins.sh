@@ -44,6 +44,22 @@ record() {
 pins_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_pins"; }
 held_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && $6 == 1 { print $2, $3, $4, $5 }' "$img_earlier"; }
 
+# mirrored_of CALL: those of the held pins that may stay, from the mirror, if their server has dropped them.
+mirrored_of() {
+    local pin hash
+    [ -e "$img_given/same-sources" ] || return 0
+    while read -r pin; do
+        read -r _ _ hash _ <<<"$pin"
+        [ ! -f "$img_given/files/$hash" ] || echo "$pin"
+    done < <(held_of "$1")
+}
+
+# named_in LOG: those of the pins on standard input whose package is a word of LOG.
+named_in() {
+    tr -cs 'A-Za-z0-9+._-' '\n' <"$1" >"$img_tmp/words"
+    awk 'NR == FNR { named[tolower($0)]; next } tolower($1) in named' "$img_tmp/words" -
+}
+
 # change_holds CALL FROM TO [LOG]: of the packages that LOG names, or of all. Fails if none changed.
 change_holds() {
     awk -F'\t' -v OFS='\t' -v call="$1" -v from="$2" -v to="$3" -v file="${4:-}" '

@@ -106,17 +106,34 @@ pip_list_report() {
     done <"$img_tmp/reported"
 }
 
+# pip_offer_earlier CALL FOLDER: puts the mirror's files there. One from a URL takes that URL's place in
+# the copy of the entry's requirements, and its pin goes into FOLDER/from-urls.
+pip_offer_earlier() {
+    local name version hash file url copy
+    mkdir -p "$2"
+    : >"$2/from-urls"
+    while read -r name version hash file; do
+        if [[ $file != *://* ]]; then
+            ln -sf "$img_given/files/$hash" "$2/$(pip_file_name "$file")"
+        elif [ "$img_component" = entry-pip ]; then
+            copy=.imgctl-earlier/$name/$(pip_file_name "$file")
+            mkdir -p "${copy%/*}"
+            take_given "$hash" "$copy"
+            url=$(sed 's/#.*//; s/[][\\.*^$|]/\\&/g' <<<"$file")
+            grep -rlZF -e "${file%%#*}" . | xargs -0r sed -i "s|$url\\([[:space:];#]\\)|file://$PWD/$copy\\1|; s|$url\$|file://$PWD/$copy|" || true
+            printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file" >>"$2/from-urls"
+        fi
+    done < <(mirrored_of "$1" && mirrored_of "$1-build")
+}
+
 # pip_solve CALL ARGUMENT...
 pip_solve() {
-    local call=$1 earlier=$img_tmp/earlier-$1 hash file tool
-    local dry=(install --dry-run --report "$img_tmp/report.json")
-    mkdir -p "$earlier"
-    while [ -e "$img_given/same-question" ] && read -r _ _ hash file; do
-        [[ $file == *://* ]] || take_given "$hash" "$earlier/$(pip_file_name "$file")" || true
-    done < <(held_of "$call")
+    local call=$1 earlier=$img_tmp/earlier-$1 tool
+    local dry=(install --dry-run --report "$img_tmp/report.json" -f "$earlier")
+    pip_offer_earlier "$call" "$earlier"
     while true; do
         held_of "$call" | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
-        ! real_pip "${dry[@]}" -c "$img_tmp/held.txt" -f "$earlier" "${@:2}" || break
+        ! real_pip "${dry[@]}" -c "$img_tmp/held.txt" "${@:2}" || break
         ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
         sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
         if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$call" "$img_tmp/complaint"; then pip_explain || return; fi
@@ -124,7 +141,8 @@ pip_solve() {
     # All that a dry run installs is what source packages are built with.
     sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
     pip_list_report >"$img_tmp/listed" || return
-    record "$call" <"$img_tmp/listed"
+    awk -F'\t' 'FILENAME != "-" { pins[$1] = $0; next } { print $4 ~ /^\.\/\.imgctl-earlier\// ? pins[$1] : $0 }' \
+        "$earlier/from-urls" - <"$img_tmp/listed" | record "$call"
     while read -r tool; do
         real_pip "${dry[@]}" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || pip_explain || return
         pip_list_report | record "$call-build"
