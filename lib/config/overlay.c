@@ -65,6 +65,25 @@ static gboolean lay_over(const Table *table, json_t *rows, const json_t *own,
     return TRUE;
 }
 
+/* A column of notes is passed over, but a misspelt one would leave its changes out unnoticed. */
+static gboolean check_headings(const Table *table, const ImgList *own, const ImgList *known,
+                               GError **error)
+{
+    if (own->len > 0 && !img_list_has(own, table->key))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s: its first line must name its columns, '%s' among them, in lower case "
+                        "and parted by tabs",
+                        table->path, table->key);
+    img_list_each (own, heading) {
+        const char *nearest = img_list_nearest(known, heading);
+        if (!img_list_has(known, heading) && img_text_distance(heading, nearest) <= 1)
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "%s: unknown column '%s'; the nearest known one is '%s'", table->path,
+                            heading, nearest);
+    }
+    return TRUE;
+}
+
 static char *format_table(const ImgList *headings, const json_t *rows)
 {
     g_autoptr(ImgList) lines = img_list_new();
@@ -86,7 +105,9 @@ static gboolean join(ImgFileSet *files, const ImgFileSet *installed, const Table
     if (!rows)
         return FALSE;
     g_autoptr(json_t) own = read_table(files, table, own_headings, error);
-    if (!own || !lay_over(table, rows, own, own_headings, error))
+    if (!own || !check_headings(table, own_headings, headings, error))
+        return FALSE;
+    if (!lay_over(table, rows, own, own_headings, error))
         return FALSE;
     g_autofree char *text = format_table(headings, rows);
     img_fileset_add_text(files, table->path, text);

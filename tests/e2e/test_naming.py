@@ -34,13 +34,15 @@ def test_inventory_and_diff_take_a_names_published_image(quick, name, small_base
         "test {}",
         "shell {0} --as {0}",
         "size {}",
+        "verify {} --key ci.pub",
+        "sync {} oci:out",
     ],
 )
 def test_a_name_that_is_published_nowhere_is_refused(ws, name, engine, command):
     pulls = engine.on("/images/create", Answer(404))
     ws.set(images=[name])
-    assert "docker.io" not in ws.run(*command.format(name).split(), status=2).stderr
-    assert not pulls
+    said = ws.run(*command.format(name).split(), status=2).stderr
+    assert "docker.io" not in said and "ci.pub" not in said and not pulls
 
 
 def test_a_dockerfile_that_starts_from_a_name_is_told_of_from(paper, name):

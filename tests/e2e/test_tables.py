@@ -68,7 +68,8 @@ def test_own_downloads_come_first_and_the_installed_ones_fill_the_gaps(paper, tm
     "text, said",
     [
         ("id\tneeds\nos\tany\nos\tnever\n", "'os' has two rows"),
-        ("name\tneeds\nos\tany\n", "row 1 has no 'id'"),
+        ("name\tneeds\nos\tany\n", "'id' among them"),
+        ("id\tNeed\nos\tnever\n", "unknown column 'Need'; the nearest known one is 'needs'"),
         ("id\tneeds\nmine\tany\n", "the row of 'mine' has no 'seconds'"),
     ],
 )
