@@ -12,6 +12,7 @@
 #include "pipeline/publish.h"
 #include "pipeline/ship.h"
 #include "pipeline/test.h"
+#include "pipeline/unlocked.h"
 #include "recipe/context.h"
 #include "registry/image.h"
 #include "registry/trial.h"
@@ -278,6 +279,11 @@ static gboolean build_image(ImgJob *job, GError **error)
     g_auto(ImgMade) made = {0};
     if (!produce(job, build, &made, error))
         return FALSE;
+
+    g_autofree char *unlocked =
+        made.assembly ? img_unlocked_describe(job->session, plan, made.assembly->tree) : NULL;
+    if (unlocked)
+        img_job_warn(job, "%s", unlocked);
 
     gboolean tests_again =
         plan->published && img_session_tests_elsewhere(job->session, job->plan->spec->platform);
