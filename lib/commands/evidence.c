@@ -2,6 +2,7 @@
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
+#include "config/named.h"
 #include "core/text.h"
 #include "evidence/provenance.h"
 #include "manage/admission.h"
@@ -26,20 +27,6 @@ static void set_dossier(json_t *result, const ImgDossier *dossier)
     }
 }
 
-/* A bare name stands for its `latest`, where the workspace says where that is. */
-static ImgRef *read_reference(const ImgSettings *settings, const char *text, GError **error)
-{
-    if (!img_destination_is_set(settings) || !img_catalog_is_bare_name(text))
-        return img_ref_parse(text, error);
-    g_autofree char *name = img_catalog_fold(text);
-    g_autoptr(ImgDestination) destination = img_destination_new(settings, name, error);
-    if (!destination)
-        return NULL;
-    g_autofree char *whole =
-        g_strconcat(destination->repository, ":", destination->prefix, IMG_LATEST, NULL);
-    return img_ref_parse(whole, error);
-}
-
 gboolean img_command_verify(const ImgCommandCall *call, GError **error)
 {
     const char *image = img_command_argument(call->command, 0);
@@ -50,7 +37,7 @@ gboolean img_command_verify(const ImgCommandCall *call, GError **error)
     const ImgPlatform *platform = NULL;
     if (!img_session_one_platform(call->session, &platform, error))
         return FALSE;
-    g_autoptr(ImgRef) ref = read_reference(call->session->workspace->settings, image, error);
+    g_autoptr(ImgRef) ref = img_named_parse(call->session->workspace->settings, image, error);
     if (!ref)
         return FALSE;
 
