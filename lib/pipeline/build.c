@@ -4,6 +4,7 @@
 #include "files/git.h"
 #include "pipeline/announce.h"
 #include "pipeline/produce.h"
+#include "pipeline/warnings.h"
 #include "spec/lineage.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
@@ -116,8 +117,10 @@ static void build_generation(ImgSession *session, ImgTask *task, const ImgList *
             g_ptr_array_remove_index(report.plans, i);
     }
     g_ptr_array_set_size(report.results, (gint)report.plans->len);
+    g_autoptr(ImgWarnings) warnings = img_warnings_new();
     img_foreach (const ImgPlan *, plan, report.plans)
-        img_plan_warn(task, plan->spec->name, plan->problems);
+        img_warnings_add(warnings, plan->spec->name, plan->problems);
+    img_warnings_say(warnings, task);
 
     g_autoptr(ImgMap) shared = img_produce_find_shared(report.plans);
     Batch batch = {session, task, options, shared, &report, NULL};
