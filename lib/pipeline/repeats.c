@@ -38,7 +38,7 @@ gboolean img_repeats_read(ImgTask *task, const ImgPublished *published, const ch
         return FALSE;
     g_autoptr(ImgMap) inputs =
         img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
-    if (!inputs)
+    if (!image || !inputs)
         return TRUE;
     ImgSubject subject = {published->registry, task, published->destination->repository,
                           image->manifest};
