@@ -8,27 +8,22 @@ import pytest
 
 from support import vendors
 from support.proxy import Answer
+from support.signing import attached, kinds, list_tag
 from support.stack import inside, unique
 
-NAME = "t-linux-bookworm-note"
-STEPS = ["build"] * 3 + [
-    "retest",
-    "rollback",
-    "rollback",
-    "revert",
-    "revert",
-    "rebuild",
-    "gc",
-    "gc",
-]
+NAME, CHILD = "t-linux-bookworm-note", "c-linux-bookworm"
+STEPS = ["build"] * 3 + ["rollback", "revert", "gc", "edit"] * 2
+STEPS += ["retest", "rollback_far", "rebuild", "lose_evidence"]
 
 
 class World:
-    """The model is the catalog's version, the notes that its check forbids, and `latest`."""
+    """The model is the catalog's version, the notes that its check forbids, the version that a
+    rollback has left, and `latest`. A child carries the note of the build that it lies on."""
 
     def __init__(self, ws, front, seed):
         self.ws, self.chance, self.salt = ws, random.Random(seed), unique()
-        self.published = ws.published(NAME)
+        self.published, self.child = ws.published(NAME), ws.published(CHILD)
+        self.edits, self.left = 0, None
         self.version, self.versions, self.forbidden = 0, 1, []
         self.notes = {}
         self.latest, self.promoted = None, set()
@@ -36,8 +31,8 @@ class World:
         self.fuse, self.kills, self.story = None, 0, []
         front.on("PUT .*/manifests/|DELETE .*/manifests/", self.burn)
         self.cache = vendors.CachedLists(front)
-        ws.go_through(front, NAME)
-        ws.set(images=[NAME])
+        ws.go_through(front, NAME, CHILD)
+        ws.only_checks("os")
         ws.set(gc={"keep": 1, "min_age": "0s", "branches": ["release"]})
         self.write()
         ws.commit()
@@ -46,7 +41,9 @@ class World:
     def write(self):
         self.ws.component("note", f"echo {self.salt} {self.version} $RANDOM$RANDOM >/note")
         run = "".join(f"test \"$(cat /note)\" != '{note}' && " for note in self.forbidden) + "true"
-        self.ws.set(defaults={"checks": [{"id": "note-is-good", "run": run}]})
+        check = {"id": "note-is-good", "run": run}
+        parent = {"name": NAME, "checks": [check], "env": {"EDITS": str(self.edits)}}
+        self.ws.set(images=[parent, {"name": CHILD, "from": NAME}])
 
     def burn(self, request):
         """Kills the process at its nth write."""
@@ -71,13 +68,25 @@ class World:
         self.kills += done.returncode < 0
         return json.loads(done.stdout) if done.returncode >= 0 else None
 
-    def note(self, digest):
+    def note(self, digest, repository=None):
         if digest not in self.notes:
-            self.notes[digest] = inside(f"{self.published}@{digest}", "cat /note")
+            self.notes[digest] = inside(f"{repository or self.published}@{digest}", "cat /note")
         return self.notes[digest]
+
+    def under(self, digest):
+        """The parent's build that a child's lies on."""
+        config = self.child.manifest(digest)["config"]["digest"]
+        labels = json.loads(self.child.call("GET", f"blobs/{config}").body)["config"]["Labels"]
+        return labels["org.opencontainers.image.base.digest"]
 
     def marked(self, word):
         return {d for tag, d in self.published.digests().items() if tag.startswith(word + "-")}
+
+    def bad(self):
+        """What is held, or has failed the present checks."""
+        digests = self.published.digests()
+        marks = [t for t in digests if t.startswith("fail-") and t.endswith(self.checks)]
+        return self.marked("hold") | {digests[tag] for tag in marks}
 
     def look(self):
         latest = self.published.digest("latest")
@@ -87,26 +96,63 @@ class World:
             self.promoted.add(latest)
         self.latest = latest
 
-    def ref(self, *options):
-        return self.run("ref", NAME, *options, may_kill=False).get("digest")
+    def ref(self, *options, name=NAME):
+        return self.run("ref", name, *options, may_kill=False).get("digest")
+
+    def look_at_child(self, is_said_to_fail):
+        """Whatever was killed, `ref` gives no child of a bad build. Nor does `latest` in silence."""
+        bad = self.bad()
+        given, latest = self.ref(name=CHILD), self.child.digest("latest")
+        assert not given or self.under(given) not in bad
+        assert is_said_to_fail or not latest or self.under(latest) not in bad
 
     def publish(self, *options):
         fresh = not self.cache.lists
-        result = self.run("build", "--push", NAME, *options)
+        names = self.chance.choice([[NAME], [NAME, CHILD]]) if self.latest else [NAME, CHILD]
+        self.checks = self.run("plan", NAME, may_kill=False)["images"][0]["checks_hash"]
+        result = self.run("build", "--push", *names, *options)
         self.look()
         if not result:
-            return
-        (image,) = result["images"]
+            return self.look_at_child(True)
+        image, *others = result["images"]
+        warnings = " ".join(image.get("warnings", []))
         if image["status"] == 0 and "held" not in image["reason"]:
             note = self.note(self.latest)
             assert self.latest == image["digest"] == self.ref()
             assert note.split()[1] == str(self.version) and note not in self.forbidden
         elif image["status"] == 0:
             assert image["held"] and self.ref() not in self.marked("hold")
+            assert self.note(self.latest) not in self.forbidden
         elif self.latest in self.marked("fail") and self.note(self.latest) in self.forbidden:
-            assert "latest still names" in image["warnings"][-1]
+            assert "latest still names" in warnings
             refuges = self.marked("promo") - self.marked("hold") if fresh else []
             assert all(self.note(digest) in self.forbidden for digest in refuges)
+        if image["status"] == 0:
+            documents = set(kinds(attached(self.published, self.latest), False))
+            assert documents == {"inventory", "provenance", "verdict"}
+        if others and others[0]["status"] == 0:
+            assert self.note(self.child.digest("latest"), self.child) == self.note(self.latest)
+        if image["status"] != 0 or others:
+            self.look_at_child(
+                f"{CHILD}, which is built on it" in warnings or (others and others[0]["status"])
+            )
+
+    def edit(self):
+        """Another key for the same version, which must not end a rollback of that."""
+        self.cache.expire()
+        self.edits += 1
+        self.write()
+        self.publish()
+        assert self.left != self.version or self.note(self.latest).split()[1] != str(self.version)
+
+    def lose_evidence(self):
+        entries = attached(self.published, self.latest) if self.latest else []
+        if entries:
+            lost = self.chance.choice([list_tag(self.latest), *(e["digest"] for e in entries)])
+            self.story.append(f"{lost} is lost")
+            if self.published.digest(lost):
+                self.published.delete(lost)
+        self.publish()
 
     def build(self):
         self.version, self.versions = self.versions, self.versions + 1
@@ -114,11 +160,12 @@ class World:
         self.publish()
 
     def revert(self):
-        self.version = self.chance.randrange(self.versions)
+        self.version, self.left = self.chance.randrange(self.versions), None
         self.write()
         self.publish()
 
     def rebuild(self):
+        self.left = None
         self.publish("--rebuild")
 
     def retest(self):
@@ -126,15 +173,28 @@ class World:
         self.write()
         self.publish()
 
-    def rollback(self):
-        before, result = self.latest, self.run("rollback", NAME)
+    def rollback_far(self):
+        digests = self.published.digests()
+        builds = [tag for tag in digests if tag.startswith("build-")]
+        if builds:
+            build = self.chance.choice(sorted(builds, key=lambda tag: tag[23:]))
+            result = self.rollback("--to", build)
+            assert not result or result["status"] != 0 or self.latest == digests[build]
+
+    def rollback(self, *options):
+        before, result = self.latest, self.run("rollback", NAME, *options)
         self.look()
+        self.left = None
         if result and result["status"] == 0:
             assert self.latest == result["digest"] and self.latest in self.promoted
             assert self.published.digest(f"hold-{result['held']}") != self.latest
             assert self.latest == before or before in self.marked("hold")
+            self.look_at_child(any(child.get("error") for child in result["descendants"]))
+            versions = [int(self.note(digest).split()[1]) for digest in (before, self.latest)]
+            self.left = versions[0] if versions[0] != versions[1] else None
         elif result:
             assert self.latest == before
+        return result
 
     def gc(self):
         given = [self.ref(), self.ref("--rev=release")]
