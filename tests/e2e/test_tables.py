@@ -59,7 +59,7 @@ def test_own_downloads_come_first_and_the_installed_ones_fill_the_gaps(paper, tm
     paper.set(
         bases={**paper.catalog["bases"], "micromamba": paper.catalog["bases"]["debian"] + ":12"}
     )
-    for version, file in ("r19c", "own.zip"), ("r21e", "android-ndk-r21e"):
+    for version, file in ("r19c", "own.zip"), ("r21e", "r21e-linux-x86_64.zip"):
         paper.run("render", f"{NAME}-android-ndk-{version}", "-o", tmp_path / version)
         assert file in (tmp_path / version / "Dockerfile").read_text()
 
