@@ -19,6 +19,7 @@ thorough = pytest.mark.thorough
 def own(quick, registry, later):
     """A workspace that publishes through a proxy to a registry that it may clean."""
     behind = registry()
+    quick.only_checks("os")
     quick.front = later(Proxy(behind.host))
     quick.set(registry=f"{quick.front.host}/ci", images=[NAME])
     quick.repository = Repository(f"{behind.host}/ci/{NAME}")
@@ -30,6 +31,17 @@ def own(quick, registry, later):
 def sign(ws):
     ws.set(signing_key={"file": "~/ci.pem"})
     return Key(ws.home / "ci")
+
+
+def use_two_platforms(ws, small_base, **entry):
+    """The arm64 half holds this machine's programs, which most checks would notice."""
+    place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
+    ws.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
+    ws.only_checks("os")
+    ws.set(
+        bases={**ws.catalog["bases"], "debian": place},
+        images=[{"name": NAME, "platforms": ["linux/amd64", "linux/arm64"], **entry}],
+    )
 
 
 def publish(ws, *options):
@@ -49,7 +61,7 @@ def drop_entries(repository, digest, *names):
     repository.index(list_tag(digest), kept)
 
 
-def test_evidence_outlasts_a_clean_up_and_what_is_lost_comes_back_on_the_same_image(own, repo):
+def test_evidence_outlasts_a_clean_up_and_what_is_lost_comes_back_on_the_same_image(own):
     key, image = sign(own), publish(own)
     own.clean()
     assert key.accepts(image["ref"]) and own.one("plan")["reason"] == "up to date"
@@ -68,6 +80,7 @@ def test_evidence_outlasts_a_clean_up_and_what_is_lost_comes_back_on_the_same_im
 
 def test_what_could_not_be_attached_without_a_key_is_attached_by_the_next_run(quick, front):
     quick.set(images=[NAME])
+    quick.only_checks("os")
     published, refusing = quick.published(NAME), [True]
     quick.go_through(front, NAME)
     front.on("PUT .*/manifests/sha256", lambda _: refusing and Answer(400))
@@ -131,27 +144,15 @@ def test_an_image_that_someone_else_pushed_is_not_signed_as_one_that_lost_its_ev
 @pytest.mark.parametrize("signs", [False, True])
 def test_an_index_and_its_platforms_get_their_evidence_back(own, small_base, signs):
     key = sign(own) if signs else None
-    own.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    own.set(
-        bases={
-            **own.catalog["bases"],
-            "debian": arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian"),
-        },
-        images=[
-            {
-                "name": NAME,
-                "platforms": ["linux/amd64", "linux/arm64"],
-                "waive": {"libraries": "its arm64 half holds this machine's programs"},
-            }
-        ],
-    )
+    use_two_platforms(own, small_base)
     index = publish(own)
     own.clean()
     assert own.one("plan")["reason"] == "up to date"
     half = index["members"][1]["digest"]
+    lacks = "its pass is not signed" if signs else MISSING
     for losers, reason in [
         ([index["digest"]], "up to date, but its index lacks evidence"),
-        ([index["digest"], half], f"linux/arm64: {MISSING}"),
+        ([index["digest"], half], f"linux/arm64: {lacks}"),
     ]:
         for digest in losers:
             for entry in attached(own.repository, digest):
@@ -188,22 +189,8 @@ def test_a_run_trusts_what_it_attached_while_quay_gives_an_old_list(quick, small
     front.hooks[-1] = (front.hooks[-1][0], lambda r: cached.setdefault(r.path, fresh(r)))
     # Its lists of tags are old too.
     vendors.CachedLists(front)
-    quick.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    quick.set(
-        registry=front.before(quick.catalog["registry"]),
-        bases={
-            **quick.catalog["bases"],
-            "debian": arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian"),
-        },
-        images=[
-            {
-                "name": NAME,
-                "platforms": ["linux/amd64", "linux/arm64"],
-                "waive": {"libraries": "its arm64 half holds this machine's programs"},
-                "tags": [elsewhere := f"{repo()}:ci"],
-            }
-        ],
-    )
+    use_two_platforms(quick, small_base, tags=[elsewhere := f"{repo()}:ci"])
+    quick.set(registry=front.before(quick.catalog["registry"]))
     index = publish(quick)
     assert index["promoted"] and key.accepts(elsewhere)
     cached.clear()

@@ -236,6 +236,7 @@ def test_a_damaged_job_database_is_named_with_its_remedy(ws, imgd, running):
 
 def test_a_result_that_is_written_at_the_second_try_is_whole(quick, imgd):
     quick.set(images=[PLAIN])
+    quick.only_checks("os")
     daemon = imgd(quick)
     with closing(sqlite3.connect(quick.path / ".imgd/state/jobs.db", isolation_level=None)) as db:
         db.execute(
