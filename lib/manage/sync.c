@@ -1,4 +1,5 @@
 #include "manage/sync.h"
+#include "config/named.h"
 #include "core/canonical.h"
 #include "core/digest.h"
 #include "core/text.h"
@@ -48,6 +49,11 @@ static gboolean read_end(Setup *setup, const char *address, gboolean is_target, 
     if (img_text_matches("\\.{0,2}/.*|[^:]*\\.tar", address))
         return img_fail(error, IMG_ERROR_INVALID,
                         "'%s' looks like a path: write oci-archive:FILE or oci:DIR", address);
+    if (img_named_is(address))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "'%s' is an image's name, which Docker would take for Docker Hub's: write "
+                        "it with its registry, or use `sync catalog`",
+                        address);
     /* Other tools write docker:// before a reference. */
     g_autoptr(ImgRef) ref = img_ref_parse(
         address + (g_str_has_prefix(address, "docker://") ? strlen("docker://") : 0), error);
