@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/dockerfile.h"
+#include "recipe/trust.h"
 
 typedef struct {
     char *keyword, *rest; /* In upper case; and what follows, on one line. */
@@ -132,7 +133,9 @@ static void copy_mount(const char *options, ImgCut *cut, GString *before)
 
 static void take_run(const Step *step, const ImgList *shell, ImgCut *cut, GString *before)
 {
-    const char *command = step->rest;
+    g_autoptr(GString) rest = g_string_new(step->rest);
+    g_string_replace(rest, IMG_TRUST_MOUNT, IMG_TRUST_COPY, 0); /* /dev would hide a copy. */
+    const char *command = rest->str;
     while (g_str_has_prefix(command, "--")) {
         g_autofree char *flag = g_strndup(command, strcspn(command, " \t"));
         if (g_str_has_prefix(flag, "--mount="))
