@@ -47,8 +47,9 @@ static gboolean is_ledgers(const ImgSettings *settings, const ImgRef *ref)
     if (settings->repository)
         return img_mark_parse_after_name(ref->tag, &mark) ||
                img_text_matches(".*-linux-.*-(" IMG_LATEST "|[0-9a-f]{16})", ref->tag);
-    return strstr(name, "-linux-") && (img_mark_parse(ref->tag, &mark) ||
-                                       img_text_matches(IMG_LATEST "|[0-9a-f]{16}", ref->tag));
+    return strstr(name, "-linux-") &&
+           (img_mark_parse(ref->tag, &mark) ||
+            img_text_matches(IMG_LATEST "|(build-)?[0-9a-f]{16}", ref->tag));
 }
 
 static gboolean claim(const Reader *reader, const char *name, const char *written, GError **error)

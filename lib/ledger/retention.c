@@ -85,9 +85,12 @@ static char *reason_of_tag(const Judge *judge, const ImgBuild *build, const char
         return g_strconcat("protected: ", whole, NULL);
     if (img_text_is(tag, build->key))
         return g_strdup(img_map_get(policy->in_use, build->key));
+    g_autofree char *of_newest = img_tag_of_newest(build->key);
+    if (img_text_is(tag, of_newest))
+        return NULL;
     ImgMark mark;
-    if (img_mark_parse(tag, &mark) &&
-        (mark.kind == IMG_MARK_PROMO || img_text_is(mark.build, build->id)))
+    if (img_mark_parse(tag, &mark) && (mark.kind == IMG_MARK_PROMO || mark.kind == IMG_MARK_WANT ||
+                                       img_text_is(mark.build, build->id)))
         return NULL;
     return g_strconcat("also tagged ", whole, NULL);
 }
@@ -193,8 +196,9 @@ void img_fate_free(ImgFate *fate)
 
 static int deletion_rank(const char *tag)
 {
-    static const int ranks[] = {[IMG_MARK_PASS] = 1, [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1,
-                                [IMG_MARK_HOLD] = 2, [IMG_MARK_FAIL] = 2,    [IMG_MARK_BUILD] = 3};
+    static const int ranks[] = {
+        [IMG_MARK_PASS] = 1, [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1, [IMG_MARK_WANT] = 1,
+        [IMG_MARK_HOLD] = 2, [IMG_MARK_ORPHAN] = 2,  [IMG_MARK_FAIL] = 2,  [IMG_MARK_BUILD] = 3};
     ImgMark mark;
     return img_mark_parse_after_name(tag, &mark) ? ranks[mark.kind] : 0;
 }

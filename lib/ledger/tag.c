@@ -66,3 +66,8 @@ char *img_mark_format(ImgMarkKind kind, const char *build, const char *hash)
 {
     return g_strconcat(WORDS[kind], build, hash ? "-" : NULL, hash, NULL);
 }
+
+char *img_tag_of_newest(const char *build)
+{
+    return g_strdup_printf("%s%.*s", WORDS[IMG_MARK_BUILD], IMG_KEY_LENGTH, build);
+}

@@ -12,7 +12,10 @@
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
- * no hash. Only two tags move, and consumers use them: `latest` and <key>.
+ * no hash. Two tags move for consumers: `latest` and <key>.
+ *
+ * A candidate or a member has no <key> by which to find it while a list of tags is old. So
+ * build-<key> moves to the newest of those.
  *
  * An image with several platforms has a build for each, under that platform's key, and one for
  * their index, under a key that is made of theirs. Only the index is promoted. */
@@ -49,6 +52,9 @@ gboolean img_mark_parse_after_name(const char *tag, ImgMark *mark);
 
 /* @hash may be NULL. The caller frees the result. */
 char *img_mark_format(ImgMarkKind kind, const char *build, const char *hash);
+
+/* The tag build-<key>, where @build is a <key> or a <build>. The caller frees it. */
+char *img_tag_of_newest(const char *build);
 
 /* Whether @text, which may be NULL, is a <build>; and whether it is a <hash>. */
 gboolean img_tag_is_build(const char *text);

@@ -178,7 +178,7 @@ gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth)
            img_ledger_is_settled(plan->published->ledger, &plan->run);
 }
 
-/* A member has no <key> by which to find it in a list that is old. But its index names it. */
+/* An old list may lack the member that `latest` holds, which need not be the newest. */
 static gboolean find_member(ImgTask *task, ImgPlan *plan, GError **error)
 {
     const ImgLedger *ledger = plan->published->ledger;

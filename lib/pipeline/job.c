@@ -150,6 +150,13 @@ void img_job_mark_failed(ImgJob *job, const ImgArtifact *artifact)
         img_published_owe(published, IMG_MARK_FAIL, artifact->build, checks, artifact->digest);
 }
 
+void img_job_point_at_newest(const ImgJob *job, const ImgArtifact *artifact)
+{
+    g_autofree char *tag = img_tag_of_newest(artifact->build);
+    img_publish_move(job->task, job->promoter.published, &(ImgTagMove){.tag = tag, .movable = TRUE},
+                     artifact->digest, NULL);
+}
+
 gboolean img_job_has_passed(const ImgJob *job)
 {
     if (job->plan->target.awaits_parent)
@@ -256,6 +263,8 @@ static gboolean publish(ImgJob *job, const ImgMade *made, const char *build, GEr
         return FALSE;
     add_seconds(job, IMG_STAGE_PUSH, start);
 
+    if (job->plan->run.is_member || !img_job_has_passed(job))
+        img_job_point_at_newest(job, job->result->artifact);
     if (img_job_has_passed(job))
         return img_job_mark(job, IMG_MARK_PASS, error);
     /* Its label may have the hash from before the checks found that it needs a GPU. */

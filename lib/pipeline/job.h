@@ -31,6 +31,10 @@ gboolean img_job_mark(ImgJob *job, ImgMarkKind kind, GError **error);
 /* Attaches the failed verdict to @artifact, and marks it. A mark that cannot be written is owed. */
 void img_job_mark_failed(ImgJob *job, const ImgArtifact *artifact);
 
+/* Moves build-<key> to @artifact. If the registry refuses, its next list of tags shows the build.
+ */
+void img_job_point_at_newest(const ImgJob *job, const ImgArtifact *artifact);
+
 /* Whether the checks, which have not failed, were all that promotion asks for. */
 gboolean img_job_has_passed(const ImgJob *job);
 

@@ -238,6 +238,8 @@ static gboolean join(ImgJob *job, const Members *members, GError **error)
                                   : write_index(job, members->digests, error);
     if (!job->result->artifact)
         return FALSE;
+    if (members->awaited->len > 0 && !index)
+        img_job_point_at_newest(job, job->result->artifact);
     if (members->awaited->len > 0)
         return index || img_attest(job, job->result->artifact, IMG_MARK_BUILD, error);
     if (index && img_list_has(index->passed, promoter->run.checks) &&

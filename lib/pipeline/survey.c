@@ -200,11 +200,21 @@ static const ImgBuild *find_unconfirmed(const ImgLedger *ledger, const ImgRun *r
     return NULL;
 }
 
+/* Whether the run's newest build may be one that <key> does not name. */
+static gboolean may_lack_key_tag(const ImgRun *run, const ImgLedger *ledger)
+{
+    return run->needs_gpu || run->is_member || !img_ledger_digest(ledger, run->key);
+}
+
 gboolean img_survey_confirm(const ImgSurvey *survey, GError **error)
 {
     const ImgLedger *ledger = survey->published->ledger;
     const char *key = survey->run->key;
     if (*key && !img_survey_trace(survey, key, key, error))
+        return FALSE;
+    g_autofree char *newest = img_tag_of_newest(key);
+    if (*key && may_lack_key_tag(survey->run, ledger) &&
+        !img_survey_trace(survey, newest, key, error))
         return FALSE;
     const ImgPromo *promo = img_ledger_last_promo(ledger, NULL);
     if (!img_survey_trace(survey, IMG_LATEST, promo ? promo->key : NULL, error))

@@ -1,8 +1,8 @@
 /* pipeline/survey.h: checking a ledger against the registry, tag by tag.
  *
  * A list of tags may be minutes old, as Quay's is. So whatever a decision rests on is asked for by
- * HEAD, and a build that the list lacks is found from the labels of the image that `latest` or
- * <key> names. The ledger learns every answer. */
+ * HEAD, and a build that the list lacks is found from the labels of the image that `latest`,
+ * <key> or build-<key> names. The ledger learns every answer. */
 #pragma once
 
 #include "ledger/run.h"

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support import arm
+from support import arm, vendors
 from support.proxy import Answer
 from support.signing import Key
 from support.stack import BUILD, REGISTRY, inside, unique, until
@@ -354,6 +354,39 @@ def test_the_page_has_images_await_a_gpu_once_the_catalog_asks_for_one(alone):
         image = alone.one("status")
         assert (image["state"], image["awaits_gpu"]) == ("candidate", True)
         alone.run("nightly")
+
+
+@thorough
+@pytest.mark.parametrize("platforms", [BOTH[:1], BOTH], ids=["plain", "index"])
+def test_each_job_finds_the_last_ones_build_behind_an_old_list(two, front, platforms):
+    check = {"id": "own", "run": "true", "gpu": True}
+    two.set(images=[{"name": PARENT, "platforms": platforms, "checks": [check]}])
+    cache = vendors.CachedLists(front)
+    two.go_through(front, PARENT)
+    for platform in platforms:
+        candidate = publish(two, f"--platform={platform}", PARENT)[PARENT]
+    assert two.json("ref", "--candidate", PARENT)["digest"] == candidate["digest"]
+    publish(two, "--no-build", "--gpu=off", PARENT)
+    assert cache.stale and latest(two, PARENT) == candidate["digest"]
+
+
+@thorough
+def test_branches_whose_checks_pass_different_members_each_keep_their_index(two):
+    def branch(refused, *options, status=0):
+        check = {"id": "own", "run": f'test "$(cat /note)" != {refused}'}
+        two.set(images=[{"name": PARENT, "platforms": BOTH, "checks": [check]}])
+        return publish(two, *options, PARENT, status=status)[PARENT]
+
+    note(two, "$RANDOM$RANDOM$RANDOM")
+    branch("nothing")
+    ours = branch("nothing", "--rebuild", "--platform=amd64")
+    refused = inside(ours["members"][0]["ref"], "cat /note")
+    branch(refused, "--no-promote", status=1)
+    theirs = branch(refused, "--no-promote")
+    tags = two.published(PARENT).tags()
+    assert branch("nothing")["digest"] == ours["digest"] != theirs["digest"]
+    assert branch(refused, "--no-promote")["digest"] == theirs["digest"]
+    assert two.published(PARENT).tags() == tags
 
 
 @pytest.fixture
