@@ -92,7 +92,12 @@ ImgScratch *img_scratch_new(GError **error)
     g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
     g_autofree char *prefix = g_build_filename(parent, SCRATCH_PREFIX, NULL);
     sweep(parent);
-    return img_lease_new(prefix, error);
+    g_autoptr(GError) cause = NULL;
+    ImgScratch *scratch = img_lease_new(prefix, &cause);
+    if (!scratch)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "%s; TMPDIR names another folder",
+                             cause->message);
+    return scratch;
 }
 
 void img_scratch_free(ImgScratch *scratch)
