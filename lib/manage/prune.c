@@ -21,6 +21,8 @@ static ImgMap *find_needed(const GPtrArray *plans)
         g_autoptr(ImgList) tags = img_list_new(), steps = img_produce_step_ids(plan);
         img_list_addf(tags, "%s:%s", plan->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT "%s:%s", plan->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_UNDER "%s:%s", plan->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_OVER "%s:%s", plan->spec->name, recipe->key);
         img_foreach (const ImgPart *, part, recipe->parts)
             g_ptr_array_add(tags, img_context_part_name(part));
         img_list_each (steps, id)

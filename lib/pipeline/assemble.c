@@ -40,8 +40,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 /* Borrowed: the tag of a draft at @stage. */
 static const char *name_draft(const Work *work, const char *stage)
 {
-    img_list_addf(work->drafts, IMG_LOCAL IMG_DRAFT "%s%s:%s", stage,
-                  work->builder.plan->spec->name, work->build);
+    img_list_addf(work->drafts, IMG_LOCAL "%s%s:%s", stage, work->builder.plan->spec->name,
+                  work->build);
     return work->drafts->pdata[work->drafts->len - 1];
 }
 
@@ -89,15 +89,15 @@ static gboolean add_additions(Work *work, GError **error)
     g_autofree char *apart = img_additions_on(recipe, "base");
     if (!apart)
         return TRUE;
-    const char *under_tag = name_draft(work, "under-");
+    const char *under_tag = name_draft(work, IMG_DRAFT_UNDER);
     g_autoptr(ImgLocalImage) under = load_components(work, under_tag, error);
     if (!under)
         return FALSE;
 
     builder.newest = MAX(img_dates_newest(work->listing), img_dates_newest(work->gathered.tree));
     g_autoptr(ImgFileSet) context = img_context_for_additions(recipe, under_tag);
-    ImgLocalImage *draft = img_builder_run(&builder, work->task, context, name_draft(work, "over-"),
-                                           IMG_BUILD_CACHED, error);
+    ImgLocalImage *draft = img_builder_run(
+        &builder, work->task, context, name_draft(work, IMG_DRAFT_OVER), IMG_BUILD_CACHED, error);
     if (!draft)
         return FALSE;
     g_auto(ImgGathered) components = work->gathered;
@@ -190,7 +190,7 @@ static gboolean try_assembling(Work *work, const ImgMap *shared, GError **error)
 {
     const ImgPlanBuilder *builder = &work->builder;
     if (!find_base(work, error) ||
-        !img_gather_components(builder, work->task, shared, work->base, name_draft(work, ""),
+        !img_gather_components(builder, work->task, shared, work->base, name_draft(work, IMG_DRAFT),
                                &work->gathered, error))
         return FALSE;
     if (!work->gathered.tree)
