@@ -7,11 +7,13 @@
 #include "pipeline/labels.h"
 #include "recipe/context.h"
 
+#include <glib/gstdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RECORD "# imgctl wrote, v1: "
+#define FOLDER_ID "0" /* It stands where a file has its blob id. */
 
 static char *docker_command(const ImgSession *session, const ImgPlan *plan, const char *folder)
 {
@@ -62,12 +64,14 @@ static GHashTable *read_record(const char *folder, GError **error)
     return record;
 }
 
-/* The blob id of the file or link at @place; "" for anything else, and NULL for nothing. */
+/* The id of the file, link or folder at @place; "" for anything else, and NULL for nothing. */
 static char *identify(const char *place)
 {
     struct stat status;
     if (lstat(place, &status) != 0)
         return NULL;
+    if (S_ISDIR(status.st_mode))
+        return g_strdup(FOLDER_ID);
     g_autofree char *target = g_file_read_link(place, NULL);
     if (target)
         return img_git_blob_id(target);
@@ -112,9 +116,9 @@ static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, G
         if (img_text_is(inner, "Dockerfile"))
             continue;
         g_autofree char *place = g_build_filename(folder, inner, NULL);
-        g_autofree char *theirs =
-            is_folder || g_hash_table_contains(ours, inner) ? NULL : identify(place);
-        if (theirs && !img_text_is(theirs, file->blob)) {
+        g_autofree char *theirs = g_hash_table_contains(ours, inner) ? NULL : identify(place);
+        const char *id = is_folder ? FOLDER_ID : file->blob;
+        if (theirs && !img_text_is(theirs, id)) {
             refuse(place, error);
             return NULL;
         }
@@ -122,18 +126,18 @@ static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, G
             continue;
         img_fileset_add(chosen, inner, file);
         g_autofree char *escaped = g_uri_escape_string(inner, "/", FALSE);
-        if (!is_folder)
-            g_string_append_printf(dockerfile, RECORD "%s %s\n", file->blob, escaped);
+        g_string_append_printf(dockerfile, RECORD "%s %s\n", id, escaped);
     }
     return g_steal_pointer(&chosen);
 }
 
+/* A folder stays if it holds something of the user's. */
 static void remove_ours(const char *folder, GHashTable *ours)
 {
-    g_autoptr(GList) earlier = g_hash_table_get_keys(ours);
-    for (const GList *each = earlier; each; each = each->next) {
+    g_autoptr(GList) earlier = g_list_sort(g_hash_table_get_keys(ours), (GCompareFunc)strcmp);
+    for (const GList *each = g_list_last(earlier); each; each = each->prev) {
         g_autofree char *place = g_build_filename(folder, each->data, NULL);
-        unlink(place);
+        g_remove(place);
     }
     g_hash_table_remove_all(ours);
 }
@@ -206,6 +210,7 @@ gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const 
     if (holds_earlier_render(rendered->plan->target.recipe->context, dockerfile)) {
         remove_ours(folder, ours);
         unlink(dockerfile);
+        rmdir(folder);
         if (!make_plan(session, task, name, rendered, error))
             return FALSE;
     }

@@ -375,7 +375,8 @@ def test_render_replaces_only_what_it_wrote(paper):
 
 def test_render_may_write_inside_the_context_again_and_again(paper):
     paper.write("ctx/Dockerfile", DOCKERFILE)
-    paper.write("ctx/file", "x")
+    paper.write("ctx/deep/file", "x")
+    (paper.path / "ctx/empty").mkdir()
     paper.set(images=[OWN])
     assert len({paper.json("render", NAME, "-octx/out")["key"] for _ in range(3)}) == 1
     paper.set(images=[{"name": NAME, "dockerfile": "ctx/out/Dockerfile"}])
