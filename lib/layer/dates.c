@@ -159,7 +159,8 @@ static gboolean date_files(const Dating *dating, const GPtrArray *nodes, GError 
     return TRUE;
 }
 
-/* A folder stays recent if it holds something that does, since that may be what changed it. */
+/* A folder stays recent if it holds something that does, since that may be what changed it. The
+ * time of /etc tells nothing: each container gives it a new one. */
 static void date_folders(const Dating *dating)
 {
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(dating->tree);
@@ -168,7 +169,9 @@ static void date_folders(const Dating *dating)
         const ImgNode *node = nodes->pdata[i];
         if (!node->is_recent)
             continue;
-        if (!S_ISDIR(node->mode) || g_hash_table_contains(users, node->path)) {
+        gboolean holds_users =
+            g_hash_table_contains(users, node->path) && !img_text_is(node->path, "etc");
+        if (!S_ISDIR(node->mode) || holds_users) {
             g_hash_table_add(users, g_path_get_dirname(node->path));
             continue;
         }

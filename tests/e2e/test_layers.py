@@ -83,7 +83,7 @@ def test_a_change_costs_only_its_own_layers(own_apt, apt):
         return own_apt.one("build", "--push", NAME), blobs(own_apt.published(NAME))
 
     apt.add("small", "1")
-    own_apt.component("note", "seq 3000000 >/opt/numbers")
+    own_apt.component("note", "seq 3000000 >/opt/numbers; touch -d 2020-01-01 /opt/numbers")
     own_apt.set(pin_packages=True)
     built, first = publish()
     assert built["to_pull"] == built["compressed"] == sum(first.values())

@@ -13,7 +13,7 @@ from support.proxy import Answer, Proxy
 from support.stack import REGISTRY, docker, inside, sh, unique
 
 NAME = "t-linux-bookworm-note"
-THREE_LAYERS = "for n in 1 2 3; do { echo $n %s; seq 1300000; } >/opt/$n; done"
+THREE_LAYERS = "for n in 1 2 3; do { echo $n %s; seq 1300000; } >/opt/$n; done; touch -d @9 /opt/?"
 
 
 def layers(repository, tag="latest"):
@@ -103,7 +103,7 @@ def test_zstd_is_for_the_new_layers_only(quick):
     second = quick.one("build", "--push", "--rebuild", NAME)
     manifest = quick.published(NAME).manifest("latest")
     kinds = [layer["mediaType"].split("+")[1] for layer in manifest["layers"]]
-    assert manifest["mediaType"] == MANIFEST and kinds == ["gzip"] * 2 + ["zstd"] * 4
+    assert manifest["mediaType"] == MANIFEST and kinds == ["gzip"] * 2 + ["zstd"] * 6
     assert second["compressed"] < first["compressed"] and second["to_pull"] == 0
     docker("rmi", "-f", first["id"], second["id"])
     assert inside(second["ref"], "tail -n1 /opt/3") == "1300000"
