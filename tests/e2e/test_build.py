@@ -70,7 +70,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     image = quick.one("build", "--push", NAME)
     before = quick.published(NAME).digests()
-    tags = {t: d for t, d in before.items() if t != image["digest"].replace(":", "-")}
+    tags = {t: d for t, d in before.items() if not t.startswith(image["digest"].replace(":", "-"))}
     assert (image["verdict"], set(tags.values())) == ("passed", {image["digest"]})
     build = rf"{image['key']}-\d{{8}}T\d{{6}}Z-\d+"
     assert re.fullmatch(

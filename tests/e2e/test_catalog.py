@@ -285,7 +285,8 @@ def test_a_written_digest_never_moves_and_two_tags_of_one_image_are_both_mirrore
     tools.image("one")
     tools.retag("one", "same")
     ws.write(
-        "ci/Dockerfile", f"FROM {tools}:moving@{pinned}\nFROM {tools}:one\nFROM {tools}:same\n"
+        "ci/Dockerfile",
+        f"FROM {tools}:moving@{pinned}\nCOPY --from={tools}:one a a\nCOPY --from={tools}:same a a\n",
     )
     ws.set(images=[{"name": A, "dockerfile": "ci/Dockerfile"}], mirror=f"{REGISTRY}/{unique()}")
     ws.run("lock")

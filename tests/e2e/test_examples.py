@@ -109,9 +109,10 @@ def test_an_example_has_the_projects_images_and_tags(ws, nvidia, example):
     assert {leaf["action"] for leaf in leaves} == {"build"}
     for image, plan in zip(images, plans, strict=True):
         if image["flavour"] and not image["from"]:
-            assert re.search(
-                rf":{image['cuda']}[^-]*(-cudnn)?-{image['flavour']}-", plan["base"]["ref"]
-            )
+            for leaf in plan.get("members", [plan]):
+                assert re.search(
+                    rf":{image['cuda']}[^-]*(-cudnn)?-{image['flavour']}-", leaf["base"]["ref"]
+                )
 
 
 def test_rapids_is_short():
