@@ -6,7 +6,6 @@
 #include "engine/buildlog.h"
 #include "engine/buildsession.h"
 #include "engine/container.h"
-#include "engine/fault.h"
 #include "engine/wire.h"
 #include "files/tar.h"
 #include "http/url.h"
@@ -132,15 +131,5 @@ char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *bui
     ImgBuilder builder = img_build_choose_builder(engine, task, build->builder, error);
     if (builder == IMG_BUILDER_AUTO)
         return NULL;
-    g_autoptr(GError) cause = NULL;
-    char *image = run_with(engine, task, build, builder, &cause);
-    if (!cause)
-        return image;
-    if (builder == IMG_BUILDER_BUILDKIT && build->builder == IMG_BUILDER_AUTO &&
-        img_fault_is(IMG_FAULT_NO_BUILDKIT, cause->message)) {
-        img_task_say(task, IMG_EVENT_STEP,
-                     "BuildKit does not work on this engine; using the classic builder");
-        return run_with(engine, task, build, IMG_BUILDER_CLASSIC, error);
-    }
-    return img_pass_on_null(error, cause);
+    return run_with(engine, task, build, builder, error);
 }

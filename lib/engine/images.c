@@ -66,6 +66,8 @@ ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *i
     found->layers = img_json_to_list(img_json_get(said, "RootFS", "Layers"));
     g_autoptr(json_t) volumes = img_json_keys(img_json_get(said, "Config", "Volumes"));
     found->volumes = img_json_to_list(volumes);
+    found->shell = img_json_to_list(img_json_get(said, "Config", "Shell"));
+    found->has_triggers = json_array_size(img_json_get(said, "Config", "OnBuild")) > 0;
     found->settings = write_settings(said);
     return found;
 }
@@ -85,6 +87,7 @@ void img_local_image_free(ImgLocalImage *image)
     img_array_free(image->tags);
     img_array_free(image->layers);
     img_array_free(image->volumes);
+    img_array_free(image->shell);
     g_free(image->settings);
     img_image_config_clear(&image->config);
     g_free(image);

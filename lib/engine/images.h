@@ -15,6 +15,8 @@ typedef struct {
     ImgList *tags;
     ImgList *layers; /* Their diff ids. */
     ImgList *volumes;
+    ImgList *shell;        /* What a SHELL line has set; mostly empty. */
+    gboolean has_triggers; /* Of ONBUILD lines. */
     ImgImageConfig config;
     char *settings; /* JSON: its platform and its "config", as an image's config has them. */
 } ImgLocalImage;

@@ -167,11 +167,32 @@ static void blame(GError *failure)
         failure->code = IMG_ERROR_UNAVAILABLE;
 }
 
-/* @context with all that its package steps are given. The files from the mirror are put in
- * @scratch. */
-static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const ImgFileSet *context,
-                          const ImgScratch *scratch, GError **error)
+/* Fills in what @user says of the images that an own Dockerfile starts from. Only the one that the
+ * image is made of must have a shell. */
+static gboolean describe_bases(const ImgPlanBuilder *builder, ImgTask *task, ImgMap *shells,
+                               ImgContextUser *user, GError **error)
 {
+    const ImgRecipe *recipe = builder->plan->target.recipe;
+    img_map_each (recipe->own_dockerfile ? recipe->pins : NULL, stage) {
+        const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
+        if (!image)
+            return FALSE;
+        g_autofree char *source =
+            img_pin_source(builder->session->workspace->settings, stage->item);
+        if (stage->item == recipe->origin || image->shell->len > 0)
+            img_map_put(shells, source, image->shell);
+        user->has_triggers |= image->has_triggers;
+    }
+    user->shells = shells;
+    return TRUE;
+}
+
+/* The context of @build with all that its steps are given. The files from the mirror are put in
+ * @scratch. */
+static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task,
+                          const ImgBuildRequest *build, const ImgScratch *scratch, GError **error)
+{
+    const ImgFileSet *context = build->context;
     const ImgWorkspace *workspace = builder->session->workspace;
     const ImgRecipe *recipe = builder->plan->target.recipe;
     g_autoptr(ImgFileSet) supplied = img_fileset_new();
@@ -181,10 +202,14 @@ static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const Im
             !img_depot_fetch(builder->session, task, step->set, step->id, scratch, supplied, error))
             return NULL;
     }
-    ImgBuilder kind =
-        img_build_choose_builder(builder->engine, task, workspace->settings->build.builder, error);
-    if (kind == IMG_BUILDER_AUTO ||
-        !img_context_supply(supplied, workspace, recipe, kind == IMG_BUILDER_BUILDKIT, error))
+    ImgBuilder kind = img_build_choose_builder(builder->engine, task, build->builder, error);
+    if (kind == IMG_BUILDER_AUTO)
+        return NULL;
+    g_autoptr(ImgMap) shells = img_map_new_of(NULL);
+    ImgContextUser user = {.has_mounts = kind == IMG_BUILDER_BUILDKIT};
+    if (!describe_bases(builder, task, shells, &user, error))
+        return NULL;
+    if (!img_context_supply(supplied, workspace, recipe, &user, error))
         return NULL;
     return g_steal_pointer(&supplied);
 }
@@ -288,11 +313,27 @@ static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgB
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch)
         return NULL;
-    g_autoptr(ImgFileSet) supplied = supply(builder, task, build.context, scratch, error);
+    g_autoptr(ImgFileSet) supplied = supply(builder, task, &build, scratch, error);
     if (!supplied)
         return NULL;
     build.context = supplied;
     return build_or_salvage(builder, task, build, error);
+}
+
+/* The classic builder needs another context, since it has no mounts. */
+static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
+                               GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    char *id = supply_and_build(builder, task, build, &cause);
+    if (id)
+        return id;
+    if (build.builder != IMG_BUILDER_AUTO || !img_fault_is(IMG_FAULT_NO_BUILDKIT, cause->message))
+        return img_pass_on_null(error, cause);
+    img_task_say(task, IMG_EVENT_STEP,
+                 "BuildKit does not work on this engine; using the classic builder");
+    build.builder = IMG_BUILDER_CLASSIC;
+    return supply_and_build(builder, task, build, error);
 }
 
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
@@ -327,7 +368,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     if (!img_gate_enter(session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);
-    g_autofree char *id = supply_and_build(builder, task, build, error);
+    g_autofree char *id = build_with_either(builder, task, build, error);
     img_gate_leave(session->builds);
     if (!id)
         return NULL;

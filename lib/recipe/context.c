@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/additions.h"
+#include "recipe/apart.h"
 #include "recipe/dockerfile.h"
 #include "recipe/resume.h"
 #include "recipe/stages.h"
@@ -75,8 +76,17 @@ static void add_pins(ImgFileSet *context, const ImgPackageStep *step)
     img_fileset_add_text(context, path, text->str);
 }
 
+static gboolean supply_own(ImgFileSet *context, GString *dockerfile, const ImgWorkspace *workspace,
+                           const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
+{
+    gboolean is_apart = img_apart_set(context, recipe->context, dockerfile, user->has_triggers);
+    if (!is_apart || !user->has_mounts)
+        return TRUE;
+    return img_trust_supply(workspace, context, dockerfile, TRUE, user->shells, error);
+}
+
 static gboolean supply(ImgFileSet *context, GString *dockerfile, const ImgWorkspace *workspace,
-                       const ImgRecipe *recipe, gboolean has_mounts, GError **error)
+                       const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
 {
     img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
         g_autofree char *mount = mount_of(step);
@@ -92,18 +102,20 @@ static gboolean supply(ImgFileSet *context, GString *dockerfile, const ImgWorksp
         img_fileset_add_text(context, authorities, pem);
         g_autofree char *copy = g_strconcat("COPY " IMG_PACKAGES_FOLDER, step->id,
                                             " " IMG_PACKAGES_MOUNT "\nRUN", NULL);
-        if (!has_mounts)
+        if (!user->has_mounts)
             g_string_replace(dockerfile, mount, copy, 0);
     }
-    return recipe->own_dockerfile ||
-           img_trust_supply(workspace, context, dockerfile, has_mounts, error);
+    return img_trust_supply(workspace, context, dockerfile, user->has_mounts, NULL, error);
 }
 
 gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
-                            const ImgRecipe *recipe, gboolean has_mounts, GError **error)
+                            const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
 {
     g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, IMG_DOCKERFILE)->text);
-    if (!supply(context, dockerfile, workspace, recipe, has_mounts, error))
+    gboolean is_supplied = recipe->own_dockerfile
+                               ? supply_own(context, dockerfile, workspace, recipe, user, error)
+                               : supply(context, dockerfile, workspace, recipe, user, error);
+    if (!is_supplied)
         return FALSE;
     img_fileset_add_text(context, IMG_DOCKERFILE, dockerfile->str);
     return TRUE;
@@ -215,7 +227,8 @@ ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecip
     /* Without mounts any builder will do, and what steps are given stays in a lower layer. */
     gboolean needs_buildkit = strstr(text->str, "type=secret") ||
                               workspace->settings->build.builder == IMG_BUILDER_BUILDKIT;
-    if (!supply(files, text, workspace, recipe, needs_buildkit, error))
+    ImgContextUser user = {.has_mounts = needs_buildkit};
+    if (!recipe->own_dockerfile && !supply(files, text, workspace, recipe, &user, error))
         return NULL;
     return make_context(files, "Dockerfile", text);
 }

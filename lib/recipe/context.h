@@ -20,7 +20,10 @@ ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
 ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const GPtrArray *left_out, const char *built, gsize length);
 
-/* Those additions, on @image. */
+/* The additions of @recipe, on @image. In the engine those two are named as a draft is, but with
+ * IMG_DRAFT_OVER and IMG_DRAFT_UNDER. */
+#define IMG_DRAFT_OVER IMG_DRAFT "over-"
+#define IMG_DRAFT_UNDER IMG_DRAFT "under-"
 ImgFileSet *img_context_for_additions(const ImgRecipe *recipe, const char *image);
 
 /* Its steps as far as @length, one of the recipe's step_ends. */
@@ -38,10 +41,20 @@ ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgReci
 /* Whether the Dockerfile of one of those runs @step. */
 gboolean img_context_runs(const ImgFileSet *context, const ImgPackageStep *step);
 
-/* Adds what each package step that it runs is given: its pins, and the authorities to trust. Unless
- * the builder @has_mounts, they are copied in, and so stay in a layer. */
+/* What is known of the engine that will build a context. */
+typedef struct {
+    gboolean has_mounts;
+    /* For an own Dockerfile: the shell of each image that it starts from, as in ImgWrapper, and
+     * whether one of those has ONBUILD instructions. */
+    const ImgMap *shells;
+    gboolean has_triggers;
+} ImgContextUser;
+
+/* Adds what the steps of @context are given: the pins of those that install packages, and the
+ * authorities to trust. Without mounts they are copied in, and so stay in a layer; an own
+ * Dockerfile, whose layers are published as they are, then gets none. */
 gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
-                            const ImgRecipe *recipe, gboolean has_mounts, GError **error);
+                            const ImgRecipe *recipe, const ImgContextUser *user, GError **error);
 
 /* The image with its parts as stages, under the name Dockerfile, for plain `docker build`. */
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,

@@ -22,7 +22,7 @@ char *img_trust_authorities(const ImgWorkspace *workspace, GError **error)
 }
 
 gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GString *dockerfile,
-                          gboolean has_mounts, GError **error)
+                          gboolean has_mounts, const ImgMap *shells, GError **error)
 {
     if (!workspace->settings->build.ca_file)
         return TRUE;
@@ -30,7 +30,7 @@ gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GS
     g_autofree char *script = g_strconcat(place, "/trust.sh", NULL);
     g_autoptr(ImgList) words = img_list_of("/bin/sh", script);
     g_autofree char *wrapped =
-        img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, place, has_mounts});
+        img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, place, has_mounts, shells});
     if (!strstr(wrapped, FOLDER))
         return TRUE;
     g_autofree char *own = load_own(workspace, error), *machines = img_http_authorities("");

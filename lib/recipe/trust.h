@@ -13,6 +13,6 @@
 char *img_trust_authorities(const ImgWorkspace *workspace, GError **error);
 
 /* Has every RUN of @dockerfile trust `build.ca_file`, if that is set, and adds what they need for
- * it to @context. */
+ * it to @context. @shells, which may be NULL, is as in ImgWrapper. */
 gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GString *dockerfile,
-                          gboolean has_mounts, GError **error);
+                          gboolean has_mounts, const ImgMap *shells, GError **error);

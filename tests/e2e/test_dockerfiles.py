@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 
 import pytest
 
@@ -198,3 +199,29 @@ def test_a_secret_in_the_context_is_refused(own):
     assert "the secret 'token' is among the files of 'ci'" in ws.one("plan", status=2)["error"]
     ws.write("ci/.dockerignore", "src/secret")
     ws.one("plan")
+
+
+WHOLE = {
+    "copy": 'COPY . /a\nCOPY ["./src/public", "/b/"]\nARG D=.\nADD *ocker* \\\n  src /c/\nCOPY $D /d',
+    "add": "ARG U=URL F=src\nADD $U URL $F /a/\nADD / /b\nCOPY --from=base /etc/issue /c/",
+    "mount": "RUN --mount=target=/m --mount=src=src,dst=/n cp -r /m /a && cp -r /n /b",
+}
+
+
+@pytest.mark.parametrize(
+    "case, builder",
+    [
+        ("copy", "auto"),
+        *(pytest.param(case, "auto", marks=pytest.mark.thorough) for case in ("add", "mount")),
+        pytest.param("copy", "classic", marks=pytest.mark.thorough),
+    ],
+)
+def test_a_copy_of_the_whole_context_takes_only_the_users_files(own, case, builder):
+    ws = own(f"FROM ${{BASE_IMAGE}} AS base\nFROM base\n{WHOLE[case]}")
+    ws.write("ci/.dockerignore", "*\n!src\n!Dockerfile\n!.dockerignore\nsrc/secret\n")
+    ws.set(build={**ws.catalog["build"], "builder": builder})
+    base = f"--build-arg=BASE_IMAGE={ws.catalog['bases']['debian']}:12"
+    command = ["/usr/bin/docker", "build", "-q", "--network=host", base, ws.path / "ci"]
+    plain = sh(*command, env={**os.environ, "DOCKER_BUILDKIT": "1"})
+    script = "find /? -printf '%p %y %m\\n' | sort; find /? -type f | sort | xargs md5sum"
+    assert inside(ws.one("build", NAME)["id"], script) == inside(plain, script)

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shutil
 import ssl
 import zipfile
 
@@ -228,6 +229,20 @@ def test_every_step_trusts_the_ca_file_and_the_image_does_not(
     script = f"cat /tmp/? {bundle}; grep -rlsF '{line}' /etc /opt /tmp /root /.[a-z]*; ls -d /.imgctl* 2>/dev/null; true"
     assert inside(image, script).split("\n") == ["fetched"] * 4 + ["# own", "# added"]
     assert "SSL_CERT_FILE" not in variables_of(image)
+    if builder == "classic":
+        return
+
+    # An own Dockerfile keeps its base's shell, and a stage that has none.
+    derive(f"{place}:12", 'SHELL ["/bin/bash", "-c"]', tag=f"{place}:12", push=True)
+    quick.write(
+        "own/Dockerfile",
+        'ARG BASE_IMAGE\nFROM scratch AS bare\nCOPY probe /\nRUN ["/probe", "--version"]\n'
+        f"FROM ${{BASE_IMAGE}}\nCOPY --from=bare /probe /opt/\nRUN [[ 1 ]] && {get('a')}\nCOPY . /src",
+    )
+    shutil.copy("/sbin/ldconfig", quick.path / "own/probe")  # A static program.
+    quick.set(images=[{"name": NAME, "dockerfile": "own/Dockerfile"}])
+    said = inside(quick.one("build", "--all")["id"], f"{script}; ls -A /src")
+    assert said.split("\n") == ["fetched", "# own", "Dockerfile", "probe"]
 
 
 @thorough

@@ -258,7 +258,11 @@ def test_an_import_mounts_what_an_earlier_one_brought_for_another_name(quick, re
 
 @pytest.mark.parametrize(
     "address, said",
-    [("../a.tar", "looks like a path"), ("oci-archive:typo.tar", "typo.tar does not exist"), (NAME, "is an image's name")],
+    [
+        ("../a.tar", "looks like a path"),
+        ("oci-archive:typo.tar", "typo.tar does not exist"),
+        (NAME, "is an image's name"),
+    ],
 )
 def test_a_mistaken_address_is_named(ws, repo, address, said):
     assert said in ws.run("sync", address, repo(), status=2).stderr
