@@ -10,7 +10,7 @@ install(PROGRAMS ../scripts/stack ../scripts/make-cuda-base DESTINATION ${CMAKE_
 install(DIRECTORY ../scripts/lib DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl/scripts USE_SOURCE_PERMISSIONS
   PATTERN other-engines.sh EXCLUDE)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES completion.bash RENAME imgctl DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES completion.zsh RENAME _imgctl DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(FILES imgd.service DESTINATION lib/systemd/system)
