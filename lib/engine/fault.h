@@ -11,8 +11,9 @@ typedef enum {
     IMG_FAULT_NO_BUILDKIT,         /* It is off, or cannot read an uploaded context. */
     IMG_FAULT_NO_BUILDKIT_SESSION, /* It wanted to log in to a registry through us. */
     IMG_FAULT_STEP_ABANDONED,      /* BuildKit stopped a step because another had failed. */
-    IMG_FAULT_BROKEN_DOWNLOAD,     /* In a step of a build, which may work the next time. */
-    IMG_FAULT_PACKAGE_CONFLICT,    /* As images/runtime/packages/pins.sh says these two. */
+    IMG_FAULT_CACHE_REMOVED, /* An image went while the classic builder looked through them all. */
+    IMG_FAULT_BROKEN_DOWNLOAD,  /* In a step of a build, which may work the next time. */
+    IMG_FAULT_PACKAGE_CONFLICT, /* As images/runtime/packages/pins.sh says these two. */
     IMG_FAULT_PACKAGE_SERVER,
     IMG_FAULT_COPY_SOURCE_MISSING,
     IMG_FAULT_USER_MISSING,    /* A container's user is not in its image. */

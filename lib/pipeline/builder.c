@@ -163,7 +163,8 @@ static void blame(GError *failure)
         return;
     if (img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, failure->message))
         failure->code = IMG_ERROR_INVALID;
-    else if (img_fault_is(IMG_FAULT_PACKAGE_SERVER, failure->message))
+    else if (img_fault_is(IMG_FAULT_PACKAGE_SERVER, failure->message) ||
+             img_fault_is(IMG_FAULT_CACHE_REMOVED, failure->message))
         failure->code = IMG_ERROR_UNAVAILABLE;
 }
 
@@ -236,14 +237,16 @@ static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildReq
         char *id = img_build_run(engine, task, build, &cause);
         if (id)
             return id;
+        gboolean lost_cache = img_fault_is(IMG_FAULT_CACHE_REMOVED, cause->message);
         gboolean may_pass = img_error_is(cause, IMG_ERROR_FAILED) &&
-                            img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message);
+                            (lost_cache || img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message));
         if (!may_pass || attempt == ATTEMPTS) {
             blame(cause);
             return img_pass_on_null(error, cause);
         }
 
-        img_task_say(task, IMG_EVENT_STEP, "a download failed; trying again");
+        img_task_say(task, IMG_EVENT_STEP, "%s; trying again",
+                     lost_cache ? "the engine's cache changed" : "a download failed");
         gint64 pause_ms = attempt * img_units_number(g_getenv("IMGCTL_RETRY_MS"), PAUSE_MS);
         if (!img_task_sleep(task, (double)pause_ms / 1000, error))
             return NULL;

@@ -169,6 +169,15 @@ def test_the_classic_builder_takes_over_where_buildkit_cannot(quick, engine):
     assert quick.one("build", NAME)["verdict"] == "passed" and engine.seen("/build.*version=1")
 
 
+def test_a_cached_image_that_vanishes_under_the_classic_builder_is_no_verdict(quick, engine):
+    vanished = {"errorDetail": {"message": 'unable to find image "sha256:84"'}}
+    engine.on("/build", messages(vanished))
+    quick.set(images=[{"name": NAME, "dockerfile": "Dockerfile"}])
+    quick.write("Dockerfile", "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\n")
+    assert quick.one("build", NAME, status=3)["verdict"] is None
+    assert len(engine.seen("/build")) == 3
+
+
 def test_no_engine_is_status_3(quick):
     quick.env["DOCKER_HOST"] = f"unix://{quick.home}/none.sock"
     assert "cannot reach the Docker engine" in quick.one("build", NAME, status=3)["error"]
