@@ -15,7 +15,8 @@ enum { DRAWN_DIGITS = 7 }; /* Of a hash, as seconds: eight years. */
 /* What installers keep for themselves, whoever calls them. */
 static const char RECORDS[] =
     "(var/lib/(dpkg|apt|rpm|dnf|ucf)|usr/lib/sysimage|var/cache/debconf|opt/imgctl)/.*"
-    "|etc/(passwd|group|g?shadow|sub[ug]id|\\.pwd\\.lock|ld\\.so\\.cache|alternatives/.*)"
+    "|etc/(passwd|group|g?shadow|sub[ug]id|\\.pwd\\.lock|ld\\.so\\.cache|alternatives/"
+    ".*|sudoers\\.d/imgctl)"
     "|var/log/(faillog|lastlog|tallylog)|.*/conda-meta/history";
 
 /* Where the system's packages generate files from their own, such as indexes and bytecode. */
