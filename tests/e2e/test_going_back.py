@@ -362,7 +362,7 @@ def test_each_job_finds_the_last_ones_build_behind_an_old_list(two, front, platf
     check = {"id": "own", "run": "true", "gpu": True}
     two.set(images=[{"name": PARENT, "platforms": platforms, "checks": [check]}])
     cache = vendors.CachedLists(front)
-    two.go_through(front, PARENT)
+    two.set(registry=front.before(two.catalog["registry"]))
     for platform in platforms:
         candidate = publish(two, f"--platform={platform}", PARENT)[PARENT]
     assert two.json("ref", "--candidate", PARENT)["digest"] == candidate["digest"]
