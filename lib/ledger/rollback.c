@@ -133,6 +133,8 @@ GPtrArray *img_ledger_repair_rollback(const ImgLedger *ledger, const ImgRollback
         img_moves_mark(moves, IMG_MARK_BUILD, to->id, NULL, to->tag, digest);
         img_list_each (to->passed, checks)
             img_moves_mark(moves, IMG_MARK_PASS, to->id, checks, to->tag, digest);
+        /* By this, `ref` knows that consumers had it before the held one. */
+        img_moves_mark(moves, IMG_MARK_PROMO, to->id, img_at(to->passed, 0), to->tag, digest);
     }
     if (!img_ledger_has_tag(ledger, IMG_LATEST) || (latest && latest->held))
         img_moves_point(moves, IMG_LATEST, to->tag, digest);

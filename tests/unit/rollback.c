@@ -132,7 +132,7 @@ START_TEST(a_rollback_restores_a_build_that_gc_took_meanwhile)
     g_autoptr(GPtrArray) moves = img_ledger_repair_rollback(now, &rollback, "A1");
     tags_move(after, moves, G_MAXSIZE);
     g_autoptr(ImgMap) expected =
-        tags_from("build-B2 pass-B2-aa hold-B2 build-A1 pass-A1-aa latest=A1");
+        tags_from("build-B2 pass-B2-aa hold-B2 build-A1 pass-A1-aa promo-A1-aa=A1 latest=A1");
     ck_assert(img_map_equal(after, expected));
 }
 END_TEST
