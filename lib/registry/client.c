@@ -383,6 +383,10 @@ static void describe_failure(const Exchange *exchange, ImgResponse *response, GE
     else if (img_retry_suits_status(status))
         code = IMG_ERROR_TRANSIENT;
     g_autofree char *complaint = read_complaint(response);
+    /* docker-registry says so of an index whose entry another request is writing at that moment. */
+    if (g_str_has_prefix(path, "manifests/") && img_text_is(call->request.method, "PUT") &&
+        strstr(complaint, "DIGEST_INVALID"))
+        code = IMG_ERROR_TRANSIENT;
     g_set_error(error, IMG_ERROR, code, "%s: %s %.*s answered %d%s", call->repository,
                 img_text_or(call->request.method, "GET"), (int)strcspn(path, "?"), path, status,
                 complaint);

@@ -35,6 +35,15 @@ def test_a_blob_that_was_stored_behind_a_lost_answer_is_not_closed_again(ws, fro
     assert len(closings) == len(front.seen("PATCH")) == 1 and target.can_pull("1")
 
 
+def test_a_manifest_that_meets_a_half_written_entry_is_sent_again(ws, front, repo):
+    source, target = repo(), repo()
+    source.image("1")
+    refusal = Answer(400, body=b'{"errors": [{"code": "DIGEST_INVALID"}]}')
+    refused = front.on("PUT .*/manifests/", refusal, 1)
+    ws.run("sync", source, front.before(target))
+    assert refused and target.can_pull("1")
+
+
 @thorough
 def test_the_request_that_closes_an_upload_may_be_silent_for_longer(ws, front, repo):
     source, target = repo(), repo()
