@@ -24,6 +24,7 @@ class World:
         self.ws, self.chance, self.salt = ws, random.Random(seed), unique()
         self.published, self.child = ws.published(NAME), ws.published(CHILD)
         self.edits, self.left = 0, None
+        self.reported = {None}  # Children on a held build, which need be named only once.
         self.version, self.versions, self.forbidden = 0, 1, []
         self.notes = {}
         self.latest, self.promoted = None, set()
@@ -104,7 +105,9 @@ class World:
         bad = self.bad()
         given, latest = self.ref(name=CHILD), self.child.digest("latest")
         assert not given or self.under(given) not in bad
-        assert is_said_to_fail or not latest or self.under(latest) not in bad
+        assert is_said_to_fail or latest in self.reported or self.under(latest) not in bad
+        if is_said_to_fail and latest and self.under(latest) in self.marked("hold"):
+            self.reported.add(latest)
 
     def publish(self, *options):
         fresh = not self.cache.lists
