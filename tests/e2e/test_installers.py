@@ -163,9 +163,10 @@ def test_apt_does_what_was_written_and_keeps_to_its_own_cache(own_apt, apt, how)
     entry = {"name": f"{NAME}-theirs", "apt": ["listed"], "args": {"PACKAGES": "an-argument"}}
     ws.set(images=[entry], pin_packages=how == "locked")
     ws.run("lock")
-    said = inside(
-        ws.one("build", "--all")["id"], "cat /seen; ls /versions /var/cache/apt/archives/*.deb"
-    )
+    image = ws.one("build", "--all")["id"]
+    said = inside(image, "cat /seen; ls /versions /var/cache/apt/archives/*.deb")
+    layers = docker("history", "--no-trunc", "--format={{.CreatedBy}}", image).splitlines()
+    assert {"deb listed 1.0", "deb tool 1.0"} <= set(layers), "each run of apt has its own layers"
     assert said.split() == [
         *"ml-team ml-team an-argument /opt/theirs".split(),
         "/var/cache/apt/archives/later_2%3a1.0_all.deb",

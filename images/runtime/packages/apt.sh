@@ -22,8 +22,11 @@ privately() {
         [[ $name =~ ^(PATH|HOME|TMP.*|(BASH_)?ENV|SHELLOPTS|POSIXLY_CORRECT|(LD_|PYTHON|PERL|DPKG_|DEBIAN_|LC_|LANG).*)$ ]] ||
             answers+=("$name=${img_image[$name]}")
     done
+    # imgctl reads in the history which packages came together, for their layers, and then removes it.
+    local history=/var/log/apt/history.log
+    [ -d "${history%/*}" ] || history=$own/history.log
     env ${answers[@]+"${answers[@]}"} APT_CONFIG="$own/config" "$1" "${apt_options[@]}" ${apt_lists[@]+"${apt_lists[@]}"} -o DPkg::Options::=--log=/dev/null \
-        -o "Dir::Log=$own" -o "Dir::Cache=$own" -o Dir::Cache::pkgcache=pkgcache.bin "${@:2}" -o "Dir::Cache::Archives=$own/archives"
+        -o "Dir::Log=$own" -o "Dir::Log::History=$history" -o "Dir::Cache=$own" -o Dir::Cache::pkgcache=pkgcache.bin "${@:2}" -o "Dir::Cache::Archives=$own/archives"
 }
 
 real_apt() { privately apt-get "$@"; }
