@@ -37,7 +37,7 @@ def empty_the_cache():
     """Of this private engine: all but the bases."""
     tags = docker("images", "--format={{.Repository}}:{{.Tag}}").split()
     for tag in tags:
-        if tag.startswith(("localhost/imgctl/", f"{REGISTRY}/bench")):
+        if tag.startswith(("localhost/imgctl/", f"{REGISTRY}/bench")) and "<none>" not in tag:
             docker("rmi", tag)
     docker("builder", "prune", "-af")
 
