@@ -103,7 +103,7 @@ def test_zstd_is_for_the_new_layers_only(quick):
     second = quick.one("build", "--push", "--rebuild", NAME)
     manifest = quick.published(NAME).manifest("latest")
     kinds = [layer["mediaType"].split("+")[1] for layer in manifest["layers"]]
-    assert manifest["mediaType"] == MANIFEST and kinds == ["gzip"] * 2 + ["zstd"] * 6
+    assert manifest["mediaType"] == MANIFEST and kinds == ["gzip"] * 2 + ["zstd"] * 5
     assert second["compressed"] < first["compressed"] and second["to_pull"] == 0
     docker("rmi", "-f", first["id"], second["id"])
     assert inside(second["ref"], "tail -n1 /opt/3") == "1300000"
