@@ -193,7 +193,7 @@ static gboolean try_assembling(Work *work, const ImgMap *shared, GError **error)
         !img_gather_components(builder, work->task, shared, work->base, name_draft(work, IMG_DRAFT),
                                &work->gathered, error))
         return FALSE;
-    if (!work->gathered.tree)
+    if (!work->base || !work->gathered.tree)
         return TRUE;
     work->listing = img_extract_listing(builder->session->extractor, builder->engine, work->task,
                                         work->base, error);
