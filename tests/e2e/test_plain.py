@@ -189,8 +189,8 @@ def test_unchanged_files_keep_their_layers_unless_their_order_would_change(shop)
     os.utime(shop.write("src/large", os.urandom(9 << 20)), (1e9, 1e9))
     # The containerd store keeps whole seconds.
     make, pause, touch = "make -C /src a.out", "sleep 1", "touch /src/a.c"
-    assert publish(make, pause, touch)[1] == "cp a.c a.out"
-    assert publish(make, pause, touch, options=["--rebuild"]) == (0, "cp a.c a.out")
+    assert publish(pause, make, pause, touch)[1] == "cp a.c a.out"
+    assert publish(pause, make, pause, touch, options=["--rebuild"]) == (0, "cp a.c a.out")
     to_pull, plan = publish(touch, pause, make)
     assert 0 < to_pull < 100_000 and plan == ""
 
