@@ -111,7 +111,7 @@ static gboolean add_proven(const ImgJob *job, Members *members, const ImgBuildRe
     g_array_append_val(members->runs, member->run);
     if (is_replaced && passed->digest && !passed->held) {
         img_list_add(members->digests, passed->digest);
-    } else if (member->is_held || (own && own->held)) {
+    } else if (member->is_held || !member->artifact || (own && own->held)) {
         g_ptr_array_add(members->awaited, img_index_tell(member->plan, "a rollback holds it"));
         members->is_held = TRUE;
     } else {
