@@ -279,10 +279,10 @@ gboolean img_attest_is_taken(ImgJob *job, const ImgArtifact *artifact)
         job, artifact, IMG_MARK_CHECKED,
         .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
     g_autoptr(GError) cause = NULL;
-    if (attach_provenance(&work, &cause))
-        return TRUE;
-    warn_unattached(job, cause);
-    return FALSE;
+    gboolean is_attached = attach_provenance(&work, &cause);
+    if (cause)
+        warn_unattached(job, cause);
+    return is_attached;
 }
 
 static ImgLacks find_lacks(const ImgJob *job, const ImgArtifact *artifact)
