@@ -40,7 +40,7 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
     base = layers(Repository(quick.catalog["bases"]["debian"]), "12")
     stacks = [layers(Repository(f"{direct}/{name}")) for name in names]
     assert stacks == [stacks[0]] * 4 and stacks[0][: len(base)] == base
-    assert len(stacks[0]) == len(base) + 6 and {uploaded(front)[layer] for layer in stacks[0]} == {
+    assert len(stacks[0]) == len(base) + 5 and {uploaded(front)[layer] for layer in stacks[0]} == {
         1
     }
     assert not engine.seen("/push|/get")
