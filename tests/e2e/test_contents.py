@@ -355,7 +355,8 @@ def test_each_index_gives_its_own_solution_and_a_mirror_of_it_serves_the_lock(qu
     assert "stale" in quick.one("plan", status=2)["error"]
 
 
-@pytest.mark.parametrize("locked", sampled([True, False], True))
+@pytest.mark.thorough
+@pytest.mark.parametrize("locked", [True, False])
 def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
     token = quick.env["CI_TOKEN"] = unique("sesame")
     index = later(Index(login=("ci", token)))

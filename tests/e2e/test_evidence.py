@@ -74,6 +74,7 @@ def test_cosign_accepts_what_is_signed_and_its_copies_and_nothing_else(quick, ke
     assert "signed for another image" in key.verify(f"{published}:changed")["error"]
 
 
+@pytest.mark.thorough
 def test_a_verdict_from_another_image_is_not_taken_and_gc_takes_the_evidence(quick, key):
     first, second, published = publish(quick), publish_another(quick), quick.published(NAME)
 

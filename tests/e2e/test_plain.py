@@ -100,7 +100,7 @@ def make_family(ws, seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [2, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(3, 15))]
+    "seed", [9, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(2, 15) if n != 9)]
 )
 def test_random_recipes_give_the_same_image_both_ways(shop, tmp_path, seed):
     names = make_family(shop, seed)
