@@ -229,8 +229,11 @@ static gboolean gather_and_attach(Work *work, GError **error)
     return TRUE;
 }
 
+/* Does nothing if @cause is NULL. */
 static void warn_unattached(const ImgJob *job, const GError *cause)
 {
+    if (!cause)
+        return;
     img_job_warn(job, "its evidence could not be attached, so the next run tries again: %s",
                  cause->message);
 }
@@ -280,8 +283,7 @@ gboolean img_attest_is_taken(ImgJob *job, const ImgArtifact *artifact)
         .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
     g_autoptr(GError) cause = NULL;
     gboolean is_attached = attach_provenance(&work, &cause);
-    if (cause)
-        warn_unattached(job, cause);
+    warn_unattached(job, cause);
     return is_attached;
 }
 
