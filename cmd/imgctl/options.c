@@ -133,12 +133,14 @@ static GStrv take_verb(char **arguments, ImgCommand *command, GError **error)
     g_strv_builder_add(kept, arguments[0]);
     for (char **word = arguments + 1; *word; word++) {
         if (img_text_is(*word, "--") && command->verb != IMG_VERB_NONE) {
-            g_strv_builder_addv(kept, (const char **)word);
+            while (*word)
+                g_strv_builder_add(kept, *word++);
             break;
         }
         g_auto(GStrv) glued = img_text_capture("(-[A-Za-z])(.+)", *word);
         if (glued && takes_value(glued[0])) { /* GLib would not read -j4. */
-            g_strv_builder_addv(kept, (const char **)glued);
+            g_strv_builder_add(kept, glued[0]);
+            g_strv_builder_add(kept, glued[1]);
         } else if (**word == '-' || command->verb != IMG_VERB_NONE) {
             g_strv_builder_add(kept, *word);
             if (**word == '-' && word[1] && takes_value(*word))

@@ -76,12 +76,9 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
     if (!img_disk_make_folder(folder, error))
         return FALSE;
     g_autofree char *real = realpath(folder, NULL);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "/proc/self/exe", HELPER_FLAG, branch, folder, NULL);
-    img_list_each (paths, path) {
-        g_autofree char *place = g_canonicalize_filename(path, real);
-        g_strv_builder_add(words, place);
-    }
-    g_auto(GStrv) command = g_strv_builder_end(words);
-    return run_helper(parent, (const char *const *)command, url, "fetch", time_limit, error);
+    g_autoptr(ImgList) command = img_list_of("/proc/self/exe", HELPER_FLAG, branch, folder);
+    img_list_each (paths, path)
+        g_ptr_array_add(command, g_canonicalize_filename(path, real));
+    g_ptr_array_add(command, NULL);
+    return run_helper(parent, (const char *const *)command->pdata, url, "fetch", time_limit, error);
 }

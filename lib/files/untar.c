@@ -57,12 +57,13 @@ static gboolean read_entries(Reader *reader, EntryFunc take, void *data, GError 
     return TRUE;
 }
 
-static gboolean read_all(ImgStream bytes, int format, EntryFunc take, void *data, GError **error)
+static gboolean read_all(ImgStream bytes, int (*support_format)(struct archive *), EntryFunc take,
+                         void *data, GError **error)
 {
     g_autofree Reader *reader = g_new0(Reader, 1);
     reader->archive = archive_read_new();
     reader->tar = bytes;
-    archive_read_support_format_by_code(reader->archive, format);
+    support_format(reader->archive);
     archive_read_support_format_empty(reader->archive);
     archive_read_support_filter_gzip(reader->archive);
     archive_read_support_filter_zstd(reader->archive);
@@ -115,18 +116,18 @@ static gboolean take_stream(G_GNUC_UNUSED struct archive_entry *entry, ImgStream
 
 gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error)
 {
-    return read_all(tar, ARCHIVE_FORMAT_TAR, take_file, &(Taker){.file = take, .data = data},
-                    error);
+    return read_all(tar, archive_read_support_format_tar, take_file,
+                    &(Taker){.file = take, .data = data}, error);
 }
 
 gboolean img_untar_nodes(ImgStream tar, ImgUntarNodeFunc take, void *data, GError **error)
 {
-    return read_all(tar, ARCHIVE_FORMAT_TAR, take_node, &(Taker){.node = take, .data = data},
-                    error);
+    return read_all(tar, archive_read_support_format_tar, take_node,
+                    &(Taker){.node = take, .data = data}, error);
 }
 
 gboolean img_untar_uncompress(ImgStream bytes, ImgStreamFunc take, void *data, GError **error)
 {
-    return read_all(bytes, ARCHIVE_FORMAT_RAW, take_stream, &(Taker){.stream = take, .data = data},
-                    error);
+    return read_all(bytes, archive_read_support_format_raw, take_stream,
+                    &(Taker){.stream = take, .data = data}, error);
 }

@@ -47,7 +47,9 @@ static void join_daemon(ImgSession *session, const ImgShared *shared)
 static void stand_alone(ImgSession *session)
 {
     session->owner = g_strdup_printf("imgctl %s %d", g_get_host_name(), getpid());
-    session->log_folder = g_build_filename(g_get_user_state_dir(), "imgctl", "logs", NULL);
+    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".local", "state", NULL);
+    const char *state = img_text_or(g_getenv("XDG_STATE_HOME"), usual);
+    session->log_folder = g_build_filename(state, "imgctl", "logs", NULL);
     session->builds =
         img_gate_new(session->options.jobs > 0 ? session->options.jobs : DEFAULT_JOBS);
     session->gpu_turns = img_gate_new(1);

@@ -73,14 +73,16 @@ ImgJob *img_job_begin(ImgService *service, gint64 id, ImgTask *watcher)
 {
     IMG_LOCKED(&service->mutex);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) row = img_db_row(
-        service->db,
-        "UPDATE jobs SET state = 'running', started = ?2 WHERE id = ?1 AND state = 'queued'"
-        " RETURNING origin, submitted, snapshot, request_json",
-        json_pack("[II]", (json_int_t)id, (json_int_t)img_clock_now()), &cause);
+    g_autoptr(json_t) row = img_db_row(service->db,
+                                       "SELECT origin, submitted, snapshot, request_json FROM jobs"
+                                       " WHERE id = ?1 AND state = 'queued'",
+                                       json_pack("[I]", (json_int_t)id), &cause);
+    if (row)
+        img_db_run(service->db, "UPDATE jobs SET state = 'running', started = ?2 WHERE id = ?1",
+                   json_pack("[II]", (json_int_t)id, (json_int_t)img_clock_now()), &cause);
     if (cause)
         img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], cause->message);
-    if (!row)
+    if (!row || cause)
         return NULL;
     img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], NULL);
 

@@ -49,26 +49,29 @@ static char *use_last_good(ImgService *service, json_t *request, const GError *c
 static json_t *enqueue(ImgService *service, json_t *request, const char *fingerprint,
                        const char *origin, const char *snapshot, GError **error)
 {
-    g_autoptr(json_t) added =
-        img_db_rows(service->db,
-                    "INSERT INTO jobs (verb, origin, fingerprint, state, wanted, submitted, "
-                    "snapshot, request_json)"
-                    " SELECT ?1, ?2, ?3, 'queued', 1, ?4, ?5, ?6 WHERE (SELECT count(*) FROM jobs "
-                    "WHERE state = 'queued') < ?7 RETURNING " COLUMNS,
-                    json_pack("[sssIsOi]", img_json_text(request, "verb"), origin, fingerprint,
-                              (json_int_t)img_clock_now(), snapshot, request, QUEUE_LIMIT),
-                    error);
-    if (added && json_array_size(added) == 0)
+    g_autoptr(json_t) waiting = img_db_row(
+        service->db, "SELECT count(*) AS jobs FROM jobs WHERE state = 'queued'", NULL, error);
+    if (!waiting)
+        return NULL;
+    if (img_json_int(waiting, "jobs") >= QUEUE_LIMIT)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the queue is at its limit of %d jobs",
                              QUEUE_LIMIT);
-    json_t *job = json_array_get(added, 0);
+    if (!img_db_run(service->db,
+                    "INSERT INTO jobs (verb, origin, fingerprint, state, wanted, submitted, "
+                    "snapshot, request_json) VALUES (?1, ?2, ?3, 'queued', 1, ?4, ?5, ?6)",
+                    json_pack("[sssIsO]", img_json_text(request, "verb"), origin, fingerprint,
+                              (json_int_t)img_clock_now(), snapshot, request),
+                    error))
+        return NULL;
+    json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs ORDER BY id DESC LIMIT 1",
+                             NULL, error);
     if (job && !img_text_is(snapshot, service->newest_snapshot)) {
         if (service->newest_snapshot)
             service->first_on_snapshot = img_json_int(job, "id");
         g_free(service->newest_snapshot);
         service->newest_snapshot = g_strdup(snapshot);
     }
-    return json_incref(job);
+    return job;
 }
 
 /* A schedule's run is always a job of its own: it could neither tell when another's had ended, nor
@@ -197,11 +200,13 @@ GPtrArray *img_queue_active(ImgService *service)
 static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
 {
     IMG_LOCKED(&service->mutex);
+    if (!img_db_run(service->db,
+                    "UPDATE jobs SET wanted = max(?2 * (wanted - 1), 0) WHERE id = ?1 AND " ACTIVE,
+                    json_pack("[Ii]", (json_int_t)id, only_for_caller), error))
+        return FALSE;
     g_autoptr(json_t) rows =
-        img_db_rows(service->db,
-                    "UPDATE jobs SET wanted = max(?2 * (wanted - 1), 0) WHERE id = ?1 AND " ACTIVE
-                    " RETURNING wanted",
-                    json_pack("[Ii]", (json_int_t)id, only_for_caller), error);
+        img_db_rows(service->db, "SELECT wanted FROM jobs WHERE id = ?1 AND " ACTIVE,
+                    json_pack("[I]", (json_int_t)id), error);
     if (json_array_size(rows) == 0 || img_json_int(json_array_get(rows, 0), "wanted") > 0)
         return rows != NULL;
     const ImgRunning *running = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
@@ -335,9 +340,14 @@ void img_queue_tidy(ImgService *service)
     gint64 first_young = find_first_young(service, settings->daemon.keep_for * G_USEC_PER_SEC);
     g_autoptr(json_t) forgotten = img_db_rows(
         service->db,
-        "DELETE FROM jobs WHERE finished IS NOT NULL"
-        " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2) RETURNING id",
+        "SELECT id FROM jobs WHERE finished IS NOT NULL"
+        " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2)",
         json_pack("[II]", (json_int_t)settings->daemon.keep_jobs, (json_int_t)first_young), NULL);
+    g_autoptr(json_t) ids = json_array();
+    img_json_each (forgotten, job)
+        json_array_append_new(ids, json_pack("[O]", json_object_get(job, "id")));
+    if (!img_db_run_each(service->db, "DELETE FROM jobs WHERE id = ?1", ids, NULL))
+        json_array_clear(forgotten);
     img_json_each (forgotten, job) {
         g_autofree char *logs =
             img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));
