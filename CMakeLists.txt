@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(imgctl VERSION 1.0.0 LANGUAGES C)
+project(imgctl VERSION 2.0.0 LANGUAGES C)
 
 set(IMG_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(IMG_DEVELOP "Build the tests too, and make warnings errors" OFF)
+set(IMG_DOWNLOADS "" CACHE STRING "The URL under which releases are published, for the jobs that `imgctl matrix` writes")
+set(IMG_DATA_DIR ${PROJECT_SOURCE_DIR} CACHE PATH "Where a program that has no ../share/imgctl finds its recipes")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
@@ -9,9 +12,15 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_compile_options(-Wall -Wextra -Werror)
+# Each compiler and C library finds something new to warn of, which is no concern of a user's.
+if(IMG_DEVELOP)
+  set(WARNINGS -Wall -Wextra -Werror)
+endif()
+add_compile_options(${WARNINGS})
 add_link_options(LINKER:--as-needed)
-add_compile_definitions(_GNU_SOURCE IMG_VERSION="${PROJECT_VERSION}")
+# What is newer than the oldest GLib gives a warning, and what replaces the oldest libcurl's options none.
+add_compile_definitions(_GNU_SOURCE CURL_DISABLE_DEPRECATION
+  GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 if(IMG_SANITIZE)
   add_compile_options(-fsanitize=${IMG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${IMG_SANITIZE})
@@ -19,9 +28,10 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+# None is newer than both Ubuntu 22.04 and RHEL 9 have. tests/e2e/test_source_build.py compiles against just these.
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.72 jansson>=2.13 libarchive libcrypto>=3 libcurl>=7.85 libgit2 libisal
-  libmicrohttpd libnghttp2 libprotobuf-c libzstd>=1.5 sqlite3>=3.35 yaml-0.1)
+  glib-2.0>=2.68 jansson>=2.13 libarchive>=3.4 libcrypto>=3.0 libcurl>=7.74 libgit2>=1.1 libisal>=2.30
+  libmicrohttpd>=0.9.72 libnghttp2>=1.43 libprotobuf-c>=1.3.3 libzstd>=1.4.8 sqlite3>=3.34 yaml-0.1>=0.2.2)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 foreach(name session status)
@@ -32,13 +42,18 @@ foreach(name session status)
     DEPENDS lib/engine/${name}.proto)
 endforeach()
 
+add_custom_target(release-name BYPRODUCTS generated/release.c
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DDOWNLOADS=${IMG_DOWNLOADS}
+    -DOUTPUT=${PROJECT_BINARY_DIR}/generated/release.c -P ${PROJECT_SOURCE_DIR}/packaging/release.cmake
+  VERBATIM)
+
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS lib/*/*.c)
-add_library(img STATIC ${LIBRARY_SOURCES} generated/session.pb-c.c generated/status.pb-c.c)
+add_library(img STATIC ${LIBRARY_SOURCES} generated/session.pb-c.c generated/status.pb-c.c generated/release.c)
+add_dependencies(img release-name)
 target_include_directories(img PUBLIC lib)
 target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
-# Where a program that has not been installed finds its recipes.
-target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}" IMG_DATA_DIR="${IMG_DATA_DIR}")
 
 set_source_files_properties(lib/service/html.c PROPERTIES OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/lib/service/page.css)
 
@@ -51,6 +66,8 @@ target_link_libraries(imgd PRIVATE img)
 
 add_subdirectory(cmd/imgprobe)
 
-enable_testing()
-add_subdirectory(tests)
+if(IMG_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
 add_subdirectory(packaging)

@@ -1,5 +1,6 @@
 #include "commands/junit.h"
 #include "commands/result.h"
+#include "core/release.h"
 #include "daemon.h"
 #include "files/disk.h"
 #include "files/fetch.h"
@@ -138,7 +139,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         else
             img_error_append(&error, "; see 'imgctl %s --help'", IMG_VERBS[command->verb].name);
     } else if (command->version) {
-        puts("imgctl " IMG_VERSION);
+        printf("imgctl %s (%s)\n", IMG_RELEASE_VERSION, IMG_RELEASE_COMMIT);
         return IMG_STATUS_OK;
     } else if (command->help) {
         help_print(command->verb);

@@ -1,4 +1,5 @@
 #include "config/workspace.h"
+#include "core/release.h"
 #include "core/text.h"
 #include "files/fetch.h"
 #include "service/crash.h"
@@ -137,7 +138,7 @@ int main(int argc, char **argv)
     g_auto(Options) options = {0};
     g_autoptr(GError) error = NULL;
     if (parse_options(argc, argv, &options, &error) && options.version)
-        puts("imgd " IMG_VERSION);
+        printf("imgd %s (%s)\n", IMG_RELEASE_VERSION, IMG_RELEASE_COMMIT);
     else if (error || !serve(&options, &error))
         (void)fprintf(stderr, "imgd: %s\n", error->message);
     return (int)img_error_status(error);

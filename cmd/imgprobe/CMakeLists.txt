@@ -1,6 +1,14 @@
 # The probe runs inside images, so it is static, and has no part in the sanitizers that need a loader.
-set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror" LINK_OPTIONS "")
-pkg_check_modules(PROBE REQUIRED glib-2.0>=2.72 jansson libelf)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${WARNINGS}" LINK_OPTIONS "")
+pkg_check_modules(PROBE REQUIRED glib-2.0 jansson)
+foreach(name glib-2.0 jansson)
+  find_library(STATIC_${name} lib${name}.a HINTS ${PROBE_STATIC_LIBRARY_DIRS})
+  if(NOT STATIC_${name})
+    message(FATAL_ERROR "The program that examines images is static, and needs lib${name}.a. Install or build that, "
+      "and name its folder in CMAKE_LIBRARY_PATH; or use the release archive, which needs nothing.")
+  endif()
+  list(REMOVE_ITEM PROBE_STATIC_LIBRARIES ${name})
+endforeach()
 
 # The helper asks for no version of the C library: see call/call.h. The two libraries named are
 # empty since glibc 2.34, and before that hold dlopen and threads.
@@ -23,23 +31,28 @@ set_source_files_properties(caller.c PROPERTIES OBJECT_DEPENDS ${HELPER_FILE}
 target_include_directories(imgprobe PRIVATE . ${PROJECT_SOURCE_DIR}/lib)
 target_include_directories(imgprobe SYSTEM PRIVATE ${PROBE_INCLUDE_DIRS})
 target_compile_options(imgprobe PRIVATE -ffunction-sections)
-# The linker warns of GLib's getpwuid, which the probe never reaches.
 target_link_options(imgprobe PRIVATE -static LINKER:--gc-sections,--strip-all)
-target_link_libraries(imgprobe PRIVATE ${PROBE_STATIC_LIBRARIES})
+# GLib looks up accounts for a home folder, which the probe never asks it for. A static program cannot, and the linker would warn.
+foreach(name getpwuid getpwuid_r getpwnam_r)
+  target_link_options(imgprobe PRIVATE LINKER:--wrap=${name},--defsym=__wrap_${name}=abort)
+endforeach()
+target_link_libraries(imgprobe PRIVATE ${STATIC_glib-2.0} ${STATIC_jansson} ${PROBE_STATIC_LIBRARIES} Threads::Threads)
+target_link_directories(imgprobe PRIVATE ${PROBE_STATIC_LIBRARY_DIRS})
 if(IMG_SANITIZE MATCHES undefined)
   target_compile_options(imgprobe PRIVATE -fsanitize=undefined -fsanitize-undefined-trap-on-error)
 endif()
 
-include(cross.cmake)
-
-# A change to the probe is a change to the checks. Its sources say that alike on every machine.
+# A change to the probe's code is a change to the checks. Its sources say that alike on every machine.
 file(GLOB_RECURSE HASHED CONFIGURE_DEPENDS *.c *.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${HASHED})
-set(PROBE_HASH "")
-foreach(source ${HASHED})
-  file(SHA256 ${source} hash)
-  string(SHA256 PROBE_HASH "${PROBE_HASH}${hash}")
-endforeach()
+list(TRANSFORM CORE REPLACE "c$" "h" OUTPUT_VARIABLE CORE_HEADERS)
+list(APPEND HASHED ${CORE} ${CORE_HEADERS})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${HASHED} tokens.sed)
+execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C sed -zEf ${CMAKE_CURRENT_SOURCE_DIR}/tokens.sed ${HASHED}
+  OUTPUT_FILE ${CMAKE_CURRENT_BINARY_DIR}/tokens.txt RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR "GNU sed could not read the probe's sources")
+endif()
+file(SHA256 ${CMAKE_CURRENT_BINARY_DIR}/tokens.txt PROBE_HASH)
 
 # imgctl and imgd carry the probe inside them.
 set(PROBE_FILE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/imgprobe)

@@ -7,7 +7,7 @@ enum { VERSION_INDEX = 0x7fff, CHAIN_LIMIT = 1 << 16 };
 
 /* A table's length is seldom stated, so most spans run to the end of their segment. */
 struct ImgBinaryTables {
-    Elf *elf;
+    GMappedFile *mapped;
     ImgSpan file, strings, symbols, gnu_hash, hash, version_of, relocations[2];
     GHashTable *needs;   /* A version's index -> its place in versions_needed, from 1. */
     GHashTable *defines; /* A version's index -> its name. */
@@ -144,19 +144,29 @@ static void read_dynamic(ImgBinary *binary, ImgSpan dynamic)
     read_versions_defined(tables, at_address(tables, dynamic_value(dynamic, DT_VERDEF)));
 }
 
-static void read_sections(ImgBinary *binary)
+static gboolean read_section(ImgSpan table, guint64 index, Elf64_Shdr *section)
 {
-    Elf *elf = binary->tables->elf;
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0)
+    return READ(table, index * sizeof *section, section);
+}
+
+/* A count or an index that is too large for the file's header stands in the first section's. */
+static void read_sections(ImgBinary *binary, const Elf64_Ehdr *header)
+{
+    ImgSpan file = binary->tables->file, table = slice(file, header->e_shoff, file.size);
+    Elf64_Shdr section;
+    if (header->e_shoff == 0 || !read_section(table, 0, &section))
         return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+    guint64 count = header->e_shnum ? header->e_shnum : section.sh_size;
+    guint64 of_names = header->e_shstrndx == SHN_XINDEX ? section.sh_link : header->e_shstrndx;
+    if (!read_section(table, of_names, &section))
+        return;
+    ImgSpan names = slice(file, section.sh_offset, section.sh_size);
+    for (guint64 i = 1; i < count && read_section(table, i, &section); i++) {
+        const char *name = img_span_string(names, section.sh_name);
         if (img_text_is(name, ".nv_fatbin"))
-            binary->fatbin = slice(binary->tables->file, header->sh_offset, header->sh_size);
+            binary->fatbin = slice(file, section.sh_offset, section.sh_size);
         else if (img_text_is(name, ".rodata"))
-            binary->constants = slice(binary->tables->file, header->sh_offset, header->sh_size);
+            binary->constants = slice(file, section.sh_offset, section.sh_size);
     }
 }
 
@@ -183,7 +193,7 @@ static ImgBinaryState read_file(ImgBinary *binary, int machine)
             binary->interpreter = g_intern_string(img_span_string(content, 0));
     }
     read_dynamic(binary, dynamic);
-    read_sections(binary);
+    read_sections(binary, &header);
     return IMG_BINARY_SOUND;
 }
 
@@ -201,18 +211,18 @@ ImgBinary *img_binary_open(const char *path, int machine)
         binary->state = IMG_BINARY_UNREADABLE;
         return binary;
     }
-    elf_version(EV_CURRENT);
-    tables->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    tables->file.bytes = (guint8 *)elf_rawfile(tables->elf, &tables->file.size);
-    elf_cntl(tables->elf, ELF_C_FDDONE);
+    tables->mapped = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
     close(descriptor);
+    if (tables->mapped)
+        tables->file = (ImgSpan){(guint8 *)g_mapped_file_get_contents(tables->mapped),
+                                 g_mapped_file_get_length(tables->mapped)};
     binary->state = read_file(binary, machine);
     return binary;
 }
 
 void img_binary_free(ImgBinary *binary)
 {
-    elf_end(binary->tables->elf);
+    g_clear_pointer(&binary->tables->mapped, g_mapped_file_unref);
     g_hash_table_unref(binary->tables->needs);
     g_hash_table_unref(binary->tables->defines);
     g_free(binary->tables);
@@ -272,6 +282,24 @@ static gboolean matches(const ImgBinaryTables *tables, guint64 index, const ImgS
     return !symbol->version || version <= VER_NDX_GLOBAL || !defined || defined == symbol->version;
 }
 
+static guint32 gnu_hash(const char *name)
+{
+    guint32 hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (guint8)*name;
+    return hash;
+}
+
+static guint32 old_hash(const char *name)
+{
+    guint32 hash = 0;
+    for (; *name; name++) {
+        hash = (hash << 4) + (guint8)*name;
+        hash ^= (hash >> 24) & 0xf0;
+    }
+    return hash & 0xfffffff;
+}
+
 static gboolean in_gnu_hash(const ImgBinaryTables *tables, const ImgSymbol *symbol)
 {
     struct {
@@ -279,7 +307,7 @@ static gboolean in_gnu_hash(const ImgBinaryTables *tables, const ImgSymbol *symb
     } head;
     if (!READ(tables->gnu_hash, 0, &head) || head.buckets == 0)
         return FALSE;
-    guint32 hash = elf_gnu_hash(symbol->name), index = 0, link = 0;
+    guint32 hash = gnu_hash(symbol->name), index = 0, link = 0;
     guint64 buckets = sizeof head + (guint64)head.filter_words * sizeof(guint64);
     guint64 chain = buckets + (guint64)head.buckets * sizeof index;
     READ(tables->gnu_hash, buckets + (guint64)(hash % head.buckets) * sizeof index, &index);
@@ -299,7 +327,7 @@ static gboolean in_old_hash(const ImgBinaryTables *tables, const ImgSymbol *symb
     guint32 buckets = 0, index = 0;
     if (!READ(tables->hash, 0, &buckets) || buckets == 0)
         return FALSE;
-    guint64 word = 2 + elf_hash(symbol->name) % buckets;
+    guint64 word = 2 + old_hash(symbol->name) % buckets;
     for (int steps = 0;
          steps < CHAIN_LIMIT && READ(tables->hash, word * sizeof index, &index) && index; steps++) {
         if (matches(tables, index, symbol))

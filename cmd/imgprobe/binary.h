@@ -4,7 +4,7 @@
 
 #include "paths.h"
 
-#include <libelf.h>
+#include <elf.h>
 
 typedef enum {
     IMG_BINARY_SOUND,

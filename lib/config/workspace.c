@@ -23,7 +23,7 @@ char *img_workspace_installed(void)
         return g_strdup(g_getenv("IMGCTL_DATA"));
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *beside = g_canonicalize_filename("../../share/imgctl", program);
-    return g_strdup(has_file(beside, "Dockerfile.base") ? beside : IMG_SOURCE_DIR);
+    return g_strdup(has_file(beside, "Dockerfile.base") ? beside : IMG_DATA_DIR);
 }
 
 gboolean img_workspace_find(const char *folder, char **home, GError **error)

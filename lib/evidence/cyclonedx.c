@@ -1,6 +1,7 @@
 #include "evidence/cyclonedx.h"
 
 #include "core/digest.h"
+#include "core/release.h"
 #include "core/text.h"
 
 #define PLACE "imgctl:place"
@@ -90,10 +91,11 @@ json_t *img_cyclonedx_write(const GPtrArray *packages, const char *image, const 
     g_autoptr(GPtrArray) sorted = img_map_sorted(by_url);
     img_foreach (const ImgPair *, pair, sorted)
         json_array_append_new(components, write_component(pair->item, pair->key));
+    g_autofree char *release = g_strconcat(IMG_RELEASE_VERSION, "+", IMG_RELEASE_COMMIT, NULL);
     return json_pack("{ss ss si s{s{ss so ss} s{s[{ss ss ss}]}} so}", "bomFormat", "CycloneDX",
                      "specVersion", "1.5", "version", 1, "metadata", "component", "type",
                      "container", "name", img_json_string(image), "version", version, "tools",
-                     "components", "type", "application", "name", "imgctl", "version", IMG_VERSION,
+                     "components", "type", "application", "name", "imgctl", "version", release,
                      "components", components);
 }
 

@@ -19,6 +19,14 @@ static json_t *write_dependencies(const ImgProvenance *provenance)
     return all;
 }
 
+static json_t *write_release(const ImgProvenance *provenance)
+{
+    if (!provenance->builder_version)
+        return NULL;
+    return json_pack("{ss ss*}", "imgctl", provenance->builder_version, "commit",
+                     provenance->builder_commit);
+}
+
 json_t *img_provenance_write(const ImgProvenance *provenance)
 {
     json_t *definition = json_pack("{ss s{ss ss*} s{ss so} so}", "buildType", "urn:imgctl:build:v1",
@@ -26,9 +34,10 @@ json_t *img_provenance_write(const ImgProvenance *provenance)
                                    provenance->platform, "internalParameters", "key",
                                    provenance->key, "inputs", img_json_from_map(provenance->inputs),
                                    "resolvedDependencies", write_dependencies(provenance));
-    return json_pack("{so s{s{ss} s{ss ss*}}}", "buildDefinition", definition, "runDetails",
-                     "builder", "id", "urn:imgctl:builder", "metadata", "invocationId",
-                     provenance->build, "startedOn", provenance->started);
+    return json_pack("{so s{s{ss so*} s{ss ss*}}}", "buildDefinition", definition, "runDetails",
+                     "builder", "id", "urn:imgctl:builder", "version", write_release(provenance),
+                     "metadata", "invocationId", provenance->build, "startedOn",
+                     provenance->started);
 }
 
 const char *img_provenance_commit(const json_t *document)

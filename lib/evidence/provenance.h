@@ -9,6 +9,7 @@ typedef struct {
     const char *platform, *started, *commit;
     const ImgMap *inputs; /* As a recipe has them. */
     const ImgMap *images; /* Those that it was made of: reference -> digest. */
+    const char *builder_version, *builder_commit; /* Of the imgctl that built it; may be NULL. */
 } ImgProvenance;
 
 /* The caller owns it. */

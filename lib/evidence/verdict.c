@@ -1,14 +1,16 @@
 #include "evidence/verdict.h"
 
 #include "core/clock.h"
+#include "core/release.h"
 #include "core/text.h"
 
 static json_t *start(const ImgVerdictHeading *heading, ImgVerdict verdict)
 {
     g_autofree char *time = img_clock_iso_exact(heading->time);
-    return json_pack("{ss ss ss ss ss? ss s[]}", "name", heading->name, "build", heading->build,
+    return json_pack("{ss ss ss ss ss? ss ss s[]}", "name", heading->name, "build", heading->build,
                      "checks_hash", heading->checks_hash, "time", time, "verdict",
-                     img_verdict_name(verdict), "imgctl", IMG_VERSION, "checks");
+                     img_verdict_name(verdict), "imgctl", IMG_RELEASE_VERSION, "imgctl_commit",
+                     IMG_RELEASE_COMMIT, "checks");
 }
 
 json_t *img_verdict_write_gpu(const ImgTestedGpu *gpu)

@@ -16,6 +16,7 @@ typedef struct {
     int logins;
     gboolean tried_ssh;
     git_oid expected; /* For a push: where the branch was last seen; zeros if nowhere. */
+    char *refusal;    /* Why a callback has ended the push. */
 } Fetcher;
 
 /* The host of an https URL, with its port; else NULL. */
@@ -188,7 +189,7 @@ static gboolean update_submodules(Fetcher *fetcher, git_repository *parent, cons
 gboolean img_checkout_update(const char *url, const char *branch, const char *folder,
                              const ImgList *paths, GError **error)
 {
-    img_libgit_start();
+    img_libgit_start_network();
     Fetcher fetcher = {url, .paths = paths};
     g_autoptr(git_repository) repository = NULL;
     if (!img_libgit_ok(git_repository_init(&repository, folder, 0), folder, error) ||
@@ -205,24 +206,24 @@ gboolean img_checkout_update(const char *url, const char *branch, const char *fo
 
 static int check_lease(const git_push_update **updates, size_t count, void *data)
 {
-    if (count == 0 || git_oid_equal(&updates[0]->src, &((const Fetcher *)data)->expected))
+    Fetcher *fetcher = data;
+    if (count == 0 || git_oid_equal(&updates[0]->src, &fetcher->expected))
         return 0;
-    git_error_set_str(GIT_ERROR_REFERENCE,
-                      "somebody has pushed to it tonight, so it is left alone");
+    fetcher->refusal = g_strdup("somebody has pushed to it tonight, so it is left alone");
     return GIT_EUSER;
 }
 
-static int check_accepted(G_GNUC_UNUSED const char *name, const char *refusal,
-                          G_GNUC_UNUSED void *data)
+static int check_accepted(G_GNUC_UNUSED const char *name, const char *refusal, void *data)
 {
     if (!refusal)
         return 0;
-    git_error_set_str(GIT_ERROR_REFERENCE, refusal);
+    img_text_assign(&((Fetcher *)data)->refusal, refusal);
     return GIT_EUSER;
 }
 
 gboolean img_checkout_push(const char *url, const char *branch, const char *folder, GError **error)
 {
+    img_libgit_start_network();
     g_autoptr(git_repository) repository = img_libgit_open(folder, error);
     g_autoptr(git_remote) remote = NULL;
     if (!repository ||
@@ -240,6 +241,9 @@ gboolean img_checkout_push(const char *url, const char *branch, const char *fold
     options.callbacks.payload = &fetcher;
     options.proxy_opts.type = GIT_PROXY_AUTO;
     g_autofree char *refspec = g_strdup_printf("+refs/heads/%s:refs/heads/%s", branch, branch);
-    return img_libgit_ok(git_remote_push(remote, &(git_strarray){&refspec, 1}, &options), "push",
-                         error);
+    int code = git_remote_push(remote, &(git_strarray){&refspec, 1}, &options);
+    g_autofree char *refusal = fetcher.refusal;
+    if (refusal)
+        return img_fail(error, IMG_ERROR_INVALID, "git: push: %s", refusal);
+    return img_libgit_ok(code, "push", error);
 }

@@ -125,7 +125,7 @@ static guint file_mode(const struct stat *status)
 
 gboolean img_fileset_is_source(const char *name)
 {
-    return name[0] != '.' && !g_str_has_suffix(name, "~");
+    return name[0] != '.' && !g_str_has_suffix(name, "~") && !img_text_is(name, "__pycache__");
 }
 
 /* A folder that the walk is in. Links can lead back to one, or to the same folders many times. */

@@ -44,7 +44,8 @@ void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program)
 void img_fileset_add_scratch(ImgFileSet *set, const char *path);
 
 /* Adds a recipe source: the file at @origin, or all those under it, through links. Text is cleaned
- * of CRLF and byte order marks. Hidden files and editors' backups are left out. */
+ * of CRLF and byte order marks. Hidden files, editors' backups and Python's bytecode, which pip
+ * adds to an installed copy, are left out. */
 gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
                                  GError **error);
 gboolean img_fileset_is_source(const char *name);

@@ -1,5 +1,7 @@
 #include "files/libgit.h"
 
+#include "files/authorities.h"
+
 #include <pthread.h>
 
 static void start(void)
@@ -14,6 +16,20 @@ void img_libgit_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
+}
+
+static void trust_authorities(void)
+{
+    img_libgit_start();
+    g_auto(ImgAuthorities) authorities = img_authorities_open(NULL);
+    if (authorities.path)
+        git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities.path, NULL);
+}
+
+void img_libgit_start_network(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, trust_authorities);
 }
 
 gboolean img_libgit_ok(int code, const char *what, GError **error)

@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 /* Call before anything of libgit2's. */
 void img_libgit_start(void);
 
+/* Call before a fetch or a push. It does the same, and reads the machine's authorities. */
+void img_libgit_start_network(void);
+
 /* Turns a return @code into an error about @what. */
 gboolean img_libgit_ok(int code, const char *what, GError **error);
 

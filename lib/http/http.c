@@ -1,6 +1,8 @@
 #include "http/http.h"
 
+#include "core/release.h"
 #include "core/text.h"
+#include "files/authorities.h"
 #include "http/connection.h"
 #include "http/url.h"
 #include "task/mutex.h"
@@ -18,7 +20,8 @@ typedef struct {
 } Lane;
 
 struct ImgHttp {
-    char *unix_socket, *authorities, *cert_file, *key_file;
+    char *unix_socket, *cert_file, *key_file;
+    ImgAuthorities authorities;
     ImgMutex mutex;
     GPtrArray *idle;
 };
@@ -39,6 +42,7 @@ struct ImgResponse {
 
     long status;
     GHashTable *headers;
+    const char *last_header; /* One of its keys. */
     GByteArray *received;
     gsize consumed;
     gboolean headers_in, paused, finished;
@@ -79,18 +83,11 @@ ImgHttp *img_http_new(const ImgHttpOptions *options)
     pthread_once(&once, start_curl);
     ImgHttp *http = g_new0(ImgHttp, 1);
     http->unix_socket = g_strdup(options->unix_socket);
-    http->authorities = g_strdup(options->authorities);
+    http->authorities = img_authorities_open(options->authorities);
     http->cert_file = g_strdup(options->cert_file);
     http->key_file = g_strdup(options->key_file);
     http->idle = g_ptr_array_new_with_free_func(lane_free);
     return http;
-}
-
-char *img_http_authorities(const char *own)
-{
-    const char *bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
-    g_autofree char *system = bundle ? img_text_load(bundle, NULL) : NULL;
-    return g_strconcat(own, *own ? "\n" : "", system, NULL);
 }
 
 void img_http_free(ImgHttp *http)
@@ -99,28 +96,37 @@ void img_http_free(ImgHttp *http)
         return;
     g_ptr_array_unref(http->idle);
     g_free(http->unix_socket);
-    g_free(http->authorities);
+    img_authorities_close(&http->authorities);
     g_free(http->cert_file);
     g_free(http->key_file);
     g_free(http);
 }
 
+/* Takes @name. A line that starts with a space goes on with the header before it. */
+static void add_header(ImgResponse *response, char *name, const char *separator, char *value)
+{
+    const char *earlier = g_hash_table_lookup(response->headers, name);
+    char *all =
+        g_strconcat(earlier ? earlier : "", earlier ? separator : "", g_strstrip(value), NULL);
+    response->last_header = name;
+    g_hash_table_replace(response->headers, name, all);
+}
+
 static size_t on_header(char *bytes, G_GNUC_UNUSED size_t one, size_t size, void *data)
 {
     ImgResponse *response = data;
-    CURL *easy = response->lane->easy;
-    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response->status);
-    if (response->headers_in || response->status < 200 || (*bytes != '\r' && *bytes != '\n'))
+    curl_easy_getinfo(response->lane->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    if (response->headers_in || response->status < 200)
         return size;
-    response->headers_in = TRUE;
-    for (struct curl_header *header = NULL;
-         (header = curl_easy_nextheader(easy, CURLH_HEADER, -1, header));) {
-        char *name = g_ascii_strdown(header->name, -1);
-        const char *earlier = g_hash_table_lookup(response->headers, name);
-        g_hash_table_replace(response->headers, name,
-                             earlier ? g_strconcat(earlier, ", ", header->value, NULL)
-                                     : g_strdup(header->value));
-    }
+    g_autofree char *line = g_strndup(bytes, size);
+    gsize name_length = strcspn(line, ": ");
+    if (*line == '\r' || *line == '\n')
+        response->headers_in = TRUE;
+    else if (g_ascii_isspace(*line) && response->last_header)
+        add_header(response, g_strdup(response->last_header), " ", line);
+    else if (line[name_length] == ':')
+        add_header(response, g_ascii_strdown(line, (gssize)name_length), ", ",
+                   line + name_length + 1);
     return size;
 }
 
@@ -148,9 +154,10 @@ static size_t on_upload(char *buffer, G_GNUC_UNUSED size_t one, size_t size, voi
 void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url)
 {
     curl_easy_setopt(easy, CURLOPT_URL, url);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "imgctl/" IMG_VERSION);
+    g_autofree char *agent = g_strconcat("imgctl/", IMG_RELEASE_VERSION, NULL);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, agent);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_LIMIT_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
@@ -161,10 +168,10 @@ void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url)
     curl_easy_setopt(easy, CURLOPT_SSLKEY, http->key_file);
     if (http->unix_socket || img_url_is_loopback(url))
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
-    if (img_text_or(http->authorities, NULL)) {
-        struct curl_blob blob = {http->authorities, strlen(http->authorities), CURL_BLOB_NOCOPY};
-        curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &blob);
-    }
+    curl_easy_setopt(easy, CURLOPT_CAINFO, http->authorities.path);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, img_authorities_folder());
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, http->authorities.path);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, img_authorities_folder());
 }
 
 static void set_message(CURL *easy, ImgResponse *response, const ImgRequest *request)

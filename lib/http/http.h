@@ -32,9 +32,6 @@ ImgHttp *img_http_new(const ImgHttpOptions *options);
 void img_http_free(ImgHttp *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgHttp, img_http_free)
 
-/* PEM text: @own, and then the authorities in libcurl's default bundle. The caller frees it. */
-char *img_http_authorities(const char *own);
-
 /* Returns once the headers are in, whatever the status. The response borrows @http, @task and
  * the request's stream. A broken connection is IMG_ERROR_TRANSIENT. */
 ImgResponse *img_http_start(ImgHttp *http, ImgTask *task, const ImgRequest *request,

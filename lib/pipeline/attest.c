@@ -59,10 +59,10 @@ static json_t *write_provenance(const Work *work, const ImgMap *labels, const Im
     g_autofree char *key = g_strndup(work->artifact->build, IMG_KEY_LENGTH);
     g_autofree char *platform = plan->members ? NULL : img_platform_format(plan->spec->platform);
     g_autoptr(ImgMap) inputs = img_labels_read_inputs(img_map_get(labels, IMG_LABEL_INPUTS));
-    return img_provenance_write(&(ImgProvenance){plan->spec->name, key, work->artifact->build,
-                                                 platform, img_map_get(labels, IMG_LABEL_CREATED),
-                                                 img_map_get(labels, IMG_LABEL_REVISION), inputs,
-                                                 images});
+    return img_provenance_write(&(ImgProvenance){
+        plan->spec->name, key, work->artifact->build, platform,
+        img_map_get(labels, IMG_LABEL_CREATED), img_map_get(labels, IMG_LABEL_REVISION), inputs,
+        images, img_map_get(labels, IMG_LABEL_VERSION), img_map_get(labels, IMG_LABEL_COMMIT)});
 }
 
 /* Builds of one key start from the same images, except that a parent may have been built again. */

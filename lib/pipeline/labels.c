@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/json.h"
+#include "core/release.h"
 #include "core/text.h"
 
 ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build)
@@ -9,6 +10,8 @@ ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, cons
     const ImgRecipe *recipe = plan->target.recipe;
     ImgMap *labels = img_map_new();
     img_map_set(labels, "imgctl.format", "1");
+    img_map_set(labels, IMG_LABEL_VERSION, IMG_RELEASE_VERSION);
+    img_map_set(labels, IMG_LABEL_COMMIT, IMG_RELEASE_COMMIT);
     img_map_set(labels, IMG_LABEL_NAME, plan->spec->name);
     img_map_set(labels, IMG_LABEL_KEY, plan->run.key);
     img_map_set(labels, IMG_LABEL_CHECKS, plan->run.checks);

@@ -3,6 +3,8 @@
 
 #include "pipeline/plan.h"
 
+#define IMG_LABEL_VERSION "imgctl.version"
+#define IMG_LABEL_COMMIT "imgctl.commit"
 #define IMG_LABEL_NAME "imgctl.name"
 #define IMG_LABEL_KEY "imgctl.key"
 #define IMG_LABEL_CHECKS "imgctl.checks"

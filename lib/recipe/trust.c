@@ -1,7 +1,7 @@
 #include "recipe/trust.h"
 
 #include "core/text.h"
-#include "http/http.h"
+#include "files/authorities.h"
 #include "recipe/wrap.h"
 
 #define FOLDER ".imgctl-trust"
@@ -18,7 +18,7 @@ static char *load_own(const ImgWorkspace *workspace, GError **error)
 char *img_trust_authorities(const ImgWorkspace *workspace, GError **error)
 {
     g_autofree char *own = load_own(workspace, error);
-    return own ? img_http_authorities(own) : NULL;
+    return own ? img_authorities_text(own) : NULL;
 }
 
 gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GString *dockerfile,
@@ -33,7 +33,7 @@ gboolean img_trust_supply(const ImgWorkspace *workspace, ImgFileSet *context, GS
         img_wrap_runs(dockerfile->str, &(ImgWrapper){words, FOLDER, place, has_mounts, shells});
     if (!strstr(wrapped, FOLDER))
         return TRUE;
-    g_autofree char *own = load_own(workspace, error), *machines = img_http_authorities("");
+    g_autofree char *own = load_own(workspace, error), *machines = img_authorities_text(NULL);
     if (!own)
         return FALSE;
     img_fileset_add(context, FOLDER "/trust.sh",

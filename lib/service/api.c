@@ -1,5 +1,6 @@
 #include "service/api.h"
 
+#include "core/release.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/endpoint.h"
@@ -44,7 +45,7 @@ static gboolean asked(const Call *call, const char *name)
 static void get_about(const Call *call, G_GNUC_UNUSED GError **error)
 {
     call->answer->json = img_api_identity(call->service->home);
-    img_json_set(call->answer->json, "version", IMG_VERSION);
+    img_json_set(call->answer->json, "version", IMG_RELEASE_VERSION);
 }
 
 static void get_status(const Call *call, GError **error)

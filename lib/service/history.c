@@ -2,6 +2,7 @@
 
 #include "commands/result.h"
 #include "core/clock.h"
+#include "core/release.h"
 #include "core/text.h"
 #include "service/queue.h"
 #include "service/schedule.h"
@@ -112,7 +113,7 @@ json_t *img_history_status(ImgService *service, GError **error)
         return NULL;
     g_autofree char *since = service->since ? img_clock_iso(service->since) : NULL;
     json_object_set_new(status, "daemon",
-                        since ? json_pack("{ss ss}", "since", since, "version", IMG_VERSION)
+                        since ? json_pack("{ss ss}", "since", since, "version", IMG_RELEASE_VERSION)
                               : json_null());
     json_object_set_new(status, "troubles", list_troubles(service));
     json_object_set_new(status, "schedules", list_schedules(service));

@@ -12,7 +12,7 @@ GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error);
  * one's own probe is taken if there is one, since only it can call the image's libraries. */
 GBytes *img_probe_for_image(ImgEngine *engine, ImgTask *task, const char *arch, GError **error);
 
-/* A hash of its sources, which is the same wherever it was compiled. */
+/* A hash of its sources without their comments, which is the same wherever it was compiled. */
 const char *img_probe_hash(void);
 
 /* The name that uname -m has for a processor that an engine names. Accepts NULL. */

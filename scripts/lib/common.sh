@@ -38,7 +38,7 @@ need_packages() {
 
 need_build_packages() {
     need_packages build-essential cmake pkg-config ca-certificates check libarchive-dev \
-        libcurl4-openssl-dev libelf-dev libgit2-dev libglib2.0-dev libisal-dev libjansson-dev libprotobuf-c-dev \
+        libcurl4-openssl-dev libgit2-dev libglib2.0-dev libisal-dev libjansson-dev libprotobuf-c-dev \
         libmicrohttpd-dev libnghttp2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev protobuf-c-compiler
 }
 
@@ -48,7 +48,7 @@ build_product() {
     shift
     need_build_packages
     say "compiling into $dir"
-    cmake -S "$ROOT" -B "$dir" "$@" >/dev/null
+    cmake -S "$ROOT" -B "$dir" -DIMG_DEVELOP=ON "$@" >/dev/null
     cmake --build "$dir" -j "$(nproc)" >/dev/null
 }
 
@@ -95,21 +95,30 @@ debian_mirror() {
         die "apt has no Debian mirror configured"
 }
 
-# unpack_debs FOLDER SUITE ARCHITECTURE PACKAGE...: apt is given a state of its own, so that the
-# machine's sources stay as they are.
+# apt_get_of STATE ARCHITECTURE SOURCES ARGUMENT...: apt-get on the lines SOURCES, with its state in a
+# folder of its own, so that the machine's sources stay as they are.
+apt_get_of() {
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$1/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1" -o APT::Sandbox::User=root -o Acquire::Languages=none
+        -o Dir::State::Status=/dev/null -o "APT::Architecture=$2" -o "APT::Architectures=$2")
+    if [ ! -d "$1/lists" ]; then
+        need_packages debian-archive-keyring
+        mkdir -p "$1/lists/partial"
+        sed -E 's|^(deb(-src)?) |\1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' <<<"$3" >"$1/sources.list"
+        "${apt[@]}" update >&2
+    fi
+    (cd "$1" && "${apt[@]}" "${@:4}") >&2
+}
+
+# unpack_debs FOLDER SUITE ARCHITECTURE PACKAGE...
 unpack_debs() {
-    local state
+    local state deb
     [ ! -d "$1" ] || return 0
     say "unpacking ${*:4} of Debian $2"
-    need_packages debian-archive-keyring
     state=$(mktemp -d)
-    mkdir -p "$state/lists/partial" "$state/root" "${1%/*}"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $2 main" >"$state/sources.list"
-    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
-        -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o APT::Sandbox::User=root -o Acquire::Languages=none
-        -o Dir::State::Status=/dev/null -o "APT::Architecture=$3" -o "APT::Architectures=$3")
-    "${apt[@]}" update >&2
-    (cd "$state" && "${apt[@]}" download "${@:4}" && for deb in *.deb; do dpkg-deb -x "$deb" root; done) >&2
+    mkdir -p "$state/root" "${1%/*}"
+    apt_get_of "$state" "$3" "deb $(debian_mirror) $2 main" download "${@:4}"
+    for deb in "$state"/*.deb; do dpkg-deb -x "$deb" "$state/root"; done
     mv "$state/root" "$1"
     rm -rf "$state"
 }
@@ -119,12 +128,6 @@ use_docker_of() {
     local unpacked=$TOOLS/docker-$1
     unpack_debs "$unpacked" "$1" "$(dpkg --print-architecture)" docker.io containerd
     PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
-}
-
-# With these, the product's build also makes the probe for arm64: see cmd/imgprobe/cross.cmake.
-need_arm64_compiler() {
-    need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    unpack_debs "$TOOLS/arm64" bookworm arm64 libglib2.0-dev libjansson-dev libelf-dev libpcre2-dev zlib1g-dev
 }
 
 # leave_stack DIR: removes a stack that is not to be kept. It waits for that, since a CI runner ends

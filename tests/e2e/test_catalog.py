@@ -257,7 +257,9 @@ def test_dockers_config_as_people_save_it(ws, config, status):
 
 
 def test_the_command_line(ws):
-    assert re.fullmatch(r"imgctl \d+\.\d+\.\d+\n", ws.run("--version").stdout)
+    assert re.fullmatch(
+        r"imgctl \d+\.\d+\.\d+ \([0-9a-f]{12}(-dirty)?\)\n", ws.run("--version").stdout
+    )
     assert (
         ws.run("--json", "-C.", "explain", A).stdout
         == ws.run("explain", A, "--directory", ".", "--json").stdout

@@ -1,0 +1,23 @@
+/* files/authorities.h: the certificate authorities that this machine trusts.
+ *
+ * A release runs on every distribution, so it cannot go by a path that a library was built with. */
+#pragma once
+
+#include <glib.h>
+
+/* PEM text: @own, which may be NULL, then $SSL_CERT_FILE and the system's bundle. The caller frees
+ * it. */
+char *img_authorities_text(const char *own);
+
+/* Borrowed: the folder of authorities under their hashed names. */
+const char *img_authorities_folder(void);
+
+/* That text as a file in memory, for libraries that take only a path. */
+typedef struct {
+    int descriptor;
+    char *path; /* NULL if there are no authorities. */
+} ImgAuthorities;
+
+ImgAuthorities img_authorities_open(const char *own);
+void img_authorities_close(ImgAuthorities *authorities);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgAuthorities, img_authorities_close)
