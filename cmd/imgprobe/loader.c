@@ -126,6 +126,14 @@ static gboolean ends_search(ImgLoader *loader, const char *path)
     return binary && binary->state != IMG_BINARY_FOREIGN && binary->state != IMG_BINARY_UNREADABLE;
 }
 
+/* Interned. */
+static const char *replace(const char *text, const char *old, const char *new)
+{
+    g_auto(GStrv) pieces = g_strsplit(text, old, -1);
+    g_autofree char *replaced = g_strjoinv(new, pieces);
+    return g_intern_string(replaced);
+}
+
 static const char *expand(const ImgLoader *loader, const char *text, const ImgLoaded *owner)
 {
     if (!strchr(text, '$'))
@@ -135,12 +143,11 @@ static const char *expand(const ImgLoader *loader, const char *text, const ImgLo
                                {"LIB", img_path_exists(img_format("/usr/lib/%s", loader->multiarch))
                                            ? img_format("lib/%s", loader->multiarch)
                                            : "lib64"}};
-    g_autoptr(GString) expanded = g_string_new(text);
     for (gsize i = 0; i < G_N_ELEMENTS(values); i++) {
-        g_string_replace(expanded, img_format("${%s}", values[i][0]), values[i][1], 0);
-        g_string_replace(expanded, img_format("$%s", values[i][0]), values[i][1], 0);
+        text = replace(text, img_format("${%s}", values[i][0]), values[i][1]);
+        text = replace(text, img_format("$%s", values[i][0]), values[i][1]);
     }
-    return g_intern_string(expanded->str);
+    return text;
 }
 
 static const char *search(ImgLoader *loader, const char *name, const char *list,

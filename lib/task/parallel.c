@@ -12,14 +12,22 @@ typedef struct {
     pthread_cond_t changed;
 } Monitor;
 
-#define MONITOR_INIT ((Monitor){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER})
+static void monitor_init(Monitor *monitor)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&monitor->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&monitor->mutex, NULL);
+}
 
 /* Wakes now and then, so that a cancelled task is noticed. */
 static gboolean monitor_wait(Monitor *monitor, ImgTask *task, GError **error)
 {
     gint64 until = g_get_monotonic_time() + G_USEC_PER_SEC / 10;
     struct timespec time = {until / G_USEC_PER_SEC, until % G_USEC_PER_SEC * 1000};
-    pthread_cond_clockwait(&monitor->changed, &monitor->mutex, CLOCK_MONOTONIC, &time);
+    pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &time);
     return img_task_check(task, error);
 }
 
@@ -58,7 +66,8 @@ struct ImgGate {
 ImgGate *img_gate_new(guint places)
 {
     ImgGate *gate = g_new(ImgGate, 1);
-    *gate = (ImgGate){MONITOR_INIT, .places = MAX(places, 1)};
+    *gate = (ImgGate){.places = MAX(places, 1)};
+    monitor_init(&gate->monitor);
     return gate;
 }
 
@@ -136,7 +145,8 @@ static Answer *find_answer(ImgOnce *once, const char *key)
     Answer *answer = g_hash_table_lookup(once->answers, key);
     if (!answer) {
         answer = g_new(Answer, 1);
-        *answer = (Answer){.monitor = MONITOR_INIT};
+        *answer = (Answer){0};
+        monitor_init(&answer->monitor);
         g_hash_table_insert(once->answers, g_strdup(key), answer);
     }
     return answer;
