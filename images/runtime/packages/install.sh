@@ -16,6 +16,7 @@
 
 # All downloads, lists and caches go here. It is hidden, since many scripts end with `rm -rf /tmp/*`.
 img_tmp=/tmp/.imgctl
+# shellcheck disable=SC2034 # The installers read it.
 img_netrc=${img_told[NETRC]:-}
 mkdir "$img_tmp"
 
@@ -29,15 +30,11 @@ trap img_finish EXIT
 
 # shellcheck source=images/runtime/packages/pins.sh
 . "$img_given/pins.sh"
-# Only one of these two is given.
-# shellcheck source=images/runtime/packages/apt.sh
-[ ! -f "$img_given/apt.sh" ] || . "$img_given/apt.sh"
-# shellcheck source=images/runtime/packages/dnf.sh
-[ ! -f "$img_given/dnf.sh" ] || . "$img_given/dnf.sh"
-# shellcheck source=images/runtime/packages/conda.sh
-. "$img_given/conda.sh"
-# shellcheck source=images/runtime/packages/pip.sh
-. "$img_given/pip.sh"
+# A step is given only the installers that its script names, and never both of the first two.
+for img_installer in apt dnf conda pip; do
+    # shellcheck source=/dev/null
+    [ ! -f "$img_given/$img_installer.sh" ] || . "$img_given/$img_installer.sh"
+done
 
 # fetch FILE: downloads the row of the component's downloads.tsv that suits this image.
 fetch() {
