@@ -1,9 +1,11 @@
 #include "verify/hash.h"
 
 #include "core/canonical.h"
+#include "core/digest.h"
 #include "core/text.h"
 #include "spec/toolkit.h"
 #include "task/mutex.h"
+#include "verify/comments.h"
 #include "verify/probe.h"
 #include "verify/suite.h"
 
@@ -15,10 +17,25 @@ struct ImgChecksHasher {
     ImgMap *known;      /* All that decides a check's canonical text -> that text. */
 };
 
+/* A user's `checks` may be in any language, and read any file, so every byte of those counts. */
+static ImgMap *identify(const ImgFileSet *files)
+{
+    ImgMap *ids = img_fileset_ids(files);
+    g_autoptr(ImgList) paths = img_map_keys(ids);
+    img_list_each (paths, path) {
+        const char *text = img_fileset_get(files, path)->text;
+        if (!text || g_str_has_prefix(path, IMG_CHECKS_FOLDER "/custom/"))
+            continue;
+        g_autofree char *code = img_comments_remove(path, text);
+        img_map_put(ids, path, img_digest_of(code, strlen(code)));
+    }
+    return ids;
+}
+
 ImgChecksHasher *img_checks_hasher_new(const ImgWorkspace *workspace, gboolean gpu_off)
 {
     g_autoptr(ImgFileSet) common = img_suite_common_files(workspace);
-    g_autoptr(ImgMap) ids = img_fileset_ids(common);
+    g_autoptr(ImgMap) ids = identify(common);
     ImgChecksHasher *hasher = g_new(ImgChecksHasher, 1);
     *hasher = (ImgChecksHasher){workspace, gpu_off, .common_files = img_canonical("%m", ids),
                                 .known = img_map_new()};
@@ -37,7 +54,7 @@ static char *write_check(const ImgWorkspace *workspace, const ImgCheck *check, G
     g_autoptr(ImgFileSet) files = img_fileset_new();
     if (!img_suite_add_own_files(files, workspace, check, error))
         return NULL;
-    g_autoptr(ImgMap) ids = img_fileset_ids(files);
+    g_autoptr(ImgMap) ids = identify(files);
     return img_canonical("{?'after':%s,?'custom':%r,'files':%m,'gpu':%b,'id':%s,'kind':%s,?'script'"
                          ":%s,'seconds':%i,?'want':%s}",
                          check->after, check->own ? check->own->as_written : NULL, ids, check->gpu,

@@ -10,6 +10,6 @@ typedef struct ImgChecksHasher ImgChecksHasher; /* Threads may share it. */
 ImgChecksHasher *img_checks_hasher_new(const ImgWorkspace *workspace, gboolean gpu_off);
 void img_checks_hasher_free(ImgChecksHasher *hasher);
 
-/* Sets the two hashes of @run, by its needs_gpu. They cover the checks' sources and the waivers.
+/* Sets the two hashes of @run, by its needs_gpu. They cover the checks' code and the waivers.
  * That of an image that uses a GPU also covers the fleet, and whether the GPU is done without. */
 gboolean img_checks_hash(ImgChecksHasher *hasher, const ImgSpec *spec, ImgRun *run, GError **error);
