@@ -40,6 +40,11 @@ char *img_referrers_tag(const char *digest)
     return g_strconcat("sha256-", img_digest_hex(digest), NULL);
 }
 
+char *img_referrers_signature_tag(const char *digest)
+{
+    return g_strconcat("sha256-", img_digest_hex(digest), ".sig", NULL);
+}
+
 char *img_referrer_tag(const char *subject, const char *label, const char *digest)
 {
     return g_strdup_printf("sha256-%s.%s_%.*s", img_digest_hex(subject), label, SHORT_HEX,

@@ -16,6 +16,9 @@ ImgDescriptor *img_referrer_describe(const ImgManifest *referrer);
 /* The tag of the index that stands in for the referrers API. */
 char *img_referrers_tag(const char *digest);
 
+/* The tag of the image's signatures in cosign's older form. */
+char *img_referrers_signature_tag(const char *digest);
+
 /* A tag for the one referrer @digest of the image @subject: sha256-<hex>.<label>_<its own hex, cut
  * short>. @label is of letters, digits and underscores. */
 char *img_referrer_tag(const char *subject, const char *label, const char *digest);

@@ -5,6 +5,7 @@
 #include "evidence/cyclonedx.h"
 #include "evidence/origin.h"
 #include "evidence/provenance.h"
+#include "evidence/sigtag.h"
 #include "evidence/verdict.h"
 #include "oci/ref.h"
 #include "pipeline/follow.h"
@@ -169,6 +170,19 @@ static gboolean should_sign(const Work *work)
            (may_overrule || !has_failed);
 }
 
+/* A policy holds the signature against the repository that is pulled from, which may be that of one
+ * of the entry's `tags`. */
+static gboolean sign_for_clusters(const Work *work, GError **error)
+{
+    const ImgJob *job = work->job;
+    g_autoptr(ImgList) repositories = img_list_of(work->subject.repository);
+    img_list_each (img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name), tag) {
+        g_autoptr(ImgRef) ref = img_ref_parse(tag, NULL);
+        img_list_add_once(repositories, ref->repository);
+    }
+    return img_sigtag_add(&work->subject, repositories, work->key, error);
+}
+
 static gboolean attach(Work *work, GError **error)
 {
     const ImgSubject *subject = &work->subject;
@@ -190,6 +204,8 @@ static gboolean attach(Work *work, GError **error)
         !img_dossier_pack(&work->dossier, subject, work->key, work->listed, attachments, error))
         return FALSE;
     img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
+    if (signs && work->kind == IMG_MARK_PASS && !sign_for_clusters(work, error))
+        return FALSE;
     img_dossier_label(attachments, work->artifact->build);
     return img_attached_add(subject, attachments, error);
 }

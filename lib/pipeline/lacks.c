@@ -84,6 +84,16 @@ static gboolean has_our_labels(const ImgSubject *subject)
     return img_remote_image_label(image, IMG_LABEL_BUILD) != NULL;
 }
 
+static gboolean lacks_signature_tag(const Tags *tags, const ImgSubject *subject)
+{
+    g_autofree char *tag = img_referrers_signature_tag(subject->digest);
+    if (img_list_has(img_map_find(tags->by_image, subject->digest), tag))
+        return FALSE;
+    g_autoptr(GError) cause = NULL;
+    g_free(img_registry_digest(subject->registry, subject->task, subject->repository, tag, &cause));
+    return img_error_is(cause, IMG_ERROR_NOT_FOUND);
+}
+
 ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPublished *published,
                         const ImgBuild *build)
 {
@@ -114,7 +124,8 @@ ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPubli
     const ImgKey *key = NULL;
     img_signer_key(session, task, &key, NULL);
     lacks.origin = !img_origin_is_listed(present, key);
-    lacks.signature =
-        !img_dossier_is_endorsed(present, key) || !img_dossier_is_whole(present, TRUE, key);
+    lacks.signature = !img_dossier_is_endorsed(present, key) ||
+                      !img_dossier_is_whole(present, TRUE, key) ||
+                      lacks_signature_tag(tags, &subject);
     return lacks;
 }

@@ -166,6 +166,13 @@ static ImgDescriptor *put_blob(ImgStore *store, ImgTask *task, const char *type,
     return g_steal_pointer(&descriptor);
 }
 
+ImgDescriptor *img_attached_put_blob(const ImgSubject *subject, const char *type, GBytes *content,
+                                     GError **error)
+{
+    g_autoptr(ImgStore) store = img_store_in_registry(subject->registry, subject->repository);
+    return put_blob(store, subject->task, type, content, error);
+}
+
 static void upload_one(gsize index, void *data)
 {
     Upload *upload = (Upload *)data + index;

@@ -35,6 +35,10 @@ GPtrArray *img_attached_list(const ImgSubject *subject, GError **error);
 GPtrArray *img_attached_survey(const ImgSubject *subject, const ImgList *tags,
                                gboolean *has_unlisted, GError **error);
 
+/* Stores @content as a blob of @type in the subject's repository. The caller owns the result. */
+ImgDescriptor *img_attached_put_blob(const ImgSubject *subject, const char *type, GBytes *content,
+                                     GError **error);
+
 /* Stores @attachments, and returns once the registry lists them. */
 gboolean img_attached_add(const ImgSubject *subject, const GPtrArray *attachments, GError **error);
 

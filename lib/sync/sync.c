@@ -127,20 +127,27 @@ typedef struct {
     const ImgList *digests;
 } Ahead;
 
-/* The image may be newer than the list of tags, so its list of referrers is asked for by name
- * wherever one is likely. */
-static gboolean find_tags(const Item *item, const char *digest, ImgList *tags, GError **error)
+static gboolean add_if_there(const Item *item, const char *tag, ImgList *tags, GError **error)
 {
-    img_list_extend(tags, img_map_find(item->all_attached, digest));
-    g_autofree char *tag = img_referrers_tag(digest);
-    if (img_list_has(tags, tag) || (!item->pair->tags && img_map_size(item->all_attached) == 0))
-        return TRUE;
     g_autoptr(GError) cause = NULL;
     g_autofree char *there = img_copier_digest(item->copier, item->pair->from, tag, &cause);
-    img_list_add(tags, there ? tag : NULL);
+    if (there)
+        img_list_add_once(tags, tag);
     if (cause && !img_error_may_be_absence(cause))
         return img_pass_on(error, cause);
     return TRUE;
+}
+
+/* The image may be newer than the list of tags, so its list of referrers and its signature are
+ * asked for by name wherever they are likely. */
+static gboolean find_tags(const Item *item, const char *digest, ImgList *tags, GError **error)
+{
+    img_list_extend(tags, img_map_find(item->all_attached, digest));
+    g_autofree char *list = img_referrers_tag(digest);
+    if (img_list_has(tags, list) || (!item->pair->tags && img_map_size(item->all_attached) == 0))
+        return TRUE;
+    g_autofree char *signature = img_referrers_signature_tag(digest);
+    return add_if_there(item, list, tags, error) && add_if_there(item, signature, tags, error);
 }
 
 /* Some registries want the image before what refers to it. */

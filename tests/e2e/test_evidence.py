@@ -45,6 +45,31 @@ def move_evidence(repository, entries, to):
     return moved
 
 
+def test_a_policy_json_accepts_what_is_signed_and_refuses_another_key(quick, key, repo):
+    copy, other = repo(), Key(quick.home / "other")
+    quick.only_checks("os")
+    quick.set(images=[{"name": NAME, "tags": [f"{copy}:stable"]}])
+    image, published = publish(quick), quick.published(NAME)
+    assert key.lets_pull(f"{published}:latest") and key.lets_pull(f"{copy}:stable")
+    assert not other.lets_pull(image["ref"])
+    assert key.cosign("verify", image["ref"], "--new-bundle-format=false").returncode == 0
+
+    # Somebody else's signature stays, and a lost one is made again.
+    tag = f"{list_tag(image['digest'])}.sig"
+    signatures = published.manifest(tag)
+    published.delete(tag)
+    assert not key.lets_pull(image["ref"])
+    assert quick.one("plan")["reason"] == "its pass is not signed"
+    theirs = {
+        **signatures["layers"][0],
+        "annotations": {"dev.cosignproject.cosign/signature": "eA=="},
+    }
+    published.put(tag, {**signatures, "layers": [theirs]})
+    quick.only_checks("os", "environment")
+    publish(quick)
+    assert published.manifest(tag)["layers"][0] == theirs and key.lets_pull(image["ref"])
+
+
 def test_cosign_accepts_what_is_signed_and_its_copies_and_nothing_else(quick, key, repo):
     commit, published = quick.commit(), quick.published(NAME)
     image, latest = publish(quick), f"{published}:latest"

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 from support.stack import BUILD, sh
 
@@ -27,6 +29,24 @@ class Key:
         """The predicates of that type that cosign accepts."""
         lines = self.cosign("verify-attestation", image, "--type", kind).stdout.splitlines()
         return [json.loads(base64.b64decode(json.loads(x)["payload"]))["predicate"] for x in lines]
+
+    def lets_pull(self, image):
+        """Whether skopeo takes it under a policy.json that asks for this key, as Podman and CRI-O do."""
+        rule = {"type": "sigstoreSigned", "keyPath": str(self.public)}
+        policy = {"default": [{**rule, "signedIdentity": {"type": "matchRepository"}}]}
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "policy.json").write_text(json.dumps(policy))
+            Path(folder, "all.yaml").write_text("default-docker: {use-sigstore-attachments: true}")
+            command = [
+                "skopeo",
+                f"--policy={folder}/policy.json",
+                f"--registries.d={folder}",
+                "copy",
+            ]
+            command += ["--src-tls-verify=false", f"docker://{image}", f"dir:{folder}/image"]
+            done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0 or "Source image rejected" in done.stderr, done.stderr
+        return done.returncode == 0
 
     def verify(self, image, *options):
         """Outside any workspace, and with no engine."""
