@@ -2,6 +2,7 @@
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
+#include "core/text.h"
 #include "core/units.h"
 #include "manage/await.h"
 #include "manage/render.h"
@@ -33,6 +34,7 @@ static void describe(const ImgCommandCall *call, const ImgPlan *plan)
     json_object_set_new(call->result, "base", img_result_of_base(plan));
     if (!plan->error && *plan->run.key)
         img_json_set(call->result, "key", plan->run.key);
+    img_result_set_known(call->result, "source_hash", img_text_or(plan->run.source, NULL));
     img_plan_warn(call->task, plan->spec->name, plan->problems);
 }
 
@@ -88,8 +90,6 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
     img_json_set(call->result, "ref", NULL);
     g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_CONFIRMED);
     describe(call, plan);
-    if (!img_plan_accept(plan, error))
-        return FALSE;
     const ImgCommand *command = call->command;
     ImgAwaitRequest request = {command->candidate, command->wait,
                                img_units_seconds(command->timeout, WAIT_LIMIT_S)};
@@ -100,6 +100,8 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
         return FALSE;
     img_result_set_artifact(call->result, artifact);
     img_result_set_known(call->result, "held", held);
+    if (!held) /* Another release may have built it, under a key of its own. */
+        img_json_setf(call->result, "key", "%.*s", IMG_KEY_LENGTH, artifact->build);
     return TRUE;
 }
 

@@ -220,6 +220,26 @@ char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
     return img_json_dump(excerpt);
 }
 
+/* A field that is added to entries counts unless it is listed here. */
+static json_t *without_naming(const json_t *entry)
+{
+    static const char *const naming[] = {"name", "matrix", "exclude", "tags"};
+    json_t *rest = json_is_object(entry) ? json_copy((json_t *)entry) : json_object();
+    for (gsize i = 0; i < G_N_ELEMENTS(naming); i++)
+        json_object_del(rest, naming[i]);
+    return rest;
+}
+
+char *img_catalog_describe(const ImgCatalog *catalog, const char *name)
+{
+    const json_t *root = img_yaml_root(catalog->yaml);
+    g_autoptr(json_t) written = json_pack(
+        "{so so sO* sO*}", "entry", without_naming(img_map_find(catalog->entries, name)),
+        "defaults", without_naming(json_object_get(root, "defaults")), "aliases",
+        json_object_get(root, "aliases"), "pin_packages", json_object_get(root, "pin_packages"));
+    return json_dumps(written, JSON_COMPACT | JSON_SORT_KEYS);
+}
+
 gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error)
 {
     if (!img_catalog_has(catalog, name))

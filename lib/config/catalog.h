@@ -41,6 +41,10 @@ const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
  * under it, and the settings that builds read. The caller frees it. */
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name);
 
+/* Canonical text of what is written for @name and bears on its image or its checks: its entry, the
+ * defaults, and a few settings. Stored claims depend on every byte of it. The caller frees it. */
+char *img_catalog_describe(const ImgCatalog *catalog, const char *name);
+
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);
 

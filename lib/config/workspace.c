@@ -112,8 +112,11 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     workspace->settings = workspace->catalog->settings;
     g_autoptr(ImgFileSet) usual = img_fileset_new();
     img_fileset_add_all(usual, workspace->files);
-    if (home && !add_sources(workspace->files, workspace->root, error))
+    g_autoptr(ImgFileSet) own = img_fileset_new();
+    if (home && !add_sources(own, workspace->root, error))
         return NULL;
+    workspace->own_ids = img_fileset_ids(own);
+    img_fileset_add_all(workspace->files, own);
     if (!img_overlay_tables(workspace->files, usual, error))
         return NULL;
     workspace->own_user = g_strcmp0(user_recipe_id(usual), user_recipe_id(workspace->files)) != 0;
@@ -215,6 +218,7 @@ void img_workspace_free(ImgWorkspace *workspace)
     if (!workspace)
         return;
     img_fileset_free(workspace->files);
+    img_map_free(workspace->own_ids);
     img_catalog_free(workspace->catalog);
     img_map_free(workspace->components);
     img_tables_free(workspace->tables);

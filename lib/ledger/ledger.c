@@ -162,7 +162,7 @@ static void interpret(ImgLedger *ledger)
     }
     img_list_each (ledger->tags, tag) {
         ImgMark mark;
-        if (!img_mark_parse(tag, &mark))
+        if (!img_mark_parse(tag, &mark) || mark.kind == IMG_MARK_CLAIM)
             continue;
         if (mark.kind == IMG_MARK_PROMO || mark.kind == IMG_MARK_WANT)
             add_promo(ledger, tag, &mark);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "ledger/claim.h"
 #include "ledger/stamp.h"
 
 typedef struct {
@@ -12,7 +13,30 @@ typedef struct {
     ImgMap *doomed;  /* A set of the digests that may go. */
     const ImgTenant *tenant;
     const ImgLedger *ledger;
+    const ImgMap *claimed; /* See find_claimed(). */
 } Judge;
+
+/* The tags of the claims by which a source in use finds its build, and the tags of those builds ->
+ * who uses them. Another release may have made them, under keys that this one does not come to. */
+static ImgMap *find_claimed(const ImgRetention *policy, const ImgLedger *ledger)
+{
+    g_autoptr(GPtrArray) all = img_claims_read(ledger, NULL);
+    g_autoptr(ImgMap) by_source = img_map_new_of(img_array_free);
+    img_foreach (ImgClaim *, claim, all) {
+        if (img_map_get(policy->in_use, claim->source))
+            g_ptr_array_add(img_map_array(by_source, claim->source), claim);
+    }
+    ImgMap *claimed = img_map_new();
+    img_map_each (by_source, source) {
+        const ImgBuild *build = NULL;
+        const ImgClaim *claim = img_claims_decide(ledger, source->item, &(ImgRun){0}, &build);
+        if (!claim)
+            continue;
+        img_map_set(claimed, claim->tag, img_map_get(policy->in_use, source->key));
+        img_map_set(claimed, build->tag, img_map_get(policy->in_use, source->key));
+    }
+    return claimed;
+}
 
 /* A branch whose checks differ may be given an older build by `ref`. */
 static const char *find_user(const Judge *judge, const ImgBuild *build)
@@ -63,7 +87,7 @@ static const char *reason_of_its_own(const Judge *judge, const ImgBuild *build, 
 {
     const ImgRetention *policy = judge->policy;
     const char *reasons[] = {img_map_get(policy->in_use, digest), judge->tenant->left_alone,
-                             find_user(judge, build)};
+                             find_user(judge, build), img_map_get(judge->claimed, build->tag)};
     for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++) {
         if (reasons[i])
             return reasons[i];
@@ -89,9 +113,9 @@ static char *reason_of_tag(const Judge *judge, const ImgBuild *build, const char
     if (img_text_is(tag, of_newest))
         return NULL;
     ImgMark mark;
-    if (img_mark_parse(tag, &mark) && (mark.kind == IMG_MARK_PROMO || mark.kind == IMG_MARK_WANT ||
-                                       img_text_is(mark.build, build->id)))
-        return NULL;
+    if (img_mark_parse(tag, &mark) &&
+        (mark.kind >= IMG_MARK_WANT || img_text_is(mark.build, build->id)))
+        return g_strdup(img_map_get(judge->claimed, tag));
     return g_strconcat("also tagged ", whole, NULL);
 }
 
@@ -168,7 +192,9 @@ GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *cont
     for (gsize i = 0; i < tenant_count; i++) {
         g_autoptr(ImgLedger) ledger = img_ledger_new();
         img_ledger_read(ledger, tags, tenants[i].prefix);
-        Judge judge = {policy, contents, tags_by_digest, indexes, doomed, &tenants[i], ledger};
+        g_autoptr(ImgMap) claimed = find_claimed(policy, ledger);
+        Judge judge = {policy, contents,    tags_by_digest, indexes,
+                       doomed, &tenants[i], ledger,         claimed};
         judge_all(&judge, TRUE, fates);
         judge_all(&judge, FALSE, fates);
     }
@@ -197,8 +223,9 @@ void img_fate_free(ImgFate *fate)
 static int deletion_rank(const char *tag)
 {
     static const int ranks[] = {
-        [IMG_MARK_PASS] = 1, [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1, [IMG_MARK_WANT] = 1,
-        [IMG_MARK_HOLD] = 2, [IMG_MARK_ORPHAN] = 2,  [IMG_MARK_FAIL] = 2,  [IMG_MARK_BUILD] = 3};
+        [IMG_MARK_PASS] = 1,   [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1,
+        [IMG_MARK_WANT] = 1,   [IMG_MARK_CLAIM] = 1,   [IMG_MARK_HOLD] = 2,
+        [IMG_MARK_ORPHAN] = 2, [IMG_MARK_FAIL] = 2,    [IMG_MARK_BUILD] = 3};
     ImgMark mark;
     return img_mark_parse_after_name(tag, &mark) ? ranks[mark.kind] : 0;
 }

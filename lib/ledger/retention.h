@@ -7,7 +7,7 @@ typedef struct {
     gint64 now, min_age; /* In microseconds. */
     gsize keep;
     const ImgList *protect; /* Globs over tags. */
-    const ImgMap *in_use;   /* Keys, <key>-<checks hash> and digests -> who uses them. */
+    const ImgMap *in_use;   /* Keys, <key>-<checks hash>, sources and digests -> who uses them. */
 } ImgRetention;
 
 /* One name that is published in the repository. */

@@ -5,12 +5,14 @@
 #include "ledger/stamp.h"
 #include "oci/platform.h"
 
-enum { IMG_CHECKS_HASH_LENGTH = 8 };
+enum { IMG_CHECKS_HASH_LENGTH = 8, IMG_SOURCE_LENGTH = 16 };
 
 typedef struct {
     char key[IMG_KEY_LENGTH + 1];                /* These three are "" where they are not known. */
     char checks[IMG_CHECKS_HASH_LENGTH + 1];     /* The hash of its checks, */
     char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* and what that is if it needs a GPU. */
+    char source[IMG_SOURCE_LENGTH + 1];          /* See ledger/claim.h. It too may be "", */
+    char gpu_source[IMG_SOURCE_LENGTH + 1];      /* and has a form for an image that needs a GPU. */
     gboolean needs_gpu;          /* By its name and entry, or by what checks found. */
     const ImgPlatform *platform; /* Borrowed; NULL for an index, and where it is not known. */
 

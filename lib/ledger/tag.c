@@ -1,11 +1,13 @@
 #include "ledger/tag.h"
 
+#include "core/text.h"
+
 #define HEX_DIGITS "0123456789abcdef"
 
 static const char *const WORDS[] = {
     [IMG_MARK_BUILD] = "build-", [IMG_MARK_CHECKED] = "checked-", [IMG_MARK_PASS] = "pass-",
     [IMG_MARK_FAIL] = "fail-",   [IMG_MARK_HOLD] = "hold-",       [IMG_MARK_ORPHAN] = "orphan-",
-    [IMG_MARK_WANT] = "want-",   [IMG_MARK_PROMO] = "promo-",
+    [IMG_MARK_WANT] = "want-",   [IMG_MARK_PROMO] = "promo-",     [IMG_MARK_CLAIM] = "for-",
 };
 
 /* The length of the <build> that @text starts with, or 0. */
@@ -20,6 +22,13 @@ static gsize measure_build(const char *text)
             return 0;
     }
     return c - text + strspn(c, G_CSET_DIGITS);
+}
+
+/* The length of the <key> that @text starts with, if the rest is a claim's; else 0. */
+static gsize measure_claim(const char *text)
+{
+    static const char form[] = "[0-9a-f]{16}-[0-9a-f]{1,8}-[0-9a-f]{1,16}-[0-9]{1,9}";
+    return img_text_matches(form, text) ? IMG_KEY_LENGTH : 0;
 }
 
 gboolean img_tag_is_build(const char *text)
@@ -40,9 +49,10 @@ gboolean img_mark_parse(const char *tag, ImgMark *mark)
     if (kind == G_N_ELEMENTS(WORDS) || strlen(tag) > IMG_TAG_LIMIT)
         return FALSE;
     const char *build = tag + strlen(WORDS[kind]);
-    gsize length = measure_build(build);
+    gboolean is_claim = kind == IMG_MARK_CLAIM;
+    gsize length = is_claim ? measure_claim(build) : measure_build(build);
     const char *rest = build + length;
-    if (length == 0 || (*rest && (*rest != '-' || !img_tag_is_hash(rest + 1))))
+    if (length == 0 || (!is_claim && *rest && (*rest != '-' || !img_tag_is_hash(rest + 1))))
         return FALSE;
     mark->kind = (ImgMarkKind)kind;
     mark->hash = *rest ? rest + 1 : NULL;

@@ -10,6 +10,8 @@
  *     orphan-<build>              the parent's build under it was rolled back
  *     want-<key>-<stamp>-<hash>   the run with that stamp wants that key; on what `latest` named
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
+ *     for-<key>-<hash>-<source>-<turn>   a builder took that source to mean that key and those
+ *                                 checks: see ledger/claim.h
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
  * no hash. Two tags move for consumers: `latest` and <key>.
@@ -34,15 +36,16 @@ typedef enum {
     IMG_MARK_FAIL,
     IMG_MARK_HOLD,
     IMG_MARK_ORPHAN,
-    IMG_MARK_WANT,
+    IMG_MARK_WANT, /* From here on they tell of a run, and may be on any build. */
     IMG_MARK_PROMO,
+    IMG_MARK_CLAIM,
 } ImgMarkKind;
 
 typedef struct {
     ImgMarkKind kind;
-    char build[IMG_TAG_LIMIT + 1];
+    char build[IMG_TAG_LIMIT + 1]; /* Of a claim, only its key. */
     char key[IMG_KEY_LENGTH + 1];
-    const char *hash; /* In the text that was parsed; NULL if it has none. */
+    const char *hash; /* All after that, in the text that was parsed; NULL if there is no more. */
 } ImgMark;
 
 /* FALSE if @tag is no mark. The second allows a name and a dash before it, as a repository that

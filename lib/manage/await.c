@@ -1,7 +1,9 @@
 #include "manage/await.h"
 
+#include "ledger/claim.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
+#include "pipeline/ancestry.h"
 #include "pipeline/survey.h"
 
 enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
@@ -29,7 +31,7 @@ static const ImgBuild *find_build(const ImgSession *session, const ImgSurvey *su
 {
     const ImgLedger *ledger = survey->published->ledger;
     if (!candidate || is_held(ledger, survey->run))
-        return img_ledger_for_consumers(ledger, survey->run);
+        return img_claims_choose(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
     if (!usable || is_outdated(plan, usable) ||
         img_session_too_old(session, img_action_built_at(session, survey->task, plan, usable)))
@@ -54,12 +56,83 @@ static gboolean has_become_held(const ImgSession *session, ImgTask *task, const 
     return now && now->run.is_held;
 }
 
-ImgArtifact *img_await_build(const ImgSession *session, ImgTask *parent, const ImgPlan *plan,
+/* Asks by name for the tags of what the claims lead to, and of what an older release left. */
+static gboolean confirm_others(const ImgSurvey *survey, GError **error)
+{
+    const ImgLedger *ledger = survey->published->ledger;
+    const ImgRun *run = survey->run;
+    g_autoptr(GPtrArray) claims = img_claims_read(ledger, run);
+    g_autoptr(ImgList) asked = img_list_new();
+    img_list_addf(asked, "%s-%s", run->key, run->checks);
+    img_foreach (const ImgClaim *, claim, claims) {
+        ImgRun theirs = img_claim_run(claim, run);
+        g_autofree char *pair = g_strconcat(claim->key, "-", claim->checks, NULL);
+        if (!img_list_has(asked, pair) &&
+            !img_survey_confirm(&(ImgSurvey){survey->task, survey->published, &theirs}, error))
+            return FALSE;
+        img_list_add(asked, pair);
+        if (img_ledger_for_consumers(ledger, &theirs))
+            break;
+    }
+    for (const ImgBuild *build; (build = img_claims_choose(ledger, run)) && !build->digest;) {
+        if (!img_survey_build(survey, build->id, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean confirm(const ImgSurvey *survey, ImgRun *run, GError **error)
+{
+    if (*run->key && !img_survey_confirm_run(survey->task, survey->published, run, error))
+        return FALSE;
+    return confirm_others(survey, error);
+}
+
+/* A plan has looked at what lies under a child with this release's checks, so that is done anew. */
+static ImgPublished *look(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                          const ImgAwaitRequest *request, ImgRun *run, GError **error)
+{
+    gboolean is_seen = !plan->error && (!plan->spec->parent || request->candidate);
+    g_autoptr(ImgPublished) published =
+        is_seen ? img_published_copy(plan->published)
+                : img_ancestry_published(session, task, plan->spec, error);
+    if (!published)
+        return NULL;
+    ImgSurvey survey = {task, published, run};
+    if (!is_seen)
+        img_ancestry_follow_claims(session, task, plan->spec, published);
+    if (is_seen ? !confirm_others(&survey, error) : !confirm(&survey, run, error))
+        return NULL;
+    return g_steal_pointer(&published);
+}
+
+/* A newer release may have built what this one refuses, such as a CUDA that its tables lack. */
+static ImgArtifact *find_despite_refusal(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+                                         const ImgAwaitRequest *request, GError **error)
+{
+    ImgRun run = plan->run;
+    *run.key = '\0';
+    gboolean may_be_built =
+        *run.source && !request->candidate && img_error_status(plan->error) == IMG_STATUS_WRONG;
+    g_autoptr(ImgPublished) published =
+        may_be_built ? look(session, task, plan, request, &run, NULL) : NULL;
+    const ImgBuild *build = published ? img_claims_choose(published->ledger, &run) : NULL;
+    if (build)
+        return img_artifact_new(published, build);
+    img_plan_accept(plan, error);
+    return NULL;
+}
+
+ImgArtifact *img_await_build(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
                              const ImgAwaitRequest *request, char **held, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, request->time_limit);
-    g_autoptr(ImgPublished) published = img_published_copy(plan->published);
+    if (plan->error)
+        return find_despite_refusal(session, task, plan, request, error);
     ImgRun run = plan->run;
+    g_autoptr(ImgPublished) published = look(session, parent, plan, request, &run, error);
+    if (!published)
+        return NULL;
     ImgSurvey survey = {task, published, &run};
     const ImgBuild *build = find_build(session, &survey, plan, request->candidate);
     if (!build && !request->wait && !is_held(published->ledger, &run))
@@ -74,7 +147,7 @@ ImgArtifact *img_await_build(const ImgSession *session, ImgTask *parent, const I
          pause = MIN(pause + 1, LONGEST_POLL_S)) {
         if (!img_task_sleep(task, pause, error) || !img_survey_list(&survey, error))
             return NULL;
-        if (!img_survey_confirm_run(task, published, &run, error))
+        if (!confirm(&survey, &run, error))
             return NULL;
         run.is_held = has_become_held(session, task, plan, published->ledger);
         build = find_build(session, &survey, plan, request->candidate);
@@ -86,6 +159,9 @@ ImgArtifact *img_await_build(const ImgSession *session, ImgTask *parent, const I
                              "'imgctl build --push --rebuild' makes a new one",
                              published->destination->repository, run.key);
 
+    g_autoptr(GPtrArray) claims = img_claims_read(published->ledger, &run);
+    if (claims->len > 0 && !request->candidate)
+        run = img_claim_run(claims->pdata[0], &run);
     const ImgBuild *rolled_back = run.is_held ? img_ledger_held(published->ledger, run.key)
                                               : img_ledger_held_of_key(published->ledger, run.key);
     if (rolled_back) {

@@ -1,4 +1,4 @@
-/* manage/await.h: the image that consumers of a plan's key are given, for `ref`. */
+/* manage/await.h: the image that consumers of a plan's source are given, for `ref`. */
 #pragma once
 
 #include "pipeline/plan.h"
@@ -9,7 +9,7 @@ typedef struct {
     gint64 time_limit;  /* for this many seconds. */
 } ImgAwaitRequest;
 
-/* @plan is confirmed. If a rollback holds a build of its key, *@held is set to that build. The
- * caller owns both. */
-ImgArtifact *img_await_build(const ImgSession *session, ImgTask *parent, const ImgPlan *plan,
+/* @plan is confirmed, and may be refused. If a rollback holds a build of its key, *@held is set to
+ * that build. The caller owns both. */
+ImgArtifact *img_await_build(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
                              const ImgAwaitRequest *request, char **held, GError **error);

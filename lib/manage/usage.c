@@ -2,6 +2,7 @@
 
 #include "files/git.h"
 #include "pipeline/plan.h"
+#include "pipeline/source.h"
 
 static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user)
 {
@@ -14,7 +15,7 @@ static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user
 
 static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
 {
-    g_autoptr(ImgList) keys = img_list_of(plan->run.key);
+    g_autoptr(ImgList) keys = img_list_of(plan->run.key, plan->run.source, plan->run.gpu_source);
     img_list_addf(keys, "%s-%s", plan->run.key, plan->run.checks);
     img_list_addf(keys, "%s-%s", plan->run.key, plan->run.gpu_checks);
     img_foreach (const ImgPlan *, member, plan->members)
@@ -33,7 +34,8 @@ static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user,
                                                session->lock, IMG_PLAN_RECIPE);
     img_map_each (session->lock, entry)
         add_pins(usage->in_use, entry->item, user);
-    img_foreach (const ImgPlan *, plan, plans) {
+    img_foreach (ImgPlan *, plan, plans) {
+        img_source_set(session, plan);
         if (!plan->error)
             add_plan(usage->in_use, plan, user);
         else if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)

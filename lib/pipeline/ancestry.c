@@ -2,7 +2,9 @@
 
 #include "core/digest.h"
 #include "core/text.h"
+#include "ledger/claim.h"
 #include "pipeline/labels.h"
+#include "pipeline/source.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 
@@ -49,6 +51,29 @@ ImgPublished *img_ancestry_published(ImgSession *session, ImgTask *task, const I
         g_ptr_array_add(published->ancestors, g_memdup2(&ancestor, sizeof ancestor));
     }
     return g_steal_pointer(&published);
+}
+
+void img_ancestry_follow_claims(ImgSession *session, ImgTask *task, const ImgSpec *spec,
+                                const ImgPublished *published)
+{
+    img_foreach (Ancestor *, ancestor, published->ancestors) {
+        spec = spec->parent;
+        g_autoptr(ImgPlan) plan =
+            img_plan_new(session, task, spec->name, session->lock, IMG_PLAN_RECIPE);
+        img_source_set(session, plan);
+        g_autoptr(ImgPublished) theirs = img_session_published(session, task, spec->name, NULL);
+        g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+        g_autoptr(ImgList) hashes = img_list_new();
+        img_foreach (const ImgPlan *, leaf, theirs ? leaves : NULL) {
+            g_autoptr(GPtrArray) claims = img_claims_read(theirs->ledger, &leaf->run);
+            const ImgClaim *newest = img_at(claims, 0);
+            img_list_add(hashes, newest ? newest->checks : NULL);
+        }
+        if (hashes->len < leaves->len)
+            continue;
+        img_array_free(ancestor->hashes);
+        ancestor->hashes = g_steal_pointer(&hashes);
+    }
 }
 
 typedef struct {

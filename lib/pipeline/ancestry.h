@@ -15,3 +15,8 @@ ImgPublished *img_ancestry_published(ImgSession *session, ImgTask *task, const I
  * the parent's build has been tested at all is asked only @if_tested. */
 gboolean img_ancestry_judge(ImgTask *task, const ImgPublished *published, const char *digest,
                             gboolean if_tested, ImgFooting *footing, GError **error);
+
+/* Has the ancestors in @published, which is @spec's, judged by the checks that their builder last
+ * claimed for them, where it has, and not by this release's. */
+void img_ancestry_follow_claims(ImgSession *session, ImgTask *task, const ImgSpec *spec,
+                                const ImgPublished *published);

@@ -6,6 +6,7 @@
 #include "pipeline/action.h"
 #include "pipeline/ancestry.h"
 #include "pipeline/index.h"
+#include "pipeline/source.h"
 #include "pipeline/target.h"
 #include "spec/compat.h"
 #include "spec/platforms.h"
@@ -127,8 +128,8 @@ static ImgPlan *plan_leaf(ImgSession *session, ImgTask *task, ImgSpec *spec,
     return plan;
 }
 
-ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
-                      ImgPlanDepth depth)
+static ImgPlan *plan_whole(ImgSession *session, ImgTask *task, const char *name,
+                           const ImgLock *lock, ImgPlanDepth depth)
 {
     ImgSpec *spec = img_spec_new(session->workspace, name);
     if (spec->platforms->len == 1)
@@ -143,6 +144,15 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
     }
     if (!img_index_plan(session, task, plan, depth, &plan->error))
         refuse(plan);
+    return plan;
+}
+
+ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
+                      ImgPlanDepth depth)
+{
+    ImgPlan *plan = plan_whole(session, task, name, lock, depth);
+    if (depth == IMG_PLAN_CONFIRMED)
+        img_source_set(session, plan);
     return plan;
 }
 

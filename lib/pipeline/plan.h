@@ -10,7 +10,7 @@ typedef enum {
     IMG_PLAN_DRAFT,     /* For locking: the recipe, with whatever the lock still lacks. */
     IMG_PLAN_RECIPE,    /* The recipe, with its key. The action is to build. */
     IMG_PLAN_ACTION,    /* And a look at what is published, as far as a list of tags tells. */
-    IMG_PLAN_CONFIRMED, /* The same, confirmed tag by tag, for acting on it. */
+    IMG_PLAN_CONFIRMED, /* The same, confirmed tag by tag and with its source, to act on. */
 } ImgPlanDepth;
 
 /* What is to be built. Each pointer is NULL if the plan did not get as far. */

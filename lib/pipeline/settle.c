@@ -1,6 +1,7 @@
 #include "pipeline/settle.h"
 
 #include "core/text.h"
+#include "ledger/claim.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
 #include "pipeline/follow.h"
@@ -153,6 +154,21 @@ static void record(ImgJob *job)
     *error = cause;
 }
 
+/* Tells runners of other releases what their checkout meant to this one. */
+static gboolean leave_claim(ImgJob *job, GError **error)
+{
+    ImgSurvey survey = img_promoter_survey(&job->promoter);
+    g_autoptr(GPtrArray) moves = img_claims_make(ledger_of(job), &job->promoter.run);
+    img_foreach (const ImgTagMove *, move, moves) {
+        if (!move->digest && !img_survey_tag(&survey, move->source, error))
+            return FALSE;
+        g_autofree char *digest = g_strdup(img_ledger_digest(ledger_of(job), move->source));
+        if (digest && !img_publish_move(job->task, job->promoter.published, move, digest, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static void tell_hold(const ImgJob *job, const char *latest)
 {
     const ImgBuild *held = img_ledger_build(ledger_of(job), job->result->held);
@@ -222,6 +238,8 @@ void img_settle(ImgJob *job)
     if (!img_task_check(job->task, NULL))
         return;
     record(job);
+    if (has_failed || img_error_status(result->error) <= IMG_STATUS_FAILED)
+        take_step(job, leave_claim, "runners of other releases could not be told of it");
     if (is_whole)
         tell_state(job);
     if (is_whole && result->is_held)

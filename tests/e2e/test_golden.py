@@ -76,6 +76,21 @@ def test_the_keys_of_own_dockerfiles_stay(frozen):
     assert keys == json.loads(recorded("keys.json", lambda: json.dumps(keys, indent=1) + "\n"))
 
 
+def test_source_hashes_stay_with_a_lock_and_without(frozen):
+    """A runner and a builder of different releases find each other by them."""
+
+    def read():
+        names = frozen.by_name("key", "plan")
+        return {name: frozen.json("ref", name, status=1)["source_hash"] for name in names}
+
+    sources = {"unlocked": read()}
+    lock = (GOLDEN / "catalog.lock.json").read_text().replace("PLACE", frozen.place)
+    frozen.write("images/catalog.lock.json", lock)
+    sources["locked"] = read()
+    old = recorded("sources.json", lambda: json.dumps(sources, indent=1) + "\n")
+    assert sources == json.loads(old)
+
+
 def test_the_lock_is_written_as_it_was_and_an_old_one_is_used_whole(frozen):
     frozen.run("lock")
     lock = frozen.path / "images/catalog.lock.json"

@@ -114,12 +114,12 @@ def make_bases(*arguments, place="base", options=()):
 
 
 def make_certificate(folder):
-    """One certificate for 127.0.0.1 that is also its own authority, and a client's."""
+    """One certificate for 127.0.0.1 and registry.test that is also its own authority, and a client's."""
     cert, key = folder / "cert.pem", folder / "key.pem"
     sh(
         *"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test".split(),
         "-addext",
-        "subjectAltName=IP:127.0.0.1",
+        "subjectAltName=IP:127.0.0.1,DNS:registry.test",
         "-keyout",
         key,
         "-out",
@@ -182,7 +182,7 @@ class Workspace:
             ASAN_OPTIONS="exitcode=99",
             UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
         )
-        self.catalog = {}
+        self.catalog, self.program = {}, "imgctl"
         self.set(**catalog)
 
     def write(self, path, content):
@@ -228,9 +228,9 @@ class Workspace:
     def login(self, config):
         (self.home / "config.json").write_text(json.dumps(config))
 
-    def start(self, *arguments, program="imgctl", **options):
+    def start(self, *arguments, program=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        command = [BUILD / program, *map(str, arguments)]
+        command = [BUILD / (program or self.program), *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.path, env=self.env, text=True, **options)
 
     @staticmethod

@@ -24,6 +24,8 @@ void shuffle(GRand *chance, GPtrArray *array);
 
 void add_bisect_tests(TCase *tests);
 void add_contents_tests(TCase *tests);
+void add_claim_tests(TCase *tests);
+void add_comment_tests(TCase *tests);
 void add_client_tests(TCase *tests);
 void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);

@@ -1,0 +1,178 @@
+#include "pipeline/source.h"
+
+#include "config/inputs.h"
+#include "config/wishes.h"
+#include "core/text.h"
+#include "recipe/ignore.h"
+
+static void add_ids(ImgMap *ids, const char *kind, const ImgFileSet *files)
+{
+    g_autoptr(ImgMap) own = img_fileset_ids(files);
+    if (img_map_size(own) > 0)
+        img_map_put(ids, kind, img_canonical("%m", own));
+}
+
+/* @recipe, which may be NULL, has read the context already. */
+static gboolean add_dockerfile(ImgMap *ids, const ImgWorkspace *workspace, const ImgEntry *entry,
+                               const ImgRecipe *recipe)
+{
+    char *text = img_workspace_load_text(workspace, entry->dockerfile, NULL);
+    if (!text)
+        return FALSE;
+    img_map_put(ids, "dockerfile", text);
+    g_autofree char *folder = img_entry_context(entry);
+    g_autoptr(ImgIgnore) ignore = img_ignore_load(workspace, entry->dockerfile, folder, NULL);
+    g_autoptr(ImgFileSet) context = img_fileset_new();
+    if (!ignore || (!recipe && !img_workspace_add_folder(workspace, context, folder,
+                                                         img_ignore_filter, ignore, NULL)))
+        return FALSE;
+    add_ids(ids, "context", recipe ? recipe->context : context);
+    return TRUE;
+}
+
+static gboolean add_requirements(ImgMap *ids, const ImgWorkspace *workspace, const ImgEntry *entry)
+{
+    g_auto(ImgWishes) wishes = {0};
+    if (!img_wishes_read(workspace, entry, &wishes, NULL))
+        return FALSE;
+    add_ids(ids, "requirements", wishes.pip.files);
+    if (entry->environment)
+        img_map_put(ids, "environment",
+                    img_workspace_load_text(workspace, entry->environment, NULL));
+    return TRUE;
+}
+
+static gboolean add_named_files(ImgMap *ids, const ImgWorkspace *workspace, const ImgEntry *entry)
+{
+    g_autoptr(ImgList) paths = img_list_new();
+    img_map_each (entry->files, file)
+        img_list_add(paths, file->text);
+    img_foreach (const ImgOwnCheck *, check, entry->checks) {
+        img_list_add(paths, check->script);
+        img_list_add(paths, check->files);
+    }
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    img_list_each (paths, path) {
+        if (!img_workspace_add_path(workspace, files, path, path, NULL))
+            return FALSE;
+    }
+    add_ids(ids, "files", files);
+    return TRUE;
+}
+
+static gboolean may_use(const ImgWorkspace *workspace, const ImgSpec *spec, const char *name)
+{
+    if (img_spec_version(spec, name) || g_str_has_prefix(name, "entry-"))
+        return TRUE;
+    if (img_spec_version(spec, "cuda") && img_text_matches("gcc.*|clang|nvcc-host", name))
+        return TRUE;
+    img_map_each (spec->versions, wanted) {
+        const ImgComponent *component = img_map_find(workspace->components, wanted->key);
+        img_map_each (component ? component->instead : NULL, rule) {
+            if (img_text_is(rule->text, name))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* The workspace's own recipes, checks and tables, but for the components of other images. */
+static void add_own_recipes(ImgMap *ids, const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    img_map_each (workspace->own_ids, file) {
+        g_auto(GStrv) component = img_text_capture(IMG_COMPONENTS_FOLDER "([^/]+)/.*", file->key);
+        if (!component || may_use(workspace, spec, component[0]))
+            img_map_set(ids, file->key, file->text);
+    }
+}
+
+/* Images count by their content, wherever they are kept. @others and @sets may be NULL. */
+static char *describe_pins(const ImgPin *base, const ImgMap *others, const ImgMap *sets)
+{
+    g_autoptr(ImgList) images = img_list_new();
+    img_map_each (others, other)
+        img_list_add(images, ((const ImgPin *)other->item)->manifest);
+    g_autoptr(ImgList) sorted = img_list_sorted(images, strcmp);
+    g_autoptr(ImgMap) hashes = img_map_new();
+    img_map_each (sets, step)
+        img_map_set(hashes, step->key, ((const ImgPackageSet *)step->item)->hash);
+    return img_canonical("[%s,%l,%m]", base->manifest, sorted, hashes);
+}
+
+/* Returns whether the lock has the image. */
+static gboolean add_locked(ImgMap *ids, const ImgLock *lock, const ImgSpec *spec)
+{
+    g_autoptr(ImgList) names = img_list_of(spec->name);
+    img_foreach (const ImgPlatform *, platform, spec->platforms) {
+        g_autofree char *written = img_platform_format(platform);
+        img_list_addf(names, "%s@%s", spec->name, written);
+    }
+    gsize before = img_map_size(ids);
+    img_list_each (names, id) {
+        const ImgLockEntry *entry = img_map_find(lock, id);
+        if (entry)
+            img_map_put(ids, id, describe_pins(entry->base, entry->others, entry->packages));
+    }
+    return img_map_size(ids) > before;
+}
+
+/* What no lock fixes is as it was resolved. The images that our own recipes use do not count. */
+static void add_resolved(ImgMap *ids, const ImgPlan *plan)
+{
+    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
+    img_foreach (const ImgPlan *, leaf, leaves) {
+        const ImgLockEntry *pins = leaf->target.pins;
+        if (!pins)
+            continue;
+        const ImgMap *others = leaf->spec->entry->dockerfile ? pins->others : NULL;
+        img_map_put(ids, leaf->spec->id, describe_pins(pins->base, others, NULL));
+    }
+}
+
+/* Canonical text for @spec and the images under it, or NULL. @plan is NULL for those. */
+static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgPlan *plan)
+{
+    const ImgWorkspace *workspace = session->workspace;
+    const ImgEntry *entry = spec->entry;
+    g_autoptr(ImgMap) ids = img_map_new();
+    if (entry->dockerfile &&
+        !add_dockerfile(ids, workspace, entry, plan ? plan->target.recipe : NULL))
+        return NULL;
+    if (!add_requirements(ids, workspace, entry) || !add_named_files(ids, workspace, entry))
+        return NULL;
+    add_own_recipes(ids, workspace, spec);
+    if (!add_locked(ids, session->lock, spec) && plan)
+        add_resolved(ids, plan);
+    g_autofree char *parent = spec->parent ? describe(session, spec->parent, NULL) : NULL;
+    if (spec->parent && !parent)
+        return NULL;
+    g_autofree char *written = img_catalog_describe(workspace->catalog, spec->name);
+    return img_canonical("[%s,%r,%m,%r]", spec->name, written, ids, parent);
+}
+
+/* @platform is NULL for the whole image. */
+static void set_hashes(ImgRun *run, const char *described, const char *testers,
+                       const char *platform)
+{
+    g_autofree char *plain =
+        img_canonical_hash(IMG_SOURCE_LENGTH, "[1,%r,%s]", described, platform);
+    g_autofree char *on_gpu = img_canonical_hash(IMG_SOURCE_LENGTH, "[%s,%r]", plain, testers);
+    g_strlcpy(run->source, plain, sizeof run->source);
+    g_strlcpy(run->gpu_source, on_gpu, sizeof run->gpu_source);
+}
+
+void img_source_set(const ImgSession *session, ImgPlan *plan)
+{
+    g_autofree char *described = describe(session, plan->spec, plan);
+    if (!described)
+        return;
+    g_autoptr(ImgList) fleet = img_list_new();
+    img_foreach (const ImgMachine *, machine, session->workspace->settings->fleet)
+        img_list_add(fleet, machine->as_written);
+    g_autofree char *testers = img_canonical("[%l,%b]", fleet, session->gpu_policy == IMG_GPU_OFF);
+    set_hashes(&plan->run, described, testers, NULL);
+    img_foreach (ImgPlan *, member, plan->members) {
+        g_autofree char *platform = img_platform_format(member->spec->platform);
+        set_hashes(&member->run, described, testers, platform);
+    }
+}
