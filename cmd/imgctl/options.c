@@ -46,6 +46,9 @@ static gboolean store(const Slot *slot, ImgCommand *command, GError **error)
         img_option_value(gboolean, command, option) = TRUE;
     if (slot->texts && option->kind == IMG_OPTION_LIST)
         img_option_value(ImgList *, command, option) = img_list_new();
+    if (option->verbs == (guint64)1 << IMG_VERB_MATRIX && slot->texts && slot->texts[1])
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "--%s is given twice, and the jobs can have only one", slot->name);
     for (char **given = slot->texts; given && *given; given++) {
         if (!check_value(slot, *given, error))
             return FALSE;

@@ -6,11 +6,27 @@
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "commands/schedulers.h"
+#include "core/release.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "pipeline/source.h"
 
 /* Beside its builder's time, an image has parts, checks and a push. */
 enum { BESIDE_BUILD_S = 2 * 3600 };
+
+static gboolean check_circleci(const ImgCommand *command, const GPtrArray *jobs, GError **error)
+{
+    img_foreach (const ImgCiJob *, job, img_text_is(command->format, "circleci") ? jobs : NULL) {
+        if (job->gpu && job->platform && img_text_is(job->platform->architecture, "arm64") &&
+            !command->gpu_runner)
+            return img_fail(
+                error, IMG_ERROR_INVALID,
+                "%s needs a GPU on arm64, which CircleCI does not have; name the "
+                "resource class of your own runners, as in --gpu-runner ours/gpu-{arch}",
+                job->name);
+    }
+    return TRUE;
+}
 
 gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
 {
@@ -21,6 +37,11 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
     if (command->setup && img_text_is(command->format, "kubernetes"))
         return img_fail(error, IMG_ERROR_INVALID,
                         "--setup is not for Kubernetes: put that into --image");
+    const char *releases = img_text_or(command->releases, IMG_RELEASE_DOWNLOADS);
+    if (*releases && !img_text_matches("(https?|file)://[\\w.:/%+~-]+", releases))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "--releases: expected a plain URL, with no login or query, such as "
+                        "https://github.com/OWNER/imgctl/releases/download");
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names)
         return FALSE;
@@ -30,9 +51,11 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
         img_plan_many(session, call->task, names, session->lock,
                       command->changed ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);
     json_t *refused = img_json_ensure(call->result, "refused", json_array);
-    img_foreach (const ImgPlan *, plan, plans) {
+    img_foreach (ImgPlan *, plan, plans) {
         if (plan->error)
             json_array_append_new(refused, img_result_of_plan(plan));
+        else if (plan->decision.action == IMG_ACTION_NONE)
+            img_source_set(session, plan);
     }
     img_result_add_statuses(call->result, refused);
 
@@ -47,7 +70,10 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
     }
     const ImgSettings *settings = session->workspace->settings;
     gint64 seconds = img_units_seconds(command->timeout, settings->build.timeout + BESIDE_BUILD_S);
-    ImgCiPlan plan = {jobs, command, MAX((seconds + 59) / 60, 1), settings->signing_key.env};
+    ImgCiPlan plan = {jobs, command, MAX((seconds + 59) / 60, 1), settings->signing_key.env,
+                      releases};
+    if (!check_circleci(command, jobs, error))
+        return FALSE;
     if (img_text_is(command->format, "github"))
         json_object_set_new(call->result, "matrices", img_schedulers_write_matrices(&plan));
     g_autoptr(json_t) documents = img_schedulers_write(command->format, &plan);

@@ -1,10 +1,33 @@
 #include "commands/schedulers.h"
 
+#include "core/release.h"
 #include "core/text.h"
 
 #define IDLE "echo Nothing to build"
 
 enum { GITHUB_MATRIX_LIMIT = 256, GITHUB_MINUTES_LIMIT = 5 * 24 * 60 };
+
+#define RELEASES_VARIABLE "IMGCTL_RELEASES"
+
+/* Shell that installs this release where there is no imgctl, and then runs @after, which may use
+ * $into. PyPI's project of that name is somebody else's, so it is never asked. */
+static char *write_install(const ImgCiPlan *plan, const char *after)
+{
+    return g_strdup_printf(
+        "if ! command -v imgctl >/dev/null; then\n"
+        "  releases=${" RELEASES_VARIABLE "%s%s}\n"
+        "  into=$(mktemp -d -p \"${RUNNER_TEMP:-}\")\n"
+        "  curl -fsSL --retry 3 -o \"$into/archive\" "
+        "\"$releases/v%s/imgctl-%s-linux-$(uname -m).tar.gz\"\n"
+        "  tar -xzf \"$into/archive\" -C \"$into\" --strip-components=1\n"
+        "  %s\n"
+        "fi\n",
+        *plan->releases ? ":-" : ":?",
+        img_text_or(plan->releases, "set this to the URL of the releases of imgctl"),
+        IMG_RELEASE_VERSION, IMG_RELEASE_VERSION, after);
+}
+
+#define ONTO_PATH "export PATH=\"$into/bin:$PATH\""
 
 static const char *arch_of(const ImgCiJob *job)
 {
@@ -59,10 +82,15 @@ static json_t *github_steps(const ImgCiPlan *plan, const ImgCiJob *job)
     json_t *steps = json_pack("[{ss}]", "uses", "actions/checkout@v4");
     if (plan->command->setup)
         json_array_append_new(steps, json_pack("{ss}", "run", plan->command->setup));
+    g_autofree char *install = write_install(plan, "echo \"$into/bin\" >>\"$GITHUB_PATH\"");
+    json_array_append_new(steps,
+                          json_pack("{ss ss s{ss}}", "name", "Install imgctl", "run", install,
+                                    "env", RELEASES_VARIABLE, "${{ vars." RELEASES_VARIABLE " }}"));
     json_t *work = json_pack("{ss}", "run", job->script);
-    if (plan->key_variable)
-        img_json_setf(img_json_ensure(work, "env", json_object), plan->key_variable,
-                      "${{ secrets.%s }}", plan->key_variable);
+    g_autoptr(ImgList) secrets = img_list_copy(job->secrets);
+    img_list_add(secrets, plan->key_variable);
+    img_list_each (secrets, name)
+        img_json_setf(img_json_ensure(work, "env", json_object), name, "${{ secrets.%s }}", name);
     json_array_append_new(steps, work);
     return steps;
 }
@@ -92,10 +120,15 @@ static json_t *write_matrix(const ImgCiPlan *plan, gboolean on_gpu)
         const ImgCiJob *first = batch->pdata[0];
         g_autofree char *script = img_matrix_batch_script(batch);
         json_int_t minutes = MIN(plan->minutes * batch->len, GITHUB_MINUTES_LIMIT);
-        json_array_append_new(entries,
-                              json_pack("{so so sI ss}", "name", github_name(first, batch->len - 1),
-                                        "labels", github_labels(plan->command, first), "minutes",
-                                        minutes, "script", script));
+        g_autoptr(ImgList) secrets = img_list_new();
+        img_foreach (const ImgCiJob *, job, batch) {
+            img_list_each (job->secrets, name)
+                img_list_add_once(secrets, name);
+        }
+        json_array_append_new(
+            entries, json_pack("{so so sI ss so}", "name", github_name(first, batch->len - 1),
+                               "labels", github_labels(plan->command, first), "minutes", minutes,
+                               "script", script, "secrets", img_json_from_list(secrets)));
     }
     return entries;
 }
@@ -111,14 +144,15 @@ static json_t *for_gitlab(const ImgCiPlan *plan)
     const GPtrArray *jobs = plan->jobs;
     const ImgCommand *command = plan->command;
     g_autofree char *limit = g_strdup_printf("%" G_GINT64_FORMAT " minutes", plan->minutes);
+    g_autofree char *install = write_install(plan, ONTO_PATH);
     json_t *all = json_object();
     img_foreach (const ImgCiJob *, job, jobs)
         json_object_set_new(
             all, job->id,
-            json_pack("{ss ss* so ss s[s*] s[s* s]}", "stage", job->gpu ? "test" : "build", "image",
-                      command->image, "tags",
+            json_pack("{ss ss* so ss s[s*] s[s* s s]}", "stage", job->gpu ? "test" : "build",
+                      "image", command->image, "tags",
                       labels(runner(command, job, "docker", is_on_arm(job) ? "gpu,arm64" : "gpu")),
-                      "timeout", limit, "needs", job->after, "script", command->setup,
+                      "timeout", limit, "needs", job->after, "script", command->setup, install,
                       job->script));
     if (jobs->len == 0)
         json_object_set_new(all, "idle", json_pack("{s[s]}", "script", IDLE));
@@ -134,20 +168,29 @@ static json_t *circleci_step(const ImgCiPlan *plan, const char *script)
     return json_pack("{s{ss ss}}", "run", "command", text->str, "no_output_timeout", limit);
 }
 
+/* The class of a runner of the user's own is NAMESPACE/NAME, and that takes no image. */
+static json_t *circleci_machine(const ImgCommand *command, const ImgCiJob *job)
+{
+    if (strchr(img_text_or(job->gpu ? command->gpu_runner : command->runner, ""), '/'))
+        return json_true();
+    return json_pack("{ss}", "image", job->gpu ? "linux-cuda-12:default" : "ubuntu-2204:current");
+}
+
 static json_t *for_circleci(const ImgCiPlan *plan)
 {
     const GPtrArray *jobs = plan->jobs;
     const ImgCommand *command = plan->command;
+    g_autofree char *install =
+        write_install(plan, "echo \"export PATH=$into/bin:\\$PATH\" >>\"$BASH_ENV\"");
     json_t *all = json_object(), *order = json_array();
     img_foreach (const ImgCiJob *, job, jobs) {
         json_object_set_new(
             all, job->id,
             json_pack(
-                "{s{ss} so s[s o* o]}", "machine", "image",
-                job->gpu ? "linux-cuda-12:default" : "ubuntu-2204:current", "resource_class",
+                "{so so s[s o* o o]}", "machine", circleci_machine(command, job), "resource_class",
                 runner(command, job, is_on_arm(job) ? "arm.large" : "large", "gpu.nvidia.medium"),
                 "steps", "checkout", command->setup ? circleci_step(plan, command->setup) : NULL,
-                circleci_step(plan, job->script)));
+                circleci_step(plan, install), circleci_step(plan, job->script)));
         if (job->after)
             json_array_append_new(order, json_pack("{s{s[s]}}", job->id, "requires", job->after));
         else
@@ -163,13 +206,24 @@ static json_t *for_circleci(const ImgCiPlan *plan)
                      "jobs", order);
 }
 
-static json_t *container(const ImgCommand *command, const char *name, const ImgList *words)
+static json_t *container(const ImgCiPlan *plan, const char *name, const ImgList *words)
 {
-    return json_pack("{ss ss so s[{ss ss}] s[{ss ss} {ss ss}]}", "name", name, "image",
-                     img_text_or(command->image, "imgctl-workspace"), "command",
-                     img_json_from_list(words), "env", "name", "DOCKER_CONFIG", "value",
-                     "/etc/imgctl/docker", "volumeMounts", "name", "engine", "mountPath",
-                     "/var/run/docker.sock", "name", "login", "mountPath", "/etc/imgctl/docker");
+    const ImgCommand *command = plan->command;
+    g_autofree char *install = write_install(plan, ONTO_PATH);
+    return json_pack("{ss ss s[ss s+ s] so s[{ss ss}] s[{ss ss} {ss ss}]}", "name", name, "image",
+                     img_text_or(command->image, "imgctl-workspace"), "command", "sh", "-ec",
+                     install, "exec \"$@\"", "sh", "args", img_json_from_list(words), "env", "name",
+                     "DOCKER_CONFIG", "value", "/etc/imgctl/docker", "volumeMounts", "name",
+                     "engine", "mountPath", "/var/run/docker.sock", "name", "login", "mountPath",
+                     "/etc/imgctl/docker");
+}
+
+static void add_secret(json_t *container, const char *variable, const char *secret,
+                       const char *item)
+{
+    json_array_append_new(json_object_get(container, "env"),
+                          json_pack("{ss s{s{ss ss}}}", "name", variable, "valueFrom",
+                                    "secretKeyRef", "name", secret, "key", item));
 }
 
 /* Jobs cannot wait for each other, so a test starts by waiting for its candidate, and a child's
@@ -180,7 +234,7 @@ static json_t *for_kubernetes(const ImgCiPlan *plan)
     const ImgCommand *command = plan->command;
     json_t *documents = json_array();
     img_foreach (const ImgCiJob *, job, jobs) {
-        json_t *work = container(command, "imgctl", job->command);
+        json_t *work = container(plan, "imgctl", job->command);
         json_t *pod =
             json_pack("{ss s[o] s[{ss s{ss ss}} {ss s{ss sb s[{ss ss}]}}]}", "restartPolicy",
                       "Never", "containers", work, "volumes", "name", "engine", "hostPath", "path",
@@ -194,16 +248,15 @@ static json_t *for_kubernetes(const ImgCiPlan *plan)
             if (command->workdir)
                 img_list_addf(wait, "--directory=%s", command->workdir);
             json_object_set_new(pod, "initContainers",
-                                json_pack("[o]", container(command, "await-build", wait)));
+                                json_pack("[o]", container(plan, "await-build", wait)));
         }
         /* A Job's own deadline would count the time for which it waits for a node. */
         json_object_set_new(pod, "activeDeadlineSeconds",
                             json_integer(plan->minutes * 60 * (job->gpu || job->awaited ? 2 : 1)));
         if (plan->key_variable)
-            json_array_append_new(json_object_get(work, "env"),
-                                  json_pack("{ss s{s{ss ss}}}", "name", plan->key_variable,
-                                            "valueFrom", "secretKeyRef", "name",
-                                            "imgctl-signing-key", "key", "key"));
+            add_secret(work, plan->key_variable, "imgctl-signing-key", "key");
+        img_list_each (job->secrets, name)
+            add_secret(work, name, "imgctl-secrets", name);
         if (job->gpu) {
             g_autoptr(json_t) resource = runner(command, job, NULL, "nvidia.com/gpu");
             json_object_set_new(work, "resources",

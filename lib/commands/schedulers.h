@@ -11,10 +11,11 @@ typedef struct {
     const ImgCommand *command;
     gint64 minutes;           /* What one image may take. */
     const char *key_variable; /* The one that holds the signing key, or NULL. */
+    const char *releases;     /* The URL that imgctl is installed from; "" if none is known. */
 } ImgCiPlan;
 
-/* An array of YAML documents; NULL if @format is none of ours. The caller owns both results. */
+/* An array of YAML documents, for one of the formats that the option allows. The caller owns it. */
 json_t *img_schedulers_write(const char *format, const ImgCiPlan *plan);
 
-/* {build[], test[]}: the entries of two of GitHub's matrices. */
+/* {build[], test[]}: the entries of two of GitHub's matrices. The caller owns it. */
 json_t *img_schedulers_write_matrices(const ImgCiPlan *plan);

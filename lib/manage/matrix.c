@@ -1,5 +1,6 @@
 #include "manage/matrix.h"
 
+#include "ledger/claim.h"
 #include "spec/platforms.h"
 
 /* Kubernetes allows an id 63 characters, with the stage and the hash. */
@@ -8,6 +9,7 @@ enum { STEM_LIMIT = 44, HASH_LENGTH = 8 };
 static void job_free(ImgCiJob *job)
 {
     g_free(job->id);
+    img_array_free(job->secrets);
     img_array_free(job->command);
     g_free(job->script);
     g_free(job);
@@ -26,6 +28,19 @@ static char *make_id(const ImgPlan *plan, gboolean on_gpu)
 static const char *family_of(const ImgSpec *spec)
 {
     return spec->parent ? family_of(spec->parent) : spec->name;
+}
+
+static ImgList *list_secrets(const ImgSpec *spec)
+{
+    ImgList *variables = img_list_new();
+    for (; spec; spec = spec->parent) {
+        img_map_each (spec->entry->secrets, pair) {
+            const ImgSecret *secret = pair->item;
+            if (secret->env)
+                img_list_add_once(variables, secret->env);
+        }
+    }
+    return variables;
 }
 
 static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, ImgGpuPolicy gpu,
@@ -52,6 +67,7 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, 
                       family_of(plan->spec),
                       is_chosen ? plan->spec->platform : NULL,
                       on_gpu,
+                      .secrets = list_secrets(plan->spec),
                       .command = command,
                       .script = img_list_for_shell(command)};
     g_ptr_array_add(jobs, job);
@@ -89,6 +105,15 @@ static void add_jobs(const Matrix *matrix, const ImgPlan *plan, gboolean moves_t
         wait_for(add_job(matrix->jobs, plan, TRUE, matrix->gpu, matrix->workdir), first);
 }
 
+/* An edit may change the source and leave the key, and runners of other releases go by that. */
+static gboolean has_tags_to_write(const ImgPlan *plan)
+{
+    if (img_decision_moves_tags(&plan->decision))
+        return TRUE;
+    return plan->decision.reason == IMG_REASON_UP_TO_DATE && *plan->run.source &&
+           img_claims_are_behind(plan->published->ledger, &plan->run);
+}
+
 static guint generation_of(const ImgSpec *spec)
 {
     return spec->parent ? generation_of(spec->parent) + 1 : 0;
@@ -104,8 +129,7 @@ GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char 
                 continue;
             g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
             img_foreach (const ImgPlan *, leaf, leaves)
-                add_jobs(&matrix, leaf,
-                         leaf_index == 0 && img_decision_moves_tags(&plan->decision));
+                add_jobs(&matrix, leaf, leaf_index == 0 && has_tags_to_write(plan));
         }
     }
     return matrix.jobs;

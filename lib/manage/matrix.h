@@ -12,6 +12,7 @@ typedef struct {
     gboolean gpu;
     const char *awaited; /* The name of the image whose build it waits for, or NULL. */
     const char *after;   /* The id of the job that it waits for, or NULL. */
+    ImgList *secrets; /* The variables that hold its secrets, and those of the images under it. */
     ImgList *command;
     char *script; /* The command, for a shell. */
 } ImgCiJob;
