@@ -10,6 +10,7 @@ ALL = {
     "pytorch": builds.pytorch,
     "matrix": builds.matrix,
     "updates": layers.updates,
+    "large": layers.large,
     "publish": layers.publish,
     "plan": registries.plan,
     "find": evidence.find,

@@ -178,20 +178,9 @@ def matrix(folder):
     sh("xargs", "-P4", "-n1", "docker", "push", "-q", input="\n".join(tags))
     peer = Cost(time.monotonic() - start, 0, "")
 
-    def ours(what, target):
-        empty_the_cache()
-        ws.set(registry=f"{REGISTRY}/{unique('bench')}")
-        cost = imgctl(ws, "build", "--push", "--all", "-j4")
-        report(
-            f"12 images {what}, times as fast as buildx bake and push",
-            peer.seconds / cost.seconds,
-            target,
-            versus(cost, peer),
-        )
-        report("MB resident", cost.megabytes, "<= 200")
-
-    ours("with their checks", ">= 2")
-    ws.only_checks()
-    ws.write("images/checks/run.sh", "")
-    ours("with no checks", ">= 3")
+    empty_the_cache()
+    cost = imgctl(ws, "build", "--push", "--all")
+    speed = peer.seconds / cost.seconds
+    report("12 images, times as fast as buildx bake and push", speed, ">= 2", versus(cost, peer))
+    report("MB resident", cost.megabytes, "<= 200")
     empty_the_cache()

@@ -104,6 +104,42 @@ def cuda_libraries(folder):
     print(f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.0f} MB of libraries")
 
 
+def large(folder):
+    """The whole command, from an empty build cache to an empty registry."""
+    bases, name = make_bases(), "p-linux-bookworm"
+    entry = {"name": name, "files": {"/opt/libraries": "libraries"}}
+    ws = Workspace(folder, bases=bases, build=BUILD_SETTINGS, images=[entry])
+    cuda_libraries(ws.path / "libraries")
+    ws.run("render", name, "-o", folder / "context")
+
+    def from_nothing(work):
+        def run():
+            empty_the_cache()
+            registry = Registry(folder / unique())
+            os.sync()
+            cost = work(registry.host)
+            registry.stop()
+            shutil.rmtree(registry.folder)
+            return cost
+
+        return run
+
+    def ours(host):
+        ws.set(registry=host)
+        return imgctl(ws, "build", "--push", name)
+
+    def theirs(host):
+        built = buildx("build", "--network=host", "-t", f"{host}/{name}", folder / "context")
+        pushed = timed("docker", "push", f"{host}/{name}")
+        docker("rmi", f"{host}/{name}")
+        return Cost(built.seconds + pushed.seconds, 0, "")
+
+    mine, peer = medians(int(os.environ.get("ROUNDS", 3)), from_nothing(ours), from_nothing(theirs))
+    speed = peer.seconds / mine.seconds
+    report("1 GB of files, times as fast as buildx and push", speed, ">= 1", versus(mine, peer))
+    empty_the_cache()
+
+
 def publish(folder):
     bases, name = make_bases(), "p-linux-bookworm"
     ws = Workspace(folder, bases=bases, build=BUILD_SETTINGS, gpu="off")
