@@ -8,7 +8,7 @@ install(DIRECTORY ../images DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl PATTERN 
 # For trying imgctl with no registry or no Docker Hub: see docs/tutorial.md.
 install(PROGRAMS ../scripts/stack ../scripts/make-cuda-base DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl/scripts)
 install(DIRECTORY ../scripts/lib DESTINATION ${CMAKE_INSTALL_DATADIR}/imgctl/scripts USE_SOURCE_PERMISSIONS
-  PATTERN other-engines.sh EXCLUDE PATTERN portable.sh EXCLUDE)
+  PATTERN other-engines.sh EXCLUDE PATTERN portable.sh EXCLUDE PATTERN archive.sh EXCLUDE)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES completion.bash RENAME imgctl DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

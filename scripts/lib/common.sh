@@ -42,6 +42,9 @@ need_build_packages() {
         libmicrohttpd-dev libnghttp2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev protobuf-c-compiler
 }
 
+# The version in CMakeLists.txt.
+product_version() { sed -n 's/^project(imgctl VERSION \([0-9.]*\) .*/\1/p' "$ROOT/CMakeLists.txt"; }
+
 # build_product DIR [CMAKE OPTION...]
 build_product() {
     local dir=$1

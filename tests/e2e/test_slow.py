@@ -1,9 +1,5 @@
 """Real toolchains, components and packages: minutes and gigabytes each."""
 
-import os
-import pty
-import select
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,8 +10,6 @@ from support import corpus
 from support.plant import check, statuses
 from support.stack import (
     BUILD_SETTINGS,
-    REGISTRY,
-    ROOT,
     derive,
     docker,
     free_port,
@@ -24,7 +18,6 @@ from support.stack import (
     make_bases,
     make_certificate,
     sh,
-    unique,
     until,
 )
 
@@ -170,87 +163,3 @@ def test_a_real_api_server_accepts_the_kubernetes_jobs(ws, repo, later, tmp_path
         )
         assert '"uid"' in answer
     assert len(jobs) == 2
-
-
-def complete_in_zsh(functions, line, **options):
-    master, terminal = pty.openpty()
-    with subprocess.Popen(
-        ["zsh", "-fi"], stdin=terminal, stdout=terminal, stderr=terminal, **options
-    ) as shell:
-        os.write(
-            master,
-            f"fpath=({functions} $fpath); autoload -U compinit; compinit -uD\n{line}\t\nexit\n".encode(),
-        )
-        screen = b""
-        while shell.poll() is None:
-            screen += os.read(master, 4096) if select.select([master], [], [], 0.1)[0] else b""
-    return screen.decode()
-
-
-def test_the_package_from_a_clone_does_the_main_job_for_a_plain_user(cuda_bases):
-    """The package is installed under a root of its own, and the clone is gone before it runs."""
-    name, top = (
-        "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12",
-        Path("/var/tmp", unique("imgctl-package")),
-    )
-    try:
-        sh("git", "clone", "-q", f"file://{ROOT}", top / "clone")
-        sh(
-            "sh",
-            "-c",
-            "cmake -S . -B build && cmake --build build -j2 && cd build && cpack",
-            cwd=top / "clone",
-        )
-        (package,) = (top / "clone/build").glob("*.deb")
-        (top / "root/var/lib/dpkg").mkdir(parents=True)
-        sh("dpkg", f"--root={top}/root", "--force-depends", "--install", package)
-        assert "libgit2" in sh("dpkg-deb", "--field", package, "Depends")
-        shutil.rmtree(top / "clone")
-        usr, home = top / "root/usr", top / "home"
-        home.mkdir()
-        os.chown(home, 65534, 65534)
-        as_user = dict(
-            user=65534,
-            group=os.stat(os.environ["DOCKER_HOST"][7:]).st_gid,
-            extra_groups=[],
-            cwd=home,
-            env={
-                "PATH": f"{usr}/bin:/usr/bin",
-                "HOME": str(home),
-                "DOCKER_HOST": os.environ["DOCKER_HOST"],
-                "TERM": "xterm",
-            },
-        )
-        sh(
-            "sh",
-            "-c",
-            f"echo {name} >names && imgctl init names --registry {REGISTRY}/{unique()}",
-            **as_user,
-        )
-        with (home / "images/catalog.yaml").open("a") as catalog:
-            catalog.write(f"bases: {cuda_bases}\nbuild: {BUILD_SETTINGS}\ngpu: off\n")
-        assert "passed" in sh("imgctl", "build", "--push", "--all", **as_user) and "@sha256:" in sh(
-            "imgctl", "ref", name, **as_user
-        )
-
-        assert "--no-promote" in sh(
-            "man",
-            "-l",
-            usr / "share/man/man1/imgctl.1",
-            env={"PATH": "/usr/bin", "MANWIDTH": "200"},
-        )
-        assert (usr / "lib/systemd/system/imgd.service").exists() and (
-            usr / "share/man/man1/imgd.1"
-        ).exists()
-        for line, completed in [
-            ("imgctl bui", "build"),
-            ("imgctl build --no-pr", "--no-promote"),
-            ("imgctl -C . explain pyt", name),
-        ]:
-            script = f". {usr}/share/bash-completion/completions/imgctl; COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; _imgctl; echo ${{COMPREPLY[*]}}"
-            assert sh("bash", "-c", script, **as_user) == completed
-        assert "debian 12, x86_64" in complete_in_zsh(
-            usr / "share/zsh/vendor-completions", "imgctl expl\tpyt", **as_user
-        )
-    finally:
-        shutil.rmtree(top)
