@@ -4,6 +4,7 @@
 #include "config/wishes.h"
 #include "core/text.h"
 #include "recipe/ignore.h"
+#include "spec/platforms.h"
 
 static void add_ids(ImgMap *ids, const char *kind, const ImgFileSet *files)
 {
@@ -62,7 +63,8 @@ static gboolean add_named_files(ImgMap *ids, const ImgWorkspace *workspace, cons
 
 static gboolean may_use(const ImgWorkspace *workspace, const ImgSpec *spec, const char *name)
 {
-    if (img_spec_version(spec, name) || g_str_has_prefix(name, "entry-"))
+    const ImgComponent *own = img_map_find(workspace->components, name);
+    if ((own && own->always) || img_spec_version(spec, name) || g_str_has_prefix(name, "entry-"))
         return TRUE;
     if (img_spec_version(spec, "cuda") && img_text_matches("gcc.*|clang|nvcc-host", name))
         return TRUE;
@@ -100,13 +102,9 @@ static char *describe_pins(const ImgPin *base, const ImgMap *others, const ImgMa
 }
 
 /* Returns whether the lock has the image. */
-static gboolean add_locked(ImgMap *ids, const ImgLock *lock, const ImgSpec *spec)
+static gboolean add_locked(ImgMap *ids, const ImgLock *lock, const char *name)
 {
-    g_autoptr(ImgList) names = img_list_of(spec->name);
-    img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        g_autofree char *written = img_platform_format(platform);
-        img_list_addf(names, "%s@%s", spec->name, written);
-    }
+    g_autoptr(ImgList) names = img_platforms_all_ids(name);
     gsize before = img_map_size(ids);
     img_list_each (names, id) {
         const ImgLockEntry *entry = img_map_find(lock, id);
@@ -129,7 +127,7 @@ static void add_resolved(ImgMap *ids, const ImgPlan *plan)
     }
 }
 
-/* Canonical text for @spec and the images under it, or NULL. @plan is NULL for those. */
+/* Canonical text, or NULL. @plan is NULL for the images under the one that is planned. */
 static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgPlan *plan)
 {
     const ImgWorkspace *workspace = session->workspace;
@@ -141,13 +139,24 @@ static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgP
     if (!add_requirements(ids, workspace, entry) || !add_named_files(ids, workspace, entry))
         return NULL;
     add_own_recipes(ids, workspace, spec);
-    if (!add_locked(ids, session->lock, spec) && plan)
+    if (!add_locked(ids, session->lock, spec->name) && plan)
         add_resolved(ids, plan);
-    g_autofree char *parent = spec->parent ? describe(session, spec->parent, NULL) : NULL;
-    if (spec->parent && !parent)
-        return NULL;
     g_autofree char *written = img_catalog_describe(workspace->catalog, spec->name);
-    return img_canonical("[%s,%r,%m,%r]", spec->name, written, ids, parent);
+    return img_canonical("[%s,%r,%m]", spec->name, written, ids);
+}
+
+/* It goes by the entries, since a spec whose name this release cannot read has no parent. */
+static char *describe_lineage(const ImgSession *session, const ImgPlan *plan)
+{
+    g_autoptr(ImgList) all = img_list_new();
+    g_ptr_array_add(all, describe(session, plan->spec, plan));
+    g_autofree char *under = g_strdup(plan->spec->entry->from);
+    while (under && all->len <= IMG_LINEAGE_LIMIT) {
+        g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, under);
+        g_ptr_array_add(all, describe(session, spec, NULL));
+        img_text_assign(&under, spec->entry->from);
+    }
+    return g_ptr_array_find(all, NULL, NULL) ? NULL : img_canonical("%l", all);
 }
 
 /* @platform is NULL for the whole image. */
@@ -163,7 +172,7 @@ static void set_hashes(ImgRun *run, const char *described, const char *testers,
 
 void img_source_set(const ImgSession *session, ImgPlan *plan)
 {
-    g_autofree char *described = describe(session, plan->spec, plan);
+    g_autofree char *described = describe_lineage(session, plan);
     if (!described)
         return;
     g_autoptr(ImgList) fleet = img_list_new();

@@ -24,6 +24,20 @@ const ImgPlatform *img_platforms_find(const char *word)
     return NULL;
 }
 
+static char *write_id(const char *name, const ImgPlatform *platform)
+{
+    g_autofree char *written = img_platform_format(platform);
+    return g_strjoin("@", name, platform == &KNOWN[0].platform ? NULL : written, NULL);
+}
+
+ImgList *img_platforms_all_ids(const char *name)
+{
+    ImgList *ids = img_list_new();
+    for (gsize i = 0; i < G_N_ELEMENTS(KNOWN); i++)
+        g_ptr_array_add(ids, write_id(name, &KNOWN[i].platform));
+    return ids;
+}
+
 GPtrArray *img_platforms_read(const ImgList *words, GError **error)
 {
     g_autoptr(GPtrArray) named = g_ptr_array_new();
@@ -102,7 +116,6 @@ void img_platforms_choose(ImgSpec *spec, const ImgPlatform *wanted)
     spec->arch = spec->project ? img_platforms_arch(spec->platform) : NULL;
 
     g_autofree char *platform = img_platform_format(spec->platform);
-    spec->id =
-        g_strjoin("@", spec->name, spec->platform == &KNOWN[0].platform ? NULL : platform, NULL);
+    spec->id = write_id(spec->name, spec->platform);
     spec->title = g_strjoin(" ", spec->name, spec->platforms->len == 1 ? NULL : platform, NULL);
 }

@@ -23,6 +23,9 @@ const char *img_platforms_arch(const ImgPlatform *platform);
 /* The spec of the image or member with that @id. */
 ImgSpec *img_platforms_spec_of(const ImgWorkspace *workspace, const char *id);
 
+/* The ids that the image @name has on each platform that there is. The caller owns it. */
+ImgList *img_platforms_all_ids(const char *name);
+
 /* The image's name in @id. The caller frees it. */
 char *img_platforms_name_of(const char *id);
 

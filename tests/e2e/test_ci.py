@@ -17,7 +17,7 @@ from support.stack import BUILD, ROOT, sh, unique
 
 PLAIN, CHILD, ON_GPU = "p-linux-bookworm-note", "c-linux-bookworm-note", "g-linux-bookworm-note"
 GPU_CHECK = {"id": "mine", "gpu": True, "run": "test -e /usr/local/nvidia/lib64/libcuda.so.1"}
-SECRET = {"secrets": {"token": {"env": "OWN_TOKEN"}}, "run": "grep -q s3cr.t /run/secrets/token"}
+SECRET = {"secrets": {"token": {"env": "OWN_TOKEN"}}, "run": ["grep -q s3cr.t /run/secrets/token"]}
 IMAGES = [
     {"name": PLAIN, **SECRET},
     {"name": CHILD, "from": PLAIN},
@@ -205,7 +205,7 @@ def test_the_action_and_a_generated_job_install_the_release_under_act(quick, sma
         steps = [
             {"uses": "actions/checkout@v4"},
             {"uses": "./.github/actions/imgctl", "with": {"releases": url, "sha256": given}},
-            {"run": f"imgctl test {small_base} --only os"},
+            {"run": f"imgctl test {small_base} --only environment"},
         ]
         jobs = {"test": {"runs-on": "self-hosted", "steps": steps}}
         status, said = act(

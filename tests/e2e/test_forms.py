@@ -63,7 +63,7 @@ def test_each_installer_gives_a_program_that_tests_an_image_and_comes_to_the_sam
         programs = install(package, tmp_path / install.__name__)
         there = by(programs / "imgctl", quick)
         assert there.one("plan") == wanted
-        assert there.json("test", small_base, "--only=os")["verdict"] == "passed"
+        assert there.json("test", small_base, "--only=environment")["verdict"] == "passed"
         assert VERSION in sh(programs / "imgd", "--version")
         share = (programs / "imgctl").resolve().parents[1] / "share/imgctl"
         (share / "images/os.tsv").write_text("damaged")

@@ -121,7 +121,8 @@ def test_the_lock_is_written_as_it_was_and_an_old_one_is_used_whole(frozen):
 )
 def test_a_command_that_needs_no_engine_prints_what_it_did(frozen, command):
     printed = frozen.run("--json", *command.split()).stdout
-    # A workflow has gained time limits, which no program that read it could depend on.
+    # A workflow has gained time limits and a step, which no program that read it could depend on.
+    printed = re.sub(r"\\n +- name: Install imgctl.*?vars.IMGCTL_RELEASES }}(\\\")?", "", printed)
     printed = re.sub(r"\\n +timeout-minutes: \d+", "", printed)
     holds(f"commands/{command.split()[0]}", json.loads(anywhere(frozen, printed)))
 

@@ -81,7 +81,9 @@ def test_a_runner_is_given_what_its_own_release_could_not_build(quick, other):
     (folder := other.data / "images/components/novel").mkdir()
     (folder / "component.yaml").write_text("kind: step\n")
     (folder / "install.sh").write_text(f"echo {unique()} >/novel\n")
+    quick.component("base", "", internal=True, always=True, order=10)
     quick.set(images=[name])
+    by(other, quick).run("lock")
     assert "novel" in quick.run("ref", name, status=2).stderr
     assert by(other, quick).one("build", "--push", name)["ref"] == ref(None, quick, name)
 
@@ -146,7 +148,7 @@ def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sour
         "README": "",
     }.items():
         usual = (ROOT / path).read_text() if path.endswith(".tsv") else FILES.get(path, "")
-        paper.write(path, usual + "# more\n")
+        paper.write(path, usual + ("idna\n" if path.endswith(".txt") else "# more\n"))
         assert changed() == set(images), path
     for settings, images in [
         ({"gc": {"keep": 3}, "compression": "zstd"}, ""),
