@@ -81,7 +81,7 @@ def test_a_runner_is_given_what_its_own_release_could_not_build(quick, other):
     (folder := other.data / "images/components/novel").mkdir()
     (folder / "component.yaml").write_text("kind: step\n")
     (folder / "install.sh").write_text(f"echo {unique()} >/novel\n")
-    quick.component("base", "", internal=True, always=True, order=10)
+    quick.component("base", "", check="pass fine", internal=True, always=True, order=10)
     quick.set(images=[name])
     by(other, quick).run("lock")
     assert "novel" in quick.run("ref", name, status=2).stderr
