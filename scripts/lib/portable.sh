@@ -91,6 +91,8 @@ make_toolchain() {
     rm -rf "$TOOLCHAIN"
     # shellcheck disable=SC2046 # Each line is one word.
     quietly micromamba create -y -p "$TOOLCHAIN" -c conda-forge $(pinned conda | sed "s/{cpu}/${CPU#x86_}/")
+    # conda's compiler would have every program look for libraries in this folder.
+    sed -i 's/%{!static:-rpath [^}]*}//' "$TOOLCHAIN/lib/gcc/$HOST"/*/specs
     mirror=${DEBIAN_MIRROR:-$(debian_mirror)}
     local get=(apt_get_of "$apt" "$(debian_arch "$CPU")" "deb $mirror bookworm main"$'\n'"deb-src $mirror bookworm main")
     # shellcheck disable=SC2046

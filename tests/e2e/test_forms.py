@@ -145,7 +145,8 @@ def glibc_alone(folder):
         "libnss_files.so.2",
     ):
         sh("cp", "-L", *Path(sysroot("x86_64"), "lib64").glob(pattern), libraries)
-    (folder / "root/tmp").mkdir()
+    for scratch in "tmp", "var/tmp":
+        (folder / "root" / scratch).mkdir(parents=True)
     sh("tar", "-cf", folder / "root.tar", "-C", folder / "root", ".")
     return docker("import", folder / "root.tar")
 

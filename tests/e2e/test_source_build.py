@@ -97,7 +97,7 @@ def test_what_is_installed_from_a_clone_does_the_main_job_for_a_plain_user(top, 
 def with_compiler(suite):
     common = (ROOT / "scripts/lib/common.sh").read_text()
     packages = re.search(r"need_packages (build-essential.*?)\n}", common, re.S)[1]
-    install = f"RUN apt-get update && apt-get install -y --no-install-recommends git {packages}"
+    install = f"RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends git {packages}"
     trust = "RUN git config --system safe.directory '*'"
     return derive(debian_root(suite), install, trust, shared=f"compiler-{suite}")
 
