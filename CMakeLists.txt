@@ -8,8 +8,7 @@ set(IMG_DATA_DIR ${PROJECT_SOURCE_DIR} CACHE PATH "Where a program that has no .
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
-set(CMAKE_C_STANDARD 17)
-set(CMAKE_C_STANDARD_REQUIRED ON)
+string(APPEND CMAKE_C_FLAGS " -std=gnu17") # CMAKE_C_STANDARD knows it only from 3.21 on.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Each compiler and C library finds something new to warn of, which is no concern of a user's.
@@ -32,7 +31,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   glib-2.0>=2.68 jansson>=2.13 libarchive>=3.4 libcrypto>=3.0 libcurl>=7.74 libgit2>=1.1 libisal>=2.30
   libmicrohttpd>=0.9.72 libnghttp2>=1.43 libprotobuf-c>=1.3.3 libzstd>=1.4.8 sqlite3>=3.34 yaml-0.1>=0.2.2)
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC_C NAMES protoc protoc-c REQUIRED) # The second warns of its own name since 1.5.
 
 foreach(name session status)
   add_custom_command(

@@ -39,7 +39,7 @@ need_packages() {
 need_build_packages() {
     need_packages build-essential cmake pkg-config ca-certificates check libarchive-dev \
         libcurl4-openssl-dev libgit2-dev libglib2.0-dev libisal-dev libjansson-dev libprotobuf-c-dev \
-        libmicrohttpd-dev libnghttp2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev protobuf-c-compiler
+        libmicrohttpd-dev libnghttp2-dev libsqlite3-dev libssl-dev libyaml-dev libzstd-dev protobuf-c-compiler protobuf-compiler
 }
 
 # The version in CMakeLists.txt.
