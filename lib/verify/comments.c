@@ -8,7 +8,18 @@
 #define DOUBLE_QUOTED "\"(?:[^\"\\\\]++|\\\\.)*+\""
 #define SINGLE_QUOTED "'(?:[^'\\\\]++|\\\\.)*+'"
 #define TRIPLE_QUOTED "\"\"\".*?\"\"\"|'''.*?'''"
-#define HERE_DOCUMENT "(?<!<)<<-? *['\"]?(\\w+)['\"]?[^\\n]*\\n.*?(?<=\\n)\\t*\\1(?=\\n)"
+
+/* The shell's quotes and expansions nest. Where one of them or a here-document cannot be read, all
+ * the rest is kept. Group 1 is a word's piece, and 2 a here-document's last line. */
+#define SHELL_PIECE                                                                                \
+    "(\\\\.|\\$'(?:[^'\\\\]|\\\\.)*+'|'[^']*+'|`[^`]*+`"                                           \
+    "|\"(?:[^\"\\\\$`]++|(?=[\\\\`]|\\$[({])(?1)|\\$(?![({]))*+\""                                 \
+    "|\\$?\\((?:[^()'\"\\\\$`]++|(?1)|\\$(?![({]))*+\\)"                                           \
+    "|\\$\\{(?:[^}'\"\\\\$`]++|(?1)|\\$(?![({]))*+\\})"
+#define HERE_DOCUMENT "<<-? *['\"\\\\]?(\\w+)(?![\\w.-])[^\\n]*\\n.*?(?<=\\n)\\t*\\2(?=\\n)"
+#define SHELL_TEXT                                                                                 \
+    "\\A#![^\\n]*|\\\\\\n[ \\t]*(?:#[^\\n]*)?\\n|(?!\\()" SHELL_PIECE "|<<<|" HERE_DOCUMENT        \
+    "|(?:[\"'`]|\\$[({]|<<).*"
 
 #define LINE_OF(comment) "(?<![^\\n])[ \\t]*(?:" comment ")?(?:\\n|\\z)"
 #define HASH "#[^\\n]*"
@@ -18,8 +29,7 @@
 static const struct {
     const char *ending, *comments;
 } LANGUAGES[] = {
-    {"sh", OUTSIDE("\\A#![^\\n]*|\\\\.|'[^']*'|" DOUBLE_QUOTED "|" HERE_DOCUMENT,
-                   LINE_OF(HASH) "|[ \\t]+" HASH)},
+    {"sh", OUTSIDE(SHELL_TEXT, LINE_OF(HASH) "|[ \\t]+" HASH)},
     {"py", "(?s)" DOCSTRING "|" OUTSIDE(TRIPLE_QUOTED "|" DOUBLE_QUOTED "|" SINGLE_QUOTED,
                                         LINE_OF(HASH) "|[ \\t]*" HASH)},
     {"c|cpp|cu|h|hip",
