@@ -175,25 +175,24 @@ static void add_lines(ImgFileSet *files, const char *path, const ImgList *lines)
     img_fileset_add_text(files, path, text);
 }
 
-/* The scripts of TOOLS that @install runs. @files are its component's. Any other would tie its key
- * to an installer that it has nothing to do with. */
-static ImgList *list_tools(const ImgRunner *runner, const ImgInstall *install,
-                           const ImgFileSet *files)
+/* Whether @install runs the file @name of TOOLS. @files are its component's. Any other would tie
+ * its key to an installer that it has nothing to do with. */
+static gboolean runs_tool(const ImgRunner *runner, const ImgInstall *install,
+                          const ImgFileSet *files, const char *name)
 {
-    ImgList *tools = img_list_of("install.sh", "pins.sh");
-    if (img_map_get(install->variables, "PACKAGES") ||
-        img_map_get(install->variables, "NEEDS_FIND") ||
-        mentions(files, ".*\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b.*"))
-        img_list_add(tools, install->on_rpm ? "dnf.sh" : "apt.sh");
-    if (mentions(files, ".*\\bconda_\\w+.*"))
-        img_list_add(tools, "conda.sh");
-    if (takes_conda(runner, install))
-        img_list_add(tools, "gpu-builds.txt");
-    if (mentions(files, ".*\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install).*")) {
-        img_list_add(tools, "pip.sh");
-        img_list_add(tools, "pip_report.py");
-    }
-    return tools;
+    if (img_text_is(name, install->on_rpm ? "apt.sh" : "dnf.sh"))
+        return FALSE;
+    if (img_text_is(name, install->on_rpm ? "dnf.sh" : "apt.sh"))
+        return img_map_get(install->variables, "PACKAGES") ||
+               img_map_get(install->variables, "NEEDS_FIND") ||
+               mentions(files, ".*\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b.*");
+    if (img_text_is(name, "conda.sh"))
+        return mentions(files, ".*\\bconda_\\w+.*");
+    if (img_text_is(name, "gpu-builds.txt"))
+        return takes_conda(runner, install);
+    if (img_text_is(name, "pip.sh") || img_text_is(name, "pip_report.py"))
+        return mentions(files, ".*\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install).*");
+    return TRUE;
 }
 
 static void add_given(const ImgRunner *runner, const ImgInstall *install, const char *folder,
@@ -201,10 +200,11 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
 {
     const ImgWishes *wishes = runner->wishes;
     g_autoptr(ImgFileSet) given = img_fileset_new();
-    g_autoptr(ImgList) tools = list_tools(runner, install, files);
-    img_list_each (tools, name) {
-        g_autofree char *path = g_strconcat(TOOLS, name, NULL);
-        img_fileset_add(given, name, img_fileset_get(runner->draft->workspace->files, path));
+    const ImgFileSet *sources = runner->draft->workspace->files;
+    g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
+    img_list_each (tools, path) {
+        if (runs_tool(runner, install, files, path + strlen(TOOLS)))
+            img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
     }
     if (takes_conda(runner, install)) {
         add_lines(given, "conda.txt", wishes->conda);
