@@ -4,12 +4,15 @@
 #include "config/overlay.h"
 #include "config/schema.h"
 #include "config/yaml.h"
+#include "core/canonical.h"
 #include "core/text.h"
 #include "files/git.h"
 #include "files/revision.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
+
+enum { HASH_LENGTH = 16 };
 
 static gboolean has_file(const char *folder, const char *path)
 {
@@ -112,11 +115,12 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
     workspace->settings = workspace->catalog->settings;
     g_autoptr(ImgFileSet) usual = img_fileset_new();
     img_fileset_add_all(usual, workspace->files);
-    g_autoptr(ImgFileSet) own = img_fileset_new();
-    if (home && !add_sources(own, workspace->root, error))
+    g_autoptr(ImgMap) ids = img_fileset_ids(usual);
+    workspace->installed_hash = img_canonical_hash(HASH_LENGTH, "%m", ids);
+    workspace->own_files = img_fileset_new();
+    if (home && !add_sources(workspace->own_files, workspace->root, error))
         return NULL;
-    workspace->own_ids = img_fileset_ids(own);
-    img_fileset_add_all(workspace->files, own);
+    img_fileset_add_all(workspace->files, workspace->own_files);
     if (!img_overlay_tables(workspace->files, usual, error))
         return NULL;
     workspace->own_user = g_strcmp0(user_recipe_id(usual), user_recipe_id(workspace->files)) != 0;
@@ -218,7 +222,8 @@ void img_workspace_free(ImgWorkspace *workspace)
     if (!workspace)
         return;
     img_fileset_free(workspace->files);
-    img_map_free(workspace->own_ids);
+    img_fileset_free(workspace->own_files);
+    g_free(workspace->installed_hash);
     img_catalog_free(workspace->catalog);
     img_map_free(workspace->components);
     img_tables_free(workspace->tables);

@@ -22,7 +22,8 @@ typedef struct {
     GHashTable *gaps;  /* In a revision's copy: each place that could not be reproduced -> why. */
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */
-    ImgMap *own_ids;   /* Those of them that the user's folder has, as img_fileset_ids() gives. */
+    ImgFileSet *own_files; /* Those that the user's folder has, as it has them. */
+    char *installed_hash;  /* Of those that came with imgctl. */
     ImgCatalog *catalog;
     const ImgSettings *settings; /* The catalog's. */
     ImgMap *components;          /* name -> ImgComponent */

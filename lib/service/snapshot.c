@@ -46,7 +46,7 @@ static ImgFileSet *gather_files(const char *home, char **commit, GError **error)
     if (!workspace)
         return NULL;
     g_autoptr(ImgFileSet) files = img_fileset_new();
-    img_fileset_add_under(files, IMG_COPY_OWN, workspace->files);
+    img_fileset_add_under(files, IMG_COPY_OWN, workspace->own_files);
     for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
         g_autofree char *origin = g_build_filename(home, own[i], NULL);
         g_autofree char *place = g_build_filename(IMG_COPY_OWN, own[i], NULL);
