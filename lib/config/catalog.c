@@ -230,14 +230,40 @@ static json_t *without_naming(const json_t *entry)
     return rest;
 }
 
+/* Adds the aliases and the labels that @written or @name may use. The others are other images'. */
+static void add_tokens(json_t *written, const ImgSettings *settings, const char *name)
+{
+    g_autoptr(json_t) with = json_pack("[O*O*]", img_json_get(written, "entry", "with"),
+                                       img_json_get(written, "defaults", "with"));
+    g_autofree char *entry = img_json_dump(with);
+    g_autoptr(GString) text = g_string_new(name);
+    g_string_ascii_down(g_string_append(text, entry));
+    img_map_each (settings->aliases, alias) {
+        if (!strstr(text->str, alias->key))
+            continue;
+        img_json_set(img_json_ensure(written, "aliases", json_object), alias->key, alias->text);
+        g_string_ascii_down(g_string_append(text, alias->text));
+    }
+    img_list_each (settings->labels, label) {
+        if (strstr(text->str, label))
+            img_json_set(img_json_ensure(written, "labels", json_object), label, "");
+    }
+}
+
 char *img_catalog_describe(const ImgCatalog *catalog, const char *name)
 {
     const json_t *root = img_yaml_root(catalog->yaml);
-    g_autoptr(json_t) written = json_pack(
-        "{so so sO* sO*}", "entry", without_naming(img_map_find(catalog->entries, name)),
-        "defaults", without_naming(json_object_get(root, "defaults")), "aliases",
-        json_object_get(root, "aliases"), "pin_packages", json_object_get(root, "pin_packages"));
+    g_autoptr(json_t) written =
+        json_pack("{so so sb}", "entry", without_naming(img_map_find(catalog->entries, name)),
+                  "defaults", without_naming(json_object_get(root, "defaults")), "pin_packages",
+                  catalog->settings->pin_packages);
+    add_tokens(written, catalog->settings, name);
     return json_dumps(written, JSON_COMPACT | JSON_SORT_KEYS);
+}
+
+gboolean img_catalog_names_base(const ImgCatalog *catalog, const char *kind)
+{
+    return img_json_text(img_yaml_root(catalog->yaml), "bases", kind) != NULL;
 }
 
 gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError **error)

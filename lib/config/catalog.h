@@ -45,6 +45,9 @@ char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name);
  * defaults, and a few settings. Stored claims depend on every byte of it. The caller frees it. */
 char *img_catalog_describe(const ImgCatalog *catalog, const char *name);
 
+/* Whether @kind is written under `bases`, and not left to its default. */
+gboolean img_catalog_names_base(const ImgCatalog *catalog, const char *kind);
+
 /* Names are compared without case or surrounding spaces. The caller frees the result. */
 char *img_catalog_fold(const char *name);
 

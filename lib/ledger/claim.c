@@ -13,10 +13,11 @@ static ImgClaim *claim_new(const char *tag, const ImgMark *mark)
 {
     g_auto(GStrv) parts = g_strsplit(mark->hash, "-", -1);
     ImgClaim *claim = g_new(ImgClaim, 1);
-    *claim = (ImgClaim){g_strdup(tag), .turn = g_ascii_strtoull(parts[2], NULL, 10)};
+    *claim = (ImgClaim){g_strdup(tag), .turn = g_ascii_strtoull(parts[3], NULL, 10)};
     g_strlcpy(claim->key, mark->key, sizeof claim->key);
     g_strlcpy(claim->checks, parts[0], sizeof claim->checks);
     g_strlcpy(claim->source, parts[1], sizeof claim->source);
+    g_strlcpy(claim->release, parts[2], sizeof claim->release);
     return claim;
 }
 
@@ -30,7 +31,12 @@ static int newest_first(gconstpointer a, gconstpointer b)
 
 static gboolean is_for(const ImgClaim *claim, const ImgRun *run)
 {
-    return img_text_is(claim->source, run->source) || img_text_is(claim->source, run->gpu_source);
+    if (!img_text_is(claim->source, run->source) && !img_text_is(claim->source, run->gpu_source))
+        return FALSE;
+    if (!img_text_is(claim->release, run->release))
+        return TRUE;
+    return img_text_is(claim->key, run->key) &&
+           (img_text_is(claim->checks, run->checks) || img_text_is(claim->checks, run->gpu_checks));
 }
 
 GPtrArray *img_claims_read(const ImgLedger *ledger, const ImgRun *run)
@@ -53,6 +59,7 @@ GPtrArray *img_claims_read(const ImgLedger *ledger, const ImgRun *run)
 ImgRun img_claim_run(const ImgClaim *claim, const ImgRun *run)
 {
     ImgRun theirs = *run;
+    theirs.is_held &= img_text_is(claim->key, run->key);
     g_strlcpy(theirs.key, claim->key, sizeof theirs.key);
     g_strlcpy(theirs.checks, claim->checks, sizeof theirs.checks);
     g_strlcpy(theirs.gpu_checks, claim->checks, sizeof theirs.gpu_checks);
@@ -79,19 +86,30 @@ static const ImgBuild *find_carrier(const ImgLedger *ledger, const ImgRun *run)
     return NULL;
 }
 
+/* A child that has gone back with its parent means the build that stands in for its own. */
+static ImgRun as_consumers_get_it(const ImgLedger *ledger, const ImgRun *run)
+{
+    ImgRun meant = *run;
+    const ImgBuild *stand_in = run->is_held ? img_ledger_for_consumers(ledger, run) : NULL;
+    if (stand_in)
+        g_strlcpy(meant.key, stand_in->key, sizeof meant.key);
+    return meant;
+}
+
 GPtrArray *img_claims_make(const ImgLedger *ledger, const ImgRun *run)
 {
     GPtrArray *moves = img_moves_new();
+    ImgRun meant = as_consumers_get_it(ledger, run);
     const char *source = run->needs_gpu ? run->gpu_source : run->source;
-    const ImgBuild *carrier = find_carrier(ledger, run);
+    const ImgBuild *carrier = find_carrier(ledger, &meant);
     if (!*source || !carrier ||
-        (is_claimed(ledger, run) && !img_text_is(carrier->stamp, run->stamp)))
+        (is_claimed(ledger, &meant) && !img_text_is(carrier->stamp, run->stamp)))
         return moves;
     g_autoptr(GPtrArray) all = img_claims_read(ledger, NULL);
     const ImgClaim *newest = img_at(all, 0);
-    g_autofree char *rest = g_strdup_printf("%s-%s-%" G_GUINT64_FORMAT, run->checks, source,
-                                            newest ? newest->turn + 1 : 1);
-    img_moves_mark(moves, IMG_MARK_CLAIM, run->key, rest, carrier->tag, carrier->digest);
+    g_autofree char *rest = g_strdup_printf("%s-%s-%s-%" G_GUINT64_FORMAT, run->checks, source,
+                                            run->release, newest ? newest->turn + 1 : 1);
+    img_moves_mark(moves, IMG_MARK_CLAIM, meant.key, rest, carrier->tag, carrier->digest);
     return moves;
 }
 
@@ -115,13 +133,28 @@ static gboolean is_refuted(const ImgBuild *build, const GPtrArray *claims, gsize
     return FALSE;
 }
 
+/* Whether @build has failed the run's own checks, and @claim is not known to be a later word. */
+static gboolean has_failed_since(const ImgLedger *ledger, const ImgBuild *build, const ImgRun *run,
+                                 const ImgClaim *claim)
+{
+    if (!img_build_has_failed(build, run))
+        return FALSE;
+    g_autoptr(GPtrArray) all = img_claims_read(ledger, NULL);
+    img_foreach (const ImgClaim *, other, all) {
+        if (img_text_is(other->checks, run->checks) || img_text_is(other->checks, run->gpu_checks))
+            return other->turn >= claim->turn;
+    }
+    return TRUE;
+}
+
 const ImgClaim *img_claims_decide(const ImgLedger *ledger, const GPtrArray *claims,
                                   const ImgRun *run, const ImgBuild **build)
 {
     img_foreach (const ImgClaim *, claim, claims) {
         ImgRun theirs = img_claim_run(claim, run);
         const ImgBuild *given = img_ledger_for_consumers(ledger, &theirs);
-        if (given && !is_refuted(given, claims, claim_index)) {
+        if (given && !is_refuted(given, claims, claim_index) &&
+            !has_failed_since(ledger, given, run, claim)) {
             *build = given;
             return claim;
         }

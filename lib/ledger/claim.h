@@ -12,11 +12,13 @@
 typedef struct {
     char *tag;
     char key[IMG_KEY_LENGTH + 1], checks[IMG_CHECKS_HASH_LENGTH + 1], source[IMG_SOURCE_LENGTH + 1];
+    char release[IMG_RELEASE_HASH_LENGTH + 1];
     guint64 turn;
 } ImgClaim;
 
-/* Of ImgClaim, newest first: those for either source of @run, or all if that is NULL. The caller
- * owns it. */
+/* Of ImgClaim, newest first: those for either source of @run, or all if that is NULL. A claim of
+ * the run's own release is left out unless it has the run's key and checks, which tell more exactly
+ * whether it is of the same checkout. The caller owns it. */
 GPtrArray *img_claims_read(const ImgLedger *ledger, const ImgRun *run);
 
 /* @run as the writer of @claim had it. */
@@ -30,7 +32,8 @@ GPtrArray *img_claims_make(const ImgLedger *ledger, const ImgRun *run);
 gboolean img_claims_are_behind(const ImgLedger *ledger, const ImgRun *run);
 
 /* Borrowed, or NULL: the build that consumers of the run's source are given. That is the passed
- * build of the newest claim that has one, unless it has failed the checks of a newer claim. Without
+ * build of the newest claim that has one, unless it has since failed the run's checks or those of a
+ * newer claim. Without
  * one it is a build of the run's own key: one that passed the run's checks, or one that passed in a
  * release that made no claims. */
 const ImgBuild *img_claims_choose(const ImgLedger *ledger, const ImgRun *run);

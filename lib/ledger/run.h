@@ -5,7 +5,7 @@
 #include "ledger/stamp.h"
 #include "oci/platform.h"
 
-enum { IMG_CHECKS_HASH_LENGTH = 8, IMG_SOURCE_LENGTH = 16 };
+enum { IMG_CHECKS_HASH_LENGTH = 8, IMG_SOURCE_LENGTH = 12, IMG_RELEASE_HASH_LENGTH = 6 };
 
 typedef struct {
     char key[IMG_KEY_LENGTH + 1];                /* These three are "" where they are not known. */
@@ -13,7 +13,9 @@ typedef struct {
     char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* and what that is if it needs a GPU. */
     char source[IMG_SOURCE_LENGTH + 1];          /* See ledger/claim.h. It too may be "", */
     char gpu_source[IMG_SOURCE_LENGTH + 1];      /* and has a form for an image that needs a GPU. */
-    gboolean needs_gpu;          /* By its name and entry, or by what checks found. */
+    char
+        release[IMG_RELEASE_HASH_LENGTH + 1]; /* Stands for the imgctl that worked all these out. */
+    gboolean needs_gpu;                       /* By its name and entry, or by what checks found. */
     const ImgPlatform *platform; /* Borrowed; NULL for an index, and where it is not known. */
 
     gint64 started;

@@ -27,7 +27,7 @@ static gsize measure_build(const char *text)
 /* The length of the <key> that @text starts with, if the rest is a claim's; else 0. */
 static gsize measure_claim(const char *text)
 {
-    static const char form[] = "[0-9a-f]{16}-[0-9a-f]{1,8}-[0-9a-f]{1,16}-[0-9]{1,9}";
+    static const char form[] = "[0-9a-f]{16}-[0-9a-f]{1,8}-[0-9a-f]{1,12}-[0-9a-f]{1,6}-[0-9]{1,7}";
     return img_text_matches(form, text) ? IMG_KEY_LENGTH : 0;
 }
 

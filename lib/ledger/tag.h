@@ -10,8 +10,9 @@
  *     orphan-<build>              the parent's build under it was rolled back
  *     want-<key>-<stamp>-<hash>   the run with that stamp wants that key; on what `latest` named
  *     promo-<key>-<stamp>-<hash>  the run with that stamp and those checks moved `latest` here
- *     for-<key>-<hash>-<source>-<turn>   a builder took that source to mean that key and those
- *                                 checks: see ledger/claim.h
+ *     for-<key>-<hash>-<source>-<release>-<turn>
+ *                                 a builder took that source to mean that key and those checks:
+ *                                 see ledger/claim.h
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
  * no hash. Two tags move for consumers: `latest` and <key>.

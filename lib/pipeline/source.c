@@ -2,9 +2,11 @@
 
 #include "config/inputs.h"
 #include "config/wishes.h"
+#include "core/release.h"
 #include "core/text.h"
 #include "recipe/ignore.h"
 #include "spec/platforms.h"
+#include "verify/probe.h"
 
 static void add_ids(ImgMap *ids, const char *kind, const ImgFileSet *files)
 {
@@ -81,49 +83,61 @@ static gboolean may_use(const ImgWorkspace *workspace, const ImgSpec *spec, cons
 /* The workspace's own recipes, checks and tables, but for the components of other images. */
 static void add_own_recipes(ImgMap *ids, const ImgWorkspace *workspace, const ImgSpec *spec)
 {
-    img_map_each (workspace->own_ids, file) {
+    g_autoptr(ImgMap) own = img_fileset_ids(workspace->own_files);
+    img_map_each (own, file) {
         g_auto(GStrv) component = img_text_capture(IMG_COMPONENTS_FOLDER "([^/]+)/.*", file->key);
         if (!component || may_use(workspace, spec, component[0]))
             img_map_set(ids, file->key, file->text);
     }
 }
 
-/* Images count by their content, wherever they are kept. @others and @sets may be NULL. */
-static char *describe_pins(const ImgPin *base, const ImgMap *others, const ImgMap *sets)
+/* Images count by their content, wherever they are kept. */
+static char *describe_pins(const ImgLockEntry *entry)
 {
     g_autoptr(ImgList) images = img_list_new();
-    img_map_each (others, other)
+    img_map_each (entry->others, other)
         img_list_add(images, ((const ImgPin *)other->item)->manifest);
     g_autoptr(ImgList) sorted = img_list_sorted(images, strcmp);
     g_autoptr(ImgMap) hashes = img_map_new();
-    img_map_each (sets, step)
+    img_map_each (entry->packages, step)
         img_map_set(hashes, step->key, ((const ImgPackageSet *)step->item)->hash);
-    return img_canonical("[%s,%l,%m]", base->manifest, sorted, hashes);
+    return img_canonical("[%s,%l,%m]", entry->base->manifest, sorted, hashes);
 }
 
-/* Returns whether the lock has the image. */
-static gboolean add_locked(ImgMap *ids, const ImgLock *lock, const char *name)
+static void add_locked(ImgMap *ids, const ImgLock *lock, const char *name)
 {
     g_autoptr(ImgList) names = img_platforms_all_ids(name);
-    gsize before = img_map_size(ids);
     img_list_each (names, id) {
         const ImgLockEntry *entry = img_map_find(lock, id);
         if (entry)
-            img_map_put(ids, id, describe_pins(entry->base, entry->others, entry->packages));
+            img_map_put(ids, id, describe_pins(entry));
     }
-    return img_map_size(ids) > before;
 }
 
-/* What no lock fixes is as it was resolved. The images that our own recipes use do not count. */
-static void add_resolved(ImgMap *ids, const ImgPlan *plan)
+static gboolean is_locked(const ImgLockEntry *entry, const ImgPin *pin)
 {
+    g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry);
+    img_foreach (const ImgPin *, locked, pins) {
+        if (img_text_is(locked->manifest, pin->manifest))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The images that a plan takes from elsewhere than the lock. Which micromamba it takes is the
+ * release's choice, unless the catalog makes it. */
+static void add_resolved(ImgMap *ids, const ImgSession *session, const ImgPlan *plan)
+{
+    gboolean chooses_all = plan->spec->entry->dockerfile ||
+                           img_catalog_names_base(session->workspace->catalog, "micromamba");
     g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
     img_foreach (const ImgPlan *, leaf, leaves) {
-        const ImgLockEntry *pins = leaf->target.pins;
-        if (!pins)
-            continue;
-        const ImgMap *others = leaf->spec->entry->dockerfile ? pins->others : NULL;
-        img_map_put(ids, leaf->spec->id, describe_pins(pins->base, others, NULL));
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(leaf->target.pins);
+        img_foreach (const ImgPin *, pin, pins) {
+            gboolean counts = chooses_all || pin == leaf->target.pins->base;
+            if (counts && !is_locked(img_map_find(session->lock, leaf->spec->id), pin))
+                img_map_set(ids, pin->manifest, "resolved");
+        }
     }
 }
 
@@ -139,8 +153,9 @@ static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgP
     if (!add_requirements(ids, workspace, entry) || !add_named_files(ids, workspace, entry))
         return NULL;
     add_own_recipes(ids, workspace, spec);
-    if (!add_locked(ids, session->lock, spec->name) && plan)
-        add_resolved(ids, plan);
+    add_locked(ids, session->lock, spec->name);
+    if (plan)
+        add_resolved(ids, session, plan);
     g_autofree char *written = img_catalog_describe(workspace->catalog, spec->name);
     return img_canonical("[%s,%r,%m]", spec->name, written, ids);
 }
@@ -179,9 +194,14 @@ void img_source_set(const ImgSession *session, ImgPlan *plan)
     img_foreach (const ImgMachine *, machine, session->workspace->settings->fleet)
         img_list_add(fleet, machine->as_written);
     g_autofree char *testers = img_canonical("[%l,%b]", fleet, session->gpu_policy == IMG_GPU_OFF);
+    g_autofree char *release =
+        img_canonical_hash(IMG_RELEASE_HASH_LENGTH, "[%s,%s,%s]", IMG_RELEASE_COMMIT,
+                           img_probe_hash(), session->workspace->installed_hash);
     set_hashes(&plan->run, described, testers, NULL);
+    g_strlcpy(plan->run.release, release, sizeof plan->run.release);
     img_foreach (ImgPlan *, member, plan->members) {
         g_autofree char *platform = img_platform_format(member->spec->platform);
         set_hashes(&member->run, described, testers, platform);
+        g_strlcpy(member->run.release, release, sizeof member->run.release);
     }
 }

@@ -7,6 +7,6 @@
 
 #include "pipeline/plan.h"
 
-/* Sets the two source hashes in the runs of @plan and of its members. The plan may be refused. They
- * stay "" if a file that the entry names cannot be read. */
+/* Sets the two source hashes and the release in the runs of @plan and of its members. The plan may
+ * be refused. They stay "" if a file that the entry names cannot be read. */
 void img_source_set(const ImgSession *session, ImgPlan *plan);

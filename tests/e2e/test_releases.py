@@ -96,6 +96,23 @@ def test_a_build_from_before_claims_is_given_where_its_key_is_the_same(paper):
     assert paper.json("ref", NAME)["digest"] == paper.published(NAME).digest("latest")
 
 
+def test_a_build_through_the_daemon_claims_the_same_source(quick, other, imgd):
+    daemon = imgd(quick)
+    built = quick.one("build", "--push", NAME)
+    assert daemon.get("/v1/jobs")["jobs"] and ref(other.change_recipes(), quick) == built["ref"]
+
+
+@pytest.mark.thorough
+def test_a_child_that_has_gone_back_with_its_parent_is_found(quick, other):
+    quick.set(images=[NAME, {"name": CHILD, "from": NAME}])
+    good = quick.by_name("ref", "build", "--push", "--all")
+    quick.component("note", f"echo {unique()} >/note", check="pass fine")
+    quick.run("build", "--push", NAME)
+    quick.run("rollback", NAME)
+    quick.run("build", "--push", "--all")
+    assert ref(other.change_recipes(), quick, CHILD) == ref(None, quick, CHILD) == good[CHILD]
+
+
 ENTRY = {
     "name": NAME,
     "files": {"/etc/own": "own"},
@@ -128,7 +145,7 @@ def sources(paper, repo):
     return lambda: {name: paper.json("ref", name, status=1)["source_hash"] for name in names}
 
 
-def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sources):
+def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sources, repo):
     def changed():
         before, changed.last = changed.last, sources()
         return {name[0] for name in before if before[name] != changed.last[name]}
@@ -154,11 +171,20 @@ def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sour
         ({"gc": {"keep": 3}, "compression": "zstd"}, ""),
         ({"images": [{**ENTRY, "tags": ["stable"]}, *ENTRIES[1:]]}, ""),
         ({"images": [*ENTRIES[:3], {**ENTRIES[3], "env": {"A": "1"}}]}, "c"),
+        ({"labels": ["other"], "aliases": {"mine": "py3.11"}}, ""),
+        ({"labels": ["other", "bookworm-py"]}, "p"),
         ({"defaults": {"waive": {"os": "no need"}}}, "tcdp"),
     ]:
         paper.set(**settings)
         assert changed() == set(images), settings
     Repository(paper.catalog["bases"]["debian"]).image("12", env=["MOVED=1"])
+    assert changed() == set("tcdp")
+
+    # A lock that no longer suits the catalog is not used, and so does not stand for the base.
+    paper.run("lock")
+    changed()
+    (other := repo("debian")).image("12", env=["OTHER=1"])
+    paper.set(bases={**paper.catalog["bases"], "debian": other.name})
     assert changed() == set("tcdp")
 
 
@@ -200,7 +226,10 @@ def test_the_probes_hash_goes_by_its_code():
         return sh("sed", "-zEf", ROOT / "cmd/imgprobe/tokens.sed", input=text)
 
     code = 'int a = \'"\'; /* it\'s\n * so */ f("/* b */ \\" c"); // d\n'
-    assert tokens(code) == 'inta=\'"\';f("/* b */ \\" c");'
+    assert tokens(code) == tokens('/* c */\nint a = \'"\';\n\n\tf("/* b */ \\" c");\n')
+    assert all(
+        tokens(code) != tokens(code.replace(*e)) for e in [(" c", "  c"), ("b", "x"), ("t a", "ta")]
+    )
     assert "img_version_compare(" in (BUILD / "cmd/imgprobe/tokens.txt").read_text()
 
 

@@ -111,7 +111,7 @@ def test_debian_13_compiles_it_without_a_warning_and_passes_the_unit_tests(cuda_
     mounts = {ROOT: "/source", BUILD_SETTINGS["ca_file"]: "/host.crt"}
     said = run_in(with_compiler("trixie"), f"({script}) 2>&1", mounts)
     compiling, building = said.split("\nBUILT\n")
-    assert not re.search("(?i)warning|deprecated", compiling)
+    assert not re.search(r"(?i)\bwarning\b|deprecated", compiling)
     assert "Failures: 0, Errors: 0" in compiling and "@sha256:" in building
 
 
@@ -122,7 +122,7 @@ def test_the_oldest_libraries_that_it_allows_compile_it_and_pass_the_unit_tests(
     (top / "pkgconfig").mkdir()
     for name in "glib-2.0.pc", "libcrypto.pc":
         text = (top / "all/lib/pkgconfig" / name).read_text().replace("/all", "/old")
-        (top / "pkgconfig" / name).write_text(text)
+        (top / "pkgconfig" / name).write_text(text.replace("-liconv", ""))
     for pattern in "include/glib-2.0", "include/openssl", "lib/glib-2.0", "lib/libglib-2.0.so*", "lib/libcrypto.so*", "lib/libiconv.so*", "lib/libpcre.so*":  # fmt: skip
         (folder := (top / "old" / pattern).parent).mkdir(parents=True, exist_ok=True)
         sh("cp", "-a", *(top / "all").glob(pattern), folder)

@@ -35,11 +35,11 @@ static const struct {
     {"+A1 build-A2 +B3", "A=catalog", "catalog"},
     {"+A1 build-A2 pass-A2-bb A=A2 latest=A2", "A=catalog A-bb=catalog A-aa=branch", "branch"},
     {"+A1 +A2 hold-A2", "A-aa=catalog", "catalog"},
-    {"+A1 +B2 for-A-aa-5-1=A1", "", NULL},
-    {"+A1 +B2 for-A-aa-5-1=A1", "5=branch", "branch"},
-    {"+A1 +B2 for-A-aa-5-1=A1 for-B-aa-5-2=B2", "5=catalog", NULL},
-    {"+A1 build-B2 latest=B2 for-A-aa-5-1=A1 for-B-aa-5-2=B2", "5=catalog", "catalog"},
-    {"+A1 +A2 for-A-aa-5-1=A1", "5=catalog", "catalog"},
+    {"+A1 +B2 for-A-aa-5-e-1=A1", "", NULL},
+    {"+A1 +B2 for-A-aa-5-e-1=A1", "5=branch", "branch"},
+    {"+A1 +B2 for-A-aa-5-e-1=A1 for-B-aa-5-e-2=B2", "5=catalog", NULL},
+    {"+A1 build-B2 latest=B2 for-A-aa-5-e-1=A1 for-B-aa-5-e-2=B2", "5=catalog", "catalog"},
+    {"+A1 +A2 for-A-aa-5-e-1=A1", "5=catalog", "catalog"},
 };
 
 START_TEST(a_build_is_kept_for_a_reason_or_not_at_all)
