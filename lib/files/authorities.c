@@ -46,17 +46,20 @@ const char *img_authorities_folder(void)
     return img_text_or(g_getenv("SSL_CERT_DIR"), "/etc/ssl/certs");
 }
 
-ImgAuthorities img_authorities_open(const char *own)
+ImgAuthorities *img_authorities_open(const char *own)
 {
     g_autofree char *text = img_authorities_text(own);
     ImgAuthorities authorities = {memfd_create("authorities", MFD_CLOEXEC), NULL};
     if (dprintf(authorities.descriptor, "%s", text) > 0)
         authorities.path = g_strdup_printf("/proc/self/fd/%d", authorities.descriptor);
-    return authorities;
+    return g_memdup2(&authorities, sizeof authorities);
 }
 
 void img_authorities_close(ImgAuthorities *authorities)
 {
+    if (!authorities)
+        return;
     close(authorities->descriptor);
     g_free(authorities->path);
+    g_free(authorities);
 }

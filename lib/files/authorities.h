@@ -18,6 +18,6 @@ typedef struct {
     char *path; /* NULL if there are no authorities. */
 } ImgAuthorities;
 
-ImgAuthorities img_authorities_open(const char *own);
-void img_authorities_close(ImgAuthorities *authorities);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgAuthorities, img_authorities_close)
+ImgAuthorities *img_authorities_open(const char *own);
+void img_authorities_close(ImgAuthorities *authorities); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgAuthorities, img_authorities_close)

@@ -21,9 +21,9 @@ void img_libgit_start(void)
 static void trust_authorities(void)
 {
     img_libgit_start();
-    g_auto(ImgAuthorities) authorities = img_authorities_open(NULL);
-    if (authorities.path)
-        git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities.path, NULL);
+    g_autoptr(ImgAuthorities) authorities = img_authorities_open(NULL);
+    if (authorities->path)
+        git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities->path, NULL);
 }
 
 void img_libgit_start_network(void)

@@ -6,4 +6,4 @@
 #include <curl/curl.h>
 
 /* @easy borrows from @http. */
-void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url);
+void img_http_set_connection(CURL *easy, ImgHttp *http, const char *url);

@@ -20,8 +20,8 @@ typedef struct {
 } Lane;
 
 struct ImgHttp {
-    char *unix_socket, *cert_file, *key_file;
-    ImgAuthorities authorities;
+    char *unix_socket, *own_authorities, *cert_file, *key_file;
+    ImgAuthorities *authorities; /* NULL until a connection may need them. */
     ImgMutex mutex;
     GPtrArray *idle;
 };
@@ -83,7 +83,7 @@ ImgHttp *img_http_new(const ImgHttpOptions *options)
     pthread_once(&once, start_curl);
     ImgHttp *http = g_new0(ImgHttp, 1);
     http->unix_socket = g_strdup(options->unix_socket);
-    http->authorities = img_authorities_open(options->authorities);
+    http->own_authorities = g_strdup(options->authorities);
     http->cert_file = g_strdup(options->cert_file);
     http->key_file = g_strdup(options->key_file);
     http->idle = g_ptr_array_new_with_free_func(lane_free);
@@ -96,7 +96,8 @@ void img_http_free(ImgHttp *http)
         return;
     g_ptr_array_unref(http->idle);
     g_free(http->unix_socket);
-    img_authorities_close(&http->authorities);
+    g_free(http->own_authorities);
+    img_authorities_close(http->authorities);
     g_free(http->cert_file);
     g_free(http->key_file);
     g_free(http);
@@ -151,7 +152,18 @@ static size_t on_upload(char *buffer, G_GNUC_UNUSED size_t one, size_t size, voi
     return count < 0 ? CURL_READFUNC_ABORT : (size_t)count;
 }
 
-void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url)
+static void set_authorities(CURL *easy, ImgHttp *http)
+{
+    IMG_LOCKED(&http->mutex);
+    if (!http->authorities)
+        http->authorities = img_authorities_open(http->own_authorities);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, http->authorities->path);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, img_authorities_folder());
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, http->authorities->path);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, img_authorities_folder());
+}
+
+void img_http_set_connection(CURL *easy, ImgHttp *http, const char *url)
 {
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
@@ -166,12 +178,11 @@ void img_http_set_connection(CURL *easy, const ImgHttp *http, const char *url)
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, http->unix_socket);
     curl_easy_setopt(easy, CURLOPT_SSLCERT, http->cert_file);
     curl_easy_setopt(easy, CURLOPT_SSLKEY, http->key_file);
-    if (http->unix_socket || img_url_is_loopback(url))
+    gboolean is_local = http->unix_socket || img_url_is_loopback(url);
+    if (is_local)
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
-    curl_easy_setopt(easy, CURLOPT_CAINFO, http->authorities.path);
-    curl_easy_setopt(easy, CURLOPT_CAPATH, img_authorities_folder());
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, http->authorities.path);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, img_authorities_folder());
+    if (!is_local || g_ascii_strncasecmp(url, "http:", strlen("http:")) != 0)
+        set_authorities(easy, http);
 }
 
 static void set_message(CURL *easy, ImgResponse *response, const ImgRequest *request)
