@@ -204,10 +204,10 @@ static gboolean attach(Work *work, GError **error)
         !img_dossier_pack(&work->dossier, subject, work->key, work->listed, attachments, error))
         return FALSE;
     img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
-    if (signs && work->kind == IMG_MARK_PASS && !sign_for_clusters(work, error))
-        return FALSE;
     img_dossier_label(attachments, work->artifact->build);
-    return img_attached_add(subject, attachments, error);
+    if (!img_attached_add(subject, attachments, error))
+        return FALSE;
+    return !signs || work->kind != IMG_MARK_PASS || sign_for_clusters(work, error);
 }
 
 static void pass_on_to_copies(const Work *work)

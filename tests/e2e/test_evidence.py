@@ -246,7 +246,17 @@ def test_no_tag_moves_before_the_signature_is_there(quick, key, front, registry)
     image = publish(quick)
     written = [request.path for request in front.seen(r"PUT .*/manifests/(?!sha256:)[^.]*$")]
     order = [path.rsplit("/", 1)[1].split("-")[0] for path in written]
-    assert order == ["build", "sha256", "pass", image["key"], "latest", "promo", "sha256", "ci"]
+    assert order == [
+        "build",
+        "sha256",
+        "pass",
+        image["key"],
+        "latest",
+        "promo",
+        "sha256",
+        "ci",
+        "for",
+    ]
     assert key.accepts(quick.catalog["images"][0]["tags"][0])
     quick.run("sync", published, f"{far.host}/copy")
     assert key.accepts(f"{far.host}/copy:latest")
