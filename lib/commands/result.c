@@ -119,6 +119,7 @@ json_t *img_result_of_plan(const ImgPlan *plan)
     img_json_set(result, "name", plan->spec->name);
     img_json_set(result, "key", img_text_or(plan->run.key, NULL));
     img_json_set(result, "checks_hash", img_text_or(plan->run.checks, NULL));
+    img_result_set_known(result, "source_hash", img_text_or(plan->run.source, NULL));
     img_json_set(result, "action", img_action_name(plan->decision.action));
     img_json_set(result, "reason", plan->reason);
     json_object_set_new(result, "problems", img_result_of_problems(plan->problems));

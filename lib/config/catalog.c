@@ -233,9 +233,12 @@ static json_t *without_naming(const json_t *entry)
 /* Adds the aliases and the labels that @written or @name may use. The others are other images'. */
 static void add_tokens(json_t *written, const ImgSettings *settings, const char *name)
 {
-    g_autoptr(json_t) with = json_pack("[O*O*]", img_json_get(written, "entry", "with"),
-                                       img_json_get(written, "defaults", "with"));
-    g_autofree char *entry = img_json_dump(with);
+    g_autoptr(json_t) tokens = json_array();
+    img_json_each_member (written, key, fields) {
+        json_array_append(tokens, json_object_get(fields, "with"));
+        json_array_append(tokens, json_object_get(fields, "nvcc_host"));
+    }
+    g_autofree char *entry = img_json_dump(tokens);
     g_autoptr(GString) text = g_string_new(name);
     g_string_ascii_down(g_string_append(text, entry));
     img_map_each (settings->aliases, alias) {

@@ -74,7 +74,8 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
     assert (image["verdict"], set(tags.values())) == ("passed", {image["digest"]})
     build = rf"{image['key']}-\d{{8}}T\d{{6}}Z-\d+"
     assert re.fullmatch(
-        rf"{image['key']} build-{build} latest pass-{build}-\w{{8}} promo-{build}-\w{{8}}",
+        rf"{image['key']} build-{build} for-{image['key']}-\w{{8}}-{image['source_hash']}-\w{{6}}-1 "
+        rf"latest pass-{build}-\w{{8}} promo-{build}-\w{{8}}",
         " ".join(sorted(tags, key=lambda t: (t != image["key"], t))),
     )
     engine.requests.clear()

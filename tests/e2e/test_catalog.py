@@ -139,7 +139,7 @@ def test_each_scheduler_gets_a_build_and_then_a_gpu_test(ws, upstream, tmp_path)
     )
     build, test, plain = yaml.safe_load(text["github"])["jobs"].items()
     assert test[1]["needs"] == build[0] and "needs" not in plain[1]
-    assert test[1]["steps"][1]["run"] == f"imgctl build --push --gpu=required --no-build {A}"
+    assert test[1]["steps"][-1]["run"] == f"imgctl build --push --gpu=required --no-build {A}"
     assert yaml.safe_load(text["gitlab"])[test[0]]["needs"] == [build[0]]
     assert yaml.safe_load(text["circleci"])["workflows"]["images"]["jobs"][1] == {
         test[0]: {"requires": [build[0]]}

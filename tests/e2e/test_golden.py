@@ -80,8 +80,7 @@ def test_source_hashes_stay_with_a_lock_and_without(frozen):
     """A runner and a builder of different releases find each other by them."""
 
     def read():
-        names = frozen.by_name("key", "plan")
-        return {name: frozen.json("ref", name, status=1)["source_hash"] for name in names}
+        return frozen.by_name("source_hash", "build", "--push", "--all", "--no-build", status=1)
 
     sources = {"unlocked": read()}
     lock = (GOLDEN / "catalog.lock.json").read_text().replace("PLACE", frozen.place)

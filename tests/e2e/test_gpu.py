@@ -25,7 +25,7 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
     quick.set(bases=cuda_bases, gpu_attach="cdi", images=[NAME], signing_key={"file": "~/ci.pem"})
     candidate = quick.one("build", "--push", NAME)
     assert candidate["verdict"] == "passed-without-gpu"
-    assert {tag[:6] for tag in quick.published(NAME).tags()} == {"build-", "sha256"}
+    assert {tag.split("-")[0] for tag in quick.published(NAME).tags()} == {"build", "for", "sha256"}
     assert key.cosign("verify", candidate["ref"]).returncode != 0
     held = {f["package"]: f["version"] for f in quick.json("find", "cud*")["images"]}
     assert held["cuda"] == "13.0.2" and held["cudnn"].startswith("9.")

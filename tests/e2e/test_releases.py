@@ -141,8 +141,7 @@ def sources(paper, repo):
     paper.set(images=ENTRIES, bases={**paper.catalog["bases"], "micromamba": f"{mamba}:2"})
     for path, text in FILES.items():
         paper.write(path, text)
-    names = [entry["name"] for entry in ENTRIES]
-    return lambda: {name: paper.json("ref", name, status=1)["source_hash"] for name in names}
+    return lambda: paper.by_name("source_hash", "build", "--push", "--all", "--no-build", status=1)
 
 
 def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sources, repo):
@@ -178,14 +177,14 @@ def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sour
         paper.set(**settings)
         assert changed() == set(images), settings
     Repository(paper.catalog["bases"]["debian"]).image("12", env=["MOVED=1"])
-    assert changed() == set("tcdp")
+    assert changed() == set("tdp")  # The child's plan ends before its base, with no parent built.
 
     # A lock that no longer suits the catalog is not used, and so does not stand for the base.
     paper.run("lock")
     changed()
     (other := repo("debian")).image("12", env=["OTHER=1"])
     paper.set(bases={**paper.catalog["bases"], "debian": other.name})
-    assert changed() == set("tcdp")
+    assert changed() == set("tdp")
 
 
 def test_an_edit_that_leaves_the_key_gets_a_job_that_only_claims(quick, other):

@@ -280,7 +280,7 @@ def test_an_idle_night_lists_a_shared_repository_once(paper, front, repo):
         shared.build(
             plan["key"], "20200101T000000Z-1", plan["checks_hash"], True, f"{plan['name']}-"
         )
-    paper.run("plan")  # It reads their labels, which are kept from then on.
+    paper.run("nightly")  # It leaves its claims, and reads their labels, which are kept.
     front.requests.clear()
     assert paper.json("nightly")["counts"]["unchanged"] == 5
     assert len(front.seen("/tags/list")) == 1
