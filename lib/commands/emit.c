@@ -6,7 +6,7 @@
 
 static int add_text(yaml_document_t *document, const char *text, gboolean plain)
 {
-    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1,
                                     plain ? YAML_ANY_SCALAR_STYLE
                                           : YAML_DOUBLE_QUOTED_SCALAR_STYLE);
 }

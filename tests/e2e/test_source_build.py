@@ -16,9 +16,7 @@ from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, derive, sh, unique
 
 pytestmark = pytest.mark.slow
 NAME = "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12"
-UNIT_TESTS = (
-    "cmake -S . -B develop -DIMG_DEVELOP=ON && cmake --build develop -j2 && develop/unit-tests"
-)
+UNIT_TESTS = "cmake -S . -B develop -DIMG_DEVELOP=ON && cmake --build develop -j2 -- -k && develop/unit-tests"
 OLDEST = {"glib": "2.68.0", "openssl": "3.0.0"}
 
 
