@@ -16,9 +16,9 @@ else()
     string(APPEND COMMIT -dirty)
   endif()
 endif()
-file(CONFIGURE OUTPUT ${OUTPUT} CONTENT [[
-#include "core/release.h"
-const char IMG_RELEASE_VERSION[] = "@VERSION@";
-const char IMG_RELEASE_COMMIT[] = "@COMMIT@";
-const char IMG_RELEASE_DOWNLOADS[] = "@DOWNLOADS@";
-]] @ONLY)
+file(WRITE ${OUTPUT}.new "#include \"core/release.h\"
+const char IMG_RELEASE_VERSION[] = \"${VERSION}\";
+const char IMG_RELEASE_COMMIT[] = \"${COMMIT}\";
+const char IMG_RELEASE_DOWNLOADS[] = \"${DOWNLOADS}\";
+")
+configure_file(${OUTPUT}.new ${OUTPUT} COPYONLY)

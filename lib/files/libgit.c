@@ -4,12 +4,16 @@
 
 #include <pthread.h>
 
+#define LIBRARY_VERSION (LIBGIT2_VER_MAJOR * 10000 + LIBGIT2_VER_MINOR * 100 + LIBGIT2_VER_REVISION)
+
 static void start(void)
 {
     git_libgit2_init();
     /* A daemon's user seldom owns the workspace. Git minds that because a repository's config can
-     * name programs to run, and libgit2 runs none. */
+     * name programs to run, and libgit2 runs none. It has minded since 1.3.1 and 1.4.3. */
+#if LIBRARY_VERSION >= 10403 || (LIBRARY_VERSION >= 10301 && LIBRARY_VERSION < 10400)
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+#endif
 }
 
 void img_libgit_start(void)

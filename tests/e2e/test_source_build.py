@@ -127,6 +127,8 @@ def test_the_oldest_libraries_that_it_allows_compile_it_and_pass_the_unit_tests(
 
     wanted = dict(re.findall(r"([\w.-]+)>=([\d.]+)", (ROOT / "CMakeLists.txt").read_text()))
     script = (
+        # gcc 10 takes a struct with both kinds of initializer for one that lacks some.
+        "export CFLAGS=-Wno-missing-field-initializers && "
         f"export PKG_CONFIG_PATH={top}/pkgconfig && git clone -q file:///source /clone && cd /clone && "
         f"pkg-config --modversion {' '.join(wanted)} && {UNIT_TESTS} && develop/imgctl list"
     )
