@@ -9,7 +9,7 @@ pkg_check_modules(CHECK IMPORTED_TARGET check)
 if(CHECK_FOUND)
   file(GLOB UNIT_SOURCES CONFIGURE_DEPENDS unit/*.c)
   add_executable(unit-tests ${UNIT_SOURCES})
-  target_link_libraries(unit-tests PRIVATE tested PkgConfig::CHECK)
+  target_link_libraries(unit-tests PRIVATE tested PkgConfig::CHECK ${CMAKE_DL_LIBS})
   add_test(NAME unit COMMAND unit-tests)
 endif()
 

@@ -1,6 +1,8 @@
 #include "layer/rpmdb.h"
 
 #include "core/text.h"
+#include "files/disk.h"
+#include "files/lease.h"
 
 #include <sqlite3.h>
 
@@ -154,18 +156,20 @@ static void list_berkeley(GString *list, const guint8 *bytes, gsize size)
     }
 }
 
-/* The database is anybody's, so none of its views may run. */
+/* The database is anybody's, so none of its views may run. It goes through a file, since SQLite
+ * before 3.36 may be built without a way to open one in memory. */
 static void list_sqlite(GString *list, const guint8 *bytes, gsize size)
 {
     g_autofree guint8 *copy = g_memdup2(bytes, size);
     memset(copy + SQLITE_VERSIONS, 1, 2);
     sqlite3 *database = NULL;
     sqlite3_stmt *rows = NULL;
-    if (sqlite3_open(":memory:", &database) == SQLITE_OK) {
+    g_autoptr(ImgScratch) scratch = img_scratch_new(NULL);
+    g_autofree char *path = scratch ? g_build_filename(scratch->path, "rpmdb", NULL) : NULL;
+    if (path && img_disk_write(path, copy, (gssize)size, NULL) &&
+        sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
         sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-        sqlite3_deserialize(database, "main", copy, (sqlite3_int64)size, (sqlite3_int64)size,
-                            SQLITE_DESERIALIZE_READONLY);
         sqlite3_prepare_v2(database, "SELECT blob FROM Packages", -1, &rows, NULL);
     }
     while (rows && sqlite3_step(rows) == SQLITE_ROW) {
