@@ -6,6 +6,7 @@ from support.daemon import Daemon
 from support.oci import Repository
 from support.proxy import Answer, Proxy
 from support.servers import Apt
+from support.slim import slimmed
 from support.stack import BUILD_SETTINGS, REGISTRY, Registry, Workspace, derive, make_bases, unique
 
 if not REGISTRY:
@@ -55,12 +56,9 @@ def bases():
 
 @pytest.fixture(scope="session")
 def small_base(bases):
-    return derive(
-        f"{bases['debian']}:12",
-        "RUN mkdir /etc/sudoers.d",
-        tag=f"{REGISTRY}/{unique()}/debian:12",
-        push=True,
-    )
+    slim = slimmed(f"{bases['debian']}:12")
+    tag = f"{REGISTRY}/{unique()}/debian:12"
+    return derive(slim, "RUN mkdir /etc/sudoers.d", tag=tag, push=True)
 
 
 @pytest.fixture
