@@ -179,7 +179,7 @@ class Workspace:
             HOME=str(self.home),
             DOCKER_CONFIG=str(self.home),
             IMGCTL_RETRY_MS="5",
-            ASAN_OPTIONS="exitcode=99:malloc_context_size=6",
+            ASAN_OPTIONS="exitcode=99:malloc_context_size=6:quarantine_size_mb=16",
             UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
         )
         self.catalog, self.program = {}, "imgctl"
