@@ -23,6 +23,12 @@ REGISTRY = os.environ.get("REGISTRY")
 # docker-registry would take a variable that starts with REGISTRY_ for one of its settings.
 REGISTRY_PROGRAM = os.environ.get("STACK_REGISTRY_PROGRAM", "docker-registry")
 BUILD_SETTINGS = {"network": "host", "ca_file": "/etc/ssl/certs/ca-certificates.crt"}
+# These save a third of each start. ASan's strstr measures all of the text at each call, and libgit2
+# searches the host's authorities with it.
+ASAN_OPTIONS = (
+    "exitcode=99:malloc_context_size=6:quarantine_size_mb=16"
+    ":intercept_strstr=0:detect_odr_violation=0"
+)
 
 
 def sh(*command, **options):
@@ -179,7 +185,7 @@ class Workspace:
             HOME=str(self.home),
             DOCKER_CONFIG=str(self.home),
             IMGCTL_RETRY_MS="5",
-            ASAN_OPTIONS="exitcode=99:malloc_context_size=6:quarantine_size_mb=16",
+            ASAN_OPTIONS=ASAN_OPTIONS,
             UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
         )
         self.catalog, self.program = {}, "imgctl"
