@@ -43,15 +43,15 @@ def as_root(image, script):
 
 
 @pytest.fixture(scope="session")
-def workshop_base(bases):
+def workshop_base(small_base):
     """With make and Python, and with accounts that age."""
     tag = f"{REGISTRY}/workshop/debian:12"
     with turn("workshop"):
         if not Repository(tag.removesuffix(":12")).tags():
             derive(
-                f"{bases['debian']}:12",
+                small_base,
                 "RUN apt-get update && apt-get install -y --no-install-recommends make python3"
-                " && apt-get clean && rm -r /var/lib/apt/lists/* && mkdir /etc/sudoers.d && useradd -D -f 30"
+                " && apt-get clean && rm -r /var/lib/apt/lists/* && useradd -D -f 30"
                 " && sed -i 's/^PASS_MAX_DAYS.*/PASS_MAX_DAYS 365/' /etc/login.defs",
                 tag=tag,
                 push=True,

@@ -8,7 +8,7 @@ from support.stack import REGISTRY, docker, sh, turn
 SLIM = """
 dpkg --purge --force-remove-essential tzdata e2fsprogs
 cd /usr/share
-rm -r locale/* man/* info/* lintian bash-completion
+rm -r locale/* man/*/* info/* lintian bash-completion
 find doc -type f ! -name copyright -delete
 cd /usr/lib/x86_64-linux-gnu
 rm -r gconv perl-base/unicore
