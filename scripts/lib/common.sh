@@ -139,12 +139,13 @@ leave_stack() {
     [ -n "${IMGCTL_STACK:-}" ] || "$ROOT/scripts/stack" remove "$1" || say "$1 could not be removed"
 }
 
-# Starts a private engine and registry for this script. They are removed at its end, unless
-# IMGCTL_STACK names a folder to keep them in.
+# use_stack [OPTION OF scripts/stack]: starts a private engine and registry for this script. They are
+# removed at its end, unless IMGCTL_STACK names a folder to keep them in.
+# shellcheck disable=SC2120 # Most scripts give no option.
 use_stack() {
     local exports
     STACK=${IMGCTL_STACK:-$(mktemp -d /var/tmp/imgctl-stack.XXXX)}
     trap 'leave_stack "$STACK"' EXIT
-    exports=$("$ROOT/scripts/stack" start "$STACK")
+    exports=$("$ROOT/scripts/stack" start "$STACK" "$@")
     eval "$exports"
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs a command once on each other engine that Debian has: Docker 26 from Debian 13, with each of
-# its image stores, Docker 28 from Debian testing, and Podman. ENGINES may name fewer.
+# Runs a command once on each engine that Debian has: the one that runs already, Docker 26 from Debian 13,
+# with each of its image stores, Docker 28 from Debian testing, and Podman. ENGINES may name fewer.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 . "$(dirname "$0")/common.sh"
@@ -35,9 +35,10 @@ on_podman() (
 
 containerd_store='{"features": {"containerd-snapshotter": true}}'
 failed=0
-for engine in ${ENGINES:-overlay2 containerd docker-28 podman}; do
+for engine in ${ENGINES:-running overlay2 containerd docker-28 podman}; do
     say "on $engine"
     case $engine in
+    running) "$@" ;;
     overlay2) on_docker trixie '{}' "$@" ;;
     containerd) on_docker trixie "$containerd_store" "$@" ;;
     docker-28) on_docker forky "$containerd_store" "$@" ;;

@@ -26,7 +26,7 @@ from support.stack import (
 NAME = "t-linux-bookworm-note"
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
     name = "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12"
     ws.set(
@@ -66,6 +66,7 @@ def test_a_conda_part_builds_on_a_base_that_trusts_nobody_and_belongs_to_the_use
 
 
 @pytest.mark.parametrize("builder", ["auto", pytest.param("classic", marks=pytest.mark.thorough)])
+@pytest.mark.oldest_engine_too
 def test_a_second_run_builds_nothing(quick, engine, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     image = quick.one("build", "--push", NAME)

@@ -45,7 +45,7 @@ def engine_is_at_least(major):
     return int(docker("info", "--format={{.ServerVersion}}").split(".")[0]) >= major
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 @pytest.mark.parametrize("case", sampled(LINES, "heredoc", "heredoc as input", "exclude"))
 def test_what_is_promoted_holds_what_was_written(own, case):
     lines, script, printed = LINES[case]
@@ -59,7 +59,7 @@ def test_what_is_promoted_holds_what_was_written(own, case):
     assert inside(image["ref"], script) == printed
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 @pytest.mark.thorough
 def test_a_wrong_checksum_publishes_nothing(own):
     ws = own(f"ADD --checksum={digest_of(b'other')} URL /made")
@@ -68,7 +68,7 @@ def test_a_wrong_checksum_publishes_nothing(own):
     assert not ws.published(NAME).tags()
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 @pytest.mark.thorough
 def test_other_tools_can_convert_what_is_published(own, tmp_path):
     if not engine_is_at_least(28) and "containerd.snapshotter" in docker("info"):
@@ -129,7 +129,7 @@ def test_a_target_is_built_without_the_other_stages(quick, builder):
     assert "no stage 'relase'; it has docs, base, release" in quick.one("plan", status=2)["error"]
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_base):
     name = "t-linux-bookworm-cuda12.4"
     theirs = derive(small_base, "ENV THEIRS=1", tag=f"{REGISTRY}/{unique()}:amd64", push=True)
@@ -149,7 +149,7 @@ def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_bas
     assert labels_of(image["ref"])["org.opencontainers.image.base.name"] == theirs
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 @pytest.mark.thorough
 def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, registry):
     private = registry(login=("ci", "sesame"))
@@ -168,6 +168,7 @@ def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, re
 SECRET_LINE = "RUN --mount=type=secret,id=token cat /run/secrets/token; echo; wc -c </run/secrets/token >/made"
 
 
+@pytest.mark.oldest_engine_too
 def test_a_secret_reaches_its_step_and_not_the_log(own):
     ws = own(f"{SECRET_LINE} # {unique()}")
     ws.set(defaults={"secrets": {"token": {"env": "CI_TOKEN"}}})

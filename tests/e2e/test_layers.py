@@ -11,7 +11,7 @@ from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, ROOT, derive, docker,
 
 NAME = "t-linux-bookworm-note"
 BOTH_STORES = pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.newest_engine)]
+    "store", ["classic", pytest.param("containerd", marks=pytest.mark.containerd_store)]
 )
 AWKWARD = r"""
 mkdir -p /odd/empty /odd/$(printf 'long%.0s' {1..60})
@@ -168,7 +168,7 @@ def test_an_engine_that_loses_the_files_gives_no_verdict(quick, engine, fault):
     assert failed["verdict"] is None and not quick.published(NAME).tags()
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 def test_a_layer_that_the_engine_cannot_unpack_is_sent_again_or_is_an_error(quick, engine):
     def complain(request):
         request.forward().whole()

@@ -53,7 +53,7 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
     [
         ("gzip", "auto"),
         pytest.param("gzip", "classic", marks=pytest.mark.thorough),
-        pytest.param("zstd", "auto", marks=pytest.mark.newest_engine),
+        pytest.param("zstd", "auto", marks=pytest.mark.containerd_store),
     ],
 )
 @pytest.mark.thorough
@@ -80,7 +80,7 @@ def test_an_own_dockerfile_keeps_its_layers(quick, small_base, tmp_path, compres
 
 @pytest.mark.thorough
 @pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.newest_engine)]
+    "store", ["classic", pytest.param("containerd", marks=pytest.mark.containerd_store)]
 )
 def test_a_little_on_a_large_parent_has_the_parents_blobs(quick, engine, store):
     quick.only_checks("environment")
@@ -95,7 +95,7 @@ def test_a_little_on_a_large_parent_has_the_parents_blobs(quick, engine, store):
     assert not engine.seen("/push")
 
 
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 def test_zstd_is_for_the_new_layers_only(quick):
     quick.component("note", THREE_LAYERS % unique())
     first = quick.one("build", "--push", NAME)
@@ -110,6 +110,7 @@ def test_zstd_is_for_the_new_layers_only(quick):
 
 
 @pytest.mark.thorough
+@pytest.mark.oldest_engine_too
 def test_an_engine_that_cannot_pull_zstd_is_told_so(quick):
     if not docker("version", "--format={{.Server.Version}}").startswith("20."):
         pytest.skip("this engine reads zstd")
@@ -137,7 +138,7 @@ def test_a_published_blob_is_found_again_by_its_diff_id(quick):
 
 
 @pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.newest_engine)]
+    "store", ["classic", pytest.param("containerd", marks=pytest.mark.containerd_store)]
 )
 def test_the_engine_pushes_where_only_it_may_upload(quick, front, store):
     published = quick.published(NAME)
@@ -155,7 +156,7 @@ def test_the_engine_pushes_where_only_it_may_upload(quick, front, store):
     "store",
     [
         pytest.param("classic", marks=pytest.mark.thorough),
-        pytest.param("containerd", marks=pytest.mark.newest_engine),
+        pytest.param("containerd", marks=pytest.mark.containerd_store),
     ],
 )
 def test_a_base_that_only_the_engine_can_reach_gives_the_same_layout(quick, later, store):

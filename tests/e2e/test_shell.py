@@ -36,6 +36,7 @@ def last_line(ws, *arguments):
 
 
 @pytest.mark.parametrize("builder", ["auto", pytest.param("classic", marks=thorough)])
+@pytest.mark.oldest_engine_too
 def test_a_failed_step_is_at_hand_in_the_state_before_it(quick, builder):
     quick.set(
         build={**BUILD_SETTINGS, "builder": builder},
@@ -70,7 +71,7 @@ def test_a_package_step_has_its_files_and_the_builds_network(own_apt, apt):
 @pytest.mark.parametrize(
     "builder",
     [
-        pytest.param("auto", marks=pytest.mark.newest_engine),
+        pytest.param("auto", marks=pytest.mark.containerd_store),
         pytest.param("buildkit", marks=thorough),
         pytest.param("classic", marks=thorough),
     ],
@@ -163,7 +164,7 @@ def test_the_line_of_a_night_from_git_works_without_fetching(quick, tmp_path):
 
 
 @thorough
-@pytest.mark.newest_engine
+@pytest.mark.containerd_store
 def test_a_step_has_its_cache_folders_and_lacks_an_argument_that_was_not_given(quick):
     quick.write(
         "own/Dockerfile",
