@@ -26,7 +26,6 @@ from support.stack import (
 NAME = "t-linux-bookworm-note"
 
 
-@pytest.mark.containerd_store
 def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
     name = "pytorch-linux-bookworm-cuda13.0-cudnn9-py3.11-gcc12"
     ws.set(
