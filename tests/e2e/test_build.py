@@ -190,18 +190,17 @@ def test_ctrl_c_leaves_no_container(quick, builder, during):
     assert containers() == before and not quick.published(NAME).tags()
 
 
-@pytest.mark.alone
 def test_without_a_gpu_a_required_one_stops_before_building(quick, engine, cuda_bases):
     quick.set(bases=cuda_bases, gpu="required")
     engine.on(
         "POST .*/start",
         Answer(500, {"message": 'could not select device driver "" with capabilities: [[gpu]]'}),
     )
-    before = containers()
     image = quick.one("build", "--push", "t-linux-bookworm-cuda13.0", status=3)
     cause = "Podman would ignore it" if on_podman() else "could not select device driver"
     assert image["verdict"] is None and cause in image["error"]
-    assert not engine.seen("/build") and containers() == before
+    started = {request.path.split("/")[-2][:12] for request in engine.seen("POST .*/start")}
+    assert not engine.seen("/build") and (started or on_podman()) and not started & containers()
 
 
 def test_users_text_stays_text(quick):
