@@ -56,7 +56,9 @@ ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *i
         return NULL;
     ImgLocalImage *found = g_new(ImgLocalImage, 1);
     gint64 tagged = img_clock_parse(img_json_text(said, "Metadata", "LastTagTime"));
-    found->made_at = img_clock_parse(img_json_text(said, "Created"));
+    /* Tools that make the same bytes each time, such as crane, write the year 1. */
+    gint64 created = img_clock_parse(img_json_text(said, "Created")), now = img_clock_now();
+    found->made_at = CLAMP(created, 0, now);
     found->id = g_strdup(img_text_or(img_json_text(said, "Id"), "unknown"));
     found->size = json_object_get(said, "Size") ? img_json_int(said, "Size") : -1;
     found->architecture = img_json_dup(said, "Architecture");

@@ -10,7 +10,7 @@ typedef struct {
     char *id;
     gint64 size;        /* -1 if the engine gives none. */
     char *architecture; /* As the engine names it; may be NULL. */
-    gint64 made_at;     /* As its config says. */
+    gint64 made_at;     /* As its config says, but between 1970 and now. */
     gint64 tagged_at;   /* When it was last tagged or, if that is later, made. */
     ImgList *tags;
     ImgList *layers; /* Their diff ids. */

@@ -213,3 +213,17 @@ def test_a_driver_that_copies_the_base_shows_a_change_that_keeps_size_and_time(q
     assert (
         sum(each["size"] for each in quick.published(NAME).manifest("latest")["layers"][2:]) < 1e5
     )
+
+
+@pytest.mark.parametrize("year", ["0001", pytest.param("9999", marks=pytest.mark.thorough)])
+def test_a_base_may_say_any_time_of_itself(quick, small_base, repo, year):
+    sh("crane", "copy", small_base, f"{(base := repo('debian'))}:12")
+    config = {**json.loads(sh("crane", "config", small_base)), "created": f"{year}-01-01T00:00:00Z"}
+    manifest = base.manifest("12")
+    manifest["config"] = base.put_blob(json.dumps(config).encode(), manifest["config"]["mediaType"])
+    base.put("12", manifest)
+    quick.only_checks("os")
+    quick.write("file", unique())
+    quick.set(bases={"debian": base.name}, images=[{"name": NAME, "files": {"/file": "file"}}])
+    written = int(as_root(quick.one("build", NAME)["id"], "stat -c %Y /file"))
+    assert 0 < written < time.time() + 2 * 24 * 3600
