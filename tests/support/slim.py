@@ -6,7 +6,7 @@ import tempfile
 from support.stack import REGISTRY, docker, sh, turn
 
 SLIM = """
-dpkg --purge --force-remove-essential tzdata e2fsprogs
+dpkg --purge tzdata
 cd /usr/share
 rm -r locale/* man/*/* info/* lintian bash-completion
 find doc -type f ! -name copyright -delete
