@@ -11,7 +11,7 @@ from support.stack import BUILD, REGISTRY, REGISTRY_PROGRAM, sh, unique, until
 NAME = "t-linux-bookworm-note"
 PLAIN = ["inventory", "provenance", "verdict"]
 MISSING = "its evidence is missing"
-OWN_TAGS = r"PUT .*/manifests/sha256-\w+\.(?!sig)"
+OWN_TAGS = r"PUT .*/manifests/sha256-\w+\.(?!sig$)"
 thorough = pytest.mark.thorough
 
 
