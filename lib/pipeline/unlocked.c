@@ -51,11 +51,13 @@ static const char *installer_of(const ImgOwner *owner)
     return img_text_is(owner->kind, "rpm") ? "dnf" : owner->kind;
 }
 
-/* A package of the base owns a file in the tree too, once a command has edited its settings. */
+/* A package of the base owns a file in the tree too, once a command has edited its settings. dpkg
+ * rewrites its list when another package takes a path over, but its sums only when it is unpacked.
+ */
 static gboolean tells_of_installation(const ImgNode *node, const ImgOwner *owner)
 {
     if (img_text_is(owner->kind, "deb"))
-        return g_str_has_suffix(node->path, ".list") &&
+        return g_str_has_suffix(node->path, ".md5sums") &&
                g_str_has_prefix(node->path, "var/lib/dpkg/");
     if (img_text_is(owner->kind, "rpm"))
         return !g_str_has_prefix(node->path, "etc/") && !g_str_has_prefix(node->path, "var/");
