@@ -8,11 +8,11 @@
 #include "manage/admission.h"
 #include "manage/find.h"
 
-static void set_dossier(json_t *result, const ImgDossier *dossier)
+static void set_attestations(json_t *result, const ImgAttestations *attestations)
 {
     static const char *const members[] = {"name", "build",  "verdict", "time",
                                           "gpu",  "checks", "members"};
-    json_t *const *documents = dossier->documents;
+    json_t *const *documents = attestations->documents;
     json_object_set_new(result, "signed", json_boolean(documents[IMG_EVIDENCE_SIGNATURE]));
     if (!documents[IMG_EVIDENCE_SIGNATURE])
         return;
@@ -48,7 +48,7 @@ gboolean img_command_verify(const ImgCommandCall *call, GError **error)
         img_json_set(call->result, "digest", trust.digest);
         img_json_setf(call->result, "ref", "%s@%s", ref->repository, trust.digest);
     }
-    set_dossier(call->result, &trust.dossier);
+    set_attestations(call->result, &trust.attestations);
     const ImgCommand *command = call->command;
     ImgAllowances allowed = {command->allow_held, command->allow_unpromoted,
                              command->allow_renamed};

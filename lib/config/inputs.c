@@ -1,6 +1,6 @@
 #include "config/inputs.h"
 
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "core/digest.h"
 #include "core/text.h"
 
@@ -68,9 +68,9 @@ static void add_entry_inputs(GPtrArray *inputs, GHashTable *seen, const ImgWorks
     img_map_each (entry->files, file)
         add_input(inputs, seen, file->text, NULL);
     /* What cannot be read is refused when the image is planned. */
-    g_auto(ImgWishes) wishes = {0};
-    img_wishes_read(workspace, entry, &wishes, NULL);
-    img_list_each (wishes.paths, path)
+    g_auto(ImgRequested) requested = {0};
+    img_requested_read(workspace, entry, &requested, NULL);
+    img_list_each (requested.paths, path)
         add_input(inputs, seen, path, NULL);
 }
 

@@ -1,7 +1,7 @@
 #include "config/leftovers.h"
 
 #include "config/inputs.h"
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "config/yaml.h"
 #include "core/text.h"
 #include "core/version.h"
@@ -92,9 +92,9 @@ ImgList *img_leftovers_find(const ImgWorkspace *workspace, const char *name, con
         search_value(regex, field, NULL, value, found);
 
     g_autoptr(ImgEntry) entry = img_entry_new(catalog, name);
-    g_auto(ImgWishes) wishes = {0};
-    img_wishes_read(workspace, entry, &wishes, NULL);
-    img_list_each (wishes.paths, path)
+    g_auto(ImgRequested) requested = {0};
+    img_requested_read(workspace, entry, &requested, NULL);
+    img_list_each (requested.paths, path)
         search_file(regex, workspace, path, found);
     if (entry->dockerfile)
         search_file(regex, workspace, entry->dockerfile, found);

@@ -9,7 +9,7 @@
 
 typedef struct {
     const ImgWorkspace *workspace;
-    ImgWishes *wishes;
+    ImgRequested *requested;
     ImgList *within; /* The files that are being read. */
     gboolean has_hashes;
     gboolean only_constrains;
@@ -46,7 +46,7 @@ static char *locate(const Reader *reader, const char *folder, const char *writte
     if (*written == '/' || !inner)
         return img_fail_null(error, IMG_ERROR_INVALID, "'%s' leads out of the workspace", written);
     const char *path = img_text_or(inner[0], ".");
-    img_list_add_once(reader->wishes->paths, path);
+    img_list_add_once(reader->requested->paths, path);
     return g_strdup(path);
 }
 
@@ -58,9 +58,9 @@ static char *add_local(const Reader *reader, const char *folder, const char *wri
     g_autoptr(ImgFileSet) files = img_fileset_new();
     if (!path || !img_workspace_add_path(reader->workspace, files, path, path, error))
         return NULL;
-    img_fileset_add_all(reader->wishes->pip.files, files);
+    img_fileset_add_all(reader->requested->pip.files, files);
     g_autoptr(ImgMap) ids = img_fileset_ids(files);
-    g_ptr_array_add(reader->wishes->pip.meaning, img_canonical("%m", ids));
+    g_ptr_array_add(reader->requested->pip.meaning, img_canonical("%m", ids));
     return g_steal_pointer(&path);
 }
 
@@ -74,7 +74,7 @@ static gboolean read_file(Reader *reader, const char *path, GError **error)
     /* pip gets the lines alone, so that comments and stray spaces are in no key. */
     g_autoptr(ImgList) lines = logical_lines(text);
     g_autofree char *bare = img_list_to_lines(lines);
-    img_fileset_add_text(reader->wishes->pip.files, path, bare);
+    img_fileset_add_text(reader->requested->pip.files, path, bare);
 
     img_list_add(reader->within, path);
     g_autofree char *folder = g_path_get_dirname(path);
@@ -126,7 +126,8 @@ static char *read_option(Reader *reader, const char *name, const char *value, co
     char *read = g_strjoin(" ", name, quoted, NULL);
     gboolean is_source =
         img_text_matches("-[if]|--(extra-index-url|index-url|find-links|trusted-host)", name);
-    img_list_add_once(is_source ? reader->wishes->pip.sources : reader->wishes->pip.meaning, read);
+    img_list_add_once(is_source ? reader->requested->pip.sources : reader->requested->pip.meaning,
+                      read);
     return read;
 }
 
@@ -158,9 +159,9 @@ static void add_request(const Reader *reader, const char *line)
     g_auto(GStrv) egg = img_text_capture("\\S+[#&]egg=(" NAME ")\\S*(\\s+;.*)?", bare[0]);
     char **named = direct ? direct : egg;
     if (named)
-        img_list_addf(reader->wishes->pip.requests, "%s%s", named[0], named[1]);
+        img_list_addf(reader->requested->pip.requests, "%s%s", named[0], named[1]);
     else if (!strchr(bare[0], '/'))
-        img_list_add(reader->wishes->pip.requests, bare[0]);
+        img_list_add(reader->requested->pip.requests, bare[0]);
 }
 
 /* Returns the line as it would be written at the top of the workspace. */
@@ -172,10 +173,11 @@ static char *read_line(Reader *reader, const char *line, const char *folder, GEr
         return read_options(reader, line, folder, error);
 
     g_auto(GStrv) login = img_text_capture(".*?(\\w+://[^\\s/]+@[^\\s/]+).*", line);
-    img_list_add_once(reader->wishes->pip.logins, login ? login[0] : NULL);
+    img_list_add_once(reader->requested->pip.logins, login ? login[0] : NULL);
 
     reader->has_hashes |= strstr(line, "--hash") != NULL;
-    img_list_addf(reader->wishes->pip.meaning, "%s%s", reader->only_constrains ? "-c " : "", line);
+    img_list_addf(reader->requested->pip.meaning, "%s%s", reader->only_constrains ? "-c " : "",
+                  line);
     g_auto(GStrv) local =
         img_text_capture("(?:" NAME "\\s*@\\s*file:(?!/))?(\\.[^\\s;\\[]*|\\w[\\w.+-]*/"
                          "[^\\s;\\[]*|[\\w.+-]+\\.(?:whl|zip|tar\\.gz))([\\s;\\[].*)?",
@@ -192,18 +194,18 @@ static char *read_line(Reader *reader, const char *line, const char *folder, GEr
 }
 
 gboolean img_requirements_add(const ImgWorkspace *workspace, const ImgList *lines,
-                              const char *folder, ImgWishes *wishes, GError **error)
+                              const char *folder, ImgRequested *requested, GError **error)
 {
     if (img_count(lines) == 0)
         return TRUE;
     g_autofree char *text = img_list_join(lines, "\n");
     g_autoptr(ImgList) logical = logical_lines(text), within = img_list_new();
     img_list_each (logical, line) {
-        Reader reader = {workspace, wishes, within, FALSE, FALSE};
+        Reader reader = {workspace, requested, within, FALSE, FALSE};
         char *read = read_line(&reader, line, folder, error);
         if (!read)
             return FALSE;
-        g_ptr_array_add(reader.has_hashes ? wishes->pip.hashed : wishes->pip.plain, read);
+        g_ptr_array_add(reader.has_hashes ? requested->pip.hashed : requested->pip.plain, read);
     }
     return TRUE;
 }

@@ -20,13 +20,13 @@ ImgAttachment *img_origin_pack(const ImgSubject *subject, const ImgOrigin *origi
     if (!envelope)
         return NULL;
     return img_attachment_new(TYPE_ENVELOPE, img_json_bytes(envelope),
-                              img_dossier_annotate(NAME, key));
+                              img_attestations_annotate(NAME, key));
 }
 
 gboolean img_origin_is_listed(const GPtrArray *listed, const ImgKey *key)
 {
     img_foreach (const ImgDescriptor *, referrer, listed) {
-        if (img_dossier_is_signed_one(referrer, NAME, key))
+        if (img_attestations_is_signed_one(referrer, NAME, key))
             return TRUE;
     }
     return FALSE;
@@ -37,7 +37,7 @@ gboolean img_origin_check(const ImgSubject *subject, const GPtrArray *listed,
 {
     g_autoptr(json_t) expected = describe(subject, origin);
     img_foreach (const ImgDescriptor *, referrer, listed) {
-        if (!img_dossier_is_signed_one(referrer, NAME, key))
+        if (!img_attestations_is_signed_one(referrer, NAME, key))
             continue;
         g_autoptr(GBytes) content = img_attached_read(subject, referrer, TYPE_ENVELOPE, error);
         if (!content)

@@ -5,7 +5,7 @@
  * Its type is not a statement's, so it cannot be passed off as the image's signature. */
 #pragma once
 
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 
 typedef struct {
     const char *name, *build;

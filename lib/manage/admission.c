@@ -128,7 +128,7 @@ gboolean img_admission_check(ImgRegistry *registry, ImgTask *task, const ImgCata
                              const ImgRef *image, const ImgTrust *trust,
                              const ImgAllowances *allowed, GError **error)
 {
-    const json_t *verdict = trust->dossier.documents[IMG_EVIDENCE_VERDICT];
+    const json_t *verdict = trust->attestations.documents[IMG_EVIDENCE_VERDICT];
     const char *name = img_json_text(verdict, "name"), *build = img_json_text(verdict, "build");
     const char *checks = img_json_text(verdict, "checks_hash");
     if (!name || !img_tag_is_build(build) || !img_tag_is_hash(checks))

@@ -1,7 +1,7 @@
 #include "manage/find.h"
 
 #include "core/text.h"
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "registry/registry.h"
 
 typedef struct {
@@ -38,7 +38,7 @@ static void read_inventory(const Search *search, ImgSearched *image)
 {
     ImgSubject subject = {search->session->registry, search->task, image->repository,
                           image->digest};
-    img_dossier_read_packages(&subject, &image->packages, &image->error);
+    img_attestations_read_packages(&subject, &image->packages, &image->error);
     for (gsize i = img_count(image->packages); i-- > 0;) {
         const ImgPackage *package = image->packages->pdata[i];
         if (!img_query_matches(search->query, package->name, package->version))

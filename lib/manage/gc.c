@@ -1,7 +1,7 @@
 #include "manage/gc.h"
 
 #include "core/text.h"
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "manage/listing.h"
 #include "manage/usage.h"
 #include "pipeline/parts.h"
@@ -131,7 +131,7 @@ static gboolean delete_orphans(const ImgListing *listing, GError **error)
         ImgSubject subject = subject_of(listing, orphan->key);
         g_autoptr(GPtrArray) referrers = img_attached_survey(&subject, orphan->item, NULL, NULL);
         const ImgDescriptor *first = img_at(referrers, 0);
-        if (first && img_dossier_owns(first) &&
+        if (first && img_attestations_owns(first) &&
             !img_attached_remove(&subject, referrers, orphan->item, error))
             return FALSE;
     }

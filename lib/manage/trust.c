@@ -8,7 +8,7 @@
 void img_trust_clear(ImgTrust *trust)
 {
     g_free(trust->digest);
-    img_dossier_clear(&trust->dossier);
+    img_attestations_clear(&trust->attestations);
 }
 
 static ImgKey *load_key(const char *file, GError **error)
@@ -40,24 +40,24 @@ static char *find_digest(ImgRegistry *registry, ImgTask *task, const ImgRef *ima
     return own ? g_strdup(own->manifest) : NULL;
 }
 
-static const char *explain(const ImgDossier *dossier)
+static const char *explain(const ImgAttestations *attestations)
 {
-    if (dossier->of_other_images > 0)
+    if (attestations->of_other_images > 0)
         return "; what is attached to it was signed for another image";
-    if (dossier->of_other_keys > 0)
+    if (attestations->of_other_keys > 0)
         return "; what is attached to it was signed with another key, or has been changed";
     return "";
 }
 
-static gboolean judge(const char *ref, const ImgDossier *dossier, GError **error)
+static gboolean judge(const char *ref, const ImgAttestations *attestations, GError **error)
 {
-    const json_t *verdict = dossier->documents[IMG_EVIDENCE_VERDICT];
-    if (!dossier->documents[IMG_EVIDENCE_SIGNATURE])
+    const json_t *verdict = attestations->documents[IMG_EVIDENCE_VERDICT];
+    if (!attestations->documents[IMG_EVIDENCE_SIGNATURE])
         return img_fail(error, IMG_ERROR_FAILED, "%s is not signed with this key%s", ref,
-                        explain(dossier));
+                        explain(attestations));
     if (!verdict)
         return img_fail(error, IMG_ERROR_FAILED, "%s is signed, but has no signed verdict%s", ref,
-                        explain(dossier));
+                        explain(attestations));
     if (!img_verdict_is_pass(img_json_text(verdict, "verdict")))
         return img_fail(error, IMG_ERROR_FAILED, "%s is signed, but has failed its checks since",
                         ref);
@@ -75,8 +75,8 @@ gboolean img_trust_check(ImgRegistry *registry, ImgTask *task, const ImgRef *ima
     if (!trust->digest)
         return FALSE;
     ImgSubject subject = {registry, task, image->repository, trust->digest};
-    if (!img_dossier_read(&subject, key, &trust->dossier, error))
+    if (!img_attestations_read(&subject, key, &trust->attestations, error))
         return FALSE;
     g_autofree char *ref = img_ref_format(image->repository, trust->digest);
-    return judge(ref, &trust->dossier, error);
+    return judge(ref, &trust->attestations, error);
 }

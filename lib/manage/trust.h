@@ -1,12 +1,12 @@
 /* manage/trust.h: what a public key proves of a published image. */
 #pragma once
 
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "oci/ref.h"
 
 typedef struct {
     char *digest; /* NULL if the image could not be found. */
-    ImgDossier dossier;
+    ImgAttestations attestations;
 } ImgTrust;
 
 /* Fails with IMG_ERROR_FAILED unless the key in @key_file has signed the image and a verdict of it,

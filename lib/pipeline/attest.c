@@ -22,22 +22,22 @@ typedef struct {
     ImgSubject subject;
     const ImgKey *key;
     GPtrArray *listed;
-    ImgDossier dossier;
+    ImgAttestations attestations;
     gboolean is_ours; /* It is proven that a holder of the key built it. */
 } Work;
 
 static void work_clear(Work *work)
 {
     img_array_free(work->listed);
-    img_dossier_clear(&work->dossier);
+    img_attestations_clear(&work->attestations);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 
 static ImgVerdictHeading heading_of(const Work *work)
 {
-    return (ImgVerdictHeading){work->job->plan->spec->name, work->artifact->build,
-                               work->job->promoter.run.checks,
-                               img_dossier_date_verdict(work->listed, work->key, img_clock_now())};
+    return (ImgVerdictHeading){
+        work->job->plan->spec->name, work->artifact->build, work->job->promoter.run.checks,
+        img_attestations_date_verdict(work->listed, work->key, img_clock_now())};
 }
 
 static ImgOrigin origin_of(const Work *work)
@@ -88,7 +88,7 @@ static gboolean gather_image(Work *work, GError **error)
 {
     const ImgBuildResult *result = work->job->result;
     const ImgOutcome *outcome = result->outcomes->pdata[result->outcomes->len - 1];
-    json_t **documents = work->dossier.documents;
+    json_t **documents = work->attestations.documents;
     ImgVerdictHeading heading = heading_of(work);
     documents[IMG_EVIDENCE_VERDICT] =
         img_verdict_write(&heading, result->plan->spec->platform, result->is_emulated, outcome);
@@ -105,19 +105,21 @@ static gboolean gather_image(Work *work, GError **error)
     return work->is_ours;
 }
 
-/* Fills the zeroed @dossier with what is signed of one platform, or else with what is plain. */
-static gboolean read_member(Work *work, const char *digest, ImgDossier *dossier, GError **error)
+/* Fills the zeroed @attestations with what is signed of one platform, or else with what is plain.
+ */
+static gboolean read_member(Work *work, const char *digest, ImgAttestations *attestations,
+                            GError **error)
 {
     ImgSubject member = work->subject;
     member.digest = digest;
-    if (work->is_ours && !img_dossier_read(&member, work->key, dossier, error))
+    if (work->is_ours && !img_attestations_read(&member, work->key, attestations, error))
         return FALSE;
-    work->is_ours &=
-        img_json_is(dossier->documents[IMG_EVIDENCE_VERDICT], "name", work->job->plan->spec->name);
+    work->is_ours &= img_json_is(attestations->documents[IMG_EVIDENCE_VERDICT], "name",
+                                 work->job->plan->spec->name);
     if (work->is_ours)
         return TRUE;
-    img_dossier_clear(dossier);
-    return img_dossier_read(&member, NULL, dossier, error);
+    img_attestations_clear(attestations);
+    return img_attestations_read(&member, NULL, attestations, error);
 }
 
 static gboolean gather_index(Work *work, GError **error)
@@ -132,7 +134,7 @@ static gboolean gather_index(Work *work, GError **error)
     gboolean is_listed = index->children != NULL;
     work->is_ours = work->key && index->children;
     img_foreach (const ImgDescriptor *, child, index->children) {
-        g_auto(ImgDossier) member = {0};
+        g_auto(ImgAttestations) member = {0};
         if (!read_member(work, child->digest, &member, error))
             return FALSE;
         g_autofree char *platform = img_platform_format(&child->platform);
@@ -143,7 +145,7 @@ static gboolean gather_index(Work *work, GError **error)
         is_listed &= member.documents[IMG_EVIDENCE_INVENTORY] != NULL;
     }
 
-    json_t **documents = work->dossier.documents;
+    json_t **documents = work->attestations.documents;
     ImgVerdictHeading heading = heading_of(work);
     if (index->children && json_array_size(verdicts) == index->children->len)
         documents[IMG_EVIDENCE_VERDICT] = img_verdict_join(&heading, verdicts);
@@ -158,14 +160,15 @@ static gboolean gather_index(Work *work, GError **error)
  * which leaves `latest` alone too. */
 static gboolean should_sign(const Work *work)
 {
-    const char *verdict = img_json_text(work->dossier.documents[IMG_EVIDENCE_VERDICT], "verdict");
+    const char *verdict =
+        img_json_text(work->attestations.documents[IMG_EVIDENCE_VERDICT], "verdict");
     if (!work->key || !work->is_ours)
         return FALSE;
     gboolean may_overrule = work->job->promoter.run.with_latest;
-    gboolean is_signed = img_dossier_is_signed(work->listed, work->key);
+    gboolean is_signed = img_attestations_is_signed(work->listed, work->key);
     if (work->kind == IMG_MARK_FAIL)
         return is_signed && may_overrule;
-    gboolean has_failed = is_signed && !img_dossier_is_endorsed(work->listed, work->key);
+    gboolean has_failed = is_signed && !img_attestations_is_endorsed(work->listed, work->key);
     return work->kind == IMG_MARK_PASS && img_verdict_is_pass(verdict) &&
            (may_overrule || !has_failed);
 }
@@ -187,7 +190,8 @@ static gboolean attach(Work *work, GError **error)
 {
     const ImgSubject *subject = &work->subject;
     g_autoptr(GPtrArray) attachments = img_array_new(img_attachment_free);
-    if (!img_dossier_pack(&work->dossier, subject, NULL, work->listed, attachments, error))
+    if (!img_attestations_pack(&work->attestations, subject, NULL, work->listed, attachments,
+                               error))
         return FALSE;
     gboolean is_new = work->job->result->image_id != NULL;
     if (work->key && is_new && !img_origin_is_listed(work->listed, work->key)) {
@@ -199,12 +203,12 @@ static gboolean attach(Work *work, GError **error)
     }
 
     gboolean signs = should_sign(work);
-    work->dossier.documents[IMG_EVIDENCE_SIGNATURE] = json_object();
-    if (signs &&
-        !img_dossier_pack(&work->dossier, subject, work->key, work->listed, attachments, error))
+    work->attestations.documents[IMG_EVIDENCE_SIGNATURE] = json_object();
+    if (signs && !img_attestations_pack(&work->attestations, subject, work->key, work->listed,
+                                        attachments, error))
         return FALSE;
     img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
-    img_dossier_label(attachments, work->artifact->build);
+    img_attestations_label(attachments, work->artifact->build);
     if (!img_attached_add(subject, attachments, error))
         return FALSE;
     return !signs || work->kind != IMG_MARK_PASS || sign_for_clusters(work, error);
@@ -287,7 +291,7 @@ static gboolean attach_provenance(Work *work, GError **error)
     if (!image)
         return FALSE;
     g_autoptr(ImgMap) images = list_images(work, image->labels);
-    work->dossier.documents[IMG_EVIDENCE_PROVENANCE] =
+    work->attestations.documents[IMG_EVIDENCE_PROVENANCE] =
         write_provenance(work, image->labels, images);
     return attach(work, error);
 }

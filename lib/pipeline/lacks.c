@@ -67,7 +67,7 @@ static gboolean do_tags_show_all(const Tags *tags, const ImgBuild *build)
 {
     const char *image = NULL;
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_SIGNATURE; kind++) {
-        g_autofree char *label = img_dossier_label_of(kind, build->id);
+        g_autofree char *label = img_attestations_label_of(kind, build->id);
         image = img_map_get(tags->labels, label);
         if (!image)
             return FALSE;
@@ -116,7 +116,7 @@ ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPubli
     g_autoptr(GPtrArray) present = img_lacks_survey(session, &subject, &has_unlisted, NULL);
     if (!present)
         return lacks;
-    if (has_unlisted || !img_dossier_is_whole(present, FALSE, NULL))
+    if (has_unlisted || !img_attestations_is_whole(present, FALSE, NULL))
         lacks.evidence = has_our_labels(&subject);
     if (!signs)
         return lacks;
@@ -124,8 +124,8 @@ ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPubli
     const ImgKey *key = NULL;
     img_signer_key(session, task, &key, NULL);
     lacks.origin = !img_origin_is_listed(present, key);
-    lacks.signature = !img_dossier_is_endorsed(present, key) ||
-                      !img_dossier_is_whole(present, TRUE, key) ||
+    lacks.signature = !img_attestations_is_endorsed(present, key) ||
+                      !img_attestations_is_whole(present, TRUE, key) ||
                       lacks_signature_tag(tags, &subject);
     return lacks;
 }

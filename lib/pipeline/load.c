@@ -3,7 +3,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "engine/transfer.h"
-#include "layer/parcel.h"
+#include "layer/imagearchive.h"
 #include "layer/saved.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
@@ -127,7 +127,7 @@ static ImgDescriptor *describe(const Load *load, guint index, GError **error)
     return img_descriptor_ref(layer->blob);
 }
 
-static ImgManifest *send_parcel(Load *load, gboolean trusts_sent, GError **error)
+static ImgManifest *send_archive(Load *load, gboolean trusts_sent, GError **error)
 {
     const ImgLoadRequest *request = load->request;
     g_autoptr(GPtrArray) blobs = img_array_new(img_descriptor_unref), included = g_ptr_array_new();
@@ -147,10 +147,10 @@ static ImgManifest *send_parcel(Load *load, gboolean trusts_sent, GError **error
     g_autoptr(ImgManifest) manifest = img_assembly_manifest(request->assembly, blobs, error);
     if (!manifest)
         return NULL;
-    g_autoptr(ImgParcel) parcel =
-        img_parcel_new(request->assembly, manifest, included, request->name, error);
-    if (!parcel ||
-        !img_transfer_load(request->engine, load->task, img_parcel_stream(parcel), error))
+    g_autoptr(ImgImageArchive) archive =
+        img_image_archive_new(request->assembly, manifest, included, request->name, error);
+    if (!archive ||
+        !img_transfer_load(request->engine, load->task, img_image_archive_stream(archive), error))
         return NULL;
     note_sent(load, manifest);
     return g_steal_pointer(&manifest);
@@ -163,10 +163,10 @@ static gpointer send_what_is_new(ImgTask *task, void *data, G_GNUC_UNUSED GError
     load->has_run = TRUE;
     if (!img_gate_enter(load->loads->turns, task, &load->error))
         return IMG_ONCE_NO;
-    load->manifest = send_parcel(load, TRUE, &load->error);
+    load->manifest = send_archive(load, TRUE, &load->error);
     if (!load->manifest && load->has_left && img_task_check(task, NULL)) {
         g_clear_error(&load->error);
-        load->manifest = send_parcel(load, FALSE, &load->error);
+        load->manifest = send_archive(load, FALSE, &load->error);
     }
     img_gate_leave(load->loads->turns);
     return IMG_ONCE_YES;

@@ -1,7 +1,7 @@
 #include "pipeline/repeats.h"
 
 #include "core/text.h"
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "pipeline/labels.h"
 #include "registry/image.h"
 #include "verify/packages.h"
@@ -43,7 +43,7 @@ gboolean img_repeats_read(ImgTask *task, const ImgPublished *published, const ch
     ImgSubject subject = {published->registry, task, published->destination->repository,
                           image->manifest};
     g_autoptr(GPtrArray) packages = NULL;
-    if (!img_dossier_read_packages(&subject, &packages, error))
+    if (!img_attestations_read_packages(&subject, &packages, error))
         return FALSE;
     *ingredients = g_new(ImgIngredients, 1);
     **ingredients =

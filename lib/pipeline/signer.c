@@ -1,6 +1,6 @@
 #include "pipeline/signer.h"
 
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 
 static gpointer read_key(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
@@ -44,6 +44,6 @@ gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPu
     g_autoptr(GPtrArray) listed = img_attached_survey(&subject, NULL, NULL, error);
     const ImgKey *key = NULL;
     img_signer_key(session, task, &key, NULL);
-    *may = img_dossier_is_endorsed(listed, key);
+    *may = img_attestations_is_endorsed(listed, key);
     return listed != NULL;
 }

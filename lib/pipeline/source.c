@@ -1,7 +1,7 @@
 #include "pipeline/source.h"
 
 #include "config/inputs.h"
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "core/release.h"
 #include "core/text.h"
 #include "recipe/ignore.h"
@@ -35,10 +35,10 @@ static gboolean add_dockerfile(ImgMap *ids, const ImgWorkspace *workspace, const
 
 static gboolean add_requirements(ImgMap *ids, const ImgWorkspace *workspace, const ImgEntry *entry)
 {
-    g_auto(ImgWishes) wishes = {0};
-    if (!img_wishes_read(workspace, entry, &wishes, NULL))
+    g_auto(ImgRequested) requested = {0};
+    if (!img_requested_read(workspace, entry, &requested, NULL))
         return FALSE;
-    add_ids(ids, "requirements", wishes.pip.files);
+    add_ids(ids, "requirements", requested.pip.files);
     if (entry->environment)
         img_map_put(ids, "environment",
                     img_workspace_load_text(workspace, entry->environment, NULL));

@@ -1,7 +1,7 @@
 #include "pipeline/withdraw.h"
 
 #include "core/clock.h"
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "evidence/verdict.h"
 #include "ledger/promote.h"
 #include "pipeline/follow.h"
@@ -29,18 +29,18 @@ static gboolean withdraw(const ImgJob *job, const ImgBuild *build, const ImgKey 
     g_autoptr(GPtrArray) listed = img_attached_survey(&subject, NULL, NULL, error);
     if (!listed)
         return FALSE;
-    if (!img_dossier_is_endorsed(listed, key))
+    if (!img_attestations_is_endorsed(listed, key))
         return TRUE;
 
-    g_auto(ImgDossier) dossier = {0};
-    dossier.documents[IMG_EVIDENCE_VERDICT] =
-        write_verdict(job, build, img_dossier_date_verdict(listed, key, img_clock_now()));
+    g_auto(ImgAttestations) attestations = {0};
+    attestations.documents[IMG_EVIDENCE_VERDICT] =
+        write_verdict(job, build, img_attestations_date_verdict(listed, key, img_clock_now()));
     g_autoptr(GPtrArray) attachments = img_array_new(img_attachment_free);
-    if (!img_dossier_pack(&dossier, &subject, NULL, listed, attachments, error) ||
-        !img_dossier_pack(&dossier, &subject, key, listed, attachments, error))
+    if (!img_attestations_pack(&attestations, &subject, NULL, listed, attachments, error) ||
+        !img_attestations_pack(&attestations, &subject, key, listed, attachments, error))
         return FALSE;
     img_task_say(job->task, IMG_EVENT_STEP, "sign");
-    img_dossier_label(attachments, build->id);
+    img_attestations_label(attachments, build->id);
     if (!img_attached_add(&subject, attachments, error))
         return FALSE;
     const ImgList *tags = img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name);

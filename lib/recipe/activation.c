@@ -7,10 +7,10 @@
 #define RECORD "--record"
 
 /* Python and pip alone bring no script, and a parent has recorded its own. */
-static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs, const ImgWishes *wishes,
-                          const char *prefix)
+static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs,
+                          const ImgRequested *requested, const char *prefix)
 {
-    gboolean needed = wishes->channels->len > 0 || img_count(entry->run) > 0;
+    gboolean needed = requested->channels->len > 0 || img_count(entry->run) > 0;
     img_foreach (const ImgInstall *, install, installs) {
         gboolean is_users = install->component->has_own_script && !install->is_inherited;
         needed |= is_users &&
@@ -22,10 +22,11 @@ static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs, cons
 }
 
 /* The variables that the catalog has set, in its entry or by a token. */
-static char *list_kept(const ImgEntry *entry, const GPtrArray *installs, const ImgWishes *wishes)
+static char *list_kept(const ImgEntry *entry, const GPtrArray *installs,
+                       const ImgRequested *requested)
 {
     g_autoptr(ImgMap) set = img_map_copy(entry->env);
-    img_map_update(set, wishes->env);
+    img_map_update(set, requested->env);
     img_foreach (const ImgInstall *, install, installs)
         img_map_update(set, install->env);
     g_autoptr(ImgList) names = img_map_keys(set), sorted = img_list_sorted(names, strcmp);
@@ -33,14 +34,14 @@ static char *list_kept(const ImgEntry *entry, const GPtrArray *installs, const I
 }
 
 ImgList *img_activation_words(const ImgDraft *draft, const GPtrArray *installs,
-                              const ImgWishes *wishes)
+                              const ImgRequested *requested)
 {
     const ImgEntry *entry = draft->spec->entry;
     const ImgInstall *python = img_installs_find(installs, "python");
     const char *prefix = python ? img_map_get(python->variables, "PREFIX") : NULL;
-    if (!prefix || draft->spec->has_venv || !is_needed(entry, installs, wishes, prefix))
+    if (!prefix || draft->spec->has_venv || !is_needed(entry, installs, requested, prefix))
         return NULL;
-    g_autofree char *kept = list_kept(entry, installs, wishes);
+    g_autofree char *kept = list_kept(entry, installs, requested);
     return img_list_of("bash", "-p", "/opt/imgctl/activate.sh", prefix, kept);
 }
 

@@ -14,7 +14,7 @@
 /* The words that run a command in the environment; NULL if the image has none, or if nothing that
  * this recipe does could bring a script or run after one. The caller owns it. */
 ImgList *img_activation_words(const ImgDraft *draft, const GPtrArray *installs,
-                              const ImgWishes *wishes);
+                              const ImgRequested *requested);
 
 /* Appends the COPY that must come before the first use of those words. */
 void img_activation_install(const ImgDraft *draft, GString *body);

@@ -90,14 +90,14 @@ static gboolean has_steps(const GPtrArray *installs)
 }
 
 static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
-                               const ImgWishes *wishes, const ImgList *activation, GString *body,
-                               GError **error)
+                               const ImgRequested *requested, const ImgList *activation,
+                               GString *body, GError **error)
 {
     /* A new value for this argument makes the engine run the steps again. */
     g_string_append(body, "ARG IMGCTL_REFRESH\n");
     if (has_steps(installs))
         g_string_append(body, "COPY runtime/step.sh /opt/imgctl/\n");
-    g_auto(ImgRunner) runner = img_runner_start(draft, wishes, activation);
+    g_auto(ImgRunner) runner = img_runner_start(draft, requested, activation);
     gboolean ldconfig = FALSE, lacks_activation = activation != NULL;
     img_foreach (ImgInstall *, install, installs) {
         const char *name = install->role;
@@ -110,7 +110,7 @@ static gboolean add_components(const ImgDraft *draft, const GPtrArray *installs,
         if (img_text_is(name, IMG_ENTRY_APT) && !img_finish_add_apt_files(draft, body, error))
             return FALSE;
         if (img_text_is(name, IMG_ENTRY_PIP))
-            img_environment_lend(draft, installs, wishes, install);
+            img_environment_lend(draft, installs, requested, install);
         if (install->kind != IMG_INSTALL_PART)
             add_step(&runner, install, body);
         else if (!add_part(&runner, install, body, error))
@@ -227,27 +227,27 @@ static gboolean add_contents(const ImgDraft *draft, const char *user, const ImgL
 }
 
 static gboolean fill_skeleton(const ImgDraft *draft, const Skeleton *skeleton,
-                              const ImgWishes *wishes, GString *body, GError **error)
+                              const ImgRequested *requested, GString *body, GError **error)
 {
     const ImgEntry *entry = draft->spec->entry;
     g_autoptr(GPtrArray) installs =
-        img_installs_choose(draft->workspace, draft->spec, draft->sources->base, wishes, error);
+        img_installs_choose(draft->workspace, draft->spec, draft->sources->base, requested, error);
     if (!installs)
         return FALSE;
     g_autoptr(ImgList) owned = find_owned(installs, TRUE), made = find_owned(installs, FALSE);
     g_autofree char *user = choose_user(entry, skeleton);
-    g_autoptr(ImgList) activation = img_activation_words(draft, installs, wishes);
+    g_autoptr(ImgList) activation = img_activation_words(draft, installs, requested);
     img_list_each (skeleton->lines, line) {
         if (line_index == skeleton->last_user && !entry->user.name)
             hand_over(draft, user, made, body);
         if (line_index == skeleton->last_user && entry->user.name)
             g_string_append_printf(body, "USER %s\n", user);
         else if (img_text_is(line, ENVIRONMENT_LINE))
-            img_environment_append(draft, installs, wishes, body);
+            img_environment_append(draft, installs, requested, body);
         else if (!img_text_is(line, COMPONENTS_LINE))
             g_string_append_printf(body, "%s%s\n", skeleton->indented->str[line_index] ? " " : "",
                                    line);
-        else if (!add_components(draft, installs, wishes, activation, body, error))
+        else if (!add_components(draft, installs, requested, activation, body, error))
             return FALSE;
     }
     if (entry->user.name && skeleton->last_user == G_MAXSIZE)
@@ -269,16 +269,16 @@ gboolean img_draft_from_components(const ImgDraft *draft, GError **error)
         return img_fail(error, IMG_ERROR_INVALID,
                         "Dockerfile.base needs a line " COMPONENTS_LINE
                         " and, after it, a line " ENVIRONMENT_LINE);
-    g_auto(ImgWishes) wishes = {0};
-    if (!img_wishes_read(draft->workspace, draft->spec->entry, &wishes, error) ||
-        !img_draft_refuse_secrets(draft, wishes.pip.files, ".", error))
+    g_auto(ImgRequested) requested = {0};
+    if (!img_requested_read(draft->workspace, draft->spec->entry, &requested, error) ||
+        !img_draft_refuse_secrets(draft, requested.pip.files, ".", error))
         return FALSE;
 
     img_map_put(recipe->pins, "base", img_pin_ref(draft->sources->base));
     recipe->origin = draft->sources->base;
     img_map_update(recipe->arguments, draft->spec->entry->args);
     g_autoptr(GString) body = g_string_new(NULL);
-    if (!fill_skeleton(draft, &skeleton, &wishes, body, error))
+    if (!fill_skeleton(draft, &skeleton, &requested, body, error))
         return FALSE;
     img_draft_add_input(draft, "Dockerfile.base", "%l", skeleton.lines);
     recipe->body = g_string_free(g_steal_pointer(&body), FALSE);

@@ -1,7 +1,7 @@
 /* recipe/draft.h: a recipe in the making, for its two makers. Private to this folder. */
 #pragma once
 
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "recipe/recipe.h"
 
 typedef struct {

@@ -23,7 +23,7 @@ static const char *choose_arch_list(const ImgDraft *draft, const char *cuda)
     return img_text_or(draft->spec->entry->arch_list, img_text_or(usual, ""));
 }
 
-static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
+static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgRequested *requested,
                    ImgMap *variables, ImgMap *paths)
 {
     const ImgSpec *spec = draft->spec;
@@ -51,28 +51,28 @@ static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgWi
     }
     g_autoptr(ImgMap) users_paths = img_draft_paths(draft);
     put_ahead(paths, users_paths);
-    img_map_update(variables, wishes->env);
+    img_map_update(variables, requested->env);
     img_map_update(variables, draft->spec->entry->env);
 }
 
 void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
-                            const ImgWishes *wishes, GString *body)
+                            const ImgRequested *requested, GString *body)
 {
     g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
     img_map_set(variables, "BUILD_ENVIRONMENT", draft->spec->name);
-    gather(draft, installs, wishes, variables, paths);
+    gather(draft, installs, requested, variables, paths);
     img_dockerfile_assign(body, "ENV", variables, paths);
     img_secrets_warn(draft->recipe->problems, draft->spec->entry, draft->spec->entry->environment,
-                     wishes->env);
-    if (img_map_size(wishes->env) > 0)
-        img_draft_add_input(draft, "variables of the environment", "%m", wishes->env);
+                     requested->env);
+    if (img_map_size(requested->env) > 0)
+        img_draft_add_input(draft, "variables of the environment", "%m", requested->env);
 }
 
-void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs, const ImgWishes *wishes,
-                          ImgInstall *install)
+void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs,
+                          const ImgRequested *requested, ImgInstall *install)
 {
     g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
-    gather(draft, installs, wishes, variables, paths);
+    gather(draft, installs, requested, variables, paths);
     install->lent = img_list_new();
     img_map_each (variables, variable)
         img_list_addf(install->lent, "%s=%s", variable->key, variable->text);

@@ -258,7 +258,8 @@ ImgInstall *img_installs_find(const GPtrArray *installs, const char *role)
 }
 
 /* Tells the components that carry out the entry's fields what those say. */
-static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const ImgWishes *wishes)
+static void pass_requested(const GPtrArray *installs, const ImgSpec *spec,
+                           const ImgRequested *requested)
 {
     const ImgInstall *user = img_installs_find(installs, IMG_ENTRY_USER);
     const ImgInstall *apt = img_installs_find(installs, IMG_ENTRY_APT);
@@ -270,10 +271,10 @@ static void pass_wishes(const GPtrArray *installs, const ImgSpec *spec, const Im
     }
     if (apt) {
         g_autoptr(ImgList) sorted =
-            img_list_sorted(img_wishes_for_system(wishes, spec->system), strcmp);
+            img_list_sorted(img_requested_for_system(requested, spec->system), strcmp);
         img_map_put(apt->variables, "PACKAGES", img_list_join(sorted, " "));
     }
-    if (python && !spec->has_venv && wishes->channels->len > 0 && img_spec_version(spec, "cuda"))
+    if (python && !spec->has_venv && requested->channels->len > 0 && img_spec_version(spec, "cuda"))
         img_map_put(python->variables, "CUDA_VERSION",
                     img_version_cut(img_spec_version(spec, "cuda"), 2));
     if (python && pip)
@@ -294,7 +295,7 @@ static gboolean is_inherited(const ImgWorkspace *workspace, const ImgSpec *spec,
 }
 
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
-                               const ImgPin *base, const ImgWishes *wishes, GError **error)
+                               const ImgPin *base, const ImgRequested *requested, GError **error)
 {
     g_autoptr(ImgMap) versions = img_map_copy(spec->versions);
     if (!spec->own_cuda)
@@ -305,9 +306,9 @@ GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spe
         img_map_remove(versions, "user");
         img_map_set(versions, IMG_ENTRY_USER, "");
     }
-    if (img_wishes_for_system(wishes, spec->system)->len > 0)
+    if (img_requested_for_system(requested, spec->system)->len > 0)
         img_map_set(versions, IMG_ENTRY_APT, "");
-    if (img_wishes_have_pip(wishes))
+    if (img_requested_has_pip(requested))
         img_map_set(versions, IMG_ENTRY_PIP, "");
 
     g_autoptr(GPtrArray) installs = img_array_new(install_free);
@@ -319,7 +320,7 @@ GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spe
     }
     if (!add_nvcc_host(installs, workspace, spec, error))
         return NULL;
-    pass_wishes(installs, spec, wishes);
+    pass_requested(installs, spec, requested);
     return g_steal_pointer(&installs);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/pin.h"
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "spec/spec.h"
 
 /* In the order in which they enter an image. */
@@ -24,7 +24,7 @@ typedef struct {
 
 /* Of ImgInstall, in their order. The caller owns it. */
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
-                               const ImgPin *base, const ImgWishes *wishes, GError **error);
+                               const ImgPin *base, const ImgRequested *requested, GError **error);
 
 /* Borrowed: the one that was asked for as @role, or NULL. */
 ImgInstall *img_installs_find(const GPtrArray *installs, const char *role);

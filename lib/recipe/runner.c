@@ -8,10 +8,10 @@
 
 enum { WANTS_LENGTH = 12 };
 
-ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes,
+ImgRunner img_runner_start(const ImgDraft *draft, const ImgRequested *requested,
                            const ImgList *activation)
 {
-    return (ImgRunner){draft, wishes, img_list_new(), NULL, activation};
+    return (ImgRunner){draft, requested, img_list_new(), NULL, activation};
 }
 
 void img_runner_clear(ImgRunner *runner)
@@ -35,17 +35,17 @@ static gboolean is(const ImgInstall *install, const char *name)
 static gboolean takes_conda(const ImgRunner *runner, const ImgInstall *install)
 {
     return is(install, "python") && !runner->draft->spec->has_venv &&
-           runner->wishes->channels->len > 0;
+           runner->requested->channels->len > 0;
 }
 
-static gboolean takes_wishes(const ImgRunner *runner, const ImgInstall *install)
+static gboolean takes_requested(const ImgRunner *runner, const ImgInstall *install)
 {
     return is(install, IMG_ENTRY_APT) || is(install, IMG_ENTRY_PIP) || takes_conda(runner, install);
 }
 
 static gboolean installs_packages(const ImgRunner *runner, const ImgInstall *install)
 {
-    return takes_wishes(runner, install) || install->component->calls_installer ||
+    return takes_requested(runner, install) || install->component->calls_installer ||
            img_map_get(install->variables, "PACKAGES") ||
            img_map_get(install->variables, "NEEDS_FIND");
 }
@@ -89,8 +89,8 @@ static void complete(const ImgRunner *runner, ImgInstall *install, const ImgFile
 static ImgList *list_servers(const ImgRunner *runner, const ImgInstall *install)
 {
     if (!is(install, IMG_ENTRY_PIP))
-        return img_list_copy(takes_conda(runner, install) ? runner->wishes->channels : NULL);
-    ImgList *servers = img_list_copy(runner->wishes->pip.sources);
+        return img_list_copy(takes_conda(runner, install) ? runner->requested->channels : NULL);
+    ImgList *servers = img_list_copy(runner->requested->pip.sources);
     img_list_each (install->lent, variable)
         img_list_add(servers, g_str_has_prefix(variable, "PIP_") ? variable : NULL);
     return servers;
@@ -111,16 +111,16 @@ static ImgList *list_sources(const ImgRunner *runner, const ImgInstall *install)
 }
 
 /* What of the entry goes into @install. */
-static char *describe_wishes(const ImgRunner *runner, const ImgInstall *install)
+static char *describe_requested(const ImgRunner *runner, const ImgInstall *install)
 {
     if (is(install, IMG_ENTRY_APT))
         return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
-    if (!takes_wishes(runner, install))
+    if (!takes_requested(runner, install))
         return NULL;
     g_autoptr(ImgList) paths = list_sources(runner, install);
-    g_autoptr(ImgList) sorted = img_list_sorted(runner->wishes->conda, strcmp);
-    return img_canonical("[%l,%l]",
-                         is(install, IMG_ENTRY_PIP) ? runner->wishes->pip.meaning : sorted, paths);
+    g_autoptr(ImgList) sorted = img_list_sorted(runner->requested->conda, strcmp);
+    return img_canonical(
+        "[%l,%l]", is(install, IMG_ENTRY_PIP) ? runner->requested->pip.meaning : sorted, paths);
 }
 
 /* Our own scripts are left out, so that a release which edits one leaves every lock in force. */
@@ -131,10 +131,10 @@ static char *describe(const ImgRunner *runner, const ImgInstall *install, const 
         if (g_str_has_prefix(file->key, "components/"))
             img_map_set(own, file->key, file->text);
     }
-    g_autofree char *wishes = describe_wishes(runner, install);
+    g_autofree char *requested = describe_requested(runner, install);
     g_autoptr(ImgMap) told = img_map_copy(install->arguments);
     img_map_update(told, install->variables);
-    return img_canonical("[%s,%m,%m,%s]", install->id, told, own, wishes);
+    return img_canonical("[%s,%m,%m,%s]", install->id, told, own, requested);
 }
 
 /* A part, and pip, come to the same on any base. What apt chooses depends on all before it. */
@@ -198,7 +198,7 @@ static gboolean runs_tool(const ImgRunner *runner, const ImgInstall *install,
 static void add_given(const ImgRunner *runner, const ImgInstall *install, const char *folder,
                       ImgFileSet *files)
 {
-    const ImgWishes *wishes = runner->wishes;
+    const ImgRequested *requested = runner->requested;
     g_autoptr(ImgFileSet) given = img_fileset_new();
     const ImgFileSet *sources = runner->draft->workspace->files;
     g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
@@ -207,16 +207,16 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
             img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
     }
     if (takes_conda(runner, install)) {
-        add_lines(given, "conda.txt", wishes->conda);
-        add_lines(given, "channels.txt", wishes->channels);
+        add_lines(given, "conda.txt", requested->conda);
+        add_lines(given, "channels.txt", requested->channels);
     }
     if (is(install, IMG_ENTRY_PIP)) {
-        img_fileset_add_under(given, "workspace", wishes->pip.files);
-        add_lines(given, "workspace/.imgctl-plain.txt", wishes->pip.plain);
-        add_lines(given, "workspace/.imgctl-hashed.txt", wishes->pip.hashed);
-        add_lines(given, "workspace/.imgctl-sources.txt", wishes->pip.sources);
-        add_lines(given, "logins.txt", wishes->pip.logins);
-        add_lines(given, "from-conda.txt", wishes->conda);
+        img_fileset_add_under(given, "workspace", requested->pip.files);
+        add_lines(given, "workspace/.imgctl-plain.txt", requested->pip.plain);
+        add_lines(given, "workspace/.imgctl-hashed.txt", requested->pip.hashed);
+        add_lines(given, "workspace/.imgctl-sources.txt", requested->pip.sources);
+        add_lines(given, "logins.txt", requested->pip.logins);
+        add_lines(given, "from-conda.txt", requested->conda);
     }
     img_fileset_add_under(files, folder, given);
 }
@@ -294,7 +294,7 @@ ImgPackageStep *img_runner_append(ImgRunner *runner, ImgInstall *install, ImgFil
 
     /* Our components need secrets only for an entry's index, and so stay shared with images that
      * have none. Locked files may all come from the mirror. */
-    if (component->is_own || takes_wishes(runner, install) ||
+    if (component->is_own || takes_requested(runner, install) ||
         (img_install_uses_index(install) && entry->pip_index)) {
         gboolean may_lack =
             !component->is_own && step && step->set && draft->workspace->settings->mirror;

@@ -8,14 +8,14 @@
 /* Follows one recipe's components, in their order. */
 typedef struct {
     const ImgDraft *draft;
-    const ImgWishes *wishes;
+    const ImgRequested *requested;
     ImgList
         *asked; /* What the components so far have asked for, as far as it bears on later ones. */
     const ImgPackageStep *python;
     const ImgList *activation; /* As img_activation_words() gives them; may be NULL. */
 } ImgRunner;
 
-ImgRunner img_runner_start(const ImgDraft *draft, const ImgWishes *wishes,
+ImgRunner img_runner_start(const ImgDraft *draft, const ImgRequested *requested,
                            const ImgList *activation);
 void img_runner_clear(ImgRunner *runner);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRunner, img_runner_clear)

@@ -4,7 +4,7 @@
 #include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 #include "oci/ref.h"
 #include "service/history.h"
 #include "service/nightly.h"
@@ -141,7 +141,7 @@ static void read_packages(ImgSession *session, ImgTask *task, ImgImageNow *image
 {
     g_autoptr(ImgRef) ref = image->ref ? img_ref_parse(image->ref, NULL) : NULL;
     if (ref)
-        img_dossier_read_packages(
+        img_attestations_read_packages(
             &(ImgSubject){session->registry, task, ref->repository, image->digest},
             &image->packages, NULL);
 }

@@ -1,7 +1,7 @@
 #include "verify/suite.h"
 
 #include "config/inputs.h"
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "core/text.h"
 #include "spec/contents.h"
 #include "spec/providers.h"
@@ -195,12 +195,12 @@ static gboolean add_users_files(ImgFileSet *files, const ImgWorkspace *workspace
 static gboolean add_requests(ImgFileSet *files, const ImgWorkspace *workspace, const ImgSpec *spec,
                              GError **error)
 {
-    g_auto(ImgWishes) wishes = {0};
-    if (!img_wishes_read(workspace, spec->entry, &wishes, error))
+    g_auto(ImgRequested) requested = {0};
+    if (!img_requested_read(workspace, spec->entry, &requested, error))
         return FALSE;
-    g_autofree char *system = img_list_to_lines(img_wishes_for_system(&wishes, spec->system)),
-                    *conda = img_list_to_lines(wishes.conda);
-    g_autofree char *pip = img_list_to_lines(wishes.pip.requests);
+    g_autofree char *system = img_list_to_lines(img_requested_for_system(&requested, spec->system)),
+                    *conda = img_list_to_lines(requested.conda);
+    g_autofree char *pip = img_list_to_lines(requested.pip.requests);
     img_fileset_add_text(files,
                          spec->system->rpm ? IMG_CHECKS_FOLDER "/packages/dnf.txt"
                                            : IMG_CHECKS_FOLDER "/packages/apt.txt",

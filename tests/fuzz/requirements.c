@@ -1,4 +1,4 @@
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "fuzz.h"
 
 void fuzz(const char *text, gsize size)
@@ -6,8 +6,9 @@ void fuzz(const char *text, gsize size)
     if (!g_utf8_validate_len(text, size, NULL))
         return;
     ImgWorkspace nowhere = {.root = "/nonexistent"};
-    g_auto(ImgWishes) wishes = {0};
+    g_auto(ImgRequested) requested = {0};
     g_autoptr(ImgList) lines = img_list_of(text);
     g_autoptr(GError) error = NULL;
-    g_assert_true(img_wishes_read(&nowhere, &(ImgEntry){.pip = lines}, &wishes, &error) == !error);
+    g_assert_true(img_requested_read(&nowhere, &(ImgEntry){.pip = lines}, &requested, &error) ==
+                  !error);
 }

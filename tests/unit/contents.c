@@ -1,12 +1,13 @@
-#include "config/wishes.h"
+#include "config/requested.h"
 #include "core/secrets.h"
 #include "files/disk.h"
 #include "recipe/recipe.h"
 #include "tests.h"
 
-/* The wishes of the defaults @fields, in a workspace that has @text as the file @path. */
-static gboolean read_wishes(const char *fields, const char *path, const char *text,
-                            ImgWishes *wishes, GError **error)
+/* The packages requested by the defaults @fields, in a workspace that has @text as the file @path.
+ */
+static gboolean read_requested(const char *fields, const char *path, const char *text,
+                               ImgRequested *requested, GError **error)
 {
     g_autoptr(ImgScratch) home = img_scratch_new(NULL);
     g_autofree char *file = g_build_filename(home->path, path, NULL),
@@ -17,7 +18,7 @@ static gboolean read_wishes(const char *fields, const char *path, const char *te
     g_autoptr(ImgWorkspace) workspace = img_workspace_open_edited(home->path, catalog, error);
     ck_assert_ptr_nonnull(workspace);
     g_autoptr(ImgEntry) entry = img_entry_new(workspace->catalog, NULL);
-    return img_wishes_read(workspace, entry, wishes, error);
+    return img_requested_read(workspace, entry, requested, error);
 }
 
 static const struct {
@@ -44,11 +45,11 @@ static const struct {
 
 START_TEST(a_requirements_file_is_followed_as_pip_would)
 {
-    g_auto(ImgWishes) wishes = {0};
+    g_auto(ImgRequested) requested = {0};
     g_autoptr(GError) error = NULL;
-    read_wishes("requirements: ci/a.txt", "ci/a.txt", requirements[_i].text, &wishes, &error);
+    read_requested("requirements: ci/a.txt", "ci/a.txt", requirements[_i].text, &requested, &error);
     ck_assert_msg(!error == !requirements[_i].refusal, "%s", error ? error->message : "accepted");
-    g_autofree char *requests = img_list_join(wishes.pip.requests, "|");
+    g_autofree char *requests = img_list_join(requested.pip.requests, "|");
     if (error && requirements[_i].refusal) {
         assert_holds(error->message, requirements[_i].refusal);
         ck_assert_ptr_null(strstr(error->message, "sesame"));
@@ -63,9 +64,9 @@ static const char *const untidy[] = {"a==1 --hash=x\nb", "a==1 --hash=x  \n \nb\
 
 START_TEST(pip_is_given_the_same_file_however_it_was_saved)
 {
-    g_auto(ImgWishes) wishes = {0};
-    ck_assert(read_wishes("requirements: a.txt", "a.txt", untidy[_i], &wishes, NULL));
-    ck_assert_str_eq(img_fileset_get(wishes.pip.files, "a.txt")->text, "a==1 --hash=x\nb\n");
+    g_auto(ImgRequested) requested = {0};
+    ck_assert(read_requested("requirements: a.txt", "a.txt", untidy[_i], &requested, NULL));
+    ck_assert_str_eq(img_fileset_get(requested.pip.files, "a.txt")->text, "a==1 --hash=x\nb\n");
 }
 END_TEST
 
@@ -81,7 +82,7 @@ START_TEST(a_flag_may_be_written_in_any_of_yamls_cases)
 END_TEST
 
 static const struct {
-    const char *text, *wishes;
+    const char *text, *requested;
 } environments[] = {
     {"dependencies: [a=1, sel(win): w, sel(linux): l]", "a=1 l | conda-forge | "},
     {"channels: [x, nodefaults]\ndependencies: [a, pip: [-r 'b c.txt']]",
@@ -99,14 +100,14 @@ static const struct {
 
 START_TEST(an_environment_file_is_read_as_conda_would)
 {
-    g_auto(ImgWishes) wishes = {0};
+    g_auto(ImgRequested) requested = {0};
     g_autoptr(GError) error = NULL;
-    read_wishes("environment: ci/e.yml", "ci/e.yml", environments[_i].text, &wishes, &error);
-    g_autofree char *conda = img_list_join(wishes.conda, " "),
-                    *channels = img_list_join(wishes.channels, " ");
-    g_autofree char *pip = img_list_join(wishes.pip.plain, " "),
+    read_requested("environment: ci/e.yml", "ci/e.yml", environments[_i].text, &requested, &error);
+    g_autofree char *conda = img_list_join(requested.conda, " "),
+                    *channels = img_list_join(requested.channels, " ");
+    g_autofree char *pip = img_list_join(requested.pip.plain, " "),
                     *all = g_strjoin(" | ", conda, channels, pip, NULL);
-    ck_assert_str_eq(error ? error->message : all, environments[_i].wishes);
+    ck_assert_str_eq(error ? error->message : all, environments[_i].requested);
 }
 END_TEST
 

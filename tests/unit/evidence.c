@@ -1,6 +1,6 @@
 #include "evidence/cyclonedx.h"
+#include "evidence/packagelist.h"
 #include "evidence/query.h"
-#include "evidence/roster.h"
 #include "evidence/verdict.h"
 #include "tests.h"
 
@@ -70,8 +70,8 @@ START_TEST(an_inventory_is_read_as_it_was_written)
     img_packages_add(packages, "rpm", "Foo", "1:2-3", "/");
     g_autoptr(json_t) document = img_cyclonedx_write(packages, "image", "1");
     g_autoptr(GPtrArray) listed = img_cyclonedx_read(document);
-    g_autofree char *roster = img_roster_write(listed);
-    g_autoptr(GPtrArray) read = img_roster_read(roster);
+    g_autofree char *annotation = img_package_list_write(listed);
+    g_autoptr(GPtrArray) read = img_package_list_read(annotation);
     g_autoptr(GPtrArray) changes = img_packages_diff(packages, read);
     ck_assert_uint_eq(read->len, 4);
     ck_assert_uint_eq(changes->len, 0);

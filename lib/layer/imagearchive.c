@@ -1,11 +1,11 @@
-#include "layer/parcel.h"
+#include "layer/imagearchive.h"
 
 #include "core/digest.h"
 #include "core/text.h"
 
 #define BLOBS "blobs/sha256/"
 
-struct ImgParcel {
+struct ImgImageArchive {
     GPtrArray *nodes;
     ImgMap *tars; /* path -> ImgLayer */
     ImgTarball *tarball;
@@ -17,27 +17,27 @@ static char *blob_path(const char *digest)
     return g_strconcat(BLOBS, img_digest_hex(digest), NULL);
 }
 
-static void add_stretch(ImgParcel *parcel, const char *path, ImgStretch stretch)
+static void add_stretch(ImgImageArchive *archive, const char *path, ImgStretch stretch)
 {
     ImgNode *node = img_node_new(path, S_IFREG | 0644);
     node->spool = stretch.spool;
     node->offset = stretch.offset;
     node->size = stretch.size;
-    g_ptr_array_add(parcel->nodes, node);
+    g_ptr_array_add(archive->nodes, node);
 }
 
-static void add_layer(ImgParcel *parcel, const ImgManifest *manifest, ImgLayer *layer)
+static void add_layer(ImgImageArchive *archive, const ImgManifest *manifest, ImgLayer *layer)
 {
     gboolean as_tar = img_descriptors_find(manifest->layers, layer->diff_id) != NULL;
     g_autofree char *path = blob_path(as_tar ? layer->diff_id : layer->blob->digest);
-    add_stretch(parcel, path, as_tar ? (ImgStretch){.size = layer->size} : layer->packed);
-    img_map_put(parcel->tars, path, layer);
+    add_stretch(archive, path, as_tar ? (ImgStretch){.size = layer->size} : layer->packed);
+    img_map_put(archive->tars, path, layer);
 }
 
 static ImgStream open_tar(const ImgNode *node, void *data)
 {
-    ImgParcel *parcel = data;
-    return img_layer_open(img_map_find(parcel->tars, node->path), &parcel->reader);
+    ImgImageArchive *archive = data;
+    return img_layer_open(img_map_find(archive->tars, node->path), &archive->reader);
 }
 
 /* Takes @value. */
@@ -72,40 +72,40 @@ static ImgMap *describe(const ImgAssembly *assembly, const ImgManifest *manifest
     return files;
 }
 
-ImgParcel *img_parcel_new(const ImgAssembly *assembly, const ImgManifest *manifest,
-                          const GPtrArray *included, const char *name, GError **error)
+ImgImageArchive *img_image_archive_new(const ImgAssembly *assembly, const ImgManifest *manifest,
+                                       const GPtrArray *included, const char *name, GError **error)
 {
-    g_autoptr(ImgParcel) parcel = g_new0(ImgParcel, 1);
-    parcel->nodes = img_array_new(img_node_unref);
-    parcel->tars = img_map_new_of(NULL);
-    g_ptr_array_add(parcel->nodes, img_node_new("blobs", S_IFDIR | 0755));
-    g_ptr_array_add(parcel->nodes, img_node_new("blobs/sha256", S_IFDIR | 0755));
+    g_autoptr(ImgImageArchive) archive = g_new0(ImgImageArchive, 1);
+    archive->nodes = img_array_new(img_node_unref);
+    archive->tars = img_map_new_of(NULL);
+    g_ptr_array_add(archive->nodes, img_node_new("blobs", S_IFDIR | 0755));
+    g_ptr_array_add(archive->nodes, img_node_new("blobs/sha256", S_IFDIR | 0755));
     img_foreach (ImgLayer *, layer, included)
-        add_layer(parcel, manifest, layer);
+        add_layer(archive, manifest, layer);
 
     g_autoptr(ImgMap) files = describe(assembly, manifest, name);
     img_map_each (files, file) {
         ImgStretch stretch;
         if (!img_spool_add(assembly->spool, file->item, &stretch, error))
             return NULL;
-        add_stretch(parcel, file->key, stretch);
+        add_stretch(archive, file->key, stretch);
     }
-    parcel->tarball = img_tarball_new(parcel->nodes, open_tar, parcel);
-    return g_steal_pointer(&parcel);
+    archive->tarball = img_tarball_new(archive->nodes, open_tar, archive);
+    return g_steal_pointer(&archive);
 }
 
-ImgStream img_parcel_stream(ImgParcel *parcel)
+ImgStream img_image_archive_stream(ImgImageArchive *archive)
 {
-    return img_tarball_stream(parcel->tarball);
+    return img_tarball_stream(archive->tarball);
 }
 
-void img_parcel_free(ImgParcel *parcel)
+void img_image_archive_free(ImgImageArchive *archive)
 {
-    if (!parcel)
+    if (!archive)
         return;
-    img_layer_reader_clear(&parcel->reader);
-    img_tarball_free(parcel->tarball);
-    img_map_free(parcel->tars);
-    img_array_free(parcel->nodes);
-    g_free(parcel);
+    img_layer_reader_clear(&archive->reader);
+    img_tarball_free(archive->tarball);
+    img_map_free(archive->tars);
+    img_array_free(archive->nodes);
+    g_free(archive);
 }

@@ -1,4 +1,4 @@
-/* config/wishes.h: the packages that an entry asks for, in its lists and in the files that it
+/* config/requested.h: the packages that an entry asks for, in its lists and in the files that it
  * names. The files are read only so far as to find what else they name; the installers get them
  * whole. */
 #pragma once
@@ -22,15 +22,15 @@ typedef struct {
         ImgFileSet *files;
     } pip;
     ImgList *paths; /* What was read, or was to be. */
-} ImgWishes;
+} ImgRequested;
 
-/* Fills @wishes as far as it gets. */
-gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
-                         GError **error);
-void img_wishes_clear(ImgWishes *wishes);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgWishes, img_wishes_clear)
+/* Fills @requested as far as it gets. */
+gboolean img_requested_read(const ImgWorkspace *workspace, const ImgEntry *entry,
+                            ImgRequested *requested, GError **error);
+void img_requested_clear(ImgRequested *requested);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRequested, img_requested_clear)
 
-gboolean img_wishes_have_pip(const ImgWishes *wishes);
+gboolean img_requested_has_pip(const ImgRequested *requested);
 
 /* Borrowed: the one of the first two lists that is for @system. */
-const ImgList *img_wishes_for_system(const ImgWishes *wishes, const ImgSystem *system);
+const ImgList *img_requested_for_system(const ImgRequested *requested, const ImgSystem *system);

@@ -1,4 +1,4 @@
-#include "config/wishes.h"
+#include "config/requested.h"
 
 #include "config/inputs.h"
 #include "config/requirements.h"
@@ -39,15 +39,15 @@ static gboolean add_all(ImgList *list, const ImgList *written, const Form *form,
 
 /* conda writes this section to a file beside the environment's, and runs pip there. */
 static gboolean read_pip_section(const ImgWorkspace *workspace, const char *path,
-                                 const json_t *section, ImgWishes *wishes, GError **error)
+                                 const json_t *section, ImgRequested *requested, GError **error)
 {
     g_autoptr(ImgList) lines = img_json_to_list(section);
     g_autofree char *folder = g_path_get_dirname(path);
-    return img_requirements_add(workspace, lines, folder, wishes, error);
+    return img_requirements_add(workspace, lines, folder, requested, error);
 }
 
 static gboolean read_dependencies(const ImgWorkspace *workspace, const char *path,
-                                  const ImgYaml *yaml, ImgWishes *wishes, GError **error)
+                                  const ImgYaml *yaml, ImgRequested *requested, GError **error)
 {
     const json_t *dependencies = json_object_get(img_yaml_root(yaml), "dependencies");
     if (!json_is_array(dependencies))
@@ -62,24 +62,24 @@ static gboolean read_dependencies(const ImgWorkspace *workspace, const char *pat
                 return img_yaml_fail(yaml, value, error,
                                      "dependencies: '%s' is no installer; only `pip` is", key);
         }
-        if (!read_pip_section(workspace, path, json_object_get(item, "pip"), wishes, error)) {
+        if (!read_pip_section(workspace, path, json_object_get(item, "pip"), requested, error)) {
             g_prefix_error(error, "%s: ", path);
             return FALSE;
         }
     }
-    return add_all(wishes->conda, specs, &(Form){path, CONDA.pattern, CONDA.expected}, error);
+    return add_all(requested->conda, specs, &(Form){path, CONDA.pattern, CONDA.expected}, error);
 }
 
 /* Its `name` and `prefix` mean nothing here: there is one environment. */
-static gboolean read_environment(const ImgWorkspace *workspace, const char *path, ImgWishes *wishes,
-                                 GError **error)
+static gboolean read_environment(const ImgWorkspace *workspace, const char *path,
+                                 ImgRequested *requested, GError **error)
 {
-    img_list_add(wishes->paths, path);
+    img_list_add(requested->paths, path);
     g_autofree char *text = img_workspace_load_text(workspace, path, error);
     if (!text)
         return FALSE;
     g_autoptr(ImgYaml) yaml = img_yaml_parse(text, path, error);
-    if (!yaml || !read_dependencies(workspace, path, yaml, wishes, error))
+    if (!yaml || !read_dependencies(workspace, path, yaml, requested, error))
         return FALSE;
     img_json_each_member (json_object_get(img_yaml_root(yaml), "variables"), name, value) {
         if (!img_text_matches("[A-Za-z_]\\w*", name) || !json_is_string(value))
@@ -93,11 +93,11 @@ static gboolean read_environment(const ImgWorkspace *workspace, const char *path
                                  "variables: %s would lose what the image has in it, since values "
                                  "are not expanded; for PATH, use the entry's `path`",
                                  name);
-        img_map_set(wishes->env, name, text);
+        img_map_set(requested->env, name, text);
     }
     g_autoptr(ImgList) channels =
         img_json_to_list(json_object_get(img_yaml_root(yaml), "channels"));
-    return add_all(wishes->channels, channels, &(Form){path, CHANNEL.pattern, CHANNEL.expected},
+    return add_all(requested->channels, channels, &(Form){path, CHANNEL.pattern, CHANNEL.expected},
                    error);
 }
 
@@ -117,18 +117,18 @@ static void add_usual_channel(ImgList *channels)
     img_list_add(channels, USUAL_CHANNEL);
 }
 
-static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
-                         GError **error)
+static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry,
+                         ImgRequested *requested, GError **error)
 {
     if (img_secrets_in_url(entry->pip_index))
         return img_fail(error, IMG_ERROR_INVALID, "pip_index: " IMG_PASSWORD_IN_URL);
     /* It comes first, so that a requirements file may name another, as on pip's command line. */
     g_autofree char *index = entry->pip_index ? g_shell_quote(entry->pip_index) : NULL;
     if (index)
-        g_ptr_array_insert(wishes->pip.sources, 0, g_strconcat("-i ", index, NULL));
+        g_ptr_array_insert(requested->pip.sources, 0, g_strconcat("-i ", index, NULL));
     g_auto(GStrv) plain = img_text_capture("http://(?:[^/]*@)?([\\w.:-]+).*", entry->pip_index);
     if (plain)
-        img_list_addf(wishes->pip.sources, "--trusted-host %s", plain[0]);
+        img_list_addf(requested->pip.sources, "--trusted-host %s", plain[0]);
     g_autoptr(ImgList) lines = img_list_new();
     img_list_each (entry->requirements, path) {
         g_autofree char *quoted = g_shell_quote(path);
@@ -136,50 +136,50 @@ static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry, I
             img_list_addf(lines, "-r %s", quoted);
     }
     img_list_extend(lines, entry->pip);
-    return img_requirements_add(workspace, lines, ".", wishes, error);
+    return img_requirements_add(workspace, lines, ".", requested, error);
 }
 
-gboolean img_wishes_read(const ImgWorkspace *workspace, const ImgEntry *entry, ImgWishes *wishes,
-                         GError **error)
+gboolean img_requested_read(const ImgWorkspace *workspace, const ImgEntry *entry,
+                            ImgRequested *requested, GError **error)
 {
-    *wishes = (ImgWishes){img_list_new(),
-                          img_list_new(),
-                          img_list_new(),
-                          img_list_new(),
-                          img_map_new(),
-                          {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
-                           img_list_new(), img_list_new(), img_fileset_new()},
-                          img_list_new()};
-    if (!add_all(wishes->apt, entry->apt, &APT, error) ||
-        !add_all(wishes->dnf, entry->dnf, &DNF, error) ||
-        !add_all(wishes->conda, entry->conda, &CONDA, error) ||
-        !add_all(wishes->channels, entry->conda_channels, &CHANNEL, error))
+    *requested = (ImgRequested){img_list_new(),
+                                img_list_new(),
+                                img_list_new(),
+                                img_list_new(),
+                                img_map_new(),
+                                {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
+                                 img_list_new(), img_list_new(), img_fileset_new()},
+                                img_list_new()};
+    if (!add_all(requested->apt, entry->apt, &APT, error) ||
+        !add_all(requested->dnf, entry->dnf, &DNF, error) ||
+        !add_all(requested->conda, entry->conda, &CONDA, error) ||
+        !add_all(requested->channels, entry->conda_channels, &CHANNEL, error))
         return FALSE;
-    if (entry->environment && !read_environment(workspace, entry->environment, wishes, error))
+    if (entry->environment && !read_environment(workspace, entry->environment, requested, error))
         return FALSE;
-    if (wishes->conda->len > 0 || wishes->channels->len > 0)
-        add_usual_channel(wishes->channels);
-    return read_pip(workspace, entry, wishes, error);
+    if (requested->conda->len > 0 || requested->channels->len > 0)
+        add_usual_channel(requested->channels);
+    return read_pip(workspace, entry, requested, error);
 }
 
-void img_wishes_clear(ImgWishes *wishes)
+void img_requested_clear(ImgRequested *requested)
 {
-    ImgList *lists[] = {wishes->apt,         wishes->dnf,          wishes->conda,
-                        wishes->channels,    wishes->pip.plain,    wishes->pip.hashed,
-                        wishes->pip.sources, wishes->pip.requests, wishes->pip.meaning,
-                        wishes->pip.logins,  wishes->paths};
+    ImgList *lists[] = {requested->apt,         requested->dnf,          requested->conda,
+                        requested->channels,    requested->pip.plain,    requested->pip.hashed,
+                        requested->pip.sources, requested->pip.requests, requested->pip.meaning,
+                        requested->pip.logins,  requested->paths};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         img_array_free(lists[i]);
-    img_map_free(wishes->env);
-    img_fileset_free(wishes->pip.files);
+    img_map_free(requested->env);
+    img_fileset_free(requested->pip.files);
 }
 
-gboolean img_wishes_have_pip(const ImgWishes *wishes)
+gboolean img_requested_has_pip(const ImgRequested *requested)
 {
-    return wishes->pip.plain->len + wishes->pip.hashed->len > 0;
+    return requested->pip.plain->len + requested->pip.hashed->len > 0;
 }
 
-const ImgList *img_wishes_for_system(const ImgWishes *wishes, const ImgSystem *system)
+const ImgList *img_requested_for_system(const ImgRequested *requested, const ImgSystem *system)
 {
-    return system->rpm ? wishes->dnf : wishes->apt;
+    return system->rpm ? requested->dnf : requested->apt;
 }

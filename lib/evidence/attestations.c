@@ -1,4 +1,4 @@
-#include "evidence/dossier.h"
+#include "evidence/attestations.h"
 
 #include "core/canonical.h"
 #include "core/clock.h"
@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "evidence/cyclonedx.h"
 #include "evidence/envelope.h"
-#include "evidence/roster.h"
+#include "evidence/packagelist.h"
 #include "evidence/verdict.h"
 
 #define TYPE_STATEMENT "application/vnd.in-toto+json"
@@ -36,11 +36,11 @@ const char *img_evidence_name(ImgEvidenceKind kind)
     return KINDS[kind].name;
 }
 
-void img_dossier_clear(ImgDossier *dossier)
+void img_attestations_clear(ImgAttestations *attestations)
 {
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++)
-        json_decref(dossier->documents[kind]);
-    *dossier = (ImgDossier){0};
+        json_decref(attestations->documents[kind]);
+    *attestations = (ImgAttestations){0};
 }
 
 static const char *note_of(const ImgDescriptor *referrer, const char *name)
@@ -48,13 +48,13 @@ static const char *note_of(const ImgDescriptor *referrer, const char *name)
     return img_map_get(referrer->annotations, name);
 }
 
-gboolean img_dossier_owns(const ImgDescriptor *referrer)
+gboolean img_attestations_owns(const ImgDescriptor *referrer)
 {
     return note_of(referrer, NOTE_KIND) != NULL;
 }
 
-gboolean img_dossier_is_signed_one(const ImgDescriptor *referrer, const char *name,
-                                   const ImgKey *key)
+gboolean img_attestations_is_signed_one(const ImgDescriptor *referrer, const char *name,
+                                        const ImgKey *key)
 {
     const char *signer = note_of(referrer, NOTE_SIGNER);
     return img_text_is(note_of(referrer, NOTE_KIND), name) && signer &&
@@ -68,7 +68,8 @@ static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind
     img_foreach (const ImgDescriptor *, referrer, listed) {
         gboolean is_plain = img_text_is(note_of(referrer, NOTE_KIND), KINDS[kind].name) &&
                             !note_of(referrer, NOTE_SIGNER);
-        if (is_signed ? !img_dossier_is_signed_one(referrer, KINDS[kind].name, key) : !is_plain)
+        if (is_signed ? !img_attestations_is_signed_one(referrer, KINDS[kind].name, key)
+                      : !is_plain)
             continue;
         if (!newest ||
             g_strcmp0(note_of(referrer, NOTE_CREATED), note_of(newest, NOTE_CREATED)) > 0)
@@ -77,19 +78,19 @@ static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind
     return newest;
 }
 
-gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key)
+gboolean img_attestations_is_signed(const GPtrArray *listed, const ImgKey *key)
 {
     return find_newest(listed, IMG_EVIDENCE_SIGNATURE, TRUE, key) != NULL;
 }
 
-gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key)
+gboolean img_attestations_is_endorsed(const GPtrArray *listed, const ImgKey *key)
 {
     const ImgDescriptor *verdict = find_newest(listed, IMG_EVIDENCE_VERDICT, TRUE, key);
-    return verdict && img_dossier_is_signed(listed, key) &&
+    return verdict && img_attestations_is_signed(listed, key) &&
            img_verdict_is_pass(note_of(verdict, NOTE_VERDICT));
 }
 
-gboolean img_dossier_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key)
+gboolean img_attestations_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key)
 {
     const ImgDescriptor *verdict = find_newest(listed, IMG_EVIDENCE_VERDICT, is_signed, key);
     if (!verdict || !find_newest(listed, IMG_EVIDENCE_PROVENANCE, is_signed, key))
@@ -98,7 +99,7 @@ gboolean img_dossier_is_whole(const GPtrArray *listed, gboolean is_signed, const
            find_newest(listed, IMG_EVIDENCE_INVENTORY, is_signed, key);
 }
 
-gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now)
+gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now)
 {
     const ImgDescriptor *newest = find_newest(listed, IMG_EVIDENCE_VERDICT, key != NULL, key);
     g_autofree char *text = img_clock_iso_exact(now);
@@ -106,7 +107,7 @@ gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint
     return g_strcmp0(theirs, text) < 0 ? now : MAX(now, img_clock_parse(theirs) + G_USEC_PER_SEC);
 }
 
-ImgMap *img_dossier_annotate(const char *name, const ImgKey *key)
+ImgMap *img_attestations_annotate(const char *name, const ImgKey *key)
 {
     ImgMap *notes = img_map_new();
     img_map_set(notes, "imgctl.format", "1");
@@ -126,10 +127,10 @@ static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, j
 
 static ImgAttachment *pack_inventory(const json_t *document)
 {
-    ImgMap *notes = img_dossier_annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
+    ImgMap *notes = img_attestations_annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
     g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
-    g_autofree char *roster = img_roster_write(packages);
-    img_map_set(notes, IMG_ROSTER_ANNOTATION, roster);
+    g_autofree char *annotation = img_package_list_write(packages);
+    img_map_set(notes, IMG_PACKAGE_LIST_ANNOTATION, annotation);
     return img_attachment_new(KINDS[IMG_EVIDENCE_INVENTORY].plain_type, img_json_bytes(document),
                               notes);
 }
@@ -140,7 +141,7 @@ static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, 
     if (!key && kind == IMG_EVIDENCE_INVENTORY)
         return pack_inventory(document);
     g_autoptr(json_t) statement = make_statement(subject, kind, document);
-    g_autoptr(ImgMap) notes = img_dossier_annotate(KINDS[kind].name, key);
+    g_autoptr(ImgMap) notes = img_attestations_annotate(KINDS[kind].name, key);
     if (kind == IMG_EVIDENCE_VERDICT) {
         img_map_set(notes, NOTE_VERDICT, img_json_text(document, "verdict"));
         img_map_set(notes, NOTE_CREATED, img_json_text(document, "time"));
@@ -162,18 +163,20 @@ static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, 
     return img_attachment_new(TYPE_BUNDLE, img_json_bytes(bundle), g_steal_pointer(&notes));
 }
 
-gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, const ImgKey *key,
-                          const GPtrArray *listed, GPtrArray *attachments, GError **error)
+gboolean img_attestations_pack(const ImgAttestations *attestations, const ImgSubject *subject,
+                               const ImgKey *key, const GPtrArray *listed, GPtrArray *attachments,
+                               GError **error)
 {
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
-        if (!dossier->documents[kind] || (!key && !KINDS[kind].plain_type))
+        if (!attestations->documents[kind] || (!key && !KINDS[kind].plain_type))
             continue;
         if (kind != IMG_EVIDENCE_VERDICT && find_newest(listed, kind, key != NULL, key))
             continue;
-        ImgAttachment *attachment = pack_one(subject, kind, dossier->documents[kind], key, error);
+        ImgAttachment *attachment =
+            pack_one(subject, kind, attestations->documents[kind], key, error);
         if (!attachment)
             return FALSE;
-        if (kind == IMG_EVIDENCE_VERDICT && !dossier->documents[IMG_EVIDENCE_INVENTORY])
+        if (kind == IMG_EVIDENCE_VERDICT && !attestations->documents[IMG_EVIDENCE_INVENTORY])
             img_map_set(attachment->annotations, NOTE_WITHOUT, KINDS[IMG_EVIDENCE_INVENTORY].name);
         g_ptr_array_add(attachments, attachment);
     }
@@ -187,12 +190,12 @@ static char *make_label(const char *word, const char *build)
     return g_strconcat(word, "_", hash, NULL);
 }
 
-char *img_dossier_label_of(ImgEvidenceKind kind, const char *build)
+char *img_attestations_label_of(ImgEvidenceKind kind, const char *build)
 {
     return make_label(KINDS[kind].name, build);
 }
 
-void img_dossier_label(const GPtrArray *attachments, const char *build)
+void img_attestations_label(const GPtrArray *attachments, const char *build)
 {
     img_foreach (ImgAttachment *, attachment, attachments) {
         const ImgMap *notes = attachment->annotations;
@@ -211,21 +214,22 @@ static gboolean is_about(const json_t *statement, const char *digest)
     return FALSE;
 }
 
-static void take_statement(ImgDossier *dossier, const ImgSubject *subject, const json_t *statement)
+static void take_statement(ImgAttestations *attestations, const ImgSubject *subject,
+                           const json_t *statement)
 {
     if (!is_about(statement, subject->digest)) {
-        dossier->of_other_images++;
+        attestations->of_other_images++;
         return;
     }
     json_t *document = json_object_get(statement, "predicate");
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
-        json_t *known = dossier->documents[kind];
+        json_t *known = attestations->documents[kind];
         if (!img_json_is(statement, "predicateType", KINDS[kind].predicate_type))
             continue;
         if (known && g_strcmp0(img_json_text(document, "time"), img_json_text(known, "time")) <= 0)
             continue;
         json_decref(known);
-        dossier->documents[kind] = document ? json_incref(document) : json_object();
+        attestations->documents[kind] = document ? json_incref(document) : json_object();
     }
 }
 
@@ -243,7 +247,7 @@ static gboolean fetch(const ImgSubject *subject, const ImgDescriptor *referrer, 
 }
 
 static gboolean read_signed(const ImgSubject *subject, const GPtrArray *listed, const ImgKey *key,
-                            ImgDossier *dossier, GError **error)
+                            ImgAttestations *attestations, GError **error)
 {
     img_foreach (const ImgDescriptor *, referrer, listed) {
         g_autoptr(json_t) bundle = NULL;
@@ -252,15 +256,15 @@ static gboolean read_signed(const ImgSubject *subject, const GPtrArray *listed, 
         g_autoptr(json_t) statement =
             img_envelope_open(key, TYPE_STATEMENT, json_object_get(bundle, "dsseEnvelope"));
         if (statement)
-            take_statement(dossier, subject, statement);
+            take_statement(attestations, subject, statement);
         else if (bundle)
-            dossier->of_other_keys++;
+            attestations->of_other_keys++;
     }
     return TRUE;
 }
 
-static gboolean read_plain(const ImgSubject *subject, const GPtrArray *listed, ImgDossier *dossier,
-                           GError **error)
+static gboolean read_plain(const ImgSubject *subject, const GPtrArray *listed,
+                           ImgAttestations *attestations, GError **error)
 {
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
         const ImgDescriptor *referrer = find_newest(listed, kind, FALSE, NULL);
@@ -268,32 +272,33 @@ static gboolean read_plain(const ImgSubject *subject, const GPtrArray *listed, I
         if (referrer && !fetch(subject, referrer, KINDS[kind].plain_type, &document, error))
             return FALSE;
         if (kind == IMG_EVIDENCE_INVENTORY)
-            dossier->documents[kind] = g_steal_pointer(&document);
+            attestations->documents[kind] = g_steal_pointer(&document);
         else if (document)
-            take_statement(dossier, subject, document);
+            take_statement(attestations, subject, document);
     }
     return TRUE;
 }
 
-gboolean img_dossier_read(const ImgSubject *subject, const ImgKey *key, ImgDossier *dossier,
-                          GError **error)
+gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
+                               ImgAttestations *attestations, GError **error)
 {
     g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
     if (!listed)
         return FALSE;
     if (key)
-        return read_signed(subject, listed, key, dossier, error);
-    return read_plain(subject, listed, dossier, error);
+        return read_signed(subject, listed, key, attestations, error);
+    return read_plain(subject, listed, attestations, error);
 }
 
-gboolean img_dossier_read_packages(const ImgSubject *subject, GPtrArray **packages, GError **error)
+gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
+                                        GError **error)
 {
     g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
     const ImgDescriptor *referrer = find_newest(listed, IMG_EVIDENCE_INVENTORY, FALSE, NULL);
     if (!referrer)
         return listed != NULL;
-    if (note_of(referrer, IMG_ROSTER_ANNOTATION)) {
-        *packages = img_roster_read(note_of(referrer, IMG_ROSTER_ANNOTATION));
+    if (note_of(referrer, IMG_PACKAGE_LIST_ANNOTATION)) {
+        *packages = img_package_list_read(note_of(referrer, IMG_PACKAGE_LIST_ANNOTATION));
         return TRUE;
     }
     g_autoptr(json_t) document = NULL;

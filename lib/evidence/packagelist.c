@@ -1,11 +1,11 @@
-#include "evidence/roster.h"
+#include "evidence/packagelist.h"
 
 #include "core/map.h"
 #include "core/text.h"
 
 enum { SIZE_LIMIT = 64 << 10, HEAD_FIELDS = 3 };
 
-char *img_roster_write(const GPtrArray *packages)
+char *img_package_list_write(const GPtrArray *packages)
 {
     g_autoptr(ImgMap) groups = img_map_new_of(img_array_free);
     img_foreach (const ImgPackage *, package, packages) {
@@ -21,7 +21,7 @@ char *img_roster_write(const GPtrArray *packages)
     return text->len <= SIZE_LIMIT ? g_strdup(text->str) : NULL;
 }
 
-GPtrArray *img_roster_read(const char *text)
+GPtrArray *img_package_list_read(const char *text)
 {
     GPtrArray *packages = img_packages_new();
     g_autoptr(ImgList) lines = img_list_split(text, "\n");

@@ -1,4 +1,4 @@
-/* evidence/dossier.h: the documents that travel with a published image, format 1.
+/* evidence/attestations.h: the documents that travel with a published image, format 1.
  *
  * Each is attached as it is, for tools that have no key. Once the image has passed they are
  * attached again, signed, as Sigstore bundles. cosign takes any bundle for the image's signature,
@@ -22,49 +22,51 @@ const char *img_evidence_name(ImgEvidenceKind kind);
 typedef struct {
     json_t *documents[IMG_EVIDENCE_KINDS]; /* Each may be NULL. */
     guint of_other_keys, of_other_images;  /* The bundles that reading has passed over. */
-} ImgDossier;
+} ImgAttestations;
 
-void img_dossier_clear(ImgDossier *dossier);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgDossier, img_dossier_clear)
+void img_attestations_clear(ImgAttestations *attestations);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgAttestations, img_attestations_clear)
 
 /* Adds an ImgAttachment for each document to @attachments: signed with @key, or else plain. Of an
  * image there is one inventory, provenance and signature, so those in @listed are left out. */
-gboolean img_dossier_pack(const ImgDossier *dossier, const ImgSubject *subject, const ImgKey *key,
-                          const GPtrArray *listed, GPtrArray *attachments, GError **error);
+gboolean img_attestations_pack(const ImgAttestations *attestations, const ImgSubject *subject,
+                               const ImgKey *key, const GPtrArray *listed, GPtrArray *attachments,
+                               GError **error);
 
 /* Gives each of @attachments, which are for @build, the label of its tag. */
-void img_dossier_label(const GPtrArray *attachments, const char *build);
+void img_attestations_label(const GPtrArray *attachments, const char *build);
 
 /* The label in the tag of @build's plain document of @kind. The caller frees it. */
-char *img_dossier_label_of(ImgEvidenceKind kind, const char *build);
+char *img_attestations_label_of(ImgEvidenceKind kind, const char *build);
 
-/* Fills the zeroed @dossier with what @key has signed of @subject; with NULL, with what is plain.
- * Of several verdicts it takes the newest. */
-gboolean img_dossier_read(const ImgSubject *subject, const ImgKey *key, ImgDossier *dossier,
-                          GError **error);
+/* Fills the zeroed @attestations with what @key has signed of @subject; with NULL, with what is
+ * plain. Of several verdicts it takes the newest. */
+gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
+                               ImgAttestations *attestations, GError **error);
 
 /* Sets *@packages, which the caller owns, to those of the plain inventory, if there is one. */
-gboolean img_dossier_read_packages(const ImgSubject *subject, GPtrArray **packages, GError **error);
+gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
+                                        GError **error);
 
 /* These go by what a list of referrers says of its entries, which proves nothing. */
 
 /* Whether @referrer is one of ours. */
-gboolean img_dossier_owns(const ImgDescriptor *referrer);
+gboolean img_attestations_owns(const ImgDescriptor *referrer);
 
 /* Whether there is a signature of @key, which may be NULL for any; and whether the newest verdict
  * that it signed is a pass, too. */
-gboolean img_dossier_is_signed(const GPtrArray *listed, const ImgKey *key);
-gboolean img_dossier_is_endorsed(const GPtrArray *listed, const ImgKey *key);
+gboolean img_attestations_is_signed(const GPtrArray *listed, const ImgKey *key);
+gboolean img_attestations_is_endorsed(const GPtrArray *listed, const ImgKey *key);
 
 /* Whether @listed has each of the three documents: signed if @is_signed, by @key unless that is
  * NULL; else plain. An image whose packages could not be listed needs no inventory. */
-gboolean img_dossier_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key);
+gboolean img_attestations_is_whole(const GPtrArray *listed, gboolean is_signed, const ImgKey *key);
 
 /* The time for a new verdict: @now, unless a clock that was ahead has dated the newest later. */
-gint64 img_dossier_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);
+gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);
 
 /* For evidence/origin.h: the annotations of a new attachment, which the caller owns; and whether
  * @referrer has such. */
-ImgMap *img_dossier_annotate(const char *name, const ImgKey *key);
-gboolean img_dossier_is_signed_one(const ImgDescriptor *referrer, const char *name,
-                                   const ImgKey *key);
+ImgMap *img_attestations_annotate(const char *name, const ImgKey *key);
+gboolean img_attestations_is_signed_one(const ImgDescriptor *referrer, const char *name,
+                                        const ImgKey *key);
