@@ -14,6 +14,7 @@
 
 #include "core/map.h"
 
-/* The caller frees these. The second is the first @length hex digits of that text's SHA-256. */
 char *img_canonical(const char *shape, ...);
+
+/* The first @length hex digits of the SHA-256 of the canonical text. */
 char *img_canonical_hash(gsize length, const char *shape, ...);

@@ -10,13 +10,12 @@
  * that is how tests pass a night in a moment. */
 gint64 img_clock_now(void);
 
-/* The caller frees these. */
 char *img_clock_iso(gint64 time);       /* 2026-01-31T03:00:00Z */
 char *img_clock_iso_exact(gint64 time); /* 2026-01-31T03:00:00.000000Z */
 char *img_clock_stamp(gint64 time);     /* 20260131T030000Z */
-char *img_clock_format(gint64 time, GTimeZone *zone, const char *format); /* As GLib's is. */
+char *img_clock_format(gint64 time, GTimeZone *zone, const char *format); /* @format is GLib's. */
 
-/* Reads any of those, to the second; 0 if @text is none, or NULL. */
+/* Reads an ISO 8601 time, to the second; 0 if @text is none, or NULL. */
 gint64 img_clock_parse(const char *text);
 
 /* The seconds since @start, a g_get_monotonic_time(), to a hundredth. */

@@ -1,5 +1,6 @@
-/* core/counted.h: values that last until their last owner lets go, on whichever thread. As GLib's
- * g_atomic_rc_box, whose count ThreadSanitizer cannot see. */
+/* core/counted.h: values that last until their last owner lets go, on whichever thread. GLib's
+ * g_atomic_rc_box will not do: ThreadSanitizer cannot see its count, and takes each last release
+ * for a race. */
 #pragma once
 
 #include <glib.h>
@@ -10,5 +11,5 @@ void *img_counted_alloc(gsize size);
 
 void *img_counted_ref(const void *value);
 
-/* The last calls @clear, and frees it. */
+/* Lets go of @value. For its last owner, calls @clear and frees it. */
 void img_counted_unref(void *value, GDestroyNotify clear);

@@ -12,7 +12,7 @@ typedef enum {
     IMG_ERROR_FAILED,      /* A build, check or copy failed. */
     IMG_ERROR_TIMEOUT,     /* A time limit passed. */
     IMG_ERROR_UNAVAILABLE, /* An engine, registry, disk or GPU cannot be used. */
-    IMG_ERROR_TRANSIENT,   /* The same, but trying again may help. */
+    IMG_ERROR_TRANSIENT,   /* Something cannot be used now, but trying again may help. */
     IMG_ERROR_DENIED,      /* A server refuses us. */
     IMG_ERROR_CANCELLED,
 } ImgErrorCode;
@@ -25,11 +25,11 @@ typedef enum {
     IMG_STATUS_CANCELLED = 130,
 } ImgStatus;
 
-/* Set @error, and yield what a failing function returns. */
+/* Sets @error, and yields FALSE, or NULL, for the failing function to return. */
 #define img_fail(error, code, ...) (g_set_error(error, IMG_ERROR, code, __VA_ARGS__), FALSE)
 #define img_fail_null(error, code, ...) (g_set_error(error, IMG_ERROR, code, __VA_ARGS__), NULL)
 
-/* Moves the GError in the variable @cause into @error, and yields the same. */
+/* Moves the GError in the variable @cause into @error, and yields FALSE, or NULL. */
 #define img_pass_on(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), FALSE)
 #define img_pass_on_null(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), NULL)
 
@@ -49,12 +49,12 @@ ImgStatus img_error_status(const GError *error);
 /* The status of two pieces of work: a cancellation, else the lowest that is not 0. */
 ImgStatus img_status_combine(ImgStatus a, ImgStatus b);
 
-/* For work whose failure says nothing of the image or the catalog. A cancellation stays one. */
+/* Makes @error IMG_ERROR_UNAVAILABLE, for work whose failure says nothing of the image or the
+ * catalog. A cancellation stays one. */
 void img_error_blame_host(GError *error);
 
 /* Adds text to the end of *@error's message, if there is one. */
 void img_error_append(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* For work done side by side: takes @another, which may be NULL, and keeps it if it is the first.
- */
+/* Takes @another, which may be NULL, and keeps it in *@first if that is empty. */
 void img_error_keep_first(GError **first, GError *another);

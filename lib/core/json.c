@@ -79,25 +79,6 @@ json_t *img_json_keys(const json_t *object)
     return keys;
 }
 
-static int compare_strings(gconstpointer a, gconstpointer b, gpointer data)
-{
-    int (**compare)(const char *, const char *) = data;
-    return (*compare)(json_string_value(*(json_t *const *)a),
-                      json_string_value(*(json_t *const *)b));
-}
-
-json_t *img_json_sorted(const json_t *strings, int (*compare)(const char *, const char *))
-{
-    g_autoptr(GPtrArray) items = g_ptr_array_new();
-    img_json_each (strings, item)
-        g_ptr_array_add(items, item);
-    g_ptr_array_sort_with_data(items, compare_strings, &compare);
-    json_t *sorted = json_array();
-    for (guint i = 0; i < items->len; i++)
-        json_array_append(sorted, items->pdata[i]);
-    return sorted;
-}
-
 char *img_json_join(const json_t *strings, const char *separator)
 {
     GString *text = g_string_new(NULL);

@@ -1,5 +1,5 @@
 /* core/json.h: short forms for Jansson, in which servers, files and results are read and written.
- * Every reader accepts NULL and values of the wrong type, and returns borrowed data. */
+ * Every reader accepts NULL and values of the wrong type. What is looked up is borrowed. */
 #pragma once
 
 #include "core/error.h"
@@ -49,22 +49,19 @@ void img_json_add(json_t *array, const char *text);
 /* The member @key, which is first made with @make (json_object or json_array) if absent. */
 json_t *img_json_ensure(json_t *object, const char *key, json_t *(*make)(void));
 
-/* The caller owns what these return. */
 json_t *img_json_keys(const json_t *object);
-json_t *img_json_sorted(const json_t *strings, int (*compare)(const char *, const char *));
 char *img_json_join(const json_t *strings, const char *separator);
 char *img_json_dump(const json_t *value); /* Compact, keys sorted: equal values give equal text. */
-GBytes *img_json_bytes(const json_t *value); /* The same; NULL for NULL. */
+GBytes *img_json_bytes(const json_t *value); /* As img_json_dump(); NULL for NULL. */
 char *img_json_pretty(const json_t *value);
 
-/* Between JSON and lists or maps of texts. What is not a string is left out, and NULL is empty. The
- * caller owns the results. */
+/* Each converts texts only: what is not a string is left out, and NULL is empty. */
 json_t *img_json_from_list(const ImgList *list);
 json_t *img_json_from_map(const ImgMap *map);
 ImgList *img_json_to_list(const json_t *array);
 ImgMap *img_json_to_map(const json_t *object);
 
-/* The same from the text of an object; NULL if @text is NULL or no JSON. */
+/* The string members of the JSON object in @text; NULL if @text is NULL or no JSON. */
 ImgMap *img_json_text_to_map(const char *text);
 
 /* A copy of the string at a path of keys, or NULL. The caller frees it. */

@@ -33,7 +33,6 @@ void img_array_free(GPtrArray *array);
 typedef GPtrArray ImgList; /* Owns its strings. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgList, img_array_free)
 
-/* The caller owns these. */
 ImgList *img_list_new(void);
 ImgList *img_list_from(const char *const *texts); /* They end with NULL. */
 #define img_list_of(...) img_list_from((const char *const[]){__VA_ARGS__, NULL})
@@ -43,7 +42,7 @@ ImgList *img_list_sorted(const ImgList *list, int (*compare)(const char *, const
 /* The words of @text, which may be NULL, split at any of @separators. */
 ImgList *img_list_split(const char *text, const char *separators);
 
-/* These add copies. A NULL @text adds nothing. */
+/* A list stores copies. A NULL @text adds nothing. */
 void img_list_add(ImgList *list, const char *text);
 void img_list_add_once(ImgList *list, const char *text);
 void img_list_addf(ImgList *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -57,9 +56,10 @@ gboolean img_list_globs_match(const ImgList *globs, const char *text);
 /* Borrowed: the string that takes the fewest edits to reach from @word. */
 const char *img_list_nearest(const ImgList *list, const char *word);
 
-/* The caller frees these. The second is a command line for a shell, quoted where that is needed. */
 char *img_list_join(const ImgList *list, const char *separator);
+
+/* A command line for a shell, quoted where that is needed. */
 char *img_list_for_shell(const ImgList *words);
 
-/* Each with a line's end after it. The caller frees it. */
+/* The strings of @list, each with a line's end after it. */
 char *img_list_to_lines(const ImgList *list);

@@ -16,8 +16,10 @@ typedef struct {
 
 #define img_map_each(map, pair) img_foreach (const ImgPair *, pair, img_map_pairs(map))
 
-/* A map of texts; and one of other things, which it frees with @item_free unless that is NULL. */
+/* A map of texts, which stores copies of them. */
 ImgMap *img_map_new(void);
+
+/* A map of items, which it frees with @item_free unless that is NULL. */
 ImgMap *img_map_new_full(GDestroyNotify item_free);
 #define img_map_new_of(item_free) img_map_new_full((GDestroyNotify)(item_free))
 
@@ -31,7 +33,7 @@ gsize img_map_size(const ImgMap *map);
 /* Takes @item. */
 void img_map_put(ImgMap *map, const char *key, gpointer item);
 
-/* Returns whether it was there. */
+/* Returns whether @key was there. */
 gboolean img_map_remove(ImgMap *map, const char *key);
 
 /* Borrowed; NULL if there is none, or if @key is NULL. */
@@ -40,14 +42,14 @@ gpointer img_map_find(const ImgMap *map, const char *key);
 /* In a map of ImgList: the list under @key, which is first made if there is none. */
 ImgList *img_map_list(ImgMap *map, const char *key);
 
-/* The same in a map of GPtrArray that borrow their items. */
+/* In a map of GPtrArray that borrow their items: the array under @key, which is first made if there
+ * is none. */
 GPtrArray *img_map_array(ImgMap *map, const char *key);
 
-/* The caller owns these. */
 ImgList *img_map_keys(const ImgMap *map);
 GPtrArray *img_map_sorted(const ImgMap *map); /* Of its own ImgPair, by key. */
 
-/* The rest are for maps of texts, and store copies. A NULL @text changes nothing. */
+/* For maps of texts only. Setting a NULL @text changes nothing. */
 const char *img_map_get(const ImgMap *map, const char *key);
 void img_map_set(ImgMap *map, const char *key, const char *text);
 void img_map_setf(ImgMap *map, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);

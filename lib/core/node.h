@@ -26,8 +26,8 @@ typedef struct {
     char *target;         /* Of a symbolic link, else "". */
     char *attributes;     /* The extended ones: sorted NAME=VALUE, both URL-escaped, joined by &. */
 
-    struct ImgSpool *spool; /* Borrowed: what holds its content, if anything, */
-    gint64 offset;          /* and where. */
+    struct ImgSpool *spool; /* Borrowed: what holds its content, if anything. */
+    gint64 offset;          /* Of its content in the spool. */
 } ImgNode;
 
 ImgNode *img_node_new(const char *path, guint32 mode);
@@ -36,7 +36,7 @@ ImgNode *img_node_ref(const ImgNode *node);
 void img_node_unref(ImgNode *node); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgNode, img_node_unref)
 
-/* Whether it is there, and is no folder. */
+/* Whether @node is neither deleted nor a folder. */
 gboolean img_node_is_file(const ImgNode *node);
 
 /* Whether two are the same but for their paths, times and content. */

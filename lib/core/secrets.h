@@ -16,7 +16,7 @@ ImgList *img_secrets_find_passwords(const char *text);
 /* Adds to @words the forms in which a program may print the secret @value, or a password in it. */
 void img_secrets_add_words(ImgList *words, GBytes *value);
 
-/* A copy of @text with *** for each of those. The caller frees it. */
+/* A copy of @text with *** for each of @words. */
 char *img_secrets_hide_words(const char *text, const ImgList *words);
 
 /* Whether @text, which may be NULL, has a URL with a password or a token written out. */

@@ -12,5 +12,5 @@ typedef struct {
 /* Is lent a stream, and need not read all of it. */
 typedef gboolean (*ImgStreamFunc)(ImgStream content, void *data, GError **error);
 
-/* What is left of it, as far as about @limit bytes. The caller frees the text. */
+/* What is left of @stream, as far as about @limit bytes. */
 char *img_stream_read_text(ImgStream stream, gsize limit, GError **error);

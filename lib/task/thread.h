@@ -8,5 +8,5 @@
 /* Calls @work on this thread, with a spare stack for handlers. */
 void img_thread_guard(void (*work)(void *data), void *data);
 
-/* The same on a new thread. FALSE if none can be started. */
+/* Calls @work on a new thread, with a spare stack for handlers. FALSE if none can be started. */
 gboolean img_thread_start(pthread_t *thread, void (*work)(void *data), void *data);
