@@ -47,6 +47,7 @@ add_custom_target(release-name BYPRODUCTS generated/release.c
   VERBATIM)
 
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS lib/*/*.c)
+list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/lib/probe/[^/]+$") # cmd/imgprobe compiles it, with other flags.
 add_library(img STATIC ${LIBRARY_SOURCES} generated/session.pb-c.c generated/status.pb-c.c generated/release.c)
 add_dependencies(img release-name)
 target_include_directories(img PUBLIC lib)

@@ -1,8 +1,7 @@
 # The probe itself is static, so its parsers are compiled again here, where ASan can see them.
 set(PARSERS binary changes loader paths targets)
-list(TRANSFORM PARSERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/cmd/imgprobe/\\0.c")
+list(TRANSFORM PARSERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/probe/\\0.c")
 add_library(tested STATIC ${PARSERS})
-target_include_directories(tested PUBLIC ${PROJECT_SOURCE_DIR}/cmd/imgprobe)
 target_link_libraries(tested PUBLIC img)
 
 pkg_check_modules(CHECK IMPORTED_TARGET check)

@@ -1,4 +1,4 @@
-/* verify/probe.h: cmd/imgprobe, the program that examines an image from inside. */
+/* verify/probe.h: imgprobe, the program that examines an image from inside. */
 #pragma once
 
 #include "engine/engine.h"

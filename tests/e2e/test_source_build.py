@@ -55,7 +55,7 @@ def test_what_is_installed_from_a_clone_does_the_main_job_for_a_plain_user(top, 
     """The clone has another probe and other recipes, so it also stands for another release."""
     clone, usr, home = top / "clone", top / "usr", top / "home"
     sh("git", "clone", "-q", f"file://{ROOT}", clone)
-    with (clone / "cmd/imgprobe/say.c").open("a") as file:
+    with (clone / "lib/probe/say.c").open("a") as file:
         file.write("const int img_of_another_release = 1;\n")
     with (clone / "images/runtime/step.sh").open("a") as file:
         file.write("echo another >/release\n")

@@ -1,7 +1,7 @@
 /* What the probe reads of an image's files: ELF, GPU code's containers, and the loader's cache. */
 #include "fuzz.h"
-#include "loader.h"
-#include "targets.h"
+#include "probe/loader.h"
+#include "probe/targets.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

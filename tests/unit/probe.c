@@ -1,5 +1,5 @@
-#include "loader.h"
-#include "targets.h"
+#include "probe/loader.h"
+#include "probe/targets.h"
 #include "tests.h"
 
 #include <dlfcn.h>
@@ -44,7 +44,7 @@ START_TEST(libraries_are_found_where_the_real_loader_finds_them)
     g_autoptr(ImgLoader) loader = this_machines_loader();
     ImgLoaded self = {img_loader_open(loader, "/proc/self/exe"), "/proc/self/exe", NULL};
     ck_assert_uint_gt(self.binary->needed->len, 3);
-    img_each (const char *, name, self.binary->needed)
+    img_foreach (const char *, name, self.binary->needed)
         ck_assert_str_eq(img_path_real(img_loader_find(loader, name, &self)), really_loaded(name));
     ck_assert_ptr_null(img_loader_find(loader, "libnothing.so.1", &self));
 }

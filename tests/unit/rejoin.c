@@ -1,10 +1,10 @@
 /* A changed folder goes through the probe, a split and tar, and libarchive lays the layers over a
  * copy of what it was. Seeded: the row's number is the seed. */
-#include "changes.h"
 #include "core/digest.h"
 #include "files/disk.h"
 #include "layer/split.h"
 #include "layer/tarball.h"
+#include "probe/changes.h"
 #include "tests.h"
 
 #include <archive.h>

@@ -1,0 +1,16 @@
+/* probe/caller.h: calling the image's libraries. A static program cannot open one, so the probe
+ * carries a small dynamic one, made of call/, and has the image's own loader run it. */
+#pragma once
+
+#include "probe/link.h"
+#include "probe/process.h"
+
+/* Runs the helper's @verb on @arguments, which may be NULL. The caller owns the result. NULL if
+ * the helper cannot run here: there is no loader, or the image is for another processor. */
+ImgProcess *img_caller_run(ImgLoader *loader, int seconds, const char *verb,
+                           const GPtrArray *arguments);
+
+/* Adds @library to @paths, after the neighbours that must be opened first for it to load. Returns
+ * FALSE, and adds nothing, if it cannot load; unless @with_driver, also if it needs the driver. */
+gboolean img_caller_add(GPtrArray *paths, const ImgScope *scope, const char *library,
+                        gboolean with_driver);

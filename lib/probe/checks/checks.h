@@ -1,0 +1,35 @@
+/* probe/checks/checks.h: the checks that the probe does itself. Each reports through say.h, and
+ * docs/checks.md says what it catches. */
+#pragma once
+
+#include "probe/image.h"
+#include "probe/say.h"
+
+void img_check_os(ImgImage *image);
+void img_check_environment(ImgImage *image);
+void img_check_entrypoint(ImgImage *image);
+void img_check_cuda(ImgImage *image);
+void img_check_toolkit(ImgImage *image);
+void img_check_cudnn(ImgImage *image);
+void img_check_cudnn_wheel(ImgImage *image);
+void img_check_libraries(ImgImage *image);
+void img_check_imports(ImgImage *image);
+void img_check_python_abi(ImgImage *image);
+void img_check_framework(ImgImage *image);
+void img_check_jit(ImgImage *image);
+void img_check_kernels(ImgImage *image);
+void img_check_gpu_runtime(ImgImage *image);
+void img_check_gpu_imports(ImgImage *image);
+void img_check_gpu_framework(ImgImage *image);
+
+/* This one takes the image before it is started. */
+void img_check_driver(ImgImage *image);
+
+/* Not a check: lists the image's packages. */
+void img_check_inventory(ImgImage *image);
+
+/* Reports the GPU, or why there is none to use. Returns its architecture, such as "90", or NULL. */
+const char *img_check_find_gpu(ImgLoader *loader);
+
+/* Whether a status of CUDA's run-time or driver is the machine's doing. */
+gboolean img_check_is_host_status(const char *status);

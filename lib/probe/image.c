@@ -1,0 +1,121 @@
+#include "probe/image.h"
+
+#include "probe/startup.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+const char *img_image_arch(void)
+{
+    struct utsname system;
+    uname(&system);
+    return img_text_or(img_variable("IMGCTL_ARCH"), g_intern_string(system.machine));
+}
+
+ImgImage *img_image_open(GError **error)
+{
+    g_autofree char *table = img_text_load(IMG_PROBE_HOME "/checks/libraries.tsv", error);
+    ImgRoles *roles = table ? img_roles_parse(table, error) : NULL;
+    if (!roles)
+        return NULL;
+    ImgImage *image = g_new0(ImgImage, 1);
+    image->arch = img_image_arch();
+    image->workdir = img_text_or(img_path_real("."), "/");
+    image->roles = roles;
+    image->tree = img_tree_walk();
+    image->loader = img_loader_new(image->arch);
+    return image;
+}
+
+void img_image_enter_scratch(void)
+{
+    char folder[] = IMG_PROBE_HOME "/work/XXXXXX";
+    if (!g_mkdtemp(folder) || chdir(folder) != 0)
+        g_error("cannot make a folder to work in: %s", strerror(errno));
+    g_setenv("PWD", folder, TRUE);
+}
+
+static gboolean holds_cuda(const ImgImage *image)
+{
+    img_foreach (const char *, path, image->tree->libraries) {
+        if (img_roles_find(image->roles, path) >= IMG_ROLE_TOOLKIT && !img_image_is_stand_in(path))
+            return TRUE;
+    }
+    img_foreach (const char *, path, image->tree->libraries) {
+        const ImgBinary *binary = img_loader_open(image->loader, path);
+        if (binary && binary->fatbin.size > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void img_image_start(ImgImage *image)
+{
+    image->startup_trouble = img_startup_adopt();
+    img_image_enter_scratch();
+    img_loader_free(image->loader);
+    image->loader = img_loader_new(image->arch);
+    image->pythons = img_python_find_all(image->tree);
+    image->has_cuda = holds_cuda(image);
+}
+
+ImgPython *img_image_python_of(const ImgImage *image, const char *path)
+{
+    img_foreach (ImgPython *, python, image->pythons) {
+        if (img_python_site_of(python, path))
+            return python;
+    }
+    return NULL;
+}
+
+ImgPython *img_image_python_with(const ImgImage *image, const char *library)
+{
+    img_foreach (ImgPython *, python, image->pythons) {
+        if (g_ptr_array_find(python->neighbours, library, NULL))
+            return python;
+    }
+    return NULL;
+}
+
+ImgScope img_image_scope(const ImgImage *image, const ImgPython *python)
+{
+    if (!python)
+        return (ImgScope){image->loader, image->roles, NULL, NULL, NULL};
+    return (ImgScope){image->loader, image->roles, python->executable, python->neighbours,
+                      python->bound};
+}
+
+gboolean img_image_is_stand_in(const char *path)
+{
+    return img_text_matches(".*/(stubs|(cuda-)?compat)/.*", path);
+}
+
+GPtrArray *img_image_libraries_named(const ImgImage *image, const char *pattern)
+{
+    GPtrArray *found = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    const GPtrArray *lists[] = {image->tree->libraries, image->tree->links};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++) {
+        img_foreach (const char *, path, lists[i]) {
+            if (img_text_matches(pattern, img_path_name(path)) && !img_image_is_stand_in(path) &&
+                img_path_real(path) && g_hash_table_add(seen, (void *)img_path_real(path)))
+                g_ptr_array_add(found, (void *)path);
+        }
+    }
+    return found;
+}
+
+GPtrArray *img_image_fleet(void)
+{
+    GPtrArray *archs = g_ptr_array_new();
+    g_autoptr(GPtrArray) words = img_split(img_variable("FLEET_ARCHS"), " ");
+    img_foreach (const char *, word, words)
+        img_add_once(archs, GUINT_TO_POINTER(g_ascii_strtoull(word, NULL, 10)));
+    return archs;
+}
+
+const char *img_image_os_field(const char *name)
+{
+    return img_path_search(img_path_first("", "/{etc,usr/lib}/os-release"),
+                           img_format("^%s=[\"']?([^\"'\\r\\n]*)", name));
+}

@@ -1,0 +1,41 @@
+/* probe/python.h: the image's Python environments, each an interpreter with the packages that it
+ * sees. */
+#pragma once
+
+#include "probe/distribution.h"
+#include "probe/tree.h"
+
+typedef struct {
+    const char *program;    /* As a user starts it; NULL for packages that no interpreter sees. */
+    const char *executable; /* The file that then runs. */
+    const char *version, *prefix;
+    const char *why_not; /* Why it does not start, or NULL. */
+    gboolean on_path;
+    GPtrArray *sites;         /* The folders of packages that no earlier environment has. */
+    GPtrArray *editables;     /* The packages that `pip install -e` left where they were. */
+    GPtrArray *libraries;     /* The files in both. */
+    GPtrArray *neighbours;    /* All the libraries that its packages could load for one another. */
+    GPtrArray *distributions; /* Of ImgDistribution. */
+    GHashTable *bound;        /* For link.h. */
+    GHashTable *imports;      /* For import.h. */
+} ImgPython;
+
+/* Starts each interpreter once. Those on PATH come first. Of ImgPython. */
+GPtrArray *img_python_find_all(const ImgTree *tree);
+
+/* The innermost of its sites that holds @path, or the folder above its editable package; or NULL.
+ */
+const char *img_python_site_of(const ImgPython *python, const char *path);
+
+/* The distribution that installed the top-level name @top, or NULL. */
+const ImgDistribution *img_python_owner(const ImgPython *python, const char *top);
+
+/* The distributions that require @name; with @extras, also for an extra. The caller owns the array.
+ */
+GPtrArray *img_python_dependents(const ImgPython *python, const char *name, gboolean extras);
+
+/* Dotted names for the file at @path; NULL where it has none. The first is that of the module that
+ * it would be, and the others those of the outermost and the innermost package around it. */
+const char *img_python_module_name(const ImgPython *python, const char *path);
+const char *img_python_outer_package(const ImgPython *python, const char *path);
+const char *img_python_inner_package(const ImgPython *python, const char *path);

@@ -1,0 +1,84 @@
+#include "probe/tree.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+static gboolean is_left_out(const char *path, const char *name)
+{
+    if (strrchr(path, '/') == path)
+        return img_text_matches("/(proc|sys|dev)|" IMG_PROBE_HOME, path);
+    if (img_text_is(name, "pkgs")) {
+        g_autofree char *record = g_strconcat(path, "/urls.txt", NULL);
+        g_autofree char *cache = g_strconcat(path, "/cache", NULL);
+        return img_path_exists(record) || img_path_exists(cache);
+    }
+    return img_text_is(name, ".cache") || img_text_is(name, ".git") ||
+           img_text_is(name, "__pycache__");
+}
+
+static int type_of(const struct dirent *entry, const char *path)
+{
+    struct stat status;
+    if (entry->d_type == DT_UNKNOWN && lstat(path, &status) == 0)
+        return IFTODT(status.st_mode);
+    return entry->d_type;
+}
+
+static void take_folder(ImgTree *tree, const char *path, const char *name, GQueue *waiting)
+{
+    if (img_text_is(name, "conda-meta")) {
+        g_ptr_array_add(tree->condas, (void *)img_path_folder(path));
+        return;
+    }
+    if (img_text_is(name, "site-packages") || img_text_is(name, "dist-packages"))
+        g_ptr_array_add(tree->sites, (void *)g_intern_string(path));
+    /* Poetry keeps the environments that it runs among its caches. */
+    g_autoptr(GPtrArray) environments =
+        img_text_is(name, ".cache") ? img_path_glob(path, "/*/*/*/pyvenv.cfg") : NULL;
+    img_foreach (const char *, file, environments) {
+        if (!strstr(file, "/.cache/uv/"))
+            g_queue_push_head(waiting, g_strdup(img_path_folder(file)));
+    }
+    if (!is_left_out(path, name))
+        g_queue_push_head(waiting, g_strdup(path));
+}
+
+static void read_folder(ImgTree *tree, const char *folder, GQueue *waiting)
+{
+    DIR *listing = opendir(*folder ? folder : "/");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (img_text_is(name, ".") || img_text_is(name, ".."))
+            continue;
+        g_autofree char *path = g_strconcat(folder, "/", name, NULL);
+        int type = type_of(entry, path);
+        if (type == DT_DIR)
+            take_folder(tree, path, name, waiting);
+        else if ((type == DT_REG || type == DT_LNK) && img_path_is_library(name))
+            g_ptr_array_add(type == DT_REG ? tree->libraries : tree->links,
+                            (void *)g_intern_string(path));
+    }
+    closedir(listing);
+}
+
+static int compare_paths(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+ImgTree *img_tree_walk(void)
+{
+    ImgTree *tree = g_new(ImgTree, 1);
+    *tree = (ImgTree){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    GQueue waiting = G_QUEUE_INIT;
+    for (char *folder = g_strdup(""); folder; folder = g_queue_pop_head(&waiting)) {
+        read_folder(tree, folder, &waiting);
+        g_free(folder);
+    }
+    GPtrArray *lists[] = {tree->libraries, tree->links, tree->sites, tree->condas};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_sort(lists[i], compare_paths);
+    return tree;
+}

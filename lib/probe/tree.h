@@ -1,0 +1,14 @@
+/* probe/tree.h: what one walk over the image finds, of all that its user may see. */
+#pragma once
+
+#include "probe/paths.h"
+
+typedef struct {
+    GPtrArray *libraries; /* Files named as shared libraries are, sorted. */
+    GPtrArray *links;     /* Links so named. */
+    GPtrArray *sites;     /* Folders named site-packages or dist-packages. */
+    GPtrArray *condas;    /* Conda prefixes. */
+} ImgTree;
+
+/* Leaves out the kernel's file systems, our own folder, and package managers' caches. */
+ImgTree *img_tree_walk(void);
