@@ -110,8 +110,8 @@ static const char *find_gap(const ImgWorkspace *workspace, const char *place)
 
 static gboolean fail_at_gap(const ImgWorkspace *workspace, const char *why, GError **error)
 {
-    return img_fail(error, IMG_ERROR_INVALID, "the revision %.12s " IMG_NOT_REPRODUCIBLE ": %s",
-                    workspace->commit, why);
+    return img_fail(error, IMG_ERROR_NOT_REPRODUCIBLE,
+                    "the revision %.12s cannot be reproduced: %s", workspace->commit, why);
 }
 
 char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error)

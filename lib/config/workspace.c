@@ -157,7 +157,7 @@ static gboolean export_own(ImgRevision *revision, const char *copy, GHashTable *
     }
     g_autoptr(GList) reasons = g_hash_table_get_values(gaps);
     if (reasons)
-        return img_fail(error, IMG_ERROR_INVALID, "its recipes " IMG_NOT_REPRODUCIBLE ": %s",
+        return img_fail(error, IMG_ERROR_NOT_REPRODUCIBLE, "its recipes cannot be reproduced: %s",
                         (const char *)reasons->data);
     return TRUE;
 }

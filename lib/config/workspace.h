@@ -13,8 +13,6 @@
 #define IMG_CATALOG_PATH "images/catalog.yaml"
 #define IMG_CATALOG_SCHEMA "images/catalog.schema.json" /* Among the installed files. */
 
-#define IMG_NOT_REPRODUCIBLE "cannot be reproduced" /* In each error about a gap in a revision. */
-
 typedef struct {
     char *home;        /* The user's folder; NULL if there is none, and the defaults apply. */
     char *root;        /* Where its catalog, lock and recipes are read: @home, or in a copy. */

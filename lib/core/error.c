@@ -8,7 +8,11 @@ GQuark img_error_quark(void)
 
 gboolean img_error_is(const GError *error, ImgErrorCode code)
 {
-    return error && g_error_matches(error, IMG_ERROR, (int)code);
+    if (!error || error->domain != IMG_ERROR)
+        return FALSE;
+    gboolean is_kind_of_invalid =
+        error->code == IMG_ERROR_NO_PLATFORM || error->code == IMG_ERROR_NOT_REPRODUCIBLE;
+    return error->code == (int)code || (code == IMG_ERROR_INVALID && is_kind_of_invalid);
 }
 
 gboolean img_error_may_be_absence(const GError *error)
@@ -27,10 +31,9 @@ ImgStatus img_error_status(const GError *error)
         return IMG_STATUS_OK;
     if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC))
         return IMG_STATUS_UNAVAILABLE;
-    if (error->domain != IMG_ERROR)
+    if (error->domain != IMG_ERROR || img_error_is(error, IMG_ERROR_INVALID))
         return IMG_STATUS_WRONG;
     switch ((ImgErrorCode)error->code) {
-    case IMG_ERROR_INVALID:
     case IMG_ERROR_NOT_FOUND:
         return IMG_STATUS_WRONG;
     case IMG_ERROR_FAILED:

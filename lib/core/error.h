@@ -15,6 +15,8 @@ typedef enum {
     IMG_ERROR_TRANSIENT,   /* Something cannot be used now, but trying again may help. */
     IMG_ERROR_DENIED,      /* A server refuses us. */
     IMG_ERROR_CANCELLED,
+    IMG_ERROR_NO_PLATFORM,      /* A kind of INVALID: an image is not made for the platform. */
+    IMG_ERROR_NOT_REPRODUCIBLE, /* A kind of INVALID: a git revision's files cannot be had here. */
 } ImgErrorCode;
 
 typedef enum {
@@ -33,7 +35,7 @@ typedef enum {
 #define img_pass_on(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), FALSE)
 #define img_pass_on_null(error, cause) (g_propagate_error(error, g_steal_pointer(&(cause))), NULL)
 
-/* Accepts NULL. */
+/* Whether @error, which may be NULL, has @code or a kind of it. */
 gboolean img_error_is(const GError *error, ImgErrorCode code);
 
 /* Whether a registry's answer may mean that it lacks the thing: Artifactory says that with a 403.

@@ -63,7 +63,7 @@ static gboolean add_branch(const ImgSession *session, ImgTask *task, const char 
         g_autoptr(GError) cause = NULL;
         g_autoptr(ImgWorkspace) workspace =
             img_workspace_open_revision(session->workspace->home, spellings[i], &cause);
-        if (cause && strstr(cause->message, IMG_NOT_REPRODUCIBLE)) {
+        if (img_error_is(cause, IMG_ERROR_NOT_REPRODUCIBLE)) {
             g_free(usage->all_unknown);
             usage->all_unknown =
                 g_strconcat("what ", user, " uses is not known: ", cause->message, NULL);

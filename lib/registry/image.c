@@ -19,8 +19,8 @@ typedef struct {
 static gpointer fail_without_platform(const Search *search, const char *digest, GError **error)
 {
     g_autofree char *platform = img_platform_format(search->platform);
-    return img_fail_null(error, IMG_ERROR_INVALID, "%s@%s has no image for %s", search->repository,
-                         digest, img_text_or(platform, "any platform"));
+    return img_fail_null(error, IMG_ERROR_NO_PLATFORM, "%s@%s has no image for %s",
+                         search->repository, digest, img_text_or(platform, "any platform"));
 }
 
 static ImgManifest *find_manifest(const Search *search, const char *digest, int depth,

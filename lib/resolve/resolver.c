@@ -162,7 +162,7 @@ static ImgPin *choose(const Question *question, ImgTask *task, const GPtrArray *
             look_up_once(question->resolver, task, ref, question->platform, &cause);
         if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
             continue; /* Deleted since it was listed. */
-        if (cause && strstr(cause->message, "has no image for")) {
+        if (img_error_is(cause, IMG_ERROR_NO_PLATFORM)) {
             img_list_add(question->other_platforms, candidate->tag);
             continue;
         }
