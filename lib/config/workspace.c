@@ -107,7 +107,7 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
         workspace->root = g_build_filename(copy, IMG_COPY_OWN, NULL);
     else
         workspace->root = g_strdup(img_text_or(home, installed));
-    workspace->commit = home ? img_git_commit(home, "HEAD", NULL) : NULL;
+    workspace->commit = home ? img_git_head(home) : NULL;
     workspace->files = img_fileset_new();
     workspace->catalog = load_catalog(workspace, installed, edited, error);
     if (!workspace->catalog || !add_sources(workspace->files, installed, error))

@@ -49,10 +49,11 @@ const char *img_authorities_folder(void)
 ImgAuthorities *img_authorities_open(const char *own)
 {
     g_autofree char *text = img_authorities_text(own);
-    ImgAuthorities authorities = {memfd_create("authorities", MFD_CLOEXEC), NULL};
-    if (dprintf(authorities.descriptor, "%s", text) > 0)
-        authorities.path = g_strdup_printf("/proc/self/fd/%d", authorities.descriptor);
-    return g_memdup2(&authorities, sizeof authorities);
+    ImgAuthorities *authorities = g_new0(ImgAuthorities, 1);
+    authorities->descriptor = memfd_create("authorities", MFD_CLOEXEC);
+    if (dprintf(authorities->descriptor, "%s", text) > 0)
+        authorities->path = g_strdup_printf("/proc/self/fd/%d", authorities->descriptor);
+    return authorities;
 }
 
 void img_authorities_close(ImgAuthorities *authorities)

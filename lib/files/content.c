@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 struct ImgContent {
-    const char *path, *expected; /* The second is NULL while the id is being worked out. */
+    const char *path;
+    const char *expected; /* NULL while the id is being worked out. */
     int fd;
     gint64 size, left;
     EVP_MD_CTX *hasher;
@@ -92,6 +93,15 @@ char *img_content_id(const char *path, GError **error)
             return NULL;
     }
     return g_strdup(content->id->str);
+}
+
+char *img_content_id_of_text(const char *text)
+{
+    g_autoptr(GString) blob = g_string_new(NULL);
+    g_string_printf(blob, "blob %zu", strlen(text));
+    g_string_append_c(blob, '\0');
+    g_string_append(blob, text);
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const guchar *)blob->str, blob->len);
 }
 
 void img_content_free(ImgContent *content)

@@ -6,8 +6,11 @@
 
 typedef struct ImgContent ImgContent;
 
-/* The blob id of the file at @path. The caller frees it. */
+/* The blob id of the file at @path. */
 char *img_content_id(const char *path, GError **error);
+
+/* The blob id of a file that holds @text. */
+char *img_content_id_of_text(const char *text);
 
 /* Opens the file at @path, which must still have the blob id @id. Borrows both. */
 ImgContent *img_content_open(const char *path, const char *id, GError **error);

@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "files/content.h"
 #include "files/disk.h"
-#include "files/git.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -54,7 +53,7 @@ void img_fileset_free(ImgFileSet *set)
 static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text,
                        const char *origin, GError **error)
 {
-    char *blob = text ? img_git_blob_id(text) : img_content_id(origin, error);
+    char *blob = text ? img_content_id_of_text(text) : img_content_id(origin, error);
     if (!blob)
         return FALSE;
     ImgFile *file = img_counted_new(ImgFile);

@@ -6,14 +6,6 @@
 
 #include <stdlib.h>
 
-char *img_git_blob_id(const char *text)
-{
-    img_libgit_start();
-    git_oid id;
-    git_odb_hash(&id, text, strlen(text), GIT_OBJECT_BLOB);
-    return g_strdup(git_oid_tostr_s(&id));
-}
-
 char *img_git_commit(const char *folder, const char *revision, GError **error)
 {
     g_autoptr(git_repository) repository = img_libgit_open(folder, error);
@@ -21,6 +13,26 @@ char *img_git_commit(const char *folder, const char *revision, GError **error)
         return NULL;
     g_autoptr(git_commit) commit = img_libgit_commit(repository, revision, error);
     return commit ? g_strdup(git_oid_tostr_s(git_commit_id(commit))) : NULL;
+}
+
+/* A work tree has a .git, and a bare repository a HEAD. */
+static gboolean may_be_in_repository(const char *folder)
+{
+    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    g_autofree char *head = g_build_filename(folder, "HEAD", NULL);
+    if (g_file_test(git, G_FILE_TEST_EXISTS) || g_file_test(head, G_FILE_TEST_EXISTS))
+        return TRUE;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    return !img_text_is(parent, folder) && may_be_in_repository(parent);
+}
+
+/* Starting libgit2 can be a third of a short command, as some builds parse every authority then. */
+char *img_git_head(const char *folder)
+{
+    g_autofree char *real = realpath(folder, NULL);
+    if (!real || !may_be_in_repository(real))
+        return NULL;
+    return img_git_commit(folder, "HEAD", NULL);
 }
 
 /* The id of what @commit holds at @place, an absolute path in the work tree; zeros if nothing. */

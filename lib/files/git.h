@@ -5,11 +5,11 @@
 #include "core/list.h"
 #include "task/task.h"
 
-/* The id that git gives this content. It needs no repository. */
-char *img_git_blob_id(const char *text);
-
 /* The commit that @revision names. */
 char *img_git_commit(const char *folder, const char *revision, GError **error);
+
+/* The commit that is checked out in @folder; NULL if there is none, or no repository. */
+char *img_git_head(const char *folder);
 
 /* The absolute paths of the submodules that hold, or lie under, any of @paths. */
 ImgList *img_git_submodules(const char *folder, const ImgList *paths);

@@ -16,7 +16,7 @@ static void start(void)
 #endif
 }
 
-void img_libgit_start(void)
+static void start_once(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
@@ -24,7 +24,7 @@ void img_libgit_start(void)
 
 static void trust_authorities(void)
 {
-    img_libgit_start();
+    start_once();
     g_autoptr(ImgAuthorities) authorities = img_authorities_open(NULL);
     if (authorities->path)
         git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, authorities->path, NULL);
@@ -47,7 +47,7 @@ gboolean img_libgit_ok(int code, const char *what, GError **error)
 
 git_repository *img_libgit_open(const char *folder, GError **error)
 {
-    img_libgit_start();
+    start_once();
     git_repository *repository = NULL;
     img_libgit_ok(git_repository_open_ext(&repository, folder, 0, NULL), folder, error);
     return repository;

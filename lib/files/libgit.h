@@ -18,10 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 
-/* Call before anything of libgit2's. */
-void img_libgit_start(void);
-
-/* Call before a fetch or a push. It does the same, and reads the machine's authorities. */
+/* Call before a fetch or a push: starts libgit2, and has it trust the machine's authorities. */
 void img_libgit_start_network(void);
 
 /* Turns a return @code into an error about @what. */

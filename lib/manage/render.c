@@ -74,7 +74,7 @@ static char *identify(const char *place)
         return g_strdup(FOLDER_ID);
     g_autofree char *target = g_file_read_link(place, NULL);
     if (target)
-        return img_git_blob_id(target);
+        return img_content_id_of_text(target);
     char *id = S_ISREG(status.st_mode) ? img_content_id(place, NULL) : NULL;
     return id ? id : g_strdup("");
 }

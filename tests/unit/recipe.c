@@ -1,4 +1,4 @@
-#include "files/git.h"
+#include "files/content.h"
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
@@ -136,7 +136,7 @@ END_TEST
 
 START_TEST(a_blob_id_is_gits)
 {
-    g_autofree char *id = img_git_blob_id("hello\n");
+    g_autofree char *id = img_content_id_of_text("hello\n");
     ck_assert_str_eq(id, "ce013625030ba8dba906f756967f9e9ca394464a");
 }
 END_TEST
