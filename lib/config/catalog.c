@@ -204,6 +204,22 @@ const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name)
     return img_map_find(catalog->tags, name);
 }
 
+const char *img_catalog_field(const ImgCatalog *catalog, const char *name, const char *field)
+{
+    return img_text_or(img_json_text(img_map_find(catalog->entries, name), field),
+                       img_json_text(img_yaml_root(catalog->yaml), "defaults", field));
+}
+
+char *img_catalog_parent(const ImgCatalog *catalog, const char *name)
+{
+    const char *written = name ? img_text_or(img_catalog_field(catalog, name, "from"), NULL) : NULL;
+    g_autofree char *parent = written ? img_catalog_fold(written) : NULL;
+    /* A default is not meant for the image that it names. */
+    if (img_text_is(parent, name) && !img_json_text(img_map_find(catalog->entries, name), "from"))
+        return NULL;
+    return g_steal_pointer(&parent);
+}
+
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
 {
     static const char *const others[] = {"images", "gc", "sync", "nightly", "daemon"};
@@ -215,7 +231,7 @@ char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
     while (img_catalog_has(catalog, next) && !json_object_get(entries, next)) {
         json_object_set(entries, next, img_map_find(catalog->entries, next));
         g_autofree char *child = next;
-        next = img_entry_parent(catalog, child);
+        next = img_catalog_parent(catalog, child);
     }
     return img_json_dump(excerpt);
 }

@@ -37,6 +37,12 @@ gboolean img_catalog_require(const ImgCatalog *catalog, const char *name, GError
 /* Borrowed: the `tags` of @name, as whole references; NULL if it has none. */
 const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
 
+/* Borrowed, or NULL: the text that the entry of @name, or else the defaults, have under @field. */
+const char *img_catalog_field(const ImgCatalog *catalog, const char *name, const char *field);
+
+/* The `from` of @name's entry, in lower case; NULL if it has none. */
+char *img_catalog_parent(const ImgCatalog *catalog, const char *name);
+
 /* A text that changes only with what the catalog says of @name: its entry, those of the images
  * under it, and the settings that builds read. The caller frees it. */
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name);

@@ -82,28 +82,12 @@ static ImgUser read_user(const json_t *written)
     return (ImgUser){g_strdup(name), g_strdup(uid)};
 }
 
-static const char *written_text(const ImgCatalog *catalog, const char *name, const char *field)
-{
-    return img_text_or(img_json_text(img_map_find(catalog->entries, name), field),
-                       img_json_text(img_yaml_root(catalog->yaml), "defaults", field));
-}
-
-char *img_entry_parent(const ImgCatalog *catalog, const char *name)
-{
-    const char *written = name ? img_text_or(written_text(catalog, name, "from"), NULL) : NULL;
-    g_autofree char *parent = written ? img_catalog_fold(written) : NULL;
-    /* A default is not meant for the image that it names. */
-    if (img_text_is(parent, name) && !img_json_text(img_map_find(catalog->entries, name), "from"))
-        return NULL;
-    return g_steal_pointer(&parent);
-}
-
 static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, int depth)
 {
-    g_autofree char *parent = depth < IMG_LINEAGE_LIMIT ? img_entry_parent(catalog, name) : NULL;
+    g_autofree char *parent = depth < IMG_LINEAGE_LIMIT ? img_catalog_parent(catalog, name) : NULL;
     if (!parent)
         return FALSE;
-    return !written_text(catalog, parent, "dockerfile") ||
+    return !img_catalog_field(catalog, parent, "dockerfile") ||
            lies_on_components(catalog, parent, depth + 1);
 }
 
@@ -127,7 +111,7 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
     g_autoptr(json_t) rest = inherits ? without_contents(defaults) : NULL;
     ImgEntry *entry = img_shape_new(&ENTRY, NULL, inherits ? rest : defaults);
     img_shape_read(&ENTRY, NULL, own, entry);
-    entry->from = img_entry_parent(catalog, name);
+    entry->from = img_catalog_parent(catalog, name);
     entry->inherits = inherits;
     entry->default_versions = read_versions(defaults);
     entry->own_versions = read_versions(own);

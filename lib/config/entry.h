@@ -58,9 +58,6 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name);
 void img_entry_free(ImgEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEntry, img_entry_free)
 
-/* The `from` of @name's entry, without the rest; NULL if it has none. The caller frees it. */
-char *img_entry_parent(const ImgCatalog *catalog, const char *name);
-
 /* The folder that its own Dockerfile is built in, as the catalog would write it. The caller frees
  * it. */
 char *img_entry_context(const ImgEntry *entry);

@@ -131,3 +131,12 @@ void img_tables_free(ImgTables *tables)
     img_shape_clear(&TABLES, tables);
     g_free(tables);
 }
+
+const ImgCudaPiece *img_pieces_find(const GPtrArray *pieces, const char *name)
+{
+    img_foreach (const ImgCudaPiece *, piece, pieces) {
+        if (img_text_is(piece->piece, name))
+            return piece;
+    }
+    return NULL;
+}

@@ -44,3 +44,6 @@ typedef struct {
 
 ImgTables *img_tables_load(const ImgFileSet *files, GError **error);
 void img_tables_free(ImgTables *tables);
+
+/* Borrowed, or NULL: the ImgCudaPiece among @pieces that is called @name. */
+const ImgCudaPiece *img_pieces_find(const GPtrArray *pieces, const char *name);

@@ -144,7 +144,7 @@ ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList 
     const ImgCatalog *catalog = session->workspace->catalog;
     session->implied = img_lineage_implied(catalog, names);
     session->needed =
-        session->implied->len > 0 ? img_lineage_needed(session->workspace, names) : NULL;
+        session->implied->len > 0 ? img_spec_ancestor_ids(session->workspace, names) : NULL;
     session->built = img_map_new_of(NULL);
 
     g_autoptr(ImgList) all = img_list_copy(session->implied);

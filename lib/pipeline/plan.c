@@ -159,7 +159,7 @@ ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, cons
 ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
                            const ImgLockEntry *entry, ImgPlanDepth depth)
 {
-    return plan_leaf(session, task, img_platforms_spec_of(session->workspace, id), entry, depth);
+    return plan_leaf(session, task, img_spec_new_by_id(session->workspace, id), entry, depth);
 }
 
 /* Takes @spec. */

@@ -3,22 +3,17 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "spec/contents.h"
-#include "spec/platforms.h"
-
-#define refuse(spec, ...)                                                                          \
-    img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "from", "from: " __VA_ARGS__)
 
 gboolean img_lineage_has(const ImgSpec *spec, const char *component)
 {
     return spec->parent && img_spec_version(spec->parent, component);
 }
 
-/* @name and those under it, as far as the first that comes again or is one too many. */
-static ImgList *walk_down(const ImgCatalog *catalog, const char *name, gboolean *ends)
+ImgList *img_lineage_chain(const ImgCatalog *catalog, const char *name, gboolean *ends)
 {
     ImgList *chain = img_list_of(name);
     for (;;) {
-        g_autofree char *parent = img_entry_parent(catalog, chain->pdata[chain->len - 1]);
+        g_autofree char *parent = img_catalog_parent(catalog, chain->pdata[chain->len - 1]);
         gboolean is_too_far = img_list_has(chain, parent) || chain->len > IMG_LINEAGE_LIMIT;
         img_list_add(chain, parent);
         *ends = !parent;
@@ -31,7 +26,7 @@ static ImgList *walk_down(const ImgCatalog *catalog, const char *name, gboolean 
 static ImgList *list_ancestors(const ImgCatalog *catalog, const char *name)
 {
     gboolean ends = FALSE;
-    ImgList *chain = walk_down(catalog, name, &ends);
+    ImgList *chain = img_lineage_chain(catalog, name, &ends);
     g_ptr_array_remove_range(chain, 0, ends ? 1 : chain->len);
     return chain;
 }
@@ -94,47 +89,6 @@ ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name)
     return descendants;
 }
 
-void img_lineage_find_parent(ImgSpec *spec, const ImgWorkspace *workspace)
-{
-    const char *from = spec->entry->from;
-    if (!from)
-        return;
-    const ImgCatalog *catalog = workspace->catalog;
-    gboolean ends = FALSE;
-    g_autoptr(ImgList) chain = walk_down(catalog, spec->name, &ends);
-    g_autofree char *path = img_list_join(chain, " -> ");
-    if (!ends && chain->len > IMG_LINEAGE_LIMIT + 1)
-        refuse(spec, "the images under it are past the limit of %d", IMG_LINEAGE_LIMIT);
-    else if (!ends)
-        refuse(spec, "these images form a cycle: %s", path);
-    else if (!img_catalog_has(catalog, from))
-        refuse(spec,
-               "'%s' is not in the catalog, whose nearest name is '%s'. Any other image goes in a "
-               "`dockerfile`",
-               from, img_text_or(img_list_nearest(catalog->names, from), ""));
-    else
-        spec->parent = img_spec_new(workspace, from);
-}
-
-void img_lineage_match_platform(ImgSpec *spec, const ImgWorkspace *workspace)
-{
-    if (!spec->parent)
-        return;
-    if (spec->parent->platform != spec->platform) {
-        img_spec_free(spec->parent);
-        spec->parent = img_spec_new_on(workspace, spec->entry->from, spec->platform);
-    }
-    g_autofree char *platform = img_platform_format(spec->platform);
-    g_autoptr(GError) cause = NULL;
-    if (!img_spec_accept(spec->parent, &cause))
-        refuse(spec, "%s is refused: %s", spec->parent->name, cause->message);
-    else if (spec->parent->platform != spec->platform)
-        refuse(spec, "%s is not made for %s", spec->parent->name, platform);
-    else if (!img_text_is(spec->parent->system->codename, spec->system->codename))
-        refuse(spec, "%s is on %s, but this name says %s", spec->parent->name,
-               spec->parent->system->codename, spec->system->codename);
-}
-
 static void inherit_cuda(ImgSpec *spec)
 {
     const ImgSpec *parent = spec->parent;
@@ -142,8 +96,8 @@ static void inherit_cuda(ImgSpec *spec)
     if (!img_lineage_has(spec, "cuda"))
         return;
     if (spec->names_flavour && spec->flavour != parent->flavour)
-        refuse(spec, "%s is a %s image, but this name says %s", parent->name,
-               IMG_FLAVOURS[parent->flavour], IMG_FLAVOURS[spec->flavour]);
+        img_lineage_refuse(spec, "%s is a %s image, but this name says %s", parent->name,
+                           IMG_FLAVOURS[parent->flavour], IMG_FLAVOURS[spec->flavour]);
     spec->flavour = parent->flavour;
     spec->pieces = parent->pieces ? g_ptr_array_copy(parent->pieces, NULL, NULL) : NULL;
 }
@@ -160,20 +114,23 @@ static void inherit_python(ImgSpec *spec)
         return;
     const ImgSpec *installer = find_installer(spec, "python");
     if (img_list_has(entry->own_fields, "python_from") && spec->has_venv != installer->has_venv)
-        refuse(spec, "its Python is that of %s, so `python_from` goes there", installer->name);
+        img_lineage_refuse(spec, "its Python is that of %s, so `python_from` goes there",
+                           installer->name);
     spec->has_venv = installer->has_venv;
     if (!img_entry_needs_python(entry))
         return;
     if (entry->environment || img_count(entry->conda) > 0)
-        refuse(spec,
-               "its Python environment is solved as a whole, in %s; list conda's packages there, "
-               "or use `pip`",
-               installer->name);
+        img_lineage_refuse(
+            spec,
+            "its Python environment is solved as a whole, in %s; list conda's packages there, "
+            "or use `pip`",
+            installer->name);
     else if (installer->entry->dockerfile)
-        refuse(spec,
-               "its Python is from the Dockerfile of %s, so `pip` does not know where to install; "
-               "use `run`",
-               installer->name);
+        img_lineage_refuse(
+            spec,
+            "its Python is from the Dockerfile of %s, so `pip` does not know where to install; "
+            "use `run`",
+            installer->name);
 }
 
 /* The parent's environment belongs to its user. */
@@ -188,8 +145,8 @@ static void inherit_user(ImgSpec *spec)
         img_text_assign(&ours->uid, theirs->uid);
     } else if (!img_text_is(ours->name, "root") &&
                !(img_text_is(ours->name, theirs->name) && img_text_is(ours->uid, theirs->uid))) {
-        refuse(spec, "it runs as the user of %s, or as root; give `user` there",
-               spec->parent->name);
+        img_lineage_refuse(spec, "it runs as the user of %s, or as root; give `user` there",
+                           spec->parent->name);
     }
 }
 
@@ -200,8 +157,8 @@ void img_lineage_inherit(ImgSpec *spec)
     img_map_each (spec->parent->versions, theirs) {
         const char *ours = img_spec_version(spec, theirs->key);
         if (ours && img_version_compare_written(ours, theirs->text) != 0)
-            refuse(spec, "%s has %s %s, but this image asks for %s", spec->parent->name,
-                   theirs->key, theirs->text, ours);
+            img_lineage_refuse(spec, "%s has %s %s, but this image asks for %s", spec->parent->name,
+                               theirs->key, theirs->text, ours);
         else if (!ours || strlen(ours) < strlen(theirs->text))
             img_map_set(spec->versions, theirs->key, theirs->text);
     }
@@ -217,21 +174,7 @@ void img_lineage_inherit_nvcc_host(ImgSpec *spec)
         return;
     if (img_list_has(spec->entry->own_fields, "nvcc_host") &&
         !img_map_equal(spec->nvcc_host, theirs))
-        refuse(spec, "%s has given nvcc another compiler already", spec->parent->name);
+        img_lineage_refuse(spec, "%s has given nvcc another compiler already", spec->parent->name);
     img_map_free(spec->nvcc_host);
     spec->nvcc_host = img_map_copy(theirs);
-}
-
-ImgList *img_lineage_needed(const ImgWorkspace *workspace, const ImgList *names)
-{
-    ImgList *ids = img_list_new();
-    img_list_each (names, name) {
-        g_autoptr(ImgSpec) whole = img_spec_new(workspace, name);
-        img_foreach (const ImgPlatform *, platform, whole->parent ? whole->platforms : NULL) {
-            g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, platform);
-            for (const ImgSpec *under = spec->parent; under; under = under->parent)
-                img_list_add_once(ids, under->id);
-        }
-    }
-    return ids;
 }

@@ -9,8 +9,9 @@ gboolean img_lineage_has(const ImgSpec *spec, const char *component);
 /* The images under @names that are not among them. The caller owns the list. */
 ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names);
 
-/* The ids of the images under @names, on the platforms of those. The caller owns the list. */
-ImgList *img_lineage_needed(const ImgWorkspace *workspace, const ImgList *names);
+/* @name and the images under it, as far as the first that comes again or is one too many. Sets
+ * *@ends to whether the last has no parent. */
+ImgList *img_lineage_chain(const ImgCatalog *catalog, const char *name, gboolean *ends);
 
 /* @names, and the catalog's images on top of them. The caller owns the list. */
 ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names);
@@ -22,9 +23,12 @@ ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name);
  * so on. The caller owns it. */
 GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names);
 
-/* For this folder, in this order. The first gives the spec its parent, and the second that on its
- * own platform. The others take over what the parent has, and refuse what contradicts it. */
-void img_lineage_find_parent(ImgSpec *spec, const ImgWorkspace *workspace);
-void img_lineage_match_platform(ImgSpec *spec, const ImgWorkspace *workspace);
+/* For this folder: takes over the parent's versions, CUDA, Python and user, and refuses what
+ * contradicts them. */
 void img_lineage_inherit(ImgSpec *spec);
+
+/* For this folder: takes over the parent's `nvcc_host`, and refuses another. */
 void img_lineage_inherit_nvcc_host(ImgSpec *spec);
+
+#define img_lineage_refuse(spec, ...)                                                              \
+    img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "from", "from: " __VA_ARGS__)

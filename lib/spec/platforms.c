@@ -76,13 +76,6 @@ char *img_platforms_name_of(const char *id)
     return g_strndup(id, strcspn(id, "@"));
 }
 
-ImgSpec *img_platforms_spec_of(const ImgWorkspace *workspace, const char *id)
-{
-    g_autofree char *name = img_platforms_name_of(id);
-    const char *at = strchr(id, '@');
-    return img_spec_new_on(workspace, name, at ? img_platforms_find(at + 1) : NULL);
-}
-
 /* A platform in the name outranks the defaults, and those outrank the parent's. */
 static void list_platforms(ImgSpec *spec)
 {

@@ -20,9 +20,6 @@ gboolean img_platforms_include(const GPtrArray *chosen, const ImgPlatform *platf
 /* What uname -m says on @platform, which is from this file. */
 const char *img_platforms_arch(const ImgPlatform *platform);
 
-/* The spec of the image or member with that @id. */
-ImgSpec *img_platforms_spec_of(const ImgWorkspace *workspace, const char *id);
-
 /* The ids that the image @name has on each platform that there is. The caller owns it. */
 ImgList *img_platforms_all_ids(const char *name);
 

@@ -6,15 +6,6 @@
 
 #define FIRST_IN_PIECES "12"
 
-const ImgCudaPiece *img_pieces_find(const GPtrArray *pieces, const char *name)
-{
-    img_foreach (const ImgCudaPiece *, piece, pieces) {
-        if (img_text_is(piece->piece, name))
-            return piece;
-    }
-    return NULL;
-}
-
 GPtrArray *img_pieces_promised(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
     GPtrArray *promised = g_ptr_array_new();

@@ -3,9 +3,6 @@
 
 #include "spec/spec.h"
 
-/* Borrowed, or NULL: the ImgCudaPiece among @pieces that is called @name. */
-const ImgCudaPiece *img_pieces_find(const GPtrArray *pieces, const char *name);
-
 /* Of ImgCudaPiece: those that the spec's flavour or `toolkit` promises. None for a whole toolkit.
  * The caller owns the array. */
 GPtrArray *img_pieces_promised(const ImgWorkspace *workspace, const ImgSpec *spec);
