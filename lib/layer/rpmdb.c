@@ -35,12 +35,12 @@ enum {
 /* Berkeley DB keeps each header in a chain of overflow pages. These are places in a page. */
 enum {
     BDB_MAGIC = 12,
-    BDB_PAGE_SIZE = 20, /* These two in the first, */
+    BDB_PAGE_SIZE = 20, /* This and the magic are in the first page. */
     BDB_PREVIOUS = 12,
     BDB_NEXT = 16,
     BDB_LENGTH = 22,
     BDB_TYPE = 25,
-    BDB_CONTENT = 26, /* and these in the rest. */
+    BDB_CONTENT = 26,
 };
 enum { BDB_HASH = 0x061561, BDB_OVERFLOW = 7, BDB_SMALLEST_PAGE = 512 };
 
@@ -158,16 +158,22 @@ static void list_berkeley(GString *list, const guint8 *bytes, gsize size)
 
 /* The database is anybody's, so none of its views may run. It goes through a file, since SQLite
  * before 3.36 may be built without a way to open one in memory. */
-static void list_sqlite(GString *list, const guint8 *bytes, gsize size)
+static gboolean list_sqlite(GString *list, const guint8 *bytes, gsize size, GError **error)
 {
+    g_autoptr(ImgScratch) scratch = img_scratch_new(error);
+    if (!scratch)
+        return FALSE;
     g_autofree guint8 *copy = g_memdup2(bytes, size);
     memset(copy + SQLITE_VERSIONS, 1, 2);
+    g_autofree char *path = g_build_filename(scratch->path, "rpmdb", NULL);
+    g_autoptr(GError) cause = NULL;
+    if (!img_disk_write(path, copy, (gssize)size, &cause))
+        return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s; TMPDIR names another folder",
+                        cause->message);
+
     sqlite3 *database = NULL;
     sqlite3_stmt *rows = NULL;
-    g_autoptr(ImgScratch) scratch = img_scratch_new(NULL);
-    g_autofree char *path = scratch ? g_build_filename(scratch->path, "rpmdb", NULL) : NULL;
-    if (path && img_disk_write(path, copy, (gssize)size, NULL) &&
-        sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
+    if (sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
         sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
         sqlite3_prepare_v2(database, "SELECT blob FROM Packages", -1, &rows, NULL);
@@ -178,18 +184,19 @@ static void list_sqlite(GString *list, const guint8 *bytes, gsize size)
     }
     sqlite3_finalize(rows);
     sqlite3_close(database);
+    return TRUE;
 }
 
-char *img_rpmdb_list(GBytes *database)
+char *img_rpmdb_list(GBytes *database, GError **error)
 {
-    GString *list = g_string_new(NULL);
     gsize size = 0;
     const guint8 *bytes = g_bytes_get_data(database, &size);
     if (size < BDB_SMALLEST_PAGE)
-        return g_string_free(list, FALSE);
+        return g_strdup("");
+    g_autoptr(GString) list = g_string_new(NULL);
     if (little_word(bytes + BDB_MAGIC) == BDB_HASH)
         list_berkeley(list, bytes, size);
-    else
-        list_sqlite(list, bytes, size);
-    return g_string_free(list, FALSE);
+    else if (!list_sqlite(list, bytes, size, error))
+        return NULL;
+    return g_string_free(g_steal_pointer(&list), FALSE);
 }

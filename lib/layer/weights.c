@@ -138,7 +138,9 @@ static gboolean claim_for_rpms(ImgFileTree *files, GError **error)
         g_autoptr(GBytes) database = img_filetree_load(node, error);
         if (!database)
             return FALSE;
-        g_autofree char *list = img_rpmdb_list(database);
+        g_autofree char *list = img_rpmdb_list(database, error);
+        if (!list)
+            return FALSE;
         img_owners_add_rpms(files, list);
     }
     return TRUE;

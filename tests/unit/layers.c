@@ -3,11 +3,15 @@
 #include "layer/compress.h"
 #include "layer/marshal.h"
 #include "layer/owners.h"
+#include "layer/rpmdb.h"
 #include "layer/split.h"
 #include "layer/tidy.h"
 #include "recipe/resume.h"
 #include "tests.h"
 #include "trees.h"
+
+#include <signal.h>
+#include <sys/resource.h>
 
 enum { SEEDS = 25, MB = 1 << 20 };
 
@@ -291,6 +295,23 @@ START_TEST(a_layer_has_the_diff_id_that_it_had)
 }
 END_TEST
 
+START_TEST(an_rpm_database_that_cannot_be_copied_is_not_taken_for_empty)
+{
+    g_autoptr(GBytes) database = g_bytes_new_take(g_malloc0(MB), MB);
+    g_autoptr(GError) error = NULL;
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    void (*handler)(int) = signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){MB / 2, usual.rlim_max});
+    g_autofree char *list = img_rpmdb_list(database, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    (void)signal(SIGXFSZ, handler);
+
+    ck_assert_ptr_null(list);
+    ck_assert(img_error_is(error, IMG_ERROR_UNAVAILABLE));
+}
+END_TEST
+
 void add_layer_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_package_that_is_added_or_updated_leaves_the_other_layers, 0,
@@ -302,4 +323,5 @@ void add_layer_tests(TCase *tests)
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);
     add_rows(tests, any_number_of_threads_gives_the_same_bytes, compressed);
     tcase_add_test(tests, a_layer_has_the_diff_id_that_it_had);
+    tcase_add_test(tests, an_rpm_database_that_cannot_be_copied_is_not_taken_for_empty);
 }
