@@ -10,7 +10,8 @@ const char *const IMG_RECIPE_PATHS[] = {
     "Dockerfile.base", "images/components", "images/runtime",  "images/checks",      "images/smoke",
     "images/os.tsv",   "images/cuda.tsv",   "images/gpus.tsv", "images/toolkit.tsv", NULL};
 
-gboolean img_workspace_is_own(const char *path)
+/* Whether @path, in a workspace, is git's or one of ours: the catalog, the lock or a recipe. */
+static gboolean is_own(const char *path)
 {
     static const char *const others[] = {".git", ".imgd", IMG_CATALOG_PATH, IMG_LOCK_PATH, NULL};
     return g_strv_contains(IMG_RECIPE_PATHS, path) || g_strv_contains(others, path);
@@ -149,7 +150,7 @@ static ImgFilterChoice choose_users_file(const char *path, void *data)
     UsersFolder *users = data;
     g_autofree char *rooted = g_canonicalize_filename(path, users->rooted);
     g_autofree char *place = g_build_filename(users->folder, path, NULL);
-    if (img_workspace_is_own(rooted + 1) || img_text_is(path, ".git"))
+    if (is_own(rooted + 1) || img_text_is(path, ".git"))
         return IMG_FILTER_LEAVE;
     if (g_str_has_suffix(path, "/.git") && !g_file_test(place, G_FILE_TEST_IS_DIR))
         return IMG_FILTER_LEAVE;

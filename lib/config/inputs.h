@@ -13,9 +13,6 @@
 /* The recipes and tables, by their paths in a workspace. Ends with NULL. */
 extern const char *const IMG_RECIPE_PATHS[];
 
-/* Whether @path, in a workspace, is git's or one of ours: the catalog, the lock or a recipe. */
-gboolean img_workspace_is_own(const char *path);
-
 /* Where a copy keeps the catalog's @path, under its top. The caller frees it. */
 char *img_inputs_place(const char *path, gboolean is_linked);
 

@@ -74,7 +74,7 @@ gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize
     return TRUE;
 }
 
-gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error)
+static gboolean read_at(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error)
 {
     errno = EIO;
     if (pread(spool->fd, buffer, size, offset) != (gssize)size)
@@ -106,7 +106,7 @@ static gssize read_stretch(void *source, void *buffer, gsize size, GError **erro
 {
     ImgStretch *rest = source;
     gssize count = MIN((gint64)size, rest->size);
-    if (count > 0 && !img_spool_read(rest->spool, rest->offset, buffer, count, error))
+    if (count > 0 && !read_at(rest->spool, rest->offset, buffer, count, error))
         return -1;
     rest->offset += count;
     rest->size -= count;

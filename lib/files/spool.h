@@ -27,7 +27,6 @@ gint64 img_spool_size(const ImgSpool *spool);
 /* Both move all @size bytes, or fail with IMG_ERROR_UNAVAILABLE. */
 gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize size,
                          GError **error);
-gboolean img_spool_read(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error);
 
 /* A stretch of a spool. */
 typedef struct {

@@ -211,7 +211,8 @@ const ImgBuild *img_ledger_held(const ImgLedger *ledger, const char *key)
     return NULL;
 }
 
-gboolean img_build_is_sound(const ImgBuild *build, const ImgRun *run)
+/* Whether @build, which may be NULL, has once passed, and is neither held nor failed. */
+static gboolean is_sound(const ImgBuild *build, const ImgRun *run)
 {
     return build && build->passed->len > 0 && !build->held && !img_build_has_failed(build, run);
 }
@@ -247,7 +248,7 @@ const ImgBuild *img_ledger_for_consumers(const ImgLedger *ledger, const ImgRun *
     const ImgBuild *passed = run->is_held ? NULL : img_ledger_passed(ledger, run->key, run->checks);
     const ImgBuild *held = img_ledger_held_of_key(ledger, run->key);
     const ImgBuild *latest = img_ledger_latest(ledger);
-    if (!img_build_is_sound(latest, run))
+    if (!is_sound(latest, run))
         return passed;
     if (!held)
         return run->is_held && !run->at_revision ? latest : passed;
@@ -261,7 +262,7 @@ const ImgBuild *img_ledger_for_consumers(const ImgLedger *ledger, const ImgRun *
 const ImgBuild *img_ledger_stand_in(const ImgLedger *ledger, const ImgRun *run)
 {
     const ImgBuild *latest = img_ledger_latest(ledger);
-    if (!run->at_revision && img_build_is_sound(latest, run))
+    if (!run->at_revision && is_sound(latest, run))
         return latest;
     return img_ledger_for_consumers(ledger, run);
 }

@@ -19,9 +19,6 @@ gboolean img_ledger_is_outranked(const ImgLedger *ledger, const ImgRun *run);
 /* Whether `latest` should name a build of the run's key that has passed its checks. */
 gboolean img_ledger_has_successor(const ImgLedger *ledger, const ImgRun *run);
 
-/* Whether @build, which may be NULL, has once passed, and is neither held nor failed. */
-gboolean img_build_is_sound(const ImgBuild *build, const ImgRun *run);
-
 /* Whether @build, which may be NULL, has failed the run's checks. */
 gboolean img_build_has_failed(const ImgBuild *build, const ImgRun *run);
 

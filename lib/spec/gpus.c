@@ -54,7 +54,8 @@ const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace)
     return img_at(workspace->tables->cudas, img_count(workspace->tables->cudas) - 1);
 }
 
-const char *img_gpus_driver_cuda(const ImgWorkspace *workspace, const char *driver)
+/* The newest CUDA that @driver was released for, borrowed; "0" if there is none. */
+static const char *newest_cuda_of(const ImgWorkspace *workspace, const char *driver)
 {
     const char *newest = "0";
     g_autofree char *branch = img_version_cut(driver, 1);
@@ -82,8 +83,7 @@ static ImgMet condition_met(const ImgWorkspace *workspace, const char *condition
         return IMG_MET_YES;
     } else {
         order = img_version_compare_written(
-            img_text_is(parts[0], "cuda") ? img_gpus_driver_cuda(workspace, driver) : driver,
-            parts[2]);
+            img_text_is(parts[0], "cuda") ? newest_cuda_of(workspace, driver) : driver, parts[2]);
     }
     if (parts[1][0] == '!')
         return order != 0 ? IMG_MET_YES : IMG_MET_NO;

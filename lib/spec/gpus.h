@@ -13,9 +13,6 @@ const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const
 /* The last row, borrowed, or NULL. */
 const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace);
 
-/* The newest CUDA that @driver was released for, borrowed; "0" if there is none. */
-const char *img_gpus_driver_cuda(const ImgWorkspace *workspace, const char *driver);
-
 typedef enum { IMG_MET_NO, IMG_MET_BY_SOME_BRANDS, IMG_MET_YES } ImgMet;
 
 /* Whether NVIDIA's container runtime would start an image with this NVIDIA_REQUIRE_CUDA on

@@ -32,7 +32,8 @@ typedef struct {
     GError *error;
 } Job;
 
-guint32 img_verify_proof(guint32 nonce)
+/* What a GPU must make of @nonce: the sum that images/smoke/kernel.cu prints. */
+static guint32 expected_proof(guint32 nonce)
 {
     guint32 sum = 0;
     for (guint32 i = 0; i < PROOF_TERMS; i++)
@@ -333,7 +334,7 @@ static ImgVerdict judge(const Runner *runner, const GPtrArray *results, GError *
         return has_gpu_check(runner, TRUE) && !runner->gpu ? IMG_VERDICT_PASSED_WITHOUT_GPU
                                                            : IMG_VERDICT_PASSED;
     if (runner->gpu &&
-        img_units_number(find_fact(runner, "proof"), -1) == img_verify_proof(runner->nonce))
+        img_units_number(find_fact(runner, "proof"), -1) == expected_proof(runner->nonce))
         return IMG_VERDICT_PASSED;
     if (runner->verify->gpu_required && !runner->verify->only) {
         g_set_error_literal(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,

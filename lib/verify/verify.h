@@ -30,6 +30,3 @@ ImgOutcome *img_verify_run(ImgTask *task, const ImgVerify *verify);
 
 /* Of ImgPackage: the image's packages alone. The caller owns it. */
 GPtrArray *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error);
-
-/* What a GPU must make of @nonce: the sum that images/smoke/kernel.cu prints. */
-guint32 img_verify_proof(guint32 nonce);
