@@ -27,8 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCatalog, img_catalog_free)
 gboolean img_catalog_has(const ImgCatalog *catalog, const char *name);
 
 /* The names that @patterns stand for, each once. A glob must match something in the catalog; any
- * other text is a name as it is. No patterns means all of the catalog. The caller owns the result.
- */
+ * other text is a name as it is. No patterns means all of the catalog. */
 ImgList *img_catalog_select(const ImgCatalog *catalog, const ImgList *patterns, GError **error);
 
 /* Fails unless it has @name. */
@@ -44,17 +43,17 @@ const char *img_catalog_field(const ImgCatalog *catalog, const char *name, const
 char *img_catalog_parent(const ImgCatalog *catalog, const char *name);
 
 /* A text that changes only with what the catalog says of @name: its entry, those of the images
- * under it, and the settings that builds read. The caller frees it. */
+ * under it, and the settings that builds read. */
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name);
 
 /* Canonical text of what is written for @name and bears on its image or its checks: its entry, the
- * defaults, and a few settings. Stored claims depend on every byte of it. The caller frees it. */
+ * defaults, and a few settings. Stored claims depend on every byte of it. */
 char *img_catalog_describe(const ImgCatalog *catalog, const char *name);
 
 /* Whether @kind is written under `bases`, and not left to its default. */
 gboolean img_catalog_names_base(const ImgCatalog *catalog, const char *kind);
 
-/* Names are compared without case or surrounding spaces. The caller frees the result. */
+/* Names are compared without case or surrounding spaces. */
 char *img_catalog_fold(const char *name);
 
 /* Whether @text has the look of a name, with no registry, tag or digest. */

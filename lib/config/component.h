@@ -6,7 +6,7 @@
 
 #define IMG_COMPONENTS_FOLDER "images/components/"
 
-/* The components that carry out an entry's fields. The last takes the place of `user`. */
+/* The components that carry out an entry's fields. IMG_ENTRY_USER takes the place of `user`. */
 #define IMG_ENTRY_APT "entry-apt"
 #define IMG_ENTRY_PIP "entry-pip"
 #define IMG_ENTRY_USER "entry-user"
@@ -36,11 +36,11 @@ typedef struct {
     GPtrArray *downloads;     /* Of ImgDownload. */
     GError *downloads_fault;  /* It refuses only the images that have this component. */
     gboolean is_own;          /* The workspace has added or changed it. */
-    gboolean has_own_script;  /* That goes for its install.sh. */
+    gboolean has_own_script;  /* The workspace has added or changed its install.sh. */
     gboolean calls_installer; /* Its scripts may install packages. */
 } ImgComponent;
 
 /* name -> ImgComponent, for each folder among @files. @installed are those that came with imgctl,
- * and @schema is the path of a component's. The caller owns the map. */
+ * and @schema is the path of a component's. */
 ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed,
                             const char *schema, GError **error);

@@ -13,7 +13,7 @@ typedef struct {
     char *as_written; /* Canonical text, for the checks hash. */
 } ImgOwnCheck;
 
-/* Both are set, or neither. */
+/* Its name and uid are set together. */
 typedef struct {
     char *name, *uid;
 } ImgUser;
@@ -22,8 +22,7 @@ typedef struct {
     ImgList *own_fields;                     /* The keys that the image's own entry has. */
     ImgMap *default_versions, *own_versions; /* Each of IMG_VERSION_FIELDS -> what is written. */
     char *from;                              /* In lower case. */
-    gboolean
-        inherits; /* An image under it is made of components, and so has the defaults' contents. */
+    gboolean inherits; /* An image under it, made of components, has the defaults' contents. */
     ImgList *platforms, *toolkit;
     char *python_from;
     char *nvcc_host;
@@ -53,11 +52,10 @@ extern const char *const IMG_VERSION_FIELDS[];
 
 typedef struct ImgCatalog ImgCatalog;
 
-/* A @name that is NULL, or not in the catalog, has the defaults alone. The caller owns it. */
+/* A @name that is NULL, or not in the catalog, has the defaults alone. */
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name);
 void img_entry_free(ImgEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEntry, img_entry_free)
 
-/* The folder that its own Dockerfile is built in, as the catalog would write it. The caller frees
- * it. */
+/* The folder that its own Dockerfile is built in, as the catalog would write it. */
 char *img_entry_context(const ImgEntry *entry);

@@ -13,7 +13,7 @@
 /* The recipes and tables, by their paths in a workspace. Ends with NULL. */
 extern const char *const IMG_RECIPE_PATHS[];
 
-/* Where a copy keeps the catalog's @path, under its top. The caller frees it. */
+/* Where a copy keeps the catalog's @path, under its top. */
 char *img_inputs_place(const char *path, gboolean is_linked);
 
 /* A file or folder that the catalog names. It need not exist. */
@@ -22,10 +22,10 @@ typedef struct {
     char *dockerfile; /* If it is a build context: whose. */
 } ImgInput;
 
-/* Of ImgInput, each once. The caller owns the array. */
+/* Of ImgInput, each once. */
 GPtrArray *img_workspace_inputs(const ImgWorkspace *workspace);
 
-/* Of ImgInput: what the entry of the image @name names. The caller owns the array. */
+/* Of ImgInput: what the entry of the image @name names. */
 GPtrArray *img_workspace_inputs_of(const ImgWorkspace *workspace, const char *name);
 
 /* Where @path, as the catalog wrote it, is now. Fails if it leads out of the workspace, or if a
@@ -38,12 +38,12 @@ char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError
 gboolean img_workspace_add_folder(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
                                   ImgFileFilter filter, void *data, GError **error);
 
-/* Adds the file or the folder @written as @path; and reads a text file. The caller frees the text.
- */
+/* Adds the file or the folder @written, as the catalog wrote it, as @path. */
 gboolean img_workspace_add_path(const ImgWorkspace *workspace, ImgFileSet *set, const char *path,
                                 const char *written, GError **error);
+
+/* Reads the text file @written, as the catalog wrote it. */
 char *img_workspace_load_text(const ImgWorkspace *workspace, const char *written, GError **error);
 
-/* The paths of the catalog and the recipes, and of the inputs unless @workspace is NULL. The caller
- * owns the array. */
+/* The paths of the catalog and the recipes, and of the inputs unless @workspace is NULL. */
 ImgList *img_workspace_all_paths(const ImgWorkspace *workspace);

@@ -26,22 +26,23 @@ typedef struct {
     char *additions;  /* The JSON of what a person has added to it, such as a note; or NULL. */
 } ImgLockEntry;
 
-/* These copy @wants, and share the pins. */
+/* An entry copies its @wants, and shares its pins. */
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base);
+
 ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry);
 ImgLockEntry *img_lock_entry_with_packages(const ImgLockEntry *entry, const ImgMap *packages);
 void img_lock_entry_free(ImgLockEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLockEntry, img_lock_entry_free)
 
 /* A copy of @after to take the place of @before, which may be NULL. If its images are the same, it
- * keeps what was noted of them. The caller owns it. */
+ * keeps what was noted of them. */
 ImgLockEntry *img_lock_entry_succeed(const ImgLockEntry *before, const ImgLockEntry *after);
 gboolean img_lock_entry_same_images(const ImgLockEntry *a, const ImgLockEntry *b);
 
 /* Whether the lock file would say the same of both. Either may be NULL. */
 gboolean img_lock_entries_equal(const ImgLockEntry *a, const ImgLockEntry *b);
 
-/* Of its own ImgPin: the base, then the others. @entry may be NULL. The caller owns the array. */
+/* Of its own ImgPin: the base, then the others. @entry may be NULL. */
 GPtrArray *img_lock_entry_pins(const ImgLockEntry *entry);
 
 typedef ImgMap ImgLock; /* The id of an image, as in spec/platforms.h -> ImgLockEntry */
@@ -53,7 +54,7 @@ ImgLock *img_lock_copy(const ImgLock *lock);
 /* From the workspace in @folder. It is empty if there is no file. */
 ImgLock *img_lock_load(const char *folder, GError **error);
 
-/* The file's text, with sorted keys. The caller frees it. */
+/* The file's text, with sorted keys. */
 char *img_lock_format(const ImgLock *lock);
 
 /* Replaces the whole file, atomically. After long work, use config/lockmerge.h. */

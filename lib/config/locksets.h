@@ -4,7 +4,7 @@
 #include "config/packageset.h"
 #include "core/json.h"
 
-/* name -> ImgPackageSet. The caller owns it. */
+/* name -> ImgPackageSet. */
 ImgMap *img_lock_sets_read(const json_t *written, GError **error);
 
 /* Adds @set to @written unless an equal one is there, and returns its name there. @names remembers

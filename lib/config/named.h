@@ -9,5 +9,5 @@
 gboolean img_named_is(const char *reference);
 
 /* Parses @reference. A name stands for its published image, by default `latest`, and fails if the
- * catalog publishes nowhere. The caller owns the result. */
+ * catalog publishes nowhere. */
 ImgRef *img_named_parse(const ImgSettings *settings, const char *reference, GError **error);

@@ -15,8 +15,7 @@ typedef struct {
 /* Borrowed: "apt", "dnf", "conda", "pip" or "file". */
 const char *img_package_pin_kind(const ImgPackagePin *pin);
 
-/* As the lock file has it: "name version digest file", with - for no digest. The caller frees it.
- */
+/* As the lock file has it: "name version digest file", with - for no digest. */
 char *img_package_pin_format(const ImgPackagePin *pin);
 
 /* Immutable once it is finished; threads may share it. */
@@ -26,8 +25,8 @@ typedef struct {
     char *sources; /* Stands for the system and indexes that it was chosen from; may be NULL. */
     char *platform;
     GPtrArray *pins;  /* Of ImgPackagePin, sorted. */
-    char *hash;       /* Of those. */
-    gboolean on_base; /* They suit only the base that they were chosen on. */
+    char *hash;       /* Of its pins. */
+    gboolean on_base; /* Its pins suit only the base that they were chosen on. */
 } ImgPackageSet;
 
 ImgPackageSet *img_package_set_new(const char *name, const char *platform);

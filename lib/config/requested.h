@@ -12,13 +12,12 @@ typedef struct {
     ImgList *conda, *channels;
     ImgMap *env; /* The environment file's `variables`. */
     struct {
-        ImgList *plain,
-            *hashed;       /* Lines to give to pip. The second lead to requirements with hashes. */
+        ImgList *plain;    /* Lines to give to pip that lead to no hashes. */
+        ImgList *hashed;   /* Lines to give to pip that lead to requirements with hashes. */
         ImgList *sources;  /* Every option, from any file, that says where to look. */
         ImgList *requests; /* Every requirement that has a name, without its URL and options. */
         ImgList *meaning;  /* All that decides a solution: no comment, and no index's URL. */
-        ImgList
-            *logins; /* The start of each URL that has a login, such as https://me:${TOKEN}@host. */
+        ImgList *logins;   /* The start of each URL with a login: https://me:${TOKEN}@host. */
         ImgFileSet *files;
     } pip;
     ImgList *paths; /* What was read, or was to be. */
@@ -32,5 +31,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRequested, img_requested_clear)
 
 gboolean img_requested_has_pip(const ImgRequested *requested);
 
-/* Borrowed: the one of the first two lists that is for @system. */
+/* The list `apt` or `dnf`, whichever is for @system. */
 const ImgList *img_requested_for_system(const ImgRequested *requested, const ImgSystem *system);

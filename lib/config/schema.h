@@ -7,7 +7,6 @@
 /* Fails, saying where the data files should be, unless there is one at @path. */
 gboolean img_schema_is_there(const char *path, GError **error);
 
-/* The caller owns it. */
 json_t *img_schema_load(const char *path, GError **error);
 
 /* Knows $ref, anyOf (chosen by shape), allOf (in place of properties), type, properties,

@@ -5,14 +5,12 @@
 
 #define IMG_NETRC "netrc" /* The secret that also logs in to package servers. */
 
-/* One of the two is set. */
+/* Either its file or its variable is set. */
 typedef struct {
     char *file, *env;
 } ImgSecret;
 
-/* The absolute path of its file, or NULL. One that is relative starts at @home. The caller frees
- * it. */
+/* The absolute path of its file, or NULL. One that is relative starts at @home. */
 char *img_secret_path(const ImgSecret *secret, const char *home);
 
-/* The caller owns it. */
 GBytes *img_secret_read(const ImgSecret *secret, const char *home, GError **error);

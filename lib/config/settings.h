@@ -17,7 +17,7 @@ typedef enum { IMG_GPU_AUTO, IMG_GPU_REQUIRED, IMG_GPU_OFF } ImgGpuPolicy;
 /* How a container is given the GPU. */
 typedef enum { IMG_ROUTE_AUTO, IMG_ROUTE_REQUEST, IMG_ROUTE_CDI, IMG_ROUTE_DEVICES } ImgGpuRoute;
 
-/* The words for those two, in their order. They end with NULL. */
+/* The words for ImgGpuPolicy and ImgGpuRoute, in their order. They end with NULL. */
 extern const char *const IMG_GPU_POLICIES[], *const IMG_GPU_ROUTES[];
 
 /* One kind of machine in the fleet. */
@@ -95,7 +95,7 @@ struct ImgYaml;
  * from @home, the user's folder, which may be NULL. */
 ImgSettings *img_settings_read(const struct ImgYaml *yaml, const char *file, const char *home);
 
-/* Both accept NULL. */
+/* Accepts NULL, as img_settings_unref() does. */
 ImgSettings *img_settings_ref(const ImgSettings *settings);
 void img_settings_unref(ImgSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSettings, img_settings_unref)

@@ -11,7 +11,7 @@ typedef enum {
     IMG_FIELD_NUMBER,         /* gint64, from 12 or 5MB */
     IMG_FIELD_CHOICE,         /* An enum, in the order of @choices */
     IMG_FIELD_LIST,           /* ImgList; a single value is a list of one */
-    IMG_FIELD_WHOLE_LIST,     /* The same, but a second reading replaces it */
+    IMG_FIELD_WHOLE_LIST,     /* ImgList, which a second reading replaces */
     IMG_FIELD_MAP,            /* ImgMap of texts */
     IMG_FIELD_MAP_OF_LISTS,   /* ImgMap of ImgList */
     IMG_FIELD_STRUCT,         /* One of @shape, in place */
@@ -50,7 +50,7 @@ void img_shape_start(const ImgShape *shape, void *target);
 void img_shape_read(const ImgShape *shape, const ImgYaml *yaml, const json_t *written,
                     void *target);
 
-/* Allocates one, and does both. */
+/* Allocates a struct of @shape, gives it its defaults, and sets what @written holds. */
 void *img_shape_new(const ImgShape *shape, const ImgYaml *yaml, const json_t *written);
 
 /* Frees what @target holds. */

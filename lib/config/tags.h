@@ -4,5 +4,5 @@
 #include "config/catalog.h"
 
 /* name -> an ImgList of whole references. It refuses a tag that two images claim, or that the
- * ledger keeps. @origins gives each name's item in the file. The caller owns the map. */
+ * ledger keeps. @origins gives each name's item in the file. */
 ImgMap *img_tags_read(const ImgCatalog *catalog, const ImgMap *origins, GError **error);

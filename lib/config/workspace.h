@@ -16,12 +16,12 @@
 typedef struct {
     char *home;        /* The user's folder; NULL if there is none, and the defaults apply. */
     char *root;        /* Where its catalog, lock and recipes are read: @home, or in a copy. */
-    char *copy;        /* The top of that copy, or NULL: see config/inputs.h. */
+    char *copy;        /* The top of the copy that is read, or NULL: see config/inputs.h. */
     GHashTable *gaps;  /* In a revision's copy: each place that could not be reproduced -> why. */
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */
-    ImgFileSet *own_files; /* Those that the user's folder has, as it has them. */
-    char *installed_hash;  /* Of those that came with imgctl. */
+    ImgFileSet *own_files; /* The files that the user's folder has, as it has them. */
+    char *installed_hash;  /* Of the files that came with imgctl. */
     ImgCatalog *catalog;
     const ImgSettings *settings; /* The catalog's. */
     ImgMap *components;          /* name -> ImgComponent */
@@ -37,14 +37,15 @@ gboolean img_workspace_find(const char *folder, char **home, GError **error);
 /* @home may be NULL. @copy, if given, is read in its place. */
 ImgWorkspace *img_workspace_open(const char *home, const char *copy, GError **error);
 
-/* The workspace in @home as the git revision @name has it. */
+/* The workspace in @home as the git revision @name has it. Fails with IMG_ERROR_NOT_REPRODUCIBLE if
+ * this machine cannot give its catalog, lock or recipes. */
 ImgWorkspace *img_workspace_open_revision(const char *home, const char *name, GError **error);
 
-/* The same files under another catalog, to see what an edit would do. */
+/* The workspace in @home under another catalog, to see what an edit would do. */
 ImgWorkspace *img_workspace_open_edited(const char *home, const char *catalog_text, GError **error);
 
 void img_workspace_free(ImgWorkspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgWorkspace, img_workspace_free)
 
-/* The folder with the installed Dockerfile.base and images/. The caller frees it. */
+/* The folder with the installed Dockerfile.base and images/. */
 char *img_workspace_installed(void);

@@ -64,7 +64,7 @@ ImgMap *img_json_to_map(const json_t *object);
 /* The string members of the JSON object in @text; NULL if @text is NULL or no JSON. */
 ImgMap *img_json_text_to_map(const char *text);
 
-/* A copy of the string at a path of keys, or NULL. The caller frees it. */
+/* A copy of the string at a path of keys, or NULL. */
 #define img_json_dup(root, ...) g_strdup(img_json_text(root, __VA_ARGS__))
 
 /* Fails with @code, naming @what and the line. */

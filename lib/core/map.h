@@ -39,11 +39,11 @@ gboolean img_map_remove(ImgMap *map, const char *key);
 /* Borrowed; NULL if there is none, or if @key is NULL. */
 gpointer img_map_find(const ImgMap *map, const char *key);
 
-/* In a map of ImgList: the list under @key, which is first made if there is none. */
+/* In a map of ImgList: borrows the list under @key, which is first made if there is none. */
 ImgList *img_map_list(ImgMap *map, const char *key);
 
-/* In a map of GPtrArray that borrow their items: the array under @key, which is first made if there
- * is none. */
+/* In a map of GPtrArray that do not own their items: borrows the array under @key, which is first
+ * made if there is none. */
 GPtrArray *img_map_array(ImgMap *map, const char *key);
 
 ImgList *img_map_keys(const ImgMap *map);

@@ -45,7 +45,7 @@ gboolean img_node_is_like(const ImgNode *a, const ImgNode *b);
 /* Adds to its attributes, which must come in order. */
 void img_node_add_attribute(ImgNode *node, const char *name, const void *value, gsize size);
 
-/* With the line's end. The caller frees it. */
+/* With the line's end. */
 char *img_node_format(const ImgNode *node);
 
 /* NULL if @line is no node. */

@@ -6,11 +6,11 @@
 #include <glib.h>
 
 /* A copy of @text with *** for the password of any URL, for a signature or token in a URL's query,
- * and for the password of each proxy that the environment names. The caller frees it. */
+ * and for the password of each proxy that the environment names. */
 char *img_secrets_hide(const char *text);
 
 /* The passwords, tokens and lines of a private key that a file with @text holds, and each login as
- * an HTTP header has it. The caller owns the list. */
+ * an HTTP header has it. */
 ImgList *img_secrets_find_passwords(const char *text);
 
 /* Adds to @words the forms in which a program may print the secret @value, or a password in it. */

@@ -15,7 +15,7 @@ gboolean img_version_matches(const char *want, const char *have);
 /* How many numbers lead @version. */
 guint img_version_length(const char *version);
 
-/* The first @parts numbers. The caller frees the result. */
+/* The first @parts numbers. */
 char *img_version_cut(const char *version, guint parts);
 
 /* Whether @version, as far as it is written, is in one of @ranges, such as "7.6.5 8.0-8.7 9.1-".

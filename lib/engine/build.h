@@ -8,23 +8,22 @@
 
 typedef enum { IMG_BUILDER_AUTO, IMG_BUILDER_BUILDKIT, IMG_BUILDER_CLASSIC } ImgBuilder;
 
-/* The words for those, in their order. Ends with NULL. */
+/* The words for ImgBuilder, in its order. Ends with NULL. */
 extern const char *const IMG_BUILDERS[];
 
 typedef struct {
     const ImgFileSet *context;
-    const char
-        *dockerfile; /* Its path in the context. Every image that it names must be in the engine. */
+    const char *dockerfile; /* Its path in the context. The engine must have its images. */
     const char *tag;
     const ImgPlatform *platform;
-    const char *network; /* These two may be NULL. */
-    const ImgMap *arguments;
+    const char *network;     /* May be NULL. */
+    const ImgMap *arguments; /* May be NULL. */
     ImgBuilder builder;
     gboolean no_cache;
     const ImgMap *secrets;  /* id -> GBytes. With any, it is BuildKit or nothing. */
     gboolean logs_in;       /* BuildKit may ask for the user's registry logins. */
-    gboolean keeps_cache;   /* BuildKit is to note in the image how each layer was made, */
-    const char *cache_from; /* and to take layers from this one, in a registry. May be NULL. */
+    gboolean keeps_cache;   /* BuildKit is to note in the image how each layer was made. */
+    const char *cache_from; /* An image in a registry to take layers from, or NULL. */
     /* May be NULL. Asked before a builder other than BuildKit is used, with Podman's version or
      * NULL. */
     gboolean (*allows_classic)(const char *podman, const void *data, GError **error);

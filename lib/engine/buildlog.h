@@ -16,9 +16,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildLog, img_buildlog_free)
 /* An ImgMessageFunc, whose data is the log. */
 void img_buildlog_take(const json_t *message, void *data);
 
-/* Borrowed, and NULL if there has been none: the id of the newest image, and of the container in
- * which the classic builder last ran a step. */
+/* The id of the newest image; NULL if there has been none. */
 const char *img_buildlog_image(const ImgBuildLog *log);
+
+/* The id of the container in which the classic builder last ran a step, or NULL. */
 const char *img_buildlog_container(const ImgBuildLog *log);
 
 ImgStepPlace img_buildlog_failed_step(const ImgBuildLog *log);

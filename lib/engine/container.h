@@ -13,18 +13,19 @@ typedef struct {
     ImgList *nodes; /* Device files, by their paths on the host. */
     ImgList *binds; /* HOST:CONTAINER:ro */
     char *driver;   /* If devices are requested of the engine: "cdi", or "" for NVIDIA's runtime. */
-    char *device;   /* The one to request; NULL asks that runtime for all. */
+    char *device;   /* The device to request; NULL asks NVIDIA's runtime for all. */
 } ImgDevices;
 
+/* All but the image, the owner and the command may be NULL. */
 typedef struct {
     const char *image;
-    const char *owner;         /* Goes into a label, so that each process cleans up only its own. */
-    const ImgList *command;    /* Runs in place of the image's entrypoint. */
-    const ImgMap *environment; /* The rest may be NULL. */
+    const char *owner;      /* Goes into a label, so that each process cleans up only its own. */
+    const ImgList *command; /* Runs in place of the image's entrypoint. */
+    const ImgMap *environment;
     const ImgDevices *devices;
     const char *user;        /* In place of the image's. */
     const ImgFileSet *files; /* Laid over the root before it starts. */
-    /* Both or neither. They get the last few megabytes of what it printed on each stream. */
+    /* Set together. They get the last few megabytes of what it printed on each stream. */
     ImgLineFunc take_output, take_errors;
     void *data;
 } ImgContainer;

@@ -23,13 +23,14 @@ typedef struct {
 typedef struct {
     char *version, *architecture;
     char *root;               /* Where it keeps its data. */
-    gboolean uses_containerd; /* As its store of images, */
-    char *containerd_address; /* through this socket. */
+    gboolean uses_containerd; /* As its store of images. */
+    char *containerd_address; /* The socket of its containerd. */
     gint64 clock_ahead;       /* Of this machine's, in microseconds. */
 } ImgEngineInfo;
 
-/* Both are borrowed, and the second is asked for once. */
 const ImgEngineAbout *img_engine_about(const ImgEngine *engine);
+
+/* The engine is asked only once. */
 const ImgEngineInfo *img_engine_info(ImgEngine *engine, ImgTask *task, GError **error);
 
 /* Whether it can pull layers that are compressed with zstd. */

@@ -7,8 +7,8 @@
 
 typedef struct {
     ImgLines streams[2]; /* Standard output, and the rest, so that their lines do not mix. */
-    void (*take_bytes)(gboolean is_error, const char *bytes,
-                       gsize size); /* If set, in their place. */
+    /* If set, it gets all output in place of the streams. */
+    void (*take_bytes)(gboolean is_error, const char *bytes, gsize size);
     guint8 header[8];
     gsize header_size, left;
 } ImgFrames;
@@ -21,6 +21,7 @@ void img_frames_feed(const char *bytes, gsize size, void *data);
 void img_frames_finish(ImgFrames *frames);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)
 
+/* The caller sets its frames and errors, and zeroes the rest. */
 typedef struct {
     ImgStream frames;
     GString *errors; /* Gets the start of what is not standard output. */

@@ -4,7 +4,7 @@
 #include "core/json.h"
 #include "engine/container.h"
 
-/* What it is created from. The caller owns it. */
+/* What it is created from. */
 json_t *img_container_describe(const ImgContainer *container);
 
 /* Returns its id, which the caller frees. */

@@ -11,9 +11,9 @@ enum { IMG_STAGE_NAME_LIMIT = 128 };
 typedef struct {
     gboolean is_known;
     guint steps_after;
-    gboolean in_stage;   /* Those are counted in its stage, and not in the whole file. */
+    gboolean in_stage;   /* The steps after it are counted in its stage, not in the whole file. */
     gboolean files_only; /* Only RUN, COPY, ADD and WORKDIR count, as in BuildKit. */
-    int stage_number;    /* From 0; or -1 if it has the name below, or with "" is the last. */
+    int stage_number;    /* From 0; -1 if it goes by its name, or with "" is the last. */
     char stage_name[IMG_STAGE_NAME_LIMIT];
 } ImgStepPlace;
 

@@ -3,5 +3,5 @@
 
 #include "engine/engine.h"
 
-/* The bytes free on the fullest of them, or -1 if none can be seen from here. */
+/* The bytes free on the engine's fullest disk, or -1 if none can be seen from here. */
 gint64 img_storage_free(ImgEngine *engine, ImgTask *task);

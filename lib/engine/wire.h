@@ -18,7 +18,8 @@ void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request);
 ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
                              GError **error);
 
-/* The same, with JSON both ways. @body may be NULL, and an empty answer is {}. */
+/* Sends @body, which may be NULL, as img_engine_open() does, and returns the JSON answer. An empty
+ * answer is {}. */
 json_t *img_engine_call(ImgEngine *engine, ImgTask *task, const char *method, const json_t *body,
                         GError **error, const char *path_format, ...) G_GNUC_PRINTF(6, 7);
 

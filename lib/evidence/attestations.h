@@ -1,17 +1,19 @@
-/* evidence/attestations.h: the documents that travel with a published image, format 1.
+/* evidence/attestations.h: the in-toto attestations that travel with a published image, format 1.
  *
  * Each is attached as it is, for tools that have no key. Once the image has passed they are
  * attached again, signed, as Sigstore bundles. cosign takes any bundle for the image's signature,
- * so an image that has not passed must have none. */
+ * so an image that has not passed must have none.
+ *
+ * A function that takes no subject goes by the annotations of referrers, which prove nothing. */
 #pragma once
 
 #include "evidence/key.h"
 #include "sync/attached.h"
 
 typedef enum {
-    IMG_EVIDENCE_INVENTORY,  /* See evidence/cyclonedx.h, */
-    IMG_EVIDENCE_VERDICT,    /* evidence/verdict.h */
-    IMG_EVIDENCE_PROVENANCE, /* and evidence/provenance.h. */
+    IMG_EVIDENCE_INVENTORY,  /* See evidence/cyclonedx.h. */
+    IMG_EVIDENCE_VERDICT,    /* See evidence/verdict.h. */
+    IMG_EVIDENCE_PROVENANCE, /* See evidence/provenance.h. */
     IMG_EVIDENCE_SIGNATURE,  /* An empty one, which is only ever signed. */
     IMG_EVIDENCE_KINDS,
 } ImgEvidenceKind;
@@ -36,7 +38,7 @@ gboolean img_attestations_pack(const ImgAttestations *attestations, const ImgSub
 /* Gives each of @attachments, which are for @build, the label of its tag. */
 void img_attestations_label(const GPtrArray *attachments, const char *build);
 
-/* The label in the tag of @build's plain document of @kind. The caller frees it. */
+/* The label in the tag of @build's plain document of @kind. */
 char *img_attestations_label_of(ImgEvidenceKind kind, const char *build);
 
 /* Fills the zeroed @attestations with what @key has signed of @subject; with NULL, with what is
@@ -48,14 +50,14 @@ gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
 gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
                                         GError **error);
 
-/* These go by what a list of referrers says of its entries, which proves nothing. */
-
 /* Whether @referrer is one of ours. */
 gboolean img_attestations_owns(const ImgDescriptor *referrer);
 
-/* Whether there is a signature of @key, which may be NULL for any; and whether the newest verdict
- * that it signed is a pass, too. */
+/* Whether @listed has a signature of @key, which may be NULL for any. */
 gboolean img_attestations_is_signed(const GPtrArray *listed, const ImgKey *key);
+
+/* Whether @listed has a signature of @key, which may be NULL for any, and the newest verdict that
+ * it signed is a pass. */
 gboolean img_attestations_is_endorsed(const GPtrArray *listed, const ImgKey *key);
 
 /* Whether @listed has each of the three documents: signed if @is_signed, by @key unless that is
@@ -65,8 +67,9 @@ gboolean img_attestations_is_whole(const GPtrArray *listed, gboolean is_signed, 
 /* The time for a new verdict: @now, unless a clock that was ahead has dated the newest later. */
 gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);
 
-/* For evidence/origin.h: the annotations of a new attachment, which the caller owns; and whether
- * @referrer has such. */
+/* For evidence/origin.h: the annotations of a new attachment called @name, which @key signs. */
 ImgMap *img_attestations_annotate(const char *name, const ImgKey *key);
+
+/* Whether @referrer is annotated as an attachment called @name, which @key has signed. */
 gboolean img_attestations_is_signed_one(const ImgDescriptor *referrer, const char *name,
                                         const ImgKey *key);

@@ -14,6 +14,6 @@ void img_cyclonedx_set_subject(json_t *document, const char *repository, const c
 /* Adds to the document of an index the components in that of one @platform. */
 void img_cyclonedx_add_member(json_t *document, const json_t *member, const char *platform);
 
-/* Of ImgPackage: those that a document of ours lists, each with its platform if it is an index's.
- */
+/* Of ImgPackage: those that a document of ours lists, each with its platform if it is an
+ * index's. */
 GPtrArray *img_cyclonedx_read(const json_t *document);

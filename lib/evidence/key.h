@@ -5,9 +5,11 @@
 
 typedef struct ImgKey ImgKey;
 
-/* From PEM, as people save it. The second also takes a private key, for its public half. They fail
- * with IMG_ERROR_INVALID, in words that hold nothing of @pem. */
+/* From PEM, as people save it. Fails with IMG_ERROR_INVALID, in words that hold nothing of @pem. */
 ImgKey *img_key_read_private(GBytes *pem, GError **error);
+
+/* From the PEM of a public key, or of a private one for its public half. Fails with
+ * IMG_ERROR_INVALID, in words that hold nothing of @pem. */
 ImgKey *img_key_read_public(GBytes *pem, GError **error);
 
 void img_key_free(ImgKey *key); /* Accepts NULL. */
@@ -16,6 +18,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgKey, img_key_free)
 /* Borrowed: the SHA-256 of its public half in base64, by which Sigstore names a key. */
 const char *img_key_hint(const ImgKey *key);
 
-/* The signature of @message with SHA-256, in base64. The caller frees it. */
+/* The signature of @message with SHA-256, in base64. */
 char *img_key_sign(const ImgKey *key, GBytes *message, GError **error);
 gboolean img_key_verify(const ImgKey *key, GBytes *message, const char *signature);

@@ -11,13 +11,12 @@ typedef struct {
     const char *name, *build;
 } ImgOrigin;
 
-/* The caller owns it. */
 ImgAttachment *img_origin_pack(const ImgSubject *subject, const ImgOrigin *origin,
                                const ImgKey *key, GError **error);
 
 /* Whether @listed, the subject's referrers, claims to have one of @key; with NULL, of any. */
 gboolean img_origin_is_listed(const GPtrArray *listed, const ImgKey *key);
 
-/* Fails unless one of those proves @origin. */
+/* Fails unless one of @listed, the subject's referrers, proves @origin under @key. */
 gboolean img_origin_check(const ImgSubject *subject, const GPtrArray *listed,
                           const ImgOrigin *origin, const ImgKey *key, GError **error);

@@ -10,6 +10,7 @@
 
 #define IMG_PACKAGE_LIST_ANNOTATION "imgctl.packages"
 
-/* NULL if it would be too long for an annotation. The caller owns both results. */
+/* NULL if it would be too long for an annotation. */
 char *img_package_list_write(const GPtrArray *packages);
+
 GPtrArray *img_package_list_read(const char *text);

@@ -3,7 +3,7 @@
 
 #include "core/json.h"
 
-/* It borrows all. Those after the first three may be NULL. */
+/* It borrows all. Only the name, the key and the build must be set. */
 typedef struct {
     const char *name, *key, *build;
     const char *platform, *started, *commit;
@@ -12,8 +12,7 @@ typedef struct {
     const char *builder_version, *builder_commit; /* Of the imgctl that built it; may be NULL. */
 } ImgProvenance;
 
-/* The caller owns it. */
 json_t *img_provenance_write(const ImgProvenance *provenance);
 
-/* Borrowed from such a document, which may be NULL; NULL if it names no commit. */
+/* The commit that the provenance @document names; NULL if it names none, or is NULL. */
 const char *img_provenance_commit(const json_t *document);

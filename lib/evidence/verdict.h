@@ -13,11 +13,11 @@ typedef struct {
 json_t *img_verdict_write(const ImgVerdictHeading *heading, const ImgPlatform *platform,
                           gboolean is_emulated, const ImgOutcome *outcome);
 
-/* That of an index, from the array of its platforms'. It is the worst of them. */
+/* The verdict of an index: the worst in @members, the array of its platforms' verdicts. */
 json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *members);
 
-/* Whether the word in such a document, which may be NULL, is one of the two for passing. */
+/* Whether @word, from a verdict document, is one of the two for passing. Accepts NULL. */
 gboolean img_verdict_is_pass(const char *word);
 
-/* Also for results. */
+/* The GPU as both verdicts and results describe it. */
 json_t *img_verdict_write_gpu(const ImgTestedGpu *gpu);

@@ -5,14 +5,13 @@
 
 #include <glib.h>
 
-/* PEM text: @own, which may be NULL, then $SSL_CERT_FILE and the system's bundle. The caller frees
- * it. */
+/* PEM text: @own, which may be NULL, then $SSL_CERT_FILE and the system's bundle. */
 char *img_authorities_text(const char *own);
 
 /* Borrowed: the folder of authorities under their hashed names. */
 const char *img_authorities_folder(void);
 
-/* That text as a file in memory, for libraries that take only a path. */
+/* The text of img_authorities_text() as a file in memory, for libraries that take only a path. */
 typedef struct {
     int descriptor;
     char *path; /* NULL if there are no authorities. */

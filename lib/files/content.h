@@ -12,11 +12,13 @@ char *img_content_id(const char *path, GError **error);
 /* The blob id of a file that holds @text. */
 char *img_content_id_of_text(const char *text);
 
-/* Opens the file at @path, which must still have the blob id @id. Borrows both. */
+/* Opens the file at @path, which must still have the blob id @id. Borrows @path and @id. */
 ImgContent *img_content_open(const char *path, const char *id, GError **error);
+
 gint64 img_content_size(const ImgContent *content);
 
-/* The last bytes are given only if all had that id, so no reader can finish a copy of others. */
+/* The last bytes are given only if the whole file had its blob id, so no reader can finish a copy
+ * of a changed file. */
 ImgStream img_content_stream(ImgContent *content);
 
 void img_content_free(ImgContent *content);

@@ -9,8 +9,10 @@ gboolean img_disk_fail(GError **error, const char *verb, const char *path);
 
 gboolean img_disk_make_folder(const char *path, GError **error);
 
-/* These replace @path atomically. A @size of -1 means that @data is a string. */
+/* Replaces @path atomically. A @size of -1 means that @data is a string. */
 gboolean img_disk_write(const char *path, const void *data, gssize size, GError **error);
+
+/* Replaces @path atomically with all of @content. */
 gboolean img_disk_write_stream(const char *path, ImgStream content, GError **error);
 
 gboolean img_disk_link(const char *target, const char *path, GError **error);

@@ -14,10 +14,10 @@ gboolean img_fetch_checkout(ImgTask *parent, const char *url, const char *branch
                             const char *folder, const ImgList *paths, gint64 time_limit,
                             GError **error);
 
-/* Pushes @branch from such a checkout, with the same logins, over what was last fetched of it. */
+/* Pushes @branch from a checkout that img_fetch_checkout() keeps, over what was last fetched of it.
+ * It logs in as a fetch does. */
 gboolean img_fetch_push(ImgTask *parent, const char *url, const char *branch, const char *folder,
                         gint64 time_limit, GError **error);
 
-/* main() calls this first. It returns whether this is that second process, whose work is then done.
- */
+/* For main() to call first. In the process that fetches or pushes, does that and returns TRUE. */
 gboolean img_fetch_serve(char **arguments);

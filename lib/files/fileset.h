@@ -1,5 +1,5 @@
 /* files/fileset.h: files by relative path, such as a recipe's sources or a build context.
- * Once filled, a set may be shared between threads. */
+ * What is added replaces what was at its path. Once filled, a set may be shared between threads. */
 #pragma once
 
 #include "core/error.h"
@@ -29,7 +29,6 @@ ImgFileSet *img_fileset_new(void);
 void img_fileset_free(ImgFileSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileSet, img_fileset_free)
 
-/* Each of these replaces what was at the same path. */
 void img_fileset_add_text(ImgFileSet *set, const char *path, const char *text);
 void img_fileset_add_script(ImgFileSet *set, const char *path, const char *text);
 void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
@@ -39,7 +38,7 @@ void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet
 /* Adds a copy of @file that has the time @mtime. */
 void img_fileset_add_dated(ImgFileSet *set, const char *path, const ImgFile *file, gint64 mtime);
 
-/* These two are for sets that are only packed, by files/tar.h. */
+/* Only for a set that files/tar.h packs. */
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program);
 void img_fileset_add_scratch(ImgFileSet *set, const char *path);
 
@@ -48,6 +47,8 @@ void img_fileset_add_scratch(ImgFileSet *set, const char *path);
  * adds to an installed copy, are left out. */
 gboolean img_fileset_add_sources(ImgFileSet *set, const char *path, const char *origin,
                                  GError **error);
+
+/* Whether img_fileset_add_sources() takes a file of this @name. */
 gboolean img_fileset_is_source(const char *name);
 
 /* Adds the file, link or folder at @origin, unchanged, and nothing under it. */
@@ -69,7 +70,7 @@ const ImgFile *img_fileset_get(const ImgFileSet *set, const char *path);
 /* The text at @path, borrowed. Fails if there is none. */
 const char *img_fileset_text(const ImgFileSet *set, const char *path, GError **error);
 
-/* The paths that start with @prefix, sorted. The caller owns these two. */
+/* The paths that start with @prefix, sorted. */
 ImgList *img_fileset_paths(const ImgFileSet *set, const char *prefix);
 
 /* path -> "<mode> <blob id>", for hashing. A folder is there only if it is empty. */

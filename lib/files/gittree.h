@@ -24,22 +24,24 @@ typedef struct ImgGitTree ImgGitTree;
 ImgGitTree *img_gittree_open(const char *folder, const char *revision, GError **error);
 void img_gittree_free(ImgGitTree *tree);
 
-/* Borrowed: the work tree's real path, with a slash; and the commit's id. */
+/* The work tree's real path, with a slash. */
 const char *img_gittree_top(const ImgGitTree *tree);
+
 const git_oid *img_gittree_commit(const ImgGitTree *tree);
 
-/* The tree's nodes, borrowed. These fail with IMG_ERROR_NOT_FOUND if the commit has no such thing,
- * and otherwise if this machine lacks what it has there. A submodule is given as a folder. */
+/* What @folder holds under @name; a submodule is given as a folder. Fails with IMG_ERROR_NOT_FOUND
+ * if the commit has no such thing, and with another code if this machine lacks it. */
 const ImgGitNode *img_gittree_child(ImgGitTree *tree, const ImgGitNode *folder, const char *name,
                                     GError **error);
 
 /* NULL for the top. */
 const ImgGitNode *img_gittree_parent(ImgGitTree *tree, const ImgGitNode *node);
 
-/* @path is absolute, as in the work tree. Every link is followed. If one leads out of the work
- * tree, the result is NULL with no error, and *@outside is set to where. */
+/* The node at @path, which is absolute, as in the work tree. Every link is followed. If one leads
+ * out of the work tree, the result is NULL with no error, and *@outside is set to where. Fails as
+ * img_gittree_child() does. */
 const ImgGitNode *img_gittree_find(ImgGitTree *tree, const char *path, char **outside,
                                    GError **error);
 
-/* The blob at @node, as it is stored. The caller frees it. */
+/* The blob at @node, as it is stored. */
 git_blob *img_gittree_blob(const ImgGitNode *node, GError **error);

@@ -24,8 +24,9 @@ void img_libgit_start_network(void);
 /* Turns a return @code into an error about @what. */
 gboolean img_libgit_ok(int code, const char *what, GError **error);
 
-/* The repository that @folder is in, and one of its commits. The caller frees them. */
+/* Starts libgit2, and opens the repository that @folder is in. */
 git_repository *img_libgit_open(const char *folder, GError **error);
+
 git_commit *img_libgit_commit(git_repository *repository, const char *revision, GError **error);
 
 /* Borrowed: the real path of the work tree, with a slash. */

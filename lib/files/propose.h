@@ -12,8 +12,10 @@ typedef struct {
     const char *message;
 } ImgProposal;
 
-/* These return the commit's id, which the caller frees. The second is for a checkout that
- * files/fetch.h keeps of @url, and pushes the branch there. */
+/* Commits in the repository of the proposal's folder, and returns the commit's id. */
 char *img_propose_here(const ImgProposal *proposal, GError **error);
+
+/* Commits in a checkout that files/fetch.h keeps of @url, pushes the branch there, and returns the
+ * commit's id. */
 char *img_propose_remotely(ImgTask *task, const ImgProposal *proposal, const char *url,
                            gint64 time_limit, GError **error);

@@ -10,7 +10,6 @@ ImgRevision *img_revision_open(const char *folder, const char *name, GError **er
 void img_revision_free(ImgRevision *revision);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRevision, img_revision_free)
 
-/* The caller frees it. */
 char *img_revision_commit(const ImgRevision *revision);
 
 /* Whether the way to @path leads through a link. */

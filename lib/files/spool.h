@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpool, img_spool_free)
 /* Returns the offset of @size bytes that are the caller's. What is never written takes no room. */
 gint64 img_spool_reserve(ImgSpool *spool, gint64 size);
 
-/* Gives the disk back what was written there. */
+/* Gives the disk back what was written at @offset. */
 void img_spool_discard(ImgSpool *spool, gint64 offset, gint64 size);
 
 /* Starts writing to the disk what is only in the page cache, and does not wait. */
@@ -24,7 +24,7 @@ void img_spool_start_flush(ImgSpool *spool);
 /* All that has been reserved. */
 gint64 img_spool_size(const ImgSpool *spool);
 
-/* Both move all @size bytes, or fail with IMG_ERROR_UNAVAILABLE. */
+/* Writes all @size bytes, or fails with IMG_ERROR_UNAVAILABLE. */
 gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize size,
                          GError **error);
 

@@ -5,7 +5,7 @@
 #include "core/node.h"
 #include "core/stream.h"
 
-/* Neither need read all of @content. */
+/* A callback need not read all of @content. */
 typedef gboolean (*ImgUntarFunc)(const char *path, ImgStream content, void *data, GError **error);
 typedef gboolean (*ImgUntarNodeFunc)(const ImgNode *node, ImgStream content, void *data,
                                      GError **error);
@@ -13,9 +13,8 @@ typedef gboolean (*ImgUntarNodeFunc)(const ImgNode *node, ImgStream content, voi
 /* Hands each regular file to @take, until that fails. */
 gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error);
 
-/* The same for every entry, as a node with a path, a mode, a size, a time and a target. A hard link
- * is an empty file.
- */
+/* Hands every entry to @take, until that fails, as a node with a path, a mode, a size, a time and a
+ * target. A hard link is an empty file. */
 gboolean img_untar_nodes(ImgStream tar, ImgUntarNodeFunc take, void *data, GError **error);
 
 /* Hands @take any @bytes, uncompressed. */

@@ -12,9 +12,10 @@ ImgTunnel *img_tunnel_open(ImgHttp *http, ImgTask *task, const char *url, const 
 void img_tunnel_free(ImgTunnel *tunnel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTunnel, img_tunnel_free)
 
-/* These wait until @task stops. The first returns as soon as there is anything, and 0 at the end.
- */
+/* Returns as soon as there is anything, and 0 at the end. It waits until @task stops. */
 gssize img_tunnel_read(ImgTunnel *tunnel, ImgTask *task, void *buffer, gsize size, GError **error);
+
+/* Sends all of @bytes. It waits until @task stops. */
 gboolean img_tunnel_write(ImgTunnel *tunnel, ImgTask *task, const void *bytes, gsize size,
                           GError **error);
 

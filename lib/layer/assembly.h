@@ -11,16 +11,16 @@ typedef struct {
     GBytes *config;
     ImgList *diff_ids; /* Of all its layers. */
     ImgMap *layers;    /* diff id -> ImgLayer */
-    ImgFileTree *tree; /* What they are made of, or NULL. */
-    ImgSpool *spool;   /* For their blobs. */
+    ImgFileTree *tree; /* What its layers are made of, or NULL. */
+    ImgSpool *spool;   /* For its layers' blobs. */
 } ImgAssembly;
 
 typedef struct {
     const ImgFileTree *tree;
     const ImgList *base_ids; /* The diff ids that it lies on. */
-    const ImgStack *base;    /* For their history; may be NULL. */
+    const ImgStack *base;    /* For the base's history; may be NULL. */
     const char *settings;    /* The start of a config, as ImgLocalImage has it. */
-    const ImgMap *labels;    /* Added to those; may be NULL. */
+    const ImgMap *labels;    /* Added to those of the settings; may be NULL. */
     const char *created;
     const ImgEarlier *earlier; /* The image that it follows; may be NULL. */
     /* May be NULL. An image of mostly the same files, whose layers need not be hashed or compressed

@@ -5,7 +5,7 @@
 
 #include "core/node.h"
 
-/* The path of the source that CPython compiles to @path, or NULL. The caller frees it. */
+/* The path of the source that CPython compiles to @path, or NULL. */
 char *img_bytecode_source(const char *path);
 
 /* What to store for @compiled when its @source is given the time @mtime, in nanoseconds. NULL if it

@@ -9,8 +9,8 @@
 typedef struct {
     ImgCompression compression; /* gzip or zstd. */
     guint threads;
-    ImgStream input; /* It fills every buffer but the last, */
-    gint64 size;     /* with this many bytes in all. */
+    ImgStream input; /* It fills every buffer but the last. */
+    gint64 size;     /* Of all the input. */
     gboolean (*write)(const void *bytes, gsize size, void *data, GError **error);
     void *data;
 } ImgCompress;

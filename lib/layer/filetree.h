@@ -36,7 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgFileTree, img_filetree_unref)
 const ImgNode *img_filetree_find(const ImgFileTree *tree, const char *path);
 const ImgOwner *img_filetree_owner(const ImgFileTree *tree, const char *path);
 
-/* Of ImgNode, by path. The caller owns it. */
+/* Of ImgNode, by path. */
 GPtrArray *img_filetree_nodes(const ImgFileTree *tree);
 
 /* The bytes that it keeps on disk. */
@@ -46,9 +46,11 @@ gint64 img_filetree_size(const ImgFileTree *tree);
  * package's record or a Python module, or if the tree does not hold it. */
 GBytes *img_filetree_load(const ImgNode *node, GError **error);
 
-/* Each of these replaces what was at the node's path. The second stores a copy of it, with
- * @content, which is a file of its own whatever links it had. */
+/* Replaces what was at the node's path. */
 void img_filetree_put(ImgFileTree *tree, const ImgNode *node);
+
+/* Replaces what was at the node's path with a copy of @node that has @content. That is a file of
+ * its own, whatever links it had. */
 gboolean img_filetree_write(ImgFileTree *tree, const ImgNode *node, GBytes *content,
                             GError **error);
 

@@ -9,9 +9,9 @@
 
 typedef struct {
     char *diff_id;
-    gint64 size;      /* Of its tar, */
-    GPtrArray *nodes; /* which is made of these, */
-    ImgStretch tar;   /* or else lies here. */
+    gint64 size;      /* Of its tar. */
+    GPtrArray *nodes; /* What its tar is made of, or NULL. */
+    ImgStretch tar;   /* Where its tar lies, if it has no nodes. */
 
     ImgDescriptor *blob; /* NULL until it is packed. */
     ImgStretch packed;

@@ -4,12 +4,12 @@
 #include "layer/filetree.h"
 
 typedef struct {
-    const ImgFileTree *base;   /* Lists what lies under both. */
-    const ImgFileTree *first;  /* What the first build adds to that. */
-    const ImgFileTree *middle; /* Lists the image of those two. */
-    const ImgFileTree *second; /* What the second build adds to that image. */
+    const ImgFileTree *base;   /* Lists what lies under both builds. */
+    const ImgFileTree *first;  /* What the first build adds to the base. */
+    const ImgFileTree *middle; /* Lists the image that the first build makes. */
+    const ImgFileTree *second; /* What the second build adds to the first's image. */
 } ImgMerge;
 
-/* What both add to the base. Nothing is left of a file that the second has replaced or deleted. The
- * caller owns it. */
+/* What both builds add to the base. Nothing is left of a file that the second has replaced or
+ * deleted. */
 ImgFileTree *img_merge_trees(const ImgMerge *merge, GError **error);

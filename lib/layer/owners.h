@@ -7,10 +7,10 @@
  * understood claims nothing. */
 gboolean img_owners_find(ImgFileTree *tree, GError **error);
 
-/* Whether the function above reads the file at @path. */
+/* Whether img_owners_find() reads the file at @path. */
 gboolean img_owners_is_record(const char *path);
 
-/* The prefix of the conda package whose record is at @path, or NULL. The caller frees it. */
+/* The prefix of the conda package whose record is at @path, or NULL. */
 char *img_owners_conda_prefix(const char *path);
 
 /* Whether @tree has changed the database of RPMs, which only the image's own rpm can read. */

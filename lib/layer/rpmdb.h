@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 
-/* Whether the file at @path in an image is such a database. */
+/* Whether the file at @path in an image is RPM's database. */
 gboolean img_rpmdb_is_at(const char *path);
 
 /* What `rpm -qa` would print of @database in IMG_RPM_FORMAT. It is SQLite's, as in RHEL 9, or

@@ -8,5 +8,5 @@ ImgAssembly *img_saved_read(ImgStream archive, const ImgList *diff_ids, const Im
                             GError **error);
 
 /* The layers of the image in an @archive from the containerd store, as that knows them. It is the
- * one whose diff ids are the first of @diff_ids. The caller owns the result. */
+ * one whose diff ids are the first of @diff_ids. */
 ImgStack *img_saved_read_stack(ImgStream archive, const ImgList *diff_ids, GError **error);

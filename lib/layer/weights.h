@@ -26,7 +26,7 @@ typedef struct {
     GPtrArray *trees;
 } ImgWeights;
 
-/* @trees are from the function above, the lowest first. */
+/* @trees are from img_weights_read_layer(), the lowest first. */
 ImgWeights *img_weights_new(GPtrArray *trees, GError **error);
 void img_weights_free(ImgWeights *weights); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgWeights, img_weights_free)

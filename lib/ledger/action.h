@@ -9,25 +9,28 @@ typedef enum { IMG_ACTION_REFUSE, IMG_ACTION_BUILD, IMG_ACTION_TEST, IMG_ACTION_
 const char *img_action_name(ImgAction action);
 
 typedef enum {
-    IMG_REASON_NEW_KEY, /* These build, */
+    /* To build: */
+    IMG_REASON_NEW_KEY,
     IMG_REASON_REBUILD,
     IMG_REASON_FAILED,
     IMG_REASON_TOO_OLD,
     IMG_REASON_PARENT,
     IMG_REASON_MEMBER_HELD,
     IMG_REASON_UNKNOWN_ORIGIN,
-    IMG_REASON_CHECKS_CHANGED, /* these test, */
+    /* To test: */
+    IMG_REASON_CHECKS_CHANGED,
     IMG_REASON_AWAITS_GPU,
     IMG_REASON_AWAITS_CHECKS,
     IMG_REASON_UNSIGNED,
     IMG_REASON_NO_EVIDENCE,
-    IMG_REASON_HELD, /* and these do neither, though the first two may test `latest`. */
+    /* To do neither, though a run that is held may test `latest`: */
+    IMG_REASON_HELD,
     IMG_REASON_PARENT_HELD,
     IMG_REASON_UP_TO_DATE,
-    IMG_REASON_UNPROMOTED, /* But `latest` has to move, */
-    IMG_REASON_UNJOINED,   /* an index has to be written, */
-    IMG_REASON_UNATTESTED, /* or be given its evidence, */
-    IMG_REASON_UNTAGGED,   /* or one of the entry's `tags` has to follow. */
+    IMG_REASON_UNPROMOTED, /* `latest` has to move. */
+    IMG_REASON_UNJOINED,   /* An index has to be written. */
+    IMG_REASON_UNATTESTED, /* An index has to be given its evidence. */
+    IMG_REASON_UNTAGGED,   /* One of the entry's `tags` has to follow `latest`. */
 } ImgReason;
 
 typedef struct {
@@ -35,12 +38,11 @@ typedef struct {
     gint64 max_age;  /* In seconds, or -1. */
     gint64 built_at; /* When the run's usable build was made, if there is one. */
     gboolean rebuild, gpu_off;
-    gboolean parent_moved;   /* That build is not on what its parent is now. */
-    gboolean unknown_origin; /* The catalog signs, and its key did not build that, */
-    gboolean is_unsigned;    /* or has signed no pass of it. */
-    gboolean lacks_evidence; /* That build has lost a document, or never got it. */
-    gboolean
-        back_with_parent; /* Its parent is rolled back, and `latest` has gone back with that. */
+    gboolean parent_moved;     /* The usable build is not on what its parent is now. */
+    gboolean unknown_origin;   /* The catalog signs, and its key did not build the usable build. */
+    gboolean is_unsigned;      /* The catalog's key has signed no pass of the usable build. */
+    gboolean lacks_evidence;   /* The usable build has lost a document, or never got it. */
+    gboolean back_with_parent; /* `latest` has gone back with a rollback of its parent. */
 } ImgCircumstances;
 
 typedef struct {
@@ -67,11 +69,11 @@ gboolean img_decision_is_held(const ImgDecision *decision);
 /* Whether it only writes tags. */
 gboolean img_decision_moves_tags(const ImgDecision *decision);
 
-/* The reason in words. The caller frees it. */
+/* The reason in words. */
 char *img_decision_explain(const ImgDecision *decision);
 
-/* Whether the run's newest build has passed and is promoted. A list alone may be trusted for that.
- */
+/* Whether the run's newest build has passed and is promoted. A list of tags, even an old one, may
+ * be trusted for that. */
 gboolean img_ledger_is_settled(const ImgLedger *ledger, const ImgRun *run);
 
 /* Borrowed, or NULL: the newest build, of any key, that is held or fails the run's checks. */

@@ -18,14 +18,14 @@ typedef struct {
 
 /* Of ImgClaim, newest first: those for either source of @run, or all if that is NULL. A claim of
  * the run's own release is left out unless it has the run's key and checks, which tell more exactly
- * whether it is of the same checkout. The caller owns it. */
+ * whether it is of the same checkout. */
 GPtrArray *img_claims_read(const ImgLedger *ledger, const ImgRun *run);
 
 /* @run as the writer of @claim had it. */
 ImgRun img_claim_run(const ImgClaim *claim, const ImgRun *run);
 
 /* Of ImgTagMove: the claim that @run has to leave, or none. Each new build gets one, so that it
- * outlasts the deleting of older builds. The caller owns it. */
+ * outlasts the deleting of older builds. */
 GPtrArray *img_claims_make(const ImgLedger *ledger, const ImgRun *run);
 
 /* Whether the run's key has claims, but its source leads to none that agrees with the run. */
@@ -33,12 +33,11 @@ gboolean img_claims_are_behind(const ImgLedger *ledger, const ImgRun *run);
 
 /* Borrowed, or NULL: the build that consumers of the run's source are given. That is the passed
  * build of the newest claim that has one, unless it has since failed the run's checks or those of a
- * newer claim. Without
- * one it is a build of the run's own key: one that passed the run's checks, or one that passed in a
- * release that made no claims. */
+ * newer claim. Without one it is a build of the run's own key: one that passed the run's checks, or
+ * one that passed in a release that made no claims. */
 const ImgBuild *img_claims_choose(const ImgLedger *ledger, const ImgRun *run);
 
-/* Borrowed, or NULL: the one among @claims that decides that, where they are all of one source and
- * newest first. Sets *@build to what it gives. */
+/* Borrowed, or NULL: the one among @claims that decides which build consumers are given. They must
+ * all be of one source, newest first. Sets *@build to what it gives. */
 const ImgClaim *img_claims_decide(const ImgLedger *ledger, const GPtrArray *claims,
                                   const ImgRun *run, const ImgBuild **build);

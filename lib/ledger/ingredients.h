@@ -16,11 +16,11 @@ typedef struct {
 void img_ingredients_free(ImgIngredients *ingredients);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIngredients, img_ingredients_free)
 
-/* The suspects of the rollback from @held to @target that @build has too, in words such as
- * "urllib3 2.8.1" or "base image". Those that @latest has are left out: somebody has asked for them
- * since. @latest may be NULL. The caller owns the list. */
+/* The suspects of the rollback from @held to @target that @build has too, in words such as "urllib3
+ * 2.8.1" or "base image". Those that @latest has are left out: somebody has asked for them since.
+ * @latest may be NULL. */
 ImgList *img_ingredients_find_suspects(const ImgIngredients *held, const ImgIngredients *target,
                                        const ImgIngredients *latest, const ImgIngredients *build);
 
-/* The first few of @suspects, and how many more there are. The caller frees it. */
+/* The first few of @suspects, and how many more there are. */
 char *img_ingredients_join_suspects(const ImgList *suspects);

@@ -1,7 +1,8 @@
 /* ledger/ledger.h: what the tags of one name say of its builds. Pure: it knows what it is told.
  *
  * It is told lists of tags, which may be minutes old, and single tags' digests, which correct them.
- * Tags are given without the prefix that a shared repository puts before them. */
+ * Tags are given without the prefix that a shared repository puts before them. A lookup returns
+ * what is borrowed, or NULL. */
 #pragma once
 
 #include "core/map.h"
@@ -18,10 +19,10 @@ typedef enum {
 /* A build or a promo lasts as long as its ledger, and changes with what that learns. */
 typedef struct {
     char *id;          /* <key>-<stamp> */
-    const char *stamp; /* The end of that. */
+    const char *stamp; /* The end of its id. */
     char key[IMG_KEY_LENGTH + 1];
     char *tag;          /* build-<id> */
-    const char *digest; /* NULL until that tag has been asked for. */
+    const char *digest; /* NULL until its tag has been asked for. */
     gboolean held;
     gboolean is_orphan;                 /* It is held only because its parent's build is. */
     ImgList *passed, *failed, *checked; /* The hashes in its marks. */
@@ -40,13 +41,14 @@ typedef struct {
 typedef struct {
     GPtrArray *builds; /* Of ImgBuild, newest first. */
     GPtrArray *promos; /* Of ImgPromo, newest first. */
-    GPtrArray *wants;  /* The same for the want- tags. */
+    GPtrArray *wants;  /* Of ImgPromo, for the want- tags, newest first. */
     ImgList *tags;     /* All that are there, as far as is known. */
-    guint changes;     /* Grows whenever those may have changed. */
+    guint changes;     /* Grows whenever the builds, promos, wants or tags may have changed. */
 
-    ImgList *listed;                 /* Private: the last list, */
-    ImgMap *asked;                   /* each tag that was learnt -> its digest, or "", */
-    ImgMap *all_builds, *all_promos; /* and all that there have ever been, by id. */
+    /* Private. */
+    ImgList *listed;                 /* The last list of tags. */
+    ImgMap *asked;                   /* Each tag that was learnt -> its digest, or "". */
+    ImgMap *all_builds, *all_promos; /* All that there have ever been, by id. */
 } ImgLedger;
 
 ImgLedger *img_ledger_new(void);
@@ -60,23 +62,27 @@ void img_ledger_read(ImgLedger *ledger, const ImgList *tags, const char *prefix)
 /* Takes in that @tag points at @digest; with NULL, that it is not there. */
 void img_ledger_learn(ImgLedger *ledger, const char *tag, const char *digest);
 
-/* The build @id, for the caller to set its footing or what it repeats; NULL if there is none. */
+/* Borrowed: the build @id, for the caller to set its footing or what it repeats; NULL if there is
+ * none. */
 ImgBuild *img_ledger_annotate(ImgLedger *ledger, const char *id);
 
 gboolean img_ledger_has_tag(const ImgLedger *ledger, const char *tag);
 
-/* The rest return what is borrowed, or NULL. This one: what @tag has been learnt to point at. */
+/* What @tag has been learnt to point at. */
 const char *img_ledger_digest(const ImgLedger *ledger, const char *tag);
 
-/* A build by its id, or by its digest; and the one that `latest` is known to point at. */
 const ImgBuild *img_ledger_build(const ImgLedger *ledger, const char *id);
 const ImgBuild *img_ledger_build_at(const ImgLedger *ledger, const char *digest);
+
+/* The build that `latest` is known to point at. */
 const ImgBuild *img_ledger_latest(const ImgLedger *ledger);
 
-/* The newest build of @key; the newest that is neither held nor failed under the hash @checks; and
- * the newest of those that passed them. */
 const ImgBuild *img_ledger_newest(const ImgLedger *ledger, const char *key);
+
+/* The newest build of @key that is neither held nor failed under the hash @checks. */
 const ImgBuild *img_ledger_usable(const ImgLedger *ledger, const char *key, const char *checks);
+
+/* The newest usable build of @key that has passed under the hash @checks. */
 const ImgBuild *img_ledger_passed(const ImgLedger *ledger, const char *key, const char *checks);
 
 /* The newest promo of @key; with NULL, of any. */

@@ -10,13 +10,15 @@ typedef struct {
     gboolean movable; /* It is `latest` or <key>, and not a mark. */
 } ImgTagMove;
 
-/* Of ImgTagMove, in the order in which they must be written. The caller owns it. */
+/* Of ImgTagMove, in the order in which they must be written. */
 GPtrArray *img_moves_new(void);
 
 /* Adds a copy of @move. */
 void img_moves_add(GPtrArray *moves, const ImgTagMove *move);
 
-/* These add a move of `latest` or <key>, and a new mark. They copy all that they are given. */
+/* Adds a move of @tag, which is `latest` or <key>. It copies its arguments. */
 void img_moves_point(GPtrArray *moves, const char *tag, const char *source, const char *digest);
+
+/* Adds a new mark. It copies its arguments. */
 void img_moves_mark(GPtrArray *moves, ImgMarkKind kind, const char *build, const char *hash,
                     const char *source, const char *digest);

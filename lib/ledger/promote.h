@@ -5,12 +5,12 @@
 #include "ledger/run.h"
 
 /* Of ImgTagMove: what puts the two tags right, and then the promo that says who did. None, if they
- * are right. The caller owns it. */
+ * are right. */
 GPtrArray *img_ledger_promote(const ImgLedger *ledger, const ImgRun *run);
 
 /* Of ImgTagMove: the want- tag by which overlapping runs learn of this one, or none. A run that
  * @has_work leaves one if it wants something new. An idle run only answers another's, since that
- * run may still be building what has been reverted. The caller owns it. */
+ * run may still be building what has been reverted. */
 GPtrArray *img_ledger_announce(const ImgLedger *ledger, const ImgRun *run, gboolean has_work);
 
 /* Whether a later run has had its say, so that what fails this one's checks need not be left. */
@@ -22,8 +22,7 @@ gboolean img_ledger_has_successor(const ImgLedger *ledger, const ImgRun *run);
 /* Whether @build, which may be NULL, has failed the run's checks. */
 gboolean img_build_has_failed(const ImgBuild *build, const ImgRun *run);
 
-/* The rest return what is borrowed, or NULL. This one: the promo or want of a later run, for which
- * this run leaves `latest` alone. */
+/* The promo or want of a later run, for which @run leaves `latest` alone; or NULL. */
 const ImgPromo *img_ledger_yields_to(const ImgLedger *ledger, const ImgRun *run);
 
 /* If `latest` names a build that fails the run's checks: the one that would take its place, unless
@@ -33,7 +32,8 @@ const ImgBuild *img_ledger_to_retest(const ImgLedger *ledger, const ImgRun *run)
 /* The build of @key that a rollback holds, until a newer one has passed. */
 const ImgBuild *img_ledger_held_of_key(const ImgLedger *ledger, const char *key);
 
-/* The same, or else that of the key which a run promoted last. @key may be NULL. */
+/* The build of @key that a rollback holds, or else the held build of the key that a run promoted
+ * last. @key may be NULL. */
 const ImgBuild *img_ledger_held(const ImgLedger *ledger, const char *key);
 
 /* The build that consumers of the run's key are given. In place of a held one that is what `latest`

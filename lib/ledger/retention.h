@@ -34,7 +34,7 @@ typedef struct {
 } ImgFate;
 
 /* Of ImgFate: every build of each of @tenants, newest first, but indexes before the rest, since
- * they must be deleted before what they hold. The caller owns it. */
+ * they must be deleted before what they hold. */
 GPtrArray *img_ledger_retain(const ImgRetention *policy, const ImgContents *contents,
                              const ImgTenant *tenants, gsize tenant_count);
 
@@ -43,5 +43,5 @@ void img_fate_free(ImgFate *fate);
 
 /* Its tags for a registry that deletes them one by one. A build must stop looking passed before it
  * stops looking held, and stay a build to the last, so that a gc that is cut short does no harm and
- * can be run again. The caller owns the list. */
+ * can be run again. */
 ImgList *img_fate_deletion_order(const ImgFate *fate);

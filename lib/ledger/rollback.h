@@ -14,22 +14,23 @@ typedef struct {
     gboolean with_parent; /* What it leaves is only an orphan. */
 } ImgRollback;
 
-/* @read holds the tags of the promos that the ledger has learnt about. */
+/* Chooses the build before the one that `latest` names. @read holds the tags of the promos that the
+ * ledger has learnt about. */
 ImgRollback img_ledger_choose_rollback(const ImgLedger *ledger, const ImgRun *run,
                                        const ImgList *read);
 
-/* The same for a rollback to @wanted. It has nowhere to go unless that is sound, and was promoted
- * before what `latest` names. */
+/* Chooses @wanted, if that is sound and was promoted before what `latest` names. @read holds the
+ * tags of the promos that the ledger has learnt about. */
 ImgRollback img_ledger_choose_rollback_to(const ImgLedger *ledger, const ImgRun *run,
                                           const ImgList *read, const ImgBuild *wanted);
 
 /* Of ImgTagMove: all that carries it out. However few are written, `latest` names no held build,
  * and the next rollback finishes this one. It holds every build that was promoted after the one
- * that it goes to. The caller owns it. */
+ * that it goes to. */
 GPtrArray *img_ledger_roll_back(const ImgLedger *ledger, const ImgRun *run,
                                 const ImgRollback *rollback);
 
-/* Meanwhile a run may have promoted the build again before it was held, or gc may have deleted the
- * other, whose image is @digest. These moves undo both. The caller owns them. */
+/* Of ImgTagMove: what undoes two races with @rollback. A run may have promoted the build again
+ * before it was held, or gc may have deleted the one gone back to, whose image is @digest. */
 GPtrArray *img_ledger_repair_rollback(const ImgLedger *ledger, const ImgRollback *rollback,
                                       const char *digest);

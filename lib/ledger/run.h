@@ -7,15 +7,15 @@
 
 enum { IMG_CHECKS_HASH_LENGTH = 8, IMG_SOURCE_LENGTH = 12, IMG_RELEASE_HASH_LENGTH = 6 };
 
+/* A text that is not known is "". */
 typedef struct {
-    char key[IMG_KEY_LENGTH + 1];                /* These three are "" where they are not known. */
-    char checks[IMG_CHECKS_HASH_LENGTH + 1];     /* The hash of its checks, */
-    char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* and what that is if it needs a GPU. */
-    char source[IMG_SOURCE_LENGTH + 1];          /* See ledger/claim.h. It too may be "", */
-    char gpu_source[IMG_SOURCE_LENGTH + 1];      /* and has a form for an image that needs a GPU. */
-    char
-        release[IMG_RELEASE_HASH_LENGTH + 1]; /* Stands for the imgctl that worked all these out. */
-    gboolean needs_gpu;                       /* By its name and entry, or by what checks found. */
+    char key[IMG_KEY_LENGTH + 1];
+    char checks[IMG_CHECKS_HASH_LENGTH + 1];     /* The hash of its checks. */
+    char gpu_checks[IMG_CHECKS_HASH_LENGTH + 1]; /* Its checks hash if it needs a GPU. */
+    char source[IMG_SOURCE_LENGTH + 1];          /* See ledger/claim.h. */
+    char gpu_source[IMG_SOURCE_LENGTH + 1];      /* Its source if it needs a GPU. */
+    char release[IMG_RELEASE_HASH_LENGTH + 1];   /* Stands for the imgctl that made the hashes. */
+    gboolean needs_gpu;          /* By its name and entry, or by what checks found. */
     const ImgPlatform *platform; /* Borrowed; NULL for an index, and where it is not known. */
 
     gint64 started;
@@ -27,13 +27,14 @@ typedef struct {
     gboolean is_member;   /* It makes one platform of an index, and so promotes nothing. */
     gboolean at_revision; /* Its catalog is an earlier one, which `latest` need not follow. */
     gboolean is_held; /* A rollback keeps its key from consumers, though no build of it says so. */
-    gboolean with_latest;  /* It may move `latest`, */
-    gboolean wrote_latest; /* and has, perhaps over what a later run wrote. */
+    gboolean with_latest;  /* It may move `latest`. */
+    gboolean wrote_latest; /* It has moved `latest`, perhaps over what a later run wrote. */
 } ImgRun;
 
-/* Makes it the run of an image that needs a GPU. The second does so if an earlier run found that.
- */
+/* Makes @run that of an image that needs a GPU. */
 void img_run_need_gpu(ImgRun *run);
+
+/* Calls img_run_need_gpu() if @ledger shows that an earlier run found the image to need one. */
 void img_run_recall_gpu(ImgRun *run, const ImgLedger *ledger);
 
 /* No run that has written to @ledger can have begun after @now. So if a stamp there says otherwise,

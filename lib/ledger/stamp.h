@@ -14,11 +14,11 @@ enum { IMG_STAMP_DERIVED_EXTRA = 7 }; /* How much longer a derived one is. */
 /* The stamp of a run that began at @time. */
 char *img_stamp_new(gint64 time);
 
-/* The stamp of that run where @newest is from the future of @now. It sorts after @newest, unless
- * that is itself derived, and of a run that began between the two times. */
+/* The stamp of a run that began at @time, where @newest is from the future of @now. It sorts after
+ * @newest, unless that is itself derived, and of a run that began between the two times. */
 char *img_stamp_derive(const char *newest, gint64 time, gint64 now);
 
-/* One that sorts just after @stamp, whatever the time, and is no longer. */
+/* A stamp that sorts just after @stamp, whatever the time, and is no longer. */
 char *img_stamp_after(const char *stamp);
 
 /* When its run began; 0 if @stamp is NULL or no date. */

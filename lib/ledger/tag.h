@@ -49,17 +49,21 @@ typedef struct {
     const char *hash; /* All after that, in the text that was parsed; NULL if there is no more. */
 } ImgMark;
 
-/* FALSE if @tag is no mark. The second allows a name and a dash before it, as a repository that
- * several names share has them. */
+/* FALSE if @tag is no mark. */
 gboolean img_mark_parse(const char *tag, ImgMark *mark);
+
+/* Parses a mark that may have a name and a dash before it, as in a repository that several names
+ * share. */
 gboolean img_mark_parse_after_name(const char *tag, ImgMark *mark);
 
-/* @hash may be NULL. The caller frees the result. */
+/* @hash may be NULL. */
 char *img_mark_format(ImgMarkKind kind, const char *build, const char *hash);
 
-/* The tag build-<key>, where @build is a <key> or a <build>. The caller frees it. */
+/* The tag build-<key>, where @build is a <key> or a <build>. */
 char *img_tag_of_newest(const char *build);
 
-/* Whether @text, which may be NULL, is a <build>; and whether it is a <hash>. */
+/* Whether @text, which may be NULL, is a <build>. */
 gboolean img_tag_is_build(const char *text);
+
+/* Whether @text is a <hash>. */
 gboolean img_tag_is_hash(const char *text);

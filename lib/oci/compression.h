@@ -5,10 +5,10 @@
 
 typedef enum { IMG_GZIP, IMG_ZSTD, IMG_UNCOMPRESSED } ImgCompression;
 
-/* The words for the first two. They end with NULL. */
+/* The words for IMG_GZIP and IMG_ZSTD. They end with NULL. */
 extern const char *const IMG_COMPRESSIONS[];
 
 ImgCompression img_compression_of(const char *media_type);
 
-/* OCI's media type for such a layer. */
+/* OCI's media type for a layer with @compression. */
 const char *img_compression_type(ImgCompression compression);

@@ -32,7 +32,6 @@ gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor);
 /* Borrowed: the one in @descriptors with @digest, or NULL. */
 const ImgDescriptor *img_descriptors_find(const GPtrArray *descriptors, const char *digest);
 
-/* From and to the wire. The caller owns the results. */
 ImgDescriptor *img_descriptor_read(const json_t *written);
 GPtrArray *img_descriptors_read(const json_t *array);
 json_t *img_descriptors_write(const GPtrArray *descriptors);

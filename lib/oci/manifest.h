@@ -22,7 +22,7 @@ typedef struct {
     ImgDescriptor *config; /* An index has none. */
     GPtrArray *layers;     /* Of ImgDescriptor. */
     ImgMap *annotations;
-    GPtrArray *children; /* The same; NULL unless this is an index. */
+    GPtrArray *children; /* Of ImgDescriptor; NULL unless this is an index. */
 } ImgManifest;
 
 /* Fails unless every descriptor in @bytes has a valid digest and size. */
@@ -49,5 +49,5 @@ ImgManifest *img_manifest_ref(const ImgManifest *manifest);
 void img_manifest_unref(ImgManifest *manifest); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgManifest, img_manifest_unref)
 
-/* Of its own descriptors: its config and layers, or an index's blobs. The caller owns the array. */
+/* Of its own descriptors: its config and layers, or an index's blobs. */
 GPtrArray *img_manifest_blobs(const ImgManifest *manifest);

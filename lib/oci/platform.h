@@ -17,7 +17,7 @@ ImgPlatform img_platform_make(const char *os, const char *architecture, const ch
 /* From "os/architecture[/variant]". */
 ImgPlatform img_platform_parse(const char *text);
 
-/* The same text, which the caller frees; NULL for NULL. */
+/* As "os/architecture[/variant]"; NULL for NULL. */
 char *img_platform_format(const ImgPlatform *platform);
 
 /* Whether @platform is @wanted, which may leave the variant open. */

@@ -7,8 +7,8 @@
 
 typedef struct {
     char *repository; /* In full, with its host: docker.io/nvidia/cuda. */
-    char *tag;        /* Each of these two may be NULL. */
-    char *digest;
+    char *tag;        /* May be NULL. */
+    char *digest;     /* May be NULL. */
 } ImgRef;
 
 /* Fails with IMG_ERROR_INVALID. */
@@ -20,9 +20,11 @@ const char *img_ref_version(const ImgRef *ref);
 void img_ref_free(ImgRef *ref);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRef, img_ref_free)
 
-/* The two halves of a full @repository. The caller frees the host. */
+/* What comes before the first slash of a full @repository. */
 char *img_ref_host(const char *repository);
+
+/* What follows the host in a full @repository. */
 const char *img_ref_path(const char *repository);
 
-/* "repository:tag" or "repository@digest", whichever @version is. The caller frees it. */
+/* "repository:tag" or "repository@digest", whichever @version is. */
 char *img_ref_format(const char *repository, const char *version);

@@ -6,11 +6,12 @@
 
 #define IMG_TYPE_OCI_EMPTY "application/vnd.oci.empty.v1+json"
 
-/* One that holds @file, and has its type. The blob of its config is IMG_EMPTY_CONFIG. */
+/* A referrer of @subject that holds @file, and has its type. The blob of its config is
+ * IMG_EMPTY_CONFIG. */
 ImgManifest *img_referrer_new(const ImgManifest *subject, const ImgDescriptor *file,
                               const ImgMap *annotations, GError **error);
 
-/* Its entry in a list of referrers. */
+/* The entry for @referrer in a list of referrers. */
 ImgDescriptor *img_referrer_describe(const ImgManifest *referrer);
 
 /* The tag of the index that stands in for the referrers API. */

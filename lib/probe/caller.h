@@ -5,8 +5,8 @@
 #include "probe/link.h"
 #include "probe/process.h"
 
-/* Runs the helper's @verb on @arguments, which may be NULL. The caller owns the result. NULL if
- * the helper cannot run here: there is no loader, or the image is for another processor. */
+/* Runs the helper's @verb on @arguments, which may be NULL. NULL if the helper cannot run here:
+ * there is no loader, or the image is for another processor. */
 ImgProcess *img_caller_run(ImgLoader *loader, int seconds, const char *verb,
                            const GPtrArray *arguments);
 

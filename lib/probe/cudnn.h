@@ -16,7 +16,7 @@ typedef struct {
 /* The main library of the cuDNN that programs built in the image get, or NULL. */
 const char *img_cudnn_find_system(const ImgImage *image);
 
-/* The main libraries of the copies that Python environments bring. The caller owns the array. */
+/* The main libraries of the copies that Python environments bring. */
 GPtrArray *img_cudnn_find_private(const ImgImage *image);
 
 /* What can be told from file names and headers. */
@@ -30,7 +30,7 @@ void img_cudnn_examine(const ImgImage *image, ImgCudnn *cudnn);
 /* Its version, with the fourth number if anything states that. */
 const char *img_cudnn_whole_version(const ImgCudnn *cudnn);
 
-/* The names of the libraries that it opens at first use. The caller owns the array. */
+/* The names of the libraries that it opens at first use. */
 GPtrArray *img_cudnn_list_parts(const ImgImage *image, const ImgCudnn *cudnn);
 
 /* Whether it may open the library @name. */

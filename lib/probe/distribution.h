@@ -17,7 +17,7 @@ typedef struct {
     GPtrArray *libraries;    /* Of ImgRecorded. Empty under conda, which moves and edits them. */
 } ImgDistribution;
 
-/* The .dist-info and .egg-info entries of @site. The caller owns the array. */
+/* The .dist-info and .egg-info entries of @site. */
 GPtrArray *img_distribution_folders(const char *site);
 
 ImgDistribution *img_distribution_read(const char *folder);

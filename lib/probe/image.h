@@ -36,7 +36,7 @@ void img_image_enter_scratch(void);
 /* The environment whose packages hold @path, or NULL. */
 ImgPython *img_image_python_of(const ImgImage *image, const char *path);
 
-/* The same for @library, which may also lie in the environment's conda prefix. */
+/* The environment that has @library in its packages or its conda prefix, or NULL. */
 ImgPython *img_image_python_with(const ImgImage *image, const char *library);
 
 /* Where a library of @python's is loaded; with NULL, where one is loaded by a plain program. */
@@ -46,8 +46,8 @@ ImgScope img_image_scope(const ImgImage *image, const ImgPython *python);
 gboolean img_image_is_stand_in(const char *path);
 
 /* The paths of the libraries, links included, whose names match @pattern. Each file comes once, and
- * stand-ins not at all. The caller owns the array. */
+ * stand-ins not at all. */
 GPtrArray *img_image_libraries_named(const ImgImage *image, const char *pattern);
 
-/* The architectures of the catalog's fleet, such as 90, as pointers. The caller owns the array. */
+/* The architectures of the catalog's fleet, such as 90, as pointers. */
 GPtrArray *img_image_fleet(void);

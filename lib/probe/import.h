@@ -23,7 +23,7 @@ typedef struct {
  * module that it is. NULL if there is neither. */
 const char *img_import_root(const ImgImage *image, const ImgPython *python, const char *path);
 
-/* The roots of all its libraries. The caller owns the array. */
+/* The roots of all its libraries. */
 GPtrArray *img_import_roots(const ImgImage *image, const ImgPython *python);
 
 /* Imports those of @names that have not been tried, side by side. */

@@ -34,7 +34,6 @@ typedef struct {
     gboolean needs_driver;
 } ImgLink;
 
-/* The caller owns the result. */
 ImgLink *img_link_try(const ImgScope *scope, const char *path);
 void img_link_free(ImgLink *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLink, img_link_free)

@@ -5,8 +5,8 @@
 
 typedef struct ImgLoader ImgLoader;
 
-/* A file as it was opened. Its own path counts for $ORIGIN, and its openers' RPATHs for its needs.
- */
+/* A file as it was opened. Its own path counts for $ORIGIN, and its openers' RPATHs for its
+ * needs. */
 typedef struct ImgLoaded {
     const ImgBinary *binary;
     const char *path;
@@ -27,5 +27,5 @@ const char *img_loader_find(ImgLoader *loader, const char *name, const ImgLoaded
 /* The loader's own program, or NULL in an image that has none. */
 const char *img_loader_program(const ImgLoader *loader);
 
-/* The paths in an ld.so.cache, in its order. The caller owns the array. */
+/* The paths in an ld.so.cache, in its order. */
 GPtrArray *img_loader_read_cache(ImgSpan cache);

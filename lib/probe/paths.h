@@ -14,7 +14,7 @@ const char *img_group(const char *pattern, const char *text, guint index);
 /* A variable's value; NULL if it is unset or empty. */
 const char *img_variable(const char *name);
 
-/* The words of @text, without the empty ones. Accepts NULL. The caller owns the array. */
+/* The words of @text, without the empty ones. Accepts NULL. */
 GPtrArray *img_split(const char *text, const char *separators);
 
 /* Adds @item unless @array has that very pointer. */
@@ -33,8 +33,7 @@ gboolean img_path_exists(const char *path);
 gboolean img_path_is_library(const char *path); /* By its name. */
 gboolean img_path_is_under(const char *path, const char *folder);
 
-/* @folder as a literal in a pattern, then @pattern, which may have braces. The caller owns the
- * array. */
+/* @folder as a literal in a pattern, then @pattern, which may have braces. */
 GPtrArray *img_path_glob(const char *folder, const char *pattern);
 const char *img_path_first(const char *folder, const char *pattern);
 
@@ -47,7 +46,7 @@ const char *img_path_first_named(const char *name);
 /* Why @path cannot be run, as the rest of a sentence that starts with it; NULL if it can. */
 const char *img_path_why_not_runnable(const char *path);
 
-/* What a file holds; NULL if it cannot be read. Accepts NULL. The caller frees it. */
+/* What a file holds; NULL if it cannot be read. Accepts NULL. */
 char *img_path_read(const char *path);
 
 /* The first group of the first match of @pattern in a file, where ^ and $ match at each line. */

@@ -6,7 +6,7 @@
 
 #include "probe/paths.h"
 
-/* That file, opened in Python. Before 3.7.6, the mode 'a' fails on a pipe. */
+/* The report's file, opened in Python. Before 3.7.6, the mode 'a' fails on a pipe. */
 #define IMG_PYTHON_REPORT                                                                          \
     "os.fdopen(os.open(os.environ['IMGCTL_REPORT'], os.O_WRONLY | os.O_APPEND), 'w')"
 
@@ -34,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgProcess, img_process_free)
  * when memory runs out, that is reported as a fault of the host. */
 gboolean img_process_finish(ImgProcess *process);
 
-/* The same for several, a few at a time. */
+/* Runs each of @processes to its end, as img_process_finish() does, a few at a time. */
 void img_process_finish_all(const GPtrArray *processes);
 
 /* Why it failed, in one line. */

@@ -13,7 +13,7 @@ typedef struct {
     gboolean on_path;
     GPtrArray *sites;         /* The folders of packages that no earlier environment has. */
     GPtrArray *editables;     /* The packages that `pip install -e` left where they were. */
-    GPtrArray *libraries;     /* The files in both. */
+    GPtrArray *libraries;     /* The library files in its sites and its editables. */
     GPtrArray *neighbours;    /* All the libraries that its packages could load for one another. */
     GPtrArray *distributions; /* Of ImgDistribution. */
     GHashTable *bound;        /* For link.h. */
@@ -23,19 +23,21 @@ typedef struct {
 /* Starts each interpreter once. Those on PATH come first. Of ImgPython. */
 GPtrArray *img_python_find_all(const ImgTree *tree);
 
-/* The innermost of its sites that holds @path, or the folder above its editable package; or NULL.
- */
+/* The innermost of its sites that holds @path, or the folder above its editable package; or
+ * NULL. */
 const char *img_python_site_of(const ImgPython *python, const char *path);
 
 /* The distribution that installed the top-level name @top, or NULL. */
 const ImgDistribution *img_python_owner(const ImgPython *python, const char *top);
 
-/* The distributions that require @name; with @extras, also for an extra. The caller owns the array.
- */
+/* The distributions that require @name; with @extras, also for an extra. */
 GPtrArray *img_python_dependents(const ImgPython *python, const char *name, gboolean extras);
 
-/* Dotted names for the file at @path; NULL where it has none. The first is that of the module that
- * it would be, and the others those of the outermost and the innermost package around it. */
+/* The dotted name of the module that the file at @path would be, or NULL. */
 const char *img_python_module_name(const ImgPython *python, const char *path);
+
+/* The dotted name of the outermost package around the file at @path, or NULL. */
 const char *img_python_outer_package(const ImgPython *python, const char *path);
+
+/* The dotted name of the innermost package around the file at @path, or NULL. */
 const char *img_python_inner_package(const ImgPython *python, const char *path);

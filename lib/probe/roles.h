@@ -7,8 +7,8 @@ typedef enum {
     IMG_ROLE_NONE,
     IMG_ROLE_DRIVER,  /* The host brings it. */
     IMG_ROLE_TOOLKIT, /* Part of every whole CUDA, and opened by name by frameworks. */
-    IMG_ROLE_ADDON,   /* The same, but installed apart from the toolkit. */
-    IMG_ROLE_EXTRA,   /* NVIDIA's too, and needed only by what links it. */
+    IMG_ROLE_ADDON,   /* Opened by name by frameworks, but installed apart from the toolkit. */
+    IMG_ROLE_EXTRA,   /* NVIDIA's, and needed only by what links it. */
 } ImgRole;
 
 typedef struct ImgRoles ImgRoles;

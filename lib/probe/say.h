@@ -12,7 +12,8 @@ void img_say(const char *kind, ...) G_GNUC_NULL_TERMINATED;
 void img_say_failed(const char *found, const char *file, const char *later, const char *fix);
 void img_say_warned(const char *found, const char *file, const char *later, const char *fix);
 
-/* Every check ends with one of these, unless it has failed. Passing does not undo a failure. */
+/* Every check ends by passing or being skipped, unless it has failed. Passing does not undo a
+ * failure. */
 #define img_say_passed(...) img_say("passed", img_format(__VA_ARGS__), NULL)
 #define img_say_skipped(...) img_say("skipped", img_format(__VA_ARGS__), NULL)
 

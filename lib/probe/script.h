@@ -9,6 +9,6 @@ typedef enum {
     IMG_SCRIPT_USERS,     /* The same, and what it prints is its own business. */
 } ImgScriptKind;
 
-/* Runs it in a new folder. Its output goes to standard error, and its results are said at its end.
- */
+/* Runs it in a new folder. Its output goes to standard error, and its results are said at its
+ * end. */
 void img_script_run(const char *path, ImgScriptKind kind, int seconds);

@@ -9,7 +9,7 @@ typedef struct {
     gboolean ptx;
 } ImgGpuTarget;
 
-/* Those of a .nv_fatbin section, each once and in order. The caller owns the array. */
+/* Of ImgGpuTarget: those of a .nv_fatbin section, each once and in order. */
 GArray *img_targets_read(ImgSpan fatbin);
 
 gboolean img_targets_runs_on(ImgGpuTarget target, guint gpu);

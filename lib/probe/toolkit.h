@@ -7,7 +7,7 @@
  * beside it; that one counts only if the image's name promises CUDA. */
 const char *img_toolkit_nvcc(void);
 
-/* The conda prefix that holds that nvcc, or NULL. */
+/* The conda prefix that holds the image's nvcc, or NULL. */
 const char *img_toolkit_conda(void);
 
 /* Such as "12.4"; NULL if @nvcc does not say. */
@@ -16,7 +16,8 @@ const char *img_toolkit_nvcc_version(const char *nvcc);
 /* The release of the toolkit, or of the run-time if there is no nvcc; NULL if nothing says. */
 const char *img_toolkit_release(void);
 
-/* The release with its patch number, which neither of those knows; NULL if nothing states it. */
+/* The toolkit's release with its patch number, which neither nvcc nor the run-time knows; NULL if
+ * nothing states it. */
 const char *img_toolkit_stated_release(void);
 
 /* The C++ compiler, or NULL. */

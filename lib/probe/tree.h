@@ -5,7 +5,7 @@
 
 typedef struct {
     GPtrArray *libraries; /* Files named as shared libraries are, sorted. */
-    GPtrArray *links;     /* Links so named. */
+    GPtrArray *links;     /* Links named as shared libraries are. */
     GPtrArray *sites;     /* Folders named site-packages or dist-packages. */
     GPtrArray *condas;    /* Conda prefixes. */
 } ImgTree;

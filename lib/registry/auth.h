@@ -5,8 +5,8 @@
 
 typedef struct {
     gboolean is_bearer;            /* Else it is Basic. */
-    char *realm, *service, *scope; /* A Bearer challenge has the first. */
-    gboolean over_tls;             /* It came that way. */
+    char *realm, *service, *scope; /* A Bearer challenge has a realm. */
+    gboolean over_tls;             /* The challenge came over TLS. */
 } ImgChallenge;
 
 /* The Bearer challenge in a WWW-Authenticate header, else the Basic one; NULL if it has neither. */
@@ -26,7 +26,7 @@ void img_auth_free(ImgAuth *auth);
 gboolean img_auth_learn(ImgAuth *auth, const ImgResponse *response);
 
 /* The Authorization header for @scopes, which are parted by spaces; "" while there has been no
- * challenge or there is nothing to answer it with. The caller frees it. */
+ * challenge or there is nothing to answer it with. */
 char *img_auth_header(ImgAuth *auth, ImgTask *task, const char *scopes, GError **error);
 
 /* After a refusal: drops the token for @scopes, and has the credentials looked up again. */

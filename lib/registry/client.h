@@ -11,9 +11,9 @@ typedef struct ImgRegistry ImgRegistry; /* A client for every host. Threads may 
 typedef struct {
     gboolean plain_http;
     char *ca_file;      /* May be NULL. */
-    gint64 connections; /* These two are 0 if they are not set, */
-    gint64 chunk_size;
-    gint64 timeout; /* and this, in seconds, -1. */
+    gint64 connections; /* 0 if it is not set. */
+    gint64 chunk_size;  /* 0 if it is not set. */
+    gint64 timeout;     /* In seconds; -1 if it is not set. */
 } ImgHostSettings;
 
 /* Borrows @hosts, a map of ImgHostSettings, which may be NULL. */
@@ -34,32 +34,31 @@ ImgLine *img_registry_line(ImgRegistry *registry, const char *repository, GError
  * exist yet, unless the token also allows pushing, so such a token is tried after a refusal. */
 void img_registry_note_own(ImgRegistry *registry, const char *repository);
 
-/* Remembers that @repository's host has no referrers API, so that it is not asked for each image.
- */
+/* Remembers that @repository's host has no referrers API, so that it is asked only once. */
 void img_registry_note_no_referrers(ImgRegistry *registry, const char *repository);
+
 gboolean img_registry_lacks_referrers(ImgRegistry *registry, const char *repository);
 
 /* Remembers that @referrer has been attached to the image @digest in @repository. */
 void img_registry_note_referrer(ImgRegistry *registry, const char *repository, const char *digest,
                                 const ImgDescriptor *referrer);
 
-/* Of ImgDescriptor: what this client has attached to the image @digest in @repository. The caller
- * owns it. */
+/* Of ImgDescriptor: what this client has attached to the image @digest in @repository. */
 GPtrArray *img_registry_noted_referrers(ImgRegistry *registry, const char *repository,
                                         const char *digest);
 
-/* The manifest that was last put aside under @digest, or NULL; the caller owns it. Only a few are
- * kept. Docker Hub counts each GET of a manifest as a pull. */
+/* The manifest that was last put aside under @digest, or NULL. */
 ImgManifest *img_registry_recall(ImgRegistry *registry, const char *digest);
+
+/* Keeps @manifest among the last few, since Docker Hub counts each GET of one as a pull. */
 void img_registry_put_aside(ImgRegistry *registry, const ImgManifest *manifest);
 
 typedef struct {
     const char *repository; /* In full, with its host. */
-    const char *
-        path; /* Under /v2/<repository>/. Or NULL, and request.url is one that the registry gave. */
-    const char *actions;   /* What the token must allow; NULL is "pull". */
-    const char *also_pull; /* A second repository that the token must cover, or NULL. */
-    ImgRequest request;    /* The last header is left for Authorization. */
+    const char *path;       /* Under /v2/<repository>/; NULL if the registry gave request.url. */
+    const char *actions;    /* What the token must allow; NULL is "pull". */
+    const char *also_pull;  /* A second repository that the token must cover, or NULL. */
+    ImgRequest request;     /* The last header is left for Authorization. */
     /* With a stream, or if the caller retries: the caller's, which learns of any Retry-After. */
     ImgRetry *retry;
     gboolean caller_retries;

@@ -3,17 +3,17 @@
 
 #include "task/task.h"
 
-/* $DOCKER_CONFIG, or ~/.docker. The caller frees it. */
+/* $DOCKER_CONFIG, or ~/.docker. */
 char *img_docker_config_folder(void);
 
-/* The context that config.json there has chosen; "default" if none. The caller frees it. */
+/* The context that Docker's config.json has chosen; "default" if none. */
 char *img_docker_config_context(GError **error);
 
 /* All are NULL if the user is not logged in. */
 typedef struct {
     char *server; /* As the Engine API wants it. */
     char *username, *password;
-    char *identity_token; /* In place of those two. */
+    char *identity_token; /* In place of a username and a password. */
 } ImgCredentials;
 
 /* What the user is logged in to @host with. */

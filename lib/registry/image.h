@@ -10,8 +10,8 @@ typedef struct {
     ImgMap *env, *labels;
 } ImgRemoteImage;
 
-/* The image for @platform at or under @digest. NULL takes any, with an index's annotations over its
- * labels. Content never changes under a
+/* The image for @platform at or under @digest; IMG_ERROR_NO_PLATFORM if there is none. A NULL
+ * @platform takes any, with an index's annotations over its labels. Content never changes under a
  * digest, so the answer is kept in the user's cache folder. */
 ImgRemoteImage *img_registry_image(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    const char *digest, const ImgPlatform *platform, GError **error);

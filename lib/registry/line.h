@@ -9,19 +9,19 @@
 
 typedef struct ImgLine ImgLine;
 
-/* One that lets any number of uploads run. */
+/* A line that lets any number of uploads run. */
 ImgLine *img_line_new(void);
 void img_line_free(ImgLine *line);
 
 /* One upload's time on a line. */
 typedef struct {
-    guint number;  /* How many had entered, */
-    guint company; /* and how many were on it, counting this one. */
+    guint number;  /* How many had entered the line. */
+    guint company; /* How many were on the line, counting this one. */
 } ImgLineTurn;
 
 /* Waits until there is room, and fills @turn. */
 gboolean img_line_enter(ImgLine *line, ImgTask *task, ImgLineTurn *turn, GError **error);
 
-/* Ends @turn. Returns TRUE if it @was_cut_off while others ran, so that the line is narrower now.
- */
+/* Ends @turn. Returns TRUE if it @was_cut_off while others ran, so that the line is narrower
+ * now. */
 gboolean img_line_leave(ImgLine *line, const ImgLineTurn *turn, gboolean was_cut_off);

@@ -10,7 +10,7 @@
 ImgList *img_registry_tags(ImgRegistry *registry, ImgTask *task, const char *repository,
                            GError **error);
 
-/* The same, and sets *@pages to the number of requests that it took. */
+/* Lists every tag, and sets *@pages to the number of requests that it took. */
 ImgList *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    guint *pages, GError **error);
 
@@ -18,14 +18,14 @@ ImgList *img_registry_tags_counted(ImgRegistry *registry, ImgTask *task, const c
 char *img_registry_digest(ImgRegistry *registry, ImgTask *task, const char *repository,
                           const char *version, GError **error);
 
-/* The same, and tells whether the answer fails to rule out an index. */
+/* Asks for the digest with HEAD, and sets *@may_be_index unless the answer rules out an index. */
 char *img_registry_head(ImgRegistry *registry, ImgTask *task, const char *repository,
                         const char *version, gboolean *may_be_index, GError **error);
 
 ImgManifest *img_registry_manifest(ImgRegistry *registry, ImgTask *task, const char *repository,
                                    const char *version, GError **error);
 
-/* The same for a @digest. It is fetched unless it was put aside, and then is. */
+/* The manifest @digest. Unless it was put aside, it is fetched and put aside. */
 ImgManifest *img_registry_kept_manifest(ImgRegistry *registry, ImgTask *task,
                                         const char *repository, const char *digest, GError **error);
 

@@ -5,8 +5,8 @@
 
 #define IMG_TRIAL_TAG "imgctl-doctor"
 
-/* Opens an upload and abandons it. A repository that must be created first is IMG_ERROR_NOT_FOUND.
- */
+/* Opens an upload and abandons it. A repository that must be created first is
+ * IMG_ERROR_NOT_FOUND. */
 gboolean img_trial_upload(ImgRegistry *registry, ImgTask *task, const char *repository,
                           GError **error);
 

@@ -9,8 +9,7 @@ typedef struct {
     char *cudnn; /* The major version that it states; "" for a bare -cudnn-, and NULL for none. */
 } ImgBaseTag;
 
-/* Of ImgBaseTag: those for the spec's system, CUDA and flavour, newest patch first. The caller owns
- * these two. */
+/* Of ImgBaseTag: those for the spec's system, CUDA and flavour, newest patch first. */
 GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec);
 
 /* A few tags of its flavour that come close to what the spec wants, for a refusal. */

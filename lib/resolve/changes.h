@@ -13,13 +13,13 @@ typedef struct {
     char *id;         /* What is moved away from; NULL unless both sides have it. */
 } ImgChange;
 
-/* Of ImgChange, each once: images first, and packages by kind and name. The caller owns it. */
+/* Of ImgChange, each once: images first, and packages by kind and name. */
 GPtrArray *img_changes_find(const ImgLockEntry *before, const ImgLockEntry *after);
 
-/* The id of a change that starts at @pin. The caller frees it. */
+/* The id of a change that starts at @pin. */
 char *img_change_id(const ImgPackagePin *pin);
 
 /* The images of @before, but those of @after where @taken, a set of ids, has their change. It has
- * no packages. The caller owns it. */
+ * no packages. */
 ImgLockEntry *img_changes_mix_images(const ImgLockEntry *before, const ImgLockEntry *after,
                                      const ImgMap *taken);

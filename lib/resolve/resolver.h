@@ -7,16 +7,18 @@
 
 typedef struct ImgResolver ImgResolver; /* Asks each question once. Threads may share it. */
 
-/* Borrows both. */
+/* Borrows its arguments. */
 ImgResolver *img_resolver_new(const ImgWorkspace *workspace, ImgRegistry *registry);
 void img_resolver_free(ImgResolver *resolver);
 
-/* What the spec asks of its base, in words. The caller frees it. */
+/* What the spec asks of its base, in words. */
 char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec);
 
-/* These ask the registry, and return a borrowed pin. With no base to be had, the error is
+/* Asks the registry for the base that suits @spec. With none to be had, the error is
  * IMG_ERROR_NOT_FOUND and lists the nearest tags. */
 const ImgPin *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec,
                                 GError **error);
+
+/* Asks the registry what @ref is on @platform. */
 const ImgPin *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
                                const ImgPlatform *platform, GError **error);

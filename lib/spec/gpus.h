@@ -3,8 +3,7 @@
 
 #include "config/workspace.h"
 
-/* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: 80, 86+PTX and 90a+PTX.
- * The caller owns the result. */
+/* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: 80, 86+PTX and 90a+PTX. */
 ImgList *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error);
 
 /* The row of cuda.tsv for this release's major and minor, borrowed, or NULL. */

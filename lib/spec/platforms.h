@@ -10,8 +10,7 @@
 /* Borrowed, or NULL: the platform that @word stands for, be it linux/arm64, arm64 or aarch64. */
 const ImgPlatform *img_platforms_find(const char *word);
 
-/* Of ImgPlatform: the same for each of @words, which fails on one that is none. The caller owns the
- * array. */
+/* Of ImgPlatform: those that @words stand for. Fails on a word that is none. */
 GPtrArray *img_platforms_read(const ImgList *words, GError **error);
 
 /* Whether @platform is among @chosen, or nothing is. */
@@ -20,10 +19,10 @@ gboolean img_platforms_include(const GPtrArray *chosen, const ImgPlatform *platf
 /* What uname -m says on @platform, which is from this file. */
 const char *img_platforms_arch(const ImgPlatform *platform);
 
-/* The ids that the image @name has on each platform that there is. The caller owns it. */
+/* The ids that the image @name has on each platform that there is. */
 ImgList *img_platforms_all_ids(const char *name);
 
-/* The image's name in @id. The caller frees it. */
+/* The image's name in @id. */
 char *img_platforms_name_of(const char *id);
 
 /* For this folder: fills in all that the spec has about platforms. @wanted may be NULL. */

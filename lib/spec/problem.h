@@ -12,9 +12,10 @@ typedef struct {
     char *message;
 } ImgProblem;
 
-/* Of ImgProblem. The second copies @problems, which may be NULL. The caller owns both. */
+/* Of ImgProblem. */
 GPtrArray *img_problems_new(void);
-GPtrArray *img_problems_copy(const GPtrArray *problems);
+
+GPtrArray *img_problems_copy(const GPtrArray *problems); /* Accepts NULL. */
 
 /* An error whose rule @entry lists under `allow` becomes a warning. */
 void img_problems_add(GPtrArray *problems, const ImgEntry *entry, ImgSeverity severity,

@@ -5,7 +5,7 @@
 
 void img_spec_check_secrets(ImgSpec *spec);
 
-/* Warns in @problems of each of @values, which are written under @field, that looks like a secret.
- */
+/* Warns in @problems of each of @values, which are written under @field, that looks like a
+ * secret. */
 void img_secrets_warn(GPtrArray *problems, const ImgEntry *entry, const char *field,
                       const ImgMap *values);

@@ -10,12 +10,12 @@ enum { IMG_NAME_LIMIT = 128 };
 /* How much of CUDA one of NVIDIA's images has. */
 typedef enum { IMG_FLAVOUR_DEVEL, IMG_FLAVOUR_RUNTIME, IMG_FLAVOUR_BASE } ImgFlavour;
 
-/* The words for those, in their order. Ends with NULL. */
+/* The words for ImgFlavour, in its order. Ends with NULL. */
 extern const char *const IMG_FLAVOURS[];
 
 /* An image on one of its platforms. Immutable. It borrows from its workspace. */
 typedef struct ImgSpec {
-    char *name;  /* NULL in a blank spec, as are the next two. */
+    char *name;  /* NULL in a blank spec, as are its id and title. */
     char *id;    /* See spec/platforms.h. */
     char *title; /* Its name, with its platform if it has several. */
     char *project;
@@ -44,7 +44,8 @@ typedef struct ImgSpec {
  * in its problems, and a name that could not be read has no @system. */
 ImgSpec *img_spec_new(const ImgWorkspace *workspace, const char *name);
 
-/* The same for @platform, which must be among the image's. With NULL it is the first of those. */
+/* Reads @name as img_spec_new() does, for @platform, which must be among the image's. With NULL it
+ * is the first of those. */
 ImgSpec *img_spec_new_on(const ImgWorkspace *workspace, const char *name,
                          const ImgPlatform *platform);
 
@@ -68,12 +69,13 @@ ImgList *img_spec_ancestor_ids(const ImgWorkspace *workspace, const ImgList *nam
 /* Borrowed: the version of @component; "" for any; NULL if it is not asked for. */
 const char *img_spec_version(const ImgSpec *spec, const char *component);
 
-/* Whether it starts from one of NVIDIA's images; and which of the catalog's `bases` it starts from.
- */
+/* Whether it starts from one of NVIDIA's images. */
 gboolean img_spec_has_cuda_base(const ImgSpec *spec);
+
+/* Which of the catalog's `bases` it starts from. */
 const char *img_spec_base_kind(const ImgSpec *spec);
 
-/* The repository of that base. The caller frees it. */
+/* The repository of the base that it starts from. */
 char *img_spec_base_repository(const ImgSettings *settings, const ImgSpec *spec);
 
 /* Whether its name promises nvcc. */
@@ -82,7 +84,7 @@ gboolean img_spec_has_nvcc(const ImgSpec *spec);
 /* Whether it has CUDA or ROCm. */
 gboolean img_spec_has_gpu_code(const ImgSpec *spec);
 
-/* Whether it can pass only on a GPU: for that reason, or for a check of the user's. */
+/* Whether it can pass only on a GPU: it has CUDA or ROCm, or a check of the user's asks for one. */
 gboolean img_spec_needs_gpu(const ImgSpec *spec);
 
 /* Fails with IMG_ERROR_INVALID, naming every problem that is an error. */

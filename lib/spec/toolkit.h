@@ -3,8 +3,8 @@
 
 #include "spec/spec.h"
 
-/* Of ImgCudaPiece: those that the spec's flavour or `toolkit` promises. None for a whole toolkit.
- * The caller owns the array. */
+/* Of ImgCudaPiece: those that the spec's flavour or `toolkit` promises. None for a whole
+ * toolkit. */
 GPtrArray *img_pieces_promised(const ImgWorkspace *workspace, const ImgSpec *spec);
 
 /* For this folder: gives the spec its pieces, and sees that they and its flavour make sense. */

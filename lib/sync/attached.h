@@ -26,7 +26,7 @@ typedef struct {
 ImgAttachment *img_attachment_new(const char *type, GBytes *content, ImgMap *annotations);
 void img_attachment_free(ImgAttachment *attachment);
 
-/* Of ImgDescriptor: the manifests that refer to @subject. The caller owns it. */
+/* Of ImgDescriptor: the manifests that refer to @subject. */
 GPtrArray *img_attached_list(const ImgSubject *subject, GError **error);
 
 /* Of ImgDescriptor: the referrers that @subject really has, which the caller owns. An entry whose
@@ -35,14 +35,14 @@ GPtrArray *img_attached_list(const ImgSubject *subject, GError **error);
 GPtrArray *img_attached_survey(const ImgSubject *subject, const ImgList *tags,
                                gboolean *has_unlisted, GError **error);
 
-/* Stores @content as a blob of @type in the subject's repository. The caller owns the result. */
+/* Stores @content as a blob of @type in the subject's repository. */
 ImgDescriptor *img_attached_put_blob(const ImgSubject *subject, const char *type, GBytes *content,
                                      GError **error);
 
 /* Stores @attachments, and returns once the registry lists them. */
 gboolean img_attached_add(const ImgSubject *subject, const GPtrArray *attachments, GError **error);
 
-/* The file of one of that list, if it is of @type; else IMG_ERROR_NOT_FOUND. */
+/* The file that @referrer holds, if it is of @type; else IMG_ERROR_NOT_FOUND. */
 GBytes *img_attached_read(const ImgSubject *subject, const ImgDescriptor *referrer,
                           const char *type, GError **error);
 

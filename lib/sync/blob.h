@@ -23,8 +23,10 @@ ImgBlob *img_blob_from_bytes(ImgTask *task, GBytes *content, const ImgDescriptor
 /* The last bytes are given only if all had the right digest, so no reader can finish a bad copy. */
 ImgStream img_blob_stream(ImgBlob *blob);
 
-/* The second makes the stream go on from where it was at the first. */
+/* Remembers how far the stream has been read. */
 void img_blob_mark(ImgBlob *blob);
+
+/* Makes the stream go on from where it was at img_blob_mark(). */
 void img_blob_rewind(ImgBlob *blob);
 
 /* Has @count called with the size of each piece, and at img_blob_free() with minus their sum if the

@@ -1,5 +1,6 @@
 /* sync/copy.h: copying a manifest and all that it needs. A manifest is written only after what it
- * names, so a copy that is cut short leaves nothing that cannot be pulled. */
+ * names, so a copy that is cut short leaves nothing that cannot be pulled. A copier asks a store
+ * only within its host's cap on connections. */
 #pragma once
 
 #include "sync/store.h"
@@ -7,14 +8,15 @@
 
 typedef struct ImgCopier ImgCopier; /* Remembers what is where. Threads may share it. */
 
-/* Borrows all three. @targets are the stores that will be copied to. Blobs that a store of
+/* Borrows its arguments. @targets are the stores that will be copied to. Blobs that a store of
  * @left_out, which may be NULL, has are not copied. */
 ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArray *left_out);
 void img_copier_free(ImgCopier *copier);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCopier, img_copier_free)
 
-/* These ask @store within its host's cap. The manifest at a digest is fetched once. */
 char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error);
+
+/* The manifest at a digest is fetched only once. */
 ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char *version,
                                  GError **error);
 
@@ -31,16 +33,17 @@ gboolean img_copier_copy(ImgCopier *copier, ImgStore *from, ImgStore *to,
 gboolean img_copier_copy_untagged(ImgCopier *copier, ImgStore *from, ImgStore *to,
                                   const char *digest, gboolean *indexed, GError **error);
 
-/* For sync/referrers.h. The first is img_once() with this copier's memory. The second asks within
- * the host's cap. */
+/* For sync/referrers.h: img_once() with this copier's memory. */
 gpointer img_copier_once(ImgCopier *copier, const char *key, ImgOnceWork work, void *data,
                          GDestroyNotify result_free, GError **error);
+
+/* Of ImgDescriptor: what the referrers API of @store lists for @digest. */
 GPtrArray *img_copier_referrers(ImgCopier *copier, ImgStore *store, const char *digest,
                                 GError **error);
 
 typedef struct {
-    gint64 blobs, bytes; /* What has been sent, */
-    gint64 mounted;      /* and the blobs that did not have to be. */
+    gint64 blobs, bytes; /* What has been sent. */
+    gint64 mounted;      /* The blobs that did not have to be sent. */
     ImgList *missing;    /* The digests that neither end had, sorted. The caller owns it. */
 } ImgCopyTotals;
 

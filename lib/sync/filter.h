@@ -12,7 +12,7 @@ typedef struct {
     gboolean referrers; /* Signatures and the like go with their images. */
 } ImgSyncFilter;
 
-/* Those of @tags that pass all of it. The caller owns these two. */
+/* Those of @tags that pass all of @filter. */
 ImgList *img_filter_tags(const ImgList *tags, const ImgSyncFilter *filter, GError **error);
 
 /* @index with only the images for @platforms, and their attestations. It is @index itself if

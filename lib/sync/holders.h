@@ -2,7 +2,7 @@
  * is only a hint: a registry is asked to mount the blob from there, and may refuse. */
 #pragma once
 
-/* One on the host of @repository, or NULL. The caller frees it. */
+/* A repository on the host of @repository that had the blob @digest, or NULL. */
 char *img_holders_find(const char *repository, const char *digest);
 
 void img_holders_note(const char *repository, const char *digest);

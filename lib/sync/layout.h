@@ -15,8 +15,9 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
 void img_layout_free(ImgLayout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLayout, img_layout_free)
 
-/* The repositories in it; "" is the one without a name. The caller owns these two. */
+/* The repositories in @layout; "" is the one without a name. */
 ImgList *img_layout_names(ImgLayout *layout);
+
 ImgStore *img_store_in_layout(ImgLayout *layout, const char *name);
 
 /* Makes the new tags visible. Until then the layout holds what it did before. */

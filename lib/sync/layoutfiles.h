@@ -23,7 +23,7 @@ typedef struct {
 void img_extent_free(ImgExtent *extent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgExtent, img_extent_free)
 
-/* Those of @name; NULL if they are nowhere. The caller owns it. */
+/* Where the bytes of the file @name are; NULL if they are nowhere. */
 ImgExtent *img_layoutfiles_find(ImgLayoutFiles *files, const char *name);
 
 /* A file that fails part-way leaves no trace. */

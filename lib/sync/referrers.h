@@ -16,8 +16,7 @@ gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char 
 
 /* What the target's index of referrers should be: the entries of the source's, @ours, and any more
  * in the target's index @there, which is "" if it has none. An entry that neither end has the
- * manifest of is left out. Sets *@is_whole to whether the target has all the others. The caller
- * owns it. */
+ * manifest of is left out. Sets *@is_whole to whether the target has all the others. */
 ImgManifest *img_referrers_combine(ImgCopier *copier, ImgStore *from, ImgStore *to,
                                    const ImgManifest *ours, const char *there, gboolean *is_whole,
                                    GError **error);

@@ -46,5 +46,5 @@ ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArr
 void img_sync_result_free(ImgSyncResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSyncResult, img_sync_result_free)
 
-/* What the source of @pair would give now: tag -> digest. The caller owns it. */
+/* What the source of @pair would give now: tag -> digest. */
 ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error);

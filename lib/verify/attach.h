@@ -18,9 +18,10 @@ typedef struct {
     const char *library_path; /* Where the driver is mapped to, or NULL. */
 } ImgGpuAccess;
 
-/* NULL only if the engine is lost or the task stops. The caller owns these two. */
+/* NULL only if the engine is lost or the task stops. */
 ImgGpuAccess *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoice *choice,
                               const char *owner, GError **error);
+
 ImgGpuAccess *img_gpu_access_new_none(const char *why_not);
 
 void img_gpu_access_free(ImgGpuAccess *access);

@@ -26,6 +26,7 @@ gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error);
 /* The seconds that its checks are given in all. */
 gint64 img_batch_seconds(const ImgBatch *batch);
 
-/* What its container runs, and with which variables. The caller owns both. */
+/* What the batch's container runs. */
 ImgList *img_batch_command(const ImgBatch *batch);
+
 ImgMap *img_batch_environment(const ImgBatch *batch);

@@ -4,5 +4,5 @@
 #include <glib.h>
 
 /* @text without its comments and empty lines, by the language that the ending of @path names. In
- * any other language all of it stays. The caller frees it. */
+ * any other language all of it stays. */
 char *img_comments_remove(const char *path, const char *text);

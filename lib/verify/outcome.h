@@ -29,7 +29,7 @@ typedef struct {
     char *file, *later, *fix; /* Where it is, what users would see, what to do. Each may be NULL. */
 } ImgFinding;
 
-/* Copies the texts, and takes an empty one of the last three as NULL. */
+/* Copies the texts. An empty @file, @later or @fix is taken as NULL. */
 ImgFinding *img_finding_new(ImgCheckStatus status, const char *found, const char *file,
                             const char *later, const char *fix);
 void img_finding_free(ImgFinding *finding);
@@ -39,8 +39,8 @@ typedef struct {
     ImgCheckStatus status;
     char *detail;
     GPtrArray *findings; /* Of ImgFinding. */
-    char *output;        /* If it failed or was waived: its last lines, */
-    char *waiver;        /* and the reason for waiving it. Else NULL. */
+    char *output;        /* Its last lines, if it failed or was waived; else NULL. */
+    char *waiver;        /* The reason for waiving it, or NULL. */
     double seconds;
 } ImgCheckResult;
 

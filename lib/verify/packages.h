@@ -9,13 +9,13 @@
 #define IMG_KIND_NVIDIA "nvidia"
 
 typedef struct {
-    char *kind; /* deb, rpm, conda, pypi, or one of those two */
+    char *kind; /* deb, rpm, conda, pypi, IMG_KIND_SYSTEM or IMG_KIND_NVIDIA */
     char *name, *version;
     char *place;
     char *platform; /* In the inventory of an index; else NULL. */
 } ImgPackage;
 
-/* Of ImgPackage. The caller owns it. */
+/* Of ImgPackage. */
 GPtrArray *img_packages_new(void);
 ImgPackage *img_packages_add(GPtrArray *packages, const char *kind, const char *name,
                              const char *version, const char *place);
@@ -26,5 +26,5 @@ typedef struct {
     const ImgPlatform *platform; /* Where indexes are compared; else NULL. */
 } ImgPackageChange;
 
-/* Of ImgPackageChange, sorted. The caller owns it. */
+/* Of ImgPackageChange, sorted. */
 GPtrArray *img_packages_diff(const GPtrArray *before, const GPtrArray *after);

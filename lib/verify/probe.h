@@ -4,15 +4,14 @@
 #include "engine/engine.h"
 
 /* The probe that runs on @engine's processor: the one compiled into this program, or for another
- * processor the file that $IMGCTL_PROBE names, else the installed imgprobe-<processor>. The caller
- * owns it. */
+ * processor the file that $IMGCTL_PROBE names, else the installed imgprobe-<processor>. */
 GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error);
 
-/* The same for examining an image of the processor @arch, which may be NULL. Under emulation that
- * one's own probe is taken if there is one, since only it can call the image's libraries. */
+/* The probe for an image of the processor @arch, which may be NULL. Under emulation that is the
+ * image's own if there is one, since only it can call the image's libraries; else the engine's. */
 GBytes *img_probe_for_image(ImgEngine *engine, ImgTask *task, const char *arch, GError **error);
 
-/* A hash of its sources without their comments, which is the same wherever it was compiled. */
+/* A hash of the probe's sources without their comments, the same wherever it was compiled. */
 const char *img_probe_hash(void);
 
 /* The name that uname -m has for a processor that an engine names. Accepts NULL. */

@@ -23,8 +23,10 @@ ImgReport *img_report_new(void);
 void img_report_free(ImgReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgReport, img_report_free)
 
-/* These two keep its memory bounded, whatever they are given. Other lines are passed over. */
+/* Takes in a line of results, and passes over any other. The report's memory stays bounded. */
 void img_report_take(ImgReport *report, const char *line);
+
+/* Takes in a line that the check printed. Only the last few are kept. */
 void img_report_add_output(ImgReport *report, const char *line);
 
 /* Whether it has failed, with @fault in a finding or in its output. */
@@ -37,6 +39,5 @@ void img_report_add(ImgReport *report, ImgCheckStatus status, const char *found,
 /* A failure is waived if there is a @waiver. */
 ImgCheckStatus img_report_status(const ImgReport *report, const char *waiver);
 
-/* The caller owns it. */
 ImgCheckResult *img_report_result(const ImgReport *report, const char *id, const char *waiver,
                                   double seconds);

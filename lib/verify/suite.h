@@ -12,17 +12,17 @@
 typedef struct {
     const char *id;
     gint64 seconds;
-    char *script; /* Its path under the folder above; NULL if the probe does the check itself. */
-    const char *kind; /* Tells the probe how to run that. */
+    char *script; /* Its path under IMG_CHECKS_FOLDER; NULL if the probe does the check itself. */
+    const char *kind; /* Tells the probe how to run its script. */
     gboolean gpu;
-    const char *after; /* It is skipped if this check failed. May be NULL, as may the rest. */
-    const char *want;  /* A component's version. */
-    const ImgOwnCheck *own;
-    const ImgSpec *packages_of; /* The image whose packages it looks for. */
+    const char *after;          /* It is skipped if this check failed. May be NULL. */
+    const char *want;           /* A component's version, or NULL. */
+    const ImgOwnCheck *own;     /* The user's check, or NULL. */
+    const ImgSpec *packages_of; /* The image whose packages it looks for, or NULL. */
     char *made_want;            /* Where @want points, if that is made here. */
 } ImgCheck;
 
-/* Of ImgCheck, in the order of the report. The caller owns it. */
+/* Of ImgCheck, in the order of the report. */
 GPtrArray *img_suite_list(const ImgWorkspace *workspace, const ImgSpec *spec, GError **error);
 
 /* Borrowed, or NULL. */
@@ -32,7 +32,9 @@ const ImgCheck *img_suite_find(const GPtrArray *checks, const char *id);
 ImgFileSet *img_suite_files(const ImgWorkspace *workspace, const ImgCheck *check, GBytes *probe,
                             GError **error);
 
-/* Those files in two parts: what every check gets, and what is added for @check. */
+/* The files that every check gets. */
 ImgFileSet *img_suite_common_files(const ImgWorkspace *workspace);
+
+/* Adds the files that only @check gets. */
 gboolean img_suite_add_own_files(ImgFileSet *files, const ImgWorkspace *workspace,
                                  const ImgCheck *check, GError **error);

@@ -5,6 +5,6 @@
 #include "engine/images.h"
 #include "spec/spec.h"
 
-/* Environment variables. The caller owns the result. */
+/* Environment variables. */
 ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
                            const ImgLocalImage *image, guint32 nonce);

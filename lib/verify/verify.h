@@ -28,5 +28,5 @@ typedef struct {
 /* Always returns an outcome, which the caller owns. */
 ImgOutcome *img_verify_run(ImgTask *task, const ImgVerify *verify);
 
-/* Of ImgPackage: the image's packages alone. The caller owns it. */
+/* Of ImgPackage: the image's packages alone. */
 GPtrArray *img_verify_inventory(ImgTask *task, const ImgVerify *verify, GError **error);

@@ -15,9 +15,8 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Reports an "error" record, and ends the program. */
 void die(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 
-/* These two end the program if they fail. */
-void *open_library(const char *path);
-Function find(void *library, const char *name);
+void *open_library(const char *path);           /* Dies if it fails. */
+Function find(void *library, const char *name); /* Dies if it fails. */
 
 /* Opens each of @paths, and returns the last. */
 void *open_all(char **paths);

@@ -22,7 +22,7 @@ void img_check_gpu_runtime(ImgImage *image);
 void img_check_gpu_imports(ImgImage *image);
 void img_check_gpu_framework(ImgImage *image);
 
-/* This one takes the image before it is started. */
+/* Takes the image before it is started. */
 void img_check_driver(ImgImage *image);
 
 /* Not a check: lists the image's packages. */
