@@ -55,7 +55,7 @@ target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}" IMG_DATA_DIR="${IMG_DATA_DIR}")
 
-set_source_files_properties(lib/service/html.c PROPERTIES OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/lib/service/page.css)
+set_source_files_properties(lib/page/html.c PROPERTIES OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/lib/page/page.css)
 
 file(GLOB IMGCTL_SOURCES CONFIGURE_DEPENDS cmd/imgctl/*.c)
 add_executable(imgctl ${IMGCTL_SOURCES})

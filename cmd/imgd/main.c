@@ -2,6 +2,7 @@
 #include "core/release.h"
 #include "core/text.h"
 #include "files/fetch.h"
+#include "page/page.h"
 #include "service/crash.h"
 #include "service/scheduler.h"
 #include "service/server.h"
@@ -113,14 +114,16 @@ static gboolean serve(const Options *options, GError **error)
     g_autofree char *path = options->socket ? g_canonicalize_filename(options->socket, NULL)
                                             : img_service_default_socket(home);
     const char *address = img_text_or(options->page, settings->daemon.page);
+    g_auto(ImgPages) pages = {.service = service};
+    ImgResponder responder = {img_pages_respond, &pages};
     g_autoptr(ImgServer) page = NULL;
     if (address) {
-        page = img_server_on_port(service, address, error);
+        page = img_server_on_port(service, responder, address, error);
         if (!page)
             return FALSE;
     }
     g_autoptr(ImgServer) api = img_server_on_socket(
-        service, path, img_text_or(options->group, settings->daemon.group), error);
+        service, responder, path, img_text_or(options->group, settings->daemon.group), error);
     if (!api)
         return FALSE;
     (void)fprintf(stderr, "imgd: serving %s on %s\n", home, path);

@@ -6,22 +6,19 @@
 #include "engine/endpoint.h"
 #include "registry/credentials.h"
 #include "service/history.h"
-#include "service/page.h"
 #include "service/present.h"
 #include "service/queue.h"
 #include "service/why.h"
 
-#define ID "([0-9]{1,18})"
+#define JOB "/v1/jobs/" IMG_API_ID
 #define JSON "application/json"
 #define PLAIN "text/plain; charset=utf-8"
-#define HTML "text/html; charset=utf-8"
 
 enum { DEFAULT_LISTED = 20, MOST_LISTED = 1000 };
 
 typedef struct {
     ImgService *service;
     const ImgApiRequest *request;
-    const ImgPageRequest *page;
     char **parts; /* What the route's pattern captured. */
     gint64 id;
     ImgApiAnswer *answer;
@@ -123,26 +120,6 @@ static void get_health(const Call *call, GError **error)
     call->answer->text = g_strdup("ok\n");
 }
 
-static void get_overview(const Call *call, GError **error)
-{
-    call->answer->text = img_page_overview(call->page, error);
-}
-
-static void get_job_page(const Call *call, GError **error)
-{
-    call->answer->text = img_page_job(call->page, call->id, error);
-}
-
-static void get_outcome_page(const Call *call, GError **error)
-{
-    call->answer->text = img_page_image(call->page, call->parts[1], call->id, error);
-}
-
-static void get_image_page(const Call *call, GError **error)
-{
-    call->answer->text = img_page_image(call->page, call->parts[0], 0, error);
-}
-
 static const struct {
     const char *method, *pattern, *type;
     gboolean public;
@@ -152,19 +129,15 @@ static const struct {
     {"GET", "/v1/status", JSON, FALSE, get_status},
     {"GET", "/v1/jobs", JSON, FALSE, get_jobs},
     {"POST", "/v1/jobs", JSON, FALSE, post_job},
-    {"GET", "/v1/jobs/" ID, JSON, FALSE, get_job},
-    {"GET", "/v1/jobs/" ID "/(log)", PLAIN, FALSE, get_log},
-    {"GET", "/v1/jobs/" ID "/(events)", "application/x-ndjson", FALSE, get_log},
-    {"POST", "/v1/jobs/" ID "/(cancel|release)", JSON, FALSE, post_cancel},
-    {"POST", "/v1/jobs/" ID "/retry", JSON, FALSE, post_retry},
+    {"GET", JOB, JSON, FALSE, get_job},
+    {"GET", JOB "/(log)", PLAIN, FALSE, get_log},
+    {"GET", JOB "/(events)", "application/x-ndjson", FALSE, get_log},
+    {"POST", JOB "/(cancel|release)", JSON, FALSE, post_cancel},
+    {"POST", JOB "/retry", JSON, FALSE, post_retry},
     {"GET", "/v1/images", JSON, FALSE, get_images},
     {"GET", "/v1/images/([^/]+)/why", JSON, FALSE, get_why},
     {"GET", "/metrics", PLAIN, TRUE, get_metrics},
     {"GET", "/healthz", PLAIN, TRUE, get_health},
-    {"GET", "/", HTML, TRUE, get_overview},
-    {"GET", "/images/([^/]+)", HTML, TRUE, get_image_page},
-    {"GET", "/jobs/" ID "/?", HTML, TRUE, get_job_page},
-    {"GET", "/jobs/" ID "/([^/]+)", HTML, TRUE, get_outcome_page},
 };
 
 ImgApiAnswer img_api_refuse(int status, const char *message)
@@ -175,45 +148,36 @@ ImgApiAnswer img_api_refuse(int status, const char *message)
         .json = json_pack("{so si}", "error", img_json_string(message), "status", exit_status)};
 }
 
-/* A browser gets a page, and so does any other client at a page's address unless it asks for JSON.
- */
-static ImgApiAnswer refuse(const ImgApiRequest *request, const ImgPageRequest *page, int status,
-                           const char *message)
+ImgApiAnswer img_api_fail(const GError *error)
 {
-    const char *accepted = img_text_or(request->accept, "");
-    gboolean wants_data = strstr(accepted, JSON) || g_str_has_prefix(request->path, "/v1/") ||
-                          img_text_matches("/(metrics|healthz)", request->path);
-    if (wants_data && !strstr(accepted, "text/html"))
-        return img_api_refuse(status, message);
-    return (ImgApiAnswer){status, HTML, .text = img_page_refusal(page, status, message)};
+    if (img_error_status(error) != IMG_STATUS_WRONG)
+        return img_api_refuse(503, error->message);
+    return img_api_refuse(img_error_is(error, IMG_ERROR_NOT_FOUND) ? 404 : 400, error->message);
 }
 
 ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
 {
-    ImgPageRequest page = {service, request->path, request->query};
+    const char *method = img_text_is(request->method, "HEAD") ? "GET" : request->method;
     gboolean other_method = FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(ROUTES); i++) {
-        g_auto(GStrv) parts = ROUTES[i].public || !request->public
-                                  ? img_text_capture(ROUTES[i].pattern, request->path)
-                                  : NULL;
+        if (request->public && !ROUTES[i].public)
+            continue;
+        g_auto(GStrv) parts = img_text_capture(ROUTES[i].pattern, request->path);
         other_method |= parts != NULL;
-        if (!parts || !img_text_is(ROUTES[i].method,
-                                   img_text_is(request->method, "HEAD") ? "GET" : request->method))
+        if (!parts || !img_text_is(ROUTES[i].method, method))
             continue;
         g_autoptr(GError) error = NULL;
         ImgApiAnswer answer = {200, .type = ROUTES[i].type};
-        ROUTES[i].handle(&(Call){service, request, &page, parts,
-                                 parts[0] ? g_ascii_strtoll(parts[0], NULL, 10) : 0, &answer},
-                         &error);
+        gint64 id = parts[0] ? g_ascii_strtoll(parts[0], NULL, 10) : 0;
+        ROUTES[i].handle(&(Call){service, request, parts, id, &answer}, &error);
         if (!error)
             return answer;
         img_api_answer_clear(&answer);
-        int wrong = img_error_is(error, IMG_ERROR_NOT_FOUND) ? 404 : 400;
-        return refuse(request, &page, img_error_status(error) == IMG_STATUS_WRONG ? wrong : 503,
-                      error->message);
+        return img_api_fail(error);
     }
-    return other_method ? refuse(request, &page, 405, "this route takes another method")
-                        : refuse(request, &page, 404, "there is no such route");
+    if (other_method)
+        return img_api_refuse(405, "this route takes another method");
+    return img_api_refuse(404, "there is no such route");
 }
 
 void img_api_answer_clear(ImgApiAnswer *answer)

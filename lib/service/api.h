@@ -1,7 +1,10 @@
-/* service/api.h: the routes of docs/openapi.yaml, apart from any server. */
+/* service/api.h: the routes of docs/openapi.yaml that give no page, apart from any server. */
 #pragma once
 
 #include "service/service.h"
+
+/* Captures a job's id in a path. */
+#define IMG_API_ID "([0-9]{1,18})"
 
 typedef struct {
     const char *method, *path;
@@ -23,6 +26,10 @@ typedef struct {
 
 ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request);
 ImgApiAnswer img_api_refuse(int status, const char *message);
+
+/* A refusal with the message of @error, and the HTTP status that suits its code. */
+ImgApiAnswer img_api_fail(const GError *error);
+
 void img_api_answer_clear(ImgApiAnswer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgApiAnswer, img_api_answer_clear)
 

@@ -9,7 +9,7 @@
 #include "service/history.h"
 #include "service/nightly.h"
 
-enum { REGISTRY_LIMIT_S = 3, REST_FACTOR = 9 };
+enum { REGISTRY_LIMIT_S = 3 };
 
 const char *const IMG_IMAGE_STATES[] = {"failing",     "stopped", "held", "candidate",
                                         "unpublished", "ok",      NULL};
@@ -189,24 +189,6 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     if (name && !present->unknown)
         read_packages(session, task, present->images->pdata[0]);
     return g_steal_pointer(&present);
-}
-
-ImgPresent *img_present_recall(ImgService *service, GError **error)
-{
-    IMG_LOCKED(&service->recalled.mutex);
-    guint jobs_ended = service->jobs_ended;
-    gint64 start = g_get_monotonic_time();
-    if (start >= service->recalled.until || jobs_ended != service->recalled.jobs_ended) {
-        ImgPresent *present = img_present_find(service, NULL, error);
-        if (!present)
-            return NULL;
-        img_present_unref(service->recalled.present);
-        service->recalled.present = present;
-        service->recalled.jobs_ended = jobs_ended;
-        gint64 now = g_get_monotonic_time();
-        service->recalled.until = now + REST_FACTOR * (now - start);
-    }
-    return img_counted_ref(service->recalled.present);
 }
 
 json_t *img_present_write(const ImgPresent *present)

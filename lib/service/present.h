@@ -38,18 +38,14 @@ typedef struct {
 } ImgImageNow;
 
 /* Immutable; threads may share it. */
-struct ImgPresent {
+typedef struct {
     GPtrArray *images; /* Of ImgImageNow, in the catalog's order. */
     char *unknown;     /* Why the registry could not be asked, or NULL. */
-};
+} ImgPresent;
 
 /* Of every image of the catalog, and of any other that a job has had since the last whole night; or
  * of @name alone. The registry gets three seconds. The caller owns it. */
 ImgPresent *img_present_find(ImgService *service, const char *name, GError **error);
-
-/* The same for all, but perhaps a moment old: however often it is called, the registry is being
- * asked at most a tenth of the time, and again after each job. */
-ImgPresent *img_present_recall(ImgService *service, GError **error);
 
 void img_present_unref(ImgPresent *present); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPresent, img_present_unref)

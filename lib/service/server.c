@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "files/disk.h"
-#include "service/api.h"
 #include "service/queue.h"
 #include "service/socket.h"
 
@@ -24,6 +23,7 @@ enum {
 
 struct ImgServer {
     ImgService *service;
+    ImgResponder responder;
     struct MHD_Daemon *daemon;
     char *socket_path;
     gboolean public, loopback;
@@ -146,7 +146,8 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     ImgApiRequest request = {
         method, path,           query,
         bytes,  server->public, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept")};
-    return send_answer(server, connection, img_api_handle(server->service, &request));
+    return send_answer(server, connection,
+                       server->responder.respond(server->responder.data, &request));
 }
 
 static void on_finished(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
@@ -155,12 +156,12 @@ static void on_finished(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Conne
     g_clear_pointer((GByteArray **)state, g_byte_array_unref);
 }
 
-static ImgServer *serve(ImgService *service, int fd, const char *socket_path, gboolean loopback,
-                        GError **error)
+static ImgServer *serve(ImgService *service, ImgResponder responder, int fd,
+                        const char *socket_path, gboolean loopback, GError **error)
 {
     g_autoptr(ImgServer) server = g_new0(ImgServer, 1);
-    *server = (ImgServer){service, .socket_path = g_strdup(socket_path), .public = !socket_path,
-                          .loopback = loopback};
+    *server = (ImgServer){service, responder, .socket_path = g_strdup(socket_path),
+                          .public = !socket_path, .loopback = loopback};
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
@@ -171,16 +172,17 @@ static ImgServer *serve(ImgService *service, int fd, const char *socket_path, gb
     return g_steal_pointer(&server);
 }
 
-ImgServer *img_server_on_socket(ImgService *service, const char *path, const char *group,
-                                GError **error)
+ImgServer *img_server_on_socket(ImgService *service, ImgResponder responder, const char *path,
+                                const char *group, GError **error)
 {
     int fd = img_socket_listen(path, group, error);
     if (fd < 0)
         return NULL;
-    return serve(service, fd, path, FALSE, error);
+    return serve(service, responder, fd, path, FALSE, error);
 }
 
-ImgServer *img_server_on_port(ImgService *service, const char *address, GError **error)
+ImgServer *img_server_on_port(ImgService *service, ImgResponder responder, const char *address,
+                              GError **error)
 {
     g_auto(GStrv) parts = img_text_capture("(?:([0-9.]+):)?([0-9]{1,5})", address);
     struct sockaddr_in place = {.sin_family = AF_INET,
@@ -191,8 +193,8 @@ ImgServer *img_server_on_port(ImgService *service, const char *address, GError *
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (bind(fd, (struct sockaddr *)&place, sizeof place) == 0 && listen(fd, SOMAXCONN) == 0)
-        return serve(service, fd, NULL, ntohl(place.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET,
-                     error);
+        return serve(service, responder, fd, NULL,
+                     ntohl(place.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET, error);
     g_set_error(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "cannot serve the page at %s: %s", address,
                 g_strerror(errno));
     close(fd);

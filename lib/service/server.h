@@ -1,17 +1,24 @@
-/* service/server.h: serving the API with libmicrohttpd. Each connection has a thread of its own, so
+/* service/server.h: serving HTTP with libmicrohttpd. Each connection has a thread of its own, so
  * a client that stalls holds up nobody else. */
 #pragma once
 
-#include "service/service.h"
+#include "service/api.h"
 
 typedef struct ImgServer ImgServer;
 
+/* What answers a server's requests. */
+typedef struct {
+    ImgApiAnswer (*respond)(void *data, const ImgApiRequest *request);
+    void *data;
+} ImgResponder;
+
 /* All routes, on a socket that only its owner may use, and @group if that is given. */
-ImgServer *img_server_on_socket(ImgService *service, const char *path, const char *group,
-                                GError **error);
+ImgServer *img_server_on_socket(ImgService *service, ImgResponder responder, const char *path,
+                                const char *group, GError **error);
 
 /* The read-only page, at "PORT" on loopback or at "ADDRESS:PORT". */
-ImgServer *img_server_on_port(ImgService *service, const char *address, GError **error);
+ImgServer *img_server_on_port(ImgService *service, ImgResponder responder, const char *address,
+                              GError **error);
 
 void img_server_stop(ImgServer *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgServer, img_server_stop)

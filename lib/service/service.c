@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "service/present.h"
 #include "service/schedule.h"
 #include "service/snapshot.h"
 
@@ -138,7 +137,6 @@ void img_service_free(ImgService *service)
 {
     if (!service)
         return;
-    img_present_unref(service->recalled.present);
     img_db_close(service->db);
     if (service->lock_fd >= 0)
         close(service->lock_fd);

@@ -9,8 +9,6 @@
 #include "task/mutex.h"
 #include "task/parallel.h"
 
-typedef struct ImgPresent ImgPresent; /* See service/present.h. */
-
 /* A job that is running. See service/join.h for all but its task. */
 typedef struct {
     ImgTask *task;
@@ -37,12 +35,6 @@ typedef struct {
     ImgGate *builds, *gpu_turns, *syncs;
 
     _Atomic guint jobs_ended;
-    struct {
-        ImgMutex mutex;
-        ImgPresent *present;
-        gint64 until;     /* It serves until this monotonic time, */
-        guint jobs_ended; /* unless that has grown. */
-    } recalled;
 
     ImgMutex mutex;        /* Guards the rest, and makes changes to the queue one at a time. */
     ImgSettings *settings; /* The last good catalog's; NULL if it only reads the history. */

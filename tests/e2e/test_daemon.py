@@ -428,7 +428,8 @@ def test_every_route_is_described_and_every_described_one_exists(ws, imgd):
         if method != "parameters"
     ]
     routes = re.findall(r'\{"(GET|POST)", (.*?),', (ROOT / "lib/service/api.c").read_text())
-    assert len(calls) == len(routes) + 1  # One route serves both cancel and release.
+    # One route serves both cancel and release, and lib/page has four more.
+    assert len(calls) == len(routes) + 1 + 4
     for call in calls:
         assert not re.search("no such route|another method", str(daemon.call(*call)[1])), call
 

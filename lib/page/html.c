@@ -1,4 +1,4 @@
-#include "service/html.h"
+#include "page/html.h"
 
 #include "core/clock.h"
 #include "core/secrets.h"
@@ -8,7 +8,7 @@
 enum { LOG_TAIL = 256 << 10, LOG_SEARCHED = 8 << 20, ARGUMENTS_SHOWN = 3 };
 
 __asm__(".pushsection .rodata\n"
-        "page_style: .incbin \"" IMG_SOURCE_DIR "/lib/service/page.css\"\n"
+        "page_style: .incbin \"" IMG_SOURCE_DIR "/lib/page/page.css\"\n"
         ".byte 0\n"
         ".popsection");
 extern const char page_style[] __attribute__((visibility("hidden")));
@@ -32,9 +32,9 @@ const ImgLook IMG_DEED_LOOKS[IMG_DEEDS] = {
     [IMG_DEED_CANCELLED] = {"idle", "⊘", "cancelled"},
 };
 
-ImgHtml img_html_start(const ImgPageRequest *request)
+ImgHtml img_html_start(ImgService *service, const ImgApiRequest *request)
 {
-    g_autoptr(ImgSettings) settings = img_service_settings(request->service);
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
     const char *named = settings ? settings->nightly.when.timezone : NULL;
     GTimeZone *zone = g_time_zone_new_identifier(img_text_or(named, "UTC"));
     GString *root = g_string_new(NULL);
@@ -43,7 +43,7 @@ ImgHtml img_html_start(const ImgPageRequest *request)
             g_string_append(root, "../");
     }
     g_string_append(root, root->len > 0 ? "" : "./");
-    return (ImgHtml){request->service, request->query, g_string_new(NULL),
+    return (ImgHtml){service, request->query, g_string_new(NULL),
                      zone ? zone : g_time_zone_new_utc(), g_string_free(root, FALSE)};
 }
 
@@ -238,15 +238,4 @@ void img_html_log(ImgHtml *html, const char *path, const char *subject)
                  "<h2>%s</h2><div class=log tabindex=0 role=region aria-label=Log><pre "
                  "id=log>%s</pre></div>",
                  taken < size || skipped > 0 ? "The end of the log" : "Log", text);
-}
-
-char *img_page_refusal(const ImgPageRequest *request, int status, const char *message)
-{
-    g_auto(ImgHtml) html = img_html_start(request);
-    const char *title = status == 404 ? "Not found" : "This page cannot be shown";
-    g_autofree char *valid = g_utf8_make_valid(message, -1);
-    img_html_head(&html, title, 0);
-    img_html_add(&html, "<h1>%s</h1><p>%s.<p><a href='%s'>Back to all images</a>", title, valid,
-                 html.root);
-    return img_html_finish(&html);
 }

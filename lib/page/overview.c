@@ -1,12 +1,14 @@
 /* The first of the status pages. */
-#include "service/html.h"
+#include "page/views.h"
 
 #include "core/clock.h"
+#include "core/counted.h"
 #include "core/text.h"
 #include "service/history.h"
 #include "service/jobstate.h"
 
 enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_REFRESH_S = 300 };
+enum { REST_FACTOR = 9 };
 
 typedef struct {
     ImgHtml *html;
@@ -338,32 +340,51 @@ static void add_jobs(const Overview *overview)
     img_html_add(html, "</ul></details>");
 }
 
-char *img_page_overview(const ImgPageRequest *request, GError **error)
+/* However often the page is loaded, the registry is being asked at most a tenth of the time, and
+ * again after each job. */
+static ImgPresent *recall_present(ImgPages *pages, GError **error)
 {
-    g_auto(ImgHtml) html = img_html_start(request);
-    g_autoptr(json_t) status = img_history_status(request->service, error);
-    if (!status)
-        return NULL;
-    g_autoptr(ImgPresent) present = img_present_recall(request->service, error);
-    if (!present)
-        return NULL;
-    g_autoptr(GPtrArray) nights = img_nights_list(request->service, html.zone, NIGHTS, error);
-    if (!nights)
-        return NULL;
+    IMG_LOCKED(&pages->mutex);
+    guint jobs_ended = pages->service->jobs_ended;
+    gint64 start = g_get_monotonic_time();
+    if (start >= pages->expires || jobs_ended != pages->jobs_ended) {
+        ImgPresent *present = img_present_find(pages->service, NULL, error);
+        if (!present)
+            return NULL;
+        img_present_unref(pages->present);
+        pages->present = present;
+        pages->jobs_ended = jobs_ended;
+        gint64 now = g_get_monotonic_time();
+        pages->expires = now + REST_FACTOR * (now - start);
+    }
+    return img_counted_ref(pages->present);
+}
 
-    g_autoptr(json_t) nightlies = img_history_nightlies(request->service, NIGHTS, NULL);
-    Overview overview = {&html, status, nightlies, present, .nights = nights};
+gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
+{
+    g_autoptr(json_t) status = img_history_status(html->service, error);
+    if (!status)
+        return FALSE;
+    g_autoptr(ImgPresent) present = recall_present(pages, error);
+    if (!present)
+        return FALSE;
+    g_autoptr(GPtrArray) nights = img_nights_list(html->service, html->zone, NIGHTS, error);
+    if (!nights)
+        return FALSE;
+
+    g_autoptr(json_t) nightlies = img_history_nightlies(html->service, NIGHTS, NULL);
+    Overview overview = {html, status, nightlies, present, .nights = nights};
     img_foreach (const ImgImageNow *, image, present->images)
         overview.counts[image->state]++;
     g_autoptr(GPtrArray) failed_jobs = list_failed_jobs(&overview);
     g_autofree char *summary = sum_up(&overview, failed_jobs);
     gboolean is_busy = json_array_size(json_object_get(status, "active")) > 0;
-    img_html_head(&html, summary, is_busy ? BUSY_REFRESH_S : IDLE_REFRESH_S);
-    img_html_add(&html, "<h1>%s</h1>", summary);
+    img_html_head(html, summary, is_busy ? BUSY_REFRESH_S : IDLE_REFRESH_S);
+    img_html_add(html, "<h1>%s</h1>", summary);
     add_last_night(&overview);
     add_jobs(&overview);
     add_attention(&overview, failed_jobs);
     add_filters(&overview);
     add_grid(&overview);
-    return img_html_finish(&html);
+    return TRUE;
 }

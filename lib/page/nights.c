@@ -1,4 +1,4 @@
-#include "service/nights.h"
+#include "page/nights.h"
 
 #include "core/clock.h"
 #include "core/text.h"

@@ -1,5 +1,5 @@
 /* The status page of one job. */
-#include "service/html.h"
+#include "page/views.h"
 
 #include "core/clock.h"
 #include "core/text.h"
@@ -45,31 +45,30 @@ static void add_images(ImgHtml *html, gint64 job)
     img_html_add(html, "</table>");
 }
 
-char *img_page_job(const ImgPageRequest *request, gint64 id, GError **error)
+gboolean img_view_job(ImgHtml *html, gint64 id, GError **error)
 {
-    g_autoptr(json_t) job = img_history_job(request->service, id, error);
+    g_autoptr(json_t) job = img_history_job(html->service, id, error);
     if (!job)
-        return NULL;
-    g_auto(ImgHtml) html = img_html_start(request);
+        return FALSE;
     ImgLook look = img_html_job_look(job);
     gint64 finished = img_clock_parse(img_json_text(job, "finished"));
     g_autofree char *title =
         g_strdup_printf("Job %d, %s: %s", (int)id, img_json_text(job, "verb"), look.words);
-    img_html_head(&html, title, finished ? 0 : REFRESH_S);
-    img_html_add(&html, "<h1>%s</h1><p>", title);
-    img_html_badge(&html, look);
-    img_html_add(&html, " ");
-    img_html_job_link(&html, job);
-    img_html_add(&html, ", asked for ");
-    img_html_time(&html, img_clock_parse(img_json_text(job, "submitted")));
-    img_html_add(&html, "%s", finished ? ", ended " : "");
-    img_html_time(&html, finished);
-    img_html_add(&html, ". ");
+    img_html_head(html, title, finished ? 0 : REFRESH_S);
+    img_html_add(html, "<h1>%s</h1><p>", title);
+    img_html_badge(html, look);
+    img_html_add(html, " ");
+    img_html_job_link(html, job);
+    img_html_add(html, ", asked for ");
+    img_html_time(html, img_clock_parse(img_json_text(job, "submitted")));
+    img_html_add(html, "%s", finished ? ", ended " : "");
+    img_html_time(html, finished);
+    img_html_add(html, ". ");
     if (json_object_get(job, "counts"))
-        img_html_job_result(&html, job);
-    add_failures(&html, job);
-    add_images(&html, id);
-    g_autofree char *log = img_service_path(request->service, "logs/%" G_GINT64_FORMAT "/log", id);
-    img_html_log(&html, log, NULL);
-    return img_html_finish(&html);
+        img_html_job_result(html, job);
+    add_failures(html, job);
+    add_images(html, id);
+    g_autofree char *log = img_service_path(html->service, "logs/%" G_GINT64_FORMAT "/log", id);
+    img_html_log(html, log, NULL);
+    return TRUE;
 }

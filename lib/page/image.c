@@ -1,5 +1,5 @@
 /* The status page of one image. */
-#include "service/html.h"
+#include "page/views.h"
 
 #include "commands/result.h"
 #include "core/clock.h"
@@ -282,7 +282,7 @@ static void add_all_contents(ImgHtml *html, const ImgImageNow *image, const json
     add_contents(html, "What this job's build holds", own);
 }
 
-static char *write_running(ImgHtml *html, const char *name, const json_t *job)
+static void add_running(ImgHtml *html, const char *name, const json_t *job)
 {
     ImgLook look = img_html_job_look(job);
     int id = (int)img_json_int(job, "id");
@@ -294,26 +294,25 @@ static char *write_running(ImgHtml *html, const char *name, const json_t *job)
     img_html_job_link(html, job);
     g_autofree char *log = img_service_path(html->service, "logs/%d/log", id);
     img_html_log(html, log, name);
-    return img_html_finish(html);
 }
 
-char *img_page_image(const ImgPageRequest *request, const char *written, gint64 asked,
-                     GError **error)
+gboolean img_view_image(ImgHtml *html, const char *written, gint64 asked, GError **error)
 {
-    ImgService *service = request->service;
+    ImgService *service = html->service;
     g_autofree char *folded = img_catalog_fold(written), *name = g_utf8_make_valid(folded, -1);
-    g_auto(ImgHtml) html = img_html_start(request);
     g_autoptr(json_t) job = asked ? img_history_job(service, asked, error) : NULL;
     if (asked && !job)
-        return NULL;
-    if (job && !img_json_text(job, "finished"))
-        return write_running(&html, name, job);
+        return FALSE;
+    if (job && !img_json_text(job, "finished")) {
+        add_running(html, name, job);
+        return TRUE;
+    }
     g_autoptr(ImgPresent) present = img_present_find(service, name, error);
     if (!present)
-        return NULL;
+        return FALSE;
     g_autoptr(json_t) why = img_why_find(service, name, asked, asked ? error : NULL);
     if (asked && !why)
-        return NULL;
+        return FALSE;
     if (why && !job)
         job = img_history_job(service, img_json_int(why, "job"), NULL);
 
@@ -321,18 +320,18 @@ char *img_page_image(const ImgPageRequest *request, const char *written, gint64 
     g_autofree char *title =
         asked ? g_strdup_printf("%s in job %d", name, (int)asked)
               : g_strdup_printf("%s: %s", name, IMG_STATE_LOOKS[image->state].words);
-    img_html_head(&html, title, 0);
-    img_html_add(&html, "<h1>%s</h1>", name);
-    add_now(&html, image, present->unknown);
+    img_html_head(html, title, 0);
+    img_html_add(html, "<h1>%s</h1>", name);
+    add_now(html, image, present->unknown);
     /* The owner of a failing image, and the consumer of a healthy one, each read theirs first. */
     const json_t *outcome = json_object_get(why, "outcome");
     gboolean has_failed = img_json_int(outcome, "status") != IMG_STATUS_OK;
     if (!has_failed)
-        add_all_contents(&html, image, outcome);
+        add_all_contents(html, image, outcome);
     if (job)
-        add_outcome(&html, image, job, why);
+        add_outcome(html, image, job, why);
     if (has_failed)
-        add_all_contents(&html, image, outcome);
-    add_history(&html, name);
-    return img_html_finish(&html);
+        add_all_contents(html, image, outcome);
+    add_history(html, name);
+    return TRUE;
 }

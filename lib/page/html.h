@@ -1,8 +1,8 @@
-/* service/html.h: writing one of the status pages, and the pieces that several have. */
+/* page/html.h: writing one of the status pages, and the pieces that several have. */
 #pragma once
 
-#include "service/nights.h"
-#include "service/page.h"
+#include "page/nights.h"
+#include "service/api.h"
 #include "service/present.h"
 
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
     char *root;      /* The way to the overview. Links are relative, for a proxy's sake. */
 } ImgHtml;
 
-ImgHtml img_html_start(const ImgPageRequest *request);
+/* An empty page, which borrows @service and the query of @request. */
+ImgHtml img_html_start(ImgService *service, const ImgApiRequest *request);
 void img_html_clear(ImgHtml *html);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgHtml, img_html_clear)
 

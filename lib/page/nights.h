@@ -1,4 +1,4 @@
-/* service/nights.h: the nightlies by date, and what each made of each image. */
+/* page/nights.h: the nightlies by date, and what each made of each image. */
 #pragma once
 
 #include "service/service.h"
