@@ -1,9 +1,10 @@
 #include "commands/request.h"
 #include "daemon.h"
 #include "print.h"
-#include "service/job.h"
 #include "service/queue.h"
 #include "service/scheduler.h"
+#include "service/start.h"
+#include "service/worker.h"
 
 /* With no daemon, this process takes its place for one job, so that the history is the same. */
 static json_t *run_alone(const Invocation *invocation, GError **error)
@@ -11,7 +12,7 @@ static json_t *run_alone(const Invocation *invocation, GError **error)
     if (!invocation->home)
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "there is no workspace here; start one with 'imgctl init'");
-    g_autoptr(ImgService) service = img_service_open(invocation->home, NULL, error);
+    g_autoptr(ImgService) service = img_service_start(invocation->home, NULL, error);
     if (!service || !img_scheduler_recover(service, error))
         return NULL;
     g_autoptr(json_t) request = img_request_write(invocation->command);
@@ -19,9 +20,9 @@ static json_t *run_alone(const Invocation *invocation, GError **error)
     if (!queued)
         return NULL;
 
-    ImgJob *job = img_job_begin(service, img_json_int(queued, "id"), invocation->task);
-    if (job)
-        img_job_run(job);
+    ImgWorker *worker = img_worker_begin(service, img_json_int(queued, "id"), invocation->task);
+    if (worker)
+        img_worker_run(worker);
     img_queue_tidy(service);
     g_autoptr(json_t) ended = img_queue_get(service, img_json_int(queued, "id"), error);
     if (ended && !json_is_object(json_object_get(ended, "result")))

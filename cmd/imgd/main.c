@@ -7,6 +7,7 @@
 #include "service/scheduler.h"
 #include "service/server.h"
 #include "service/socket.h"
+#include "service/start.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -100,7 +101,7 @@ static gboolean serve(const Options *options, GError **error)
         return img_fail(
             error, IMG_ERROR_INVALID,
             "there is no workspace here; give one with -C, or start one with 'imgctl init'");
-    g_autoptr(ImgService) service = img_service_open(home, options->state, error);
+    g_autoptr(ImgService) service = img_service_start(home, options->state, error);
     if (!service)
         return FALSE;
     /* With a damaged database it still serves, so that /healthz and `status` can say so. */

@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "files/disk.h"
 #include "files/git.h"
-#include "service/join.h"
+#include "service/sharing.h"
 #include "service/snapshot.h"
 
 #include <sys/stat.h>
@@ -83,11 +83,11 @@ static json_t *join_or_enqueue(ImgService *service, json_t *request, const char 
     g_autoptr(ImgCommand) command = img_request_read(request);
     g_autofree char *inputs = NULL;
     if (may_join)
-        inputs = img_join_prepare(service, command, fingerprint, snapshot);
+        inputs = img_sharing_resolve(service, command, fingerprint, snapshot);
     IMG_LOCKED(&service->mutex);
     gint64 joined = 0;
     if (may_join)
-        joined = img_join_try(service, fingerprint, snapshot, inputs);
+        joined = img_sharing_join(service, fingerprint, snapshot, inputs);
     if (!joined)
         return enqueue(service, request, fingerprint, origin, snapshot, error);
     json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs WHERE id = ?1",

@@ -8,7 +8,7 @@
 #define IMG_ORIGIN_PERSON "request"
 
 /* Checks what is @asked and queues it with a copy of the workspace. If it can join a job (see
- * service/join.h), that one is returned instead, marked "shared". @origin is the above, or a
+ * service/sharing.h), that one is returned instead, marked "shared". @origin is the above, or a
  * schedule's name. */
 json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
                          GError **error);

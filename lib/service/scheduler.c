@@ -5,9 +5,9 @@
 #include "engine/container.h"
 #include "engine/endpoint.h"
 #include "service/crash.h"
-#include "service/job.h"
 #include "service/queue.h"
 #include "service/schedule.h"
+#include "service/worker.h"
 #include "task/thread.h"
 
 #include <malloc.h>
@@ -66,9 +66,9 @@ static gboolean sweep(ImgService *service)
     return swept;
 }
 
-static void run_job(void *job)
+static void run_job(void *worker)
 {
-    img_job_run(job);
+    img_worker_run(worker);
 }
 
 /* A nightly has a place of its own. It meets people's builds at the gates, where it gives way. */
@@ -115,15 +115,15 @@ static gboolean start_jobs(ImgService *service)
         g_ptr_array_add(under_way, active);
         if (active->state != IMG_JOB_QUEUED)
             continue;
-        ImgJob *job = img_job_begin(service, active->id, NULL);
-        if (!job)
+        ImgWorker *worker = img_worker_begin(service, active->id, NULL);
+        if (!worker)
             continue;
         uses_engine |= active->verb != IMG_VERB_SYNC;
         pthread_t thread;
-        if (img_thread_start(&thread, run_job, job))
+        if (img_thread_start(&thread, run_job, worker))
             pthread_detach(thread);
         else
-            img_thread_guard(run_job, job);
+            img_thread_guard(run_job, worker);
     }
     return uses_engine;
 }

@@ -9,7 +9,7 @@
 #include "task/mutex.h"
 #include "task/parallel.h"
 
-/* A job that is running. See service/join.h for all but its task. */
+/* A job that is running. See service/sharing.h for all but its task. */
 typedef struct {
     ImgTask *task;
     gboolean is_open;    /* It has not resolved its inputs yet. */
@@ -51,7 +51,8 @@ typedef struct {
 char *img_service_default_state(const char *home);
 char *img_service_default_socket(const char *home);
 
-/* For running jobs. Refused if another process has this state. @state may be NULL. */
+/* Claims the folder @state, or the default one if that is NULL, and opens its database. Fails if
+ * another process has the folder. */
 ImgService *img_service_open(const char *home, const char *state, GError **error);
 
 /* For reading the history while no daemon runs. */
@@ -59,9 +60,6 @@ ImgService *img_service_open_history(const char *home, GError **error);
 
 void img_service_free(ImgService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
-
-/* Reads the catalog again. If it is broken, the last good one stays in force. */
-gboolean img_service_reload(ImgService *service, GError **error);
 
 /* These take the mutex. The caller owns the results. The first is the folder of the last good
  * catalog's snapshot, or NULL. */

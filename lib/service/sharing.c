@@ -1,4 +1,4 @@
-#include "service/join.h"
+#include "service/sharing.h"
 
 #include "core/text.h"
 #include "service/identity.h"
@@ -32,8 +32,8 @@ static gboolean is_worth_resolving(ImgService *service, const char *fingerprint,
     return newest && newest->inputs;
 }
 
-char *img_join_prepare(ImgService *service, const ImgCommand *command, const char *fingerprint,
-                       const char *snapshot)
+char *img_sharing_resolve(ImgService *service, const ImgCommand *command, const char *fingerprint,
+                          const char *snapshot)
 {
     if (!is_worth_resolving(service, fingerprint, snapshot))
         return NULL;
@@ -41,8 +41,8 @@ char *img_join_prepare(ImgService *service, const ImgCommand *command, const cha
     return img_identity_resolve(service->home, copy, command, NULL);
 }
 
-gint64 img_join_try(ImgService *service, const char *fingerprint, const char *snapshot,
-                    const char *inputs)
+gint64 img_sharing_join(ImgService *service, const char *fingerprint, const char *snapshot,
+                        const char *inputs)
 {
     g_autoptr(json_t) jobs = find_equal(service, fingerprint, snapshot);
     const json_t *newest = json_array_get(jobs, 0);
@@ -72,8 +72,8 @@ static gboolean settle(ImgService *service, ImgRunning *running, char *inputs, g
     return !running->is_open;
 }
 
-void img_join_settle(ImgService *service, ImgRunning *running, const char *copy,
-                     const ImgCommand *command, ImgTask *task)
+void img_sharing_settle(ImgService *service, ImgRunning *running, const char *copy,
+                        const ImgCommand *command, ImgTask *task)
 {
     for (int round = 1;; round++) {
         char *inputs = img_identity_resolve(service->home, copy, command, task);
