@@ -1,6 +1,6 @@
 #include "daemon.h"
 #include "print.h"
-#include "service/jobstate.h"
+#include "service/job.h"
 
 static json_t *run(const Invocation *invocation)
 {
@@ -12,7 +12,7 @@ static void print(const json_t *result)
     const json_t *job = json_object_get(result, "job");
     if (job)
         printf("job %d is %s\n", (int)img_json_int(job, "id"),
-               img_job_state_is(img_json_text(job, "state"), IMG_JOB_RUNNING)
+               img_json_is(job, "state", IMG_JOB_STATES[IMG_JOB_RUNNING])
                    ? "stopping"
                    : img_json_text(job, "state"));
 }

@@ -4,7 +4,7 @@
 #include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "service/jobstate.h"
+#include "service/job.h"
 #include "sync/layout.h"
 
 json_t *daemon_result(json_t *result, GError *const *error)

@@ -16,20 +16,22 @@ static json_t *run_alone(const Invocation *invocation, GError **error)
     if (!service || !img_scheduler_recover(service, error))
         return NULL;
     g_autoptr(json_t) request = img_request_write(invocation->command);
-    g_autoptr(json_t) queued = img_queue_submit(service, request, IMG_ORIGIN_PERSON, error);
+    g_autoptr(ImgJob) queued = img_queue_submit(service, request, IMG_ORIGIN_PERSON, error);
     if (!queued)
         return NULL;
 
-    ImgWorker *worker = img_worker_begin(service, img_json_int(queued, "id"), invocation->task);
+    ImgWorker *worker = img_worker_begin(service, queued->id, invocation->task);
     if (worker)
         img_worker_run(worker);
     img_queue_tidy(service);
-    g_autoptr(json_t) ended = img_queue_get(service, img_json_int(queued, "id"), error);
-    if (ended && !json_is_object(json_object_get(ended, "result")))
+    g_autoptr(ImgJob) ended = img_queue_get(service, queued->id, error);
+    if (!ended)
+        return NULL;
+    if (!json_is_object(ended->result))
         return img_fail_null(
             error, IMG_ERROR_UNAVAILABLE, "%s",
             img_text_or(service->troubles[IMG_TROUBLE_DATABASE], "the night was not recorded"));
-    return json_incref(json_object_get(ended, "result"));
+    return json_incref(ended->result);
 }
 
 static json_t *run(const Invocation *invocation)

@@ -3,7 +3,6 @@
 #include "core/clock.h"
 #include "core/secrets.h"
 #include "core/text.h"
-#include "service/jobstate.h"
 
 enum { LOG_TAIL = 256 << 10, LOG_SEARCHED = 8 << 20, ARGUMENTS_SHOWN = 3 };
 
@@ -22,14 +21,14 @@ const ImgLook IMG_STATE_LOOKS[IMG_STATES] = {
     [IMG_STATE_OK] = {"passed", "✓", "ok"},
 };
 
-const ImgLook IMG_DEED_LOOKS[IMG_DEEDS] = {
-    [IMG_DEED_BUILT] = {"built", "✓", "built or tested"},
-    [IMG_DEED_UNCHANGED] = {"unchanged", "·", "unchanged"},
-    [IMG_DEED_CANDIDATE] = {"waiting", "◔", "left a candidate"},
-    [IMG_DEED_HELD] = {"held", "↩", "held by a rollback"},
-    [IMG_DEED_FAILED] = {"failed", "✗", "failed"},
-    [IMG_DEED_STOPPED] = {"host", "!", "stopped by the host"},
-    [IMG_DEED_CANCELLED] = {"idle", "⊘", "cancelled"},
+const ImgLook IMG_EFFECT_LOOKS[IMG_EFFECTS] = {
+    [IMG_EFFECT_BUILT] = {"built", "✓", "built or tested"},
+    [IMG_EFFECT_UNCHANGED] = {"unchanged", "·", "unchanged"},
+    [IMG_EFFECT_CANDIDATE] = {"waiting", "◔", "left a candidate"},
+    [IMG_EFFECT_HELD] = {"held", "↩", "held by a rollback"},
+    [IMG_EFFECT_FAILED] = {"failed", "✗", "failed"},
+    [IMG_EFFECT_STOPPED] = {"host", "!", "stopped by the host"},
+    [IMG_EFFECT_CANCELLED] = {"idle", "⊘", "cancelled"},
 };
 
 ImgHtml img_html_start(ImgService *service, const ImgApiRequest *request)
@@ -118,17 +117,16 @@ void img_html_time(ImgHtml *html, gint64 time)
 }
 
 /* A night counts every image that it came to. */
-static gboolean never_began(const json_t *job)
+static gboolean never_began(const ImgJob *job)
 {
-    gint64 images = 0;
-    img_json_each_member (json_object_get(job, "counts"), kind, count)
-        images += json_integer_value(count);
-    return images == 0 && img_json_is(job, "verb", "nightly");
+    const ImgJobSummary *summary = &job->summary;
+    return job->verb == IMG_VERB_NIGHTLY &&
+           summary->built + summary->tested + summary->unchanged + summary->failed == 0;
 }
 
-ImgLook img_html_job_look(const json_t *job)
+ImgLook img_html_job_look(const ImgJob *job)
 {
-    switch (img_text_choice(IMG_JOB_STATES, img_json_text(job, "state"))) {
+    switch (job->state) {
     case IMG_JOB_QUEUED:
         return (ImgLook){"idle", "…", "queued"};
     case IMG_JOB_RUNNING:
@@ -136,13 +134,12 @@ ImgLook img_html_job_look(const json_t *job)
     case IMG_JOB_DONE:
         return (ImgLook){"passed", "✓", "passed"};
     case IMG_JOB_CANCELLED:
-        return IMG_DEED_LOOKS[IMG_DEED_CANCELLED];
+        return IMG_EFFECT_LOOKS[IMG_EFFECT_CANCELLED];
     default:
         break;
     }
-    ImgLook look =
-        IMG_DEED_LOOKS[img_json_int(job, "status") == IMG_STATUS_UNAVAILABLE ? IMG_DEED_STOPPED
-                                                                             : IMG_DEED_FAILED];
+    ImgLook look = IMG_EFFECT_LOOKS[job->status == IMG_STATUS_UNAVAILABLE ? IMG_EFFECT_STOPPED
+                                                                          : IMG_EFFECT_FAILED];
     if (never_began(job))
         look.words = "could not start";
     return look;
@@ -164,36 +161,32 @@ void img_html_image_link(ImgHtml *html, const char *name, gint64 job)
         img_html_add(html, "<a href='%simages/%s'>%s</a>", html->root, path, name);
 }
 
-void img_html_job_link(ImgHtml *html, const json_t *job)
+void img_html_job_link(ImgHtml *html, const ImgJob *job)
 {
-    const json_t *request = json_object_get(job, "request");
-    const json_t *arguments = json_object_get(request, "arguments");
-    g_autoptr(ImgList) words = img_list_of(img_json_text(job, "verb"));
-    img_list_add(words, img_json_flag(request, "push") ? "--push" : NULL);
-    img_list_add(words, img_json_flag(request, "all") ? "--all" : NULL);
-    img_json_each (arguments, argument) {
-        if (argument_index < ARGUMENTS_SHOWN)
-            img_list_add(words, json_string_value(argument));
-    }
-    if (json_array_size(arguments) > ARGUMENTS_SHOWN)
-        img_list_addf(words, "and %zu more", json_array_size(arguments) - ARGUMENTS_SHOWN);
+    const ImgList *arguments = job->command->arguments;
+    g_autoptr(ImgList) words = img_list_of(IMG_VERBS[job->verb].name);
+    img_list_add(words, job->command->push ? "--push" : NULL);
+    img_list_add(words, job->command->all ? "--all" : NULL);
+    for (gsize i = 0; i < ARGUMENTS_SHOWN; i++)
+        img_list_add(words, img_at(arguments, i));
+    if (arguments->len > ARGUMENTS_SHOWN)
+        img_list_addf(words, "and %u more", arguments->len - ARGUMENTS_SHOWN);
     g_autofree char *line = img_list_join(words, " "), *shown = img_secrets_hide(line);
-    img_html_add(html, "<a href='%sjobs/%d'>%s (job %d)</a>", html->root,
-                 (int)img_json_int(job, "id"), shown, (int)img_json_int(job, "id"));
+    img_html_add(html, "<a href='%sjobs/%d'>%s (job %d)</a>", html->root, (int)job->id, shown,
+                 (int)job->id);
 }
 
-void img_html_job_result(ImgHtml *html, const json_t *job)
+void img_html_job_result(ImgHtml *html, const ImgJob *job)
 {
-    const json_t *counts = json_object_get(job, "counts");
-    const json_t *failure = json_array_get(json_object_get(job, "failures"), 0);
-    const char *cause = img_text_or(img_json_text(job, "error"), img_json_text(failure, "cause"));
-    if (img_job_state_is(img_json_text(job, "state"), IMG_JOB_CANCELLED))
+    const ImgJobSummary *summary = &job->summary;
+    const ImgJobFailure *failure = img_at(summary->failures, 0);
+    const char *cause = img_text_or(summary->error, failure ? failure->cause : NULL);
+    if (job->state == IMG_JOB_CANCELLED)
         return;
-    if (counts && !never_began(job)) {
-        img_html_add(html, "%d built, %d tested, %d unchanged, %d failed",
-                     (int)img_json_int(counts, "built"), (int)img_json_int(counts, "tested"),
-                     (int)img_json_int(counts, "unchanged"), (int)img_json_int(counts, "failed"));
-        if (img_json_int(counts, "failed") > 0 || !cause)
+    if (summary->has_counts && !never_began(job)) {
+        img_html_add(html, "%d built, %d tested, %d unchanged, %d failed", summary->built,
+                     summary->tested, summary->unchanged, summary->failed);
+        if (summary->failed > 0 || !cause)
             return;
         img_html_add(html, "; ");
     }

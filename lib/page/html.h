@@ -37,20 +37,20 @@ typedef struct {
     const char *style, *sign, *words;
 } ImgLook;
 
-extern const ImgLook IMG_STATE_LOOKS[IMG_STATES], IMG_DEED_LOOKS[IMG_DEEDS];
+extern const ImgLook IMG_STATE_LOOKS[IMG_STATES], IMG_EFFECT_LOOKS[IMG_EFFECTS];
 
 /* That of a job as service/history.h gives one. */
-ImgLook img_html_job_look(const json_t *job);
+ImgLook img_html_job_look(const ImgJob *job);
 
 void img_html_badge(ImgHtml *html, ImgLook look);
 
 /* These are links: to an image, in @job unless that is 0; and to a job, by what it was asked to do.
  */
 void img_html_image_link(ImgHtml *html, const char *name, gint64 job);
-void img_html_job_link(ImgHtml *html, const json_t *job);
+void img_html_job_link(ImgHtml *html, const ImgJob *job);
 
 /* A job's counts, or the first line of why it failed. */
-void img_html_job_result(ImgHtml *html, const json_t *job);
+void img_html_job_result(ImgHtml *html, const ImgJob *job);
 
 /* The whole of an @error, and the line that reproduces it, which may be NULL. */
 void img_html_failure(ImgHtml *html, const char *error, const char *reproduce);

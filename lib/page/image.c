@@ -1,11 +1,9 @@
 /* The status page of one image. */
 #include "page/views.h"
 
-#include "commands/result.h"
-#include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "service/history.h"
+#include "files/git.h"
 #include "service/why.h"
 
 enum { REFRESH_S = 3, JOBS_SHOWN = 30, SPARK_WIDTH = 84, SPARK_HEIGHT = 18 };
@@ -97,117 +95,108 @@ static void add_contents(ImgHtml *html, const char *heading, const GPtrArray *pa
     img_html_add(html, "</section>");
 }
 
-static void add_package_changes(ImgHtml *html, const json_t *packages)
+static void add_package_changes(ImgHtml *html, const GPtrArray *changes)
 {
     img_html_add(html, "<dt>Packages<dd>");
-    if (json_array_size(packages) == 0)
+    if (img_count(changes) == 0)
         img_html_add(html, "%s",
-                     json_is_array(packages) ? "the same"
-                                             : "not known, since there was no image to look into");
-    img_json_each (packages, change)
-        img_html_add(html, "<div>%s (%s): %s → %s</div>", img_json_text(change, "name"),
-                     img_json_text(change, "kind"),
-                     img_text_or(img_json_text(change, "before"), "absent"),
-                     img_text_or(img_json_text(change, "after"), "absent"));
+                     changes ? "the same" : "not known, since there was no image to look into");
+    img_foreach (const ImgPackageChange *, change, changes)
+        img_html_add(html, "<div>%s (%s): %s → %s</div>", change->name, change->kind,
+                     img_text_or(change->before, "absent"), img_text_or(change->after, "absent"));
 }
 
-static void add_changes(ImgHtml *html, const json_t *why)
+static void add_changes(ImgHtml *html, const ImgWhy *why)
 {
-    const json_t *changes = json_object_get(why, "changes");
-    const json_t *base = json_object_get(changes, "base");
-    if (!json_is_object(changes)) {
+    if (!why->is_compared) {
         img_html_add(html, "<p>It has no earlier pass to compare with.");
         return;
     }
     img_html_add(html, "<h3>Since its last pass, at ");
-    img_html_time(html, img_clock_parse(img_json_text(why, "last_pass", "time")));
+    img_html_time(html, why->last_pass->submitted);
     img_html_add(html, "</h3><dl id=changes><dt>Base<dd>");
-    if (img_json_text(base, "before", "digest"))
-        img_html_add(html, "%s at %.19s, now %s at %.19s", img_json_text(base, "before", "ref"),
-                     img_json_text(base, "before", "digest"), img_json_text(base, "after", "ref"),
-                     img_json_text(base, "after", "digest"));
+    if (why->old_base)
+        img_html_add(html, "%s at %.19s, now %s at %.19s", why->old_base->base_ref,
+                     why->old_base->base_digest, why->new_base->base_ref,
+                     why->new_base->base_digest);
     else
         img_html_add(html, "the same");
-    img_html_add(html, "<dt>Recipe<dd>%s",
-                 img_text_or(img_json_text(changes, "recipe"), "the same"));
-    img_json_each (json_object_get(changes, "commits"), commit)
-        img_html_add(html, "<dt>Commit<dd><code>%.12s</code> %s (%s)",
-                     img_json_text(commit, "commit"),
-                     img_text_or(img_json_text(commit, "summary"), ""),
-                     img_text_or(img_json_text(commit, "author"), ""));
-    add_package_changes(html, json_object_get(changes, "packages"));
+    img_html_add(html, "<dt>Recipe<dd>%s", img_text_or(why->recipe, "the same"));
+    img_foreach (const ImgCommit *, commit, why->commits) {
+        g_autofree char *line = g_strdup_printf("%s (%s)", img_text_or(commit->summary, ""),
+                                                img_text_or(commit->author, ""));
+        g_autofree char *valid = g_utf8_make_valid(line, -1);
+        img_html_add(html, "<dt>Commit<dd><code>%.12s</code> %s", commit->id, valid);
+    }
+    add_package_changes(html, why->packages);
     img_html_add(html, "</dl>");
 }
 
-static void add_work(ImgHtml *html, const json_t *outcome)
+static void add_work(ImgHtml *html, const ImgJobImage *result)
 {
-    img_html_add(html, "<p>Action: %s (%s). Key %s, verdict %s.", img_json_text(outcome, "action"),
-                 img_text_or(img_json_text(outcome, "reason"), "-"),
-                 img_text_or(img_json_text(outcome, "key"), "-"),
-                 img_text_or(img_json_text(outcome, "verdict"), "none"));
-    if (img_json_text(outcome, "engine"))
-        img_html_add(html, " %s %s.", img_json_flag(outcome, "emulated") ? "Emulated on" : "Ran on",
-                     img_json_text(outcome, "engine"));
-    if (img_json_text(outcome, "gpu", "name"))
-        img_html_add(html, " GPU: %s.", img_json_text(outcome, "gpu", "name"));
-    if (json_object_get(outcome, "members"))
+    img_html_add(html, "<p>Action: %s (%s). Key %s, verdict %s.", result->action,
+                 img_text_or(result->reason, "-"), img_text_or(result->key, "-"),
+                 img_text_or(img_verdict_name(result->verdict), "none"));
+    if (result->engine)
+        img_html_add(html, " %s %s.", result->is_emulated ? "Emulated on" : "Ran on",
+                     result->engine);
+    if (result->gpu)
+        img_html_add(html, " GPU: %s.", result->gpu);
+    if (result->platforms->len > 0)
         return;
     img_html_add(html, "<table class=checks><tbody>");
-    img_json_each (json_object_get(outcome, "checks"), check)
+    img_foreach (const ImgJobCheck *, check, result->checks)
         img_html_add(html,
                      "<tr><th scope=row>%s<td><span class='badge %s'>%s</span><td class=detail>%s",
-                     img_json_text(check, "id"), img_json_text(check, "status"),
-                     img_json_text(check, "status"), img_json_text(check, "detail"));
+                     check->id, check->status, check->status, check->detail);
     img_html_add(html, "</table>");
-    img_html_log(html, img_json_text(outcome, "log"), NULL);
+    img_html_log(html, result->log, NULL);
 }
 
 /* Only the card above offers a reference to consumers. */
-static void add_build(ImgHtml *html, const ImgImageNow *image, const json_t *outcome)
+static void add_build(ImgHtml *html, const ImgImageNow *image, const ImgJobImage *result)
 {
-    const char *build = img_json_text(outcome, "build"), *role = "consumers are not given it";
-    if (img_json_is(outcome, "digest", image->digest))
+    const char *build = result->build, *role = "consumers are not given it";
+    if (img_text_is(result->digest, image->digest))
         role = "this is what consumers are given";
     else if (img_text_is(build, image->held))
         role = "a rollback holds it";
-    else if (img_json_is(outcome, "ref", image->candidate))
+    else if (img_text_is(result->ref, image->candidate))
         role = "it is the candidate";
     if (build)
         img_html_add(html, "<p id=build>The build %s: %s.", build, role);
 }
 
-static void add_outcome(ImgHtml *html, const ImgImageNow *image, const json_t *job,
-                        const json_t *why)
+static void add_result(ImgHtml *html, const ImgImageNow *image, const ImgJob *job,
+                       const ImgWhy *why)
 {
-    const json_t *outcome = json_object_get(why, "outcome");
-    gint64 status = img_json_int(outcome, "status");
+    const ImgJobImage *result = why->result;
     img_html_add(html, "<h2>In ");
     img_html_job_link(html, job);
     img_html_add(html, ", ");
-    img_html_time(html, img_clock_parse(img_json_text(job, "finished")));
+    img_html_time(html, job->finished);
     img_html_add(html, "</h2>");
-    if (status == IMG_STATUS_CANCELLED) {
+    if (result->status == IMG_STATUS_CANCELLED) {
         img_html_add(html, "<p>The job was cancelled before this image was done.");
-    } else if (status != IMG_STATUS_OK) {
-        img_html_failure(html, img_text_or(img_json_text(outcome, "error"), "it failed"),
-                         img_json_text(outcome, "reproduce"));
+    } else if (result->status != IMG_STATUS_OK) {
+        img_html_failure(html, img_text_or(result->error, "it failed"), result->reproduce);
         add_changes(html, why);
     }
-    add_build(html, image, outcome);
-    add_work(html, outcome);
-    img_json_each (json_object_get(outcome, "members"), member) {
-        img_html_add(html, "<h2>%s</h2>", img_json_text(member, "platform"));
-        add_work(html, member);
+    add_build(html, image, result);
+    add_work(html, result);
+    img_foreach (const ImgJobImage *, each, result->platforms) {
+        img_html_add(html, "<h2>%s</h2>", each->platform);
+        add_work(html, each);
     }
 }
 
 /* @rows are newest first. */
-static void add_trend(ImgHtml *html, const json_t *rows, const char *member)
+static void add_trend(ImgHtml *html, const GPtrArray *rows, gboolean of_size)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
     double highest = 0;
-    img_json_each (rows, row) {
-        double value = json_number_value(json_object_get(row, member));
+    img_foreach (const ImgJobImage *, row, rows) {
+        double value = of_size ? (double)row->size : row->seconds;
         highest = MAX(highest, value);
         if (value > 0)
             g_array_prepend_val(values, value);
@@ -226,35 +215,33 @@ static void add_trend(ImgHtml *html, const json_t *rows, const char *member)
 
 static void add_history(ImgHtml *html, const char *name)
 {
-    g_autoptr(json_t) rows = img_db_rows(
+    g_autoptr(GPtrArray) rows = img_job_image_select(
         html->service->db,
-        "SELECT job, verb, submitted, seconds, size, " IMG_DEED_COLUMNS
+        "SELECT verb, submitted, seconds, size, " IMG_JOB_IMAGE_BRIEF
         ", iif(outcomes.status, json_extract(detail_json, '$.error'), NULL) AS error"
         " FROM outcomes JOIN jobs ON job = id WHERE name = ?1 ORDER BY job DESC LIMIT ?2",
         json_pack("[si]", name, JOBS_SHOWN), NULL);
-    if (json_array_size(rows) == 0)
+    if (img_count(rows) == 0)
         return;
     g_autofree char *path = g_uri_escape_string(name, NULL, FALSE);
     img_html_add(
         html,
         "<h2>History</h2><table class=jobs id=history><thead><tr><th>Job<th>Result<th>Duration");
-    add_trend(html, rows, "seconds");
+    add_trend(html, rows, FALSE);
     img_html_add(html, "<th>Size");
-    add_trend(html, rows, "size");
+    add_trend(html, rows, TRUE);
     img_html_add(html, "<td><tbody>");
-    img_json_each (rows, row) {
-        double seconds = json_number_value(json_object_get(row, "seconds"));
-        g_autofree char *duration = img_units_duration((gint64)seconds);
-        g_autofree char *size = img_units_size(img_json_int(row, "size"));
-        const char *error = img_text_or(img_json_text(row, "error"), "");
-        g_autofree char *cause = img_text_first_line(error);
-        img_html_add(html, "<tr><th scope=row><a href='%sjobs/%d/%s'>", html->root,
-                     (int)img_json_int(row, "job"), path);
-        img_html_time(html, img_json_int(row, "submitted"));
-        img_html_add(html, " %s</a><td>", img_json_text(row, "verb"));
-        img_html_badge(html, IMG_DEED_LOOKS[img_deed_read(row)]);
-        img_html_add(html, "<td>%s<td>%s<td>%s", seconds > 0 ? duration : "",
-                     img_json_int(row, "size") > 0 ? size : "", cause);
+    img_foreach (const ImgJobImage *, row, rows) {
+        g_autofree char *duration = img_units_duration((gint64)row->seconds);
+        g_autofree char *size = img_units_size(row->size);
+        g_autofree char *cause = img_text_first_line(img_text_or(row->error, ""));
+        img_html_add(html, "<tr><th scope=row><a href='%sjobs/%d/%s'>", html->root, (int)row->job,
+                     path);
+        img_html_time(html, row->submitted);
+        img_html_add(html, " %s</a><td>", row->verb);
+        img_html_badge(html, IMG_EFFECT_LOOKS[row->effect]);
+        img_html_add(html, "<td>%s<td>%s<td>%s", row->seconds > 0 ? duration : "",
+                     row->size > 0 ? size : "", cause);
     }
     img_html_add(html, "</table>");
 }
@@ -262,30 +249,30 @@ static void add_history(ImgHtml *html, const char *name)
 /* What a job listed of the image with this @digest; NULL if none did. */
 static GPtrArray *recall_packages(ImgService *service, const char *name, const char *digest)
 {
-    g_autoptr(json_t) row = img_db_row(
+    g_autoptr(ImgJobImage) row = img_job_image_first(
         service->db,
         "SELECT packages_json FROM outcomes WHERE name = ?1 AND packages_json IS NOT NULL"
         " AND json_extract(detail_json, '$.digest') = ?2 ORDER BY job DESC LIMIT 1",
-        json_pack("[ss?]", name, digest), NULL);
-    return row ? img_result_read_packages(json_object_get(row, "packages")) : NULL;
+        json_pack("[ss?]", name, digest));
+    return row ? g_steal_pointer(&row->packages) : NULL;
 }
 
-static void add_all_contents(ImgHtml *html, const ImgImageNow *image, const json_t *outcome)
+static void add_all_contents(ImgHtml *html, const ImgImageNow *image, const ImgJobImage *result)
 {
     g_autoptr(GPtrArray) recalled =
         image->packages ? NULL : recall_packages(html->service, image->name, image->digest);
     add_contents(html, "What consumers get", image->packages ? image->packages : recalled);
-    const char *digest = img_json_text(outcome, "digest");
+    const char *digest = result ? result->digest : NULL;
     if (!digest || img_text_is(digest, image->digest))
         return;
     g_autoptr(GPtrArray) own = recall_packages(html->service, image->name, digest);
     add_contents(html, "What this job's build holds", own);
 }
 
-static void add_running(ImgHtml *html, const char *name, const json_t *job)
+static void add_running(ImgHtml *html, const char *name, const ImgJob *job)
 {
     ImgLook look = img_html_job_look(job);
-    int id = (int)img_json_int(job, "id");
+    int id = (int)job->id;
     g_autofree char *title = g_strdup_printf("%s in job %d: %s", name, id, look.words);
     img_html_head(html, title, REFRESH_S);
     img_html_add(html, "<h1>%s</h1><p>", name);
@@ -300,21 +287,22 @@ gboolean img_view_image(ImgHtml *html, const char *written, gint64 asked, GError
 {
     ImgService *service = html->service;
     g_autofree char *folded = img_catalog_fold(written), *name = g_utf8_make_valid(folded, -1);
-    g_autoptr(json_t) job = asked ? img_history_job(service, asked, error) : NULL;
+    g_autoptr(ImgJob) job = asked ? img_job_get(service->db, asked, FALSE, error) : NULL;
     if (asked && !job)
         return FALSE;
-    if (job && !img_json_text(job, "finished")) {
+    if (job && !job->finished) {
         add_running(html, name, job);
         return TRUE;
     }
     g_autoptr(ImgPresent) present = img_present_find(service, name, error);
     if (!present)
         return FALSE;
-    g_autoptr(json_t) why = img_why_find(service, name, asked, asked ? error : NULL);
-    if (asked && !why)
+    g_auto(ImgWhy) why = {0};
+    if (!img_why_find(service, name, asked, &why, asked ? error : NULL) && asked)
         return FALSE;
-    if (why && !job)
-        job = img_history_job(service, img_json_int(why, "job"), NULL);
+    const ImgJobImage *result = why.result;
+    if (result && !job)
+        job = img_job_get(service->db, result->job, FALSE, NULL);
 
     const ImgImageNow *image = present->images->pdata[0];
     g_autofree char *title =
@@ -324,14 +312,13 @@ gboolean img_view_image(ImgHtml *html, const char *written, gint64 asked, GError
     img_html_add(html, "<h1>%s</h1>", name);
     add_now(html, image, present->unknown);
     /* The owner of a failing image, and the consumer of a healthy one, each read theirs first. */
-    const json_t *outcome = json_object_get(why, "outcome");
-    gboolean has_failed = img_json_int(outcome, "status") != IMG_STATUS_OK;
+    gboolean has_failed = result && result->status != IMG_STATUS_OK;
     if (!has_failed)
-        add_all_contents(html, image, outcome);
-    if (job)
-        add_outcome(html, image, job, why);
+        add_all_contents(html, image, result);
+    if (job && result)
+        add_result(html, image, job, &why);
     if (has_failed)
-        add_all_contents(html, image, outcome);
+        add_all_contents(html, image, result);
     add_history(html, name);
     return TRUE;
 }

@@ -4,34 +4,32 @@
 #include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
-#include "service/history.h"
-#include "service/jobstate.h"
+#include "service/schedule.h"
+#include "service/status.h"
 
 enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_REFRESH_S = 300 };
 enum { REST_FACTOR = 9 };
 
 typedef struct {
     ImgHtml *html;
-    const json_t *status, *nightlies;
+    const ImgDaemonStatus *status;
     const ImgPresent *present;
     const GPtrArray *nights;
     guint counts[IMG_STATES];
 } Overview;
 
-static gboolean has_failed(const json_t *job)
+static gboolean has_failed(const ImgJob *job)
 {
-    return img_job_state_is(img_json_text(job, "state"), IMG_JOB_FAILED);
+    return job && job->state == IMG_JOB_FAILED;
 }
 
 /* Whether a failed job says anything that the state of its images does not. */
-static gboolean is_news(const Overview *overview, const json_t *job)
+static gboolean is_news(const Overview *overview, const ImgJob *job)
 {
-    const json_t *failures = json_object_get(job, "failures");
-    if (!has_failed(job) || json_array_size(failures) == 0)
+    if (!has_failed(job) || job->summary.failures->len == 0)
         return has_failed(job);
-    img_json_each (failures, failure) {
-        const char *subject =
-            json_string_value(json_array_get(json_object_get(failure, "images"), 0));
+    img_foreach (const ImgJobFailure *, failure, job->summary.failures) {
+        const char *subject = img_at(failure->subjects, 0);
         gboolean is_image = FALSE;
         img_foreach (const ImgImageNow *, image, overview->present->images)
             is_image |= img_text_is(image->name, subject);
@@ -41,29 +39,21 @@ static gboolean is_news(const Overview *overview, const json_t *job)
     return FALSE;
 }
 
-/* If they failed: the last of the nightly, of which a cancelled one puts nothing right, the last of
- * each sync's schedule, and those by hand of the last day or since that night. The caller owns the
- * array, which borrows the jobs. */
-static GPtrArray *list_failed_jobs(const Overview *overview)
+/* Those that failed of @night, which may be NULL, the last job of each sync's schedule, and the
+ * jobs by hand of the last day or since that night. The caller owns the array, which borrows them.
+ */
+static GPtrArray *list_failed_jobs(const Overview *overview, ImgJob *night)
 {
-    json_t *night = NULL;
-    img_json_each (overview->nightlies, job) {
-        if (!night &&
-            (has_failed(job) || img_job_state_is(img_json_text(job, "state"), IMG_JOB_DONE)))
-            night = job;
-    }
     GPtrArray *jobs = g_ptr_array_new();
     if (is_news(overview, night))
         g_ptr_array_add(jobs, night);
-    img_json_each (json_object_get(overview->status, "schedules"), schedule) {
-        json_t *last = json_object_get(schedule, "last");
-        if (!img_json_is(last, "verb", "nightly") && has_failed(last))
-            g_ptr_array_add(jobs, last);
+    img_foreach (const ImgSchedule *, schedule, overview->status->schedules) {
+        if (schedule->sync_job && has_failed(schedule->last))
+            g_ptr_array_add(jobs, schedule->last);
     }
-    img_json_each (json_object_get(overview->status, "by_hand"), job) {
-        gint64 age = img_clock_now() - img_clock_parse(img_json_text(job, "finished"));
-        gboolean is_recent =
-            age < G_TIME_SPAN_DAY || img_json_int(job, "id") > img_json_int(night, "id");
+    img_foreach (ImgJob *, job, overview->status->by_hand) {
+        gint64 age = img_clock_now() - job->finished;
+        gboolean is_recent = age < G_TIME_SPAN_DAY || !night || job->id > night->id;
         if (is_recent && is_news(overview, job))
             g_ptr_array_add(jobs, job);
     }
@@ -88,20 +78,18 @@ static char *sum_up(const Overview *overview, const GPtrArray *failed_jobs)
     if (failed_jobs->len > 0)
         g_string_append_printf(text, "; %u job%s failed", failed_jobs->len,
                                failed_jobs->len == 1 ? "" : "s");
-    if (json_object_size(json_object_get(overview->status, "troubles")) > 0 ||
-        overview->present->unknown)
+    if (img_map_size(overview->status->troubles) > 0 || overview->present->unknown)
         g_string_append(text, "; imgd has trouble");
     return g_string_free(text, FALSE);
 }
 
-static void add_job_line(ImgHtml *html, const json_t *job)
+static void add_job_line(ImgHtml *html, const ImgJob *job)
 {
     img_html_badge(html, img_html_job_look(job));
     img_html_add(html, " ");
     img_html_job_link(html, job);
     img_html_add(html, ", ");
-    const char *time = img_text_or(img_json_text(job, "finished"), img_json_text(job, "submitted"));
-    img_html_time(html, img_clock_parse(time));
+    img_html_time(html, job->finished ? job->finished : job->submitted);
     img_html_add(html, ". ");
     img_html_job_result(html, job);
 }
@@ -109,21 +97,19 @@ static void add_job_line(ImgHtml *html, const json_t *job)
 static void add_last_night(const Overview *overview)
 {
     ImgHtml *html = overview->html;
-    const json_t *night = json_object_get(overview->status, "nightly");
+    const ImgDaemonStatus *status = overview->status;
     img_html_add(html, "<p id=night>");
-    if (json_is_object(night)) {
+    if (status->nightly) {
         img_html_add(html, "Last night: ");
-        add_job_line(html, night);
+        add_job_line(html, status->nightly);
     } else {
         img_html_add(html, "No nightly has run yet.");
     }
-    img_json_each (json_object_get(overview->status, "active"), job) {
+    img_foreach (const ImgJob *, job, status->active) {
         img_html_add(html, "<p class=active>");
         add_job_line(html, job);
     }
-    gint64 hidden = img_json_int(overview->status, "running") +
-                    img_json_int(overview->status, "queued") -
-                    (gint64)json_array_size(json_object_get(overview->status, "active"));
+    gint64 hidden = status->running + status->queued - (gint64)img_count(status->active);
     if (hidden > 0)
         img_html_add(html, "<p>%d more are queued.", (int)hidden);
 }
@@ -175,15 +161,38 @@ static void add_image_notes(const Overview *overview, ImgImageState state, guint
     }
 }
 
+/* A warning that names a build which was held before the night is left out. The image's state says
+ * so, for as long as it is true. */
+static void add_warnings(ImgHtml *html, const ImgJob *night, guint *count)
+{
+    if (night->summary.warnings->len == 0)
+        return;
+    g_autoptr(ImgList) held = img_db_texts(html->service->db,
+                                           "SELECT json_extract(detail_json, '$.held') FROM "
+                                           "outcomes WHERE job = ?1 AND action != 'build'",
+                                           json_pack("[I]", (json_int_t)night->id));
+    img_list_each (night->summary.warnings, warning) {
+        gboolean names_held = FALSE;
+        img_list_each (held, build)
+            names_held |= strstr(warning, build) != NULL;
+        if (names_held)
+            continue;
+        start_note(html, count);
+        img_html_badge(html, (ImgLook){"warned", "△", "warning"});
+        img_html_add(html, " %s", warning);
+    }
+}
+
 static void add_attention(const Overview *overview, const GPtrArray *failed_jobs)
 {
     ImgHtml *html = overview->html;
     guint count = 0;
     img_html_add(html, "<section id=attention>");
-    img_json_each_member (json_object_get(overview->status, "troubles"), kind, trouble) {
+    img_map_each (overview->status->troubles, trouble) {
+        g_autofree char *message = g_utf8_make_valid(trouble->text, -1);
         start_note(html, &count);
-        img_html_badge(html, (ImgLook){"host", "!", kind});
-        img_html_add(html, " %s", json_string_value(trouble));
+        img_html_badge(html, (ImgLook){"host", "!", trouble->key});
+        img_html_add(html, " %s", message);
     }
     if (overview->present->unknown) {
         start_note(html, &count);
@@ -192,19 +201,14 @@ static void add_attention(const Overview *overview, const GPtrArray *failed_jobs
                      " It cannot be asked, so images are shown as their last jobs left them: %s",
                      overview->present->unknown);
     }
-    img_foreach (const json_t *, job, failed_jobs) {
+    img_foreach (const ImgJob *, job, failed_jobs) {
         start_note(html, &count);
         add_job_line(html, job);
     }
     for (ImgImageState state = 0; state <= IMG_STATE_HELD; state++)
         add_image_notes(overview, state, &count);
-    img_json_each (img_json_get(overview->status, "nightly", "warnings"), warning) {
-        if (strstr(json_string_value(warning), "a rollback holds"))
-            continue; /* The images' states say so, for as long as it is true. */
-        start_note(html, &count);
-        img_html_badge(html, (ImgLook){"warned", "△", "warning"});
-        img_html_add(html, " %s", json_string_value(warning));
-    }
+    if (overview->status->nightly)
+        add_warnings(html, overview->status->nightly, &count);
     if (count > 0)
         img_html_add(html, "</ul>");
     if (count > NOTES_SHOWN)
@@ -255,8 +259,8 @@ static void add_night_headings(const Overview *overview, ImgList *dates)
         img_html_add(html,
                      "<th scope=col class=night><small>%s</small>%s<a class=%s href='jobs/%d' "
                      "aria-label='The night of %s: %s' title='%s'>%s</a>",
-                     parts[1], parts[0], look.style, (int)img_json_int(night->job, "id"), date,
-                     look.words, look.words, look.sign);
+                     parts[1], parts[0], look.style, (int)night->job->id, date, look.words,
+                     look.words, look.sign);
         g_ptr_array_add(dates, date);
     }
 }
@@ -277,7 +281,7 @@ static void add_row(const Overview *overview, const ImgImageNow *image, const Im
         img_html_add(html, "<td>");
         if (!cell)
             continue;
-        const ImgLook *look = &IMG_DEED_LOOKS[cell->deed];
+        const ImgLook *look = &IMG_EFFECT_LOOKS[cell->effect];
         img_html_add(html,
                      "<a class='cell %s' href='jobs/%d/%s' tabindex=-1 aria-label='%s: %s'>%s</a>",
                      look->style, (int)cell->job, path, (const char *)dates->pdata[night_index],
@@ -304,8 +308,8 @@ static void add_grid(const Overview *overview)
     }
     img_html_add(html, "</table><p>%s<p class=legend>Nights, newest first: ",
                  shown == 0 ? "No image matches." : "");
-    for (ImgDeed deed = 0; deed < IMG_DEEDS; deed++) {
-        img_html_badge(html, IMG_DEED_LOOKS[deed]);
+    for (ImgEffect effect = 0; effect < IMG_EFFECTS; effect++) {
+        img_html_badge(html, IMG_EFFECT_LOOKS[effect]);
         img_html_add(html, " ");
     }
 }
@@ -313,27 +317,26 @@ static void add_grid(const Overview *overview)
 static void add_jobs(const Overview *overview)
 {
     ImgHtml *html = overview->html;
-    const json_t *schedules = json_object_get(overview->status, "schedules");
-    const json_t *by_hand = json_object_get(overview->status, "by_hand");
-    if (json_array_size(schedules) + json_array_size(by_hand) == 0)
+    const GPtrArray *schedules = overview->status->schedules, *by_hand = overview->status->by_hand;
+    if (img_count(schedules) + img_count(by_hand) == 0)
         return;
     gboolean is_open = FALSE;
-    img_json_each (by_hand, job)
+    img_foreach (const ImgJob *, job, by_hand)
         is_open |= has_failed(job);
     img_html_add(html,
                  "<details id=jobs%s><summary>Each schedule's last result, and jobs by "
                  "hand</summary><ul class=notes>",
                  is_open ? " open" : "");
-    img_json_each (schedules, schedule) {
-        img_html_add(html, "<li><b>%s</b>, next at ", img_json_text(schedule, "name"));
-        img_html_time(html, img_clock_parse(img_json_text(schedule, "next")));
+    img_foreach (const ImgSchedule *, schedule, schedules) {
+        img_html_add(html, "<li><b>%s</b>, next at ", schedule->name);
+        img_html_time(html, schedule->next);
         img_html_add(html, ": ");
-        if (json_is_object(json_object_get(schedule, "last")))
-            add_job_line(html, json_object_get(schedule, "last"));
+        if (schedule->last)
+            add_job_line(html, schedule->last);
         else
             img_html_add(html, "it has not run yet.");
     }
-    img_json_each (by_hand, job) {
+    img_foreach (const ImgJob *, job, by_hand) {
         img_html_add(html, "<li><b>By hand</b>: ");
         add_job_line(html, job);
     }
@@ -362,8 +365,8 @@ static ImgPresent *recall_present(ImgPages *pages, GError **error)
 
 gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
 {
-    g_autoptr(json_t) status = img_history_status(html->service, error);
-    if (!status)
+    g_auto(ImgDaemonStatus) status = {0};
+    if (!img_status_find(html->service, &status, error))
         return FALSE;
     g_autoptr(ImgPresent) present = recall_present(pages, error);
     if (!present)
@@ -372,13 +375,17 @@ gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
     if (!nights)
         return FALSE;
 
-    g_autoptr(json_t) nightlies = img_history_nightlies(html->service, NIGHTS, NULL);
-    Overview overview = {html, status, nightlies, present, .nights = nights};
+    /* A cancelled nightly puts nothing right. */
+    g_autoptr(ImgJob) night = img_job_first(
+        html->service->db,
+        IMG_JOBS "WHERE verb = 'nightly' AND state IN ('done', 'failed') ORDER BY id DESC LIMIT 1",
+        NULL, NULL);
+    Overview overview = {html, &status, present, .nights = nights};
     img_foreach (const ImgImageNow *, image, present->images)
         overview.counts[image->state]++;
-    g_autoptr(GPtrArray) failed_jobs = list_failed_jobs(&overview);
+    g_autoptr(GPtrArray) failed_jobs = list_failed_jobs(&overview, night);
     g_autofree char *summary = sum_up(&overview, failed_jobs);
-    gboolean is_busy = json_array_size(json_object_get(status, "active")) > 0;
+    gboolean is_busy = img_count(status.active) > 0;
     img_html_head(html, summary, is_busy ? BUSY_REFRESH_S : IDLE_REFRESH_S);
     img_html_add(html, "<h1>%s</h1>", summary);
     add_last_night(&overview);

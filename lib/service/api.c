@@ -5,9 +5,9 @@
 #include "core/units.h"
 #include "engine/endpoint.h"
 #include "registry/credentials.h"
-#include "service/history.h"
 #include "service/present.h"
 #include "service/queue.h"
+#include "service/status.h"
 #include "service/why.h"
 
 #define JOB "/v1/jobs/" IMG_API_ID
@@ -47,14 +47,31 @@ static void get_about(const Call *call, G_GNUC_UNUSED GError **error)
 
 static void get_status(const Call *call, GError **error)
 {
-    call->answer->json = img_history_status(call->service, error);
+    g_auto(ImgDaemonStatus) status = {0};
+    if (img_status_find(call->service, &status, error))
+        call->answer->json = img_status_write(&status);
 }
 
 static void get_jobs(const Call *call, GError **error)
 {
     gint64 limit = img_units_number(img_map_get(call->request->query, "limit"), DEFAULT_LISTED);
-    call->answer->json =
-        json_pack("{so}", "jobs", img_queue_list(call->service, MIN(limit, MOST_LISTED), error));
+    g_autoptr(GPtrArray) jobs =
+        img_job_select(call->service->db, IMG_JOBS "ORDER BY id DESC LIMIT ?1",
+                       json_pack("[I]", (json_int_t)MIN(limit, MOST_LISTED)), error);
+    json_t *written = json_array();
+    img_foreach (const ImgJob *, job, jobs)
+        json_array_append_new(written, img_job_write(job));
+    call->answer->json = json_pack("{so}", "jobs", written);
+}
+
+/* Takes @submitted, which is NULL after a failure. */
+static void answer_submitted(const Call *call, ImgJob *submitted)
+{
+    g_autoptr(ImgJob) job = submitted;
+    call->answer->json = img_job_write(job);
+    call->answer->status = 202;
+    if (job && job->wanted > 1)
+        json_object_set_new(call->answer->json, "shared", json_true());
 }
 
 static void post_job(const Call *call, GError **error)
@@ -63,18 +80,18 @@ static void post_job(const Call *call, GError **error)
         call->request->body ? g_bytes_ref(call->request->body) : g_bytes_new("", 0);
     g_autoptr(json_t) request = img_json_parse(body, "the request", IMG_ERROR_INVALID, error);
     if (request)
-        call->answer->json = img_queue_submit(call->service, request, IMG_ORIGIN_PERSON, error);
-    call->answer->status = 202;
+        answer_submitted(call, img_queue_submit(call->service, request, IMG_ORIGIN_PERSON, error));
 }
 
 static void get_job(const Call *call, GError **error)
 {
-    call->answer->json = img_queue_get(call->service, call->id, error);
+    g_autoptr(ImgJob) job = img_queue_get(call->service, call->id, error);
+    call->answer->json = img_job_write(job);
 }
 
 static void get_log(const Call *call, GError **error)
 {
-    g_autoptr(json_t) job = img_queue_get(call->service, call->id, error);
+    g_autoptr(ImgJob) job = img_queue_get(call->service, call->id, error);
     call->answer->file =
         img_service_path(call->service, "logs/%" G_GINT64_FORMAT "/%s", call->id, call->parts[1]);
     call->answer->offset = img_units_number(img_map_get(call->request->query, "offset"), 0);
@@ -83,19 +100,24 @@ static void get_log(const Call *call, GError **error)
 
 static void post_cancel(const Call *call, GError **error)
 {
-    call->answer->json =
-        img_queue_cancel(call->service, call->id, img_text_is(call->parts[1], "release"), error);
+    if (!img_queue_cancel(call->service, call->id, img_text_is(call->parts[1], "release"), error))
+        return;
+    g_autoptr(ImgJob) job = img_queue_get(call->service, call->id, error);
+    call->answer->json = img_job_write(job);
+    if (job)
+        json_object_set_new(call->answer->json, "wanted", json_integer(job->wanted));
 }
 
 static void post_retry(const Call *call, GError **error)
 {
-    call->answer->json = img_queue_retry(call->service, call->id, asked(call, "failed"), error);
-    call->answer->status = 202;
+    answer_submitted(call, img_queue_retry(call->service, call->id, asked(call, "failed"), error));
 }
 
 static void get_why(const Call *call, GError **error)
 {
-    call->answer->json = img_why_find(call->service, call->parts[0], 0, error);
+    g_auto(ImgWhy) why = {0};
+    if (img_why_find(call->service, call->parts[0], 0, &why, error))
+        call->answer->json = img_why_write(&why);
 }
 
 static void get_images(const Call *call, GError **error)
@@ -107,16 +129,18 @@ static void get_images(const Call *call, GError **error)
 
 static void get_metrics(const Call *call, GError **error)
 {
-    call->answer->text = img_history_metrics(call->service, error);
+    call->answer->text = img_status_metrics(call->service, error);
 }
 
 /* It is healthy as long as it can take jobs. The host's other troubles are in its status. */
 static void get_health(const Call *call, GError **error)
 {
-    g_autoptr(json_t) status = img_history_status(call->service, error);
-    if (img_json_text(status, "troubles", "database"))
-        g_set_error_literal(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
-                            img_json_text(status, "troubles", "database"));
+    g_auto(ImgDaemonStatus) status = {0};
+    if (!img_status_find(call->service, &status, error))
+        return;
+    const char *trouble = img_map_get(status.troubles, "database");
+    if (trouble)
+        g_set_error_literal(error, IMG_ERROR, IMG_ERROR_UNAVAILABLE, trouble);
     call->answer->text = g_strdup("ok\n");
 }
 

@@ -57,14 +57,13 @@ gboolean img_crash_judge(ImgService *service, GError **error)
     g_autofree char *witness = img_service_path(service, "crashed");
     if (unlink(witness) != 0)
         return TRUE;
-    g_autoptr(json_t) jobs =
-        img_db_rows(service->db, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
-    img_json_each (jobs, job) {
-        gint64 id = img_json_int(job, "id");
-        g_autofree char *path = suspicion_path(service, id);
-        if (!img_crash_is_suspect(service, id))
+    g_autoptr(GPtrArray) jobs =
+        img_job_select(service->db, "SELECT id FROM jobs WHERE state = 'running'", NULL, error);
+    img_foreach (const ImgJob *, job, jobs) {
+        g_autofree char *path = suspicion_path(service, job->id);
+        if (!img_crash_is_suspect(service, job->id))
             img_disk_write(path, "", 0, NULL);
-        else if (!set_aside(service, id, error))
+        else if (!set_aside(service, job->id, error))
             return FALSE;
     }
     return jobs != NULL;

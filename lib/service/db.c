@@ -7,8 +7,7 @@
 
 enum { FORMAT = 1, BUSY_LIMIT_MS = 5000 };
 
-/* Times are microseconds since 1970. A job's state is one of IMG_JOB_STATES.
- */
+/* Times are microseconds since 1970. A job's state is one of IMG_JOB_STATES. */
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, verb TEXT NOT NULL, origin TEXT NOT "
@@ -67,10 +66,11 @@ gboolean img_db_is_sound(ImgDb *db, GError **error)
 
 gboolean img_db_examine(ImgDb *db, GError **error)
 {
-    g_autoptr(json_t) row = img_db_row(db, "PRAGMA quick_check(1)", NULL, NULL);
+    g_autoptr(ImgList) findings = img_db_texts(db, "PRAGMA quick_check(1)", NULL);
+    const char *found = img_at(findings, 0);
     IMG_LOCKED(&db->mutex);
-    if (row && !db->damage && !img_json_is(row, "quick_check", "ok"))
-        db->damage = g_strdelimit(g_strdup(img_json_text(row, "quick_check")), "\n", ' ');
+    if (found && !db->damage && !img_text_is(found, "ok"))
+        db->damage = g_strdelimit(g_strdup(found), "\n", ' ');
     if (db->damage)
         return fail_damaged(db, error);
     return TRUE;
@@ -85,16 +85,16 @@ static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, G
                    error))
         return FALSE;
     sqlite3_busy_timeout(db->sqlite, BUSY_LIMIT_MS);
-    g_autoptr(json_t) version = img_db_row(db, "PRAGMA user_version", NULL, error);
-    if (!version)
+    gint64 version = img_db_number(db, "PRAGMA user_version", NULL, error);
+    if (version < 0)
         return FALSE;
-    if (img_json_int(version, "user_version") > FORMAT)
+    if (version > FORMAT)
         return img_fail(error, IMG_ERROR_INVALID, "%s was written by a newer release", path);
     const char *settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
                            "foreign_keys = ON; PRAGMA cache_size = -256";
     if (!succeeded(db, sqlite3_exec(db->sqlite, settings, NULL, NULL, NULL), error))
         return FALSE;
-    if (img_json_int(version, "user_version") == FORMAT)
+    if (version == FORMAT)
         return TRUE;
     return succeeded(db, sqlite3_exec(db->sqlite, SCHEMA, NULL, NULL, NULL), error);
 }
@@ -193,10 +193,24 @@ gboolean img_db_run_each(ImgDb *db, const char *sql, const json_t *each, GError 
     return FALSE;
 }
 
-json_t *img_db_row(ImgDb *db, const char *sql, json_t *values, GError **error)
+static json_t *first_column(json_t *row)
+{
+    return json_object_iter_value(json_object_iter(row));
+}
+
+gint64 img_db_number(ImgDb *db, const char *sql, json_t *values, GError **error)
 {
     g_autoptr(json_t) rows = img_db_rows(db, sql, values, error);
-    return json_incref(json_array_get(rows, 0));
+    return rows ? json_integer_value(first_column(json_array_get(rows, 0))) : -1;
+}
+
+ImgList *img_db_texts(ImgDb *db, const char *sql, json_t *values)
+{
+    g_autoptr(json_t) rows = img_db_rows(db, sql, values, NULL);
+    ImgList *texts = img_list_new();
+    img_json_each (rows, row)
+        img_list_add(texts, json_string_value(first_column(row)));
+    return texts;
 }
 
 gboolean img_db_run(ImgDb *db, const char *sql, json_t *values, GError **error)

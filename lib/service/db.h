@@ -15,15 +15,22 @@ void img_db_close(ImgDb *db);
  * and named without that ending. Failures are IMG_ERROR_UNAVAILABLE. */
 json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error);
 
-/* The first row; NULL if there is none, or on failure. */
-json_t *img_db_row(ImgDb *db, const char *sql, json_t *values, GError **error);
+/* Runs a statement as img_db_rows() does, and returns the first column of its first row. That is 0
+ * if there is no row or no number in it, and -1 on failure. */
+gint64 img_db_number(ImgDb *db, const char *sql, json_t *values, GError **error);
 
+/* Runs a statement as img_db_rows() does, and returns the texts in its first column; none on
+ * failure. The caller owns the list. */
+ImgList *img_db_texts(ImgDb *db, const char *sql, json_t *values);
+
+/* Runs a statement as img_db_rows() does, for its effect alone. */
 gboolean img_db_run(ImgDb *db, const char *sql, json_t *values, GError **error);
 
-/* Runs it for @each array of values, all or none, with one write to the disk. */
+/* Runs @sql for @each array of values, all or none, with one write to the disk. */
 gboolean img_db_run_each(ImgDb *db, const char *sql, const json_t *each, GError **error);
 
-/* These fail, naming the file and the remedy, once damage has been met. The second first reads
- * every page in search of it. */
+/* Fails, naming the file and the remedy, if any statement has met damage. */
 gboolean img_db_is_sound(ImgDb *db, GError **error);
+
+/* Reads every page of the file. Fails, naming the file and the remedy, if it is damaged. */
 gboolean img_db_examine(ImgDb *db, GError **error);

@@ -50,11 +50,11 @@ static ImgWorkspace *fetch(const ImgService *service, ImgTask *task, const ImgSe
 
 static gint64 first_seen(const char *name, void *service)
 {
-    g_autoptr(json_t) first = img_db_row(
+    gint64 first = img_db_number(
         ((ImgService *)service)->db,
         "SELECT submitted FROM outcomes JOIN jobs ON job = id WHERE name = ?1 ORDER BY job LIMIT 1",
         json_pack("[o]", img_json_string(name)), NULL);
-    return img_json_int(first, "submitted");
+    return MAX(first, 0);
 }
 
 static ImgSettings *read_settings(const ImgSite *site, GError **error)

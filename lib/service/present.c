@@ -1,7 +1,6 @@
 #include "service/present.h"
 
 #include "commands/result.h"
-#include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
 #include "evidence/attestations.h"
@@ -54,14 +53,14 @@ static ImgWorkspace *open_workspace(ImgService *service, GError **error)
     return fetched ? fetched : g_steal_pointer(&own);
 }
 
-static void take_standing(ImgImageNow *image, const ImgStanding *standing, const json_t *outcome)
+static void take_standing(ImgImageNow *image, const ImgStanding *standing, const ImgJobImage *last)
 {
     if (standing->error) {
-        g_autoptr(ImgRef) ref = img_ref_parse(img_text_or(img_json_text(outcome, "ref"), ""), NULL);
-        image->digest = img_json_dup(outcome, "latest");
+        g_autoptr(ImgRef) ref = img_ref_parse(img_text_or(last->ref, ""), NULL);
+        image->digest = g_strdup(last->latest);
         image->ref = ref && image->digest ? img_ref_format(ref->repository, image->digest) : NULL;
-        image->held = img_json_dup(outcome, "held");
-        image->promoted_at = img_clock_parse(img_json_text(outcome, "promoted_at"));
+        image->held = g_strdup(last->held);
+        image->promoted_at = last->promoted_at;
         return;
     }
     image->tag = g_strdup(standing->tag);
@@ -83,56 +82,56 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
 
 /* A run that was no job of ours, such as one in CI, may have put it right; or the checks that
  * failed `latest` may have been taken back. */
-static gboolean is_overtaken(const ImgImageNow *image, ImgProof proof, const json_t *outcome)
+static gboolean is_overtaken(const ImgImageNow *image, ImgProof proof, const ImgJobImage *last)
 {
-    if (proof == IMG_PROOF_PASSED && img_json_is(outcome, "verdict", "failed") &&
-        img_json_is(outcome, "digest", image->digest))
+    if (proof == IMG_PROOF_PASSED && last->verdict == IMG_VERDICT_FAILED &&
+        img_text_is(last->digest, image->digest))
         return TRUE;
     return !image->by_rollback && image->promoted_at > image->time;
 }
 
-static gboolean has_candidate(const ImgImageNow *image, const json_t *outcome)
+static gboolean has_candidate(const ImgImageNow *image, const ImgJobImage *last)
 {
-    return img_history_is_candidate(outcome) && !img_json_is(outcome, "digest", image->digest);
+    return last->is_candidate && !img_text_is(last->digest, image->digest);
 }
 
-/* @outcome is NULL if no job tells of it. */
-static ImgImageState choose_state(const ImgImageNow *image, const json_t *outcome,
+static ImgImageState choose_state(const ImgImageNow *image, const ImgJobImage *last,
                                   gboolean is_unpublished)
 {
-    gint64 status = img_json_int(outcome, "status");
     if (image->flaw)
         return IMG_STATE_FAILING;
-    if (status != IMG_STATUS_OK)
-        return status == IMG_STATUS_UNAVAILABLE && !img_json_is(outcome, "verdict", "failed")
+    if (last->status != IMG_STATUS_OK)
+        return last->status == IMG_STATUS_UNAVAILABLE && last->verdict != IMG_VERDICT_FAILED
                    ? IMG_STATE_STOPPED
                    : IMG_STATE_FAILING;
     if (image->held)
         return IMG_STATE_HELD;
-    if (image->awaits_gpu || has_candidate(image, outcome))
+    if (image->awaits_gpu || has_candidate(image, last))
         return IMG_STATE_CANDIDATE;
-    return is_unpublished || (!outcome && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
+    return is_unpublished || (!last->job && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
 }
 
-static ImgImageNow *describe(const ImgStanding *standing, const json_t *row, gboolean publishes)
+/* @newest is NULL if no job tells of the image. */
+static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *newest,
+                             gboolean publishes)
 {
-    const json_t *outcome = json_object_get(row, "detail");
+    static const ImgJobImage none;
+    const ImgJobImage *last = newest ? newest : &none;
     ImgImageNow *image = g_new(ImgImageNow, 1);
-    *image = (ImgImageNow){g_strdup(standing->name), .job = img_json_int(row, "job"),
-                           .time = img_json_int(row, "finished")};
-    take_standing(image, standing, outcome);
-    if (image->digest && is_overtaken(image, standing->proof, outcome))
-        outcome = NULL;
-    image->state = choose_state(image, outcome, publishes && !standing->error && !image->digest);
-    if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, outcome))
-        image->candidate = img_json_dup(outcome, "ref");
+    *image = (ImgImageNow){g_strdup(standing->name), .job = last->job, .time = last->finished};
+    take_standing(image, standing, last);
+    if (image->digest && is_overtaken(image, standing->proof, last))
+        last = &none;
+    image->state = choose_state(image, last, publishes && !standing->error && !image->digest);
+    if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, last))
+        image->candidate = g_strdup(last->ref);
     if (image->state <= IMG_STATE_STOPPED) {
-        const char *said = img_json_text(outcome, "error");
+        const char *said = last->error;
         image->error = image->flaw && said
                            ? g_strdup_printf("%s; the last job said: %s", image->flaw, said)
                            : g_strdup(img_text_or(said, img_text_or(image->flaw, "it failed")));
-        image->reproduce = img_json_dup(outcome, "reproduce");
-        image->since = outcome ? img_json_int(row, "since") : 0;
+        image->reproduce = g_strdup(last->reproduce);
+        image->since = last->failing_since;
     }
     return image;
 }
@@ -180,9 +179,9 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     g_autoptr(ImgPresent) present = img_counted_new(ImgPresent);
     *present = (ImgPresent){.images = img_array_new(image_free)};
     img_foreach (const ImgStanding *, standing, standings) {
-        g_autoptr(json_t) row = img_history_newest(service, standing->name);
+        g_autoptr(ImgJobImage) newest = img_history_newest(service, standing->name);
         g_ptr_array_add(present->images,
-                        describe(standing, row, img_destination_is_set(workspace->settings)));
+                        describe(standing, newest, img_destination_is_set(workspace->settings)));
         if (standing->error && !present->unknown)
             present->unknown = g_strdup(standing->error->message);
     }

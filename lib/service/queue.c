@@ -1,7 +1,6 @@
 #include "service/queue.h"
 
 #include "commands/request.h"
-#include "commands/result.h"
 #include "core/canonical.h"
 #include "core/clock.h"
 #include "core/text.h"
@@ -12,19 +11,10 @@
 
 #include <sys/stat.h>
 
-#define COLUMNS "id, verb, origin, state, submitted, started, finished, status, request_json"
 #define ACTIVE "state IN ('queued', 'running')"
 #define LONGEST_GAP ((gint64)2 * 86400 * G_USEC_PER_SEC)
 
 enum { QUEUE_LIMIT = 1000, FINGERPRINT_LENGTH = 32 };
-
-static json_t *present(json_t *job)
-{
-    static const char *const times[] = {"submitted", "started", "finished"};
-    for (gsize i = 0; job && i < G_N_ELEMENTS(times); i++)
-        img_result_set_time(job, times[i], img_json_int(job, times[i]));
-    return job;
-}
 
 static char *last_good_snapshot(ImgService *service)
 {
@@ -46,14 +36,14 @@ static char *use_last_good(ImgService *service, json_t *request, const GError *c
 }
 
 /* With the mutex held. */
-static json_t *enqueue(ImgService *service, json_t *request, const char *fingerprint,
+static ImgJob *enqueue(ImgService *service, json_t *request, const char *fingerprint,
                        const char *origin, const char *snapshot, GError **error)
 {
-    g_autoptr(json_t) waiting = img_db_row(
-        service->db, "SELECT count(*) AS jobs FROM jobs WHERE state = 'queued'", NULL, error);
-    if (!waiting)
+    gint64 waiting =
+        img_db_number(service->db, "SELECT count(*) FROM jobs WHERE state = 'queued'", NULL, error);
+    if (waiting < 0)
         return NULL;
-    if (img_json_int(waiting, "jobs") >= QUEUE_LIMIT)
+    if (waiting >= QUEUE_LIMIT)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the queue is at its limit of %d jobs",
                              QUEUE_LIMIT);
     if (!img_db_run(service->db,
@@ -63,20 +53,18 @@ static json_t *enqueue(ImgService *service, json_t *request, const char *fingerp
                               (json_int_t)img_clock_now(), snapshot, request),
                     error))
         return NULL;
-    json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs ORDER BY id DESC LIMIT 1",
-                             NULL, error);
+    ImgJob *job = img_job_first(service->db, IMG_JOBS "ORDER BY id DESC LIMIT 1", NULL, error);
     if (job && !img_text_is(snapshot, service->newest_snapshot)) {
         if (service->newest_snapshot)
-            service->first_on_snapshot = img_json_int(job, "id");
-        g_free(service->newest_snapshot);
-        service->newest_snapshot = g_strdup(snapshot);
+            service->first_on_snapshot = job->id;
+        img_text_assign(&service->newest_snapshot, snapshot);
     }
     return job;
 }
 
 /* A schedule's run is always a job of its own: it could neither tell when another's had ended, nor
  * leave that one free to be cancelled. */
-static json_t *join_or_enqueue(ImgService *service, json_t *request, const char *fingerprint,
+static ImgJob *join_or_enqueue(ImgService *service, json_t *request, const char *fingerprint,
                                const char *origin, const char *snapshot, GError **error)
 {
     gboolean may_join = img_text_is(origin, IMG_ORIGIN_PERSON);
@@ -90,10 +78,7 @@ static json_t *join_or_enqueue(ImgService *service, json_t *request, const char 
         joined = img_sharing_join(service, fingerprint, snapshot, inputs);
     if (!joined)
         return enqueue(service, request, fingerprint, origin, snapshot, error);
-    json_t *job = img_db_row(service->db, "SELECT " COLUMNS " FROM jobs WHERE id = ?1",
-                             json_pack("[I]", (json_int_t)joined), error);
-    json_object_set_new(job, "shared", json_true());
-    return job;
+    return img_job_get(service->db, joined, FALSE, error);
 }
 
 /* A branch may move before the job's turn comes. */
@@ -114,7 +99,7 @@ static char *fingerprint_of(const json_t *request, const char *snapshot)
     return img_canonical_hash(FINGERPRINT_LENGTH, "[%r,%s]", text, snapshot);
 }
 
-json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
+ImgJob *img_queue_submit(ImgService *service, const json_t *asked, const char *origin,
                          GError **error)
 {
     if (!img_request_check(asked, error) || !img_db_is_sound(service->db, error))
@@ -138,77 +123,44 @@ json_t *img_queue_submit(ImgService *service, const json_t *asked, const char *o
     g_autofree char *fingerprint = fingerprint_of(request, snapshot);
     if (taken && taken->commit)
         img_json_set(request, "commit", taken->commit);
-    json_t *job = present(join_or_enqueue(service, request, fingerprint, origin, snapshot, error));
+    ImgJob *job = join_or_enqueue(service, request, fingerprint, origin, snapshot, error);
     img_service_wake(service);
     return job;
 }
 
-json_t *img_queue_get(ImgService *service, gint64 id, GError **error)
+ImgJob *img_queue_get(ImgService *service, gint64 id, GError **error)
 {
-    g_autoptr(json_t) rows =
-        img_db_rows(service->db, "SELECT " COLUMNS ", result_json FROM jobs WHERE id = ?1",
-                    json_pack("[I]", (json_int_t)id), error);
-    if (rows && json_array_size(rows) == 0)
-        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "there is no job %" G_GINT64_FORMAT, id);
-    if (rows && !img_json_int(json_array_get(rows, 0), "finished") &&
-        !img_db_is_sound(service->db, error))
+    g_autoptr(ImgJob) job = img_job_get(service->db, id, TRUE, error);
+    if (job && !job->finished && !img_db_is_sound(service->db, error))
         return NULL; /* It may never be recorded as ended. */
-    return present(json_incref(json_array_get(rows, 0)));
-}
-
-json_t *img_queue_list(ImgService *service, gint64 limit, GError **error)
-{
-    json_t *jobs =
-        img_db_rows(service->db, "SELECT " COLUMNS " FROM jobs ORDER BY id DESC LIMIT ?1",
-                    json_pack("[I]", (json_int_t)limit), error);
-    img_json_each (jobs, job)
-        present(job);
-    return jobs;
+    return g_steal_pointer(&job);
 }
 
 gboolean img_queue_is_active(ImgService *service, gint64 id)
 {
-    g_autoptr(json_t) row = img_db_row(service->db, "SELECT id FROM jobs WHERE id = ?1 AND " ACTIVE,
-                                       json_pack("[I]", (json_int_t)id), NULL);
-    return row && img_db_is_sound(service->db, NULL);
-}
-
-static void active_job_free(ImgActiveJob *job)
-{
-    g_free(job->fingerprint);
-    g_free(job);
+    gint64 found = img_db_number(service->db, "SELECT id FROM jobs WHERE id = ?1 AND " ACTIVE,
+                                 json_pack("[I]", (json_int_t)id), NULL);
+    return found > 0 && img_db_is_sound(service->db, NULL);
 }
 
 GPtrArray *img_queue_active(ImgService *service)
 {
-    g_autoptr(json_t) rows =
-        img_db_rows(service->db,
-                    "SELECT id, verb, state, fingerprint FROM jobs WHERE " ACTIVE
-                    " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
-                    NULL, NULL);
-    GPtrArray *jobs = img_array_new(active_job_free);
-    img_json_each (rows, row) {
-        ImgActiveJob *job = g_new(ImgActiveJob, 1);
-        *job = (ImgActiveJob){img_json_int(row, "id"), img_verb_find(img_json_text(row, "verb")),
-                              img_text_choice(IMG_JOB_STATES, img_json_text(row, "state")),
-                              img_json_dup(row, "fingerprint")};
-        g_ptr_array_add(jobs, job);
-    }
-    return jobs;
+    return img_job_select(service->db,
+                          "SELECT id, verb, state, fingerprint FROM jobs WHERE " ACTIVE
+                          " ORDER BY state = 'queued', origin != '" IMG_ORIGIN_PERSON "', id",
+                          NULL, NULL);
 }
 
-static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
+gboolean img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
 {
     IMG_LOCKED(&service->mutex);
     if (!img_db_run(service->db,
                     "UPDATE jobs SET wanted = max(?2 * (wanted - 1), 0) WHERE id = ?1 AND " ACTIVE,
                     json_pack("[Ii]", (json_int_t)id, only_for_caller), error))
         return FALSE;
-    g_autoptr(json_t) rows =
-        img_db_rows(service->db, "SELECT wanted FROM jobs WHERE id = ?1 AND " ACTIVE,
-                    json_pack("[I]", (json_int_t)id), error);
-    if (json_array_size(rows) == 0 || img_json_int(json_array_get(rows, 0), "wanted") > 0)
-        return rows != NULL;
+    g_autoptr(ImgJob) job = img_job_get(service->db, id, FALSE, error);
+    if (!job || job->finished || job->wanted > 0)
+        return job != NULL;
     const ImgRunning *running = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
     if (running) {
         img_task_cancel(running->task);
@@ -219,38 +171,32 @@ static gboolean withdraw(ImgService *service, gint64 id, gboolean only_for_calle
     return img_queue_finish(service, id, result, error);
 }
 
-json_t *img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error)
+ImgJob *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GError **error)
 {
-    if (!withdraw(service, id, only_for_caller, error))
-        return NULL;
-    json_t *job = img_queue_get(service, id, error);
-    g_autoptr(json_t) row = img_db_row(service->db, "SELECT wanted FROM jobs WHERE id = ?1",
-                                       json_pack("[I]", (json_int_t)id), NULL);
-    json_object_update(job, row);
-    return job;
-}
-
-json_t *img_queue_retry(ImgService *service, gint64 id, gboolean failed_only, GError **error)
-{
-    g_autoptr(json_t) job = img_queue_get(service, id, error);
+    g_autoptr(ImgJob) job = img_queue_get(service, id, error);
     if (!job)
         return NULL;
-    json_t *request = json_object_get(job, "request");
-    json_object_del(request, "commit");
-    json_object_del(request, "stale");
-    g_autoptr(json_t) failed = json_array();
-    img_json_each (img_json_get(job, "result", "images"), image) {
-        if (img_json_int(image, "status") != IMG_STATUS_OK)
-            json_array_append(failed, json_object_get(image, "name"));
-    }
-    if (failed_only && img_json_int(job, "status") == IMG_STATUS_OK)
+    if (failed_only && job->status == IMG_STATUS_OK)
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "nothing has failed in job %" G_GINT64_FORMAT, id);
-    if (failed_only && json_array_size(failed) > 0) {
-        json_object_set(request, "arguments", failed);
+    g_autoptr(json_t) request = json_copy(job->request);
+    json_object_del(request, "commit");
+    json_object_del(request, "stale");
+    g_autoptr(ImgList) failed = img_db_texts(
+        service->db, "SELECT name FROM outcomes WHERE job = ?1 AND status ORDER BY rowid",
+        json_pack("[I]", (json_int_t)id));
+    if (failed_only && failed->len > 0) {
+        json_object_set_new(request, "arguments", img_json_from_list(failed));
         json_object_del(request, "all");
     }
     return img_queue_submit(service, request, IMG_ORIGIN_PERSON, error);
+}
+
+static ImgJobState state_after(json_int_t status)
+{
+    if (status == IMG_STATUS_OK)
+        return IMG_JOB_DONE;
+    return status == IMG_STATUS_CANCELLED ? IMG_JOB_CANCELLED : IMG_JOB_FAILED;
 }
 
 static json_t *outcome_values(gint64 id, json_t *image)
@@ -296,14 +242,13 @@ gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, 
                   json_object_get(failed, "error"), "reproduce",
                   json_object_get(result, "reproduce"), "counts", json_object_get(result, "counts"),
                   "warnings", json_object_get(result, "warnings"));
-    gboolean recorded =
-        img_db_run(service->db,
-                   "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
-                   "result_json = ?6, snapshot = NULL WHERE id = ?1",
-                   json_pack("[I s I I o o]", (json_int_t)id,
-                             IMG_JOB_STATES[img_job_state_after((ImgStatus)status)], status,
-                             (json_int_t)img_clock_now(), summary, without_packages(result)),
-                   error);
+    gboolean recorded = img_db_run(
+        service->db,
+        "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "
+        "result_json = ?6, snapshot = NULL WHERE id = ?1",
+        json_pack("[I s I I o o]", (json_int_t)id, IMG_JOB_STATES[state_after(status)], status,
+                  (json_int_t)img_clock_now(), summary, without_packages(result)),
+        error);
     service->jobs_ended++;
     return recorded;
 }
@@ -313,14 +258,14 @@ gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, 
 static gint64 find_first_young(ImgService *service, gint64 age)
 {
     gint64 now = img_clock_now();
-    g_autoptr(json_t) by_clock = img_db_row(
+    gint64 by_clock = img_db_number(
         service->db,
         "SELECT coalesce((SELECT id FROM jobs WHERE submitted >= ?1 ORDER BY id LIMIT 1),"
-        " (SELECT max(id) FROM jobs)) AS id, (SELECT min(id) FROM jobs) AS oldest",
+        " (SELECT max(id) FROM jobs))",
         json_pack("[I]", (json_int_t)(now - age)), NULL);
-    if (img_json_int(by_clock, "id") == img_json_int(by_clock, "oldest"))
-        return img_json_int(by_clock, "id");
-    g_autoptr(json_t) by_gaps = img_db_row(
+    if (by_clock == img_db_number(service->db, "SELECT min(id) FROM jobs", NULL, NULL))
+        return by_clock;
+    gint64 by_gaps = img_db_number(
         service->db,
         "WITH gaps AS (SELECT id, max(0, lead(submitted, 1, ?1) OVER (ORDER BY id) - submitted) AS "
         "gap FROM jobs),"
@@ -330,7 +275,7 @@ static gint64 find_first_young(ImgService *service, gint64 age)
         " OVER (ORDER BY id DESC) AS age FROM gaps, usual) WHERE age <= ?3",
         json_pack("[III]", (json_int_t)now, (json_int_t)MIN(age / 2, LONGEST_GAP), (json_int_t)age),
         NULL);
-    return MIN(img_json_int(by_clock, "id"), img_json_int(by_gaps, "id"));
+    return MIN(by_clock, by_gaps);
 }
 
 void img_queue_tidy(ImgService *service)
@@ -338,19 +283,17 @@ void img_queue_tidy(ImgService *service)
     g_autoptr(ImgSettings) settings = img_service_settings(service);
     /* Ids only grow, so all that is too old lies before the first job that is not. */
     gint64 first_young = find_first_young(service, settings->daemon.keep_for * G_USEC_PER_SEC);
-    g_autoptr(json_t) forgotten = img_db_rows(
+    g_autoptr(GPtrArray) forgotten = img_job_select(
         service->db,
         "SELECT id FROM jobs WHERE finished IS NOT NULL"
         " AND id < max((SELECT max(id) + 1 - ?1 FROM jobs), ?2)",
         json_pack("[II]", (json_int_t)settings->daemon.keep_jobs, (json_int_t)first_young), NULL);
     g_autoptr(json_t) ids = json_array();
-    img_json_each (forgotten, job)
-        json_array_append_new(ids, json_pack("[O]", json_object_get(job, "id")));
-    if (!img_db_run_each(service->db, "DELETE FROM jobs WHERE id = ?1", ids, NULL))
-        json_array_clear(forgotten);
-    img_json_each (forgotten, job) {
-        g_autofree char *logs =
-            img_service_path(service, "logs/%" JSON_INTEGER_FORMAT, img_json_int(job, "id"));
+    img_foreach (const ImgJob *, job, forgotten)
+        json_array_append_new(ids, json_pack("[I]", (json_int_t)job->id));
+    gboolean deleted = img_db_run_each(service->db, "DELETE FROM jobs WHERE id = ?1", ids, NULL);
+    img_foreach (const ImgJob *, job, deleted ? forgotten : NULL) {
+        g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
         img_disk_remove(logs);
     }
     img_snapshot_tidy(service);

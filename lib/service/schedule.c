@@ -13,6 +13,7 @@ enum { RETRIES = 3, TOLERATED_SKEW_S = 60 };
 static void schedule_free(ImgSchedule *schedule)
 {
     g_free(schedule->name);
+    img_job_free(schedule->last);
     g_clear_pointer(&schedule->zone, g_time_zone_unref);
     g_free(schedule);
 }
@@ -62,11 +63,16 @@ static gboolean set_last(ImgService *service, const ImgSchedule *schedule, gint6
                       json_pack("[sI]", schedule->name, (json_int_t)time), error);
 }
 
+/* When @schedule was last due; 0 or less if that is not known. */
+static gint64 find_last(ImgService *service, const ImgSchedule *schedule)
+{
+    return img_db_number(service->db, "SELECT last FROM schedules WHERE name = ?1",
+                         json_pack("[s]", schedule->name), NULL);
+}
+
 gint64 img_schedule_next(ImgService *service, const ImgSchedule *schedule)
 {
-    g_autoptr(json_t) row = img_db_row(service->db, "SELECT last FROM schedules WHERE name = ?1",
-                                       json_pack("[s]", schedule->name), NULL);
-    gint64 now = img_clock_now(), last = row ? img_json_int(row, "last") : now;
+    gint64 last = find_last(service, schedule), now = img_clock_now();
     gboolean set_back = (last - now) / G_USEC_PER_SEC > TOLERATED_SKEW_S;
     if (set_back) {
         g_autofree char *span = img_units_duration((last - now) / G_USEC_PER_SEC);
@@ -76,19 +82,27 @@ gint64 img_schedule_next(ImgService *service, const ImgSchedule *schedule)
             "starts anew from now",
             schedule->name, span);
         img_service_set_trouble(service, IMG_TROUBLE_CLOCK, trouble);
-        last = now;
     }
-    if (!row || set_back)
+    if (last <= 0 || set_back) {
+        last = now;
         set_last(service, schedule, now, NULL);
+    }
     return img_cron_next(&schedule->cron, schedule->zone, last / G_USEC_PER_SEC) * G_USEC_PER_SEC;
 }
 
 /* The status alone does not tell, since one red image makes it that image's. */
-static gboolean met_host_fault(const json_t *job)
+static gboolean met_host_fault(const ImgJob *job)
 {
-    return img_json_int(job, "status") == IMG_STATUS_UNAVAILABLE ||
-           (img_json_int(job, "status") != IMG_STATUS_CANCELLED &&
-            img_json_find(img_json_get(job, "summary", "failures"), "fault", "host"));
+    img_foreach (const ImgJobFailure *, failure, job->summary.failures) {
+        if (failure->by_host && job->status != IMG_STATUS_CANCELLED)
+            return TRUE;
+    }
+    return job->status == IMG_STATUS_UNAVAILABLE;
+}
+
+static gboolean was_submitted_in(const ImgJob *job, gint64 from, gint64 to)
+{
+    return job && from > 0 && job->submitted >= from && job->submitted <= to;
 }
 
 static ImgVerb verb_of(const ImgSchedule *schedule)
@@ -102,26 +116,22 @@ static gboolean submit(ImgService *service, const ImgSchedule *schedule, GError 
     command->verb = verb_of(schedule);
     img_list_add(command->arguments, schedule->sync_job);
     g_autoptr(json_t) request = img_request_write(command);
-    g_autoptr(json_t) job = img_queue_submit(service, request, schedule->name, error);
+    g_autoptr(ImgJob) job = img_queue_submit(service, request, schedule->name, error);
     return job != NULL;
 }
 
 static gint64 fire_one(ImgService *service, const ImgSchedule *schedule, GError **error)
 {
-    const char *name = schedule->name;
     gint64 due = img_schedule_next(service, schedule), now = img_clock_now();
-    g_autoptr(json_t) recent = img_db_rows(
-        service->db,
-        "SELECT status, finished, summary_json,"
-        " submitted BETWEEN (SELECT last FROM schedules WHERE name = ?1) AND ?4 AS this_time"
-        " FROM jobs WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
-        json_pack("[ssiI]", name, IMG_VERBS[verb_of(schedule)].name, RETRIES + 1, (json_int_t)now),
-        NULL);
-    const json_t *previous = json_array_get(recent, 0);
-    gboolean active = previous && !img_json_int(previous, "finished");
-    gboolean may_retry = met_host_fault(previous) && img_json_int(previous, "this_time") &&
-                         !img_json_int(json_array_get(recent, RETRIES), "this_time");
-    gint64 retry = may_retry ? img_json_int(previous, "finished") + RETRY_AFTER : G_MAXINT64;
+    gint64 last = find_last(service, schedule);
+    g_autoptr(GPtrArray) recent = img_job_select(
+        service->db, IMG_JOBS "WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
+        json_pack("[ssi]", schedule->name, IMG_VERBS[verb_of(schedule)].name, RETRIES + 1), NULL);
+    const ImgJob *previous = img_at(recent, 0);
+    gboolean active = previous && !previous->finished;
+    gboolean may_retry = was_submitted_in(previous, last, now) && met_host_fault(previous) &&
+                         !was_submitted_in(img_at(recent, RETRIES), last, now);
+    gint64 retry = may_retry ? previous->finished + RETRY_AFTER : G_MAXINT64;
     if (MIN(due, retry) > now)
         return MIN(due, retry);
     /* A crash between these two submits nothing twice: the job is then found active. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "service/cron.h"
+#include "service/job.h"
 #include "service/service.h"
 
 /* It borrows from the settings. */
@@ -11,6 +12,8 @@ typedef struct {
     const char *written, *timezone;
     ImgCron cron;
     GTimeZone *zone;
+    gint64 next;  /* When it is due. Only img_status_find() sets it. */
+    ImgJob *last; /* Its last job that has ended. Only img_status_find() sets it. */
 } ImgSchedule;
 
 /* Of ImgSchedule. @settings may be NULL. Fails, with file and line, if one cannot be read. The

@@ -82,18 +82,17 @@ static guint places_for(const ImgService *service, ImgVerb verb)
 static gboolean has_place(const ImgService *service, ImgVerb verb, const GPtrArray *under_way)
 {
     guint taken = 0;
-    img_foreach (const ImgActiveJob *, other, under_way)
+    img_foreach (const ImgJob *, other, under_way)
         taken += other->verb == verb;
     return taken < places_for(service, verb);
 }
 
-static gboolean must_wait(const ImgService *service, const ImgActiveJob *job,
-                          const GPtrArray *under_way)
+static gboolean must_wait(const ImgService *service, const ImgJob *job, const GPtrArray *under_way)
 {
     if (!has_place(service, job->verb, under_way))
         return TRUE;
     gboolean is_suspect = img_crash_is_suspect(service, job->id);
-    img_foreach (const ImgActiveJob *, other, under_way) {
+    img_foreach (const ImgJob *, other, under_way) {
         /* Of two equal syncs side by side, the older could write last. */
         if (job->verb == IMG_VERB_SYNC && img_text_is(other->fingerprint, job->fingerprint))
             return TRUE;
@@ -109,7 +108,7 @@ static gboolean start_jobs(ImgService *service)
 {
     g_autoptr(GPtrArray) jobs = img_queue_active(service), under_way = g_ptr_array_new();
     gboolean uses_engine = FALSE;
-    img_foreach (ImgActiveJob *, active, jobs) {
+    img_foreach (ImgJob *, active, jobs) {
         if (active->state == IMG_JOB_QUEUED && must_wait(service, active, under_way))
             continue;
         g_ptr_array_add(under_way, active);

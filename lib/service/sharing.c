@@ -2,33 +2,33 @@
 
 #include "core/text.h"
 #include "service/identity.h"
-#include "service/jobstate.h"
+#include "service/job.h"
 
 enum { SETTLE_ROUNDS = 3 };
 
 /* A job from before another state of the workspace is left out: it would yield to that state's. */
-static json_t *find_equal(ImgService *service, const char *fingerprint, const char *snapshot)
+static ImgJob *find_equal(ImgService *service, const char *fingerprint, const char *snapshot)
 {
     if (service->newest_snapshot && !img_text_is(service->newest_snapshot, snapshot))
         return NULL;
-    return img_db_rows(
+    return img_job_first(
         service->db,
         "SELECT id, state FROM jobs WHERE state IN ('queued', 'running') AND wanted > 0"
-        " AND fingerprint = ?1 AND id >= ?2 ORDER BY id DESC",
+        " AND fingerprint = ?1 AND id >= ?2 ORDER BY id DESC LIMIT 1",
         json_pack("[sI]", fingerprint, (json_int_t)service->first_on_snapshot), NULL);
 }
 
-static ImgRunning *running_of(ImgService *service, const json_t *job)
+static ImgRunning *running_of(ImgService *service, const ImgJob *job)
 {
-    return g_hash_table_lookup(service->running, GSIZE_TO_POINTER(img_json_int(job, "id")));
+    return job ? g_hash_table_lookup(service->running, GSIZE_TO_POINTER(job->id)) : NULL;
 }
 
 static gboolean is_worth_resolving(ImgService *service, const char *fingerprint,
                                    const char *snapshot)
 {
     IMG_LOCKED(&service->mutex);
-    g_autoptr(json_t) jobs = find_equal(service, fingerprint, snapshot);
-    const ImgRunning *newest = running_of(service, json_array_get(jobs, 0));
+    g_autoptr(ImgJob) job = find_equal(service, fingerprint, snapshot);
+    const ImgRunning *newest = running_of(service, job);
     return newest && newest->inputs;
 }
 
@@ -44,18 +44,18 @@ char *img_sharing_resolve(ImgService *service, const ImgCommand *command, const 
 gint64 img_sharing_join(ImgService *service, const char *fingerprint, const char *snapshot,
                         const char *inputs)
 {
-    g_autoptr(json_t) jobs = find_equal(service, fingerprint, snapshot);
-    const json_t *newest = json_array_get(jobs, 0);
-    ImgRunning *running = running_of(service, newest);
+    g_autoptr(ImgJob) job = find_equal(service, fingerprint, snapshot);
+    if (!job)
+        return 0;
+    ImgRunning *running = running_of(service, job);
     gboolean is_equal = running ? running->is_open || img_text_is(running->inputs, inputs)
-                                : img_job_state_is(img_json_text(newest, "state"), IMG_JOB_QUEUED);
-    json_int_t id = img_json_int(newest, "id");
+                                : job->state == IMG_JOB_QUEUED;
     if (!is_equal || !img_db_run(service->db, "UPDATE jobs SET wanted = wanted + 1 WHERE id = ?1",
-                                 json_pack("[I]", id), NULL))
+                                 json_pack("[I]", (json_int_t)job->id), NULL))
         return 0;
     if (running)
         running->was_joined = TRUE;
-    return id;
+    return job->id;
 }
 
 /* Takes @inputs. Returns FALSE if somebody has joined who may have seen newer ones. */

@@ -167,10 +167,11 @@ gboolean img_snapshot_verify(const ImgService *service, const char *name, GError
 static gboolean is_needed(ImgService *service, const char *name)
 {
     IMG_LOCKED(&service->mutex);
-    g_autoptr(json_t) users = img_db_rows(
-        service->db, "SELECT id FROM jobs WHERE state IN ('queued', 'running') AND snapshot = ?1",
+    gint64 users = img_db_number(
+        service->db,
+        "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running') AND snapshot = ?1",
         json_pack("[o]", img_json_string(name)), NULL);
-    return !users || json_array_size(users) > 0 || img_text_is(name, service->good_snapshot);
+    return users != 0 || img_text_is(name, service->good_snapshot);
 }
 
 void img_snapshot_tidy(ImgService *service)
@@ -197,10 +198,8 @@ static gboolean migrate(ImgService *service, const char *name, GError **error)
     /* A copy that is no workspace fails its own jobs, and need not keep the others from running. */
     if (!snapshot)
         return img_error_status(cause) == IMG_STATUS_WRONG || img_pass_on(error, cause);
-    g_autoptr(json_t) changed =
-        img_db_rows(service->db, "UPDATE jobs SET snapshot = ?2 WHERE snapshot = ?1",
-                    json_pack("[os]", img_json_string(name), snapshot->name), error);
-    if (!changed)
+    if (!img_db_run(service->db, "UPDATE jobs SET snapshot = ?2 WHERE snapshot = ?1",
+                    json_pack("[os]", img_json_string(name), snapshot->name), error))
         return FALSE;
     g_autofree char *record = img_service_path(service, "last-good"), *last_good = NULL;
     g_file_get_contents(record, &last_good, NULL, NULL);

@@ -41,19 +41,17 @@ static void add_lineage(ImgList *paths, const ImgWorkspace *workspace, const cha
 }
 
 /* All that the image reads, but the catalog. */
-static ImgList *list_paths(const char *home, const char *name, const json_t *good,
-                           const json_t *bad)
+static ImgList *list_paths(const char *home, const char *name, const ImgJobImage *good,
+                           const ImgJobImage *bad)
 {
     ImgList *paths = img_list_new();
     for (const char *const *path = IMG_RECIPE_PATHS; *path; path++) {
         if (!img_text_is(*path, "images/components"))
             img_list_add(paths, *path);
     }
-    g_autoptr(ImgMap) before = img_json_to_map(json_object_get(good, "inputs"));
-    g_autoptr(ImgMap) after = img_json_to_map(json_object_get(bad, "inputs"));
-    add_components(paths, before);
-    add_components(paths, after);
-    if (lock_has_moved(before, after))
+    add_components(paths, good->inputs);
+    add_components(paths, bad->inputs);
+    if (lock_has_moved(good->inputs, bad->inputs))
         img_list_add(paths, IMG_LOCK_PATH);
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(home, NULL, NULL);
     if (workspace)
@@ -87,10 +85,10 @@ static gboolean changes_entry(const char *home, const ImgCommit *commit, const c
     return !img_text_is(before, after);
 }
 
-GPtrArray *img_suspects_find(const char *home, const char *name, const json_t *good,
-                             const json_t *bad)
+GPtrArray *img_suspects_find(const char *home, const char *name, const ImgJobImage *good,
+                             const ImgJobImage *bad)
 {
-    const char *from = img_json_text(good, "commit"), *to = img_json_text(bad, "commit");
+    const char *from = good->commit, *to = bad->commit;
     if (!from || !to)
         return NULL;
     g_autoptr(ImgList) paths = list_paths(home, name, good, bad);

@@ -3,12 +3,13 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "http/retry.h"
+#include "service/job.h"
 
 enum { TIME_LIMIT_S = 60, STALL_LIMIT_S = 10, LINE_LIMIT = 20 };
 
 static char *summarise(const json_t *night)
 {
-    const json_t *counts = json_object_get(night, "counts");
+    g_auto(ImgJobSummary) summary = img_job_summary_read(night);
     g_autoptr(GString) text = g_string_new(NULL);
     int held = 0;
     img_json_each (json_object_get(night, "images"), image)
@@ -18,23 +19,22 @@ static char *summarise(const json_t *night)
     g_string_printf(
         text, "imgd on %s: the night was %s%s. %d built, %d tested, %d unchanged, %d failed.",
         g_get_host_name(), img_json_int(night, "status") == IMG_STATUS_OK ? "green" : "red", holds,
-        (int)img_json_int(counts, "built"), (int)img_json_int(counts, "tested"),
-        (int)img_json_int(counts, "unchanged"), (int)img_json_int(counts, "failed"));
+        summary.built, summary.tested, summary.unchanged, summary.failed);
     g_autofree char *cost = img_units_size(img_json_int(night, "to_pull"));
     if (json_object_get(night, "to_pull"))
         g_string_append_printf(text, " The updates add up to %s to pull.", cost);
-    img_json_each (json_object_get(night, "failures"), failure) {
-        g_autofree char *images = img_json_join(json_object_get(failure, "images"), ", ");
-        if (failure_index < LINE_LIMIT)
-            g_string_append_printf(text, "\n• %s fault in %.600s: %.400s",
-                                   img_json_text(failure, "fault"), images,
-                                   img_json_text(failure, "cause"));
-        if (failure_index < LINE_LIMIT && img_json_text(failure, "reproduce"))
-            g_string_append_printf(text, " Reproduce: `%s`", img_json_text(failure, "reproduce"));
+    img_foreach (const ImgJobFailure *, failure, summary.failures) {
+        if (failure_index == LINE_LIMIT)
+            break;
+        g_autofree char *subjects = img_list_join(failure->subjects, ", ");
+        g_string_append_printf(text, "\n• %s fault in %.600s: %.400s",
+                               failure->by_host ? "host" : "image", subjects, failure->cause);
+        if (failure->reproduce)
+            g_string_append_printf(text, " Reproduce: `%s`", failure->reproduce);
     }
-    img_json_each (json_object_get(night, "warnings"), warning) {
+    img_list_each (summary.warnings, warning) {
         if (warning_index < LINE_LIMIT)
-            g_string_append_printf(text, "\n• warning: %.600s", json_string_value(warning));
+            g_string_append_printf(text, "\n• warning: %.600s", warning);
     }
     /* Slack would read <!channel> in a build's output as a call to everyone. */
     g_string_replace(text, "&", "&amp;", 0);

@@ -12,109 +12,118 @@
     "SELECT job, submitted, detail_json, packages_json FROM outcomes JOIN jobs ON job = id WHERE " \
     "name = ?1 "
 
-static json_t *find_commits(ImgService *service, const char *name, const json_t *good,
-                            const json_t *bad)
+static GPtrArray *find_commits(ImgService *service, const ImgJobImage *good, const ImgJobImage *bad)
 {
     g_autoptr(ImgWorkspace) workspace = img_workspace_open(service->home, NULL, NULL);
     g_autoptr(ImgSettings) last_good = img_service_settings(service);
     g_autofree char *checkout =
         img_nightly_checkout(service, workspace ? workspace->settings : last_good);
-    g_autoptr(GPtrArray) commits = NULL;
-    if (checkout)
-        commits = img_suspects_find(checkout, name, good, bad);
-    if (!commits)
-        commits = img_suspects_find(service->home, name, good, bad);
-    if (!commits)
-        return NULL;
-    json_t *described = json_array();
-    img_foreach (const ImgCommit *, commit, commits)
-        json_array_append_new(described, json_pack("{ss so so}", "commit", commit->id, "summary",
-                                                   img_json_string(commit->summary), "author",
-                                                   img_json_string(commit->author)));
-    return described;
+    GPtrArray *commits = checkout ? img_suspects_find(checkout, bad->name, good, bad) : NULL;
+    if (commits)
+        return commits;
+    return img_suspects_find(service->home, bad->name, good, bad);
 }
 
 /* A night that built nothing has listed no packages, so this goes back to the last that did. */
-static json_t *compare_packages(ImgService *service, const char *name, const json_t *bad)
+static GPtrArray *compare_packages(ImgService *service, const ImgJobImage *bad)
 {
-    g_autoptr(json_t) listed =
-        img_db_row(service->db,
-                   OUTCOME "AND outcomes.status = 0 AND job < ?2 AND packages_json IS NOT NULL "
-                           "ORDER BY job DESC LIMIT 1",
-                   json_pack("[sI]", name, img_json_int(bad, "job")), NULL);
-    if (!listed || !json_is_array(json_object_get(bad, "packages")))
+    g_autoptr(ImgJobImage) listed = img_job_image_first(
+        service->db,
+        OUTCOME "AND outcomes.status = 0 AND job < ?2 AND packages_json IS NOT NULL "
+                "ORDER BY job DESC LIMIT 1",
+        json_pack("[sI]", bad->name, (json_int_t)bad->job));
+    if (!listed || !bad->packages)
         return NULL;
-    g_autoptr(GPtrArray) before = img_result_read_packages(json_object_get(listed, "packages"));
-    g_autoptr(GPtrArray) after = img_result_read_packages(json_object_get(bad, "packages"));
     /* An older list has no system, CUDA and cuDNN, which are then not taken to be new. */
-    gboolean has_system =
-        img_json_find(json_object_get(listed, "packages"), "kind", IMG_KIND_SYSTEM) != NULL;
-    for (guint i = after->len; !has_system && i-- > 0;) {
-        const ImgPackage *package = after->pdata[i];
-        if (img_text_matches(IMG_KIND_SYSTEM "|" IMG_KIND_NVIDIA, package->kind))
-            g_ptr_array_remove_index(after, i);
+    gboolean has_system = FALSE;
+    img_foreach (const ImgPackage *, package, listed->packages)
+        has_system |= img_text_is(package->kind, IMG_KIND_SYSTEM);
+    g_autoptr(GPtrArray) after = g_ptr_array_new();
+    img_foreach (ImgPackage *, package, bad->packages) {
+        if (has_system || !img_text_matches(IMG_KIND_SYSTEM "|" IMG_KIND_NVIDIA, package->kind))
+            g_ptr_array_add(after, package);
     }
-    g_autoptr(GPtrArray) changes = img_packages_diff(before, after);
-    return img_result_of_changes(changes);
+    return img_packages_diff(listed->packages, after);
 }
 
-/* Of two outcomes' own bases or, for an index, of the first platform whose base has moved. */
-static json_t *compare_bases(const json_t *before, const json_t *after)
+/* For an image of several platforms, takes the first whose base has moved. */
+static void compare_bases(ImgWhy *why, const ImgJobImage *before, const ImgJobImage *after)
 {
-    img_json_each (json_object_get(after, "members"), member) {
-        const json_t *earlier = img_json_find(json_object_get(before, "members"), "platform",
-                                              img_json_text(member, "platform"));
-        json_t *moved = compare_bases(earlier, member);
-        if (moved)
-            return moved;
+    img_foreach (const ImgJobImage *, later, after->platforms) {
+        img_foreach (const ImgJobImage *, earlier, before->platforms) {
+            if (img_text_is(earlier->platform, later->platform))
+                compare_bases(why, earlier, later);
+        }
     }
-    json_t *was = json_object_get(before, "base"), *is = json_object_get(after, "base");
-    const char *digest = img_json_text(is, "digest");
-    if (!digest || !img_json_text(was, "digest") || img_json_is(was, "digest", digest))
-        return NULL;
-    return json_pack("{sO sO}", "before", was, "after", is);
+    if (why->old_base || !before->base_digest || !after->base_digest ||
+        img_text_is(before->base_digest, after->base_digest))
+        return;
+    why->old_base = before;
+    why->new_base = after;
 }
 
-static json_t *find_changes(ImgService *service, const char *name, const json_t *good,
-                            const json_t *bad)
-{
-    json_t *before = json_object_get(good, "detail"), *after = json_object_get(bad, "detail");
-    g_autoptr(ImgMap) old_inputs = img_json_to_map(json_object_get(before, "inputs"));
-    g_autoptr(ImgMap) new_inputs = img_json_to_map(json_object_get(after, "inputs"));
-    g_autofree char *recipe = NULL;
-    if (img_map_size(new_inputs) > 0)
-        recipe = img_recipe_explain_change(old_inputs, new_inputs);
-    return json_pack("{so? ss? so? so?}", "base", compare_bases(before, after), "recipe",
-                     img_text_or(recipe, NULL), "commits",
-                     find_commits(service, name, before, after), "packages",
-                     compare_packages(service, name, bad));
-}
-
-json_t *img_why_find(ImgService *service, const char *written, gint64 job, GError **error)
+gboolean img_why_find(ImgService *service, const char *written, gint64 job, ImgWhy *why,
+                      GError **error)
 {
     g_autofree char *folded = img_catalog_fold(written), *name = g_utf8_make_valid(folded, -1);
     if (!img_history_knows(service, name, error))
-        return NULL;
-    g_autoptr(json_t) newest = job ? NULL : img_history_newest(service, name);
-    g_autoptr(json_t) last = img_db_row(
-        service->db, OUTCOME "AND ?2 IN (0, job) ORDER BY job DESC LIMIT 1",
-        json_pack("[sI]", name, job ? (json_int_t)job : img_json_int(newest, "job")), NULL);
-    if (!last)
-        return img_fail_null(error, IMG_ERROR_NOT_FOUND, "job %d did not have %s", (int)job, name);
-    json_t *why = json_pack("{ss sO sO sn sn}", "name", name, "job", json_object_get(last, "job"),
-                            "outcome", json_object_get(last, "detail"), "last_pass", "changes");
-    g_autoptr(json_t) good = img_db_row(service->db,
-                                        OUTCOME "AND outcomes.status = 0 AND verdict IS NOT NULL "
-                                                "AND job <= ?2 ORDER BY job DESC LIMIT 1",
-                                        json_pack("[sI]", name, img_json_int(last, "job")), NULL);
-    if (!good)
-        return why;
-    g_autofree char *when = img_clock_iso(img_json_int(good, "submitted"));
-    json_object_set_new(why, "last_pass",
-                        json_pack("{sO ss sO? sO?}", "job", json_object_get(good, "job"), "time",
-                                  when, "key", img_json_get(good, "detail", "key"), "commit",
-                                  img_json_get(good, "detail", "commit")));
-    if (img_json_int(good, "job") != img_json_int(last, "job"))
-        json_object_set_new(why, "changes", find_changes(service, name, good, last));
-    return why;
+        return FALSE;
+    g_autoptr(ImgJobImage) newest = job ? NULL : img_history_newest(service, name);
+    why->result =
+        img_job_image_first(service->db, OUTCOME "AND ?2 IN (0, job) ORDER BY job DESC LIMIT 1",
+                            json_pack("[sI]", name, (json_int_t)(newest ? newest->job : job)));
+    if (!why->result)
+        return img_fail(error, IMG_ERROR_NOT_FOUND, "job %d did not have %s", (int)job, name);
+    why->last_pass = img_job_image_first(service->db,
+                                         OUTCOME "AND outcomes.status = 0 AND verdict IS NOT NULL "
+                                                 "AND job <= ?2 ORDER BY job DESC LIMIT 1",
+                                         json_pack("[sI]", name, (json_int_t)why->result->job));
+    const ImgJobImage *good = why->last_pass, *bad = why->result;
+    why->is_compared = good && good->job != bad->job;
+    if (!why->is_compared)
+        return TRUE;
+    compare_bases(why, good, bad);
+    if (img_map_size(bad->inputs) > 0)
+        why->recipe = img_recipe_explain_change(good->inputs, bad->inputs);
+    why->commits = find_commits(service, good, bad);
+    why->packages = compare_packages(service, bad);
+    return TRUE;
+}
+
+void img_why_clear(ImgWhy *why)
+{
+    img_job_image_free(why->result);
+    img_job_image_free(why->last_pass);
+    g_free(why->recipe);
+    img_array_free(why->commits);
+    img_array_free(why->packages);
+}
+
+static json_t *write_changes(const ImgWhy *why)
+{
+    json_t *base = NULL, *commits = why->commits ? json_array() : NULL;
+    if (why->old_base)
+        base = json_pack("{sO sO}", "before", json_object_get(why->old_base->stored, "base"),
+                         "after", json_object_get(why->new_base->stored, "base"));
+    img_foreach (const ImgCommit *, commit, why->commits)
+        json_array_append_new(commits, json_pack("{ss so so}", "commit", commit->id, "summary",
+                                                 img_json_string(commit->summary), "author",
+                                                 img_json_string(commit->author)));
+    return json_pack("{so? ss? so? so?}", "base", base, "recipe", img_text_or(why->recipe, NULL),
+                     "commits", commits, "packages",
+                     why->packages ? img_result_of_changes(why->packages) : NULL);
+}
+
+json_t *img_why_write(const ImgWhy *why)
+{
+    const ImgJobImage *good = why->last_pass;
+    json_t *last_pass = NULL;
+    if (good) {
+        g_autofree char *time = img_clock_iso(good->submitted);
+        last_pass = json_pack("{sI ss ss? ss?}", "job", (json_int_t)good->job, "time", time, "key",
+                              good->key, "commit", good->commit);
+    }
+    return json_pack("{ss sI sO so? so?}", "name", why->result->name, "job",
+                     (json_int_t)why->result->job, "outcome", why->result->stored, "last_pass",
+                     last_pass, "changes", why->is_compared ? write_changes(why) : NULL);
 }

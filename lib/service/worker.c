@@ -1,6 +1,5 @@
 #include "service/worker.h"
 
-#include "commands/request.h"
 #include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
@@ -18,9 +17,7 @@ enum { OUTPUT_LIMIT = 32 << 20, RECORD_RETRY_S = 1 };
 
 struct ImgWorker {
     ImgService *service;
-    gint64 id;
-    ImgCommand *command;
-    char *snapshot;
+    ImgJob *job;
     gboolean by_person;
     ImgTask *task, *watcher;
     ImgRunning running;
@@ -63,8 +60,8 @@ static void record_event(const ImgEvent *event, void *data)
 
 static int open_log(const ImgWorker *worker, const char *name)
 {
-    g_autofree char *folder =
-                        img_service_path(worker->service, "logs/%" G_GINT64_FORMAT, worker->id),
+    g_autofree char *folder = img_service_path(worker->service, "logs/%" G_GINT64_FORMAT,
+                                               worker->job->id),
                     *path = g_build_filename(folder, name, NULL);
     img_disk_make_folder(folder, NULL);
     return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -74,31 +71,27 @@ ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher)
 {
     IMG_LOCKED(&service->mutex);
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) row = img_db_row(service->db,
-                                       "SELECT origin, submitted, snapshot, request_json FROM jobs"
-                                       " WHERE id = ?1 AND state = 'queued'",
-                                       json_pack("[I]", (json_int_t)id), &cause);
-    if (row)
+    g_autoptr(ImgJob) job =
+        img_job_first(service->db, IMG_JOBS "WHERE id = ?1 AND state = 'queued'",
+                      json_pack("[I]", (json_int_t)id), &cause);
+    if (job)
         img_db_run(service->db, "UPDATE jobs SET state = 'running', started = ?2 WHERE id = ?1",
                    json_pack("[II]", (json_int_t)id, (json_int_t)img_clock_now()), &cause);
     if (cause)
         img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], cause->message);
-    if (!row || cause)
+    if (!job || cause)
         return NULL;
     img_text_assign(&service->troubles[IMG_TROUBLE_DATABASE], NULL);
 
+    job->command->submitted = job->submitted;
+    job->command->inventory = job->verb != IMG_VERB_TEST;
     ImgWorker *worker = g_new(ImgWorker, 1);
-    *worker = (ImgWorker){service,
-                          id,
-                          img_request_read(json_object_get(row, "request")),
-                          img_json_dup(row, "snapshot"),
-                          img_json_is(row, "origin", IMG_ORIGIN_PERSON),
+    *worker = (ImgWorker){service, .by_person = img_text_is(job->origin, IMG_ORIGIN_PERSON),
                           .watcher = watcher};
-    worker->command->submitted = img_json_int(row, "submitted");
-    worker->command->inventory = worker->command->verb != IMG_VERB_TEST;
+    worker->job = g_steal_pointer(&job);
     worker->task = img_task_child(watcher, NULL, 0);
     img_task_redirect(worker->task, record_event, worker);
-    if (!worker->by_person || worker->command->verb == IMG_VERB_NIGHTLY)
+    if (!worker->by_person || worker->job->verb == IMG_VERB_NIGHTLY)
         img_task_set_background(worker->task);
     worker->events_fd = open_log(worker, "events");
     worker->text_fd = open_log(worker, "log");
@@ -111,19 +104,20 @@ ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher)
 static json_t *perform(ImgWorker *worker, ImgTask *task)
 {
     ImgService *service = worker->service;
-    g_autofree char *copy = img_service_path(service, "snapshots/%s", worker->snapshot);
+    const ImgJob *job = worker->job;
+    g_autofree char *copy = img_service_path(service, "snapshots/%s", job->snapshot);
     if (worker->by_person)
-        img_sharing_settle(service, &worker->running, copy, worker->command, task);
+        img_sharing_settle(service, &worker->running, copy, job->command, task);
     g_autoptr(GError) cause = NULL;
-    if (!img_snapshot_verify(service, worker->snapshot, &cause))
+    if (!img_snapshot_verify(service, job->snapshot, &cause))
         return img_result_of_error(cause);
 
-    g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, worker->id);
+    g_autofree char *logs = img_service_path(service, "logs/%" G_GINT64_FORMAT, job->id);
     ImgShared shared = {service->owner, logs, service->builds, service->gpu_turns, service->syncs};
     ImgSite site = {service->home, copy, .shared = &shared};
-    if (worker->command->verb == IMG_VERB_NIGHTLY)
-        return img_nightly_run(service, worker->command, &site, task);
-    return img_call_run(IMG_VERBS[worker->command->verb].handler, worker->command, &site, task);
+    if (job->verb == IMG_VERB_NIGHTLY)
+        return img_nightly_run(service, job->command, &site, task);
+    return img_call_run(IMG_VERBS[job->verb].handler, job->command, &site, task);
 }
 
 static gboolean is_stopping(ImgService *service)
@@ -135,7 +129,7 @@ static gboolean is_stopping(ImgService *service)
 static void forget(ImgWorker *worker)
 {
     IMG_LOCKED(&worker->service->mutex);
-    g_hash_table_remove(worker->service->running, GSIZE_TO_POINTER(worker->id));
+    g_hash_table_remove(worker->service->running, GSIZE_TO_POINTER(worker->job->id));
     img_service_wake(worker->service);
 }
 
@@ -145,7 +139,7 @@ static void record_result(const ImgWorker *worker, json_t *result)
     ImgService *service = worker->service;
     for (;;) {
         g_autoptr(GError) cause = NULL;
-        gboolean recorded = img_queue_finish(service, worker->id, result, &cause);
+        gboolean recorded = img_queue_finish(service, worker->job->id, result, &cause);
         img_service_set_trouble(service, IMG_TROUBLE_DATABASE, cause);
         if (recorded || is_stopping(service) || worker->watcher ||
             !img_db_is_sound(service->db, NULL))
@@ -169,8 +163,7 @@ void img_worker_run(ImgWorker *worker)
     close(worker->text_fd);
     forget(worker);
     img_task_free(worker->task);
-    img_command_free(worker->command);
-    g_free(worker->snapshot);
+    img_job_free(worker->job);
     g_free(worker->running.inputs);
     g_free(worker);
 }

@@ -120,8 +120,7 @@ START_TEST(a_job_database_from_a_newer_release_is_left_alone)
     g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
     g_autofree char *path = g_build_filename(folder->path, "jobs.db", NULL);
     ImgDb *db = img_db_open(path, TRUE, NULL);
-    g_autoptr(json_t) version = img_db_row(db, "PRAGMA user_version", NULL, NULL);
-    ck_assert_int_eq(img_json_int(version, "user_version"), 1);
+    ck_assert_int_eq(img_db_number(db, "PRAGMA user_version", NULL, NULL), 1);
     img_db_run(db, "PRAGMA user_version = 2", NULL, NULL);
     img_db_close(db);
     g_autoptr(GError) error = NULL;
