@@ -103,7 +103,7 @@ static int report(const json_t *result, const Verb *verb, gboolean as_json)
         verb->print(result);
     }
     gboolean written = fflush(stdout) == 0;
-    print_failures(stderr, json_object_get(result, "failures"));
+    print_failures(stderr, result);
     print_indented(
         stderr, "imgctl: ", written ? img_json_text(result, "error") : "cannot write the result");
     if (img_json_text(result, "error"))

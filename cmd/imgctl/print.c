@@ -131,16 +131,19 @@ void print_checks(const json_t *checks)
     print_table(rows, "id status detail", FALSE);
 }
 
-void print_failures(FILE *stream, const json_t *failures)
+void print_failures(FILE *stream, const json_t *result)
 {
     (void)fflush(stdout);
-    img_json_each (failures, failure) {
+    gboolean was_cancelled = img_json_int(result, "status") == IMG_STATUS_CANCELLED;
+    img_json_each (json_object_get(result, "failures"), failure) {
         g_autofree char *images = img_json_join(json_object_get(failure, "images"), "\n");
         (void)fputc('\n', stream);
-        const char *lead =
-            img_json_is(failure, "fault", "host") ? "stopped by the host: " : "failed: ";
-        print_indented(stream, img_json_is(failure, "cause", "cancelled") ? "not done: " : lead,
-                       images);
+        /* What a cancellation cut short is the only kind that has no line to reproduce it. */
+        const char *lead = "failed: ";
+        if (img_json_is(failure, "fault", "host"))
+            lead = was_cancelled && !img_json_text(failure, "reproduce") ? "not done: "
+                                                                         : "stopped by the host: ";
+        print_indented(stream, lead, images);
         print_indented(stream, "  ", img_json_text(failure, "detail"));
         print_indented(stream, "  the whole log: ", img_json_text(failure, "log"));
         print_indented(stream, "  reproduce: ", img_json_text(failure, "reproduce"));

@@ -19,8 +19,8 @@ void print_table(const json_t *rows, const char *columns, gboolean with_headings
 void print_spec(const json_t *result);
 void print_checks(const json_t *checks);
 
-/* On standard error: each cause of a build's failures, with its images and its log. */
-void print_failures(FILE *stream, const json_t *failures);
+/* Writes each of the "failures" of @result, with its images and its log. */
+void print_failures(FILE *stream, const json_t *result);
 
 /* On standard error: the "error" of each of @items that has one, under its member @label. */
 void print_errors(const json_t *items, const char *label);

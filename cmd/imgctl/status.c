@@ -59,7 +59,7 @@ static void print_job(const char *heading, const json_t *job)
            img_json_text(job, "verb"), img_json_text(job, "state"), img_json_text(job, "finished"));
     print_night(job);
     print_indented(stdout, "  ", img_json_text(job, "error"));
-    print_failures(stdout, json_object_get(job, "failures"));
+    print_failures(stdout, job);
 }
 
 static void print_schedules(const json_t *schedules)
