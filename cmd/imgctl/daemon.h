@@ -1,4 +1,4 @@
-/* daemon.h: handing work and questions to imgd. Each returns a result, as a verb's run does. */
+/* daemon.h: handing work and questions to imgd. A json_t returned is a result, as a verb's is. */
 #pragma once
 
 #include "service/remote.h"

@@ -3,5 +3,5 @@
 
 #include "commands/command.h"
 
-/* With IMG_VERB_NONE, that of the whole program. */
+/* Prints the help of @verb; with IMG_VERB_NONE, of the whole program. */
 void help_print(ImgVerb verb);

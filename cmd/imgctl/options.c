@@ -129,7 +129,8 @@ static gboolean choose_verb(const char *name, ImgCommand *command, GError **erro
                     img_list_nearest(names, name));
 }
 
-/* Sets the verb, and returns the other words. */
+/* Sets the verb, and returns the other words. GOption cannot do this: it must be told the verb's
+ * options first, and it does not read a value that is joined to its letter, as in -j4. */
 static GStrv take_verb(char **arguments, ImgCommand *command, GError **error)
 {
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
@@ -141,7 +142,7 @@ static GStrv take_verb(char **arguments, ImgCommand *command, GError **error)
             break;
         }
         g_auto(GStrv) glued = img_text_capture("(-[A-Za-z])(.+)", *word);
-        if (glued && takes_value(glued[0])) { /* GLib would not read -j4. */
+        if (glued && takes_value(glued[0])) {
             g_strv_builder_add(kept, glued[0]);
             g_strv_builder_add(kept, glued[1]);
         } else if (**word == '-' || command->verb != IMG_VERB_NONE) {

@@ -6,5 +6,5 @@
 /* Fills @command, as far as it gets. Options may stand before or after the verb. */
 gboolean options_parse(char **arguments, ImgCommand *command, GError **error);
 
-/* What follows "--". The caller frees it. */
+/* The long name of @option, without its "--". The caller frees it. */
 char *options_spell(const ImgOptionRow *option);

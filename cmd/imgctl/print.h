@@ -12,8 +12,8 @@ void print_harmless(FILE *stream, const char *text);
 /* Writes each line of @text after @indent. */
 void print_indented(FILE *stream, const char *indent, const char *text);
 
-/* Aligns the members named in @columns, parted by spaces, of each of @rows. */
-/* A column whose name follows a ? is left out if no row has it. */
+/* Aligns the members named in @columns, parted by spaces, of each of @rows. A column whose name
+ * follows a ? is left out if no row has it. */
 void print_table(const json_t *rows, const char *columns, gboolean with_headings);
 
 void print_spec(const json_t *result);

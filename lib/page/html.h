@@ -18,18 +18,17 @@ ImgHtml img_html_start(ImgService *service, const ImgApiRequest *request);
 void img_html_clear(ImgHtml *html);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgHtml, img_html_clear)
 
-/* All that comes before the content. It loads itself again every @refresh seconds, unless that is 0
- * or the reader has paused it. */
+/* Adds all that comes before the content. The page loads itself again every @refresh seconds,
+ * unless that is 0 or the reader has paused it. */
 void img_html_head(ImgHtml *html, const char *title, int refresh);
 
 /* Returns the page, which the caller frees. */
 char *img_html_finish(ImgHtml *html);
 
-/* Every argument is escaped, so text from a build stays text; and a terminal's codes are dropped.
- */
+/* Adds markup. Every argument is escaped, and loses a terminal's codes. */
 void img_html_add(ImgHtml *html, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* "29 Dec 03:00", and the year if it is another. Nothing for 0. */
+/* Adds "29 Dec 03:00", and the year if it is another. Nothing for 0. */
 void img_html_time(ImgHtml *html, gint64 time);
 
 /* How something is shown: its class in page.css, a sign, and words. */
@@ -39,21 +38,22 @@ typedef struct {
 
 extern const ImgLook IMG_STATE_LOOKS[IMG_STATES], IMG_EFFECT_LOOKS[IMG_EFFECTS];
 
-/* That of a job as service/history.h gives one. */
+/* How the state of @job is shown. */
 ImgLook img_html_job_look(const ImgJob *job);
 
 void img_html_badge(ImgHtml *html, ImgLook look);
 
-/* These are links: to an image, in @job unless that is 0; and to a job, by what it was asked to do.
- */
+/* Adds a link to the image @name, in @job unless that is 0. */
 void img_html_image_link(ImgHtml *html, const char *name, gint64 job);
+
+/* Adds a link to @job, which says what it was asked to do. */
 void img_html_job_link(ImgHtml *html, const ImgJob *job);
 
-/* A job's counts, or the first line of why it failed. */
+/* Adds a job's counts, or the first line of why it failed. */
 void img_html_job_result(ImgHtml *html, const ImgJob *job);
 
-/* The whole of an @error, and the line that reproduces it, which may be NULL. */
+/* Adds the whole of an @error, and the line that reproduces it, which may be NULL. */
 void img_html_failure(ImgHtml *html, const char *error, const char *reproduce);
 
-/* The end of the log at @path; of a job's log, only the lines of @subject if that is given. */
+/* Adds the end of the log at @path; of a job's log, only the lines of @subject if that is given. */
 void img_html_log(ImgHtml *html, const char *path, const char *subject);

@@ -11,7 +11,7 @@ typedef struct {
     const ImgMap *query;
     GBytes *body;       /* May be NULL. */
     gboolean public;    /* It came to the status page, which has only what is harmless to read. */
-    const char *accept; /* That header, or NULL. */
+    const char *accept; /* The Accept header, or NULL. */
 } ImgApiRequest;
 
 /* One of json, text and file is set. */

@@ -4,12 +4,11 @@
 #include "core/error.h"
 
 typedef struct {
-    guint64
-        fields[5]; /* A bit for each minute, hour, day of the month, month and day of the week. */
+    guint64 fields[5];   /* Bits: minutes, hours, days of the month, months and weekdays. */
     gboolean either_day; /* Both kinds of day are restricted, so one of them is enough. */
 } ImgCron;
 
-/* Knows lists, ranges, steps, and the names of months and days. */
+/* Reads @text into @cron. Knows lists, ranges, steps, and the names of months and days. */
 gboolean img_cron_parse(const char *text, ImgCron *cron, GError **error);
 
 /* The first moment after @after, both in seconds since 1970; -1 if there is none. A time that the

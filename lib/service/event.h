@@ -3,7 +3,7 @@
 
 #include "task/task.h"
 
-/* With its line end. The caller frees it. */
+/* The line for @event, with its line end. The caller frees it. */
 char *img_event_write(const ImgEvent *event);
 
 /* Has @task emit the event on @line, if that is one. */

@@ -4,8 +4,8 @@
 #include "commands/call.h"
 #include "service/service.h"
 
-/* @site has the workspace's snapshot, which is built unless its catalog names a git branch to use
- * instead. The caller owns the result. */
+/* Runs a night on the workspace's snapshot, which @site has, unless its catalog names a git branch
+ * to use instead. The caller owns the result. */
 json_t *img_nightly_run(ImgService *service, const ImgCommand *command, const ImgSite *site,
                         ImgTask *task);
 

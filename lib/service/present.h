@@ -16,20 +16,20 @@ typedef enum {
     IMG_STATES,
 } ImgImageState;
 
-/* The words for those, in their order. Ends with NULL. */
+/* The word for each ImgImageState. Ends with NULL. */
 extern const char *const IMG_IMAGE_STATES[];
 
-/* A pointer is NULL if there is nothing to say. */
+/* A pointer is NULL if there is nothing to say. If the registry cannot be asked, what is said of
+ * `latest` and of a hold is as the newest job left it. */
 typedef struct {
     char *name;
     ImgImageState state;
-    gint64 job, time; /* The newest job that tells of it, and when that ended; or 0. */
-    gint64 since;     /* When the first of its present run of failures ended. */
-    char *error;      /* These two only while it is failing or stopped. */
-    char *reproduce;
-    char *candidate;     /* The reference of a build that consumers are not given yet. */
-    char *tag, *ref;     /* As an ImgStanding has them, */
-    char *digest, *held; /* or else as that job left them. */
+    gint64 job, time;         /* The newest job that tells of it, and when that ended; or 0. */
+    gint64 since;             /* When the first of its present run of failures ended. */
+    char *error, *reproduce;  /* Only while it is failing or stopped. */
+    char *candidate;          /* The reference of a build that consumers are not given yet. */
+    char *tag, *ref, *digest; /* Its `latest` in full, and what that points at. */
+    char *held;               /* The build that a rollback holds. */
     gint64 promoted_at;
     gboolean by_rollback;
     gboolean awaits_gpu; /* `latest` was promoted without one, and the catalog asks for one. */

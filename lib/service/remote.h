@@ -11,16 +11,18 @@ typedef struct ImgRemote ImgRemote;
  * NULL if none answers. */
 ImgRemote *img_remote_find(const char *home, ImgTask *task);
 
-/* That daemon; else the history that one has left, which answers only questions. */
+/* The daemon that serves @home; else the history that one has left, which only answers questions.
+ */
 ImgRemote *img_remote_open(const char *home, ImgTask *task, GError **error);
 
 void img_remote_free(ImgRemote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRemote, img_remote_free)
 
-/* Whether it has this process's engine and Docker config, and so would do the same work. */
+/* Whether the daemon has this process's engine and Docker config, and so would do the same work. */
 gboolean img_remote_is_like_us(const ImgRemote *remote);
 
-/* @path may have a query. A refusal is an error with the daemon's message and exit status. */
+/* Calls the API. @path may have a query. A refusal is an error with the daemon's message and exit
+ * status. */
 json_t *img_remote_call(ImgRemote *remote, ImgTask *task, const char *method, const char *path,
                         const json_t *body, GError **error);
 

@@ -5,7 +5,7 @@
 #include "service/job.h"
 #include "service/service.h"
 
-/* It borrows from the settings. */
+/* One schedule. It borrows from the settings. */
 typedef struct {
     char *name;
     const char *sync_job; /* NULL for the nightly. */

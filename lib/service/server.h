@@ -12,11 +12,11 @@ typedef struct {
     void *data;
 } ImgResponder;
 
-/* All routes, on a socket that only its owner may use, and @group if that is given. */
+/* Serves all routes, on a socket that only its owner may use, and @group if that is given. */
 ImgServer *img_server_on_socket(ImgService *service, ImgResponder responder, const char *path,
                                 const char *group, GError **error);
 
-/* The read-only page, at "PORT" on loopback or at "ADDRESS:PORT". */
+/* Serves the read-only routes, at "PORT" on loopback or at "ADDRESS:PORT". */
 ImgServer *img_server_on_port(ImgService *service, ImgResponder responder, const char *address,
                               GError **error);
 

@@ -11,11 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *img_service_default_state(const char *home)
-{
-    return g_build_filename(home, ".imgd", "state", NULL);
-}
-
 char *img_service_default_socket(const char *home)
 {
     return g_build_filename(home, ".imgd", "imgd.sock", NULL);
@@ -34,7 +29,8 @@ static ImgService *service_new(const char *home, const char *state)
 {
     ImgService *service = g_new0(ImgService, 1);
     service->home = g_strdup(home);
-    service->state = state ? g_canonicalize_filename(state, NULL) : img_service_default_state(home);
+    service->state = state ? g_canonicalize_filename(state, NULL)
+                           : g_build_filename(home, ".imgd", "state", NULL);
     service->owner = g_strconcat("imgd ", g_get_host_name(), " ", service->state, NULL);
     service->lock_fd = -1;
     service->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -13,8 +13,8 @@
 char *img_sharing_resolve(ImgService *service, const ImgCommand *command, const char *fingerprint,
                           const char *snapshot);
 
-/* With the mutex held. The id of the job that a request with these @inputs has joined; 0 if none.
- */
+/* Adds a request with these @inputs to an equal job, and returns that job's id; 0 if there is none.
+ * Call it with the service's mutex held. */
 gint64 img_sharing_join(ImgService *service, const char *fingerprint, const char *snapshot,
                         const char *inputs);
 

@@ -9,10 +9,10 @@
 typedef struct {
     char *name;
     char *commit;    /* What the workspace had checked out, or NULL. */
-    ImgLease *lease; /* Keeps it until a job or the service names it. */
+    ImgLease *lease; /* Keeps the copy until a job or the service names it. */
 } ImgSnapshot;
 
-/* The workspace as it is at one moment. Fails if it will not hold still. */
+/* Copies the workspace as it is at one moment. Fails if it will not hold still. */
 ImgSnapshot *img_snapshot_take(const ImgService *service, GError **error);
 void img_snapshot_free(ImgSnapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSnapshot, img_snapshot_free)

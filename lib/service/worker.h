@@ -10,6 +10,6 @@ typedef struct ImgWorker ImgWorker;
  * may be NULL, and it stops when that does. */
 ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher);
 
-/* Does the work, records the result, and frees @worker. If the service is stopping, the job is left
- * for its next start. */
+/* Does the job's work, records the result, and frees @worker. If the service is stopping, the job
+ * is left for its next start. */
 void img_worker_run(ImgWorker *worker);
