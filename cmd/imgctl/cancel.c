@@ -2,9 +2,9 @@
 #include "print.h"
 #include "service/job.h"
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, GError **error)
 {
-    return daemon_ask(invocation, "POST", "/v1/jobs/*/cancel");
+    return daemon_ask(invocation, "POST", "/v1/jobs/*/cancel", error);
 }
 
 static void print(const json_t *result)

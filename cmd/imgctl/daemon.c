@@ -1,16 +1,10 @@
 #include "daemon.h"
 
 #include "commands/request.h"
-#include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "service/job.h"
 #include "sync/layout.h"
-
-json_t *daemon_result(json_t *result, GError *const *error)
-{
-    return result ? result : img_result_of_error(*error);
-}
 
 gint64 daemon_job_id(const Invocation *invocation, ImgRemote *remote, GError **error)
 {
@@ -33,24 +27,24 @@ gint64 daemon_job_id(const Invocation *invocation, ImgRemote *remote, GError **e
     return img_json_int(job, "id");
 }
 
-json_t *daemon_ask(const Invocation *invocation, const char *method, const char *path)
+json_t *daemon_ask(const Invocation *invocation, const char *method, const char *path,
+                   GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, &error);
+    g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, error);
     if (!remote)
-        return img_result_of_error(error);
-    if (strstr(path, "/jobs/*") && !daemon_job_id(invocation, remote, &error))
-        return img_result_of_error(error);
+        return NULL;
+    if (strstr(path, "/jobs/*") && !daemon_job_id(invocation, remote, error))
+        return NULL;
 
     g_autoptr(GString) filled = g_string_new(path);
     g_autofree char *argument = g_uri_escape_string(
         img_text_or(img_command_argument(invocation->command, 0), ""), NULL, FALSE);
     g_string_replace(filled, "*", argument, 1);
-    json_t *answer = img_remote_call(remote, invocation->task, method, filled->str, NULL, &error);
+    json_t *answer = img_remote_call(remote, invocation->task, method, filled->str, NULL, error);
     /* A job's own status is not this command's. */
     if (json_object_get(answer, "state"))
         answer = json_pack("{so}", "job", answer);
-    return daemon_result(answer, &error);
+    return answer;
 }
 
 json_t *daemon_follow(const Invocation *invocation, ImgRemote *remote, json_t *job, GError **error)
@@ -91,17 +85,14 @@ static gboolean names_a_layout(const ImgList *addresses)
     return FALSE;
 }
 
-json_t *daemon_delegate(const Invocation *invocation)
+json_t *daemon_delegate(const Invocation *invocation, GError **error)
 {
-    g_autoptr(GError) error = NULL;
     g_autoptr(ImgRemote) remote = find_daemon(invocation);
     if (!remote && !invocation->command->detach)
         return NULL;
-    if (!remote) {
-        g_set_error_literal(&error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
-                            "--detach needs an imgd that serves this workspace");
-        return img_result_of_error(error);
-    }
+    if (!remote)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                             "--detach needs an imgd that serves this workspace");
 
     ImgCommand command = *invocation->command;
     g_autofree char *folder = g_get_current_dir();
@@ -110,6 +101,6 @@ json_t *daemon_delegate(const Invocation *invocation)
     g_autoptr(json_t) request = img_request_write(&command);
     /* Not cancellable: a job that was accepted after we hung up could not be released. */
     g_autoptr(ImgTask) submitting = img_task_child(NULL, NULL, 0);
-    json_t *job = img_remote_call(remote, submitting, "POST", "/v1/jobs", request, &error);
-    return daemon_result(daemon_follow(invocation, remote, job, &error), &error);
+    json_t *job = img_remote_call(remote, submitting, "POST", "/v1/jobs", request, error);
+    return daemon_follow(invocation, remote, job, error);
 }

@@ -1,12 +1,12 @@
 #include "daemon.h"
 #include "print.h"
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, GError **error)
 {
     json_int_t limit = invocation->command->limit;
     g_autofree char *path = limit ? g_strdup_printf("/v1/jobs?limit=%" JSON_INTEGER_FORMAT, limit)
                                   : g_strdup("/v1/jobs");
-    return daemon_ask(invocation, "GET", path);
+    return daemon_ask(invocation, "GET", path, error);
 }
 
 static void print(const json_t *result)

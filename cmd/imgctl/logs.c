@@ -13,7 +13,7 @@ static void keep_line(const char *line, void *lines)
     img_json_add(lines, line);
 }
 
-static json_t *read_log(const Invocation *invocation, GError **error)
+static json_t *run(const Invocation *invocation, GError **error)
 {
     g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, error);
     if (!remote)
@@ -28,12 +28,6 @@ static json_t *read_log(const Invocation *invocation, GError **error)
                          as_json ? (void *)lines : invocation->task, error))
         return NULL;
     return json_pack("{sI sO}", "job", (json_int_t)job, "lines", lines);
-}
-
-static json_t *run(const Invocation *invocation)
-{
-    g_autoptr(GError) error = NULL;
-    return daemon_result(read_log(invocation, &error), &error);
 }
 
 const Verb verb_logs = {.run = run};

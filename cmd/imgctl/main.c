@@ -36,13 +36,16 @@ static void handle_signals(void (*handler)(int))
 static json_t *run(const Invocation *invocation)
 {
     ImgVerb verb = invocation->command->verb;
-    if (IMG_VERBS[verb].kind == IMG_KIND_JOB) {
-        json_t *result = daemon_delegate(invocation);
-        if (result)
-            return result;
-    }
-    if (VERBS[verb]->run)
-        return VERBS[verb]->run(invocation);
+    g_autoptr(GError) error = NULL;
+    json_t *result = NULL;
+    if (IMG_VERBS[verb].kind == IMG_KIND_JOB)
+        result = daemon_delegate(invocation, &error);
+    if (!result && !error && VERBS[verb]->run)
+        result = VERBS[verb]->run(invocation, &error);
+    if (result)
+        return result;
+    if (error)
+        return img_result_of_error(error);
     return img_call_run(IMG_VERBS[verb].handler, invocation->command,
                         &(ImgSite){.home = invocation->home}, invocation->task);
 }

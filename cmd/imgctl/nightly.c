@@ -1,13 +1,13 @@
 #include "commands/request.h"
-#include "daemon.h"
 #include "print.h"
 #include "service/queue.h"
 #include "service/scheduler.h"
 #include "service/start.h"
 #include "service/worker.h"
+#include "verb.h"
 
 /* With no daemon, this process takes its place for one job, so that the history is the same. */
-static json_t *run_alone(const Invocation *invocation, GError **error)
+static json_t *run(const Invocation *invocation, GError **error)
 {
     if (!invocation->home)
         return img_fail_null(error, IMG_ERROR_INVALID,
@@ -32,12 +32,6 @@ static json_t *run_alone(const Invocation *invocation, GError **error)
             error, IMG_ERROR_UNAVAILABLE, "%s",
             img_text_or(service->troubles[IMG_TROUBLE_DATABASE], "the night was not recorded"));
     return json_incref(ended->result);
-}
-
-static json_t *run(const Invocation *invocation)
-{
-    g_autoptr(GError) error = NULL;
-    return daemon_result(run_alone(invocation, &error), &error);
 }
 
 static void print(const json_t *result)

@@ -1,22 +1,20 @@
-#include "commands/result.h"
 #include "daemon.h"
 #include "print.h"
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, &error);
+    g_autoptr(ImgRemote) remote = img_remote_open(invocation->home, invocation->task, error);
     if (!remote)
-        return img_result_of_error(error);
-    gint64 earlier = daemon_job_id(invocation, remote, &error);
+        return NULL;
+    gint64 earlier = daemon_job_id(invocation, remote, error);
     if (!earlier)
-        return img_result_of_error(error);
+        return NULL;
 
     g_autofree char *path = g_strdup_printf("/v1/jobs/%" G_GINT64_FORMAT "/retry?failed=%d",
                                             earlier, invocation->command->failed);
-    json_t *job = img_remote_call(remote, invocation->task, "POST", path, NULL, &error);
+    json_t *job = img_remote_call(remote, invocation->task, "POST", path, NULL, error);
     g_autoptr(json_t) verb = json_incref(json_object_get(job, "verb"));
-    json_t *result = daemon_result(daemon_follow(invocation, remote, job, &error), &error);
+    json_t *result = daemon_follow(invocation, remote, job, error);
     json_object_set(result, "verb", verb);
     return result;
 }

@@ -65,7 +65,7 @@ static gboolean handle(const ImgCommandCall *call, GError **error)
     return exit_code >= 0;
 }
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, G_GNUC_UNUSED GError **error)
 {
     /* A terminal that is closed cancels as Ctrl-C does, so that the container is removed. */
     struct sigaction cancel;

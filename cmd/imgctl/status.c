@@ -2,15 +2,15 @@
 #include "print.h"
 #include "service/present.h"
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, GError **error)
 {
-    json_t *status = daemon_ask(invocation, "GET", "/v1/status");
-    if (img_json_text(status, "error"))
-        return status;
-    g_autoptr(json_t) present = daemon_ask(invocation, "GET", "/v1/images");
+    json_t *status = daemon_ask(invocation, "GET", "/v1/status", error);
+    if (!status)
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) present = daemon_ask(invocation, "GET", "/v1/images", &cause);
     json_object_set(status, "images", json_object_get(present, "images"));
-    const char *unknown =
-        img_text_or(img_json_text(present, "error"), img_json_text(present, "registry_error"));
+    const char *unknown = cause ? cause->message : img_json_text(present, "registry_error");
     if (unknown)
         img_json_set(status, "registry_error", unknown);
     return status;

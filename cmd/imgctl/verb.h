@@ -11,7 +11,7 @@ typedef struct {
 } Invocation;
 
 typedef struct {
-    json_t *(*run)(const Invocation *invocation); /* NULL if the verb has a handler. */
+    json_t *(*run)(const Invocation *invocation, GError **error); /* NULL if it has a handler. */
     void (*print)(const json_t *result); /* May be NULL. Also gets what is known after a failure. */
 } Verb;
 

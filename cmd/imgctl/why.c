@@ -1,9 +1,9 @@
 #include "daemon.h"
 #include "print.h"
 
-static json_t *run(const Invocation *invocation)
+static json_t *run(const Invocation *invocation, GError **error)
 {
-    return daemon_ask(invocation, "GET", "/v1/images/*/why");
+    return daemon_ask(invocation, "GET", "/v1/images/*/why", error);
 }
 
 static void print_changes(const json_t *changes)
