@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "engine/container.h"
 #include "recipe/activation.h"
-#include "recipe/dockerfile.h"
 
 enum { RECORD_LIMIT = 1 << 20 };
 
@@ -34,10 +33,7 @@ ImgLocalImage *img_activate_image(const ImgPlanBuilder *builder, ImgTask *task, 
     if (img_map_size(variables) == 0)
         return img_image_inspect(builder->engine, task, tag, error);
 
-    g_autoptr(GString) dockerfile = g_string_new(NULL);
-    g_string_printf(dockerfile, "FROM %s\n", tag);
-    img_dockerfile_assign(dockerfile, "ENV", variables, NULL);
-    g_autoptr(ImgFileSet) context = img_fileset_new();
-    img_fileset_add_text(context, IMG_DOCKERFILE, dockerfile->str);
+    g_autoptr(ImgContext) context = img_context_for_variables(
+        builder->session->workspace, builder->plan->target.recipe, tag, variables);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }

@@ -8,7 +8,6 @@
 #include "pipeline/produce.h"
 #include "pipeline/screen.h"
 #include "pipeline/ship.h"
-#include "recipe/additions.h"
 #include "recipe/context.h"
 #include "sync/blob.h"
 
@@ -86,8 +85,7 @@ static gboolean add_additions(Work *work, GError **error)
 {
     ImgPlanBuilder builder = work->builder;
     const ImgRecipe *recipe = builder.plan->target.recipe;
-    g_autofree char *apart = img_additions_on(recipe, "base");
-    if (!apart)
+    if (recipe->additions != IMG_ADDITIONS_APART)
         return TRUE;
     const char *under_tag = name_draft(work, IMG_DRAFT_UNDER);
     g_autoptr(ImgLocalImage) under = load_components(work, under_tag, error);
@@ -95,7 +93,8 @@ static gboolean add_additions(Work *work, GError **error)
         return FALSE;
 
     builder.newest = MAX(img_dates_newest(work->listing), img_dates_newest(work->gathered.tree));
-    g_autoptr(ImgFileSet) context = img_context_for_additions(recipe, under_tag);
+    g_autoptr(ImgContext) context =
+        img_context_for_additions(builder.session->workspace, recipe, under_tag);
     ImgLocalImage *draft = img_builder_run(
         &builder, work->task, context, name_draft(work, IMG_DRAFT_OVER), IMG_BUILD_CACHED, error);
     if (!draft)

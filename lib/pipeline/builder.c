@@ -11,8 +11,6 @@
 #include "pipeline/depot.h"
 #include "pipeline/emulation.h"
 #include "pipeline/parent.h"
-#include "recipe/activation.h"
-#include "recipe/context.h"
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
@@ -123,19 +121,16 @@ static GBytes *clean_text(GBytes *bytes)
 
 /* id -> GBytes: those of the entry's secrets that the Dockerfile in @context mounts. An own one may
  * compute their ids, so it gets all. What is missing is a failure unless ours can do without. */
-static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgFileSet *context,
+static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgContext *context,
                             GError **error)
 {
     g_autoptr(ImgMap) values = img_map_new_of(g_bytes_unref);
-    const char *dockerfile = img_fileset_get(context, IMG_DOCKERFILE)->text;
-    if (!strstr(dockerfile, "type=secret"))
+    if (context->secrets == IMG_SECRETS_UNUSED)
         return g_steal_pointer(&values);
-    gboolean required =
-        builder->plan->target.recipe->own_dockerfile || strstr(dockerfile, IMG_SECRET_REQUIRED);
     img_map_each (builder->plan->spec->entry->secrets, secret) {
         g_autoptr(GError) cause = NULL;
         GBytes *value = img_secret_read(secret->item, builder->session->workspace->home, &cause);
-        if (!value && required)
+        if (!value && context->secrets == IMG_SECRETS_REQUIRED)
             return img_fail_null(error, IMG_ERROR_INVALID, "the secret '%s': %s", secret->key,
                                  cause->message);
         if (value && img_text_is(secret->key, IMG_NETRC))
@@ -168,64 +163,55 @@ static void blame(GError *failure)
         failure->code = IMG_ERROR_UNAVAILABLE;
 }
 
-/* Fills in what @user says of the images that an own Dockerfile starts from. Only the one that the
- * image is made of must have a shell. */
+/* Fills in what @traits says of the images that an own Dockerfile starts from. Only the one that
+ * the image is made of must have a shell. */
 static gboolean describe_bases(const ImgPlanBuilder *builder, ImgTask *task, ImgMap *shells,
-                               ImgContextUser *user, GError **error)
+                               ImgBuilderTraits *traits, GError **error)
 {
     const ImgRecipe *recipe = builder->plan->target.recipe;
     img_map_each (recipe->own_dockerfile ? recipe->pins : NULL, stage) {
         const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
         if (!image)
             return FALSE;
-        g_autofree char *source =
-            img_pin_source(builder->session->workspace->settings, stage->item);
         if (stage->item == recipe->origin || image->shell->len > 0)
-            img_map_put(shells, source, image->shell);
-        user->has_triggers |= image->has_triggers;
+            img_map_put(shells, stage->key, image->shell);
+        traits->has_triggers |= image->has_triggers;
     }
-    user->shells = shells;
+    traits->shells = shells;
     return TRUE;
 }
 
-/* The context of @build with all that its steps are given. The files from the mirror are put in
+/* The files of @context with all that its steps are given. Those from the mirror are put in
  * @scratch. */
-static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task,
+static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const ImgContext *context,
                           const ImgBuildRequest *build, const ImgScratch *scratch, GError **error)
 {
-    const ImgFileSet *context = build->context;
-    const ImgWorkspace *workspace = builder->session->workspace;
-    const ImgRecipe *recipe = builder->plan->target.recipe;
-    g_autoptr(ImgFileSet) supplied = img_fileset_new();
-    img_fileset_add_all(supplied, context);
-    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
-        if (img_context_runs(context, step) &&
-            !img_depot_fetch(builder->session, task, step->set, step->id, scratch, supplied, error))
-            return NULL;
-    }
     ImgBuilder kind = img_build_choose_builder(builder->engine, task, build->builder, error);
     if (kind == IMG_BUILDER_AUTO)
         return NULL;
     g_autoptr(ImgMap) shells = img_map_new_of(NULL);
-    ImgContextUser user = {.has_mounts = kind == IMG_BUILDER_BUILDKIT};
-    if (!describe_bases(builder, task, shells, &user, error))
+    ImgBuilderTraits traits = {.has_mounts = kind == IMG_BUILDER_BUILDKIT};
+    if (!describe_bases(builder, task, shells, &traits, error))
         return NULL;
-    if (!img_context_supply(supplied, workspace, recipe, &user, error))
+    g_autoptr(ImgFileSet) supplied = img_context_write(context, &traits, error);
+    if (!supplied)
         return NULL;
+    img_foreach (const ImgPackageStep *, step, context->package_steps) {
+        if (!img_depot_fetch(builder->session, task, step->set, step->id, scratch, supplied, error))
+            return NULL;
+    }
     return g_steal_pointer(&supplied);
 }
 
 /* @context with the times that tell make the truth, by the engine's clock. What a cache mount holds
  * may have been made a moment ago. */
 static ImgFileSet *renew(const ImgPlanBuilder *builder, ImgTask *task, const ImgFileSet *context,
-                         GError **error)
+                         gboolean has_cache, GError **error)
 {
     const ImgEngineInfo *info = img_engine_info(builder->engine, task, error);
     if (!info)
         return NULL;
     gint64 now = (g_get_real_time() + info->clock_ahead) * 1000;
-    gboolean has_cache =
-        img_text_matches("(?i).*type=\\W?cache.*", img_fileset_get(context, IMG_DOCKERFILE)->text);
     return img_times_renew(context, (ImgTimeSpan){has_cache ? now : builder->newest, now});
 }
 
@@ -292,10 +278,11 @@ static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildReques
         img_wreck_free(wreck);
 }
 
-static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
-                              GError **error)
+static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task,
+                              const ImgContext *context, ImgBuildRequest build, GError **error)
 {
-    g_autoptr(ImgFileSet) renewed = renew(builder, task, build.context, error);
+    g_autoptr(ImgFileSet) renewed =
+        renew(builder, task, build.context, context->mounts_cache, error);
     if (!renewed)
         return NULL;
     ImgStepPlace failed = {0};
@@ -310,25 +297,25 @@ static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgB
     return img_pass_on_null(error, cause);
 }
 
-static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
-                              GError **error)
+static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task,
+                              const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch)
         return NULL;
-    g_autoptr(ImgFileSet) supplied = supply(builder, task, &build, scratch, error);
+    g_autoptr(ImgFileSet) supplied = supply(builder, task, context, &build, scratch, error);
     if (!supplied)
         return NULL;
     build.context = supplied;
-    return build_or_salvage(builder, task, build, error);
+    return build_or_salvage(builder, task, context, build, error);
 }
 
 /* The classic builder needs another context, since it has no mounts. */
-static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
-                               GError **error)
+static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task,
+                               const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    char *id = supply_and_build(builder, task, build, &cause);
+    char *id = supply_and_build(builder, task, context, build, &cause);
     if (id)
         return id;
     if (build.builder != IMG_BUILDER_AUTO || !img_fault_is(IMG_FAULT_NO_BUILDKIT, cause->message))
@@ -336,11 +323,11 @@ static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task, Img
     img_task_say(task, IMG_EVENT_STEP,
                  "BuildKit does not work on this engine; using the classic builder");
     build.builder = IMG_BUILDER_CLASSIC;
-    return supply_and_build(builder, task, build, error);
+    return supply_and_build(builder, task, context, build, error);
 }
 
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
-                               const ImgFileSet *context, const char *tag, ImgBuildMode mode,
+                               const ImgContext *context, const char *tag, ImgBuildMode mode,
                                GError **error)
 {
     const ImgSession *session = builder->session;
@@ -354,8 +341,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     gboolean can_pull =
         settings->compression != IMG_ZSTD || img_engine_reads_zstd(builder->engine, parent);
     g_autofree char *cache = keeps_cache && can_pull ? find_cache(builder->plan, mode) : NULL;
-    ImgBuildRequest build = {.context = context,
-                             .dockerfile = IMG_DOCKERFILE,
+    ImgBuildRequest build = {.dockerfile = IMG_DOCKERFILE,
                              .tag = tag,
                              .platform = builder->plan->spec->platform,
                              .network = settings->build.network,
@@ -371,11 +357,11 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     if (!img_gate_enter(session->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);
-    g_autofree char *id = build_with_either(builder, task, build, error);
+    g_autofree char *id = build_with_either(builder, task, context, build, error);
     img_gate_leave(session->builds);
     if (!id)
         return NULL;
-    if (img_activation_is_recorded(img_fileset_get(context, IMG_DOCKERFILE)->text))
+    if (context->records_activation)
         return img_activate_image(builder, parent, tag, error);
     return img_image_inspect(builder->engine, task, id, error);
 }

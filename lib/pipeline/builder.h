@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/plan.h"
+#include "recipe/context.h"
 #include "recipe/cut.h"
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef enum {
 
 /* Builds @context as @tag, again if a download broke. The caller owns the result. */
 ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
-                               const ImgFileSet *context, const char *tag, ImgBuildMode mode,
+                               const ImgContext *context, const char *tag, ImgBuildMode mode,
                                GError **error);
 
 /* The proxy variables that a step has. The caller owns the map. */

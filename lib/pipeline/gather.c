@@ -2,8 +2,6 @@
 
 #include "pipeline/parts.h"
 #include "pipeline/produce.h"
-#include "recipe/additions.h"
-#include "recipe/trailing.h"
 
 typedef struct {
     const ImgPlanBuilder *builder;
@@ -78,8 +76,7 @@ static ImgChanges describe_draft(const Work *work, const GPtrArray *left_out)
         changes.parts_since =
             MIN(changes.parts_since, img_parts_made_at(work->builder, work->task, part));
     }
-    g_autofree char *apart = img_additions_on(recipe, "base");
-    if (img_additions_exist(recipe) && !apart)
+    if (recipe->additions == IMG_ADDITIONS_INLINE)
         changes.maker = IMG_MAKER_USER;
     return changes;
 }
@@ -109,7 +106,7 @@ gboolean img_gather_components(const ImgPlanBuilder *builder, ImgTask *task, con
                                GError **error)
 {
     Work work = {builder, task, shared, base, tag, gathered};
-    g_autoptr(GPtrArray) trailing = img_trailing_parts(builder->plan->target.recipe);
+    const GPtrArray *trailing = builder->plan->target.recipe->trailing_parts;
     if (!gather(&work, trailing, error))
         return FALSE;
     return gathered->tree || trailing->len == 0 || gather(&work, NULL, error);

@@ -68,7 +68,7 @@ static ImgLocalImage *make_part(const Work *work, ImgTask *task, const char *nam
     g_autoptr(ImgMap) labels = img_map_new();
     img_map_set(labels, "imgctl.part", work->part->key);
     img_map_set(labels, BUILT_LABEL, session->run.stamp);
-    g_autoptr(ImgFileSet) context =
+    g_autoptr(ImgContext) context =
         img_context_for_part(session->workspace, recipe, work->part, labels);
     if (!img_builder_pull(work->builder, task, img_map_find(recipe->pins, "micromamba"), error))
         return NULL;

@@ -12,7 +12,7 @@ ImgList *img_produce_step_ids(const ImgPlan *plan)
     ImgList *ids = img_list_new();
     for (guint i = 0; recipe && i < recipe->step_ends->len; i++) {
         g_autofree char *steps =
-            g_strndup(recipe->body, g_array_index(recipe->step_ends, gsize, i));
+            img_steps_text(recipe->steps, g_array_index(recipe->step_ends, gsize, i));
         g_ptr_array_add(ids, img_recipe_key("[%s,%s,%m,%b,?%s]", img_pin_identity(recipe->origin),
                                             steps, recipe->arguments, plan->decision.refresh,
                                             plan->last_bad ? plan->last_bad->stamp : NULL));
@@ -44,7 +44,7 @@ static gpointer build_steps(ImgTask *task, void *data, GError **error)
 {
     const Steps *steps = data;
     const ImgPlanBuilder *builder = steps->builder;
-    g_autoptr(ImgFileSet) context = img_context_for_steps(
+    g_autoptr(ImgContext) context = img_context_for_steps(
         builder->session->workspace, builder->plan->target.recipe, steps->length);
     g_autofree char *tag = g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
@@ -148,11 +148,9 @@ ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const Im
     ImgPlanBuilder builder = {session, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare_for(&builder, task, step, error))
         return NULL;
-    g_autoptr(ImgFileSet) context =
-        img_context_for_solving(session->workspace, plan->target.recipe, step, error);
-    if (!context)
-        return NULL;
-    img_fileset_add_all(context, orders);
+    g_autoptr(ImgContext) context =
+        img_context_for_solving(session->workspace, plan->target.recipe, step);
+    img_fileset_add_all(context->files, orders);
     return img_builder_run(&builder, task, context, tag,
                            step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
 }
@@ -188,7 +186,7 @@ ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPl
     g_autofree char *built = last.id ? name_steps(&last, task, error) : NULL;
     if (last.id && !built)
         return NULL;
-    g_autoptr(ImgFileSet) context =
+    g_autoptr(ImgContext) context =
         img_context_for_draft(session->workspace, recipe, left_out, built, last.length);
     return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
@@ -202,7 +200,7 @@ ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPl
         return NULL;
 
     g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, build);
-    g_autoptr(ImgFileSet) context = img_context_for_image(session->workspace, recipe, labels);
+    g_autoptr(ImgContext) context = img_context_for_image(session->workspace, recipe, labels);
     g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
     ImgBuildMode mode =
         plan->decision.refresh && recipe->own_dockerfile ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;

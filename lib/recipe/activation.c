@@ -1,10 +1,8 @@
 #include "recipe/activation.h"
 
 #include "core/text.h"
-#include "recipe/dockerfile.h"
 
 #define SCRIPT "runtime/activate.sh"
-#define RECORD "--record"
 
 /* Python and pip alone bring no script, and a parent has recorded its own. */
 static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs,
@@ -33,37 +31,32 @@ static char *list_kept(const ImgEntry *entry, const GPtrArray *installs,
     return img_list_join(sorted, ",");
 }
 
-ImgList *img_activation_words(const ImgDraft *draft, const GPtrArray *installs,
+ImgList *img_activation_words(const ImgComposer *composer, const GPtrArray *installs,
                               const ImgRequested *requested)
 {
-    const ImgEntry *entry = draft->spec->entry;
+    const ImgEntry *entry = composer->spec->entry;
     const ImgInstall *python = img_installs_find(installs, "python");
     const char *prefix = python ? img_map_get(python->variables, "PREFIX") : NULL;
-    if (!prefix || draft->spec->has_venv || !is_needed(entry, installs, requested, prefix))
+    if (!prefix || composer->spec->has_venv || !is_needed(entry, installs, requested, prefix))
         return NULL;
     g_autofree char *kept = list_kept(entry, installs, requested);
     return img_list_of("bash", "-p", "/opt/imgctl/activate.sh", prefix, kept);
 }
 
-void img_activation_install(const ImgDraft *draft, GString *body)
+void img_activation_install(const ImgComposer *composer)
 {
-    const ImgFile *script = img_fileset_get(draft->workspace->files, "images/" SCRIPT);
-    img_fileset_add(draft->recipe->context, SCRIPT, script);
-    img_draft_add_input(draft, "activation of conda", "%s", script->blob);
-    g_string_append(body, "COPY " SCRIPT " /opt/imgctl/\n");
+    const ImgFile *script = img_fileset_get(composer->workspace->files, "images/" SCRIPT);
+    img_fileset_add(composer->recipe->context, SCRIPT, script);
+    img_composer_add_input(composer, "activation of conda", "%s", script->blob);
+    img_steps_add(composer->recipe->steps, IMG_STEP_COPY, NULL, SCRIPT " /opt/imgctl/");
 }
 
-void img_activation_record(const ImgList *words, const char *user, GString *body)
+void img_activation_record(const ImgList *words, const char *user, ImgSteps *steps)
 {
     g_autoptr(ImgList) all = img_list_copy(words);
-    img_list_add(all, RECORD);
+    img_list_add(all, "--record");
     img_list_add(all, user);
-    img_dockerfile_exec(body, "USER root\nRUN ", all);
-    g_string_append_printf(body, "USER %s\n", user);
-}
-
-gboolean img_activation_is_recorded(const char *dockerfile)
-{
-    return img_text_matches(
-        ".*\"/opt/imgctl/activate\\.sh\", \"[^\"]*\", \"[^\"]*\", \"" RECORD "\".*", dockerfile);
+    img_steps_add(steps, IMG_STEP_USER, NULL, "root");
+    img_steps_add_words(steps, IMG_STEP_RUN, NULL, all)->records_activation = TRUE;
+    img_steps_add(steps, IMG_STEP_USER, NULL, user);
 }

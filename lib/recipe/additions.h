@@ -1,21 +1,19 @@
-/* recipe/additions.h: an entry's `files` and `run`, which are built apart from the rest. Pure.
+/* recipe/additions.h: the steps for an entry's `files`, `run` and `workdir`. Private to this
+ * folder.
  *
- * The rest is built first, tidied and dated, and the additions are built on the image of that. So
- * what they make is never tidied, and they see each file with the time that it is published with.
- */
+ * With `files` or `run`, these are the recipe's additions. The rest is built first, tidied and
+ * dated, and the additions are built on the image of that. So what they make is never tidied, and
+ * they see each file with the time that it is published with. */
 #pragma once
 
-#include "recipe/draft.h"
+#include "recipe/composer.h"
 
-/* Notes that they are the text from @start to @end in the recipe's body, if the entry has any. */
-void img_additions_mark(const ImgDraft *draft, gsize start, gsize end);
+/* Copies the entry's `files` for apt or dnf, which must be there before its packages are chosen,
+ * and so are no additions. */
+gboolean img_additions_add_apt_files(const ImgComposer *composer, GError **error);
 
-/* Whether @recipe has additions. */
-gboolean img_additions_exist(const ImgRecipe *recipe);
-
-/* Dockerfile text that makes the additions on @image, which is built of the rest. NULL if there are
- * none, or if the rest leaves more behind than an image can hold. The caller frees it. */
-char *img_additions_on(const ImgRecipe *recipe, const char *image);
-
-/* The body of @recipe, without the additions if they can be built apart. The caller frees it. */
-char *img_additions_leave_out(const ImgRecipe *recipe);
+/* Adds the entry's `workdir`, other `files` and `run`. @user, as a USER line has it, is who the
+ * image ends as, and gets what `run` leaves in the folders @owned. Commands run under @activation,
+ * from img_activation_words(), and a last step records what that sets; it may be NULL. */
+gboolean img_additions_add(const ImgComposer *composer, const char *user, const ImgList *owned,
+                           const ImgList *activation, GError **error);

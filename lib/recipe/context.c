@@ -1,71 +1,192 @@
 #include "recipe/context.h"
 
-#include "core/text.h"
-#include "recipe/additions.h"
-#include "recipe/apart.h"
-#include "recipe/dockerfile.h"
-#include "recipe/resume.h"
-#include "recipe/stages.h"
-#include "recipe/trailing.h"
-#include "recipe/trust.h"
+#include "recipe/cafile.h"
+#include "recipe/subfolder.h"
 
 char *img_context_part_name(const ImgPart *part)
 {
     return g_strconcat(IMG_LOCAL "part:", part->id, "-", part->key, NULL);
 }
 
-static void append_stage(GString *text, const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                         const char *stage)
+static ImgContext *context_new(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                               const ImgFileSet *files)
 {
-    const ImgPin *pin = img_map_find(recipe->pins, stage);
+    ImgContext *context = g_new(ImgContext, 1);
+    *context = (ImgContext){workspace, recipe, img_steps_new(), img_fileset_new(),
+                            .package_steps = g_ptr_array_new()};
+    if (files)
+        img_fileset_add_all(context->files, files);
+    return context;
+}
+
+void img_context_free(ImgContext *context)
+{
+    if (!context)
+        return;
+    img_array_free(context->steps);
+    img_fileset_free(context->files);
+    img_array_free(context->package_steps);
+    g_free(context);
+}
+
+static void take(ImgContext *context, const ImgStep *step)
+{
+    img_steps_share(context->steps, step);
+    if (step->packages)
+        g_ptr_array_add(context->package_steps, (ImgPackageStep *)step->packages);
+    context->secrets = MAX(context->secrets, step->secrets);
+    context->mounts_cache |= step->mounts_cache;
+    context->records_activation |= step->records_activation;
+}
+
+static void take_first(ImgContext *context, const ImgSteps *steps, gsize count)
+{
+    for (gsize i = 0; i < count; i++)
+        take(context, steps->pdata[i]);
+}
+
+/* Stands in for the recipe's first @count steps, which @image was built of. The engine's cache
+ * would mostly find them too, but BuildKit loses sight of them while parts are made on the same
+ * base. */
+static void resume(ImgContext *context, const char *image, gsize count)
+{
+    img_steps_add(context->steps, IMG_STEP_FROM, NULL, image);
+    img_foreach (const ImgStep *, step, context->recipe->steps) {
+        if (step_index < count && step->kind == IMG_STEP_ARG)
+            take(context, step);
+    }
+}
+
+static void add_pinned_stage(ImgContext *context, const char *stage)
+{
+    const ImgPin *pin = img_map_find(context->recipe->pins, stage);
     if (!pin)
         return;
-    g_autofree char *source = img_pin_source(workspace->settings, pin);
-    g_string_append_printf(text, "# %s\nFROM %s AS %s\n", pin->ref, source, stage);
+    g_autofree char *comment = g_strdup_printf("# %s\n", pin->ref);
+    g_autofree char *source = img_pin_source(context->workspace->settings, pin);
+    img_steps_add_text(context->steps, IMG_STEP_COMMENT, comment);
+    img_steps_addf(context->steps, IMG_STEP_FROM, "%s AS %s", source, stage);
 }
 
-static void append_body(GString *text, const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                        const ImgMap *labels)
+static void add_made_parts(ImgContext *context)
 {
-    g_string_append(text, recipe->body);
-    img_map_each (recipe->own_dockerfile ? recipe->pins : NULL, stand_in) {
-        g_autofree char *source = img_pin_source(workspace->settings, stand_in->item);
-        g_string_replace(text, stand_in->key, source, 0);
+    img_foreach (const ImgPart *, part, context->recipe->parts) {
+        g_autofree char *name = img_context_part_name(part);
+        img_steps_addf(context->steps, IMG_STEP_FROM, "%s AS part-%s", name, part->id);
     }
-    img_dockerfile_assign(text, "LABEL", labels, NULL);
 }
 
-static ImgFileSet *make_context(const ImgFileSet *files, const char *name,
-                                const GString *dockerfile)
+static void take_labelled(ImgContext *context, const ImgSteps *steps, const ImgMap *labels)
 {
-    ImgFileSet *context = img_fileset_new();
-    img_fileset_add_all(context, files);
-    img_fileset_add_text(context, name, dockerfile->str);
+    take_first(context, steps, steps->len);
+    img_steps_add_pairs(context->steps, IMG_STEP_LABEL, labels, NULL, context->recipe->escape);
+}
+
+/* The entry's `files` may be large. */
+static void leave_out_added_files(ImgContext *context)
+{
+    img_list_each (context->recipe->added_files, path)
+        img_fileset_remove(context->files, path);
+}
+
+ImgContext *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const ImgMap *labels)
+{
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    add_pinned_stage(context, "base");
+    add_made_parts(context);
+    take_labelled(context, recipe->steps, labels);
     return context;
 }
 
-/* For a @dockerfile that ends before the entry's `files`, which may be large. */
-static ImgFileSet *make_early_context(const ImgRecipe *recipe, const GString *dockerfile)
+ImgContext *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const GPtrArray *left_out, const char *built, gsize length)
 {
-    ImgFileSet *context = make_context(recipe->context, IMG_DOCKERFILE, dockerfile);
-    img_list_each (recipe->added_files, path)
-        img_fileset_remove(context, path);
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    add_pinned_stage(context, "base");
+    if (img_count(left_out) < recipe->parts->len)
+        add_made_parts(context);
+    gsize done = built && img_steps_can_resume(recipe->steps, length) ? length : 0;
+    if (done > 0)
+        resume(context, built, done);
+
+    gboolean adds_apart = recipe->additions == IMG_ADDITIONS_APART;
+    if (adds_apart)
+        leave_out_added_files(context);
+    img_foreach (const ImgStep *, step, recipe->steps) {
+        if (step_index < done || (step->is_addition && adds_apart))
+            continue;
+        if (!left_out || !g_ptr_array_find((GPtrArray *)left_out, step->part, NULL))
+            take(context, step);
+    }
     return context;
 }
 
-static char *mount_of(const ImgPackageStep *step)
+ImgContext *img_context_for_additions(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                      const char *image)
 {
-    return g_strconcat("RUN --mount=type=bind,source=" IMG_PACKAGES_FOLDER, step->id,
-                       ",target=" IMG_PACKAGES_MOUNT, NULL);
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    resume(context, image, recipe->steps->len);
+    img_foreach (const ImgStep *, step, recipe->steps) {
+        if (step->is_addition)
+            take(context, step);
+    }
+    return context;
 }
 
-gboolean img_context_runs(const ImgFileSet *context, const ImgPackageStep *step)
+ImgContext *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  gsize length)
 {
-    g_autofree char *mount = mount_of(step);
-    return strstr(img_fileset_get(context, IMG_DOCKERFILE)->text, mount) != NULL;
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    leave_out_added_files(context);
+    add_pinned_stage(context, "base");
+    take_first(context, recipe->steps, length);
+    return context;
 }
 
-static void add_pins(ImgFileSet *context, const ImgPackageStep *step)
+ImgContext *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                 const ImgPart *part, const ImgMap *labels)
+{
+    ImgContext *context = context_new(workspace, recipe, part->context);
+    add_pinned_stage(context, "base");
+    add_pinned_stage(context, "micromamba");
+    take_labelled(context, part->steps, labels);
+    return context;
+}
+
+ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                    const ImgPackageStep *step)
+{
+    const ImgPart *part = step->part;
+    ImgContext *context = context_new(workspace, recipe, part ? part->context : recipe->context);
+    add_pinned_stage(context, "base");
+    if (part)
+        add_pinned_stage(context, "micromamba");
+    if (step->after_parts)
+        add_made_parts(context);
+    take_first(context, part ? part->steps : recipe->steps, step->end);
+
+    /* Dockerfile.base need not name its stage. */
+    guint stages = 0;
+    img_foreach (const ImgStep *, taken, context->steps)
+        stages += taken->kind == IMG_STEP_FROM;
+    g_autofree char *last_stage = g_strdup_printf("%u", stages - 1);
+    img_steps_add(context->steps, IMG_STEP_LABEL, NULL, IMG_SCAFFOLD_LABEL);
+    img_steps_add(context->steps, IMG_STEP_FROM, NULL, "scratch");
+    img_steps_add_copy_from(context->steps, last_stage, IMG_SOLVED " " IMG_SOLVED);
+    return context;
+}
+
+ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                      const char *image, const ImgMap *variables)
+{
+    ImgContext *context = context_new(workspace, recipe, NULL);
+    img_steps_add(context->steps, IMG_STEP_FROM, NULL, image);
+    img_steps_add_pairs(context->steps, IMG_STEP_ENV, variables, NULL, recipe->escape);
+    return context;
+}
+
+static void add_pins(ImgFileSet *files, const ImgPackageStep *step)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     img_foreach (const ImgPackagePin *, pin, step->set->pins) {
@@ -73,162 +194,110 @@ static void add_pins(ImgFileSet *context, const ImgPackageStep *step)
         g_string_append_c(text, '\n');
     }
     g_autofree char *path = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/pins.tsv", NULL);
-    img_fileset_add_text(context, path, text->str);
+    img_fileset_add_text(files, path, text->str);
 }
 
-static gboolean supply_own(ImgFileSet *context, GString *dockerfile, const ImgWorkspace *workspace,
-                           const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
+/* Adds the package step @run to @steps, with a COPY in place of its mount. */
+static void add_unmounted(ImgSteps *steps, const ImgStep *run)
 {
-    gboolean is_apart = img_apart_set(context, recipe->context, dockerfile, user->has_triggers);
-    if (!is_apart || !user->has_mounts)
-        return TRUE;
-    return img_trust_supply(workspace, context, dockerfile, TRUE, user->shells, error);
+    g_autoptr(ImgList) flags = img_list_copy(run->flags);
+    g_ptr_array_remove_index(flags, 0);
+    img_steps_addf(steps, IMG_STEP_COPY, IMG_PACKAGES_FOLDER "%s " IMG_PACKAGES_MOUNT,
+                   run->packages->id);
+    img_steps_add_words(steps, IMG_STEP_RUN, flags, run->words);
 }
 
-static gboolean supply(ImgFileSet *context, GString *dockerfile, const ImgWorkspace *workspace,
-                       const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
+/* Adds to @files what the steps of a recipe of components are given. Returns the steps to build. */
+static ImgSteps *supply(const ImgContext *context, gboolean has_mounts, ImgFileSet *files,
+                        GError **error)
 {
-    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
-        g_autofree char *mount = mount_of(step);
-        if (!strstr(dockerfile->str, mount))
-            continue;
+    img_foreach (const ImgPackageStep *, step, context->package_steps) {
         if (step->set)
-            add_pins(context, step);
-        g_autofree char *authorities = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/ca.crt", NULL);
+            add_pins(files, step);
         /* A plain base trusts nobody. */
-        g_autofree char *pem = img_trust_authorities(workspace, error);
+        g_autofree char *pem = img_cafile_authorities(context->workspace, error);
         if (!pem)
-            return FALSE;
-        img_fileset_add_text(context, authorities, pem);
-        g_autofree char *copy = g_strconcat("COPY " IMG_PACKAGES_FOLDER, step->id,
-                                            " " IMG_PACKAGES_MOUNT "\nRUN", NULL);
-        if (!user->has_mounts)
-            g_string_replace(dockerfile, mount, copy, 0);
+            return NULL;
+        g_autofree char *path = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/ca.crt", NULL);
+        img_fileset_add_text(files, path, pem);
     }
-    return img_trust_supply(workspace, context, dockerfile, user->has_mounts, NULL, error);
-}
-
-gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
-                            const ImgRecipe *recipe, const ImgContextUser *user, GError **error)
-{
-    g_autoptr(GString) dockerfile = g_string_new(img_fileset_get(context, IMG_DOCKERFILE)->text);
-    gboolean is_supplied = recipe->own_dockerfile
-                               ? supply_own(context, dockerfile, workspace, recipe, user, error)
-                               : supply(context, dockerfile, workspace, recipe, user, error);
-    if (!is_supplied)
-        return FALSE;
-    img_fileset_add_text(context, IMG_DOCKERFILE, dockerfile->str);
-    return TRUE;
-}
-
-static void append_made_parts(GString *text, const ImgRecipe *recipe)
-{
-    img_foreach (const ImgPart *, part, recipe->parts) {
-        g_autofree char *name = img_context_part_name(part);
-        g_string_append_printf(text, "FROM %s AS part-%s\n", name, part->id);
+    g_autoptr(ImgSteps) steps = img_steps_new();
+    img_foreach (const ImgStep *, step, context->steps) {
+        if (step->packages && !has_mounts)
+            add_unmounted(steps, step);
+        else
+            img_steps_share(steps, step);
     }
+    return img_cafile_supply(context->workspace, steps, has_mounts, NULL, files, error);
 }
 
-ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                    const ImgPackageStep *step, GError **error)
+/* Arranges @files for the steps of an own Dockerfile. Returns the steps to build. Whatever is added
+ * to the context could end up in the image, if an ONBUILD reads that. */
+static ImgSteps *supply_own(const ImgContext *context, const ImgBuilderTraits *traits,
+                            ImgFileSet *files, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_stage(text, workspace, recipe, "base");
-    if (step->part)
-        append_stage(text, workspace, recipe, "micromamba");
-    if (step->after_parts)
-        append_made_parts(text, recipe);
-    g_string_append_len(text, step->part ? step->part->stages : recipe->body, (gssize)step->end);
-    /* Dockerfile.base need not name its stage. */
-    g_autoptr(ImgStages) stages = img_stages_read(text->str, NULL, NULL, error);
-    if (!stages)
+    if (traits->has_triggers || img_subfolder_is_barred(context->steps))
+        return g_ptr_array_ref(context->steps);
+    g_autoptr(ImgSteps) steps = img_subfolder_move(context->steps, context->recipe->context, files);
+    if (!traits->has_mounts)
+        return g_steal_pointer(&steps);
+    return img_cafile_supply(context->workspace, steps, TRUE, traits->shells, files, error);
+}
+
+/* Here steps become a Dockerfile, and an own one's images get their places. */
+static void add_dockerfile(const ImgContext *context, const ImgSteps *steps, const char *name,
+                           ImgFileSet *files)
+{
+    g_autofree char *written = img_steps_text(steps, steps->len);
+    g_autoptr(GString) text = g_string_new(written);
+    img_map_each (context->recipe->own_dockerfile ? context->recipe->pins : NULL, stand_in) {
+        g_autofree char *source = img_pin_source(context->workspace->settings, stand_in->item);
+        g_string_replace(text, stand_in->key, source, 0);
+    }
+    img_fileset_add_text(files, name, text->str);
+}
+
+ImgFileSet *img_context_write(const ImgContext *context, const ImgBuilderTraits *traits,
+                              GError **error)
+{
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    img_fileset_add_all(files, context->files);
+    g_autoptr(ImgSteps) steps = NULL;
+    if (context->recipe->own_dockerfile)
+        steps = supply_own(context, traits, files, error);
+    else
+        steps = supply(context, traits->has_mounts, files, error);
+    if (!steps)
         return NULL;
-    g_string_append_printf(text,
-                           "LABEL imgctl.scaffold=1\nFROM scratch\nCOPY --from=%u " IMG_SOLVED
-                           " " IMG_SOLVED "\n",
-                           stages->stages->len - 1);
-
-    return make_context(step->part ? step->part->context : recipe->context, IMG_DOCKERFILE, text);
-}
-
-ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const ImgMap *labels)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_stage(text, workspace, recipe, "base");
-    append_made_parts(text, recipe);
-    append_body(text, workspace, recipe, labels);
-    return make_context(recipe->context, IMG_DOCKERFILE, text);
-}
-
-ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  const GPtrArray *left_out, const char *built, gsize length)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_stage(text, workspace, recipe, "base");
-    if (img_count(left_out) < recipe->parts->len)
-        append_made_parts(text, recipe);
-    g_autofree char *steps = g_strndup(recipe->body, length);
-    g_autofree char *resumed = built ? img_resume_from(steps, built) : NULL;
-    g_string_append(text, resumed ? resumed : steps);
-    g_autofree char *body = img_additions_leave_out(recipe);
-    g_string_append(text, body + length);
-    img_foreach (const ImgPart *, part, left_out) {
-        g_autofree char *copy = img_trailing_copy_line(part);
-        g_string_replace(text, copy, "", 0);
-    }
-    if (img_text_is(body, recipe->body))
-        return make_context(recipe->context, IMG_DOCKERFILE, text);
-    return make_early_context(recipe, text);
-}
-
-ImgFileSet *img_context_for_additions(const ImgRecipe *recipe, const char *image)
-{
-    g_autofree char *additions = img_additions_on(recipe, image);
-    g_autoptr(GString) text = g_string_new(additions);
-    return make_context(recipe->context, IMG_DOCKERFILE, text);
-}
-
-ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                  gsize length)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_stage(text, workspace, recipe, "base");
-    g_string_append_len(text, recipe->body, (gssize)length);
-    return make_early_context(recipe, text);
-}
-
-ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                 const ImgPart *part, const ImgMap *labels)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_stage(text, workspace, recipe, "base");
-    append_stage(text, workspace, recipe, "micromamba");
-    g_string_append(text, part->stages);
-    img_dockerfile_assign(text, "LABEL", labels, NULL);
-    return make_context(part->context, IMG_DOCKERFILE, text);
+    add_dockerfile(context, steps, IMG_DOCKERFILE, files);
+    return g_steal_pointer(&files);
 }
 
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const ImgMap *labels, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(ImgFileSet) files = img_fileset_new();
-    img_fileset_add_all(files, recipe->context);
-    append_stage(text, workspace, recipe, "base");
-    append_stage(text, workspace, recipe, "micromamba");
+    g_autoptr(ImgContext) context = context_new(workspace, recipe, recipe->context);
+    add_pinned_stage(context, "base");
+    add_pinned_stage(context, "micromamba");
     img_foreach (const ImgPart *, part, recipe->parts) {
-        g_string_append_printf(text, "\n%s", part->stages);
-        img_fileset_add_all(files, part->context);
+        img_steps_add_text(context->steps, IMG_STEP_COMMENT, "\n");
+        take_first(context, part->steps, part->steps->len);
+        img_fileset_add_all(context->files, part->context);
     }
-    if (text->len > 0)
-        g_string_append_c(text, '\n');
-    append_body(text, workspace, recipe, labels);
+    if (context->steps->len > 0)
+        img_steps_add_text(context->steps, IMG_STEP_COMMENT, "\n");
+    take_labelled(context, recipe->steps, labels);
+
     /* Without mounts any builder will do, and what steps are given stays in a lower layer. */
-    gboolean needs_buildkit = strstr(text->str, "type=secret") ||
+    gboolean needs_buildkit = context->secrets != IMG_SECRETS_UNUSED ||
                               workspace->settings->build.builder == IMG_BUILDER_BUILDKIT;
-    ImgContextUser user = {.has_mounts = needs_buildkit};
-    if (!recipe->own_dockerfile && !supply(files, text, workspace, recipe, &user, error))
+    g_autoptr(ImgSteps) steps = NULL;
+    if (recipe->own_dockerfile)
+        steps = g_ptr_array_ref(context->steps);
+    else
+        steps = supply(context, needs_buildkit, context->files, error);
+    if (!steps)
         return NULL;
-    return make_context(files, "Dockerfile", text);
+    add_dockerfile(context, steps, "Dockerfile", context->files);
+    return g_steal_pointer(&context->files);
 }

@@ -1,61 +1,89 @@
-/* recipe/context.h: a recipe as build contexts, each with its IMG_DOCKERFILE. What is added here
- * (where images are kept, labels, the CA bundle) is outside every key. The caller owns each. */
+/* recipe/context.h: those of a recipe's steps and files that one call to the engine's builder is
+ * given. What is added here (where images are kept, labels, authorities) is outside every key.
+ *
+ * The caller owns each context, which borrows its workspace and its recipe. */
 #pragma once
 
 #include "recipe/recipe.h"
 
-/* The engine's name for a part. */
+/* The Dockerfile's name in a context, where a user's own may lie too. */
+#define IMG_DOCKERFILE "Dockerfile.imgctl"
+
+/* What the names of our images in the engine start with. */
 #define IMG_LOCAL "localhost/imgctl/"
+
+/* A draft is the engine's own image, before it is split into layers. Its name is IMG_LOCAL, one of
+ * these, and the image's name. */
+#define IMG_DRAFT "draft-"
+#define IMG_DRAFT_UNDER IMG_DRAFT "under-" /* What the additions are built on. */
+#define IMG_DRAFT_OVER IMG_DRAFT "over-"   /* With the additions. */
+
+/* Where a step that solves its packages leaves the answer. */
+#define IMG_SOLVED "/solved"
+
+typedef struct {
+    const ImgWorkspace *workspace;
+    const ImgRecipe *recipe;
+    ImgSteps *steps;
+    ImgFileSet *files;           /* Without the Dockerfile. The caller may add to them. */
+    GPtrArray *package_steps;    /* Of ImgPackageStep, borrowed: those that it runs. */
+    ImgSecretsNeed secrets;      /* Of the step that needs them most. */
+    gboolean mounts_cache;       /* A step may see files that an earlier build has just made. */
+    gboolean records_activation; /* Its image has IMG_ACTIVATION_RECORD, to be made variables. */
+} ImgContext;
+
+/* Accepts NULL. */
+void img_context_free(ImgContext *context);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgContext, img_context_free)
+
+/* The engine's name for @part. The caller frees it. */
 char *img_context_part_name(const ImgPart *part);
 
-/* The image, taking its parts from the engine. */
-ImgFileSet *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+/* The whole image, taking its parts from the engine. */
+ImgContext *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const ImgMap *labels);
 
 /* The image with no labels, without the parts in @left_out, which may be NULL, and without the
- * additions if those can be built apart. In the engine it
- * is called IMG_LOCAL IMG_DRAFT <name>. The image @built, unless NULL, has its steps as far as
- * @length. */
-#define IMG_DRAFT "draft-"
-ImgFileSet *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+ * additions if those are IMG_ADDITIONS_APART. The image @built, unless NULL, has the recipe's first
+ * @length steps. */
+ImgContext *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const GPtrArray *left_out, const char *built, gsize length);
 
-/* The additions of @recipe, on @image. In the engine those two are named as a draft is, but with
- * IMG_DRAFT_OVER and IMG_DRAFT_UNDER. */
-#define IMG_DRAFT_OVER IMG_DRAFT "over-"
-#define IMG_DRAFT_UNDER IMG_DRAFT "under-"
-ImgFileSet *img_context_for_additions(const ImgRecipe *recipe, const char *image);
+/* The additions of @recipe, which must be IMG_ADDITIONS_APART, on @image, which has the rest. */
+ImgContext *img_context_for_additions(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                      const char *image);
 
-/* Its steps as far as @length, one of the recipe's step_ends. */
-ImgFileSet *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+/* The first @length steps of @recipe. That is one of its step_ends. */
+ImgContext *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   gsize length);
 
-ImgFileSet *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+/* The image that holds nothing but the files of @part. */
+ImgContext *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                  const ImgPart *part, const ImgMap *labels);
 
 /* The image or the part as far as @step. What that leaves in IMG_SOLVED is all that is kept. */
-#define IMG_SOLVED "/solved"
-ImgFileSet *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                    const ImgPackageStep *step, GError **error);
+ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                    const ImgPackageStep *step);
 
-/* Whether the Dockerfile of one of those runs @step. */
-gboolean img_context_runs(const ImgFileSet *context, const ImgPackageStep *step);
+/* @image, which was built of @recipe, with @variables set. */
+ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                      const char *image, const ImgMap *variables);
 
-/* What is known of the engine that will build a context. */
+/* What is known of the builder that will be given a context, and of the images that it starts from.
+ */
 typedef struct {
     gboolean has_mounts;
-    /* For an own Dockerfile: the shell of each image that it starts from, as in ImgWrapper, and
-     * whether one of those has ONBUILD instructions. */
-    const ImgMap *shells;
-    gboolean has_triggers;
-} ImgContextUser;
+    const ImgMap *shells; /* For an own Dockerfile, by the keys of its pins: see recipe/cafile.h. */
+    gboolean has_triggers; /* An image that an own Dockerfile starts from has ONBUILD steps. */
+} ImgBuilderTraits;
 
-/* Adds what the steps of @context are given: the pins of those that install packages, and the
- * authorities to trust. Without mounts they are copied in, and so stay in a layer; an own
- * Dockerfile, whose layers are published as they are, then gets none. */
-gboolean img_context_supply(ImgFileSet *context, const ImgWorkspace *workspace,
-                            const ImgRecipe *recipe, const ImgContextUser *user, GError **error);
+/* The files of @context with its IMG_DOCKERFILE, the pins of the steps that install packages, and
+ * the authorities to trust. Without mounts those are copied in, and so stay in a layer; an own
+ * Dockerfile, whose layers are published as they are, then gets none. The caller owns the set. */
+ImgFileSet *img_context_write(const ImgContext *context, const ImgBuilderTraits *traits,
+                              GError **error);
 
-/* The image with its parts as stages, under the name Dockerfile, for plain `docker build`. */
+/* The files for plain `docker build`, whose Dockerfile has that name, and the parts as stages. The
+ * caller owns the set. */
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const ImgMap *labels, GError **error);

@@ -1,111 +1,75 @@
 #include "recipe/cut.h"
 
 #include "core/text.h"
+#include "recipe/cafile.h"
 #include "recipe/dockerfile.h"
-#include "recipe/trust.h"
-
-typedef struct {
-    char *keyword, *rest; /* In upper case; and what follows, on one line. */
-    char *written, *heredocs;
-    gsize start;
-    int stage;
-} Step;
-
-typedef struct {
-    GPtrArray *steps;
-    gsize position;
-    int stage;
-} Reader;
-
-static void step_free(Step *step)
-{
-    g_free(step->keyword);
-    g_free(step->rest);
-    g_free(step->written);
-    g_free(step->heredocs);
-    g_free(step);
-}
-
-static gboolean take_step(const ImgInstruction *instruction, void *data,
-                          G_GNUC_UNUSED GError **error)
-{
-    Reader *reader = data;
-    g_autofree char *line = img_dockerfile_join_lines(instruction->text);
-    g_auto(GStrv) parts = img_text_capture("\\s*([A-Za-z]+)\\s+(.*)", line);
-    if (parts) {
-        Step *step = g_new(Step, 1);
-        reader->stage += g_ascii_strcasecmp(parts[0], "FROM") == 0;
-        *step = (Step){g_ascii_strup(parts[0], -1),
-                       g_strdup(parts[1]),
-                       g_strconcat(instruction->text, instruction->heredocs, NULL),
-                       g_strdup(instruction->heredocs),
-                       reader->position,
-                       reader->stage};
-        g_ptr_array_add(reader->steps, step);
-    }
-    reader->position += strlen(instruction->text) + strlen(instruction->heredocs);
-    return TRUE;
-}
+#include "recipe/recipe.h"
 
 /* -1 if there is none of that name. */
-static int find_stage(const GPtrArray *steps, const char *name)
+static int find_stage(const ImgSteps *steps, const char *name)
 {
-    img_foreach (const Step *, step, steps) {
-        g_auto(GStrv) named = img_text_is(step->keyword, "FROM")
-                                  ? img_text_capture("(?i).*\\sAS\\s+(\\S+)", step->rest)
-                                  : NULL;
+    img_foreach (const ImgStep *, step, steps) {
+        if (step->kind != IMG_STEP_FROM)
+            continue;
+        g_auto(GStrv) named = img_text_capture("(?i).*\\sAS\\s+(\\S+)", step->arguments);
         if (named && g_ascii_strcasecmp(named[0], name) == 0)
             return step->stage;
     }
     return -1;
 }
 
-static const Step *find_step(const Reader *reader, const ImgStepPlace *place)
+static gboolean changes_files(const ImgStep *step)
 {
+    return step->kind == IMG_STEP_RUN || step->kind == IMG_STEP_COPY ||
+           step->kind == IMG_STEP_ADD || step->kind == IMG_STEP_WORKDIR;
+}
+
+static const ImgStep *find_step(const ImgSteps *steps, const ImgStepPlace *place)
+{
+    const ImgStep *last = img_at(steps, steps->len - 1);
+    if (!last || !place->is_known)
+        return NULL;
     int stage = place->stage_number;
     if (stage < 0)
-        stage = *place->stage_name ? find_stage(reader->steps, place->stage_name) : reader->stage;
+        stage = *place->stage_name ? find_stage(steps, place->stage_name) : last->stage;
     guint left = place->steps_after;
-    for (guint i = reader->steps->len; i-- > 0;) {
-        const Step *step = reader->steps->pdata[i];
-        if (place->in_stage && step->stage != stage)
+    for (guint i = steps->len; i-- > 0;) {
+        const ImgStep *step = steps->pdata[i];
+        if (step->kind == IMG_STEP_COMMENT || (place->in_stage && step->stage != stage))
             continue;
-        if (place->files_only && !img_text_matches("RUN|COPY|ADD|WORKDIR", step->keyword))
+        if (place->files_only && !changes_files(step))
             continue;
         if (left-- == 0)
-            return step->stage < 0 || img_text_is(step->keyword, "FROM") ? NULL : step;
+            return step->stage < 0 || step->kind == IMG_STEP_FROM ? NULL : step;
     }
     return NULL;
 }
 
-/* What the steps before @failed leave in force: its stage's, after those of the stage that that
- * starts from. */
-static void gather(const GPtrArray *steps, const Step *failed, int stage, ImgMap *arguments,
-                   ImgList **shell)
+/* What the steps @before leave in force in @stage: its own, after those of the stage that it starts
+ * from. */
+static void gather(const ImgSteps *before, int stage, ImgMap *arguments, const ImgList **shell)
 {
-    img_foreach (const Step *, step, steps) {
-        if (step->stage != stage || step->start >= failed->start)
+    img_foreach (const ImgStep *, step, before) {
+        if (step->stage != stage)
+            continue;
+        if (step->kind == IMG_STEP_SHELL && step->words)
+            *shell = step->words;
+        if (step->kind != IMG_STEP_FROM && step->kind != IMG_STEP_ARG)
             continue;
         g_auto(GStrv) words = NULL;
-        g_shell_parse_argv(step->rest, NULL, &words, NULL);
+        g_shell_parse_argv(step->arguments, NULL, &words, NULL);
         for (char **word = words; word && *word; word++) {
             g_auto(GStrv) declared = img_text_capture("([A-Za-z_]\\w*)(=.*)?", *word);
-            int parent = img_text_is(step->keyword, "FROM") ? find_stage(steps, *word) : -1;
+            int parent = step->kind == IMG_STEP_FROM ? find_stage(before, *word) : -1;
             if (parent >= 0 && parent < stage)
-                gather(steps, failed, parent, arguments, shell);
-            if (declared && img_text_is(step->keyword, "ARG"))
+                gather(before, parent, arguments, shell);
+            if (declared && step->kind == IMG_STEP_ARG)
                 img_map_set(arguments, declared[0], declared[1]);
-        }
-        ImgList *chosen =
-            img_text_is(step->keyword, "SHELL") ? img_dockerfile_read_list(step->rest) : NULL;
-        if (chosen) {
-            img_array_free(*shell);
-            *shell = chosen;
         }
     }
 }
 
-static void copy_mount(const char *options, ImgCut *cut, GString *before)
+static void copy_mount(const char *options, ImgCut *cut, ImgSteps *before)
 {
     g_autoptr(ImgMap) mount = img_map_new();
     g_autoptr(ImgList) pairs = img_list_split(options, ",");
@@ -124,34 +88,38 @@ static void copy_mount(const char *options, ImgCut *cut, GString *before)
         img_list_add(cut->folders, img_map_get(mount, "target"));
     if (!img_text_is(type, "bind") || !img_map_get(mount, "target"))
         return;
-    const char *from = img_map_get(mount, "from");
-    g_autofree char *start = from ? g_strdup_printf("COPY --from=%s ", from) : g_strdup("COPY ");
+    g_autoptr(ImgList) flags = img_list_new();
+    if (img_map_get(mount, "from"))
+        img_list_addf(flags, "--from=%s", img_map_get(mount, "from"));
     g_autoptr(ImgList) paths =
         img_list_of(img_text_or(img_map_get(mount, "source"), "."), img_map_get(mount, "target"));
-    img_dockerfile_exec(before, start, paths);
+    img_steps_add_words(before, IMG_STEP_COPY, flags, paths);
 }
 
-static void take_run(const Step *step, const ImgList *shell, ImgCut *cut, GString *before)
+/* /dev would hide a copy of what is mounted there. The caller frees the result. */
+static char *move_out_of_dev(const char *text)
 {
-    g_autoptr(GString) rest = g_string_new(step->rest);
-    g_string_replace(rest, IMG_TRUST_MOUNT, IMG_TRUST_COPY, 0); /* /dev would hide a copy. */
-    const char *command = rest->str;
-    while (g_str_has_prefix(command, "--")) {
-        g_autofree char *flag = g_strndup(command, strcspn(command, " \t"));
-        if (g_str_has_prefix(flag, "--mount="))
-            copy_mount(flag + strlen("--mount="), cut, before);
-        command += strlen(flag);
-        command += strspn(command, " \t");
+    GString *moved = g_string_new(text);
+    g_string_replace(moved, IMG_TRUST_MOUNT, IMG_TRUST_COPY, 0);
+    return g_string_free(moved, FALSE);
+}
+
+static void take_run(const ImgStep *step, const ImgList *shell, ImgCut *cut, ImgSteps *before)
+{
+    img_list_each (step->flags, flag) {
+        g_autofree char *moved = move_out_of_dev(flag);
+        if (g_str_has_prefix(moved, "--mount="))
+            copy_mount(moved + strlen("--mount="), cut, before);
     }
-    g_autoptr(ImgList) words = img_dockerfile_read_command(command, step->heredocs, shell);
-    g_autofree char *line = img_list_for_shell(words);
-    cut->script = g_strconcat(line, "\n", NULL);
+    g_autoptr(ImgList) words = img_step_command(step, shell);
+    g_autofree char *line = img_list_for_shell(words), *moved = move_out_of_dev(line);
+    cut->script = g_strconcat(moved, "\n", NULL);
 }
 
 /* One that has no default and is given no value is unset in a step, which ENV cannot say. */
-static void keep_argument(const char *name, gboolean has_default, ImgCut *cut, GString *before)
+static void keep_argument(const char *name, gboolean has_default, ImgCut *cut, ImgSteps *before)
 {
-    g_string_append_printf(before, "ENV %s=\"${%s}\"\n", name, name);
+    img_steps_addf(before, IMG_STEP_ENV, "%s=\"${%s}\"", name, name);
     if (has_default || !cut->script)
         return;
     g_autofree char *rest = cut->script;
@@ -160,26 +128,26 @@ static void keep_argument(const char *name, gboolean has_default, ImgCut *cut, G
 
 ImgCut *img_cut_new(const char *dockerfile, const ImgStepPlace *place)
 {
-    g_autoptr(GPtrArray) steps = img_array_new(step_free);
-    Reader reader = {steps, 0, -1};
-    img_dockerfile_each(dockerfile, take_step, &reader, NULL);
-    const Step *step = place->is_known ? find_step(&reader, place) : NULL;
-    if (!step)
+    g_autoptr(ImgSteps) steps = img_dockerfile_read(dockerfile), before = img_steps_new();
+    const ImgStep *failed = find_step(steps, place);
+    if (!failed)
         return NULL;
+    for (guint i = 0; steps->pdata[i] != failed; i++)
+        img_steps_share(before, steps->pdata[i]);
 
     g_autoptr(ImgMap) arguments = img_map_new();
-    g_autoptr(ImgList) shell = img_list_of("/bin/sh", "-c");
-    gather(steps, step, step->stage, arguments, &shell);
+    g_autoptr(ImgList) usual = img_list_of("/bin/sh", "-c");
+    const ImgList *shell = usual;
+    gather(before, failed->stage, arguments, &shell);
     ImgCut *cut = g_new0(ImgCut, 1);
     cut->folders = img_list_new();
-    GString *before = g_string_new_len(dockerfile, (gssize)step->start);
-    if (img_text_is(step->keyword, "RUN"))
-        take_run(step, shell, cut, before);
+    if (failed->kind == IMG_STEP_RUN)
+        take_run(failed, shell, cut, before);
     img_map_each (arguments, argument)
         keep_argument(argument->key, *argument->text != '\0', cut, before);
-    g_string_append(before, "LABEL imgctl.scaffold=1\n");
-    cut->before = g_string_free(before, FALSE);
-    cut->instruction = g_strstrip(g_strdup(step->written));
+    img_steps_add(before, IMG_STEP_LABEL, NULL, IMG_SCAFFOLD_LABEL);
+    cut->before = img_steps_text(before, before->len);
+    cut->instruction = g_strstrip(g_strconcat(failed->text, failed->heredocs, NULL));
     return cut;
 }
 

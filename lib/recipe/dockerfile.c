@@ -1,11 +1,9 @@
 #include "recipe/dockerfile.h"
 
-#include "core/canonical.h"
 #include "core/json.h"
 #include "core/text.h"
 
-/* The character that continues a line and escapes another, which a directive may change. */
-static char escape_of(const char *dockerfile)
+char img_dockerfile_escape(const char *dockerfile)
 {
     if (dockerfile[strspn(dockerfile, " \t")] != '#')
         return '\\';
@@ -15,74 +13,8 @@ static char escape_of(const char *dockerfile)
     return changed ? '`' : '\\';
 }
 
-/* Appends @value as it would stand between double quotes. */
-static void append_escaped(GString *text, const char *value, char escape)
-{
-    for (const char *c = value; *c; c++) {
-        if (*c == '"' || *c == escape || *c == '$')
-            g_string_append_c(text, escape);
-        g_string_append_c(text, *c == '\n' || *c == '\r' ? ' ' : *c);
-    }
-}
-
-static void append_pairs(GString *text, const ImgMap *pairs, gboolean ahead)
-{
-    char escape = escape_of(text->str);
-    g_autoptr(GPtrArray) sorted = img_map_sorted(pairs);
-    img_foreach (const ImgPair *, pair, sorted) {
-        g_string_append_printf(text, " %c\n    %s=\"", escape, pair->key);
-        append_escaped(text, pair->text, escape);
-        if (ahead)
-            g_string_append_printf(text, "${%s:+:}${%s}", pair->key, pair->key);
-        g_string_append_c(text, '"');
-    }
-}
-
-void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap *pairs,
-                           const ImgMap *ahead)
-{
-    if (img_map_size(pairs) + img_map_size(ahead) == 0)
-        return;
-    g_string_append(text, instruction);
-    append_pairs(text, ahead, TRUE);
-    append_pairs(text, pairs, FALSE);
-    g_string_append_c(text, '\n');
-}
-
-void img_dockerfile_exec(GString *text, const char *start, const ImgList *words)
-{
-    g_string_append_printf(text, "%s[", start);
-    img_list_each (words, word) {
-        g_autofree char *quoted = img_canonical("%s", word);
-        g_string_append_printf(text, "%s%s", word_index > 0 ? ", " : "", quoted);
-    }
-    g_string_append(text, "]\n");
-}
-
-/* The builder fills in variables in these paths, and drops quotes, even in a list. */
-static char *quote_path(const GString *text, const char *path)
-{
-    GString *quoted = g_string_new("\"");
-    append_escaped(quoted, path, escape_of(text->str));
-    return g_string_free(g_string_append_c(quoted, '"'), FALSE);
-}
-
-void img_dockerfile_workdir(GString *text, const char *folder)
-{
-    g_autofree char *quoted = quote_path(text, folder);
-    g_string_append_printf(text, "WORKDIR %s\n", quoted);
-}
-
-void img_dockerfile_copy(GString *text, const char *source, const char *target, const char *owner)
-{
-    g_autofree char *start = owner ? g_strdup_printf("COPY --chown=%s ", owner) : g_strdup("COPY ");
-    g_autoptr(ImgList) paths = img_list_new();
-    g_ptr_array_add(paths, quote_path(text, source));
-    g_ptr_array_add(paths, quote_path(text, target));
-    img_dockerfile_exec(text, start, paths);
-}
-
-char *img_dockerfile_join_lines(const char *text)
+/* An instruction's text on one line, without its comments. */
+static char *join_lines(const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     GString *joined = g_string_new(NULL);
@@ -97,31 +29,34 @@ char *img_dockerfile_join_lines(const char *text)
     return g_string_free(joined, FALSE);
 }
 
-ImgList *img_dockerfile_read_list(const char *text)
+static ImgStepKind kind_of(const char *keyword)
 {
-    g_autoptr(json_t) words = json_loads(text, 0, NULL);
-    return json_array_size(words) > 0 ? img_json_to_list(words) : NULL;
+    g_autofree char *upper = g_ascii_strup(keyword, -1);
+    int kind = img_text_choice(IMG_STEP_KEYWORDS, upper);
+    if (kind >= 0)
+        return kind;
+    return *keyword ? IMG_STEP_OTHER : IMG_STEP_COMMENT;
 }
 
-ImgList *img_dockerfile_read_command(const char *command, const char *heredocs,
-                                     const ImgList *shell)
+ImgStep *img_dockerfile_read_step(ImgSteps *steps, const char *text, const char *heredocs)
 {
-    ImgList *words = img_dockerfile_read_list(command);
-    if (words)
-        return words;
-    g_auto(GStrv) body = img_text_matches("<<-?\\S+", command)
-                             ? img_text_capture("(.*\\n)?[^\\n]*\\n", heredocs)
-                             : NULL;
-    if (body && g_str_has_prefix(body[0], "#!"))
-        return img_list_of("/bin/sh", "-c",
-                           "f=$(mktemp) && printf %s \"$1\" >\"$f\" && chmod +x \"$f\" && \"$f\"",
-                           "sh", body[0]);
-    words = img_list_copy(shell);
-    if (body)
-        img_list_add(words, body[0]);
-    else
-        img_list_addf(words, "%s%s%s", command, *heredocs ? "\n" : "", heredocs);
-    return words;
+    g_autofree char *line = join_lines(text);
+    g_auto(GStrv) parts = img_text_capture("\\s*(\\S*)\\s*((?:--\\S+\\s+)*+)(.*)", line);
+    ImgStep *step = img_steps_add_text(steps, parts ? kind_of(parts[0]) : IMG_STEP_OTHER, text);
+    img_text_assign(&step->heredocs, heredocs);
+    if (!parts)
+        return step;
+    step->flags = img_list_split(parts[1], " \t");
+    step->arguments = g_strdup(parts[2]);
+    g_autoptr(json_t) words = json_loads(step->arguments, 0, NULL);
+    if (json_array_size(words) > 0)
+        step->words = img_json_to_list(words);
+
+    if (strstr(line, "type=secret"))
+        step->secrets =
+            strstr(line, ",required=true") ? IMG_SECRETS_REQUIRED : IMG_SECRETS_OPTIONAL;
+    step->mounts_cache = img_text_matches("(?i).*type=\\W?cache.*", line);
+    return step;
 }
 
 /* How many of @lines are the heredocs of @instruction. A `<<word` in quotes is only text, and so is
@@ -150,12 +85,13 @@ static guint count_heredoc_lines(const char *instruction, char **lines)
     }
 }
 
-gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, void *data,
-                             GError **error)
+ImgSteps *img_dockerfile_read(const char *dockerfile)
 {
-    g_autoptr(GString) text = g_string_new(NULL), heredocs = g_string_new(NULL);
-    const char *continued = escape_of(dockerfile) == '`' ? ".*`\\s*" : ".*\\\\\\s*";
+    ImgSteps *steps = img_steps_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *continued = img_dockerfile_escape(dockerfile) == '`' ? ".*`\\s*" : ".*\\\\\\s*";
     g_auto(GStrv) lines = g_strsplit(dockerfile, "\n", -1);
+    int stage = -1;
     for (guint i = 0, first = 0; lines[i]; i++) {
         gboolean aside = img_text_matches("\\s*(#.*)?", lines[i]);
         gboolean goes_on = aside ? text->len > 0 : img_text_matches(continued, lines[i]);
@@ -163,13 +99,16 @@ gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, vo
         if (goes_on && lines[i + 1])
             continue;
         guint last = i;
+        g_autoptr(GString) heredocs = g_string_new(NULL);
         for (guint left = count_heredoc_lines(text->str, lines + i + 1); left > 0; left--)
             g_string_append_printf(heredocs, "%s\n", lines[++i]);
-        if (!take(&(ImgInstruction){first + 1, last + 1, text->str, heredocs->str}, data, error))
-            return FALSE;
+        ImgStep *step = img_dockerfile_read_step(steps, text->str, heredocs->str);
+        stage += step->kind == IMG_STEP_FROM;
+        step->stage = stage;
+        step->line = first + 1;
+        step->last_line = last + 1;
         g_string_truncate(text, 0);
-        g_string_truncate(heredocs, 0);
         first = i + 1;
     }
-    return TRUE;
+    return steps;
 }

@@ -1,44 +1,18 @@
-/* recipe/dockerfile.h: writing Dockerfile instructions in which users' text stays text, and
- * reading a user's Dockerfile instruction by instruction. */
+/* recipe/dockerfile.h: reading a Dockerfile into steps. Pure. */
 #pragma once
-#include "core/error.h"
-#include "core/map.h"
+
+#include "recipe/step.h"
 
 /* The arguments that BuildKit fills in by itself. */
 #define IMG_PLATFORM_ARGUMENT "(?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT)"
 
-/* Appends "@instruction name="value" ...", or nothing if there are no @pairs. The values of @ahead,
- * which may be NULL, are put in front of what their variables hold already. */
-void img_dockerfile_assign(GString *text, const char *instruction, const ImgMap *pairs,
-                           const ImgMap *ahead);
+/* The character that continues a line and escapes another, which a directive may change. */
+char img_dockerfile_escape(const char *dockerfile);
 
-/* Appends @start, such as "RUN ", and @words as a list. */
-void img_dockerfile_exec(GString *text, const char *start, const ImgList *words);
+/* The steps of any text. Together they are @dockerfile and one more line's end, unless it is empty.
+ * The caller owns the list. */
+ImgSteps *img_dockerfile_read(const char *dockerfile);
 
-void img_dockerfile_workdir(GString *text, const char *folder);
-
-/* @owner may be NULL. */
-void img_dockerfile_copy(GString *text, const char *source, const char *target, const char *owner);
-
-typedef struct {
-    guint line, last_line;
-    const char *text; /* With the lines that continue it. A comment or an empty line is one too. */
-    const char *heredocs; /* The lines after those that belong to it; mostly none. */
-} ImgInstruction;
-
-/* An instruction's text on one line, without its comments. The caller frees it. */
-char *img_dockerfile_join_lines(const char *text);
-
-/* The words of @text, or NULL unless it is a JSON list of them. The caller owns it. */
-ImgList *img_dockerfile_read_list(const char *text);
-
-/* The words that a RUN starts, given its @command after the flags. A heredoc alone is the script,
- * and any other is for @shell to read. The caller owns it. */
-ImgList *img_dockerfile_read_command(const char *command, const char *heredocs,
-                                     const ImgList *shell);
-
-/* Hands each instruction to @take, until that fails. */
-typedef gboolean (*ImgInstructionFunc)(const ImgInstruction *instruction, void *data,
-                                       GError **error);
-gboolean img_dockerfile_each(const char *dockerfile, ImgInstructionFunc take, void *data,
-                             GError **error);
+/* Reads the one instruction in @text, which has a line's end, and adds it to @steps. Returns it,
+ * borrowed. */
+ImgStep *img_dockerfile_read_step(ImgSteps *steps, const char *text, const char *heredocs);

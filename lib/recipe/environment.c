@@ -1,7 +1,6 @@
 #include "recipe/environment.h"
 
 #include "core/text.h"
-#include "recipe/dockerfile.h"
 #include "spec/gpus.h"
 #include "spec/lineage.h"
 #include "spec/providers.h"
@@ -14,22 +13,22 @@ static void put_ahead(ImgMap *paths, const ImgMap *more)
                     g_strjoin(":", variable->text, img_map_get(paths, variable->key), NULL));
 }
 
-static const char *choose_arch_list(const ImgDraft *draft, const char *cuda)
+static const char *choose_arch_list(const ImgComposer *composer, const char *cuda)
 {
-    const ImgCudaRelease *release = img_gpus_cuda_release(draft->workspace, cuda);
+    const ImgCudaRelease *release = img_gpus_cuda_release(composer->workspace, cuda);
     if (!release)
-        release = img_gpus_newest_release(draft->workspace);
+        release = img_gpus_newest_release(composer->workspace);
     const char *usual = release ? release->arch_list : NULL;
-    return img_text_or(draft->spec->entry->arch_list, img_text_or(usual, ""));
+    return img_text_or(composer->spec->entry->arch_list, img_text_or(usual, ""));
 }
 
-static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgRequested *requested,
-                   ImgMap *variables, ImgMap *paths)
+static void gather(const ImgComposer *composer, const GPtrArray *installs,
+                   const ImgRequested *requested, ImgMap *variables, ImgMap *paths)
 {
-    const ImgSpec *spec = draft->spec;
+    const ImgSpec *spec = composer->spec;
     gboolean parent_has_compiler =
-        spec->entry->inherits && !img_providers_are_slim(draft->workspace, spec->parent);
-    if (!parent_has_compiler && !img_providers_are_slim(draft->workspace, spec)) {
+        spec->entry->inherits && !img_providers_are_slim(composer->workspace, spec->parent);
+    if (!parent_has_compiler && !img_providers_are_slim(composer->workspace, spec)) {
         img_map_set(variables, "CC", "/usr/bin/gcc");
         img_map_set(variables, "CXX", "/usr/bin/g++");
     }
@@ -37,7 +36,7 @@ static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgRe
     if (cuda &&
         (!img_lineage_has(spec, "cuda") || img_list_has(spec->entry->own_fields, "arch_list"))) {
         img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
-        img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(draft, cuda));
+        img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(composer, cuda));
     }
 
     /* Clang is the compiler where both are named, even if it came as a step and gcc as a part. */
@@ -49,30 +48,31 @@ static void gather(const ImgDraft *draft, const GPtrArray *installs, const ImgRe
             put_ahead(paths, install->paths);
         }
     }
-    g_autoptr(ImgMap) users_paths = img_draft_paths(draft);
+    g_autoptr(ImgMap) users_paths = img_composer_paths(composer);
     put_ahead(paths, users_paths);
     img_map_update(variables, requested->env);
-    img_map_update(variables, draft->spec->entry->env);
+    img_map_update(variables, composer->spec->entry->env);
 }
 
-void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
-                            const ImgRequested *requested, GString *body)
+void img_environment_add(const ImgComposer *composer, const GPtrArray *installs,
+                         const ImgRequested *requested)
 {
     g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
-    img_map_set(variables, "BUILD_ENVIRONMENT", draft->spec->name);
-    gather(draft, installs, requested, variables, paths);
-    img_dockerfile_assign(body, "ENV", variables, paths);
-    img_secrets_warn(draft->recipe->problems, draft->spec->entry, draft->spec->entry->environment,
-                     requested->env);
+    img_map_set(variables, "BUILD_ENVIRONMENT", composer->spec->name);
+    gather(composer, installs, requested, variables, paths);
+    img_steps_add_pairs(composer->recipe->steps, IMG_STEP_ENV, variables, paths,
+                        composer->recipe->escape);
+    img_secrets_warn(composer->recipe->problems, composer->spec->entry,
+                     composer->spec->entry->environment, requested->env);
     if (img_map_size(requested->env) > 0)
-        img_draft_add_input(draft, "variables of the environment", "%m", requested->env);
+        img_composer_add_input(composer, "variables of the environment", "%m", requested->env);
 }
 
-void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs,
+void img_environment_lend(const ImgComposer *composer, const GPtrArray *installs,
                           const ImgRequested *requested, ImgInstall *install)
 {
     g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
-    gather(draft, installs, requested, variables, paths);
+    gather(composer, installs, requested, variables, paths);
     install->lent = img_list_new();
     img_map_each (variables, variable)
         img_list_addf(install->lent, "%s=%s", variable->key, variable->text);

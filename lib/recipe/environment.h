@@ -2,14 +2,14 @@
  * folder. */
 #pragma once
 
-#include "recipe/draft.h"
+#include "recipe/composer.h"
 #include "recipe/install.h"
 
-/* Appends the ENV of the image that has @installs. */
-void img_environment_append(const ImgDraft *draft, const GPtrArray *installs,
-                            const ImgRequested *requested, GString *body);
+/* Adds to the recipe the ENV of the image that has @installs. */
+void img_environment_add(const ImgComposer *composer, const GPtrArray *installs,
+                         const ImgRequested *requested);
 
-/* Gives the same to the installer of @install, which runs before that line. The image's name is
- * left out, so that other images can share the step. */
-void img_environment_lend(const ImgDraft *draft, const GPtrArray *installs,
+/* Gives the image's variables to the script of @install, which runs before they are set. The
+ * image's name is left out, so that other images can share the step. */
+void img_environment_lend(const ImgComposer *composer, const GPtrArray *installs,
                           const ImgRequested *requested, ImgInstall *install);

@@ -46,46 +46,42 @@ static gboolean declares_platform(const char *instruction, const ImgMap *argumen
     return FALSE;
 }
 
-/* Joins its lines, without the comments between them. */
-static char *flatten(const char *instruction)
+/* The instruction on one line, with single spaces. */
+static char *flatten(const ImgStep *step)
 {
-    g_auto(GStrv) lines = g_strsplit(instruction, "\n", -1);
-    g_autoptr(GString) joined = g_string_new(NULL);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) parts = img_text_capture("(?!\\s*#)(.*?)(?:[\\\\`]\\s*)?", *line);
-        if (parts)
-            g_string_append(joined, parts[0]);
-    }
-    g_autoptr(ImgList) words = img_list_split(joined->str, " \t");
+    g_autoptr(ImgList) words = img_list_of(IMG_STEP_KEYWORDS[step->kind]);
+    g_autoptr(ImgList) arguments = img_list_split(step->arguments, " \t");
+    img_list_extend(words, step->flags);
+    img_list_extend(words, arguments);
     return img_list_join(words, " ");
 }
 
-static gboolean examine(const ImgInstruction *instruction, void *data, G_GNUC_UNUSED GError **error)
+static void examine(Search *search, const ImgStep *step)
 {
-    Search *search = data;
-    g_autofree char *flat = flatten(instruction->text);
-    g_auto(GStrv) syntax =
-        img_text_capture("(?i)\\s*#\\s*syntax\\s*=\\s*(\\S+)\\s*", instruction->text);
+    g_auto(GStrv) syntax = img_text_capture("(?i)\\s*#\\s*syntax\\s*=\\s*(\\S+)\\s*", step->text);
     if (syntax && !search->past_directives && !img_text_matches(IMG_DOCKERS_FRONT_END, syntax[0]))
-        add(search, instruction->line, "a front end other than Docker's, in '# syntax'", NULL);
-    search->past_directives |= *flat != '\0';
+        add(search, step->line, "a front end other than Docker's, in '# syntax'", NULL);
+    search->past_directives |= step->kind != IMG_STEP_COMMENT;
+    if (step->kind == IMG_STEP_COMMENT || step->kind == IMG_STEP_OTHER)
+        return;
 
+    g_autofree char *flat = flatten(step);
     const char *own = img_text_matches("(?i)ONBUILD .*", flat) ? flat + strlen("ONBUILD ") : flat;
-    if (*instruction->heredocs)
-        add(search, instruction->line, "a heredoc", "4.8");
+    if (*step->heredocs)
+        add(search, step->line, "a heredoc", "4.8");
     if (declares_platform(own, search->arguments))
-        add(search, instruction->line, "a platform argument, such as $TARGETARCH", "4.0");
+        add(search, step->line, "a platform argument, such as $TARGETARCH", "4.0");
     for (gsize i = 0; i < G_N_ELEMENTS(PASSED_OVER); i++) {
         if (img_text_matches(PASSED_OVER[i].pattern, own))
-            add(search, instruction->line, PASSED_OVER[i].what, PASSED_OVER[i].podman);
+            add(search, step->line, PASSED_OVER[i].what, PASSED_OVER[i].podman);
     }
-    return TRUE;
 }
 
-GArray *img_features_find(const char *dockerfile, const ImgMap *arguments)
+GArray *img_features_find(const ImgSteps *steps, const ImgMap *arguments)
 {
     Search search = {arguments, g_array_new(FALSE, FALSE, sizeof(ImgFeature)), FALSE};
-    img_dockerfile_each(dockerfile, examine, &search, NULL);
+    img_foreach (const ImgStep *, step, steps)
+        examine(&search, step);
     return search.features;
 }
 

@@ -2,7 +2,7 @@
  * it in silence, and so make something other than what was written. Pure. */
 #pragma once
 #include "core/error.h"
-#include "core/map.h"
+#include "recipe/step.h"
 
 /* What "# syntax=" says where it names no other language than the usual one. */
 #define IMG_DOCKERS_FRONT_END "(.*/)?dockerfile(-upstream)?([:@].*)?"
@@ -15,7 +15,7 @@ typedef struct {
 
 /* Of ImgFeature, in the order of their lines. @arguments are those that the build is given. The
  * caller owns the array. What a builder refuses by itself, such as RUN --mount, is not listed. */
-GArray *img_features_find(const char *dockerfile, const ImgMap *arguments);
+GArray *img_features_find(const ImgSteps *steps, const ImgMap *arguments);
 
 /* Fails with IMG_ERROR_INVALID, naming the line, if a builder that is not BuildKit would pass over
  * one of @features. @podman is its version, or NULL for Docker's classic builder. */

@@ -6,7 +6,7 @@
 
 typedef struct ImgIgnore ImgIgnore;
 
-/* @file is for messages. */
+/* The rules in @text, which messages call @file. The caller owns the result. */
 ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error);
 
 /* The rules for the @context of @dockerfile, both as the catalog wrote them. */
@@ -16,5 +16,5 @@ ImgIgnore *img_ignore_load(const ImgWorkspace *workspace, const char *dockerfile
 void img_ignore_free(ImgIgnore *ignore);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgIgnore, img_ignore_free)
 
-/* An ImgFileFilter. */
+/* An ImgFileFilter, whose @data is an ImgIgnore. */
 ImgFilterChoice img_ignore_filter(const char *path, void *data);

@@ -9,14 +9,14 @@
 typedef enum { IMG_INSTALL_STEP, IMG_INSTALL_PART, IMG_INSTALL_LATE_STEP } ImgInstallKind;
 
 typedef struct {
-    const char *role;              /* The component that was asked for, */
-    const ImgComponent *component; /* and the one that installs it. */
+    const char *role;              /* The name of the component that was asked for. */
+    const ImgComponent *component; /* The component that installs it. */
     char *id;                      /* Tells two versions of one component apart. */
     ImgInstallKind kind;
     gboolean uses_base, on_rpm;
     gboolean is_inherited; /* The parent has it, so it is not run. */
     ImgMap *variables;     /* For its script. */
-    ImgMap *circumstances; /* More of those, on which a lock's answer does not depend; or NULL. */
+    ImgMap *circumstances; /* Variables on which a lock's answer does not depend; or NULL. */
     ImgMap *arguments;     /* Those of the entry's `args` that it uses; or NULL. */
     ImgList *lent;         /* The finished image's variables, as step.sh takes them; or NULL. */
     ImgMap *env, *paths;   /* For the image. Each is NULL if it would be empty. */

@@ -1,8 +1,8 @@
 #include "recipe/recipe.h"
 
 #include "core/text.h"
-#include "recipe/dockerfile.h"
-#include "recipe/draft.h"
+#include "recipe/owndockerfile.h"
+#include "recipe/skeleton.h"
 
 #define BASE_INPUT "base image"
 
@@ -11,107 +11,59 @@ static void part_free(ImgPart *part)
     img_fileset_free(part->context);
     g_free(part->id);
     g_free(part->key);
-    g_free(part->stages);
+    img_array_free(part->steps);
     g_free(part);
 }
 
-ImgMap *img_draft_paths(const ImgDraft *draft)
+static void add_common_inputs(const ImgComposer *composer)
 {
-    g_autofree char *folders = img_list_join(draft->spec->entry->path, ":");
-    ImgMap *paths = img_map_new();
-    img_map_set(paths, "PATH", img_text_or(folders, NULL));
-    return paths;
-}
-
-void img_draft_add_workdir(const ImgDraft *draft, GString *body)
-{
-    const char *folder = draft->spec->entry->workdir;
-    if (!folder)
-        return;
-    img_dockerfile_workdir(body, folder);
-    img_draft_add_input(draft, "workdir", "%s", folder);
-}
-
-void img_draft_add_entrypoint(const ImgDraft *draft, GString *body)
-{
-    const ImgList *words = draft->spec->entry->entrypoint;
-    if (!words)
-        return;
-    img_dockerfile_exec(body, "ENTRYPOINT ", words);
-    img_draft_add_input(draft, "entrypoint", "%l", words);
-}
-
-static gboolean is_among(const ImgSecret *secret, const char *home, const ImgFileSet *files,
-                         const char *path)
-{
-    g_autofree char *place = img_secret_path(secret, home);
-    g_autofree char *top = g_canonicalize_filename(path, home);
-    g_autofree char *folder = g_strconcat(top, "/", NULL);
-    return place && g_str_has_prefix(place, folder) &&
-           img_fileset_get(files, place + strlen(folder));
-}
-
-gboolean img_draft_refuse_secrets(const ImgDraft *draft, const ImgFileSet *files, const char *path,
-                                  GError **error)
-{
-    const char *home = draft->workspace->home;
-    g_autofree char *found = NULL;
-    img_map_each (draft->spec->entry->secrets, secret) {
-        if (!found && is_among(secret->item, home, files, path))
-            found = g_strdup_printf("the secret '%s'", secret->key);
-    }
-    if (is_among(&draft->workspace->settings->signing_key, home, files, path))
-        img_text_assign(&found, "the signing key");
-    if (found)
-        return img_fail(error, IMG_ERROR_INVALID,
-                        "%s is among the files of '%s', which go to the builder and into the key; "
-                        "keep it elsewhere",
-                        found, path);
-    return TRUE;
-}
-
-static void add_common_inputs(const ImgDraft *draft)
-{
-    const ImgSpec *spec = draft->spec;
-    if (draft->sources->base)
-        img_draft_add_input(draft, spec->parent ? "parent" : BASE_INPUT, "%s",
-                            img_pin_identity(draft->sources->base));
-    img_draft_add_input(draft, "entry", "[%m,%m,%m,%s]", spec->versions, draft->recipe->arguments,
-                        spec->entry->env, spec->entry->arch_list);
+    const ImgSpec *spec = composer->spec;
+    if (composer->sources->base)
+        img_composer_add_input(composer, spec->parent ? "parent" : BASE_INPUT, "%s",
+                               img_pin_identity(composer->sources->base));
+    img_composer_add_input(composer, "entry", "[%m,%m,%m,%s]", spec->versions,
+                           composer->recipe->arguments, spec->entry->env, spec->entry->arch_list);
     if (img_count(spec->entry->path) > 0) {
-        g_autoptr(ImgMap) paths = img_draft_paths(draft);
-        img_draft_add_input(draft, "path", "%m", paths);
+        g_autoptr(ImgMap) paths = img_composer_paths(composer);
+        img_composer_add_input(composer, "path", "%m", paths);
     }
-    img_foreach (const ImgPackageStep *, step, draft->recipe->package_steps) {
+    img_foreach (const ImgPackageStep *, step, composer->recipe->package_steps) {
         g_autofree char *input = g_strconcat("locked packages of ", step->id, NULL);
         if (step->set)
-            img_draft_add_input(draft, input, "%s", step->set->hash);
+            img_composer_add_input(composer, input, "%s", step->set->hash);
     }
     if (img_map_size(spec->entry->secrets) > 0 && !spec->entry->dockerfile) {
         g_autoptr(ImgList) ids = img_map_keys(spec->entry->secrets);
-        img_draft_add_input(draft, "list of secrets", "%l", ids);
+        img_composer_add_input(composer, "list of secrets", "%l", ids);
     }
 }
 
-static gboolean runs_own(const ImgWorkspace *workspace, const ImgFileSet *context)
+static gboolean leaves_files_alone(const ImgStep *step)
 {
-    img_map_each (workspace->components, pair) {
-        const ImgComponent *component = pair->item;
-        g_autofree char *script = g_strconcat("components/", pair->key, "/install.sh", NULL);
-        if (component->has_own_script && img_fileset_get(context, script))
-            return TRUE;
+    switch (step->kind) {
+    case IMG_STEP_ARG:
+    case IMG_STEP_CMD:
+    case IMG_STEP_ENTRYPOINT:
+    case IMG_STEP_ENV:
+    case IMG_STEP_EXPOSE:
+    case IMG_STEP_LABEL:
+    case IMG_STEP_USER:
+        return TRUE;
+    default:
+        return FALSE;
     }
-    return FALSE;
 }
 
-static void find_own_commands(const ImgDraft *draft)
+static void find_trailing_parts(ImgRecipe *recipe)
 {
-    ImgRecipe *recipe = draft->recipe;
-    const char *skeleton = img_fileset_text(draft->workspace->files, "Dockerfile.base", NULL);
-    recipe->has_own_steps = runs_own(draft->workspace, recipe->context) ||
-                            img_text_matches("(?i)(.*\\n)?\\s*(RUN|COPY|ADD)\\s.*", skeleton);
-    img_foreach (ImgPart *, part, recipe->parts)
-        part->is_own = runs_own(draft->workspace, part->context);
+    img_foreach (const ImgStep *, step, recipe->steps) {
+        if (step->is_addition && recipe->additions == IMG_ADDITIONS_APART)
+            continue;
+        if (step->part)
+            g_ptr_array_add(recipe->trailing_parts, (ImgPart *)step->part);
+        else if (!leaves_files_alone(step))
+            g_ptr_array_set_size(recipe->trailing_parts, 0);
+    }
 }
 
 static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
@@ -123,18 +75,22 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(parts, part->key);
     g_autofree char *platform = img_platform_format(spec->platform);
+    g_autofree char *dockerfile = img_steps_text(recipe->steps, recipe->steps->len);
     return img_recipe_key("{'arguments':%m,'dockerfile':%s,'files':%m,'images':%m,"
                           "'name':%s,'parts':%l,'platform':%s,'versions':%m}",
-                          recipe->arguments, recipe->body, files, images, spec->name, parts,
-                          platform, spec->versions);
+                          recipe->arguments, dockerfile, files, images, spec->name, parts, platform,
+                          spec->versions);
 }
 
 ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
                           const ImgRecipeSources *sources, GError **error)
 {
     g_autoptr(ImgRecipe) recipe = g_new0(ImgRecipe, 1);
+    recipe->steps = img_steps_new();
+    recipe->escape = '\\';
     recipe->context = img_fileset_new();
     recipe->parts = img_array_new(part_free);
+    recipe->trailing_parts = g_ptr_array_new();
     recipe->package_steps = img_array_new(img_package_step_free);
     recipe->problems = img_problems_new();
     recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
@@ -144,14 +100,13 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     recipe->inputs = img_map_new();
     recipe->own_dockerfile = spec->entry->dockerfile != NULL;
 
-    ImgDraft draft = {workspace, spec, sources, recipe};
-    if (recipe->own_dockerfile && !img_draft_from_dockerfile(&draft, error))
+    ImgComposer composer = {workspace, spec, sources, recipe};
+    if (recipe->own_dockerfile && !img_own_dockerfile_compose(&composer, error))
         return NULL;
-    if (!recipe->own_dockerfile && !img_draft_from_components(&draft, error))
+    if (!recipe->own_dockerfile && !img_skeleton_compose(&composer, error))
         return NULL;
-    if (!recipe->own_dockerfile)
-        find_own_commands(&draft);
-    add_common_inputs(&draft);
+    find_trailing_parts(recipe);
+    add_common_inputs(&composer);
     recipe->key = make_key(recipe, spec);
     return g_steal_pointer(&recipe);
 }
@@ -162,6 +117,7 @@ void img_recipe_free(ImgRecipe *recipe)
         return;
     img_fileset_free(recipe->context);
     img_array_free(recipe->parts);
+    img_array_free(recipe->trailing_parts);
     img_array_free(recipe->package_steps);
     g_clear_pointer(&recipe->features, g_array_unref);
     g_array_unref(recipe->step_ends);
@@ -170,7 +126,7 @@ void img_recipe_free(ImgRecipe *recipe)
     img_map_free(recipe->arguments);
     img_map_free(recipe->inputs);
     g_free(recipe->key);
-    g_free(recipe->body);
+    img_array_free(recipe->steps);
     img_array_free(recipe->problems);
     g_free(recipe);
 }

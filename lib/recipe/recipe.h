@@ -5,39 +5,48 @@
 #include "core/canonical.h"
 #include "ledger/tag.h"
 #include "recipe/packagestep.h"
+#include "recipe/step.h"
 #include "spec/spec.h"
 
-/* Its name in a context, where a user's own may lie too. */
-#define IMG_DOCKERFILE "Dockerfile.imgctl"
-
-/* In the mount of a secret that a step cannot do without. */
-#define IMG_SECRET_REQUIRED ",required=true"
+/* The label of an image that only serves to make another. */
+#define IMG_SCAFFOLD_LABEL "imgctl.scaffold=1"
 
 /* A component that is made once, as an image of its own, and copied into all that have it. */
 typedef struct ImgPart {
     char *id, *key;
-    char *stages; /* Dockerfile text that makes "part-<id>" from "base" and "micromamba". */
+    ImgSteps *steps; /* They make the stage "part-<id>" from "base" and "micromamba". */
     ImgFileSet *context;
     gboolean is_own; /* The workspace has added or changed its component. */
 } ImgPart;
 
+/* How an entry's `files` and `run` are built: see recipe/additions.h. */
+typedef enum {
+    IMG_ADDITIONS_NONE,
+    IMG_ADDITIONS_APART,  /* On an image of the other steps. */
+    IMG_ADDITIONS_INLINE, /* With the other steps, which leave more behind than an image holds. */
+} ImgAdditions;
+
 /* Immutable. */
 typedef struct {
     char *key;
-    char *body; /* Dockerfile text. It names stages, never the places that they come from. */
+    ImgSteps *steps; /* They name stages and stand-ins, never the places that those come from. */
+    char escape;     /* The escape character that the steps are written with. */
     ImgFileSet *context;
-    GPtrArray *parts;         /* Of ImgPart. */
+    GPtrArray *parts; /* Of ImgPart. */
+    /* Of ImgPart, in order: those that no step sees but additions that are built apart. The engine
+     * need not copy them in, and their files can go straight into the image's layers. */
+    GPtrArray *trailing_parts;
     GPtrArray *package_steps; /* Of ImgPackageStep, in the order in which they can be solved. */
-    GArray *step_ends;        /* Of gsize: where in @body each step ends that others may share. */
-    gsize additions_start, additions_end; /* Where `files` and `run` are: see recipe/additions.h. */
-    ImgList *added_files;                 /* The paths in @context that only those use. */
+    GArray *step_ends; /* Of gsize: each number of first steps that other images may share. */
+    ImgAdditions additions;
+    ImgList *added_files;   /* The paths in @context that only the additions use. */
     gboolean has_own_steps; /* The workspace's components or its Dockerfile.base run commands. */
-    ImgMap *pins; /* What each image that it starts from is called in @body -> its ImgPin. */
-    const ImgPin *origin; /* The one of those at the bottom of the image; NULL for scratch. */
+    ImgMap *pins;           /* What the steps call each image that they start from -> its ImgPin. */
+    const ImgPin *origin;   /* The pin at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
     gboolean own_dockerfile;
-    GArray *features;    /* Of that Dockerfile: see recipe/features.h. NULL if there is none. */
+    GArray *features;    /* Of an own Dockerfile: see recipe/features.h. Else NULL. */
     GPtrArray *problems; /* Of ImgProblem: warnings about the files that it reads. */
 } ImgRecipe;
 
@@ -52,8 +61,8 @@ typedef struct {
 } ImgRecipeSources;
 
 /* The image that stands for the base of an own Dockerfile which can do without ours; else NULL.
- * Sets
- * *@prefers_ours if the Dockerfile would still use ours, or its version. The caller frees it. */
+ * Sets *@prefers_ours if the Dockerfile would still use ours, or its version. The caller frees it.
+ */
 char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
                             gboolean *prefers_ours);
 

@@ -14,8 +14,8 @@ enum { EXPANSION_LIMIT = 4096 };
 
 typedef struct {
     char *name; /* In lower case; "" if it has none. */
-    gsize start;
-    guint first_source; /* Its FROM. The rest of its sources follow that. */
+    const ImgStep *from;
+    guint first_source; /* That of its FROM. The rest of its sources follow. */
     gboolean needed;
 } Stage;
 
@@ -23,7 +23,6 @@ typedef struct {
     ImgStages *stages;
     const ImgMap *arguments;
     ImgMap *known; /* The ARGs before the first FROM. */
-    GString *text; /* What has been read. */
     gboolean past_directives;
 } Reader;
 
@@ -82,63 +81,55 @@ static void declare(const Reader *reader, const char *declarations)
     }
 }
 
-/* @written stands at @offset in the instruction that is being read. */
-static ImgSource *add_source(const Reader *reader, const ImgInstruction *instruction, gsize offset,
+/* @written stands at @offset in the text of @step. */
+static ImgSource *add_source(const Reader *reader, const ImgStep *step, gsize offset,
                              const char *written)
 {
-    gsize start = reader->text->len + offset;
     ImgSource *source = g_new(ImgSource, 1);
-    *source = (ImgSource){start, start + strlen(written), instruction->last_line,
-                          .name = expand(written, reader->known)};
+    *source =
+        (ImgSource){step, offset, offset + strlen(written), .name = expand(written, reader->known)};
     g_ptr_array_add(reader->stages->sources, source);
     return source;
 }
 
-static void read_from(const Reader *reader, const ImgInstruction *instruction)
+static void read_from(const Reader *reader, const ImgStep *step)
 {
-    g_auto(GStrv) from =
-        img_text_capture("(?i)(\\s*FROM" GAP FLAGS "*+)([^\\s\\\\`]+)(?:" GAP "AS" GAP "(\\S+))?.*",
-                         instruction->text);
+    g_auto(GStrv) from = img_text_capture(
+        "(?i)(\\s*FROM" GAP FLAGS "*+)([^\\s\\\\`]+)(?:" GAP "AS" GAP "(\\S+))?.*", step->text);
     if (!from)
         return;
     Stage *stage = g_new(Stage, 1);
-    *stage = (Stage){g_ascii_strdown(from[2], -1), reader->text->len, reader->stages->sources->len,
-                     FALSE};
+    *stage = (Stage){g_ascii_strdown(from[2], -1), step, reader->stages->sources->len, FALSE};
     g_ptr_array_add(reader->stages->stages, stage);
-    add_source(reader, instruction, strlen(from[0]), from[1]);
+    add_source(reader, step, strlen(from[0]), from[1]);
 }
 
 /* A RUN may have several mounts. */
-static void read_copies(const Reader *reader, const ImgInstruction *instruction)
+static void read_copies(const Reader *reader, const ImgStep *step)
 {
     const char *pattern =
         "(?i)(\\s*(?:COPY|RUN)" GAP FLAGS "*?--(?:mount=\\S*?)?from=)" SOURCE ".*";
     for (gsize offset = 0;; pattern = "(\\S*+" GAP FLAGS "*?--mount=\\S*?from=)" SOURCE ".*") {
-        g_auto(GStrv) found = img_text_capture(pattern, instruction->text + offset);
+        g_auto(GStrv) found = img_text_capture(pattern, step->text + offset);
         if (!found)
             return;
-        add_source(reader, instruction, offset + strlen(found[0]), found[1]);
+        add_source(reader, step, offset + strlen(found[0]), found[1]);
         offset += strlen(found[0]) + strlen(found[1]);
     }
 }
 
-static gboolean read_instruction(const ImgInstruction *instruction, void *data,
-                                 G_GNUC_UNUSED GError **error)
+static void read_step(Reader *reader, const ImgStep *step)
 {
-    Reader *reader = data;
-    reader->past_directives |= !img_text_matches("\\s*#\\s*\\w+\\s*=.*", instruction->text);
+    reader->past_directives |= !img_text_matches("\\s*#\\s*\\w+\\s*=.*", step->text);
     g_auto(GStrv) syntax =
-        img_text_capture("(?i)(\\s*#\\s*syntax\\s*=\\s*)" SOURCE ".*", instruction->text);
+        img_text_capture("(?i)(\\s*#\\s*syntax\\s*=\\s*)" SOURCE ".*", step->text);
     if (syntax && !reader->past_directives)
-        reader->stages->syntax = add_source(reader, instruction, strlen(syntax[0]), syntax[1]);
-    g_auto(GStrv) argument = img_text_capture("(?i)\\s*ARG\\s(.*)", instruction->text);
+        reader->stages->syntax = add_source(reader, step, strlen(syntax[0]), syntax[1]);
+    g_auto(GStrv) argument = img_text_capture("(?i)\\s*ARG\\s(.*)", step->text);
     if (argument && reader->stages->stages->len == 0)
         declare(reader, argument[0]);
-    read_from(reader, instruction);
-    read_copies(reader, instruction);
-    g_string_append(reader->text, instruction->text);
-    g_string_append(reader->text, instruction->heredocs);
-    return TRUE;
+    read_from(reader, step);
+    read_copies(reader, step);
 }
 
 /* The index of the stage called @name among the first @count, or -1. */
@@ -227,17 +218,17 @@ ImgStages *img_stages_read(const char *dockerfile, const ImgMap *arguments, cons
                            GError **error)
 {
     g_autoptr(ImgStages) stages = g_new(ImgStages, 1);
-    *stages =
-        (ImgStages){.sources = img_array_new(source_free), .stages = img_array_new(stage_free)};
+    *stages = (ImgStages){img_dockerfile_read(dockerfile), .sources = img_array_new(source_free),
+                          .stages = img_array_new(stage_free)};
     /* These are known without an ARG. */
     g_autoptr(ImgMap) known = img_map_new();
     img_map_each (arguments, argument) {
         if (img_text_matches(IMG_PLATFORM_ARGUMENT, argument->key))
             img_map_set(known, argument->key, argument->text);
     }
-    Reader reader = {stages, arguments, known, g_string_new(NULL), FALSE};
-    img_dockerfile_each(dockerfile, read_instruction, &reader, NULL);
-    stages->text = g_string_free(reader.text, FALSE);
+    Reader reader = {stages, arguments, known, FALSE};
+    img_foreach (const ImgStep *, step, stages->steps)
+        read_step(&reader, step);
 
     ImgSource *syntax = stages->syntax ? stages->sources->pdata[0] : NULL;
     if (syntax)
@@ -249,59 +240,77 @@ ImgStages *img_stages_read(const char *dockerfile, const ImgMap *arguments, cons
 
 void img_stages_free(ImgStages *stages)
 {
-    g_free(stages->text);
+    img_array_free(stages->steps);
     img_array_free(stages->sources);
     img_array_free(stages->stages);
     g_free(stages);
 }
 
-char *img_stages_prune(const ImgStages *stages)
+ImgSteps *img_stages_prune(const ImgStages *stages)
 {
+    ImgSteps *kept = img_steps_new();
+    const Stage *stage = NULL, *next = img_at(stages->stages, 0);
+    guint started = 0, end_of_target = 0;
     gboolean needs_all = TRUE;
-    img_foreach (const Stage *, stage, stages->stages)
-        needs_all &= stage->needed;
-    if (needs_all)
-        return NULL;
-
-    const Stage *first = stages->stages->pdata[0];
-    GString *text = g_string_new_len(stages->text, (gssize)first->start);
-    gsize end_of_target = text->len;
-    img_foreach (const Stage *, stage, stages->stages) {
-        const Stage *next = img_at(stages->stages, stage_index + 1);
-        gsize end = next ? next->start : strlen(stages->text);
-        if (!stage->needed)
-            g_string_append(text, "FROM scratch");
-        for (gsize i = stage->start; i < end; i++) {
-            if (stage->needed || stages->text[i] == '\n')
-                g_string_append_c(text, stages->text[i]);
+    img_foreach (const ImgStep *, step, stages->steps) {
+        if (next && step == next->from) {
+            stage = next;
+            next = img_at(stages->stages, ++started);
         }
-        if (stage->needed)
-            end_of_target = text->len;
+        if (!stage || stage->needed) {
+            img_steps_share(kept, step);
+            end_of_target = kept->len;
+            continue;
+        }
+        needs_all = FALSE;
+        if (step == stage->from)
+            img_steps_add(kept, IMG_STEP_FROM, NULL, "scratch");
+        else
+            img_steps_add_text(kept, IMG_STEP_COMMENT, "\n");
+        img_steps_pad(kept, step);
     }
-    return g_string_free(g_string_truncate(text, end_of_target), FALSE);
+    g_ptr_array_set_size(kept, (gint)end_of_target);
+    if (!needs_all)
+        img_steps_add_text(kept, IMG_STEP_COMMENT, "\n");
+    return kept;
 }
 
-char *img_stages_rewrite(const ImgStages *stages, ImgImageRewriter rewrite, void *data,
-                         GError **error)
+static gboolean rewrite_step(const ImgStages *stages, const ImgStep *step, ImgImageRewriter rewrite,
+                             void *data, ImgSteps *steps, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     gsize done = 0;
     img_foreach (const ImgSource *, source, stages->sources) {
-        if (!source->is_image)
+        if (source->step != step || !source->is_image)
             continue;
         g_autofree char *written =
-            g_strndup(stages->text + source->start, source->end - source->start);
+            g_strndup(step->text + source->start, source->end - source->start);
         g_autofree char *rewritten = rewrite(source, data, error);
         if (!rewritten && strchr(written, '$'))
             g_prefix_error(error, "%s: ", written);
         if (!rewritten) {
-            g_prefix_error(error, "line %u: ", source->line);
-            return NULL;
+            g_prefix_error(error, "line %u: ", step->last_line);
+            return FALSE;
         }
-        g_string_append_len(text, stages->text + done, (gssize)(source->start - done));
+        g_string_append_len(text, step->text + done, (gssize)(source->start - done));
         g_string_append(text, rewritten);
         done = source->end;
     }
-    g_string_append(text, stages->text + done);
-    return g_string_free(g_steal_pointer(&text), FALSE);
+    g_string_append(text, step->text + done);
+    if (done > 0)
+        img_dockerfile_read_step(steps, text->str, step->heredocs);
+    else
+        img_steps_share(steps, step);
+    return TRUE;
+}
+
+ImgSteps *img_stages_rewrite(const ImgStages *stages, const ImgSteps *steps,
+                             ImgImageRewriter rewrite, void *data, GError **error)
+{
+    g_autoptr(ImgSteps) rewritten = img_steps_new();
+    img_foreach (const ImgStep *, step, steps) {
+        if (!rewrite_step(stages, step, rewrite, data, rewritten, error))
+            return NULL;
+    }
+    return g_steal_pointer(&rewritten);
 }

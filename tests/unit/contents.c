@@ -128,7 +128,8 @@ START_TEST(a_field_reaches_the_dockerfile_as_text_and_explains_the_key)
 {
     g_autofree char *catalog = g_strdup_printf("defaults: {%s}", fields[_i].field);
     g_autoptr(ImgRecipe) before = recipe_with("", ""), after = recipe_with(catalog, "");
-    assert_holds(after->body, fields[_i].line);
+    g_autofree char *text = img_steps_text(after->steps, after->steps->len);
+    assert_holds(text, fields[_i].line);
     ck_assert_str_ne(before->key, after->key);
     g_autofree char *change = img_recipe_explain_change(before->inputs, after->inputs);
     ck_assert_str_eq(change, fields[_i].change);

@@ -6,7 +6,6 @@
 #include "layer/rpmdb.h"
 #include "layer/split.h"
 #include "layer/tidy.h"
-#include "recipe/resume.h"
 #include "tests.h"
 #include "trees.h"
 
@@ -172,21 +171,6 @@ START_TEST(a_file_is_its_packages)
 }
 END_TEST
 
-static const char *const resumed[][2] = {
-    {"FROM base\nARG A=1\nRUN x\nARG B\n", "FROM built\nARG A=1\nARG B\n"},
-    {"FROM base\nARG OLD=$PATH\nENV PATH=/x\n", NULL},
-    {"FROM base AS named\nRUN x\n", NULL},
-    {"FROM base\nRUN x\nFROM base\n", NULL},
-    {"FROM base\nONBUILD RUN x\n", NULL},
-};
-
-START_TEST(only_plain_steps_are_gone_on_from)
-{
-    g_autofree char *text = img_resume_from(resumed[_i][0], "built");
-    ck_assert_pstr_eq(text, resumed[_i][1]);
-}
-END_TEST
-
 #define BYTES(text) text, sizeof(text) - 1
 
 static const struct {
@@ -319,7 +303,6 @@ void add_layer_tests(TCase *tests)
     tcase_add_loop_test(tests, the_systems_layers_are_the_same_beside_any_environment, 0, SEEDS);
     add_rows(tests, only_what_tells_of_the_installation_is_changed, leavings);
     add_rows(tests, a_file_is_its_packages, owned);
-    add_rows(tests, only_plain_steps_are_gone_on_from, resumed);
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);
     add_rows(tests, any_number_of_threads_gives_the_same_bytes, compressed);
     tcase_add_test(tests, a_layer_has_the_diff_id_that_it_had);

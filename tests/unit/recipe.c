@@ -1,4 +1,5 @@
 #include "files/content.h"
+#include "recipe/context.h"
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
@@ -56,7 +57,8 @@ START_TEST(the_images_of_a_dockerfile_are_found)
     img_map_set(arguments, "V", "1");
     img_map_set(arguments, "TARGETARCH", "arm64");
     g_autoptr(ImgStages) stages = img_stages_read(rewritten[_i][0], arguments, NULL, NULL);
-    g_autofree char *text = img_stages_rewrite(stages, bracket, NULL, NULL);
+    g_autoptr(ImgSteps) steps = img_stages_rewrite(stages, stages->steps, bracket, NULL, NULL);
+    g_autofree char *text = img_steps_text(steps, steps->len);
     assert_holds(text, rewritten[_i][1]);
 }
 END_TEST
@@ -74,8 +76,10 @@ static const struct {
 START_TEST(a_target_keeps_only_the_stages_that_it_needs)
 {
     g_autoptr(ImgStages) stages = img_stages_read(STAGES, NULL, targets[_i].target, NULL);
-    g_autofree char *pruned = img_stages_prune(stages);
-    ck_assert_str_eq(pruned, targets[_i].pruned);
+    g_autoptr(ImgSteps) steps = img_stages_prune(stages);
+    g_autofree char *pruned = img_steps_text(steps, steps->len),
+                    *wanted = g_strconcat(targets[_i].pruned, "\n", NULL);
+    ck_assert_str_eq(pruned, wanted);
     ck_assert_str_eq(stages->origin->name, targets[_i].origin);
 }
 END_TEST
@@ -84,7 +88,8 @@ START_TEST(values_are_escaped_as_the_dockerfile_says)
 {
     g_autoptr(ImgRecipe) recipe = recipe_with(
         "defaults: {dockerfile: own/Dockerfile, env: {A: 'c:\\ `$'}}", "# escape=`\nFROM a");
-    assert_holds(recipe->body, "ENV `\n    A=\"c:\\ ```$\"");
+    g_autofree char *text = img_steps_text(recipe->steps, recipe->steps->len);
+    assert_holds(text, "ENV `\n    A=\"c:\\ ```$\"");
 }
 END_TEST
 
@@ -111,12 +116,67 @@ START_TEST(a_line_that_a_builder_would_pass_over_is_refused)
     g_autofree char *text = g_strconcat("FROM a\n", passed_over[_i].lines, "\n", NULL);
     g_autoptr(ImgMap) arguments = img_map_new();
     img_map_set(arguments, "TARGETOS", "linux");
-    g_autoptr(GArray) features = img_features_find(text, arguments);
+    g_autoptr(ImgSteps) steps = img_dockerfile_read(text);
+    g_autoptr(GArray) features = img_features_find(steps, arguments);
     g_autoptr(GError) error = NULL;
     ck_assert_int_eq(img_features_require(features, passed_over[_i].podman, &error),
                      !passed_over[_i].refusal);
     if (error && passed_over[_i].refusal)
         assert_holds(error->message, passed_over[_i].refusal);
+}
+END_TEST
+
+static const struct {
+    const char *dockerfile;
+    gboolean can_resume;
+} resumed[] = {
+    {"FROM base\nARG A=1\nRUN x\nARG B\n", TRUE},
+    {"FROM base\nARG OLD=$PATH\nENV PATH=/x\n", FALSE},
+    {"FROM base AS named\nRUN x\n", FALSE},
+    {"FROM base\nRUN x\nFROM base\n", FALSE},
+    {"FROM base\nONBUILD RUN x\n", FALSE},
+};
+
+START_TEST(only_plain_steps_are_gone_on_from)
+{
+    g_autoptr(ImgSteps) steps = img_dockerfile_read(resumed[_i].dockerfile);
+    ck_assert_int_eq(img_steps_can_resume(steps, steps->len), resumed[_i].can_resume);
+}
+END_TEST
+
+START_TEST(additions_are_built_apart_with_the_arguments_of_the_rest)
+{
+    g_autoptr(ImgRecipe) recipe = recipe_with("defaults: {run: [make]}", "");
+    ck_assert_int_eq(recipe->additions, IMG_ADDITIONS_APART);
+    g_autoptr(ImgContext) context = img_context_for_additions(NULL, recipe, "built");
+    g_autofree char *text = img_steps_text(context->steps, context->steps->len);
+    ck_assert_str_eq(text,
+                     "FROM built\nARG IMGCTL_REFRESH\nUSER root\n"
+                     "RUN [\"bash\", \"-eo\", \"pipefail\", \"-c\", \"make\"]\nUSER jenkins\n");
+}
+END_TEST
+
+#define OWN "dockerfile: own/Dockerfile"
+
+static const struct {
+    const char *fields, *dockerfile;
+    ImgSecretsNeed secrets;
+    gboolean mounts_cache;
+} needs[] = {
+    {"run: ['echo type=secret type=cache']", "", IMG_SECRETS_UNUSED, FALSE},
+    {"run: [make], secrets: {a: {env: A}}", "", IMG_SECRETS_REQUIRED, FALSE},
+    {OWN, "FROM a\nRUN --mount=type=secret,id=a x", IMG_SECRETS_REQUIRED, FALSE},
+    {OWN, "FROM a\n# type=secret\nRUN --mount=target=/c,type=cache x", IMG_SECRETS_UNUSED, TRUE},
+};
+
+START_TEST(a_context_says_what_its_steps_need)
+{
+    g_autofree char *catalog = g_strdup_printf("defaults: {%s}", needs[_i].fields);
+    g_autoptr(ImgWorkspace) workspace = workspace_with("");
+    g_autoptr(ImgRecipe) recipe = recipe_with(catalog, needs[_i].dockerfile);
+    g_autoptr(ImgContext) context = img_context_for_image(workspace, recipe, NULL);
+    ck_assert_int_eq(context->secrets, needs[_i].secrets);
+    ck_assert_int_eq(context->mounts_cache, needs[_i].mounts_cache);
 }
 END_TEST
 
@@ -127,7 +187,8 @@ START_TEST(a_path_reaches_the_dockerfile_and_the_key)
     g_autofree char *unset = g_strdup_printf("defaults: {%s}", kinds[_i]);
     g_autofree char *set = g_strdup_printf("defaults: {%spath: [/tools]}", kinds[_i]);
     g_autoptr(ImgRecipe) before = recipe_with(unset, "FROM a"), after = recipe_with(set, "FROM a");
-    assert_holds(after->body, "PATH=\"/tools");
+    g_autofree char *text = img_steps_text(after->steps, after->steps->len);
+    assert_holds(text, "PATH=\"/tools");
     ck_assert_str_ne(before->key, after->key);
     g_autofree char *change = img_recipe_explain_change(before->inputs, after->inputs);
     ck_assert_str_eq(change, "path added");
@@ -146,6 +207,9 @@ void add_recipe_tests(TCase *tests)
     add_rows(tests, dockerignore_is_read_as_docker_does, ignored);
     add_rows(tests, the_images_of_a_dockerfile_are_found, rewritten);
     add_rows(tests, a_line_that_a_builder_would_pass_over_is_refused, passed_over);
+    add_rows(tests, only_plain_steps_are_gone_on_from, resumed);
+    add_rows(tests, a_context_says_what_its_steps_need, needs);
+    tcase_add_test(tests, additions_are_built_apart_with_the_arguments_of_the_rest);
     add_rows(tests, a_path_reaches_the_dockerfile_and_the_key, kinds);
     add_rows(tests, a_target_keeps_only_the_stages_that_it_needs, targets);
     tcase_add_test(tests, values_are_escaped_as_the_dockerfile_says);

@@ -1,58 +1,39 @@
-#include "recipe/runner.h"
+#include "recipe/scripts.h"
 
 #include "config/component.h"
 #include "core/text.h"
-#include "recipe/dockerfile.h"
 
 #define TOOLS "images/runtime/packages/"
 
 enum { WANTS_LENGTH = 12 };
-
-ImgRunner img_runner_start(const ImgDraft *draft, const ImgRequested *requested,
-                           const ImgList *activation)
-{
-    return (ImgRunner){draft, requested, img_list_new(), NULL, activation};
-}
-
-void img_runner_clear(ImgRunner *runner)
-{
-    img_array_free(runner->asked);
-}
-
-void img_runner_mount_secrets(const ImgEntry *entry, gboolean required, GString *flags)
-{
-    g_autoptr(GPtrArray) sorted = img_map_sorted(entry->secrets);
-    img_foreach (const ImgPair *, secret, sorted)
-        g_string_append_printf(flags, "--mount=type=secret,id=%s%s ", secret->key,
-                               required ? IMG_SECRET_REQUIRED : "");
-}
 
 static gboolean is(const ImgInstall *install, const char *name)
 {
     return img_text_is(install->role, name);
 }
 
-static gboolean takes_conda(const ImgRunner *runner, const ImgInstall *install)
+static gboolean takes_conda(const ImgScripts *scripts, const ImgInstall *install)
 {
-    return is(install, "python") && !runner->draft->spec->has_venv &&
-           runner->requested->channels->len > 0;
+    return is(install, "python") && !scripts->composer->spec->has_venv &&
+           scripts->requested->channels->len > 0;
 }
 
-static gboolean takes_requested(const ImgRunner *runner, const ImgInstall *install)
+static gboolean takes_requested(const ImgScripts *scripts, const ImgInstall *install)
 {
-    return is(install, IMG_ENTRY_APT) || is(install, IMG_ENTRY_PIP) || takes_conda(runner, install);
+    return is(install, IMG_ENTRY_APT) || is(install, IMG_ENTRY_PIP) ||
+           takes_conda(scripts, install);
 }
 
-static gboolean installs_packages(const ImgRunner *runner, const ImgInstall *install)
+static gboolean installs_packages(const ImgScripts *scripts, const ImgInstall *install)
 {
-    return takes_requested(runner, install) || install->component->calls_installer ||
+    return takes_requested(scripts, install) || install->component->calls_installer ||
            img_map_get(install->variables, "PACKAGES") ||
            img_map_get(install->variables, "NEEDS_FIND");
 }
 
-static gboolean is_locked(const ImgRunner *runner, const ImgInstall *install)
+static gboolean is_locked(const ImgScripts *scripts, const ImgInstall *install)
 {
-    return runner->draft->sources->pins_packages && installs_packages(runner, install);
+    return scripts->composer->sources->pins_packages && installs_packages(scripts, install);
 }
 
 /* Whether one of the component's own @files matches @pattern. */
@@ -68,7 +49,7 @@ static gboolean mentions(const ImgFileSet *files, const char *pattern)
 
 /* Our own parts do without find, and are solved for the oldest glibc of a generation, so that
  * systems share them. What the user asks of conda is solved for the image's. */
-static void complete(const ImgRunner *runner, ImgInstall *install, const ImgFileSet *files)
+static void complete(const ImgScripts *scripts, ImgInstall *install, const ImgFileSet *files)
 {
     if (install->kind != IMG_INSTALL_PART)
         return;
@@ -77,29 +58,29 @@ static void complete(const ImgRunner *runner, ImgInstall *install, const ImgFile
         img_map_set(install->variables, "NEEDS_FIND", "1");
         install->uses_base = TRUE;
     }
-    if (!takes_conda(runner, install) &&
+    if (!takes_conda(scripts, install) &&
         !(is_users && mentions(files, ".*\\bconda_(install|pick)\\b.*")))
         return;
     if (!install->circumstances)
         install->circumstances = img_map_new();
-    img_map_set(install->circumstances, "SYSTEM_GLIBC", runner->draft->spec->system->glibc);
+    img_map_set(install->circumstances, "SYSTEM_GLIBC", scripts->composer->spec->system->glibc);
 }
 
 /* The channels or the indexes of @install, as they are written. */
-static ImgList *list_servers(const ImgRunner *runner, const ImgInstall *install)
+static ImgList *list_servers(const ImgScripts *scripts, const ImgInstall *install)
 {
     if (!is(install, IMG_ENTRY_PIP))
-        return img_list_copy(takes_conda(runner, install) ? runner->requested->channels : NULL);
-    ImgList *servers = img_list_copy(runner->requested->pip.sources);
+        return img_list_copy(takes_conda(scripts, install) ? scripts->requested->channels : NULL);
+    ImgList *servers = img_list_copy(scripts->requested->pip.sources);
     img_list_each (install->lent, variable)
         img_list_add(servers, g_str_has_prefix(variable, "PIP_") ? variable : NULL);
     return servers;
 }
 
 /* The same without their hosts, so that a lock serves with any mirror. */
-static ImgList *list_sources(const ImgRunner *runner, const ImgInstall *install)
+static ImgList *list_sources(const ImgScripts *scripts, const ImgInstall *install)
 {
-    g_autoptr(ImgList) servers = list_servers(runner, install);
+    g_autoptr(ImgList) servers = list_servers(scripts, install);
     ImgList *paths = img_list_new();
     img_list_each (servers, server) {
         g_auto(GStrv) parts =
@@ -111,60 +92,60 @@ static ImgList *list_sources(const ImgRunner *runner, const ImgInstall *install)
 }
 
 /* What of the entry goes into @install. */
-static char *describe_requested(const ImgRunner *runner, const ImgInstall *install)
+static char *describe_requested(const ImgScripts *scripts, const ImgInstall *install)
 {
     if (is(install, IMG_ENTRY_APT))
-        return g_strdup(img_map_get(runner->draft->recipe->inputs, IMG_APT_FILES_INPUT));
-    if (!takes_requested(runner, install))
+        return g_strdup(img_map_get(scripts->composer->recipe->inputs, IMG_APT_FILES_INPUT));
+    if (!takes_requested(scripts, install))
         return NULL;
-    g_autoptr(ImgList) paths = list_sources(runner, install);
-    g_autoptr(ImgList) sorted = img_list_sorted(runner->requested->conda, strcmp);
+    g_autoptr(ImgList) paths = list_sources(scripts, install);
+    g_autoptr(ImgList) sorted = img_list_sorted(scripts->requested->conda, strcmp);
     return img_canonical(
-        "[%l,%l]", is(install, IMG_ENTRY_PIP) ? runner->requested->pip.meaning : sorted, paths);
+        "[%l,%l]", is(install, IMG_ENTRY_PIP) ? scripts->requested->pip.meaning : sorted, paths);
 }
 
 /* Our own scripts are left out, so that a release which edits one leaves every lock in force. */
-static char *describe(const ImgRunner *runner, const ImgInstall *install, const ImgFileSet *files)
+static char *describe(const ImgScripts *scripts, const ImgInstall *install, const ImgFileSet *files)
 {
     g_autoptr(ImgMap) ids = img_fileset_ids(files), own = img_map_new();
     img_map_each (install->component->is_own ? ids : NULL, file) {
         if (g_str_has_prefix(file->key, "components/"))
             img_map_set(own, file->key, file->text);
     }
-    g_autofree char *requested = describe_requested(runner, install);
+    g_autofree char *requested = describe_requested(scripts, install);
     g_autoptr(ImgMap) told = img_map_copy(install->arguments);
     img_map_update(told, install->variables);
     return img_canonical("[%s,%m,%m,%s]", install->id, told, own, requested);
 }
 
 /* A part, and pip, come to the same on any base. What apt chooses depends on all before it. */
-static void ask(const ImgRunner *runner, const ImgInstall *install, const char *described,
+static void ask(const ImgScripts *scripts, const ImgInstall *install, const char *described,
                 ImgPackageStep *step)
 {
-    const ImgDraft *draft = runner->draft;
-    const char *base = img_pin_identity(draft->sources->base);
+    const ImgComposer *composer = scripts->composer;
+    const char *base = img_pin_identity(composer->sources->base);
     if (is(install, IMG_ENTRY_PIP)) {
-        const ImgPackageStep *python = runner->python;
+        const ImgPackageStep *python = scripts->python;
         step->wants =
             img_canonical_hash(WANTS_LENGTH, "[%s,%s,?%s]", described,
-                               python ? python->wants : NULL, draft->spec->parent ? base : NULL);
+                               python ? python->wants : NULL, composer->spec->parent ? base : NULL);
         img_list_add(step->after, python ? python->id : NULL);
     } else if (install->kind == IMG_INSTALL_PART) {
         step->wants = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", described,
                                          install->uses_base ? base : NULL);
     } else {
         step->wants =
-            img_canonical_hash(WANTS_LENGTH, "[%s,%s,%l]", described, base, runner->asked);
-        img_foreach (const ImgPackageStep *, earlier, draft->recipe->package_steps)
+            img_canonical_hash(WANTS_LENGTH, "[%s,%s,%l]", described, base, scripts->asked);
+        img_foreach (const ImgPackageStep *, earlier, composer->recipe->package_steps)
             img_list_add(step->after, earlier->id);
     }
-    g_autoptr(ImgList) servers = list_servers(runner, install);
+    g_autoptr(ImgList) servers = list_servers(scripts, install);
     step->servers = img_canonical_hash(WANTS_LENGTH, "[%l,%s]", servers,
                                        img_map_get(install->circumstances, "SYSTEM_GLIBC"));
-    g_autoptr(ImgList) sources = list_sources(runner, install);
+    g_autoptr(ImgList) sources = list_sources(scripts, install);
     step->sources = sources->len > 0 ? img_canonical_hash(WANTS_LENGTH, "%l", sources) : NULL;
     step->wants_on_base = img_canonical_hash(WANTS_LENGTH, "[%s,%s]", step->wants, base);
-    const ImgPackageSet *set = img_map_find(draft->sources->packages, step->id);
+    const ImgPackageSet *set = img_map_find(composer->sources->packages, step->id);
     if (img_package_step_accepts(step, set))
         step->set = img_package_set_ref(set);
 }
@@ -177,7 +158,7 @@ static void add_lines(ImgFileSet *files, const char *path, const ImgList *lines)
 
 /* Whether @install runs the file @name of TOOLS. @files are its component's. Any other would tie
  * its key to an installer that it has nothing to do with. */
-static gboolean runs_tool(const ImgRunner *runner, const ImgInstall *install,
+static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
                           const ImgFileSet *files, const char *name)
 {
     if (img_text_is(name, install->on_rpm ? "apt.sh" : "dnf.sh"))
@@ -189,24 +170,24 @@ static gboolean runs_tool(const ImgRunner *runner, const ImgInstall *install,
     if (img_text_is(name, "conda.sh"))
         return mentions(files, ".*\\bconda_\\w+.*");
     if (img_text_is(name, "gpu-builds.txt"))
-        return takes_conda(runner, install);
+        return takes_conda(scripts, install);
     if (img_text_is(name, "pip.sh") || img_text_is(name, "pip_report.py"))
         return mentions(files, ".*\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install).*");
     return TRUE;
 }
 
-static void add_given(const ImgRunner *runner, const ImgInstall *install, const char *folder,
+static void add_given(const ImgScripts *scripts, const ImgInstall *install, const char *folder,
                       ImgFileSet *files)
 {
-    const ImgRequested *requested = runner->requested;
+    const ImgRequested *requested = scripts->requested;
     g_autoptr(ImgFileSet) given = img_fileset_new();
-    const ImgFileSet *sources = runner->draft->workspace->files;
+    const ImgFileSet *sources = scripts->composer->workspace->files;
     g_autoptr(ImgList) tools = img_fileset_paths(sources, TOOLS);
     img_list_each (tools, path) {
-        if (runs_tool(runner, install, files, path + strlen(TOOLS)))
+        if (runs_tool(scripts, install, files, path + strlen(TOOLS)))
             img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
     }
-    if (takes_conda(runner, install)) {
+    if (takes_conda(scripts, install)) {
         add_lines(given, "conda.txt", requested->conda);
         add_lines(given, "channels.txt", requested->channels);
     }
@@ -221,17 +202,18 @@ static void add_given(const ImgRunner *runner, const ImgInstall *install, const 
     img_fileset_add_under(files, folder, given);
 }
 
-static ImgPackageStep *add_step(ImgRunner *runner, const ImgInstall *install, const char *described)
+static ImgPackageStep *add_step(ImgScripts *scripts, const ImgInstall *install,
+                                const char *described)
 {
     ImgPackageStep *step = g_new(ImgPackageStep, 1);
     *step = (ImgPackageStep){g_strdup(install->id),
                              .after_parts = install->kind == IMG_INSTALL_LATE_STEP,
                              .after = img_list_new()};
-    if (is_locked(runner, install))
-        ask(runner, install, described, step);
+    if (is_locked(scripts, install))
+        ask(scripts, install, described, step);
     if (is(install, "python"))
-        runner->python = step;
-    g_ptr_array_add(runner->draft->recipe->package_steps, step);
+        scripts->python = step;
+    g_ptr_array_add(scripts->composer->recipe->package_steps, step);
     return step;
 }
 
@@ -243,12 +225,12 @@ static void add_pairs(ImgList *words, const ImgMap *pairs)
 }
 
 /* The call of step.sh or part.sh, with no shell in between. */
-static void append_run(const ImgRunner *runner, const ImgInstall *install, const char *flags,
-                       const ImgMap *settings, GString *text)
+static ImgList *make_command(const ImgScripts *scripts, const ImgInstall *install,
+                             const ImgMap *settings)
 {
     gboolean is_users = install->component->has_own_script;
     gboolean is_activated = is_users && install->kind == IMG_INSTALL_LATE_STEP;
-    g_autoptr(ImgList) words = img_list_copy(is_activated ? runner->activation : NULL);
+    ImgList *words = img_list_copy(is_activated ? scripts->activation : NULL);
     img_list_add(words, "bash");
     img_list_add(words, is_users ? NULL : "-p");
     img_list_addf(words, "/opt/imgctl/%s.sh", install->kind == IMG_INSTALL_PART ? "part" : "step");
@@ -258,52 +240,52 @@ static void append_run(const ImgRunner *runner, const ImgInstall *install, const
         img_list_add(words, "--");
     add_pairs(words, install->arguments);
     img_list_extend(words, install->lent);
-    g_autofree char *start = g_strconcat("RUN ", flags, NULL);
-    img_dockerfile_exec(text, start, words);
+    return words;
 }
 
-ImgPackageStep *img_runner_append(ImgRunner *runner, ImgInstall *install, ImgFileSet *files,
-                                  GString *text)
+ImgPackageStep *img_scripts_add(ImgScripts *scripts, ImgInstall *install, ImgFileSet *files,
+                                ImgSteps *steps)
 {
-    const ImgDraft *draft = runner->draft;
-    const ImgEntry *entry = draft->spec->entry;
+    const ImgComposer *composer = scripts->composer;
+    const ImgEntry *entry = composer->spec->entry;
     const ImgComponent *component = install->component;
-    if (img_install_add_files(draft->workspace, install, files))
-        g_string_append_printf(text, "COPY components/%s /opt/imgctl/components/%s\n",
-                               component->name, component->name);
-    complete(runner, install, files);
+    if (img_install_add_files(composer->workspace, install, files))
+        img_steps_addf(steps, IMG_STEP_COPY, "components/%s /opt/imgctl/components/%s",
+                       component->name, component->name);
+    complete(scripts, install, files);
 
     g_autoptr(ImgMap) settings = img_map_copy(install->circumstances);
     img_map_update(settings, install->variables);
-    g_autoptr(GString) flags = g_string_new(NULL);
+    g_autoptr(ImgList) flags = img_list_new();
     g_autofree char *described =
-        draft->sources->pins_packages ? describe(runner, install, files) : NULL;
+        composer->sources->pins_packages ? describe(scripts, install, files) : NULL;
     ImgPackageStep *step = NULL;
-    if (installs_packages(runner, install) || install->kind == IMG_INSTALL_PART) {
-        step = add_step(runner, install, described);
+    if (installs_packages(scripts, install) || install->kind == IMG_INSTALL_PART) {
+        step = add_step(scripts, install, described);
         g_autofree char *folder = g_strconcat(IMG_PACKAGES_FOLDER, step->id, NULL);
-        add_given(runner, install, folder, files);
-        g_string_printf(flags, "--mount=type=bind,source=%s,target=" IMG_PACKAGES_MOUNT " ",
-                        folder);
+        add_given(scripts, install, folder, files);
+        img_list_addf(flags, "--mount=type=bind,source=%s,target=" IMG_PACKAGES_MOUNT, folder);
         img_map_set(settings, "LOCKED", step->set ? step->set->hash : NULL);
     }
     if (step || component->is_own)
-        img_list_add(runner->asked, described);
-    if (is(install, IMG_ENTRY_PIP) && runner->activation)
-        img_map_set(settings, "KEPT", img_at(runner->activation, runner->activation->len - 1));
+        img_list_add(scripts->asked, described);
+    if (is(install, IMG_ENTRY_PIP) && scripts->activation)
+        img_map_set(settings, "KEPT", img_at(scripts->activation, scripts->activation->len - 1));
 
     /* Our components need secrets only for an entry's index, and so stay shared with images that
      * have none. Locked files may all come from the mirror. */
-    if (component->is_own || takes_requested(runner, install) ||
+    ImgSecretsNeed secrets = IMG_SECRETS_UNUSED;
+    if (component->is_own || takes_requested(scripts, install) ||
         (img_install_uses_index(install) && entry->pip_index)) {
         gboolean may_lack =
-            !component->is_own && step && step->set && draft->workspace->settings->mirror;
-        img_runner_mount_secrets(entry, !may_lack, flags);
+            !component->is_own && step && step->set && composer->workspace->settings->mirror;
+        secrets = may_lack ? IMG_SECRETS_OPTIONAL : IMG_SECRETS_REQUIRED;
         img_map_set(settings, "NETRC",
                     img_map_find(entry->secrets, IMG_NETRC) ? "/run/secrets/" IMG_NETRC : NULL);
     }
-    append_run(runner, install, flags->str, settings, text);
+    g_autoptr(ImgList) words = make_command(scripts, install, settings);
+    img_composer_add_run(composer, steps, flags, secrets, words)->packages = step;
     if (step)
-        step->end = text->len;
+        step->end = steps->len;
     return step;
 }

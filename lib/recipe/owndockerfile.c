@@ -1,10 +1,10 @@
-/* A recipe made of a user's own Dockerfile and context. */
+#include "recipe/owndockerfile.h"
+
 #include "config/inputs.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "oci/ref.h"
 #include "recipe/dockerfile.h"
-#include "recipe/draft.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"
 #include "recipe/stages.h"
@@ -86,18 +86,18 @@ static gboolean is_among_bases(const ImgSpec *spec, const ImgRef *named, const c
 
 /* nvidia/cuda:11.2.2-cudnn8-devel-ubuntu18.04 means the resolved base, wherever `bases` keeps it,
  * and also where NVIDIA has since dropped the number from -cudnn9-. */
-static gboolean means_base(const ImgDraft *draft, const ImgSource *source)
+static gboolean means_base(const ImgComposer *composer, const ImgSource *source)
 {
-    const ImgPin *pin = draft->sources->base;
+    const ImgPin *pin = composer->sources->base;
     if (!pin)
         return FALSE;
     if (asks_for_base(source))
         return TRUE;
-    if (draft->spec->parent)
-        return img_text_is(source->name, draft->spec->parent->name);
+    if (composer->spec->parent)
+        return img_text_is(source->name, composer->spec->parent->name);
     g_autoptr(ImgRef) named = img_ref_parse(source->name, NULL);
     g_autoptr(ImgRef) base = img_ref_parse(pin->ref, NULL);
-    if (!is_among_bases(draft->spec, named, base->repository))
+    if (!is_among_bases(composer->spec, named, base->repository))
         return FALSE;
     g_auto(GStrv) around = img_text_capture("(.*-cudnn)[0-9]+(-.*)", named->tag);
     g_autofree char *bare = around ? g_strconcat(around[0], around[1], NULL) : NULL;
@@ -171,44 +171,31 @@ char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
     return readable ? g_strdup(chosen->name) : NULL;
 }
 
-static gboolean can_pin(const ImgDraft *draft, const ImgSource *source)
+static gboolean can_pin(const ImgComposer *composer, const ImgSource *source)
 {
-    if (means_base(draft, source))
+    if (means_base(composer, source))
         return TRUE;
-    return draft->sources->pin(source->name, TRUE, draft->sources->data, NULL) != NULL;
+    return composer->sources->pin(source->name, TRUE, composer->sources->data, NULL) != NULL;
 }
 
 /* The engine has a release of Docker's own front end built in, which refuses what it does not know.
  */
-static void drop_missing_syntax(const ImgDraft *draft, const ImgSource *syntax, GString *text)
+static void drop_missing_syntax(const ImgComposer *composer, const ImgSource *syntax,
+                                ImgSteps *steps)
 {
-    if (!syntax || !img_text_matches(IMG_DOCKERS_FRONT_END, syntax->name) || can_pin(draft, syntax))
+    if (!syntax || !img_text_matches(IMG_DOCKERS_FRONT_END, syntax->name) ||
+        can_pin(composer, syntax))
         return;
-    gsize start = syntax->start;
-    while (start > 0 && text->str[start - 1] != '\n')
-        start--;
-    g_string_erase(text, (gssize)start, (gssize)strcspn(text->str + start, "\n") + 1);
-    img_problems_add(draft->recipe->problems, draft->spec->entry, IMG_PROBLEM_WARNING,
+    g_ptr_array_remove(steps, (ImgStep *)syntax->step);
+    img_problems_add(composer->recipe->problems, composer->spec->entry, IMG_PROBLEM_WARNING,
                      "built-in-syntax",
                      "%s, of its '# syntax' line, is out of reach, or was when it was locked; the "
                      "engine's own front end reads the Dockerfile",
                      syntax->name);
 }
 
-/* What of the user's @text is given to the builder. */
-static char *choose_text(const ImgDraft *draft, const char *text, GError **error)
-{
-    g_autoptr(ImgStages) stages = read_stages(draft->spec, text, draft->recipe->arguments, error);
-    if (!stages)
-        return NULL;
-    g_autofree char *pruned = img_stages_prune(stages);
-    GString *chosen = g_string_new(pruned ? pruned : text);
-    drop_missing_syntax(draft, stages->syntax, chosen);
-    return g_string_free(chosen, FALSE);
-}
-
 typedef struct {
-    const ImgDraft *draft;
+    const ImgComposer *composer;
     const ImgStages *stages;
 } Rewriting;
 
@@ -216,79 +203,85 @@ typedef struct {
 static char *stand_in(const ImgSource *source, void *data, GError **error)
 {
     const Rewriting *rewriting = data;
-    const ImgDraft *draft = rewriting->draft;
-    const ImgPin *pin = draft->sources->base;
-    if (!means_base(draft, source)) {
-        pin = draft->sources->pin(source->name, FALSE, draft->sources->data, error);
+    const ImgComposer *composer = rewriting->composer;
+    const ImgPin *pin = composer->sources->base;
+    if (!means_base(composer, source)) {
+        pin = composer->sources->pin(source->name, FALSE, composer->sources->data, error);
         if (!pin)
             return NULL;
         g_autofree char *input = g_strconcat("image ", source->name, NULL);
-        img_draft_add_input(draft, input, "%s", pin->manifest);
+        img_composer_add_input(composer, input, "%s", pin->manifest);
     }
     if (source == rewriting->stages->origin)
-        draft->recipe->origin = pin;
-    char *name = g_strdup_printf("@IMAGE%zu@", img_map_size(draft->recipe->pins));
-    img_map_put(draft->recipe->pins, name, img_pin_ref(pin));
+        composer->recipe->origin = pin;
+    char *name = g_strdup_printf("@IMAGE%zu@", img_map_size(composer->recipe->pins));
+    img_map_put(composer->recipe->pins, name, img_pin_ref(pin));
     return name;
 }
 
-static char *rewrite(const ImgDraft *draft, const char *text, GError **error)
+/* Adds what of the user's @text is given to the builder. */
+static gboolean add_steps(const ImgComposer *composer, const char *text, GError **error)
 {
-    g_autofree char *chosen = choose_text(draft, text, error);
-    if (!chosen)
-        return NULL;
-    g_autoptr(ImgStages) stages = read_stages(draft->spec, chosen, draft->recipe->arguments, error);
+    ImgRecipe *recipe = composer->recipe;
+    g_autoptr(ImgStages) stages = read_stages(composer->spec, text, recipe->arguments, error);
     if (!stages)
-        return NULL;
-    draft->recipe->features = img_features_find(chosen, draft->recipe->arguments);
-    return img_stages_rewrite(stages, stand_in, &(Rewriting){draft, stages}, error);
+        return FALSE;
+    g_autoptr(ImgSteps) needed = img_stages_prune(stages);
+    drop_missing_syntax(composer, stages->syntax, needed);
+    recipe->features = img_features_find(needed, recipe->arguments);
+    recipe->escape = img_dockerfile_escape(text);
+    g_autoptr(ImgSteps) steps =
+        img_stages_rewrite(stages, needed, stand_in, &(Rewriting){composer, stages}, error);
+    img_foreach (ImgStep *, step, steps) {
+        /* Its ids may be computed, so nothing tells which secrets it can do without. */
+        if (step->secrets == IMG_SECRETS_OPTIONAL)
+            step->secrets = IMG_SECRETS_REQUIRED;
+        img_steps_share(recipe->steps, step);
+    }
+    return steps != NULL;
 }
 
-static gboolean add_context(const ImgDraft *draft, GError **error)
+static gboolean add_context(const ImgComposer *composer, GError **error)
 {
-    g_autofree char *context = img_entry_context(draft->spec->entry);
+    g_autofree char *context = img_entry_context(composer->spec->entry);
     g_autoptr(ImgIgnore) ignore =
-        img_ignore_load(draft->workspace, draft->spec->entry->dockerfile, context, error);
+        img_ignore_load(composer->workspace, composer->spec->entry->dockerfile, context, error);
     if (!ignore)
         return FALSE;
-    if (!img_workspace_add_folder(draft->workspace, draft->recipe->context, context,
+    if (!img_workspace_add_folder(composer->workspace, composer->recipe->context, context,
                                   img_ignore_filter, ignore, error))
         return FALSE;
-    if (!img_draft_refuse_secrets(draft, draft->recipe->context, context, error))
+    if (!img_composer_refuse_secrets(composer, composer->recipe->context, context, error))
         return FALSE;
-    g_autoptr(ImgMap) ids = img_fileset_ids(draft->recipe->context);
-    img_draft_add_input(draft, "build context", "%m", ids);
+    g_autoptr(ImgMap) ids = img_fileset_ids(composer->recipe->context);
+    img_composer_add_input(composer, "build context", "%m", ids);
     return TRUE;
 }
 
-gboolean img_draft_from_dockerfile(const ImgDraft *draft, GError **error)
+gboolean img_own_dockerfile_compose(const ImgComposer *composer, GError **error)
 {
-    ImgRecipe *recipe = draft->recipe;
-    const ImgEntry *entry = draft->spec->entry;
-    g_autofree char *text = img_workspace_load_text(draft->workspace, entry->dockerfile, error);
-    if (!text || !add_context(draft, error))
+    ImgRecipe *recipe = composer->recipe;
+    const ImgEntry *entry = composer->spec->entry;
+    g_autofree char *text = img_workspace_load_text(composer->workspace, entry->dockerfile, error);
+    if (!text || !add_context(composer, error))
         return FALSE;
-    add_arguments(recipe->arguments, draft->workspace, draft->spec, draft->sources->base);
-    g_autofree char *rewritten = rewrite(draft, text, error);
-    if (!rewritten) {
+    add_arguments(recipe->arguments, composer->workspace, composer->spec, composer->sources->base);
+    if (!add_steps(composer, text, error)) {
         g_prefix_error(error, "%s: ", entry->dockerfile);
         return FALSE;
     }
 
-    if (draft->spec->parent && recipe->origin != draft->sources->base)
+    if (composer->spec->parent && recipe->origin != composer->sources->base)
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s does not start from %s, which `from` names: give it `ARG BASE_IMAGE` "
                         "and `FROM ${BASE_IMAGE}`",
                         entry->dockerfile, entry->from);
-    GString *body = g_string_new(rewritten);
-    g_autoptr(ImgMap) paths = img_draft_paths(draft);
-    img_dockerfile_assign(body, "ENV", entry->env, paths);
-    img_draft_add_workdir(draft, body);
-    img_draft_add_entrypoint(draft, body);
-
-    recipe->body = g_string_free(body, FALSE);
-    img_draft_add_input(draft, "Dockerfile", "%s", text);
+    g_autoptr(ImgMap) paths = img_composer_paths(composer);
+    img_steps_add_pairs(recipe->steps, IMG_STEP_ENV, entry->env, paths, recipe->escape);
+    img_composer_add_workdir(composer);
+    img_composer_add_entrypoint(composer);
+    img_composer_add_input(composer, "Dockerfile", "%s", text);
     if (entry->target)
-        img_draft_add_input(draft, "target", "%s", entry->target);
+        img_composer_add_input(composer, "target", "%s", entry->target);
     return TRUE;
 }

@@ -1,0 +1,73 @@
+#include "recipe/composer.h"
+
+#include "core/text.h"
+
+ImgMap *img_composer_paths(const ImgComposer *composer)
+{
+    g_autofree char *folders = img_list_join(composer->spec->entry->path, ":");
+    ImgMap *paths = img_map_new();
+    img_map_set(paths, "PATH", img_text_or(folders, NULL));
+    return paths;
+}
+
+void img_composer_add_workdir(const ImgComposer *composer)
+{
+    const char *folder = composer->spec->entry->workdir;
+    if (!folder)
+        return;
+    img_steps_add_workdir(composer->recipe->steps, folder, composer->recipe->escape);
+    img_composer_add_input(composer, "workdir", "%s", folder);
+}
+
+void img_composer_add_entrypoint(const ImgComposer *composer)
+{
+    const ImgList *words = composer->spec->entry->entrypoint;
+    if (!words)
+        return;
+    img_steps_add_words(composer->recipe->steps, IMG_STEP_ENTRYPOINT, NULL, words);
+    img_composer_add_input(composer, "entrypoint", "%l", words);
+}
+
+static gboolean is_among(const ImgSecret *secret, const char *home, const ImgFileSet *files,
+                         const char *path)
+{
+    g_autofree char *place = img_secret_path(secret, home);
+    g_autofree char *top = g_canonicalize_filename(path, home);
+    g_autofree char *folder = g_strconcat(top, "/", NULL);
+    return place && g_str_has_prefix(place, folder) &&
+           img_fileset_get(files, place + strlen(folder));
+}
+
+gboolean img_composer_refuse_secrets(const ImgComposer *composer, const ImgFileSet *files,
+                                     const char *path, GError **error)
+{
+    const char *home = composer->workspace->home;
+    g_autofree char *found = NULL;
+    img_map_each (composer->spec->entry->secrets, secret) {
+        if (!found && is_among(secret->item, home, files, path))
+            found = g_strdup_printf("the secret '%s'", secret->key);
+    }
+    if (is_among(&composer->workspace->settings->signing_key, home, files, path))
+        img_text_assign(&found, "the signing key");
+    if (found)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s is among the files of '%s', which go to the builder and into the key; "
+                        "keep it elsewhere",
+                        found, path);
+    return TRUE;
+}
+
+ImgStep *img_composer_add_run(const ImgComposer *composer, ImgSteps *steps, const ImgList *flags,
+                              ImgSecretsNeed secrets, const ImgList *words)
+{
+    const ImgMap *mounted = secrets == IMG_SECRETS_UNUSED ? NULL : composer->spec->entry->secrets;
+    g_autoptr(GPtrArray) sorted = img_map_sorted(mounted);
+    g_autoptr(ImgList) all = img_list_copy(flags);
+    img_foreach (const ImgPair *, secret, sorted)
+        img_list_addf(all, "--mount=type=secret,id=%s%s", secret->key,
+                      secrets == IMG_SECRETS_REQUIRED ? ",required=true" : "");
+    ImgStep *step = img_steps_add_words(steps, IMG_STEP_RUN, all, words);
+    if (img_map_size(mounted) > 0)
+        step->secrets = secrets;
+    return step;
+}

@@ -1,0 +1,39 @@
+/* recipe/composer.h: a recipe in the making. Private to this folder. */
+#pragma once
+
+#include "config/requested.h"
+#include "recipe/recipe.h"
+
+typedef struct {
+    const ImgWorkspace *workspace;
+    const ImgSpec *spec;
+    const ImgRecipeSources *sources;
+    ImgRecipe *recipe;
+} ImgComposer;
+
+/* PATH -> the folders of the entry's `path`, if it has any. The caller owns it. */
+ImgMap *img_composer_paths(const ImgComposer *composer);
+
+/* Fails if one of the entry's secrets is among @files, which are from the workspace's @path. */
+gboolean img_composer_refuse_secrets(const ImgComposer *composer, const ImgFileSet *files,
+                                     const char *path, GError **error);
+
+/* Adds a RUN of @words to @steps. It has @flags, which may be NULL, and after those the mounts of
+ * the entry's secrets, unless they are unused. Returns it, borrowed. */
+ImgStep *img_composer_add_run(const ImgComposer *composer, ImgSteps *steps, const ImgList *flags,
+                              ImgSecretsNeed secrets, const ImgList *words);
+
+/* Adds the entry's `workdir` to the recipe, if it has one. */
+void img_composer_add_workdir(const ImgComposer *composer);
+
+/* Adds the entry's `entrypoint` to the recipe, if it has one. */
+void img_composer_add_entrypoint(const ImgComposer *composer);
+
+#define IMG_APT_FILES_INPUT "files for apt"
+
+enum { IMG_INPUT_HASH_LENGTH = 8 };
+
+/* Records the ingredient @name, from a shape and its values: see core/canonical.h. */
+#define img_composer_add_input(composer, name, ...)                                                \
+    img_map_put((composer)->recipe->inputs, name,                                                  \
+                img_canonical_hash(IMG_INPUT_HASH_LENGTH, __VA_ARGS__))
