@@ -1,7 +1,7 @@
 #include "config/leftovers.h"
 
-#include "config/inputs.h"
 #include "config/requested.h"
+#include "config/userfiles.h"
 #include "config/yaml.h"
 #include "core/text.h"
 #include "core/version.h"

@@ -1,7 +1,7 @@
 #include "config/requested.h"
 
-#include "config/inputs.h"
 #include "config/requirements.h"
+#include "config/userfiles.h"
 #include "config/yaml.h"
 #include "core/secrets.h"
 #include "core/text.h"

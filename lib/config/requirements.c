@@ -1,6 +1,6 @@
 #include "config/requirements.h"
 
-#include "config/inputs.h"
+#include "config/userfiles.h"
 #include "core/canonical.h"
 #include "core/secrets.h"
 #include "core/text.h"

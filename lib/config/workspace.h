@@ -16,7 +16,7 @@
 typedef struct {
     char *home;        /* The user's folder; NULL if there is none, and the defaults apply. */
     char *root;        /* Where its catalog, lock and recipes are read: @home, or in a copy. */
-    char *copy;        /* The top of the copy that is read, or NULL: see config/inputs.h. */
+    char *copy;        /* The top of the copy that is read, or NULL: see config/userfiles.h. */
     GHashTable *gaps;  /* In a revision's copy: each place that could not be reproduced -> why. */
     char *commit;      /* What @home has checked out, or what was copied; NULL outside git. */
     ImgFileSet *files; /* Dockerfile.base and images/..., by those paths. */

@@ -1,7 +1,7 @@
 #include "verify/suite.h"
 
-#include "config/inputs.h"
 #include "config/requested.h"
+#include "config/userfiles.h"
 #include "core/text.h"
 #include "spec/contents.h"
 #include "spec/providers.h"
