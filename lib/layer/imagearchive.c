@@ -8,7 +8,7 @@
 struct ImgImageArchive {
     GPtrArray *nodes;
     ImgMap *tars; /* path -> ImgLayer */
-    ImgTarball *tarball;
+    ImgTar *tarball;
     ImgLayerReader reader;
 };
 
@@ -90,13 +90,13 @@ ImgImageArchive *img_image_archive_new(const ImgAssembly *assembly, const ImgMan
             return NULL;
         add_stretch(archive, file->key, stretch);
     }
-    archive->tarball = img_tarball_new(archive->nodes, open_tar, archive);
+    archive->tarball = img_tar_new_of_nodes(archive->nodes, open_tar, archive);
     return g_steal_pointer(&archive);
 }
 
 ImgStream img_image_archive_stream(ImgImageArchive *archive)
 {
-    return img_tarball_stream(archive->tarball);
+    return img_tar_stream(archive->tarball);
 }
 
 void img_image_archive_free(ImgImageArchive *archive)
@@ -104,7 +104,7 @@ void img_image_archive_free(ImgImageArchive *archive)
     if (!archive)
         return;
     img_layer_reader_clear(&archive->reader);
-    img_tarball_free(archive->tarball);
+    img_tar_free(archive->tarball);
     img_map_free(archive->tars);
     img_array_free(archive->nodes);
     g_free(archive);

@@ -9,20 +9,20 @@ ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
     reader->rest = layer->tar;
     if (!layer->nodes)
         return img_stretch_stream(&reader->rest);
-    reader->tarball = img_tarball_new(layer->nodes, NULL, NULL);
-    return img_tarball_stream(reader->tarball);
+    reader->tarball = img_tar_new_of_nodes(layer->nodes, NULL, NULL);
+    return img_tar_stream(reader->tarball);
 }
 
 void img_layer_reader_clear(ImgLayerReader *reader)
 {
-    g_clear_pointer(&reader->tarball, img_tarball_free);
+    g_clear_pointer(&reader->tarball, img_tar_free);
 }
 
 ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error)
 {
-    g_autoptr(ImgTarball) tarball = img_tarball_new(nodes, NULL, NULL);
+    g_autoptr(ImgTar) tarball = img_tar_new_of_nodes(nodes, NULL, NULL);
     g_autoptr(ImgHasher) hasher = img_hasher_new();
-    ImgStream tar = img_tarball_stream(tarball);
+    ImgStream tar = img_tar_stream(tarball);
     char buffer[1 << 17];
     gint64 size = 0;
     for (gssize count; (count = tar.read(tar.source, buffer, sizeof buffer, error)) != 0;) {

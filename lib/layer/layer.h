@@ -2,7 +2,7 @@
 #pragma once
 
 #include "files/spool.h"
-#include "layer/tarball.h"
+#include "files/tar.h"
 #include "oci/compression.h"
 #include "oci/descriptor.h"
 #include "task/parallel.h"
@@ -34,7 +34,7 @@ gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgPacking packing, ImgS
 
 /* Zeroed at first. */
 typedef struct {
-    ImgTarball *tarball;
+    ImgTar *tarball;
     ImgStretch rest;
 } ImgLayerReader;
 

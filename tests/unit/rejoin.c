@@ -2,8 +2,8 @@
  * copy of what it was. Seeded: the row's number is the seed. */
 #include "core/digest.h"
 #include "files/disk.h"
+#include "files/tar.h"
 #include "layer/split.h"
-#include "layer/tarball.h"
 #include "probe/changes.h"
 #include "tests.h"
 
@@ -176,10 +176,10 @@ static void apply_entry(struct archive *tar, struct archive_entry *entry, const 
 
 static void apply_layer(const GPtrArray *nodes, const char *root)
 {
-    g_autoptr(ImgTarball) tarball = img_tarball_new(nodes, NULL, NULL);
+    g_autoptr(ImgTar) tarball = img_tar_new_of_nodes(nodes, NULL, NULL);
     g_autoptr(ImgSpool) spool = img_spool_new(NULL);
     ImgStretch whole;
-    ck_assert(img_spool_append(spool, img_tarball_stream(tarball), &whole, NULL));
+    ck_assert(img_spool_append(spool, img_tar_stream(tarball), &whole, NULL));
     g_autoptr(GBytes) bytes = img_stretch_load(whole, NULL);
 
     g_autoptr(ImgList) written = img_list_new();
