@@ -117,8 +117,7 @@ static void clear_set(gpointer data)
 
 void img_package_set_unref(ImgPackageSet *set)
 {
-    if (set)
-        img_counted_unref(set, clear_set);
+    img_counted_unref(set, clear_set);
 }
 
 gboolean img_package_sets_equal(const ImgPackageSet *a, const ImgPackageSet *b)

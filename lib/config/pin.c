@@ -43,8 +43,7 @@ static void clear_pin(gpointer data)
 
 void img_pin_unref(ImgPin *pin)
 {
-    if (pin)
-        img_counted_unref(pin, clear_pin);
+    img_counted_unref(pin, clear_pin);
 }
 
 const char *img_pin_identity(const ImgPin *pin)

@@ -162,8 +162,7 @@ static void clear_settings(gpointer data)
 
 void img_settings_unref(ImgSettings *settings)
 {
-    if (settings)
-        img_counted_unref(settings, clear_settings);
+    img_counted_unref(settings, clear_settings);
 }
 
 const char *img_settings_base(const ImgSettings *settings, const char *kind)

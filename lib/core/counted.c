@@ -23,6 +23,8 @@ void *img_counted_ref(const void *value)
 
 void img_counted_unref(void *value, GDestroyNotify clear)
 {
+    if (!value)
+        return;
     Header *header = (Header *)value - 1;
     if (atomic_fetch_sub(&header->owners, 1) > 1)
         return;

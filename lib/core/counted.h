@@ -11,5 +11,5 @@ void *img_counted_alloc(gsize size);
 
 void *img_counted_ref(const void *value);
 
-/* Lets go of @value. For its last owner, calls @clear and frees it. */
+/* Lets go of @value, which may be NULL. For its last owner, calls @clear and frees it. */
 void img_counted_unref(void *value, GDestroyNotify clear);

@@ -43,8 +43,7 @@ static void clear_node(gpointer data)
 
 void img_node_unref(ImgNode *node)
 {
-    if (node)
-        img_counted_unref(node, clear_node);
+    img_counted_unref(node, clear_node);
 }
 
 gboolean img_node_is_file(const ImgNode *node)

@@ -25,7 +25,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)
 typedef struct {
     ImgStream frames;
     GString *errors; /* Gets the start of what is not standard output. */
-    gsize left;      /* These two start as 0. */
+    gsize left;
     gboolean is_output;
 } ImgFrameReader;
 

@@ -14,7 +14,6 @@ typedef struct ImgGrpc ImgGrpc;
 
 ImgGrpc *img_grpc_new(ImgGrpcHandler handler, void *data);
 void img_grpc_free(ImgGrpc *server);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgGrpc, img_grpc_free)
 
 /* Takes what the client has sent, and returns what to send it, which the caller owns. */
 GBytes *img_grpc_feed(ImgGrpc *server, const void *bytes, gsize size, GError **error);

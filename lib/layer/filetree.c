@@ -63,8 +63,7 @@ static void clear_tree(gpointer data)
 
 void img_filetree_unref(ImgFileTree *tree)
 {
-    if (tree)
-        img_counted_unref(tree, clear_tree);
+    img_counted_unref(tree, clear_tree);
 }
 
 typedef struct {

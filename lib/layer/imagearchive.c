@@ -1,7 +1,6 @@
 #include "layer/imagearchive.h"
 
 #include "core/digest.h"
-#include "core/text.h"
 
 #define BLOBS "blobs/sha256/"
 

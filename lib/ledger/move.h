@@ -6,7 +6,7 @@
 typedef struct {
     char *tag;
     char *source;     /* The build's or promo's tag whose image it is to name. */
-    char *digest;     /* That image; NULL if @source must first be asked for. */
+    char *digest;     /* The source's image; NULL if @source must first be asked for. */
     gboolean movable; /* It is `latest` or <key>, and not a mark. */
 } ImgTagMove;
 

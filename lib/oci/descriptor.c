@@ -55,8 +55,7 @@ static void clear_descriptor(gpointer data)
 
 void img_descriptor_unref(ImgDescriptor *descriptor)
 {
-    if (descriptor)
-        img_counted_unref(descriptor, clear_descriptor);
+    img_counted_unref(descriptor, clear_descriptor);
 }
 
 gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor)

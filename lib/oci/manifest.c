@@ -122,8 +122,7 @@ static void clear_manifest(gpointer data)
 
 void img_manifest_unref(ImgManifest *manifest)
 {
-    if (manifest)
-        img_counted_unref(manifest, clear_manifest);
+    img_counted_unref(manifest, clear_manifest);
 }
 
 GPtrArray *img_manifest_blobs(const ImgManifest *manifest)

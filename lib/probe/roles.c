@@ -4,10 +4,6 @@
 
 #include <fnmatch.h>
 
-struct ImgRoles {
-    json_t *rows;
-};
-
 static const char *const NAMES[] = {[IMG_ROLE_DRIVER] = "driver",
                                     [IMG_ROLE_TOOLKIT] = "toolkit",
                                     [IMG_ROLE_ADDON] = "addon",
@@ -15,12 +11,7 @@ static const char *const NAMES[] = {[IMG_ROLE_DRIVER] = "driver",
 
 ImgRoles *img_roles_parse(const char *table, GError **error)
 {
-    json_t *rows = img_table_parse(table, "images/checks/libraries.tsv", error);
-    if (!rows)
-        return NULL;
-    ImgRoles *roles = g_new(ImgRoles, 1);
-    roles->rows = rows;
-    return roles;
+    return img_table_parse(table, "images/checks/libraries.tsv", error);
 }
 
 const char *img_library_stem(const char *path)
@@ -31,7 +22,7 @@ const char *img_library_stem(const char *path)
 ImgRole img_roles_find(const ImgRoles *roles, const char *path)
 {
     const char *stem = img_library_stem(path);
-    img_json_each (stem ? roles->rows : NULL, row) {
+    img_json_each (stem ? roles : NULL, row) {
         if (fnmatch(img_text_or(img_json_text(row, "library"), ""), stem, 0) != 0)
             continue;
         for (gsize role = 0; role < G_N_ELEMENTS(NAMES); role++) {

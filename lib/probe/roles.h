@@ -11,7 +11,7 @@ typedef enum {
     IMG_ROLE_EXTRA,   /* NVIDIA's, and needed only by what links it. */
 } ImgRole;
 
-typedef struct ImgRoles ImgRoles;
+typedef struct json_t ImgRoles; /* The table's rows. */
 
 /* @table is the file's text. */
 ImgRoles *img_roles_parse(const char *table, GError **error);

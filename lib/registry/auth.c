@@ -92,8 +92,7 @@ static void clear_challenge(gpointer data)
 
 void img_challenge_free(ImgChallenge *challenge)
 {
-    if (challenge)
-        img_counted_unref(challenge, clear_challenge);
+    img_counted_unref(challenge, clear_challenge);
 }
 
 static void token_free(gpointer data)

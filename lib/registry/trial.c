@@ -67,13 +67,11 @@ char *img_trial_write(ImgRegistry *registry, ImgTask *task, const char *reposito
         "\"history\":[{}],\"rootfs\":{\"type\":\"layers\",\"diff_ids\":[\"" EMPTY_DIFF_ID "\"]}}",
         variant);
     g_autoptr(ImgDescriptor) of_config =
-        put_blob(registry, task, repository, "application/vnd.docker.container.image.v1+json",
-                 config, strlen(config), error);
+        put_blob(registry, task, repository, IMG_TYPE_DOCKER_CONFIG, config, strlen(config), error);
     if (!of_config)
         return NULL;
-    g_autoptr(ImgDescriptor) of_layer =
-        put_blob(registry, task, repository, "application/vnd.docker.image.rootfs.diff.tar.gzip",
-                 EMPTY_LAYER, sizeof EMPTY_LAYER, error);
+    g_autoptr(ImgDescriptor) of_layer = put_blob(registry, task, repository, IMG_TYPE_DOCKER_LAYER,
+                                                 EMPTY_LAYER, sizeof EMPTY_LAYER, error);
     if (!of_layer)
         return NULL;
     g_autoptr(GPtrArray) layers = g_ptr_array_new();

@@ -22,7 +22,7 @@ static gboolean is_listed(const char *list, const char *word)
     return img_list_has(words, word);
 }
 
-/* Whether a release of CUDA suits a version of something else. The next six are such. */
+/* Whether a release of CUDA suits a version of something else. */
 typedef gboolean (*Suits)(const ImgCudaRelease *release, const char *version);
 
 static gboolean suits_gcc(const ImgCudaRelease *release, const char *major)

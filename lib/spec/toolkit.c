@@ -1,6 +1,5 @@
 #include "spec/toolkit.h"
 
-#include "core/text.h"
 #include "core/version.h"
 #include "spec/lineage.h"
 

@@ -19,7 +19,7 @@ struct ImgBlob {
     void *count_data;
 
     int fd;          /* A file's, or -1. */
-    ImgSpool *spool; /* Or one of these two, or NULL. */
+    ImgSpool *spool; /* May be NULL. */
     GBytes *content;
     gint64 offset;
 

@@ -1,7 +1,6 @@
 #include "sync/holders.h"
 
 #include "core/canonical.h"
-#include "core/text.h"
 #include "files/disk.h"
 #include "oci/ref.h"
 

@@ -60,7 +60,8 @@ void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *da
 struct ImgGate {
     Monitor monitor;
     _Atomic guint places;
-    guint inside, urgent; /* The second counts waiters that are not in the background. */
+    guint inside;
+    guint urgent; /* The waiters that are not in the background. */
 };
 
 ImgGate *img_gate_new(guint places)
@@ -84,23 +85,21 @@ void img_gate_resize(ImgGate *gate, guint places)
 gboolean img_gate_enter(ImgGate *gate, ImgTask *task, GError **error)
 {
     gboolean urgent = !img_task_is_background(task);
-    pthread_mutex_lock(&gate->monitor.mutex);
+    IMG_LOCKED(&gate->monitor.mutex);
     gate->urgent += urgent;
     gboolean go_on = img_task_check(task, error);
     while (go_on && (gate->inside >= gate->places || (!urgent && gate->urgent > 0)))
         go_on = monitor_wait(&gate->monitor, task, error);
     gate->urgent -= urgent;
     gate->inside += go_on;
-    pthread_mutex_unlock(&gate->monitor.mutex);
     return go_on;
 }
 
 void img_gate_leave(ImgGate *gate)
 {
-    pthread_mutex_lock(&gate->monitor.mutex);
+    IMG_LOCKED(&gate->monitor.mutex);
     gate->inside--;
     pthread_cond_broadcast(&gate->monitor.changed);
-    pthread_mutex_unlock(&gate->monitor.mutex);
 }
 
 void img_gate_free(ImgGate *gate)
@@ -144,8 +143,7 @@ static Answer *find_answer(ImgOnce *once, const char *key)
     IMG_LOCKED(&once->mutex);
     Answer *answer = g_hash_table_lookup(once->answers, key);
     if (!answer) {
-        answer = g_new(Answer, 1);
-        *answer = (Answer){0};
+        answer = g_new0(Answer, 1);
         monitor_init(&answer->monitor);
         g_hash_table_insert(once->answers, g_strdup(key), answer);
     }
@@ -176,7 +174,7 @@ gpointer img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork wor
     if (first)
         result = work(task, data, &failure);
 
-    pthread_mutex_lock(&answer->monitor.mutex);
+    IMG_LOCKED(&answer->monitor.mutex);
     if (first) {
         answer->result = result;
         answer->result_free = result_free;
@@ -189,9 +187,7 @@ gpointer img_once(ImgOnce *once, const char *key, ImgTask *task, ImgOnceWork wor
         go_on = monitor_wait(&answer->monitor, task, error);
     if (go_on && answer->error)
         g_propagate_error(error, g_error_copy(answer->error));
-    result = go_on ? answer->result : NULL;
-    pthread_mutex_unlock(&answer->monitor.mutex);
-    return result;
+    return go_on ? answer->result : NULL;
 }
 
 void img_once_free(ImgOnce *once)
