@@ -1,3 +1,5 @@
+#include "files/disk.h"
+#include "files/lease.h"
 #include "files/untar.h"
 #include "layer/assembly.h"
 #include "layer/compress.h"
@@ -279,6 +281,41 @@ START_TEST(a_layer_has_the_diff_id_that_it_had)
 }
 END_TEST
 
+static gboolean describe_entry(const ImgNode *node, ImgStream content, void *lines, GError **error)
+{
+    g_autofree char *text = img_stream_read_text(content, MB, error);
+    img_list_addf(lines, "%o %.9s %s%s", node->mode, node->path, node->target, text);
+    return text != NULL;
+}
+
+START_TEST(a_file_set_is_packed_as_it_was_when_it_was_read)
+{
+    g_autoptr(ImgScratch) scratch = img_scratch_new(NULL);
+    g_autofree char *disk = g_build_filename(scratch->path, "disk", NULL);
+    g_autofree char *link = g_build_filename(scratch->path, "link", NULL);
+    g_autofree char *long_name = g_strnfill(200, 'n');
+    g_autoptr(GBytes) program = g_bytes_new_static("code", 4);
+    g_autoptr(ImgFileSet) files = img_fileset_new();
+    ck_assert(img_disk_write(disk, "first", -1, NULL) && img_disk_link("disk", link, NULL));
+    ck_assert(img_fileset_add_path(files, "disk", disk, NULL));
+    ck_assert(img_fileset_add_path(files, "link", link, NULL));
+    img_fileset_add_text(files, long_name, "text");
+    img_fileset_add_program(files, "program", program);
+    img_fileset_add_scratch(files, "work");
+
+    g_autoptr(ImgTar) tar = img_tar_new(files), later = img_tar_new(files);
+    img_tar_add_top(tar);
+    g_autoptr(ImgList) lines = img_list_new();
+    ck_assert(img_untar_nodes(img_tar_stream(tar), describe_entry, lines, NULL));
+    g_autofree char *all = img_list_join(lines, "|");
+    ck_assert_str_eq(all, "100644 disk first|120777 link disk|100644 nnnnnnnnn text|"
+                          "100755 program code|41777 work ");
+
+    ck_assert(img_disk_write(disk, "other", -1, NULL));
+    ck_assert(!img_untar_nodes(img_tar_stream(later), describe_entry, lines, NULL));
+}
+END_TEST
+
 START_TEST(an_rpm_database_that_cannot_be_copied_is_not_taken_for_empty)
 {
     g_autoptr(GBytes) database = g_bytes_new_take(g_malloc0(MB), MB);
@@ -306,5 +343,6 @@ void add_layer_tests(TCase *tests)
     add_rows(tests, marshalled_objects_are_written_one_way, marshalled);
     add_rows(tests, any_number_of_threads_gives_the_same_bytes, compressed);
     tcase_add_test(tests, a_layer_has_the_diff_id_that_it_had);
+    tcase_add_test(tests, a_file_set_is_packed_as_it_was_when_it_was_read);
     tcase_add_test(tests, an_rpm_database_that_cannot_be_copied_is_not_taken_for_empty);
 }
