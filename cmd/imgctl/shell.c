@@ -58,7 +58,8 @@ static gboolean handle(const ImgCommandCall *call, GError **error)
                                command->user,
                                words,
                                command->online};
-    g_autoptr(ImgShell) shell = img_shell_prepare(call->session, call->task, &request, error);
+    g_autoptr(ImgShell) shell =
+        img_shell_prepare(call->hosts, call->task, &call->inputs, &request, error);
     int exit_code = shell ? attend(shell, call, error) : -1;
     if (exit_code >= 0)
         json_object_set_new(call->result, "status", json_integer(exit_code));

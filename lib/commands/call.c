@@ -3,6 +3,7 @@
 #include "commands/reproduce.h"
 #include "commands/result.h"
 #include "core/text.h"
+#include "spec/platforms.h"
 
 static ImgWorkspace *open_workspace(const ImgCommand *command, const ImgSite *site, GError **error)
 {
@@ -13,23 +14,6 @@ static ImgWorkspace *open_workspace(const ImgCommand *command, const ImgSite *si
     if (workspace && site->copy)
         img_text_assign(&workspace->commit, command->commit);
     return workspace;
-}
-
-static ImgSessionOptions session_options(const ImgCommand *command)
-{
-    return (ImgSessionOptions){.overrides_gpu = command->gpu != NULL,
-                               .gpu = MAX(img_text_choice(IMG_GPU_POLICIES, command->gpu), 0),
-                               .jobs = command->jobs,
-                               .rebuild = command->rebuild || command->no_cache,
-                               .platforms =
-                                   command->verb == IMG_VERB_SYNC ? NULL : command->platform,
-                               .dry_run = command->dry_run,
-                               .at_revision = command->rev != NULL,
-                               .inventory = command->inventory,
-                               .only = command->only,
-                               .submitted = command->submitted,
-                               .is_stale = command->stale_because != NULL,
-                               .stale_since = command->stale_since};
 }
 
 ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, ImgTask *task,
@@ -45,16 +29,31 @@ ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, Img
         workspace = call->opened = open_workspace(command, site, error);
     if (!workspace)
         return NULL;
-    ImgSessionOptions options = session_options(command);
-    call->session = img_session_new(workspace, &options, site->shared, error);
-    if (!call->session)
+    call->platforms =
+        img_platforms_read(command->verb == IMG_VERB_SYNC ? NULL : command->platform, error);
+    if (!call->platforms)
         return NULL;
+    call->lock = img_lock_load(workspace->root, error);
+    if (!call->lock)
+        return NULL;
+
+    call->inputs = (ImgPlanInputs){
+        workspace,
+        img_inputs_start_run(command->submitted, command->stale_because != NULL,
+                             command->stale_since),
+        call->lock, .platforms = call->platforms, .rebuild = command->rebuild || command->no_cache};
+    call->inputs.run.at_revision = command->rev != NULL;
+    call->hosts =
+        img_hosts_new(workspace, &(ImgHostsOptions){command->gpu, command->jobs,
+                                                    call->inputs.run.stamp, site->shared});
     return g_steal_pointer(&call);
 }
 
 void img_call_free(ImgCommandCall *call)
 {
-    img_session_free(call->session);
+    img_hosts_free(call->hosts);
+    img_map_free(call->lock);
+    img_array_free(call->platforms);
     img_workspace_free(call->opened);
     json_decref(call->result);
     g_free(call);
@@ -62,7 +61,7 @@ void img_call_free(ImgCommandCall *call)
 
 ImgList *img_call_names(const ImgCommandCall *call, GError **error)
 {
-    return img_catalog_select(call->session->workspace->catalog, call->command->arguments, error);
+    return img_catalog_select(call->inputs.workspace->catalog, call->command->arguments, error);
 }
 
 /* For long work, which may have run in a job or on another machine. A wrong command says what to

@@ -3,7 +3,8 @@
 
 #include "commands/command.h"
 #include "core/json.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 /* Where a command runs. Each may be NULL. */
 typedef struct {
@@ -18,11 +19,16 @@ struct ImgCommandCall {
     const ImgCommand *command;
     ImgTask *task;
     json_t *result;
-    ImgSession *session;
-    ImgWorkspace *opened; /* The session's workspace, unless that is the site's. */
+    ImgHosts *hosts;
+    ImgPlanInputs inputs;
+
+    /* Private: what the inputs borrow. */
+    ImgWorkspace *opened;
+    ImgLock *lock;
+    GPtrArray *platforms;
 };
 
-/* Opens the workspace and a session on it. Borrows @command, @task and what @site points to. */
+/* Opens the workspace and its lock. Borrows @command, @task and what @site points to. */
 ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, ImgTask *task,
                              GError **error);
 void img_call_free(ImgCommandCall *call);

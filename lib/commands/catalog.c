@@ -68,7 +68,7 @@ static ImgList *names_to_update(const ImgCommandCall *call, GError **error)
         return img_list_new();
     g_autoptr(ImgList) names = img_call_names(call, error);
     img_list_each (names, name) {
-        if (!img_catalog_require(call->session->workspace->catalog, name, error))
+        if (!img_catalog_require(call->inputs.workspace->catalog, name, error))
             return NULL;
     }
     return g_steal_pointer(&names);
@@ -76,7 +76,7 @@ static ImgList *names_to_update(const ImgCommandCall *call, GError **error)
 
 gboolean img_command_lock(const ImgCommandCall *call, GError **error)
 {
-    const char *home = call->session->workspace->home;
+    const char *home = call->inputs.workspace->home;
     if (!home)
         return img_fail(
             error, IMG_ERROR_INVALID,
@@ -86,9 +86,9 @@ gboolean img_command_lock(const ImgCommandCall *call, GError **error)
         return FALSE;
 
     gboolean checking = call->command->check;
-    g_autoptr(ImgLock) before = img_lock_copy(call->session->lock);
-    g_autoptr(ImgRelocked) relocked = img_relock(
-        call->session, call->task, update, checking ? IMG_RELOCK_AND_CHECK : IMG_RELOCK_AND_MIRROR);
+    g_autoptr(ImgRelocked) relocked =
+        img_relock(call->hosts, call->task, &call->inputs, update,
+                   checking ? IMG_RELOCK_AND_CHECK : IMG_RELOCK_AND_MIRROR);
     if (!img_task_check(call->task, error)) {
         img_json_ensure(call->result, "images", json_array);
         img_error_append(error, " by a signal, and the lock is as it was; run it again");
@@ -96,7 +96,7 @@ gboolean img_command_lock(const ImgCommandCall *call, GError **error)
     }
     set_relocked(call->result, relocked);
     if (!checking)
-        return img_lock_save_changes(before, relocked->lock, home, error);
+        return img_lock_save_changes(call->inputs.lock, relocked->lock, home, error);
     if (!img_relocked_is_current(relocked))
         return img_fail(error, IMG_ERROR_FAILED, "the lock is not current");
     return TRUE;
@@ -121,7 +121,7 @@ gboolean img_command_bump(const ImgCommandCall *call, GError **error)
     ImgBumpRequest request = {img_command_argument(command, 0), img_command_argument(command, 1),
                               img_command_argument(command, 2), command->dry_run};
     g_auto(ImgBump) bump = {0};
-    gboolean done = img_bump(call->session, call->task, &request, &bump, error);
+    gboolean done = img_bump(call->hosts, call->task, &call->inputs, &request, &bump, error);
 
     json_t *edits = bump.edits ? img_json_ensure(call->result, "edits", json_array) : NULL;
     img_foreach (const ImgEdit *, edit, bump.edits)
@@ -143,7 +143,7 @@ gboolean img_command_bases(const ImgCommandCall *call, GError **error)
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names)
         return FALSE;
-    g_autoptr(GPtrArray) uses = img_bases_find(call->session, call->task, names);
+    g_autoptr(GPtrArray) uses = img_bases_find(call->hosts, call->task, &call->inputs, names);
     img_foreach (const ImgBaseUse *, use, uses) {
         json_t *base = json_pack("{sn ss ss* so}", "ref", "state",
                                  img_upstream_state_name(use->upstream.state), "now",

@@ -28,7 +28,7 @@ typedef struct {
 #undef OPTION
 #undef OPTION_AGAIN
 
-    /* What the daemon knows of a job. See ImgSessionOptions for the last four. */
+    /* What the daemon knows of a job. See img_inputs_start_run() for the last three. */
     char *commit; /* What the workspace had checked out when it was copied. */
     gboolean inventory;
     gint64 submitted;
@@ -50,7 +50,7 @@ typedef gboolean (*ImgHandler)(const ImgCommandCall *call, GError **error);
 typedef enum {
     IMG_KIND_PLAIN,
     IMG_KIND_JOB,          /* Long work, which goes to imgd where that serves the workspace. */
-    IMG_KIND_NO_WORKSPACE, /* Its handler gets no session. */
+    IMG_KIND_NO_WORKSPACE, /* Its handler gets no hosts. */
 } ImgVerbKind;
 
 typedef struct {

@@ -21,11 +21,13 @@ gboolean img_command_build(const ImgCommandCall *call, GError **error)
     if (!names)
         return FALSE;
     const ImgCommand *command = call->command;
-    if (command->push && !img_signer_key(call->session, call->task, NULL, error))
+    if (command->push && !img_signer_key(call->hosts, call->task, NULL, error))
         return FALSE;
-    ImgBuildOptions options = {command->push, command->no_promote, command->no_build};
-    g_autoptr(ImgBuildReport) report = img_build_all(call->session, call->task, names, &options);
-    img_result_set_builds(call->result, report, call->session);
+    ImgBuildOptions options = {command->push, command->no_promote, command->no_build,
+                               command->inventory};
+    g_autoptr(ImgBuildReport) report =
+        img_build_all(call->hosts, call->task, &call->inputs, names, &options);
+    img_result_set_builds(call->result, report, call);
     img_json_each (command->inventory ? NULL : json_object_get(call->result, "images"), image)
         json_object_del(image, "packages");
     if (names->len > 0 && report->results->len == 0)
@@ -49,8 +51,8 @@ gboolean img_command_test(const ImgCommandCall *call, GError **error)
 {
     const char *reference = img_command_argument(call->command, 0);
     g_auto(ImgExamination) examination = {0};
-    gboolean passed =
-        img_examine(call->session, call->task, reference, call->command->as, &examination, error);
+    gboolean passed = img_examine(call->hosts, call->task, &call->inputs, reference,
+                                  call->command->as, call->command->only, &examination, error);
 
     json_t *result = call->result;
     json_object_update_new(
@@ -77,14 +79,14 @@ gboolean img_command_inventory(const ImgCommandCall *call, GError **error)
     const char *reference = img_command_argument(call->command, 0);
     const ImgLocalImage *image = NULL;
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(call->session, &platform, error))
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
-    g_autofree char *source =
-        img_examine_source(call->session, call->task, IMG_BUILD_ENGINE, reference, error);
+    g_autofree char *source = img_examine_source(call->hosts, call->task, &call->inputs,
+                                                 IMG_BUILD_ENGINE, reference, error);
     if (!source)
         return FALSE;
     g_autoptr(GPtrArray) packages =
-        img_inventory_list(call->session, call->task, source, platform, &image, error);
+        img_inventory_list(call->hosts, call->task, source, platform, &image, error);
     if (!packages)
         return FALSE;
     json_object_set_new(call->result, "document",
@@ -94,9 +96,9 @@ gboolean img_command_inventory(const ImgCommandCall *call, GError **error)
 
 gboolean img_command_diff(const ImgCommandCall *call, GError **error)
 {
-    g_autoptr(GPtrArray) changes =
-        img_inventory_diff(call->session, call->task, img_command_argument(call->command, 0),
-                           img_command_argument(call->command, 1), error);
+    g_autoptr(GPtrArray) changes = img_inventory_diff(
+        call->hosts, call->task, &call->inputs, img_command_argument(call->command, 0),
+        img_command_argument(call->command, 1), error);
     if (!changes)
         return FALSE;
     json_object_set_new(call->result, "changes", img_result_of_changes(changes));
@@ -108,7 +110,7 @@ gboolean img_command_prune(const ImgCommandCall *call, GError **error)
     ImgPruneRequest request = {img_units_seconds(call->command->min_age, PRUNE_MIN_AGE_S),
                                call->command->dry_run};
     g_autoptr(ImgList) removed = img_list_new();
-    gboolean pruned = img_prune(call->session, call->task, &request, removed, error);
+    gboolean pruned = img_prune(call->hosts, call->task, &call->inputs, &request, removed, error);
     json_object_set_new(call->result, "removed", img_json_from_list(removed));
     json_object_set_new(call->result, "dry_run", json_boolean(request.dry_run));
     return pruned;
@@ -117,7 +119,7 @@ gboolean img_command_prune(const ImgCommandCall *call, GError **error)
 gboolean img_command_doctor(const ImgCommandCall *call, G_GNUC_UNUSED GError **error)
 {
     json_t *checks = img_json_ensure(call->result, "checks", json_array);
-    g_autoptr(GPtrArray) items = img_doctor(call->session, call->task);
+    g_autoptr(GPtrArray) items = img_doctor(call->hosts, call->task);
     img_foreach (const ImgDoctorItem *, item, items) {
         json_array_append_new(checks, json_pack("{ss ss so}", "id", item->id, "status",
                                                 img_check_status_name(item->status), "detail",

@@ -35,14 +35,14 @@ gboolean img_command_verify(const ImgCommandCall *call, GError **error)
     if (!call->command->key)
         return img_fail(error, IMG_ERROR_INVALID, "give the public key with --key FILE");
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(call->session, &platform, error))
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
-    g_autoptr(ImgRef) ref = img_named_parse(call->session->workspace->settings, image, error);
+    g_autoptr(ImgRef) ref = img_named_parse(call->inputs.workspace->settings, image, error);
     if (!ref)
         return FALSE;
 
     g_auto(ImgTrust) trust = {0};
-    gboolean is_trusted = img_trust_check(call->session->registry, call->task, ref, platform,
+    gboolean is_trusted = img_trust_check(call->hosts->registry, call->task, ref, platform,
                                           call->command->key, &trust, error);
     if (trust.digest) {
         img_json_set(call->result, "digest", trust.digest);
@@ -53,8 +53,8 @@ gboolean img_command_verify(const ImgCommandCall *call, GError **error)
     ImgAllowances allowed = {command->allow_held, command->allow_unpromoted,
                              command->allow_renamed};
     return is_trusted &&
-           img_admission_check(call->session->registry, call->task,
-                               call->session->workspace->catalog, ref, &trust, &allowed, error);
+           img_admission_check(call->hosts->registry, call->task, call->inputs.workspace->catalog,
+                               ref, &trust, &allowed, error);
 }
 
 static json_t *result_of_searched(const ImgSearched *image)
@@ -97,12 +97,10 @@ gboolean img_command_find(const ImgCommandCall *call, GError **error)
         return FALSE;
     g_autoptr(ImgList) patterns = img_list_copy(call->command->arguments);
     g_ptr_array_remove_index(patterns, 0);
-    g_autoptr(ImgList) names =
-        img_catalog_select(call->session->workspace->catalog, patterns, error);
-    g_autoptr(GPtrArray) searched = names
-                                        ? img_find_package(call->session, call->task, names, &query,
-                                                           call->command->every_build, error)
-                                        : NULL;
+    g_autoptr(ImgList) names = img_catalog_select(call->inputs.workspace->catalog, patterns, error);
+    g_autoptr(GPtrArray) searched = names ? img_find_package(call->hosts, call->task, names, &query,
+                                                             call->command->every_build, error)
+                                          : NULL;
     if (!searched)
         return FALSE;
     img_foreach (const ImgSearched *, image, searched)

@@ -40,8 +40,8 @@ gboolean img_command_sync(const ImgCommandCall *call, GError **error);
 gboolean img_command_rollback(const ImgCommandCall *call, GError **error);
 gboolean img_command_gc(const ImgCommandCall *call, GError **error);
 
-/* What a `sync` asks for. It borrows from @command. */
-ImgSyncRequest img_command_sync_request(const ImgCommand *command);
+/* What a `sync` asks for. It borrows from @call. */
+ImgSyncRequest img_command_sync_request(const ImgCommandCall *call);
 
 /* update.c. The second does that work, and returns the entries that it would save. */
 gboolean img_command_update(const ImgCommandCall *call, GError **error);

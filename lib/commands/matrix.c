@@ -9,7 +9,6 @@
 #include "core/release.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "pipeline/source.h"
 
 /* Beside its builder's time, an image has parts, checks and a push. */
 enum { BESIDE_BUILD_S = 2 * 3600 };
@@ -46,20 +45,19 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
     if (!names)
         return FALSE;
 
-    ImgSession *session = call->session;
+    ImgPlanInputs inputs = call->inputs;
+    inputs.with_source = command->changed;
     g_autoptr(GPtrArray) plans =
-        img_plan_many(session, call->task, names, session->lock,
+        img_plan_many(call->hosts, call->task, &inputs, names,
                       command->changed ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE);
     json_t *refused = img_json_ensure(call->result, "refused", json_array);
-    img_foreach (ImgPlan *, plan, plans) {
+    img_foreach (const ImgPlan *, plan, plans) {
         if (plan->error)
             json_array_append_new(refused, img_result_of_plan(plan));
-        else if (plan->decision.action == IMG_ACTION_NONE)
-            img_source_set(session, plan);
     }
     img_result_add_statuses(call->result, refused);
 
-    g_autoptr(GPtrArray) jobs = img_matrix_jobs(plans, session->gpu_policy, command->workdir);
+    g_autoptr(GPtrArray) jobs = img_matrix_jobs(plans, call->hosts->gpu_policy, command->workdir);
     json_t *listed = img_json_ensure(call->result, "jobs", json_array);
     img_foreach (const ImgCiJob *, job, jobs) {
         json_t *item = json_pack("{ss ss sb ss* so ss}", "id", job->id, "name", job->name, "gpu",
@@ -68,7 +66,7 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
         img_result_set_platform(item, job->platform);
         json_array_append_new(listed, item);
     }
-    const ImgSettings *settings = session->workspace->settings;
+    const ImgSettings *settings = inputs.workspace->settings;
     gint64 seconds = img_units_seconds(command->timeout, settings->build.timeout + BESIDE_BUILD_S);
     ImgCiPlan plan = {jobs, command, MAX((seconds + 59) / 60, 1), settings->signing_key.env,
                       releases};

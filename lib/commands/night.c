@@ -121,11 +121,11 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
     if (!call)
         return FALSE;
     g_autoptr(ImgList) names = img_call_names(call, error);
-    if (!names || !img_signer_key(call->session, night->task, NULL, error))
+    if (!names || !img_signer_key(call->hosts, night->task, NULL, error))
         return FALSE;
-    g_autoptr(ImgBuildReport) report =
-        img_build_all(call->session, night->task, names, &(ImgBuildOptions){.push = TRUE});
-    img_result_set_builds(result, report, call->session);
+    g_autoptr(ImgBuildReport) report = img_build_all(call->hosts, night->task, &call->inputs, names,
+                                                     &(ImgBuildOptions){.push = TRUE});
+    img_result_set_builds(result, report, call);
     set_counts(result, report->results);
     set_cost(result, report->results);
     add_warnings(result, report);
@@ -133,7 +133,7 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
     return TRUE;
 }
 
-/* It has a session of its own, since the builds may have taken hours. */
+/* It has hosts of its own, since the builds may have taken hours. */
 static void look_at_bases(const ImgNight *night, json_t *result)
 {
     g_autoptr(ImgCommandCall) call = img_call_new(night->command, &night->site, night->task, NULL);
@@ -142,7 +142,7 @@ static void look_at_bases(const ImgNight *night, json_t *result)
     g_autoptr(ImgList) names = img_call_names(call, NULL);
     if (!names)
         return;
-    g_autoptr(GPtrArray) uses = img_bases_find(call->session, night->task, names);
+    g_autoptr(GPtrArray) uses = img_bases_find(call->hosts, night->task, &call->inputs, names);
     img_foreach (const ImgBaseUse *, use, uses) {
         ImgUpstreamState state = use->upstream.state;
         if (!use->locked || (state != IMG_UPSTREAM_MOVED && state != IMG_UPSTREAM_GONE))
@@ -177,7 +177,7 @@ static gboolean propose_updates(const ImgNight *night, const ImgCommandCall *cal
         return FALSE;
     if (img_map_size(updated) == 0)
         return TRUE;
-    ImgLock *lock = call->session->lock;
+    g_autoptr(ImgLock) lock = img_lock_copy(call->inputs.lock);
     img_map_each (updated, entry)
         img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
     g_autofree char *text = img_lock_format(lock);

@@ -13,14 +13,14 @@ enum { WAIT_LIMIT_S = 2 * 3600 };
 
 gboolean img_command_explain(const ImgCommandCall *call, GError **error)
 {
-    const ImgWorkspace *workspace = call->session->workspace;
+    const ImgWorkspace *workspace = call->inputs.workspace;
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(call->session, &platform, error))
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
     g_autoptr(ImgSpec) spec =
         img_spec_new_on(workspace, img_command_argument(call->command, 0), platform);
     json_object_update_new(call->result, img_result_of_spec(workspace, spec));
-    if (!img_session_takes(call->session, spec))
+    if (!img_inputs_choose(&call->inputs, spec))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s is not made for that --platform; see its `platforms`", spec->name);
     img_plan_warn(call->task, spec->name, spec->problems);
@@ -29,7 +29,7 @@ gboolean img_command_explain(const ImgCommandCall *call, GError **error)
 
 static void describe(const ImgCommandCall *call, const ImgPlan *plan)
 {
-    json_object_update_new(call->result, img_result_of_spec(call->session->workspace, plan->spec));
+    json_object_update_new(call->result, img_result_of_spec(call->inputs.workspace, plan->spec));
     json_object_set_new(call->result, "problems", img_result_of_problems(plan->problems));
     json_object_set_new(call->result, "base", img_result_of_base(plan));
     if (!plan->error && *plan->run.key)
@@ -40,17 +40,17 @@ static void describe(const ImgCommandCall *call, const ImgPlan *plan)
 
 static ImgPlan *plan_argument(const ImgCommandCall *call, ImgPlanDepth depth)
 {
-    return img_plan_new(call->session, call->task, img_command_argument(call->command, 0),
-                        call->session->lock, depth);
+    return img_plan_new(call->hosts, call->task, &call->inputs,
+                        img_command_argument(call->command, 0), depth);
 }
 
 gboolean img_command_resolve(const ImgCommandCall *call, GError **error)
 {
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(call->session, &platform, error))
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
     g_autoptr(ImgPlan) whole = plan_argument(call, IMG_PLAN_BASE);
-    const ImgPlan *plan = img_plan_chosen(call->session, whole, error);
+    const ImgPlan *plan = img_plan_chosen(&call->inputs, whole, error);
     if (!plan)
         return FALSE;
     describe(call, plan);
@@ -69,11 +69,12 @@ gboolean img_command_render(const ImgCommandCall *call, GError **error)
     if (!command->output)
         return img_fail(error, IMG_ERROR_INVALID, "say where to write: -o DIR");
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(call->session, &platform, error))
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
     g_auto(ImgRendered) rendered = {0};
-    gboolean written = img_render(call->session, call->task, img_command_argument(command, 0),
-                                  command->output, &rendered, error);
+    gboolean written =
+        img_render(call->hosts, call->task, &call->inputs, img_command_argument(command, 0),
+                   command->output, &rendered, error);
     if (!rendered.plan)
         return written;
     describe(call, rendered.plan);
@@ -95,7 +96,7 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
                                img_units_seconds(command->timeout, WAIT_LIMIT_S)};
     g_autofree char *held = NULL;
     g_autoptr(ImgArtifact) artifact =
-        img_await_build(call->session, call->task, plan, &request, &held, error);
+        img_await_build(call->hosts, call->task, &call->inputs, plan, &request, &held, error);
     if (!artifact)
         return FALSE;
     img_result_set_artifact(call->result, artifact);
@@ -107,7 +108,7 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
 
 gboolean img_command_list(const ImgCommandCall *call, GError **error)
 {
-    const ImgWorkspace *workspace = call->session->workspace;
+    const ImgWorkspace *workspace = call->inputs.workspace;
     json_t *images = img_json_ensure(call->result, "images", json_array);
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names)
@@ -124,11 +125,10 @@ gboolean img_command_list(const ImgCommandCall *call, GError **error)
 static gboolean plan_since(const ImgCommandCall *call, const ImgList *names, json_t *images,
                            ImgWarnings *warnings, GError **error)
 {
-    ImgSession *session = call->session;
     g_autoptr(GPtrArray) plans =
-        img_plan_many(session, call->task, names, session->lock, IMG_PLAN_RECIPE);
+        img_plan_many(call->hosts, call->task, &call->inputs, names, IMG_PLAN_RECIPE);
     g_autoptr(GPtrArray) all =
-        img_since_find(session, call->task, call->command->since, plans, error);
+        img_since_find(call->hosts, call->task, &call->inputs, call->command->since, plans, error);
     if (!all)
         return FALSE;
     img_foreach (const ImgAffected *, affected, all) {
@@ -156,11 +156,10 @@ static void keep_result(ImgPlan *plan, gsize index, void *all)
 static void plan_now(const ImgCommandCall *call, const ImgList *names, json_t *images,
                      ImgWarnings *warnings)
 {
-    ImgSession *session = call->session;
-    ImgPlanDepth depth =
-        img_destination_is_set(session->workspace->settings) ? IMG_PLAN_ACTION : IMG_PLAN_RECIPE;
+    ImgPlanDepth depth = img_destination_is_set(call->inputs.workspace->settings) ? IMG_PLAN_ACTION
+                                                                                  : IMG_PLAN_RECIPE;
     g_autofree Planned *all = g_new0(Planned, names->len);
-    img_plan_each(session, call->task, names, session->lock, depth, keep_result, all);
+    img_plan_each(call->hosts, call->task, &call->inputs, names, depth, keep_result, all);
     img_list_each (names, name) {
         img_warnings_add(warnings, name, all[name_index].problems);
         img_array_free(all[name_index].problems);

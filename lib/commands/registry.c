@@ -7,8 +7,9 @@
 #include "manage/gc.h"
 #include "manage/rollback.h"
 
-ImgSyncRequest img_command_sync_request(const ImgCommand *command)
+ImgSyncRequest img_command_sync_request(const ImgCommandCall *call)
 {
+    const ImgCommand *command = call->command;
     return (ImgSyncRequest){.first = img_command_argument(command, 0),
                             .second = img_command_argument(command, 1),
                             .filter = {.tags = command->tag,
@@ -20,14 +21,15 @@ ImgSyncRequest img_command_sync_request(const ImgCommand *command)
                             .without = command->without,
                             .folder = command->cwd,
                             .dry_run = command->dry_run,
-                            .check = command->check};
+                            .check = command->check,
+                            .lock = call->inputs.lock};
 }
 
 gboolean img_command_sync(const ImgCommandCall *call, GError **error)
 {
-    ImgSyncRequest request = img_command_sync_request(call->command);
+    ImgSyncRequest request = img_command_sync_request(call);
     g_autoptr(ImgSyncResult) synced = NULL;
-    gboolean done = img_sync_request_run(call->session, call->task, &request, &synced, error);
+    gboolean done = img_sync_request_run(call->hosts, call->task, &request, &synced, error);
     if (!synced) {
         json_object_update_new(call->result,
                                json_pack("{si si si}", "copied", 0, "unchanged", 0, "failed", 0));
@@ -56,7 +58,7 @@ gboolean img_command_rollback(const ImgCommandCall *call, GError **error)
     const ImgCommand *command = call->command;
     g_autofree char *name = img_catalog_fold(img_command_argument(command, 0));
     g_autoptr(ImgRolledBack) done =
-        img_rollback(call->session, call->task,
+        img_rollback(call->hosts, call->task, &call->inputs,
                      &(ImgRollbackRequest){name, command->to, command->allow_unsigned}, error);
     if (!done)
         return FALSE;
@@ -99,14 +101,14 @@ gboolean img_command_gc(const ImgCommandCall *call, GError **error)
         return FALSE;
 
     const ImgCommand *command = call->command;
-    const ImgSettings *settings = call->session->workspace->settings;
+    const ImgSettings *settings = call->inputs.workspace->settings;
     ImgGcRequest request = {.names = names,
                             .with_parts = img_count(command->arguments) == 0,
                             .keep = command->keep > 0 ? command->keep : settings->gc.keep,
                             .min_age = img_units_seconds(command->min_age, settings->gc.min_age),
                             .apply = command->apply};
     g_auto(ImgCollected) collected = {0};
-    gboolean done = img_gc(call->session, call->task, &request, &collected, error);
+    gboolean done = img_gc(call->hosts, call->task, &call->inputs, &request, &collected, error);
     img_foreach (const ImgCollectedBuild *, build, collected.builds)
         json_array_append_new(builds, result_of_collected(build));
     if (img_count(collected.warnings) > 0)

@@ -30,14 +30,13 @@ static const ImgBuildResult *find_failed_member(const ImgBuildResult *built)
     return built;
 }
 
-static ImgList *start_shell(const ImgSession *session, const ImgBuildResult *built,
+static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *built,
                             const char *check)
 {
     ImgList *words = img_list_of("imgctl", "shell", built->plan->spec->name);
     add_option(words, "--only", check);
     /* Else another build of its key could be taken for the one in question. */
-    gboolean is_first =
-        built->plan->decision.reason == IMG_REASON_NEW_KEY && !session->options.rebuild;
+    gboolean is_first = built->plan->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
     if (!check && !is_first)
         img_list_add(words, "--rebuild");
     if (check && !built->image_id && built->artifact)
@@ -45,20 +44,19 @@ static ImgList *start_shell(const ImgSession *session, const ImgBuildResult *bui
     return words;
 }
 
-static ImgList *start_build(const ImgSession *session, const ImgBuildResult *built)
+static ImgList *start_build(const ImgCommandCall *call, const ImgBuildResult *built)
 {
     ImgList *words = img_list_of("imgctl", "build");
     img_list_add(words, built->options.push ? "--push" : NULL);
     img_list_add(words, built->options.no_promote ? "--no-promote" : NULL);
     img_list_add(words, built->options.no_build ? "--no-build" : NULL);
-    img_list_add(words, session->options.rebuild ? "--rebuild" : NULL);
-    add_option(words, "--gpu",
-               session->options.overrides_gpu ? IMG_GPU_POLICIES[session->gpu_policy] : NULL);
+    img_list_add(words, call->inputs.rebuild ? "--rebuild" : NULL);
+    add_option(words, "--gpu", call->command->gpu);
     img_list_add(words, built->plan->spec->name);
     return words;
 }
 
-char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *whole)
+char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whole)
 {
     ImgStatus status = img_error_status(whole->error);
     if (status == IMG_STATUS_OK || status == IMG_STATUS_CANCELLED)
@@ -68,17 +66,17 @@ char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *whole
     gboolean at_step =
         status != IMG_STATUS_UNAVAILABLE && built->stages[IMG_STAGE_BUILD].ran && !built->image_id;
     g_autoptr(ImgList) words =
-        check || at_step ? start_shell(session, built, check) : start_build(session, built);
+        check || at_step ? start_shell(call, built, check) : start_build(call, built);
     g_autofree char *platform =
         built->plan->run.is_member ? img_platform_format(built->plan->spec->platform) : NULL;
     add_option(words, "--platform", platform);
 
-    const ImgWorkspace *workspace = session->workspace;
+    const ImgWorkspace *workspace = call->inputs.workspace;
     g_autofree char *revision = workspace->gaps ? g_strndup(workspace->commit, 12) : NULL;
     add_option(words, "--rev", revision);
     /* A revision that nobody asked for is the nightly's, which only its checkout is sure to have.
      */
-    add_option(words, "-C", revision && !session->options.at_revision ? workspace->home : NULL);
+    add_option(words, "-C", revision && !call->command->rev ? workspace->home : NULL);
     return img_list_for_shell(words);
 }
 

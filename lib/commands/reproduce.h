@@ -1,12 +1,12 @@
 /* commands/reproduce.h: the command line that shows a failure again. The caller frees it. */
 #pragma once
 
-#include "commands/command.h"
+#include "commands/call.h"
 #include "manage/examine.h"
 #include "pipeline/execute.h"
 
 /* Each is NULL if nothing failed, or if it was cancelled. */
-char *img_reproduce_build(const ImgSession *session, const ImgBuildResult *whole);
+char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whole);
 char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examination);
 
 /* The command itself, for a failure that has no better line. */

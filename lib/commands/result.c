@@ -327,14 +327,14 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
     img_result_add_status(result, status);
 }
 
-void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgSession *session)
+void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgCommandCall *call)
 {
     json_t *images = img_json_ensure(result, "images", json_array);
     /* They share no group with what failed earlier in a night. */
     g_autoptr(json_t) own = json_object();
     img_foreach (const ImgBuildResult *, built, report->results) {
-        json_t *image = result_of_build(built, session->workspace->commit);
-        g_autofree char *reproduce = img_reproduce_build(session, built);
+        json_t *image = result_of_build(built, call->inputs.workspace->commit);
+        g_autofree char *reproduce = img_reproduce_build(call, built);
         img_result_set_known(image, "reproduce", reproduce);
         json_array_append_new(images, image);
         if (built->error)

@@ -2,6 +2,7 @@
  * caller owns what is returned. */
 #pragma once
 
+#include "commands/call.h"
 #include "core/json.h"
 #include "pipeline/build.h"
 #include "sync/sync.h"
@@ -34,7 +35,8 @@ json_t *img_result_of_sync(const ImgSyncResult *synced);
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
 void img_result_set_cost(json_t *result, const ImgCost *cost);
-void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgSession *session);
+void img_result_set_builds(json_t *result, const ImgBuildReport *report,
+                           const ImgCommandCall *call);
 
 /* Lists @subject in the result's "failures", with all that the same cause has stopped. The last two
  * may be NULL. */

@@ -60,9 +60,13 @@ static void set_ref(json_t *result, const char *key, const ImgStack *stack)
 gboolean img_command_size(const ImgCommandCall *call, GError **error)
 {
     const ImgCommand *command = call->command;
+    const ImgPlatform *platform = NULL;
+    if (!img_inputs_one_platform(&call->inputs, &platform, error))
+        return FALSE;
     g_auto(ImgSize) size = {0};
-    if (!img_size_measure(call->session, call->task, img_command_argument(command, 0),
-                          img_command_argument(command, 1), !command->brief, &size, error))
+    if (!img_size_measure(call->hosts, call->task, img_command_argument(command, 0),
+                          img_command_argument(command, 1), platform, !command->brief, &size,
+                          error))
         return FALSE;
 
     set_ref(call->result, "ref", size.stack);

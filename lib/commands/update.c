@@ -40,11 +40,12 @@ ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
     if (!names)
         return NULL;
     img_list_each (names, name) {
-        if (!img_catalog_require(call->session->workspace->catalog, name, error))
+        if (!img_catalog_require(call->inputs.workspace->catalog, name, error))
             return NULL;
     }
 
-    g_autoptr(GPtrArray) updates = img_update_all(call->session, call->task, names);
+    g_autoptr(GPtrArray) updates =
+        img_update_all(call->hosts, call->task, &call->inputs, names, call->command->dry_run);
     ImgLock *updated = img_lock_new();
     img_foreach (const ImgUpdate *, update, updates) {
         json_array_append_new(images, result_of_update(update));
@@ -59,7 +60,7 @@ ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
 
 gboolean img_command_update(const ImgCommandCall *call, GError **error)
 {
-    const char *home = call->session->workspace->home;
+    const char *home = call->inputs.workspace->home;
     if (!home)
         return img_fail(
             error, IMG_ERROR_INVALID,
@@ -69,8 +70,8 @@ gboolean img_command_update(const ImgCommandCall *call, GError **error)
         return updated != NULL;
 
     /* What has passed is saved even after Ctrl-C. */
-    g_autoptr(ImgLock) lock = img_lock_copy(call->session->lock);
+    g_autoptr(ImgLock) lock = img_lock_copy(call->inputs.lock);
     img_map_each (updated, entry)
         img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
-    return img_lock_save_changes(call->session->lock, lock, home, error);
+    return img_lock_save_changes(call->inputs.lock, lock, home, error);
 }

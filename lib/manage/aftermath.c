@@ -48,7 +48,7 @@ static char *advise(const ImgList *locked, const char *commit)
                            joined, way);
 }
 
-ImgList *img_aftermath_find(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgList *img_aftermath_find(ImgTask *task, const ImgPlanInputs *inputs, const ImgPlan *plan,
                             const char *held, const char *target, char **advice)
 {
     ImgList *all = img_list_new();
@@ -65,7 +65,7 @@ ImgList *img_aftermath_find(const ImgSession *session, ImgTask *task, const ImgP
         img_list_each (suspects, suspect)
             img_list_add_once(all, suspect);
 
-        const ImgLockEntry *entry = img_map_find(session->lock, leaf->spec->id);
+        const ImgLockEntry *entry = img_map_find(inputs->lock, leaf->spec->id);
         if (!entry)
             continue;
         g_autofree char *base =

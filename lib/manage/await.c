@@ -26,34 +26,34 @@ static gboolean is_held(const ImgLedger *ledger, const ImgRun *run)
 }
 
 /* A candidate that is too old or outdated is about to be replaced, and is not the one to test. */
-static const ImgBuild *find_build(const ImgSession *session, const ImgSurvey *survey,
-                                  const ImgPlan *plan, gboolean candidate)
+static const ImgBuild *find_build(ImgHosts *hosts, const ImgSurvey *survey, const ImgPlan *plan,
+                                  gboolean candidate)
 {
     const ImgLedger *ledger = survey->published->ledger;
     if (!candidate || is_held(ledger, survey->run))
         return img_claims_choose(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
     if (!usable || is_outdated(plan, usable) ||
-        img_session_too_old(session, img_action_built_at(session, survey->task, plan, usable)))
+        img_action_finds_too_old(hosts->workspace->settings, &plan->run,
+                                 img_action_built_at(hosts, survey->task, plan, usable)))
         return NULL;
     return usable;
 }
 
 /* A parent or a platform that is held once it is built leaves no tag of this plan's key. Only a new
  * plan shows that, and only an image that has been rolled back can need one. */
-static gboolean has_become_held(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                                const ImgLedger *ledger)
+static gboolean has_become_held(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                                const ImgPlan *plan, const ImgLedger *ledger)
 {
     gboolean was_rolled_back = FALSE;
     img_foreach (const ImgPromo *, promo, ledger->promos)
         was_rolled_back |= !promo->checks;
     if (!was_rolled_back || (!plan->members && !plan->spec->parent))
         return FALSE;
-    g_autoptr(ImgSession) fresh =
-        img_session_new(session->workspace, &session->options, NULL, NULL);
+    g_autoptr(ImgHosts) fresh = img_hosts_new(hosts->workspace, &hosts->options);
     g_autoptr(ImgPlan) now =
-        fresh ? img_plan_new(fresh, task, plan->spec->name, fresh->lock, IMG_PLAN_CONFIRMED) : NULL;
-    return now && now->run.is_held;
+        img_plan_new(fresh, task, inputs, plan->spec->name, IMG_PLAN_CONFIRMED);
+    return now->run.is_held;
 }
 
 /* Asks by name for the tags of what the claims lead to, and of what an older release left. */
@@ -89,25 +89,27 @@ static gboolean confirm(const ImgSurvey *survey, ImgRun *run, GError **error)
 }
 
 /* A plan has looked at what lies under a child with this release's checks, so that is done anew. */
-static ImgPublished *look(ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                          const ImgAwaitRequest *request, ImgRun *run, GError **error)
+static ImgPublished *look(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgPlan *plan, const ImgAwaitRequest *request, ImgRun *run,
+                          GError **error)
 {
     gboolean is_seen = !plan->error && (!plan->spec->parent || request->candidate);
     g_autoptr(ImgPublished) published =
         is_seen ? img_published_copy(plan->published)
-                : img_ancestry_published(session, task, plan->spec, error);
+                : img_ancestry_published(hosts, task, plan->spec, error);
     if (!published)
         return NULL;
     ImgSurvey survey = {task, published, run};
     if (!is_seen)
-        img_ancestry_follow_claims(session, task, plan->spec, published);
+        img_ancestry_follow_claims(hosts, task, inputs, plan->spec, published);
     if (is_seen ? !confirm_others(&survey, error) : !confirm(&survey, run, error))
         return NULL;
     return g_steal_pointer(&published);
 }
 
 /* A newer release may have built what this one refuses, such as a CUDA that its tables lack. */
-static ImgArtifact *find_despite_refusal(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+static ImgArtifact *find_despite_refusal(ImgHosts *hosts, ImgTask *task,
+                                         const ImgPlanInputs *inputs, const ImgPlan *plan,
                                          const ImgAwaitRequest *request, GError **error)
 {
     ImgRun run = plan->run;
@@ -115,7 +117,7 @@ static ImgArtifact *find_despite_refusal(ImgSession *session, ImgTask *task, con
     gboolean may_be_built =
         *run.source && !request->candidate && img_error_status(plan->error) == IMG_STATUS_WRONG;
     g_autoptr(ImgPublished) published =
-        may_be_built ? look(session, task, plan, request, &run, NULL) : NULL;
+        may_be_built ? look(hosts, task, inputs, plan, request, &run, NULL) : NULL;
     const ImgBuild *build = published ? img_claims_choose(published->ledger, &run) : NULL;
     if (build)
         return img_artifact_new(published, build);
@@ -123,18 +125,19 @@ static ImgArtifact *find_despite_refusal(ImgSession *session, ImgTask *task, con
     return NULL;
 }
 
-ImgArtifact *img_await_build(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
-                             const ImgAwaitRequest *request, char **held, GError **error)
+ImgArtifact *img_await_build(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                             const ImgPlan *plan, const ImgAwaitRequest *request, char **held,
+                             GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, request->time_limit);
     if (plan->error)
-        return find_despite_refusal(session, task, plan, request, error);
+        return find_despite_refusal(hosts, task, inputs, plan, request, error);
     ImgRun run = plan->run;
-    g_autoptr(ImgPublished) published = look(session, parent, plan, request, &run, error);
+    g_autoptr(ImgPublished) published = look(hosts, parent, inputs, plan, request, &run, error);
     if (!published)
         return NULL;
     ImgSurvey survey = {task, published, &run};
-    const ImgBuild *build = find_build(session, &survey, plan, request->candidate);
+    const ImgBuild *build = find_build(hosts, &survey, plan, request->candidate);
     if (!build && !request->wait && !is_held(published->ledger, &run))
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "%s has no passed image of the key %s (%s); build it with 'imgctl "
@@ -149,8 +152,8 @@ ImgArtifact *img_await_build(ImgSession *session, ImgTask *parent, const ImgPlan
             return NULL;
         if (!confirm(&survey, &run, error))
             return NULL;
-        run.is_held = has_become_held(session, task, plan, published->ledger);
-        build = find_build(session, &survey, plan, request->candidate);
+        run.is_held = has_become_held(hosts, task, inputs, plan, published->ledger);
+        build = find_build(hosts, &survey, plan, request->candidate);
     }
     if (!build)
         return img_fail_null(error, IMG_ERROR_FAILED,

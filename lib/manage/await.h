@@ -11,5 +11,6 @@ typedef struct {
 
 /* @plan is confirmed, and may be refused. If a rollback holds a build of its key, *@held is set to
  * that build. The caller owns both. */
-ImgArtifact *img_await_build(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
-                             const ImgAwaitRequest *request, char **held, GError **error);
+ImgArtifact *img_await_build(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                             const ImgPlan *plan, const ImgAwaitRequest *request, char **held,
+                             GError **error);

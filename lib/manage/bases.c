@@ -50,10 +50,10 @@ static gpointer ask_upstream(ImgTask *task, void *data, G_GNUC_UNUSED GError **e
     return upstream;
 }
 
-const ImgUpstream *img_upstream_ask(ImgSession *session, ImgTask *task, const ImgPin *pin)
+const ImgUpstream *img_upstream_ask(ImgHosts *hosts, ImgTask *task, const ImgPin *pin)
 {
     g_autofree char *key = g_strjoin(" ", "upstream", pin->ref, pin->digest, NULL);
-    return img_once(session->once, key, task, ask_upstream, &(Question){session->registry, pin},
+    return img_once(hosts->once, key, task, ask_upstream, &(Question){hosts->registry, pin},
                     (GDestroyNotify)upstream_free, NULL);
 }
 
@@ -65,13 +65,13 @@ static void use_free(ImgBaseUse *use)
     g_free(use);
 }
 
-static ImgBaseUse *use_of_pin(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+static ImgBaseUse *use_of_pin(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                               const ImgPin *pin)
 {
     ImgBaseUse *use = g_new(ImgBaseUse, 1);
     *use = (ImgBaseUse){
         img_pin_ref(pin), plan->target.locked, {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new()};
-    const ImgUpstream *upstream = img_upstream_ask(session, task, pin);
+    const ImgUpstream *upstream = img_upstream_ask(hosts, task, pin);
     if (upstream)
         use->upstream = (ImgUpstream){upstream->state, g_strdup(upstream->now),
                                       img_error_copy(upstream->error)};
@@ -88,10 +88,10 @@ static ImgBaseUse *use_of_none(const ImgPlan *plan)
     return use;
 }
 
-GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *names)
+GPtrArray *img_bases_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgList *names)
 {
-    g_autoptr(GPtrArray) plans =
-        img_plan_many(session, task, names, session->lock, IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) plans = img_plan_many(hosts, task, inputs, names, IMG_PLAN_RECIPE);
     GPtrArray *uses = img_array_new(use_free);
     g_autoptr(ImgMap) by_pin = img_map_new_of(NULL);
     g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
@@ -102,7 +102,7 @@ GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *nam
         img_foreach (const ImgPin *, pin, pins) {
             g_autofree char *key = g_strconcat(pin->ref, "@", pin->digest, NULL);
             if (!img_map_find(by_pin, key))
-                img_map_put(by_pin, key, use_of_pin(session, task, plan, pin));
+                img_map_put(by_pin, key, use_of_pin(hosts, task, plan, pin));
             const ImgBaseUse *use = img_map_find(by_pin, key);
             if (!img_text_is(img_at(use->images, use->images->len - 1), plan->spec->name))
                 img_list_add(use->images, plan->spec->name);

@@ -1,7 +1,8 @@
 /* manage/bases.h: what has become of the images that the catalog starts from. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 typedef enum {
     IMG_UPSTREAM_CURRENT,
@@ -20,7 +21,7 @@ typedef struct {
 } ImgUpstream;
 
 /* Borrowed. NULL only if @task stops. */
-const ImgUpstream *img_upstream_ask(ImgSession *session, ImgTask *task, const ImgPin *pin);
+const ImgUpstream *img_upstream_ask(ImgHosts *hosts, ImgTask *task, const ImgPin *pin);
 
 typedef struct {
     ImgPin *pin; /* NULL for one image that has no base; its upstream's error says why. */
@@ -30,4 +31,5 @@ typedef struct {
 } ImgBaseUse;
 
 /* Of ImgBaseUse, for the images of @names. The caller owns it. */
-GPtrArray *img_bases_find(ImgSession *session, ImgTask *task, const ImgList *names);
+GPtrArray *img_bases_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgList *names);

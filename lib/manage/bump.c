@@ -56,12 +56,11 @@ static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *a
 }
 
 /* Returns what the lock file should now hold. */
-static ImgLock *relock(const ImgSession *session, const ImgWorkspace *after, ImgTask *task,
-                       gboolean dry_run, const GPtrArray *images, GError **error)
+static ImgLock *relock(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                       const ImgWorkspace *after, gboolean dry_run, const GPtrArray *images,
+                       GError **error)
 {
-    g_autoptr(ImgSession) next = img_session_new(after, &session->options, NULL, error);
-    if (!next)
-        return NULL;
+    g_autoptr(ImgLock) lock = img_lock_copy(inputs->lock);
     /* A renamed image that asks the same of its base keeps it: bumping Python moves no CUDA patch.
      */
     g_autoptr(ImgMap) by_name = img_map_new_of(NULL), by_earlier = img_map_new_of(NULL);
@@ -69,17 +68,19 @@ static ImgLock *relock(const ImgSession *session, const ImgWorkspace *after, Img
         img_map_put(by_name, image->name, image);
         img_map_put(by_earlier, img_text_or(image->was, ""), image);
     }
-    img_map_each (session->lock, earlier) {
+    img_map_each (inputs->lock, earlier) {
         g_autofree char *was = img_platforms_name_of(earlier->key);
         const ImgBumpedImage *image = img_map_find(by_earlier, was);
         g_autofree char *id =
             image ? g_strconcat(image->name, earlier->key + strlen(was), NULL) : NULL;
         if (id)
-            img_map_put(next->lock, id, img_lock_entry_copy(earlier->item));
+            img_map_put(lock, id, img_lock_entry_copy(earlier->item));
     }
 
+    g_autoptr(ImgHosts) next = img_hosts_new(after, &hosts->options);
+    ImgPlanInputs bumped = {after, inputs->run, .lock = lock};
     g_autoptr(ImgRelocked) relocked =
-        img_relock(next, task, NULL, dry_run ? IMG_RELOCK_ONLY : IMG_RELOCK_AND_MIRROR);
+        img_relock(next, task, &bumped, NULL, dry_run ? IMG_RELOCK_ONLY : IMG_RELOCK_AND_MIRROR);
     img_foreach (const ImgLockChange *, change, relocked->changes) {
         ImgBumpedImage *image = img_map_find(by_name, change->name);
         if (!image || change->state == IMG_LOCK_REMOVED)
@@ -99,10 +100,10 @@ static ImgLock *relock(const ImgSession *session, const ImgWorkspace *after, Img
     return g_steal_pointer(&relocked->lock);
 }
 
-gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest *request,
-                  ImgBump *bump, GError **error)
+gboolean img_bump(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                  const ImgBumpRequest *request, ImgBump *bump, GError **error)
 {
-    const ImgWorkspace *workspace = session->workspace;
+    const ImgWorkspace *workspace = inputs->workspace;
     if (!workspace->home)
         return img_fail(error, IMG_ERROR_INVALID,
                         "there is no workspace here; start one with 'imgctl init'");
@@ -122,8 +123,8 @@ gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest
 
     bump->images = find_touched(workspace, after, request);
     g_autoptr(ImgLock) lock = NULL;
-    if (img_map_size(session->lock) > 0) {
-        lock = relock(session, after, task, request->dry_run, bump->images, error);
+    if (img_map_size(inputs->lock) > 0) {
+        lock = relock(hosts, task, inputs, after, request->dry_run, bump->images, error);
         if (!lock)
             return FALSE;
     }
@@ -142,5 +143,5 @@ gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest
     bump->is_written = TRUE;
     if (!lock)
         return TRUE;
-    return img_lock_save_changes(session->lock, lock, workspace->home, error);
+    return img_lock_save_changes(inputs->lock, lock, workspace->home, error);
 }

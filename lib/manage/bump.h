@@ -2,7 +2,8 @@
 #pragma once
 
 #include "config/rewrite.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 /* An image that the edit touches. */
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
 } ImgBump;
 
 /* Fills @bump, which must be zeroed, also if it fails. */
-gboolean img_bump(const ImgSession *session, ImgTask *task, const ImgBumpRequest *request,
-                  ImgBump *bump, GError **error);
+gboolean img_bump(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                  const ImgBumpRequest *request, ImgBump *bump, GError **error);
 void img_bump_clear(ImgBump *bump);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgBump, img_bump_clear)

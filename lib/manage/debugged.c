@@ -15,34 +15,34 @@ void img_debugged_clear(ImgDebugged *found)
     img_spec_free(found->own_spec);
 }
 
-static gboolean inspect(ImgSession *session, ImgTask *task, const char *image, ImgDebugged *found,
+static gboolean inspect(ImgHosts *hosts, ImgTask *task, const char *image, ImgDebugged *found,
                         GError **error)
 {
-    ImgEngine *engine = img_session_engine(session, task, found->role, found->platform, error);
+    ImgEngine *engine = img_hosts_engine(hosts, task, found->role, found->platform, error);
     if (engine)
         found->local = img_image_inspect(engine, task, image, error);
     return found->local != NULL;
 }
 
-static gboolean find_foreign(ImgSession *session, ImgTask *task, const char *image, const char *as,
-                             ImgDebugged *found, GError **error)
+static gboolean find_foreign(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                             const char *image, const char *as, ImgDebugged *found, GError **error)
 {
     g_auto(ImgExamination) examination = {0};
-    if (!img_examine_obtain(session, task, image, as, &examination, error))
+    if (!img_examine_obtain(hosts, task, inputs, image, as, &examination, error))
         return FALSE;
     found->role = IMG_TEST_ENGINE;
-    found->platform = img_at(session->platforms, 0);
+    found->platform = img_at(inputs->platforms, 0);
     found->spec = found->own_spec = g_steal_pointer(&examination.spec);
     found->origin = g_strdup(examination.source);
-    return inspect(session, task, examination.image->id, found, error);
+    return inspect(hosts, task, examination.image->id, found, error);
 }
 
 /* Sets *@build to the engine's newest of the plan's key, if it has any. */
-static gboolean find_in_engine(ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                               char **build, GError **error)
+static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, char **build,
+                               GError **error)
 {
     ImgEngine *engine =
-        img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, error);
+        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, plan->spec->platform, error);
     g_autoptr(ImgList) tags = engine ? img_image_list_tags(engine, task, error) : NULL;
     g_autofree char *start = g_strconcat(IMG_LOCAL, plan->spec->name, ":", plan->run.key, NULL);
     img_list_each (tags, tag) {
@@ -53,18 +53,18 @@ static gboolean find_in_engine(ImgSession *session, ImgTask *task, const ImgPlan
     return tags != NULL;
 }
 
-static gboolean build_now(ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                          ImgDebugged *found, GError **error)
+static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, ImgDebugged *found,
+                          GError **error)
 {
     img_task_say(task, IMG_EVENT_STAGE, "build");
     g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
     g_auto(ImgMade) made = {0};
     g_autoptr(GError) cause = NULL;
-    session->wreck = &found->wreck;
-    img_assemble_image(session, task, plan, NULL, build, &made, &cause);
-    session->wreck = NULL;
+    hosts->wreck = &found->wreck;
+    img_assemble_image(hosts, task, plan, NULL, build, &made, &cause);
+    hosts->wreck = NULL;
     if (found->wreck)
-        return inspect(session, task, found->wreck->image, found, error);
+        return inspect(hosts, task, found->wreck->image, found, error);
     if (cause)
         return img_pass_on(error, cause);
     found->origin = g_strconcat("the new build ", build, NULL);
@@ -72,7 +72,7 @@ static gboolean build_now(ImgSession *session, ImgTask *task, const ImgPlan *pla
     return TRUE;
 }
 
-static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, const char *build,
+static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, const char *build,
                      ImgDebugged *found, GError **error)
 {
     const ImgBuild *known =
@@ -86,17 +86,17 @@ static gboolean pull(ImgSession *session, ImgTask *task, const ImgPlan *plan, co
     found->role = IMG_TEST_ENGINE;
     found->origin = g_strconcat("the published build ", build, NULL);
     const ImgLocalImage *image =
-        img_session_pull(session, task, found->role, ref, found->platform, error);
-    return image && inspect(session, task, image->id, found, error);
+        img_hosts_pull(hosts, task, found->role, ref, found->platform, error);
+    return image && inspect(hosts, task, image->id, found, error);
 }
 
-static gboolean find_build(ImgSession *session, ImgTask *task, const ImgPlan *plan,
-                           ImgDebugged *found, GError **error)
+static gboolean find_build(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, ImgDebugged *found,
+                           GError **error)
 {
-    if (session->options.rebuild)
-        return build_now(session, task, plan, found, error);
+    if (plan->is_rebuilt)
+        return build_now(hosts, task, plan, found, error);
     g_autofree char *local = NULL;
-    if (!find_in_engine(session, task, plan, &local, error))
+    if (!find_in_engine(hosts, task, plan, &local, error))
         return FALSE;
 
     const ImgBuild *published =
@@ -105,47 +105,48 @@ static gboolean find_build(ImgSession *session, ImgTask *task, const ImgPlan *pl
     gboolean is_outdated = published && plan->decision.action == IMG_ACTION_BUILD &&
                            plan->decision.reason != IMG_REASON_FAILED;
     if ((!local && !published) || (is_outdated && order <= 0))
-        return build_now(session, task, plan, found, error);
+        return build_now(hosts, task, plan, found, error);
     if (published &&
-        (order < 0 || (order == 0 && img_session_tests_elsewhere(session, found->platform))))
-        return pull(session, task, plan, published->id, found, error);
+        (order < 0 || (order == 0 && img_hosts_test_elsewhere(hosts, found->platform))))
+        return pull(hosts, task, plan, published->id, found, error);
     g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", local, NULL);
     found->origin = g_strconcat("the build ", local, NULL);
-    return inspect(session, task, tag, found, error);
+    return inspect(hosts, task, tag, found, error);
 }
 
 /* What was never pushed can be looked into while the registry is down. */
-static ImgPlan *make_plan(ImgSession *session, ImgTask *task, const char *name)
+static ImgPlan *make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const char *name)
 {
-    if (!img_destination_is_set(session->workspace->settings))
-        return img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
-    g_autoptr(ImgPlan) plan = img_plan_new(session, task, name, session->lock, IMG_PLAN_CONFIRMED);
+    if (!img_destination_is_set(hosts->workspace->settings))
+        return img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan_new(hosts, task, inputs, name, IMG_PLAN_CONFIRMED);
     if (img_error_status(plan->error) != IMG_STATUS_UNAVAILABLE)
         return g_steal_pointer(&plan);
     img_task_say(task, IMG_EVENT_NOTE, "what is published is not looked at: %s",
                  plan->error->message);
-    return img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
+    return img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
 }
 
-gboolean img_debugged_find(ImgSession *session, ImgTask *task, const ImgShellRequest *request,
-                           ImgDebugged *found, GError **error)
+gboolean img_debugged_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const ImgShellRequest *request, ImgDebugged *found, GError **error)
 {
     const char *image = request->image, *as = request->as;
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(session, &platform, error))
+    if (!img_inputs_one_platform(inputs, &platform, error))
         return FALSE;
     g_autofree char *name = img_catalog_fold(image);
     if (as || !img_catalog_is_bare_name(name))
-        return find_foreign(session, task, image, as, found, error);
-    found->plan = make_plan(session, task, name);
+        return find_foreign(hosts, task, inputs, image, as, found, error);
+    found->plan = make_plan(hosts, task, inputs, name);
     if (!img_plan_accept(found->plan, error))
         return FALSE;
-    const ImgPlan *plan = img_plan_chosen(session, found->plan, error);
+    const ImgPlan *plan = img_plan_chosen(inputs, found->plan, error);
     if (!plan)
         return FALSE;
     found->platform = plan->spec->platform;
     found->spec = plan->spec;
     if (request->build)
-        return pull(session, task, plan, request->build, found, error);
-    return find_build(session, task, plan, found, error);
+        return pull(hosts, task, plan, request->build, found, error);
+    return find_build(hosts, task, plan, found, error);
 }

@@ -1,7 +1,7 @@
 /* manage/doctor.h: whether this machine can do the work, item by item. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 #include "verify/outcome.h"
 
 typedef struct {
@@ -11,4 +11,4 @@ typedef struct {
 } ImgDoctorItem;
 
 /* Of ImgDoctorItem. The caller owns it. */
-GPtrArray *img_doctor(ImgSession *session, ImgTask *task);
+GPtrArray *img_doctor(ImgHosts *hosts, ImgTask *task);

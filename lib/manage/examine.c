@@ -22,10 +22,10 @@ static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference
 }
 
 /* The published build that a name's present key is tested on, or else its `latest`. */
-static char *find_newest(ImgSession *session, ImgTask *task, const char *reference, GError **error)
+static char *find_newest(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                         const char *reference, GError **error)
 {
-    g_autoptr(ImgPlan) plan =
-        img_plan_new(session, task, reference, session->lock, IMG_PLAN_CONFIRMED);
+    g_autoptr(ImgPlan) plan = img_plan_new(hosts, task, inputs, reference, IMG_PLAN_CONFIRMED);
     if (!img_plan_accept(plan, error))
         return NULL;
 
@@ -41,29 +41,29 @@ static char *find_newest(ImgSession *session, ImgTask *task, const char *referen
     return img_ref_format(repository, digest);
 }
 
-static char *find_tagged(ImgSession *session, ImgTask *task, const char *reference, GError **error)
+static char *find_tagged(ImgHosts *hosts, ImgTask *task, const char *reference, GError **error)
 {
-    g_autoptr(ImgRef) ref = img_named_parse(session->workspace->settings, reference, error);
+    g_autoptr(ImgRef) ref = img_named_parse(hosts->workspace->settings, reference, error);
     if (!ref)
         return NULL;
     g_autofree char *digest =
-        img_registry_digest(session->registry, task, ref->repository, img_ref_version(ref), error);
+        img_registry_digest(hosts->registry, task, ref->repository, img_ref_version(ref), error);
     return digest ? img_ref_format(ref->repository, digest) : NULL;
 }
 
-char *img_examine_source(ImgSession *session, ImgTask *task, ImgEngineRole role,
-                         const char *reference, GError **error)
+char *img_examine_source(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                         ImgEngineRole role, const char *reference, GError **error)
 {
     if (!img_named_is(reference))
         return g_strdup(reference);
-    const ImgPlatform *platform = img_at(session->platforms, 0);
-    ImgEngine *engine = img_session_engine(session, task, role, platform, error);
+    const ImgPlatform *platform = img_at(inputs->platforms, 0);
+    ImgEngine *engine = img_hosts_engine(hosts, task, role, platform, error);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) local = img_image_inspect(engine, task, reference, NULL);
     if (local && (!platform || img_platforms_find(local->architecture) == platform))
         return g_strdup(reference);
-    if (!img_destination_is_set(session->workspace->settings))
+    if (!img_destination_is_set(hosts->workspace->settings))
         return img_fail_null(
             error, IMG_ERROR_NOT_FOUND,
             "%s is not in the engine%s, and the catalog has no `registry` where it "
@@ -72,64 +72,67 @@ char *img_examine_source(ImgSession *session, ImgTask *task, ImgEngineRole role,
 
     gboolean is_bare = !strpbrk(reference, ":@");
     if (is_bare && role == IMG_TEST_ENGINE)
-        return find_newest(session, task, reference, error);
+        return find_newest(hosts, task, inputs, reference, error);
     g_autoptr(GError) cause = NULL;
-    char *source = find_tagged(session, task, reference, &cause);
+    char *source = find_tagged(hosts, task, reference, &cause);
     if (is_bare && img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return find_newest(session, task, reference, error);
+        return find_newest(hosts, task, inputs, reference, error);
     return source ? source : img_pass_on_null(error, cause);
 }
 
 /* What can be refused before anything is pulled. */
-static gboolean check_name(ImgSession *session, ImgTask *task, const char *reference,
-                           const char *name, GError **error)
+static gboolean check_name(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *reference, const char *name, GError **error)
 {
     g_autoptr(ImgSpec) spec =
-        choose_spec(session->workspace, reference, name, NULL, img_at(session->platforms, 0));
+        choose_spec(hosts->workspace, reference, name, NULL, img_at(inputs->platforms, 0));
     if (!img_spec_accept(spec, error))
         return FALSE;
     if (!img_spec_needs_gpu(spec))
         return TRUE;
-    return img_test_require_gpu(session, task, spec, error);
+    return img_test_require_gpu(hosts, task, img_at(inputs->platforms, 0), spec, error);
 }
 
-gboolean img_examine_obtain(ImgSession *session, ImgTask *task, const char *reference,
-                            const char *name, ImgExamination *examination, GError **error)
+gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                            const char *reference, const char *name, ImgExamination *examination,
+                            GError **error)
 {
-    const ImgPlatform *platform = img_at(session->platforms, 0);
-    examination->source = img_examine_source(session, task, IMG_TEST_ENGINE, reference, error);
+    const ImgPlatform *platform = img_at(inputs->platforms, 0);
+    examination->source =
+        img_examine_source(hosts, task, inputs, IMG_TEST_ENGINE, reference, error);
     if (!examination->source)
         return FALSE;
     if (!img_text_is(examination->source, reference))
         img_task_say(task, IMG_EVENT_NOTE, "testing the published %s", examination->source);
     examination->image =
-        img_platformed_pull(session, task, IMG_TEST_ENGINE, examination->source, platform, error);
+        img_platformed_pull(hosts, task, IMG_TEST_ENGINE, examination->source, platform, error);
     if (!examination->image)
         return FALSE;
 
     /* A Dockerfile cannot remove a label, only empty it. */
     const char *labelled =
         img_text_or(img_map_get(examination->image->config.labels, IMG_LABEL_NAME), NULL);
-    examination->spec = choose_spec(session->workspace, reference, name, labelled,
+    examination->spec = choose_spec(hosts->workspace, reference, name, labelled,
                                     img_platforms_find(examination->image->architecture));
     examination->unread_name = examination->spec->name ? NULL : labelled;
     return img_spec_accept(examination->spec, error);
 }
 
-gboolean img_examine(ImgSession *session, ImgTask *parent, const char *reference, const char *name,
+gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                     const char *reference, const char *name, const ImgList *only,
                      ImgExamination *examination, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
     const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(session, &platform, error) ||
-        !check_name(session, task, reference, name, error))
+    if (!img_inputs_one_platform(inputs, &platform, error) ||
+        !check_name(hosts, task, inputs, reference, name, error))
         return FALSE;
-    if (!img_examine_obtain(session, task, reference, name, examination, error))
+    if (!img_examine_obtain(hosts, task, inputs, reference, name, examination, error))
         return FALSE;
-    examination->log = img_session_start_log(session, task, reference);
-    ImgTestRequest request = {IMG_TEST_ENGINE, platform, examination->spec, examination->image,
-                              .final = TRUE};
-    examination->outcome = img_test_image(session, task, &request);
+    examination->log = img_hosts_start_log(hosts, task, reference);
+    ImgTestRequest request = {IMG_TEST_ENGINE,    platform,      examination->spec,
+                              examination->image, .final = TRUE, .only = only};
+    examination->outcome = img_test_image(hosts, task, &request);
 
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",

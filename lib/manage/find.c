@@ -2,10 +2,11 @@
 
 #include "core/text.h"
 #include "evidence/attestations.h"
+#include "pipeline/published.h"
 #include "registry/registry.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const ImgList *names;
     const ImgPackageQuery *query;
@@ -36,8 +37,7 @@ static ImgSearched *searched_new(const char *name, const ImgDestination *destina
 
 static void read_inventory(const Search *search, ImgSearched *image)
 {
-    ImgSubject subject = {search->session->registry, search->task, image->repository,
-                          image->digest};
+    ImgSubject subject = {search->hosts->registry, search->task, image->repository, image->digest};
     img_attestations_read_packages(&subject, &image->packages, &image->error);
     for (gsize i = img_count(image->packages); i-- > 0;) {
         const ImgPackage *package = image->packages->pdata[i];
@@ -51,7 +51,7 @@ static gboolean search_tag(const Search *search, const char *name,
                            const ImgDestination *destination, const char *tag, GPtrArray *found)
 {
     ImgSearched *image = searched_new(name, destination, tag);
-    image->digest = img_registry_digest(search->session->registry, search->task, image->repository,
+    image->digest = img_registry_digest(search->hosts->registry, search->task, image->repository,
                                         image->tag, &image->error);
     /* Artifactory refuses what it lacks. A true refusal comes again when the tags are listed. */
     if (img_error_is(image->error, IMG_ERROR_NOT_FOUND) ||
@@ -72,16 +72,16 @@ static void search_name(gsize index, void *data)
     GPtrArray *found = search->found[index] = g_ptr_array_new();
     /* A name that suits no repository cannot have been published. */
     g_autoptr(ImgDestination) destination =
-        img_destination_new(search->session->workspace->settings, name, NULL);
+        img_destination_new(search->hosts->workspace->settings, name, NULL);
     if (!destination)
         return;
-    img_registry_note_own(search->session->registry, destination->repository);
+    img_registry_note_own(search->hosts->registry, destination->repository);
     if (!search->every_build && search_tag(search, name, destination, IMG_LATEST, found))
         return;
 
     GError *cause = NULL;
     g_autoptr(ImgPublished) published =
-        img_session_published(search->session, search->task, name, &cause);
+        img_published_find(search->hosts, search->task, name, &cause);
     if (!published) {
         ImgSearched *image = searched_new(name, destination, NULL);
         image->error = cause;
@@ -94,15 +94,15 @@ static void search_name(gsize index, void *data)
     }
 }
 
-GPtrArray *img_find_package(ImgSession *session, ImgTask *task, const ImgList *names,
+GPtrArray *img_find_package(ImgHosts *hosts, ImgTask *task, const ImgList *names,
                             const ImgPackageQuery *query, gboolean every_build, GError **error)
 {
-    g_autoptr(ImgDestination) any = img_destination_new(session->workspace->settings, "any", error);
+    g_autoptr(ImgDestination) any = img_destination_new(hosts->workspace->settings, "any", error);
     if (!any)
         return NULL;
     g_autofree GPtrArray **found = g_new(GPtrArray *, names->len);
-    img_parallel(names->len, img_session_connections(session), search_name,
-                 &(Search){session, task, names, query, every_build, found});
+    img_parallel(names->len, img_hosts_connections(hosts), search_name,
+                 &(Search){hosts, task, names, query, every_build, found});
     GPtrArray *all = img_array_new(searched_free);
     for (guint i = 0; i < names->len; i++)
         g_ptr_array_extend_and_steal(all, found[i]);

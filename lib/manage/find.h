@@ -2,7 +2,7 @@
 #pragma once
 
 #include "evidence/query.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 /* One published image that was looked in. */
 typedef struct {
@@ -14,5 +14,5 @@ typedef struct {
 
 /* Of ImgSearched: `latest` of each of @names, or its newest build if it was never promoted; or else
  * @every_build. The caller owns it. */
-GPtrArray *img_find_package(ImgSession *session, ImgTask *task, const ImgList *names,
+GPtrArray *img_find_package(ImgHosts *hosts, ImgTask *task, const ImgList *names,
                             const ImgPackageQuery *query, gboolean every_build, GError **error);

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const ImgGcRequest *request;
     ImgRetention policy;
@@ -238,7 +238,7 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
 {
     g_auto(Collection) collection = {
         &gc->policy, tenants,
-        .listing = img_listing_start(gc->session->registry, gc->task, repository)};
+        .listing = img_listing_start(gc->hosts->registry, gc->task, repository)};
     gboolean changed = FALSE;
     if (!img_listing_refresh(&collection.listing, &changed, error))
         return FALSE;
@@ -270,7 +270,7 @@ static const char *why_left_alone(const Gc *gc, const ImgUsage *usage, const cha
 static gboolean collect_all(const Gc *gc, const ImgUsage *usage, const ImgList *names,
                             GError **error)
 {
-    const ImgSettings *settings = gc->session->workspace->settings;
+    const ImgSettings *settings = gc->hosts->workspace->settings;
     g_autoptr(GPtrArray) destinations = img_array_new(img_destination_free);
     g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(ImgTenant));
     const char *repository = NULL;
@@ -297,18 +297,18 @@ static gboolean collect_all(const Gc *gc, const ImgUsage *usage, const ImgList *
     return collect(gc, repository, tenants, error);
 }
 
-gboolean img_gc(ImgSession *session, ImgTask *task, const ImgGcRequest *request,
-                ImgCollected *collected, GError **error)
+gboolean img_gc(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                const ImgGcRequest *request, ImgCollected *collected, GError **error)
 {
     *collected = (ImgCollected){img_array_new(build_free), img_list_new()};
     g_auto(ImgUsage) usage = {0};
-    if (!img_usage_find(session, task, &usage, error))
+    if (!img_usage_find(hosts, task, inputs, &usage, error))
         return FALSE;
     g_autoptr(ImgList) names = img_list_copy(request->names);
     if (request->with_parts && img_map_size(usage.unknown) == 0 && !usage.all_unknown)
         img_list_add(names, IMG_PARTS_NAME);
 
-    ImgRetention policy = {session->run.started, request->min_age * G_USEC_PER_SEC, request->keep,
-                           session->workspace->settings->gc.protect, usage.in_use};
-    return collect_all(&(Gc){session, task, request, policy, collected}, &usage, names, error);
+    ImgRetention policy = {inputs->run.started, request->min_age * G_USEC_PER_SEC, request->keep,
+                           hosts->workspace->settings->gc.protect, usage.in_use};
+    return collect_all(&(Gc){hosts, task, request, policy, collected}, &usage, names, error);
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "ledger/retention.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 typedef struct {
     const ImgList *names;
@@ -24,7 +25,7 @@ typedef struct {
 } ImgCollected;
 
 /* Fills @collected, which must be zeroed, also if it fails. */
-gboolean img_gc(ImgSession *session, ImgTask *task, const ImgGcRequest *request,
-                ImgCollected *collected, GError **error);
+gboolean img_gc(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                const ImgGcRequest *request, ImgCollected *collected, GError **error);
 void img_collected_clear(ImgCollected *collected);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgCollected, img_collected_clear)

@@ -9,33 +9,33 @@
 #include "verify/probe.h"
 #include "verify/verify.h"
 
-GPtrArray *img_inventory_list(ImgSession *session, ImgTask *task, const char *reference,
+GPtrArray *img_inventory_list(ImgHosts *hosts, ImgTask *task, const char *reference,
                               const ImgPlatform *platform, const ImgLocalImage **image,
                               GError **error)
 {
-    *image = img_platformed_pull(session, task, IMG_BUILD_ENGINE, reference, platform, error);
+    *image = img_platformed_pull(hosts, task, IMG_BUILD_ENGINE, reference, platform, error);
     if (!*image)
         return NULL;
-    ImgEngine *engine = img_session_engine(session, task, IMG_BUILD_ENGINE, platform, error);
-    if (!engine || !img_emulation_try(session, engine, task, *image, error))
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, platform, error);
+    if (!engine || !img_emulation_try(hosts, engine, task, *image, error))
         return NULL;
-    g_autoptr(ImgSpec) any = img_spec_new_blank(session->workspace);
-    ImgVerify verify = {session->workspace,
+    g_autoptr(ImgSpec) any = img_spec_new_blank(hosts->workspace);
+    ImgVerify verify = {hosts->workspace,
                         any,
                         engine,
                         *image,
-                        session->owner,
+                        hosts->owner,
                         .is_emulated = img_emulation_is_needed(
                             engine, task, img_probe_arch((*image)->architecture)),
-                        .containers = session->containers};
+                        .containers = hosts->containers};
     return img_verify_inventory(task, &verify, error);
 }
 
-static GPtrArray *list_with_settings(ImgSession *session, ImgTask *task, const char *reference,
+static GPtrArray *list_with_settings(ImgHosts *hosts, ImgTask *task, const char *reference,
                                      const ImgPlatform *platform, GError **error)
 {
     const ImgLocalImage *image = NULL;
-    GPtrArray *packages = img_inventory_list(session, task, reference, platform, &image, error);
+    GPtrArray *packages = img_inventory_list(hosts, task, reference, platform, &image, error);
     if (!packages)
         return NULL;
     img_map_each (image->config.env, variable)
@@ -52,13 +52,13 @@ static GPtrArray *list_with_settings(ImgSession *session, ImgTask *task, const c
     return packages;
 }
 
-static GPtrArray *diff_on(ImgSession *session, ImgTask *task, const char *first, const char *second,
+static GPtrArray *diff_on(ImgHosts *hosts, ImgTask *task, const char *first, const char *second,
                           const ImgPlatform *platform, GError **error)
 {
-    g_autoptr(GPtrArray) before = list_with_settings(session, task, first, platform, error);
+    g_autoptr(GPtrArray) before = list_with_settings(hosts, task, first, platform, error);
     if (!before)
         return NULL;
-    g_autoptr(GPtrArray) after = list_with_settings(session, task, second, platform, error);
+    g_autoptr(GPtrArray) after = list_with_settings(hosts, task, second, platform, error);
     if (!after)
         return NULL;
     return img_packages_diff(before, after);
@@ -74,27 +74,28 @@ static GPtrArray *list_platforms(const GPtrArray *platforms)
     return packages;
 }
 
-GPtrArray *img_inventory_diff(ImgSession *session, ImgTask *task, const char *one,
-                              const char *other, GError **error)
+GPtrArray *img_inventory_diff(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                              const char *one, const char *other, GError **error)
 {
-    g_autofree char *first = img_examine_source(session, task, IMG_BUILD_ENGINE, one, error);
+    g_autofree char *first = img_examine_source(hosts, task, inputs, IMG_BUILD_ENGINE, one, error);
     if (!first)
         return NULL;
-    g_autofree char *second = img_examine_source(session, task, IMG_BUILD_ENGINE, other, error);
+    g_autofree char *second =
+        img_examine_source(hosts, task, inputs, IMG_BUILD_ENGINE, other, error);
     if (!second)
         return NULL;
-    gboolean is_chosen = session->platforms->len > 0;
-    g_autoptr(GPtrArray) before = is_chosen ? NULL : img_platformed_list(session, task, first);
-    g_autoptr(GPtrArray) after = before ? img_platformed_list(session, task, second) : NULL;
+    gboolean is_chosen = inputs->platforms->len > 0;
+    g_autoptr(GPtrArray) before = is_chosen ? NULL : img_platformed_list(hosts, task, first);
+    g_autoptr(GPtrArray) after = before ? img_platformed_list(hosts, task, second) : NULL;
     if (!is_chosen && (!after || MAX(before->len, after->len) < 2))
-        return diff_on(session, task, first, second, NULL, error);
+        return diff_on(hosts, task, first, second, NULL, error);
 
     g_autoptr(GPtrArray) had = list_platforms(before), has = list_platforms(after);
     g_autoptr(GPtrArray) changes = img_packages_diff(had, has);
-    img_foreach (const ImgPlatform *, platform, is_chosen ? session->platforms : before) {
+    img_foreach (const ImgPlatform *, platform, is_chosen ? inputs->platforms : before) {
         if (!img_platforms_include(after, platform))
             continue;
-        GPtrArray *own = diff_on(session, task, first, second, platform, error);
+        GPtrArray *own = diff_on(hosts, task, first, second, platform, error);
         if (!own)
             return NULL;
         img_foreach (ImgPackageChange *, change, own)

@@ -5,8 +5,8 @@
 #include "manage/mirror.h"
 #include "pipeline/plan.h"
 #include "pipeline/solve.h"
+#include "pipeline/walk.h"
 #include "resolve/changes.h"
-#include "spec/lineage.h"
 #include "spec/platforms.h"
 #include "task/parallel.h"
 
@@ -39,11 +39,10 @@ static void set_error(ImgLockChange *change, const GError *error)
     change->error = g_error_copy(error);
 }
 
-static void check_mirror(ImgSession *session, ImgTask *task, ImgLockChange *change,
-                         const ImgPin *pin)
+static void check_mirror(ImgHosts *hosts, ImgTask *task, ImgLockChange *change, const ImgPin *pin)
 {
     g_autoptr(GError) cause = NULL;
-    if (img_mirror_has(session, task, pin, &cause))
+    if (img_mirror_has(hosts, task, pin, &cause))
         return;
     if (cause) {
         set_error(change, cause);
@@ -54,7 +53,7 @@ static void check_mirror(ImgSession *session, ImgTask *task, ImgLockChange *chan
     change->detail = g_strdup_printf("%s is not in the mirror yet; run 'imgctl lock'", pin->ref);
 }
 
-static void check_upstream(ImgSession *session, ImgTask *task, ImgLockChange *change,
+static void check_upstream(ImgHosts *hosts, ImgTask *task, ImgLockChange *change,
                            const ImgLockEntry *entry, ImgRelockMode mode)
 {
     static const ImgLockState states[] = {[IMG_UPSTREAM_MOVED] = IMG_LOCK_MOVED,
@@ -62,9 +61,9 @@ static void check_upstream(ImgSession *session, ImgTask *task, ImgLockChange *ch
                                           [IMG_UPSTREAM_UNKNOWN] = IMG_LOCK_UNKNOWN};
     g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry);
     img_foreach (const ImgPin *, pin, pins) {
-        const ImgUpstream *upstream = img_upstream_ask(session, task, pin);
-        if (mode == IMG_RELOCK_AND_CHECK && session->workspace->settings->mirror)
-            check_mirror(session, task, change, pin);
+        const ImgUpstream *upstream = img_upstream_ask(hosts, task, pin);
+        if (mode == IMG_RELOCK_AND_CHECK && hosts->workspace->settings->mirror)
+            check_mirror(hosts, task, change, pin);
         if (!upstream || upstream->state == IMG_UPSTREAM_CURRENT)
             continue;
 
@@ -88,12 +87,16 @@ typedef struct {
 } Solution;
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
-    const GPtrArray *plans;
-    const ImgLock *kept;
-    const ImgMap *known;
     ImgRelockMode mode;
+    const ImgList *update;
+    const ImgRelocked *relocked;
+
+    /* Of one generation. */
+    const ImgPlanInputs *inputs;
+    const GPtrArray *plans;
+    const ImgMap *known;
     Solution *solutions;
 } Solving;
 
@@ -113,13 +116,13 @@ static void solve_one(gsize index, void *data)
 
     /* An image that `--update` names is not kept, and takes nothing over from the others. */
     const char *name = plan->spec->id;
-    const ImgLockEntry *earlier = img_map_find(solving->kept, name);
-    gboolean anew = !earlier && img_map_find(solving->session->lock, name);
+    const ImgLockEntry *earlier = img_inputs_locked(solving->inputs, plan->spec);
+    gboolean anew = !earlier && img_map_find(solving->inputs->lock, name);
     g_autoptr(ImgTask) task = img_task_child(solving->task, plan->spec->title, 0);
-    g_autofree char *log = img_session_start_log(solving->session, task, name);
+    g_autofree char *log = img_hosts_start_log(solving->hosts, task, name);
     ImgSolveRequest request = {name, plan->target.pins, earlier,
                                .known = anew ? NULL : solving->known};
-    solution->entry = img_solve(solving->session, task, &request, &solution->error);
+    solution->entry = img_solve(solving->hosts, task, solving->inputs, &request, &solution->error);
     img_task_say(task, IMG_EVENT_DONE, "%s", solution->entry ? "solved" : "stopped");
     if (log)
         img_error_append(&solution->error, "\nThe whole log: %s", log);
@@ -132,11 +135,11 @@ static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *aft
     return g_strdup_printf("%u package%s changed", count, count == 1 ? "" : "s");
 }
 
-static void relock_one(const Solving *solving, const ImgRelocked *relocked, const ImgPlan *plan,
-                       const Solution *solution)
+static void relock_one(const Solving *solving, const ImgPlan *plan, const Solution *solution)
 {
+    const ImgRelocked *relocked = solving->relocked;
     const char *name = plan->spec->id;
-    const ImgLockEntry *before = img_map_find(solving->session->lock, name);
+    const ImgLockEntry *before = img_map_find(solving->inputs->lock, name);
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
     if (plan->run.is_member)
         change->platform = img_platform_format(plan->spec->platform);
@@ -160,7 +163,7 @@ static void relock_one(const Solving *solving, const ImgRelocked *relocked, cons
     img_map_put(relocked->lock, name, after);
     change->base = img_pin_ref(after->base);
     if (before && img_lock_entries_equal(before, after)) {
-        check_upstream(solving->session, solving->task, change, after, solving->mode);
+        check_upstream(solving->hosts, solving->task, change, after, solving->mode);
     } else if (before) {
         change->state = IMG_LOCK_UPDATED;
         change->moves = img_changes_find(before, after);
@@ -170,31 +173,17 @@ static void relock_one(const Solving *solving, const ImgRelocked *relocked, cons
     }
 }
 
-static void relock_all(Solving solving, const ImgRelocked *relocked)
-{
-    g_autoptr(ImgMap) known = img_solve_gather(solving.plans);
-    g_autofree Solution *solutions = g_new0(Solution, solving.plans->len);
-    solving.known = known;
-    solving.solutions = solutions;
-    img_parallel(solving.plans->len, IMG_SOLVE_THREADS, solve_one, &solving);
-    img_foreach (const ImgPlan *, plan, solving.plans) {
-        relock_one(&solving, relocked, plan, &solutions[plan_index]);
-        img_lock_entry_free(solutions[plan_index].entry);
-        g_clear_error(&solutions[plan_index].error);
-    }
-}
-
 /* Fills the mirror with each image's packages or, to check, only looks for them there. */
-static void mirror_packages(ImgSession *session, ImgTask *task, const ImgRelocked *relocked,
-                            ImgRelockMode mode)
+static void mirror_packages(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                            const ImgRelocked *relocked, ImgRelockMode mode)
 {
     img_foreach (ImgLockChange *, change, relocked->changes) {
         const ImgLockEntry *entry = img_map_find(relocked->lock, change->id);
         g_autoptr(GError) cause = NULL;
         if (!entry || change->error || change->state == IMG_LOCK_STALE)
             continue;
-        if (img_mirror_packages(session, task, change->id, entry, mode == IMG_RELOCK_AND_MIRROR,
-                                &cause))
+        if (img_mirror_packages(hosts, task, inputs, change->id, entry,
+                                mode == IMG_RELOCK_AND_MIRROR, &cause))
             continue;
         if (mode == IMG_RELOCK_AND_MIRROR || !img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
             set_error(change, cause);
@@ -206,57 +195,56 @@ static void mirror_packages(ImgSession *session, ImgTask *task, const ImgRelocke
     }
 }
 
-/* It borrows the entries of @lock. */
-static ImgLock *without(const ImgLock *lock, const ImgList *names)
+static void relock_generation(const ImgPlanInputs *given, const ImgList *names,
+                              const ImgHandover *handover, void *data)
 {
-    g_autoptr(ImgMap) left_out = img_map_new();
+    Solving solving = *(const Solving *)data;
+    g_autoptr(ImgList) unlocked = img_list_new();
     img_list_each (names, name)
-        img_map_set(left_out, name, "");
-    ImgLock *rest = img_map_new_of(NULL);
-    img_map_each (lock, entry) {
-        g_autofree char *name = img_platforms_name_of(entry->key);
-        if (!img_map_get(left_out, name))
-            img_map_put(rest, entry->key, entry->item);
-    }
-    return rest;
-}
-
-/* The session's lock gets what is chosen, since the next generation is solved on top of that. */
-static void relock_generation(Solving solving, const ImgList *names, const ImgList *update,
-                              const ImgRelocked *relocked)
-{
-    ImgSession *session = solving.session;
-    g_autoptr(ImgLock) kept = without(session->lock, update);
-    g_autoptr(GPtrArray) plans = img_plan_many(session, solving.task, names, kept, IMG_PLAN_DRAFT);
+        img_list_add(unlocked, img_list_has(solving.update, name) ? name : NULL);
+    ImgPlanInputs inputs = *given;
+    inputs.unlocked = unlocked;
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(solving.hosts, solving.task, &inputs, names, IMG_PLAN_DRAFT);
     g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
+    g_autoptr(ImgMap) known = img_solve_gather(leaves);
+    g_autofree Solution *solutions = g_new0(Solution, leaves->len);
+    solving.inputs = &inputs;
     solving.plans = leaves;
-    solving.kept = kept;
-    relock_all(solving, relocked);
-    img_foreach (const ImgPlan *, leaf, leaves) {
-        const ImgLockEntry *entry = img_map_find(relocked->lock, leaf->spec->id);
+    solving.known = known;
+    solving.solutions = solutions;
+    img_parallel(leaves->len, IMG_SOLVE_THREADS, solve_one, &solving);
+
+    img_foreach (const ImgPlan *, plan, leaves) {
+        relock_one(&solving, plan, &solutions[plan_index]);
+        img_lock_entry_free(solutions[plan_index].entry);
+        g_clear_error(&solutions[plan_index].error);
+        const ImgLockEntry *entry = img_map_find(solving.relocked->lock, plan->spec->id);
         if (entry)
-            img_map_put(session->lock, leaf->spec->id, img_lock_entry_copy(entry));
+            img_map_put(handover->lock, plan->spec->id, img_lock_entry_copy(entry));
     }
 }
 
-ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *update,
-                        ImgRelockMode mode)
+ImgRelocked *img_relock(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const ImgList *update, ImgRelockMode mode)
 {
-    const ImgCatalog *catalog = session->workspace->catalog;
-
+    const ImgCatalog *catalog = inputs->workspace->catalog;
     ImgRelocked *relocked = g_new(ImgRelocked, 1);
     *relocked = (ImgRelocked){img_lock_new(), img_array_new(change_free), NULL};
-    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, catalog->names);
-    img_foreach (const ImgList *, names, generations)
-        relock_generation((Solving){session, task, .mode = mode}, names, update, relocked);
-    img_map_each (session->lock, entry) {
+    img_walk(inputs, catalog->names, relock_generation,
+             &(Solving){hosts, task, mode, update, .relocked = relocked});
+    img_map_each (inputs->lock, entry) {
         if (!img_map_find(relocked->lock, entry->key))
             add_change(relocked, entry->key, IMG_LOCK_REMOVED);
     }
-    if (mode == IMG_RELOCK_AND_MIRROR && catalog->settings->mirror)
-        relocked->mirror = img_mirror_fill(session, task, relocked->lock);
-    if (mode != IMG_RELOCK_ONLY && catalog->settings->mirror)
-        mirror_packages(session, task, relocked, mode);
+    if (mode == IMG_RELOCK_ONLY || !catalog->settings->mirror)
+        return relocked;
+
+    if (mode == IMG_RELOCK_AND_MIRROR)
+        relocked->mirror = img_mirror_fill(hosts, task, relocked->lock);
+    ImgPlanInputs with_new_lock = *inputs;
+    with_new_lock.lock = relocked->lock;
+    mirror_packages(hosts, task, &with_new_lock, relocked, mode);
     return relocked;
 }
 

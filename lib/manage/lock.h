@@ -1,7 +1,8 @@
 /* manage/lock.h: what images/catalog.lock.json should hold now, and how that differs. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 #include "sync/sync.h"
 
 typedef enum {
@@ -41,10 +42,9 @@ typedef enum {
     IMG_RELOCK_AND_CHECK, /* The mirror is looked at, and not written. */
 } ImgRelockMode;
 
-/* What is locked stays, except for the names in @update. The session's lock is brought up to
- * date, and the lock file is not written. */
-ImgRelocked *img_relock(ImgSession *session, ImgTask *task, const ImgList *update,
-                        ImgRelockMode mode);
+/* What is locked stays, except for the names in @update. The lock file is not written. */
+ImgRelocked *img_relock(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const ImgList *update, ImgRelockMode mode);
 void img_relocked_free(ImgRelocked *relocked);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRelocked, img_relocked_free)
 

@@ -10,18 +10,18 @@
 enum { TAG_DIGITS = 12 };
 
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     const ImgPin *pin;
 } Question;
 
 static gpointer ask_mirror(ImgTask *task, void *data, GError **error)
 {
     const Question *question = data;
-    g_autofree char *mirror = img_pin_mirror(question->session->workspace->settings, question->pin);
+    g_autofree char *mirror = img_pin_mirror(question->hosts->workspace->settings, question->pin);
     if (!mirror)
         return IMG_ONCE_NO;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *digest = img_registry_digest(question->session->registry, task, mirror,
+    g_autofree char *digest = img_registry_digest(question->hosts->registry, task, mirror,
                                                   question->pin->manifest, &cause);
     if (digest)
         return IMG_ONCE_YES;
@@ -31,12 +31,12 @@ static gpointer ask_mirror(ImgTask *task, void *data, GError **error)
 }
 
 /* The lock says only that a copy was made. `mirror:` may have changed since, or been emptied. */
-gboolean img_mirror_has(ImgSession *session, ImgTask *task, const ImgPin *pin, GError **error)
+gboolean img_mirror_has(ImgHosts *hosts, ImgTask *task, const ImgPin *pin, GError **error)
 {
     if (!pin->mirrored)
         return FALSE;
     g_autofree char *key = g_strjoin(" ", "mirrored", pin->ref, pin->manifest, NULL);
-    return img_once(session->once, key, task, ask_mirror, &(Question){session, pin}, NULL, error) ==
+    return img_once(hosts->once, key, task, ask_mirror, &(Question){hosts, pin}, NULL, error) ==
            IMG_ONCE_YES;
 }
 
@@ -48,19 +48,18 @@ static char *mirror_tag(const ImgPin *pin)
                            img_digest_hex(pin->digest));
 }
 
-static void add_copy(const ImgSession *session, GPtrArray *pairs, ImgMap *by_repository,
-                     const ImgPin *pin)
+static void add_copy(ImgHosts *hosts, GPtrArray *pairs, ImgMap *by_repository, const ImgPin *pin)
 {
     /* Asking for referrers would fail once the source is gone. */
     static const ImgSyncFilter filter = {.referrers = FALSE};
     g_autoptr(ImgRef) ref = img_ref_parse(pin->ref, NULL);
-    g_autofree char *mirror = img_pin_mirror(session->workspace->settings, pin);
+    g_autofree char *mirror = img_pin_mirror(hosts->workspace->settings, pin);
     if (!mirror)
         return;
     ImgSyncPair *pair = img_map_find(by_repository, ref->repository);
     if (!pair) {
-        pair = img_sync_pair_new(img_store_in_registry(session->registry, ref->repository),
-                                 img_store_in_registry(session->registry, mirror), &filter,
+        pair = img_sync_pair_new(img_store_in_registry(hosts->registry, ref->repository),
+                                 img_store_in_registry(hosts->registry, mirror), &filter,
                                  img_map_new());
         g_ptr_array_add(pairs, pair);
         img_map_put(by_repository, ref->repository, pair);
@@ -68,14 +67,14 @@ static void add_copy(const ImgSession *session, GPtrArray *pairs, ImgMap *by_rep
     img_map_put(pair->tags, pin->digest, mirror_tag(pin));
 }
 
-static GPtrArray *make_pairs(const ImgSession *session, const ImgLock *lock)
+static GPtrArray *make_pairs(ImgHosts *hosts, const ImgLock *lock)
 {
     GPtrArray *pairs = img_array_new(img_sync_pair_free);
     g_autoptr(ImgMap) by_repository = img_map_new_of(NULL);
     img_map_each (lock, entry) {
         g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry->item);
         img_foreach (const ImgPin *, pin, pins)
-            add_copy(session, pairs, by_repository, pin);
+            add_copy(hosts, pairs, by_repository, pin);
     }
     return pairs;
 }
@@ -93,21 +92,21 @@ static gboolean was_copied(const ImgSyncResult *copies, const ImgPin *pin)
 
 /* A copy of @pin that says whether it is in the mirror. Where that is unknown it says what it did.
  */
-static ImgPin *marked(ImgSession *session, ImgTask *task, const ImgSyncResult *copies,
+static ImgPin *marked(ImgHosts *hosts, ImgTask *task, const ImgSyncResult *copies,
                       const ImgPin *pin)
 {
     ImgPin *copy = img_pin_copy(pin);
     g_autoptr(GError) unknown = NULL;
     if (was_copied(copies, pin))
         copy->mirrored = TRUE;
-    else if (!img_mirror_has(session, task, pin, &unknown) && !unknown)
+    else if (!img_mirror_has(hosts, task, pin, &unknown) && !unknown)
         copy->mirrored = FALSE;
     return copy;
 }
 
-ImgSyncResult *img_mirror_fill(ImgSession *session, ImgTask *parent, ImgLock *lock)
+ImgSyncResult *img_mirror_fill(ImgHosts *hosts, ImgTask *parent, ImgLock *lock)
 {
-    g_autoptr(GPtrArray) pairs = make_pairs(session, lock);
+    g_autoptr(GPtrArray) pairs = make_pairs(hosts, lock);
     g_autoptr(ImgTask) task = img_task_child(parent, "mirror", 0);
     img_task_say(task, IMG_EVENT_STAGE, "copy");
     ImgSyncResult *copies = img_sync_run(task, pairs, NULL, FALSE);
@@ -116,15 +115,16 @@ ImgSyncResult *img_mirror_fill(ImgSession *session, ImgTask *parent, ImgLock *lo
     img_map_each (lock, pair) {
         ImgLockEntry *entry = pair->item;
         g_autoptr(ImgPin) base = entry->base;
-        entry->base = marked(session, task, copies, base);
+        entry->base = marked(hosts, task, copies, base);
         img_map_each (entry->others, other)
-            img_map_put(entry->others, other->key, marked(session, task, copies, other->item));
+            img_map_put(entry->others, other->key, marked(hosts, task, copies, other->item));
     }
     return copies;
 }
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
+    const ImgPlanInputs *inputs;
     const char *name;
     const ImgLockEntry *entry;
     const ImgPair *set;
@@ -135,20 +135,20 @@ typedef struct {
 static gpointer mirror_set(ImgTask *parent, void *data, GError **error)
 {
     const SetQuestion *question = data;
-    ImgSession *session = question->session;
+    ImgHosts *hosts = question->hosts;
     const ImgPackageSet *set = question->set->item;
     g_autoptr(GError) cause = NULL;
-    if (!img_depot_has(session, parent, set, &cause) && question->fill &&
+    if (!img_depot_has(hosts, parent, set, &cause) && question->fill &&
         img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
         g_clear_error(&cause);
-        img_depot_seal(session, parent, set, &cause);
+        img_depot_seal(hosts, parent, set, &cause);
     }
     if (question->fill && img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
         g_clear_error(&cause);
         g_autoptr(ImgTask) task = img_task_child(parent, question->name, 0);
-        if (img_solve_collect(session, task, question->name, question->entry, question->set->key,
-                              &cause))
-            img_depot_seal(session, task, set, &cause);
+        if (img_solve_collect(hosts, task, question->inputs, question->name, question->entry,
+                              question->set->key, &cause))
+            img_depot_seal(hosts, task, set, &cause);
         img_task_say(task, IMG_EVENT_DONE, "%s", cause ? "stopped" : "mirrored");
     }
     if (cause)
@@ -156,14 +156,15 @@ static gpointer mirror_set(ImgTask *parent, void *data, GError **error)
     return IMG_ONCE_YES;
 }
 
-gboolean img_mirror_packages(ImgSession *session, ImgTask *task, const char *name,
-                             const ImgLockEntry *entry, gboolean fill, GError **error)
+gboolean img_mirror_packages(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                             const char *name, const ImgLockEntry *entry, gboolean fill,
+                             GError **error)
 {
     img_map_each (entry->packages, pair) {
         g_autofree char *key =
             g_strconcat("mirrored set ", ((const ImgPackageSet *)pair->item)->hash, NULL);
-        if (!img_once(session->once, key, task, mirror_set,
-                      &(SetQuestion){session, name, entry, pair, fill}, NULL, error)) {
+        if (!img_once(hosts->once, key, task, mirror_set,
+                      &(SetQuestion){hosts, inputs, name, entry, pair, fill}, NULL, error)) {
             g_prefix_error(error, "the packages of %s are not mirrored: ", pair->key);
             return FALSE;
         }

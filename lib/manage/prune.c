@@ -67,11 +67,11 @@ static gboolean prune_tag(ImgEngine *engine, ImgTask *task, const ImgPruneReques
     return img_image_remove(engine, task, tag, NULL);
 }
 
-static gboolean prune_engine(ImgSession *session, ImgTask *task, ImgEngineRole role,
+static gboolean prune_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
                              const ImgPlatform *platform, const ImgPruneRequest *request,
                              const GPtrArray *plans, ImgList *removed, GError **error)
 {
-    ImgEngine *engine = img_session_engine(session, task, role, platform, error);
+    ImgEngine *engine = img_hosts_engine(hosts, task, role, platform, error);
     if (!engine)
         return FALSE;
     g_autoptr(ImgList) tags = img_image_list_tags(engine, task, error);
@@ -90,24 +90,24 @@ static gboolean prune_engine(ImgSession *session, ImgTask *task, ImgEngineRole r
     return img_task_check(task, error);
 }
 
-gboolean img_prune(ImgSession *session, ImgTask *task, const ImgPruneRequest *request,
-                   ImgList *removed, GError **error)
+gboolean img_prune(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                   const ImgPruneRequest *request, ImgList *removed, GError **error)
 {
-    g_autoptr(GPtrArray) plans = img_plan_many(session, task, session->workspace->catalog->names,
-                                               session->lock, IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(hosts, task, inputs, hosts->workspace->catalog->names, IMG_PLAN_RECIPE);
     img_foreach (const ImgPlan *, plan, plans) {
         if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
             return img_fail(error, plan->error->code, "cannot tell what is needed: %s",
                             plan->error->message);
     }
-    if (!prune_engine(session, task, IMG_BUILD_ENGINE, NULL, request, plans, removed, error))
+    if (!prune_engine(hosts, task, IMG_BUILD_ENGINE, NULL, request, plans, removed, error))
         return FALSE;
-    img_map_each (session->workspace->settings->engines, engine) {
-        if (!prune_engine(session, task, IMG_BUILD_ENGINE, img_platforms_find(engine->key), request,
+    img_map_each (hosts->workspace->settings->engines, engine) {
+        if (!prune_engine(hosts, task, IMG_BUILD_ENGINE, img_platforms_find(engine->key), request,
                           plans, removed, error))
             return FALSE;
     }
-    if (!img_session_tests_elsewhere(session, NULL))
+    if (!img_hosts_test_elsewhere(hosts, NULL))
         return TRUE;
-    return prune_engine(session, task, IMG_TEST_ENGINE, NULL, request, plans, removed, error);
+    return prune_engine(hosts, task, IMG_TEST_ENGINE, NULL, request, plans, removed, error);
 }

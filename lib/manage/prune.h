@@ -2,7 +2,8 @@
  * tagged under IMG_LOCAL; labels would not do, since users' images inherit them. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 typedef struct {
     gint64 min_age; /* In seconds. What is younger may belong to a build that is under way. */
@@ -10,5 +11,5 @@ typedef struct {
 } ImgPruneRequest;
 
 /* Adds each tag that it removes to @removed. */
-gboolean img_prune(ImgSession *session, ImgTask *task, const ImgPruneRequest *request,
-                   ImgList *removed, GError **error);
+gboolean img_prune(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                   const ImgPruneRequest *request, ImgList *removed, GError **error);

@@ -6,7 +6,7 @@
 #include "registry/registry.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const ImgSyncFilter *filter;
     ImgMap *found;
@@ -96,7 +96,7 @@ static gboolean add_follower(const Search *search, const ImgPublished *published
 static gboolean add_name(const Search *search, const char *name, GError **error)
 {
     g_autoptr(ImgPublished) published =
-        img_session_published(search->session, search->task, name, error);
+        img_published_find(search->hosts, search->task, name, error);
     if (!published)
         return FALSE;
     /* The list may be older than a first promotion. */
@@ -110,19 +110,18 @@ static gboolean add_name(const Search *search, const char *name, GError **error)
                      "%s has no `latest` to copy: it has not been promoted", name);
         return TRUE;
     }
-    img_list_each (img_catalog_tags(search->session->workspace->catalog, name), whole) {
+    img_list_each (img_catalog_tags(search->hosts->workspace->catalog, name), whole) {
         if (!add_follower(search, published, name, whole, error))
             return FALSE;
     }
     return TRUE;
 }
 
-ImgMap *img_pulled_find(ImgSession *session, ImgTask *task, const ImgSyncFilter *filter,
-                        GError **error)
+ImgMap *img_pulled_find(ImgHosts *hosts, ImgTask *task, const ImgSyncFilter *filter, GError **error)
 {
     g_autoptr(ImgMap) found = img_map_new_of(pulled_free), owners = img_map_new();
-    Search search = {session, task, filter, found, owners};
-    img_list_each (session->workspace->catalog->names, name) {
+    Search search = {hosts, task, filter, found, owners};
+    img_list_each (hosts->workspace->catalog->names, name) {
         if (!add_name(&search, name, error))
             return NULL;
     }

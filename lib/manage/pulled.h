@@ -2,7 +2,7 @@
  * copies: `latest`, each <key>, and the entries' `tags`. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 #include "sync/filter.h"
 
 /* Those of one repository. */
@@ -12,5 +12,5 @@ typedef struct {
 } ImgPulled;
 
 /* repository -> ImgPulled, with the tags that exist and that @filter takes. The caller owns it. */
-ImgMap *img_pulled_find(ImgSession *session, ImgTask *task, const ImgSyncFilter *filter,
+ImgMap *img_pulled_find(ImgHosts *hosts, ImgTask *task, const ImgSyncFilter *filter,
                         GError **error);

@@ -15,9 +15,9 @@
 #define RECORD "# imgctl wrote, v1: "
 #define FOLDER_ID "0" /* It stands where a file has its blob id. */
 
-static char *docker_command(const ImgSession *session, const ImgPlan *plan, const char *folder)
+static char *docker_command(ImgHosts *hosts, const ImgPlan *plan, const char *folder)
 {
-    const char *network = session->workspace->settings->build.network;
+    const char *network = hosts->workspace->settings->build.network;
     g_autofree char *platform = img_platform_format(plan->spec->platform);
     g_autoptr(ImgList) words =
         img_list_of("docker", "build", "--platform", platform, "-t", plan->spec->name);
@@ -27,7 +27,7 @@ static char *docker_command(const ImgSession *session, const ImgPlan *plan, cons
         img_list_addf(words, "--build-arg=%s=%s", argument->key, argument->text);
     img_map_each (plan->spec->entry->secrets, pair) {
         const ImgSecret *secret = pair->item;
-        g_autofree char *path = img_secret_path(secret, session->workspace->home);
+        g_autofree char *path = img_secret_path(secret, hosts->workspace->home);
         img_list_addf(words, "--secret=id=%s,%s=%s", pair->key, path ? "src" : "env",
                       path ? path : secret->env);
     }
@@ -181,12 +181,12 @@ static gboolean write_context(const ImgFileSet *context, const char *folder, GHa
     return img_fileset_write(files, folder, error);
 }
 
-static gboolean make_plan(ImgSession *session, ImgTask *task, const char *name,
-                          ImgRendered *rendered, GError **error)
+static gboolean make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const char *name, ImgRendered *rendered, GError **error)
 {
     img_plan_free(rendered->whole);
-    rendered->whole = img_plan_new(session, task, name, session->lock, IMG_PLAN_RECIPE);
-    rendered->plan = img_plan_chosen(session, rendered->whole, error);
+    rendered->whole = img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    rendered->plan = img_plan_chosen(inputs, rendered->whole, error);
     if (!rendered->plan || !img_plan_accept(rendered->plan, error))
         return FALSE;
     /* That is what the command for the parent's context calls its image. */
@@ -195,15 +195,15 @@ static gboolean make_plan(ImgSession *session, ImgTask *task, const char *name,
     return TRUE;
 }
 
-gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const char *folder,
-                    ImgRendered *rendered, GError **error)
+gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
+                    const char *folder, ImgRendered *rendered, GError **error)
 {
     g_autoptr(GHashTable) ours = read_record(folder, error);
-    if (!ours || !make_plan(session, task, name, rendered, error))
+    if (!ours || !make_plan(hosts, task, inputs, name, rendered, error))
         return FALSE;
     g_hash_table_foreach_remove(ours, is_no_longer_ours, (gpointer)folder);
     g_autofree char *dockerfile = g_build_filename(folder, "Dockerfile", NULL);
-    if (is_the_source(session->workspace, rendered->plan, dockerfile))
+    if (is_the_source(hosts->workspace, rendered->plan, dockerfile))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s is what the image is built from; render into another folder",
                         dockerfile);
@@ -211,15 +211,15 @@ gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const 
         remove_ours(folder, ours);
         unlink(dockerfile);
         rmdir(folder);
-        if (!make_plan(session, task, name, rendered, error))
+        if (!make_plan(hosts, task, inputs, name, rendered, error))
             return FALSE;
     }
 
     const ImgPlan *plan = rendered->plan;
-    rendered->command = docker_command(session, plan, folder);
-    g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, NULL);
+    rendered->command = docker_command(hosts, plan, folder);
+    g_autoptr(ImgMap) labels = img_labels_make(hosts->workspace, plan, NULL);
     g_autoptr(ImgFileSet) context =
-        img_context_standalone(session->workspace, plan->target.recipe, labels, error);
+        img_context_standalone(hosts->workspace, plan->target.recipe, labels, error);
     if (!context)
         return FALSE;
     gint64 now = g_get_real_time() * 1000;

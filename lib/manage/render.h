@@ -14,7 +14,7 @@ typedef struct {
 } ImgRendered;
 
 /* Fills @rendered, which must be zeroed, also if it fails. */
-gboolean img_render(ImgSession *session, ImgTask *task, const char *name, const char *folder,
-                    ImgRendered *rendered, GError **error);
+gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
+                    const char *folder, ImgRendered *rendered, GError **error);
 void img_rendered_clear(ImgRendered *rendered);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRendered, img_rendered_clear)

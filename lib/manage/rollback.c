@@ -35,7 +35,7 @@ static gboolean read_promo(const ImgSurvey *survey, const ImgPromo *promo, GErro
 
 /* One image's part in a rollback. */
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     ImgSurvey survey;
     const ImgRollbackRequest *request;
     gboolean with_parent;
@@ -175,11 +175,11 @@ static gboolean repair(const ImgSurvey *survey, const ImgRollback *rollback, con
     return make_moves(survey, moves, digest, &(gboolean){FALSE}, error);
 }
 
-static gboolean require_signed(const ImgSession *session, const ImgSurvey *survey,
-                               const ImgBuild *build, GError **error)
+static gboolean require_signed(ImgHosts *hosts, const ImgSurvey *survey, const ImgBuild *build,
+                               GError **error)
 {
     gboolean may = FALSE;
-    if (!img_signer_allows(session, survey->task, survey->published, build->digest, &may, error))
+    if (!img_signer_allows(hosts, survey->task, survey->published, build->digest, &may, error))
         return FALSE;
     if (!may)
         return img_fail(error, IMG_ERROR_FAILED,
@@ -205,8 +205,7 @@ static gboolean try_once(const Work *work, GError **error)
     ImgRollback rollback;
     if (!choose(work, &rollback, error))
         return FALSE;
-    if (!work->request->takes_unsigned &&
-        !require_signed(work->session, survey, rollback.to, error))
+    if (!work->request->takes_unsigned && !require_signed(work->hosts, survey, rollback.to, error))
         return FALSE;
     set_latest(work->done, survey->published, rollback.to);
     img_text_assign(&work->done->held, rollback.from ? rollback.from->id : NULL);
@@ -244,9 +243,8 @@ static gboolean move_latest(const Work *work, GError **error)
 
 static gboolean move_tags(const Work *work, GError **error)
 {
-    return img_follow_latest(&work->survey,
-                             img_catalog_tags(work->session->workspace->catalog, work->done->name),
-                             error);
+    return img_follow_latest(
+        &work->survey, img_catalog_tags(work->hosts->workspace->catalog, work->done->name), error);
 }
 
 /* Of its own ImgTagMove: the orphans' marks that are owed. The caller owns the array. */
@@ -294,17 +292,17 @@ static ImgRolledBack *start(const char *name)
 }
 
 /* Returns whether any of them had yet to follow. */
-static gboolean take_descendants(ImgSession *session, ImgTask *task,
+static gboolean take_descendants(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                                  const ImgRollbackRequest *request, ImgRolledBack *whole)
 {
-    const ImgCatalog *catalog = session->workspace->catalog;
+    const ImgCatalog *catalog = hosts->workspace->catalog;
     g_autoptr(ImgList) names = img_lineage_descendants(catalog, request->name);
     gboolean had_work = FALSE;
     g_ptr_array_set_size(whole->descendants, 0);
     img_list_each (names, name) {
         g_autoptr(ImgRolledBack) done = start(name);
-        g_autoptr(ImgPlan) plan = img_plan_of_published(session, task, name);
-        Work work = {session, {task, plan->published, &plan->run}, request, TRUE, done};
+        g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, inputs, name);
+        Work work = {hosts, {task, plan->published, &plan->run}, request, TRUE, done};
         if (img_plan_accept(plan, &done->error))
             follow_parent(&work, &had_work, &done->error);
         if (done->latest || done->error)
@@ -313,14 +311,14 @@ static gboolean take_descendants(ImgSession *session, ImgTask *task,
     return had_work;
 }
 
-ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const ImgRollbackRequest *request,
-                            GError **error)
+ImgRolledBack *img_rollback(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                            const ImgRollbackRequest *request, GError **error)
 {
-    g_autoptr(ImgPlan) plan = img_plan_of_published(session, task, request->name);
+    g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, inputs, request->name);
     if (!img_plan_accept(plan, error))
         return NULL;
     g_autoptr(ImgRolledBack) done = start(request->name);
-    Work work = {session, {task, plan->published, &plan->run}, request, FALSE, done};
+    Work work = {hosts, {task, plan->published, &plan->run}, request, FALSE, done};
     const ImgLedger *ledger = plan->published->ledger;
     if (!img_survey_confirm(&work.survey, error))
         return NULL;
@@ -333,7 +331,7 @@ ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const ImgRollbac
     const ImgBuild *latest = img_ledger_latest(ledger), *held = img_ledger_held(ledger, NULL);
     gboolean may_be_unfinished =
         !request->to && held && latest && !last->checks && img_text_is(last->key, latest->key);
-    if (may_be_unfinished && take_descendants(session, task, request, done)) {
+    if (may_be_unfinished && take_descendants(hosts, task, inputs, request, done)) {
         img_task_say(task, IMG_EVENT_NOTE,
                      "the last rollback had not reached all images that are built on %s, so this "
                      "one only finishes it",
@@ -346,10 +344,10 @@ ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const ImgRollbac
     if (!move_latest(&work, error))
         return NULL;
     move_tags(&work, &done->error);
-    take_descendants(session, task, request, done);
+    take_descendants(hosts, task, inputs, request, done);
     const ImgBuild *left = img_ledger_build(ledger, done->held);
     if (left && left->digest)
-        done->suspects = img_aftermath_find(session, task, plan, left->digest, done->latest->digest,
+        done->suspects = img_aftermath_find(task, inputs, plan, left->digest, done->latest->digest,
                                             &done->advice);
     return g_steal_pointer(&done);
 }

@@ -2,7 +2,8 @@
  * built on it. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/inputs.h"
+#include "pipeline/published.h"
 
 typedef struct {
     const char *name;
@@ -23,7 +24,7 @@ typedef struct {
 } ImgRolledBack;
 
 /* Fails if `latest` of the image itself has not gone back. */
-ImgRolledBack *img_rollback(ImgSession *session, ImgTask *task, const ImgRollbackRequest *request,
-                            GError **error);
+ImgRolledBack *img_rollback(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                            const ImgRollbackRequest *request, GError **error);
 void img_rolled_back_free(ImgRolledBack *done);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRolledBack, img_rolled_back_free)

@@ -12,7 +12,7 @@
 #define PROBE "/" IMG_CHECKS_FOLDER "/imgprobe"
 
 struct ImgShell {
-    ImgSession *session;
+    ImgHosts *hosts;
     const ImgShellRequest *request;
     ImgDebugged image;
     ImgEngine *engine;
@@ -76,11 +76,10 @@ static gboolean attach_gpu(ImgShell *shell, ImgTask *task, GError **error)
 {
     const ImgDebugged *image = &shell->image;
     const ImgGpuAccess *gpu =
-        img_session_gpu(shell->session, task, image->role, image->platform, image->spec, error);
+        img_hosts_gpu(shell->hosts, task, image->role, image->platform, image->spec, error);
     if (!gpu)
         return FALSE;
-    if (gpu->why_not && shell->session->gpu_policy == IMG_GPU_REQUIRED &&
-        shell->session->options.overrides_gpu)
+    if (gpu->why_not && shell->hosts->gpu_policy == IMG_GPU_REQUIRED && shell->hosts->options.gpu)
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "a GPU is required, and none can be attached (%s)", gpu->why_not);
     shell->gpu = gpu->why_not ? NULL : gpu;
@@ -104,7 +103,7 @@ static const ImgCheck *find_check(const GPtrArray *checks, const char *id, GErro
 static gboolean furnish_for_checks(ImgShell *shell, ImgTask *task, GBytes *probe, GError **error)
 {
     static const ImgCheck none = {.id = "shell"};
-    const ImgWorkspace *workspace = shell->session->workspace;
+    const ImgWorkspace *workspace = shell->hosts->workspace;
     const ImgDebugged *image = &shell->image;
     g_autoptr(GPtrArray) checks = img_suite_list(workspace, image->spec, error);
     if (!checks)
@@ -144,9 +143,9 @@ static gboolean furnish_for_checks(ImgShell *shell, ImgTask *task, GBytes *probe
 static gboolean furnish(ImgShell *shell, ImgTask *task, GError **error)
 {
     shell->engine =
-        img_session_engine(shell->session, task, shell->image.role, shell->image.platform, error);
+        img_hosts_engine(shell->hosts, task, shell->image.role, shell->image.platform, error);
     if (!shell->engine ||
-        !img_emulation_try(shell->session, shell->engine, task, shell->image.local, error))
+        !img_emulation_try(shell->hosts, shell->engine, task, shell->image.local, error))
         return FALSE;
     g_autoptr(GBytes) probe = choose_probe(shell, task, error);
     if (!probe)
@@ -157,13 +156,13 @@ static gboolean furnish(ImgShell *shell, ImgTask *task, GError **error)
     return TRUE;
 }
 
-ImgShell *img_shell_prepare(ImgSession *session, ImgTask *parent, const ImgShellRequest *request,
-                            GError **error)
+ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                            const ImgShellRequest *request, GError **error)
 {
     g_autoptr(ImgShell) shell = g_new(ImgShell, 1);
-    *shell = (ImgShell){session, .request = request};
+    *shell = (ImgShell){hosts, .request = request};
     g_autoptr(ImgTask) task = img_task_child(parent, request->image, 0);
-    gboolean is_ready = img_debugged_find(session, task, request, &shell->image, error) &&
+    gboolean is_ready = img_debugged_find(hosts, task, inputs, request, &shell->image, error) &&
                         furnish(shell, task, error);
     img_task_say(task, IMG_EVENT_DONE, is_ready ? "ready" : "stopped");
     return is_ready ? g_steal_pointer(&shell) : NULL;
@@ -178,13 +177,13 @@ int img_shell_run(const ImgShell *shell, ImgTask *task, const ImgTerminal *termi
     g_autoptr(ImgMap) environment = img_map_copy(shell->environment);
     img_map_set(environment, "TERM", terminal->window ? "xterm" : NULL);
     ImgContainer container = {.image = shell->image.local->id,
-                              .owner = shell->session->owner,
+                              .owner = shell->hosts->owner,
                               .command = command,
                               .environment = environment,
                               .devices = shell->gpu ? &shell->gpu->devices : NULL,
                               .user = request->user,
                               .files = shell->files};
-    const char *network = img_text_or(shell->session->workspace->settings->build.network, "");
+    const char *network = img_text_or(shell->hosts->workspace->settings->build.network, "");
     return img_terminal_run(shell->engine, task, &container,
                             is_step || request->online ? network : NULL, terminal, error);
 }

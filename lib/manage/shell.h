@@ -2,7 +2,8 @@
 #pragma once
 
 #include "engine/terminal.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 /* It borrows all. Each but the first may be NULL. */
 typedef struct {
@@ -19,8 +20,8 @@ typedef struct ImgShell ImgShell;
 
 /* Finds, pulls or builds the image, and says what the shell will be in. Borrows the first and the
  * last. */
-ImgShell *img_shell_prepare(ImgSession *session, ImgTask *parent, const ImgShellRequest *request,
-                            GError **error);
+ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                            const ImgShellRequest *request, GError **error);
 void img_shell_free(ImgShell *shell);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgShell, img_shell_free)
 

@@ -16,8 +16,9 @@
 enum { READERS = 8 };
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlatform *platform; /* May be NULL. */
     const char *reference;
     ImgLocalImage *local;
     ImgAssembly *saved; /* If it is from the engine. */
@@ -41,7 +42,7 @@ static gboolean take_saved(ImgStream archive, void *data, GError **error)
 static ImgStack *find_in_engine(Subject *subject, GError **error)
 {
     ImgEngine *engine =
-        img_session_engine(subject->session, subject->task, IMG_BUILD_ENGINE, NULL, error);
+        img_hosts_engine(subject->hosts, subject->task, IMG_BUILD_ENGINE, NULL, error);
     if (!engine)
         return NULL;
     subject->local = img_image_inspect(engine, subject->task, subject->reference, error);
@@ -53,7 +54,7 @@ static ImgStack *find_in_engine(Subject *subject, GError **error)
     g_autoptr(GPtrArray) blobs = g_ptr_array_new();
     img_list_each (saved->diff_ids, diff_id) {
         ImgLayer *layer = img_map_find(saved->layers, diff_id);
-        if (!img_layer_pack(layer, subject->task, subject->session->packing, saved->spool, error))
+        if (!img_layer_pack(layer, subject->task, subject->hosts->packing, saved->spool, error))
             return NULL;
         img_spool_discard(saved->spool, layer->packed.offset, layer->packed.size);
         g_ptr_array_add(blobs, layer->blob);
@@ -71,26 +72,26 @@ static ImgStack *find_in_registry(Subject *subject, GError **error)
         return NULL;
     struct utsname ours;
     uname(&ours);
-    const ImgPlatform *platform = img_at(subject->session->platforms, 0);
-    return img_registry_stack(subject->session->registry, subject->task, ref->repository,
+    const ImgPlatform *platform = subject->platform;
+    return img_registry_stack(subject->hosts->registry, subject->task, ref->repository,
                               img_ref_version(ref),
                               platform ? platform : img_platforms_find(ours.machine), error);
 }
 
 static ImgStack *find_published(Subject *subject, GError **error)
 {
-    const ImgWorkspace *workspace = subject->session->workspace;
+    const ImgWorkspace *workspace = subject->hosts->workspace;
     g_auto(GStrv) parts =
         img_text_capture("([^/:@]+)(?::(" IMG_TAG_PATTERN ")|@(.*))?", subject->reference);
     g_autoptr(ImgSpec) spec = img_spec_new(workspace, parts[0]);
-    const ImgPlatform *platform = img_at(subject->session->platforms, 0);
+    const ImgPlatform *platform = subject->platform;
     g_autoptr(ImgDestination) destination =
         img_destination_new(workspace->settings, parts[0], error);
     if (!destination)
         return NULL;
     g_autofree char *tag =
         g_strconcat(destination->prefix, img_text_or(parts[1], IMG_LATEST), NULL);
-    return img_registry_stack(subject->session->registry, subject->task, destination->repository,
+    return img_registry_stack(subject->hosts->registry, subject->task, destination->repository,
                               img_text_or(parts[2], tag), platform ? platform : spec->platform,
                               error);
 }
@@ -104,7 +105,7 @@ static ImgStack *find(Subject *subject, GError **error)
     gboolean is_name = img_text_matches(
         "[^/:@]+-linux-[^/:@]+(:" IMG_TAG_PATTERN "|@" IMG_DIGEST_PATTERN ")?", reference);
     Finder first = find_in_engine, second = find_in_registry;
-    if (is_name && img_destination_is_set(subject->session->workspace->settings)) {
+    if (is_name && img_destination_is_set(subject->hosts->workspace->settings)) {
         first = find_published;
         second = find_in_engine;
     } else if (is_name || g_str_has_prefix(reference, IMG_LOCAL) ||
@@ -159,7 +160,7 @@ static void read_layer(gsize index, void *data)
         return;
     }
     g_autoptr(ImgBlob) blob =
-        img_blob_download(subject->session->registry, subject->task, reading->stack->repository,
+        img_blob_download(subject->hosts->registry, subject->task, reading->stack->repository,
                           reading->stack->manifest->layers->pdata[index], error);
     if (!blob)
         return;
@@ -184,19 +185,17 @@ static ImgWeights *weigh(Subject *subject, const ImgStack *stack, GError **error
     return img_weights_new(trees, error);
 }
 
-gboolean img_size_measure(ImgSession *session, ImgTask *task, const char *image, const char *other,
-                          gboolean reads_layers, ImgSize *size, GError **error)
+gboolean img_size_measure(ImgHosts *hosts, ImgTask *task, const char *image, const char *other,
+                          const ImgPlatform *platform, gboolean reads_layers, ImgSize *size,
+                          GError **error)
 {
-    const ImgPlatform *platform = NULL;
-    if (!img_session_one_platform(session, &platform, error))
-        return FALSE;
     if (other) {
-        g_auto(Subject) earlier = {session, task, .reference = other};
+        g_auto(Subject) earlier = {hosts, task, platform, .reference = other};
         size->other = find(&earlier, error);
         if (!size->other)
             return FALSE;
     }
-    g_auto(Subject) subject = {session, task, .reference = image};
+    g_auto(Subject) subject = {hosts, task, platform, .reference = image};
     size->stack = find(&subject, error);
     if (!size->stack || !reads_layers)
         return size->stack != NULL;

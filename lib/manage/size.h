@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layer/waste.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 typedef struct {
     ImgStack *stack, *other; /* One that only the engine has is as `compression` would push it. */
@@ -10,9 +10,10 @@ typedef struct {
     GPtrArray *waste;
 } ImgSize;
 
-/* Each image is a published name, with or without one of its tags, or a reference. @other may be
- * NULL. Fills @size, which must be zeroed. */
-gboolean img_size_measure(ImgSession *session, ImgTask *task, const char *image, const char *other,
-                          gboolean reads_layers, ImgSize *size, GError **error);
+/* Each image is a published name, with or without one of its tags, or a reference. @other and
+ * @platform may be NULL. Fills @size, which must be zeroed. */
+gboolean img_size_measure(ImgHosts *hosts, ImgTask *task, const char *image, const char *other,
+                          const ImgPlatform *platform, gboolean reads_layers, ImgSize *size,
+                          GError **error);
 void img_size_clear(ImgSize *size);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgSize, img_size_clear)

@@ -6,8 +6,9 @@
 #include "pipeline/survey.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     const GPtrArray *standings;
     ImgChecksHasher *without_gpu;
 } Search;
@@ -52,7 +53,7 @@ static ImgProof prove(const Search *search, const ImgPlan *plan, const ImgBuild 
         return IMG_PROOF_HELD;
     if (img_run_is_among(&plan->run, latest->passed))
         return IMG_PROOF_PASSED;
-    gboolean wants_gpu = search->session->gpu_policy != IMG_GPU_OFF;
+    gboolean wants_gpu = search->hosts->gpu_policy != IMG_GPU_OFF;
     return wants_gpu && has_passed_without_gpu(search, plan, latest) ? IMG_PROOF_NO_GPU
                                                                      : IMG_PROOF_NONE;
 }
@@ -75,7 +76,8 @@ static void find_one(gsize index, void *data)
 {
     const Search *search = data;
     ImgStanding *standing = search->standings->pdata[index];
-    g_autoptr(ImgPlan) plan = img_plan_of_published(search->session, search->task, standing->name);
+    g_autoptr(ImgPlan) plan =
+        img_plan_of_published(search->hosts, search->task, search->inputs, standing->name);
     if (img_error_is(plan->error, IMG_ERROR_INVALID))
         return; /* Such a name cannot have been published. */
     if (!img_plan_accept(plan, &standing->error))
@@ -96,7 +98,7 @@ static void find_one(gsize index, void *data)
     standing->ref = img_ref_format(published->destination->repository, standing->digest);
 }
 
-GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *names)
+GPtrArray *img_standing_find(ImgHosts *hosts, ImgTask *task, const ImgList *names)
 {
     GPtrArray *standings = img_array_new(standing_free);
     img_list_each (names, name) {
@@ -104,10 +106,11 @@ GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *
         standing->name = g_strdup(name);
         g_ptr_array_add(standings, standing);
     }
-    ImgChecksHasher *without_gpu = img_checks_hasher_new(session->workspace, TRUE);
-    if (img_destination_is_set(session->workspace->settings))
-        img_parallel(standings->len, img_session_connections(session), find_one,
-                     &(Search){session, task, standings, without_gpu});
+    ImgPlanInputs inputs = {hosts->workspace, .run = img_inputs_start_run(0, FALSE, 0)};
+    ImgChecksHasher *without_gpu = img_checks_hasher_new(hosts->workspace, TRUE);
+    if (img_destination_is_set(hosts->workspace->settings))
+        img_parallel(standings->len, img_hosts_connections(hosts), find_one,
+                     &(Search){hosts, task, &inputs, standings, without_gpu});
     img_checks_hasher_free(without_gpu);
     return standings;
 }

@@ -2,7 +2,7 @@
  * no job, and any machine may have published. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 /* What the catalog's present checks have made of `latest`. */
 typedef enum {
@@ -27,4 +27,4 @@ typedef struct {
 } ImgStanding;
 
 /* Of ImgStanding: one for each of @names, in order. The caller owns it. */
-GPtrArray *img_standing_find(ImgSession *session, ImgTask *task, const ImgList *names);
+GPtrArray *img_standing_find(ImgHosts *hosts, ImgTask *task, const ImgList *names);

@@ -10,7 +10,7 @@
 #include "sync/layout.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const ImgSyncRequest *request;
     const char *folder; /* What relative paths start from. */
@@ -73,7 +73,7 @@ static ImgStore *open_store(const Setup *setup, const End *end, const char *name
     g_autoptr(ImgRef) ref = img_ref_parse(path, error);
     if (!ref)
         return NULL;
-    return img_store_in_registry(setup->session->registry, ref->repository);
+    return img_store_in_registry(setup->hosts->registry, ref->repository);
 }
 
 /* Takes @from and @tags. */
@@ -88,10 +88,10 @@ static gboolean add_pair(Setup *setup, ImgStore *from, const End *target, const 
 static gboolean add_catalog(Setup *setup, const End *target, const ImgSyncFilter *filter,
                             GError **error)
 {
-    g_autoptr(ImgMap) pulled = img_pulled_find(setup->session, setup->task, filter, error);
+    g_autoptr(ImgMap) pulled = img_pulled_find(setup->hosts, setup->task, filter, error);
     img_map_each (pulled, repository) {
         const ImgPulled *what = repository->item;
-        ImgStore *from = img_store_in_registry(setup->session->registry, repository->key);
+        ImgStore *from = img_store_in_registry(setup->hosts->registry, repository->key);
         if (!add_pair(setup, from, target, what->place, filter, img_map_copy(what->tags), error))
             return FALSE;
     }
@@ -102,11 +102,12 @@ static gboolean add_catalog(Setup *setup, const End *target, const ImgSyncFilter
 static gboolean add_mirror(Setup *setup, const End *target, const ImgSyncFilter *filter,
                            GError **error)
 {
-    const ImgSession *session = setup->session;
-    g_autofree char *sample = img_mirror_repository(session->workspace->settings, "x");
-    g_autoptr(ImgMap) contents = img_mirror_contents(session->workspace->settings, session->lock);
+    ImgHosts *hosts = setup->hosts;
+    g_autofree char *sample = img_mirror_repository(hosts->workspace->settings, "x");
+    g_autoptr(ImgMap) contents =
+        img_mirror_contents(hosts->workspace->settings, setup->request->lock);
     img_map_each (contents, repository) {
-        ImgStore *from = img_store_in_registry(session->registry, repository->key);
+        ImgStore *from = img_store_in_registry(hosts->registry, repository->key);
         if (!add_pair(setup, from, target, repository->key + strlen(sample) - 1, filter,
                       img_map_copy(repository->item), error))
             return FALSE;
@@ -154,7 +155,7 @@ static gboolean add_job(Setup *setup, const char *from, const char *to, const Im
     g_auto(End) source = {0}, target = {0};
     gboolean whole_catalog = img_text_is(from, "catalog");
     gboolean whole_mirror =
-        img_text_is(from, "mirror") && setup->session->workspace->settings->mirror;
+        img_text_is(from, "mirror") && setup->hosts->workspace->settings->mirror;
     if (!whole_catalog && !whole_mirror && !read_end(setup, from, FALSE, &source, error))
         return FALSE;
     if (!read_end(setup, to, TRUE, &target, error))
@@ -184,7 +185,7 @@ static gboolean add_jobs(Setup *setup, GError **error)
     if (request->second)
         return add_job(setup, request->first, request->second, &request->filter, error);
 
-    const ImgWorkspace *workspace = setup->session->workspace;
+    const ImgWorkspace *workspace = setup->hosts->workspace;
     g_autoptr(ImgList) names = img_list_new();
     gboolean found = FALSE;
     setup->folder = workspace->home;
@@ -224,9 +225,9 @@ static GPtrArray *open_left_out(Setup *setup, GError **error)
     return g_steal_pointer(&left_out);
 }
 
-static Setup setup_start(ImgSession *session, ImgTask *task, const ImgSyncRequest *request)
+static Setup setup_start(ImgHosts *hosts, ImgTask *task, const ImgSyncRequest *request)
 {
-    return (Setup){session,
+    return (Setup){hosts,
                    task,
                    request,
                    request->folder,
@@ -241,10 +242,10 @@ static void setup_clear(Setup *setup)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Setup, setup_clear)
 
-char *img_sync_request_sources(ImgSession *session, ImgTask *task, const ImgSyncRequest *request,
+char *img_sync_request_sources(ImgHosts *hosts, ImgTask *task, const ImgSyncRequest *request,
                                GError **error)
 {
-    g_auto(Setup) setup = setup_start(session, task, request);
+    g_auto(Setup) setup = setup_start(hosts, task, request);
     if (!add_jobs(&setup, error))
         return NULL;
     g_autoptr(ImgList) sources = img_list_new();
@@ -257,20 +258,20 @@ char *img_sync_request_sources(ImgSession *session, ImgTask *task, const ImgSync
     return img_list_join(sources, ",");
 }
 
-gboolean img_sync_request_run(ImgSession *session, ImgTask *parent, const ImgSyncRequest *request,
+gboolean img_sync_request_run(ImgHosts *hosts, ImgTask *parent, const ImgSyncRequest *request,
                               ImgSyncResult **result, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, "sync", 0);
-    g_auto(Setup) setup = setup_start(session, task, request);
+    g_auto(Setup) setup = setup_start(hosts, task, request);
     if (!add_jobs(&setup, error))
         return FALSE;
     g_autoptr(GPtrArray) left_out = open_left_out(&setup, error);
-    if (!left_out || !img_gate_enter(session->syncs, task, error))
+    if (!left_out || !img_gate_enter(hosts->syncs, task, error))
         return FALSE;
 
     img_task_say(task, IMG_EVENT_STAGE, request->check ? "compare" : "copy");
     *result = img_sync_run(task, setup.pairs, left_out, request->check || request->dry_run);
-    img_gate_leave(session->syncs);
+    img_gate_leave(hosts->syncs);
     img_task_say(task, IMG_EVENT_DONE, "done");
     img_map_each (setup.layouts, layout) {
         if (!img_layout_finish(layout->item, error))

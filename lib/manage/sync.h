@@ -1,7 +1,8 @@
 /* manage/sync.h: from addresses and the catalog's jobs to pairs of stores, and their copying. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "config/lockfile.h"
+#include "pipeline/hosts.h"
 #include "sync/sync.h"
 
 typedef struct {
@@ -11,13 +12,14 @@ typedef struct {
     const ImgList *without; /* Earlier exports, whose blobs are left out. */
     const char *folder;     /* What relative paths in all those start from, or NULL. */
     gboolean dry_run;
-    gboolean check; /* A dry run too. */
+    gboolean check;      /* A dry run too. */
+    const ImgLock *lock; /* It says what the source `mirror` holds. */
 } ImgSyncRequest;
 
 /* Sets *@result, which the caller owns, unless it fails before copying. */
-gboolean img_sync_request_run(ImgSession *session, ImgTask *parent, const ImgSyncRequest *request,
+gboolean img_sync_request_run(ImgHosts *hosts, ImgTask *parent, const ImgSyncRequest *request,
                               ImgSyncResult **result, GError **error);
 
 /* A text that changes with any digest that the sources would give. The caller frees it. */
-char *img_sync_request_sources(ImgSession *session, ImgTask *task, const ImgSyncRequest *request,
+char *img_sync_request_sources(ImgHosts *hosts, ImgTask *task, const ImgSyncRequest *request,
                                GError **error);

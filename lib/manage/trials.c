@@ -13,22 +13,22 @@ static void trial_free(ImgTrial *trial)
     g_free(trial);
 }
 
-ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name,
-                           const ImgPlatform *platform)
+ImgTrials img_trials_start(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, const ImgPlatform *platform)
 {
-    return (ImgTrials){session, task, name, platform, img_map_new_of(trial_free), 0};
+    return (ImgTrials){hosts, task, inputs, name, platform, img_map_new_of(trial_free), 0};
 }
 
 static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *trial)
 {
-    ImgSession *session = trials->session;
+    ImgHosts *hosts = trials->hosts;
     if (trials->builds++ == 0)
         img_task_say(trials->task, IMG_EVENT_STAGE, "build with all updates");
     else
         img_task_say(trials->task, IMG_EVENT_STAGE, "trial build %u", trials->builds - 1);
     g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
     g_autoptr(ImgLocalImage) image =
-        img_produce_image(session, trials->task, plan, NULL, build, &trial->error);
+        img_produce_image(hosts, trials->task, plan, NULL, build, &trial->error);
     if (!image) {
         if (img_error_status(trial->error) == IMG_STATUS_FAILED)
             trial->verdict = IMG_VERDICT_FAILED;
@@ -36,17 +36,17 @@ static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *tr
     }
     trial->tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
     g_autoptr(ImgOutcome) outcome = img_test_image(
-        session, trials->task,
+        hosts, trials->task,
         &(ImgTestRequest){IMG_BUILD_ENGINE, plan->spec->platform, plan->spec, image,
-                          .final = !img_session_tests_elsewhere(session, trials->platform)});
+                          .final = !img_hosts_test_elsewhere(hosts, trials->platform)});
     trial->verdict = outcome->verdict;
     trial->error = img_error_copy(outcome->error);
 }
 
 const ImgTrial *img_trials_run(ImgTrials *trials, const ImgLockEntry *entry, gboolean again)
 {
-    g_autoptr(ImgPlan) plan =
-        img_plan_new_with(trials->session, trials->task, trials->name, entry, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
+                                                trials->name, entry, IMG_PLAN_RECIPE);
     ImgTrial *trial = again || plan->error ? NULL : img_map_find(trials->by_key, plan->run.key);
     if (trial)
         return trial;
@@ -64,10 +64,10 @@ void img_trials_finish(ImgTrials *trials, const ImgTrial *kept)
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
     img_map_each (trials->by_key, pair) {
         const ImgTrial *trial = pair->item;
-        ImgEngine *engine = trial->tag && trial != kept
-                                ? img_session_engine(trials->session, cleanup, IMG_BUILD_ENGINE,
-                                                     trials->platform, NULL)
-                                : NULL;
+        ImgEngine *engine =
+            trial->tag && trial != kept
+                ? img_hosts_engine(trials->hosts, cleanup, IMG_BUILD_ENGINE, trials->platform, NULL)
+                : NULL;
         if (engine)
             img_image_remove(engine, cleanup, trial->tag, NULL);
     }

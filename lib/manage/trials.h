@@ -12,8 +12,9 @@ typedef struct {
 } ImgTrial;
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     const char *name; /* The id of an image or a member. */
     const ImgPlatform *platform;
     ImgMap *by_key; /* Of ImgTrial. */
@@ -21,8 +22,8 @@ typedef struct {
 } ImgTrials;
 
 /* Borrows its arguments. */
-ImgTrials img_trials_start(ImgSession *session, ImgTask *task, const char *name,
-                           const ImgPlatform *platform);
+ImgTrials img_trials_start(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, const ImgPlatform *platform);
 
 /* What has been tried is not built again, unless that is asked for. The result is borrowed until
  * the next call. */

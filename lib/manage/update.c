@@ -4,6 +4,7 @@
 #include "manage/mirror.h"
 #include "manage/trials.h"
 #include "pipeline/solve.h"
+#include "pipeline/walk.h"
 #include "resolve/bisect.h"
 #include "resolve/changes.h"
 #include "spec/lineage.h"
@@ -13,6 +14,7 @@
 typedef struct {
     ImgUpdate *update;
     ImgTrials trials;
+    gboolean dry_run;
     ImgLockEntry *earlier, *newest;
     ImgList *suspects; /* The ids of changes. */
     ImgMap *solved;    /* choice -> ImgLockEntry */
@@ -38,12 +40,14 @@ static void update_free(ImgUpdate *update)
 static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GError **error)
 {
     const ImgTrials *trials = &work->trials;
-    g_autoptr(ImgPlan) plan =
-        img_plan_new_with(trials->session, trials->task, trials->name, locked, IMG_PLAN_DRAFT);
+    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
+                                                trials->name, locked, IMG_PLAN_DRAFT);
     if (!img_plan_accept(plan, error))
         return NULL;
-    return img_solve(trials->session, trials->task,
-                     &(ImgSolveRequest){trials->name, plan->target.pins, .earlier = locked}, error);
+    return img_solve(trials->hosts, trials->task, trials->inputs,
+                     &(ImgSolveRequest){trials->name, plan->target.pins, .earlier = locked,
+                                        .dry_run = work->dry_run},
+                     error);
 }
 
 static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GError **error)
@@ -59,8 +63,10 @@ static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GE
     img_list_each (work->suspects, id)
         img_map_set(taken, id, choice[id_index] == IMG_TAKEN ? "" : NULL);
     g_autoptr(ImgLockEntry) images = img_changes_mix_images(work->earlier, work->newest, taken);
-    ImgSolveRequest request = {work->trials.name, images, work->earlier, taken, work->newest, NULL};
-    ImgLockEntry *entry = img_solve(work->trials.session, work->trials.task, &request, error);
+    ImgSolveRequest request = {work->trials.name, images, work->earlier, taken,
+                               .newest = work->newest};
+    ImgLockEntry *entry =
+        img_solve(work->trials.hosts, work->trials.task, work->trials.inputs, &request, error);
     if (entry)
         img_map_put(work->solved, choice, entry);
     return entry;
@@ -156,8 +162,8 @@ static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 {
     const ImgTrials *trials = &work->trials;
-    g_autoptr(ImgPlan) plan =
-        img_plan_new_with(trials->session, trials->task, trials->name, locked, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
+                                                trials->name, locked, IMG_PLAN_RECIPE);
     return !plan->error && plan->target.locked;
 }
 
@@ -165,14 +171,13 @@ static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 static const ImgTrial *work_out(Work *work)
 {
     ImgUpdate *update = work->update;
-    const ImgSession *session = work->trials.session;
-    const ImgLockEntry *locked = img_map_find(session->lock, update->id);
+    const ImgLockEntry *locked = img_map_find(work->trials.inputs->lock, update->id);
     work->newest = solve_from(work, NULL, &update->error);
     if (!work->newest)
         return NULL;
     update->changes = img_changes_find(locked, work->newest);
     gboolean is_current = update->changes->len == 0 && is_in_force(work, locked);
-    if (is_current || session->options.dry_run) {
+    if (is_current || work->dry_run) {
         update->state = is_current ? IMG_UPDATE_CURRENT : IMG_UPDATE_PENDING;
         return NULL;
     }
@@ -191,9 +196,11 @@ static const ImgTrial *work_out(Work *work)
 }
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    gboolean dry_run;
     GPtrArray *updates;
+    const ImgPlanInputs *inputs;
 } Batch;
 
 static void update_one(gsize index, void *data)
@@ -201,9 +208,10 @@ static void update_one(gsize index, void *data)
     const Batch *batch = data;
     ImgUpdate *update = batch->updates->pdata[index];
     g_autoptr(ImgTask) task = img_task_child(batch->task, update->title, 0);
-    update->log = img_session_start_log(batch->session, task, update->title);
-    Work work = {update, img_trials_start(batch->session, task, update->id, update->platform),
-                 .solved = img_map_new_of(img_lock_entry_free)};
+    update->log = img_hosts_start_log(batch->hosts, task, update->title);
+    Work work = {update,
+                 img_trials_start(batch->hosts, task, batch->inputs, update->id, update->platform),
+                 batch->dry_run, .solved = img_map_new_of(img_lock_entry_free)};
     const ImgTrial *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
     img_trials_finish(&work.trials, kept);
@@ -215,7 +223,8 @@ static void update_one(gsize index, void *data)
 }
 
 /* What passed is locked even if it cannot be mirrored, which `lock` can make up for. */
-static void fill_mirror(ImgSession *session, ImgTask *task, const GPtrArray *updates)
+static void fill_mirror(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const GPtrArray *updates)
 {
     g_autoptr(ImgLock) lock = img_map_new_of(NULL);
     img_foreach (ImgUpdate *, update, updates) {
@@ -224,13 +233,14 @@ static void fill_mirror(ImgSession *session, ImgTask *task, const GPtrArray *upd
     }
     if (img_map_size(lock) == 0)
         return;
-    img_sync_result_free(img_mirror_fill(session, task, lock));
+    img_sync_result_free(img_mirror_fill(hosts, task, lock));
     img_foreach (ImgUpdate *, update, updates) {
         if (update->entry && !update->entry->base->mirrored)
             g_set_error(&update->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
                         "its base could not be mirrored; run 'imgctl lock'");
         else if (update->entry)
-            img_mirror_packages(session, task, update->id, update->entry, TRUE, &update->error);
+            img_mirror_packages(hosts, task, inputs, update->id, update->entry, TRUE,
+                                &update->error);
     }
 }
 
@@ -279,31 +289,32 @@ static void keep_families_together(const GPtrArray *updates)
     }
 }
 
-/* A child's packages are locked on its parent's, so it cannot stay behind. */
-GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names)
+static void update_generation(const ImgPlanInputs *inputs, const ImgList *names,
+                              const ImgHandover *handover, void *data)
 {
-    const ImgCatalog *catalog = session->workspace->catalog;
-    g_autoptr(ImgList) all = img_lineage_with_descendants(catalog, names);
-    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
-    GPtrArray *updates = img_array_new(update_free);
-    /* Each generation is solved on a lock that has the updates of those before it. */
-    ImgLock *as_it_was = session->lock;
-    g_autoptr(ImgLock) trial = session->lock = img_lock_copy(as_it_was);
-    img_foreach (const ImgList *, generation, generations) {
-        GPtrArray *own = g_ptr_array_new();
-        img_list_each (generation, name)
-            add_updates(own, session->workspace, name);
-        img_parallel(own->len, MAX(IMG_SOLVE_THREADS, session->options.jobs), update_one,
-                     &(Batch){session, task, own});
-        if (session->workspace->settings->mirror)
-            fill_mirror(session, task, own);
-        img_foreach (const ImgUpdate *, update, own) {
-            if (update->entry)
-                img_map_put(trial, update->id, img_lock_entry_copy(update->entry));
-        }
-        g_ptr_array_extend_and_steal(updates, own);
+    const Batch *whole = data;
+    ImgHosts *hosts = whole->hosts;
+    GPtrArray *updates = g_ptr_array_new();
+    img_list_each (names, name)
+        add_updates(updates, inputs->workspace, name);
+    img_parallel(updates->len, MAX(IMG_SOLVE_THREADS, hosts->options.jobs), update_one,
+                 &(Batch){hosts, whole->task, whole->dry_run, updates, inputs});
+    if (inputs->workspace->settings->mirror)
+        fill_mirror(hosts, whole->task, inputs, updates);
+    img_foreach (const ImgUpdate *, update, updates) {
+        if (update->entry)
+            img_map_put(handover->lock, update->id, img_lock_entry_copy(update->entry));
     }
-    session->lock = as_it_was;
+    g_ptr_array_extend_and_steal(whole->updates, updates);
+}
+
+/* A child's packages are locked on its parent's, so it cannot stay behind. */
+GPtrArray *img_update_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgList *names, gboolean dry_run)
+{
+    g_autoptr(ImgList) all = img_lineage_with_descendants(inputs->workspace->catalog, names);
+    GPtrArray *updates = img_array_new(update_free);
+    img_walk(inputs, all, update_generation, &(Batch){hosts, task, dry_run, .updates = updates});
     keep_families_together(updates);
     return updates;
 }

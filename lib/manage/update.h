@@ -1,7 +1,8 @@
 /* manage/update.h: moving images to their newest bases and packages, as far as they still pass. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 #include "verify/outcome.h"
 
 typedef enum {
@@ -33,4 +34,5 @@ typedef struct {
 
 /* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled, and
  * the lock stays as it is. The caller owns the result. */
-GPtrArray *img_update_all(ImgSession *session, ImgTask *task, const ImgList *names);
+GPtrArray *img_update_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgList *names, gboolean dry_run);

@@ -2,7 +2,6 @@
 
 #include "files/git.h"
 #include "pipeline/plan.h"
-#include "pipeline/source.h"
 
 static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user)
 {
@@ -27,15 +26,16 @@ static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
     add_pins(in_use, plan->target.pins, user);
 }
 
-static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user, ImgUsage *usage,
-                           GError **error)
+static gboolean add_in_use(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *user, ImgUsage *usage, GError **error)
 {
-    g_autoptr(GPtrArray) plans = img_plan_many(session, task, session->workspace->catalog->names,
-                                               session->lock, IMG_PLAN_RECIPE);
-    img_map_each (session->lock, entry)
+    ImgPlanInputs with_source = *inputs;
+    with_source.with_source = TRUE;
+    g_autoptr(GPtrArray) plans = img_plan_many(hosts, task, &with_source,
+                                               inputs->workspace->catalog->names, IMG_PLAN_RECIPE);
+    img_map_each (inputs->lock, entry)
         add_pins(usage->in_use, entry->item, user);
-    img_foreach (ImgPlan *, plan, plans) {
-        img_source_set(session, plan);
+    img_foreach (const ImgPlan *, plan, plans) {
         if (!plan->error)
             add_plan(usage->in_use, plan, user);
         else if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
@@ -48,21 +48,21 @@ static gboolean add_in_use(ImgSession *session, ImgTask *task, const char *user,
     return TRUE;
 }
 
-static gboolean add_branch(const ImgSession *session, ImgTask *task, const char *branch,
-                           ImgUsage *usage, GError **error)
+static gboolean add_branch(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *branch, ImgUsage *usage, GError **error)
 {
     g_autofree char *remote = g_strconcat("origin/", branch, NULL),
                     *user = g_strconcat("the branch ", branch, NULL);
     const char *spellings[] = {branch, remote};
     gboolean found = FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
-        g_autofree char *commit = img_git_commit(session->workspace->home, spellings[i], NULL);
+        g_autofree char *commit = img_git_commit(inputs->workspace->home, spellings[i], NULL);
         if (!commit)
             continue;
         found = TRUE;
         g_autoptr(GError) cause = NULL;
         g_autoptr(ImgWorkspace) workspace =
-            img_workspace_open_revision(session->workspace->home, spellings[i], &cause);
+            img_workspace_open_revision(inputs->workspace->home, spellings[i], &cause);
         if (img_error_is(cause, IMG_ERROR_NOT_REPRODUCIBLE)) {
             g_free(usage->all_unknown);
             usage->all_unknown =
@@ -71,8 +71,10 @@ static gboolean add_branch(const ImgSession *session, ImgTask *task, const char 
         }
         if (!workspace)
             return img_pass_on(error, cause);
-        g_autoptr(ImgSession) there = img_session_new(workspace, &session->options, NULL, error);
-        if (!there || !add_in_use(there, task, user, usage, error))
+        g_autoptr(ImgLock) lock = img_lock_load(workspace->root, error);
+        g_autoptr(ImgHosts) there = img_hosts_new(workspace, &hosts->options);
+        ImgPlanInputs of_branch = {workspace, inputs->run, .lock = lock};
+        if (!lock || !add_in_use(there, task, &of_branch, user, usage, error))
             return FALSE;
     }
     if (found)
@@ -82,14 +84,15 @@ static gboolean add_branch(const ImgSession *session, ImgTask *task, const char 
                     branch);
 }
 
-gboolean img_usage_find(ImgSession *session, ImgTask *task, ImgUsage *usage, GError **error)
+gboolean img_usage_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        ImgUsage *usage, GError **error)
 {
     usage->in_use = img_map_new();
     usage->unknown = img_map_new();
-    if (!add_in_use(session, task, "the catalog", usage, error))
+    if (!add_in_use(hosts, task, inputs, "the catalog", usage, error))
         return FALSE;
-    img_list_each (session->workspace->settings->gc.branches, branch) {
-        if (!add_branch(session, task, branch, usage, error))
+    img_list_each (inputs->workspace->settings->gc.branches, branch) {
+        if (!add_branch(hosts, task, inputs, branch, usage, error))
             return FALSE;
     }
     return TRUE;

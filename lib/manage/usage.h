@@ -1,7 +1,8 @@
 /* manage/usage.h: what the catalog, here and on the branches of gc.branches, still points at. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
+#include "pipeline/inputs.h"
 
 typedef struct {
     ImgMap *in_use;    /* As in ledger/retention.h. */
@@ -10,6 +11,7 @@ typedef struct {
 } ImgUsage;
 
 /* Fills @usage, which must be zeroed. */
-gboolean img_usage_find(ImgSession *session, ImgTask *task, ImgUsage *usage, GError **error);
+gboolean img_usage_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        ImgUsage *usage, GError **error);
 void img_usage_clear(ImgUsage *usage);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgUsage, img_usage_clear)

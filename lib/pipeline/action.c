@@ -26,15 +26,20 @@ static ImgRemoteImage *read_image(ImgTask *task, const ImgPlan *plan, const ImgB
                               NULL);
 }
 
-gint64 img_action_built_at(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                            const ImgBuild *build)
 {
     gint64 stamped = img_stamp_time(build->stamp);
-    if (session->workspace->settings->nightly.max_age < 0 || stamped <= img_clock_now())
+    if (hosts->workspace->settings->nightly.max_age < 0 || stamped <= img_clock_now())
         return stamped;
     g_autoptr(ImgRemoteImage) image = read_image(task, plan, build);
     gint64 created = img_clock_parse(img_remote_image_label(image, IMG_LABEL_CREATED));
     return created ? created : stamped;
+}
+
+gboolean img_action_finds_too_old(const ImgSettings *settings, const ImgRun *run, gint64 made)
+{
+    return img_action_is_too_old(made, settings->nightly.max_age, run->started, img_clock_now());
 }
 
 void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
@@ -120,19 +125,19 @@ static gboolean is_back_with_parent(ImgTask *task, const ImgPlan *plan, const Im
     return !has_parent_moved(task, plan, latest) && !is_edited(task, plan);
 }
 
-ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                               const ImgPublished *published, const ImgRun *run)
 {
-    ImgCircumstances circumstances = {.max_age = session->workspace->settings->nightly.max_age,
+    ImgCircumstances circumstances = {.max_age = hosts->workspace->settings->nightly.max_age,
                                       .rebuild = plan->is_rebuilt,
-                                      .gpu_off = session->gpu_policy == IMG_GPU_OFF,
+                                      .gpu_off = hosts->gpu_policy == IMG_GPU_OFF,
                                       .back_with_parent =
                                           is_back_with_parent(task, plan, published->ledger)};
     const ImgBuild *usable = img_ledger_usable(published->ledger, run->key, run->checks);
     if (usable) {
-        circumstances.built_at = img_action_built_at(session, task, plan, usable);
+        circumstances.built_at = img_action_built_at(hosts, task, plan, usable);
         circumstances.parent_moved = has_parent_moved(task, plan, usable);
-        ImgLacks lacks = img_lacks_find(session, task, published, usable);
+        ImgLacks lacks = img_lacks_find(hosts, task, published, usable);
         circumstances.unknown_origin = lacks.origin;
         circumstances.is_unsigned = lacks.signature;
         circumstances.lacks_evidence = lacks.evidence;
@@ -141,33 +146,32 @@ ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const Im
     return img_ledger_decide(published->ledger, run, &circumstances);
 }
 
-void img_action_check_tags(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+void img_action_check_tags(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
 {
-    const ImgList *tags = img_catalog_tags(session->workspace->catalog, plan->spec->name);
+    const ImgList *tags = img_catalog_tags(hosts->workspace->catalog, plan->spec->name);
     gboolean may_matter = plan->decision.reason == IMG_REASON_UP_TO_DATE && !plan->run.is_member &&
-                          !session->options.at_revision;
+                          !plan->run.at_revision;
     if (may_matter && tags && !img_follow_is_current(task, plan->published, tags))
         plan->decision.reason = IMG_REASON_UNTAGGED;
 }
 
 /* What the key did not build it will never sign. An index has no builder of its own. */
-gboolean img_action_is_proven(const ImgSession *session, ImgTask *task,
-                              const ImgPublished *published, const ImgRun *run,
-                              const ImgBuild *build)
+gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
+                              const ImgRun *run, const ImgBuild *build)
 {
     if (!img_run_is_among(run, build->passed))
         return FALSE;
-    ImgLacks lacks = img_lacks_find(session, task, published, build);
+    ImgLacks lacks = img_lacks_find(hosts, task, published, build);
     return !lacks.evidence && (!lacks.signature || (lacks.origin && run->platform));
 }
 
-void img_action_check_latest(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+void img_action_check_latest(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
 {
     const ImgBuild *latest = plan->latest;
     if (!img_decision_is_held(&plan->decision) || plan->run.is_member || plan->run.at_revision)
         return;
     if (latest && !latest->held && !img_build_has_failed(latest, &plan->run) &&
-        !img_action_is_proven(session, task, plan->published, &plan->run, latest))
+        !img_action_is_proven(hosts, task, plan->published, &plan->run, latest))
         plan->decision.action = IMG_ACTION_TEST;
 }
 
@@ -191,8 +195,8 @@ static gboolean find_member(ImgTask *task, ImgPlan *plan, GError **error)
     return img_survey_build(&(ImgSurvey){task, plan->published, &plan->run}, id, error);
 }
 
-gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *plan,
-                           ImgPlanDepth depth, GError **error)
+gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+                           GError **error)
 {
     const ImgLedger *ledger = plan->published->ledger;
     ImgRun *run = &plan->run;
@@ -207,10 +211,10 @@ gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *pl
     plan->latest = img_ledger_latest(ledger);
     plan->last_bad = img_ledger_last_bad(ledger, run);
 
-    plan->decision = img_action_decide(session, task, plan, plan->published, run);
+    plan->decision = img_action_decide(hosts, task, plan, plan->published, run);
     run->is_held = plan->decision.reason == IMG_REASON_PARENT_HELD;
-    img_action_check_latest(session, task, plan);
-    img_action_check_tags(session, task, plan);
+    img_action_check_latest(hosts, task, plan);
+    img_action_check_tags(hosts, task, plan);
     plan->reason = explain(task, plan);
     return TRUE;
 }

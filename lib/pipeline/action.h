@@ -4,24 +4,23 @@
 #include "pipeline/plan.h"
 
 /* For the planner: finishes a @plan that has its recipe, and a list of what is published. */
-gboolean img_action_choose(const ImgSession *session, ImgTask *task, ImgPlan *plan,
-                           ImgPlanDepth depth, GError **error);
+gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+                           GError **error);
 
 /* What should be done about the plan's image, by what @published says. That and @run are the
  * plan's, or copies of them. */
-ImgDecision img_action_decide(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                               const ImgPublished *published, const ImgRun *run);
 
 /* Gives a plan that is up to date another reason if one of its `tags` is not. */
-void img_action_check_tags(const ImgSession *session, ImgTask *task, ImgPlan *plan);
+void img_action_check_tags(ImgHosts *hosts, ImgTask *task, ImgPlan *plan);
 
 /* Has a plan that is held test what `latest` names, unless that has a verdict of its checks. */
-void img_action_check_latest(const ImgSession *session, ImgTask *task, ImgPlan *plan);
+void img_action_check_latest(ImgHosts *hosts, ImgTask *task, ImgPlan *plan);
 
 /* Whether @build has passed the @run's checks, and has all the evidence that they would give it. */
-gboolean img_action_is_proven(const ImgSession *session, ImgTask *task,
-                              const ImgPublished *published, const ImgRun *run,
-                              const ImgBuild *build);
+gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
+                              const ImgRun *run, const ImgBuild *build);
 
 /* Whether a plan of that @depth can be made from its list of tags alone. */
 gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth);
@@ -30,6 +29,9 @@ gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth);
 void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
                                GPtrArray *problems);
 
+/* Whether what was @made then is past the catalog's max_age for @run. */
+gboolean img_action_finds_too_old(const ImgSettings *settings, const ImgRun *run, gint64 made);
+
 /* When a @build of the plan's image was made, by the clock of the machine that made it. */
-gint64 img_action_built_at(const ImgSession *session, ImgTask *task, const ImgPlan *plan,
+gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                            const ImgBuild *build);

@@ -25,7 +25,7 @@ ImgLocalImage *img_activate_image(const ImgPlanBuilder *builder, ImgTask *task, 
                                   GError **error)
 {
     g_autoptr(ImgMap) variables = img_map_new();
-    if (!img_container_read_files(builder->engine, task, tag, builder->session->owner,
+    if (!img_container_read_files(builder->engine, task, tag, builder->hosts->owner,
                                   IMG_ACTIVATION_RECORD, read_record, variables, error)) {
         g_prefix_error(error, "cannot read what conda's packages set: ");
         return NULL;
@@ -34,6 +34,6 @@ ImgLocalImage *img_activate_image(const ImgPlanBuilder *builder, ImgTask *task, 
         return img_image_inspect(builder->engine, task, tag, error);
 
     g_autoptr(ImgContext) context = img_context_for_variables(
-        builder->session->workspace, builder->plan->target.recipe, tag, variables);
+        builder->hosts->workspace, builder->plan->target.recipe, tag, variables);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }

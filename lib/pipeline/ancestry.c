@@ -20,14 +20,14 @@ static void ancestor_free(Ancestor *ancestor)
     g_free(ancestor);
 }
 
-static ImgList *list_hashes(const ImgSession *session, const ImgSpec *spec)
+static ImgList *list_hashes(ImgHosts *hosts, const ImgSpec *spec)
 {
     ImgList *hashes = img_list_new();
     img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        g_autoptr(ImgSpec) member = img_spec_new_on(session->workspace, spec->name, platform);
+        g_autoptr(ImgSpec) member = img_spec_new_on(hosts->workspace, spec->name, platform);
         ImgRun run = {0};
         if (!img_spec_accept(member, NULL) ||
-            !img_checks_hash(session->checks_hasher, member, &run, NULL))
+            !img_checks_hash(hosts->checks_hasher, member, &run, NULL))
             continue;
         img_list_add_once(hashes, run.checks);
         img_list_add_once(hashes, run.gpu_checks);
@@ -35,33 +35,34 @@ static ImgList *list_hashes(const ImgSession *session, const ImgSpec *spec)
     return hashes;
 }
 
-ImgPublished *img_ancestry_published(ImgSession *session, ImgTask *task, const ImgSpec *spec,
+ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
                                      GError **error)
 {
-    g_autoptr(ImgPublished) published = img_session_published(session, task, spec->name, error);
+    g_autoptr(ImgPublished) published = img_published_find(hosts, task, spec->name, error);
     if (!published || !spec->parent)
         return g_steal_pointer(&published);
     published->ancestors = img_array_new(ancestor_free);
     for (const ImgSpec *under = spec->parent; under; under = under->parent) {
-        Ancestor ancestor = {img_destination_new(session->workspace->settings, under->name, error),
+        Ancestor ancestor = {img_destination_new(hosts->workspace->settings, under->name, error),
                              NULL};
         if (!ancestor.destination)
             return NULL;
-        ancestor.hashes = list_hashes(session, under);
+        ancestor.hashes = list_hashes(hosts, under);
         g_ptr_array_add(published->ancestors, g_memdup2(&ancestor, sizeof ancestor));
     }
     return g_steal_pointer(&published);
 }
 
-void img_ancestry_follow_claims(ImgSession *session, ImgTask *task, const ImgSpec *spec,
-                                const ImgPublished *published)
+void img_ancestry_follow_claims(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                                const ImgSpec *spec, const ImgPublished *published)
 {
+    ImgPlanInputs with_source = *inputs;
+    with_source.with_source = TRUE;
     img_foreach (Ancestor *, ancestor, published->ancestors) {
         spec = spec->parent;
         g_autoptr(ImgPlan) plan =
-            img_plan_new(session, task, spec->name, session->lock, IMG_PLAN_RECIPE);
-        img_source_set(session, plan);
-        g_autoptr(ImgPublished) theirs = img_session_published(session, task, spec->name, NULL);
+            img_plan_new(hosts, task, &with_source, spec->name, IMG_PLAN_RECIPE);
+        g_autoptr(ImgPublished) theirs = img_published_find(hosts, task, spec->name, NULL);
         g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
         g_autoptr(ImgList) hashes = img_list_new();
         img_foreach (const ImgPlan *, leaf, theirs ? leaves : NULL) {

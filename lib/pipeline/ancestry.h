@@ -5,10 +5,11 @@
  * that. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/inputs.h"
+#include "pipeline/published.h"
 
-/* As img_session_published(), and for a child also where its ancestors are published. */
-ImgPublished *img_ancestry_published(ImgSession *session, ImgTask *task, const ImgSpec *spec,
+/* As img_published_find(), and for a child also where its ancestors are published. */
+ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
                                      GError **error);
 
 /* Sets *@footing to the worst that holds under the image or index @digest of @published. Whether
@@ -18,5 +19,5 @@ gboolean img_ancestry_judge(ImgTask *task, const ImgPublished *published, const 
 
 /* Has the ancestors in @published, which is @spec's, judged by the checks that their builder last
  * claimed for them, where it has, and not by this release's. */
-void img_ancestry_follow_claims(ImgSession *session, ImgTask *task, const ImgSpec *spec,
-                                const ImgPublished *published);
+void img_ancestry_follow_claims(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                                const ImgSpec *spec, const ImgPublished *published);

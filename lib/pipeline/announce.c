@@ -5,13 +5,13 @@
 #include "pipeline/publish.h"
 #include "pipeline/survey.h"
 
-void img_announce(ImgSession *session, ImgTask *task, const ImgPlan *plan)
+void img_announce(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan)
 {
     if (plan->error || plan->decision.action == IMG_ACTION_NONE)
         return;
     g_autoptr(ImgPublished) published =
         plan->published ? img_published_copy(plan->published)
-                        : img_session_published(session, task, plan->spec->name, NULL);
+                        : img_published_find(hosts, task, plan->spec->name, NULL);
     if (!published)
         return;
     ImgRun run = plan->run;

@@ -48,7 +48,7 @@ static const char *name_draft(const Work *work, const char *stage)
 static void drop_drafts(const Work *work)
 {
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    ImgBuilder wanted = work->builder.session->workspace->settings->build.builder;
+    ImgBuilder wanted = work->builder.hosts->workspace->settings->build.builder;
     if (img_build_choose_builder(work->builder.engine, task, wanted, NULL) != IMG_BUILDER_BUILDKIT)
         return;
     for (guint i = work->drafts->len; i-- > 0;)
@@ -58,13 +58,13 @@ static void drop_drafts(const Work *work)
 static ImgLocalImage *load(const Work *work, const ImgAssembly *assembly, const char *name,
                            GError **error)
 {
-    const ImgSession *session = work->builder.session;
+    ImgHosts *hosts = work->builder.hosts;
     gint64 start = g_get_monotonic_time();
     work->made->split_us += start - work->gathered.drafted_at;
     img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers", img_map_size(assembly->layers));
     ImgLoadRequest request = {work->builder.engine, assembly,         name,
-                              work->base->id,       work->base_stack, session->packing};
-    ImgLocalImage *image = img_load_image(session->loads, work->task, &request, error);
+                              work->base->id,       work->base_stack, hosts->packing};
+    ImgLocalImage *image = img_load_image(hosts->loads, work->task, &request, error);
     work->made->load_us += g_get_monotonic_time() - start;
     return image;
 }
@@ -94,7 +94,7 @@ static gboolean add_additions(Work *work, GError **error)
 
     builder.newest = MAX(img_dates_newest(work->listing), img_dates_newest(work->gathered.tree));
     g_autoptr(ImgContext) context =
-        img_context_for_additions(builder.session->workspace, recipe, under_tag);
+        img_context_for_additions(builder.hosts->workspace, recipe, under_tag);
     ImgLocalImage *draft = img_builder_run(
         &builder, work->task, context, name_draft(work, IMG_DRAFT_OVER), IMG_BUILD_CACHED, error);
     if (!draft)
@@ -102,7 +102,7 @@ static gboolean add_additions(Work *work, GError **error)
     g_auto(ImgGathered) components = work->gathered;
     work->gathered = (ImgGathered){draft, .drafted_at = g_get_monotonic_time()};
 
-    ImgExtractor *extractor = builder.session->extractor;
+    ImgExtractor *extractor = builder.hosts->extractor;
     ImgChanges changes = {draft, under, IMG_MAKER_USER, G_MAXINT64};
     g_autoptr(ImgFileTree) middle =
         img_extract_listing(extractor, builder.engine, work->task, under, error);
@@ -149,7 +149,7 @@ static gboolean assemble(Work *work, GError **error)
         has_recent_files(work->gathered.tree) ? img_ship_find_latest(work->task, plan) : NULL;
     ImgEarlier earlier = {latest, latest && has_key(latest, plan->run.key),
                           img_dates_newest(work->listing), open_earlier, work};
-    g_autoptr(ImgMap) labels = img_labels_make(work->builder.session->workspace, plan, work->build);
+    g_autoptr(ImgMap) labels = img_labels_make(work->builder.hosts->workspace, plan, work->build);
     g_autofree char *created = img_clock_iso(plan->run.started);
     ImgAssemblyRequest request = {work->gathered.tree,
                                   work->base->layers,
@@ -180,7 +180,7 @@ static gboolean find_base(Work *work, GError **error)
     if (!info)
         return FALSE;
     if (origin && (builder->plan->published || info->uses_containerd))
-        work->base_stack = img_session_base(builder->session, work->task, origin, NULL);
+        work->base_stack = img_hosts_base(builder->hosts, work->task, origin, NULL);
     return TRUE;
 }
 
@@ -194,7 +194,7 @@ static gboolean try_assembling(Work *work, const ImgMap *shared, GError **error)
         return FALSE;
     if (!work->base || !work->gathered.tree)
         return TRUE;
-    work->listing = img_extract_listing(builder->session->extractor, builder->engine, work->task,
+    work->listing = img_extract_listing(builder->hosts->extractor, builder->engine, work->task,
                                         work->base, error);
     return work->listing && add_additions(work, error) && assemble(work, error);
 }
@@ -221,11 +221,11 @@ static gboolean screen_as_built(Work *work, GError **error)
     return FALSE;
 }
 
-gboolean img_assemble_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+gboolean img_assemble_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                             const ImgMap *shared, const char *build, ImgMade *made, GError **error)
 {
-    g_autoptr(ImgLeaks) secrets = img_screen_secrets(session, plan);
-    g_auto(Work) work = {{session, .plan = plan},  task,        build, secrets,
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, plan);
+    g_auto(Work) work = {{hosts, .plan = plan},    task,        build, secrets,
                          .drafts = img_list_new(), .made = made};
     if (!plan->target.recipe->own_dockerfile) {
         gboolean done = try_assembling(&work, shared, error);
@@ -234,7 +234,7 @@ gboolean img_assemble_image(ImgSession *session, ImgTask *task, const ImgPlan *p
         if (!done || made->local)
             return done;
     }
-    made->local = img_produce_image(session, task, plan, shared, build, error);
+    made->local = img_produce_image(hosts, task, plan, shared, build, error);
     return made->local && screen_as_built(&work, error);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Fills @made, which must be zeroed. @shared is as for img_produce_image(). An image that holds
  * one of its secrets is IMG_ERROR_FAILED. */
-gboolean img_assemble_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+gboolean img_assemble_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                             const ImgMap *shared, const char *build, ImgMade *made, GError **error);
 
 void img_made_clear(ImgMade *made);

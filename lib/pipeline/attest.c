@@ -179,7 +179,7 @@ static gboolean sign_for_clusters(const Work *work, GError **error)
 {
     const ImgJob *job = work->job;
     g_autoptr(ImgList) repositories = img_list_of(work->subject.repository);
-    img_list_each (img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name), tag) {
+    img_list_each (img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name), tag) {
         g_autoptr(ImgRef) ref = img_ref_parse(tag, NULL);
         img_list_add_once(repositories, ref->repository);
     }
@@ -219,7 +219,7 @@ static void pass_on_to_copies(const Work *work)
     const ImgJob *job = work->job;
     if (job->result->image_id || job->plan->run.is_member)
         return;
-    const ImgList *tags = img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name);
+    const ImgList *tags = img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name);
     g_autoptr(GError) cause = NULL;
     if (!img_follow_evidence(job->task, job->promoter.published, tags, work->subject.digest,
                              &cause))
@@ -233,7 +233,7 @@ static GPtrArray *find_present(const Work *work, GError **error)
     const ImgBuildResult *result = work->job->result;
     if (result->image_id && result->outcomes->len == 1)
         return g_ptr_array_new();
-    return img_lacks_survey(work->job->session, &work->subject, NULL, error);
+    return img_lacks_survey(work->job->hosts, &work->subject, NULL, error);
 }
 
 static gboolean gather_and_attach(Work *work, GError **error)
@@ -263,7 +263,7 @@ gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, 
     g_auto(Work) work = {
         job, artifact, kind,
         .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
-    if (!img_signer_key(job->session, job->task, &work.key, error))
+    if (!img_signer_key(job->hosts, job->task, &work.key, error))
         return FALSE;
     g_autoptr(GError) cause = NULL;
     if (gather_and_attach(&work, &cause))
@@ -311,7 +311,7 @@ static ImgLacks find_lacks(const ImgJob *job, const ImgArtifact *artifact)
 {
     g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, artifact->build, NULL);
     ImgBuild build = {.id = artifact->build, .tag = tag, .digest = artifact->digest};
-    return img_lacks_find(job->session, job->task, job->promoter.published, &build);
+    return img_lacks_find(job->hosts, job->task, job->promoter.published, &build);
 }
 
 gboolean img_attest_is_due(const ImgJob *job, const ImgArtifact *artifact)

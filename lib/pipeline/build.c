@@ -4,14 +4,16 @@
 #include "files/git.h"
 #include "pipeline/announce.h"
 #include "pipeline/produce.h"
+#include "pipeline/walk.h"
 #include "pipeline/warnings.h"
 #include "spec/lineage.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     const ImgBuildOptions *options;
     const ImgMap *shared;
     const ImgBuildReport *report;
@@ -23,8 +25,8 @@ static void run_one(gsize turn, void *data)
     const Batch *batch = data;
     gsize index = g_array_index(batch->chosen, gsize, turn);
     batch->report->results->pdata[index] =
-        img_execute_plan(batch->session, batch->task, batch->report->plans->pdata[index],
-                         batch->options, batch->shared);
+        img_execute_plan(batch->hosts, batch->task, batch->inputs,
+                         batch->report->plans->pdata[index], batch->options, batch->shared);
 }
 
 /* Carries out the plans that have work for an engine, or else the others. */
@@ -56,12 +58,11 @@ static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *tas
     }
 }
 
-static gboolean is_wanted(const ImgSession *session, const ImgPlan *plan)
+static gboolean is_wanted(const ImgPlanInputs *inputs, const ImgPlan *plan)
 {
-    if (img_list_has(session->implied, plan->spec->name) &&
-        plan->decision.action == IMG_ACTION_NONE)
+    if (img_list_has(inputs->implied, plan->spec->name) && plan->decision.action == IMG_ACTION_NONE)
         return FALSE;
-    return plan->error || img_plan_chosen(session, plan, NULL);
+    return plan->error || img_plan_chosen(inputs, plan, NULL);
 }
 
 static ImgBuildReport *report_new(void)
@@ -74,14 +75,14 @@ static ImgBuildReport *report_new(void)
 static void announce_one(gsize index, void *data)
 {
     const Batch *batch = data;
-    img_announce(batch->session, batch->task, batch->report->plans->pdata[index]);
+    img_announce(batch->hosts, batch->task, batch->report->plans->pdata[index]);
 }
 
 /* Children wait long for their turn, so they are announced at once too. One whose parent is to be
  * built needs no word of its own: it is promoted only if that is. */
 static void announce(Batch batch, const ImgList *later)
 {
-    ImgSession *session = batch.session;
+    ImgHosts *hosts = batch.hosts;
     img_parallel(batch.report->plans->len, IDLE_THREADS, announce_one, &batch);
     g_autoptr(ImgList) rebuilt = img_list_new(), waiting = img_list_new();
     gboolean has_work = FALSE;
@@ -93,74 +94,77 @@ static void announce(Batch batch, const ImgList *later)
     }
     if (!has_work || img_count(later) == 0)
         return;
-    g_autoptr(ImgList) covered = img_lineage_with_descendants(session->workspace->catalog, rebuilt);
+    g_autoptr(ImgList) covered = img_lineage_with_descendants(hosts->workspace->catalog, rebuilt);
     img_list_each (later, name) {
         if (!img_list_has(covered, name))
             img_list_add(waiting, name);
     }
     g_autoptr(GPtrArray) plans =
-        img_plan_many(session, batch.task, waiting, session->lock, IMG_PLAN_RECIPE);
+        img_plan_many(hosts, batch.task, batch.inputs, waiting, IMG_PLAN_RECIPE);
     batch.report = &(ImgBuildReport){.plans = plans};
     img_parallel(plans->len, IDLE_THREADS, announce_one, &batch);
 }
 
-/* @later holds the names of the generations to come, if this is the first; else it is NULL. */
-static void build_generation(ImgSession *session, ImgTask *task, const ImgList *names,
-                             const ImgList *later, const ImgBuildOptions *options,
-                             const ImgBuildReport *whole)
+typedef struct {
+    ImgHosts *hosts;
+    ImgTask *task;
+    const ImgBuildOptions *options;
+    ImgList *later; /* The names of the generations to come, until those are announced. */
+    const ImgBuildReport *report;
+} Walk;
+
+static void build_generation(const ImgPlanInputs *inputs, const ImgList *names,
+                             const ImgHandover *handover, void *data)
 {
-    ImgBuildReport report = {img_plan_many(session, task, names, session->lock,
+    Walk *walk = data;
+    const ImgBuildOptions *options = walk->options;
+    ImgBuildReport report = {img_plan_many(walk->hosts, walk->task, inputs, names,
                                            options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE),
                              g_ptr_array_new()};
     for (guint i = report.plans->len; i-- > 0;) {
-        if (!is_wanted(session, report.plans->pdata[i]))
+        if (!is_wanted(inputs, report.plans->pdata[i]))
             g_ptr_array_remove_index(report.plans, i);
     }
     g_ptr_array_set_size(report.results, (gint)report.plans->len);
     g_autoptr(ImgWarnings) warnings = img_warnings_new();
     img_foreach (const ImgPlan *, plan, report.plans)
         img_warnings_add(warnings, plan->spec->name, plan->problems);
-    img_warnings_say(warnings, task);
+    img_warnings_say(warnings, walk->task);
 
     g_autoptr(ImgMap) shared = img_produce_find_shared(report.plans);
-    Batch batch = {session, task, options, shared, &report, NULL};
-    if (options->push && !options->no_promote && !session->options.at_revision)
+    Batch batch = {walk->hosts, walk->task, inputs, options, shared, &report, NULL};
+    g_autoptr(ImgList) later = img_list_new();
+    img_list_each (walk->later, name)
+        img_list_add(later, img_list_has(names, name) ? NULL : name);
+    walk->later = NULL;
+    if (options->push && !options->no_promote && !inputs->run.at_revision)
         announce(batch, later);
     run_all(batch, FALSE, IDLE_THREADS);
     /* More threads than builds, so that some check and push while others build. */
-    guint jobs = session->options.jobs;
+    guint jobs = walk->hosts->options.jobs;
     run_all(batch, TRUE, jobs > 0 ? THREADS_PER_JOB * jobs : DEFAULT_THREADS);
 
     img_foreach (ImgBuildResult *, result, report.results)
-        img_map_put(session->built, result->plan->spec->name, result);
-    g_ptr_array_extend_and_steal(whole->plans, report.plans);
-    g_ptr_array_extend_and_steal(whole->results, report.results);
+        img_map_put(handover->parents, result->plan->spec->name, result);
+    g_ptr_array_extend_and_steal(walk->report->plans, report.plans);
+    g_ptr_array_extend_and_steal(walk->report->results, report.results);
 }
 
-ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
-                              const ImgBuildOptions *options)
+ImgBuildReport *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                              const ImgList *names, const ImgBuildOptions *options)
 {
-    warn_of_empty_submodules(session->workspace, task);
-    const ImgCatalog *catalog = session->workspace->catalog;
-    session->implied = img_lineage_implied(catalog, names);
-    session->needed =
-        session->implied->len > 0 ? img_spec_ancestor_ids(session->workspace, names) : NULL;
-    session->built = img_map_new_of(NULL);
+    warn_of_empty_submodules(inputs->workspace, task);
+    g_autoptr(ImgList) implied = img_lineage_implied(inputs->workspace->catalog, names);
+    g_autoptr(ImgList) needed =
+        implied->len > 0 ? img_spec_ancestor_ids(inputs->workspace, names) : NULL;
+    ImgPlanInputs with_parents = *inputs;
+    with_parents.implied = implied;
+    with_parents.needed = needed;
 
-    g_autoptr(ImgList) all = img_list_copy(session->implied);
+    g_autoptr(ImgList) all = img_list_copy(implied);
     img_list_extend(all, names);
-    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, all);
     ImgBuildReport *report = report_new();
-    g_autoptr(ImgList) later = img_list_new();
-    img_foreach (const ImgList *, generation, generations)
-        img_list_extend(later, generation_index > 0 ? generation : NULL);
-    img_foreach (const ImgList *, generation, generations)
-        build_generation(session, task, generation, generation_index == 0 ? later : NULL, options,
-                         report);
-
-    g_clear_pointer(&session->implied, img_array_free);
-    g_clear_pointer(&session->needed, img_array_free);
-    g_clear_pointer(&session->built, img_map_free);
+    img_walk(&with_parents, all, build_generation, &(Walk){hosts, task, options, all, report});
     return report;
 }
 

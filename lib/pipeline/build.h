@@ -10,7 +10,7 @@ typedef struct {
 
 /* The images under @names are brought up to date first, and are reported if that was any work. One
  * image's failure stops only those on top of it. The caller owns the report. */
-ImgBuildReport *img_build_all(ImgSession *session, ImgTask *task, const ImgList *names,
-                              const ImgBuildOptions *options);
+ImgBuildReport *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                              const ImgList *names, const ImgBuildOptions *options);
 void img_build_report_free(ImgBuildReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildReport, img_build_report_free)

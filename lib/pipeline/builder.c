@@ -23,10 +23,10 @@ const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *ta
 {
     if (pin->local)
         return img_parent_in_engine(builder, task, pin, error);
-    const ImgSettings *settings = builder->session->workspace->settings;
+    const ImgSettings *settings = builder->hosts->workspace->settings;
     g_autofree char *source = img_pin_source(settings, pin);
-    const ImgLocalImage *image = img_session_pull(builder->session, task, IMG_BUILD_ENGINE, source,
-                                                  builder->plan->spec->platform, error);
+    const ImgLocalImage *image = img_hosts_pull(builder->hosts, task, IMG_BUILD_ENGINE, source,
+                                                builder->plan->spec->platform, error);
     if (image || pin->key || !img_error_is(*error, IMG_ERROR_NOT_FOUND))
         return image;
 
@@ -46,17 +46,17 @@ const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *ta
 
 gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
 {
-    builder->engine = img_session_engine(builder->session, task, IMG_BUILD_ENGINE,
-                                         builder->plan->spec->platform, error);
+    builder->engine = img_hosts_engine(builder->hosts, task, IMG_BUILD_ENGINE,
+                                       builder->plan->spec->platform, error);
     if (!builder->engine ||
-        !img_session_check_disk(builder->session, task, builder->plan->spec->platform, error))
+        !img_hosts_check_disk(builder->hosts, task, builder->plan->spec->platform, error))
         return FALSE;
     /* All is pulled first, so that every builder has the same logins, retries and messages. */
     img_map_each (builder->plan->target.recipe->pins, stage) {
         if (img_text_is(stage->key, "micromamba"))
             continue;
         const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
-        if (!image || !img_emulation_try(builder->session, builder->engine, task, image, error))
+        if (!image || !img_emulation_try(builder->hosts, builder->engine, task, image, error))
             return FALSE;
         builder->newest = MAX(builder->newest, image->made_at * 1000 + LONGEST_BUILD);
     }
@@ -66,15 +66,15 @@ gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **erro
 /* Steps come from the cache only within one generation. That lasts for a span of max_age, or an
  * image that is often edited would never get new packages; and it ends with a bad build, or the
  * next edit would bring that one's layers back. */
-static char *cache_generation(const ImgSession *session, const ImgPlan *plan)
+static char *cache_generation(ImgHosts *hosts, const ImgPlan *plan)
 {
     if (plan->decision.refresh)
-        return g_strdup(session->run.stamp);
+        return g_strdup(hosts->options.stamp);
     GString *generation = g_string_new(plan->last_bad ? plan->last_bad->stamp : NULL);
-    gint64 max_age = session->workspace->settings->nightly.max_age;
+    gint64 max_age = hosts->workspace->settings->nightly.max_age;
     if (max_age > 0)
         g_string_append_printf(generation, "%" G_GINT64_FORMAT,
-                               session->run.started / G_USEC_PER_SEC / max_age);
+                               plan->run.started / G_USEC_PER_SEC / max_age);
     return g_string_free(generation, FALSE);
 }
 
@@ -97,7 +97,7 @@ static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
     img_map_update(arguments, proxies);
     if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
         return arguments;
-    g_autofree char *generation = cache_generation(builder->session, builder->plan);
+    g_autofree char *generation = cache_generation(builder->hosts, builder->plan);
     img_map_set(arguments, "IMGCTL_REFRESH", img_text_or(generation, NULL));
     return arguments;
 }
@@ -129,7 +129,7 @@ static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgContext *con
         return g_steal_pointer(&values);
     img_map_each (builder->plan->spec->entry->secrets, secret) {
         g_autoptr(GError) cause = NULL;
-        GBytes *value = img_secret_read(secret->item, builder->session->workspace->home, &cause);
+        GBytes *value = img_secret_read(secret->item, builder->hosts->workspace->home, &cause);
         if (!value && context->secrets == IMG_SECRETS_REQUIRED)
             return img_fail_null(error, IMG_ERROR_INVALID, "the secret '%s': %s", secret->key,
                                  cause->message);
@@ -197,7 +197,7 @@ static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const Im
     if (!supplied)
         return NULL;
     img_foreach (const ImgPackageStep *, step, context->package_steps) {
-        if (!img_depot_fetch(builder->session, task, step->set, step->id, scratch, supplied, error))
+        if (!img_depot_fetch(builder->hosts, task, step->set, step->id, scratch, supplied, error))
             return NULL;
     }
     return g_steal_pointer(&supplied);
@@ -274,7 +274,7 @@ static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildReques
     }
     ImgWreck *wreck = g_new(ImgWreck, 1);
     *wreck = (ImgWreck){g_strdup(failure->message), g_steal_pointer(&cut), image};
-    if (!g_atomic_pointer_compare_and_exchange(builder->session->wreck, NULL, wreck))
+    if (!g_atomic_pointer_compare_and_exchange(builder->hosts->wreck, NULL, wreck))
         img_wreck_free(wreck);
 }
 
@@ -292,7 +292,7 @@ static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task,
     char *id = build_patiently(builder->engine, task, &build, &cause);
     if (id)
         return id;
-    if (builder->session->wreck)
+    if (builder->hosts->wreck)
         salvage(builder, task, build, cause);
     return img_pass_on_null(error, cause);
 }
@@ -330,8 +330,8 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
                                const ImgContext *context, const char *tag, ImgBuildMode mode,
                                GError **error)
 {
-    const ImgSession *session = builder->session;
-    const ImgSettings *settings = session->workspace->settings;
+    ImgHosts *hosts = builder->hosts;
+    const ImgSettings *settings = hosts->workspace->settings;
     g_autoptr(ImgMap) arguments = make_arguments(builder, mode);
     g_autoptr(ImgMap) secrets = read_secrets(builder, context, error);
     if (!secrets)
@@ -354,11 +354,11 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
                              .cache_from = cache,
                              .allows_classic = allows_classic,
                              .data = builder->plan};
-    if (!img_gate_enter(session->builds, parent, error))
+    if (!img_gate_enter(hosts->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);
     g_autofree char *id = build_with_either(builder, task, context, build, error);
-    img_gate_leave(session->builds);
+    img_gate_leave(hosts->builds);
     if (!id)
         return NULL;
     if (context->records_activation)

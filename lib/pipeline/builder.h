@@ -6,7 +6,7 @@
 #include "recipe/cut.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     const ImgPlan *plan;
     ImgEngine *engine;
     gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
@@ -34,7 +34,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
 /* The proxy variables that a step has. The caller owns the map. */
 ImgMap *img_builder_proxies(void);
 
-/* A step that failed, for a session that asks for it. */
+/* A step that failed, for a run that asks for it. */
 struct ImgWreck {
     char *failure;
     ImgCut *cut;

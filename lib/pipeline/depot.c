@@ -16,7 +16,7 @@ enum { THREADS = 8 };
 
 /* One file, and what is known of it. */
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const char *digest;
     const char *folder;        /* Where to download it to; NULL to ask only. */
@@ -24,10 +24,10 @@ typedef struct {
     GError *error;
 } Item;
 
-static char *open_repository(const ImgSession *session)
+static char *open_repository(const ImgHosts *hosts)
 {
-    char *repository = img_mirror_repository(session->workspace->settings, IMG_DEPOT_NAME);
-    img_registry_note_own(session->registry, repository);
+    char *repository = img_mirror_repository(hosts->workspace->settings, IMG_DEPOT_NAME);
+    img_registry_note_own(hosts->registry, repository);
     return repository;
 }
 
@@ -43,8 +43,8 @@ char *img_depot_tag(const ImgPackageSet *set)
 static void look_up(gsize index, void *items)
 {
     Item *item = &g_array_index((GArray *)items, Item, index);
-    ImgRegistry *registry = item->session->registry;
-    g_autofree char *repository = open_repository(item->session);
+    ImgRegistry *registry = item->hosts->registry;
+    g_autofree char *repository = open_repository(item->hosts);
     gint64 size =
         img_registry_blob_size(registry, item->task, repository, item->digest, &item->error);
     if (img_error_is(item->error, IMG_ERROR_NOT_FOUND))
@@ -63,13 +63,13 @@ static void look_up(gsize index, void *items)
 
 /* Of ImgDescriptor: the files of @set that the mirror has. Sets *@lacking to how many others it
  * has. */
-static GPtrArray *look_up_all(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
+static GPtrArray *look_up_all(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                               const char *folder, guint *lacking, GError **error)
 {
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     img_foreach (const ImgPackagePin *, pin, set->pins) {
-        Item item = {session, task, pin->digest, folder, NULL, NULL};
+        Item item = {hosts, task, pin->digest, folder, NULL, NULL};
         if (pin->digest && g_hash_table_add(seen, pin->digest))
             g_array_append_val(items, item);
     }
@@ -89,15 +89,14 @@ static GPtrArray *look_up_all(ImgSession *session, ImgTask *task, const ImgPacka
     return g_steal_pointer(&found);
 }
 
-gboolean img_depot_fetch(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
-                         const char *id, const ImgScratch *scratch, ImgFileSet *context,
-                         GError **error)
+gboolean img_depot_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, const char *id,
+                         const ImgScratch *scratch, ImgFileSet *context, GError **error)
 {
-    if (!set || !session->workspace->settings->mirror)
+    if (!set || !hosts->workspace->settings->mirror)
         return TRUE;
     g_autofree char *folder = g_build_filename(scratch->path, id, NULL);
     guint lacking = 0;
-    g_autoptr(GPtrArray) found = look_up_all(session, task, set, folder, &lacking, error);
+    g_autoptr(GPtrArray) found = look_up_all(hosts, task, set, folder, &lacking, error);
     if (!found)
         return FALSE;
     if (lacking > 0)
@@ -115,7 +114,7 @@ gboolean img_depot_fetch(ImgSession *session, ImgTask *task, const ImgPackageSet
 }
 
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     const char *digest;
     ImgStream content;
     /* Once that is on disk: */
@@ -134,8 +133,8 @@ static ImgBlob *open_upload(void *data, GError **error)
 static gpointer put(ImgTask *task, void *data, GError **error)
 {
     Upload *upload = data;
-    g_autofree char *repository = open_repository(upload->session);
-    g_autoptr(ImgStore) store = img_store_in_registry(upload->session->registry, repository);
+    g_autofree char *repository = open_repository(upload->hosts);
+    g_autoptr(ImgStore) store = img_store_in_registry(upload->hosts->registry, repository);
     if (store->type->has_blob(store, task, upload->digest, NULL))
         return IMG_ONCE_YES;
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
@@ -154,20 +153,20 @@ static gpointer put(ImgTask *task, void *data, GError **error)
                : NULL;
 }
 
-gboolean img_depot_put(ImgSession *session, ImgTask *task, const char *digest, ImgStream content,
+gboolean img_depot_put(ImgHosts *hosts, ImgTask *task, const char *digest, ImgStream content,
                        GError **error)
 {
     g_autofree char *key = g_strconcat("depot blob ", digest, NULL);
-    return img_once(session->once, key, task, put, &(Upload){session, digest, .content = content},
-                    NULL, error) != NULL;
+    return img_once(hosts->once, key, task, put, &(Upload){hosts, digest, .content = content}, NULL,
+                    error) != NULL;
 }
 
-gboolean img_depot_has(ImgSession *session, ImgTask *task, const ImgPackageSet *set, GError **error)
+gboolean img_depot_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error)
 {
-    g_autofree char *repository = open_repository(session), *tag = img_depot_tag(set);
+    g_autofree char *repository = open_repository(hosts), *tag = img_depot_tag(set);
     if (!tag)
         return TRUE;
-    g_autofree char *digest = img_registry_digest(session->registry, task, repository, tag, error);
+    g_autofree char *digest = img_registry_digest(hosts->registry, task, repository, tag, error);
     return digest != NULL;
 }
 
@@ -180,11 +179,10 @@ static gssize read_text(void *source, void *buffer, gsize size, G_GNUC_UNUSED GE
     return (gssize)size;
 }
 
-gboolean img_depot_seal(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
-                        GError **error)
+gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error)
 {
     guint lacking = 0;
-    g_autoptr(GPtrArray) files = look_up_all(session, task, set, NULL, &lacking, error);
+    g_autoptr(GPtrArray) files = look_up_all(hosts, task, set, NULL, &lacking, error);
     if (!files)
         return FALSE;
     if (lacking > 0)
@@ -192,10 +190,9 @@ gboolean img_depot_seal(ImgSession *session, ImgTask *task, const ImgPackageSet 
                         lacking, set->name);
     g_autoptr(ImgManifest) manifest = img_manifest_new_artifact(SET_TYPE, files, error);
     const char *config = IMG_EMPTY_CONFIG;
-    if (!manifest || !img_depot_put(session, task, manifest->config->digest,
+    if (!manifest || !img_depot_put(hosts, task, manifest->config->digest,
                                     (ImgStream){read_text, &config}, error))
         return FALSE;
-    g_autofree char *repository = open_repository(session), *tag = img_depot_tag(set);
-    return img_registry_put_manifest(session->registry, task, repository, tag, manifest, NULL,
-                                     error);
+    g_autofree char *repository = open_repository(hosts), *tag = img_depot_tag(set);
+    return img_registry_put_manifest(hosts->registry, task, repository, tag, manifest, NULL, error);
 }

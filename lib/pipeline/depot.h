@@ -3,7 +3,7 @@
 #pragma once
 
 #include "files/lease.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 #define IMG_DEPOT_NAME "imgctl-packages"
 
@@ -12,17 +12,14 @@ char *img_depot_tag(const ImgPackageSet *set);
 
 /* Adds to @context, for the package step @id, those files of @set that the mirror has. They are
  * downloaded into @scratch. Does nothing without a mirror or a @set. */
-gboolean img_depot_fetch(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
-                         const char *id, const ImgScratch *scratch, ImgFileSet *context,
-                         GError **error);
+gboolean img_depot_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, const char *id,
+                         const ImgScratch *scratch, ImgFileSet *context, GError **error);
 
 /* Uploads @content as the blob @digest, unless the mirror has that. */
-gboolean img_depot_put(ImgSession *session, ImgTask *task, const char *digest, ImgStream content,
+gboolean img_depot_put(ImgHosts *hosts, ImgTask *task, const char *digest, ImgStream content,
                        GError **error);
 
 /* Both fail with IMG_ERROR_NOT_FOUND unless all of @set is there. The second writes its manifest.
  */
-gboolean img_depot_has(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
-                       GError **error);
-gboolean img_depot_seal(ImgSession *session, ImgTask *task, const ImgPackageSet *set,
-                        GError **error);
+gboolean img_depot_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);
+gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);

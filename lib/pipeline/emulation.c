@@ -13,7 +13,7 @@ gboolean img_emulation_is_needed(ImgEngine *engine, ImgTask *task, const char *a
 }
 
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     ImgEngine *engine;
     const ImgLocalImage *image;
     gboolean is_foreign;
@@ -29,7 +29,7 @@ static gpointer run_shell(ImgTask *task, void *data, GError **error)
 {
     Trial *trial = data;
     g_autoptr(ImgList) command = img_list_of("/bin/sh", "-c", ":");
-    ImgContainer container = {trial->image->id, trial->session->owner,    command,
+    ImgContainer container = {trial->image->id, trial->hosts->owner,      command,
                               .user = "0:0",    .take_output = take_line, .take_errors = take_line,
                               .data = trial};
     g_autoptr(GError) cause = NULL;
@@ -44,13 +44,13 @@ static gpointer run_shell(ImgTask *task, void *data, GError **error)
                          img_engine_about(trial->engine)->host, trial->image->architecture);
 }
 
-gboolean img_emulation_try(ImgSession *session, ImgEngine *engine, ImgTask *task,
+gboolean img_emulation_try(ImgHosts *hosts, ImgEngine *engine, ImgTask *task,
                            const ImgLocalImage *image, GError **error)
 {
     if (!img_emulation_is_needed(engine, task, img_probe_arch(image->architecture)))
         return TRUE;
     g_autofree char *key =
         g_strjoin(" ", "emulation", img_engine_about(engine)->host, image->id, NULL);
-    return img_once(session->once, key, task, run_shell, &(Trial){session, engine, image, FALSE},
-                    NULL, error) != NULL;
+    return img_once(hosts->once, key, task, run_shell, &(Trial){hosts, engine, image, FALSE}, NULL,
+                    error) != NULL;
 }

@@ -10,9 +10,9 @@ static void prove_member(gsize index, void *data)
 {
     const ImgJob *job = data;
     const ImgPlan *member = job->plan->members->pdata[index];
-    if (img_session_takes(job->session, member->spec))
+    if (member->is_chosen)
         job->result->members->pdata[index] =
-            img_execute_plan(job->session, job->task, member, job->options, job->shared);
+            img_execute_plan(job->hosts, job->task, job->inputs, member, job->options, job->shared);
 }
 
 static gboolean prove_members(ImgJob *job, GError **error)
@@ -80,13 +80,14 @@ static gboolean has_failed_build(const ImgJob *job)
 static void settle_descendants(const ImgJob *job)
 {
     g_autoptr(ImgList) names =
-        img_lineage_descendants(job->session->workspace->catalog, job->plan->spec->name);
+        img_lineage_descendants(job->hosts->workspace->catalog, job->plan->spec->name);
     img_list_each (names, name)
         img_settle_descendant(job, name);
 }
 
-ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
-                                 const ImgBuildOptions *options, const ImgMap *shared)
+ImgBuildResult *img_execute_plan(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                                 const ImgPlan *plan, const ImgBuildOptions *options,
+                                 const ImgMap *shared)
 {
     ImgBuildResult *result = img_build_result_new(plan);
     result->options = *options;
@@ -99,10 +100,14 @@ ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const Img
         img_task_child(parent, plan->members ? plan->spec->name : plan->spec->title, 0);
     g_autoptr(ImgPublished) published =
         plan->published ? img_published_copy(plan->published) : NULL;
-    ImgJob job = {
-        session, task,   plan,
-        options, shared, {session, task, plan, published, plan->run, .problems = result->problems},
-        result};
+    ImgJob job = {hosts,
+                  task,
+                  inputs,
+                  plan,
+                  options,
+                  shared,
+                  {hosts, task, plan, published, plan->run, .problems = result->problems},
+                  result};
     ImgRun *run = &job.promoter.run;
     run->with_latest = !options->no_promote && !run->at_revision && !is_parent_outranked(plan);
     prove(&job, &result->error);

@@ -8,6 +8,7 @@ typedef struct {
     gboolean push;
     gboolean no_promote; /* Leave `latest` alone. */
     gboolean no_build;   /* Only test and promote. */
+    gboolean inventory;  /* List the packages of an image that is not pushed, too. */
 } ImgBuildOptions;
 
 typedef enum {
@@ -56,7 +57,8 @@ typedef struct {
 } ImgBuildResult;
 
 /* Always returns a result, which borrows @plan. @shared is as for img_produce_image(). */
-ImgBuildResult *img_execute_plan(ImgSession *session, ImgTask *parent, const ImgPlan *plan,
-                                 const ImgBuildOptions *options, const ImgMap *shared);
+ImgBuildResult *img_execute_plan(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                                 const ImgPlan *plan, const ImgBuildOptions *options,
+                                 const ImgMap *shared);
 void img_build_result_free(ImgBuildResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildResult, img_build_result_free)

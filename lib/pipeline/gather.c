@@ -21,7 +21,7 @@ static gboolean lies_on(const ImgList *layers, const ImgLocalImage *base)
 /* Leaves the tree NULL if the parts do not simply lie over what is there. */
 static gboolean add_parts(const Work *work, const GPtrArray *parts, GError **error)
 {
-    ImgExtractor *extractor = work->builder->session->extractor;
+    ImgExtractor *extractor = work->builder->hosts->extractor;
     g_autoptr(ImgFileTree) listing =
         img_extract_listing(extractor, work->builder->engine, work->task, work->base, error);
     g_autoptr(ImgFileTree) steps = g_steal_pointer(&work->gathered->tree);
@@ -51,14 +51,14 @@ static void draft_or_list(gsize index, void *data)
     const Drafting *drafting = data;
     const Work *work = drafting->work;
     g_autoptr(GError) ignored = NULL;
-    ImgSession *session = work->builder->session;
+    ImgHosts *hosts = work->builder->hosts;
     if (index == 0)
         work->gathered->draft =
-            img_produce_draft(session, work->task, work->builder->plan, work->shared,
+            img_produce_draft(hosts, work->task, work->builder->plan, work->shared,
                               drafting->left_out, work->tag, drafting->error);
     else
-        img_filetree_unref(img_extract_listing(session->extractor, work->builder->engine,
-                                               work->task, work->base, &ignored));
+        img_filetree_unref(img_extract_listing(hosts->extractor, work->builder->engine, work->task,
+                                               work->base, &ignored));
 }
 
 /* Additions that cannot be built apart cannot be told from the rest, so all is then the user's. */
@@ -94,7 +94,7 @@ static gboolean gather(const Work *work, const GPtrArray *left_out, GError **err
     gathered->drafted_at = g_get_monotonic_time();
     img_task_say(work->task, IMG_EVENT_STEP, "split into layers");
     ImgChanges changes = describe_draft(work, left_out);
-    gathered->tree = img_extract_changes(work->builder->session->extractor, work->builder->engine,
+    gathered->tree = img_extract_changes(work->builder->hosts->extractor, work->builder->engine,
                                          work->task, &changes, error);
     if (!gathered->tree || img_count(left_out) == 0)
         return gathered->tree != NULL;

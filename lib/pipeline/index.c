@@ -66,10 +66,10 @@ static gboolean take_work(ImgPlan *plan)
     return reasons->len > 0;
 }
 
-static void hold(const ImgSession *session, ImgTask *task, ImgPlan *plan, ImgDecision decision)
+static void hold(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgDecision decision)
 {
     plan->decision = decision;
-    img_action_check_latest(session, task, plan);
+    img_action_check_latest(hosts, task, plan);
     plan->reason = img_decision_explain(&plan->decision);
     img_foreach (ImgPlan *, member, plan->members) {
         member->decision = plan->decision;
@@ -78,16 +78,16 @@ static void hold(const ImgSession *session, ImgTask *task, ImgPlan *plan, ImgDec
     }
 }
 
-static void check_evidence(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+static void check_evidence(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
 {
     if (plan->decision.reason != IMG_REASON_UP_TO_DATE)
         return;
-    ImgLacks lacks = img_lacks_find(session, task, plan->published, plan->decision.build);
+    ImgLacks lacks = img_lacks_find(hosts, task, plan->published, plan->decision.build);
     if (lacks.evidence || lacks.signature)
         plan->decision.reason = IMG_REASON_UNATTESTED;
 }
 
-static void decide(const ImgSession *session, ImgTask *task, ImgPlan *plan)
+static void decide(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
 {
     const ImgLedger *ledger = plan->published->ledger;
     gboolean rebuilds = FALSE;
@@ -100,19 +100,19 @@ static void decide(const ImgSession *session, ImgTask *task, ImgPlan *plan)
     }
     const ImgBuild *newest = img_ledger_newest(ledger, plan->run.key);
     if (newest && newest->held && !newest->is_orphan && !rebuilds) {
-        hold(session, task, plan, img_decision_for(IMG_REASON_HELD, newest));
+        hold(hosts, task, plan, img_decision_for(IMG_REASON_HELD, newest));
     } else if (held && !rebuilds) {
         plan->run.is_held = TRUE;
-        hold(session, task, plan, img_decision_for(held->decision.reason, held->decision.build));
+        hold(hosts, task, plan, img_decision_for(held->decision.reason, held->decision.build));
     } else if (!take_work(plan)) {
         plan->decision = img_ledger_decide_index(ledger, &plan->run, builds);
-        check_evidence(session, task, plan);
-        img_action_check_tags(session, task, plan);
+        check_evidence(hosts, task, plan);
+        img_action_check_tags(hosts, task, plan);
         plan->reason = img_decision_explain(&plan->decision);
     }
 }
 
-gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+gboolean img_index_plan(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
                         GError **error)
 {
     gather_problems(plan);
@@ -134,6 +134,6 @@ gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPl
     g_autoptr(GPtrArray) told_already = img_problems_new();
     img_action_outrank_future(&plan->run, ledger, plan->spec, told_already);
     plan->latest = img_ledger_latest(ledger);
-    decide(session, task, plan);
+    decide(hosts, task, plan);
     return TRUE;
 }

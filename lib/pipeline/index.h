@@ -4,7 +4,7 @@
 #include "pipeline/plan.h"
 
 /* For the planner: finishes a @plan that has its members. It fails as the first of those does. */
-gboolean img_index_plan(ImgSession *session, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+gboolean img_index_plan(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
                         GError **error);
 
 /* Gives the run of @plan its key and hashes, from those of its members. */

@@ -71,7 +71,7 @@ static void add_seconds(const ImgJob *job, ImgStage stage, gint64 since)
 static void note_engine(const ImgJob *job, ImgEngineRole role)
 {
     const ImgSpec *spec = job->plan->spec;
-    ImgEngine *engine = img_session_engine(job->session, job->task, role, spec->platform, NULL);
+    ImgEngine *engine = img_hosts_engine(job->hosts, job->task, role, spec->platform, NULL);
     if (!engine)
         return;
     img_text_assign(&job->result->engine, img_engine_about(engine)->host);
@@ -114,9 +114,9 @@ static gboolean run_checks(ImgJob *job, ImgEngineRole role, const ImgLocalImage 
                               job->plan->spec,
                               image,
                               final,
-                              .inventory = job->plan->published != NULL,
+                              .inventory = job->plan->published || job->options->inventory,
                               .left_out = left_out};
-    ImgOutcome *outcome = img_test_image(job->session, job->task, &request);
+    ImgOutcome *outcome = img_test_image(job->hosts, job->task, &request);
     img_map_free(job->result->labels);
     job->result->labels = img_map_copy(image->config.labels);
     add_seconds(job, IMG_STAGE_CHECK, start);
@@ -161,24 +161,24 @@ gboolean img_job_has_passed(const ImgJob *job)
 {
     if (job->plan->target.awaits_parent)
         return FALSE;
-    return job->result->verdict == IMG_VERDICT_PASSED || job->session->gpu_policy == IMG_GPU_OFF;
+    return job->result->verdict == IMG_VERDICT_PASSED || job->hosts->gpu_policy == IMG_GPU_OFF;
 }
 
 /* What is pulled for a test is filed as if it had been built here, so that `prune` can free it. */
 static ImgLocalImage *pull_candidate(const ImgJob *job, GError **error)
 {
     const ImgArtifact *artifact = job->result->artifact;
-    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_TEST_ENGINE,
-                                           job->plan->spec->platform, error);
+    ImgEngine *engine =
+        img_hosts_engine(job->hosts, job->task, IMG_TEST_ENGINE, job->plan->spec->platform, error);
     if (!engine)
         return NULL;
     ImgLocalImage *present = img_image_inspect(engine, job->task, artifact->ref, NULL);
     if (present)
         return present;
 
-    ImgLocalImage *image = img_image_obtain(engine, job->session->registry, job->task,
-                                            artifact->ref, job->plan->spec->platform, error);
-    if (!image && job->session->packing.compression == IMG_ZSTD &&
+    ImgLocalImage *image = img_image_obtain(engine, job->hosts->registry, job->task, artifact->ref,
+                                            job->plan->spec->platform, error);
+    if (!image && job->hosts->packing.compression == IMG_ZSTD &&
         !img_engine_reads_zstd(engine, job->task))
         img_error_append(
             error, "; with `compression: zstd`, the engine that tests needs Docker 23 or newer");
@@ -208,8 +208,8 @@ static gboolean keep_locally(const ImgJob *job, const ImgLocalImage *image, GErr
     const char *name = job->plan->spec->name, *key = job->plan->run.key;
     job->result->artifact = g_new0(ImgArtifact, 1);
     job->result->artifact->ref = g_strconcat(name, ":", key, NULL);
-    ImgEngine *engine = img_session_engine(job->session, job->task, IMG_BUILD_ENGINE,
-                                           job->plan->spec->platform, error);
+    ImgEngine *engine =
+        img_hosts_engine(job->hosts, job->task, IMG_BUILD_ENGINE, job->plan->spec->platform, error);
     if (!engine || !img_image_tag(engine, job->task, image->id, name, key, error))
         return FALSE;
     if (job->plan->run.is_member && job->result->is_emulated)
@@ -235,7 +235,7 @@ static gboolean produce(const ImgJob *job, const char *build, ImgMade *made, GEr
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, IMG_EVENT_STAGE, "build (%s)", job->plan->reason);
     gboolean done =
-        img_assemble_image(job->session, job->task, job->plan, job->shared, build, made, error);
+        img_assemble_image(job->hosts, job->task, job->plan, job->shared, build, made, error);
     add_seconds(job, IMG_STAGE_BUILD, start + made->split_us + made->load_us);
     if (made->assembly) {
         add_seconds(job, IMG_STAGE_SPLIT, g_get_monotonic_time() - made->split_us);
@@ -257,7 +257,7 @@ static gboolean publish(ImgJob *job, const ImgMade *made, const char *build, GEr
     gint64 start = g_get_monotonic_time();
     img_task_say(job->task, IMG_EVENT_STAGE, "push");
     job->result->artifact =
-        img_ship_image(job->session, job->task, job->plan, job->promoter.published, made, build,
+        img_ship_image(job->hosts, job->task, job->plan, job->promoter.published, made, build,
                        &job->result->cost, error);
     if (!job->result->artifact)
         return FALSE;
@@ -290,12 +290,12 @@ static gboolean build_image(ImgJob *job, GError **error)
         return FALSE;
 
     g_autofree char *unlocked =
-        made.assembly ? img_unlocked_describe(job->session, plan, made.assembly->tree) : NULL;
+        made.assembly ? img_unlocked_describe(job->hosts, plan, made.assembly->tree) : NULL;
     if (unlocked)
         img_job_warn(job, "%s", unlocked);
 
     gboolean tests_again =
-        plan->published && img_session_tests_elsewhere(job->session, job->plan->spec->platform);
+        plan->published && img_hosts_test_elsewhere(job->hosts, job->plan->spec->platform);
     if (!run_checks(job, IMG_BUILD_ENGINE, made.local, !tests_again, error))
         return FALSE;
     if (!plan->published)
@@ -313,7 +313,7 @@ static gboolean was_checked(const ImgJob *job, const ImgBuild *build)
     const ImgPlan *plan = job->plan;
     if (img_list_has(build->checked, plan->run.checks))
         return TRUE;
-    g_autoptr(ImgRemoteImage) image = img_registry_image(job->session->registry, job->task,
+    g_autoptr(ImgRemoteImage) image = img_registry_image(job->hosts->registry, job->task,
                                                          plan->published->destination->repository,
                                                          build->digest, plan->spec->platform, NULL);
     return img_text_is(img_remote_image_label(image, IMG_LABEL_CHECKS), plan->run.checks);
@@ -324,7 +324,7 @@ static gboolean use_published(ImgJob *job, GError **error)
     const ImgPlan *plan = job->plan;
     const ImgBuild *build = plan->decision.build;
     job->result->artifact = img_artifact_new(plan->published, build);
-    gboolean gpu_off = job->session->gpu_policy == IMG_GPU_OFF;
+    gboolean gpu_off = job->hosts->gpu_policy == IMG_GPU_OFF;
     gboolean is_futile = plan->decision.reason == IMG_REASON_NO_EVIDENCE &&
                          !img_attest_is_taken(job, job->result->artifact);
     if (plan->decision.action == IMG_ACTION_NONE || is_futile) {
@@ -334,8 +334,8 @@ static gboolean use_published(ImgJob *job, GError **error)
     }
 
     if (plan->run.needs_gpu && !gpu_off) {
-        const ImgGpuAccess *gpu = img_session_gpu(job->session, job->task, IMG_TEST_ENGINE,
-                                                  plan->spec->platform, plan->spec, error);
+        const ImgGpuAccess *gpu = img_hosts_gpu(job->hosts, job->task, IMG_TEST_ENGINE,
+                                                plan->spec->platform, plan->spec, error);
         if (!gpu)
             return FALSE;
         if (gpu->why_not && was_checked(job, build) &&
@@ -352,11 +352,11 @@ gboolean img_job_retest(ImgJob *job, const ImgBuild *build, GError **error)
     const ImgSpec *spec = job->plan->spec;
     ImgRun *run = &job->promoter.run;
     run->platform = spec->platform;
-    if (img_action_is_proven(job->session, job->task, job->promoter.published, run, build))
+    if (img_action_is_proven(job->hosts, job->task, job->promoter.published, run, build))
         return TRUE;
-    if (img_list_has(build->checked, run->gpu_checks) && job->session->gpu_policy != IMG_GPU_OFF) {
+    if (img_list_has(build->checked, run->gpu_checks) && job->hosts->gpu_policy != IMG_GPU_OFF) {
         const ImgGpuAccess *gpu =
-            img_session_gpu(job->session, job->task, IMG_TEST_ENGINE, spec->platform, spec, error);
+            img_hosts_gpu(job->hosts, job->task, IMG_TEST_ENGINE, spec->platform, spec, error);
         if (!gpu)
             return FALSE;
         if (gpu->why_not && !img_attest_is_missing(job, job->result->artifact))
@@ -370,9 +370,9 @@ gboolean img_job_prove(ImgJob *job, GError **error)
     const ImgPlan *plan = job->plan;
     if (plan->decision.action != IMG_ACTION_NONE) {
         if (plan->run.needs_gpu &&
-            !img_test_require_gpu(job->session, job->task, plan->spec, error))
+            !img_test_require_gpu(job->hosts, job->task, plan->spec->platform, plan->spec, error))
             return FALSE;
-        job->result->log = img_session_start_log(job->session, job->task, plan->spec->title);
+        job->result->log = img_hosts_start_log(job->hosts, job->task, plan->spec->title);
     }
     if (plan->published && plan->decision.action != IMG_ACTION_BUILD)
         return use_published(job, error);

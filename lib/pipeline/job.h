@@ -6,8 +6,9 @@
 #include "pipeline/promote.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     const ImgPlan *plan;
     const ImgBuildOptions *options;
     const ImgMap *shared;

@@ -35,7 +35,7 @@ static const char *repository_of(const ImgJob *job)
 static ImgRemoteImage *read_member(const ImgJob *job, const ImgPlan *member, const char *digest,
                                    GError **error)
 {
-    return img_registry_image(job->session->registry, job->task, repository_of(job), digest,
+    return img_registry_image(job->hosts->registry, job->task, repository_of(job), digest,
                               member->spec->platform, error);
 }
 
@@ -90,7 +90,7 @@ static gboolean gather_results(const ImgJob *job, GError **error)
 /* Whether nothing was to do, so that the plan's look at the tags still serves. */
 static gboolean plan_stands(const ImgJob *job)
 {
-    return job->plan->decision.action == IMG_ACTION_NONE && job->session->platforms->len == 0;
+    return job->plan->decision.action == IMG_ACTION_NONE && img_count(job->inputs->platforms) == 0;
 }
 
 /* While it was built or tested, a later run may have replaced it, or a rollback held it. */
@@ -130,7 +130,7 @@ static gboolean add_unproven(const ImgJob *job, Members *members, const ImgPlan 
     ImgRun run = member->run;
     if (!img_survey_confirm_run(job->task, published, &run, error))
         return FALSE;
-    ImgDecision decision = img_action_decide(job->session, job->task, member, published, &run);
+    ImgDecision decision = img_action_decide(job->hosts, job->task, member, published, &run);
     g_array_append_val(members->runs, run);
     gboolean is_held = img_decision_is_held(&decision);
     members->is_held |= is_held;
@@ -169,7 +169,7 @@ static char *name_index(const ImgJob *job)
 
 static ImgArtifact *write_index(const ImgJob *job, const ImgList *digests, GError **error)
 {
-    ImgRegistry *registry = job->session->registry;
+    ImgRegistry *registry = job->hosts->registry;
     const ImgPlan *plan = job->plan;
     g_autoptr(GPtrArray) images = img_array_new(img_manifest_unref);
     img_list_each (digests, digest) {
@@ -181,7 +181,7 @@ static ImgArtifact *write_index(const ImgJob *job, const ImgList *digests, GErro
         g_ptr_array_add(images, img_manifest_ref(stack->manifest));
     }
     g_autofree char *build = name_index(job);
-    g_autoptr(ImgMap) annotations = img_labels_make(job->session->workspace, plan, build);
+    g_autoptr(ImgMap) annotations = img_labels_make(job->hosts->workspace, plan, build);
     img_map_set(annotations, IMG_LABEL_CHECKS, job->promoter.run.checks);
     g_autoptr(ImgManifest) index =
         img_manifest_join(images, plan->spec->platforms, annotations, error);
@@ -362,8 +362,7 @@ static gboolean retest_member(const ImgJob *job, const ImgPlan *member, const Im
     own.plan = member;
     own.result = result;
     own.promoter.run = member->run;
-    gboolean done =
-        !img_session_takes(job->session, member->spec) || img_job_retest(&own, build, error);
+    gboolean done = !member->is_chosen || img_job_retest(&own, build, error);
     job->result->verdict = combine(job->result->verdict, result->verdict);
     *has_passed &= img_run_is_among(&member->run, build->passed);
     return done;
@@ -391,7 +390,7 @@ gboolean img_join_retest(ImgJob *job, const ImgBuild *build, GError **error)
     }
     const ImgRun *run = &job->promoter.run;
     if (has_passed
-            ? img_action_is_proven(job->session, job->task, job->promoter.published, run, build)
+            ? img_action_is_proven(job->hosts, job->task, job->promoter.published, run, build)
             : img_run_is_among(run, build->checked))
         return TRUE;
     return img_job_mark(job, has_passed ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);

@@ -8,7 +8,7 @@
 #include "registry/registry.h"
 
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     const char *repository;
 } Place;
 
@@ -28,7 +28,7 @@ static void tags_free(Tags *tags)
 static gpointer sort_tags(ImgTask *task, void *data, GError **error)
 {
     const Place *place = data;
-    const ImgList *all = img_session_tags(place->session, task, place->repository, error);
+    const ImgList *all = img_hosts_tags(place->hosts, task, place->repository, error);
     if (!all)
         return NULL;
     Tags tags = {img_map_new_of(img_array_free), img_map_new()};
@@ -44,18 +44,17 @@ static gpointer sort_tags(ImgTask *task, void *data, GError **error)
     return g_memdup2(&tags, sizeof tags);
 }
 
-static const Tags *get_tags(const ImgSession *session, ImgTask *task, const char *repository,
-                            GError **error)
+static const Tags *get_tags(ImgHosts *hosts, ImgTask *task, const char *repository, GError **error)
 {
     g_autofree char *key = g_strconcat("referrers' tags ", repository, NULL);
-    return img_once(session->once, key, task, sort_tags, &(Place){session, repository},
+    return img_once(hosts->once, key, task, sort_tags, &(Place){hosts, repository},
                     (GDestroyNotify)tags_free, error);
 }
 
-GPtrArray *img_lacks_survey(const ImgSession *session, const ImgSubject *subject,
-                            gboolean *has_unlisted, GError **error)
+GPtrArray *img_lacks_survey(ImgHosts *hosts, const ImgSubject *subject, gboolean *has_unlisted,
+                            GError **error)
 {
-    const Tags *tags = get_tags(session, subject->task, subject->repository, error);
+    const Tags *tags = get_tags(hosts, subject->task, subject->repository, error);
     if (!tags)
         return NULL;
     return img_attached_survey(subject, img_map_find(tags->by_image, subject->digest), has_unlisted,
@@ -94,13 +93,13 @@ static gboolean lacks_signature_tag(const Tags *tags, const ImgSubject *subject)
     return img_error_is(cause, IMG_ERROR_NOT_FOUND);
 }
 
-ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+ImgLacks img_lacks_find(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                         const ImgBuild *build)
 {
     ImgLacks lacks = {0};
     const char *repository = published->destination->repository;
-    gboolean signs = img_settings_sign(session->workspace->settings);
-    const Tags *tags = get_tags(session, task, repository, NULL);
+    gboolean signs = img_settings_sign(hosts->workspace->settings);
+    const Tags *tags = get_tags(hosts, task, repository, NULL);
     /* A build has no digest in a plan that goes by the list of tags alone. */
     if (!tags || (!signs && !build->digest && do_tags_show_all(tags, build)))
         return lacks;
@@ -113,7 +112,7 @@ ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPubli
         return lacks;
     ImgSubject subject = img_signer_subject(task, published, digest);
     gboolean has_unlisted = FALSE;
-    g_autoptr(GPtrArray) present = img_lacks_survey(session, &subject, &has_unlisted, NULL);
+    g_autoptr(GPtrArray) present = img_lacks_survey(hosts, &subject, &has_unlisted, NULL);
     if (!present)
         return lacks;
     if (has_unlisted || !img_attestations_is_whole(present, FALSE, NULL))
@@ -122,7 +121,7 @@ ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPubli
         return lacks;
 
     const ImgKey *key = NULL;
-    img_signer_key(session, task, &key, NULL);
+    img_signer_key(hosts, task, &key, NULL);
     lacks.origin = !img_origin_is_listed(present, key);
     lacks.signature = !img_attestations_is_endorsed(present, key) ||
                       !img_attestations_is_whole(present, TRUE, key) ||

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/published.h"
 #include "sync/attached.h"
 
 typedef struct {
@@ -13,9 +13,9 @@ typedef struct {
 
 /* What @build lacks. What cannot be read is taken to be there, so that a registry's bad moment
  * rebuilds nothing. Where the key cannot be read, as in a job that only plans, any will do. */
-ImgLacks img_lacks_find(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+ImgLacks img_lacks_find(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                         const ImgBuild *build);
 
-/* img_attached_survey(), with the tags that the session has listed. */
-GPtrArray *img_lacks_survey(const ImgSession *session, const ImgSubject *subject,
-                            gboolean *has_unlisted, GError **error);
+/* img_attached_survey(), with the tags that the run has listed. */
+GPtrArray *img_lacks_survey(ImgHosts *hosts, const ImgSubject *subject, gboolean *has_unlisted,
+                            GError **error);

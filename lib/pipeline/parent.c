@@ -13,8 +13,8 @@
 static gpointer plan_confirmed(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
 {
     const ImgPlanner *planner = data;
-    return img_plan_new(planner->session, task, planner->plan->spec->parent->name,
-                        planner->session->lock, IMG_PLAN_CONFIRMED);
+    return img_plan_new(planner->hosts, task, planner->inputs, planner->plan->spec->parent->name,
+                        IMG_PLAN_CONFIRMED);
 }
 
 /* The index of the child's platform among the parent's. */
@@ -112,17 +112,17 @@ static gboolean choose_build(const ImgPlanner *planner, const ImgPlan *whole,
 
 ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
 {
-    ImgSession *session = planner->session;
+    ImgHosts *hosts = planner->hosts;
     const char *name = planner->plan->spec->parent->name;
-    const ImgBuildResult *built = img_map_find(session->built, name);
+    const ImgBuildResult *built = img_map_find(planner->inputs->parents, name);
     const ImgPlan *whole = built ? built->plan : NULL;
     g_autoptr(ImgPlan) own = NULL;
     g_autofree char *key = g_strconcat("parent ", name, NULL);
     if (!whole && planner->depth >= IMG_PLAN_ACTION)
-        whole = img_once(session->once, key, planner->task, plan_confirmed, (void *)planner,
+        whole = img_once(hosts->once, key, planner->task, plan_confirmed, (void *)planner,
                          (GDestroyNotify)img_plan_free, error);
     else if (!whole)
-        whole = own = img_plan_new(session, planner->task, name, session->lock, planner->depth);
+        whole = own = img_plan_new(hosts, planner->task, planner->inputs, name, planner->depth);
     if (!whole)
         return NULL;
     if (whole->error)
@@ -135,6 +135,7 @@ ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
 
     const ImgPlan *parent = leaf_of(planner, whole);
     planner->plan->target.parent = start_pin(parent);
+    planner->plan->target.parent_plan = g_atomic_rc_box_acquire((gpointer)parent);
     if (!choose_build(planner, whole, built, error))
         return NULL;
     return img_pin_ref(parent->target.pins->base);
@@ -143,14 +144,11 @@ ImgPin *img_parent_find(const ImgPlanner *planner, GError **error)
 static gpointer build_unchecked(ImgTask *task, void *data, GError **error)
 {
     const ImgPlanBuilder *builder = data;
-    ImgSession *session = builder->session;
-    const char *id = builder->plan->spec->parent->id, *key = builder->plan->target.parent->key;
-    g_autoptr(ImgPlan) parent =
-        img_plan_new_with(session, task, id, img_map_find(session->lock, id), IMG_PLAN_RECIPE);
-    if (!img_plan_accept(parent, error))
-        return NULL;
+    ImgHosts *hosts = builder->hosts;
+    const ImgPlan *parent = builder->plan->target.parent_plan;
+    const char *key = builder->plan->target.parent->key;
     g_autofree char *build = g_strconcat(parent->run.key, "-", parent->run.stamp, NULL);
-    g_autoptr(ImgLocalImage) image = img_produce_image(session, task, parent, NULL, build, error);
+    g_autoptr(ImgLocalImage) image = img_produce_image(hosts, task, parent, NULL, build, error);
     if (!image || !img_image_tag(builder->engine, task, image->id, UNBUILT, key, error)) {
         g_prefix_error(error, "its parent, %s: ", parent->spec->name);
         return NULL;
@@ -162,8 +160,8 @@ const ImgLocalImage *img_parent_in_engine(const ImgPlanBuilder *builder, ImgTask
                                           const ImgPin *pin, GError **error)
 {
     if (!g_str_has_prefix(pin->local, UNBUILT ":"))
-        return img_session_pull(builder->session, task, IMG_BUILD_ENGINE, pin->local,
-                                builder->plan->spec->platform, error);
-    return img_once(builder->session->once, pin->local, task, build_unchecked, (void *)builder,
+        return img_hosts_pull(builder->hosts, task, IMG_BUILD_ENGINE, pin->local,
+                              builder->plan->spec->platform, error);
+    return img_once(builder->hosts->once, pin->local, task, build_unchecked, (void *)builder,
                     (GDestroyNotify)img_local_image_free, error);
 }

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "oci/ref.h"
+#include "pipeline/action.h"
 #include "pipeline/publish.h"
 #include "pipeline/screen.h"
 #include "recipe/context.h"
@@ -19,10 +20,12 @@ static const char *stamp_of(const ImgLocalImage *image)
     return image ? img_map_get(image->config.labels, BUILT_LABEL) : NULL;
 }
 
-static gboolean is_fresh(const ImgSession *session, const char *stamp)
+static gboolean is_fresh(const ImgPlanBuilder *builder, const char *stamp)
 {
-    return stamp && !session->options.rebuild &&
-           !img_session_too_old(session, img_stamp_time(stamp));
+    if (!stamp || builder->plan->renews_parts)
+        return FALSE;
+    return !img_action_finds_too_old(builder->hosts->workspace->settings, &builder->plan->run,
+                                     img_stamp_time(stamp));
 }
 
 /* The newest, but one from a clock that was ahead only if there is no other. */
@@ -43,9 +46,9 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
     if (!builder->plan->published)
         return NULL;
     g_autoptr(ImgPublished) published =
-        img_session_published(builder->session, task, IMG_PARTS_NAME, NULL);
+        img_published_find(builder->hosts, task, IMG_PARTS_NAME, NULL);
     const ImgBuild *stored = published ? find_stored(published->ledger, work->part) : NULL;
-    if (!stored || !is_fresh(builder->session, stored->stamp))
+    if (!stored || !is_fresh(builder, stored->stamp))
         return NULL;
 
     g_autofree char *tag = img_published_tag(published, stored->tag);
@@ -62,14 +65,14 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
 /* The part's own image is its cache. The engine's would hand back a stale one as new. */
 static ImgLocalImage *make_part(const Work *work, ImgTask *task, const char *name, GError **error)
 {
-    const ImgSession *session = work->builder->session;
+    ImgHosts *hosts = work->builder->hosts;
     const ImgRecipe *recipe = work->builder->plan->target.recipe;
     img_task_say(task, IMG_EVENT_STEP, "make the part %s", work->part->id);
     g_autoptr(ImgMap) labels = img_map_new();
     img_map_set(labels, "imgctl.part", work->part->key);
-    img_map_set(labels, BUILT_LABEL, session->run.stamp);
+    img_map_set(labels, BUILT_LABEL, hosts->options.stamp);
     g_autoptr(ImgContext) context =
-        img_context_for_part(session->workspace, recipe, work->part, labels);
+        img_context_for_part(hosts->workspace, recipe, work->part, labels);
     if (!img_builder_pull(work->builder, task, img_map_find(recipe->pins, "micromamba"), error))
         return NULL;
     return img_builder_run(work->builder, task, context, name, IMG_BUILD_PART, error);
@@ -80,7 +83,7 @@ static gpointer obtain_part(ImgTask *task, void *data, GError **error)
     const Work *work = data;
     g_autofree char *name = img_context_part_name(work->part);
     g_autoptr(ImgLocalImage) present = img_image_inspect(work->builder->engine, task, name, NULL);
-    if (is_fresh(work->builder->session, stamp_of(present)))
+    if (is_fresh(work->builder, stamp_of(present)))
         return g_steal_pointer(&present);
     ImgLocalImage *pulled = pull_part(work, task, name);
     if (pulled)
@@ -92,7 +95,7 @@ const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
                                    const ImgPart *part, GError **error)
 {
     g_autofree char *key = g_strconcat("part ", part->key, NULL);
-    return img_once(builder->session->once, key, task, obtain_part, &(Work){builder, part},
+    return img_once(builder->hosts->once, key, task, obtain_part, &(Work){builder, part},
                     (GDestroyNotify)img_local_image_free, error);
 }
 
@@ -110,7 +113,7 @@ ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const
         return NULL;
     ImgChanges changes = {image, NULL, part->is_own ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
                           img_parts_made_at(builder, task, part)};
-    return img_extract_changes(builder->session->extractor, builder->engine, task, &changes, error);
+    return img_extract_changes(builder->hosts->extractor, builder->engine, task, &changes, error);
 }
 
 /* Split as it is in an image, so that the registry stores it once. */
@@ -120,7 +123,7 @@ static ImgAssembly *assemble_part(const Work *work, ImgTask *task, const ImgLoca
     g_autoptr(ImgFileTree) files = img_parts_files(work->builder, task, work->part, error);
     if (!files)
         return NULL;
-    g_autofree char *created = img_clock_iso(work->builder->session->run.started);
+    g_autofree char *created = img_clock_iso(work->builder->plan->run.started);
     ImgAssemblyRequest request = {files, .settings = image->settings, .created = created};
     return img_assembly_new(task, &request, error);
 }
@@ -136,42 +139,41 @@ static gboolean is_as_new(const ImgBuild *stored, const char *stamp)
 static gpointer push_part(ImgTask *task, void *data, GError **error)
 {
     const Work *work = data;
-    ImgSession *session = work->builder->session;
+    ImgHosts *hosts = work->builder->hosts;
     const ImgLocalImage *image = img_parts_get(work->builder, task, work->part, error);
     if (!image)
         return NULL;
-    g_autoptr(ImgPublished) published = img_session_published(session, task, IMG_PARTS_NAME, error);
+    g_autoptr(ImgPublished) published = img_published_find(hosts, task, IMG_PARTS_NAME, error);
     if (!published)
         return NULL;
-    const char *stamp = img_text_or(stamp_of(image), session->run.stamp);
+    const char *stamp = img_text_or(stamp_of(image), hosts->options.stamp);
     if (is_as_new(find_stored(published->ledger, work->part), stamp))
         return IMG_ONCE_YES;
 
     g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
-    g_autoptr(ImgLeaks) secrets = img_screen_secrets(session, work->builder->plan);
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, work->builder->plan);
     if (!assembly || !img_leaks_check(secrets, task, assembly, error))
         return NULL;
     /* It is for the engine that builds, which may be too old for what the runners read. */
     ImgCompression compression = img_engine_reads_zstd(work->builder->engine, task)
-                                     ? session->workspace->settings->compression
+                                     ? hosts->workspace->settings->compression
                                      : IMG_GZIP;
     g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
     ImgPublication publication = {image, assembly, build, work->builder->plan->spec->platform,
                                   .compression = compression};
-    g_autoptr(ImgArtifact) pushed =
-        img_publish_image(session, task, published, &publication, error);
+    g_autoptr(ImgArtifact) pushed = img_publish_image(hosts, task, published, &publication, error);
     return pushed ? IMG_ONCE_YES : NULL;
 }
 
-void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan)
+void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan)
 {
     ImgPlanBuilder builder = {
-        session, plan,
-        .engine = img_session_engine(session, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
+        hosts, plan,
+        .engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
     img_foreach (const ImgPart *, part, plan->target.recipe->parts) {
         g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
         g_autoptr(GError) cause = NULL;
-        if (!img_once(session->once, key, task, push_part, &(Work){&builder, part}, NULL, &cause))
+        if (!img_once(hosts->once, key, task, push_part, &(Work){&builder, part}, NULL, &cause))
             img_task_say(task, IMG_EVENT_NOTE, "the part %s is not cached in the registry: %s",
                          part->id, cause->message);
     }

@@ -15,7 +15,7 @@ ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const
                              GError **error);
 
 /* Pushes those of the plan's parts that the registry lacks. A failure is only a note. */
-void img_parts_publish(ImgSession *session, ImgTask *task, const ImgPlan *plan);
+void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan);
 
 /* When @part was made, in nanoseconds; G_MAXINT64 if it cannot be had. */
 gint64 img_parts_made_at(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part);

@@ -59,30 +59,30 @@ static void check_fleet(const ImgWorkspace *workspace, const ImgPlan *plan)
 static gboolean make_recipe(const ImgPlanner *planner, GError **error)
 {
     ImgPlan *plan = planner->plan;
-    const ImgSession *session = planner->session;
+    ImgHosts *hosts = planner->hosts;
     if (!img_target_make_recipe(planner, error))
         return FALSE;
     g_strlcpy(plan->run.key, plan->target.recipe->key, sizeof plan->run.key);
     plan->run.needs_gpu = img_spec_needs_gpu(plan->spec);
-    return img_checks_hash(session->checks_hasher, plan->spec, &plan->run, error);
+    return img_checks_hash(hosts->checks_hasher, plan->spec, &plan->run, error);
 }
 
 static gboolean work_out(const ImgPlanner *planner, GError **error)
 {
     ImgPlanDepth depth = planner->depth;
-    ImgSession *session = planner->session;
+    ImgHosts *hosts = planner->hosts;
     ImgPlan *plan = planner->plan;
     if (!img_task_check(planner->task, error) || !img_spec_accept(plan->spec, error))
         return FALSE;
     if (depth >= IMG_PLAN_ACTION) {
-        plan->published = img_ancestry_published(session, planner->task, plan->spec, error);
+        plan->published = img_ancestry_published(hosts, planner->task, plan->spec, error);
         if (!plan->published)
             return FALSE;
     }
 
     if (!img_target_find_base(planner, error))
         return FALSE;
-    check_fleet(session->workspace, plan);
+    check_fleet(planner->inputs->workspace, plan);
     if (!img_problems_accept(plan->problems, error))
         return FALSE;
     if (depth == IMG_PLAN_BASE)
@@ -91,7 +91,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
     if (!make_recipe(planner, error))
         return FALSE;
     if (plan->published)
-        return img_action_choose(session, planner->task, plan, depth, error);
+        return img_action_choose(hosts, planner->task, plan, depth, error);
     plan->decision =
         (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY, .refresh = plan->is_rebuilt};
     plan->reason = img_decision_explain(&plan->decision);
@@ -99,13 +99,13 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
 }
 
 /* Takes @spec. */
-static ImgPlan *start_plan(const ImgSession *session, ImgSpec *spec)
+static ImgPlan *start_plan(const ImgPlanInputs *inputs, ImgSpec *spec)
 {
-    ImgPlan *plan = g_new0(ImgPlan, 1);
+    ImgPlan *plan = g_atomic_rc_box_new0(ImgPlan);
     plan->spec = spec;
     plan->problems = img_problems_copy(spec->problems);
-    plan->run = session->run;
-    plan->run.at_revision = session->options.at_revision;
+    plan->run = inputs->run;
+    plan->is_chosen = img_inputs_choose(inputs, spec);
     return plan;
 }
 
@@ -116,72 +116,75 @@ static void refuse(ImgPlan *plan)
 }
 
 /* Takes @spec. */
-static ImgPlan *plan_leaf(ImgSession *session, ImgTask *task, ImgSpec *spec,
-                          const ImgLockEntry *entry, ImgPlanDepth depth)
+static ImgPlan *plan_leaf(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          ImgSpec *spec, const ImgLockEntry *entry, ImgPlanDepth depth)
 {
-    ImgPlan *plan = start_plan(session, spec);
+    ImgPlan *plan = start_plan(inputs, spec);
     plan->run.is_member = spec->platforms->len > 1;
     plan->run.platform = spec->platform;
-    plan->is_rebuilt = img_session_rebuilds(session, spec);
-    if (!work_out(&(ImgPlanner){session, task, plan, entry, depth}, &plan->error))
+    plan->renews_parts = inputs->rebuild;
+    plan->is_rebuilt =
+        inputs->rebuild && plan->is_chosen && !img_list_has(inputs->implied, spec->name);
+    if (!work_out(&(ImgPlanner){hosts, task, inputs, plan, entry, depth}, &plan->error))
         refuse(plan);
     return plan;
 }
 
-static ImgPlan *plan_whole(ImgSession *session, ImgTask *task, const char *name,
-                           const ImgLock *lock, ImgPlanDepth depth)
+static ImgPlan *plan_whole(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, ImgPlanDepth depth)
 {
-    ImgSpec *spec = img_spec_new(session->workspace, name);
+    ImgSpec *spec = img_spec_new(inputs->workspace, name);
     if (spec->platforms->len == 1)
-        return plan_leaf(session, task, spec, img_map_find(lock, spec->id), depth);
+        return plan_leaf(hosts, task, inputs, spec, img_inputs_locked(inputs, spec), depth);
 
-    ImgPlan *plan = start_plan(session, spec);
+    ImgPlan *plan = start_plan(inputs, spec);
     plan->members = img_array_new(img_plan_free);
     img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        ImgSpec *member = img_spec_new_on(session->workspace, name, platform);
-        g_ptr_array_add(plan->members,
-                        plan_leaf(session, task, member, img_map_find(lock, member->id), depth));
+        ImgSpec *member = img_spec_new_on(inputs->workspace, name, platform);
+        g_ptr_array_add(plan->members, plan_leaf(hosts, task, inputs, member,
+                                                 img_inputs_locked(inputs, member), depth));
     }
-    if (!img_index_plan(session, task, plan, depth, &plan->error))
+    if (!img_index_plan(hosts, task, plan, depth, &plan->error))
         refuse(plan);
     return plan;
 }
 
-ImgPlan *img_plan_new(ImgSession *session, ImgTask *task, const char *name, const ImgLock *lock,
+ImgPlan *img_plan_new(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
                       ImgPlanDepth depth)
 {
-    ImgPlan *plan = plan_whole(session, task, name, lock, depth);
-    if (depth == IMG_PLAN_CONFIRMED)
-        img_source_set(session, plan);
+    ImgPlan *plan = plan_whole(hosts, task, inputs, name, depth);
+    if (depth == IMG_PLAN_CONFIRMED || inputs->with_source)
+        img_source_set(hosts, inputs, plan);
     return plan;
 }
 
-ImgPlan *img_plan_new_with(ImgSession *session, ImgTask *task, const char *id,
-                           const ImgLockEntry *entry, ImgPlanDepth depth)
+ImgPlan *img_plan_new_with(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *id, const ImgLockEntry *entry, ImgPlanDepth depth)
 {
-    return plan_leaf(session, task, img_spec_new_by_id(session->workspace, id), entry, depth);
+    return plan_leaf(hosts, task, inputs, img_spec_new_by_id(inputs->workspace, id), entry, depth);
 }
 
 /* Takes @spec. */
-static ImgPlan *plan_checks(const ImgSession *session, ImgSpec *spec)
+static ImgPlan *plan_checks(ImgHosts *hosts, const ImgPlanInputs *inputs, ImgSpec *spec)
 {
-    ImgPlan *plan = start_plan(session, spec);
+    ImgPlan *plan = start_plan(inputs, spec);
     plan->decision = img_decision_for(IMG_REASON_CHECKS_CHANGED, NULL);
     if (!img_spec_accept(spec, &plan->error))
         return plan;
     plan->run.needs_gpu = img_spec_needs_gpu(spec);
-    img_checks_hash(session->checks_hasher, spec, &plan->run, &plan->error);
+    img_checks_hash(hosts->checks_hasher, spec, &plan->run, &plan->error);
     return plan;
 }
 
-ImgPlan *img_plan_of_published(ImgSession *session, ImgTask *task, const char *name)
+ImgPlan *img_plan_of_published(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                               const char *name)
 {
-    ImgPlan *plan = plan_checks(session, img_spec_new(session->workspace, name));
+    ImgPlan *plan = plan_checks(hosts, inputs, img_spec_new(inputs->workspace, name));
     if (!plan->error && plan->spec->platforms->len > 1) {
         plan->members = img_array_new(img_plan_free);
         img_foreach (const ImgPlatform *, platform, plan->spec->platforms) {
             ImgPlan *member =
-                plan_checks(session, img_spec_new_on(session->workspace, name, platform));
+                plan_checks(hosts, inputs, img_spec_new_on(inputs->workspace, name, platform));
             member->run.is_member = TRUE;
             g_ptr_array_add(plan->members, member);
         }
@@ -189,7 +192,7 @@ ImgPlan *img_plan_of_published(ImgSession *session, ImgTask *task, const char *n
     }
     /* A name that the workspace cannot read has no checks, but may have builds. */
     g_clear_error(&plan->error);
-    plan->published = img_ancestry_published(session, task, plan->spec, &plan->error);
+    plan->published = img_ancestry_published(hosts, task, plan->spec, &plan->error);
     if (!plan->published)
         return plan;
     plan->run.short_stamps = plan->published->destination->short_stamps;
@@ -216,14 +219,17 @@ GPtrArray *img_plans_leaves(const GPtrArray *plans)
     return leaves;
 }
 
-const ImgPlan *img_plan_chosen(const ImgSession *session, const ImgPlan *plan, GError **error)
+const ImgPlan *img_plan_chosen(const ImgPlanInputs *inputs, const ImgPlan *plan, GError **error)
 {
     g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
     img_foreach (const ImgPlan *, leaf, leaves) {
-        if (img_session_takes(session, leaf->spec))
+        if (leaf->is_chosen)
             return leaf;
     }
-    g_autofree char *wanted = img_list_join(session->options.platforms, " or ");
+    g_autoptr(ImgList) platforms = img_list_new();
+    img_foreach (const ImgPlatform *, platform, inputs->platforms)
+        g_ptr_array_add(platforms, img_platform_format(platform));
+    g_autofree char *wanted = img_list_join(platforms, " or ");
     return img_fail_null(error, IMG_ERROR_INVALID, "%s is not made for %s; see its `platforms`",
                          plan->spec->name, wanted);
 }
@@ -255,10 +261,10 @@ const ImgBuild *img_plan_held(const ImgPlan *plan)
     return held || plan->decision.reason != IMG_REASON_HELD ? held : plan->decision.build;
 }
 
-void img_plan_free(ImgPlan *plan)
+static void plan_clear(gpointer data)
 {
-    if (!plan)
-        return;
+    ImgPlan *plan = data;
+    img_plan_free(plan->target.parent_plan);
     img_spec_free(plan->spec);
     img_array_free(plan->problems);
     img_lock_entry_free(plan->target.pins);
@@ -268,14 +274,19 @@ void img_plan_free(ImgPlan *plan)
     img_published_free(plan->published);
     g_clear_error(&plan->error);
     g_free(plan->reason);
-    g_free(plan);
+}
+
+void img_plan_free(ImgPlan *plan)
+{
+    if (plan)
+        g_atomic_rc_box_release_full(plan, plan_clear);
 }
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     const ImgList *names;
-    const ImgLock *lock;
     ImgPlanDepth depth;
     ImgPlanFunc take;
     void *data;
@@ -284,17 +295,17 @@ typedef struct {
 static void plan_one(gsize index, void *data)
 {
     const Batch *batch = data;
-    ImgPlan *plan = img_plan_new(batch->session, batch->task, batch->names->pdata[index],
-                                 batch->lock, batch->depth);
+    ImgPlan *plan = img_plan_new(batch->hosts, batch->task, batch->inputs,
+                                 batch->names->pdata[index], batch->depth);
     batch->take(plan, index, batch->data);
 }
 
-void img_plan_each(ImgSession *session, ImgTask *task, const ImgList *names, const ImgLock *lock,
-                   ImgPlanDepth depth, ImgPlanFunc take, void *data)
+void img_plan_each(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                   const ImgList *names, ImgPlanDepth depth, ImgPlanFunc take, void *data)
 {
-    guint connections = depth >= IMG_PLAN_ACTION ? img_session_connections(session) : 0;
+    guint connections = depth >= IMG_PLAN_ACTION ? img_hosts_connections(hosts) : 0;
     img_parallel(names->len, connections > 0 ? connections : THREADS, plan_one,
-                 &(Batch){session, task, names, lock, depth, take, data});
+                 &(Batch){hosts, task, inputs, names, depth, take, data});
 }
 
 static void keep_plan(ImgPlan *plan, gsize index, void *plans)
@@ -302,12 +313,12 @@ static void keep_plan(ImgPlan *plan, gsize index, void *plans)
     ((GPtrArray *)plans)->pdata[index] = plan;
 }
 
-GPtrArray *img_plan_many(ImgSession *session, ImgTask *task, const ImgList *names,
-                         const ImgLock *lock, ImgPlanDepth depth)
+GPtrArray *img_plan_many(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                         const ImgList *names, ImgPlanDepth depth)
 {
     GPtrArray *plans = img_array_new(img_plan_free);
     g_ptr_array_set_size(plans, (gint)names->len);
-    img_plan_each(session, task, names, lock, depth, keep_plan, plans);
+    img_plan_each(hosts, task, inputs, names, depth, keep_plan, plans);
     return plans;
 }
 

@@ -45,14 +45,14 @@ static gpointer build_steps(ImgTask *task, void *data, GError **error)
     const Steps *steps = data;
     const ImgPlanBuilder *builder = steps->builder;
     g_autoptr(ImgContext) context = img_context_for_steps(
-        builder->session->workspace, builder->plan->target.recipe, steps->length);
+        builder->hosts->workspace, builder->plan->target.recipe, steps->length);
     g_autofree char *tag = g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
 static const ImgLocalImage *build_steps_once(Steps *steps, ImgTask *task, GError **error)
 {
-    return img_once(steps->builder->session->once, steps->id, task, build_steps, steps,
+    return img_once(steps->builder->hosts->once, steps->id, task, build_steps, steps,
                     (GDestroyNotify)img_local_image_free, error);
 }
 
@@ -141,15 +141,15 @@ static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
     return !steps.id || build_steps_once(&steps, task, error) != NULL;
 }
 
-ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_solution(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                     const ImgPackageStep *step, const ImgFileSet *orders,
                                     const char *tag, GError **error)
 {
-    ImgPlanBuilder builder = {session, .plan = plan};
+    ImgPlanBuilder builder = {hosts, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare_for(&builder, task, step, error))
         return NULL;
     g_autoptr(ImgContext) context =
-        img_context_for_solving(session->workspace, plan->target.recipe, step);
+        img_context_for_solving(hosts->workspace, plan->target.recipe, step);
     img_fileset_add_all(context->files, orders);
     return img_builder_run(&builder, task, context, tag,
                            step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
@@ -168,11 +168,11 @@ static char *name_steps(Steps *steps, ImgTask *task, GError **error)
     return g_strconcat(IMG_LOCAL "resumed:", tag, NULL);
 }
 
-ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_draft(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const GPtrArray *left_out, const char *tag,
                                  GError **error)
 {
-    ImgPlanBuilder builder = {session, .plan = plan};
+    ImgPlanBuilder builder = {hosts, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
@@ -187,20 +187,20 @@ ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPl
     if (last.id && !built)
         return NULL;
     g_autoptr(ImgContext) context =
-        img_context_for_draft(session->workspace, recipe, left_out, built, last.length);
+        img_context_for_draft(hosts->workspace, recipe, left_out, built, last.length);
     return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
-ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error)
 {
     const ImgRecipe *recipe = plan->target.recipe;
-    ImgPlanBuilder builder = {session, .plan = plan};
+    ImgPlanBuilder builder = {hosts, .plan = plan};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
-    g_autoptr(ImgMap) labels = img_labels_make(session->workspace, plan, build);
-    g_autoptr(ImgContext) context = img_context_for_image(session->workspace, recipe, labels);
+    g_autoptr(ImgMap) labels = img_labels_make(hosts->workspace, plan, build);
+    g_autoptr(ImgContext) context = img_context_for_image(hosts->workspace, recipe, labels);
     g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
     ImgBuildMode mode =
         plan->decision.refresh && recipe->own_dockerfile ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;

@@ -8,18 +8,18 @@
 ImgMap *img_produce_find_shared(const GPtrArray *plans);
 
 /* The new image is tagged IMG_LOCAL<name>:<build>. @shared is from the function above. */
-ImgLocalImage *img_produce_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const char *build, GError **error);
 
 /* The same as img_context_for_draft() has it, tagged @tag. */
-ImgLocalImage *img_produce_draft(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_draft(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                  const ImgMap *shared, const GPtrArray *left_out, const char *tag,
                                  GError **error);
 
 /* Runs the plan's recipe as far as its package @step, which is also given the files @orders: see
  * images/runtime/packages/install.sh. The new image, tagged @tag, holds what the step has solved.
  */
-ImgLocalImage *img_produce_solution(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_solution(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                                     const ImgPackageStep *step, const ImgFileSet *orders,
                                     const char *tag, GError **error);
 

@@ -68,7 +68,7 @@ static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves
     img_foreach (const ImgTagMove *, move, moves) {
         if (!move->movable)
             continue;
-        if (!img_signer_allows(promoter->session, promoter->task, promoter->published, move->digest,
+        if (!img_signer_allows(promoter->hosts, promoter->task, promoter->published, move->digest,
                                may, error))
             return FALSE;
         if (*may)

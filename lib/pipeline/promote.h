@@ -7,7 +7,7 @@
 
 /* One image's run, from its plan onwards. */
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const ImgPlan *plan;
     ImgPublished *published; /* A copy of the plan's, kept up to date. */

@@ -8,7 +8,7 @@
 enum { CLEANUP_LIMIT_S = 30 };
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     ImgEngine *engine;
     const ImgPublication *publication;
@@ -26,9 +26,8 @@ static gpointer fail_to_confirm(const Publisher *publisher, const char *digest, 
 static ImgManifest *confirm(const Publisher *publisher, const char *digest, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgManifest) stored =
-        img_registry_manifest(publisher->session->registry, publisher->task, publisher->repository,
-                              publisher->tag, &cause);
+    g_autoptr(ImgManifest) stored = img_registry_manifest(
+        publisher->hosts->registry, publisher->task, publisher->repository, publisher->tag, &cause);
     if (!stored && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
         return img_pass_on_null(error, cause);
     if (!stored || !img_text_is(stored->digest, digest))
@@ -42,7 +41,7 @@ static ImgManifest *push_directly(const Publisher *publisher, GError **error)
     ImgTask *task = publisher->task;
     const ImgStack *base = NULL;
     if (publication->base) {
-        base = img_session_base(publisher->session, task, publication->base, error);
+        base = img_hosts_base(publisher->hosts, task, publication->base, error);
         if (!base)
             return NULL;
     }
@@ -60,21 +59,21 @@ static ImgManifest *push_directly(const Publisher *publisher, GError **error)
                     base,
                     publication->before,
                     publication->neighbour};
-    return img_push_image(publisher->session, task, &push, error);
+    return img_push_image(publisher->hosts, task, &push, error);
 }
 
 static ImgManifest *push_through_engine(const Publisher *publisher, GError **error)
 {
-    ImgSession *session = publisher->session;
+    ImgHosts *hosts = publisher->hosts;
     const ImgLocalImage *image = publisher->publication->local;
-    if (!img_gate_enter(session->engine_pushes, publisher->task, error))
+    if (!img_gate_enter(hosts->engine_pushes, publisher->task, error))
         return NULL;
     g_autofree char *digest = NULL;
     if (img_image_tag(publisher->engine, publisher->task, image->id, publisher->repository,
                       publisher->tag, error))
-        digest = img_image_push(publisher->engine, session->registry, publisher->task,
+        digest = img_image_push(publisher->engine, hosts->registry, publisher->task,
                                 publisher->repository, publisher->tag, error);
-    img_gate_leave(session->engine_pushes);
+    img_gate_leave(hosts->engine_pushes);
 
     g_autofree char *alias = img_ref_format(publisher->repository, publisher->tag);
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
@@ -100,21 +99,21 @@ static ImgManifest *push_either_way(const Publisher *publisher, GError **error)
     return push_through_engine(publisher, error);
 }
 
-ImgArtifact *img_publish_image(ImgSession *session, ImgTask *task, ImgPublished *published,
+ImgArtifact *img_publish_image(ImgHosts *hosts, ImgTask *task, ImgPublished *published,
                                const ImgPublication *publication, GError **error)
 {
     ImgEngine *engine =
-        img_session_engine(session, task, IMG_BUILD_ENGINE, publication->platform, error);
+        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, publication->platform, error);
     if (!engine)
         return NULL;
     g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, publication->build, NULL);
     g_autofree char *whole = img_published_tag(published, tag);
     Publisher publisher = {
-        session, task, engine, publication, published->destination->repository, .tag = whole};
+        hosts, task, engine, publication, published->destination->repository, .tag = whole};
     g_autoptr(ImgManifest) stored = push_either_way(&publisher, error);
     if (!stored)
         return NULL;
-    img_registry_put_aside(session->registry, stored);
+    img_registry_put_aside(hosts->registry, stored);
     img_ledger_learn(published->ledger, tag, stored->digest);
     return img_artifact_new(
         published, &(ImgBuild){.id = (char *)publication->build, .digest = stored->digest});

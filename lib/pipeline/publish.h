@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/move.h"
-#include "pipeline/session.h"
+#include "pipeline/published.h"
 
 typedef struct {
     const ImgLocalImage *local;
@@ -18,7 +18,7 @@ typedef struct {
 
 /* Pushes the image as a new build, and confirms at the registry that it is that image. What cannot
  * be pushed directly is left to the engine. The caller owns the result. */
-ImgArtifact *img_publish_image(ImgSession *session, ImgTask *task, ImgPublished *published,
+ImgArtifact *img_publish_image(ImgHosts *hosts, ImgTask *task, ImgPublished *published,
                                const ImgPublication *publication, GError **error);
 
 /* Adds a mark of @kind, under the checks @hash, to a published image. */

@@ -2,11 +2,37 @@
 
 #include "registry/registry.h"
 
-ImgPublished *img_published_new(ImgRegistry *registry, ImgDestination *destination)
+/* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
+static ImgList *find_with_prefix(const ImgList *sorted, const char *prefix)
 {
-    ImgPublished *published = g_new(ImgPublished, 1);
-    *published = (ImgPublished){registry, destination, img_ledger_new(), .owed = img_moves_new()};
-    return published;
+    gsize low = 0, high = sorted->len;
+    while (low < high) {
+        gsize middle = low + (high - low) / 2;
+        if (strcmp(sorted->pdata[middle], prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    ImgList *found = img_list_new();
+    for (; low < sorted->len && g_str_has_prefix(sorted->pdata[low], prefix); low++)
+        img_list_add(found, sorted->pdata[low]);
+    return found;
+}
+
+ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *name, GError **error)
+{
+    ImgDestination *destination = img_destination_new(hosts->workspace->settings, name, error);
+    if (!destination)
+        return NULL;
+    g_autoptr(ImgPublished) published = g_new(ImgPublished, 1);
+    *published =
+        (ImgPublished){hosts->registry, destination, img_ledger_new(), .owed = img_moves_new()};
+    const ImgList *tags = img_hosts_tags(hosts, task, destination->repository, error);
+    if (!tags)
+        return NULL;
+    g_autoptr(ImgList) own = find_with_prefix(tags, destination->prefix);
+    img_ledger_read(published->ledger, own, destination->prefix);
+    return g_steal_pointer(&published);
 }
 
 ImgPublished *img_published_copy(const ImgPublished *published)

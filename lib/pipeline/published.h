@@ -3,7 +3,7 @@
 
 #include "config/destination.h"
 #include "ledger/move.h"
-#include "registry/client.h"
+#include "pipeline/hosts.h"
 
 typedef struct {
     ImgRegistry *registry; /* Borrowed. */
@@ -13,8 +13,10 @@ typedef struct {
     GPtrArray *ancestors; /* For a child, if they were looked up: see pipeline/ancestry.h. */
 } ImgPublished;
 
-/* The first takes @destination, and has an empty ledger. The caller owns both. */
-ImgPublished *img_published_new(ImgRegistry *registry, ImgDestination *destination);
+/* What was published of @name when this run first listed its tags. The caller owns it. */
+ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *name, GError **error);
+
+/* A copy that learns on its own. The caller owns it. */
 ImgPublished *img_published_copy(const ImgPublished *published);
 
 void img_published_free(ImgPublished *published);

@@ -12,7 +12,7 @@
 enum { THREADS = 8 };
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task; /* Cancelled at the first failure. */
     const ImgPush *push;
     ImgStore *store;
@@ -31,7 +31,7 @@ typedef struct {
     GError *error;
 } Cargo;
 
-/* Where on a host a layer has been put in this session. */
+/* Where on a host a layer has been put in this run. */
 typedef struct {
     ImgDescriptor *blob;
     char *repository;
@@ -63,8 +63,8 @@ static ImgBlob *open_blob(void *data, GError **error)
     if (cargo->bytes.spool)
         blob = img_blob_from_stretch(pusher->task, cargo->bytes, cargo->blob);
     else
-        blob = img_blob_download(pusher->session->registry, pusher->task, cargo->source,
-                                 cargo->blob, error);
+        blob = img_blob_download(pusher->hosts->registry, pusher->task, cargo->source, cargo->blob,
+                                 error);
     if (blob)
         img_blob_watch(blob, count_sent, pusher);
     return blob;
@@ -92,7 +92,7 @@ static char *find_holder(const Cargo *cargo)
         return NULL;
     char *holder = img_holders_find(store->name, cargo->blob->digest);
     if (!holder)
-        holder = img_siblings_find_holder(cargo->pusher->session, cargo->pusher->task, store->name,
+        holder = img_siblings_find_holder(cargo->pusher->hosts, cargo->pusher->task, store->name,
                                           cargo->blob);
     return holder ? holder : g_strdup(cargo->pusher->push->neighbour);
 }
@@ -101,14 +101,14 @@ static gboolean deliver(Cargo *cargo, GError **error)
 {
     Pusher *pusher = cargo->pusher;
     ImgStore *store = pusher->store;
-    if (!img_gate_enter(pusher->session->uploads, pusher->task, error))
+    if (!img_gate_enter(pusher->hosts->uploads, pusher->task, error))
         return FALSE;
     if (look_for(cargo, cargo->blob, error) && !cargo->is_placed) {
         g_autofree char *holder = find_holder(cargo);
         cargo->is_placed = store->type->put_blob(store, pusher->task, cargo->blob, holder,
                                                  open_blob, cargo, error);
     }
-    img_gate_leave(pusher->session->uploads);
+    img_gate_leave(pusher->hosts->uploads);
     return cargo->is_placed;
 }
 
@@ -116,7 +116,7 @@ static gboolean pack(Cargo *cargo, GError **error)
 {
     const Pusher *pusher = cargo->pusher;
     const ImgPush *push = pusher->push;
-    ImgPacking packing = {push->compression, pusher->session->packing.turns};
+    ImgPacking packing = {push->compression, pusher->hosts->packing.turns};
     if (!img_layer_pack(cargo->layer, pusher->task, packing, push->image->spool, error))
         return FALSE;
     cargo->blob = img_descriptor_ref(cargo->layer->blob);
@@ -166,7 +166,7 @@ static gboolean send_layer(Cargo *cargo, GError **error)
     g_autofree char *key = g_strdup_printf("layer %s %d %s", pusher->store->host, push->compression,
                                            cargo->layer ? cargo->diff_id : cargo->blob->digest);
     g_autoptr(GError) cause = NULL;
-    const Placed *placed = img_once(pusher->session->once, key, pusher->task, send_first, cargo,
+    const Placed *placed = img_once(pusher->hosts->once, key, pusher->task, send_first, cargo,
                                     (GDestroyNotify)placed_free, &cause);
     if (cargo->is_placed)
         return TRUE;
@@ -241,12 +241,11 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
     return blobs;
 }
 
-ImgManifest *img_push_image(ImgSession *session, ImgTask *parent, const ImgPush *push,
-                            GError **error)
+ImgManifest *img_push_image(ImgHosts *hosts, ImgTask *parent, const ImgPush *push, GError **error)
 {
-    g_autoptr(ImgStore) store = img_store_in_registry(session->registry, push->repository);
+    g_autoptr(ImgStore) store = img_store_in_registry(hosts->registry, push->repository);
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
-    Pusher pusher = {session, task, push, .store = store};
+    Pusher pusher = {hosts, task, push, .store = store};
     g_autoptr(ImgMap) blobs = send_blobs(&pusher, error);
     if (!blobs)
         return NULL;

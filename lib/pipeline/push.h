@@ -1,12 +1,12 @@
 /* pipeline/push.h: sending an image to a registry without the engine.
  *
- * A blob is compressed and sent once in a session, however many images have it, and mounted in the
+ * A blob is compressed and sent once in a run, however many images have it, and mounted in the
  * other repositories. One that a repository has is not sent, so a push that was killed goes on
  * where it stopped. The manifest comes last, so no tag ever names an incomplete image. */
 #pragma once
 
 #include "layer/assembly.h"
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 typedef struct {
     const ImgAssembly *image;
@@ -20,5 +20,4 @@ typedef struct {
 } ImgPush;
 
 /* Returns the manifest that the tag now names. */
-ImgManifest *img_push_image(ImgSession *session, ImgTask *parent, const ImgPush *push,
-                            GError **error);
+ImgManifest *img_push_image(ImgHosts *hosts, ImgTask *parent, const ImgPush *push, GError **error);

@@ -3,11 +3,11 @@
 #include "core/secrets.h"
 #include "pipeline/builder.h"
 
-ImgLeaks *img_screen_secrets(const ImgSession *session, const ImgPlan *plan)
+ImgLeaks *img_screen_secrets(ImgHosts *hosts, const ImgPlan *plan)
 {
     ImgLeaks *leaks = img_leaks_new();
     img_map_each (plan->spec->entry->secrets, secret) {
-        g_autoptr(GBytes) value = img_secret_read(secret->item, session->workspace->home, NULL);
+        g_autoptr(GBytes) value = img_secret_read(secret->item, hosts->workspace->home, NULL);
         g_autofree char *title = g_strdup_printf("the secret '%s'", secret->key);
         if (value)
             img_leaks_add(leaks, title, value);

@@ -38,7 +38,7 @@ static gboolean test_latest(ImgJob *job, GError **error)
         return TRUE;
     ImgBuildResult *result = job->result;
     if (!result->log)
-        result->log = img_session_start_log(job->session, job->task, job->plan->spec->title);
+        result->log = img_hosts_start_log(job->hosts, job->task, job->plan->spec->title);
     g_autoptr(ImgBuildResult) found = retest(job, latest);
     gboolean has_failed = found->verdict == IMG_VERDICT_FAILED;
     if (found->error && !has_failed)
@@ -101,7 +101,7 @@ static gboolean move_tags(ImgJob *job, GError **error)
         return TRUE;
     ImgSurvey survey = img_promoter_survey(&job->promoter);
     return img_follow_latest(
-        &survey, img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name), error);
+        &survey, img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name), error);
 }
 
 /* Its trouble is the job's error, or a warning beside the one that the job has. */
@@ -265,16 +265,19 @@ static gboolean look_at_descendant(ImgJob *job, GError **error)
 
 void img_settle_descendant(const ImgJob *ancestor, const char *name)
 {
-    ImgSession *session = ancestor->session;
+    ImgHosts *hosts = ancestor->hosts;
     g_autoptr(ImgTask) task = img_task_child(ancestor->task, name, 0);
-    g_autoptr(ImgPlan) plan = img_plan_of_published(session, task, name);
+    g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, ancestor->inputs, name);
     g_autoptr(ImgBuildResult) result = img_build_result_new(plan);
     g_autoptr(ImgPublished) published = plan->error ? NULL : img_published_copy(plan->published);
-    ImgJob job = {
-        session, task,
-        plan,    ancestor->options,
-        NULL,    {session, task, plan, published, plan->run, .problems = result->problems},
-        result};
+    ImgJob job = {hosts,
+                  task,
+                  ancestor->inputs,
+                  plan,
+                  ancestor->options,
+                  NULL,
+                  {hosts, task, plan, published, plan->run, .problems = result->problems},
+                  result};
     job.promoter.run.with_latest = TRUE;
     if (img_plan_accept(plan, &result->error))
         look_at_descendant(&job, &result->error);

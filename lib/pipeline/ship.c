@@ -20,11 +20,11 @@ ImgStack *img_ship_find_latest(ImgTask *task, const ImgPlan *plan)
     return find_stack(task, plan, img_ledger_digest(plan->published->ledger, IMG_LATEST));
 }
 
-ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgArtifact *img_ship_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                             ImgPublished *published, const ImgMade *made, const char *build,
                             ImgCost *cost, GError **error)
 {
-    const ImgSettings *settings = session->workspace->settings;
+    const ImgSettings *settings = hosts->workspace->settings;
     const ImgRecipe *recipe = plan->target.recipe;
     const char *latest = img_ledger_digest(plan->published->ledger, IMG_LATEST);
     g_autoptr(ImgStack) before = find_stack(task, plan, latest);
@@ -33,10 +33,10 @@ ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *p
     ImgPublication publication = {
         made->local,           made->assembly, build,  plan->spec->platform,
         settings->compression, recipe->origin, before, parts ? parts->repository : NULL};
-    ImgArtifact *artifact = img_publish_image(session, task, published, &publication, error);
+    ImgArtifact *artifact = img_publish_image(hosts, task, published, &publication, error);
     if (!artifact)
         return NULL;
-    img_parts_publish(session, task, plan);
+    img_parts_publish(hosts, task, plan);
 
     g_autoptr(ImgStack) now = find_stack(task, plan, artifact->digest);
     if (now && (before || !latest))

@@ -5,7 +5,7 @@
 
 /* Sets *@cost, if the registry tells, against what `latest` named when the plan was made. The
  * caller owns the result. */
-ImgArtifact *img_ship_image(ImgSession *session, ImgTask *task, const ImgPlan *plan,
+ImgArtifact *img_ship_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                             ImgPublished *published, const ImgMade *made, const char *build,
                             ImgCost *cost, GError **error);
 

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    const ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
     const char *repository, *digest;
     const ImgList *siblings;
@@ -24,7 +24,7 @@ static gpointer list_nearest_first(G_GNUC_UNUSED ImgTask *task, void *data,
                                    G_GNUC_UNUSED GError **error)
 {
     const Search *search = data;
-    const ImgWorkspace *workspace = search->session->workspace;
+    const ImgWorkspace *workspace = search->hosts->workspace;
     g_autoptr(ImgMap) by_distance = img_map_new_of(img_array_free);
     img_list_each (workspace->catalog->names, name) {
         g_autoptr(ImgDestination) sibling = img_destination_new(workspace->settings, name, NULL);
@@ -45,22 +45,22 @@ static void ask_one(gsize index, void *data)
 {
     Search *search = data;
     const char *sibling = search->siblings->pdata[index];
-    if (!search->holder && img_registry_blob_size(search->session->registry, search->task, sibling,
+    if (!search->holder && img_registry_blob_size(search->hosts->registry, search->task, sibling,
                                                   search->digest, NULL) >= 0)
         search->holder = sibling;
 }
 
-char *img_siblings_find_holder(const ImgSession *session, ImgTask *task, const char *repository,
+char *img_siblings_find_holder(ImgHosts *hosts, ImgTask *task, const char *repository,
                                const ImgDescriptor *blob)
 {
     if (blob->size < WORTH_ASKING)
         return NULL;
-    Search search = {session, task, repository, .digest = blob->digest};
+    Search search = {hosts, task, repository, .digest = blob->digest};
     g_autofree char *key = g_strconcat("siblings ", repository, NULL);
-    search.siblings = img_once(session->once, key, task, list_nearest_first, &search,
+    search.siblings = img_once(hosts->once, key, task, list_nearest_first, &search,
                                (GDestroyNotify)img_array_free, NULL);
     gsize affordable = ALWAYS_ASKED + (gsize)(blob->size / BYTES_PER_QUESTION);
-    guint threads = img_registry_connections(session->registry, repository) / LAYERS_AT_ONCE;
+    guint threads = img_registry_connections(hosts->registry, repository) / LAYERS_AT_ONCE;
     img_parallel(MIN(img_count(search.siblings), affordable), MAX(threads, 1), ask_one, &search);
     const char *holder = search.holder;
     return g_strdup(holder);

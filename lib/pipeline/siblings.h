@@ -2,9 +2,9 @@
  * machine that does not remember where it went can mount it too. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 
 /* One of those repositories, other than @repository, that has @blob; or NULL. Those with the most
  * similar names are asked first, and the larger the blob, the more. The caller frees it. */
-char *img_siblings_find_holder(const ImgSession *session, ImgTask *task, const char *repository,
+char *img_siblings_find_holder(ImgHosts *hosts, ImgTask *task, const char *repository,
                                const ImgDescriptor *blob);

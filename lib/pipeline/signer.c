@@ -16,13 +16,12 @@ static gpointer read_key(G_GNUC_UNUSED ImgTask *task, void *data, GError **error
     return key;
 }
 
-gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey **key,
-                        GError **error)
+gboolean img_signer_key(ImgHosts *hosts, ImgTask *task, const ImgKey **key, GError **error)
 {
-    gboolean signs = img_settings_sign(session->workspace->settings);
+    gboolean signs = img_settings_sign(hosts->workspace->settings);
     const ImgKey *read = NULL;
     if (signs)
-        read = img_once(session->once, "signing key", task, read_key, (void *)session->workspace,
+        read = img_once(hosts->once, "signing key", task, read_key, (void *)hosts->workspace,
                         (GDestroyNotify)img_key_free, error);
     if (key)
         *key = read;
@@ -34,16 +33,16 @@ ImgSubject img_signer_subject(ImgTask *task, const ImgPublished *published, cons
     return (ImgSubject){published->registry, task, published->destination->repository, digest};
 }
 
-gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+gboolean img_signer_allows(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                            const char *digest, gboolean *may, GError **error)
 {
-    *may = !img_settings_sign(session->workspace->settings);
+    *may = !img_settings_sign(hosts->workspace->settings);
     if (*may)
         return TRUE;
     ImgSubject subject = img_signer_subject(task, published, digest);
     g_autoptr(GPtrArray) listed = img_attached_survey(&subject, NULL, NULL, error);
     const ImgKey *key = NULL;
-    img_signer_key(session, task, &key, NULL);
+    img_signer_key(hosts, task, &key, NULL);
     *may = img_attestations_is_endorsed(listed, key);
     return listed != NULL;
 }

@@ -1,17 +1,16 @@
-/* pipeline/signer.h: a session's `signing_key`, and what it has signed. */
+/* pipeline/signer.h: the catalog's `signing_key`, and what it has signed. */
 #pragma once
 
 #include "evidence/key.h"
-#include "pipeline/session.h"
+#include "pipeline/published.h"
 #include "sync/attached.h"
 
 /* Sets *@key, which is optional and borrowed. It is NULL if the catalog has none. */
-gboolean img_signer_key(const ImgSession *session, ImgTask *task, const ImgKey **key,
-                        GError **error);
+gboolean img_signer_key(ImgHosts *hosts, ImgTask *task, const ImgKey **key, GError **error);
 
 /* Sets *@may to whether a consumer's tag may move to @digest: the catalog signs nothing, or its
  * key has signed a pass of it. Where the key cannot be read, any key will do. */
-gboolean img_signer_allows(const ImgSession *session, ImgTask *task, const ImgPublished *published,
+gboolean img_signer_allows(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                            const char *digest, gboolean *may, GError **error);
 
 /* It borrows from all three. */

@@ -33,13 +33,13 @@ static void compare(GPtrArray *all, const ImgPlan *now, const ImgPlan *then)
     }
 }
 
-GPtrArray *img_since_find(ImgSession *session, ImgTask *task, const char *revision,
-                          const GPtrArray *plans, GError **error)
+GPtrArray *img_since_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const char *revision, const GPtrArray *plans, GError **error)
 {
     g_autoptr(GPtrArray) affected = img_array_new(affected_free);
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgWorkspace) workspace =
-        img_workspace_open_revision(session->workspace->home, revision, &cause);
+        img_workspace_open_revision(inputs->workspace->home, revision, &cause);
     if (img_error_is(cause, IMG_ERROR_NOT_FOUND)) { /* There was no catalog then. */
         img_foreach (const ImgPlan *, plan, plans)
             compare(affected, plan, NULL);
@@ -47,21 +47,24 @@ GPtrArray *img_since_find(ImgSession *session, ImgTask *task, const char *revisi
     }
     if (!workspace)
         return img_pass_on_null(error, cause);
-    g_autoptr(ImgSession) earlier = img_session_new(workspace, &session->options, NULL, error);
-    if (!earlier)
+    g_autoptr(ImgLock) lock = img_lock_load(workspace->root, error);
+    if (!lock)
         return NULL;
+    g_autoptr(ImgHosts) there = img_hosts_new(workspace, &hosts->options);
+    ImgPlanInputs earlier = *inputs;
+    earlier.workspace = workspace;
+    earlier.lock = lock;
 
     g_autoptr(ImgList) names = img_list_new();
     img_foreach (const ImgPlan *, plan, plans)
         img_list_add(names, plan->spec->name);
-    g_autoptr(GPtrArray) before =
-        img_plan_many(earlier, task, names, earlier->lock, IMG_PLAN_RECIPE);
+    g_autoptr(GPtrArray) before = img_plan_many(there, task, &earlier, names, IMG_PLAN_RECIPE);
     img_foreach (const ImgPlan *, then, before) {
         if (then->error && img_error_status(then->error) != IMG_STATUS_WRONG)
             return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "at %s: %s", revision,
                                  then->error->message);
         const char *name = then->spec->name;
-        gboolean was_added = img_catalog_has(session->workspace->catalog, name) &&
+        gboolean was_added = img_catalog_has(inputs->workspace->catalog, name) &&
                              !img_catalog_has(workspace->catalog, name);
         compare(affected, plans->pdata[then_index], was_added ? NULL : then);
     }

@@ -11,5 +11,5 @@ typedef struct {
 
 /* Of ImgAffected: those of @plans that are refused, or whose key or checks differ from what they
  * were at @revision. The caller owns it. */
-GPtrArray *img_since_find(ImgSession *session, ImgTask *task, const char *revision,
-                          const GPtrArray *plans, GError **error);
+GPtrArray *img_since_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const char *revision, const GPtrArray *plans, GError **error);

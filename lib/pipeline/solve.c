@@ -109,7 +109,7 @@ static gpointer run(ImgTask *task, void *data, GError **error)
     return img_solve_run(task, data, error);
 }
 
-static const ImgPackageSet *solve_step(ImgSession *session, ImgTask *task,
+static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
                                        const ImgSolveRequest *request, const ImgPlan *plan,
                                        const ImgPackageStep *step, GError **error)
 {
@@ -121,28 +121,29 @@ static const ImgPackageSet *solve_step(ImgSession *session, ImgTask *task,
         return set;
 
     g_autofree char *holds = write_holds(request, earlier);
-    ImgSolveRun solving = {session, plan,  step,
-                           earlier, holds, has_same_sources(request, plan, step, earlier)};
+    ImgSolveRun solving = {hosts,           plan,  step,
+                           earlier,         holds, has_same_sources(request, plan, step, earlier),
+                           request->dry_run};
     /* That a part suits only the base that it was solved on is known only afterwards. */
     const char *bases[] = {"", step->wants_on_base};
     for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
         g_autofree char *key = g_strjoin("\n", "solve", question, holds,
                                          solving.same_sources ? "same" : "", bases[i], NULL);
-        set = img_once(session->once, key, task, run, &solving,
-                       (GDestroyNotify)img_package_set_unref, error);
+        set = img_once(hosts->once, key, task, run, &solving, (GDestroyNotify)img_package_set_unref,
+                       error);
         if (!set)
             return NULL;
     }
     return set;
 }
 
-ImgLockEntry *img_solve(ImgSession *session, ImgTask *task, const ImgSolveRequest *request,
-                        GError **error)
+ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const ImgSolveRequest *request, GError **error)
 {
     g_autoptr(ImgLockEntry) entry = img_lock_entry_with_packages(request->images, NULL);
     for (;;) {
         g_autoptr(ImgPlan) plan =
-            img_plan_new_with(session, task, request->name, entry, IMG_PLAN_DRAFT);
+            img_plan_new_with(hosts, task, inputs, request->name, entry, IMG_PLAN_DRAFT);
         if (!img_plan_accept(plan, error))
             return NULL;
         const ImgPackageStep *step = img_solve_next(plan);
@@ -153,24 +154,25 @@ ImgLockEntry *img_solve(ImgSession *session, ImgTask *task, const ImgSolveReques
                 error, IMG_ERROR_INVALID,
                 "the files that %s reads changed while it was being solved; run it again",
                 step->id);
-        const ImgPackageSet *set = solve_step(session, task, request, plan, step, error);
+        const ImgPackageSet *set = solve_step(hosts, task, request, plan, step, error);
         if (!set)
             return NULL;
         img_map_put(entry->packages, step->id, img_package_set_ref(set));
     }
 }
 
-gboolean img_solve_collect(ImgSession *session, ImgTask *task, const char *name,
-                           const ImgLockEntry *entry, const char *id, GError **error)
+gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, const ImgLockEntry *entry, const char *id,
+                           GError **error)
 {
-    g_autoptr(ImgPlan) plan = img_plan_new_with(session, task, name, entry, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan_new_with(hosts, task, inputs, name, entry, IMG_PLAN_RECIPE);
     if (!img_plan_accept(plan, error))
         return FALSE;
     img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
         if (!img_text_is(step->id, id))
             continue;
         g_autoptr(ImgPackageSet) same =
-            img_solve_run(task, &(ImgSolveRun){session, plan, .step = step}, error);
+            img_solve_run(task, &(ImgSolveRun){hosts, plan, .step = step}, error);
         return same != NULL;
     }
     return TRUE;

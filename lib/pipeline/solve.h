@@ -5,9 +5,7 @@
 
 #include "pipeline/plan.h"
 
-enum {
-    IMG_SOLVE_THREADS = 6
-}; /* How many images to solve at once. The session caps their builds. */
+enum { IMG_SOLVE_THREADS = 6 }; /* How many images to solve at once. Their builds are capped too. */
 
 typedef struct {
     const char *name;           /* The id of an image or a member: see spec/platforms.h. */
@@ -17,12 +15,13 @@ typedef struct {
     const ImgMap *released;      /* except these: a set of the ids of resolve/changes.h. */
     const ImgLockEntry *newest;  /* What was solved with no holds; it saves solving again. */
     const ImgMap *known;         /* Other images' answers, from img_solve_gather(). */
+    gboolean dry_run;            /* Nothing is put in the mirror. */
 } ImgSolveRequest;
 
 /* With a mirror, the files are uploaded there. Packages that conflict are IMG_ERROR_INVALID. The
  * caller owns the result. */
-ImgLockEntry *img_solve(ImgSession *session, ImgTask *task, const ImgSolveRequest *request,
-                        GError **error);
+ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const ImgSolveRequest *request, GError **error);
 
 /* Borrowed: the first step of a draft that has no packages yet, or NULL. */
 const ImgPackageStep *img_solve_next(const ImgPlan *plan);
@@ -31,5 +30,6 @@ const ImgPackageStep *img_solve_next(const ImgPlan *plan);
 ImgMap *img_solve_gather(const GPtrArray *plans);
 
 /* Uploads to the mirror the files that @entry has locked for the step @id. */
-gboolean img_solve_collect(ImgSession *session, ImgTask *task, const char *name,
-                           const ImgLockEntry *entry, const char *id, GError **error);
+gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, const ImgLockEntry *entry, const char *id,
+                           GError **error);

@@ -52,7 +52,7 @@ static gboolean take_file(const char *path, ImgStream content, void *data, GErro
         return read_pins(reading->set, content, error);
     g_auto(GStrv) hash = img_text_capture(".*/files/([0-9a-f]{64})", path);
     g_autofree char *digest = hash ? g_strconcat("sha256:", hash[0], NULL) : NULL;
-    return !digest || img_depot_put(reading->run->session, reading->task, digest, content, error);
+    return !digest || img_depot_put(reading->run->hosts, reading->task, digest, content, error);
 }
 
 static void add_order(ImgFileSet *orders, const ImgPackageStep *step, const char *name,
@@ -66,11 +66,11 @@ static void add_order(ImgFileSet *orders, const ImgPackageStep *step, const char
 static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *nonce,
                             const char *tag, GError **error)
 {
-    const ImgSession *session = run->session;
+    ImgHosts *hosts = run->hosts;
     g_autoptr(ImgFileSet) orders = img_fileset_new();
     if (!run->step->set)
         add_order(orders, run->step, "solve", nonce);
-    if (session->workspace->settings->mirror && !session->options.dry_run)
+    if (hosts->workspace->settings->mirror && !run->dry_run)
         add_order(orders, run->step, "keep", nonce);
     if (run->holds)
         add_order(orders, run->step, "earlier.tsv", run->holds);
@@ -78,9 +78,9 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
         add_order(orders, run->step, "same-sources", "");
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     if (!scratch ||
-        !img_depot_fetch(run->session, task, run->earlier, run->step->id, scratch, orders, error))
+        !img_depot_fetch(run->hosts, task, run->earlier, run->step->id, scratch, orders, error))
         return NULL;
-    return img_produce_solution(run->session, task, run->plan, run->step, orders, tag, error);
+    return img_produce_solution(run->hosts, task, run->plan, run->step, orders, tag, error);
 }
 
 char *img_solve_sources(const ImgPlan *plan, const ImgPackageStep *step, const ImgPackageSet *set)
@@ -96,7 +96,7 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     g_autofree char *nonce = g_uuid_string_random(),
                     *tag = g_strconcat(IMG_LOCAL "solution:", nonce, NULL);
     ImgEngine *engine =
-        img_session_engine(run->session, task, IMG_BUILD_ENGINE, run->plan->spec->platform, error);
+        img_hosts_engine(run->hosts, task, IMG_BUILD_ENGINE, run->plan->spec->platform, error);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) image = build(task, run, nonce, tag, error);
@@ -106,7 +106,7 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     g_autofree char *platform = img_platform_format(run->plan->spec->platform);
     g_autoptr(ImgPackageSet) set =
         img_package_set_new(run->earlier ? run->earlier->name : step->id, platform);
-    gboolean read = img_container_read_files(engine, task, tag, run->session->owner, IMG_SOLVED,
+    gboolean read = img_container_read_files(engine, task, tag, run->hosts->owner, IMG_SOLVED,
                                              take_file, &(Reading){run, task, set}, error);
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
     img_image_remove(engine, cleanup, tag, NULL);

@@ -5,12 +5,13 @@
 #include "pipeline/plan.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     const ImgPlan *plan;
     const ImgPackageStep *step;   /* If it has its set already, only the files are wanted. */
     const ImgPackageSet *earlier; /* These two may be NULL. */
     const char *holds;     /* The text of earlier.tsv: see images/runtime/packages/install.sh. */
     gboolean same_sources; /* The earlier files may stay where their servers have dropped them. */
+    gboolean dry_run;      /* Nothing is put in the mirror. */
 } ImgSolveRun;
 
 /* What @set records of where @step of @plan looks for packages. The caller frees it. */

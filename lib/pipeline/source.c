@@ -126,25 +126,25 @@ static gboolean is_locked(const ImgLockEntry *entry, const ImgPin *pin)
 
 /* The images that a plan takes from elsewhere than the lock. Which micromamba it takes is the
  * release's choice, unless the catalog makes it. */
-static void add_resolved(ImgMap *ids, const ImgSession *session, const ImgPlan *plan)
+static void add_resolved(ImgMap *ids, const ImgPlanInputs *inputs, const ImgPlan *plan)
 {
     gboolean chooses_all = plan->spec->entry->dockerfile ||
-                           img_catalog_names_base(session->workspace->catalog, "micromamba");
+                           img_catalog_names_base(inputs->workspace->catalog, "micromamba");
     g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
     img_foreach (const ImgPlan *, leaf, leaves) {
         g_autoptr(GPtrArray) pins = img_lock_entry_pins(leaf->target.pins);
         img_foreach (const ImgPin *, pin, pins) {
             gboolean counts = chooses_all || pin == leaf->target.pins->base;
-            if (counts && !is_locked(img_map_find(session->lock, leaf->spec->id), pin))
+            if (counts && !is_locked(img_map_find(inputs->lock, leaf->spec->id), pin))
                 img_map_set(ids, pin->manifest, "resolved");
         }
     }
 }
 
 /* Canonical text, or NULL. @plan is NULL for the images under the one that is planned. */
-static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgPlan *plan)
+static char *describe(const ImgPlanInputs *inputs, const ImgSpec *spec, const ImgPlan *plan)
 {
-    const ImgWorkspace *workspace = session->workspace;
+    const ImgWorkspace *workspace = inputs->workspace;
     const ImgEntry *entry = spec->entry;
     g_autoptr(ImgMap) ids = img_map_new();
     if (entry->dockerfile &&
@@ -153,22 +153,22 @@ static char *describe(const ImgSession *session, const ImgSpec *spec, const ImgP
     if (!add_requirements(ids, workspace, entry) || !add_named_files(ids, workspace, entry))
         return NULL;
     add_own_recipes(ids, workspace, spec);
-    add_locked(ids, session->lock, spec->name);
+    add_locked(ids, inputs->lock, spec->name);
     if (plan)
-        add_resolved(ids, session, plan);
+        add_resolved(ids, inputs, plan);
     g_autofree char *written = img_catalog_describe(workspace->catalog, spec->name);
     return img_canonical("[%s,%r,%m]", spec->name, written, ids);
 }
 
 /* It goes by the entries, since a spec whose name this release cannot read has no parent. */
-static char *describe_lineage(const ImgSession *session, const ImgPlan *plan)
+static char *describe_lineage(const ImgPlanInputs *inputs, const ImgPlan *plan)
 {
     g_autoptr(ImgList) all = img_list_new();
-    g_ptr_array_add(all, describe(session, plan->spec, plan));
+    g_ptr_array_add(all, describe(inputs, plan->spec, plan));
     g_autofree char *under = g_strdup(plan->spec->entry->from);
     while (under && all->len <= IMG_LINEAGE_LIMIT) {
-        g_autoptr(ImgSpec) spec = img_spec_new(session->workspace, under);
-        g_ptr_array_add(all, describe(session, spec, NULL));
+        g_autoptr(ImgSpec) spec = img_spec_new(inputs->workspace, under);
+        g_ptr_array_add(all, describe(inputs, spec, NULL));
         img_text_assign(&under, spec->entry->from);
     }
     return g_ptr_array_find(all, NULL, NULL) ? NULL : img_canonical("%l", all);
@@ -185,18 +185,18 @@ static void set_hashes(ImgRun *run, const char *described, const char *testers,
     g_strlcpy(run->gpu_source, on_gpu, sizeof run->gpu_source);
 }
 
-void img_source_set(const ImgSession *session, ImgPlan *plan)
+void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan *plan)
 {
-    g_autofree char *described = describe_lineage(session, plan);
+    g_autofree char *described = describe_lineage(inputs, plan);
     if (!described)
         return;
     g_autoptr(ImgList) fleet = img_list_new();
-    img_foreach (const ImgMachine *, machine, session->workspace->settings->fleet)
+    img_foreach (const ImgMachine *, machine, inputs->workspace->settings->fleet)
         img_list_add(fleet, machine->as_written);
-    g_autofree char *testers = img_canonical("[%l,%b]", fleet, session->gpu_policy == IMG_GPU_OFF);
+    g_autofree char *testers = img_canonical("[%l,%b]", fleet, hosts->gpu_policy == IMG_GPU_OFF);
     g_autofree char *release =
         img_canonical_hash(IMG_RELEASE_HASH_LENGTH, "[%s,%s,%s]", IMG_RELEASE_COMMIT,
-                           img_probe_hash(), session->workspace->installed_hash);
+                           img_probe_hash(), inputs->workspace->installed_hash);
     set_hashes(&plan->run, described, testers, NULL);
     g_strlcpy(plan->run.release, release, sizeof plan->run.release);
     img_foreach (ImgPlan *, member, plan->members) {

@@ -9,4 +9,4 @@
 
 /* Sets the two source hashes and the release in the runs of @plan and of its members. The plan may
  * be refused. They stay "" if a file that the entry names cannot be read. */
-void img_source_set(const ImgSession *session, ImgPlan *plan);
+void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan *plan);

@@ -7,7 +7,7 @@ static const ImgPin *find_other(const ImgPlanner *planner, const char *reference
 {
     const ImgPin *pin = planner->locked ? img_map_find(planner->locked->others, reference) : NULL;
     if (!pin)
-        pin = img_resolver_pin(planner->session->resolver, planner->task, reference,
+        pin = img_resolver_pin(planner->hosts->resolver, planner->task, reference,
                                planner->plan->spec->platform, error);
     if (!pin)
         g_prefix_error(error, "cannot find %s: ", reference);
@@ -33,12 +33,12 @@ static const ImgPin *pin_other(const char *reference, gboolean optional, void *d
 /* Where upstream has nothing left, a base that was mirrored for the same question still serves. */
 static const ImgPin *resolve_base(const ImgPlanner *planner, const char *wants, GError **error)
 {
-    const ImgSession *session = planner->session;
+    const ImgPlanInputs *inputs = planner->inputs;
     const ImgPin *base =
-        img_resolver_base(session->resolver, planner->task, planner->plan->spec, error);
-    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) || !session->workspace->settings->mirror)
+        img_resolver_base(planner->hosts->resolver, planner->task, planner->plan->spec, error);
+    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) || !inputs->workspace->settings->mirror)
         return base;
-    img_map_each (session->lock, pair) {
+    img_map_each (inputs->lock, pair) {
         const ImgLockEntry *entry = pair->item;
         if (img_text_is(entry->wants, wants) && entry->base->mirrored) {
             g_clear_error(error);
@@ -76,7 +76,7 @@ static gboolean choose_base(const ImgPlanner *planner, GError **error)
     ImgPlan *plan = planner->plan;
     if (plan->spec->parent)
         return choose_parent(planner, error);
-    const ImgWorkspace *workspace = planner->session->workspace;
+    const ImgWorkspace *workspace = planner->inputs->workspace;
     g_autofree char *wants = img_resolver_question(workspace, plan->spec);
     if (take_locked(planner, wants))
         return TRUE;
@@ -118,7 +118,7 @@ gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
         return FALSE;
 
     const ImgPin *base = target->pins->base;
-    if (target->locked && planner->session->workspace->settings->mirror && !base->mirrored)
+    if (target->locked && planner->inputs->workspace->settings->mirror && !base->mirrored)
         img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "not-mirrored",
                              "its base is not in the mirror yet; run 'imgctl lock'");
     if (plan->spec->entry->dockerfile && !target->own_base && !target->parent &&
@@ -132,13 +132,13 @@ gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
 /* An image that the lock cannot know of yet is built with the newest packages. */
 static gboolean pins_packages(const ImgPlanner *planner)
 {
-    const ImgSession *session = planner->session;
-    if (!session->workspace->settings->pin_packages || planner->plan->spec->entry->dockerfile)
+    const ImgPlanInputs *inputs = planner->inputs;
+    if (!inputs->workspace->settings->pin_packages || planner->plan->spec->entry->dockerfile)
         return FALSE;
     if (planner->depth == IMG_PLAN_DRAFT || planner->locked)
         return TRUE;
-    gboolean is_listed = img_catalog_has(session->workspace->catalog, planner->plan->spec->name);
-    if (is_listed && img_map_size(session->lock) > 0)
+    gboolean is_listed = img_catalog_has(inputs->workspace->catalog, planner->plan->spec->name);
+    if (is_listed && img_map_size(inputs->lock) > 0)
         return TRUE;
     img_plan_add_problem(planner->plan, IMG_PROBLEM_WARNING, "unlocked",
                          "its packages are not locked; %srun 'imgctl lock'",
@@ -173,7 +173,7 @@ gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
     ImgRecipeSources sources = {target->own_base ? NULL : base, pin_other, (void *)planner,
                                 pins_packages(planner),
                                 planner->locked ? planner->locked->packages : NULL};
-    target->recipe = img_recipe_new(planner->session->workspace, plan->spec, &sources, error);
+    target->recipe = img_recipe_new(planner->inputs->workspace, plan->spec, &sources, error);
     if (!target->recipe || !img_task_check(planner->task, error))
         return FALSE;
     img_foreach (const ImgProblem *, problem, target->recipe->problems)

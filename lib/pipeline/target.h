@@ -4,8 +4,9 @@
 #include "pipeline/plan.h"
 
 typedef struct {
-    ImgSession *session;
+    ImgHosts *hosts;
     ImgTask *task;
+    const ImgPlanInputs *inputs;
     ImgPlan *plan;
     const ImgLockEntry *locked; /* May be NULL. */
     ImgPlanDepth depth;

@@ -1,7 +1,7 @@
-/* pipeline/test.h: verifying an image with a session's engines and settings. */
+/* pipeline/test.h: verifying an image with a run's engines and settings. */
 #pragma once
 
-#include "pipeline/session.h"
+#include "pipeline/hosts.h"
 #include "verify/outcome.h"
 
 typedef struct {
@@ -10,13 +10,14 @@ typedef struct {
     const ImgSpec *spec;
     const ImgLocalImage *image;
     gboolean final;          /* Else it may do without a required GPU. */
-    gboolean inventory;      /* List its packages, even if the session does not ask for that. */
+    gboolean inventory;      /* List its packages. */
+    const ImgList *only;     /* The ids of the only checks to run; may be NULL. */
     const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
 } ImgTestRequest;
 
 /* Runs the checks. Always returns an outcome, which the caller owns. */
-ImgOutcome *img_test_image(ImgSession *session, ImgTask *task, const ImgTestRequest *request);
+ImgOutcome *img_test_image(ImgHosts *hosts, ImgTask *task, const ImgTestRequest *request);
 
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */
-gboolean img_test_require_gpu(ImgSession *session, ImgTask *task, const ImgSpec *spec,
-                              GError **error);
+gboolean img_test_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
+                              const ImgSpec *spec, GError **error);

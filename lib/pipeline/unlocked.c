@@ -71,15 +71,14 @@ static gboolean is_known(const ImgMap *known, const ImgOwner *owner)
     return img_map_get(known, spelt) || img_map_get(known, any_version);
 }
 
-char *img_unlocked_describe(const ImgSession *session, const ImgPlan *plan, const ImgFileTree *tree)
+char *img_unlocked_describe(ImgHosts *hosts, const ImgPlan *plan, const ImgFileTree *tree)
 {
-    if (!session->workspace->settings->pin_packages || !plan->target.locked || !tree)
+    if (!hosts->workspace->settings->pin_packages || !plan->target.locked || !tree)
         return NULL;
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
     g_autoptr(ImgMap) known = img_map_new();
-    add_locked(known, plan->target.pins);
-    for (const ImgSpec *parent = plan->spec->parent; parent; parent = parent->parent)
-        add_locked(known, img_map_find(session->lock, parent->id));
+    for (const ImgPlan *each = plan; each; each = each->target.parent_plan)
+        add_locked(known, each->target.pins);
     add_bundled(known, nodes);
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

@@ -43,7 +43,7 @@ static gboolean withdraw(const ImgJob *job, const ImgBuild *build, const ImgKey 
     img_attestations_label(attachments, build->id);
     if (!img_attached_add(&subject, attachments, error))
         return FALSE;
-    const ImgList *tags = img_catalog_tags(job->session->workspace->catalog, job->plan->spec->name);
+    const ImgList *tags = img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name);
     return img_follow_evidence(job->task, published, tags, build->digest, error);
 }
 
@@ -57,7 +57,7 @@ gboolean img_withdraw_failed(ImgJob *job, GError **error)
         if (!build->digest || !img_build_has_failed(build, run))
             continue;
         const ImgKey *key = NULL;
-        if (!img_signer_key(job->session, job->task, &key, error))
+        if (!img_signer_key(job->hosts, job->task, &key, error))
             return FALSE;
         if (key && !withdraw(job, build, key, error))
             return FALSE;

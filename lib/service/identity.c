@@ -14,7 +14,7 @@ static char *resolve_build(const ImgCommandCall *call)
     if (!names)
         return NULL;
     g_autoptr(GPtrArray) plans =
-        img_plan_many(call->session, call->task, names, call->session->lock, IMG_PLAN_RECIPE);
+        img_plan_many(call->hosts, call->task, &call->inputs, names, IMG_PLAN_RECIPE);
     g_autoptr(ImgList) keys = img_list_new();
     img_foreach (const ImgPlan *, plan, plans) {
         if (plan->error && img_error_status(plan->error) != IMG_STATUS_WRONG)
@@ -26,12 +26,13 @@ static char *resolve_build(const ImgCommandCall *call)
 
 static char *resolve_test(const ImgCommandCall *call)
 {
-    g_autofree char *source = img_examine_source(call->session, call->task, IMG_TEST_ENGINE,
-                                                 img_command_argument(call->command, 0), NULL);
+    g_autofree char *source =
+        img_examine_source(call->hosts, call->task, &call->inputs, IMG_TEST_ENGINE,
+                           img_command_argument(call->command, 0), NULL);
     if (!source || strchr(source, '@'))
         return g_steal_pointer(&source);
-    ImgEngine *engine = img_session_engine(call->session, call->task, IMG_TEST_ENGINE,
-                                           img_at(call->session->platforms, 0), NULL);
+    ImgEngine *engine = img_hosts_engine(call->hosts, call->task, IMG_TEST_ENGINE,
+                                         img_at(call->inputs.platforms, 0), NULL);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) image = img_image_inspect(engine, call->task, source, NULL);
@@ -45,8 +46,8 @@ static char *resolve(const ImgCommandCall *call)
     if (call->command->verb == IMG_VERB_TEST)
         return resolve_test(call);
     g_autoptr(GError) cause = NULL;
-    ImgSyncRequest request = img_command_sync_request(call->command);
-    return img_sync_request_sources(call->session, call->task, &request, &cause);
+    ImgSyncRequest request = img_command_sync_request(call);
+    return img_sync_request_sources(call->hosts, call->task, &request, &cause);
 }
 
 char *img_identity_resolve(const char *home, const char *copy, const ImgCommand *command,

@@ -136,13 +136,13 @@ static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *new
     return image;
 }
 
-static void read_packages(ImgSession *session, ImgTask *task, ImgImageNow *image)
+static void read_packages(ImgHosts *hosts, ImgTask *task, ImgImageNow *image)
 {
     g_autoptr(ImgRef) ref = image->ref ? img_ref_parse(image->ref, NULL) : NULL;
     if (ref)
         img_attestations_read_packages(
-            &(ImgSubject){session->registry, task, ref->repository, image->digest},
-            &image->packages, NULL);
+            &(ImgSubject){hosts->registry, task, ref->repository, image->digest}, &image->packages,
+            NULL);
 }
 
 static ImgList *choose_names(ImgService *service, const ImgWorkspace *workspace, const char *name,
@@ -169,12 +169,9 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     g_autoptr(ImgList) names = choose_names(service, workspace, name, error);
     if (!names)
         return NULL;
-    g_autoptr(ImgSession) session =
-        img_session_new(workspace, &(ImgSessionOptions){.without_lock = TRUE}, NULL, error);
-    if (!session)
-        return NULL;
+    g_autoptr(ImgHosts) hosts = img_hosts_new(workspace, &(ImgHostsOptions){0});
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, REGISTRY_LIMIT_S);
-    g_autoptr(GPtrArray) standings = img_standing_find(session, task, names);
+    g_autoptr(GPtrArray) standings = img_standing_find(hosts, task, names);
 
     g_autoptr(ImgPresent) present = img_counted_new(ImgPresent);
     *present = (ImgPresent){.images = img_array_new(image_free)};
@@ -186,7 +183,7 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
             present->unknown = g_strdup(standing->error->message);
     }
     if (name && !present->unknown)
-        read_packages(session, task, present->images->pdata[0]);
+        read_packages(hosts, task, present->images->pdata[0]);
     return g_steal_pointer(&present);
 }
 
