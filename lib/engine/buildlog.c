@@ -8,7 +8,7 @@
 
 enum { LINE_LIMIT = 8192 };
 
-/* What recipe/trust.h and recipe/activation.h put in front of a user's command. */
+/* What recipe/cafile.h and recipe/activation.h put in front of a user's command. */
 #define WRAPPERS                                                                                   \
     "--mount=\\S*/\\.imgctl-trust |\"/bin/sh\", \"\\S*/\\.imgctl-trust/trust\\.sh\", "             \
     "|\"bash\", \"-p\", \"/opt/imgctl/activate\\.sh\", \"[^\"]*\", \"[^\"]*\", (?!\"--record)"

@@ -194,29 +194,28 @@ static void drop_missing_syntax(const ImgComposer *composer, const ImgSource *sy
                      syntax->name);
 }
 
-typedef struct {
-    const ImgComposer *composer;
-    const ImgStages *stages;
-} Rewriting;
-
 /* Each image gets a stand-in, so that the key does not depend on where it is kept. */
-static char *stand_in(const ImgSource *source, void *data, GError **error)
+static gboolean pin_source(const ImgComposer *composer, const ImgStages *stages, ImgSource *source,
+                           GError **error)
 {
-    const Rewriting *rewriting = data;
-    const ImgComposer *composer = rewriting->composer;
+    ImgRecipe *recipe = composer->recipe;
     const ImgPin *pin = composer->sources->base;
     if (!means_base(composer, source)) {
         pin = composer->sources->pin(source->name, FALSE, composer->sources->data, error);
-        if (!pin)
-            return NULL;
+        if (!pin && strchr(source->written, '$'))
+            g_prefix_error(error, "%s: ", source->written);
+        if (!pin) {
+            g_prefix_error(error, "line %u: ", source->step->last_line);
+            return FALSE;
+        }
         g_autofree char *input = g_strconcat("image ", source->name, NULL);
         img_composer_add_input(composer, input, "%s", pin->manifest);
     }
-    if (source == rewriting->stages->origin)
-        composer->recipe->origin = pin;
-    char *name = g_strdup_printf("@IMAGE%zu@", img_map_size(composer->recipe->pins));
-    img_map_put(composer->recipe->pins, name, img_pin_ref(pin));
-    return name;
+    if (source == stages->origin)
+        recipe->origin = pin;
+    source->stand_in = g_strdup_printf("@IMAGE%zu@", img_map_size(recipe->pins));
+    img_map_put(recipe->pins, source->stand_in, img_pin_ref(pin));
+    return TRUE;
 }
 
 /* Adds what of the user's @text is given to the builder. */
@@ -228,17 +227,21 @@ static gboolean add_steps(const ImgComposer *composer, const char *text, GError 
         return FALSE;
     g_autoptr(ImgSteps) needed = img_stages_prune(stages);
     drop_missing_syntax(composer, stages->syntax, needed);
-    recipe->features = img_features_find(needed, recipe->arguments);
-    recipe->escape = img_dockerfile_escape(text);
-    g_autoptr(ImgSteps) steps =
-        img_stages_rewrite(stages, needed, stand_in, &(Rewriting){composer, stages}, error);
-    img_foreach (ImgStep *, step, steps) {
-        /* Its ids may be computed, so nothing tells which secrets it can do without. */
+    img_foreach (ImgSource *, source, stages->sources) {
+        gboolean is_used = source->is_image && g_ptr_array_find(needed, source->step, NULL);
+        if (is_used && !pin_source(composer, stages, source, error))
+            return FALSE;
+    }
+    img_foreach (const ImgStep *, step, needed)
+        img_stages_rewrite(stages, step, recipe->steps);
+    /* Its ids may be computed, so nothing tells which secrets it can do without. */
+    img_foreach (ImgStep *, step, recipe->steps) {
         if (step->secrets == IMG_SECRETS_OPTIONAL)
             step->secrets = IMG_SECRETS_REQUIRED;
-        img_steps_share(recipe->steps, step);
     }
-    return steps != NULL;
+    recipe->features = img_features_find(needed, recipe->arguments);
+    recipe->escape = img_dockerfile_escape(text);
+    return TRUE;
 }
 
 static gboolean add_context(const ImgComposer *composer, GError **error)

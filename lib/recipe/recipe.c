@@ -38,22 +38,6 @@ static void add_common_inputs(const ImgComposer *composer)
     }
 }
 
-static gboolean leaves_files_alone(const ImgStep *step)
-{
-    switch (step->kind) {
-    case IMG_STEP_ARG:
-    case IMG_STEP_CMD:
-    case IMG_STEP_ENTRYPOINT:
-    case IMG_STEP_ENV:
-    case IMG_STEP_EXPOSE:
-    case IMG_STEP_LABEL:
-    case IMG_STEP_USER:
-        return TRUE;
-    default:
-        return FALSE;
-    }
-}
-
 static void find_trailing_parts(ImgRecipe *recipe)
 {
     img_foreach (const ImgStep *, step, recipe->steps) {
@@ -61,7 +45,7 @@ static void find_trailing_parts(ImgRecipe *recipe)
             continue;
         if (step->part)
             g_ptr_array_add(recipe->trailing_parts, (ImgPart *)step->part);
-        else if (!leaves_files_alone(step))
+        else if (step->kind > IMG_STEP_LAST_SETTING)
             g_ptr_array_set_size(recipe->trailing_parts, 0);
     }
 }

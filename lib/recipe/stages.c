@@ -13,8 +13,7 @@
 enum { EXPANSION_LIMIT = 4096 };
 
 typedef struct {
-    char *name; /* In lower case; "" if it has none. */
-    const ImgStep *from;
+    char *name;         /* In lower case; "" if it has none. */
     guint first_source; /* That of its FROM. The rest of its sources follow. */
     gboolean needed;
 } Stage;
@@ -86,8 +85,7 @@ static ImgSource *add_source(const Reader *reader, const ImgStep *step, gsize of
                              const char *written)
 {
     ImgSource *source = g_new(ImgSource, 1);
-    *source =
-        (ImgSource){step, offset, offset + strlen(written), .name = expand(written, reader->known)};
+    *source = (ImgSource){step, offset, g_strdup(written), .name = expand(written, reader->known)};
     g_ptr_array_add(reader->stages->sources, source);
     return source;
 }
@@ -96,12 +94,11 @@ static void read_from(const Reader *reader, const ImgStep *step)
 {
     g_auto(GStrv) from = img_text_capture(
         "(?i)(\\s*FROM" GAP FLAGS "*+)([^\\s\\\\`]+)(?:" GAP "AS" GAP "(\\S+))?.*", step->text);
-    if (!from)
-        return;
     Stage *stage = g_new(Stage, 1);
-    *stage = (Stage){g_ascii_strdown(from[2], -1), step, reader->stages->sources->len, FALSE};
+    *stage = (Stage){g_ascii_strdown(from ? from[2] : "", -1), reader->stages->sources->len, FALSE};
     g_ptr_array_add(reader->stages->stages, stage);
-    add_source(reader, step, strlen(from[0]), from[1]);
+    /* The builder says what is wrong with one that cannot be read. */
+    add_source(reader, step, from ? strlen(from[0]) : 0, from ? from[1] : "scratch");
 }
 
 /* A RUN may have several mounts. */
@@ -125,11 +122,12 @@ static void read_step(Reader *reader, const ImgStep *step)
         img_text_capture("(?i)(\\s*#\\s*syntax\\s*=\\s*)" SOURCE ".*", step->text);
     if (syntax && !reader->past_directives)
         reader->stages->syntax = add_source(reader, step, strlen(syntax[0]), syntax[1]);
-    g_auto(GStrv) argument = img_text_capture("(?i)\\s*ARG\\s(.*)", step->text);
-    if (argument && reader->stages->stages->len == 0)
-        declare(reader, argument[0]);
-    read_from(reader, step);
-    read_copies(reader, step);
+    if (step->kind == IMG_STEP_ARG && step->stage < 0)
+        declare(reader, step->arguments);
+    else if (step->kind == IMG_STEP_FROM)
+        read_from(reader, step);
+    else
+        read_copies(reader, step);
 }
 
 /* The index of the stage called @name among the first @count, or -1. */
@@ -204,7 +202,9 @@ static gboolean choose_target(ImgStages *stages, const char *target, GError **er
 
 static void source_free(ImgSource *source)
 {
+    g_free(source->written);
     g_free(source->name);
+    g_free(source->stand_in);
     g_free(source);
 }
 
@@ -249,21 +249,17 @@ void img_stages_free(ImgStages *stages)
 ImgSteps *img_stages_prune(const ImgStages *stages)
 {
     ImgSteps *kept = img_steps_new();
-    const Stage *stage = NULL, *next = img_at(stages->stages, 0);
-    guint started = 0, end_of_target = 0;
+    guint end_of_target = 0;
     gboolean needs_all = TRUE;
     img_foreach (const ImgStep *, step, stages->steps) {
-        if (next && step == next->from) {
-            stage = next;
-            next = img_at(stages->stages, ++started);
-        }
+        const Stage *stage = step->stage < 0 ? NULL : img_at(stages->stages, step->stage);
         if (!stage || stage->needed) {
             img_steps_share(kept, step);
             end_of_target = kept->len;
             continue;
         }
         needs_all = FALSE;
-        if (step == stage->from)
+        if (step->kind == IMG_STEP_FROM)
             img_steps_add(kept, IMG_STEP_FROM, NULL, "scratch");
         else
             img_steps_add_text(kept, IMG_STEP_COMMENT, "\n");
@@ -275,42 +271,20 @@ ImgSteps *img_stages_prune(const ImgStages *stages)
     return kept;
 }
 
-static gboolean rewrite_step(const ImgStages *stages, const ImgStep *step, ImgImageRewriter rewrite,
-                             void *data, ImgSteps *steps, GError **error)
+void img_stages_rewrite(const ImgStages *stages, const ImgStep *step, ImgSteps *steps)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     gsize done = 0;
     img_foreach (const ImgSource *, source, stages->sources) {
-        if (source->step != step || !source->is_image)
+        if (source->step != step || !source->stand_in)
             continue;
-        g_autofree char *written =
-            g_strndup(step->text + source->start, source->end - source->start);
-        g_autofree char *rewritten = rewrite(source, data, error);
-        if (!rewritten && strchr(written, '$'))
-            g_prefix_error(error, "%s: ", written);
-        if (!rewritten) {
-            g_prefix_error(error, "line %u: ", step->last_line);
-            return FALSE;
-        }
         g_string_append_len(text, step->text + done, (gssize)(source->start - done));
-        g_string_append(text, rewritten);
-        done = source->end;
+        g_string_append(text, source->stand_in);
+        done = source->start + strlen(source->written);
     }
     g_string_append(text, step->text + done);
     if (done > 0)
         img_dockerfile_read_step(steps, text->str, step->heredocs);
     else
         img_steps_share(steps, step);
-    return TRUE;
-}
-
-ImgSteps *img_stages_rewrite(const ImgStages *stages, const ImgSteps *steps,
-                             ImgImageRewriter rewrite, void *data, GError **error)
-{
-    g_autoptr(ImgSteps) rewritten = img_steps_new();
-    img_foreach (const ImgStep *, step, steps) {
-        if (!rewrite_step(stages, step, rewrite, data, rewritten, error))
-            return NULL;
-    }
-    return g_steal_pointer(&rewritten);
 }

@@ -6,10 +6,12 @@
 /* One mention of an image or a stage: in FROM, COPY --from, RUN --mount or "# syntax=". */
 typedef struct {
     const ImgStep *step;
-    gsize start, end;  /* Where it is in the step's text. */
+    gsize start; /* Where it is in the step's text. */
+    char *written;
     char *name;        /* With its ARGs filled in. */
     gboolean is_image; /* Not a stage, nor scratch. */
     gboolean needed;   /* The target is made with it. */
+    char *stand_in;    /* What the caller has put here to be written in its place; else NULL. */
 } ImgSource;
 
 typedef struct {
@@ -31,10 +33,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgStages, img_stages_free)
  * other stages keep their numbers and their lines. The caller owns the list. */
 ImgSteps *img_stages_prune(const ImgStages *stages);
 
-/* Gives what to write in place of an image, or NULL with @error set. */
-typedef char *(*ImgImageRewriter)(const ImgSource *source, void *data, GError **error);
-
-/* @steps, which are some of those of @stages, with what @rewrite gives for each image. The caller
- * owns the list. */
-ImgSteps *img_stages_rewrite(const ImgStages *stages, const ImgSteps *steps,
-                             ImgImageRewriter rewrite, void *data, GError **error);
+/* Adds @step, which is one of those of @stages, to @steps, with its sources' stand-ins. */
+void img_stages_rewrite(const ImgStages *stages, const ImgStep *step, ImgSteps *steps);

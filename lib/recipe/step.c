@@ -3,9 +3,9 @@
 #include "core/canonical.h"
 #include "core/text.h"
 
-const char *const IMG_STEP_KEYWORDS[] = {"ADD", "ARG",    "CMD",  "COPY",    "ENTRYPOINT",
-                                         "ENV", "EXPOSE", "FROM", "LABEL",   "ONBUILD",
-                                         "RUN", "SHELL",  "USER", "WORKDIR", NULL};
+const char *const IMG_STEP_KEYWORDS[] = {"ARG",     "CMD",  "ENTRYPOINT", "ENV",     "EXPOSE",
+                                         "LABEL",   "USER", "ADD",        "COPY",    "FROM",
+                                         "ONBUILD", "RUN",  "SHELL",      "WORKDIR", NULL};
 
 static void step_clear(void *data)
 {

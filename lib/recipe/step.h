@@ -7,19 +7,22 @@
 #include "core/map.h"
 
 typedef enum {
-    IMG_STEP_ADD,
+    /* Settings, which neither read nor change a file. */
     IMG_STEP_ARG,
     IMG_STEP_CMD,
-    IMG_STEP_COPY,
     IMG_STEP_ENTRYPOINT,
     IMG_STEP_ENV,
     IMG_STEP_EXPOSE,
-    IMG_STEP_FROM,
     IMG_STEP_LABEL,
+    IMG_STEP_USER,
+    IMG_STEP_LAST_SETTING = IMG_STEP_USER,
+
+    IMG_STEP_ADD,
+    IMG_STEP_COPY,
+    IMG_STEP_FROM,
     IMG_STEP_ONBUILD,
     IMG_STEP_RUN,
     IMG_STEP_SHELL,
-    IMG_STEP_USER,
     IMG_STEP_WORKDIR,
     IMG_STEP_OTHER,   /* An instruction that nothing here tells apart. */
     IMG_STEP_COMMENT, /* Or empty lines. */

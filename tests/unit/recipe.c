@@ -25,12 +25,6 @@ START_TEST(dockerignore_is_read_as_docker_does)
 }
 END_TEST
 
-static char *bracket(const ImgSource *source, G_GNUC_UNUSED void *data,
-                     G_GNUC_UNUSED GError **error)
-{
-    return g_strconcat("<", source->name, ">", NULL);
-}
-
 static const char *const rewritten[][2] = {
     {"ARG TARGETARCH\nFROM a AS b-arm64\nFROM b-$TARGETARCH\nFROM c:${TARGETARCH}",
      "FROM b-$TARGETARCH\nFROM <c:arm64>"},
@@ -57,7 +51,11 @@ START_TEST(the_images_of_a_dockerfile_are_found)
     img_map_set(arguments, "V", "1");
     img_map_set(arguments, "TARGETARCH", "arm64");
     g_autoptr(ImgStages) stages = img_stages_read(rewritten[_i][0], arguments, NULL, NULL);
-    g_autoptr(ImgSteps) steps = img_stages_rewrite(stages, stages->steps, bracket, NULL, NULL);
+    img_foreach (ImgSource *, source, stages->sources)
+        source->stand_in = source->is_image ? g_strconcat("<", source->name, ">", NULL) : NULL;
+    g_autoptr(ImgSteps) steps = img_steps_new();
+    img_foreach (const ImgStep *, step, stages->steps)
+        img_stages_rewrite(stages, step, steps);
     g_autofree char *text = img_steps_text(steps, steps->len);
     assert_holds(text, rewritten[_i][1]);
 }
