@@ -167,7 +167,7 @@ static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
         return img_map_get(install->variables, "PACKAGES") ||
                img_map_get(install->variables, "NEEDS_FIND") ||
                mentions(files, ".*\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b.*");
-    if (img_text_is(name, "conda.sh"))
+    if (g_str_has_prefix(name, "conda"))
         return mentions(files, ".*\\bconda_\\w+.*");
     if (img_text_is(name, "gpu-builds.txt"))
         return takes_conda(scripts, install);

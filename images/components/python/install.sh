@@ -4,5 +4,5 @@ specs=("python=${VERSION%t}" pip)
 conda_install "$PREFIX" "${specs[@]}"
 cp /opt/imgctl/micromamba "$PREFIX/bin/"
 # With such records, a later install would break what is there without a word.
-! grep -qs '"depends": \[\]' "$PREFIX"/conda-meta/python-[0-9]*.json ||
+[ -n "$(conda_depends "$PREFIX"/conda-meta/python-[0-9]*.json)" ] ||
     echo "micromamba $(/opt/imgctl/micromamba --version) forgets what packages depend on; name 2.6 or newer under \`bases\`." | conflict

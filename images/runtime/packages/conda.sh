@@ -12,6 +12,12 @@ real_mamba() {
         /opt/imgctl/micromamba create -y -r "$img_tmp/mamba" --ssl-verify "$img_ca" "$@"
 }
 
+# conda_read [FILE]: the strings in that JSON, as lines of a path and a text.
+conda_read() { awk -f "$img_given/conda_json.awk" "$@"; }
+
+# conda_depends RECORD: the names of the packages that the one with this record depends on.
+conda_depends() { conda_read "$1" | sed -n 's|^/depends/[0-9]*\t\([A-Za-z0-9_.-]*\).*|\1|p'; }
+
 # conda_cached FOLDER: the packages under it, packed and unpacked.
 conda_cached() {
     local each
@@ -29,7 +35,7 @@ conda_channels() {
         before=$argument
     done
     CONDA_CHANNELS=$(IFS=, && echo "${names[*]}") /opt/imgctl/micromamba info -r "$img_tmp/mamba" --json |
-        sed -n 's|^ *"\(.*://.*\)/noarch",\?$|\1|p' |
+        conda_read | sed -n 's|^/channels/[0-9]*\t\(.*://.*\)/noarch$|\1|p' |
         awk -F/ '{ word = NF > 3 ? $NF : "-"; print word (seen[word]++ ? "~" seen[word] : ""), $0 }'
 }
 
@@ -108,17 +114,19 @@ conda_solve() {
 
 # conda_list_plan PATTERN: the pins of those packages in plan.json whose names match.
 conda_list_plan() {
-    sed -n 's/^ *"\(sha256\|url\)": "\(.*\)",\?$/\1 \2/p' "$img_tmp/plan.json" |
+    conda_read "$img_tmp/plan.json" | sed -n 's|^/actions/LINK/\([0-9]*\)/\([a-z0-9]*\)\t|\1 \2 |p' |
         awk -v OFS='\t' -v pattern="^($1)\$" -v offers="file://$img_tmp/conda/" '
             NR == FNR { words[$2] = words[offers $1] = $1; next }
-            $1 == "sha256" { hash = $2; next }
-            {
-                count = split($2, path, "/"); ending = "/" path[count - 1] "/" path[count]
-                channel = substr($2, 1, length($2) - length(ending))
-                name = path[count]; sub(/-[^-]*$/, "", name)
-                version = name; sub(/.*-/, "", version); sub(/-[^-]*$/, "", name)
-                if (name ~ pattern) print name, version, hash ? hash : "-", channel in words ? words[channel] ending : $2
-                hash = ""
+            { packages[$1]; field[$1, $2] = $3 }
+            END {
+                for (each in packages) {
+                    url = field[each, "url"]; hash = field[each, "sha256"]
+                    count = split(url, path, "/"); ending = "/" path[count - 1] "/" path[count]
+                    channel = substr(url, 1, length(url) - length(ending))
+                    name = path[count]; sub(/-[^-]*$/, "", name)
+                    version = name; sub(/.*-/, "", version); sub(/-[^-]*$/, "", name)
+                    if (name ~ pattern) print name, version, hash ? hash : "-", channel in words ? words[channel] ending : url
+                }
             }' "$img_tmp/channels" -
 }
 
@@ -131,8 +139,7 @@ conda_order() {
     while read -r package url; do
         stem=${url##*/} stem=${stem%%#*} stem=${stem%.conda} stem=${stem%.tar.bz2}
         echo "$package $package"
-        tr -d '\n' <"$(conda_find "$stem")/info/index.json" |
-            sed -n 's/.*"depends": *\[\([^]]*\).*/\1/p' | grep -oE '(^|,) *"[A-Za-z0-9_.-]+' | sed "s/.*\"//; s/\$/ $package/" || true
+        conda_depends "$(conda_find "$stem")/info/index.json" | sed "s/\$/ $package/" || true
     done <"$1" | tsort >"$img_tmp/order" 2>/dev/null || true # It breaks a cycle, and complains.
     awk 'NR == FNR { urls[$1] = $2; next } $1 in urls { print urls[$1] }' "$1" "$img_tmp/order"
 }
