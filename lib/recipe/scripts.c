@@ -171,9 +171,33 @@ static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
         return mentions(files, ".*\\bconda_\\w+.*");
     if (img_text_is(name, "gpu-builds.txt"))
         return takes_conda(scripts, install);
-    if (img_text_is(name, "pip.sh") || img_text_is(name, "pip_report.py"))
+    if (g_str_has_prefix(name, "pip"))
         return mentions(files, ".*\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install).*");
     return TRUE;
+}
+
+/* A lock answers a script's own `pip install` through a function for each pip and Python that it
+ * names. One for any other name would make `command -v` find a program that is not there. */
+static void add_pip_programs(const ImgInstall *install, const ImgFileSet *files, ImgFileSet *given)
+{
+    g_autofree char *path =
+        g_strconcat("components/", install->component->name, "/install.sh", NULL);
+    const ImgFile *script = img_fileset_get(files, path);
+    if (!script || !img_text_matches(".*pip[0-9.]*\"?( +-\\S+)* +install.*", script->text))
+        return;
+    g_autofree char *own = g_strconcat(img_map_get(install->variables, "PREFIX"), "/bin/", NULL);
+    g_autoptr(ImgList) folders = img_list_of("", own, "/opt/conda/bin/"), lines = img_list_new();
+    g_auto(GStrv) pieces = g_regex_split_simple("\\b((?:pip|python)(?:3(?:\\.[0-9]+)?)?)\\b",
+                                                script->text, G_REGEX_RAW, 0);
+    /* Every second piece is a name. */
+    for (guint i = 1; i < g_strv_length(pieces); i += 2) {
+        img_list_each (folders, folder) {
+            g_autofree char *line = g_strdup_printf("%s%s() { through_pip %s%s \"$@\"; }", folder,
+                                                    pieces[i], folder, pieces[i]);
+            img_list_add_once(lines, line);
+        }
+    }
+    add_lines(given, "pip_programs.sh", lines);
 }
 
 static void add_given(const ImgScripts *scripts, const ImgInstall *install, const char *folder,
@@ -187,6 +211,7 @@ static void add_given(const ImgScripts *scripts, const ImgInstall *install, cons
         if (runs_tool(scripts, install, files, path + strlen(TOOLS)))
             img_fileset_add(given, path + strlen(TOOLS), img_fileset_get(sources, path));
     }
+    add_pip_programs(install, files, given);
     if (takes_conda(scripts, install)) {
         add_lines(given, "conda.txt", requested->conda);
         add_lines(given, "channels.txt", requested->channels);

@@ -295,10 +295,6 @@ through_pip() {
     pip_get "${@:2}"
 }
 
-if is_pinning && grep -qsE 'pip[0-9.]*"?( +-[^ ]+)* +install' "$HERE/install.sh"; then
-    while read -r img_program; do
-        for img_program in {,"${img_told[PREFIX]}/bin/",/opt/conda/bin/}"$img_program"; do
-            eval "$img_program() { through_pip $img_program \"\$@\"; }"
-        done
-    done < <(grep -oE '\b(pip|python)(3(\.[0-9]+)?)?\b' "$HERE/install.sh" | sort -u)
-fi
+# For a script that calls `pip install`, imgctl writes a function for each program that it names.
+# shellcheck source=/dev/null
+if is_pinning && [ -f "$img_given/pip_programs.sh" ]; then . "$img_given/pip_programs.sh"; fi
