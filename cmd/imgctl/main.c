@@ -1,3 +1,4 @@
+#include "commands/handlers.h"
 #include "commands/junit.h"
 #include "commands/result.h"
 #include "core/release.h"
@@ -46,7 +47,7 @@ static json_t *run(const Invocation *invocation)
         return result;
     if (error)
         return img_result_of_error(error);
-    return img_call_run(IMG_VERBS[verb].handler, invocation->command,
+    return img_call_run(IMG_HANDLERS[verb], invocation->command,
                         &(ImgSite){.home = invocation->home}, invocation->task);
 }
 

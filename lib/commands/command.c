@@ -1,13 +1,12 @@
 #include "commands/command.h"
 
-#include "commands/handlers.h"
 #include "core/text.h"
 
 #define ANY G_MAXSIZE
 #define FOR(id) ((guint64)1 << IMG_VERB_##id)
 
 const ImgVerbRow IMG_VERBS[IMG_VERB_NONE] = {
-#define VERB(id, name, handler, kind, ...) {#name, handler, IMG_KIND_##kind, __VA_ARGS__},
+#define VERB(id, name, handler, kind, ...) {#name, IMG_KIND_##kind, __VA_ARGS__},
 #include "commands/verbs.def"
 #undef VERB
 };

@@ -55,7 +55,6 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    ImgHandler handler; /* May be NULL. */
     ImgVerbKind kind;
     gsize least, most; /* How many arguments it takes. */
     const char *usage, *summary;

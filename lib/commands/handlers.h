@@ -6,6 +6,9 @@
 #include "config/lockfile.h"
 #include "manage/sync.h"
 
+/* NULL for a verb whose work imgctl or imgd does. */
+extern const ImgHandler IMG_HANDLERS[IMG_VERB_NONE];
+
 /* query.c */
 gboolean img_command_explain(const ImgCommandCall *call, GError **error);
 gboolean img_command_resolve(const ImgCommandCall *call, GError **error);

@@ -1,5 +1,6 @@
 #include "service/worker.h"
 
+#include "commands/handlers.h"
 #include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
@@ -117,7 +118,7 @@ static json_t *perform(ImgWorker *worker, ImgTask *task)
     ImgSite site = {service->home, copy, .shared = &shared};
     if (job->verb == IMG_VERB_NIGHTLY)
         return img_nightly_run(service, job->command, &site, task);
-    return img_call_run(IMG_VERBS[job->verb].handler, job->command, &site, task);
+    return img_call_run(IMG_HANDLERS[job->verb], job->command, &site, task);
 }
 
 static gboolean is_stopping(ImgService *service)
