@@ -13,7 +13,7 @@
 #include <malloc.h>
 #include <signal.h>
 
-const Verb *const VERBS[IMG_VERB_NONE] = {
+static const Verb *const VERBS[IMG_VERB_NONE] = {
 #define VERB(id, name, ...) &verb_##name,
 #include "commands/verbs.def"
 #undef VERB
@@ -95,16 +95,19 @@ static void write_junit(const char *path, json_t *result)
         img_result_set_error(result, error);
 }
 
-/* Returns the exit status. @verb is NULL if the command never ran. */
-static int report(const json_t *result, const Verb *verb, gboolean as_json)
+/* Returns the exit status. @verb is IMG_VERB_NONE if the command never ran. */
+static int report(const json_t *result, ImgVerb verb, gboolean as_json)
 {
+    /* A retry's result is that of the job which it has run again. */
+    if (verb == IMG_VERB_RETRY)
+        verb = img_verb_find(img_json_text(result, "verb"));
     if (as_json) {
         g_autofree char *text = img_json_pretty(result);
         (void)fputs(text, stdout);
     } else if (img_json_flag(result, "detached")) {
         printf("%" JSON_INTEGER_FORMAT "\n", img_json_int(result, "job"));
-    } else if (verb && verb->print) {
-        verb->print(result);
+    } else if (verb != IMG_VERB_NONE && VERBS[verb]->print) {
+        VERBS[verb]->print(result);
     }
     gboolean written = fflush(stdout) == 0;
     print_failures(stderr, result);
@@ -155,9 +158,9 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     gboolean as_json = is_read ? command->json : mentions_json(argv);
     if (!result) {
         result = img_result_of_error(error);
-        return report(result, NULL, as_json);
+        return report(result, IMG_VERB_NONE, as_json);
     }
     if (command->junit)
         write_junit(command->junit, result);
-    return report(result, VERBS[command->verb], as_json);
+    return report(result, command->verb, as_json);
 }

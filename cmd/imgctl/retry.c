@@ -1,5 +1,4 @@
 #include "daemon.h"
-#include "print.h"
 
 static json_t *run(const Invocation *invocation, GError **error)
 {
@@ -19,11 +18,4 @@ static json_t *run(const Invocation *invocation, GError **error)
     return result;
 }
 
-static void print(const json_t *result)
-{
-    ImgVerb verb = img_verb_find(img_json_text(result, "verb"));
-    if (verb != IMG_VERB_NONE)
-        VERBS[verb]->print(result);
-}
-
-const Verb verb_retry = {.run = run, .print = print};
+const Verb verb_retry = {.run = run};

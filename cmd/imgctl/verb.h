@@ -18,5 +18,3 @@ typedef struct {
 #define VERB(id, name, ...) extern const Verb verb_##name;
 #include "commands/verbs.def"
 #undef VERB
-
-extern const Verb *const VERBS[IMG_VERB_NONE];
