@@ -33,17 +33,10 @@ void img_assembly_free(ImgAssembly *assembly)
 
 typedef struct {
     ImgTask *task;
-    const ImgSlice *slice;
-    ImgLayer *layer;
-    GError *error;
+    const ImgAssembly *used;
+    const GPtrArray *slices;
+    GPtrArray *layers; /* Of ImgLayer: one for each slice. */
 } Making;
-
-static void make_layer(gsize index, void *data)
-{
-    Making *making = (Making *)data + index;
-    if (!making->layer)
-        making->layer = img_layer_new(making->task, making->slice->nodes, &making->error);
-}
 
 /* A slice shares its files with the tree, and has folders of its own. */
 static gboolean are_same(const GPtrArray *nodes, const GPtrArray *others)
@@ -71,24 +64,15 @@ static ImgLayer *take_unchanged(const ImgAssembly *used, const ImgSlice *slice)
     return NULL;
 }
 
-/* Of ImgLayer: one for each slice. */
-static GPtrArray *make_layers(ImgTask *task, const ImgAssembly *used, const GPtrArray *slices,
-                              GError **error)
+static gboolean make_layer(gsize index, void *data, GError **error)
 {
-    g_autofree Making *all = g_new0(Making, slices->len);
-    img_foreach (const ImgSlice *, slice, slices)
-        all[slice_index] = (Making){task, slice, .layer = take_unchanged(used, slice)};
-    img_parallel(slices->len, g_get_num_processors(), make_layer, all);
-
-    g_autoptr(GPtrArray) layers = img_array_new(img_layer_free);
-    g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < slices->len; i++) {
-        img_error_keep_first(&first, all[i].error);
-        g_ptr_array_add(layers, all[i].layer);
-    }
-    if (first)
-        return img_pass_on_null(error, first);
-    return g_steal_pointer(&layers);
+    const Making *making = data;
+    const ImgSlice *slice = making->slices->pdata[index];
+    ImgLayer *layer = take_unchanged(making->used, slice);
+    if (!layer)
+        layer = img_layer_new(making->task, slice->nodes, error);
+    making->layers->pdata[index] = layer;
+    return layer != NULL;
 }
 
 /* An engine refuses a history that has another number of layers than its image. */
@@ -143,8 +127,10 @@ ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, 
     int room = LAYER_LIMIT - (int)img_count(request->base_ids);
     g_autoptr(GPtrArray) slices =
         img_split_tree(request->tree, CLAMP(room, IMG_SPLIT_FEWEST, IMG_SPLIT_MOST));
-    g_autoptr(GPtrArray) layers = make_layers(task, request->used, slices, error);
-    if (!layers)
+    g_autoptr(GPtrArray) layers = img_array_new(img_layer_free);
+    g_ptr_array_set_size(layers, (gint)slices->len);
+    if (!img_parallel_try(slices->len, g_get_num_processors(), make_layer,
+                          &(Making){task, request->used, slices, layers}, error))
         return NULL;
     if (request->used) {
         img_spool_free(assembly->spool);

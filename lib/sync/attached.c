@@ -7,6 +7,8 @@
 #include "sync/store.h"
 #include "task/parallel.h"
 
+#include <stdatomic.h>
+
 enum { FILE_LIMIT = 64 << 20, ROUND_LIMIT = 10 };
 
 ImgAttachment *img_attachment_new(const char *type, GBytes *content, ImgMap *annotations)
@@ -136,10 +138,9 @@ typedef struct {
     const ImgSubject *subject;
     ImgStore *store;
     const ImgManifest *image;
-    const ImgAttachment *attachment;
-    ImgDescriptor *stored;
-    gboolean indexed;
-    GError *error;
+    const GPtrArray *attachments;
+    GPtrArray *stored;     /* Of ImgDescriptor: one for each attachment. */
+    atomic_bool unindexed; /* The registry has not listed one of them as a referrer. */
 } Upload;
 
 typedef struct {
@@ -173,28 +174,31 @@ ImgDescriptor *img_attached_put_blob(const ImgSubject *subject, const char *type
     return put_blob(store, subject->task, type, content, error);
 }
 
-static void upload_one(gsize index, void *data)
+static gboolean upload_one(gsize index, void *data, GError **error)
 {
-    Upload *upload = (Upload *)data + index;
+    Upload *upload = data;
     const ImgSubject *subject = upload->subject;
-    const ImgAttachment *attachment = upload->attachment;
-    g_autoptr(ImgDescriptor) file = put_blob(upload->store, subject->task, attachment->type,
-                                             attachment->content, &upload->error);
+    const ImgAttachment *attachment = upload->attachments->pdata[index];
+    g_autoptr(ImgDescriptor) file =
+        put_blob(upload->store, subject->task, attachment->type, attachment->content, error);
     if (!file)
-        return;
+        return FALSE;
     g_autoptr(ImgManifest) manifest =
-        img_referrer_new(upload->image, file, attachment->annotations, &upload->error);
+        img_referrer_new(upload->image, file, attachment->annotations, error);
+    gboolean indexed = FALSE;
     if (!manifest ||
         !img_registry_put_manifest(subject->registry, subject->task, subject->repository,
-                                   manifest->digest, manifest, &upload->indexed, &upload->error))
-        return;
-    upload->stored = img_referrer_describe(manifest);
-    img_registry_note_referrer(subject->registry, subject->repository, subject->digest,
-                               upload->stored);
+                                   manifest->digest, manifest, &indexed, error))
+        return FALSE;
+    if (!indexed)
+        upload->unindexed = TRUE;
+    ImgDescriptor *stored = upload->stored->pdata[index] = img_referrer_describe(manifest);
+    img_registry_note_referrer(subject->registry, subject->repository, subject->digest, stored);
     /* A registry's rules for tags may refuse this one, and the referrer serves without it. */
     g_autofree char *tag = img_referrer_tag(subject->digest, attachment->label, manifest->digest);
     img_registry_put_manifest(subject->registry, subject->task, subject->repository, tag, manifest,
                               NULL, NULL);
+    return TRUE;
 }
 
 /* Makes the index hold @added and the referrers that @tags name, and none that is gone. Sets
@@ -259,22 +263,14 @@ gboolean img_attached_add(const ImgSubject *subject, const GPtrArray *attachment
     if (!image || !put_empty_config(store, subject->task, error))
         return FALSE;
 
-    g_autofree Upload *uploads = g_new(Upload, attachments->len);
-    img_foreach (const ImgAttachment *, attachment, attachments)
-        uploads[attachment_index] = (Upload){subject, store, image, .attachment = attachment};
-    img_parallel(attachments->len, store->connections, upload_one, uploads);
-
     g_autoptr(GPtrArray) added = img_array_new(img_descriptor_unref);
-    g_autoptr(GError) first = NULL;
-    gboolean indexed = !img_registry_lacks_referrers(subject->registry, subject->repository);
-    for (guint i = 0; i < attachments->len; i++) {
-        img_error_keep_first(&first, uploads[i].error);
-        g_ptr_array_add(added, uploads[i].stored);
-        indexed &= uploads[i].indexed;
-    }
-    if (first)
-        return img_pass_on(error, first);
-    return indexed || add_to_tag(subject, added, error);
+    g_ptr_array_set_size(added, (gint)attachments->len);
+    Upload upload = {subject, store, image, attachments, added, FALSE};
+    if (!img_parallel_try(attachments->len, store->connections, upload_one, &upload, error))
+        return FALSE;
+    if (!upload.unindexed && !img_registry_lacks_referrers(subject->registry, subject->repository))
+        return TRUE;
+    return add_to_tag(subject, added, error);
 }
 
 GBytes *img_attached_read(const ImgSubject *subject, const ImgDescriptor *referrer,

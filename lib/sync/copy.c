@@ -34,7 +34,6 @@ typedef struct {
     const ImgDescriptor *descriptor; /* If a manifest names it. */
     int depth;
     gboolean opened;
-    GError *error;
 } Piece;
 
 ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArray *left_out)
@@ -270,17 +269,16 @@ static gpointer ensure_blob(G_GNUC_UNUSED ImgTask *task, void *data, GError **er
     return IMG_ONCE_YES;
 }
 
-static void copy_blob(gsize index, void *data)
+static gboolean copy_blob(gsize index, void *data, GError **error)
 {
     Piece *piece = (Piece *)data + index;
     if (piece->descriptor->is_foreign)
-        return;
-    for (guint i = 0; piece->copier->left_out && i < piece->copier->left_out->len; i++) {
-        ImgStore *earlier = piece->copier->left_out->pdata[i];
+        return TRUE;
+    img_foreach (ImgStore *, earlier, piece->copier->left_out) {
         if (earlier->type->has_blob(earlier, piece->copier->task, piece->digest, NULL))
-            return;
+            return TRUE;
     }
-    once(piece, "blob", piece->to->name, ensure_blob, NULL, &piece->error);
+    return once(piece, "blob", piece->to->name, ensure_blob, NULL, error) != NULL;
 }
 
 static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, const char *version,
@@ -299,18 +297,19 @@ static gpointer ensure_child(G_GNUC_UNUSED ImgTask *task, void *data, GError **e
     return indexed ? IMG_ONCE_YES : IMG_ONCE_NO;
 }
 
-static void copy_child(gsize index, void *data)
+static gboolean copy_child(gsize index, void *data, GError **error)
 {
     Piece *piece = (Piece *)data + index;
     if (img_descriptor_is_blob(piece->descriptor))
-        return;
+        return TRUE;
     g_autofree char *present = img_copier_digest(piece->copier, piece->to, piece->digest, NULL);
-    if (!present)
-        once(piece, "manifest", piece->to->name, ensure_child, NULL, &piece->error);
+    if (present)
+        return TRUE;
+    return once(piece, "manifest", piece->to->name, ensure_child, NULL, error) != NULL;
 }
 
 static gboolean copy_each(const Piece *parent, const GPtrArray *descriptors, guint threads,
-                          void (*copy)(gsize, void *), GError **error)
+                          gboolean (*copy)(gsize, void *, GError **), GError **error)
 {
     gsize count = img_count(descriptors);
     g_autofree Piece *pieces = g_new(Piece, count);
@@ -318,13 +317,7 @@ static gboolean copy_each(const Piece *parent, const GPtrArray *descriptors, gui
         pieces[descriptor_index] =
             (Piece){parent->copier,     parent->from, parent->to,
                     descriptor->digest, descriptor,   .depth = parent->depth + 1};
-    img_parallel(count, threads, copy, pieces);
-    g_autoptr(GError) first = NULL;
-    for (gsize i = 0; i < count; i++)
-        img_error_keep_first(&first, pieces[i].error);
-    if (first)
-        return img_pass_on(error, first);
-    return TRUE;
+    return img_parallel_try(count, threads, copy, pieces, error);
 }
 
 static gboolean copy_manifest(const Piece *parent, const ImgManifest *manifest, const char *version,

@@ -417,17 +417,17 @@ void img_sync_result_free(ImgSyncResult *result)
 typedef struct {
     ImgTask *task;
     ImgStore *store;
-    const char *version;
-    char *digest;
-    GError *error;
+    const ImgList *versions;
+    ImgList *digests; /* One for each version. */
 } Lookup;
 
-static void look_up(gsize index, void *data)
+static gboolean look_up(gsize index, void *data, GError **error)
 {
-    Lookup *lookup = (Lookup *)data + index;
+    const Lookup *lookup = data;
     gboolean may_be_index = FALSE;
-    lookup->digest = lookup->store->type->digest(lookup->store, lookup->task, lookup->version,
-                                                 &may_be_index, &lookup->error);
+    lookup->digests->pdata[index] = lookup->store->type->digest(
+        lookup->store, lookup->task, lookup->versions->pdata[index], &may_be_index, error);
+    return lookup->digests->pdata[index] != NULL;
 }
 
 ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error)
@@ -437,19 +437,13 @@ ImgMap *img_sync_source(ImgTask *task, const ImgSyncPair *pair, GError **error)
     g_autoptr(ImgMap) chosen = choose_tags(pair, &source, &target, error);
     if (!chosen)
         return NULL;
-    gsize count = img_map_size(chosen);
-    g_autofree Lookup *lookups = g_new0(Lookup, count);
-    img_map_each (chosen, tag)
-        lookups[tag_index] = (Lookup){task, pair->from, .version = tag->key};
-    img_parallel(count, MIN(pair->from->connections, THREADS), look_up, lookups);
-    g_autoptr(ImgMap) digests = img_map_new();
-    g_autoptr(GError) first = NULL;
-    for (gsize i = 0; i < count; i++) {
-        img_map_set(digests, lookups[i].version, lookups[i].digest);
-        img_error_keep_first(&first, lookups[i].error);
-        g_free(lookups[i].digest);
-    }
-    if (first)
-        return img_pass_on_null(error, first);
-    return g_steal_pointer(&digests);
+    g_autoptr(ImgList) versions = img_map_keys(chosen), found = img_list_new();
+    g_ptr_array_set_size(found, (gint)versions->len);
+    if (!img_parallel_try(versions->len, MIN(pair->from->connections, THREADS), look_up,
+                          &(Lookup){task, pair->from, versions, found}, error))
+        return NULL;
+    ImgMap *digests = img_map_new();
+    img_list_each (versions, version)
+        img_map_set(digests, version, found->pdata[version_index]);
+    return digests;
 }

@@ -57,6 +57,32 @@ void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *da
         pthread_join(helpers[--started], NULL);
 }
 
+typedef struct {
+    gboolean (*work)(gsize index, void *data, GError **error);
+    void *data;
+    GError **errors; /* One for each index. */
+} Attempts;
+
+static void attempt(gsize index, void *data)
+{
+    const Attempts *attempts = data;
+    attempts->work(index, attempts->data, &attempts->errors[index]);
+}
+
+gboolean img_parallel_try(gsize count, guint threads,
+                          gboolean (*work)(gsize index, void *data, GError **error), void *data,
+                          GError **error)
+{
+    g_autofree GError **errors = g_new0(GError *, count);
+    img_parallel(count, threads, attempt, &(Attempts){work, data, errors});
+    g_autoptr(GError) first = NULL;
+    for (gsize i = 0; i < count; i++)
+        img_error_keep_first(&first, errors[i]);
+    if (first)
+        return img_pass_on(error, first);
+    return TRUE;
+}
+
 struct ImgGate {
     Monitor monitor;
     _Atomic guint places;

@@ -6,6 +6,13 @@
 /* Calls @work for each index below @count, in order, on at most @threads threads, and waits. */
 void img_parallel(gsize count, guint threads, void (*work)(gsize index, void *data), void *data);
 
+/* Calls @work for each index below @count, in order, on at most @threads threads, and waits. A
+ * failure stops no other call, and the error is that of the lowest index. @work always gets an
+ * @error that it can read back. */
+gboolean img_parallel_try(gsize count, guint threads,
+                          gboolean (*work)(gsize index, void *data, GError **error), void *data,
+                          GError **error);
+
 /* Lets a limited number of threads into a stretch of code. */
 typedef struct ImgGate ImgGate;
 

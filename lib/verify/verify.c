@@ -29,7 +29,6 @@ typedef struct {
 typedef struct {
     const Runner *runner;
     ImgBatch batch;
-    GError *error;
 } Job;
 
 /* What a GPU must make of @nonce: the sum that images/smoke/kernel.cu prints. */
@@ -105,17 +104,22 @@ static gboolean is_shown(const ImgCheckRun *run)
     return run->report && *id_of(run) != '@';
 }
 
-static void run_job(gsize index, void *data)
+static void job_clear(gpointer job)
+{
+    g_ptr_array_unref(((Job *)job)->batch.runs);
+}
+
+static gboolean run_job(gsize index, void *data, GError **error)
 {
     Job *job = (Job *)data + index;
     const Runner *runner = job->runner;
-    if (!img_gate_enter(runner->verify->containers, runner->task, &job->error))
-        return;
-    gboolean ran = img_batch_run(runner->task, &job->batch, &job->error);
+    if (!img_gate_enter(runner->verify->containers, runner->task, error))
+        return FALSE;
+    gboolean ran = img_batch_run(runner->task, &job->batch, error);
     /* A container can lose its GPU when the host's services reload; a fresh one has it again. */
-    if (!ran && job->batch.gpu && img_error_is(job->error, IMG_ERROR_UNAVAILABLE)) {
-        g_clear_error(&job->error);
-        ran = img_batch_run(runner->task, &job->batch, &job->error);
+    if (!ran && job->batch.gpu && img_error_is(*error, IMG_ERROR_UNAVAILABLE)) {
+        g_clear_error(error);
+        ran = img_batch_run(runner->task, &job->batch, error);
     }
     img_gate_leave(runner->verify->containers);
     for (guint i = 0; ran && i < job->batch.runs->len; i++) {
@@ -124,6 +128,7 @@ static void run_job(gsize index, void *data)
             img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", id_of(run),
                          img_check_status_name(status_of(runner, run)));
     }
+    return ran;
 }
 
 static int longest_first(gconstpointer a, gconstpointer b)
@@ -137,6 +142,7 @@ static int longest_first(gconstpointer a, gconstpointer b)
 static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
 {
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(Job));
+    g_array_set_clear_func(jobs, job_clear);
     GPtrArray *shared = NULL;
     img_foreach (ImgCheckRun *, run, runner->runs) {
         if (run->report || run->check->gpu != on_gpu)
@@ -146,8 +152,7 @@ static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
         if (!runs) {
             runs = g_ptr_array_new();
             Job job = {runner,
-                       {runner->verify, runner->probe, runner->variables, runner->gpu, runs},
-                       NULL};
+                       {runner->verify, runner->probe, runner->variables, runner->gpu, runs}};
             g_array_append_val(jobs, job);
         }
         shared = script ? shared : runs;
@@ -160,15 +165,7 @@ static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
 static gboolean run_all(const Runner *runner, gboolean on_gpu, GError **error)
 {
     g_autoptr(GArray) jobs = make_jobs(runner, on_gpu);
-    img_parallel(jobs->len, on_gpu ? 1 : jobs->len, run_job, jobs->data);
-    g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < jobs->len; i++) {
-        img_error_keep_first(&first, g_array_index(jobs, Job, i).error);
-        g_ptr_array_unref(g_array_index(jobs, Job, i).batch.runs);
-    }
-    if (first)
-        return img_pass_on(error, first);
-    return TRUE;
+    return img_parallel_try(jobs->len, on_gpu ? 1 : jobs->len, run_job, jobs->data, error);
 }
 
 /* Only our own checks count: a user's cannot vouch for the GPU. */

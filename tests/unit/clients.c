@@ -129,6 +129,25 @@ START_TEST(work_in_the_background_gives_way)
 }
 END_TEST
 
+static gboolean fail_if_odd(gsize index, void *calls, GError **error)
+{
+    ((gboolean *)calls)[index] = TRUE;
+    if (index % 2 == 1)
+        return img_fail(error, IMG_ERROR_FAILED, "%zu", index);
+    return TRUE;
+}
+
+START_TEST(parallel_work_goes_on_and_fails_with_its_lowest_index)
+{
+    gboolean calls[5] = {0};
+    g_autoptr(GError) error = NULL;
+    ck_assert(img_parallel_try(1, 2, fail_if_odd, calls, &error));
+    ck_assert(!img_parallel_try(G_N_ELEMENTS(calls), 2, fail_if_odd, calls, &error));
+    ck_assert_str_eq(error->message, "1");
+    ck_assert(calls[4]);
+}
+END_TEST
+
 static const struct {
     const char *message;
     ImgErrorCode code;
@@ -205,4 +224,5 @@ void add_client_tests(TCase *tests)
     tcase_add_test(tests, an_origin_is_scheme_host_and_port);
     tcase_add_loop_test(tests, frames_give_the_same_lines_in_pieces_of_any_size, 1, 12);
     tcase_add_test(tests, work_in_the_background_gives_way);
+    tcase_add_test(tests, parallel_work_goes_on_and_fails_with_its_lowest_index);
 }
