@@ -1,4 +1,5 @@
 /* The verbs that work in an engine. */
+#include "commands/built.h"
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/reproduce.h"
@@ -25,12 +26,12 @@ gboolean img_command_build(const ImgCommandCall *call, GError **error)
         return FALSE;
     ImgBuildOptions options = {command->push, command->no_promote, command->no_build,
                                command->inventory};
-    g_autoptr(ImgBuildReport) report =
+    g_autoptr(GPtrArray) builds =
         img_build_all(call->hosts, call->task, &call->inputs, names, &options);
-    img_result_set_builds(call->result, report, call);
+    img_built_add_all(call->result, builds, call);
     img_json_each (command->inventory ? NULL : json_object_get(call->result, "images"), image)
         json_object_del(image, "packages");
-    if (names->len > 0 && report->results->len == 0)
+    if (names->len > 0 && builds->len == 0)
         return img_fail(error, IMG_ERROR_INVALID,
                         "no such image is made for that --platform; see its `platforms`");
     return TRUE;

@@ -1,5 +1,6 @@
 #include "commands/night.h"
 
+#include "commands/built.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "core/clock.h"
@@ -39,14 +40,14 @@ static json_t *run_step(const ImgNight *night, json_t *result, const char *what,
 }
 
 /* One clock can be wrong for every image, so it is said once. */
-static void add_warnings(json_t *result, const ImgBuildReport *report)
+static void add_warnings(json_t *result, const GPtrArray *builds)
 {
     gboolean clock_told = FALSE;
-    img_foreach (const ImgBuildResult *, built, report->results) {
+    img_foreach (const ImgBuildResult *, built, builds) {
         const char *name = built->plan->spec->name;
         img_list_each (built->warnings, warning)
             img_night_warn(result, "%s: %s", name, warning);
-        img_foreach (const ImgProblem *, problem, built->problems) {
+        img_foreach (const ImgProblem *, problem, built->promotion->problems) {
             if (clock_told || !img_text_is(problem->rule, "future-stamp"))
                 continue;
             img_night_warn(result, "%s: %s", name, problem->message);
@@ -57,18 +58,18 @@ static void add_warnings(json_t *result, const ImgBuildReport *report)
 
 static gboolean was_tested(const ImgBuildResult *image)
 {
-    img_foreach (const ImgBuildResult *, member, image->members) {
-        if (member && was_tested(member))
+    img_foreach (const ImgTargetResult *, target, image->targets) {
+        if (target && target->record->proofs->len > 0)
             return TRUE;
     }
-    return image->outcomes->len > 0;
+    return image->promotion->proof != NULL;
 }
 
 static void set_counts(json_t *result, const GPtrArray *results)
 {
     int built = 0, tested = 0, unchanged = 0, failed = 0;
     img_foreach (const ImgBuildResult *, image, results) {
-        if (image->error)
+        if (image->promotion->error)
             failed++;
         else if (image->plan->decision.action == IMG_ACTION_BUILD)
             built++;
@@ -87,25 +88,25 @@ static void set_cost(json_t *result, const GPtrArray *results)
 {
     ImgCost sum = {0};
     img_foreach (const ImgBuildResult *, image, results) {
-        if (image->cost.compressed < 0)
+        if (image->figures.cost.compressed < 0)
             continue;
-        sum.compressed += image->cost.compressed;
-        sum.to_pull += image->cost.to_pull;
-        sum.to_pull_classic += image->cost.to_pull_classic;
+        sum.compressed += image->figures.cost.compressed;
+        sum.to_pull += image->figures.cost.to_pull;
+        sum.to_pull_classic += image->figures.cost.to_pull_classic;
     }
     if (sum.compressed > 0)
         img_result_set_cost(result, &sum);
 }
 
 /* An image that has never been promoted counts from the first night that saw it. */
-static void find_unpromoted(const ImgNight *night, const ImgBuildReport *report, ImgList *warnings)
+static void find_unpromoted(const ImgNight *night, const GPtrArray *builds, ImgList *warnings)
 {
     gint64 limit = night->settings->nightly.stale_after;
     if (limit < 0)
         return;
-    img_foreach (const ImgBuildResult *, built, report->results) {
+    img_foreach (const ImgBuildResult *, built, builds) {
         const char *name = built->plan->spec->name;
-        gint64 since = img_stamp_time(built->promo_stamp);
+        gint64 since = img_stamp_time(built->promotion->promo_stamp);
         if (!since)
             since = night->first_seen(name, night->data);
         gint64 seconds = (img_clock_now() - since) / G_USEC_PER_SEC;
@@ -123,13 +124,13 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names || !img_signer_key(call->hosts, night->task, NULL, error))
         return FALSE;
-    g_autoptr(ImgBuildReport) report = img_build_all(call->hosts, night->task, &call->inputs, names,
-                                                     &(ImgBuildOptions){.push = TRUE});
-    img_result_set_builds(result, report, call);
-    set_counts(result, report->results);
-    set_cost(result, report->results);
-    add_warnings(result, report);
-    find_unpromoted(night, report, unpromoted);
+    g_autoptr(GPtrArray) builds = img_build_all(call->hosts, night->task, &call->inputs, names,
+                                                &(ImgBuildOptions){.push = TRUE});
+    img_built_add_all(result, builds, call);
+    set_counts(result, builds);
+    set_cost(result, builds);
+    add_warnings(result, builds);
+    find_unpromoted(night, builds, unpromoted);
     return TRUE;
 }
 

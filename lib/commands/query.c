@@ -23,25 +23,23 @@ gboolean img_command_explain(const ImgCommandCall *call, GError **error)
     if (!img_inputs_choose(&call->inputs, spec))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s is not made for that --platform; see its `platforms`", spec->name);
-    img_plan_warn(call->task, spec->name, spec->problems);
+    img_warnings_say_each(call->task, spec->name, spec->problems);
     return img_spec_accept(spec, error);
 }
 
-static void describe(const ImgCommandCall *call, const ImgPlan *plan)
+static void describe(const ImgCommandCall *call, const ImgSpec *spec, const GPtrArray *problems,
+                     const ImgTarget *target)
 {
-    json_object_update_new(call->result, img_result_of_spec(call->inputs.workspace, plan->spec));
-    json_object_set_new(call->result, "problems", img_result_of_problems(plan->problems));
-    json_object_set_new(call->result, "base", img_result_of_base(plan));
-    if (!plan->error && *plan->run.key)
-        img_json_set(call->result, "key", plan->run.key);
-    img_result_set_known(call->result, "source_hash", img_text_or(plan->run.source, NULL));
-    img_plan_warn(call->task, plan->spec->name, plan->problems);
+    json_object_update_new(call->result, img_result_of_spec(call->inputs.workspace, spec));
+    json_object_set_new(call->result, "problems", img_result_of_problems(problems));
+    json_object_set_new(call->result, "base", img_result_of_base(target));
+    img_warnings_say_each(call->task, spec->name, problems);
 }
 
 static ImgPlan *plan_argument(const ImgCommandCall *call, ImgPlanDepth depth)
 {
-    return img_plan_new(call->hosts, call->task, &call->inputs,
-                        img_command_argument(call->command, 0), depth);
+    return img_plan(call->hosts, call->task, &call->inputs, img_command_argument(call->command, 0),
+                    depth);
 }
 
 gboolean img_command_resolve(const ImgCommandCall *call, GError **error)
@@ -49,17 +47,17 @@ gboolean img_command_resolve(const ImgCommandCall *call, GError **error)
     const ImgPlatform *platform = NULL;
     if (!img_inputs_one_platform(&call->inputs, &platform, error))
         return FALSE;
-    g_autoptr(ImgPlan) whole = plan_argument(call, IMG_PLAN_BASE);
-    const ImgPlan *plan = img_plan_chosen(&call->inputs, whole, error);
-    if (!plan)
+    g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_BASE);
+    const ImgTarget *target = img_plan_chosen(&call->inputs, plan, error);
+    if (!target)
         return FALSE;
-    describe(call, plan);
-    if (!img_plan_accept(platform ? plan : whole, error))
+    describe(call, target->spec, target->problems, target);
+    if (!img_error_pass_copy(platform ? target->error : plan->error, error))
         return FALSE;
-    const char *installer = plan->spec->entry->dockerfile ? "Dockerfile" : "component";
-    if (img_spec_version(plan->spec, "cudnn"))
+    const char *installer = target->spec->entry->dockerfile ? "Dockerfile" : "component";
+    if (img_spec_version(target->spec, "cudnn"))
         img_json_set(call->result, "cudnn_from",
-                     plan->target.pins->base->has_cudnn ? "base" : installer);
+                     target->pins->base->has_cudnn ? "base" : installer);
     return TRUE;
 }
 
@@ -75,13 +73,16 @@ gboolean img_command_render(const ImgCommandCall *call, GError **error)
     gboolean written =
         img_render(call->hosts, call->task, &call->inputs, img_command_argument(command, 0),
                    command->output, &rendered, error);
-    if (!rendered.plan)
+    const ImgTarget *target = rendered.target;
+    if (!target)
         return written;
-    describe(call, rendered.plan);
+    describe(call, target->spec, target->problems, target);
+    if (!target->error)
+        img_json_set(call->result, "key", target->run.key);
     if (rendered.command) {
         img_json_set(call->result, "command", rendered.command);
         json_object_set_new(call->result, "arguments",
-                            img_json_from_map(rendered.plan->target.recipe->arguments));
+                            img_json_from_map(target->recipe->arguments));
     }
     return written;
 }
@@ -90,7 +91,11 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
 {
     img_json_set(call->result, "ref", NULL);
     g_autoptr(ImgPlan) plan = plan_argument(call, IMG_PLAN_CONFIRMED);
-    describe(call, plan);
+    describe(call, plan->spec, plan->problems,
+             img_plan_has_index(plan) ? NULL : plan->targets->pdata[0]);
+    if (!plan->error)
+        img_json_set(call->result, "key", plan->run.key);
+    img_result_set_known(call->result, "source_hash", img_text_or(plan->run.source, NULL));
     const ImgCommand *command = call->command;
     ImgAwaitRequest request = {command->candidate, command->wait,
                                img_units_seconds(command->timeout, WAIT_LIMIT_S)};

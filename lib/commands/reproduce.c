@@ -20,55 +20,58 @@ static void add_option(ImgList *words, const char *option, const char *value)
     img_list_add(words, value);
 }
 
-static const ImgBuildResult *find_failed_member(const ImgBuildResult *built)
+/* @built is NULL where no target has failed, but the build that `latest` named has. */
+static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *whole,
+                            const ImgTargetResult *built, const char *check)
 {
-    img_foreach (const ImgBuildResult *, member, built->members) {
-        if (member && member->error &&
-            img_error_status(member->error) == img_error_status(built->error))
-            return member;
-    }
-    return built;
-}
-
-static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *built,
-                            const char *check)
-{
-    ImgList *words = img_list_of("imgctl", "shell", built->plan->spec->name);
+    ImgList *words = img_list_of("imgctl", "shell", whole->plan->spec->name);
     add_option(words, "--only", check);
+    if (!built) {
+        const ImgArtifact *artifact = whole->promotion->artifact;
+        add_option(words, "--build", artifact ? artifact->build : NULL);
+        return words;
+    }
     /* Else another build of its key could be taken for the one in question. */
-    gboolean is_first = built->plan->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
+    const ImgRecord *record = built->record;
+    gboolean is_first =
+        record->target->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
     if (!check && !is_first)
         img_list_add(words, "--rebuild");
-    if (check && !built->image_id && built->artifact)
-        add_option(words, "--build", built->artifact->build);
+    if (check && !built->image_id && record->artifact)
+        add_option(words, "--build", record->artifact->build);
     return words;
 }
 
-static ImgList *start_build(const ImgCommandCall *call, const ImgBuildResult *built)
+static ImgList *start_build(const ImgCommandCall *call, const ImgPlan *plan)
 {
+    const ImgCommand *command = call->command;
     ImgList *words = img_list_of("imgctl", "build");
-    img_list_add(words, built->options.push ? "--push" : NULL);
-    img_list_add(words, built->options.no_promote ? "--no-promote" : NULL);
-    img_list_add(words, built->options.no_build ? "--no-build" : NULL);
+    img_list_add(words, command->push || command->verb == IMG_VERB_NIGHTLY ? "--push" : NULL);
+    img_list_add(words, command->no_promote ? "--no-promote" : NULL);
+    img_list_add(words, command->no_build ? "--no-build" : NULL);
     img_list_add(words, call->inputs.rebuild ? "--rebuild" : NULL);
-    add_option(words, "--gpu", call->command->gpu);
-    img_list_add(words, built->plan->spec->name);
+    add_option(words, "--gpu", command->gpu);
+    img_list_add(words, plan->spec->name);
     return words;
 }
 
 char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whole)
 {
-    ImgStatus status = img_error_status(whole->error);
+    ImgStatus status = img_error_status(whole->promotion->error);
     if (status == IMG_STATUS_OK || status == IMG_STATUS_CANCELLED)
         return NULL;
-    const ImgBuildResult *built = find_failed_member(whole);
-    const char *check = find_failed_check(img_at(built->outcomes, built->outcomes->len - 1));
-    gboolean at_step =
-        status != IMG_STATUS_UNAVAILABLE && built->stages[IMG_STAGE_BUILD].ran && !built->image_id;
+    const ImgTargetResult *built = img_build_result_culprit(whole);
+    const ImgProof *proof = whole->promotion->proof;
+    if (built)
+        proof = img_at(built->record->proofs, built->record->proofs->len - 1);
+    const char *check = find_failed_check(proof ? proof->outcome : NULL);
+    gboolean at_step = built && status != IMG_STATUS_UNAVAILABLE &&
+                       built->figures.timings.ran[IMG_STAGE_BUILD] && !built->image_id;
     g_autoptr(ImgList) words =
-        check || at_step ? start_shell(call, built, check) : start_build(call, built);
+        check || at_step ? start_shell(call, whole, built, check) : start_build(call, whole->plan);
+    const ImgTarget *target = built ? built->record->target : NULL;
     g_autofree char *platform =
-        built->plan->run.is_member ? img_platform_format(built->plan->spec->platform) : NULL;
+        target && target->run.in_index ? img_platform_format(target->spec->platform) : NULL;
     add_option(words, "--platform", platform);
 
     const ImgWorkspace *workspace = call->inputs.workspace;

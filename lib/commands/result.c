@@ -1,11 +1,9 @@
 #include "commands/result.h"
 
-#include "commands/reproduce.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "engine/fault.h"
 #include "evidence/verdict.h"
-#include "ledger/stamp.h"
 #include "verify/packages.h"
 
 void img_result_set_error(json_t *result, const GError *error)
@@ -103,35 +101,51 @@ json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec)
     return result;
 }
 
-json_t *img_result_of_base(const ImgPlan *plan)
+json_t *img_result_of_base(const ImgTarget *target)
 {
-    const ImgTarget *target = &plan->target;
-    if (!target->pins)
+    if (!target || !target->pins)
         return json_null();
-    const ImgPin *base = target->parent ? target->parent : target->pins->base;
+    const ImgPin *base = target->parent_pin ? target->parent_pin : target->pins->base;
     return json_pack("{ss ss? sb}", "ref", base->ref, "digest", base->digest, "locked",
                      target->locked);
 }
 
-json_t *img_result_of_plan(const ImgPlan *plan)
+static json_t *result_of_decision(const char *name, const ImgRun *run, ImgAction action,
+                                  const char *reason, const GPtrArray *problems)
 {
     json_t *result = json_pack("{si}", "status", IMG_STATUS_OK);
-    img_json_set(result, "name", plan->spec->name);
-    img_json_set(result, "key", img_text_or(plan->run.key, NULL));
-    img_json_set(result, "checks_hash", img_text_or(plan->run.checks, NULL));
-    img_result_set_known(result, "source_hash", img_text_or(plan->run.source, NULL));
-    img_json_set(result, "action", img_action_name(plan->decision.action));
-    img_json_set(result, "reason", plan->reason);
-    json_object_set_new(result, "problems", img_result_of_problems(plan->problems));
-    json_object_set_new(result, "base", img_result_of_base(plan));
-    if (plan->run.is_member)
-        img_result_set_platform(result, plan->spec->platform);
-    img_foreach (const ImgPlan *, member, plan->members)
+    img_json_set(result, "name", name);
+    img_json_set(result, "key", img_text_or(run->key, NULL));
+    img_json_set(result, "checks_hash", img_text_or(run->checks, NULL));
+    img_result_set_known(result, "source_hash", img_text_or(run->source, NULL));
+    img_json_set(result, "action", img_action_name(action));
+    img_json_set(result, "reason", reason);
+    json_object_set_new(result, "problems", img_result_of_problems(problems));
+    return result;
+}
+
+static json_t *result_of_target(const ImgTarget *target)
+{
+    json_t *result = result_of_decision(target->spec->name, &target->run, target->decision.action,
+                                        target->reason, target->problems);
+    json_object_set_new(result, "base", img_result_of_base(target));
+    img_result_set_platform(result, target->spec->platform);
+    img_result_set_known(result, "held", target->held ? target->held->id : NULL);
+    img_result_set_error(result, target->error);
+    return result;
+}
+
+json_t *img_result_of_plan(const ImgPlan *plan)
+{
+    json_t *result = result_of_decision(plan->spec->name, &plan->run, plan->decision.action,
+                                        plan->reason, plan->problems);
+    gboolean has_index = img_plan_has_index(plan);
+    json_object_set_new(result, "base",
+                        img_result_of_base(has_index ? NULL : plan->targets->pdata[0]));
+    img_foreach (const ImgTarget *, target, has_index ? plan->targets : NULL)
         json_array_append_new(img_json_ensure(result, "members", json_array),
-                              img_result_of_plan(member));
-    const ImgBuild *held = img_plan_held(plan);
-    if (held)
-        img_json_set(result, "held", held->id);
+                              result_of_target(target));
+    img_result_set_known(result, "held", plan->held ? plan->held->id : NULL);
     img_result_set_error(result, plan->error);
     return result;
 }
@@ -215,92 +229,6 @@ void img_result_set_cost(json_t *result, const ImgCost *cost)
                                      (json_int_t)cost->to_pull_classic));
 }
 
-static void set_work(json_t *result, const ImgBuildResult *built)
-{
-    static const char *const stages[IMG_STAGES] = {[IMG_STAGE_BUILD] = "build",
-                                                   [IMG_STAGE_SPLIT] = "split",
-                                                   [IMG_STAGE_LOAD] = "load",
-                                                   [IMG_STAGE_CHECK] = "check",
-                                                   [IMG_STAGE_PUSH] = "push"};
-    for (ImgStage stage = 0; stage < IMG_STAGES; stage++) {
-        if (built->stages[stage].ran)
-            json_object_set_new(img_json_ensure(result, "seconds", json_object), stages[stage],
-                                json_real(built->stages[stage].seconds));
-    }
-    img_result_set_known(result, "id", built->image_id);
-    if (built->image_size >= 0)
-        json_object_set_new(result, "size", json_integer(built->image_size));
-    if (built->cost.compressed >= 0)
-        img_result_set_cost(result, &built->cost);
-    img_foreach (const ImgOutcome *, outcome, built->outcomes)
-        img_result_set_outcome(result, outcome);
-    img_result_set_known(result, "log", built->log);
-    if (built->engine)
-        json_object_update_new(result,
-                               json_pack("{so sb}", "engine", img_json_string(built->engine),
-                                         "emulated", built->is_emulated));
-}
-
-static void set_promotion(json_t *result, const ImgBuildResult *built)
-{
-    if (built->promoted)
-        json_object_set_new(result, "promoted", json_true());
-    g_autofree char *when =
-        built->promo_stamp ? img_clock_iso(img_stamp_time(built->promo_stamp)) : NULL;
-    img_json_set(result, "promoted_at", when);
-    img_json_set(result, "latest", built->latest);
-    json_object_set_new(result, "candidate", json_boolean(built->is_candidate));
-    if (built->is_held && !img_decision_is_held(&built->plan->decision))
-        img_json_setf(result, "reason", "%s; held by a rollback", built->plan->reason);
-    json_object_del(result, "held");
-    img_result_set_known(result, "held", built->held);
-    if (built->warnings->len > 0)
-        json_object_set_new(result, "warnings", img_json_from_list(built->warnings));
-}
-
-static json_t *result_of_build(const ImgBuildResult *built, const char *commit);
-
-/* What reads an image's checks and packages gets those of all its platforms. */
-static void set_members(json_t *result, const ImgBuildResult *built, const char *commit)
-{
-    img_foreach (const ImgBuildResult *, member, built->members) {
-        if (!member)
-            continue;
-        json_t *own = result_of_build(member, commit);
-        img_json_each (json_object_get(own, "checks"), check) {
-            img_result_set_platform(check, member->plan->spec->platform);
-            json_array_append(img_json_ensure(result, "checks", json_array), check);
-        }
-        if (json_object_get(own, "packages"))
-            json_array_extend(img_json_ensure(result, "packages", json_array),
-                              json_object_get(own, "packages"));
-        json_object_del(own, "packages");
-        json_array_set_new(json_object_get(result, "members"), member_index, own);
-    }
-}
-
-static json_t *result_of_build(const ImgBuildResult *built, const char *commit)
-{
-    json_t *result = img_result_of_plan(built->plan);
-    img_json_set(result, "commit", commit);
-    img_json_set(result, "digest", NULL);
-    if (!built->plan->error) {
-        img_json_set(result, "checks_hash", built->run.checks);
-        json_object_set_new(result, "problems", img_result_of_problems(built->problems));
-        g_autoptr(ImgMap) inputs = img_plan_inputs(built->plan);
-        json_object_set_new(result, "inputs", img_json_from_map(inputs));
-        set_members(result, built, commit);
-        set_work(result, built);
-        if (!built->plan->run.is_member)
-            set_promotion(result, built);
-    }
-    img_json_set(result, "verdict", img_verdict_name(built->verdict));
-    if (built->artifact)
-        img_result_set_artifact(result, built->artifact);
-    img_result_set_error(result, built->error);
-    return result;
-}
-
 void img_result_add_failure(json_t *result, const char *subject, const char *message,
                             ImgStatus status, const char *log, const char *reproduce)
 {
@@ -325,25 +253,6 @@ void img_result_add_failure(json_t *result, const char *subject, const char *mes
     if (!json_object_get(group, "reproduce") && status != IMG_STATUS_CANCELLED)
         img_result_set_known(group, "reproduce", reproduce);
     img_result_add_status(result, status);
-}
-
-void img_result_set_builds(json_t *result, const ImgBuildReport *report, const ImgCommandCall *call)
-{
-    json_t *images = img_json_ensure(result, "images", json_array);
-    /* They share no group with what failed earlier in a night. */
-    g_autoptr(json_t) own = json_object();
-    img_foreach (const ImgBuildResult *, built, report->results) {
-        json_t *image = result_of_build(built, call->inputs.workspace->commit);
-        g_autofree char *reproduce = img_reproduce_build(call, built);
-        img_result_set_known(image, "reproduce", reproduce);
-        json_array_append_new(images, image);
-        if (built->error)
-            img_result_add_failure(own, built->plan->spec->name, built->error->message,
-                                   img_error_status(built->error), built->log, reproduce);
-    }
-    json_array_extend(img_json_ensure(result, "failures", json_array),
-                      json_object_get(own, "failures"));
-    img_result_add_statuses(result, images);
 }
 
 json_t *img_result_of_sync(const ImgSyncResult *synced)

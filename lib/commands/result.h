@@ -2,10 +2,10 @@
  * caller owns what is returned. */
 #pragma once
 
-#include "commands/call.h"
 #include "core/json.h"
-#include "pipeline/build.h"
+#include "pipeline/plan.h"
 #include "sync/sync.h"
+#include "verify/outcome.h"
 
 /* A result's "error" and its exit "status". A NULL @error sets nothing. */
 void img_result_set_error(json_t *result, const GError *error);
@@ -26,7 +26,7 @@ void img_result_set_platform(json_t *result, const ImgPlatform *platform);
 
 json_t *img_result_of_problems(const GPtrArray *problems);
 json_t *img_result_of_spec(const ImgWorkspace *workspace, const ImgSpec *spec);
-json_t *img_result_of_base(const ImgPlan *plan); /* Null for an index: each member has its own. */
+json_t *img_result_of_base(const ImgTarget *target); /* Null for NULL. */
 json_t *img_result_of_plan(const ImgPlan *plan);
 json_t *img_result_of_changes(const GPtrArray *package_changes);
 json_t *img_result_of_sync(const ImgSyncResult *synced);
@@ -35,8 +35,6 @@ json_t *img_result_of_sync(const ImgSyncResult *synced);
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
 void img_result_set_cost(json_t *result, const ImgCost *cost);
-void img_result_set_builds(json_t *result, const ImgBuildReport *report,
-                           const ImgCommandCall *call);
 
 /* Lists @subject in the result's "failures", with all that the same cause has stopped. The last two
  * may be NULL. */

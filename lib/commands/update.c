@@ -20,7 +20,7 @@ static json_t *result_of_update(const ImgUpdate *update)
                   update->flaky, "trials", update->trials, "changes", "culprits");
     img_json_set(result, "verdict",
                  update->flaky && !has_culprits ? "flaky" : img_verdict_name(update->verdict));
-    if (update->is_member)
+    if (update->in_index)
         img_result_set_platform(result, update->platform);
     img_result_add_changes(json_object_get(result, "changes"), update->changes, 0);
     img_foreach (const GPtrArray *, group, update->culprits)

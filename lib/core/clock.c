@@ -44,8 +44,8 @@ gint64 img_clock_parse(const char *text)
     return moment ? g_date_time_to_unix(moment) * G_USEC_PER_SEC : 0;
 }
 
-double img_clock_elapsed(gint64 start)
+double img_clock_seconds(gint64 microseconds)
 {
-    gint64 hundredths = (g_get_monotonic_time() - start) / (G_USEC_PER_SEC / 100);
+    gint64 hundredths = microseconds / (G_USEC_PER_SEC / 100);
     return (double)hundredths / 100;
 }

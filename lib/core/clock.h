@@ -18,5 +18,5 @@ char *img_clock_format(gint64 time, GTimeZone *zone, const char *format); /* @fo
 /* Reads an ISO 8601 time, to the second; 0 if @text is none, or NULL. */
 gint64 img_clock_parse(const char *text);
 
-/* The seconds since @start, a g_get_monotonic_time(), to a hundredth. */
-double img_clock_elapsed(gint64 start);
+/* A span of time in seconds, to a hundredth. */
+double img_clock_seconds(gint64 microseconds);

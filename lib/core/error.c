@@ -20,6 +20,13 @@ gboolean img_error_may_be_absence(const GError *error)
     return img_error_is(error, IMG_ERROR_NOT_FOUND) || img_error_is(error, IMG_ERROR_DENIED);
 }
 
+gboolean img_error_pass_copy(const GError *kept, GError **error)
+{
+    if (kept)
+        g_propagate_error(error, g_error_copy(kept));
+    return !kept;
+}
+
 GError *img_error_copy(const GError *error)
 {
     return error ? g_error_copy(error) : NULL;

@@ -42,6 +42,9 @@ gboolean img_error_is(const GError *error, ImgErrorCode code);
  * For lookups of what need not be there. Accepts NULL. */
 gboolean img_error_may_be_absence(const GError *error);
 
+/* Fails with a copy of @kept, unless that is NULL. */
+gboolean img_error_pass_copy(const GError *kept, GError **error);
+
 /* A copy, or NULL for NULL. */
 GError *img_error_copy(const GError *error);
 

@@ -12,7 +12,7 @@ static const struct {
     [IMG_REASON_FAILED] = {IMG_ACTION_BUILD, "its last build failed a check"},
     [IMG_REASON_TOO_OLD] = {IMG_ACTION_BUILD, "too old"},
     [IMG_REASON_PARENT] = {IMG_ACTION_BUILD, "its parent changed"},
-    [IMG_REASON_MEMBER_HELD] = {IMG_ACTION_BUILD, "its last build was rolled back"},
+    [IMG_REASON_PLATFORM_HELD] = {IMG_ACTION_BUILD, "its last build was rolled back"},
     [IMG_REASON_UNKNOWN_ORIGIN] = {IMG_ACTION_BUILD, "not built with the signing key"},
     [IMG_REASON_CHECKS_CHANGED] = {IMG_ACTION_TEST, "checks changed"},
     [IMG_REASON_AWAITS_GPU] = {IMG_ACTION_TEST, "awaits a GPU"},
@@ -59,7 +59,7 @@ gboolean img_ledger_is_settled(const ImgLedger *ledger, const ImgRun *run)
 {
     const ImgBuild *passed = img_ledger_passed(ledger, run->key, run->checks);
     return passed && passed == img_ledger_newest(ledger, run->key) &&
-           (run->is_member || is_promoted(ledger, passed));
+           (run->in_index || is_promoted(ledger, passed));
 }
 
 const ImgBuild *img_ledger_last_bad(const ImgLedger *ledger, const ImgRun *run)
@@ -83,7 +83,7 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
     if (!newest)
         return IMG_REASON_NEW_KEY;
     if (newest->held && !newest->is_orphan)
-        return run->is_member && !newest->repeats ? IMG_REASON_MEMBER_HELD : IMG_REASON_HELD;
+        return run->in_index && !newest->repeats ? IMG_REASON_PLATFORM_HELD : IMG_REASON_HELD;
     if (!usable)
         return newest->held || newest->footing == IMG_FOOTING_FAILED ? IMG_REASON_PARENT
                                                                      : IMG_REASON_FAILED;
@@ -99,7 +99,7 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
             return IMG_REASON_UNSIGNED;
         if (circumstances->lacks_evidence)
             return IMG_REASON_NO_EVIDENCE;
-        gboolean stays = run->is_member || run->at_revision || is_promoted(ledger, usable);
+        gboolean stays = run->in_index || run->at_revision || is_promoted(ledger, usable);
         return stays ? IMG_REASON_UP_TO_DATE : IMG_REASON_UNPROMOTED;
     }
     if (usable->passed->len > 0 && !img_list_has(usable->checked, run->checks))
@@ -144,7 +144,7 @@ ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
     ImgDecision decision = img_decision_for(reason, NULL);
     /* After a failure, or with age, the cache would give the same layers again. */
     decision.refresh = circumstances->rebuild || reason == IMG_REASON_FAILED ||
-                       reason == IMG_REASON_TOO_OLD || reason == IMG_REASON_MEMBER_HELD;
+                       reason == IMG_REASON_TOO_OLD || reason == IMG_REASON_PLATFORM_HELD;
     if (reason == IMG_REASON_TOO_OLD)
         decision.age = (run->started - circumstances->built_at) / G_USEC_PER_SEC;
     if (img_decision_is_held(&decision))

@@ -24,7 +24,7 @@ typedef struct {
     gboolean is_stale;             /* Its catalog is older than it is, and gives it its rank. */
     gboolean short_stamps;         /* Its tags have no room for a derived stamp. */
 
-    gboolean is_member;   /* It makes one platform of an index, and so promotes nothing. */
+    gboolean in_index;    /* It makes one platform of an index, and so promotes nothing. */
     gboolean at_revision; /* Its catalog is an earlier one, which `latest` need not follow. */
     gboolean is_held; /* A rollback keeps its key from consumers, though no build of it says so. */
     gboolean with_latest;  /* It may move `latest`. */

@@ -49,23 +49,22 @@ static char *advise(const ImgList *locked, const char *commit)
 }
 
 ImgList *img_aftermath_find(ImgTask *task, const ImgPlanInputs *inputs, const ImgPlan *plan,
-                            const char *held, const char *target, char **advice)
+                            const char *held, const char *kept, char **advice)
 {
     ImgList *all = img_list_new();
     g_autoptr(ImgList) locked = img_list_new();
-    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
-    img_foreach (const ImgPlan *, leaf, leaves) {
-        const ImgPlatform *platform = leaf->spec->platform;
+    img_foreach (const ImgTarget *, target, plan->targets) {
+        const ImgPlatform *platform = target->spec->platform;
         g_autoptr(ImgIngredients) bad = NULL, good = NULL;
         img_repeats_read(task, plan->published, held, platform, &bad, NULL);
-        img_repeats_read(task, plan->published, target, platform, &good, NULL);
+        img_repeats_read(task, plan->published, kept, platform, &good, NULL);
         if (!bad || !good)
             continue;
         g_autoptr(ImgList) suspects = img_ingredients_find_suspects(bad, good, NULL, bad);
         img_list_each (suspects, suspect)
             img_list_add_once(all, suspect);
 
-        const ImgLockEntry *entry = img_map_find(inputs->lock, leaf->spec->id);
+        const ImgLockEntry *entry = img_map_find(inputs->lock, target->spec->id);
         if (!entry)
             continue;
         g_autofree char *base =
@@ -76,8 +75,7 @@ ImgList *img_aftermath_find(ImgTask *task, const ImgPlanInputs *inputs, const Im
         add_locked_packages(locked, entry, suspects);
     }
     if (locked->len > 0) {
-        g_autofree char *commit =
-            read_label(task, plan->published, target, NULL, IMG_LABEL_REVISION);
+        g_autofree char *commit = read_label(task, plan->published, kept, NULL, IMG_LABEL_REVISION);
         *advice = advise(locked, commit);
     }
     return all;

@@ -12,8 +12,8 @@ enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
  * again to be signed keep their key. */
 static gboolean is_outdated(const ImgPlan *plan, const ImgBuild *build)
 {
-    gboolean keeps_key =
-        plan->members || plan->spec->parent || plan->decision.reason == IMG_REASON_UNKNOWN_ORIGIN;
+    gboolean keeps_key = img_plan_has_index(plan) || plan->spec->parent ||
+                         plan->decision.reason == IMG_REASON_UNKNOWN_ORIGIN;
     if (plan->decision.action != IMG_ACTION_BUILD || !keeps_key)
         return FALSE;
     return img_ledger_build(plan->published->ledger, build->id) != NULL;
@@ -34,8 +34,9 @@ static const ImgBuild *find_build(ImgHosts *hosts, const ImgSurvey *survey, cons
         return img_claims_choose(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
     if (!usable || is_outdated(plan, usable) ||
-        img_action_finds_too_old(hosts->workspace->settings, &plan->run,
-                                 img_action_built_at(hosts, survey->task, plan, usable)))
+        img_action_finds_too_old(
+            hosts->workspace->settings, &plan->run,
+            img_action_built_at(hosts, survey->task, plan->targets->pdata[0], usable)))
         return NULL;
     return usable;
 }
@@ -48,11 +49,10 @@ static gboolean has_become_held(ImgHosts *hosts, ImgTask *task, const ImgPlanInp
     gboolean was_rolled_back = FALSE;
     img_foreach (const ImgPromo *, promo, ledger->promos)
         was_rolled_back |= !promo->checks;
-    if (!was_rolled_back || (!plan->members && !plan->spec->parent))
+    if (!was_rolled_back || (!img_plan_has_index(plan) && !plan->spec->parent))
         return FALSE;
     g_autoptr(ImgHosts) fresh = img_hosts_new(hosts->workspace, &hosts->options);
-    g_autoptr(ImgPlan) now =
-        img_plan_new(fresh, task, inputs, plan->spec->name, IMG_PLAN_CONFIRMED);
+    g_autoptr(ImgPlan) now = img_plan(fresh, task, inputs, plan->spec->name, IMG_PLAN_CONFIRMED);
     return now->run.is_held;
 }
 
@@ -88,6 +88,30 @@ static gboolean confirm(const ImgSurvey *survey, ImgRun *run, GError **error)
     return confirm_others(survey, error);
 }
 
+/* Has the ancestors in @published, which is @spec's, judged by the checks that their builder last
+ * claimed for them, where it has, and not by this release's. */
+static void follow_claims(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgSpec *spec, const ImgPublished *published)
+{
+    ImgPlanInputs with_source = *inputs;
+    with_source.with_source = TRUE;
+    img_foreach (ImgAncestor *, ancestor, published->ancestors) {
+        spec = spec->parent;
+        g_autoptr(ImgPlan) plan = img_plan(hosts, task, &with_source, spec->name, IMG_PLAN_RECIPE);
+        g_autoptr(ImgPublished) theirs = img_published_find(hosts, task, spec->name, NULL);
+        g_autoptr(ImgList) hashes = img_list_new();
+        img_foreach (const ImgTarget *, target, theirs ? plan->targets : NULL) {
+            g_autoptr(GPtrArray) claims = img_claims_read(theirs->ledger, &target->run);
+            const ImgClaim *newest = img_at(claims, 0);
+            img_list_add(hashes, newest ? newest->checks : NULL);
+        }
+        if (hashes->len < plan->targets->len)
+            continue;
+        img_array_free(ancestor->hashes);
+        ancestor->hashes = g_steal_pointer(&hashes);
+    }
+}
+
 /* A plan has looked at what lies under a child with this release's checks, so that is done anew. */
 static ImgPublished *look(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const ImgPlan *plan, const ImgAwaitRequest *request, ImgRun *run,
@@ -101,7 +125,7 @@ static ImgPublished *look(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
         return NULL;
     ImgSurvey survey = {task, published, run};
     if (!is_seen)
-        img_ancestry_follow_claims(hosts, task, inputs, plan->spec, published);
+        follow_claims(hosts, task, inputs, plan->spec, published);
     if (is_seen ? !confirm_others(&survey, error) : !confirm(&survey, run, error))
         return NULL;
     return g_steal_pointer(&published);

@@ -65,12 +65,12 @@ static void use_free(ImgBaseUse *use)
     g_free(use);
 }
 
-static ImgBaseUse *use_of_pin(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+static ImgBaseUse *use_of_pin(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgPin *pin)
 {
     ImgBaseUse *use = g_new(ImgBaseUse, 1);
     *use = (ImgBaseUse){
-        img_pin_ref(pin), plan->target.locked, {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new()};
+        img_pin_ref(pin), target->locked, {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new()};
     const ImgUpstream *upstream = img_upstream_ask(hosts, task, pin);
     if (upstream)
         use->upstream = (ImgUpstream){upstream->state, g_strdup(upstream->now),
@@ -78,13 +78,13 @@ static ImgBaseUse *use_of_pin(ImgHosts *hosts, ImgTask *task, const ImgPlan *pla
     return use;
 }
 
-static ImgBaseUse *use_of_none(const ImgPlan *plan)
+static ImgBaseUse *use_of_none(const ImgTarget *target)
 {
     ImgUpstreamState state =
-        img_error_is(plan->error, IMG_ERROR_NOT_FOUND) ? IMG_UPSTREAM_GONE : IMG_UPSTREAM_UNKNOWN;
+        img_error_is(target->error, IMG_ERROR_NOT_FOUND) ? IMG_UPSTREAM_GONE : IMG_UPSTREAM_UNKNOWN;
     ImgBaseUse *use = g_new(ImgBaseUse, 1);
-    *use = (ImgBaseUse){.upstream = {state, NULL, g_error_copy(plan->error)},
-                        .images = img_list_of(plan->spec->name)};
+    *use = (ImgBaseUse){.upstream = {state, NULL, g_error_copy(target->error)},
+                        .images = img_list_of(target->spec->name)};
     return use;
 }
 
@@ -94,18 +94,18 @@ GPtrArray *img_bases_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
     g_autoptr(GPtrArray) plans = img_plan_many(hosts, task, inputs, names, IMG_PLAN_RECIPE);
     GPtrArray *uses = img_array_new(use_free);
     g_autoptr(ImgMap) by_pin = img_map_new_of(NULL);
-    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
-    img_foreach (const ImgPlan *, plan, leaves) {
-        if (!plan->target.pins)
-            g_ptr_array_add(uses, use_of_none(plan));
-        g_autoptr(GPtrArray) pins = img_lock_entry_pins(plan->target.pins);
+    g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
+    img_foreach (const ImgTarget *, target, targets) {
+        if (!target->pins)
+            g_ptr_array_add(uses, use_of_none(target));
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(target->pins);
         img_foreach (const ImgPin *, pin, pins) {
             g_autofree char *key = g_strconcat(pin->ref, "@", pin->digest, NULL);
             if (!img_map_find(by_pin, key))
-                img_map_put(by_pin, key, use_of_pin(hosts, task, plan, pin));
+                img_map_put(by_pin, key, use_of_pin(hosts, task, target, pin));
             const ImgBaseUse *use = img_map_find(by_pin, key);
-            if (!img_text_is(img_at(use->images, use->images->len - 1), plan->spec->name))
-                img_list_add(use->images, plan->spec->name);
+            if (!img_text_is(img_at(use->images, use->images->len - 1), target->spec->name))
+                img_list_add(use->images, target->spec->name);
         }
     }
     g_autoptr(GPtrArray) sorted = img_map_sorted(by_pin);

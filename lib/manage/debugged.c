@@ -37,14 +37,14 @@ static gboolean find_foreign(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs
     return inspect(hosts, task, examination.image->id, found, error);
 }
 
-/* Sets *@build to the engine's newest of the plan's key, if it has any. */
-static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, char **build,
-                               GError **error)
+/* Sets *@build to the engine's newest of the target's key, if it has any. */
+static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                               char **build, GError **error)
 {
     ImgEngine *engine =
-        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, plan->spec->platform, error);
+        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, target->spec->platform, error);
     g_autoptr(ImgList) tags = engine ? img_image_list_tags(engine, task, error) : NULL;
-    g_autofree char *start = g_strconcat(IMG_LOCAL, plan->spec->name, ":", plan->run.key, NULL);
+    g_autofree char *start = g_strconcat(IMG_LOCAL, target->spec->name, ":", target->run.key, NULL);
     img_list_each (tags, tag) {
         const char *id = g_str_has_prefix(tag, start) ? strrchr(tag, ':') + 1 : NULL;
         if (img_tag_is_build(id) && g_strcmp0(id, *build) > 0)
@@ -53,35 +53,33 @@ static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgPlan *pl
     return tags != NULL;
 }
 
-static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, ImgDebugged *found,
-                          GError **error)
+static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                          ImgDebugged *found, GError **error)
 {
     img_task_say(task, IMG_EVENT_STAGE, "build");
-    g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
-    g_auto(ImgMade) made = {0};
-    g_autoptr(GError) cause = NULL;
     hosts->wreck = &found->wreck;
-    img_assemble_image(hosts, task, plan, NULL, build, &made, &cause);
+    g_autoptr(ImgImage) image = img_make(hosts, task, target, (ImgMakeOptions){0});
     hosts->wreck = NULL;
     if (found->wreck)
         return inspect(hosts, task, found->wreck->image, found, error);
-    if (cause)
-        return img_pass_on(error, cause);
+    if (!img_error_pass_copy(image->error, error))
+        return FALSE;
+    g_autofree char *build = img_target_build(target);
     found->origin = g_strconcat("the new build ", build, NULL);
-    found->local = g_steal_pointer(&made.local);
+    found->local = g_steal_pointer(&image->local);
     return TRUE;
 }
 
-static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, const char *build,
+static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, const char *build,
                      ImgDebugged *found, GError **error)
 {
     const ImgBuild *known =
-        plan->published ? img_ledger_build(plan->published->ledger, build) : NULL;
+        target->published ? img_ledger_build(target->published->ledger, build) : NULL;
     if (!known)
         return img_fail(error, IMG_ERROR_NOT_FOUND, "%s has no published build %s",
-                        plan->spec->name, build);
-    const char *repository = plan->published->destination->repository;
-    g_autofree char *tag = img_published_tag(plan->published, known->tag);
+                        target->spec->name, build);
+    const char *repository = target->published->destination->repository;
+    g_autofree char *tag = img_published_tag(target->published, known->tag);
     g_autofree char *ref = img_ref_format(repository, img_text_or(known->digest, tag));
     found->role = IMG_TEST_ENGINE;
     found->origin = g_strconcat("the published build ", build, NULL);
@@ -90,26 +88,26 @@ static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, const 
     return image && inspect(hosts, task, image->id, found, error);
 }
 
-static gboolean find_build(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan, ImgDebugged *found,
-                           GError **error)
+static gboolean find_build(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                           ImgDebugged *found, GError **error)
 {
-    if (plan->is_rebuilt)
-        return build_now(hosts, task, plan, found, error);
+    if (target->is_rebuilt)
+        return build_now(hosts, task, target, found, error);
     g_autofree char *local = NULL;
-    if (!find_in_engine(hosts, task, plan, &local, error))
+    if (!find_in_engine(hosts, task, target, &local, error))
         return FALSE;
 
     const ImgBuild *published =
-        plan->published ? img_ledger_newest(plan->published->ledger, plan->run.key) : NULL;
+        target->published ? img_ledger_newest(target->published->ledger, target->run.key) : NULL;
     int order = g_strcmp0(local, published ? published->id : NULL);
-    gboolean is_outdated = published && plan->decision.action == IMG_ACTION_BUILD &&
-                           plan->decision.reason != IMG_REASON_FAILED;
+    gboolean is_outdated = published && target->decision.action == IMG_ACTION_BUILD &&
+                           target->decision.reason != IMG_REASON_FAILED;
     if ((!local && !published) || (is_outdated && order <= 0))
-        return build_now(hosts, task, plan, found, error);
+        return build_now(hosts, task, target, found, error);
     if (published &&
         (order < 0 || (order == 0 && img_hosts_test_elsewhere(hosts, found->platform))))
-        return pull(hosts, task, plan, published->id, found, error);
-    g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", local, NULL);
+        return pull(hosts, task, target, published->id, found, error);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL, target->spec->name, ":", local, NULL);
     found->origin = g_strconcat("the build ", local, NULL);
     return inspect(hosts, task, tag, found, error);
 }
@@ -119,13 +117,13 @@ static ImgPlan *make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
                           const char *name)
 {
     if (!img_destination_is_set(hosts->workspace->settings))
-        return img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
-    g_autoptr(ImgPlan) plan = img_plan_new(hosts, task, inputs, name, IMG_PLAN_CONFIRMED);
+        return img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan(hosts, task, inputs, name, IMG_PLAN_CONFIRMED);
     if (img_error_status(plan->error) != IMG_STATUS_UNAVAILABLE)
         return g_steal_pointer(&plan);
     img_task_say(task, IMG_EVENT_NOTE, "what is published is not looked at: %s",
                  plan->error->message);
-    return img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    return img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
 }
 
 gboolean img_debugged_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
@@ -141,12 +139,12 @@ gboolean img_debugged_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
     found->plan = make_plan(hosts, task, inputs, name);
     if (!img_plan_accept(found->plan, error))
         return FALSE;
-    const ImgPlan *plan = img_plan_chosen(inputs, found->plan, error);
-    if (!plan)
+    const ImgTarget *target = img_plan_chosen(inputs, found->plan, error);
+    if (!target)
         return FALSE;
-    found->platform = plan->spec->platform;
-    found->spec = plan->spec;
+    found->platform = target->spec->platform;
+    found->spec = target->spec;
     if (request->build)
-        return pull(hosts, task, plan, request->build, found, error);
-    return find_build(hosts, task, plan, found, error);
+        return pull(hosts, task, target, request->build, found, error);
+    return find_build(hosts, task, target, found, error);
 }

@@ -25,7 +25,7 @@ static ImgSpec *choose_spec(const ImgWorkspace *workspace, const char *reference
 static char *find_newest(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                          const char *reference, GError **error)
 {
-    g_autoptr(ImgPlan) plan = img_plan_new(hosts, task, inputs, reference, IMG_PLAN_CONFIRMED);
+    g_autoptr(ImgPlan) plan = img_plan(hosts, task, inputs, reference, IMG_PLAN_CONFIRMED);
     if (!img_plan_accept(plan, error))
         return NULL;
 

@@ -95,7 +95,7 @@ typedef struct {
 
     /* Of one generation. */
     const ImgPlanInputs *inputs;
-    const GPtrArray *plans;
+    const GPtrArray *targets;
     const ImgMap *known;
     Solution *solutions;
 } Solving;
@@ -103,25 +103,24 @@ typedef struct {
 static void solve_one(gsize index, void *data)
 {
     const Solving *solving = data;
-    const ImgPlan *plan = solving->plans->pdata[index];
+    const ImgTarget *target = solving->targets->pdata[index];
     Solution *solution = &solving->solutions[index];
-    if (!img_plan_accept(plan, &solution->error))
+    if (!img_target_accept(target, &solution->error))
         return;
-    if (!img_solve_next(plan)) {
-        solution->entry = img_lock_entry_copy(plan->target.pins);
+    if (!img_target_unsolved(target)) {
+        solution->entry = img_lock_entry_copy(target->pins);
         return;
     }
     if (solving->mode != IMG_RELOCK_AND_MIRROR)
         return;
 
     /* An image that `--update` names is not kept, and takes nothing over from the others. */
-    const char *name = plan->spec->id;
-    const ImgLockEntry *earlier = img_inputs_locked(solving->inputs, plan->spec);
+    const char *name = target->spec->id;
+    const ImgLockEntry *earlier = img_inputs_locked(solving->inputs, target->spec);
     gboolean anew = !earlier && img_map_find(solving->inputs->lock, name);
-    g_autoptr(ImgTask) task = img_task_child(solving->task, plan->spec->title, 0);
+    g_autoptr(ImgTask) task = img_task_child(solving->task, target->spec->title, 0);
     g_autofree char *log = img_hosts_start_log(solving->hosts, task, name);
-    ImgSolveRequest request = {name, plan->target.pins, earlier,
-                               .known = anew ? NULL : solving->known};
+    ImgSolveRequest request = {name, target->pins, earlier, .known = anew ? NULL : solving->known};
     solution->entry = img_solve(solving->hosts, task, solving->inputs, &request, &solution->error);
     img_task_say(task, IMG_EVENT_DONE, "%s", solution->entry ? "solved" : "stopped");
     if (log)
@@ -135,14 +134,14 @@ static char *describe_update(const ImgLockEntry *before, const ImgLockEntry *aft
     return g_strdup_printf("%u package%s changed", count, count == 1 ? "" : "s");
 }
 
-static void relock_one(const Solving *solving, const ImgPlan *plan, const Solution *solution)
+static void relock_one(const Solving *solving, const ImgTarget *target, const Solution *solution)
 {
     const ImgRelocked *relocked = solving->relocked;
-    const char *name = plan->spec->id;
+    const char *name = target->spec->id;
     const ImgLockEntry *before = img_map_find(solving->inputs->lock, name);
     ImgLockChange *change = add_change(relocked, name, IMG_LOCK_CURRENT);
-    if (plan->run.is_member)
-        change->platform = img_platform_format(plan->spec->platform);
+    if (target->run.in_index)
+        change->platform = img_platform_format(target->spec->platform);
     if (!solution->entry && before)
         img_map_put(relocked->lock, name, img_lock_entry_copy(before));
     if (solution->error) {
@@ -153,7 +152,7 @@ static void relock_one(const Solving *solving, const ImgPlan *plan, const Soluti
     }
     if (!solution->entry) {
         change->state = IMG_LOCK_STALE;
-        change->base = img_pin_ref(plan->target.pins->base);
+        change->base = img_pin_ref(target->pins->base);
         change->detail =
             g_strdup("its packages are not locked as it asks for them; run 'imgctl lock'");
         return;
@@ -205,23 +204,23 @@ static void relock_generation(const ImgPlanInputs *given, const ImgList *names,
     ImgPlanInputs inputs = *given;
     inputs.unlocked = unlocked;
     g_autoptr(GPtrArray) plans =
-        img_plan_many(solving.hosts, solving.task, &inputs, names, IMG_PLAN_DRAFT);
-    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
-    g_autoptr(ImgMap) known = img_solve_gather(leaves);
-    g_autofree Solution *solutions = g_new0(Solution, leaves->len);
+        img_plan_many(solving.hosts, solving.task, &inputs, names, IMG_PLAN_UNSOLVED);
+    g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
+    g_autoptr(ImgMap) known = img_solve_gather(targets);
+    g_autofree Solution *solutions = g_new0(Solution, targets->len);
     solving.inputs = &inputs;
-    solving.plans = leaves;
+    solving.targets = targets;
     solving.known = known;
     solving.solutions = solutions;
-    img_parallel(leaves->len, IMG_SOLVE_THREADS, solve_one, &solving);
+    img_parallel(targets->len, IMG_SOLVE_THREADS, solve_one, &solving);
 
-    img_foreach (const ImgPlan *, plan, leaves) {
-        relock_one(&solving, plan, &solutions[plan_index]);
-        img_lock_entry_free(solutions[plan_index].entry);
-        g_clear_error(&solutions[plan_index].error);
-        const ImgLockEntry *entry = img_map_find(solving.relocked->lock, plan->spec->id);
+    img_foreach (const ImgTarget *, target, targets) {
+        relock_one(&solving, target, &solutions[target_index]);
+        img_lock_entry_free(solutions[target_index].entry);
+        g_clear_error(&solutions[target_index].error);
+        const ImgLockEntry *entry = img_map_find(solving.relocked->lock, target->spec->id);
         if (entry)
-            img_map_put(handover->lock, plan->spec->id, img_lock_entry_copy(entry));
+            img_map_put(handover->lock, target->spec->id, img_lock_entry_copy(entry));
     }
 }
 

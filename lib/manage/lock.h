@@ -18,10 +18,10 @@ typedef enum {
     IMG_LOCK_STALE, /* Its packages have yet to be solved. */
 } ImgLockState;
 
-/* One image, or one member. All but the first two may be NULL. */
+/* One target. All but the first two may be NULL. */
 typedef struct {
     char *id, *name;
-    char *platform; /* Of a member. */
+    char *platform; /* If its image has several. */
     ImgLockState state;
     ImgPin *base;
     char *detail;

@@ -16,12 +16,12 @@ static void job_free(ImgCiJob *job)
 }
 
 /* Kubernetes does not run a Job whose name it has, so that changes with what is published. */
-static char *make_id(const ImgPlan *plan, gboolean on_gpu)
+static char *make_id(const ImgTarget *target, gboolean on_gpu)
 {
     g_autofree char *hash = img_canonical_hash(
-        HASH_LENGTH, "[%s,%s,%s,?%l]", plan->spec->title, plan->run.key, plan->run.checks,
-        plan->published ? plan->published->ledger->tags : NULL);
-    g_autofree char *stem = g_strdelimit(g_strndup(plan->spec->name, STEM_LIMIT), "._", '-');
+        HASH_LENGTH, "[%s,%s,%s,?%l]", target->spec->title, target->run.key, target->run.checks,
+        target->published ? target->published->ledger->tags : NULL);
+    g_autofree char *stem = g_strdelimit(g_strndup(target->spec->name, STEM_LIMIT), "._", '-');
     return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
 }
 
@@ -43,8 +43,8 @@ static ImgList *list_secrets(const ImgSpec *spec)
     return variables;
 }
 
-static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, ImgGpuPolicy gpu,
-                         const char *workdir)
+static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_gpu,
+                         ImgGpuPolicy gpu, const char *workdir)
 {
     ImgList *command = img_list_of("imgctl", "build", "--push");
     if (workdir)
@@ -53,21 +53,21 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgPlan *plan, gboolean on_gpu, 
         img_list_add(command, on_gpu ? "--gpu=required" : "--gpu=auto");
     if (on_gpu)
         img_list_add(command, "--no-build");
-    g_autofree char *platform = img_platform_format(plan->spec->platform);
-    if (plan->run.is_member)
+    g_autofree char *platform = img_platform_format(target->spec->platform);
+    if (target->run.in_index)
         img_list_addf(command, "--platform=%s", platform);
-    img_list_add(command, plan->spec->name);
+    img_list_add(command, target->spec->name);
     gboolean is_chosen =
-        plan->run.is_member ||
-        (!plan->spec->names_platform && plan->spec->platform != img_platforms_find("amd64"));
+        target->run.in_index ||
+        (!target->spec->names_platform && target->spec->platform != img_platforms_find("amd64"));
 
     ImgCiJob *job = g_new(ImgCiJob, 1);
-    *job = (ImgCiJob){make_id(plan, on_gpu),
-                      plan->spec->name,
-                      family_of(plan->spec),
-                      is_chosen ? plan->spec->platform : NULL,
+    *job = (ImgCiJob){make_id(target, on_gpu),
+                      target->spec->name,
+                      family_of(target->spec),
+                      is_chosen ? target->spec->platform : NULL,
                       on_gpu,
-                      .secrets = list_secrets(plan->spec),
+                      .secrets = list_secrets(target->spec),
                       .command = command,
                       .script = img_list_for_shell(command)};
     g_ptr_array_add(jobs, job);
@@ -78,7 +78,7 @@ typedef struct {
     GPtrArray *jobs;
     ImgGpuPolicy gpu;
     const char *workdir;
-    ImgMap *builds; /* The id of each image or member -> its first ImgCiJob. */
+    ImgMap *builds; /* The id of each target -> its first ImgCiJob. */
 } Matrix;
 
 static void wait_for(ImgCiJob *job, const ImgCiJob *other)
@@ -87,22 +87,23 @@ static void wait_for(ImgCiJob *job, const ImgCiJob *other)
     job->awaited = other ? other->name : NULL;
 }
 
-/* Each member's job writes the index if it is the last to pass. So one job also does for an index
+/* Each target's job writes the index if it is the last to pass. So one job also does for an index
  * that only has tags to move. */
-static void add_jobs(const Matrix *matrix, const ImgPlan *plan, gboolean moves_tags)
+static void add_jobs(const Matrix *matrix, const ImgTarget *target, gboolean moves_tags)
 {
-    ImgAction action = plan->decision.action;
+    ImgAction action = target->decision.action;
     gboolean needs_gpu =
-        plan->run.needs_gpu && matrix->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
+        target->run.needs_gpu && matrix->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
     ImgCiJob *first = NULL;
     if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && !needs_gpu) || moves_tags) {
-        first = add_job(matrix->jobs, plan, FALSE, matrix->gpu, matrix->workdir);
-        wait_for(first,
-                 plan->spec->parent ? img_map_find(matrix->builds, plan->spec->parent->id) : NULL);
-        img_map_put(matrix->builds, plan->spec->id, first);
+        first = add_job(matrix->jobs, target, FALSE, matrix->gpu, matrix->workdir);
+        wait_for(first, target->spec->parent
+                            ? img_map_find(matrix->builds, target->spec->parent->id)
+                            : NULL);
+        img_map_put(matrix->builds, target->spec->id, first);
     }
     if (needs_gpu)
-        wait_for(add_job(matrix->jobs, plan, TRUE, matrix->gpu, matrix->workdir), first);
+        wait_for(add_job(matrix->jobs, target, TRUE, matrix->gpu, matrix->workdir), first);
 }
 
 /* An edit may change the source and leave the key, and runners of other releases go by that. */
@@ -127,9 +128,8 @@ GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char 
         img_foreach (const ImgPlan *, plan, plans) {
             if (plan->error || generation_of(plan->spec) != generation)
                 continue;
-            g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
-            img_foreach (const ImgPlan *, leaf, leaves)
-                add_jobs(&matrix, leaf, leaf_index == 0 && has_tags_to_write(plan));
+            img_foreach (const ImgTarget *, target, plan->targets)
+                add_jobs(&matrix, target, target_index == 0 && has_tags_to_write(plan));
         }
     }
     return matrix.jobs;

@@ -11,18 +11,18 @@
 static ImgMap *find_needed(const GPtrArray *plans)
 {
     ImgMap *needed = img_map_new();
-    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
-    img_foreach (const ImgPlan *, plan, leaves) {
-        const ImgRecipe *recipe = plan->target.recipe;
+    g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
+    img_foreach (const ImgTarget *, target, targets) {
+        const ImgRecipe *recipe = target->recipe;
         if (!recipe) {
-            img_map_set(needed, plan->spec->name, "");
+            img_map_set(needed, target->spec->name, "");
             continue;
         }
-        g_autoptr(ImgList) tags = img_list_new(), steps = img_produce_step_ids(plan);
-        img_list_addf(tags, "%s:%s", plan->spec->name, recipe->key);
-        img_list_addf(tags, IMG_DRAFT "%s:%s", plan->spec->name, recipe->key);
-        img_list_addf(tags, IMG_DRAFT_UNDER "%s:%s", plan->spec->name, recipe->key);
-        img_list_addf(tags, IMG_DRAFT_OVER "%s:%s", plan->spec->name, recipe->key);
+        g_autoptr(ImgList) tags = img_list_new(), steps = img_produce_step_ids(target);
+        img_list_addf(tags, "%s:%s", target->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT "%s:%s", target->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_UNDER "%s:%s", target->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_OVER "%s:%s", target->spec->name, recipe->key);
         img_foreach (const ImgPart *, part, recipe->parts)
             g_ptr_array_add(tags, img_context_part_name(part));
         img_list_each (steps, id)

@@ -15,17 +15,17 @@
 #define RECORD "# imgctl wrote, v1: "
 #define FOLDER_ID "0" /* It stands where a file has its blob id. */
 
-static char *docker_command(ImgHosts *hosts, const ImgPlan *plan, const char *folder)
+static char *docker_command(ImgHosts *hosts, const ImgTarget *target, const char *folder)
 {
     const char *network = hosts->workspace->settings->build.network;
-    g_autofree char *platform = img_platform_format(plan->spec->platform);
+    g_autofree char *platform = img_platform_format(target->spec->platform);
     g_autoptr(ImgList) words =
-        img_list_of("docker", "build", "--platform", platform, "-t", plan->spec->name);
+        img_list_of("docker", "build", "--platform", platform, "-t", target->spec->name);
     if (network)
         img_list_addf(words, "--network=%s", network);
-    img_map_each (plan->target.recipe->arguments, argument)
+    img_map_each (target->recipe->arguments, argument)
         img_list_addf(words, "--build-arg=%s=%s", argument->key, argument->text);
-    img_map_each (plan->spec->entry->secrets, pair) {
+    img_map_each (target->spec->entry->secrets, pair) {
         const ImgSecret *secret = pair->item;
         g_autofree char *path = img_secret_path(secret, hosts->workspace->home);
         img_list_addf(words, "--secret=id=%s,%s=%s", pair->key, path ? "src" : "env",
@@ -156,10 +156,10 @@ static gboolean holds_earlier_render(const ImgFileSet *context, const char *dock
 }
 
 /* Somebody may have adopted a rendered Dockerfile as the entry's own. */
-static gboolean is_the_source(const ImgWorkspace *workspace, const ImgPlan *plan,
+static gboolean is_the_source(const ImgWorkspace *workspace, const ImgTarget *target,
                               const char *dockerfile)
 {
-    const char *written = plan->spec->entry->dockerfile;
+    const char *written = target->spec->entry->dockerfile;
     if (!written)
         return FALSE;
     g_autofree char *path = g_build_filename(workspace->home, written, NULL);
@@ -184,15 +184,10 @@ static gboolean write_context(const ImgFileSet *context, const char *folder, GHa
 static gboolean make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const char *name, ImgRendered *rendered, GError **error)
 {
-    img_plan_free(rendered->whole);
-    rendered->whole = img_plan_new(hosts, task, inputs, name, IMG_PLAN_RECIPE);
-    rendered->plan = img_plan_chosen(inputs, rendered->whole, error);
-    if (!rendered->plan || !img_plan_accept(rendered->plan, error))
-        return FALSE;
-    /* That is what the command for the parent's context calls its image. */
-    if (rendered->plan->target.parent)
-        img_text_assign(&rendered->plan->target.parent->local, rendered->plan->spec->parent->name);
-    return TRUE;
+    img_plan_free(rendered->plan);
+    rendered->plan = img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    rendered->target = img_plan_chosen(inputs, rendered->plan, error);
+    return rendered->target && img_target_accept(rendered->target, error);
 }
 
 gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
@@ -203,11 +198,11 @@ gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
         return FALSE;
     g_hash_table_foreach_remove(ours, is_no_longer_ours, (gpointer)folder);
     g_autofree char *dockerfile = g_build_filename(folder, "Dockerfile", NULL);
-    if (is_the_source(hosts->workspace, rendered->plan, dockerfile))
+    if (is_the_source(hosts->workspace, rendered->target, dockerfile))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s is what the image is built from; render into another folder",
                         dockerfile);
-    if (holds_earlier_render(rendered->plan->target.recipe->context, dockerfile)) {
+    if (holds_earlier_render(rendered->target->recipe->context, dockerfile)) {
         remove_ours(folder, ours);
         unlink(dockerfile);
         rmdir(folder);
@@ -215,21 +210,21 @@ gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
             return FALSE;
     }
 
-    const ImgPlan *plan = rendered->plan;
-    rendered->command = docker_command(hosts, plan, folder);
-    g_autoptr(ImgMap) labels = img_labels_make(hosts->workspace, plan, NULL);
+    const ImgTarget *target = rendered->target;
+    rendered->command = docker_command(hosts, target, folder);
+    g_autoptr(ImgMap) labels = img_labels_of_target(hosts->workspace, target, NULL);
     g_autoptr(ImgFileSet) context =
-        img_context_standalone(hosts->workspace, plan->target.recipe, labels, error);
+        img_context_standalone(hosts->workspace, target->recipe, labels, error);
     if (!context)
         return FALSE;
     gint64 now = g_get_real_time() * 1000;
-    ImgTimeSpan span = {plan->target.parent ? now : 0, now};
+    ImgTimeSpan span = {target->parent_pin ? now : 0, now};
     g_autoptr(ImgFileSet) renewed = img_times_renew(context, span);
     return write_context(renewed, folder, ours, error);
 }
 
 void img_rendered_clear(ImgRendered *rendered)
 {
-    img_plan_free(rendered->whole);
+    img_plan_free(rendered->plan);
     g_free(rendered->command);
 }

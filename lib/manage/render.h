@@ -8,9 +8,9 @@
 
 /* Each is NULL if the work did not get as far. */
 typedef struct {
-    ImgPlan *whole;
-    const ImgPlan *plan; /* That, or its member for the chosen platform. */
-    char *command;       /* The `docker build` for it. */
+    ImgPlan *plan;
+    const ImgTarget *target; /* For the chosen platform. */
+    char *command;           /* The `docker build` for it. */
 } ImgRendered;
 
 /* Fills @rendered, which must be zeroed, also if it fails. */

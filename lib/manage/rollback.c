@@ -7,9 +7,8 @@
 #include "manage/aftermath.h"
 #include "pipeline/follow.h"
 #include "pipeline/labels.h"
-#include "pipeline/publish.h"
+#include "pipeline/publisher.h"
 #include "pipeline/signer.h"
-#include "pipeline/survey.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 #include "spec/lineage.h"
@@ -106,8 +105,8 @@ static gboolean choose(const Work *work, ImgRollback *rollback, GError **error)
 
 /* A later change to one platform would otherwise bring the others of a held index back.
  * Sets *@is_twin if the two hold the same images, as when two jobs ended at once. */
-static gboolean hold_members(const ImgSurvey *survey, const char *held, const char *kept,
-                             gboolean *is_twin, GError **error)
+static gboolean hold_platforms(const ImgSurvey *survey, const char *held, const char *kept,
+                               gboolean *is_twin, GError **error)
 {
     ImgPublished *published = survey->published;
     const char *repository = published->destination->repository;
@@ -131,9 +130,9 @@ static gboolean hold_members(const ImgSurvey *survey, const char *held, const ch
         *is_twin &= stays;
         if (stays || !img_tag_is_build(id))
             continue;
-        g_autoptr(ImgArtifact) member =
+        g_autoptr(ImgArtifact) image =
             img_artifact_new(published, &(ImgBuild){.id = (char *)id, .digest = child->digest});
-        if (!img_publish_mark(survey->task, published, member, IMG_MARK_HOLD, NULL, error))
+        if (!img_publisher_mark(survey, image, IMG_MARK_HOLD, NULL, error))
             return FALSE;
     }
     return TRUE;
@@ -154,9 +153,10 @@ static gboolean make_moves(const ImgSurvey *survey, const GPtrArray *moves, cons
             continue;
         ImgMark mark;
         if (img_mark_parse(move->tag, &mark) && mark.kind == IMG_MARK_HOLD &&
-            !hold_members(survey, digest, kept, is_twin, error))
+            !hold_platforms(survey, digest, kept, is_twin, error))
             return FALSE;
-        if (!img_publish_move(survey->task, survey->published, move, digest, error))
+        if (!img_publisher_move(
+                survey, &(ImgTagMove){move->tag, move->source, digest, move->movable}, error))
             return FALSE;
     }
     return TRUE;
@@ -302,7 +302,8 @@ static gboolean take_descendants(ImgHosts *hosts, ImgTask *task, const ImgPlanIn
     img_list_each (names, name) {
         g_autoptr(ImgRolledBack) done = start(name);
         g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, inputs, name);
-        Work work = {hosts, {task, plan->published, &plan->run}, request, TRUE, done};
+        g_autoptr(ImgPublished) published = img_published_copy(plan->published);
+        Work work = {hosts, {task, published, &plan->run}, request, TRUE, done};
         if (img_plan_accept(plan, &done->error))
             follow_parent(&work, &had_work, &done->error);
         if (done->latest || done->error)
@@ -318,13 +319,14 @@ ImgRolledBack *img_rollback(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs 
     if (!img_plan_accept(plan, error))
         return NULL;
     g_autoptr(ImgRolledBack) done = start(request->name);
-    Work work = {hosts, {task, plan->published, &plan->run}, request, FALSE, done};
-    const ImgLedger *ledger = plan->published->ledger;
+    g_autoptr(ImgPublished) published = img_published_copy(plan->published);
+    Work work = {hosts, {task, published, &plan->run}, request, FALSE, done};
+    const ImgLedger *ledger = published->ledger;
     if (!img_survey_confirm(&work.survey, error))
         return NULL;
     if (!img_ledger_has_tag(ledger, IMG_LATEST))
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s has never been promoted in %s",
-                             request->name, plan->published->destination->repository);
+                             request->name, published->destination->repository);
 
     /* The last rollback may have been stopped on its way to the children. */
     const ImgPromo *last = img_ledger_last_promo(ledger, NULL);
@@ -336,7 +338,7 @@ ImgRolledBack *img_rollback(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs 
                      "the last rollback had not reached all images that are built on %s, so this "
                      "one only finishes it",
                      request->name);
-        set_latest(done, plan->published, latest);
+        set_latest(done, published, latest);
         done->held = g_strdup(held->id);
         return g_steal_pointer(&done);
     }

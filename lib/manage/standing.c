@@ -30,46 +30,45 @@ static gboolean has_passed_without_gpu(const Search *search, const ImgPlan *plan
 {
     if (img_list_has(build->checked, plan->run.gpu_checks))
         return TRUE;
-    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
-    g_autofree ImgRun *runs = g_new0(ImgRun, leaves->len);
-    img_foreach (const ImgPlan *, leaf, leaves) {
-        if (!*leaf->run.checks ||
-            !img_checks_hash(search->without_gpu, leaf->spec, &runs[leaf_index], NULL))
+    g_autofree ImgRun *runs = g_new0(ImgRun, plan->targets->len);
+    img_foreach (const ImgTarget *, target, plan->targets) {
+        if (!*target->run.checks ||
+            !img_checks_hash(search->without_gpu, target->spec, &runs[target_index], NULL))
             return FALSE;
     }
     ImgRun run = runs[0];
-    if (plan->members)
-        img_run_join(&run, runs, leaves->len);
+    if (img_plan_has_index(plan))
+        img_run_join(&run, runs, plan->targets->len);
     return img_list_has(build->passed, run.gpu_checks);
 }
 
-static ImgProof prove(const Search *search, const ImgPlan *plan, const ImgBuild *latest)
+static ImgStandingState judge(const Search *search, const ImgPlan *plan, const ImgBuild *latest)
 {
     if (!latest)
-        return IMG_PROOF_FOREIGN;
+        return IMG_STANDING_FOREIGN;
     if (img_build_has_failed(latest, &plan->run))
-        return IMG_PROOF_FAILED;
+        return IMG_STANDING_FAILED;
     if (latest->held)
-        return IMG_PROOF_HELD;
+        return IMG_STANDING_HELD;
     if (img_run_is_among(&plan->run, latest->passed))
-        return IMG_PROOF_PASSED;
+        return IMG_STANDING_PASSED;
     gboolean wants_gpu = search->hosts->gpu_policy != IMG_GPU_OFF;
-    return wants_gpu && has_passed_without_gpu(search, plan, latest) ? IMG_PROOF_NO_GPU
-                                                                     : IMG_PROOF_NONE;
+    return wants_gpu && has_passed_without_gpu(search, plan, latest) ? IMG_STANDING_NO_GPU
+                                                                     : IMG_STANDING_NONE;
 }
 
-static void judge_latest(const Search *search, const ImgPlan *plan, const ImgPromo *promo,
-                         ImgStanding *standing)
+static void judge_latest(const Search *search, const ImgPlan *plan, ImgPublished *published,
+                         const ImgPromo *promo, ImgStanding *standing)
 {
-    ImgSurvey survey = {search->task, plan->published, &plan->run};
+    ImgSurvey survey = {search->task, published, &plan->run};
     if (!img_survey_trace(&survey, IMG_LATEST, promo ? promo->key : NULL, &standing->error))
         return;
-    const ImgBuild *latest = img_ledger_latest(plan->published->ledger);
+    const ImgBuild *latest = img_ledger_latest(published->ledger);
     if (latest && plan->spec->parent && !img_survey_build(&survey, latest->id, &standing->error))
         return;
-    standing->digest = g_strdup(img_ledger_digest(plan->published->ledger, IMG_LATEST));
+    standing->digest = g_strdup(img_ledger_digest(published->ledger, IMG_LATEST));
     if (standing->digest)
-        standing->proof = prove(search, plan, latest);
+        standing->state = judge(search, plan, latest);
 }
 
 static void find_one(gsize index, void *data)
@@ -82,7 +81,7 @@ static void find_one(gsize index, void *data)
         return; /* Such a name cannot have been published. */
     if (!img_plan_accept(plan, &standing->error))
         return;
-    const ImgPublished *published = plan->published;
+    g_autoptr(ImgPublished) published = img_published_copy(plan->published);
     const ImgLedger *ledger = published->ledger;
     const ImgBuild *held = img_ledger_held(ledger, NULL);
     const ImgPromo *promo = img_ledger_last_promo(ledger, NULL);
@@ -90,7 +89,7 @@ static void find_one(gsize index, void *data)
     standing->promoted_at = promo ? img_stamp_time(promo->stamp) : 0;
     standing->by_rollback = promo && !promo->checks;
 
-    judge_latest(search, plan, promo, standing);
+    judge_latest(search, plan, published, promo, standing);
     if (!standing->digest)
         return;
     g_autofree char *tag = img_published_tag(published, IMG_LATEST);

@@ -6,13 +6,13 @@
 
 /* What the catalog's present checks have made of `latest`. */
 typedef enum {
-    IMG_PROOF_NONE,
-    IMG_PROOF_PASSED,
-    IMG_PROOF_NO_GPU, /* It was promoted without a GPU, and the catalog asks for one. */
-    IMG_PROOF_FAILED,
-    IMG_PROOF_HELD,    /* It is rolled back, and there was nothing to go back to. */
-    IMG_PROOF_FOREIGN, /* It is no build of this name: somebody has moved the tag. */
-} ImgProof;
+    IMG_STANDING_NONE,
+    IMG_STANDING_PASSED,
+    IMG_STANDING_NO_GPU, /* It was promoted without a GPU, and the catalog asks for one. */
+    IMG_STANDING_FAILED,
+    IMG_STANDING_HELD,    /* It is rolled back, and there was nothing to go back to. */
+    IMG_STANDING_FOREIGN, /* It is no build of this name: somebody has moved the tag. */
+} ImgStandingState;
 
 /* A pointer is NULL if there is nothing to say. Immutable. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     char *digest, *ref; /* and what that points at. */
     gint64 promoted_at; /* When the run began that last moved it; or 0. */
     gboolean by_rollback;
-    ImgProof proof;
+    ImgStandingState state;
     char *held; /* The build that a rollback holds. */
     GError *error;
 } ImgStanding;

@@ -19,25 +19,25 @@ ImgTrials img_trials_start(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
     return (ImgTrials){hosts, task, inputs, name, platform, img_map_new_of(trial_free), 0};
 }
 
-static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *trial)
+static void build_and_check(ImgTrials *trials, const ImgTarget *target, ImgTrial *trial)
 {
     ImgHosts *hosts = trials->hosts;
     if (trials->builds++ == 0)
         img_task_say(trials->task, IMG_EVENT_STAGE, "build with all updates");
     else
         img_task_say(trials->task, IMG_EVENT_STAGE, "trial build %u", trials->builds - 1);
-    g_autofree char *build = g_strconcat(plan->run.key, "-", plan->run.stamp, NULL);
+    g_autofree char *build = g_strconcat(target->run.key, "-", target->run.stamp, NULL);
     g_autoptr(ImgLocalImage) image =
-        img_produce_image(hosts, trials->task, plan, NULL, build, &trial->error);
+        img_produce_image(hosts, trials->task, target, NULL, build, &trial->error);
     if (!image) {
         if (img_error_status(trial->error) == IMG_STATUS_FAILED)
             trial->verdict = IMG_VERDICT_FAILED;
         return;
     }
-    trial->tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
+    trial->tag = g_strconcat(IMG_LOCAL, target->spec->name, ":", build, NULL);
     g_autoptr(ImgOutcome) outcome = img_test_image(
         hosts, trials->task,
-        &(ImgTestRequest){IMG_BUILD_ENGINE, plan->spec->platform, plan->spec, image,
+        &(ImgTestRequest){IMG_BUILD_ENGINE, target->spec->platform, target->spec, image,
                           .final = !img_hosts_test_elsewhere(hosts, trials->platform)});
     trial->verdict = outcome->verdict;
     trial->error = img_error_copy(outcome->error);
@@ -45,17 +45,17 @@ static void build_and_check(ImgTrials *trials, const ImgPlan *plan, ImgTrial *tr
 
 const ImgTrial *img_trials_run(ImgTrials *trials, const ImgLockEntry *entry, gboolean again)
 {
-    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
-                                                trials->name, entry, IMG_PLAN_RECIPE);
-    ImgTrial *trial = again || plan->error ? NULL : img_map_find(trials->by_key, plan->run.key);
+    g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
+                                                  trials->name, entry, IMG_PLAN_RECIPE);
+    ImgTrial *trial = again || target->error ? NULL : img_map_find(trials->by_key, target->run.key);
     if (trial)
         return trial;
     trial = g_new0(ImgTrial, 1);
-    if (img_plan_accept(plan, &trial->error))
-        build_and_check(trials, plan, trial);
+    if (img_target_accept(target, &trial->error))
+        build_and_check(trials, target, trial);
     if (trial->error)
         img_task_say(trials->task, IMG_EVENT_OUTPUT, "%s", trial->error->message);
-    img_map_put(trials->by_key, plan->run.key, trial);
+    img_map_put(trials->by_key, target->run.key, trial);
     return trial;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     ImgHosts *hosts;
     ImgTask *task;
     const ImgPlanInputs *inputs;
-    const char *name; /* The id of an image or a member. */
+    const char *name; /* The id of a target. */
     const ImgPlatform *platform;
     ImgMap *by_key; /* Of ImgTrial. */
     guint builds;

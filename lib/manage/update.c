@@ -40,14 +40,14 @@ static void update_free(ImgUpdate *update)
 static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GError **error)
 {
     const ImgTrials *trials = &work->trials;
-    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
-                                                trials->name, locked, IMG_PLAN_DRAFT);
-    if (!img_plan_accept(plan, error))
+    g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
+                                                  trials->name, locked, IMG_PLAN_UNSOLVED);
+    if (!img_target_accept(target, error))
         return NULL;
-    return img_solve(trials->hosts, trials->task, trials->inputs,
-                     &(ImgSolveRequest){trials->name, plan->target.pins, .earlier = locked,
-                                        .dry_run = work->dry_run},
-                     error);
+    return img_solve(
+        trials->hosts, trials->task, trials->inputs,
+        &(ImgSolveRequest){trials->name, target->pins, .earlier = locked, .dry_run = work->dry_run},
+        error);
 }
 
 static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GError **error)
@@ -162,9 +162,9 @@ static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 {
     const ImgTrials *trials = &work->trials;
-    g_autoptr(ImgPlan) plan = img_plan_new_with(trials->hosts, trials->task, trials->inputs,
-                                                trials->name, locked, IMG_PLAN_RECIPE);
-    return !plan->error && plan->target.locked;
+    g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
+                                                  trials->name, locked, IMG_PLAN_RECIPE);
+    return !target->error && target->locked;
 }
 
 /* Returns the trial that is to be locked, if there is one. */

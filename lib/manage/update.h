@@ -14,9 +14,9 @@ typedef enum {
 } ImgUpdateState;
 
 typedef struct {
-    char *id, *name, *title; /* As a spec has them: it is about one image, or one member. */
+    char *id, *name, *title; /* As a spec has them: it is about one target. */
     const ImgPlatform *platform;
-    gboolean is_member;
+    gboolean in_index;
     ImgUpdateState state;
     ImgVerdict verdict; /* Of what is to be locked or, if that is nothing, of all the updates. */
     gboolean flaky;

@@ -12,18 +12,24 @@ static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user
     }
 }
 
-static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
+static void add_run(ImgMap *in_use, const ImgRun *run, const char *user)
 {
-    g_autoptr(ImgList) keys = img_list_of(plan->run.key, plan->run.source, plan->run.gpu_source);
-    img_list_addf(keys, "%s-%s", plan->run.key, plan->run.checks);
-    img_list_addf(keys, "%s-%s", plan->run.key, plan->run.gpu_checks);
-    img_foreach (const ImgPlan *, member, plan->members)
-        add_plan(in_use, member, user);
-    img_foreach (const ImgPart *, part, plan->members ? NULL : plan->target.recipe->parts)
-        img_list_add(keys, part->key);
+    g_autoptr(ImgList) keys = img_list_of(run->key, run->source, run->gpu_source);
+    img_list_addf(keys, "%s-%s", run->key, run->checks);
+    img_list_addf(keys, "%s-%s", run->key, run->gpu_checks);
     img_list_each (keys, key)
         img_map_setf(in_use, key, "used by %s", user);
-    add_pins(in_use, plan->target.pins, user);
+}
+
+static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
+{
+    add_run(in_use, &plan->run, user);
+    img_foreach (const ImgTarget *, target, plan->targets) {
+        add_run(in_use, &target->run, user);
+        img_foreach (const ImgPart *, part, target->recipe->parts)
+            img_map_setf(in_use, part->key, "used by %s", user);
+        add_pins(in_use, target->pins, user);
+    }
 }
 
 static gboolean add_in_use(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,

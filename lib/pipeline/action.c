@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "ledger/promote.h"
-#include "pipeline/follow.h"
 #include "pipeline/labels.h"
 #include "pipeline/lacks.h"
 #include "pipeline/survey.h"
@@ -14,25 +13,25 @@
 enum { TOLERATED_SKEW_S = 120 };
 
 /* NULL if it cannot be read. */
-static ImgRemoteImage *read_image(ImgTask *task, const ImgPlan *plan, const ImgBuild *build)
+static ImgRemoteImage *read_image(ImgTask *task, const ImgTarget *target, const ImgBuild *build)
 {
-    const ImgPublished *published = plan->published;
+    const ImgPublished *published = target->published;
     const char *repository = published->destination->repository;
     g_autofree char *tag = img_published_tag(published, build->tag);
     g_autofree char *digest = img_registry_digest(published->registry, task, repository, tag, NULL);
     if (!digest)
         return NULL;
-    return img_registry_image(published->registry, task, repository, digest, plan->spec->platform,
+    return img_registry_image(published->registry, task, repository, digest, target->spec->platform,
                               NULL);
 }
 
-gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                            const ImgBuild *build)
 {
     gint64 stamped = img_stamp_time(build->stamp);
     if (hosts->workspace->settings->nightly.max_age < 0 || stamped <= img_clock_now())
         return stamped;
-    g_autoptr(ImgRemoteImage) image = read_image(task, plan, build);
+    g_autoptr(ImgRemoteImage) image = read_image(task, target, build);
     gint64 created = img_clock_parse(img_remote_image_label(image, IMG_LABEL_CREATED));
     return created ? created : stamped;
 }
@@ -55,56 +54,56 @@ void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSp
                      img_ledger_newest_stamp(ledger), span);
 }
 
-/* The newest build, or for a member the newest of the last few that has its platform. */
-static ImgRemoteImage *read_previous(ImgTask *task, const ImgPlan *plan)
+/* The newest build, or in an index the newest of the last few that has its platform. */
+static ImgRemoteImage *read_previous(ImgTask *task, const ImgTarget *target)
 {
-    img_foreach (const ImgBuild *, build, plan->published->ledger->builds) {
-        ImgRemoteImage *image = read_image(task, plan, build);
-        if (image || !plan->run.is_member || build_index > plan->spec->platforms->len)
+    img_foreach (const ImgBuild *, build, target->published->ledger->builds) {
+        ImgRemoteImage *image = read_image(task, target, build);
+        if (image || !target->run.in_index || build_index > target->spec->platforms->len)
             return image;
     }
     return NULL;
 }
 
 /* A new key is explained by the inputs that the newest build recorded in a label. */
-static char *explain(ImgTask *task, const ImgPlan *plan)
+static char *explain(ImgTask *task, const ImgTarget *target)
 {
-    const ImgBuild *previous = img_at(plan->published->ledger->builds, 0);
-    if (plan->decision.reason != IMG_REASON_NEW_KEY || !previous)
-        return img_decision_explain(&plan->decision);
-    g_autoptr(ImgRemoteImage) image = read_previous(task, plan);
-    if (!image && plan->run.is_member)
-        return img_decision_explain(&plan->decision);
+    const ImgBuild *previous = img_at(target->published->ledger->builds, 0);
+    if (target->decision.reason != IMG_REASON_NEW_KEY || !previous)
+        return img_decision_explain(&target->decision);
+    g_autoptr(ImgRemoteImage) image = read_previous(task, target);
+    if (!image && target->run.in_index)
+        return img_decision_explain(&target->decision);
     g_autoptr(ImgMap) inputs =
         img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
     g_autofree char *change =
-        inputs ? img_recipe_explain_change(inputs, plan->target.recipe->inputs) : NULL;
+        inputs ? img_recipe_explain_change(inputs, target->recipe->inputs) : NULL;
     return g_strdup(img_text_or(change, "recipe changed"));
 }
 
 /* What cannot be read is taken to be right, so that a registry's bad moment rebuilds nothing. */
-static gboolean has_parent_moved(ImgTask *task, const ImgPlan *plan, const ImgBuild *build)
+static gboolean has_parent_moved(ImgTask *task, const ImgTarget *target, const ImgBuild *build)
 {
-    const ImgPin *parent = plan->target.parent;
+    const ImgPin *parent = target->parent_pin;
     if (!parent || parent->local)
         return parent != NULL;
-    g_autoptr(ImgRemoteImage) image = read_image(task, plan, build);
+    g_autoptr(ImgRemoteImage) image = read_image(task, target, build);
     return image &&
            !img_text_is(img_remote_image_label(image, IMG_LABEL_BASE_DIGEST), parent->digest);
 }
 
 /* Whether its entry or its files have changed since its newest build. Its locked packages do not
  * count: they were chosen to suit the parent that the catalog describes. */
-static gboolean is_edited(ImgTask *task, const ImgPlan *plan)
+static gboolean is_edited(ImgTask *task, const ImgTarget *target)
 {
-    g_autoptr(ImgRemoteImage) image = read_previous(task, plan);
+    g_autoptr(ImgRemoteImage) image = read_previous(task, target);
     g_autoptr(ImgMap) before =
         img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
     if (!before)
         return TRUE;
-    g_autoptr(ImgMap) now = img_map_copy(plan->target.recipe->inputs);
+    g_autoptr(ImgMap) now = img_map_copy(target->recipe->inputs);
     g_autoptr(ImgList) others = img_list_of("parent");
-    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
         if (!step->set)
             continue;
         img_list_addf(others, "locked packages of %s", step->id);
@@ -117,26 +116,27 @@ static gboolean is_edited(ImgTask *task, const ImgPlan *plan)
     return !img_map_equal(before, now);
 }
 
-static gboolean is_back_with_parent(ImgTask *task, const ImgPlan *plan, const ImgLedger *ledger)
+static gboolean is_back_with_parent(ImgTask *task, const ImgTarget *target, const ImgLedger *ledger)
 {
     const ImgBuild *latest = img_ledger_latest(ledger);
-    if (!plan->target.parent_is_held || plan->run.at_revision || !latest || latest->held)
+    if (!(target->parent && target->parent->is_held) || target->run.at_revision || !latest ||
+        latest->held)
         return FALSE;
-    return !has_parent_moved(task, plan, latest) && !is_edited(task, plan);
+    return !has_parent_moved(task, target, latest) && !is_edited(task, target);
 }
 
-ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgPublished *published, const ImgRun *run)
 {
     ImgCircumstances circumstances = {.max_age = hosts->workspace->settings->nightly.max_age,
-                                      .rebuild = plan->is_rebuilt,
+                                      .rebuild = target->is_rebuilt,
                                       .gpu_off = hosts->gpu_policy == IMG_GPU_OFF,
                                       .back_with_parent =
-                                          is_back_with_parent(task, plan, published->ledger)};
+                                          is_back_with_parent(task, target, published->ledger)};
     const ImgBuild *usable = img_ledger_usable(published->ledger, run->key, run->checks);
     if (usable) {
-        circumstances.built_at = img_action_built_at(hosts, task, plan, usable);
-        circumstances.parent_moved = has_parent_moved(task, plan, usable);
+        circumstances.built_at = img_action_built_at(hosts, task, target, usable);
+        circumstances.parent_moved = has_parent_moved(task, target, usable);
         ImgLacks lacks = img_lacks_find(hosts, task, published, usable);
         circumstances.unknown_origin = lacks.origin;
         circumstances.is_unsigned = lacks.signature;
@@ -144,15 +144,6 @@ ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgPlan *pla
     }
     circumstances.now = img_clock_now();
     return img_ledger_decide(published->ledger, run, &circumstances);
-}
-
-void img_action_check_tags(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
-{
-    const ImgList *tags = img_catalog_tags(hosts->workspace->catalog, plan->spec->name);
-    gboolean may_matter = plan->decision.reason == IMG_REASON_UP_TO_DATE && !plan->run.is_member &&
-                          !plan->run.at_revision;
-    if (may_matter && tags && !img_follow_is_current(task, plan->published, tags))
-        plan->decision.reason = IMG_REASON_UNTAGGED;
 }
 
 /* What the key did not build it will never sign. An index has no builder of its own. */
@@ -165,56 +156,45 @@ gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished
     return !lacks.evidence && (!lacks.signature || (lacks.origin && run->platform));
 }
 
-void img_action_check_latest(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
-{
-    const ImgBuild *latest = plan->latest;
-    if (!img_decision_is_held(&plan->decision) || plan->run.is_member || plan->run.at_revision)
-        return;
-    if (latest && !latest->held && !img_build_has_failed(latest, &plan->run) &&
-        !img_action_is_proven(hosts, task, plan->published, &plan->run, latest))
-        plan->decision.action = IMG_ACTION_TEST;
-}
-
 /* What has become of a child's parent is in no tag of the child's. */
-gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth)
+gboolean img_action_trusts_list(const ImgSpec *spec, const ImgLedger *ledger, const ImgRun *run,
+                                ImgPlanDepth depth)
 {
-    return depth < IMG_PLAN_CONFIRMED && !plan->spec->parent &&
-           img_ledger_is_settled(plan->published->ledger, &plan->run);
+    return depth < IMG_PLAN_CONFIRMED && !spec->parent && img_ledger_is_settled(ledger, run);
 }
 
-/* An old list may lack the member that `latest` holds, which need not be the newest. */
-static gboolean find_member(ImgTask *task, ImgPlan *plan, GError **error)
+/* An old list may lack the target's image that `latest` holds, which need not be the newest. */
+static gboolean find_image_of_latest(ImgTask *task, ImgTarget *target, GError **error)
 {
-    const ImgLedger *ledger = plan->published->ledger;
+    const ImgLedger *ledger = target->published->ledger;
     const ImgBuild *latest = img_ledger_latest(ledger);
     g_autoptr(ImgRemoteImage) image =
-        plan->run.is_member && latest ? read_image(task, plan, latest) : NULL;
+        target->run.in_index && latest ? read_image(task, target, latest) : NULL;
     const char *id = img_remote_image_label(image, IMG_LABEL_BUILD);
     if (!img_tag_is_build(id) || img_ledger_build(ledger, id))
         return TRUE;
-    return img_survey_build(&(ImgSurvey){task, plan->published, &plan->run}, id, error);
+    return img_survey_build(&(ImgSurvey){task, target->published, &target->run}, id, error);
 }
 
-gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
                            GError **error)
 {
-    const ImgLedger *ledger = plan->published->ledger;
-    ImgRun *run = &plan->run;
-    run->short_stamps = plan->published->destination->short_stamps;
+    const ImgLedger *ledger = target->published->ledger;
+    ImgRun *run = &target->run;
+    run->short_stamps = target->published->destination->short_stamps;
     img_run_recall_gpu(run, ledger);
-    if (!img_action_trusts_list(plan, depth) &&
-        !img_survey_confirm_run(task, plan->published, run, error))
+    if (!img_action_trusts_list(target->spec, ledger, run, depth) &&
+        !img_survey_confirm_run(task, target->published, run, error))
         return FALSE;
-    if (!find_member(task, plan, error))
+    if (!find_image_of_latest(task, target, error))
         return FALSE;
-    img_action_outrank_future(run, ledger, plan->spec, plan->problems);
-    plan->latest = img_ledger_latest(ledger);
-    plan->last_bad = img_ledger_last_bad(ledger, run);
+    img_action_outrank_future(run, ledger, target->spec, target->problems);
+    target->latest = img_ledger_latest(ledger);
+    target->last_bad = img_ledger_last_bad(ledger, run);
 
-    plan->decision = img_action_decide(hosts, task, plan, plan->published, run);
-    run->is_held = plan->decision.reason == IMG_REASON_PARENT_HELD;
-    img_action_check_latest(hosts, task, plan);
-    img_action_check_tags(hosts, task, plan);
-    plan->reason = explain(task, plan);
+    target->decision = img_action_decide(hosts, task, target, target->published, run);
+    run->is_held = target->decision.reason == IMG_REASON_PARENT_HELD;
+
+    target->reason = explain(task, target);
     return TRUE;
 }

@@ -1,29 +1,24 @@
-/* pipeline/action.h: finding out what ledger/action.h must know to decide about a plan. */
+/* pipeline/action.h: finding out what ledger/action.h must know to decide about a target. */
 #pragma once
 
 #include "pipeline/plan.h"
 
-/* For the planner: finishes a @plan that has its recipe, and a list of what is published. */
-gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
+/* For the planner: finishes a @target that has its recipe, and a list of what is published. */
+gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
                            GError **error);
 
-/* What should be done about the plan's image, by what @published says. That and @run are the
- * plan's, or copies of them. */
-ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+/* What should be done about @target, by what @published says. @published and @run are the target's,
+ * or later copies of them. */
+ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgPublished *published, const ImgRun *run);
-
-/* Gives a plan that is up to date another reason if one of its `tags` is not. */
-void img_action_check_tags(ImgHosts *hosts, ImgTask *task, ImgPlan *plan);
-
-/* Has a plan that is held test what `latest` names, unless that has a verdict of its checks. */
-void img_action_check_latest(ImgHosts *hosts, ImgTask *task, ImgPlan *plan);
 
 /* Whether @build has passed the @run's checks, and has all the evidence that they would give it. */
 gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                               const ImgRun *run, const ImgBuild *build);
 
-/* Whether a plan of that @depth can be made from its list of tags alone. */
-gboolean img_action_trusts_list(const ImgPlan *plan, ImgPlanDepth depth);
+/* Whether a decision of that @depth can be made from the list of tags in @ledger alone. */
+gboolean img_action_trusts_list(const ImgSpec *spec, const ImgLedger *ledger, const ImgRun *run,
+                                ImgPlanDepth depth);
 
 /* Does img_run_outrank_future(), and adds a warning to @problems if a clock is far out. */
 void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
@@ -32,6 +27,6 @@ void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSp
 /* Whether what was @made then is past the catalog's max_age for @run. */
 gboolean img_action_finds_too_old(const ImgSettings *settings, const ImgRun *run, gint64 made);
 
-/* When a @build of the plan's image was made, by the clock of the machine that made it. */
-gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+/* When a @build of the target's image was made, by the clock of the machine that made it. */
+gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                            const ImgBuild *build);

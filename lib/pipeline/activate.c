@@ -34,6 +34,6 @@ ImgLocalImage *img_activate_image(const ImgPlanBuilder *builder, ImgTask *task, 
         return img_image_inspect(builder->engine, task, tag, error);
 
     g_autoptr(ImgContext) context = img_context_for_variables(
-        builder->hosts->workspace, builder->plan->target.recipe, tag, variables);
+        builder->hosts->workspace, builder->target->recipe, tag, variables);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }

@@ -2,18 +2,11 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "ledger/claim.h"
 #include "pipeline/labels.h"
-#include "pipeline/source.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 
-typedef struct {
-    ImgDestination *destination;
-    ImgList *hashes; /* Of its present checks, on each of its platforms. */
-} Ancestor;
-
-static void ancestor_free(Ancestor *ancestor)
+static void ancestor_free(ImgAncestor *ancestor)
 {
     img_destination_free(ancestor->destination);
     img_array_free(ancestor->hashes);
@@ -24,10 +17,9 @@ static ImgList *list_hashes(ImgHosts *hosts, const ImgSpec *spec)
 {
     ImgList *hashes = img_list_new();
     img_foreach (const ImgPlatform *, platform, spec->platforms) {
-        g_autoptr(ImgSpec) member = img_spec_new_on(hosts->workspace, spec->name, platform);
+        g_autoptr(ImgSpec) own = img_spec_new_on(hosts->workspace, spec->name, platform);
         ImgRun run = {0};
-        if (!img_spec_accept(member, NULL) ||
-            !img_checks_hash(hosts->checks_hasher, member, &run, NULL))
+        if (!img_spec_accept(own, NULL) || !img_checks_hash(hosts->checks_hasher, own, &run, NULL))
             continue;
         img_list_add_once(hashes, run.checks);
         img_list_add_once(hashes, run.gpu_checks);
@@ -43,38 +35,14 @@ ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSp
         return g_steal_pointer(&published);
     published->ancestors = img_array_new(ancestor_free);
     for (const ImgSpec *under = spec->parent; under; under = under->parent) {
-        Ancestor ancestor = {img_destination_new(hosts->workspace->settings, under->name, error),
-                             NULL};
+        ImgAncestor ancestor = {img_destination_new(hosts->workspace->settings, under->name, error),
+                                NULL};
         if (!ancestor.destination)
             return NULL;
         ancestor.hashes = list_hashes(hosts, under);
         g_ptr_array_add(published->ancestors, g_memdup2(&ancestor, sizeof ancestor));
     }
     return g_steal_pointer(&published);
-}
-
-void img_ancestry_follow_claims(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                                const ImgSpec *spec, const ImgPublished *published)
-{
-    ImgPlanInputs with_source = *inputs;
-    with_source.with_source = TRUE;
-    img_foreach (Ancestor *, ancestor, published->ancestors) {
-        spec = spec->parent;
-        g_autoptr(ImgPlan) plan =
-            img_plan_new(hosts, task, &with_source, spec->name, IMG_PLAN_RECIPE);
-        g_autoptr(ImgPublished) theirs = img_published_find(hosts, task, spec->name, NULL);
-        g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
-        g_autoptr(ImgList) hashes = img_list_new();
-        img_foreach (const ImgPlan *, leaf, theirs ? leaves : NULL) {
-            g_autoptr(GPtrArray) claims = img_claims_read(theirs->ledger, &leaf->run);
-            const ImgClaim *newest = img_at(claims, 0);
-            img_list_add(hashes, newest ? newest->checks : NULL);
-        }
-        if (hashes->len < leaves->len)
-            continue;
-        img_array_free(ancestor->hashes);
-        ancestor->hashes = g_steal_pointer(&hashes);
-    }
 }
 
 typedef struct {
@@ -97,7 +65,7 @@ static gboolean read_image(const Judge *judge, const ImgDestination *destination
 }
 
 /* Sets *@found if the ancestor's @build has that mark. */
-static gboolean ask_mark(const Judge *judge, const Ancestor *ancestor, ImgMarkKind kind,
+static gboolean ask_mark(const Judge *judge, const ImgAncestor *ancestor, ImgMarkKind kind,
                          const char *build, const char *hash, gboolean *found, GError **error)
 {
     g_autofree char *tag = img_mark_format(kind, build, hash), *digest = NULL;
@@ -110,7 +78,7 @@ static gboolean ask_mark(const Judge *judge, const Ancestor *ancestor, ImgMarkKi
 
 static gboolean judge_build(Judge *judge, guint depth, const char *build, GError **error)
 {
-    const Ancestor *ancestor = judge->published->ancestors->pdata[depth];
+    const ImgAncestor *ancestor = judge->published->ancestors->pdata[depth];
     gboolean is_held = FALSE, has_failed = FALSE, is_tested = !judge->if_tested;
     if (!ask_mark(judge, ancestor, IMG_MARK_HOLD, build, NULL, &is_held, error))
         return FALSE;
@@ -132,7 +100,7 @@ static gboolean judge_build(Judge *judge, guint depth, const char *build, GError
 /* Judges the build of the ancestor at @depth on which @image lies, and so on downwards. */
 static gboolean judge_under(Judge *judge, guint depth, const ImgRemoteImage *image, GError **error)
 {
-    const Ancestor *ancestor = img_at(judge->published->ancestors, depth);
+    const ImgAncestor *ancestor = img_at(judge->published->ancestors, depth);
     const char *digest = img_remote_image_label(image, IMG_LABEL_BASE_DIGEST);
     if (!ancestor || !img_digest_is_valid(digest))
         return TRUE;
@@ -156,8 +124,8 @@ static gboolean judge_manifest(Judge *judge, const char *digest, GError **error)
 
     g_autoptr(ImgManifest) index = img_registry_kept_manifest(
         published->registry, judge->task, published->destination->repository, digest, error);
-    img_foreach (const ImgDescriptor *, member, index ? index->children : NULL) {
-        if (!judge_manifest(judge, member->digest, error))
+    img_foreach (const ImgDescriptor *, child, index ? index->children : NULL) {
+        if (!judge_manifest(judge, child->digest, error))
             return FALSE;
     }
     return index != NULL;

@@ -5,8 +5,12 @@
  * that. */
 #pragma once
 
-#include "pipeline/inputs.h"
 #include "pipeline/published.h"
+
+typedef struct {
+    ImgDestination *destination;
+    ImgList *hashes; /* Of its present checks, on each of its platforms. */
+} ImgAncestor;
 
 /* As img_published_find(), and for a child also where its ancestors are published. */
 ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
@@ -16,8 +20,3 @@ ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSp
  * the parent's build has been tested at all is asked only @if_tested. */
 gboolean img_ancestry_judge(ImgTask *task, const ImgPublished *published, const char *digest,
                             gboolean if_tested, ImgFooting *footing, GError **error);
-
-/* Has the ancestors in @published, which is @spec's, judged by the checks that their builder last
- * claimed for them, where it has, and not by this release's. */
-void img_ancestry_follow_claims(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                                const ImgSpec *spec, const ImgPublished *published);

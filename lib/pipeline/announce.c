@@ -2,8 +2,7 @@
 
 #include "core/clock.h"
 #include "ledger/promote.h"
-#include "pipeline/publish.h"
-#include "pipeline/survey.h"
+#include "pipeline/publisher.h"
 
 void img_announce(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan)
 {
@@ -20,11 +19,6 @@ void img_announce(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan)
     img_run_recall_gpu(&run, published->ledger);
     img_run_outrank_future(&run, published->ledger, img_clock_now());
     g_autoptr(GPtrArray) moves = img_ledger_announce(published->ledger, &run, TRUE);
-    img_foreach (const ImgTagMove *, move, moves) {
-        if (!move->digest)
-            img_survey_tag(&(ImgSurvey){task, published, &run}, move->source, NULL);
-        g_autofree char *digest = g_strdup(img_ledger_digest(published->ledger, move->source));
-        if (digest)
-            img_publish_move(task, published, move, digest, NULL);
-    }
+    img_foreach (const ImgTagMove *, move, moves)
+        img_publisher_move(&(ImgSurvey){task, published, &run}, move, NULL);
 }

@@ -7,7 +7,6 @@
 #include "pipeline/labels.h"
 #include "pipeline/produce.h"
 #include "pipeline/screen.h"
-#include "pipeline/ship.h"
 #include "recipe/context.h"
 #include "sync/blob.h"
 
@@ -24,7 +23,7 @@ typedef struct {
     ImgGathered gathered;       /* The last draft, and all files so far. */
     ImgAssembly *installed;     /* The image under the additions; NULL if there is none. */
     ImgList *drafts;            /* The tags of what the engine has only for this build's sake. */
-    ImgMade *made;
+    ImgImage *made;
 } Work;
 
 static void work_clear(Work *work)
@@ -39,7 +38,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 /* Borrowed: the tag of a draft at @stage. */
 static const char *name_draft(const Work *work, const char *stage)
 {
-    img_list_addf(work->drafts, IMG_LOCAL "%s%s:%s", stage, work->builder.plan->spec->name,
+    img_list_addf(work->drafts, IMG_LOCAL "%s%s:%s", stage, work->builder.target->spec->name,
                   work->build);
     return work->drafts->pdata[work->drafts->len - 1];
 }
@@ -59,13 +58,13 @@ static ImgLocalImage *load(const Work *work, const ImgAssembly *assembly, const 
                            GError **error)
 {
     ImgHosts *hosts = work->builder.hosts;
+    img_timings_add(&work->made->timings, IMG_STAGE_SPLIT, work->gathered.drafted_at);
     gint64 start = g_get_monotonic_time();
-    work->made->split_us += start - work->gathered.drafted_at;
     img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers", img_map_size(assembly->layers));
     ImgLoadRequest request = {work->builder.engine, assembly,         name,
                               work->base->id,       work->base_stack, hosts->packing};
     ImgLocalImage *image = img_load_image(hosts->loads, work->task, &request, error);
-    work->made->load_us += g_get_monotonic_time() - start;
+    img_timings_add(&work->made->timings, IMG_STAGE_LOAD, start);
     return image;
 }
 
@@ -84,7 +83,7 @@ static ImgLocalImage *load_components(Work *work, const char *tag, GError **erro
 static gboolean add_additions(Work *work, GError **error)
 {
     ImgPlanBuilder builder = work->builder;
-    const ImgRecipe *recipe = builder.plan->target.recipe;
+    const ImgRecipe *recipe = builder.target->recipe;
     if (recipe->additions != IMG_ADDITIONS_APART)
         return TRUE;
     const char *under_tag = name_draft(work, IMG_DRAFT_UNDER);
@@ -119,7 +118,7 @@ static gboolean open_earlier(const ImgDescriptor *descriptor, ImgStreamFunc take
                              void *data)
 {
     const Work *work = data;
-    const ImgPublished *published = work->builder.plan->published;
+    const ImgPublished *published = work->builder.target->published;
     g_autoptr(GError) ignored = NULL;
     g_autoptr(ImgBlob) blob = img_blob_download(
         published->registry, work->task, published->destination->repository, descriptor, &ignored);
@@ -144,13 +143,17 @@ static gboolean has_key(const ImgStack *stack, const char *key)
 
 static gboolean assemble(Work *work, GError **error)
 {
-    const ImgPlan *plan = work->builder.plan;
-    g_autoptr(ImgStack) latest =
-        has_recent_files(work->gathered.tree) ? img_ship_find_latest(work->task, plan) : NULL;
-    ImgEarlier earlier = {latest, latest && has_key(latest, plan->run.key),
+    const ImgTarget *target = work->builder.target;
+    g_autoptr(ImgStack) latest = NULL;
+    if (target->published && has_recent_files(work->gathered.tree))
+        latest = img_published_stack(target->published, work->task,
+                                     img_ledger_digest(target->published->ledger, IMG_LATEST),
+                                     target->spec->platform);
+    ImgEarlier earlier = {latest, latest && has_key(latest, target->run.key),
                           img_dates_newest(work->listing), open_earlier, work};
-    g_autoptr(ImgMap) labels = img_labels_make(work->builder.hosts->workspace, plan, work->build);
-    g_autofree char *created = img_clock_iso(plan->run.started);
+    g_autoptr(ImgMap) labels =
+        img_labels_of_target(work->builder.hosts->workspace, target, work->build);
+    g_autofree char *created = img_clock_iso(target->run.started);
     ImgAssemblyRequest request = {work->gathered.tree,
                                   work->base->layers,
                                   work->base_stack,
@@ -159,11 +162,11 @@ static gboolean assemble(Work *work, GError **error)
                                   created,
                                   latest ? &earlier : NULL,
                                   work->installed};
-    ImgMade *made = work->made;
+    ImgImage *made = work->made;
     made->assembly = img_assembly_new(work->task, &request, error);
     if (!made->assembly || !img_leaks_check(work->secrets, work->task, made->assembly, error))
         return FALSE;
-    g_autofree char *name = g_strconcat(IMG_LOCAL, plan->spec->name, ":", work->build, NULL);
+    g_autofree char *name = g_strconcat(IMG_LOCAL, target->spec->name, ":", work->build, NULL);
     made->local = load(work, made->assembly, name, error);
     return made->local != NULL;
 }
@@ -171,7 +174,7 @@ static gboolean assemble(Work *work, GError **error)
 static gboolean find_base(Work *work, GError **error)
 {
     ImgPlanBuilder *builder = &work->builder;
-    const ImgPin *origin = builder->plan->target.recipe->origin;
+    const ImgPin *origin = builder->target->recipe->origin;
     if (!img_builder_start(builder, work->task, error))
         return FALSE;
     work->base = origin ? img_builder_pull(builder, work->task, origin, error) : NULL;
@@ -179,7 +182,7 @@ static gboolean find_base(Work *work, GError **error)
         work->base || !origin ? img_engine_info(builder->engine, work->task, error) : NULL;
     if (!info)
         return FALSE;
-    if (origin && (builder->plan->published || info->uses_containerd))
+    if (origin && (builder->target->published || info->uses_containerd))
         work->base_stack = img_hosts_base(builder->hosts, work->task, origin, NULL);
     return TRUE;
 }
@@ -206,7 +209,7 @@ static gboolean screen_as_built(Work *work, GError **error)
         return TRUE;
     if (!find_base(work, error))
         return FALSE;
-    ImgMade *made = work->made;
+    ImgImage *made = work->made;
     made->assembly =
         img_extract_layers(work->builder.engine, work->task, made->local, work->base_stack, error);
     if (!made->assembly)
@@ -216,30 +219,46 @@ static gboolean screen_as_built(Work *work, GError **error)
     if (img_leaks_check(work->secrets, work->task, made->assembly, error))
         return TRUE;
     g_autofree char *name =
-        g_strconcat(IMG_LOCAL, work->builder.plan->spec->name, ":", work->build, NULL);
+        g_strconcat(IMG_LOCAL, work->builder.target->spec->name, ":", work->build, NULL);
     img_image_remove(work->builder.engine, work->task, name, NULL);
     return FALSE;
 }
 
-gboolean img_assemble_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
-                            const ImgMap *shared, const char *build, ImgMade *made, GError **error)
+static gboolean make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, const ImgMap *shared,
+                     const char *build, ImgImage *made, GError **error)
 {
-    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, plan);
-    g_auto(Work) work = {{hosts, .plan = plan},    task,        build, secrets,
-                         .drafts = img_list_new(), .made = made};
-    if (!plan->target.recipe->own_dockerfile) {
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, target);
+    g_auto(Work) work = {{hosts, .target = target}, task,        build, secrets,
+                         .drafts = img_list_new(),  .made = made};
+    if (!target->recipe->own_dockerfile) {
         gboolean done = try_assembling(&work, shared, error);
         if (work.gathered.draft)
             drop_drafts(&work);
         if (!done || made->local)
             return done;
     }
-    made->local = img_produce_image(hosts, task, plan, shared, build, error);
+    made->local = img_produce_image(hosts, task, target, shared, build, error);
     return made->local && screen_as_built(&work, error);
 }
 
-void img_made_clear(ImgMade *made)
+ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options)
 {
-    img_local_image_free(made->local);
-    img_assembly_free(made->assembly);
+    gint64 start = g_get_monotonic_time();
+    ImgImage *image = g_new(ImgImage, 1);
+    *image = (ImgImage){.target = target};
+    g_autofree char *build = img_target_build(target);
+    if (!make(hosts, task, target, options.shared, build, image, &image->error))
+        g_clear_pointer(&image->local, img_local_image_free);
+    const gint64 *spent = image->timings.microseconds;
+    img_timings_add(&image->timings, IMG_STAGE_BUILD,
+                    start + spent[IMG_STAGE_SPLIT] + spent[IMG_STAGE_LOAD]);
+    return image;
+}
+
+void img_image_free(ImgImage *image)
+{
+    img_local_image_free(image->local);
+    img_assembly_free(image->assembly);
+    g_clear_error(&image->error);
+    g_free(image);
 }

@@ -7,17 +7,22 @@
 
 #include "layer/assembly.h"
 #include "pipeline/plan.h"
+#include "pipeline/timings.h"
 
 typedef struct {
-    ImgLocalImage *local;     /* Tagged IMG_LOCAL<name>:<build>. */
-    ImgAssembly *assembly;    /* Its layers; NULL if only the engine has them. */
-    gint64 split_us, load_us; /* What making that took, and giving it to the engine. */
-} ImgMade;
+    const ImgMap *shared; /* From img_produce_find_shared(), or NULL. */
+} ImgMakeOptions;
 
-/* Fills @made, which must be zeroed. @shared is as for img_produce_image(). An image that holds
- * one of its secrets is IMG_ERROR_FAILED. */
-gboolean img_assemble_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
-                            const ImgMap *shared, const char *build, ImgMade *made, GError **error);
+/* Immutable once it is returned. */
+typedef struct {
+    const ImgTarget *target;
+    ImgLocalImage *local;  /* Under img_target_local_tag(); NULL if it could not be made. */
+    ImgAssembly *assembly; /* Its layers; NULL if only the engine has them. */
+    ImgTimings timings;
+    GError *error; /* Why it could not be made; else NULL. */
+} ImgImage;
 
-void img_made_clear(ImgMade *made);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgMade, img_made_clear)
+/* Always returns an image, which borrows @target. One that holds one of its secrets has failed. */
+ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options);
+void img_image_free(ImgImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)

@@ -16,8 +16,8 @@
 #include "registry/registry.h"
 
 typedef struct {
-    ImgJob *job;
-    const ImgArtifact *artifact;
+    const ImgPublisher *publisher;
+    const ImgAttested *attested;
     ImgMarkKind kind;
     ImgSubject subject;
     const ImgKey *key;
@@ -36,13 +36,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
 static ImgVerdictHeading heading_of(const Work *work)
 {
     return (ImgVerdictHeading){
-        work->job->plan->spec->name, work->artifact->build, work->job->promoter.run.checks,
+        work->publisher->spec->name, work->attested->artifact->build, work->publisher->run.checks,
         img_attestations_date_verdict(work->listed, work->key, img_clock_now())};
 }
 
 static ImgOrigin origin_of(const Work *work)
 {
-    return (ImgOrigin){work->job->plan->spec->name, work->artifact->build};
+    return (ImgOrigin){work->publisher->spec->name, work->attested->artifact->build};
 }
 
 static json_t *write_inventory(const Work *work, const GPtrArray *packages)
@@ -56,12 +56,12 @@ static json_t *write_inventory(const Work *work, const GPtrArray *packages)
 /* The image may be another run's, so its own @labels say how it was made. */
 static json_t *write_provenance(const Work *work, const ImgMap *labels, const ImgMap *images)
 {
-    const ImgPlan *plan = work->job->plan;
-    g_autofree char *key = g_strndup(work->artifact->build, IMG_KEY_LENGTH);
-    g_autofree char *platform = plan->members ? NULL : img_platform_format(plan->spec->platform);
+    const ImgTarget *target = work->attested->target;
+    g_autofree char *key = g_strndup(work->attested->artifact->build, IMG_KEY_LENGTH);
+    g_autofree char *platform = target ? img_platform_format(target->spec->platform) : NULL;
     g_autoptr(ImgMap) inputs = img_labels_read_inputs(img_map_get(labels, IMG_LABEL_INPUTS));
     return img_provenance_write(&(ImgProvenance){
-        plan->spec->name, key, work->artifact->build, platform,
+        work->publisher->spec->name, key, work->attested->artifact->build, platform,
         img_map_get(labels, IMG_LABEL_CREATED), img_map_get(labels, IMG_LABEL_REVISION), inputs,
         images, img_map_get(labels, IMG_LABEL_VERSION), img_map_get(labels, IMG_LABEL_COMMIT)});
 }
@@ -69,14 +69,14 @@ static json_t *write_provenance(const Work *work, const ImgMap *labels, const Im
 /* Builds of one key start from the same images, except that a parent may have been built again. */
 static ImgMap *list_images(const Work *work, const ImgMap *labels)
 {
-    const ImgPlan *plan = work->job->plan;
+    const ImgTarget *target = work->attested->target;
     ImgMap *images = img_map_new();
     const char *base = img_map_get(labels, IMG_LABEL_BASE_NAME);
     if (base)
         img_map_set(images, base, img_map_get(labels, IMG_LABEL_BASE_DIGEST));
-    if (!plan->target.recipe || !g_str_has_prefix(work->artifact->build, plan->run.key))
+    if (!target->recipe || !g_str_has_prefix(work->attested->artifact->build, target->run.key))
         return images;
-    img_map_each (plan->target.recipe->pins, stage) {
+    img_map_each (target->recipe->pins, stage) {
         const ImgPin *pin = stage->item;
         if (pin->ref && !pin->key && !img_map_get(images, pin->ref))
             img_map_set(images, pin->ref, pin->digest);
@@ -86,18 +86,18 @@ static ImgMap *list_images(const Work *work, const ImgMap *labels)
 
 static gboolean gather_image(Work *work, GError **error)
 {
-    const ImgBuildResult *result = work->job->result;
-    const ImgOutcome *outcome = result->outcomes->pdata[result->outcomes->len - 1];
+    const ImgProof *proof = work->attested->proof;
+    const ImgOutcome *outcome = proof->outcome;
     json_t **documents = work->attestations.documents;
     ImgVerdictHeading heading = heading_of(work);
-    documents[IMG_EVIDENCE_VERDICT] =
-        img_verdict_write(&heading, result->plan->spec->platform, result->is_emulated, outcome);
+    documents[IMG_EVIDENCE_VERDICT] = img_verdict_write(
+        &heading, work->attested->target->spec->platform, proof->is_emulated, outcome);
     if (outcome->packages)
         documents[IMG_EVIDENCE_INVENTORY] = write_inventory(work, outcome->packages);
-    g_autoptr(ImgMap) images = list_images(work, result->labels);
-    documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, result->labels, images);
+    g_autoptr(ImgMap) images = list_images(work, proof->labels);
+    documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, proof->labels, images);
 
-    work->is_ours = result->image_id != NULL;
+    work->is_ours = work->attested->built != IMG_BUILT_EARLIER;
     if (work->is_ours || !work->key || !img_origin_is_listed(work->listed, work->key))
         return TRUE;
     ImgOrigin origin = origin_of(work);
@@ -107,19 +107,19 @@ static gboolean gather_image(Work *work, GError **error)
 
 /* Fills the zeroed @attestations with what is signed of one platform, or else with what is plain.
  */
-static gboolean read_member(Work *work, const char *digest, ImgAttestations *attestations,
-                            GError **error)
+static gboolean read_platform(Work *work, const char *digest, ImgAttestations *attestations,
+                              GError **error)
 {
-    ImgSubject member = work->subject;
-    member.digest = digest;
-    if (work->is_ours && !img_attestations_read(&member, work->key, attestations, error))
+    ImgSubject own = work->subject;
+    own.digest = digest;
+    if (work->is_ours && !img_attestations_read(&own, work->key, attestations, error))
         return FALSE;
     work->is_ours &= img_json_is(attestations->documents[IMG_EVIDENCE_VERDICT], "name",
-                                 work->job->plan->spec->name);
+                                 work->publisher->spec->name);
     if (work->is_ours)
         return TRUE;
     img_attestations_clear(attestations);
-    return img_attestations_read(&member, NULL, attestations, error);
+    return img_attestations_read(&own, NULL, attestations, error);
 }
 
 static gboolean gather_index(Work *work, GError **error)
@@ -134,15 +134,15 @@ static gboolean gather_index(Work *work, GError **error)
     gboolean is_listed = index->children != NULL;
     work->is_ours = work->key && index->children;
     img_foreach (const ImgDescriptor *, child, index->children) {
-        g_auto(ImgAttestations) member = {0};
-        if (!read_member(work, child->digest, &member, error))
+        g_auto(ImgAttestations) own = {0};
+        if (!read_platform(work, child->digest, &own, error))
             return FALSE;
         g_autofree char *platform = img_platform_format(&child->platform);
         g_autofree char *ref = img_ref_format(subject->repository, child->digest);
         img_map_set(images, ref, child->digest);
-        json_array_append(verdicts, member.documents[IMG_EVIDENCE_VERDICT]);
-        img_cyclonedx_add_member(inventory, member.documents[IMG_EVIDENCE_INVENTORY], platform);
-        is_listed &= member.documents[IMG_EVIDENCE_INVENTORY] != NULL;
+        json_array_append(verdicts, own.documents[IMG_EVIDENCE_VERDICT]);
+        img_cyclonedx_add_member(inventory, own.documents[IMG_EVIDENCE_INVENTORY], platform);
+        is_listed &= own.documents[IMG_EVIDENCE_INVENTORY] != NULL;
     }
 
     json_t **documents = work->attestations.documents;
@@ -164,7 +164,7 @@ static gboolean should_sign(const Work *work)
         img_json_text(work->attestations.documents[IMG_EVIDENCE_VERDICT], "verdict");
     if (!work->key || !work->is_ours)
         return FALSE;
-    gboolean may_overrule = work->job->promoter.run.with_latest;
+    gboolean may_overrule = work->publisher->run.with_latest;
     gboolean is_signed = img_attestations_is_signed(work->listed, work->key);
     if (work->kind == IMG_MARK_FAIL)
         return is_signed && may_overrule;
@@ -177,9 +177,9 @@ static gboolean should_sign(const Work *work)
  * of the entry's `tags`. */
 static gboolean sign_for_clusters(const Work *work, GError **error)
 {
-    const ImgJob *job = work->job;
+    const ImgPublisher *publisher = work->publisher;
     g_autoptr(ImgList) repositories = img_list_of(work->subject.repository);
-    img_list_each (img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name), tag) {
+    img_list_each (img_publisher_tags(publisher), tag) {
         g_autoptr(ImgRef) ref = img_ref_parse(tag, NULL);
         img_list_add_once(repositories, ref->repository);
     }
@@ -193,7 +193,7 @@ static gboolean attach(Work *work, GError **error)
     if (!img_attestations_pack(&work->attestations, subject, NULL, work->listed, attachments,
                                error))
         return FALSE;
-    gboolean is_new = work->job->result->image_id != NULL;
+    gboolean is_new = work->attested->built != IMG_BUILT_EARLIER;
     if (work->key && is_new && !img_origin_is_listed(work->listed, work->key)) {
         ImgOrigin origin = origin_of(work);
         ImgAttachment *word = img_origin_pack(subject, &origin, work->key, error);
@@ -208,32 +208,34 @@ static gboolean attach(Work *work, GError **error)
                                         attachments, error))
         return FALSE;
     img_task_say(subject->task, IMG_EVENT_STEP, signs ? "sign" : "attach the evidence");
-    img_attestations_label(attachments, work->artifact->build);
+    img_attestations_label(attachments, work->attested->artifact->build);
     if (!img_attached_add(subject, attachments, error))
         return FALSE;
-    return !signs || work->kind != IMG_MARK_PASS || sign_for_clusters(work, error);
+    if (signs && work->kind == IMG_MARK_PASS)
+        return sign_for_clusters(work, error);
+    return TRUE;
 }
 
 static void pass_on_to_copies(const Work *work)
 {
-    const ImgJob *job = work->job;
-    if (job->result->image_id || job->plan->run.is_member)
+    const ImgPublisher *publisher = work->publisher;
+    if (work->attested->built != IMG_BUILT_EARLIER || publisher->run.in_index)
         return;
-    const ImgList *tags = img_catalog_tags(job->hosts->workspace->catalog, job->plan->spec->name);
+    const ImgList *tags = img_publisher_tags(publisher);
     g_autoptr(GError) cause = NULL;
-    if (!img_follow_evidence(job->task, job->promoter.published, tags, work->subject.digest,
+    if (!img_follow_evidence(publisher->task, publisher->published, tags, work->subject.digest,
                              &cause))
-        img_job_warn(job, "its new verdict has not reached all its `tags`: %s", cause->message);
+        img_publisher_warn(publisher, "its new verdict has not reached all its `tags`: %s",
+                           cause->message);
 }
 
-/* An image that this job has just pushed has nothing yet. Asking would also have Quay give that
+/* An image that this run has just pushed has nothing yet. Asking would also have Quay give that
  * answer to the machine that tests it next. */
 static GPtrArray *find_present(const Work *work, GError **error)
 {
-    const ImgBuildResult *result = work->job->result;
-    if (result->image_id && result->outcomes->len == 1)
+    if (work->attested->built == IMG_JUST_PUSHED)
         return g_ptr_array_new();
-    return img_lacks_survey(work->job->hosts, &work->subject, NULL, error);
+    return img_lacks_survey(work->publisher->hosts, &work->subject, NULL, error);
 }
 
 static gboolean gather_and_attach(Work *work, GError **error)
@@ -241,7 +243,7 @@ static gboolean gather_and_attach(Work *work, GError **error)
     work->listed = find_present(work, error);
     if (!work->listed)
         return FALSE;
-    if (!(work->job->plan->members ? gather_index : gather_image)(work, error))
+    if (!(work->attested->target ? gather_image : gather_index)(work, error))
         return FALSE;
     if (!attach(work, error))
         return FALSE;
@@ -250,33 +252,54 @@ static gboolean gather_and_attach(Work *work, GError **error)
 }
 
 /* Does nothing if @cause is NULL. */
-static void warn_unattached(const ImgJob *job, const GError *cause)
+static void warn_unattached(const ImgPublisher *publisher, const GError *cause)
 {
     if (!cause)
         return;
-    img_job_warn(job, "its evidence could not be attached, so the next run tries again: %s",
-                 cause->message);
+    img_publisher_warn(publisher,
+                       "its evidence could not be attached, so the next run tries again: %s",
+                       cause->message);
 }
 
-gboolean img_attest(ImgJob *job, const ImgArtifact *artifact, ImgMarkKind kind, GError **error)
+static gboolean attach_all(const ImgPublisher *publisher, const ImgAttested *attested,
+                           ImgMarkKind kind, GError **error)
 {
-    g_auto(Work) work = {
-        job, artifact, kind,
-        .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
-    if (!img_signer_key(job->hosts, job->task, &work.key, error))
+    g_auto(Work) work = {publisher, attested, kind,
+                         .subject = img_signer_subject(publisher->task, publisher->published,
+                                                       attested->artifact->digest)};
+    if (!img_signer_key(publisher->hosts, publisher->task, &work.key, error))
         return FALSE;
     g_autoptr(GError) cause = NULL;
     if (gather_and_attach(&work, &cause))
         return TRUE;
-    if (!img_task_check(job->task, error))
+    if (!img_task_check(publisher->task, error))
         return FALSE;
     if (!work.key || kind == IMG_MARK_FAIL) {
-        warn_unattached(job, cause);
+        warn_unattached(publisher, cause);
         return TRUE;
     }
     img_error_blame_host(cause);
     g_prefix_error(&cause, "it could not be signed, so no tag moves: ");
     return img_pass_on(error, cause);
+}
+
+gboolean img_attest(const ImgPublisher *publisher, const ImgAttested *attested, ImgMarkKind kind,
+                    GError **error)
+{
+    if (!attach_all(publisher, attested, kind, error))
+        return FALSE;
+    if (kind == IMG_MARK_BUILD)
+        return TRUE;
+    ImgSurvey survey = img_publisher_survey(publisher);
+    return img_publisher_mark(&survey, attested->artifact, kind, publisher->run.checks, error);
+}
+
+void img_attest_failure(const ImgPublisher *publisher, const ImgAttested *attested)
+{
+    const ImgArtifact *artifact = attested->artifact;
+    if (!img_attest(publisher, attested, IMG_MARK_FAIL, NULL))
+        img_published_owe(publisher->published, IMG_MARK_FAIL, artifact->build,
+                          publisher->run.checks, artifact->digest);
 }
 
 /* The provenance is the one document that needs no checks. */
@@ -296,31 +319,14 @@ static gboolean attach_provenance(Work *work, GError **error)
     return attach(work, error);
 }
 
-gboolean img_attest_is_taken(ImgJob *job, const ImgArtifact *artifact)
+gboolean img_attest_is_taken(const ImgPublisher *publisher, const ImgTarget *target,
+                             const ImgArtifact *artifact)
 {
     g_auto(Work) work = {
-        job, artifact, IMG_MARK_CHECKED,
-        .subject = img_signer_subject(job->task, job->promoter.published, artifact->digest)};
+        publisher, &(ImgAttested){artifact, .target = target}, IMG_MARK_CHECKED,
+        .subject = img_signer_subject(publisher->task, publisher->published, artifact->digest)};
     g_autoptr(GError) cause = NULL;
     gboolean is_attached = attach_provenance(&work, &cause);
-    warn_unattached(job, cause);
+    warn_unattached(publisher, cause);
     return is_attached;
-}
-
-static ImgLacks find_lacks(const ImgJob *job, const ImgArtifact *artifact)
-{
-    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, artifact->build, NULL);
-    ImgBuild build = {.id = artifact->build, .tag = tag, .digest = artifact->digest};
-    return img_lacks_find(job->hosts, job->task, job->promoter.published, &build);
-}
-
-gboolean img_attest_is_due(const ImgJob *job, const ImgArtifact *artifact)
-{
-    ImgLacks lacks = find_lacks(job, artifact);
-    return lacks.evidence || lacks.signature;
-}
-
-gboolean img_attest_is_missing(const ImgJob *job, const ImgArtifact *artifact)
-{
-    return find_lacks(job, artifact).evidence;
 }

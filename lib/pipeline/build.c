@@ -1,8 +1,10 @@
 #include "pipeline/build.h"
 
 #include "config/inputs.h"
+#include "core/text.h"
 #include "files/git.h"
 #include "pipeline/announce.h"
+#include "pipeline/parent.h"
 #include "pipeline/produce.h"
 #include "pipeline/walk.h"
 #include "pipeline/warnings.h"
@@ -13,33 +15,34 @@ enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };
 typedef struct {
     ImgHosts *hosts;
     ImgTask *task;
-    const ImgPlanInputs *inputs;
     const ImgBuildOptions *options;
+    const ImgList *all; /* The names of all generations, until they are announced. */
+    GPtrArray *results; /* Of ImgBuildResult. */
+} Walk;
+
+/* One generation. */
+typedef struct {
+    const Walk *walk;
+    const ImgPlanInputs *inputs;
+    const GPtrArray *plans;
     const ImgMap *shared;
-    const ImgBuildReport *report;
-    GArray *chosen; /* Of gsize: the indices of the plans to carry out. */
+    gpointer *results;  /* A place for each plan. */
+    gboolean with_work; /* Only the plans that have work for an engine, or else only the others. */
 } Batch;
 
-static void run_one(gsize turn, void *data)
+static gboolean has_work(const ImgPlan *plan)
 {
-    const Batch *batch = data;
-    gsize index = g_array_index(batch->chosen, gsize, turn);
-    batch->report->results->pdata[index] =
-        img_execute_plan(batch->hosts, batch->task, batch->inputs,
-                         batch->report->plans->pdata[index], batch->options, batch->shared);
+    return plan->decision.action == IMG_ACTION_BUILD || plan->decision.action == IMG_ACTION_TEST;
 }
 
-/* Carries out the plans that have work for an engine, or else the others. */
-static void run_all(Batch batch, gboolean with_work, guint threads)
+static void run_one(gsize index, void *data)
 {
-    g_autoptr(GArray) chosen = batch.chosen = g_array_new(FALSE, FALSE, sizeof(gsize));
-    img_foreach (const ImgPlan *, plan, batch.report->plans) {
-        gboolean has_work =
-            plan->decision.action == IMG_ACTION_BUILD || plan->decision.action == IMG_ACTION_TEST;
-        if (has_work == with_work)
-            g_array_append_val(chosen, plan_index);
-    }
-    img_parallel(chosen->len, threads, run_one, &batch);
+    const Batch *batch = data;
+    const Walk *walk = batch->walk;
+    ImgPlan *plan = batch->plans->pdata[index];
+    if (has_work(plan) == batch->with_work)
+        batch->results[index] =
+            img_execute(walk->hosts, walk->task, batch->inputs, plan, walk->options, batch->shared);
 }
 
 static void warn_of_empty_submodules(const ImgWorkspace *workspace, ImgTask *task)
@@ -65,93 +68,101 @@ static gboolean is_wanted(const ImgPlanInputs *inputs, const ImgPlan *plan)
     return plan->error || img_plan_chosen(inputs, plan, NULL);
 }
 
-static ImgBuildReport *report_new(void)
-{
-    ImgBuildReport *report = g_new(ImgBuildReport, 1);
-    *report = (ImgBuildReport){img_array_new(img_plan_free), img_array_new(img_build_result_free)};
-    return report;
-}
-
 static void announce_one(gsize index, void *data)
 {
     const Batch *batch = data;
-    img_announce(batch->hosts, batch->task, batch->report->plans->pdata[index]);
+    img_announce(batch->walk->hosts, batch->walk->task, batch->plans->pdata[index]);
 }
 
-/* Children wait long for their turn, so they are announced at once too. One whose parent is to be
- * built needs no word of its own: it is promoted only if that is. */
-static void announce(Batch batch, const ImgList *later)
+/* Children wait long for their turn, so they are announced with the @first generation. One whose
+ * parent is to be built needs no word of its own: it is promoted only if that is. */
+static void announce(Batch batch, const ImgList *first)
 {
-    ImgHosts *hosts = batch.hosts;
-    img_parallel(batch.report->plans->len, IDLE_THREADS, announce_one, &batch);
+    const Walk *walk = batch.walk;
+    img_parallel(batch.plans->len, IDLE_THREADS, announce_one, &batch);
     g_autoptr(ImgList) rebuilt = img_list_new(), waiting = img_list_new();
-    gboolean has_work = FALSE;
-    img_foreach (const ImgPlan *, plan, batch.report->plans) {
-        has_work |=
-            plan->decision.action == IMG_ACTION_BUILD || plan->decision.action == IMG_ACTION_TEST;
+    gboolean takes_long = FALSE;
+    img_foreach (const ImgPlan *, plan, batch.plans) {
+        takes_long |= has_work(plan);
         if (plan->decision.action <= IMG_ACTION_BUILD)
             img_list_add(rebuilt, plan->spec->name);
     }
-    if (!has_work || img_count(later) == 0)
+    if (!takes_long || img_count(walk->all) <= first->len)
         return;
-    g_autoptr(ImgList) covered = img_lineage_with_descendants(hosts->workspace->catalog, rebuilt);
-    img_list_each (later, name) {
-        if (!img_list_has(covered, name))
+    g_autoptr(ImgList) covered =
+        img_lineage_with_descendants(batch.inputs->workspace->catalog, rebuilt);
+    img_list_each (walk->all, name) {
+        if (!img_list_has(first, name) && !img_list_has(covered, name))
             img_list_add(waiting, name);
     }
     g_autoptr(GPtrArray) plans =
-        img_plan_many(hosts, batch.task, batch.inputs, waiting, IMG_PLAN_RECIPE);
-    batch.report = &(ImgBuildReport){.plans = plans};
+        img_plan_many(walk->hosts, walk->task, batch.inputs, waiting, IMG_PLAN_RECIPE);
+    batch.plans = plans;
     img_parallel(plans->len, IDLE_THREADS, announce_one, &batch);
 }
 
-typedef struct {
-    ImgHosts *hosts;
-    ImgTask *task;
-    const ImgBuildOptions *options;
-    ImgList *later; /* The names of the generations to come, until those are announced. */
-    const ImgBuildReport *report;
-} Walk;
+/* The image of @result as this run has left it on the platform of @target. */
+static ImgParent *make_parent(const ImgBuildResult *result, const ImgTarget *target,
+                              const ImgTargetResult *own)
+{
+    const ImgPromotion *promotion = result->promotion;
+    ImgParent *parent = img_parent_of_plan(result->plan, target->spec->platform);
+    parent->is_outranked = promotion->is_outranked;
+    if (promotion->error && !parent->error)
+        g_set_error(&parent->error, IMG_ERROR, promotion->error->code, "its parent, %s, %s",
+                    target->spec->name,
+                    img_error_status(promotion->error) == IMG_STATUS_FAILED ? "failed"
+                                                                            : "was stopped");
+    if (promotion->error || (!promotion->is_held && !own))
+        return parent;
+    const ImgArtifact *artifact = promotion->is_held ? promotion->artifact : own->record->artifact;
+    img_text_assign(&parent->digest, artifact ? artifact->digest : NULL);
+    parent->is_held = promotion->is_held;
+    parent->is_unproven = !promotion->is_held && !own->record->has_passed;
+    return parent;
+}
 
 static void build_generation(const ImgPlanInputs *inputs, const ImgList *names,
                              const ImgHandover *handover, void *data)
 {
     Walk *walk = data;
     const ImgBuildOptions *options = walk->options;
-    ImgBuildReport report = {img_plan_many(walk->hosts, walk->task, inputs, names,
-                                           options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE),
-                             g_ptr_array_new()};
-    for (guint i = report.plans->len; i-- > 0;) {
-        if (!is_wanted(inputs, report.plans->pdata[i]))
-            g_ptr_array_remove_index(report.plans, i);
+    g_autoptr(GPtrArray) plans =
+        img_plan_many(walk->hosts, walk->task, inputs, names,
+                      options->push ? IMG_PLAN_CONFIRMED : IMG_PLAN_RECIPE);
+    for (guint i = plans->len; i-- > 0;) {
+        if (!is_wanted(inputs, plans->pdata[i]))
+            g_ptr_array_remove_index(plans, i);
     }
-    g_ptr_array_set_size(report.results, (gint)report.plans->len);
+    g_ptr_array_set_free_func(plans, NULL); /* The results take them. */
     g_autoptr(ImgWarnings) warnings = img_warnings_new();
-    img_foreach (const ImgPlan *, plan, report.plans)
+    img_foreach (const ImgPlan *, plan, plans)
         img_warnings_add(warnings, plan->spec->name, plan->problems);
     img_warnings_say(warnings, walk->task);
 
-    g_autoptr(ImgMap) shared = img_produce_find_shared(report.plans);
-    Batch batch = {walk->hosts, walk->task, inputs, options, shared, &report, NULL};
-    g_autoptr(ImgList) later = img_list_new();
-    img_list_each (walk->later, name)
-        img_list_add(later, img_list_has(names, name) ? NULL : name);
-    walk->later = NULL;
+    g_autoptr(ImgMap) shared = img_produce_find_shared(plans);
+    g_autofree gpointer *results = g_new0(gpointer, plans->len);
+    Batch batch = {walk, inputs, plans, shared, results, FALSE};
     if (options->push && !options->no_promote && !inputs->run.at_revision)
-        announce(batch, later);
-    run_all(batch, FALSE, IDLE_THREADS);
+        announce(batch, names);
+    walk->all = NULL;
+    img_parallel(plans->len, IDLE_THREADS, run_one, &batch);
     /* More threads than builds, so that some check and push while others build. */
     guint jobs = walk->hosts->options.jobs;
-    run_all(batch, TRUE, jobs > 0 ? THREADS_PER_JOB * jobs : DEFAULT_THREADS);
+    batch.with_work = TRUE;
+    img_parallel(plans->len, jobs > 0 ? THREADS_PER_JOB * jobs : DEFAULT_THREADS, run_one, &batch);
 
-    img_foreach (ImgBuildResult *, result, report.results)
-        img_map_put(handover->parents, result->plan->spec->name, result);
-    g_ptr_array_extend_and_steal(walk->report->plans, report.plans);
-    g_ptr_array_extend_and_steal(walk->report->results, report.results);
+    img_foreach (const ImgPlan *, plan, plans) {
+        ImgBuildResult *result = results[plan_index];
+        g_ptr_array_add(walk->results, result);
+        img_foreach (const ImgTarget *, target, plan->targets)
+            img_map_put(handover->parents, target->spec->id,
+                        make_parent(result, target, result->targets->pdata[target_index]));
+    }
 }
 
-ImgBuildReport *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                              const ImgList *names, const ImgBuildOptions *options)
+GPtrArray *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                         const ImgList *names, const ImgBuildOptions *options)
 {
     warn_of_empty_submodules(inputs->workspace, task);
     g_autoptr(ImgList) implied = img_lineage_implied(inputs->workspace->catalog, names);
@@ -163,14 +174,7 @@ ImgBuildReport *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInput
 
     g_autoptr(ImgList) all = img_list_copy(implied);
     img_list_extend(all, names);
-    ImgBuildReport *report = report_new();
-    img_walk(&with_parents, all, build_generation, &(Walk){hosts, task, options, all, report});
-    return report;
-}
-
-void img_build_report_free(ImgBuildReport *report)
-{
-    img_array_free(report->results);
-    img_array_free(report->plans);
-    g_free(report);
+    GPtrArray *results = img_array_new(img_build_result_free);
+    img_walk(&with_parents, all, build_generation, &(Walk){hosts, task, options, all, results});
+    return results;
 }

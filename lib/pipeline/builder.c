@@ -10,7 +10,7 @@
 #include "pipeline/activate.h"
 #include "pipeline/depot.h"
 #include "pipeline/emulation.h"
-#include "pipeline/parent.h"
+#include "pipeline/produce.h"
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
@@ -18,15 +18,30 @@ enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
 /* An image may be dated by the start of its build, so its files may be this much newer. */
 #define LONGEST_BUILD (24 * 3600 * IMG_SECOND_NS)
 
+static gpointer build_unchecked(ImgTask *task, void *data, GError **error)
+{
+    const ImgPlanBuilder *builder = data;
+    const ImgTarget *parent = builder->target->parent->target;
+    ImgLocalImage *image =
+        img_image_inspect(builder->engine, task, builder->target->parent_pin->local, NULL);
+    g_autofree char *build = img_target_build(parent);
+    if (!image)
+        image = img_produce_image(builder->hosts, task, parent, NULL, build, error);
+    if (!image)
+        g_prefix_error(error, "its parent, %s: ", parent->spec->name);
+    return image;
+}
+
 const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error)
 {
     if (pin->local)
-        return img_parent_in_engine(builder, task, pin, error);
+        return img_once(builder->hosts->once, pin->local, task, build_unchecked, (void *)builder,
+                        (GDestroyNotify)img_local_image_free, error);
     const ImgSettings *settings = builder->hosts->workspace->settings;
     g_autofree char *source = img_pin_source(settings, pin);
     const ImgLocalImage *image = img_hosts_pull(builder->hosts, task, IMG_BUILD_ENGINE, source,
-                                                builder->plan->spec->platform, error);
+                                                builder->target->spec->platform, error);
     if (image || pin->key || !img_error_is(*error, IMG_ERROR_NOT_FOUND))
         return image;
 
@@ -47,12 +62,12 @@ const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *ta
 gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
 {
     builder->engine = img_hosts_engine(builder->hosts, task, IMG_BUILD_ENGINE,
-                                       builder->plan->spec->platform, error);
+                                       builder->target->spec->platform, error);
     if (!builder->engine ||
-        !img_hosts_check_disk(builder->hosts, task, builder->plan->spec->platform, error))
+        !img_hosts_check_disk(builder->hosts, task, builder->target->spec->platform, error))
         return FALSE;
     /* All is pulled first, so that every builder has the same logins, retries and messages. */
-    img_map_each (builder->plan->target.recipe->pins, stage) {
+    img_map_each (builder->target->recipe->pins, stage) {
         if (img_text_is(stage->key, "micromamba"))
             continue;
         const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
@@ -66,15 +81,15 @@ gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **erro
 /* Steps come from the cache only within one generation. That lasts for a span of max_age, or an
  * image that is often edited would never get new packages; and it ends with a bad build, or the
  * next edit would bring that one's layers back. */
-static char *cache_generation(ImgHosts *hosts, const ImgPlan *plan)
+static char *cache_generation(ImgHosts *hosts, const ImgTarget *target)
 {
-    if (plan->decision.refresh)
+    if (target->decision.refresh)
         return g_strdup(hosts->options.stamp);
-    GString *generation = g_string_new(plan->last_bad ? plan->last_bad->stamp : NULL);
+    GString *generation = g_string_new(target->last_bad ? target->last_bad->stamp : NULL);
     gint64 max_age = hosts->workspace->settings->nightly.max_age;
     if (max_age > 0)
         g_string_append_printf(generation, "%" G_GINT64_FORMAT,
-                               plan->run.started / G_USEC_PER_SEC / max_age);
+                               target->run.started / G_USEC_PER_SEC / max_age);
     return g_string_free(generation, FALSE);
 }
 
@@ -91,23 +106,23 @@ ImgMap *img_builder_proxies(void)
 
 static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
 {
-    const ImgRecipe *recipe = builder->plan->target.recipe;
+    const ImgRecipe *recipe = builder->target->recipe;
     ImgMap *arguments = img_map_copy(mode == IMG_BUILD_PART ? NULL : recipe->arguments);
     g_autoptr(ImgMap) proxies = img_builder_proxies();
     img_map_update(arguments, proxies);
     if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
         return arguments;
-    g_autofree char *generation = cache_generation(builder->hosts, builder->plan);
+    g_autofree char *generation = cache_generation(builder->hosts, builder->target);
     img_map_set(arguments, "IMGCTL_REFRESH", img_text_or(generation, NULL));
     return arguments;
 }
 
 static gboolean allows_classic(const char *podman, const void *data, GError **error)
 {
-    const ImgPlan *plan = data;
-    if (img_features_require(plan->target.recipe->features, podman, error))
+    const ImgTarget *target = data;
+    if (img_features_require(target->recipe->features, podman, error))
         return TRUE;
-    g_prefix_error(error, "%s: ", plan->spec->entry->dockerfile);
+    g_prefix_error(error, "%s: ", target->spec->entry->dockerfile);
     return FALSE;
 }
 
@@ -127,7 +142,7 @@ static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgContext *con
     g_autoptr(ImgMap) values = img_map_new_of(g_bytes_unref);
     if (context->secrets == IMG_SECRETS_UNUSED)
         return g_steal_pointer(&values);
-    img_map_each (builder->plan->spec->entry->secrets, secret) {
+    img_map_each (builder->target->spec->entry->secrets, secret) {
         g_autoptr(GError) cause = NULL;
         GBytes *value = img_secret_read(secret->item, builder->hosts->workspace->home, &cause);
         if (!value && context->secrets == IMG_SECRETS_REQUIRED)
@@ -141,13 +156,13 @@ static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgContext *con
 }
 
 /* The published image whose layers an own Dockerfile may take again, or NULL. */
-static char *find_cache(const ImgPlan *plan, ImgBuildMode mode)
+static char *find_cache(const ImgTarget *target, ImgBuildMode mode)
 {
-    if (mode != IMG_BUILD_CACHED || !plan->latest || !plan->latest->digest ||
-        plan->latest == plan->last_bad)
+    if (mode != IMG_BUILD_CACHED || !target->latest || !target->latest->digest ||
+        target->latest == target->last_bad)
         return NULL;
-    g_autofree char *tag = img_published_tag(plan->published, plan->latest->tag);
-    return img_ref_format(plan->published->destination->repository, tag);
+    g_autofree char *tag = img_published_tag(target->published, target->latest->tag);
+    return img_ref_format(target->published->destination->repository, tag);
 }
 
 /* Packages that do not suit each other are the catalog's fault, and their server's trouble is the
@@ -168,7 +183,7 @@ static void blame(GError *failure)
 static gboolean describe_bases(const ImgPlanBuilder *builder, ImgTask *task, ImgMap *shells,
                                ImgBuilderTraits *traits, GError **error)
 {
-    const ImgRecipe *recipe = builder->plan->target.recipe;
+    const ImgRecipe *recipe = builder->target->recipe;
     img_map_each (recipe->own_dockerfile ? recipe->pins : NULL, stage) {
         const ImgLocalImage *image = img_builder_pull(builder, task, stage->item, error);
         if (!image)
@@ -336,14 +351,14 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     g_autoptr(ImgMap) secrets = read_secrets(builder, context, error);
     if (!secrets)
         return NULL;
-    gboolean is_own = builder->plan->target.recipe->own_dockerfile;
+    gboolean is_own = builder->target->recipe->own_dockerfile;
     gboolean keeps_cache = is_own && settings->build.registry_cache;
     gboolean can_pull =
         settings->compression != IMG_ZSTD || img_engine_reads_zstd(builder->engine, parent);
-    g_autofree char *cache = keeps_cache && can_pull ? find_cache(builder->plan, mode) : NULL;
+    g_autofree char *cache = keeps_cache && can_pull ? find_cache(builder->target, mode) : NULL;
     ImgBuildRequest build = {.dockerfile = IMG_DOCKERFILE,
                              .tag = tag,
-                             .platform = builder->plan->spec->platform,
+                             .platform = builder->target->spec->platform,
                              .network = settings->build.network,
                              .arguments = arguments,
                              .builder = settings->build.builder,
@@ -353,7 +368,7 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
                              .keeps_cache = keeps_cache,
                              .cache_from = cache,
                              .allows_classic = allows_classic,
-                             .data = builder->plan};
+                             .data = builder->target};
     if (!img_gate_enter(hosts->builds, parent, error))
         return NULL;
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, settings->build.timeout);

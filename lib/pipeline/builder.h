@@ -1,4 +1,4 @@
-/* pipeline/builder.h: one call to the engine's builder on behalf of a plan. */
+/* pipeline/builder.h: one call to the engine's builder on behalf of a target. */
 #pragma once
 
 #include "pipeline/plan.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     ImgHosts *hosts;
-    const ImgPlan *plan;
+    const ImgTarget *target;
     ImgEngine *engine;
     gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
 } ImgPlanBuilder;

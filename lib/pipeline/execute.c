@@ -1,132 +1,190 @@
 #include "pipeline/execute.h"
 
 #include "core/text.h"
-#include "ledger/promote.h"
-#include "pipeline/join.h"
-#include "pipeline/settle.h"
-#include "spec/lineage.h"
+#include "pipeline/test.h"
+#include "pipeline/unlocked.h"
+#include "registry/trial.h"
 
-static void prove_member(gsize index, void *data)
-{
-    const ImgJob *job = data;
-    const ImgPlan *member = job->plan->members->pdata[index];
-    if (member->is_chosen)
-        job->result->members->pdata[index] =
-            img_execute_plan(job->hosts, job->task, job->inputs, member, job->options, job->shared);
-}
+typedef struct {
+    ImgHosts *hosts;
+    ImgTask *task;
+    const ImgBuildOptions *options;
+    const ImgMap *shared;
+    gboolean with_latest;
+    const ImgBuildResult *result; /* Each thread fills its own place among the targets. */
+} Work;
 
-static gboolean prove_members(ImgJob *job, GError **error)
+/* ECR makes no repository on a push, which is better learnt before the build than after it. */
+static gboolean check_repository(ImgTask *task, const ImgPublished *published, GError **error)
 {
-    guint count = job->plan->members->len;
-    job->result->members = img_array_new(img_build_result_free);
-    g_ptr_array_set_size(job->result->members, (gint)count);
-    img_parallel(count, count, prove_member, job);
-    return img_join_members(job, error);
-}
-
-/* Only a build that is there shows whether it has what a rollback left behind. */
-static gboolean notice_hold(ImgJob *job, GError **error)
-{
-    const char *id = job->result->artifact->build;
-    ImgSurvey survey = img_promoter_survey(&job->promoter);
-    if (!img_survey_build(&survey, id, error))
-        return FALSE;
-    const ImgBuild *own = img_ledger_build(survey.published->ledger, id);
-    job->result->is_held = own && own->held;
-    if (job->result->is_held)
-        img_text_assign(&job->result->held, id);
-    return TRUE;
-}
-
-static gboolean prove(ImgJob *job, GError **error)
-{
-    const ImgPlan *plan = job->plan;
-    ImgBuildResult *result = job->result;
-    if (!img_task_check(job->task, error))
-        return FALSE;
-    result->is_held = img_decision_is_held(&plan->decision);
-    if (result->is_held)
+    if (published->ledger->tags->len > 0)
         return TRUE;
-    if (!(plan->members ? prove_members(job, error) : img_job_prove(job, error)))
-        return FALSE;
-    gboolean had_work = plan->decision.action != IMG_ACTION_NONE;
-    result->has_passed = !plan->members && (!had_work || img_job_has_passed(job));
-    if (plan->published && !plan->members && had_work && !notice_hold(job, error))
-        return FALSE;
-    if (plan->published && !plan->run.is_member && !result->is_held &&
-        result->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU && !img_job_has_passed(job))
-        img_task_say(job->task, IMG_EVENT_NOTE,
-                     "it stays a candidate until the same command runs where there is a GPU; `gpu: "
-                     "off` promotes without one");
+    g_autoptr(GError) cause = NULL;
+    img_trial_upload(published->registry, task, published->destination->repository, &cause);
+    if (img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on(error, cause);
     return TRUE;
 }
 
-static gboolean is_parent_outranked(const ImgPlan *plan)
+/* Refuses what is sure to come to nothing. Sets *@log for a target that has work. */
+static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, char **log,
+                      GError **error)
 {
-    const ImgPlan *first = plan->members ? plan->members->pdata[0] : plan;
-    return first->target.parent_is_outranked;
+    const ImgSpec *spec = target->spec;
+    if (!img_task_check(task, error))
+        return FALSE;
+    if (target->decision.action == IMG_ACTION_NONE)
+        return TRUE;
+    if (target->run.needs_gpu &&
+        !img_test_require_gpu(work->hosts, task, spec->platform, spec, error))
+        return FALSE;
+    *log = img_hosts_start_log(work->hosts, task, spec->title);
+    if (target->decision.action != IMG_ACTION_BUILD)
+        return TRUE;
+    if (work->options->no_build)
+        return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", target->reason);
+    if (!target->published)
+        return TRUE;
+    if (target->parent && !target->parent->digest)
+        return img_fail(error, IMG_ERROR_FAILED, "its parent, %s, has no tested build",
+                        spec->parent->name);
+    return check_repository(task, target->published, error);
 }
 
-static gboolean has_failed_build(const ImgJob *job)
+static ImgTargetResult *run_stages(const Work *work, ImgTask *task, const ImgTarget *target)
 {
-    img_foreach (const ImgBuild *, build, job->promoter.published->ledger->builds) {
-        if (img_build_has_failed(build, &job->promoter.run))
-            return TRUE;
+    ImgHosts *hosts = work->hosts;
+    ImgTargetResult *result = g_new0(ImgTargetResult, 1);
+    g_autoptr(ImgImage) image = NULL;
+    g_autoptr(ImgProof) proof = NULL;
+    GError *obstacle = NULL;
+    if (!start(work, task, target, &result->log, &obstacle)) {
+        proof = img_proof_of_error(obstacle);
+    } else if (target->decision.action == IMG_ACTION_BUILD) {
+        img_task_say(task, IMG_EVENT_STAGE, "build (%s)", target->reason);
+        image = img_make(hosts, task, target, (ImgMakeOptions){.shared = work->shared});
+        result->unlocked = img_unlocked_describe(hosts->workspace->settings, image);
+        if (result->unlocked)
+            img_task_say(task, IMG_EVENT_NOTE, "warning: %s", result->unlocked);
+        gboolean tests_again =
+            target->published && img_hosts_test_elsewhere(hosts, target->spec->platform);
+        gboolean inventory = target->published || work->options->inventory;
+        proof = img_prove(hosts, task, image, (ImgProveOptions){!tests_again, inventory});
     }
-    return FALSE;
-}
+    result->record = img_record(hosts, task, target, image, proof, work->with_latest);
 
-/* They go back with it whether or not this run was asked about them. */
-static void settle_descendants(const ImgJob *job)
-{
-    g_autoptr(ImgList) names =
-        img_lineage_descendants(job->hosts->workspace->catalog, job->plan->spec->name);
-    img_list_each (names, name)
-        img_settle_descendant(job, name);
-}
-
-ImgBuildResult *img_execute_plan(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
-                                 const ImgPlan *plan, const ImgBuildOptions *options,
-                                 const ImgMap *shared)
-{
-    ImgBuildResult *result = img_build_result_new(plan);
-    result->options = *options;
-    if (plan->error) {
-        result->error = g_error_copy(plan->error);
-        return result;
-    }
-
-    g_autoptr(ImgTask) task =
-        img_task_child(parent, plan->members ? plan->spec->name : plan->spec->title, 0);
-    g_autoptr(ImgPublished) published =
-        plan->published ? img_published_copy(plan->published) : NULL;
-    ImgJob job = {hosts,
-                  task,
-                  inputs,
-                  plan,
-                  options,
-                  shared,
-                  {hosts, task, plan, published, plan->run, .problems = result->problems},
-                  result};
-    ImgRun *run = &job.promoter.run;
-    run->with_latest = !options->no_promote && !run->at_revision && !is_parent_outranked(plan);
-    prove(&job, &result->error);
-    if (published)
-        img_settle(&job);
-    if (published && !run->is_member && run->with_latest && result->error &&
-        has_failed_build(&job) && img_task_check(task, NULL))
-        settle_descendants(&job);
-    if (result->error)
-        img_task_say(task, IMG_EVENT_OUTPUT, "%s", result->error->message);
-
-    result->is_outranked =
-        is_parent_outranked(plan) || (published && img_ledger_yields_to(published->ledger, run));
-    const ImgPromo *promo = published ? img_ledger_last_promo(published->ledger, NULL) : NULL;
-    result->promo_stamp = g_strdup(promo ? promo->stamp : NULL);
-    result->promoted = job.promoter.promoted;
-    result->run = job.promoter.run;
-    img_task_say(task, IMG_EVENT_DONE, "%s",
-                 result->error ? "stopped"
-                               : img_text_or(img_verdict_name(result->verdict), plan->reason));
+    const ImgLocalImage *local = image ? image->local : NULL;
+    result->image_id = g_strdup(local ? local->id : NULL);
+    result->figures =
+        (ImgFigures){local ? local->size : -1, result->record->cost, result->record->timings};
+    if (image)
+        img_timings_merge(&result->figures.timings, &image->timings);
     return result;
+}
+
+static void say_done(ImgTask *task, const GError *error, ImgVerdict verdict, const char *reason)
+{
+    if (error)
+        img_task_say(task, IMG_EVENT_OUTPUT, "%s", error->message);
+    img_task_say(task, IMG_EVENT_DONE, "%s",
+                 error ? "stopped" : img_text_or(img_verdict_name(verdict), reason));
+}
+
+/* Each platform of an index has a line of progress and a log of its own. */
+static void run_target(gsize index, void *data)
+{
+    const Work *work = data;
+    const ImgTarget *target = work->result->plan->targets->pdata[index];
+    if (!target->is_chosen)
+        return;
+    g_autoptr(ImgTask) own =
+        target->run.in_index ? img_task_child(work->task, target->spec->title, 0) : NULL;
+    ImgTargetResult *result = run_stages(work, own ? own : work->task, target);
+    work->result->targets->pdata[index] = result;
+    if (own)
+        say_done(own, result->record->error, result->record->verdict, target->reason);
+}
+
+/* A runner pulls one platform, so an index costs what its dearest image does. */
+static void add_figures(ImgFigures *whole, const ImgFigures *one)
+{
+    whole->image_size = MAX(whole->image_size, one->image_size);
+    if (one->cost.compressed >= 0 && one->cost.to_pull >= whole->cost.to_pull)
+        whole->cost = one->cost;
+    img_timings_merge(&whole->timings, &one->timings);
+}
+
+static void compose(ImgBuildResult *result)
+{
+    img_foreach (const ImgTargetResult *, target, result->targets) {
+        if (!target)
+            continue;
+        add_figures(&result->figures, &target->figures);
+        img_list_add(result->warnings, target->unlocked);
+        img_list_extend(result->warnings, target->record->warnings);
+    }
+    img_list_extend(result->warnings, result->promotion->warnings);
+    const ImgTargetResult *first = result->targets->pdata[0];
+    if (img_plan_has_index(result->plan))
+        first = img_build_result_culprit(result);
+    result->log = first && first->log ? first->log : result->promotion->log;
+}
+
+static void target_result_free(ImgTargetResult *result)
+{
+    if (!result)
+        return;
+    img_record_free(result->record);
+    g_free(result->image_id);
+    g_free(result->unlocked);
+    g_free(result->log);
+    g_free(result);
+}
+
+ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                            ImgPlan *plan, const ImgBuildOptions *options, const ImgMap *shared)
+{
+    guint count = plan->targets->len;
+    ImgBuildResult *result = g_new(ImgBuildResult, 1);
+    *result = (ImgBuildResult){plan, img_array_new(target_result_free),
+                               .figures = {-1, .cost.compressed = -1}, .warnings = img_list_new()};
+    g_ptr_array_set_size(result->targets, (gint)count);
+
+    g_autoptr(ImgTask) task = img_task_child(parent, plan->spec->name, 0);
+    const ImgTarget *first = plan->targets->pdata[0];
+    gboolean is_outranked = first->parent && first->parent->is_outranked;
+    gboolean with_latest = !options->no_promote && !plan->run.at_revision && !is_outranked;
+    if (!plan->error && !img_decision_is_held(&plan->decision))
+        img_parallel(count, count, run_target,
+                     &(Work){hosts, task, options, shared, with_latest, result});
+
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    img_foreach (const ImgTargetResult *, target, result->targets)
+        g_ptr_array_add(records, target ? target->record : NULL);
+    const ImgTargetResult *only = count == 1 ? result->targets->pdata[0] : NULL;
+    result->promotion = img_publish(hosts, task, inputs, plan, records,
+                                    (ImgPublishOptions){with_latest, only && only->log});
+    compose(result);
+    if (!plan->error)
+        say_done(task, result->promotion->error, result->promotion->verdict, plan->reason);
+    return result;
+}
+
+void img_build_result_free(ImgBuildResult *result)
+{
+    img_promotion_free(result->promotion);
+    img_array_free(result->targets);
+    img_array_free(result->warnings);
+    img_plan_free(result->plan);
+    g_free(result);
+}
+
+const ImgTargetResult *img_build_result_culprit(const ImgBuildResult *result)
+{
+    ImgStatus status = img_error_status(result->promotion->error);
+    img_foreach (const ImgTargetResult *, target, result->targets) {
+        if (target && target->record->error && img_error_status(target->record->error) == status)
+            return target;
+    }
+    return NULL;
 }

@@ -1,8 +1,8 @@
-/* pipeline/execute.h: carrying out one image's plan: build, test, publish, promote. */
+/* pipeline/execute.h: taking one plan through the stages: make, prove and record each target, then
+ * publish the whole. */
 #pragma once
 
-#include "pipeline/plan.h"
-#include "verify/outcome.h"
+#include "pipeline/publish.h"
 
 typedef struct {
     gboolean push;
@@ -11,54 +11,35 @@ typedef struct {
     gboolean inventory;  /* List the packages of an image that is not pushed, too. */
 } ImgBuildOptions;
 
-typedef enum {
-    IMG_STAGE_BUILD,
-    IMG_STAGE_SPLIT,
-    IMG_STAGE_LOAD,
-    IMG_STAGE_CHECK,
-    IMG_STAGE_PUSH,
-    IMG_STAGES
-} ImgStage;
-
-/* What became of a plan. Immutable once it is returned. A pointer is NULL if there is nothing to
- * say. */
+/* What work came to, for one target or for all of a plan. */
 typedef struct {
-    const ImgPlan *plan;
-    ImgBuildOptions options;
-    GPtrArray *problems; /* Of ImgProblem: the plan's, and later ones. */
-    ImgRun run;          /* The plan's; with another hash if the checks found GPU code. */
-    GPtrArray
-        *members; /* Of ImgBuildResult, as the plan has them; NULL for one that was left alone. */
-    char *engine; /* Where it was last built or checked, */
-    gboolean is_emulated; /* and how. */
-    char *image_id;       /* Of what the engine built, */
-    gint64 image_size;    /* or -1. */
-    ImgMap *labels;       /* Of the image that was checked. */
-    GPtrArray *outcomes;  /* Of ImgOutcome: one for each engine that tested it. */
-    ImgVerdict verdict;   /* The last one's; or its marks', or a failed build's. */
-    gboolean has_passed;  /* As far as promotion asks. Not for an index. */
-    ImgArtifact *artifact;
-    ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
-    gboolean promoted;
-    gboolean
-        is_held; /* A rollback keeps its own build back, and its artifact stands in for that. */
-    gboolean is_outranked; /* A later run has decided about its `latest`, or its parent's. */
-    gboolean is_candidate; /* Its artifact has yet to pass. */
-    char *latest;          /* The digest that `latest` has afterwards, if that is known. */
-    char *promo_stamp;     /* Of the newest promo, whoever wrote it. */
-    char *held;            /* The build that a rollback holds. */
-    ImgList *warnings;
-    struct {
-        gboolean ran;
-        double seconds;
-    } stages[IMG_STAGES];
-    char *log;
-    GError *error;
+    gint64 image_size; /* Of what the engine built, or -1. */
+    ImgCost cost;      /* As in ImgRecord. */
+    ImgTimings timings;
+} ImgFigures;
+
+typedef struct {
+    ImgRecord *record;
+    char *image_id; /* Of what the engine built, or NULL. */
+    ImgFigures figures;
+    char *unlocked; /* The warning about packages that came past the lock, or NULL. */
+    char *log;      /* May be NULL. */
+} ImgTargetResult;
+
+/* What became of a plan, composed of what its stages returned. Immutable. */
+typedef struct {
+    ImgPlan *plan;
+    GPtrArray *targets; /* Of ImgTargetResult, as the plan has them; NULL for one left alone. */
+    ImgPromotion *promotion;
+    ImgFigures figures; /* Times are added up. Sizes are those of the platform that costs most. */
+    ImgList *warnings;  /* Of all stages. */
+    const char *log;    /* The one to read first, or NULL. */
 } ImgBuildResult;
 
-/* Always returns a result, which borrows @plan. @shared is as for img_produce_image(). */
-ImgBuildResult *img_execute_plan(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
-                                 const ImgPlan *plan, const ImgBuildOptions *options,
-                                 const ImgMap *shared);
+/* Takes @plan, which may be refused. @shared is as in ImgMakeOptions. Always returns a result. */
+ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                            ImgPlan *plan, const ImgBuildOptions *options, const ImgMap *shared);
 void img_build_result_free(ImgBuildResult *result);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgBuildResult, img_build_result_free)
+
+/* Borrowed: the target whose error gave the result its status; else NULL. */
+const ImgTargetResult *img_build_result_culprit(const ImgBuildResult *result);

@@ -3,32 +3,9 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "oci/ref.h"
-#include "registry/registry.h"
 #include "sync/sync.h"
 
 enum { ROUND_LIMIT = 10 };
-
-/* A repository that is not there yet may refuse to say so, so any failure means no. */
-static gboolean names(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
-                      const char *digest)
-{
-    img_registry_note_own(published->registry, tag->repository);
-    g_autofree char *now =
-        img_registry_digest(published->registry, task, tag->repository, tag->tag, NULL);
-    return img_text_is(now, digest);
-}
-
-gboolean img_follow_is_current(ImgTask *task, ImgPublished *published, const ImgList *tags)
-{
-    if (!img_ledger_digest(published->ledger, IMG_LATEST))
-        img_survey_tag(&(ImgSurvey){task, published, NULL}, IMG_LATEST, NULL);
-    img_list_each (tags, whole) {
-        g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
-        if (!names(task, published, tag, img_ledger_digest(published->ledger, IMG_LATEST)))
-            return FALSE;
-    }
-    return TRUE;
-}
 
 static gboolean copy(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
                      const char *digest, GError **error)
@@ -58,7 +35,7 @@ gboolean img_follow_evidence(ImgTask *task, const ImgPublished *published, const
     img_list_each (tags, whole) {
         g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
         if (img_text_is(tag->repository, published->destination->repository) ||
-            !names(task, published, tag, digest))
+            !img_survey_names(task, published, tag, digest))
             continue;
         if (!copy(task, published, &(ImgRef){tag->repository, .tag = (char *)digest}, digest,
                   error))
@@ -74,7 +51,7 @@ static gboolean move_all(const ImgSurvey *survey, const ImgList *tags, const cha
     g_autoptr(GError) first = NULL;
     img_list_each (tags, whole) {
         g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
-        if (names(survey->task, survey->published, tag, digest))
+        if (img_survey_names(survey->task, survey->published, tag, digest))
             continue;
         *moved = TRUE;
         img_task_say(survey->task, IMG_EVENT_STEP, "tag %s", whole);

@@ -4,9 +4,6 @@
 
 #include "pipeline/survey.h"
 
-/* Whether they do, as far as the registries tell. */
-gboolean img_follow_is_current(ImgTask *task, ImgPublished *published, const ImgList *tags);
-
 /* For a survey that has read `latest`. No tag follows it to a build that fails the run's checks. */
 gboolean img_follow_latest(const ImgSurvey *survey, const ImgList *tags, GError **error);
 

@@ -54,7 +54,7 @@ static void draft_or_list(gsize index, void *data)
     ImgHosts *hosts = work->builder->hosts;
     if (index == 0)
         work->gathered->draft =
-            img_produce_draft(hosts, work->task, work->builder->plan, work->shared,
+            img_produce_draft(hosts, work->task, work->builder->target, work->shared,
                               drafting->left_out, work->tag, drafting->error);
     else
         img_filetree_unref(img_extract_listing(hosts->extractor, work->builder->engine, work->task,
@@ -64,7 +64,7 @@ static void draft_or_list(gsize index, void *data)
 /* Additions that cannot be built apart cannot be told from the rest, so all is then the user's. */
 static ImgChanges describe_draft(const Work *work, const GPtrArray *left_out)
 {
-    const ImgRecipe *recipe = work->builder->plan->target.recipe;
+    const ImgRecipe *recipe = work->builder->target->recipe;
     ImgChanges changes = {work->gathered->draft, work->base,
                           recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
                           G_MAXINT64};
@@ -106,7 +106,7 @@ gboolean img_gather_components(const ImgPlanBuilder *builder, ImgTask *task, con
                                GError **error)
 {
     Work work = {builder, task, shared, base, tag, gathered};
-    const GPtrArray *trailing = builder->plan->target.recipe->trailing_parts;
+    const GPtrArray *trailing = builder->target->recipe->trailing_parts;
     if (!gather(&work, trailing, error))
         return FALSE;
     return gathered->tree || trailing->len == 0 || gather(&work, NULL, error);

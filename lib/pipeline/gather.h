@@ -10,7 +10,7 @@ typedef struct {
     ImgFileTree *tree; /* What it adds to the base. NULL if it does not lie on the base. */
 } ImgGathered;
 
-/* Builds the plan's recipe, without what recipe/additions.h builds apart, as @tag. Parts that no
+/* Builds the target's recipe, without what recipe/additions.h builds apart, as @tag. Parts that no
  * step follows are not in the draft, only in the tree. @shared is as for img_produce_image(). Fills
  * @gathered, which must be zeroed, as far as it gets. */
 gboolean img_gather_components(const ImgPlanBuilder *builder, ImgTask *task, const ImgMap *shared,

@@ -1,14 +1,12 @@
-/* pipeline/index.h: the plan of an image with several platforms, from those of its members. */
+/* pipeline/index.h: publishing the targets of a plan as one index, whose marks say what theirs all
+ * do. Private to this folder. */
 #pragma once
 
-#include "pipeline/plan.h"
+#include "pipeline/promote.h"
 
-/* For the planner: finishes a @plan that has its members. It fails as the first of those does. */
-gboolean img_index_plan(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDepth depth,
-                        GError **error);
+/* For a plan none of whose targets has failed. If every platform has a build, it sees that there is
+ * an index of just those, which passes once they all have. */
+gboolean img_index_publish(ImgPromoter *promoter, GError **error);
 
-/* Gives the run of @plan its key and hashes, from those of its members. */
-void img_index_join_runs(ImgPlan *plan);
-
-/* Says in front of @text which platform of @member it is about. The caller frees it. */
-char *img_index_tell(const ImgPlan *member, const char *text);
+/* Marks as failed each index that consumers could be given, if an image in it has failed. */
+gboolean img_index_blame(ImgPromoter *promoter, GError **error);

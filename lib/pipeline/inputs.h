@@ -16,7 +16,7 @@ typedef struct {
     gboolean rebuild;
     gboolean with_source; /* Plans of every depth get the hashes of pipeline/source.h. */
 
-    const ImgMap *parents;  /* name -> ImgBuildResult: those that this run has built. */
+    const ImgMap *parents;  /* The id of a target -> ImgParent: those that this run has built. */
     const ImgList *implied; /* The names that are built only for their children's sake. */
     const ImgList *needed;  /* The ids of the implied images' platforms that a child is made for. */
 } ImgPlanInputs;

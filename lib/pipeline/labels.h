@@ -17,9 +17,13 @@
 #define IMG_LABEL_BASE_DIGEST "org.opencontainers.image.base.digest"
 #define IMG_LABEL_CREATED "org.opencontainers.image.created"
 
-/* Ours and OCI's, for an image made from @plan. An index has them as annotations. @build may be
- * NULL. The caller owns these two. */
-ImgMap *img_labels_make(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build);
+/* Ours and OCI's, for the @build of @target. That may be NULL, for a context that is only rendered.
+ */
+ImgMap *img_labels_of_target(const ImgWorkspace *workspace, const ImgTarget *target,
+                             const char *build);
+
+/* The annotations of the index @build of @plan. */
+ImgMap *img_labels_of_index(const ImgWorkspace *workspace, const ImgPlan *plan, const char *build);
 
 /* A recipe's inputs, from the text of their label; NULL if that is NULL or unreadable. */
 ImgMap *img_labels_read_inputs(const char *label);

@@ -1,17 +1,15 @@
-/* pipeline/parent.h: the image of the catalog that a plan's is built on.
+/* pipeline/parent.h: which build of its parent a child is built on.
  *
  * A child's key holds its parent's key, so it is known without a registry. Which build of that key
  * it lies on is in its label, and it is built again when the parent has another. */
 #pragma once
 
-#include "pipeline/builder.h"
-#include "pipeline/target.h"
+#include "pipeline/plan.h"
 
-/* For the planner: gives the target its parent. Returns the base under that, which the caller owns.
- */
-ImgPin *img_parent_find(const ImgPlanner *planner, GError **error);
+/* The image of @plan on @platform as a parent, with the build that the registry had when it was
+ * planned. The caller owns it, and may put in what the run has done since. */
+ImgParent *img_parent_of_plan(const ImgPlan *plan, const ImgPlatform *platform);
 
-/* Has the engine hold a parent whose @pin is local, and builds it unchecked if this run has not
- * built it, as for locking. The result is borrowed. */
-const ImgLocalImage *img_parent_in_engine(const ImgPlanBuilder *builder, ImgTask *task,
-                                          const ImgPin *pin, GError **error);
+/* The pin by which a child's recipe names @parent: its published build, or else the image that this
+ * run makes of it in the engine. Fails with the parent's error. The caller owns the pin. */
+ImgPin *img_parent_pin(const ImgParent *parent, ImgTask *task, GError **error);

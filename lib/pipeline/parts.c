@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "oci/ref.h"
 #include "pipeline/action.h"
-#include "pipeline/publish.h"
+#include "pipeline/push.h"
 #include "pipeline/screen.h"
 #include "recipe/context.h"
 
@@ -22,9 +22,9 @@ static const char *stamp_of(const ImgLocalImage *image)
 
 static gboolean is_fresh(const ImgPlanBuilder *builder, const char *stamp)
 {
-    if (!stamp || builder->plan->renews_parts)
+    if (!stamp || builder->target->renews_parts)
         return FALSE;
-    return !img_action_finds_too_old(builder->hosts->workspace->settings, &builder->plan->run,
+    return !img_action_finds_too_old(builder->hosts->workspace->settings, &builder->target->run,
                                      img_stamp_time(stamp));
 }
 
@@ -43,7 +43,7 @@ static const ImgBuild *find_stored(const ImgLedger *ledger, const ImgPart *part)
 static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *name)
 {
     const ImgPlanBuilder *builder = work->builder;
-    if (!builder->plan->published)
+    if (!builder->target->published)
         return NULL;
     g_autoptr(ImgPublished) published =
         img_published_find(builder->hosts, task, IMG_PARTS_NAME, NULL);
@@ -53,8 +53,8 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
 
     g_autofree char *tag = img_published_tag(published, stored->tag);
     g_autofree char *source = img_ref_format(published->destination->repository, tag);
-    g_autoptr(ImgLocalImage) image = img_image_obtain(builder->engine, published->registry, task,
-                                                      source, builder->plan->spec->platform, NULL);
+    g_autoptr(ImgLocalImage) image = img_image_obtain(
+        builder->engine, published->registry, task, source, builder->target->spec->platform, NULL);
     if (!image || !img_image_tag(builder->engine, task, source, IMG_LOCAL "part",
                                  strrchr(name, ':') + 1, NULL))
         return NULL;
@@ -66,7 +66,7 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
 static ImgLocalImage *make_part(const Work *work, ImgTask *task, const char *name, GError **error)
 {
     ImgHosts *hosts = work->builder->hosts;
-    const ImgRecipe *recipe = work->builder->plan->target.recipe;
+    const ImgRecipe *recipe = work->builder->target->recipe;
     img_task_say(task, IMG_EVENT_STEP, "make the part %s", work->part->id);
     g_autoptr(ImgMap) labels = img_map_new();
     img_map_set(labels, "imgctl.part", work->part->key);
@@ -123,7 +123,7 @@ static ImgAssembly *assemble_part(const Work *work, ImgTask *task, const ImgLoca
     g_autoptr(ImgFileTree) files = img_parts_files(work->builder, task, work->part, error);
     if (!files)
         return NULL;
-    g_autofree char *created = img_clock_iso(work->builder->plan->run.started);
+    g_autofree char *created = img_clock_iso(work->builder->target->run.started);
     ImgAssemblyRequest request = {files, .settings = image->settings, .created = created};
     return img_assembly_new(task, &request, error);
 }
@@ -151,7 +151,7 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
         return IMG_ONCE_YES;
 
     g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
-    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, work->builder->plan);
+    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, work->builder->target);
     if (!assembly || !img_leaks_check(secrets, task, assembly, error))
         return NULL;
     /* It is for the engine that builds, which may be too old for what the runners read. */
@@ -159,18 +159,18 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
                                      ? hosts->workspace->settings->compression
                                      : IMG_GZIP;
     g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
-    ImgPublication publication = {image, assembly, build, work->builder->plan->spec->platform,
-                                  .compression = compression};
-    g_autoptr(ImgArtifact) pushed = img_publish_image(hosts, task, published, &publication, error);
+    ImgPush push = {image, assembly, build, work->builder->target->spec->platform,
+                    .compression = compression};
+    g_autoptr(ImgArtifact) pushed = img_push(hosts, task, published, &push, error);
     return pushed ? IMG_ONCE_YES : NULL;
 }
 
-void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan)
+void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgTarget *target)
 {
     ImgPlanBuilder builder = {
-        hosts, plan,
-        .engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, plan->spec->platform, NULL)};
-    img_foreach (const ImgPart *, part, plan->target.recipe->parts) {
+        hosts, target,
+        .engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, target->spec->platform, NULL)};
+    img_foreach (const ImgPart *, part, target->recipe->parts) {
         g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
         g_autoptr(GError) cause = NULL;
         if (!img_once(hosts->once, key, task, push_part, &(Work){&builder, part}, NULL, &cause))

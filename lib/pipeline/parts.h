@@ -14,8 +14,8 @@ const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
 ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part,
                              GError **error);
 
-/* Pushes those of the plan's parts that the registry lacks. A failure is only a note. */
-void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan);
+/* Pushes those of the target's parts that the registry lacks. A failure is only a note. */
+void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgTarget *target);
 
 /* When @part was made, in nanoseconds; G_MAXINT64 if it cannot be had. */
 gint64 img_parts_made_at(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part);

@@ -6,16 +6,16 @@
 #include "pipeline/parts.h"
 #include "recipe/context.h"
 
-ImgList *img_produce_step_ids(const ImgPlan *plan)
+ImgList *img_produce_step_ids(const ImgTarget *target)
 {
-    const ImgRecipe *recipe = plan->target.recipe;
+    const ImgRecipe *recipe = target->recipe;
     ImgList *ids = img_list_new();
     for (guint i = 0; recipe && i < recipe->step_ends->len; i++) {
         g_autofree char *steps =
             img_steps_text(recipe->steps, g_array_index(recipe->step_ends, gsize, i));
         g_ptr_array_add(ids, img_recipe_key("[%s,%s,%m,%b,?%s]", img_pin_identity(recipe->origin),
-                                            steps, recipe->arguments, plan->decision.refresh,
-                                            plan->last_bad ? plan->last_bad->stamp : NULL));
+                                            steps, recipe->arguments, target->decision.refresh,
+                                            target->last_bad ? target->last_bad->stamp : NULL));
     }
     return ids;
 }
@@ -23,13 +23,13 @@ ImgList *img_produce_step_ids(const ImgPlan *plan)
 ImgMap *img_produce_find_shared(const GPtrArray *plans)
 {
     ImgMap *users = img_map_new_of(img_array_free);
-    g_autoptr(GPtrArray) leaves = img_plans_leaves(plans);
-    img_foreach (const ImgPlan *, plan, leaves) {
-        if (plan->decision.action != IMG_ACTION_BUILD)
+    g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
+    img_foreach (const ImgTarget *, target, targets) {
+        if (target->decision.action != IMG_ACTION_BUILD)
             continue;
-        g_autoptr(ImgList) ids = img_produce_step_ids(plan);
+        g_autoptr(ImgList) ids = img_produce_step_ids(target);
         img_list_each (ids, id)
-            img_list_add(img_map_list(users, id), plan->spec->name);
+            img_list_add(img_map_list(users, id), target->spec->name);
     }
     return users;
 }
@@ -44,8 +44,8 @@ static gpointer build_steps(ImgTask *task, void *data, GError **error)
 {
     const Steps *steps = data;
     const ImgPlanBuilder *builder = steps->builder;
-    g_autoptr(ImgContext) context = img_context_for_steps(
-        builder->hosts->workspace, builder->plan->target.recipe, steps->length);
+    g_autoptr(ImgContext) context =
+        img_context_for_steps(builder->hosts->workspace, builder->target->recipe, steps->length);
     g_autofree char *tag = g_strconcat(IMG_LOCAL "step:", steps->id, NULL);
     return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
@@ -71,8 +71,8 @@ static gboolean is_built_ahead(const ImgRecipe *recipe, const ImgMap *shared, co
 static gboolean build_shared_steps(const ImgPlanBuilder *builder, ImgTask *task,
                                    const ImgMap *shared, GError **error)
 {
-    const ImgRecipe *recipe = builder->plan->target.recipe;
-    g_autoptr(ImgList) ids = img_produce_step_ids(builder->plan);
+    const ImgRecipe *recipe = builder->target->recipe;
+    g_autoptr(ImgList) ids = img_produce_step_ids(builder->target);
     img_list_each (ids, id) {
         if (!is_built_ahead(recipe, shared, ids, id_index))
             continue;
@@ -104,7 +104,7 @@ static void prepare_one(gsize index, void *data)
 static gboolean prepare(const ImgPlanBuilder *builder, ImgTask *task, const ImgMap *shared,
                         GError **error)
 {
-    const GPtrArray *parts = builder->plan->target.recipe->parts;
+    const GPtrArray *parts = builder->target->recipe->parts;
     gsize count = parts->len + 1;
     g_autofree Ingredient *ingredients = g_new(Ingredient, count);
     for (gsize i = 0; i < count; i++)
@@ -124,14 +124,14 @@ static gboolean prepare(const ImgPlanBuilder *builder, ImgTask *task, const ImgM
 static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
                             const ImgPackageStep *step, GError **error)
 {
-    const ImgRecipe *recipe = builder->plan->target.recipe;
+    const ImgRecipe *recipe = builder->target->recipe;
     if (step->part)
         return img_builder_pull(builder, task, img_map_find(recipe->pins, "micromamba"), error) !=
                NULL;
     if (step->after_parts)
         return prepare(builder, task, NULL, error);
 
-    g_autoptr(ImgList) ids = img_produce_step_ids(builder->plan);
+    g_autoptr(ImgList) ids = img_produce_step_ids(builder->target);
     Steps steps = {.builder = builder};
     img_list_each (ids, id) {
         gsize end = g_array_index(recipe->step_ends, gsize, id_index);
@@ -141,15 +141,14 @@ static gboolean prepare_for(const ImgPlanBuilder *builder, ImgTask *task,
     return !steps.id || build_steps_once(&steps, task, error) != NULL;
 }
 
-ImgLocalImage *img_produce_solution(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_solution(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                                     const ImgPackageStep *step, const ImgFileSet *orders,
                                     const char *tag, GError **error)
 {
-    ImgPlanBuilder builder = {hosts, .plan = plan};
+    ImgPlanBuilder builder = {hosts, .target = target};
     if (!img_builder_start(&builder, task, error) || !prepare_for(&builder, task, step, error))
         return NULL;
-    g_autoptr(ImgContext) context =
-        img_context_for_solving(hosts->workspace, plan->target.recipe, step);
+    g_autoptr(ImgContext) context = img_context_for_solving(hosts->workspace, target->recipe, step);
     img_fileset_add_all(context->files, orders);
     return img_builder_run(&builder, task, context, tag,
                            step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
@@ -168,16 +167,16 @@ static char *name_steps(Steps *steps, ImgTask *task, GError **error)
     return g_strconcat(IMG_LOCAL "resumed:", tag, NULL);
 }
 
-ImgLocalImage *img_produce_draft(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_draft(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                                  const ImgMap *shared, const GPtrArray *left_out, const char *tag,
                                  GError **error)
 {
-    ImgPlanBuilder builder = {hosts, .plan = plan};
+    ImgPlanBuilder builder = {hosts, .target = target};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
-    const ImgRecipe *recipe = plan->target.recipe;
-    g_autoptr(ImgList) ids = img_produce_step_ids(plan);
+    const ImgRecipe *recipe = target->recipe;
+    g_autoptr(ImgList) ids = img_produce_step_ids(target);
     Steps last = {0};
     img_list_each (ids, id) {
         if (is_built_ahead(recipe, shared, ids, id_index))
@@ -191,19 +190,19 @@ ImgLocalImage *img_produce_draft(ImgHosts *hosts, ImgTask *task, const ImgPlan *
     return img_builder_run(&builder, task, context, tag, IMG_BUILD_CACHED, error);
 }
 
-ImgLocalImage *img_produce_image(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+ImgLocalImage *img_produce_image(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                                  const ImgMap *shared, const char *build, GError **error)
 {
-    const ImgRecipe *recipe = plan->target.recipe;
-    ImgPlanBuilder builder = {hosts, .plan = plan};
+    const ImgRecipe *recipe = target->recipe;
+    ImgPlanBuilder builder = {hosts, .target = target};
     if (!img_builder_start(&builder, task, error) || !prepare(&builder, task, shared, error))
         return NULL;
 
-    g_autoptr(ImgMap) labels = img_labels_make(hosts->workspace, plan, build);
+    g_autoptr(ImgMap) labels = img_labels_of_target(hosts->workspace, target, build);
     g_autoptr(ImgContext) context = img_context_for_image(hosts->workspace, recipe, labels);
-    g_autofree char *tag = g_strconcat(IMG_LOCAL, plan->spec->name, ":", build, NULL);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL, target->spec->name, ":", build, NULL);
     ImgBuildMode mode =
-        plan->decision.refresh && recipe->own_dockerfile ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;
+        target->decision.refresh && recipe->own_dockerfile ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;
     ImgLocalImage *image = img_builder_run(&builder, task, context, tag, mode, error);
     if (!image && recipe->own_dockerfile &&
         img_fault_is(IMG_FAULT_COPY_SOURCE_MISSING, (*error)->message))

@@ -3,43 +3,39 @@
 #include "core/text.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
-#include "pipeline/publish.h"
 #include "pipeline/signer.h"
 
 enum { ROUND_LIMIT = 10 };
 
-ImgSurvey img_promoter_survey(ImgPromoter *promoter)
-{
-    return (ImgSurvey){promoter->task, promoter->published, &promoter->run};
-}
-
 /* A run that has announced itself since the plan was made began later, whatever its clock says. */
 static gboolean has_new_want(const ImgPromoter *promoter)
 {
-    const ImgPromo *want = img_at(promoter->published->ledger->wants, 0);
-    return want && !img_text_is(want->stamp, promoter->run.stamp) &&
+    const ImgPromo *want = img_at(promoter->publisher.published->ledger->wants, 0);
+    return want && !img_text_is(want->stamp, promoter->publisher.run.stamp) &&
            !img_ledger_has_tag(promoter->plan->published->ledger, want->tag);
 }
 
 gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
 {
-    ImgSurvey survey = img_promoter_survey(promoter);
+    ImgSurvey survey = img_publisher_survey(&promoter->publisher);
     if (!img_survey_refresh(&survey, error))
         return FALSE;
     /* While `latest` stands where it did, a promo that is new to us was only missing from a list.
      */
-    const ImgLedger *ledger = promoter->published->ledger;
+    const ImgLedger *ledger = promoter->publisher.published->ledger;
     const ImgBuild *now = img_ledger_latest(ledger), *then = promoter->plan->latest;
     if (now && then && img_text_is(now->id, then->id) && !has_new_want(promoter))
-        img_action_outrank_future(&promoter->run, ledger, promoter->plan->spec, promoter->problems);
+        img_action_outrank_future(&promoter->publisher.run, ledger, promoter->plan->spec,
+                                  promoter->promotion->problems);
     return TRUE;
 }
 
 /* Asks anew about whatever `latest` or <key> would be pointed at. */
 static gboolean confirm_sources(ImgPromoter *promoter, GError **error)
 {
-    ImgSurvey survey = img_promoter_survey(promoter);
-    g_autoptr(GPtrArray) moves = img_ledger_promote(promoter->published->ledger, &promoter->run);
+    ImgSurvey survey = img_publisher_survey(&promoter->publisher);
+    g_autoptr(GPtrArray) moves =
+        img_ledger_promote(promoter->publisher.published->ledger, &promoter->publisher.run);
     img_foreach (const ImgTagMove *, move, moves) {
         ImgMark source;
         if (!move->movable || !img_mark_parse(move->source, &source))
@@ -68,12 +64,12 @@ static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves
     img_foreach (const ImgTagMove *, move, moves) {
         if (!move->movable)
             continue;
-        if (!img_signer_allows(promoter->hosts, promoter->task, promoter->published, move->digest,
-                               may, error))
+        if (!img_signer_allows(promoter->publisher.hosts, promoter->publisher.task,
+                               promoter->publisher.published, move->digest, may, error))
             return FALSE;
         if (*may)
             continue;
-        img_task_say(promoter->task, IMG_EVENT_NOTE,
+        img_task_say(promoter->publisher.task, IMG_EVENT_NOTE,
                      "warning: the tag %s is left alone, since %s has no signed pass", move->tag,
                      move->source);
         break;
@@ -83,20 +79,22 @@ static gboolean check_signed(const ImgPromoter *promoter, const GPtrArray *moves
 
 static gboolean make_moves(ImgPromoter *promoter, const GPtrArray *moves, GError **error)
 {
+    ImgSurvey survey = img_publisher_survey(&promoter->publisher);
     img_foreach (const ImgTagMove *, move, moves) {
-        if (!img_publish_move(promoter->task, promoter->published, move, move->digest, error))
+        if (!img_publisher_move(&survey, move, error))
             return FALSE;
-        promoter->promoted |= move->movable;
-        promoter->run.wrote_latest |= img_text_is(move->tag, IMG_LATEST);
+        promoter->promotion->promoted |= move->movable;
+        promoter->publisher.run.wrote_latest |= img_text_is(move->tag, IMG_LATEST);
     }
     return TRUE;
 }
 
 static void tell_if_outranked(const ImgPromoter *promoter)
 {
-    const ImgPromo *later = img_ledger_yields_to(promoter->published->ledger, &promoter->run);
-    if (later && !promoter->run.wrote_latest)
-        img_task_say(promoter->task, IMG_EVENT_NOTE,
+    const ImgPromo *later =
+        img_ledger_yields_to(promoter->publisher.published->ledger, &promoter->publisher.run);
+    if (later && !promoter->publisher.run.wrote_latest)
+        img_task_say(promoter->publisher.task, IMG_EVENT_NOTE,
                      "latest is left alone: a run that started later has chosen %s", later->key);
 }
 
@@ -104,7 +102,7 @@ static void tell_if_outranked(const ImgPromoter *promoter)
  * image for which there was no work is first judged by its plan's look, which costs no listing. */
 gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
 {
-    const ImgLedger *ledger = promoter->published->ledger;
+    const ImgLedger *ledger = promoter->publisher.published->ledger;
     for (int round = 0; round < ROUND_LIMIT; round++) {
         gboolean by_plan = round == 0 && promoter->plan->decision.action == IMG_ACTION_NONE;
         if (!by_plan && !img_promoter_look(promoter, error))
@@ -115,8 +113,8 @@ gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
         if (ledger->changes != changes)
             continue; /* What was chosen has turned out to be gone or marked. */
 
-        g_autoptr(GPtrArray) moves = img_ledger_promote(ledger, &promoter->run);
-        g_autoptr(GPtrArray) answer = img_ledger_announce(ledger, &promoter->run, FALSE);
+        g_autoptr(GPtrArray) moves = img_ledger_promote(ledger, &promoter->publisher.run);
+        g_autoptr(GPtrArray) answer = img_ledger_announce(ledger, &promoter->publisher.run, FALSE);
         if (moves->len == 0 && answer->len > 0 && have_digests(answer) &&
             promoter->plan->decision.action == IMG_ACTION_NONE) {
             if (!make_moves(promoter, answer, error))
@@ -138,5 +136,5 @@ gboolean img_promoter_promote(ImgPromoter *promoter, GError **error)
             return FALSE;
     }
     return img_fail(error, IMG_ERROR_UNAVAILABLE, "%s: its tags do not stay as they are written",
-                    promoter->published->destination->repository);
+                    promoter->publisher.published->destination->repository);
 }

@@ -1,23 +1,19 @@
 /* pipeline/promote.h: carrying out what ledger/promote.h decides, while other runs may do the same.
- */
+ * Private to this folder. */
 #pragma once
 
-#include "pipeline/plan.h"
-#include "pipeline/survey.h"
+#include "pipeline/publish.h"
+#include "pipeline/publisher.h"
 
-/* One image's run, from its plan onwards. */
+/* The work of img_publish(). */
 typedef struct {
-    ImgHosts *hosts;
-    ImgTask *task;
+    ImgPublisher publisher;
     const ImgPlan *plan;
-    ImgPublished *published; /* A copy of the plan's, kept up to date. */
-    ImgRun run;              /* The same. */
-    GPtrArray *problems;     /* Gets those that turn up late. */
-    gboolean promoted;       /* It has moved `latest` or <key>. */
+    const GPtrArray *records; /* Of ImgRecord. Any may be NULL, and so may the array. */
+    gboolean has_log;
+    gboolean plan_stands; /* No job had work to do, so the plan's look at the tags still serves. */
+    ImgPromotion *promotion; /* In the making. */
 } ImgPromoter;
-
-/* It borrows from @promoter. */
-ImgSurvey img_promoter_survey(ImgPromoter *promoter);
 
 /* Brings its ledger up to date. */
 gboolean img_promoter_look(ImgPromoter *promoter, GError **error);

@@ -1,140 +1,179 @@
 #include "pipeline/publish.h"
 
 #include "core/text.h"
-#include "oci/ref.h"
-#include "pipeline/push.h"
-#include "registry/registry.h"
+#include "ledger/promote.h"
+#include "pipeline/action.h"
+#include "pipeline/index.h"
+#include "pipeline/owed.h"
+#include "pipeline/settle.h"
+#include "spec/lineage.h"
 
-enum { CLEANUP_LIMIT_S = 30 };
-
-typedef struct {
-    ImgHosts *hosts;
-    ImgTask *task;
-    ImgEngine *engine;
-    const ImgPublication *publication;
-    const char *repository, *tag;
-} Publisher;
-
-static gpointer fail_to_confirm(const Publisher *publisher, const char *digest, GError **error)
+/* It starts from copies of @published and @run. */
+static ImgPromoter start(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
+                         const ImgPublished *published, const ImgRun *run)
 {
-    return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
-                         "%s is said to be pushed, but %s:%s is not the tested image", digest,
-                         publisher->repository, publisher->tag);
+    ImgPromotion *promotion = g_new0(ImgPromotion, 1);
+    promotion->held = g_strdup(plan->held ? plan->held->id : NULL);
+    promotion->problems = img_problems_copy(plan->problems);
+    promotion->warnings = img_list_new();
+    ImgPublisher publisher = {
+        hosts, task, plan->spec, img_published_copy(published), *run, promotion->warnings};
+    return (ImgPromoter){publisher, plan, .promotion = promotion};
 }
 
-/* Returns what the tag names, if that has @digest. */
-static ImgManifest *confirm(const Publisher *publisher, const char *digest, GError **error)
+static ImgPromotion *finish(const ImgPromoter *promoter)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgManifest) stored = img_registry_manifest(
-        publisher->hosts->registry, publisher->task, publisher->repository, publisher->tag, &cause);
-    if (!stored && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return img_pass_on_null(error, cause);
-    if (!stored || !img_text_is(stored->digest, digest))
-        return fail_to_confirm(publisher, digest, error);
-    return g_steal_pointer(&stored);
+    ImgPromotion *promotion = promoter->promotion;
+    g_autoptr(ImgPublished) published = promoter->publisher.published;
+    promotion->run = promoter->publisher.run;
+    if (!published)
+        return promotion;
+    const ImgParent *parent = ((const ImgTarget *)promoter->plan->targets->pdata[0])->parent;
+    promotion->is_outranked = (parent && parent->is_outranked) ||
+                              img_ledger_yields_to(published->ledger, &promotion->run);
+    const ImgPromo *promo = img_ledger_last_promo(published->ledger, NULL);
+    promotion->promo_stamp = g_strdup(promo ? promo->stamp : NULL);
+    return promotion;
 }
 
-static ImgManifest *push_directly(const Publisher *publisher, GError **error)
+/* The error has the code of the worst of theirs, and the words of all. */
+static void read_records(ImgPromotion *promotion, const GPtrArray *records)
 {
-    const ImgPublication *publication = publisher->publication;
-    ImgTask *task = publisher->task;
-    const ImgStack *base = NULL;
-    if (publication->base) {
-        base = img_hosts_base(publisher->hosts, task, publication->base, error);
-        if (!base)
-            return NULL;
+    g_autoptr(ImgList) messages = img_list_new();
+    const GError *worst = NULL;
+    img_foreach (const ImgRecord *, record, records) {
+        if (!record)
+            continue;
+        promotion->verdict = MAX(promotion->verdict, record->verdict);
+        if (record->is_held)
+            img_text_assign(&promotion->held, record->held);
+        if (!record->error)
+            continue;
+        g_ptr_array_add(messages, img_target_tell(record->target, record->error->message));
+        ImgStatus so_far = img_error_status(worst);
+        if (img_status_combine(so_far, img_error_status(record->error)) != so_far)
+            worst = record->error;
     }
-    g_autoptr(ImgAssembly) saved = NULL;
-    if (!publication->assembly) {
-        saved = img_extract_layers(publisher->engine, task, publication->local, base, error);
-        if (!saved)
-            return NULL;
+    if (!worst)
+        return;
+    if (records->len > 1 && promotion->verdict != IMG_VERDICT_FAILED)
+        promotion->verdict = IMG_VERDICT_NONE;
+    g_autofree char *message = img_list_join(messages, "\n");
+    promotion->error = g_error_new_literal(worst->domain, worst->code, message);
+}
+
+/* Finds the image or the index that the records come to. */
+static gboolean find_artifact(ImgPromoter *promoter, GError **error)
+{
+    ImgPromotion *promotion = promoter->promotion;
+    const ImgPublisher *publisher = &promoter->publisher;
+    if (img_decision_is_held(&promoter->plan->decision)) {
+        promotion->is_held = TRUE;
+        return img_task_check(publisher->task, error);
     }
-
-    ImgPush push = {saved ? saved : publication->assembly,
-                    publication->compression,
-                    publisher->repository,
-                    publisher->tag,
-                    base,
-                    publication->before,
-                    publication->neighbour};
-    return img_push_image(publisher->hosts, task, &push, error);
-}
-
-static ImgManifest *push_through_engine(const Publisher *publisher, GError **error)
-{
-    ImgHosts *hosts = publisher->hosts;
-    const ImgLocalImage *image = publisher->publication->local;
-    if (!img_gate_enter(hosts->engine_pushes, publisher->task, error))
-        return NULL;
-    g_autofree char *digest = NULL;
-    if (img_image_tag(publisher->engine, publisher->task, image->id, publisher->repository,
-                      publisher->tag, error))
-        digest = img_image_push(publisher->engine, hosts->registry, publisher->task,
-                                publisher->repository, publisher->tag, error);
-    img_gate_leave(hosts->engine_pushes);
-
-    g_autofree char *alias = img_ref_format(publisher->repository, publisher->tag);
-    g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    img_image_remove(publisher->engine, cleanup, alias, NULL);
-    g_autoptr(ImgManifest) stored = digest ? confirm(publisher, digest, error) : NULL;
-    if (stored && !img_local_image_is(image, stored))
-        return fail_to_confirm(publisher, digest, error);
-    return g_steal_pointer(&stored);
-}
-
-/* The engine may have a route, a proxy, a mirror or an authority that this process has not. */
-static ImgManifest *push_either_way(const Publisher *publisher, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgManifest) sent = push_directly(publisher, &cause);
-    if (sent)
-        return confirm(publisher, sent->digest, error);
-    if (!img_task_check(publisher->task, error))
-        return NULL;
-    img_task_say(publisher->task, IMG_EVENT_NOTE,
-                 "the direct push failed, so the engine pushes, which is slower: %s",
-                 cause->message);
-    return push_through_engine(publisher, error);
-}
-
-ImgArtifact *img_publish_image(ImgHosts *hosts, ImgTask *task, ImgPublished *published,
-                               const ImgPublication *publication, GError **error)
-{
-    ImgEngine *engine =
-        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, publication->platform, error);
-    if (!engine)
-        return NULL;
-    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, publication->build, NULL);
-    g_autofree char *whole = img_published_tag(published, tag);
-    Publisher publisher = {
-        hosts, task, engine, publication, published->destination->repository, .tag = whole};
-    g_autoptr(ImgManifest) stored = push_either_way(&publisher, error);
-    if (!stored)
-        return NULL;
-    img_registry_put_aside(hosts->registry, stored);
-    img_ledger_learn(published->ledger, tag, stored->digest);
-    return img_artifact_new(
-        published, &(ImgBuild){.id = (char *)publication->build, .digest = stored->digest});
-}
-
-gboolean img_publish_move(ImgTask *task, ImgPublished *published, const ImgTagMove *move,
-                          const char *digest, GError **error)
-{
-    g_autofree char *whole = img_published_tag(published, move->tag);
-    if (move->movable)
-        img_task_say(task, IMG_EVENT_STEP, "tag %s", whole);
-    if (!img_registry_tag(published->registry, task, published->destination->repository, digest,
-                          whole, move->movable, error))
+    if (img_plan_has_index(promoter->plan) && !img_index_publish(promoter, error))
         return FALSE;
-    img_ledger_learn(published->ledger, move->tag, digest);
+    if (!promotion->is_held && promotion->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU &&
+        publisher->hosts->gpu_policy != IMG_GPU_OFF)
+        img_task_say(publisher->task, IMG_EVENT_NOTE,
+                     "it stays a candidate until the same command runs where there is a GPU; `gpu: "
+                     "off` promotes without one");
     return TRUE;
 }
 
-gboolean img_publish_mark(ImgTask *task, ImgPublished *published, const ImgArtifact *artifact,
-                          ImgMarkKind kind, const char *hash, GError **error)
+static void follow_ancestor(ImgPromoter *promoter)
 {
-    g_autofree char *tag = img_mark_format(kind, artifact->build, hash);
-    return img_publish_move(task, published, &(ImgTagMove){.tag = tag}, artifact->digest, error);
+    ImgPublisher *publisher = &promoter->publisher;
+    ImgPromotion *promotion = promoter->promotion;
+    ImgSurvey survey = img_publisher_survey(publisher);
+    if (!img_survey_recent(&survey, &promotion->error))
+        return;
+    const ImgLedger *ledger = publisher->published->ledger;
+    const ImgBuild *latest = img_ledger_latest(ledger);
+    if (!img_build_has_failed(latest, &publisher->run)) {
+        img_owed_tell_of_bad_builds(publisher, &promotion->error);
+        return;
+    }
+    g_strlcpy(publisher->run.key, latest->key, sizeof publisher->run.key);
+    img_action_outrank_future(&publisher->run, ledger, publisher->spec, promotion->problems);
+    img_settle(promoter);
+}
+
+/* Takes the descendant @name off those builds of the @ancestor's image that fail. */
+static void settle_descendant(const ImgPublisher *ancestor, const ImgPlanInputs *inputs,
+                              const char *name)
+{
+    g_autoptr(ImgTask) task = img_task_child(ancestor->task, name, 0);
+    g_autoptr(ImgPlan) plan = img_plan_of_published(ancestor->hosts, task, inputs, name);
+    ImgPromoter promoter = start(ancestor->hosts, task, plan, plan->published, &plan->run);
+    promoter.publisher.run.with_latest = TRUE;
+    if (img_plan_accept(plan, &promoter.promotion->error))
+        follow_ancestor(&promoter);
+    g_autoptr(ImgPromotion) promotion = finish(&promoter);
+    img_task_say(task, IMG_EVENT_DONE, "%s",
+                 promotion->promoted ? "gone back with its parent" : "left as it is");
+    img_list_each (promotion->warnings, warning)
+        img_list_addf(ancestor->warnings, "%s, which is built on it: %s", name, warning);
+    if (promotion->error)
+        img_publisher_warn(ancestor, "%s, which is built on it, could not go back with it: %s",
+                           name, promotion->error->message);
+}
+
+/* They go back with it whether or not this run was asked about them. */
+static void settle_descendants(const ImgPublisher *publisher, const ImgPlanInputs *inputs)
+{
+    gboolean has_failed_build = FALSE;
+    img_foreach (const ImgBuild *, build, publisher->published->ledger->builds)
+        has_failed_build |= img_build_has_failed(build, &publisher->run);
+    if (!has_failed_build || !img_task_check(publisher->task, NULL))
+        return;
+    g_autoptr(ImgList) names =
+        img_lineage_descendants(inputs->workspace->catalog, publisher->spec->name);
+    img_list_each (names, name)
+        settle_descendant(publisher, inputs, name);
+}
+
+ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgPlan *plan, const GPtrArray *records, ImgPublishOptions options)
+{
+    const ImgRecord *only = img_plan_has_index(plan) ? NULL : records->pdata[0];
+    const ImgPublished *published = only ? only->published : plan->published;
+    ImgPromoter promoter =
+        start(hosts, task, plan, plan->error ? NULL : published, only ? &only->run : &plan->run);
+    promoter.publisher.run.with_latest = options.with_latest;
+    promoter.records = records;
+    promoter.has_log = options.has_log;
+    promoter.plan_stands =
+        plan->decision.action == IMG_ACTION_NONE && img_count(inputs->platforms) == 0;
+
+    ImgPromotion *promotion = promoter.promotion;
+    read_records(promotion, records);
+    if (only) {
+        promotion->artifact = img_artifact_copy(only->artifact);
+        promotion->is_held = only->is_held;
+    }
+    if (!img_plan_accept(plan, &promotion->error) || !published)
+        return finish(&promoter);
+    if (!promotion->error)
+        find_artifact(&promoter, &promotion->error);
+    img_settle(&promoter);
+    if (promotion->error && options.with_latest)
+        settle_descendants(&promoter.publisher, inputs);
+    return finish(&promoter);
+}
+
+void img_promotion_free(ImgPromotion *promotion)
+{
+    if (!promotion)
+        return;
+    img_proof_unref(promotion->proof);
+    img_artifact_free(promotion->artifact);
+    g_free(promotion->latest);
+    g_free(promotion->promo_stamp);
+    g_free(promotion->held);
+    img_array_free(promotion->problems);
+    img_array_free(promotion->warnings);
+    g_free(promotion->log);
+    g_clear_error(&promotion->error);
+    g_free(promotion);
 }

@@ -1,30 +1,40 @@
-/* pipeline/publish.h: getting images and tags into the registry. The ledger learns what is written.
- */
+/* pipeline/publish.h: from the records of a plan's targets to the tags that consumers pull. */
 #pragma once
 
-#include "ledger/move.h"
-#include "pipeline/published.h"
+#include "pipeline/plan.h"
+#include "pipeline/record.h"
+
+/* What consumers are given after a run. Immutable once it is returned. A pointer is NULL if there
+ * is nothing to say. */
+typedef struct {
+    ImgVerdict verdict;    /* The worst of its targets, or that of the proof below. */
+    ImgProof *proof;       /* Of the build that `latest` named, if the verdict is of that. */
+    ImgArtifact *artifact; /* The image or index; for one that is held, what stands in for it. */
+    ImgRun run;            /* The plan's; with another hash if the checks found GPU code. */
+    gboolean promoted;     /* It has moved `latest` or <key>. */
+    gboolean is_held;      /* A rollback keeps its own build back. */
+    gboolean is_outranked; /* A later run has decided about its `latest`, or its parent's. */
+    gboolean is_candidate; /* Its artifact has yet to pass. */
+    char *latest;          /* The digest that `latest` has afterwards. */
+    char *promo_stamp;     /* Of the newest promo, whoever wrote it. */
+    char *held;            /* The build that a rollback holds. */
+    GPtrArray *problems;   /* Of ImgProblem: the plan's, and later ones. */
+    ImgList *warnings;     /* Its own, without those of the records. */
+    char *log;             /* Where the checks of earlier builds are logged. */
+    GError *error;         /* Its targets' or its own. */
+} ImgPromotion;
 
 typedef struct {
-    const ImgLocalImage *local;
-    const ImgAssembly *assembly; /* The same files as layers; NULL to push the engine's own. */
-    const char *build;
-    const ImgPlatform *platform;
-    ImgCompression compression;
-    const ImgPin *base;     /* This may be NULL, */
-    const ImgStack *before; /* and these too: see ImgPush. */
-    const char *neighbour;
-} ImgPublication;
+    gboolean with_latest; /* It may move `latest`. */
+    gboolean has_log;     /* The task is being logged already. */
+} ImgPublishOptions;
 
-/* Pushes the image as a new build, and confirms at the registry that it is that image. What cannot
- * be pushed directly is left to the engine. The caller owns the result. */
-ImgArtifact *img_publish_image(ImgHosts *hosts, ImgTask *task, ImgPublished *published,
-                               const ImgPublication *publication, GError **error);
+/* Writes the index if the plan has several targets, holds what `latest` names to the present
+ * checks, and moves the tags. If the image fails, those on top of it go back with it. @records has
+ * an ImgRecord for each target, or NULL for one that was left alone. Always returns a promotion. */
+ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgPlan *plan, const GPtrArray *records, ImgPublishOptions options);
 
-/* Adds a mark of @kind, under the checks @hash, to a published image. */
-gboolean img_publish_mark(ImgTask *task, ImgPublished *published, const ImgArtifact *artifact,
-                          ImgMarkKind kind, const char *hash, GError **error);
-
-/* Writes the tag of @move, to point at @digest. */
-gboolean img_publish_move(ImgTask *task, ImgPublished *published, const ImgTagMove *move,
-                          const char *digest, GError **error);
+/* Accepts NULL. */
+void img_promotion_free(ImgPromotion *promotion);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPromotion, img_promotion_free)

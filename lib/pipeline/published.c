@@ -1,5 +1,6 @@
 #include "pipeline/published.h"
 
+#include "core/counted.h"
 #include "registry/registry.h"
 
 /* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
@@ -24,7 +25,7 @@ ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *nam
     ImgDestination *destination = img_destination_new(hosts->workspace->settings, name, error);
     if (!destination)
         return NULL;
-    g_autoptr(ImgPublished) published = g_new(ImgPublished, 1);
+    g_autoptr(ImgPublished) published = img_counted_new(ImgPublished);
     *published =
         (ImgPublished){hosts->registry, destination, img_ledger_new(), .owed = img_moves_new()};
     const ImgList *tags = img_hosts_tags(hosts, task, destination->repository, error);
@@ -37,7 +38,9 @@ ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *nam
 
 ImgPublished *img_published_copy(const ImgPublished *published)
 {
-    ImgPublished *copy = g_new(ImgPublished, 1);
+    if (!published)
+        return NULL;
+    ImgPublished *copy = img_counted_new(ImgPublished);
     *copy = (ImgPublished){published->registry, img_destination_copy(published->destination),
                            img_ledger_copy(published->ledger), .owed = img_moves_new()};
     img_foreach (const ImgTagMove *, move, published->owed)
@@ -47,15 +50,39 @@ ImgPublished *img_published_copy(const ImgPublished *published)
     return copy;
 }
 
-void img_published_free(ImgPublished *published)
+ImgPublished *img_published_ref(const ImgPublished *published)
 {
-    if (!published)
-        return;
+    return img_counted_ref(published);
+}
+
+static void published_clear(gpointer data)
+{
+    ImgPublished *published = data;
     img_destination_free(published->destination);
     img_ledger_free(published->ledger);
     img_array_free(published->owed);
     g_clear_pointer(&published->ancestors, g_ptr_array_unref);
-    g_free(published);
+}
+
+void img_published_unref(ImgPublished *published)
+{
+    img_counted_unref(published, published_clear);
+}
+
+ImgRemoteImage *img_published_image(const ImgPublished *published, ImgTask *task,
+                                    const char *digest, const ImgPlatform *platform, GError **error)
+{
+    return img_registry_image(published->registry, task, published->destination->repository, digest,
+                              platform, error);
+}
+
+ImgStack *img_published_stack(const ImgPublished *published, ImgTask *task, const char *digest,
+                              const ImgPlatform *platform)
+{
+    if (!digest)
+        return NULL;
+    return img_registry_stack(published->registry, task, published->destination->repository, digest,
+                              platform, NULL);
 }
 
 char *img_published_tag(const ImgPublished *published, const char *tag)
@@ -91,6 +118,16 @@ ImgArtifact *img_artifact_new(const ImgPublished *published, const ImgBuild *bui
         (ImgArtifact){g_strconcat(published->destination->repository, "@", build->digest, NULL),
                       g_strdup(build->id), g_strdup(build->digest)};
     return artifact;
+}
+
+ImgArtifact *img_artifact_copy(const ImgArtifact *artifact)
+{
+    if (!artifact)
+        return NULL;
+    ImgArtifact *copy = g_new(ImgArtifact, 1);
+    *copy = (ImgArtifact){g_strdup(artifact->ref), g_strdup(artifact->build),
+                          g_strdup(artifact->digest)};
+    return copy;
 }
 
 void img_artifact_free(ImgArtifact *artifact)

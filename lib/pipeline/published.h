@@ -4,6 +4,7 @@
 #include "config/destination.h"
 #include "ledger/move.h"
 #include "pipeline/hosts.h"
+#include "registry/image.h"
 
 typedef struct {
     ImgRegistry *registry; /* Borrowed. */
@@ -16,11 +17,22 @@ typedef struct {
 /* What was published of @name when this run first listed its tags. The caller owns it. */
 ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *name, GError **error);
 
-/* A copy that learns on its own. The caller owns it. */
+/* A copy that learns on its own, or NULL for NULL. The caller owns it. */
 ImgPublished *img_published_copy(const ImgPublished *published);
 
-void img_published_free(ImgPublished *published);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPublished, img_published_free)
+ImgPublished *img_published_ref(const ImgPublished *published);
+void img_published_unref(ImgPublished *published);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPublished, img_published_unref)
+
+/* The image for @platform, which may be NULL, at or under @digest. */
+ImgRemoteImage *img_published_image(const ImgPublished *published, ImgTask *task,
+                                    const char *digest, const ImgPlatform *platform,
+                                    GError **error);
+
+/* The layers of the image for @platform at or under @digest; NULL if @digest is, or if they cannot
+ * be read. */
+ImgStack *img_published_stack(const ImgPublished *published, ImgTask *task, const char *digest,
+                              const ImgPlatform *platform);
 
 /* One of the ledger's tags as the registry has it. The caller frees it. */
 char *img_published_tag(const ImgPublished *published, const char *tag);
@@ -44,5 +56,6 @@ typedef struct {
 
 /* That of a build whose digest the ledger has learnt. The caller owns it. */
 ImgArtifact *img_artifact_new(const ImgPublished *published, const ImgBuild *build);
+ImgArtifact *img_artifact_copy(const ImgArtifact *artifact); /* NULL for NULL. */
 void img_artifact_free(ImgArtifact *artifact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgArtifact, img_artifact_free)

@@ -1,23 +1,20 @@
-/* pipeline/push.h: sending an image to a registry without the engine.
- *
- * A blob is compressed and sent once in a run, however many images have it, and mounted in the
- * other repositories. One that a repository has is not sent, so a push that was killed goes on
- * where it stopped. The manifest comes last, so no tag ever names an incomplete image. */
+/* pipeline/push.h: getting an image into the registry, as a new build. */
 #pragma once
 
-#include "layer/assembly.h"
-#include "pipeline/hosts.h"
+#include "pipeline/published.h"
 
 typedef struct {
-    const ImgAssembly *image;
+    const ImgLocalImage *local;
+    const ImgAssembly *assembly; /* The same files as layers; NULL to push the engine's own. */
+    const char *build;
+    const ImgPlatform *platform;
     ImgCompression compression;
-    const char *repository, *tag;
-    /* Each of these may be NULL. */
-    const ImgStack *base; /* It has the layers that the image does not hold. */
-    const ImgStack
-        *before; /* An earlier image in the repository, whose blobs need no compressing. */
-    const char *neighbour; /* A repository on the same host that may have some of the blobs. */
+    const ImgPin *base;     /* This may be NULL, */
+    const ImgStack *before; /* and these too: see ImgUpload. */
+    const char *neighbour;
 } ImgPush;
 
-/* Returns the manifest that the tag now names. */
-ImgManifest *img_push_image(ImgHosts *hosts, ImgTask *parent, const ImgPush *push, GError **error);
+/* Pushes the image as a new build, and confirms at the registry that it is that image. What cannot
+ * be pushed directly is left to the engine. The caller owns the result. */
+ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
+                      GError **error);

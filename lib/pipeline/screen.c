@@ -3,10 +3,10 @@
 #include "core/secrets.h"
 #include "pipeline/builder.h"
 
-ImgLeaks *img_screen_secrets(ImgHosts *hosts, const ImgPlan *plan)
+ImgLeaks *img_screen_secrets(ImgHosts *hosts, const ImgTarget *target)
 {
     ImgLeaks *leaks = img_leaks_new();
-    img_map_each (plan->spec->entry->secrets, secret) {
+    img_map_each (target->spec->entry->secrets, secret) {
         g_autoptr(GBytes) value = img_secret_read(secret->item, hosts->workspace->home, NULL);
         g_autofree char *title = g_strdup_printf("the secret '%s'", secret->key);
         if (value)

@@ -23,9 +23,9 @@ static void compare(GPtrArray *all, const ImgPlan *now, const ImgPlan *then)
     } else if (!then || then->error) {
         add(all, now, IMG_ACTION_BUILD, "new");
     } else if (!img_text_is(now->run.key, then->run.key)) {
-        g_autoptr(ImgMap) before = img_plan_inputs(then), after = img_plan_inputs(now);
+        g_autoptr(ImgMap) before = img_plan_ingredients(then), after = img_plan_ingredients(now);
         g_autofree char *change = img_recipe_explain_change(before, after);
-        if (img_count(then->members) != img_count(now->members))
+        if (then->targets->len != now->targets->len)
             img_text_assign(&change, "platforms changed");
         add(all, now, IMG_ACTION_BUILD, img_text_or(change, "recipe changed"));
     } else if (!img_text_is(now->run.checks, then->run.checks)) {

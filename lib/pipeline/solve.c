@@ -4,15 +4,6 @@
 #include "pipeline/solverun.h"
 #include "resolve/changes.h"
 
-const ImgPackageStep *img_solve_next(const ImgPlan *plan)
-{
-    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
-        if (step->wants && !step->set)
-            return step;
-    }
-    return NULL;
-}
-
 /* All that decides the newest answer to @step, among the packages of @entry. */
 static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
 {
@@ -25,13 +16,13 @@ static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
     return g_string_free(question, FALSE);
 }
 
-ImgMap *img_solve_gather(const GPtrArray *plans)
+ImgMap *img_solve_gather(const GPtrArray *targets)
 {
     ImgMap *known = img_map_new_of(NULL);
-    img_foreach (const ImgPlan *, plan, plans) {
+    img_foreach (const ImgTarget *, target, targets) {
         img_foreach (const ImgPackageStep *, step,
-                     plan->target.recipe ? plan->target.recipe->package_steps : NULL) {
-            g_autofree char *question = step->set ? question_of(step, plan->target.pins) : NULL;
+                     target->recipe ? target->recipe->package_steps : NULL) {
+            g_autofree char *question = step->set ? question_of(step, target->pins) : NULL;
             if (question)
                 img_map_put(known, question, step->set);
         }
@@ -91,7 +82,7 @@ static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *ea
 
 /* A file from another system or index is missing because the user has moved on, and must not stay.
  */
-static gboolean has_same_sources(const ImgSolveRequest *request, const ImgPlan *plan,
+static gboolean has_same_sources(const ImgSolveRequest *request, const ImgTarget *target,
                                  const ImgPackageStep *step, const ImgPackageSet *earlier)
 {
     if (!earlier)
@@ -100,7 +91,7 @@ static gboolean has_same_sources(const ImgSolveRequest *request, const ImgPlan *
         return TRUE;
     if (!earlier->sources)
         return !step->sources && img_text_is(request->earlier->wants, request->images->wants);
-    g_autofree char *sources = img_solve_sources(plan, step, earlier);
+    g_autofree char *sources = img_solve_sources(target, step, earlier);
     return img_text_is(sources, earlier->sources);
 }
 
@@ -110,10 +101,10 @@ static gpointer run(ImgTask *task, void *data, GError **error)
 }
 
 static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
-                                       const ImgSolveRequest *request, const ImgPlan *plan,
+                                       const ImgSolveRequest *request, const ImgTarget *target,
                                        const ImgPackageStep *step, GError **error)
 {
-    g_autofree char *question = question_of(step, plan->target.pins);
+    g_autofree char *question = question_of(step, target->pins);
     const ImgPackageSet *earlier =
         request->earlier ? img_map_find(request->earlier->packages, step->id) : NULL;
     const ImgPackageSet *set = recall(request, step, question, earlier);
@@ -121,9 +112,10 @@ static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
         return set;
 
     g_autofree char *holds = write_holds(request, earlier);
-    ImgSolveRun solving = {hosts,           plan,  step,
-                           earlier,         holds, has_same_sources(request, plan, step, earlier),
-                           request->dry_run};
+    ImgSolveRun solving = {
+        hosts,           target, step,
+        earlier,         holds,  has_same_sources(request, target, step, earlier),
+        request->dry_run};
     /* That a part suits only the base that it was solved on is known only afterwards. */
     const char *bases[] = {"", step->wants_on_base};
     for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
@@ -142,11 +134,11 @@ ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
 {
     g_autoptr(ImgLockEntry) entry = img_lock_entry_with_packages(request->images, NULL);
     for (;;) {
-        g_autoptr(ImgPlan) plan =
-            img_plan_new_with(hosts, task, inputs, request->name, entry, IMG_PLAN_DRAFT);
-        if (!img_plan_accept(plan, error))
+        g_autoptr(ImgTarget) target =
+            img_plan_target(hosts, task, inputs, request->name, entry, IMG_PLAN_UNSOLVED);
+        if (!img_target_accept(target, error))
             return NULL;
-        const ImgPackageStep *step = img_solve_next(plan);
+        const ImgPackageStep *step = img_target_unsolved(target);
         if (!step)
             return g_steal_pointer(&entry);
         if (img_map_find(entry->packages, step->id))
@@ -154,7 +146,7 @@ ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
                 error, IMG_ERROR_INVALID,
                 "the files that %s reads changed while it was being solved; run it again",
                 step->id);
-        const ImgPackageSet *set = solve_step(hosts, task, request, plan, step, error);
+        const ImgPackageSet *set = solve_step(hosts, task, request, target, step, error);
         if (!set)
             return NULL;
         img_map_put(entry->packages, step->id, img_package_set_ref(set));
@@ -165,14 +157,15 @@ gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
                            const char *name, const ImgLockEntry *entry, const char *id,
                            GError **error)
 {
-    g_autoptr(ImgPlan) plan = img_plan_new_with(hosts, task, inputs, name, entry, IMG_PLAN_RECIPE);
-    if (!img_plan_accept(plan, error))
+    g_autoptr(ImgTarget) target =
+        img_plan_target(hosts, task, inputs, name, entry, IMG_PLAN_RECIPE);
+    if (!img_target_accept(target, error))
         return FALSE;
-    img_foreach (const ImgPackageStep *, step, plan->target.recipe->package_steps) {
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
         if (!img_text_is(step->id, id))
             continue;
         g_autoptr(ImgPackageSet) same =
-            img_solve_run(task, &(ImgSolveRun){hosts, plan, .step = step}, error);
+            img_solve_run(task, &(ImgSolveRun){hosts, target, .step = step}, error);
         return same != NULL;
     }
     return TRUE;

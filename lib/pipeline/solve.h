@@ -8,7 +8,7 @@
 enum { IMG_SOLVE_THREADS = 6 }; /* How many images to solve at once. Their builds are capped too. */
 
 typedef struct {
-    const char *name;           /* The id of an image or a member: see spec/platforms.h. */
+    const char *name;           /* The id of a target: see spec/platforms.h. */
     const ImgLockEntry *images; /* Its base and other images. Its packages do not count. */
     /* The rest may be NULL. With none of them, all is as new as it can be. */
     const ImgLockEntry *earlier; /* Packages to stay at, as far as they can, */
@@ -23,11 +23,8 @@ typedef struct {
 ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                         const ImgSolveRequest *request, GError **error);
 
-/* Borrowed: the first step of a draft that has no packages yet, or NULL. */
-const ImgPackageStep *img_solve_next(const ImgPlan *plan);
-
-/* The answers that these drafts have. It borrows them, and the caller owns it. */
-ImgMap *img_solve_gather(const GPtrArray *plans);
+/* The answers that @targets have. It borrows them, and the caller owns it. */
+ImgMap *img_solve_gather(const GPtrArray *targets);
 
 /* Uploads to the mirror the files that @entry has locked for the step @id. */
 gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,

@@ -80,12 +80,13 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
     if (!scratch ||
         !img_depot_fetch(run->hosts, task, run->earlier, run->step->id, scratch, orders, error))
         return NULL;
-    return img_produce_solution(run->hosts, task, run->plan, run->step, orders, tag, error);
+    return img_produce_solution(run->hosts, task, run->target, run->step, orders, tag, error);
 }
 
-char *img_solve_sources(const ImgPlan *plan, const ImgPackageStep *step, const ImgPackageSet *set)
+char *img_solve_sources(const ImgTarget *target, const ImgPackageStep *step,
+                        const ImgPackageSet *set)
 {
-    const char *system = set->on_base ? plan->spec->system->codename : "any";
+    const char *system = set->on_base ? target->spec->system->codename : "any";
     return g_strjoin(" ", system, step->sources, NULL);
 }
 
@@ -96,14 +97,14 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     g_autofree char *nonce = g_uuid_string_random(),
                     *tag = g_strconcat(IMG_LOCAL "solution:", nonce, NULL);
     ImgEngine *engine =
-        img_hosts_engine(run->hosts, task, IMG_BUILD_ENGINE, run->plan->spec->platform, error);
+        img_hosts_engine(run->hosts, task, IMG_BUILD_ENGINE, run->target->spec->platform, error);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) image = build(task, run, nonce, tag, error);
     if (!image)
         return NULL;
 
-    g_autofree char *platform = img_platform_format(run->plan->spec->platform);
+    g_autofree char *platform = img_platform_format(run->target->spec->platform);
     g_autoptr(ImgPackageSet) set =
         img_package_set_new(run->earlier ? run->earlier->name : step->id, platform);
     gboolean read = img_container_read_files(engine, task, tag, run->hosts->owner, IMG_SOLVED,
@@ -115,6 +116,6 @@ ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **err
     restore_paths(set, run->earlier);
     img_package_set_finish(set);
     set->wants = g_strdup(img_package_step_wants(step, set));
-    set->sources = img_solve_sources(run->plan, step, set);
+    set->sources = img_solve_sources(run->target, step, set);
     return g_steal_pointer(&set);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     ImgHosts *hosts;
-    const ImgPlan *plan;
+    const ImgTarget *target;
     const ImgPackageStep *step;   /* If it has its set already, only the files are wanted. */
     const ImgPackageSet *earlier; /* These two may be NULL. */
     const char *holds;     /* The text of earlier.tsv: see images/runtime/packages/install.sh. */
@@ -14,8 +14,9 @@ typedef struct {
     gboolean dry_run;      /* Nothing is put in the mirror. */
 } ImgSolveRun;
 
-/* What @set records of where @step of @plan looks for packages. The caller frees it. */
-char *img_solve_sources(const ImgPlan *plan, const ImgPackageStep *step, const ImgPackageSet *set);
+/* What @set records of where @step of @target looks for packages. The caller frees it. */
+char *img_solve_sources(const ImgTarget *target, const ImgPackageStep *step,
+                        const ImgPackageSet *set);
 
 /* The caller owns the result. */
 ImgPackageSet *img_solve_run(ImgTask *task, const ImgSolveRun *run, GError **error);

@@ -130,12 +130,11 @@ static void add_resolved(ImgMap *ids, const ImgPlanInputs *inputs, const ImgPlan
 {
     gboolean chooses_all = plan->spec->entry->dockerfile ||
                            img_catalog_names_base(inputs->workspace->catalog, "micromamba");
-    g_autoptr(GPtrArray) leaves = img_plan_leaves(plan);
-    img_foreach (const ImgPlan *, leaf, leaves) {
-        g_autoptr(GPtrArray) pins = img_lock_entry_pins(leaf->target.pins);
+    img_foreach (const ImgTarget *, target, plan->targets) {
+        g_autoptr(GPtrArray) pins = img_lock_entry_pins(target->pins);
         img_foreach (const ImgPin *, pin, pins) {
-            gboolean counts = chooses_all || pin == leaf->target.pins->base;
-            if (counts && !is_locked(img_map_find(inputs->lock, leaf->spec->id), pin))
+            gboolean counts = chooses_all || pin == target->pins->base;
+            if (counts && !is_locked(img_map_find(inputs->lock, target->spec->id), pin))
                 img_map_set(ids, pin->manifest, "resolved");
         }
     }
@@ -147,8 +146,8 @@ static char *describe(const ImgPlanInputs *inputs, const ImgSpec *spec, const Im
     const ImgWorkspace *workspace = inputs->workspace;
     const ImgEntry *entry = spec->entry;
     g_autoptr(ImgMap) ids = img_map_new();
-    if (entry->dockerfile &&
-        !add_dockerfile(ids, workspace, entry, plan ? plan->target.recipe : NULL))
+    const ImgTarget *only = plan && !img_plan_has_index(plan) ? plan->targets->pdata[0] : NULL;
+    if (entry->dockerfile && !add_dockerfile(ids, workspace, entry, only ? only->recipe : NULL))
         return NULL;
     if (!add_requirements(ids, workspace, entry) || !add_named_files(ids, workspace, entry))
         return NULL;
@@ -199,9 +198,10 @@ void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan 
                            img_probe_hash(), inputs->workspace->installed_hash);
     set_hashes(&plan->run, described, testers, NULL);
     g_strlcpy(plan->run.release, release, sizeof plan->run.release);
-    img_foreach (ImgPlan *, member, plan->members) {
-        g_autofree char *platform = img_platform_format(member->spec->platform);
-        set_hashes(&member->run, described, testers, platform);
-        g_strlcpy(member->run.release, release, sizeof member->run.release);
+    img_foreach (ImgTarget *, target, plan->targets) {
+        g_autofree char *platform =
+            target->run.in_index ? img_platform_format(target->spec->platform) : NULL;
+        set_hashes(&target->run, described, testers, platform);
+        g_strlcpy(target->run.release, release, sizeof target->run.release);
     }
 }

@@ -7,6 +7,6 @@
 
 #include "pipeline/plan.h"
 
-/* Sets the two source hashes and the release in the runs of @plan and of its members. The plan may
- * be refused. They stay "" if a file that the entry names cannot be read. */
+/* For the planner: sets the two source hashes and the release in the runs of @plan and of its
+ * targets. The plan may be refused. They stay "" if a file that the entry names cannot be read. */
 void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan *plan);

@@ -1,6 +1,7 @@
 #include "pipeline/survey.h"
 
 #include "core/text.h"
+#include "oci/ref.h"
 #include "pipeline/ancestry.h"
 #include "pipeline/labels.h"
 #include "pipeline/repeats.h"
@@ -73,7 +74,7 @@ static gboolean ask_footing(const ImgSurvey *survey, ImgBuild *build, GError **e
     if (build->footing == IMG_FOOTING_HELD)
         img_published_owe(published, IMG_MARK_ORPHAN, build->id, NULL, build->digest);
     if (build->footing == IMG_FOOTING_FAILED && *run->checks &&
-        (!run->is_member || img_text_is(build->key, run->key)))
+        (!run->in_index || img_text_is(build->key, run->key)))
         img_published_owe(published, IMG_MARK_FAIL, build->id, run->checks, build->digest);
     return TRUE;
 }
@@ -203,7 +204,7 @@ static const ImgBuild *find_unconfirmed(const ImgLedger *ledger, const ImgRun *r
 /* Whether the run's newest build may be one that <key> does not name. */
 static gboolean may_lack_key_tag(const ImgRun *run, const ImgLedger *ledger)
 {
-    return run->needs_gpu || run->is_member || !img_ledger_digest(ledger, run->key);
+    return run->needs_gpu || run->in_index || !img_ledger_digest(ledger, run->key);
 }
 
 gboolean img_survey_confirm(const ImgSurvey *survey, GError **error)
@@ -273,4 +274,27 @@ gboolean img_survey_refresh(const ImgSurvey *survey, GError **error)
     if (!img_survey_list(survey, error))
         return FALSE;
     return img_survey_confirm(survey, error);
+}
+
+/* A repository that is not there yet may refuse to say so, so any failure means no. */
+gboolean img_survey_names(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
+                          const char *digest)
+{
+    img_registry_note_own(published->registry, tag->repository);
+    g_autofree char *now =
+        img_registry_digest(published->registry, task, tag->repository, tag->tag, NULL);
+    return img_text_is(now, digest);
+}
+
+gboolean img_survey_tags_follow(ImgTask *task, ImgPublished *published, const ImgList *tags)
+{
+    if (!img_ledger_digest(published->ledger, IMG_LATEST))
+        img_survey_tag(&(ImgSurvey){task, published, NULL}, IMG_LATEST, NULL);
+    img_list_each (tags, whole) {
+        g_autoptr(ImgRef) tag = img_ref_parse(whole, NULL);
+        if (!img_survey_names(task, published, tag,
+                              img_ledger_digest(published->ledger, IMG_LATEST)))
+            return FALSE;
+    }
+    return TRUE;
 }

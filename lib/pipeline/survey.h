@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ledger/run.h"
+#include "oci/ref.h"
 #include "pipeline/published.h"
 
 typedef struct {
@@ -38,3 +39,10 @@ gboolean img_survey_tag(const ImgSurvey *survey, const char *tag, GError **error
 /* The same, and which build that is. Those of @likely_key, if given, are tried first. */
 gboolean img_survey_trace(const ImgSurvey *survey, const char *tag, const char *likely_key,
                           GError **error);
+
+/* Whether @tag, which may be in any repository, names @digest, as far as its registry tells. */
+gboolean img_survey_names(ImgTask *task, const ImgPublished *published, const ImgRef *tag,
+                          const char *digest);
+
+/* Whether each of an entry's @tags names what `latest` does, as far as the registries tell. */
+gboolean img_survey_tags_follow(ImgTask *task, ImgPublished *published, const ImgList *tags);

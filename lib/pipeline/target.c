@@ -1,182 +1,94 @@
 #include "pipeline/target.h"
 
-#include "core/text.h"
-#include "pipeline/parent.h"
+#include "core/counted.h"
+#include "recipe/context.h"
 
-static const ImgPin *find_other(const ImgPlanner *planner, const char *reference, GError **error)
+ImgTarget *img_target_new(ImgSpec *spec)
 {
-    const ImgPin *pin = planner->locked ? img_map_find(planner->locked->others, reference) : NULL;
-    if (!pin)
-        pin = img_resolver_pin(planner->hosts->resolver, planner->task, reference,
-                               planner->plan->spec->platform, error);
-    if (!pin)
-        g_prefix_error(error, "cannot find %s: ", reference);
-    return pin;
+    ImgTarget *target = img_counted_new(ImgTarget);
+    target->spec = spec;
+    target->problems = img_problems_copy(spec->problems);
+    return target;
 }
 
-static const ImgPin *pin_other(const char *reference, gboolean optional, void *data, GError **error)
+ImgTarget *img_target_ref(const ImgTarget *target)
 {
-    const ImgPlanner *planner = data;
-    const ImgTarget *target = &planner->plan->target;
-    /* What the lock went without stays out, so that every machine comes to one key. */
-    if (optional && target->locked && planner->depth != IMG_PLAN_DRAFT &&
-        !img_map_find(planner->locked->others, reference))
-        return NULL;
-    g_autoptr(GError) cause = NULL;
-    const ImgPin *pin = find_other(planner, reference, &cause);
-    if (!pin)
-        return img_pass_on_null(error, cause);
-    img_map_put(target->pins->others, reference, img_pin_ref(pin));
-    return pin;
+    return img_counted_ref(target);
 }
 
-/* Where upstream has nothing left, a base that was mirrored for the same question still serves. */
-static const ImgPin *resolve_base(const ImgPlanner *planner, const char *wants, GError **error)
+static void target_clear(gpointer data)
 {
-    const ImgPlanInputs *inputs = planner->inputs;
-    const ImgPin *base =
-        img_resolver_base(planner->hosts->resolver, planner->task, planner->plan->spec, error);
-    if (!img_error_is(*error, IMG_ERROR_NOT_FOUND) || !inputs->workspace->settings->mirror)
-        return base;
-    img_map_each (inputs->lock, pair) {
-        const ImgLockEntry *entry = pair->item;
-        if (img_text_is(entry->wants, wants) && entry->base->mirrored) {
-            g_clear_error(error);
-            return entry->base;
-        }
+    ImgTarget *target = data;
+    img_spec_free(target->spec);
+    img_parent_unref(target->parent);
+    img_pin_unref(target->parent_pin);
+    img_lock_entry_free(target->pins);
+    img_recipe_free(target->recipe);
+    img_published_unref(target->published);
+    g_free(target->reason);
+    img_array_free(target->problems);
+    g_clear_error(&target->error);
+}
+
+void img_target_unref(ImgTarget *target)
+{
+    img_counted_unref(target, target_clear);
+}
+
+gboolean img_target_accept(const ImgTarget *target, GError **error)
+{
+    return img_error_pass_copy(target->error, error);
+}
+
+const ImgPackageStep *img_target_unsolved(const ImgTarget *target)
+{
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
+        if (step->wants && !step->set)
+            return step;
     }
     return NULL;
 }
 
-static gboolean take_locked(const ImgPlanner *planner, const char *wants)
+char *img_target_build(const ImgTarget *target)
 {
-    ImgTarget *target = &planner->plan->target;
-    target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
-    if (target->locked)
-        target->pins = img_lock_entry_new(wants, planner->locked->base);
-    return target->locked;
+    return g_strconcat(target->run.key, "-", target->run.stamp, NULL);
 }
 
-static gboolean choose_parent(const ImgPlanner *planner, GError **error)
+char *img_target_local_tag(const ImgTarget *target)
 {
-    ImgTarget *target = &planner->plan->target;
-    const ImgSpec *spec = planner->plan->spec;
-    g_autoptr(ImgPin) base = img_parent_find(planner, error);
-    if (!base)
-        return FALSE;
-    g_autofree char *platform = img_platform_format(spec->platform);
-    g_autofree char *wants = g_strjoin(" ", "from", spec->parent->name, platform, NULL);
-    target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
-    target->pins = img_lock_entry_new(wants, base);
-    return TRUE;
+    g_autofree char *build = img_target_build(target);
+    return g_strconcat(IMG_LOCAL, target->spec->name, ":", build, NULL);
 }
 
-static gboolean choose_base(const ImgPlanner *planner, GError **error)
+char *img_target_tell(const ImgTarget *target, const char *text)
 {
-    ImgPlan *plan = planner->plan;
-    if (plan->spec->parent)
-        return choose_parent(planner, error);
-    const ImgWorkspace *workspace = planner->inputs->workspace;
-    g_autofree char *wants = img_resolver_question(workspace, plan->spec);
-    if (take_locked(planner, wants))
-        return TRUE;
-    gboolean prefers_ours = FALSE;
-    g_autofree char *other = img_recipe_other_base(workspace, plan->spec, &prefers_ours);
-    g_autofree char *platform = img_platform_format(plan->spec->platform);
-    g_autofree char *wants_other = other ? g_strjoin(" ", "FROM", other, platform, NULL) : NULL;
-    plan->target.own_base = take_locked(planner, wants_other);
-    if (plan->target.own_base)
-        return TRUE;
-
-    const ImgPin *base = NULL;
-    g_autoptr(GError) cause = NULL;
-    if (!other || prefers_ours)
-        base = resolve_base(planner, wants, &cause);
-    plan->target.own_base = other && !base && (!cause || img_error_is(cause, IMG_ERROR_NOT_FOUND));
-    if (plan->target.own_base)
-        base = find_other(planner, other, cause ? NULL : error);
-    if (base) {
-        plan->target.pins = img_lock_entry_new(plan->target.own_base ? wants_other : wants, base);
-        return TRUE;
-    }
-    if (cause)
-        return img_pass_on(error, cause);
-    g_prefix_error(error, "%s: ", plan->spec->entry->dockerfile);
-    return FALSE;
+    if (!target->run.in_index)
+        return g_strdup(text);
+    g_autofree char *platform = img_platform_format(target->spec->platform);
+    return g_strconcat(platform, ": ", text, NULL);
 }
 
-gboolean img_target_find_base(const ImgPlanner *planner, GError **error)
+ImgParent *img_parent_new(const ImgTarget *target)
 {
-    ImgPlan *plan = planner->plan;
-    const ImgTarget *target = &plan->target;
-    gboolean found = choose_base(planner, error);
-    if (planner->locked && !target->locked)
-        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "stale-lock",
-                             "its entry has changed since it was locked, so the lock is not used; "
-                             "run 'imgctl lock'");
-    if (!found)
-        return FALSE;
-
-    const ImgPin *base = target->pins->base;
-    if (target->locked && planner->inputs->workspace->settings->mirror && !base->mirrored)
-        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "not-mirrored",
-                             "its base is not in the mirror yet; run 'imgctl lock'");
-    if (plan->spec->entry->dockerfile && !target->own_base && !target->parent &&
-        img_spec_version(plan->spec, "cudnn") && !base->has_cudnn)
-        img_plan_add_problem(plan, IMG_PROBLEM_WARNING, "own-cudnn",
-                             "its base, %s, has no cuDNN, so its Dockerfile must install that",
-                             base->ref);
-    return TRUE;
+    ImgParent *parent = img_counted_new(ImgParent);
+    parent->target = img_target_ref(target);
+    return parent;
 }
 
-/* An image that the lock cannot know of yet is built with the newest packages. */
-static gboolean pins_packages(const ImgPlanner *planner)
+ImgParent *img_parent_ref(const ImgParent *parent)
 {
-    const ImgPlanInputs *inputs = planner->inputs;
-    if (!inputs->workspace->settings->pin_packages || planner->plan->spec->entry->dockerfile)
-        return FALSE;
-    if (planner->depth == IMG_PLAN_DRAFT || planner->locked)
-        return TRUE;
-    gboolean is_listed = img_catalog_has(inputs->workspace->catalog, planner->plan->spec->name);
-    if (is_listed && img_map_size(inputs->lock) > 0)
-        return TRUE;
-    img_plan_add_problem(planner->plan, IMG_PROBLEM_WARNING, "unlocked",
-                         "its packages are not locked; %srun 'imgctl lock'",
-                         is_listed ? "" : "add it to the catalog, and ");
-    return FALSE;
+    return img_counted_ref(parent);
 }
 
-static gboolean take_packages(const ImgPlanner *planner, GError **error)
+static void parent_clear(gpointer data)
 {
-    const ImgTarget *target = &planner->plan->target;
-    g_autoptr(ImgList) stale = img_list_new();
-    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
-        if (step->set)
-            img_map_put(target->pins->packages, step->id, img_package_set_ref(step->set));
-        else if (step->wants)
-            img_list_add(stale, step->id);
-    }
-    if (planner->depth == IMG_PLAN_DRAFT || (target->locked && stale->len == 0))
-        return TRUE;
-    g_autofree char *ids = img_list_join(stale, ", ");
-    return img_fail(
-        error, IMG_ERROR_INVALID,
-        "the lock is stale: it does not have what the image now asks of %s; run 'imgctl lock'",
-        img_text_or(ids, "its base"));
+    ImgParent *parent = data;
+    img_target_unref(parent->target);
+    g_free(parent->digest);
+    g_clear_error(&parent->error);
 }
 
-gboolean img_target_make_recipe(const ImgPlanner *planner, GError **error)
+void img_parent_unref(ImgParent *parent)
 {
-    ImgPlan *plan = planner->plan;
-    ImgTarget *target = &plan->target;
-    const ImgPin *base = target->parent ? target->parent : target->pins->base;
-    ImgRecipeSources sources = {target->own_base ? NULL : base, pin_other, (void *)planner,
-                                pins_packages(planner),
-                                planner->locked ? planner->locked->packages : NULL};
-    target->recipe = img_recipe_new(planner->inputs->workspace, plan->spec, &sources, error);
-    if (!target->recipe || !img_task_check(planner->task, error))
-        return FALSE;
-    img_foreach (const ImgProblem *, problem, target->recipe->problems)
-        img_plan_add_problem(plan, problem->severity, problem->rule, "%s", problem->message);
-    return !sources.pins_packages || take_packages(planner, error);
+    img_counted_unref(parent, parent_clear);
 }

@@ -71,14 +71,16 @@ static gboolean is_known(const ImgMap *known, const ImgOwner *owner)
     return img_map_get(known, spelt) || img_map_get(known, any_version);
 }
 
-char *img_unlocked_describe(ImgHosts *hosts, const ImgPlan *plan, const ImgFileTree *tree)
+char *img_unlocked_describe(const ImgSettings *settings, const ImgImage *image)
 {
-    if (!hosts->workspace->settings->pin_packages || !plan->target.locked || !tree)
+    const ImgTarget *target = image->target;
+    const ImgFileTree *tree = image->local && image->assembly ? image->assembly->tree : NULL;
+    if (!settings->pin_packages || !target->locked || !tree)
         return NULL;
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
     g_autoptr(ImgMap) known = img_map_new();
-    for (const ImgPlan *each = plan; each; each = each->target.parent_plan)
-        add_locked(known, each->target.pins);
+    for (const ImgTarget *each = target; each; each = each->parent ? each->parent->target : NULL)
+        add_locked(known, each->pins);
     add_bundled(known, nodes);
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -95,5 +97,5 @@ char *img_unlocked_describe(ImgHosts *hosts, const ImgPlan *plan, const ImgFileT
     g_autofree char *names = img_list_join(sorted, ", ");
     return g_strdup_printf("the lock lacks these packages of the image, so the next build may get "
                            "others: %s. List them under `%s`, `conda` or `pip`",
-                           names, plan->spec->system->rpm ? "dnf" : "apt");
+                           names, target->spec->system->rpm ? "dnf" : "apt");
 }

@@ -1,11 +1,12 @@
 #include "pipeline/walk.h"
 
+#include "pipeline/target.h"
 #include "spec/lineage.h"
 
 void img_walk(const ImgPlanInputs *inputs, const ImgList *names, ImgWalkFunc work, void *data)
 {
     g_autoptr(ImgLock) lock = img_lock_copy(inputs->lock);
-    g_autoptr(ImgMap) parents = img_map_new_of(NULL);
+    g_autoptr(ImgMap) parents = img_map_new_of(img_parent_unref);
     ImgPlanInputs next = *inputs;
     next.lock = lock;
     next.parents = parents;

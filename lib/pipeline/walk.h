@@ -7,7 +7,7 @@
 /* What one generation leaves to those after it. Each map starts empty. */
 typedef struct {
     ImgLock *lock;   /* Entries that take the place of the lock's. The walk takes them. */
-    ImgMap *parents; /* As in ImgPlanInputs. */
+    ImgMap *parents; /* As in ImgPlanInputs. The walk takes them. */
 } ImgHandover;
 
 /* Works on the @names of one generation. @inputs have all that was handed over before, and last

@@ -64,3 +64,11 @@ void img_warnings_say(const ImgWarnings *warnings, ImgTask *task)
                      kind->message, rest);
     }
 }
+
+void img_warnings_say_each(ImgTask *task, const char *name, const GPtrArray *problems)
+{
+    img_foreach (const ImgProblem *, problem, problems) {
+        if (problem->severity == IMG_PROBLEM_WARNING)
+            img_task_say(task, IMG_EVENT_NOTE, "warning: %s: %s", name, problem->message);
+    }
+}

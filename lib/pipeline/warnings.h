@@ -14,3 +14,6 @@ void img_warnings_add(ImgWarnings *warnings, const char *name, const GPtrArray *
 
 /* Says the first warning of each rule, and which images have more of it. */
 void img_warnings_say(const ImgWarnings *warnings, ImgTask *task);
+
+/* Says each of the @problems of the image @name that is a warning. */
+void img_warnings_say_each(ImgTask *task, const char *name, const GPtrArray *problems);

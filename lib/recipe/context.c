@@ -57,13 +57,21 @@ static void resume(ImgContext *context, const char *image, gsize count)
     }
 }
 
+/* The `docker build` of a rendered parent tags its image with its name. */
+static char *find_source(const ImgContext *context, const ImgPin *pin)
+{
+    if (context->is_standalone && pin->local)
+        return g_strdup(pin->ref);
+    return img_pin_source(context->workspace->settings, pin);
+}
+
 static void add_pinned_stage(ImgContext *context, const char *stage)
 {
     const ImgPin *pin = img_map_find(context->recipe->pins, stage);
     if (!pin)
         return;
     g_autofree char *comment = g_strdup_printf("# %s\n", pin->ref);
-    g_autofree char *source = img_pin_source(context->workspace->settings, pin);
+    g_autofree char *source = find_source(context, pin);
     img_steps_add_text(context->steps, IMG_STEP_COMMENT, comment);
     img_steps_addf(context->steps, IMG_STEP_FROM, "%s AS %s", source, stage);
 }
@@ -251,7 +259,7 @@ static void add_dockerfile(const ImgContext *context, const ImgSteps *steps, con
     g_autofree char *written = img_steps_text(steps, steps->len);
     g_autoptr(GString) text = g_string_new(written);
     img_map_each (context->recipe->own_dockerfile ? context->recipe->pins : NULL, stand_in) {
-        g_autofree char *source = img_pin_source(context->workspace->settings, stand_in->item);
+        g_autofree char *source = find_source(context, stand_in->item);
         g_string_replace(text, stand_in->key, source, 0);
     }
     img_fileset_add_text(files, name, text->str);
@@ -277,6 +285,7 @@ ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecip
                                    const ImgMap *labels, GError **error)
 {
     g_autoptr(ImgContext) context = context_new(workspace, recipe, recipe->context);
+    context->is_standalone = TRUE;
     add_pinned_stage(context, "base");
     add_pinned_stage(context, "micromamba");
     img_foreach (const ImgPart *, part, recipe->parts) {

@@ -30,6 +30,7 @@ typedef struct {
     ImgSecretsNeed secrets;      /* Of the step that needs them most. */
     gboolean mounts_cache;       /* A step may see files that an earlier build has just made. */
     gboolean records_activation; /* Its image has IMG_ACTIVATION_RECORD, to be made variables. */
+    gboolean is_standalone;      /* It is for plain `docker build`. */
 } ImgContext;
 
 /* Accepts NULL. */

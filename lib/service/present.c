@@ -69,12 +69,12 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
     image->held = g_strdup(standing->held);
     image->promoted_at = standing->promoted_at;
     image->by_rollback = standing->by_rollback;
-    if (standing->proof == IMG_PROOF_FAILED)
+    if (standing->state == IMG_STANDING_FAILED)
         image->flaw = "latest names a build that fails its checks";
-    if (standing->proof == IMG_PROOF_HELD)
+    if (standing->state == IMG_STANDING_HELD)
         image->flaw = "latest names a build that is rolled back, with none to go back to";
-    image->awaits_gpu = standing->proof == IMG_PROOF_NO_GPU;
-    if (standing->proof == IMG_PROOF_FOREIGN) {
+    image->awaits_gpu = standing->state == IMG_STANDING_NO_GPU;
+    if (standing->state == IMG_STANDING_FOREIGN) {
         image->flaw = "latest names an image that imgctl did not publish there";
         image->promoted_at = 0;
     }
@@ -82,9 +82,10 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
 
 /* A run that was no job of ours, such as one in CI, may have put it right; or the checks that
  * failed `latest` may have been taken back. */
-static gboolean is_overtaken(const ImgImageNow *image, ImgProof proof, const ImgJobImage *last)
+static gboolean is_overtaken(const ImgImageNow *image, ImgStandingState state,
+                             const ImgJobImage *last)
 {
-    if (proof == IMG_PROOF_PASSED && last->verdict == IMG_VERDICT_FAILED &&
+    if (state == IMG_STANDING_PASSED && last->verdict == IMG_VERDICT_FAILED &&
         img_text_is(last->digest, image->digest))
         return TRUE;
     return !image->by_rollback && image->promoted_at > image->time;
@@ -120,7 +121,7 @@ static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *new
     ImgImageNow *image = g_new(ImgImageNow, 1);
     *image = (ImgImageNow){g_strdup(standing->name), .job = last->job, .time = last->finished};
     take_standing(image, standing, last);
-    if (image->digest && is_overtaken(image, standing->proof, last))
+    if (image->digest && is_overtaken(image, standing->state, last))
         last = &none;
     image->state = choose_state(image, last, publishes && !standing->error && !image->digest);
     if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, last))
