@@ -3,14 +3,14 @@
 #include "core/text.h"
 #include "manage/examine.h"
 #include "oci/ref.h"
-#include "pipeline/assemble.h"
+#include "pipeline/make.h"
 #include "recipe/context.h"
 
 void img_debugged_clear(ImgDebugged *found)
 {
     img_local_image_free(found->local);
     g_free(found->origin);
-    img_wreck_free(found->wreck);
+    img_failed_step_free(found->failed_step);
     g_clear_pointer(&found->plan, img_plan_free);
     img_spec_free(found->own_spec);
 }
@@ -57,17 +57,15 @@ static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgTarget *targe
                           ImgDebugged *found, GError **error)
 {
     img_task_say(task, IMG_EVENT_STAGE, "build");
-    hosts->wreck = &found->wreck;
-    g_autoptr(ImgImage) image = img_make(hosts, task, target, (ImgMakeOptions){0});
-    hosts->wreck = NULL;
-    if (found->wreck)
-        return inspect(hosts, task, found->wreck->image, found, error);
+    g_autoptr(ImgImage) image =
+        img_make(hosts, task, target, (ImgMakeOptions){.failed_step = &found->failed_step});
+    if (found->failed_step)
+        return inspect(hosts, task, found->failed_step->image, found, error);
     if (!img_error_pass_copy(image->error, error))
         return FALSE;
     g_autofree char *build = img_target_build(target);
     found->origin = g_strconcat("the new build ", build, NULL);
-    found->local = g_steal_pointer(&image->local);
-    return TRUE;
+    return inspect(hosts, task, image->local->id, found, error);
 }
 
 static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, const char *build,

@@ -3,14 +3,16 @@
 
 #include "manage/shell.h"
 #include "pipeline/builder.h"
+#include "pipeline/plan.h"
 
 typedef struct {
     ImgLocalImage *local;
     ImgEngineRole role; /* With the next, the engine that has it. */
     const ImgPlatform *platform;
     const ImgSpec *spec;
-    char *origin;    /* Which image it is, in words. */
-    ImgWreck *wreck; /* If its build failed, it is the state before this step. Else NULL. */
+    char *origin; /* Which image it is, in words. */
+    ImgFailedStep
+        *failed_step; /* If its build failed, it is the state before this step. Else NULL. */
 
     ImgPlan *plan; /* Private: what holds the spec. */
     ImgSpec *own_spec;

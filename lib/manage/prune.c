@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "pipeline/produce.h"
+#include "pipeline/prepare.h"
 #include "recipe/context.h"
 #include "spec/platforms.h"
 
@@ -18,7 +18,7 @@ static ImgMap *find_needed(const GPtrArray *plans)
             img_map_set(needed, target->spec->name, "");
             continue;
         }
-        g_autoptr(ImgList) tags = img_list_new(), steps = img_produce_step_ids(target);
+        g_autoptr(ImgList) tags = img_list_new(), steps = img_prepare_step_ids(target);
         img_list_addf(tags, "%s:%s", target->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT "%s:%s", target->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT_UNDER "%s:%s", target->spec->name, recipe->key);

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "manage/debugged.h"
 #include "pipeline/emulation.h"
+#include "pipeline/secrets.h"
 #include "verify/batch.h"
 #include "verify/probe.h"
 #include "verify/variables.h"
@@ -52,8 +53,8 @@ static GBytes *choose_probe(const ImgShell *shell, ImgTask *task, GError **error
 
 static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
 {
-    const ImgCut *step = shell->image.wreck->cut;
-    shell->environment = img_builder_proxies();
+    const ImgCut *step = shell->image.failed_step->cut;
+    shell->environment = img_step_proxies();
     shell->files = img_fileset_new();
     img_fileset_add_program(shell->files, IMG_CHECKS_FOLDER "/imgprobe", probe);
     img_list_each (step->folders, folder) {
@@ -61,7 +62,7 @@ static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
         if (plain[1])
             img_fileset_add_scratch(shell->files, plain + 1);
     }
-    img_task_say(task, IMG_EVENT_NOTE, "%s", shell->image.wreck->failure);
+    img_task_say(task, IMG_EVENT_NOTE, "%s", shell->image.failed_step->failure);
     img_task_say(task, IMG_EVENT_NOTE, "this is the state just before that step:\n%s",
                  step->instruction);
     if (step->lacks_secrets)
@@ -150,7 +151,7 @@ static gboolean furnish(ImgShell *shell, ImgTask *task, GError **error)
     g_autoptr(GBytes) probe = choose_probe(shell, task, error);
     if (!probe)
         return FALSE;
-    if (!shell->image.wreck)
+    if (!shell->image.failed_step)
         return furnish_for_checks(shell, task, probe, error);
     furnish_for_step(shell, task, probe);
     return TRUE;
@@ -171,7 +172,7 @@ ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
 int img_shell_run(const ImgShell *shell, ImgTask *task, const ImgTerminal *terminal, GError **error)
 {
     const ImgShellRequest *request = shell->request;
-    gboolean is_step = shell->image.wreck != NULL;
+    gboolean is_step = shell->image.failed_step != NULL;
     g_autoptr(ImgList) command = img_list_of(PROBE, "shell", is_step ? "plain" : "started");
     img_list_extend(command, request->command);
     g_autoptr(ImgMap) environment = img_map_copy(shell->environment);

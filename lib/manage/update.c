@@ -41,12 +41,12 @@ static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GE
 {
     const ImgTrials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
-                                                  trials->name, locked, IMG_PLAN_UNSOLVED);
+                                                  trials->id, locked, IMG_PLAN_UNSOLVED);
     if (!img_target_accept(target, error))
         return NULL;
     return img_solve(
         trials->hosts, trials->task, trials->inputs,
-        &(ImgSolveRequest){trials->name, target->pins, .earlier = locked, .dry_run = work->dry_run},
+        &(ImgSolveRequest){trials->id, target->pins, .earlier = locked, .dry_run = work->dry_run},
         error);
 }
 
@@ -63,7 +63,7 @@ static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GE
     img_list_each (work->suspects, id)
         img_map_set(taken, id, choice[id_index] == IMG_TAKEN ? "" : NULL);
     g_autoptr(ImgLockEntry) images = img_changes_mix_images(work->earlier, work->newest, taken);
-    ImgSolveRequest request = {work->trials.name, images, work->earlier, taken,
+    ImgSolveRequest request = {work->trials.id, images, work->earlier, taken,
                                .newest = work->newest};
     ImgLockEntry *entry =
         img_solve(work->trials.hosts, work->trials.task, work->trials.inputs, &request, error);
@@ -137,7 +137,7 @@ static const ImgLockEntry *bisect(Work *work)
 static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 {
     ImgUpdate *update = work->update;
-    const ImgTrial *whole = img_trials_run(&work->trials, work->newest, FALSE);
+    const ImgProof *whole = img_trials_run(&work->trials, work->newest, FALSE);
     update->verdict = whole->verdict;
     if (!whole->error)
         return work->newest;
@@ -163,12 +163,12 @@ static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 {
     const ImgTrials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
-                                                  trials->name, locked, IMG_PLAN_RECIPE);
+                                                  trials->id, locked, IMG_PLAN_RECIPE);
     return !target->error && target->locked;
 }
 
 /* Returns the trial that is to be locked, if there is one. */
-static const ImgTrial *work_out(Work *work)
+static const ImgProof *work_out(Work *work)
 {
     ImgUpdate *update = work->update;
     const ImgLockEntry *locked = img_map_find(work->trials.inputs->lock, update->id);
@@ -185,7 +185,7 @@ static const ImgTrial *work_out(Work *work)
     const ImgLockEntry *passing = find_passing(work, locked);
     if (!passing)
         return NULL;
-    const ImgTrial *trial = img_trials_run(&work->trials, passing, FALSE);
+    const ImgProof *trial = img_trials_run(&work->trials, passing, FALSE);
     update->verdict = trial->verdict;
     update->state = update->culprits->len > 0 ? IMG_UPDATE_PARTIAL : IMG_UPDATE_WHOLE;
     img_array_free(update->changes);
@@ -209,12 +209,15 @@ static void update_one(gsize index, void *data)
     ImgUpdate *update = batch->updates->pdata[index];
     g_autoptr(ImgTask) task = img_task_child(batch->task, update->title, 0);
     update->log = img_hosts_start_log(batch->hosts, task, update->title);
-    Work work = {update,
-                 img_trials_start(batch->hosts, task, batch->inputs, update->id, update->platform),
-                 batch->dry_run, .solved = img_map_new_of(img_lock_entry_free)};
-    const ImgTrial *kept = work_out(&work);
+    g_autoptr(ImgMap) proofs = img_map_new_of(img_proof_unref);
+    Work work = {
+        update,
+        {batch->hosts, task, batch->inputs, update->id, update->platform, .proofs = proofs},
+        batch->dry_run,
+        .solved = img_map_new_of(img_lock_entry_free)};
+    const ImgProof *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
-    img_trials_finish(&work.trials, kept);
+    img_trials_remove(&work.trials, kept);
     img_task_say(task, IMG_EVENT_DONE, "%s", update->error ? "stopped" : "done");
     img_lock_entry_free(work.earlier);
     img_lock_entry_free(work.newest);

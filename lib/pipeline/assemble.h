@@ -1,28 +1,21 @@
-/* pipeline/assemble.h: from a plan to the image that is checked and published.
+/* pipeline/assemble.h: from a recipe of components to an image whose layers are ours. Private to
+ * this folder.
  *
  * What the components add to the base is split into layers, and the image of those is loaded into
  * the engine. An entry's `files` and `run` are built on that, and all is split and loaded once
- * more. An own Dockerfile's image stays as it was built. */
+ * more. */
 #pragma once
 
-#include "layer/assembly.h"
-#include "pipeline/plan.h"
-#include "pipeline/timings.h"
+#include "layer/leaks.h"
+#include "pipeline/make.h"
 
+/* The image at the bottom of a target. Both are borrowed. */
 typedef struct {
-    const ImgMap *shared; /* From img_produce_find_shared(), or NULL. */
-} ImgMakeOptions;
+    const ImgLocalImage *image;
+    const ImgStack *stack; /* NULL if it is not needed, or not to be had. */
+} ImgBase;
 
-/* Immutable once it is returned. */
-typedef struct {
-    const ImgTarget *target;
-    ImgLocalImage *local;  /* Under img_target_local_tag(); NULL if it could not be made. */
-    ImgAssembly *assembly; /* Its layers; NULL if only the engine has them. */
-    ImgTimings timings;
-    GError *error; /* Why it could not be made; else NULL. */
-} ImgImage;
-
-/* Always returns an image, which borrows @target. One that holds one of its secrets has failed. */
-ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options);
-void img_image_free(ImgImage *image);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)
+/* Fills in @made, and fails if that holds one of @secrets. It leaves @made empty if the recipe does
+ * not end on @base, so that its image has to stay as the engine builds it. */
+gboolean img_assemble(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
+                      const ImgLeaks *secrets, ImgImage *made, GError **error);

@@ -5,7 +5,7 @@
 #include "files/git.h"
 #include "pipeline/announce.h"
 #include "pipeline/parent.h"
-#include "pipeline/produce.h"
+#include "pipeline/prepare.h"
 #include "pipeline/walk.h"
 #include "pipeline/warnings.h"
 #include "spec/lineage.h"
@@ -140,7 +140,7 @@ static void build_generation(const ImgPlanInputs *inputs, const ImgList *names,
         img_warnings_add(warnings, plan->spec->name, plan->problems);
     img_warnings_say(warnings, walk->task);
 
-    g_autoptr(ImgMap) shared = img_produce_find_shared(plans);
+    g_autoptr(ImgMap) shared = img_prepare_find_shared(plans);
     g_autofree gpointer *results = g_new0(gpointer, plans->len);
     Batch batch = {walk, inputs, plans, shared, results, FALSE};
     if (options->push && !options->no_promote && !inputs->run.at_revision)

@@ -4,40 +4,24 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/build.h"
+#include "engine/container.h"
 #include "engine/fault.h"
 #include "files/times.h"
 #include "oci/ref.h"
-#include "pipeline/activate.h"
 #include "pipeline/depot.h"
 #include "pipeline/emulation.h"
-#include "pipeline/produce.h"
+#include "pipeline/secrets.h"
+#include "recipe/activation.h"
 #include "recipe/features.h"
 
-enum { ATTEMPTS = 3, PAUSE_MS = 2000 };
+enum { ATTEMPTS = 3, PAUSE_MS = 2000, RECORD_LIMIT = 1 << 20 };
 
 /* An image may be dated by the start of its build, so its files may be this much newer. */
 #define LONGEST_BUILD (24 * 3600 * IMG_SECOND_NS)
 
-static gpointer build_unchecked(ImgTask *task, void *data, GError **error)
-{
-    const ImgPlanBuilder *builder = data;
-    const ImgTarget *parent = builder->target->parent->target;
-    ImgLocalImage *image =
-        img_image_inspect(builder->engine, task, builder->target->parent_pin->local, NULL);
-    g_autofree char *build = img_target_build(parent);
-    if (!image)
-        image = img_produce_image(builder->hosts, task, parent, NULL, build, error);
-    if (!image)
-        g_prefix_error(error, "its parent, %s: ", parent->spec->name);
-    return image;
-}
-
-const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
+const ImgLocalImage *img_builder_pull(const ImgTargetBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error)
 {
-    if (pin->local)
-        return img_once(builder->hosts->once, pin->local, task, build_unchecked, (void *)builder,
-                        (GDestroyNotify)img_local_image_free, error);
     const ImgSettings *settings = builder->hosts->workspace->settings;
     g_autofree char *source = img_pin_source(settings, pin);
     const ImgLocalImage *image = img_hosts_pull(builder->hosts, task, IMG_BUILD_ENGINE, source,
@@ -59,7 +43,7 @@ const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *ta
     return NULL;
 }
 
-gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error)
+gboolean img_builder_start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
     builder->engine = img_hosts_engine(builder->hosts, task, IMG_BUILD_ENGINE,
                                        builder->target->spec->platform, error);
@@ -93,22 +77,11 @@ static char *cache_generation(ImgHosts *hosts, const ImgTarget *target)
     return g_string_free(generation, FALSE);
 }
 
-/* The engine knows these without an ARG, and keeps them out of the image's history. */
-ImgMap *img_builder_proxies(void)
-{
-    static const char *const proxies[] = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
-                                          "http_proxy", "https_proxy", "no_proxy"};
-    ImgMap *variables = img_map_new();
-    for (gsize i = 0; i < G_N_ELEMENTS(proxies); i++)
-        img_map_set(variables, proxies[i], img_text_or(g_getenv(proxies[i]), NULL));
-    return variables;
-}
-
-static ImgMap *make_arguments(const ImgPlanBuilder *builder, ImgBuildMode mode)
+static ImgMap *make_arguments(const ImgTargetBuilder *builder, ImgBuildMode mode)
 {
     const ImgRecipe *recipe = builder->target->recipe;
     ImgMap *arguments = img_map_copy(mode == IMG_BUILD_PART ? NULL : recipe->arguments);
-    g_autoptr(ImgMap) proxies = img_builder_proxies();
+    g_autoptr(ImgMap) proxies = img_step_proxies();
     img_map_update(arguments, proxies);
     if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
         return arguments;
@@ -124,35 +97,6 @@ static gboolean allows_classic(const char *podman, const void *data, GError **er
         return TRUE;
     g_prefix_error(error, "%s: ", target->spec->entry->dockerfile);
     return FALSE;
-}
-
-/* Takes @bytes. Not every reader of a netrc file bears CRLF or a byte order mark. */
-static GBytes *clean_text(GBytes *bytes)
-{
-    g_autoptr(GBytes) saved = bytes;
-    char *text = img_text_clean(g_bytes_get_data(saved, NULL), g_bytes_get_size(saved));
-    return g_bytes_new_take(text, strlen(text));
-}
-
-/* id -> GBytes: those of the entry's secrets that the Dockerfile in @context mounts. An own one may
- * compute their ids, so it gets all. What is missing is a failure unless ours can do without. */
-static ImgMap *read_secrets(const ImgPlanBuilder *builder, const ImgContext *context,
-                            GError **error)
-{
-    g_autoptr(ImgMap) values = img_map_new_of(g_bytes_unref);
-    if (context->secrets == IMG_SECRETS_UNUSED)
-        return g_steal_pointer(&values);
-    img_map_each (builder->target->spec->entry->secrets, secret) {
-        g_autoptr(GError) cause = NULL;
-        GBytes *value = img_secret_read(secret->item, builder->hosts->workspace->home, &cause);
-        if (!value && context->secrets == IMG_SECRETS_REQUIRED)
-            return img_fail_null(error, IMG_ERROR_INVALID, "the secret '%s': %s", secret->key,
-                                 cause->message);
-        if (value && img_text_is(secret->key, IMG_NETRC))
-            value = clean_text(value);
-        img_map_put(values, secret->key, value ? value : g_bytes_new(NULL, 0));
-    }
-    return g_steal_pointer(&values);
 }
 
 /* The published image whose layers an own Dockerfile may take again, or NULL. */
@@ -180,7 +124,7 @@ static void blame(GError *failure)
 
 /* Fills in what @traits says of the images that an own Dockerfile starts from. Only the one that
  * the image is made of must have a shell. */
-static gboolean describe_bases(const ImgPlanBuilder *builder, ImgTask *task, ImgMap *shells,
+static gboolean describe_bases(const ImgTargetBuilder *builder, ImgTask *task, ImgMap *shells,
                                ImgBuilderTraits *traits, GError **error)
 {
     const ImgRecipe *recipe = builder->target->recipe;
@@ -198,7 +142,7 @@ static gboolean describe_bases(const ImgPlanBuilder *builder, ImgTask *task, Img
 
 /* The files of @context with all that its steps are given. Those from the mirror are put in
  * @scratch. */
-static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const ImgContext *context,
+static ImgFileSet *supply(const ImgTargetBuilder *builder, ImgTask *task, const ImgContext *context,
                           const ImgBuildRequest *build, const ImgScratch *scratch, GError **error)
 {
     ImgBuilder kind = img_build_choose_builder(builder->engine, task, build->builder, error);
@@ -220,7 +164,7 @@ static ImgFileSet *supply(const ImgPlanBuilder *builder, ImgTask *task, const Im
 
 /* @context with the times that tell make the truth, by the engine's clock. What a cache mount holds
  * may have been made a moment ago. */
-static ImgFileSet *renew(const ImgPlanBuilder *builder, ImgTask *task, const ImgFileSet *context,
+static ImgFileSet *renew(const ImgTargetBuilder *builder, ImgTask *task, const ImgFileSet *context,
                          gboolean has_cache, GError **error)
 {
     const ImgEngineInfo *info = img_engine_info(builder->engine, task, error);
@@ -254,18 +198,18 @@ static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildReq
     }
 }
 
-void img_wreck_free(ImgWreck *wreck)
+void img_failed_step_free(ImgFailedStep *step)
 {
-    if (!wreck)
+    if (!step)
         return;
-    g_free(wreck->failure);
-    img_cut_free(wreck->cut);
-    g_free(wreck->image);
-    g_free(wreck);
+    g_free(step->failure);
+    img_cut_free(step->cut);
+    g_free(step->image);
+    g_free(step);
 }
 
 /* The steps before the one that failed are in the engine's cache by now. */
-static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildRequest build,
+static void salvage(const ImgTargetBuilder *builder, ImgTask *task, ImgBuildRequest build,
                     const GError *failure)
 {
     g_autoptr(ImgCut) cut =
@@ -287,13 +231,13 @@ static void salvage(const ImgPlanBuilder *builder, ImgTask *task, ImgBuildReques
                      cause->message);
         return;
     }
-    ImgWreck *wreck = g_new(ImgWreck, 1);
-    *wreck = (ImgWreck){g_strdup(failure->message), g_steal_pointer(&cut), image};
-    if (!g_atomic_pointer_compare_and_exchange(builder->hosts->wreck, NULL, wreck))
-        img_wreck_free(wreck);
+    ImgFailedStep *step = g_new(ImgFailedStep, 1);
+    *step = (ImgFailedStep){g_strdup(failure->message), g_steal_pointer(&cut), image};
+    if (!g_atomic_pointer_compare_and_exchange(builder->options.failed_step, NULL, step))
+        img_failed_step_free(step);
 }
 
-static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task,
+static char *build_or_salvage(const ImgTargetBuilder *builder, ImgTask *task,
                               const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(ImgFileSet) renewed =
@@ -307,12 +251,12 @@ static char *build_or_salvage(const ImgPlanBuilder *builder, ImgTask *task,
     char *id = build_patiently(builder->engine, task, &build, &cause);
     if (id)
         return id;
-    if (builder->hosts->wreck)
+    if (builder->options.failed_step)
         salvage(builder, task, build, cause);
     return img_pass_on_null(error, cause);
 }
 
-static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task,
+static char *supply_and_build(const ImgTargetBuilder *builder, ImgTask *task,
                               const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
@@ -326,7 +270,7 @@ static char *supply_and_build(const ImgPlanBuilder *builder, ImgTask *task,
 }
 
 /* The classic builder needs another context, since it has no mounts. */
-static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task,
+static char *build_with_either(const ImgTargetBuilder *builder, ImgTask *task,
                                const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -341,14 +285,45 @@ static char *build_with_either(const ImgPlanBuilder *builder, ImgTask *task,
     return supply_and_build(builder, task, context, build, error);
 }
 
-ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
+static gboolean read_record(G_GNUC_UNUSED const char *path, ImgStream content, void *variables,
+                            GError **error)
+{
+    g_autofree char *text = img_stream_read_text(content, RECORD_LIMIT, error);
+    if (!text)
+        return FALSE;
+    g_autoptr(ImgList) lines = img_list_split(text, "\n");
+    img_list_each (lines, line) {
+        g_auto(GStrv) pair = img_text_capture("(\\w+)=(.*)", line);
+        if (pair)
+            img_map_set(variables, pair[0], pair[1]);
+    }
+    return TRUE;
+}
+
+static ImgLocalImage *add_recorded_variables(const ImgTargetBuilder *builder, ImgTask *task,
+                                             const char *tag, GError **error)
+{
+    g_autoptr(ImgMap) variables = img_map_new();
+    if (!img_container_read_files(builder->engine, task, tag, builder->hosts->owner,
+                                  IMG_ACTIVATION_RECORD, read_record, variables, error)) {
+        g_prefix_error(error, "cannot read what conda's packages set: ");
+        return NULL;
+    }
+    if (img_map_size(variables) == 0)
+        return img_image_inspect(builder->engine, task, tag, error);
+    g_autoptr(ImgContext) context = img_context_for_variables(
+        builder->hosts->workspace, builder->target->recipe, tag, variables);
+    return img_builder_run(builder, task, context, tag, IMG_BUILD_CACHED, error);
+}
+
+ImgLocalImage *img_builder_run(const ImgTargetBuilder *builder, ImgTask *parent,
                                const ImgContext *context, const char *tag, ImgBuildMode mode,
                                GError **error)
 {
     ImgHosts *hosts = builder->hosts;
     const ImgSettings *settings = hosts->workspace->settings;
     g_autoptr(ImgMap) arguments = make_arguments(builder, mode);
-    g_autoptr(ImgMap) secrets = read_secrets(builder, context, error);
+    g_autoptr(ImgMap) secrets = img_step_secrets(builder->target->spec->entry, context, error);
     if (!secrets)
         return NULL;
     gboolean is_own = builder->target->recipe->own_dockerfile;
@@ -377,6 +352,6 @@ ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
     if (!id)
         return NULL;
     if (context->records_activation)
-        return img_activate_image(builder, parent, tag, error);
+        return add_recorded_variables(builder, parent, tag, error);
     return img_image_inspect(builder->engine, task, id, error);
 }

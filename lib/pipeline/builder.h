@@ -1,23 +1,40 @@
 /* pipeline/builder.h: one call to the engine's builder on behalf of a target. */
 #pragma once
 
-#include "pipeline/plan.h"
+#include "pipeline/target.h"
 #include "recipe/context.h"
 #include "recipe/cut.h"
+
+/* A step of a build that failed, and the state before it. */
+typedef struct {
+    char *failure;
+    ImgCut *cut;
+    char *image; /* The id of that state. */
+} ImgFailedStep;
+
+/* Accepts NULL. */
+void img_failed_step_free(ImgFailedStep *step);
+
+/* Each member may be NULL. */
+typedef struct {
+    const ImgMap *shared;        /* From img_prepare_find_shared(). */
+    ImgFailedStep **failed_step; /* Gets the first step that fails, for the caller to own. */
+} ImgMakeOptions;
 
 typedef struct {
     ImgHosts *hosts;
     const ImgTarget *target;
+    ImgMakeOptions options;
     ImgEngine *engine;
     gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
-} ImgPlanBuilder;
+} ImgTargetBuilder;
 
-/* Fills in the rest of @builder, sees that the engine has room, and has it pull all that the plan
- * starts from. */
-gboolean img_builder_start(ImgPlanBuilder *builder, ImgTask *task, GError **error);
+/* Fills in the engine and the time of @builder, sees that the engine has room, and has it pull all
+ * that the target starts from. A parent that is not published must be there already. */
+gboolean img_builder_start(ImgTargetBuilder *builder, ImgTask *task, GError **error);
 
-/* Has the engine pull one of those. The result is borrowed. */
-const ImgLocalImage *img_builder_pull(const ImgPlanBuilder *builder, ImgTask *task,
+/* Borrowed: the image of @pin, which the engine pulls if it lacks it. */
+const ImgLocalImage *img_builder_pull(const ImgTargetBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error);
 
 typedef enum {
@@ -26,19 +43,8 @@ typedef enum {
     IMG_BUILD_PART, /* Uncached, and without the recipe's arguments. */
 } ImgBuildMode;
 
-/* Builds @context as @tag, again if a download broke. The caller owns the result. */
-ImgLocalImage *img_builder_run(const ImgPlanBuilder *builder, ImgTask *parent,
+/* Builds @context as @tag, again if a download broke. The image gets the variables that its last
+ * step has recorded: see recipe/activation.h. */
+ImgLocalImage *img_builder_run(const ImgTargetBuilder *builder, ImgTask *parent,
                                const ImgContext *context, const char *tag, ImgBuildMode mode,
                                GError **error);
-
-/* The proxy variables that a step has. The caller owns the map. */
-ImgMap *img_builder_proxies(void);
-
-/* A step that failed, for a run that asks for it. */
-struct ImgWreck {
-    char *failure;
-    ImgCut *cut;
-    char *image; /* The id of the state before it. */
-};
-
-void img_wreck_free(ImgWreck *wreck); /* Accepts NULL. */

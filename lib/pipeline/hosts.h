@@ -12,8 +12,6 @@
 #include "verify/attach.h"
 #include "verify/hash.h"
 
-typedef struct ImgWreck ImgWreck; /* See pipeline/builder.h. */
-
 /* What a daemon has in common between its runs. */
 typedef struct {
     const char *owner; /* Labels the containers. */
@@ -33,8 +31,6 @@ typedef struct {
     const ImgWorkspace *workspace; /* Its settings name the hosts. */
     ImgHostsOptions options;
     ImgGpuPolicy gpu_policy;
-
-    ImgWreck **wreck; /* Unless NULL, it gets the first step that fails. */
 
     ImgRegistry *registry;
     ImgResolver *resolver;

@@ -5,13 +5,13 @@
 #include "oci/ref.h"
 #include "pipeline/action.h"
 #include "pipeline/push.h"
-#include "pipeline/screen.h"
+#include "pipeline/secrets.h"
 #include "recipe/context.h"
 
 #define BUILT_LABEL "imgctl.built"
 
 typedef struct {
-    const ImgPlanBuilder *builder;
+    const ImgTargetBuilder *builder;
     const ImgPart *part;
 } Work;
 
@@ -20,7 +20,7 @@ static const char *stamp_of(const ImgLocalImage *image)
     return image ? img_map_get(image->config.labels, BUILT_LABEL) : NULL;
 }
 
-static gboolean is_fresh(const ImgPlanBuilder *builder, const char *stamp)
+static gboolean is_fresh(const ImgTargetBuilder *builder, const char *stamp)
 {
     if (!stamp || builder->target->renews_parts)
         return FALSE;
@@ -42,7 +42,7 @@ static const ImgBuild *find_stored(const ImgLedger *ledger, const ImgPart *part)
 /* NULL if it cannot be had that way. */
 static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *name)
 {
-    const ImgPlanBuilder *builder = work->builder;
+    const ImgTargetBuilder *builder = work->builder;
     if (!builder->target->published)
         return NULL;
     g_autoptr(ImgPublished) published =
@@ -91,7 +91,7 @@ static gpointer obtain_part(ImgTask *task, void *data, GError **error)
     return make_part(work, task, name, error);
 }
 
-const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
+const ImgLocalImage *img_parts_get(const ImgTargetBuilder *builder, ImgTask *task,
                                    const ImgPart *part, GError **error)
 {
     g_autofree char *key = g_strconcat("part ", part->key, NULL);
@@ -99,13 +99,13 @@ const ImgLocalImage *img_parts_get(const ImgPlanBuilder *builder, ImgTask *task,
                     (GDestroyNotify)img_local_image_free, error);
 }
 
-gint64 img_parts_made_at(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part)
+gint64 img_parts_made_at(const ImgTargetBuilder *builder, ImgTask *task, const ImgPart *part)
 {
     const char *stamp = stamp_of(img_parts_get(builder, task, part, NULL));
     return stamp ? img_stamp_time(stamp) * 1000 : G_MAXINT64;
 }
 
-ImgFileTree *img_parts_files(const ImgPlanBuilder *builder, ImgTask *task, const ImgPart *part,
+ImgFileTree *img_parts_files(const ImgTargetBuilder *builder, ImgTask *task, const ImgPart *part,
                              GError **error)
 {
     const ImgLocalImage *image = img_parts_get(builder, task, part, error);
@@ -151,7 +151,8 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
         return IMG_ONCE_YES;
 
     g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
-    g_autoptr(ImgLeaks) secrets = img_screen_secrets(hosts, work->builder->target);
+    g_autoptr(ImgLeaks) secrets =
+        img_step_leaks(hosts->workspace, work->builder->target->spec->entry);
     if (!assembly || !img_leaks_check(secrets, task, assembly, error))
         return NULL;
     /* It is for the engine that builds, which may be too old for what the runners read. */
@@ -167,7 +168,7 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
 
 void img_parts_publish(ImgHosts *hosts, ImgTask *task, const ImgTarget *target)
 {
-    ImgPlanBuilder builder = {
+    ImgTargetBuilder builder = {
         hosts, target,
         .engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, target->spec->platform, NULL)};
     img_foreach (const ImgPart *, part, target->recipe->parts) {

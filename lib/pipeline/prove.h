@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "pipeline/assemble.h"
+#include "pipeline/make.h"
 #include "verify/outcome.h"
 
 /* What one engine found of one image. Immutable; threads may share it. */

@@ -48,8 +48,11 @@ static ImgManifest *push_directly(const Pusher *pusher, GError **error)
     g_autoptr(ImgAssembly) saved = NULL;
     if (!push->assembly) {
         saved = img_extract_layers(pusher->engine, task, push->local, base, error);
-        if (!saved)
+        if (!saved) {
+            img_error_blame_host(
+                *error); /* So the engine is asked to push what it keeps to itself. */
             return NULL;
+        }
     }
 
     ImgUpload upload = {saved ? saved : push->assembly,
@@ -84,7 +87,14 @@ static ImgManifest *push_through_engine(const Pusher *pusher, GError **error)
     return g_steal_pointer(&stored);
 }
 
-/* The engine may have a route, a proxy, a mirror or an authority that this process has not. */
+/* The engine may have a route, a proxy, a mirror or an authority that this process has not. So what
+ * is not found here, such as the base's layers, may be there for it. */
+static gboolean is_out_of_reach(const GError *failure)
+{
+    return img_error_status(failure) == IMG_STATUS_UNAVAILABLE ||
+           img_error_is(failure, IMG_ERROR_NOT_FOUND);
+}
+
 static ImgManifest *push_either_way(const Pusher *pusher, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -93,6 +103,8 @@ static ImgManifest *push_either_way(const Pusher *pusher, GError **error)
         return confirm(pusher, sent->digest, error);
     if (!img_task_check(pusher->task, error))
         return NULL;
+    if (!is_out_of_reach(cause))
+        return img_pass_on_null(error, cause);
     img_task_say(pusher->task, IMG_EVENT_NOTE,
                  "the direct push failed, so the engine pushes, which is slower: %s",
                  cause->message);

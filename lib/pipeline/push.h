@@ -14,7 +14,8 @@ typedef struct {
     const char *neighbour;
 } ImgPush;
 
-/* Pushes the image as a new build, and confirms at the registry that it is that image. What cannot
- * be pushed directly is left to the engine. The caller owns the result. */
+/* Pushes the image as a new build, and confirms at the registry that it is that image. The engine
+ * pushes it only where this process cannot reach the registry or a layer. The caller owns
+ * the result. */
 ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
                       GError **error);

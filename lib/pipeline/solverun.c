@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "engine/container.h"
 #include "pipeline/depot.h"
-#include "pipeline/produce.h"
+#include "pipeline/make.h"
 #include "recipe/context.h"
 
 enum { CLEANUP_LIMIT_S = 30, LIST_LIMIT = 16 << 20 };
@@ -80,7 +80,7 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
     if (!scratch ||
         !img_depot_fetch(run->hosts, task, run->earlier, run->step->id, scratch, orders, error))
         return NULL;
-    return img_produce_solution(run->hosts, task, run->target, run->step, orders, tag, error);
+    return img_make_solution(run->hosts, task, run->target, run->step, orders, tag, error);
 }
 
 char *img_solve_sources(const ImgTarget *target, const ImgPackageStep *step,

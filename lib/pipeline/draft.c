@@ -1,15 +1,14 @@
-#include "pipeline/gather.h"
+#include "pipeline/draft.h"
 
 #include "pipeline/parts.h"
-#include "pipeline/produce.h"
+#include "pipeline/prepare.h"
 
 typedef struct {
-    const ImgPlanBuilder *builder;
+    const ImgTargetBuilder *builder;
     ImgTask *task;
-    const ImgMap *shared;
     const ImgLocalImage *base;
     const char *tag;
-    ImgGathered *gathered;
+    ImgDraft *draft;
 } Work;
 
 /* A workspace's Dockerfile.base may end in a stage that starts from something else. */
@@ -24,7 +23,7 @@ static gboolean add_parts(const Work *work, const GPtrArray *parts, GError **err
     ImgExtractor *extractor = work->builder->hosts->extractor;
     g_autoptr(ImgFileTree) listing =
         img_extract_listing(extractor, work->builder->engine, work->task, work->base, error);
-    g_autoptr(ImgFileTree) steps = g_steal_pointer(&work->gathered->tree);
+    g_autoptr(ImgFileTree) steps = g_steal_pointer(&work->draft->tree);
     g_autoptr(ImgFileTree) whole = listing ? img_filetree_copy(steps, error) : NULL;
     if (!whole)
         return FALSE;
@@ -35,7 +34,7 @@ static gboolean add_parts(const Work *work, const GPtrArray *parts, GError **err
         if (!img_filetree_lay_over(whole, files, listing))
             return TRUE;
     }
-    work->gathered->tree = g_steal_pointer(&whole);
+    work->draft->tree = g_steal_pointer(&whole);
     return TRUE;
 }
 
@@ -50,22 +49,25 @@ static void draft_or_list(gsize index, void *data)
 {
     const Drafting *drafting = data;
     const Work *work = drafting->work;
-    g_autoptr(GError) ignored = NULL;
-    ImgHosts *hosts = work->builder->hosts;
-    if (index == 0)
-        work->gathered->draft =
-            img_produce_draft(hosts, work->task, work->builder->target, work->shared,
-                              drafting->left_out, work->tag, drafting->error);
-    else
-        img_filetree_unref(img_extract_listing(hosts->extractor, work->builder->engine, work->task,
-                                               work->base, &ignored));
+    const ImgTargetBuilder *builder = work->builder;
+    if (index > 0) {
+        g_autoptr(GError) ignored = NULL;
+        img_filetree_unref(img_extract_listing(builder->hosts->extractor, builder->engine,
+                                               work->task, work->base, &ignored));
+        return;
+    }
+    g_autoptr(ImgContext) context =
+        img_prepare_draft(builder, work->task, drafting->left_out, drafting->error);
+    if (context)
+        work->draft->image = img_builder_run(builder, work->task, context, work->tag,
+                                             IMG_BUILD_CACHED, drafting->error);
 }
 
 /* Additions that cannot be built apart cannot be told from the rest, so all is then the user's. */
 static ImgChanges describe_draft(const Work *work, const GPtrArray *left_out)
 {
     const ImgRecipe *recipe = work->builder->target->recipe;
-    ImgChanges changes = {work->gathered->draft, work->base,
+    ImgChanges changes = {work->draft->image, work->base,
                           recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
                           G_MAXINT64};
     img_foreach (const ImgPart *, part, recipe->parts) {
@@ -85,35 +87,34 @@ static ImgChanges describe_draft(const Work *work, const GPtrArray *left_out)
  * NULL if that cannot be done. */
 static gboolean gather(const Work *work, const GPtrArray *left_out, GError **error)
 {
-    ImgGathered *gathered = work->gathered;
-    img_local_image_free(gathered->draft);
+    ImgDraft *draft = work->draft;
+    g_clear_pointer(&draft->image, img_local_image_free);
     img_parallel(2, 2, draft_or_list, &(Drafting){work, left_out, error});
-    if (!gathered->draft || !lies_on(gathered->draft->layers, work->base))
-        return gathered->draft != NULL;
+    if (!draft->image || !lies_on(draft->image->layers, work->base))
+        return draft->image != NULL;
 
-    gathered->drafted_at = g_get_monotonic_time();
+    draft->built_at = g_get_monotonic_time();
     img_task_say(work->task, IMG_EVENT_STEP, "split into layers");
     ImgChanges changes = describe_draft(work, left_out);
-    gathered->tree = img_extract_changes(work->builder->hosts->extractor, work->builder->engine,
-                                         work->task, &changes, error);
-    if (!gathered->tree || img_count(left_out) == 0)
-        return gathered->tree != NULL;
+    draft->tree = img_extract_changes(work->builder->hosts->extractor, work->builder->engine,
+                                      work->task, &changes, error);
+    if (!draft->tree || img_count(left_out) == 0)
+        return draft->tree != NULL;
     return add_parts(work, left_out, error);
 }
 
-gboolean img_gather_components(const ImgPlanBuilder *builder, ImgTask *task, const ImgMap *shared,
-                               const ImgLocalImage *base, const char *tag, ImgGathered *gathered,
-                               GError **error)
+gboolean img_draft_build(const ImgTargetBuilder *builder, ImgTask *task, const ImgLocalImage *base,
+                         const char *tag, ImgDraft *draft, GError **error)
 {
-    Work work = {builder, task, shared, base, tag, gathered};
+    Work work = {builder, task, base, tag, draft};
     const GPtrArray *trailing = builder->target->recipe->trailing_parts;
     if (!gather(&work, trailing, error))
         return FALSE;
-    return gathered->tree || trailing->len == 0 || gather(&work, NULL, error);
+    return draft->tree || trailing->len == 0 || gather(&work, NULL, error);
 }
 
-void img_gathered_clear(ImgGathered *gathered)
+void img_draft_clear(ImgDraft *draft)
 {
-    img_local_image_free(gathered->draft);
-    img_filetree_unref(gathered->tree);
+    img_local_image_free(draft->image);
+    img_filetree_unref(draft->tree);
 }
