@@ -2,11 +2,13 @@ import os
 
 import pytest
 
+from support.bases import make_slim, make_workshop
 from support.daemon import Daemon
+from support.forge import Forge
 from support.oci import Repository
 from support.proxy import Answer, Proxy
+from support.rpms import Dnf, make_rocky
 from support.servers import Apt
-from support.slim import slimmed
 from support.stack import BUILD_SETTINGS, REGISTRY, Registry, Workspace, derive, make_bases, unique
 
 if not REGISTRY:
@@ -56,16 +58,23 @@ def bases():
 
 @pytest.fixture(scope="session")
 def small_base(bases):
-    slim = slimmed(f"{bases['debian']}:12")
+    slim = make_slim(f"{bases['debian']}:12")
     tag = f"{REGISTRY}/{unique()}/debian:12"
     return derive(slim, "RUN mkdir /etc/sudoers.d", tag=tag, push=True)
 
 
+@pytest.fixture(scope="session")
+def workshop_base(small_base):
+    return make_workshop(small_base)
+
+
 @pytest.fixture
-def quick(ws, bases, small_base):
+def quick(ws, bases, small_base, request):
     """A workspace whose images build in seconds, since they go without the base component."""
     ws.component("base", "", internal=True, order=10)
     ws.component("note", f"echo {unique()} >/note")
+    if request.node.get_closest_marker("lean"):
+        ws.go_lean()
     ws.set(
         registry=f"{REGISTRY}/{unique()}",
         build=BUILD_SETTINGS,
@@ -82,17 +91,39 @@ def apt(later):
 
 @pytest.fixture
 def own_apt(quick, small_base, apt):
-    """The same, on a base whose only apt repository is the test's."""
-    tag = f"{REGISTRY}/{unique()}/debian:12"
-    derive(
-        small_base,
-        "COPY list /etc/apt/sources.list",
-        files={"list": apt.source},
-        tag=tag,
-        push=True,
-    )
-    quick.set(bases={**quick.catalog["bases"], "debian": tag.removesuffix(":12")})
+    """A quick workspace, on a base whose only apt repository is the test's."""
+    quick.start_from(apt.serve(small_base))
     return quick
+
+
+@pytest.fixture
+def dnf(later, tmp_path_factory):
+    return later(Dnf(tmp_path_factory.mktemp("r")))
+
+
+@pytest.fixture
+def rocky(quick, workshop_base, dnf, request):
+    """A quick workspace with a base for rockylinux9. Its parameter asks for build tools on that."""
+    place, build_tools = f"{REGISTRY}/{unique()}/rockylinux", getattr(request, "param", False)
+    make_rocky(workshop_base, dnf, f"{place}:9", build_tools=build_tools)
+    quick.set(bases={**quick.catalog["bases"], "rockylinux": place})
+    return quick
+
+
+@pytest.fixture(scope="session")
+def forge(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+    server = Forge(folder / "forge")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def near_conda(quick, forge):
+    """The quick workspace's Python comes from the channel of support/forge.py."""
+    quick.set(defaults={"conda_channels": [forge.channel]})
 
 
 @pytest.fixture

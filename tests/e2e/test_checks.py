@@ -7,8 +7,9 @@ import xml.etree.ElementTree as xml
 
 import pytest
 
+from support.cases import sampled
 from support.oci import digest_of
-from support.plant import assert_caught, check, plant, sampled, statuses
+from support.plant import assert_caught, check, plant, statuses
 from support.proxy import Answer, Proxy
 from support.stack import derive, inside, sh, unique
 

@@ -15,6 +15,8 @@ from support.releases import VERSION, archive_of, released
 from support.signing import Key
 from support.stack import BUILD, ROOT, sh, unique
 
+pytestmark = pytest.mark.lean
+
 PLAIN, CHILD, ON_GPU = "p-linux-bookworm-note", "c-linux-bookworm-note", "g-linux-bookworm-note"
 GPU_CHECK = {"id": "mine", "gpu": True, "run": "test -e /usr/local/nvidia/lib64/libcuda.so.1"}
 SECRET = {"secrets": {"token": {"env": "OWN_TOKEN"}}, "run": ["grep -q s3cr.t /run/secrets/token"]}

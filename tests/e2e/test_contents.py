@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from support.plant import sampled
+from support.cases import sampled
 from support.servers import Channel, Index, sha256
 from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, docker, inside, make_bases, sh, unique
 
@@ -35,6 +35,7 @@ def index(later):
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("how", ["locked", "unlocked"])
+@pytest.mark.usefixtures("near_conda")
 def test_one_entry_gives_a_routine_image_and_keeps_the_password(
     own_apt, apt, later, registry, tmp_path, how
 ):
@@ -96,6 +97,7 @@ def test_one_entry_gives_a_routine_image_and_keeps_the_password(
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_a_locked_commit_builds_on_an_empty_engine_across_an_air_gap(
     own_apt, apt, index, later, registry, tmp_path
 ):
@@ -191,6 +193,7 @@ def test_a_lock_is_followed_until_it_is_stale_and_then_moves_no_more_than_it_mus
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["apt", "conda", "pip"])
+@pytest.mark.usefixtures("near_conda")
 def test_a_file_with_another_hash_is_refused_and_one_that_is_gone_is_no_verdict(
     own_apt, apt, index, later, kind
 ):
@@ -226,8 +229,10 @@ CONFLICTS = {
 
 @pytest.mark.parametrize("case", sampled(CONFLICTS, "apt"))
 @pytest.mark.parametrize("verb", sampled(["lock", "build"], "lock"))
-def test_a_conflict_is_explained_by_its_solver(own_apt, apt, index, case, verb):
+def test_a_conflict_is_explained_by_its_solver(own_apt, apt, index, case, verb, request):
     fields, explanation = CONFLICTS[case]
+    if case.startswith("pip"):
+        request.getfixturevalue("near_conda")
     apt.add("needy", "1", "absent")
     for package in (["needy", "1", "other==1"], ["other", "1"], ["other", "2"], ["pip", "0.1"]):
         index.add(*package)
@@ -237,6 +242,7 @@ def test_a_conflict_is_explained_by_its_solver(own_apt, apt, index, case, verb):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_an_index_that_refuses_the_login_is_no_conflict(quick, later):
     index = later(Index(login=("ci", "sesame")))
     quick.set(images=[{"name": PY, "pip": [unique()], "pip_index": f"{index.url}/simple"}])
@@ -244,6 +250,7 @@ def test_an_index_that_refuses_the_login_is_no_conflict(quick, later):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_packages_that_a_command_removes_are_missed(own_apt, apt, index):
     apt.add("tool", "1.0")
     apt.add("real", "1.0", Provides="virtual")
@@ -266,6 +273,7 @@ def test_packages_that_a_command_removes_are_missed(own_apt, apt, index):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_hashes_local_wheels_urls_and_source_packages_are_locked(quick, index):
     hashed = sha256(index.add("hashed", "1.0"))
     quick.write("wheels/near-1.0-py3-none-any.whl", index.add("near", "1.0"))
@@ -299,6 +307,7 @@ def test_hashes_local_wheels_urls_and_source_packages_are_locked(quick, index):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_a_component_of_ones_own_is_locked_and_gets_secrets(own_apt, apt, index):
     ws = own_apt
     apt.add("tool", "1.0")
@@ -331,6 +340,7 @@ def test_a_rendered_context_builds_with_plain_docker(own_apt, apt):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_each_index_gives_its_own_solution_and_a_mirror_of_it_serves_the_lock(quick, index, later):
     other, name = later(Index()), unique()
     index.add(name, "1.0+cpu")
@@ -357,6 +367,7 @@ def test_each_index_gives_its_own_solution_and_a_mirror_of_it_serves_the_lock(qu
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("locked", [True, False])
+@pytest.mark.usefixtures("near_conda")
 def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
     token = quick.env["CI_TOKEN"] = unique("sesame")
     index = later(Index(login=("ci", token)))
@@ -386,6 +397,7 @@ def test_a_secret_in_a_url_stays_as_it_was_written(quick, later, locked):
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_the_daemon_builds_with_the_files_and_secrets_of_the_entry(quick, imgd, later, tmp_path):
     index = later(Index(login=("ci", password := unique("sesame"))))
     index.add("app", "1.0")

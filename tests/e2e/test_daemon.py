@@ -17,6 +17,8 @@ import yaml
 from support.proxy import Answer, Proxy, messages
 from support.stack import REGISTRY, ROOT, containers, derive, docker, free_port, sh, unique, until
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 DAY = 86400
 

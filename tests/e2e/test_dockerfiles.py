@@ -6,8 +6,8 @@ import os
 
 import pytest
 
+from support.cases import sampled
 from support.oci import digest_of
-from support.plant import sampled
 from support.proxy import Answer, Proxy
 from support.stack import BUILD_SETTINGS, REGISTRY, derive, docker, inside, sh, unique
 

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from support.plant import sampled
+from support.cases import sampled
 from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, ROOT, derive, sh, unique
 
 PAGES = {

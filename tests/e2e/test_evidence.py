@@ -13,6 +13,8 @@ from support.proxy import Answer
 from support.signing import TYPES, VERDICT, Key, attached, content, kinds, list_tag
 from support.stack import REGISTRY, sh, unique
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 PLAIN = ["inventory", "provenance", "verdict"]
 SIGNED = ["inventory", "origin", "provenance", "signature", "verdict"]

@@ -8,6 +8,8 @@ import pytest
 from support.oci import Repository
 from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, inside, make_bases, unique
 
+pytestmark = pytest.mark.xdist_group("examples")  # They share their bases.
+
 CUPY_RELEASES = "120 121 122 123 124 125 126 128 129 130 131 132 133".split()
 CUPY = (
     [f"cuda{release}{twin}" for release in CUPY_RELEASES for twin in ("", ".multi")]

@@ -7,6 +7,8 @@ import pytest
 
 from support.crowded import Crowded
 
+pytestmark = pytest.mark.lean
+
 PLAIN = "t-linux-bookworm"
 DAY = 86400
 

@@ -7,7 +7,9 @@ import pytest
 from support import arm, vendors
 from support.proxy import Answer
 from support.signing import Key
-from support.stack import BUILD, REGISTRY, inside, unique, until
+from support.stack import REGISTRY, inside, unique, until
+
+pytestmark = pytest.mark.lean
 
 PARENT, CHILD, GRANDCHILD = "p-linux-bookworm-note", "c-linux-bookworm", "g-linux-bookworm"
 PLAIN = "t-linux-bookworm"
@@ -53,9 +55,7 @@ def key(alone):
 @pytest.fixture
 def two(alone, small_base):
     """Its base has two platforms."""
-    place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
-    alone.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    alone.set(bases={**alone.catalog["bases"], "debian": place})
+    arm.pretend(alone, small_base)
     return alone
 
 

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from support.plant import sampled
+from support.cases import sampled
 from support.proxy import Answer, Request
 from support.servers import Channel, Index, Server
 from support.stack import (
@@ -78,6 +78,7 @@ def test_the_tests_use_the_default_micromamba(bases):
 
 
 @pytest.mark.parametrize("how", sampled(["locked", "unlocked", "mirrored"], "locked"))
+@pytest.mark.usefixtures("near_conda")
 def test_an_environment_is_as_conda_and_pip_would_leave_it(quick, later, how):
     channel, forge = later(Channel()), later(Server())
     channel.add("fast", "1.0", build="plain")
@@ -247,6 +248,7 @@ def test_every_step_trusts_the_ca_file_and_the_image_does_not(
 
 
 @thorough
+@pytest.mark.usefixtures("near_conda")
 def test_an_index_that_forbids_what_it_lacks_can_be_locked(quick, later):
     usual, bucket = later(Index()), later(Bucket())
     usual.add("plain", "1.0")
@@ -270,6 +272,7 @@ def test_an_index_that_forbids_what_it_lacks_can_be_locked(quick, later):
 
 
 @thorough
+@pytest.mark.usefixtures("near_conda")
 def test_a_scripts_options_for_pip_count_under_a_lock(quick, later):
     index = later(Index())
     for name in ("users", "aside", "pretended", "direct"):
@@ -291,6 +294,7 @@ def test_a_scripts_options_for_pip_count_under_a_lock(quick, later):
 
 
 @thorough
+@pytest.mark.usefixtures("near_conda")
 def test_a_child_adds_to_its_parents_activation_and_history(quick, later):
     channel = later(Channel())
     channel.add("held", "1.0", more={"etc/conda/activate.d/a.sh": 'export FLAGS="-a $FLAGS"'})

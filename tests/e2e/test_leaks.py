@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.plant import sampled
+from support.cases import sampled
 from support.stack import unique
 
 NAME = "t-linux-bookworm"

@@ -5,6 +5,8 @@ import pytest
 from support.oci import Repository
 from support.stack import REGISTRY, inside, unique
 
+pytestmark = pytest.mark.lean
+
 PARENT, CHILD = "p-linux-bookworm-note", "c-linux-bookworm"
 thorough = pytest.mark.thorough
 

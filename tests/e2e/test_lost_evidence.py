@@ -6,7 +6,9 @@ from support import arm, vendors
 from support.oci import Repository
 from support.proxy import Answer, Proxy
 from support.signing import Key, attached, kinds, list_tag
-from support.stack import BUILD, REGISTRY, REGISTRY_PROGRAM, sh, unique, until
+from support.stack import REGISTRY_PROGRAM, sh, unique, until
+
+pytestmark = pytest.mark.lean
 
 NAME = "t-linux-bookworm-note"
 PLAIN = ["inventory", "provenance", "verdict"]
@@ -34,14 +36,8 @@ def sign(ws):
 
 
 def use_two_platforms(ws, small_base, **entry):
-    """The arm64 half holds this machine's programs, which most checks would notice."""
-    place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
-    ws.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    ws.only_checks("os")
-    ws.set(
-        bases={**ws.catalog["bases"], "debian": place},
-        images=[{"name": NAME, "platforms": ["linux/amd64", "linux/arm64"], **entry}],
-    )
+    arm.pretend(ws, small_base)
+    ws.set(images=[{"name": NAME, "platforms": ["linux/amd64", "linux/arm64"], **entry}])
 
 
 def publish(ws, *options):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from support.rpms import Dnf, make_rocky
 from support.servers import Channel, Index
-from support.stack import REGISTRY, inside, unique
+from support.stack import inside
 
 NAME, PY = "t-linux-bookworm", "t-linux-bookworm-py3.11"
 thorough = pytest.mark.thorough
@@ -48,6 +47,7 @@ def test_another_systems_debs_do_not_stay(own_apt, apt):
 
 
 @thorough
+@pytest.mark.usefixtures("near_conda")
 def test_deleted_conda_and_pip_releases_stay_until_the_index_changes(quick, later):
     channel, index, other = later(Channel()), later(Index()), later(Index())
     for name in "loose", "exact", "dep", "dropped":
@@ -89,26 +89,23 @@ def test_deleted_conda_and_pip_releases_stay_until_the_index_changes(quick, late
 
 
 @thorough
-def test_deleted_rpms_stay_while_something_asks_for_them(quick, bases, later, tmp_path_factory):
-    dnf = later(Dnf(tmp_path_factory.mktemp("r")))
-    place, name = f"{REGISTRY}/{unique()}/rockylinux", "t-linux-rockylinux9"
-    make_rocky(f"{bases['debian']}:12", dnf, f"{place}:9")
-    quick.set(bases={**quick.catalog["bases"], "rockylinux": place})
+def test_deleted_rpms_stay_while_something_asks_for_them(rocky, dnf):
+    name = "t-linux-rockylinux9"
     old = [
         dnf.add("dep"),
         dnf.add("loose", head="Requires: dep"),
         dnf.add("exact"),
         dnf.add("dropped"),
     ]
-    relock(quick, name=name, dnf=["loose", "exact-1", "dropped"])
+    relock(rocky, name=name, dnf=["loose", "exact-1", "dropped"])
     for rpm in old:
         rpm.unlink()
     for package in "loose", "exact", "new", "extra":
         dnf.add(package, "2")
     entry = {"name": name, "dnf": ["loose", "exact-1", "new"], "run": ["dnf install -y extra"]}
-    assert relock(quick, **entry) == {"new": (None, "2-1.el9"), "dropped": ("1-1.el9", None)}
-    quick.only_checks()
-    image = quick.one("build", name)
+    assert relock(rocky, **entry) == {"new": (None, "2-1.el9"), "dropped": ("1-1.el9", None)}
+    rocky.only_checks()
+    image = rocky.one("build", name)
     assert inside(image["id"], "cd /versions; cat dep loose exact new") == "1112"
     assert [": extra 2-1.el9 (dnf). List" in warning for warning in image["warnings"]] == [True]
 

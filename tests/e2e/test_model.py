@@ -11,6 +11,8 @@ from support.proxy import Answer
 from support.signing import attached, kinds, list_tag
 from support.stack import inside, unique
 
+pytestmark = pytest.mark.lean
+
 NAME, CHILD = "t-linux-bookworm-note", "c-linux-bookworm"
 STEPS = ["build"] * 3 + ["rollback", "revert", "gc", "edit"] * 2
 STEPS += ["retest", "rollback_far", "rebuild", "lose_evidence"]

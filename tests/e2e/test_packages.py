@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.plant import assert_caught, check, plant, sampled, statuses
+from support.cases import sampled
+from support.plant import assert_caught, check, plant, statuses
 from support.stack import BUILD_SETTINGS, derive
 
 PIP = "pip install -q --no-cache-dir --break-system-packages --cert /ca.crt"

@@ -10,6 +10,8 @@ from support.pages import Site, outcome
 from support.proxy import Answer
 from support.stack import derive, sh, unique, until
 
+pytestmark = pytest.mark.lean
+
 A, B = "a-linux-bookworm-note", "b-linux-bookworm-note"
 DAY = 86400
 thorough = pytest.mark.thorough

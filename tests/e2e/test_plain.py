@@ -9,8 +9,7 @@ import time
 
 import pytest
 
-from support.oci import Repository
-from support.stack import REGISTRY, ROOT, derive, docker, sh, turn, unique
+from support.stack import ROOT, docker, sh, unique
 
 NAME = "t-linux-bookworm"
 MAKEFILE = "all: a.out b.out\n%.out: %.c\n\tcp $< $@\n"
@@ -42,26 +41,9 @@ def as_root(image, script):
     return docker("run", "--rm", "--network=none", "-u0", "--entrypoint=sh", image, "-c", script)
 
 
-@pytest.fixture(scope="session")
-def workshop_base(small_base):
-    """With make and Python, and with accounts that age."""
-    tag = f"{REGISTRY}/workshop/debian:12"
-    with turn("workshop"):
-        if not Repository(tag.removesuffix(":12")).tags():
-            derive(
-                small_base,
-                "RUN apt-get update && apt-get install -y --no-install-recommends make python3"
-                " && apt-get clean && rm -r /var/lib/apt/lists/* && useradd -D -f 30"
-                " && sed -i 's/^PASS_MAX_DAYS.*/PASS_MAX_DAYS 365/' /etc/login.defs",
-                tag=tag,
-                push=True,
-            )
-    return tag
-
-
 @pytest.fixture
 def shop(quick, workshop_base):
-    quick.set(bases={**quick.catalog["bases"], "debian": workshop_base.removesuffix(":12")})
+    quick.start_from(workshop_base)
     quick.only_checks("environment")
     return quick
 

@@ -12,7 +12,9 @@ from support import arm
 from support.oci import INDEX, Repository
 from support.proxy import Proxy
 from support.signing import Key
-from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, docker, sh, unique
+from support.stack import BUILD_SETTINGS, REGISTRY, docker, sh, unique
+
+pytestmark = pytest.mark.lean
 
 NAME = "t-linux-bookworm-note"
 BOTH = ["linux/amd64", "linux/arm64"]
@@ -21,14 +23,8 @@ thorough = pytest.mark.thorough
 
 @pytest.fixture
 def two(quick, small_base):
-    """Its arm64 half holds this machine's programs, which the check `libraries` notices."""
-    place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
-    quick.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-    quick.only_checks("os")
-    quick.set(
-        bases={**quick.catalog["bases"], "debian": place},
-        images=[{"name": NAME, "platforms": BOTH, "tags": ["ours"]}],
-    )
+    place = arm.pretend(quick, small_base)
+    quick.set(images=[{"name": NAME, "platforms": BOTH, "tags": ["ours"]}])
     quick.repository = quick.published(NAME)
     quick.move_arm_base = lambda: move_arm_base(place, small_base)
     return quick

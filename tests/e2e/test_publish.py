@@ -7,6 +7,8 @@ import pytest
 
 from support.stack import REGISTRY, docker, unique
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 
 

@@ -9,7 +9,9 @@ from support import arm
 from support.oci import Repository
 from support.releases import Release, assert_either_serves_the_other, by
 from support.signing import attached, content
-from support.stack import BUILD, REGISTRY, ROOT, sh, unique
+from support.stack import BUILD, ROOT, sh, unique
+
+pytestmark = pytest.mark.lean
 
 NAME, CHILD = "t-linux-bookworm-note", "c-linux-bookworm-note"
 FAILS = "[ ! -e /bad ] || exit 1"
@@ -63,9 +65,7 @@ def test_new_checks_take_an_image_from_consumers_only_by_failing_it(quick, other
 @pytest.mark.parametrize("platforms", [1, pytest.param(2, marks=pytest.mark.thorough)])
 def test_a_child_is_found_and_falls_with_its_parent(quick, other, small_base, platforms):
     if platforms == 2:
-        place = arm.pretend(small_base, f"{REGISTRY}/{unique()}/debian")
-        quick.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
-        quick.set(bases={**quick.catalog["bases"], "debian": place})
+        arm.pretend(quick, small_base)
         quick.set(defaults={"platforms": ["linux/amd64", "linux/arm64"]})
     quick.component("note", f"echo {unique()} >/bad", check="pass fine")
     quick.set(images=[NAME, {"name": CHILD, "from": NAME}])

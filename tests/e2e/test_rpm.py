@@ -5,24 +5,10 @@ import json
 import pytest
 
 from support.oci import Repository
-from support.rpms import Dnf, make_rocky
 from support.stack import REGISTRY, derive, inside, unique
 
 NAME = "t-linux-rockylinux9"
 thorough = pytest.mark.thorough
-
-
-@pytest.fixture
-def dnf(later, tmp_path_factory):
-    return later(Dnf(tmp_path_factory.mktemp("r")))
-
-
-@pytest.fixture
-def rocky(quick, bases, dnf):
-    place = f"{REGISTRY}/{unique()}/rockylinux"
-    make_rocky(f"{bases['debian']}:12", dnf, f"{place}:9")
-    quick.set(bases={**quick.catalog["bases"], "rockylinux": place})
-    return quick
 
 
 def locked(ws):
@@ -133,6 +119,7 @@ def test_a_package_that_a_command_removes_fails_the_image(rocky, dnf):
 
 @thorough
 @pytest.mark.parametrize("pinned", [False, True])
+@pytest.mark.parametrize("rocky", [True], indirect=True, ids=["with build tools"])
 def test_the_installed_components_work_with_a_toolset_and_a_venv(rocky, dnf, pinned):
     """Debian's gcc 12 poses as a toolset, under a system gcc that says it is 11."""
     for file in (rocky.path / "images/components/base").iterdir():

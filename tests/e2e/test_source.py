@@ -17,6 +17,8 @@ import pytest
 from support.proxy import Answer, Handler, Proxy
 from support.stack import Workspace, free_port, listens, sh, unique, until
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm"
 OWN = {"name": NAME, "dockerfile": "ctx/Dockerfile"}
 DOCKERFILE = "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nCOPY . /context\n"

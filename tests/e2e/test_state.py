@@ -9,6 +9,8 @@ import pytest
 from support.proxy import Answer, Proxy
 from support.stack import docker, inside, unique, until
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 PLAIN = "t-linux-bookworm"
 DAY = 86400

@@ -12,6 +12,8 @@ from support.oci import Repository
 from support.proxy import Proxy
 from support.stack import REGISTRY, docker, on_podman, sh, unique, until
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 
 

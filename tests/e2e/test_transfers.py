@@ -11,6 +11,8 @@ from support.proxy import Answer, Proxy
 from support.signing import attached
 from support.stack import REGISTRY, unique, until
 
+pytestmark = pytest.mark.lean
+
 PLAIN = "t-linux-bookworm"
 LARGE = 2 << 20
 thorough = pytest.mark.thorough

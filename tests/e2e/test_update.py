@@ -32,6 +32,7 @@ def start(ws, apt, packages, broken_if, **fields):
     for name in packages:
         apt.add(name, "1.0")
     ws.only_checks()
+    ws.go_lean()
     check = {"id": "works", "run": f"if {broken_if}; then echo it is broken; exit 1; fi"}
     ws.set(images=[{"name": NAME, "apt": packages, "checks": [check], **fields}], pin_packages=True)
     ws.run("lock")
@@ -116,6 +117,7 @@ def test_an_image_that_fails_anyway_keeps_its_lock_and_the_others_move(own_apt, 
 
 
 @pytest.mark.thorough
+@pytest.mark.usefixtures("near_conda")
 def test_conda_and_pip_are_held_by_their_own_solvers(quick, later):
     channel, index = later(Channel()), later(Index())
     channel.add("data", "1")

@@ -14,6 +14,8 @@ from support.oci import Repository
 from support.proxy import Answer, Proxy, messages
 from support.stack import BUILD, unique
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 PLAIN = "t-linux-bookworm"
 MB = 1 << 20

@@ -9,6 +9,8 @@ import pytest
 from support.plant import assert_caught, check, plant, statuses
 from support.stack import ROOT, derive, docker, sh, unique
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 
 

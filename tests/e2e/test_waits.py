@@ -14,6 +14,8 @@ from support.oci import Repository
 from support.proxy import Answer
 from support.stack import REGISTRY, derive, docker, unique, until
 
+pytestmark = pytest.mark.lean
+
 NAME = "t-linux-bookworm-note"
 PLAIN = "t-linux-bookworm"
 DAY = 86400

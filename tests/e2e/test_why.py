@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.lean
+
 NAME, OTHER = "t-linux-bookworm", "u-linux-bookworm"
 
 

@@ -4,8 +4,9 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from support.bases import publish_system
 from support.oci import Repository
-from support.stack import REGISTRY, ROOT, sh
+from support.stack import BUILD, REGISTRY, ROOT, sh, unique
 
 BINFMT = Path("/proc/sys/fs/binfmt_misc")
 
@@ -16,9 +17,15 @@ def join(place, amd64, arm64):
     return place
 
 
-def pretend(image, place):
-    """With the probe of this machine in IMGCTL_PROBE, it needs no emulator."""
+def pretend(ws, image):
+    """Gives a workspace the image as its base, for arm64 too. Returns that base's repository.
+
+    It needs no emulator, since both halves hold this machine's programs. Most checks would notice."""
+    place = f"{REGISTRY}/{unique()}/debian"
     sh("crane", "mutate", image, "--set-platform", "linux/arm64", "-t", f"{place}:arm64")
+    ws.env["IMGCTL_PROBE"] = str(BUILD / "imgprobe")
+    ws.only_checks("os")
+    ws.set(bases={**ws.catalog["bases"], "debian": place})
     return join(place, image, f"{place}:arm64")
 
 
@@ -41,11 +48,6 @@ def qemu():
             sh("umount", BINFMT)
 
 
-def publish_root(archive, tag, *options):
-    sh("crane", "append", "-f", archive, "-t", tag)
-    sh("crane", "mutate", tag, "--set-platform", "linux/arm64", *options, "-t", tag)
-
-
 def make_bases(bases):
     """Debian's own arm64 system, and conda-forge's micromamba for it. Needs qemu()."""
     place = f"{REGISTRY}/base/both"
@@ -63,8 +65,7 @@ def make_bases(bases):
             root,
             f"deb {mirror} bookworm main",
         )
-        path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-        publish_root(root, f"{place}/debian:arm64", "--cmd=/bin/bash", f"--env={path}")
+        publish_system(root, f"{place}/debian:arm64", "linux/arm64")
         join(f"{place}/debian", f"{bases['debian']}:12", f"{place}/debian:arm64")
 
         sh(
@@ -72,6 +73,6 @@ def make_bases(bases):
             f"{folder}/env",
         )
         sh("tar", "-C", f"{folder}/env", "-cf", root, "bin")
-        publish_root(root, f"{place}/micromamba:arm64")
+        publish_system(root, f"{place}/micromamba:arm64", "linux/arm64")
         join(f"{place}/micromamba", bases["micromamba"], f"{place}/micromamba:arm64")
     return both

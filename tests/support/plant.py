@@ -4,8 +4,6 @@ import base64
 import re
 from pathlib import Path
 
-import pytest
-
 from support.stack import derive
 
 FUNCTIONS = Path(__file__).with_name("plant.sh")
@@ -16,14 +14,6 @@ def plant(parent, script="", *instructions, shared=None):
     encoded = base64.b64encode((FUNCTIONS.read_text() + script).encode()).decode()
     steps = [f"RUN echo {encoded} | base64 -d >/tmp/plant && bash /tmp/plant"] if script else []
     return derive(parent, *steps, *instructions, shared=shared)
-
-
-def sampled(cases, *usual):
-    """The cases as a test's parameters. All but the usual ones are left to the thorough runs."""
-    assert set(usual) <= set(cases)
-    return [
-        pytest.param(case, marks=[] if case in usual else pytest.mark.thorough) for case in cases
-    ]
 
 
 def check(ws, image, only, status, name=None):

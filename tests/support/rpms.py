@@ -4,13 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
+from support.bases import installing, shared_base
 from support.servers import Server
 from support.stack import derive, sh
 
 # Debian has all of these, so their RPMs hold nothing.
 TOOLS = """ca-certificates curl-minimal diffutils findutils gcc gcc-c++ git-core make patch
     pkgconf-pkg-config shadow-utils sudo tar unzip which xz zlib-devel""".split()
-DEBS = "dnf rpm gpg gpg-agent build-essential ca-certificates curl git pkg-config sudo unzip xz-utils zlib1g-dev python3-venv python3-dev"
+BUILD_DEBS = (
+    "build-essential ca-certificates git pkg-config sudo unzip xz-utils zlib1g-dev python3-dev"
+)
 
 
 class Dnf(Server):
@@ -84,14 +87,14 @@ class Dnf(Server):
         return None
 
 
-def make_rocky(parent, dnf, tag, release="9", shared="rocky"):
-    """@parent, as a system that has dnf and no apt, and whose only repository is @dnf."""
-    with_dnf = derive(
-        parent,
-        f"RUN apt-get update && apt-get install -y --no-install-recommends {DEBS}"
-        " && rm -r /var/lib/apt/lists /usr/bin/apt* && mkdir -p /etc/rpm"
-        " && echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros",
-        shared=shared,
+WITHOUT_APT = "rm /usr/bin/apt*; mkdir -p /etc/rpm; echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros"
+
+
+def make_rocky(workshop, dnf, tag, release="9", build_tools=False):
+    """The workshop base, as a system that has dnf and no apt, and whose only repository is @dnf."""
+    name, more = ("dnf-tools", BUILD_DEBS) if build_tools else ("dnf", "")
+    with_dnf = shared_base(
+        name, workshop, installing(f"dnf rpm gpg gpg-agent {more}") + WITHOUT_APT
     )
     own = dnf.add(
         "rocky-release", release, head=f"Provides: system-release(releasever) = {release}"

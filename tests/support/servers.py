@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from support.proxy import Answer, Proxy
-from support.stack import sh
+from support.stack import REGISTRY, derive, sh, unique
 
 
 def sha256(data):
@@ -59,6 +59,11 @@ class Apt(Server):
         super().__init__()
         self.listed = {}
         self.source = f"deb [trusted=yes] {self.url}/ ./"
+
+    def serve(self, image):
+        """Publishes a copy of the image that has no other repository, and gives its tag."""
+        tag, files = f"{REGISTRY}/{unique()}/debian:12", {"list": self.source}
+        return derive(image, "COPY list /etc/apt/sources.list", files=files, tag=tag, push=True)
 
     def add(self, name, version, depends=None, delete_old=False, **fields):
         control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: nobody\nDescription: test\n"

@@ -231,6 +231,16 @@ class Workspace:
             "id\tneeds\n" + "".join(f"{id}\t{need}\n" for id, need in rows.items()),
         )
 
+    def go_lean(self):
+        """Images get their user without its check, whose container is a sixth of a small build."""
+        self.component("user", "", internal=True, order=20)
+        account = "add_user jenkins 1014 /var/lib/jenkins"
+        self.component("account", account, always=True, internal=True, order=20)
+
+    def start_from(self, image):
+        """@image is a REPOSITORY:12."""
+        self.set(bases={**self.catalog["bases"], "debian": image.removesuffix(":12")})
+
     def login(self, config):
         (self.home / "config.json").write_text(json.dumps(config))
 
