@@ -8,8 +8,10 @@ import signal
 
 import pytest
 
+from support.cases import repeats
 from support.oci import Repository
 from support.proxy import Answer, Proxy
+from support.servers import Server, sha256
 from support.stack import (
     BUILD_SETTINGS,
     REGISTRY,
@@ -88,8 +90,7 @@ def test_a_second_run_builds_nothing(quick, engine, builder):
     assert not engine.requests and quick.published(NAME).digests() == before
 
 
-@pytest.mark.parametrize("builder", ["auto", "classic"])
-@pytest.mark.thorough
+@pytest.mark.parametrize("builder", ["auto", *repeats("classic")])
 def test_a_failing_step_is_shown_and_moves_no_tag(quick, builder):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     quick.component("note", "seq 100; echo the kettle is empty >&2\nsh -c 'exit 7'")
@@ -148,7 +149,6 @@ def test_a_refused_push_is_status_3_and_moves_no_tag(quick, front):
     assert not published.tags() and len(front.seen("PUT .*/manifests/")) <= 2
 
 
-@pytest.mark.thorough
 def test_a_push_uses_the_login_and_shows_it_nowhere(quick, registry):
     secret = "pa?ss>wo~rd???>>>"  # In base64 it has both '+' and '/'.
     private = registry(login=("robot", secret))
@@ -173,9 +173,8 @@ def test_a_push_uses_the_login_and_shows_it_nowhere(quick, registry):
 
 @pytest.mark.alone
 @pytest.mark.parametrize(
-    "builder, during", [("auto", "build"), ("classic", "build"), ("auto", "check")]
+    "builder, during", [("auto", "build"), *repeats(("classic", "build"), ("auto", "check"))]
 )
-@pytest.mark.thorough
 def test_ctrl_c_leaves_no_container(quick, builder, during):
     quick.set(build={**BUILD_SETTINGS, "builder": builder})
     marker = unique("slow")
@@ -277,6 +276,35 @@ def test_an_own_dockerfile_gets_pytorchs_arguments_and_a_filtered_context(quick,
     assert quick.one("plan")["reason"] == "build context changed"
 
 
+def test_a_part_is_made_once_from_a_checked_download_and_kept_in_the_registry(
+    quick, workshop_base, later
+):
+    server, tool = (
+        later(Server()),
+        unique("tool").translate(str.maketrans("0123456789", "ghijklmnop")),
+    )
+    server.files["file"] = b"fetched"
+    quick.start_from(workshop_base)
+    quick.only_checks("os")
+    quick.component(tool, 'mkdir "$PREFIX"; fetch "$PREFIX/file"', kind="part", version="required")
+
+    def build(project, content, status=0):
+        rows = f"version\tsha256\turl\n1\t{sha256(content)}\t{server.url}/file\n"
+        quick.write(f"images/components/{tool}/downloads.tsv", rows)
+        return quick.one("build", "--push", f"{project}-linux-bookworm-{tool}1", status=status)
+
+    assert "does not have the SHA-256" in build("a", b"other", status=1)["error"]
+    build("a", b"fetched")
+    assert len(quick.published("imgctl-parts").tags()) == 1
+
+    # As on another machine, the engine lacks the part.
+    tags = docker("images", "--format={{.Repository}}:{{.Tag}}").split()
+    docker("rmi", *[tag for tag in tags if f"part:{tool}-1" in tag])
+    server.requests.clear()
+    assert inside(build("b", b"fetched")["id"], f"cat /opt/{tool}/file") == "fetched"
+    assert not server.requests
+
+
 @pytest.mark.alone
 @pytest.mark.thorough
 def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
@@ -334,6 +362,7 @@ def test_a_matrix_makes_each_part_and_shared_step_once(quick, engine):
     assert one == other and not set(one) & (notes | tools)
 
 
+@pytest.mark.thorough
 def test_a_broken_download_is_tried_again(quick, later):
     server = later(Proxy())
     server.on("", Answer(503), times=1)
@@ -401,7 +430,6 @@ def test_changed_checks_test_again_without_building(quick, engine):
     assert "no passed image" in quick.run("ref", NAME, status=1).stderr
 
 
-@pytest.mark.thorough
 def test_ref_waits_for_the_build(quick):
     assert "time limit" in quick.run("ref", NAME, "--wait", "--timeout", "1s", status=1).stderr
     waiting = quick.start("ref", NAME, "--wait")

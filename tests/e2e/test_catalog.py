@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
+from support.cases import repeats
 from support.stack import REGISTRY, ROOT, sh, unique
 
 A, B = "a-linux-jammy-cuda11.8-py3.10", "b-linux-jammy-cuda12.4-py3.10"
@@ -172,11 +173,13 @@ CLEAN = "version: 1\nlabels: [x]\ndefaults:\n  with: [db]\nimages:\n  - a-linux-
     "text",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "  \n").rstrip(),
-        CLEAN.replace("a-linux-jammy-x", "' A-Linux-Jammy-X '")
-        + "  -\nregistry:\nsync:\nbuild: {network: ~}\n",
-        "---\n" + CLEAN.replace("version: 1", "version:\t1") + "---\n",
         json.dumps(yaml.safe_load(CLEAN.replace("3.10", "'3.10'")), indent="\t"),
+        *repeats(
+            CLEAN.replace("\n", "  \n").rstrip(),
+            CLEAN.replace("a-linux-jammy-x", "' A-Linux-Jammy-X '")
+            + "  -\nregistry:\nsync:\nbuild: {network: ~}\n",
+            "---\n" + CLEAN.replace("version: 1", "version:\t1") + "---\n",
+        ),
     ],
 )
 def test_a_catalog_as_people_save_it_reads_the_same(ws, text):
@@ -215,8 +218,13 @@ BEYOND_THE_SCHEMA = {
 }
 
 
+REFUSED = [*WRONG.items(), *BEYOND_THE_SCHEMA.items()]
+
+
 @pytest.mark.parametrize(
-    "text, said", [*WRONG.items(), *BEYOND_THE_SCHEMA.items()], ids=lambda value: str(value)[:24]
+    "text, said",
+    [*REFUSED[::3], *repeats(*REFUSED[1::3], *REFUSED[2::3])],
+    ids=lambda value: str(value)[:24],
 )
 def test_a_wrong_catalog_is_refused_with_its_place(ws, text, said):
     ws.write("images/catalog.yaml", text)

@@ -133,6 +133,11 @@ FAULTS = {
     ),
     "dropped architecture": ("architectures", "sm_70", "", "ENV TORCH_CUDA_ARCH_LIST=Volta"),
     "misspelt architecture": ("architectures", "'Amper'", "", "ENV TORCH_CUDA_ARCH_LIST=Amper"),
+    "code for another gpu": (
+        "kernels",
+        "libold.so has code for sm_75 only",
+        "kernels /opt/libold.so 75 sm_75",
+    ),
     "python's old libstdc++": (
         "python-abi",
         "version `(GLIBCXX|CXXABI)_",
@@ -262,11 +267,16 @@ TWINS = {
         FAULTS,
         "the same, with no find or sed",
         "sub-library gone",
-        "sub-library with an undefined symbol, under an old dash",
         "nvrtc's built-ins gone",
         "another nvcc on PATH",
         "cub only in a conda prefix's include",
         "compat first",
+        "gcc too new",
+        "dropped architecture",
+        "code for another gpu",
+        "python's old libstdc++",
+        "driver requirement",
+        "wrong gcc",
     ),
 )
 def test_a_planted_fault_is_caught(ws, healthy, fault):
@@ -281,7 +291,6 @@ def test_a_planted_fault_is_caught(ws, healthy, fault):
         TWINS,
         "an entrypoint that needs nvrtc",
         "python under /root",
-        "an environment of another user",
     ),
 )
 def test_a_fault_is_caught_and_its_twin_passes(ws, healthy, case):
@@ -309,7 +318,7 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     result = ws.json("test", image, "--as", NAME, "--gpu=off")
     found = statuses(result)
     assert result["verdict"] == "passed-without-gpu" and found.pop("libraries") == "warned"
-    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries"}
+    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries", "kernels"}
     assert {found[each] for each in planted} == {"passed"}
 
 
@@ -357,7 +366,6 @@ def test_an_image_with_no_cuda_python_or_compiler_passes(ws, small_base):
     )
 
 
-@pytest.mark.thorough
 def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     ws.set(
         images=[{"name": NAME, "cupti": True, "cudnn": "9.12.0.46", "cuda": "13.0.0"}],
@@ -442,7 +450,6 @@ def test_a_flood_of_output_is_cut_to_its_end(ws, small_base):
     assert result["output"].endswith("49999\n50000") and len(result["output"]) < 1000
 
 
-@pytest.mark.thorough
 def test_inventory_and_diff(ws, small_base):
     other = derive(
         small_base,

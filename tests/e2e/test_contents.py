@@ -7,7 +7,8 @@ import tempfile
 
 import pytest
 
-from support.cases import sampled
+from support.cases import repeats, sampled
+from support.oci import Repository
 from support.servers import Channel, Index, sha256
 from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, docker, inside, make_bases, sh, unique
 
@@ -33,11 +34,12 @@ def index(later):
     return later(Index())
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("how", ["locked", "unlocked"])
-@pytest.mark.usefixtures("near_conda")
+@pytest.mark.parametrize(
+    "how, prefix",
+    [("unlocked", "/opt/venv"), *repeats(("locked", "/opt/conda"), ("unlocked", "/opt/conda"))],
+)
 def test_one_entry_gives_a_routine_image_and_keeps_the_password(
-    own_apt, apt, later, registry, tmp_path, how
+    own_apt, apt, later, registry, tmp_path, request, how, prefix
 ):
     ws, password, store = own_apt, unique("sesame"), registry()
     index = later(Index(login=("ci", password)))
@@ -64,8 +66,14 @@ def test_one_entry_gives_a_routine_image_and_keeps_the_password(
         "workdir": '/work $HOME "é"',
         "files": {"/usr/local/bin/start": "start.sh"},
         "entrypoint": ["/usr/local/bin/start"],
-        "run": ["cat /run/secrets/netrc; touch /opt/conda/from-run"],
+        "run": [f"cat /run/secrets/netrc; touch {prefix}/from-run"],
     }
+    if prefix == "/opt/conda":
+        request.getfixturevalue("near_conda")
+    else:
+        entry["python_from"] = "distribution"
+        apt.add("python3.11-dev", "1")  # Nothing is compiled, and the base has the rest of Python.
+        ws.start_from(apt.serve(request.getfixturevalue("workshop_base")))
     ws.set(images=[entry], registry=f"{store.host}/ci")
     said = ""
     if how == "locked":
@@ -83,7 +91,7 @@ def test_one_entry_gives_a_routine_image_and_keeps_the_password(
     ).items()
 
     script = (
-        "echo $STARTED $(id -un) $(id -u) $(cat /versions/libtool); pwd; touch mine /opt/conda/from-run;"
+        f"echo $STARTED $(id -un) $(id -u) $(cat /versions/libtool); pwd; touch mine {prefix}/from-run;"
         "python -c 'import app, helper; print(helper.VERSION)'; find /run/secrets /solved -type f 2>/dev/null || true"
     )
     printed = docker("run", "--rm", "--network=none", image["id"], "sh", "-ec", script)
@@ -94,6 +102,21 @@ def test_one_entry_gives_a_routine_image_and_keeps_the_password(
         "history", "--no-trunc", image["id"]
     )
     assert not [file for file, data in everything_stored(tmp_path) if password.encode() in data]
+
+
+def test_the_mirror_carries_a_base_and_its_packages_over_an_air_gap(own_apt, apt, repo):
+    ws, upstream = own_apt, Repository(own_apt.catalog["bases"]["debian"])
+    apt.add("tool", "1.0")
+    ws.set(images=[{"name": NAME, "apt": ["tool"]}], pin_packages=True, mirror=repo().name)
+    ws.run("lock")
+    ws.run("sync", "mirror", "oci-archive:inputs.tar")
+    ws.run("sync", "oci-archive:inputs.tar", inner := repo())
+    upstream.delete("12")
+    apt.files.clear()
+    ws.set(mirror=inner.name, build=OFFLINE)
+    (base,) = ws.json("bases")["bases"]
+    assert (base["state"], base["mirrored"]) == ("gone", True)
+    assert inside(ws.one("build", NAME)["id"], "cat /versions/tool") == "1.0"
 
 
 @pytest.mark.thorough
@@ -191,12 +214,12 @@ def test_a_lock_is_followed_until_it_is_stale_and_then_moves_no_more_than_it_mus
     assert ws.one("plan", NAME)["key"] != key
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("kind", ["apt", "conda", "pip"])
-@pytest.mark.usefixtures("near_conda")
+@pytest.mark.parametrize("kind", sampled(["apt", "conda", "pip"], "apt"))
 def test_a_file_with_another_hash_is_refused_and_one_that_is_gone_is_no_verdict(
-    own_apt, apt, index, later, kind
+    own_apt, apt, index, later, request, kind
 ):
+    if kind != "apt":
+        request.getfixturevalue("near_conda")
     server = {"apt": apt, "pip": index, "conda": later(Channel())}[kind]
     name = unique()
     server.add(name, "1.0")
@@ -247,6 +270,12 @@ def test_an_index_that_refuses_the_login_is_no_conflict(quick, later):
     index = later(Index(login=("ci", "sesame")))
     quick.set(images=[{"name": PY, "pip": [unique()], "pip_index": f"{index.url}/simple"}])
     assert "refuses the login" in quick.one("build", "--all", status=3)["error"]
+
+
+def test_a_package_that_a_command_removes_fails_the_image(own_apt, apt):
+    apt.add("tool", "1.0")
+    own_apt.set(images=[{"name": NAME, "apt": ["tool"], "run": ["dpkg -r tool"]}])
+    assert "the apt package tool is missing" in own_apt.one("build", NAME, status=1)["error"]
 
 
 @pytest.mark.thorough
@@ -420,6 +449,28 @@ def test_the_daemon_builds_with_the_files_and_secrets_of_the_entry(quick, imgd, 
     assert inside(image["id"], "python -c 'import app' && cat /note") == "text"
     stored = everything_stored(tmp_path)
     assert [file for file, data in stored if password.encode() in data] == [netrc]
+
+
+def test_an_environment_file_is_solved_for_the_images_cuda_and_its_gpu_builds(
+    quick, small_base, repo, later
+):
+    channel = later(Channel())
+    # Nothing is built, so this Python need not run.
+    channel.add("python", "3.11", "pip", more={"bin/python": ""})
+    for name, version in ("pip", "1"), ("cuda-version", "12.4"), ("cuda-version", "13.0"):
+        channel.add(name, version)
+    channel.add("pytorch", "1", "__cuda", "cuda-version 12.*", build="cuda124")
+    channel.add("pytorch", "2", "__cuda", "cuda-version 13.*", build="cuda130")
+    channel.add("pytorch", "3", build="cpu")
+    quick.write("env.yml", f"channels: [{channel.url}/team, nodefaults]\ndependencies: [pytorch]\n")
+    sh("crane", "copy", small_base, f"{(cuda := repo('cuda'))}:12.4.1-devel-debian12")
+    quick.set(
+        bases={**quick.catalog["bases"], "cuda": cuda.name},
+        images=[{"name": f"{PY}-cuda12.4", "environment": "env.yml"}],
+        pin_packages=True,
+    )
+    quick.run("lock")
+    assert "pytorch-1-cuda124" in (quick.path / LOCK).read_text()
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ import urllib.request
 import pytest
 import yaml
 
+from support.cases import repeats, rounds
 from support.proxy import Answer, Proxy, messages
 from support.stack import REGISTRY, ROOT, containers, derive, docker, free_port, sh, unique, until
 
@@ -38,7 +39,6 @@ def nights(daemon):
     return [job for job in daemon.get("/v1/jobs?limit=99")["jobs"] if job["verb"] == "nightly"]
 
 
-@pytest.mark.thorough
 def test_four_nights(quick, imgd, repo, small_base, later):
     chat, moving, copy = later(Proxy()), repo("debian"), repo()
     chat.on("", Answer())
@@ -55,6 +55,7 @@ def test_four_nights(quick, imgd, repo, small_base, later):
         nightly={
             "schedule": time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2)),
             "stale_after": "60h",
+            "gc": True,
             "git": {"url": str(quick.path)},
         },
     )
@@ -74,6 +75,7 @@ def test_four_nights(quick, imgd, repo, small_base, later):
     assert (result["status"], built, result["sync"]["1"]["copied"]) == (0, {NAME, plain, other}, 6)
     result, built = night(2)
     assert (result["status"], built, result["sync"]["1"]["copied"]) == (0, set(), 0)
+    assert "gc" in result
     derive(small_base, f"RUN touch /{unique()}", tag=f"{moving}:12", push=True)
     result, built = night(3)
     assert built == {NAME, plain} and result["images"][0]["reason"] == "base moved"
@@ -129,7 +131,6 @@ def test_four_nights(quick, imgd, repo, small_base, later):
     ]
 
 
-@pytest.mark.thorough
 def test_the_daemon_gives_the_same_output_and_status(quick, imgd, small_base):
     quick.set(
         images=["t-linux-bookworm"], defaults={"checks": [{"id": "mine", "run": "test ! -e /note"}]}
@@ -242,7 +243,7 @@ def test_a_broken_catalog_leaves_the_last_good_one(ws, imgd):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("how", ["kill", "stop"])
+@pytest.mark.parametrize("how", ["kill", *repeats("stop")])
 def test_a_restart_resumes_the_job_and_clears_its_containers(quick, imgd, engine, how):
     go = threading.Event()
     engine.on("POST .*/wait", lambda request: go.wait() and None)
@@ -262,7 +263,7 @@ def test_a_restart_resumes_the_job_and_clears_its_containers(quick, imgd, engine
     docker("rm", stranger)
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [*repeats(4), *rounds(100)])
 def test_random_kills_lose_no_job_and_publish_nothing_untested(quick, imgd, kills):
     quick.component("bad", "true", check="false")
     daemon, chance, accepted = imgd(quick), random.Random(2), {}
@@ -284,13 +285,12 @@ def test_random_kills_lose_no_job_and_publish_nothing_untested(quick, imgd, kill
 @pytest.mark.parametrize(
     "fault, said",
     [
-        ("registry", "tried 5 times"),
         ("engine", "cannot reach the Docker engine"),
-        ("disk", "disk is full"),
-        ("git", "time limit of 1s"),
+        *repeats(
+            ("registry", "tried 5 times"), ("disk", "disk is full"), ("git", "time limit of 1s")
+        ),
     ],
 )
-@pytest.mark.thorough
 def test_a_night_that_the_host_spoils_is_tried_again(quick, imgd, engine, registry, fault, said):
     far, silent = registry(), socket.create_server(("127.0.0.1", 0))
     nightly = {"schedule": time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))}

@@ -46,7 +46,7 @@ def engine_is_at_least(major):
 
 
 @pytest.mark.containerd_store
-@pytest.mark.parametrize("case", sampled(LINES, "heredoc", "heredoc as input", "exclude"))
+@pytest.mark.parametrize("case", sampled(LINES, "heredoc"))
 def test_what_is_promoted_holds_what_was_written(own, case):
     lines, script, printed = LINES[case]
     ws = own(lines)
@@ -150,7 +150,6 @@ def test_a_dockerfile_with_a_base_of_its_own_needs_none_of_ours(quick, small_bas
 
 
 @pytest.mark.containerd_store
-@pytest.mark.thorough
 def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, registry):
     private = registry(login=("ci", "sesame"))
     first = f"RUN echo {unique()} && cat /proc/sys/kernel/random/uuid >/made"

@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from support.cases import repeats
 from support.proxy import Answer, cut_after, messages
 from support.stack import BUILD_SETTINGS, REGISTRY, containers, derive, docker, unique
 
@@ -46,21 +47,27 @@ def test_the_api_version_is_agreed(quick, engine, newest, oldest, used):
             "it broke",
         ),
         (
-            lambda: messages({"aux": {"ID": "sha256:1"}}, {"error": "tagging broke"}),
-            1,
-            "tagging broke",
-        ),
-        (lambda: messages({"stream": "all is well\n"}), 1, "without naming an image"),
-        (lambda: messages({"errorDetail": {"message": "no active sessions"}}), 1, "pull it first"),
-        (
-            lambda: messages({"errorDetail": {"message": "write /x: no space left on device"}}),
-            3,
-            "disk is full",
-        ),
-        (
             lambda: Answer(200, cut_after(b'{"stream":"Step 1/9 : RUN x\\n"}\r\n{"str')),
             3,
             "no answer from the engine",
+        ),
+        *repeats(
+            (
+                lambda: messages({"aux": {"ID": "sha256:1"}}, {"error": "tagging broke"}),
+                1,
+                "tagging broke",
+            ),
+            (lambda: messages({"stream": "all is well\n"}), 1, "without naming an image"),
+            (
+                lambda: messages({"errorDetail": {"message": "no active sessions"}}),
+                1,
+                "pull it first",
+            ),
+            (
+                lambda: messages({"errorDetail": {"message": "write /x: no space left on device"}}),
+                3,
+                "disk is full",
+            ),
         ),
     ],
 )
@@ -107,6 +114,7 @@ def test_a_push_that_the_registry_does_not_confirm_is_not_promoted(quick, engine
     assert "is not the tested image" in quick.one("build", "--push", NAME, status=3)["error"]
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("engine_pushes")
 def test_credentials_are_url_safe_base64_with_padding(quick, engine):
     secret = "???>>>~~~?"
@@ -169,6 +177,7 @@ def test_the_classic_builder_takes_over_where_buildkit_cannot(quick, engine):
     assert quick.one("build", NAME)["verdict"] == "passed" and engine.seen("/build.*version=1")
 
 
+@pytest.mark.thorough
 def test_a_cached_image_that_vanishes_under_the_classic_builder_is_no_verdict(quick, engine):
     vanished = {"errorDetail": {"message": 'unable to find image "sha256:84"'}}
     engine.on("/build", messages(vanished))

@@ -272,7 +272,6 @@ def test_a_registry_that_takes_only_images_still_gets_them_if_nothing_is_signed(
     assert image["promoted"] and "evidence could not be attached" in image["warnings"][0]
 
 
-@thorough
 def test_the_referrers_api_is_used_where_there_is_one(quick, key, front, repo):
     published, lists = quick.published(NAME), vendors.referrers_api(front)
     quick.go_through(front, NAME)
@@ -285,7 +284,9 @@ def test_the_referrers_api_is_used_where_there_is_one(quick, key, front, repo):
     quick.run("sync", without, again := front.before(repo()))
     assert key.accepts(f"{without}:latest") and key.accepts(f"{again}:latest")
 
-    publish_another(quick)
+    second = publish_another(quick)
+    found = quick.json("find", "bash", "--every-build")["images"]
+    assert {image["digest"] for image in found} == {first["digest"], second["digest"]}
     quick.run("gc", "--apply", "--keep=1", "--min-age=0s")
     assert lists[f"/v2/{published.path}", first["digest"]] == {}
 
@@ -319,14 +320,16 @@ def test_gc_takes_our_evidence_of_an_image_that_is_gone_and_no_other(quick):
     assert list_tag(first["digest"]) not in published.tags() and theirs in published.tags()
 
 
-@thorough
 def test_a_new_key_signs_only_what_it_built_and_rollback_says_what_is_unsigned(quick):
     quick.set(images=[NAME])
     unsigned, key = publish(quick), Key(quick.home / "ci")
     quick.set(signing_key={"file": "~/ci.pem"})
     assert quick.one("plan")["reason"] == "not built with the signing key"
-    signed = publish(quick)
+    signed = quick.one("build", "--push", "--no-promote", NAME)
     assert signed["key"] == unsigned["key"] and signed["to_pull"] == 0
+    assert "--allow-unpromoted" in key.verify(signed["ref"])["error"]
+    assert key.verify(signed["ref"], "--allow-unpromoted")["status"] == 0
+    assert publish(quick)["digest"] == signed["digest"]
     assert key.accepts(signed["ref"]) and not key.accepts(unsigned["ref"])
     assert "--allow-unsigned" in quick.run("rollback", NAME, status=1).stderr
     assert quick.published(NAME).digest("latest") == signed["digest"]

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support.cases import sampled
 from support.oci import Repository
 from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, inside, make_bases, unique
 
@@ -95,7 +96,7 @@ def adopt(ws, example, changes=(), **settings):
     return place
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.parametrize("example", sampled(EXAMPLES, "cupy"))
 def test_an_example_has_the_projects_images_and_tags(ws, nvidia, example):
     count, builds, tags = EXAMPLES[example]
     place = adopt(ws, example, bases=nvidia)

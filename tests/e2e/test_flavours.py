@@ -1,5 +1,6 @@
 """Images with only a part of CUDA, NVIDIA's libraries, and the distribution's Python."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,41 @@ def test_an_image_is_held_to_what_its_flavour_promises(ws, cuda_base):
     assert "CUDA is 13.0, but the name asks for 13.1" in cuda_check("cuda13.1-base", 1)
     assert "finds no libcufft" in cuda_check("cuda13.0-runtime", 1)
     assert "nvcc is missing" in cuda_check("cuda13.0", 1)
+
+
+def test_a_toolkit_has_only_the_pieces_that_are_named(quick):
+    entry = {"name": "t-linux-bookworm-cuda12.9", "toolkit": ["cudart"]}
+    quick.only_checks("cuda")
+    quick.set(images=[entry], gpu="off")
+    image = quick.one("build", "--all")
+    assert re.fullmatch(r"CUDA 12\.9\.\d+, with cudart", details(image)["cuda"])
+    assert (
+        inside(image["id"], "command -v nvcc; ls /usr/local/cuda/lib64 | grep -c blas; true") == "0"
+    )
+
+
+def test_a_library_from_a_wheel_is_linked_and_called(quick, cuda_bases, later, tmp_path):
+    """NVIDIA's own wheel has hundreds of MB. The slow tests install that."""
+    header = 'extern "C" int cusparseLtGetProperty(int which, int *part);\n'
+    code = (
+        "int cusparseLtGetProperty(int which, int *part) { *part = which == 1 ? 9 : 0; return 0; }"
+    )
+    library = tmp_path / "libcusparseLt.so.0"
+    sh("gcc", "-shared", f"-Wl,-soname,{library.name}", "-xc", "-", "-o", library, input=code)
+    files = {
+        f"nvidia/cusparselt/lib/{library.name}": library.read_bytes(),
+        "nvidia/cusparselt/include/cusparseLt.h": f"#include <library_types.h>\n{header}",
+    }
+    (index := later(Index())).add("nvidia_cusparselt_cu13", "0.9.0", more=files)
+    name = "t-linux-bookworm-cuda13.0-cusparselt0.9"
+    quick.only_checks()
+    quick.set(
+        bases=cuda_bases, gpu="off", images=[{"name": name, "pip_index": f"{index.url}/simple"}]
+    )
+    said = details(quick.one("build", name))["cusparselt"]
+    assert said.startswith("cuSPARSELt 0.9.0, from /opt/cusparselt/lib/")
+    too_old = "t-linux-bookworm-cuda13.0-cusparselt0.7"
+    assert "library-for-cuda" in quick.run("explain", too_old, status=2).stderr
 
 
 @thorough

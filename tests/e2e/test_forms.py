@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from support.oci import Repository
-from support.releases import VERSION, archive_of, by, released
+from support.releases import VERSION, Release, archive_of, by, released
 from support.roots import debian_root, run_in
 from support.signing import Key
 from support.stack import BUILD_SETTINGS, REGISTRY, ROOT, docker, sh, unique
@@ -70,6 +70,17 @@ def test_each_installer_gives_a_program_that_tests_an_image_and_comes_to_the_sam
         assert "os.tsv" in there.run("plan", status=2).stderr
     for root in "install_deb", "install_rpm":
         assert (tmp_path / root / "usr/lib/systemd/system/imgd.service").exists()
+
+
+def test_an_installed_copy_has_its_manuals_and_completes_in_bash(ws, tmp_path):
+    top = Release(tmp_path / "usr").folder
+    assert "promote" in (top / "share/man/man1/imgctl.1").read_text()
+    script = (
+        f". {top}/share/bash-completion/completions/imgctl; COMP_WORDS=(imgctl build --no-pr); "
+        "COMP_CWORD=2; _imgctl; echo ${COMPREPLY[*]}"
+    )
+    env = {**ws.env, "PATH": f"{top}/bin:/usr/bin"}
+    assert sh("bash", "-c", script, env=env) == "--no-promote"
 
 
 @slow

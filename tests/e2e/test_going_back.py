@@ -299,9 +299,8 @@ def test_verify_refuses_a_pull_requests_build_until_it_is_promoted(alone, key):
     assert key.verify(proposed["ref"])["status"] == key.verify(first["ref"])["status"] == 0
 
 
-@pytest.mark.parametrize(
-    "platforms", [BOTH[:1], pytest.param(BOTH, marks=thorough)], ids=["plain", "index"]
-)
+@thorough
+@pytest.mark.parametrize("platforms", [BOTH[:1], BOTH], ids=["plain", "index"])
 def test_a_failure_that_cannot_be_marked_has_status_3_and_stays_in_sight(two, front, platforms):
     two.set(images=[{"name": PARENT, "platforms": platforms}])
     publish(two)

@@ -6,11 +6,12 @@ import re
 
 import pytest
 
-from support.gpu import HONEST, grant_gpu
+from support.cases import repeats
+from support.gpu import HONEST, NVCC, grant_gpu
 from support.plant import plant, statuses
 from support.proxy import Proxy
 from support.signing import Key
-from support.stack import make_certificate, unique
+from support.stack import derive, make_certificate, unique
 
 NAME = "t-linux-bookworm-cuda13.0-cudnn9"
 
@@ -50,7 +51,6 @@ def test_a_candidate_waits_and_is_promoted_by_a_gpu_engine_over_tls(
     assert key.accepts(image["ref"]) and key.verify(image["ref"])["gpu"] == image["gpu"]
 
 
-@pytest.mark.thorough
 def test_an_image_found_to_hold_cuda_is_a_gpu_image_from_then_on(quick):
     name = "t-linux-bookworm-note"
     quick.component(
@@ -78,17 +78,18 @@ def test_an_image_found_to_hold_cuda_is_a_gpu_image_from_then_on(quick):
 @pytest.mark.parametrize(
     "route, device, asked",
     [
-        ("request", None, {"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}),
         (
             "request",
             "GPU-0a1b",
             {"Driver": "", "DeviceIDs": ["GPU-0a1b"], "Capabilities": [["gpu"]]},
         ),
         ("cdi", None, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=all"]}),
-        ("cdi", 1, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=1"]}),
+        *repeats(
+            ("request", None, {"Driver": "", "Count": -1, "Capabilities": [["gpu"]]}),
+            ("cdi", 1, {"Driver": "cdi", "DeviceIDs": ["nvidia.com/gpu=1"]}),
+        ),
     ],
 )
-@pytest.mark.thorough
 def test_each_route_asks_as_the_api_wants(ws, engine, cuda_base, tmp_path, route, device, asked):
     grant_gpu(engine, tmp_path)
     ws.set(gpu_attach=route, gpu_device=device)
@@ -131,6 +132,19 @@ def test_the_native_kernel_is_one_that_the_gpu_can_run(
     grant_gpu(engine, tmp_path, arch=gpu)
     (result,) = ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel")["checks"]
     assert f"for {target} " in result["detail"]
+
+
+def test_a_rocm_image_gets_amds_devices_and_must_do_the_sum(ws, engine, small_base, tmp_path):
+    grant_gpu(engine, tmp_path)
+    copy = "COPY hipcc /usr/local/bin/"
+    image = derive(
+        small_base, copy, "RUN chmod +x /usr/local/bin/hipcc", files={"hipcc": NVCC % HONEST}
+    )
+    ws.set(gpu_attach="cdi")
+    result = ws.json("test", image, "--as", "t-linux-bookworm-rocm5.2", "--only=gpu-rocm")
+    assert (result["verdict"], statuses(result)) == ("passed", {"gpu-rocm": "passed"})
+    (request,) = engine.seen("containers/create")[-1].asked["DeviceRequests"]
+    assert request["DeviceIDs"] == ["amd.com/gpu=all"]
 
 
 def test_a_failed_check_does_not_hide_what_the_gpu_says(ws, engine, cuda_base, tmp_path):
@@ -189,14 +203,15 @@ def test_a_full_gpu_is_the_hosts_fault(ws, engine, runtime, tmp_path):
     "error, status, said",
     [
         ("CUDA error: no kernel image is available", 1, "torch cannot be used: .*no kernel image"),
-        (
-            "CUDA out of memory. Tried to allocate 2 MiB",
-            3,
-            "a fault of the GPU host.*out of memory",
+        *repeats(
+            (
+                "CUDA out of memory. Tried to allocate 2 MiB",
+                3,
+                "a fault of the GPU host.*out of memory",
+            )
         ),
     ],
 )
-@pytest.mark.thorough
 def test_a_cuda_error_from_torch_is_quoted_and_blamed_rightly(
     ws, engine, runtime, tmp_path, error, status, said
 ):
@@ -229,19 +244,21 @@ def test_gpu_work_gets_the_driver_that_the_images_shell_would(ws, engine, runtim
 @pytest.mark.parametrize(
     "program, init, status, verdict, said",
     [
-        ("true", 0, 0, "passed-without-gpu", ""),
         ('printf "@fact\\tproof\\t1\\n"', 0, 0, "passed-without-gpu", ""),
-        (
-            "echo cuda-error 222; echo PTX of an unsupported toolchain; false",
-            0,
-            1,
-            "failed",
-            "unsupported toolchain",
-        ),
         (HONEST, 804, 1, "failed", "error 804"),
-        (HONEST, 34, 1, "failed", "stub"),
         (HONEST, 999, 3, None, "a fault of the GPU host"),
-        ("echo cuda-error 100; echo no device; false", 0, 3, None, "a fault of the GPU host"),
+        *repeats(
+            ("true", 0, 0, "passed-without-gpu", ""),
+            (
+                "echo cuda-error 222; echo PTX of an unsupported toolchain; false",
+                0,
+                1,
+                "failed",
+                "unsupported toolchain",
+            ),
+            (HONEST, 34, 1, "failed", "stub"),
+            ("echo cuda-error 100; echo no device; false", 0, 3, None, "a fault of the GPU host"),
+        ),
     ],
 )
 def test_only_proof_passes_and_the_hosts_faults_give_no_verdict(

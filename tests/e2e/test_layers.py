@@ -7,12 +7,10 @@ import tempfile
 import pytest
 
 from support.proxy import Answer
+from support.servers import tar_of
 from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, ROOT, derive, docker, inside, sh, unique
 
 NAME = "t-linux-bookworm-note"
-BOTH_STORES = pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.containerd_store)]
-)
 AWKWARD = r"""
 mkdir -p /odd/empty /odd/$(printf 'long%.0s' {1..60})
 cd /odd
@@ -54,7 +52,13 @@ def configured(image):
     return [config.get(key) or None for key in ("Env", "Cmd", "Entrypoint", "User", "WorkingDir")]
 
 
-@BOTH_STORES
+@pytest.mark.parametrize(
+    "store",
+    [
+        "classic",
+        pytest.param("containerd", marks=[pytest.mark.containerd_store, pytest.mark.thorough]),
+    ],
+)
 def test_the_published_image_is_what_docker_would_build_and_is_the_tested_one(
     quick, small_base, tmp_path, store
 ):
@@ -75,7 +79,6 @@ def test_the_published_image_is_what_docker_would_build_and_is_the_tested_one(
     sh("skopeo", "copy", "--src-tls-verify=false", f"docker://{built['ref']}", f"oci:{tmp_path}/o")
 
 
-@pytest.mark.thorough
 def test_a_change_costs_only_its_own_layers(own_apt, apt):
     def publish(*packages):
         own_apt.set(images=[{"name": NAME, "apt": list(packages)}])
@@ -83,7 +86,7 @@ def test_a_change_costs_only_its_own_layers(own_apt, apt):
         return own_apt.one("build", "--push", NAME), blobs(own_apt.published(NAME))
 
     apt.add("small", "1")
-    own_apt.component("note", "seq 3000000 >/opt/numbers; touch -d 2020-01-01 /opt/numbers")
+    own_apt.component("note", "seq 1300000 >/opt/numbers; touch -d 2020-01-01 /opt/numbers")
     own_apt.set(pin_packages=True)
     built, first = publish()
     assert built["to_pull"] == built["compressed"] == sum(first.values())
@@ -104,7 +107,6 @@ def test_a_change_costs_only_its_own_layers(own_apt, apt):
     assert built["to_pull_classic"] > 1_000_000
 
 
-@pytest.mark.thorough
 def test_a_refresh_costs_nothing_and_the_night_says_so(quick):
     quick.set(images=[NAME], nightly={"max_age": "7d"})
     assert "of which a runner pulls" in quick.run("build", "--push", NAME).stdout
@@ -142,8 +144,9 @@ def test_a_run_with_other_scripts_on_the_same_engine_changes_nothing(quick, engi
 @pytest.mark.thorough
 def test_a_bases_volumes_and_many_layers_are_no_trouble(quick, small_base):
     tag = f"{REGISTRY}/{unique()}/debian:12"
-    lines = ["RUN mkdir /v && echo base >/v/a", "VOLUME /v", *["COPY f /f"] * 92]
-    derive(small_base, *lines, files={"f": ""}, tag=tag, push=True)
+    derive(small_base, "RUN mkdir /v && echo base >/v/a", "VOLUME /v", tag=tag, push=True)
+    more = [quick.write(f"{n}.tar", tar_of({"f": str(n)}, "w")) for n in range(92)]
+    sh("crane", "append", "-b", tag, "-t", tag, *(f"-f={layer}" for layer in more))
     quick.set(bases={"debian": tag.removesuffix(":12")})
     quick.component(
         "note", "echo step >/v/b; for n in 1 2 3 4 5 6; do seq $n 1300000 >/opt/$n; done"
@@ -168,6 +171,7 @@ def test_an_engine_that_loses_the_files_gives_no_verdict(quick, engine, fault):
     assert failed["verdict"] is None and not quick.published(NAME).tags()
 
 
+@pytest.mark.thorough
 @pytest.mark.containerd_store
 def test_a_layer_that_the_engine_cannot_unpack_is_sent_again_or_is_an_error(quick, engine):
     def complain(request):

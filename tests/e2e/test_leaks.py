@@ -24,7 +24,7 @@ LEAKS = {
 }
 
 
-@pytest.mark.parametrize("case", sampled(LEAKS, "run", "deleted later"))
+@pytest.mark.parametrize("case", sampled(LEAKS, "deleted later"))
 def test_a_secret_in_a_new_layer_stops_the_publication(quick, case):
     fields, file = dict(LEAKS[case][0]), LEAKS[case][1]
     token, password = unique("sesame"), unique("word")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.cases import repeats
 from support.oci import Repository
 from support.stack import REGISTRY, inside, unique
 
@@ -27,7 +28,6 @@ def lies_on(ws, child, parent):
     return ws.published(child).manifest("latest")["layers"][: len(under)] == under
 
 
-@thorough
 def test_a_child_follows_its_parents_tested_digest_and_stays_when_that_fails(family):
     assert family.by_name("reason", "build", "--push", CHILD) == {PARENT: "new", CHILD: "new"}
     assert lies_on(family, CHILD, PARENT)
@@ -94,8 +94,9 @@ def test_an_own_dockerfile_starts_from_the_parent_also_without_a_registry(family
     assert "does not start from" in family.one("plan", CHILD, status=2)["error"]
 
 
-@thorough
-def test_a_childs_packages_are_locked_and_updated_on_its_parents(own_apt, apt):
+@pytest.fixture
+def locked_family(own_apt, apt):
+    """It is locked with the package `needed` at 1, which is now offered at 2."""
     apt.add("needed", "1")
     apt.add("tool", "1", depends="needed")
     child = {"name": CHILD, "from": PARENT, "apt": ["tool"]}
@@ -103,16 +104,24 @@ def test_a_childs_packages_are_locked_and_updated_on_its_parents(own_apt, apt):
     own_apt.run("lock")
     own_apt.run("lock", "--check")
     apt.add("needed", "2")
-    assert own_apt.by_name("state", "update", PARENT) == {PARENT: "updated", CHILD: "updated"}
-    own_apt.run("lock", "--check")
-    refs = own_apt.by_name("ref", "build", "--push", "--all")
+    return own_apt
+
+
+def test_a_childs_packages_are_locked_and_updated_on_its_parents(locked_family):
+    ws = locked_family
+    assert ws.by_name("state", "update", PARENT) == {PARENT: "updated", CHILD: "updated"}
+    ws.run("lock", "--check")
+    refs = ws.by_name("ref", "build", "--push", "--all")
     assert inside(refs[CHILD], "cd /versions; grep -H . *").split() == ["needed:2", "tool:1"]
 
-    apt.add("needed", "3")
-    check = {"id": "old", "run": "grep 2 /versions/needed"}
-    own_apt.set(images=[{**child, "checks": [check]}, {"name": PARENT, "apt": ["needed"]}])
-    assert "stays as it was" in own_apt.by_name("error", "update", status=1)[PARENT]
-    own_apt.run("lock", "--check")
+
+@thorough
+def test_a_parent_stays_as_it_was_if_its_child_cannot_be_updated(locked_family):
+    child, parent = locked_family.catalog["images"]
+    check = {"id": "old", "run": "grep 1 /versions/needed"}
+    locked_family.set(images=[{**child, "checks": [check]}, parent])
+    assert "stays as it was" in locked_family.by_name("error", "update", status=1)[PARENT]
+    locked_family.run("lock", "--check")
 
 
 @thorough
@@ -179,11 +188,13 @@ def test_a_tag_that_is_new_or_could_not_move_is_made_up_for(quick, registry):
     ("tags", "said"),
     [
         (["r.example.com/ci/x:1", " R.example.com/ci/x:1 "], f"both {CHILD} and {PARENT}, on line"),
-        (["v1", f"r.example.com/ci/{PARENT}:v1"], "claim"),
         (["latest", "v1"], "keeps by itself"),
-        (["v1", f"r.example.com/ci/{PARENT}:0123456789abcdef"], "keeps by itself"),
-        (["v1", "r.example.com/ci/x"], "neither a tag nor"),
-        (["v1", "py{py}"], "{slot}"),
+        *repeats(
+            (["v1", f"r.example.com/ci/{PARENT}:v1"], "claim"),
+            (["v1", f"r.example.com/ci/{PARENT}:0123456789abcdef"], "keeps by itself"),
+            (["v1", "r.example.com/ci/x"], "neither a tag nor"),
+            (["v1", "py{py}"], "{slot}"),
+        ),
     ],
 )
 def test_a_tag_that_is_not_an_images_own_is_refused(ws, tags, said):
@@ -194,7 +205,6 @@ def test_a_tag_that_is_not_an_images_own_is_refused(ws, tags, said):
     assert said in ws.run("list", status=2).stderr
 
 
-@thorough
 def test_bump_takes_parents_and_tags_along(ws):
     parent = {"name": "p-linux-jammy-py3.11", "tags": ["r.example.com/ci:jammy-py3.11"]}
     ws.set(images=[parent, {"name": "c-linux-jammy", "from": parent["name"]}])

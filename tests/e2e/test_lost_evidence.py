@@ -74,6 +74,7 @@ def test_evidence_outlasts_a_clean_up_and_what_is_lost_comes_back_on_the_same_im
     assert own.one("plan")["reason"] == "up to date"
 
 
+@thorough
 def test_what_could_not_be_attached_without_a_key_is_attached_by_the_next_run(quick, front):
     quick.set(images=[NAME])
     quick.only_checks("os")

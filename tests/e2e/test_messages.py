@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from support.cases import repeats
 from support.oci import Repository
 from support.proxy import Answer
 from support.stack import unique, until
@@ -88,14 +89,19 @@ def test_a_proxys_password_reaches_no_log_result_or_page(quick, imgd):
     "text, said",
     [
         ("images:\n\xa0\xa0- a-linux-jammy\n", ":2: a no-break space"),
-        ("images:\n  -\xa0a-linux-jammy\n", ":2: a no-break space"),
-        ("version: 1\nregistry:\xa0a.example\nlabels: [x]\n", ":2: a no-break space"),
-        ("defaults: {pip: [a,\xa0b]}\n", ":1: a no-break space"),
-        ("images:\n  - a-linux-jammy\u200b\n", ":2: a no-break space or its like (U+200B)"),
-        ("images:\n  - name: a-linux-jammy\n\xa0\xa0\xa0\xa0with: [db]\n", ":3: a no-break space"),
         ("```yaml\nimages: []\n```\n", ":1: a Markdown fence"),
-        ("images:\n  - a-linux-jammy\n```\n", ":3: a Markdown fence"),
         ("images:\n<<<<<<< HEAD\n- a\n=======\n- b\n>>>>>>> x\n", ":2: it has git's conflict"),
+        *repeats(
+            ("images:\n  -\xa0a-linux-jammy\n", ":2: a no-break space"),
+            ("version: 1\nregistry:\xa0a.example\nlabels: [x]\n", ":2: a no-break space"),
+            ("defaults: {pip: [a,\xa0b]}\n", ":1: a no-break space"),
+            ("images:\n  - a-linux-jammy\u200b\n", ":2: a no-break space or its like (U+200B)"),
+            (
+                "images:\n  - name: a-linux-jammy\n\xa0\xa0\xa0\xa0with: [db]\n",
+                ":3: a no-break space",
+            ),
+            ("images:\n  - a-linux-jammy\n```\n", ":3: a Markdown fence"),
+        ),
     ],
 )
 def test_what_pasting_or_merging_left_in_a_catalog_is_named(ws, text, said):

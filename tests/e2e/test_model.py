@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support import vendors
+from support.cases import repeats, rounds
 from support.proxy import Answer
 from support.signing import attached, kinds, list_tag
 from support.stack import inside, unique
@@ -209,20 +210,32 @@ class World:
 
 
 def play(world, steps):
+    """A step that is None is left to chance."""
     try:
         world.publish()
-        for _ in range(steps):
+        for step in steps:
             if world.chance.random() < 0.35:
                 world.cache.expire()
                 world.story.append("the lists expire")
-            getattr(world, world.chance.choice(STEPS))()
+            getattr(world, step or world.chance.choice(STEPS))()
     except AssertionError:
         print(*world.story, sep="\n")
         raise
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("seed, steps", [(0, 10), *((seed, 40) for seed in range(1, 7))])
+EACH_STEP = "build rollback edit rebuild retest revert lose_evidence rollback_far gc".split()
+SHORT, LONG = [None] * 10, [None] * 40
+
+
+@pytest.mark.parametrize(
+    "seed, steps",
+    [
+        (0, EACH_STEP),
+        *repeats((0, SHORT), (1, LONG)),
+        *rounds(*((seed, LONG) for seed in range(2, 7))),
+    ],
+    ids=lambda value: value if isinstance(value, int) else f"{len(value)} steps",
+)
 def test_latest_is_always_sound_and_nothing_given_is_deleted(quick, front, seed, steps):
     world = World(quick, front, seed)
     play(world, steps)

@@ -8,6 +8,7 @@ import shutil
 import pytest
 import yaml
 
+from support.cases import repeats
 from support.proxy import Answer
 from support.stack import ROOT, SHARED_DATA
 
@@ -153,15 +154,17 @@ TAGS = [
     "tokens, tag, cudnn_from",
     [
         ("cuda11.1-cudnn8", "11.1.1-cudnn8", "base"),
-        ("cuda12.3-cudnn8", "12.3.1-cudnn8", "base"),
         ("cuda12.3-cudnn9", "12.3.2", "component"),
-        ("cuda12.4-cudnn9", "12.4.1-cudnn", "base"),
-        ("cuda12.4-cudnn9.1.0.70", "12.4.1-cudnn", "base"),
         ("cuda12.4-cudnn9.2", "12.4.0", "component"),
-        ("cuda12.4-cudnn8", "12.4.0", "component"),
-        ("cuda12.4.0-cudnn9", "12.4.0", "component"),
         ("cuda12.4", "12.4.0", None),
-        ("cuda12.5", "12.5.1-cudnn", None),
+        *repeats(
+            ("cuda12.3-cudnn8", "12.3.1-cudnn8", "base"),
+            ("cuda12.4-cudnn9", "12.4.1-cudnn", "base"),
+            ("cuda12.4-cudnn9.1.0.70", "12.4.1-cudnn", "base"),
+            ("cuda12.4-cudnn8", "12.4.0", "component"),
+            ("cuda12.4.0-cudnn9", "12.4.0", "component"),
+            ("cuda12.5", "12.5.1-cudnn", None),
+        ),
     ],
 )
 def test_the_base_follows_the_rule(ws, front, repo, tokens, tag, cudnn_from):
@@ -170,7 +173,9 @@ def test_the_base_follows_the_rule(ws, front, repo, tokens, tag, cudnn_from):
     assert (tag_of(answer), answer.get("cudnn_from")) == (f"{tag}-devel-ubuntu20.04", cudnn_from)
 
 
-@pytest.mark.parametrize("tokens", ["cuda11.0", "cuda12.6", "cuda12.5-cudnn8", "cuda12.4.2"])
+@pytest.mark.parametrize(
+    "tokens", ["cuda11.0", *repeats("cuda12.6", "cuda12.5-cudnn8", "cuda12.4.2")]
+)
 def test_no_suitable_tag_is_a_refusal(ws, front, repo, tokens):
     serve(ws, front, repo, TAGS, ["NV_CUDNN_VERSION=9.1.0.70-1"])
     assert (
@@ -178,7 +183,7 @@ def test_no_suitable_tag_is_a_refusal(ws, front, repo, tokens):
     )
 
 
-@pytest.mark.parametrize("status", [401, 429, 503])
+@pytest.mark.parametrize("status", [429, *repeats(401, 503)])
 def test_a_registry_in_trouble_is_not_a_missing_tag(ws, front, repo, status):
     front.on("HEAD .*/manifests/", Answer(status, headers={"ratelimit-remaining": "0;w=21600"}))
     serve(ws, front, repo, TAGS)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.cases import repeats
 from support.proxy import Answer
 from support.stack import unique
 
@@ -29,13 +30,15 @@ def test_inventory_and_diff_take_a_names_published_image(quick, name, small_base
     "command",
     [
         "inventory {}",
-        "inventory {}:latest",
-        "diff {0} {0}",
         "test {}",
-        "shell {0} --as {0}",
-        "size {}",
-        "verify {} --key ci.pub",
         "sync {} oci:out",
+        *repeats(
+            "inventory {}:latest",
+            "diff {0} {0}",
+            "shell {0} --as {0}",
+            "size {}",
+            "verify {} --key ci.pub",
+        ),
     ],
 )
 def test_a_name_that_is_published_nowhere_is_refused(ws, name, engine, command):
@@ -51,7 +54,7 @@ def test_a_dockerfile_that_starts_from_a_name_is_told_of_from(paper, name):
     assert "with `from`" in paper.run("plan", "own-*", status=2).stderr
 
 
-@pytest.mark.parametrize("text", ["", "\n \n", "# images:\n", "---\n"])
+@pytest.mark.parametrize("text", ["# images:\n", *repeats("", "\n \n", "---\n")])
 def test_an_empty_catalog_is_refused(ws, name, text):
     ws.write("images/catalog.yaml", text)
     assert "catalog.yaml is empty" in ws.run("plan", name, status=2).stderr

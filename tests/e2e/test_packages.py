@@ -86,11 +86,6 @@ NO_COMPILER = "rm /usr/bin/{gcc,cc,g++,c++}\n"
 
 # name: the check that must fail, what it must say, the script that plants it, and Dockerfile lines
 FAULTS = {
-    "numpy 2 under an extension for numpy 1": (
-        "imports",
-        "numexpr cannot be imported",
-        f"{PIP} numpy==2.0.2",
-    ),
     "an undefined c++ symbol": (
         "libraries",
         "ops.* undefined symbol: _ZN3c107versionEl",
@@ -216,14 +211,7 @@ FAULTS = {
 
 @pytest.fixture(scope="session")
 def packaged(healthy):
-    with_numpy = derive(
-        healthy,
-        "COPY ca.crt /",
-        f"RUN {PIP} numpy==1.26.4 numexpr==2.8.4",
-        files={"ca.crt": Path(BUILD_SETTINGS["ca_file"]).read_bytes()},
-        shared="numpy",
-    )
-    return plant(with_numpy, PACKAGES, shared="packaged")
+    return plant(healthy, PACKAGES, shared="packaged")
 
 
 def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, packaged):
@@ -246,7 +234,6 @@ def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, package
         FAULTS,
         "an import that raises",
         "an undefined c++ symbol",
-        "a plug-in's curand gone",
         "one cudnn wheel over another",
         "the cpu wheel over the gpu one",
         "triton without Python.h",
@@ -255,6 +242,16 @@ def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, package
 def test_a_planted_fault_is_caught(ws, packaged, fault):
     only, said, *how = FAULTS[fault]
     assert_caught(ws, plant(packaged, *how), only, said)
+
+
+@pytest.mark.thorough
+def test_numpy_2_is_caught_under_an_extension_for_numpy_1(ws, packaged):
+    authorities = {"ca.crt": Path(BUILD_SETTINGS["ca_file"]).read_bytes()}
+    install = f"RUN {PIP} numpy==1.26.4 numexpr==2.8.4"
+    sound = derive(packaged, "COPY ca.crt /", install, files=authorities)
+    only = ["--only=imports", "--only=libraries"]
+    assert statuses(ws.json("test", sound, "--gpu=off", *only))["imports"] == "passed"
+    assert_caught(ws, plant(sound, f"{PIP} numpy==2.0.2"), "imports", "numexpr cannot be imported")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from support.cases import repeats
 from support.pages import Site, outcome
 from support.proxy import Answer
 from support.stack import derive, sh, unique, until
@@ -30,6 +31,7 @@ def in_half_a_day():
     return time.strftime("%M %H * * *", time.gmtime(time.time() + DAY / 2))
 
 
+@thorough
 def test_a_rollback_is_marked_and_the_digest_of_latest_is_offered(quick, site):
     quick.set(images=[A])
     site = site(quick)
@@ -46,7 +48,6 @@ def test_a_rollback_is_marked_and_the_digest_of_latest_is_offered(quick, site):
         assert bad["build"] in page.part("id=held")
 
 
-@thorough
 def test_a_scheduled_sync_and_a_build_by_hand_show_their_last_results(quick, site, repo):
     job = {"name": "far", "from": (source := repo()).name, "to": repo().name}
     quick.set(images=[A], sync=[{**job, "schedule": in_half_a_day()}])
@@ -138,7 +139,6 @@ def test_a_failed_image_says_what_why_says(quick, site, small_base, repo):
     assert "Run what fails" not in site.page(f"/jobs/{why['job']}/{A}").text
 
 
-@thorough
 def test_a_healthy_image_has_its_promotion_and_contents_apart_from_a_candidate(quick, site):
     quick.set(images=[A])
     site = site(quick)
@@ -209,7 +209,9 @@ def test_nights_have_local_dates_and_a_retried_one_has_one_column(ws, site):
     assert f">{A}<" not in site.page("/?q=B-LINUX+note").html
 
 
-@pytest.mark.parametrize("path", ["/nothing", "/jobs/9", "/jobs/9/x", "/images/%ff<b>", "/a/b/c/"])
+@pytest.mark.parametrize(
+    "path", ["/images/%ff<b>", *repeats("/nothing", "/jobs/9", "/jobs/9/x", "/a/b/c/")]
+)
 def test_a_wrong_address_gets_a_page_that_leads_back(ws, site, path):
     site = site(ws)
     page = site.page(path)
@@ -218,7 +220,6 @@ def test_a_wrong_address_gets_a_page_that_leads_back(ws, site, path):
     assert json.loads(site.page(path, Accept="application/json").html)["status"] == 2
 
 
-@thorough
 def test_without_the_registry_the_last_jobs_are_shown_and_it_is_said(quick, site, front):
     quick.go_through(front, A)
     quick.set(images=[A])

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from support.cases import repeats, rounds
 from support.stack import ROOT, docker, sh, unique
 
 NAME = "t-linux-bookworm"
@@ -81,9 +82,7 @@ def make_family(ws, seed):
     return [entry["name"] for entry in entries]
 
 
-@pytest.mark.parametrize(
-    "seed", [9, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(2, 15) if n != 9)]
-)
+@pytest.mark.parametrize("seed", [9, *repeats(2, 3, 4), *rounds(5, 6, 7, 8, *range(10, 15))])
 def test_random_recipes_give_the_same_image_both_ways(shop, tmp_path, seed):
     names = make_family(shop, seed)
     published = shop.by_name("ref", "build", "--push", "--all")
@@ -160,6 +159,7 @@ def test_a_cache_mount_does_not_outlive_an_edit(shop):
         assert as_root(shop.one("build", NAME)["id"], "cat /a.out") == text
 
 
+@pytest.mark.thorough
 def test_unchanged_files_keep_their_layers_unless_their_order_would_change(shop):
     def publish(*commands, options=()):
         shop.set(images=[{"name": NAME, "files": {"/src": "src"}, "run": ["; ".join(commands)]}])
@@ -197,7 +197,8 @@ def test_a_driver_that_copies_the_base_shows_a_change_that_keeps_size_and_time(q
     )
 
 
-@pytest.mark.parametrize("year", ["0001", pytest.param("9999", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("year", ["0001", "9999"])
 def test_a_base_may_say_any_time_of_itself(quick, small_base, repo, year):
     sh("crane", "copy", small_base, f"{(base := repo('debian'))}:12")
     config = {**json.loads(sh("crane", "config", small_base)), "created": f"{year}-01-01T00:00:00Z"}

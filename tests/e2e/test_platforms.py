@@ -52,7 +52,7 @@ def moving(repository):
 FAILS_ON_ARM = '[ "$WANT_ARCH" != aarch64 ] || fail "broken on arm"'
 
 
-def test_an_index_moves_only_when_all_pass_and_one_platform_changes_alone(two):
+def test_an_index_moves_only_when_all_pass_and_one_platform_changes_alone(two, imgd):
     first = two.one("build", "--push", NAME)
     assert members(first, "platform") == BOTH and members(first, "emulated") == [False, True]
     assert members(first, "engine") == [os.environ["DOCKER_HOST"]] * 2
@@ -65,17 +65,22 @@ def test_an_index_moves_only_when_all_pass_and_one_platform_changes_alone(two):
     assert two.one("plan")["reason"] == "up to date"
 
     two.move_arm_base()
-    second = two.one("build", "--push", NAME)
+    second = two.one("nightly")
     assert second["reason"] == "linux/arm64: base moved"
     after = halves(two.repository)
     assert after["amd64"] == before["amd64"] and after["arm64"] != before["arm64"]
 
     tags = moving(two.repository)
     two.component("note", f": {unique()}", check=FAILS_ON_ARM)
-    failed = two.one("build", "--push", NAME, status=1)
+    failed = two.one("nightly", status=1)
     assert members(failed, "verdict") == ["passed", "failed"]
     assert failed["error"].startswith("linux/arm64: the check 'note' failed")
     assert moving(two.repository) == tags
+
+    why = two.json("why", NAME)
+    assert "component note changed" in why["changes"]["recipe"]
+    page = imgd(two).get(f"/jobs/{why['job']}/{NAME}")
+    assert "<h2>linux/arm64</h2>" in page and "Emulated on" in page and "broken on arm" in page
 
 
 @thorough
@@ -101,7 +106,6 @@ def test_adding_a_platform_keeps_the_build_and_the_lock_of_the_first(two):
     assert [row["state"] for row in two.json("lock")["images"]] == ["current", "removed"]
 
 
-@thorough
 def test_a_rollback_holds_the_members_and_gc_and_sync_keep_an_index_whole(two, repo):
     first = two.one("build", "--push", NAME)
     second = two.one("build", "--push", "--rebuild", NAME)
@@ -194,8 +198,11 @@ def test_a_name_that_says_its_platform_gets_the_usual_runners(two):
     assert [job.get("platform") for job in jobs] == [None, "linux/arm64"]
 
 
-@thorough
-def test_a_job_for_each_platform_ends_in_one_index(two):
+def test_a_job_for_each_platform_on_its_own_engine_ends_in_one_signed_index(two, later):
+    key, other = Key(two.home / "ci"), later(Proxy(os.environ["DOCKER_HOST"]))
+    two.set(
+        signing_key={"file": "~/ci.pem"}, engines={"linux/arm64": {"host": f"tcp://{other.host}"}}
+    )
     jobs = two.json("matrix", "--format=github", "--runner=linux-{arch}", "--changed")
     assert [job["platform"] for job in jobs["jobs"]] == BOTH
     runners = [job["runs-on"] for job in yaml.safe_load(jobs["text"])["jobs"].values()]
@@ -204,8 +211,12 @@ def test_a_job_for_each_platform_ends_in_one_index(two):
     assert "linux/arm64: new" in two.run(*first).stderr
     assert moving(two.repository) == {}
     assert len(two.json("matrix", "--format=github", "--changed")["jobs"]) == 1
+    assert not other.seen("/build")
     two.run(*second)
-    assert set(halves(two.repository)) == {"amd64", "arm64"}
+    assert set(halves(two.repository)) == {"amd64", "arm64"} and other.seen("/build")
+    assert members(key.verify(f"{two.repository}:latest"), "platform") == BOTH
+    half = key.verify(f"{two.repository}:latest", "--platform=linux/arm64")
+    assert (half["status"], half["digest"]) == (0, halves(two.repository)["arm64"])
     assert two.json("matrix", "--format=github", "--changed")["jobs"] == []
     two.run("build", "--platform=linux/s390x", NAME, status=2)
 
@@ -238,19 +249,6 @@ def test_a_platform_goes_to_its_own_engine(two, later):
     assert "linux/arm64" in two.run("doctor", status=3).stdout
 
 
-@thorough
-def test_the_page_and_why_tell_the_platforms_apart(two, imgd):
-    daemon = imgd(two)
-    two.run("nightly")
-    two.component("note", f": {unique()}", check=FAILS_ON_ARM)
-    two.run("nightly", status=1)
-    why = two.json("why", NAME)
-    assert "component note changed" in why["changes"]["recipe"]
-    page = daemon.get(f"/jobs/{why['job']}/{NAME}")
-    assert "<h2>linux/arm64</h2>" in page and "Emulated on" in page and "broken on arm" in page
-
-
-@thorough
 def test_lock_and_render_know_each_platform(two):
     two.run("lock")
     lock = json.loads((two.path / "images/catalog.lock.json").read_text())["images"]

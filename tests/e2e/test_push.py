@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from support.cases import repeats, rounds
 from support.oci import MANIFEST, Repository
 from support.proxy import Answer, Proxy
 from support.stack import REGISTRY, docker, inside, sh, unique
@@ -53,10 +54,9 @@ def test_a_shared_blob_goes_up_once_and_the_base_is_copied_as_it_is(quick, front
     [
         ("gzip", "auto"),
         pytest.param("gzip", "classic", marks=pytest.mark.thorough),
-        pytest.param("zstd", "auto", marks=pytest.mark.containerd_store),
+        pytest.param("zstd", "auto", marks=[pytest.mark.containerd_store, pytest.mark.thorough]),
     ],
 )
-@pytest.mark.thorough
 def test_an_own_dockerfile_keeps_its_layers(quick, small_base, tmp_path, compression, builder):
     lines = [f"FROM {small_base}", f"RUN echo {unique()} >/a", "RUN rm /a", "RUN true", "RUN true"]
     quick.write("own/Dockerfile", "\n".join(lines))
@@ -138,7 +138,11 @@ def test_a_published_blob_is_found_again_by_its_diff_id(quick):
 
 
 @pytest.mark.parametrize(
-    "store", ["classic", pytest.param("containerd", marks=pytest.mark.containerd_store)]
+    "store",
+    [
+        pytest.param("classic", marks=pytest.mark.thorough),
+        pytest.param("containerd", marks=pytest.mark.containerd_store),
+    ],
 )
 def test_the_engine_pushes_where_only_it_may_upload(quick, front, store):
     published = quick.published(NAME)
@@ -209,21 +213,30 @@ def resume(ws, front, published):
     assert published.can_pull("latest") and not set(sent_again) & set(layers(published))
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("step", [12, 1])
-def test_a_killed_push_tags_nothing_incomplete_and_resends_nothing(quick, front, tmp_path, step):
+def survives_a_kill(ws, front, count):
+    """Kills a push after that many writes, and finishes it. Gives whether it got so far."""
+    published = Repository(f"{REGISTRY}/{unique()}/{NAME}")
+    ws.set(registry=published.name.removesuffix(f"/{NAME}"))
+    ws.go_through(front, NAME)
+    if not kill_at(ws, front, count):
+        return False
+    assert all(published.can_pull(tag) for tag in published.tags())
+    # It goes on as on another machine, with nothing but the registry to go by.
+    ws.env["XDG_CACHE_HOME"] = str(ws.home / unique())
+    resume(ws, front, published)
+    return True
+
+
+def test_a_killed_push_tags_nothing_incomplete_and_resends_nothing(quick, front):
+    assert survives_a_kill(quick, front, 5)
+
+
+@pytest.mark.parametrize("step", [*repeats(12), *rounds(1)])
+def test_a_push_of_large_layers_may_be_killed_at_any_write(quick, front, step):
     kills, count = 0, step
     while True:
         quick.component("note", THREE_LAYERS % unique())
-        published = Repository(f"{REGISTRY}/{unique()}/{NAME}")
-        quick.set(registry=published.name.removesuffix(f"/{NAME}"))
-        quick.go_through(front, NAME)
-        if not kill_at(quick, front, count):
+        if not survives_a_kill(quick, front, count):
             break
-        assert all(published.can_pull(tag) for tag in published.tags())
-
-        # It goes on as on another machine, with nothing but the registry to go by.
-        quick.env["XDG_CACHE_HOME"] = str(tmp_path / unique())
-        resume(quick, front, published)
         kills, count = kills + 1, count + step
     assert kills >= 18 // step

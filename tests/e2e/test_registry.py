@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from support.cases import repeats
 from support.oci import Repository
 from support.proxy import Answer, Proxy, cut_after
 from support.stack import REGISTRY
@@ -153,19 +154,25 @@ def test_a_stall_is_given_up_and_tried_again(ws, front, pair):
     front.on("GET .*/manifests/", lambda request: over.wait() and None, times=1)
     ws.set(registries={front.host: {"timeout": "1s"}})
     copied(ws, pair, through(front, pair[0]))
+    assert len(front.seen("GET .*/manifests/")) == 2
     over.set()
 
 
 @pytest.mark.parametrize(
     "pattern",
-    ["GET .*/tags", "HEAD .*/blobs", "POST", "PATCH", "PUT .*/uploads", "PUT .*/manifests"],
+    [
+        "PATCH",
+        "PUT .*/manifests",
+        *repeats("GET .*/tags", "HEAD .*/blobs", "POST", "PUT .*/uploads"),
+    ],
 )
 @pytest.mark.parametrize(
     "answer", [Answer(503), Answer(429, headers={"Retry-After": "0"})], ids=["503", "429"]
 )
 def test_a_passing_fault_at_any_request_is_retried(ws, front, pair, pattern, answer):
-    front.on(pattern, answer, times=2)
+    refused = front.on(pattern, answer, times=2)
     copied(ws, pair, target=through(front, pair[1]))
+    assert refused
 
 
 def test_retry_after_is_heeded(ws, front, pair):
@@ -179,7 +186,7 @@ def test_retry_after_is_heeded(ws, front, pair):
     )
 
 
-@pytest.mark.parametrize("target", ["registry", "oci:out", "oci-archive:out.tar"])
+@pytest.mark.parametrize("target", ["registry", *repeats("oci:out", "oci-archive:out.tar")])
 def test_a_corrupt_blob_stops_its_tag_and_no_other(ws, front, pair, target):
     pair[0].image("two")
     front.on(

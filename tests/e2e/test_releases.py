@@ -46,6 +46,7 @@ def test_a_runner_is_given_what_a_release_with_other_recipes_and_another_probe_b
     assert ref(None, quick) == ref(other, quick) != newer["ref"]
 
 
+@pytest.mark.thorough
 def test_new_checks_take_an_image_from_consumers_only_by_failing_it(quick, other):
     quick.component("note", f"echo {unique()} >/bad", check="pass fine")
     built = quick.one("build", "--push", NAME)
@@ -62,7 +63,8 @@ def test_new_checks_take_an_image_from_consumers_only_by_failing_it(quick, other
     assert ref(other, quick, status=1) == ref(None, quick, status=1) == ""
 
 
-@pytest.mark.parametrize("platforms", [1, pytest.param(2, marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("platforms", [1, 2])
 def test_a_child_is_found_and_falls_with_its_parent(quick, other, small_base, platforms):
     if platforms == 2:
         arm.pretend(quick, small_base)
@@ -76,6 +78,7 @@ def test_a_child_is_found_and_falls_with_its_parent(quick, other, small_base, pl
     assert ref(None, quick, CHILD, status=1) == ""
 
 
+@pytest.mark.thorough
 def test_a_runner_is_given_what_its_own_release_could_not_build(quick, other):
     name = "t-linux-bookworm-novel"
     (folder := other.data / "images/components/novel").mkdir()
@@ -96,6 +99,7 @@ def test_a_build_from_before_claims_is_given_where_its_key_is_the_same(paper):
     assert paper.json("ref", NAME)["digest"] == paper.published(NAME).digest("latest")
 
 
+@pytest.mark.thorough
 def test_a_build_through_the_daemon_claims_the_same_source(quick, other, imgd):
     daemon = imgd(quick)
     built = quick.one("build", "--push", NAME)
@@ -187,6 +191,7 @@ def test_the_source_follows_what_the_user_wrote_for_that_image_alone(paper, sour
     assert changed() == set("tdp")
 
 
+@pytest.mark.thorough
 def test_an_edit_that_leaves_the_key_gets_a_job_that_only_claims(quick, other):
     built = quick.one("build", "--push", NAME)
     assert quick.json("matrix", "--format=github", "--changed")["jobs"] == []

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.cases import repeats
 from support.oci import Repository
 from support.stack import REGISTRY, derive, inside, unique
 
@@ -20,7 +21,6 @@ def versions(image):
     return inside(image["ref"], "cd /versions && grep -H . * | grep -v rocky").split()
 
 
-@thorough
 def test_locked_rpms_are_installed_listed_and_split(rocky, dnf):
     dnf.add("needed", head="Epoch: 2")
     dnf.add("big", script="head -c 9M /dev/urandom >big")
@@ -147,7 +147,7 @@ def test_the_installed_components_work_with_a_toolset_and_a_venv(rocky, dnf, pin
 
 @pytest.mark.parametrize(
     ("system", "tag"),
-    [("rockylinux8", "rockylinux:8"), ("almalinux9", "almalinux:9"), ("ubi10", "ubi:10")],
+    [("rockylinux8", "rockylinux:8"), *repeats(("almalinux9", "almalinux:9"), ("ubi10", "ubi:10"))],
 )
 def test_each_system_has_a_plain_base_and_its_own_among_nvidias(ws, system, tag):
     place, (kind, release) = f"{REGISTRY}/{unique()}", tag.split(":")

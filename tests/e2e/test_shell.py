@@ -14,7 +14,7 @@ import time
 import pytest
 
 from support.proxy import Answer
-from support.stack import BUILD, BUILD_SETTINGS, derive, docker, sh, unique, until
+from support.stack import BUILD, BUILD_SETTINGS, REGISTRY, derive, docker, sh, unique, until
 
 NAME = "t-linux-bookworm-note"
 thorough = pytest.mark.thorough
@@ -104,7 +104,6 @@ def test_a_failed_check_runs_again_in_the_very_image_that_failed_it(quick):
     assert "has no check named 'x'" in quick.run("shell", NAME, "--only=x", status=2).stderr
 
 
-@thorough
 def test_a_published_image_is_pulled_and_one_that_is_too_old_is_built(quick):
     quick.component("note", f"if printenv IMGCTL_REFRESH; then exit 1; fi # {unique()}")
     image = quick.one("build", "--push", NAME)
@@ -134,15 +133,21 @@ def test_any_image_is_entered_through_its_entrypoint(ws, small_base):
     assert typed(ws, ["shell", image, "cat"], flood * 50_000)[0] == flood * 50_000
 
 
-@thorough
 def test_the_line_names_the_published_build_that_failed_and_not_a_newer_one(quick):
     quick.component("note", "echo $RANDOM$RANDOM >/note")
     quick.set(images=[{"name": NAME, "env": {"X": unique()}}])
     published = quick.one("build", "--push", NAME)
-    quick.run("build", "--rebuild", NAME)
+    newer = quick.run("shell", NAME, "--rebuild", "--", "cat", "/note").stdout.strip()
     quick.set(defaults={"checks": [{"id": "mine", "run": "cat /note; false"}]})
     out, _ = typed(quick, last_line(quick, "build", "--push", NAME), "again", 1)
     assert docker("run", "--rm", "--network=none", published["id"], "cat", "/note") in out
+    assert newer and newer not in out
+
+
+def test_online_gives_the_network_that_builds_have(quick, small_base):
+    connect = ["--", "bash", "-c", f": </dev/tcp/{REGISTRY.replace(':', '/')}"]
+    quick.run("shell", small_base, *connect, status=1)
+    quick.run("shell", small_base, "--online", *connect)
 
 
 @thorough

@@ -14,6 +14,7 @@ import time
 
 import pytest
 
+from support.cases import repeats, rounds
 from support.proxy import Answer, Handler, Proxy
 from support.stack import Workspace, free_port, listens, sh, unique, until
 
@@ -138,9 +139,7 @@ def make_tree(ws, chance, folder):
 
 
 @pytest.mark.parametrize(
-    "seeds",
-    [range(5), pytest.param(range(5, 160), marks=pytest.mark.thorough)],
-    ids=["few", "many"],
+    "seeds", [range(5), *repeats(range(5, 40)), *rounds(range(40, 160))], ids=str
 )
 def test_a_revision_has_the_key_of_its_checkout_or_is_refused(paper, tmp_path, seeds):
     equal = 0
@@ -164,7 +163,7 @@ def test_a_revision_has_the_key_of_its_checkout_or_is_refused(paper, tmp_path, s
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(2), pytest.param(range(2, 30), marks=pytest.mark.thorough)], ids=["few", "many"]
+    "seeds", [range(2), *repeats(range(2, 12)), *rounds(range(12, 30))], ids=str
 )
 def test_a_jobs_copy_has_the_key_of_its_workspace(paper, tmp_path, imgd, seeds):
     for seed in seeds:
@@ -176,7 +175,7 @@ def test_a_jobs_copy_has_the_key_of_its_workspace(paper, tmp_path, imgd, seeds):
         assert (image["key"], image.get("checks_hash")) == key_at(ws, ws.path)[0], (seed, image)
 
 
-@pytest.mark.parametrize("inherited", ["dockerfile", "context"])
+@pytest.mark.parametrize("inherited", ["dockerfile", *repeats("context")])
 def test_a_revision_and_a_copy_hold_what_an_entry_inherits(paper, imgd, inherited):
     entry = {"name": NAME, "dockerfile": "docker/Dockerfile", "context": "app"}
     paper.write("docker/Dockerfile", DOCKERFILE)
@@ -189,7 +188,7 @@ def test_a_revision_and_a_copy_hold_what_an_entry_inherits(paper, imgd, inherite
     assert paper.one("plan", "--rev", "HEAD")["key"] == key
 
 
-@pytest.mark.parametrize("fetched", [True, False])
+@pytest.mark.parametrize("fetched", [True, *repeats(False)])
 def test_gc_keeps_the_build_of_a_branch_with_a_submodule(with_module, fetched):
     ws, published = with_module, with_module.published(NAME)
     plan = ws.one("plan")
@@ -209,6 +208,7 @@ def test_gc_keeps_the_build_of_a_branch_with_a_submodule(with_module, fetched):
     ]
 
 
+@pytest.mark.thorough
 def test_a_night_fetches_the_submodules_that_it_builds_from(with_module, tmp_path):
     ws = with_module
     add_module(ws, unneeded := make_module(tmp_path, {"x": "x"}), "third_party/large")

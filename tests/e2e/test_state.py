@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from support.cases import repeats
 from support.proxy import Answer, Proxy
 from support.stack import docker, inside, unique, until
 
@@ -97,7 +98,7 @@ def test_a_rollback_is_followed_by_ref_and_named_by_status_and_the_webhook(paper
     assert paper.json("ref", PLAIN)["digest"] == history[0]
 
 
-@pytest.mark.parametrize("write", [1, 2, 3])
+@pytest.mark.parametrize("write", [2, *repeats(1, 3)])
 def test_a_killed_rollback_is_finished_by_the_next(paper, history, front, write):
     published, writes = paper.published(PLAIN), iter(range(1, 99))
     paper.set(registry=front.before(paper.catalog["registry"]))
@@ -183,7 +184,6 @@ def test_a_failed_retest_with_nothing_to_go_back_to_stays_in_sight(quick):
         assert f"latest still names the build {only['build']}" in quick.run("status").stdout
 
 
-@pytest.mark.thorough
 def test_test_takes_a_name_to_mean_its_published_image(quick, engine):
     name = f"{unique()}-linux-bookworm-note"
     engine.on("POST .*/images/create.*docker.io", Answer(404, {"message": "access denied"}))
@@ -210,6 +210,7 @@ def test_a_corrected_clock_neither_stops_the_nights_nor_erases_the_history(ws, i
     assert not daemon.get("/v1/status")["troubles"].get("clock")
 
 
+@pytest.mark.thorough
 def test_a_history_that_has_really_aged_is_forgotten(ws):
     ws.set(daemon={"keep_for": "30d"})
     for day in range(6):

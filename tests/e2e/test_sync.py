@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support import oci
+from support.cases import repeats, rounds
 from support.oci import Repository
 from support.proxy import Proxy
 from support.stack import REGISTRY, docker, on_podman, sh, unique, until
@@ -138,7 +139,7 @@ def test_dry_run_and_check_write_nothing(ws, source, repo):
     )
 
 
-@pytest.mark.parametrize("kind", ["oci", "oci-archive"])
+@pytest.mark.parametrize("kind", ["oci-archive", *repeats("oci")])
 def test_an_air_gap_is_crossed_in_two_exports(ws, source, repo, kind):
     first, second, target = f"{kind}:{ws.home}/first", f"{kind}:{ws.home}/second", repo()
     ws.run("sync", source, first, "--tag=12.4*")
@@ -176,8 +177,7 @@ def pulls_once_written(target, tag):
     return target.can_pull(tag)
 
 
-@pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.slow)])
-@pytest.mark.thorough
+@pytest.mark.parametrize("kills", [1, *repeats(5), *rounds(50)])
 def test_a_killed_sync_leaves_only_tags_that_pull(ws, repo, registry, kills):
     source, far, chance = repo(), registry(), random.Random(1)
     layers = [os.urandom(300_000 * n) for n in range(1, 7)]
@@ -292,7 +292,7 @@ def test_an_export_by_digest_needs_a_tag(ws, source, repo):
     }
 
 
-@pytest.mark.parametrize("kind", ["oci", "oci-archive"])
+@pytest.mark.parametrize("kind", ["oci", *repeats("oci-archive")])
 def test_two_exports_at_once_keep_each_others_tags(ws, source, repo, front, kind):
     place, go = f"{kind}:out", threading.Event()
     ws.run("sync", f"{source}:13.0-list", place)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.cases import repeats
 from support.plant import statuses
 from support.stack import ROOT
 
@@ -29,7 +30,8 @@ def test_a_check_that_a_copy_lacks_runs_and_one_that_it_turns_off_does_not(ws, s
 
 
 @pytest.mark.parametrize(
-    "path, row", [(CHECKS, "imports"), ("images/os.tsv", "bookworm"), (CHECKS, "gpu-runtime")]
+    "path, row",
+    [(CHECKS, "imports"), *repeats(("images/os.tsv", "bookworm"), (CHECKS, "gpu-runtime"))],
 )
 def test_a_copy_that_only_lacks_a_row_changes_nothing(paper, path, row):
     before = paper.one("plan", NAME)
@@ -67,10 +69,12 @@ def test_own_downloads_come_first_and_the_installed_ones_fill_the_gaps(paper, tm
 @pytest.mark.parametrize(
     "text, said",
     [
-        ("id\tneeds\nos\tany\nos\tnever\n", "'os' has two rows"),
-        ("name\tneeds\nos\tany\n", "'id' among them"),
         ("id\tNeed\nos\tnever\n", "unknown column 'Need'; the nearest known one is 'needs'"),
-        ("id\tneeds\nmine\tany\n", "the row of 'mine' has no 'seconds'"),
+        *repeats(
+            ("id\tneeds\nos\tany\nos\tnever\n", "'os' has two rows"),
+            ("name\tneeds\nos\tany\n", "'id' among them"),
+            ("id\tneeds\nmine\tany\n", "the row of 'mine' has no 'seconds'"),
+        ),
     ],
 )
 def test_a_wrong_copy_is_refused(ws, text, said):

@@ -46,7 +46,6 @@ def test_a_manifest_that_meets_a_half_written_entry_is_sent_again(ws, front, rep
     assert refused and target.can_pull("1")
 
 
-@thorough
 def test_the_request_that_closes_an_upload_may_be_silent_for_longer(ws, front, repo):
     source, target = repo(), repo()
     source.image("1", [os.urandom(LARGE)])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.cases import repeats
 from support.golden import keeps_fields
 from support.proxy import Answer
 from support.servers import Channel, Index
@@ -67,6 +68,7 @@ def test_what_needs_a_culprit_stays_behind_with_it_though_the_old_files_are_dele
     start(own_apt, apt, ["app", "lib", "other"], is_new("lib"))
     apt.add("app", "2.0", "lib (>= 2)", delete_old=True)
     apt.add("lib", "2.0", delete_old=True)
+    assert own_apt.one("update", "--dry-run")["state"] == "pending"
     result = own_apt.json("update", status=1)
     (image,) = result["images"]
     keeps_fields("update", result)
@@ -144,8 +146,7 @@ def test_conda_and_pip_are_held_by_their_own_solvers(quick, later):
     assert {"data": "1", "reader": "2", "app": "2", "extra": "1"}.items() <= locked(quick).items()
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("where", ["remote", "here"])
+@pytest.mark.parametrize("where", ["remote", *repeats("here")])
 def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path, where):
     ws, repository = own_apt, own_apt.path if where == "here" else tmp_path / "remote.git"
     start(ws, apt, ["aa"], "false")

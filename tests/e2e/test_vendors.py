@@ -10,6 +10,7 @@ import tempfile
 import pytest
 
 from support import vendors
+from support.cases import repeats
 from support.oci import Repository
 from support.proxy import Answer, Proxy, messages
 from support.stack import BUILD, unique
@@ -31,7 +32,7 @@ def give_helper(ws):
     return secret
 
 
-@pytest.mark.parametrize("when", ["PUT .*/manifests/", "PATCH"])
+@pytest.mark.parametrize("when", ["PATCH", *repeats("PUT .*/manifests/")])
 @pytest.mark.parametrize("vendor", ["token service", "ECR"])
 def test_the_helper_is_asked_again_when_its_login_runs_out(ws, front, repo, vendor, when):
     (source := repo()).image("one", [os.urandom(2 * MB)])
@@ -131,6 +132,7 @@ def test_gc_says_that_ghcr_deletes_nothing(paper, front, collectable):
     assert "use its own clean-up rules" in paper.run("gc", "--apply", status=3).stderr and refused
 
 
+@pytest.mark.thorough
 def test_a_new_image_is_published_on_quay_and_all_goes_on_behind_an_old_list(quick, front):
     published = quick.published(NAME)
     refused = vendors.quay_scopes(front, lambda path: path != published.path or published.tags())

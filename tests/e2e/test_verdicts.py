@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cases import repeats
 from support.plant import assert_caught, check, plant, statuses
 from support.stack import ROOT, derive, docker, sh, unique
 
@@ -18,10 +19,12 @@ NAME = "t-linux-bookworm-note"
     "script, said",
     [
         ("printf half-a-line; flaw broken; pass fine", "broken"),
-        ("(flaw broken) >/dev/null 2>&1; pass fine", "broken"),
-        ("exec >&- 2>&- 3>&- 4>&-; flaw broken; pass fine", "broken"),
         ("printf '@passed\\tfine\\n@end\\tnote\\t1\\n'; exit 4", "exit code 4"),
-        ('count=$(PATH=/none; find /); pass "$count can load"', "needs find"),
+        *repeats(
+            ("(flaw broken) >/dev/null 2>&1; pass fine", "broken"),
+            ("exec >&- 2>&- 3>&- 4>&-; flaw broken; pass fine", "broken"),
+            ('count=$(PATH=/none; find /); pass "$count can load"', "needs find"),
+        ),
     ],
 )
 def test_nothing_that_a_check_prints_hides_its_failure(quick, small_base, script, said):
@@ -95,6 +98,7 @@ def test_a_killed_process_is_no_verdict(retest):
     assert "killed" in retest("kill -9 $$")
 
 
+@pytest.mark.thorough
 def test_running_out_of_memory_is_no_verdict(retest, engine):
     if docker("info", "--format={{.MemoryLimit}}") != "true":
         pytest.skip("this engine cannot limit memory")
@@ -129,6 +133,7 @@ def test_a_paused_container_is_no_verdict(retest, quick):
     assert "paused" in retest("sleep 100", lambda container: docker("pause", container) and None)
 
 
+@pytest.mark.thorough
 def test_a_frozen_engine_is_no_verdict(retest, quick, engine):
     quick.env["IMGCTL_PATIENCE_S"] = "3"
     thaw = threading.Event()

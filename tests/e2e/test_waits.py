@@ -236,6 +236,7 @@ def test_a_damaged_job_database_is_named_with_its_remedy(ws, imgd, running):
     assert daemon.call("GET", "/healthz")[0] == 503
 
 
+@pytest.mark.thorough
 def test_a_result_that_is_written_at_the_second_try_is_whole(quick, imgd):
     quick.set(images=[PLAIN])
     quick.only_checks("os")

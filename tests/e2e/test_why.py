@@ -11,6 +11,7 @@ def named(ws, name=NAME):
     return [commit["commit"] for commit in ws.json("why", name)["changes"]["commits"]]
 
 
+@pytest.mark.thorough
 def test_the_commit_that_broke_a_file_is_named_among_many_edits_of_the_catalog(quick, imgd):
     entry = {"name": NAME, "files": {"/app": "app"}, "run": ["sh /app/make.sh"]}
     quick.only_checks()

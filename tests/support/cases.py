@@ -3,12 +3,19 @@
 import pytest
 
 
+def marked(mark, rows):
+    """A tuple is a row of several values."""
+    return [pytest.param(*row if isinstance(row, tuple) else [row], marks=mark) for row in rows]
+
+
 def repeats(*rows):
-    """The rows as a test's parameters, marked `thorough`. A tuple is a row of several values."""
-    return [
-        pytest.param(*row if isinstance(row, tuple) else [row], marks=pytest.mark.thorough)
-        for row in rows
-    ]
+    """The rows as a test's parameters, marked `thorough`."""
+    return marked(pytest.mark.thorough, rows)
+
+
+def rounds(*rows):
+    """The rows as a test's parameters, marked `slow`: further rounds of a random test."""
+    return marked(pytest.mark.slow, rows)
 
 
 def sampled(cases, *usual):

@@ -66,10 +66,11 @@ def free_port():
 
 def until(condition, seconds=120):
     """Waits for something that must happen. The limit only keeps a broken run from hanging."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        waited = time.monotonic() - start
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.02 + waited / 20, 0.5))  # Asking takes CPU from what is waited for.
     return value
 
 
