@@ -7,7 +7,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 
-from support.cases import sampled
+from support.cases import repeats, sampled
 from support.oci import digest_of
 from support.plant import assert_caught, check, plant, statuses
 from support.proxy import Answer, Proxy
@@ -301,9 +301,14 @@ def test_a_fault_is_caught_and_its_twin_passes(ws, healthy, case):
     assert_caught(ws, plant(twin, *broken), only, said)
 
 
-def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, healthy):
+@pytest.mark.parametrize("left_out", [["compile"], *repeats([])], ids=["most checks", "all checks"])
+def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, healthy, left_out):
     """The base's own libnvtx3interop names no file in DT_AUXILIARY, and its cuDNN 9.20 names an
-    engine that it does not ship."""
+    engine that it does not ship. `compile` takes long, and passes on this base in test_build.py."""
+    ws.write(
+        "images/checks/checks.tsv",
+        "id\tneeds\nos\tname\n" + "".join(f"{id}\tnever\n" for id in left_out),
+    )
     image = plant(
         healthy,
         """needing $CUDA/lib64/libcuobjclient.so.1 librdmacm.so.1
@@ -318,7 +323,7 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     result = ws.json("test", image, "--as", NAME, "--gpu=off")
     found = statuses(result)
     assert result["verdict"] == "passed-without-gpu" and found.pop("libraries") == "warned"
-    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries", "kernels"}
+    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries", *left_out}
     assert {found[each] for each in planted} == {"passed"}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from support.cases import repeats
 from support.oci import Repository
 from support.releases import VERSION, Release, archive_of, by, released
 from support.roots import debian_root, run_in
@@ -46,20 +47,26 @@ def install_with_uv(wheel, root):
     return root / "bin"
 
 
-@pytest.mark.parametrize("made", ["by this build", pytest.param("as a release", marks=slow)])
+EACH_FORM = [install_deb, install_rpm, install_with_uv]
+
+
+@pytest.mark.parametrize(
+    "made, installers",
+    [
+        ("by this build", EACH_FORM),
+        *repeats(("by this build", [install_with_pip])),
+        pytest.param("as a release", [*EACH_FORM, install_with_pip], marks=slow),
+    ],
+)
 def test_each_installer_gives_a_program_that_tests_an_image_and_comes_to_the_same_keys(
-    quick, small_base, tmp_path, made
+    quick, small_base, tmp_path, made, installers
 ):
     archive = archive_of(tmp_path) if made == "by this build" else shutil.copy(released(), tmp_path)
     deb, rpm, wheel = sh(ROOT / "scripts/repack", archive).splitlines()
     quick.set(images=["a-linux-bookworm-py3.12-ninja"])
     wanted = quick.one("plan")
-    for install, package in [
-        (install_deb, deb),
-        (install_rpm, rpm),
-        (install_with_pip, wheel),
-        (install_with_uv, wheel),
-    ]:
+    for install in installers:
+        package = {install_deb: deb, install_rpm: rpm}.get(install, wheel)
         programs = install(package, tmp_path / install.__name__)
         there = by(programs / "imgctl", quick)
         assert there.one("plan") == wanted
@@ -68,8 +75,8 @@ def test_each_installer_gives_a_program_that_tests_an_image_and_comes_to_the_sam
         share = (programs / "imgctl").resolve().parents[1] / "share/imgctl"
         (share / "images/os.tsv").write_text("damaged")
         assert "os.tsv" in there.run("plan", status=2).stderr
-    for root in "install_deb", "install_rpm":
-        assert (tmp_path / root / "usr/lib/systemd/system/imgd.service").exists()
+        if package != wheel:
+            assert (programs.parent / "lib/systemd/system/imgd.service").exists()
 
 
 def test_an_installed_copy_has_its_manuals_and_completes_in_bash(ws, tmp_path):
