@@ -1,6 +1,5 @@
 /* The verbs that keep the catalog and its lock. */
 #include "commands/call.h"
-#include "commands/changes.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "config/lockmerge.h"

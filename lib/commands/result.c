@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "engine/fault.h"
 #include "evidence/verdict.h"
+#include "resolve/changes.h"
 #include "verify/packages.h"
 
 void img_result_set_error(json_t *result, const GError *error)
@@ -185,6 +186,18 @@ GPtrArray *img_result_read_packages(const json_t *packages)
         img_packages_add(all, img_json_text(package, "kind"), img_json_text(package, "name"),
                          img_json_text(package, "version"), img_json_text(package, "place"));
     return all;
+}
+
+void img_result_add_changes(json_t *list, const GPtrArray *changes, gsize group)
+{
+    img_foreach (const ImgChange *, change, changes) {
+        json_t *item = json_pack("{ss so so so}", "kind", change->kind, "package",
+                                 img_json_string(change->package), "from",
+                                 img_json_string(change->from), "to", img_json_string(change->to));
+        if (group > 0)
+            json_object_set_new(item, "group", json_integer((json_int_t)group));
+        json_array_append_new(list, item);
+    }
 }
 
 json_t *img_result_of_changes(const GPtrArray *package_changes)

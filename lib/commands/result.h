@@ -31,6 +31,9 @@ json_t *img_result_of_plan(const ImgPlan *plan);
 json_t *img_result_of_changes(const GPtrArray *package_changes);
 json_t *img_result_of_sync(const ImgSyncResult *synced);
 
+/* Appends each ImgChange of @changes to @list, with the number of its @group unless that is 0. */
+void img_result_add_changes(json_t *list, const GPtrArray *changes, gsize group);
+
 /* Each of these adds its members to @result. */
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);

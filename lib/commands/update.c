@@ -1,7 +1,6 @@
 /* The verb `update`. */
 #include "commands/call.h"
 #include "commands/changelog.h"
-#include "commands/changes.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "config/lockmerge.h"
