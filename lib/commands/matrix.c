@@ -2,7 +2,6 @@
 #include "manage/matrix.h"
 
 #include "commands/call.h"
-#include "commands/emit.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "commands/schedulers.h"
@@ -74,8 +73,7 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
         return FALSE;
     if (img_text_is(command->format, "github"))
         json_object_set_new(call->result, "matrices", img_schedulers_write_matrices(&plan));
-    g_autoptr(json_t) documents = img_schedulers_write(command->format, &plan);
-    g_autofree char *text = img_emit_yaml(documents);
+    g_autofree char *text = img_schedulers_write(command->format, &plan);
     img_json_set(call->result, "text", text);
     return TRUE;
 }

@@ -3,6 +3,8 @@
 #include "core/release.h"
 #include "core/text.h"
 
+#include <yaml.h>
+
 #define IDLE "echo Nothing to build"
 
 enum { GITHUB_MATRIX_LIMIT = 256, GITHUB_MINUTES_LIMIT = 5 * 24 * 60 };
@@ -274,6 +276,61 @@ static json_t *for_kubernetes(const ImgCiPlan *plan)
     return documents;
 }
 
+static int add_yaml_text(yaml_document_t *document, const char *text, gboolean plain)
+{
+    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1,
+                                    plain ? YAML_ANY_SCALAR_STYLE
+                                          : YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+}
+
+static int add_yaml_value(yaml_document_t *document, const json_t *value)
+{
+    if (json_is_string(value))
+        return add_yaml_text(document, json_string_value(value),
+                             !img_text_matches("(?i)[-+.0-9].*|true|false|yes|no|on|off|null|~|",
+                                               json_string_value(value)));
+    if (!json_is_object(value) && !json_is_array(value)) {
+        g_autofree char *text = img_json_dump(value);
+        return add_yaml_text(document, text, TRUE);
+    }
+    int node = json_is_object(value)
+                   ? yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE)
+                   : yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE);
+    img_json_each (value, item)
+        yaml_document_append_sequence_item(document, node, add_yaml_value(document, item));
+    img_json_each_member (value, key, member) {
+        int name = add_yaml_text(document, key, TRUE);
+        yaml_document_append_mapping_pair(document, node, name, add_yaml_value(document, member));
+    }
+    return node;
+}
+
+static int collect(void *text, unsigned char *bytes, size_t size)
+{
+    g_string_append_len(text, (char *)bytes, (gssize)size);
+    return 1;
+}
+
+/* Takes @documents. */
+static char *write_yaml(json_t *documents)
+{
+    g_autoptr(json_t) taken = documents;
+    GString *text = g_string_new(NULL);
+    yaml_emitter_t emitter;
+    yaml_emitter_initialize(&emitter);
+    yaml_emitter_set_output(&emitter, collect, text);
+    yaml_emitter_set_width(&emitter, -1);
+    img_json_each (taken, value) {
+        yaml_document_t document;
+        yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1);
+        add_yaml_value(&document, value);
+        yaml_emitter_dump(&emitter, &document);
+    }
+    yaml_emitter_flush(&emitter);
+    yaml_emitter_delete(&emitter);
+    return g_string_free(text, FALSE);
+}
+
 static const struct {
     const char *name;
     json_t *(*write)(const ImgCiPlan *plan);
@@ -282,11 +339,11 @@ static const struct {
                {"circleci", for_circleci},
                {"kubernetes", for_kubernetes}};
 
-json_t *img_schedulers_write(const char *format, const ImgCiPlan *plan)
+char *img_schedulers_write(const char *format, const ImgCiPlan *plan)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(FORMATS); i++) {
         if (img_text_is(format, FORMATS[i].name))
-            return FORMATS[i].write(plan);
+            return write_yaml(FORMATS[i].write(plan));
     }
     return NULL;
 }

@@ -14,8 +14,8 @@ typedef struct {
     const char *releases;     /* The URL that imgctl is installed from; "" if none is known. */
 } ImgCiPlan;
 
-/* An array of YAML documents, for one of the formats that the option allows. The caller owns it. */
-json_t *img_schedulers_write(const char *format, const ImgCiPlan *plan);
+/* The YAML for @format, which is one that the option allows. The caller frees it. */
+char *img_schedulers_write(const char *format, const ImgCiPlan *plan);
 
 /* {build[], test[]}: the entries of two of GitHub's matrices. The caller owns it. */
 json_t *img_schedulers_write_matrices(const ImgCiPlan *plan);
