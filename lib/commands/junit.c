@@ -3,40 +3,32 @@
 #include "core/text.h"
 
 /* XML has no way to write most control characters, and compilers print them for colour. */
-static void append_text(GString *xml, const char *text)
+static char *escape(const char *text)
 {
     g_autofree char *plain = g_strdup(text ? text : "");
     for (char *c = plain; *c; c++) {
         if (g_ascii_iscntrl(*c) && *c != '\n' && *c != '\t')
             *c = ' ';
     }
-    g_autofree char *escaped = g_markup_escape_text(plain, -1);
-    g_string_append(xml, escaped);
+    return g_markup_escape_text(plain, -1);
 }
 
 static void append_case(GString *xml, const char *suite, const json_t *check)
 {
     static const char *const elements[][2] = {
         {"failed", "failure"}, {"skipped", "skipped"}, {"waived", "skipped"}, {"error", "error"}};
-    g_string_append(xml, "    <testcase classname=\"");
     g_autofree char *group = g_strjoin(" ", suite, img_json_text(check, "platform"), NULL);
-    append_text(xml, group);
-    g_string_append(xml, "\" name=\"");
-    append_text(xml, img_json_text(check, "id"));
-    g_string_append_printf(xml, "\" time=\"%.2f\">",
-                           json_number_value(json_object_get(check, "seconds")));
+    g_autofree char *classname = escape(group), *id = escape(img_json_text(check, "id"));
+    g_autofree char *detail = escape(img_json_text(check, "detail"));
+    g_autofree char *output = escape(img_json_text(check, "output"));
+    g_string_append_printf(xml, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.2f\">",
+                           classname, id, json_number_value(json_object_get(check, "seconds")));
     for (gsize i = 0; i < G_N_ELEMENTS(elements); i++) {
-        if (!img_json_is(check, "status", elements[i][0]))
-            continue;
-        g_string_append_printf(xml, "<%s message=\"", elements[i][1]);
-        append_text(xml, img_json_text(check, "detail"));
-        g_string_append(xml, "\">");
-        append_text(xml, img_json_text(check, "output"));
-        g_string_append_printf(xml, "</%s>", elements[i][1]);
+        if (img_json_is(check, "status", elements[i][0]))
+            g_string_append_printf(xml, "<%s message=\"%s\">%s</%s>", elements[i][1], detail,
+                                   output, elements[i][1]);
     }
-    g_string_append(xml, "<system-out>");
-    append_text(xml, img_json_text(check, "detail"));
-    g_string_append(xml, "</system-out></testcase>\n");
+    g_string_append_printf(xml, "<system-out>%s</system-out></testcase>\n", detail);
 }
 
 static guint count(const json_t *checks, const char *statuses)
@@ -58,11 +50,11 @@ char *img_junit_write(const json_t *images)
         if (img_json_text(image, "error") && count(checks, "failed") == 0)
             json_array_append_new(checks, json_pack("{ss ss sO}", "id", "imgctl", "status", "error",
                                                     "detail", json_object_get(image, "error")));
-        g_string_append(xml, "  <testsuite name=\"");
-        append_text(xml, suite);
+        g_autofree char *name = escape(suite);
         g_string_append_printf(xml,
-                               "\" tests=\"%zu\" failures=\"%u\" errors=\"%u\" skipped=\"%u\">\n",
-                               json_array_size(checks), count(checks, "failed"),
+                               "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%u\" "
+                               "errors=\"%u\" skipped=\"%u\">\n",
+                               name, json_array_size(checks), count(checks, "failed"),
                                count(checks, "error"), count(checks, "skipped|waived"));
         img_json_each (checks, check)
             append_case(xml, suite, check);
