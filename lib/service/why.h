@@ -11,7 +11,7 @@ typedef struct {
     gboolean is_compared;   /* The last pass is in an earlier job, and the changes follow. */
     const ImgJobImage *old_base, *new_base; /* The image or platform whose base has moved. */
     char *recipe;                           /* How the recipe has changed, in words. */
-    GPtrArray *commits;                     /* Of ImgCommit: see service/suspects.h. */
+    GPtrArray *commits;                     /* Of ImgCommit: those that may have broken it. */
     GPtrArray *packages;                    /* Of ImgPackageChange. */
 } ImgWhy;
 
