@@ -2,7 +2,6 @@
 #include "print.h"
 #include "service/queue.h"
 #include "service/scheduler.h"
-#include "service/start.h"
 #include "service/worker.h"
 #include "verb.h"
 
@@ -12,7 +11,7 @@ static json_t *run(const Invocation *invocation, GError **error)
     if (!invocation->home)
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "there is no workspace here; start one with 'imgctl init'");
-    g_autoptr(ImgService) service = img_service_start(invocation->home, NULL, error);
+    g_autoptr(ImgService) service = img_scheduler_start(invocation->home, NULL, error);
     if (!service || !img_scheduler_recover(service, error))
         return NULL;
     g_autoptr(json_t) request = img_request_write(invocation->command);

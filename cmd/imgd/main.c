@@ -7,7 +7,6 @@
 #include "service/scheduler.h"
 #include "service/server.h"
 #include "service/socket.h"
-#include "service/start.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -81,7 +80,7 @@ static void run_until_stopped(ImgService *service, int signal_fd)
             received.ssi_signo != SIGHUP)
             break;
         g_autoptr(GError) cause = NULL;
-        if (img_service_reload(service, &cause))
+        if (img_scheduler_reload(service, &cause))
             (void)fprintf(stderr, "imgd: reloaded\n");
         else
             (void)fprintf(stderr, "imgd: the last good catalog stays in force: %s\n",
@@ -101,7 +100,7 @@ static gboolean serve(const Options *options, GError **error)
         return img_fail(
             error, IMG_ERROR_INVALID,
             "there is no workspace here; give one with -C, or start one with 'imgctl init'");
-    g_autoptr(ImgService) service = img_service_start(home, options->state, error);
+    g_autoptr(ImgService) service = img_scheduler_start(home, options->state, error);
     if (!service)
         return FALSE;
     /* With a damaged database it still serves, so that /healthz and `status` can say so. */
