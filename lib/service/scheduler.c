@@ -133,18 +133,9 @@ static guint places_for(const ImgService *service, ImgVerb verb)
     return img_gate_size(verb == IMG_VERB_SYNC ? service->syncs : service->builds);
 }
 
-static gboolean has_place(const ImgService *service, ImgVerb verb, const GPtrArray *under_way)
-{
-    guint taken = 0;
-    img_foreach (const ImgJob *, other, under_way)
-        taken += other->verb == verb;
-    return taken < places_for(service, verb);
-}
-
 static gboolean must_wait(const ImgService *service, const ImgJob *job, const GPtrArray *under_way)
 {
-    if (!has_place(service, job->verb, under_way))
-        return TRUE;
+    guint taken = 0;
     gboolean is_suspect = img_crash_is_suspect(service, job->id);
     img_foreach (const ImgJob *, other, under_way) {
         /* Of two equal syncs side by side, the older could write last. */
@@ -153,8 +144,9 @@ static gboolean must_wait(const ImgService *service, const ImgJob *job, const GP
         /* Suspects take turns, so that the next crash tells which one it was. */
         if (is_suspect && img_crash_is_suspect(service, other->id))
             return TRUE;
+        taken += other->verb == job->verb;
     }
-    return FALSE;
+    return taken >= places_for(service, job->verb);
 }
 
 /* Returns whether a job that uses the engine was started. */
