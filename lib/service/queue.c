@@ -16,23 +16,16 @@
 
 enum { QUEUE_LIMIT = 1000, FINGERPRINT_LENGTH = 32 };
 
-static char *last_good_snapshot(ImgService *service)
-{
-    IMG_LOCKED(&service->mutex);
-    return g_strdup(service->good_snapshot);
-}
-
 /* The request says how old its catalog is, so that it undoes nothing that newer ones have done. */
 static char *use_last_good(ImgService *service, json_t *request, const GError *cause)
 {
-    char *snapshot = last_good_snapshot(service);
-    g_autofree char *folder = img_service_path(service, "snapshots/%s", snapshot);
+    g_autofree char *folder = img_service_good_copy(service);
     struct stat status = {0};
     (void)stat(folder, &status);
     json_object_set_new(request, "stale",
                         json_pack("{sI so}", "since", (json_int_t)status.st_mtime * G_USEC_PER_SEC,
                                   "why", img_json_string(cause->message)));
-    return snapshot;
+    return g_path_get_basename(folder);
 }
 
 /* With the mutex held. */
