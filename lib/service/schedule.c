@@ -26,6 +26,7 @@ static gboolean add_schedule(GPtrArray *list, const ImgSettings *settings, const
     ImgSchedule *schedule = g_new0(ImgSchedule, 1);
     g_ptr_array_add(list, schedule);
     schedule->name = g_strconcat(sync_job ? "sync " : "nightly", sync_job, NULL);
+    schedule->verb = sync_job ? IMG_VERB_SYNC : IMG_VERB_NIGHTLY;
     schedule->sync_job = sync_job;
     schedule->written = when->schedule;
     schedule->timezone =
@@ -105,15 +106,10 @@ static gboolean was_submitted_in(const ImgJob *job, gint64 from, gint64 to)
     return job && from > 0 && job->submitted >= from && job->submitted <= to;
 }
 
-static ImgVerb verb_of(const ImgSchedule *schedule)
-{
-    return schedule->sync_job ? IMG_VERB_SYNC : IMG_VERB_NIGHTLY;
-}
-
 static gboolean submit(ImgService *service, const ImgSchedule *schedule, GError **error)
 {
     g_autoptr(ImgCommand) command = img_command_new();
-    command->verb = verb_of(schedule);
+    command->verb = schedule->verb;
     img_list_add(command->arguments, schedule->sync_job);
     g_autoptr(json_t) request = img_request_write(command);
     g_autoptr(ImgJob) job = img_queue_submit(service, request, schedule->name, error);
@@ -126,7 +122,7 @@ static gint64 fire_one(ImgService *service, const ImgSchedule *schedule, GError 
     gint64 last = find_last(service, schedule);
     g_autoptr(GPtrArray) recent = img_job_select(
         service->db, IMG_JOBS "WHERE verb = ?2 AND origin = ?1 ORDER BY id DESC LIMIT ?3",
-        json_pack("[ssi]", schedule->name, IMG_VERBS[verb_of(schedule)].name, RETRIES + 1), NULL);
+        json_pack("[ssi]", schedule->name, IMG_VERBS[schedule->verb].name, RETRIES + 1), NULL);
     const ImgJob *previous = img_at(recent, 0);
     gboolean active = previous && !previous->finished;
     gboolean may_retry = was_submitted_in(previous, last, now) && met_host_fault(previous) &&

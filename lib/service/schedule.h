@@ -8,6 +8,7 @@
 /* One schedule. It borrows from the settings. */
 typedef struct {
     char *name;
+    ImgVerb verb;
     const char *sync_job; /* NULL for the nightly. */
     const char *written, *timezone;
     ImgCron cron;

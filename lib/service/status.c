@@ -68,7 +68,7 @@ gboolean img_status_find(ImgService *service, ImgDaemonStatus *status, GError **
             service->db,
             IMG_JOBS
             "WHERE verb = ?1 AND origin = ?2 AND finished IS NOT NULL ORDER BY id DESC LIMIT 1",
-            json_pack("[ss]", schedule->sync_job ? "sync" : "nightly", schedule->name), NULL);
+            json_pack("[ss]", IMG_VERBS[schedule->verb].name, schedule->name), NULL);
     }
     find_jobs(service->db, status);
     g_autoptr(GError) damage = NULL;
