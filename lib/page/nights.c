@@ -13,11 +13,6 @@ static void night_free(ImgNightRecord *night)
     g_free(night);
 }
 
-static char *date_of(gint64 time, GTimeZone *zone)
-{
-    return img_clock_format(time, zone, "%F");
-}
-
 /* The schedule has submitted both, with no time of its own between them. */
 static gboolean is_retry(const ImgSchedule *schedule, const ImgJob *earlier, const ImgJob *job)
 {
@@ -38,8 +33,8 @@ static GPtrArray *group(ImgService *service, GPtrArray *jobs, GTimeZone *zone)
     while (jobs->len > 0) {
         ImgJob *job = g_ptr_array_steal_index(jobs, jobs->len - 1);
         ImgNightRecord *night = img_at(nights, nights->len - 1);
-        g_autofree char *date = date_of(job->submitted, zone);
-        g_autofree char *last = night ? date_of(night->time, zone) : NULL;
+        g_autofree char *date = img_clock_format(job->submitted, zone, "%F");
+        g_autofree char *last = night ? img_clock_format(night->time, zone, "%F") : NULL;
         if (!night ||
             (!img_text_is(date, last) && !is_retry(img_at(schedules, 0), scheduled, job))) {
             night = g_new(ImgNightRecord, 1);

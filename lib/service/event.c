@@ -21,7 +21,7 @@ char *img_event_write(const ImgEvent *event)
     return g_strconcat(text, "\n", NULL);
 }
 
-void img_event_replay(const char *line, ImgTask *task)
+void img_event_replay(const char *line, void *task)
 {
     g_autoptr(json_t) object = json_loads(line, 0, NULL);
     for (gsize kind = 0; kind < G_N_ELEMENTS(KINDS); kind++) {

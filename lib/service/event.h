@@ -6,5 +6,5 @@
 /* The line for @event, with its line end. The caller frees it. */
 char *img_event_write(const ImgEvent *event);
 
-/* Has @task emit the event on @line, if that is one. */
-void img_event_replay(const char *line, ImgTask *task);
+/* An ImgLineFunc: has the ImgTask @task emit the event on @line, if that is one. */
+void img_event_replay(const char *line, void *task);

@@ -169,11 +169,6 @@ gboolean img_remote_read(ImgRemote *remote, ImgTask *task, gint64 job, const cha
     return TRUE;
 }
 
-static void show_event(const char *line, void *task)
-{
-    img_event_replay(line, task);
-}
-
 static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data) {}
 
 json_t *img_remote_await(ImgRemote *remote, ImgTask *task, gint64 job, GError **error)
@@ -181,7 +176,7 @@ json_t *img_remote_await(ImgRemote *remote, ImgTask *task, gint64 job, GError **
     g_autofree char *path = g_strdup_printf("/v1/jobs/%" G_GINT64_FORMAT, job),
                     *release = g_strconcat(path, "/release", NULL);
     g_autoptr(GError) cause = NULL;
-    img_remote_read(remote, task, job, "events", TRUE, show_event, task, &cause);
+    img_remote_read(remote, task, job, "events", TRUE, img_event_replay, task, &cause);
     g_autoptr(ImgTask) afterwards = img_task_child(NULL, NULL, ANSWER_LIMIT_S);
     if (img_error_is(cause, IMG_ERROR_CANCELLED)) {
         g_autoptr(json_t) released =
