@@ -126,18 +126,13 @@ static gboolean never_began(const ImgJob *job)
 
 ImgLook img_html_job_look(const ImgJob *job)
 {
-    switch (job->state) {
-    case IMG_JOB_QUEUED:
-        return (ImgLook){"idle", "…", "queued"};
-    case IMG_JOB_RUNNING:
-        return (ImgLook){"running", "▸", "running"};
-    case IMG_JOB_DONE:
-        return (ImgLook){"passed", "✓", "passed"};
-    case IMG_JOB_CANCELLED:
+    static const ImgLook looks[] = {[IMG_JOB_QUEUED] = {"idle", "…", "queued"},
+                                    [IMG_JOB_RUNNING] = {"running", "▸", "running"},
+                                    [IMG_JOB_DONE] = {"passed", "✓", "passed"}};
+    if (job->state < G_N_ELEMENTS(looks))
+        return looks[job->state];
+    if (job->state == IMG_JOB_CANCELLED)
         return IMG_EFFECT_LOOKS[IMG_EFFECT_CANCELLED];
-    default:
-        break;
-    }
     ImgLook look = IMG_EFFECT_LOOKS[job->status == IMG_STATUS_UNAVAILABLE ? IMG_EFFECT_STOPPED
                                                                           : IMG_EFFECT_FAILED];
     if (never_began(job))

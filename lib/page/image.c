@@ -37,17 +37,14 @@ static void add_consumers(ImgHtml *html, const ImgImageNow *image, const char *u
 static void add_now(ImgHtml *html, const ImgImageNow *image, const char *unknown)
 {
     static const char *const meanings[IMG_STATES] = {
-        [IMG_STATE_FAILING] = "",
         [IMG_STATE_STOPPED] = "The host stopped its newest job, which says nothing of the image.",
         [IMG_STATE_HELD] = "A rollback holds its newest build, so consumers get an earlier one.",
-        [IMG_STATE_CANDIDATE] = "Its newest build has not passed everything yet.",
-        [IMG_STATE_UNPUBLISHED] = "",
-        [IMG_STATE_OK] = ""};
+        [IMG_STATE_CANDIDATE] = "Its newest build has not passed everything yet."};
     img_html_add(html, "<p id=now>Now: ");
     img_html_badge(html, IMG_STATE_LOOKS[image->state]);
     img_html_add(html, "%s", image->since ? " since " : "");
     img_html_time(html, image->since);
-    img_html_add(html, "%s %s", image->since ? "." : "", meanings[image->state]);
+    img_html_add(html, "%s %s", image->since ? "." : "", img_text_or(meanings[image->state], ""));
     add_consumers(html, image, unknown);
     if (image->held)
         img_html_add(html,
