@@ -1,5 +1,5 @@
-/* recipe/components.h: the steps and the parts that install an image's components. Private to this
- * folder. */
+/* recipe/components.h: the steps and the parts that install an image's components, and the
+ * variables that those set. Private to this folder. */
 #pragma once
 
 #include "recipe/composer.h"
@@ -10,3 +10,7 @@
 gboolean img_components_add(const ImgComposer *composer, const GPtrArray *installs,
                             const ImgRequested *requested, const ImgList *activation,
                             GError **error);
+
+/* Adds to the recipe the ENV of the image that has @installs. */
+void img_components_add_variables(const ImgComposer *composer, const GPtrArray *installs,
+                                  const ImgRequested *requested);

@@ -5,7 +5,6 @@
 #include "recipe/additions.h"
 #include "recipe/components.h"
 #include "recipe/dockerfile.h"
-#include "recipe/environment.h"
 
 #define COMPONENTS_LINE "@COMPONENTS@"
 #define ENVIRONMENT_LINE "@ENVIRONMENT@"
@@ -108,7 +107,7 @@ static gboolean fill_skeleton(const ImgComposer *composer, const ImgSteps *skele
         if (step == last_user && entry_user)
             img_steps_add(steps, IMG_STEP_USER, NULL, user);
         else if (is_slot(step, ENVIRONMENT_LINE))
-            img_environment_add(composer, installs, requested);
+            img_components_add_variables(composer, installs, requested);
         else if (!is_slot(step, COMPONENTS_LINE))
             img_steps_share(steps, step);
         else if (!img_components_add(composer, installs, requested, activation, error))
