@@ -11,6 +11,12 @@ typedef struct {
     ImgRecipe *recipe;
 } ImgComposer;
 
+/* Fills in the recipe from the workspace's Dockerfile.base. */
+gboolean img_skeleton_compose(const ImgComposer *composer, GError **error);
+
+/* Fills in the recipe from the entry's `dockerfile`. */
+gboolean img_own_dockerfile_compose(const ImgComposer *composer, GError **error);
+
 /* PATH -> the folders of the entry's `path`, if it has any. The caller owns it. */
 ImgMap *img_composer_paths(const ImgComposer *composer);
 

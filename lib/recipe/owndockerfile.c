@@ -1,9 +1,9 @@
-#include "recipe/owndockerfile.h"
-
+/* A recipe made of a user's own Dockerfile and context. */
 #include "config/inputs.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "oci/ref.h"
+#include "recipe/composer.h"
 #include "recipe/dockerfile.h"
 #include "recipe/features.h"
 #include "recipe/ignore.h"

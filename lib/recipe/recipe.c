@@ -1,8 +1,7 @@
 #include "recipe/recipe.h"
 
 #include "core/text.h"
-#include "recipe/owndockerfile.h"
-#include "recipe/skeleton.h"
+#include "recipe/composer.h"
 
 #define BASE_INPUT "base image"
 

@@ -1,5 +1,4 @@
-#include "recipe/skeleton.h"
-
+/* A recipe made of Dockerfile.base, with the entry's components and variables in its two slots. */
 #include "core/text.h"
 #include "recipe/activation.h"
 #include "recipe/additions.h"
