@@ -1,5 +1,4 @@
-#include "help.h"
-
+/* The help. The man page and completion are made from it. */
 #include "core/text.h"
 #include "options.h"
 

@@ -5,7 +5,6 @@
 #include "daemon.h"
 #include "files/disk.h"
 #include "files/fetch.h"
-#include "help.h"
 #include "options.h"
 #include "print.h"
 #include "progress.h"

@@ -1,4 +1,4 @@
-/* options.h: reading the command line. */
+/* options.h: reading the command line, and explaining it. */
 #pragma once
 
 #include "commands/command.h"
@@ -8,3 +8,6 @@ gboolean options_parse(char **arguments, ImgCommand *command, GError **error);
 
 /* The long name of @option, without its "--". The caller frees it. */
 char *options_spell(const ImgOptionRow *option);
+
+/* Prints the help of @verb; with IMG_VERB_NONE, of the whole program. */
+void help_print(ImgVerb verb);
