@@ -10,7 +10,12 @@ static void print(const json_t *result)
     if (images && !img_json_text(result, "mirror"))
         puts("To publish images and lock their packages, set `registry`, `pin_packages` and "
              "`mirror` in it.");
-    print_problems(images);
+    img_json_each (images, image) {
+        if (json_array_size(json_object_get(image, "problems")) > 0)
+            print_indented(stdout, "\n", img_json_text(image, "name"));
+        img_json_each (json_object_get(image, "problems"), problem)
+            print_indented(stdout, "  ", img_json_text(problem, "message"));
+    }
 }
 
 const Verb verb_init = {.print = print};

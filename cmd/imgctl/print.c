@@ -160,16 +160,6 @@ void print_errors(const json_t *items, const char *label)
     }
 }
 
-void print_problems(const json_t *images)
-{
-    img_json_each (images, image) {
-        if (json_array_size(json_object_get(image, "problems")) > 0)
-            print_indented(stdout, "\n", img_json_text(image, "name"));
-        img_json_each (json_object_get(image, "problems"), problem)
-            print_indented(stdout, "  ", img_json_text(problem, "message"));
-    }
-}
-
 char *print_gpu_words(const json_t *gpu)
 {
     return g_strdup_printf("%s, %s, driver %s", img_text_or(img_json_text(gpu, "name"), "?"),

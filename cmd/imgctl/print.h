@@ -25,9 +25,6 @@ void print_failures(FILE *stream, const json_t *result);
 /* On standard error: the "error" of each of @items that has one, under its member @label. */
 void print_errors(const json_t *items, const char *label);
 
-/* The "problems" of each of @images. */
-void print_problems(const json_t *images);
-
 /* A result's "gpu", in words. The caller frees it. */
 char *print_gpu_words(const json_t *gpu);
 
