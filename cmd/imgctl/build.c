@@ -1,4 +1,3 @@
-#include "print.h"
 #include "verb.h"
 
 static void print_own_checks(const json_t *image)

@@ -1,4 +1,3 @@
-#include "print.h"
 #include "verb.h"
 
 static void print(const json_t *result)

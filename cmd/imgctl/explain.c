@@ -1,4 +1,3 @@
-#include "print.h"
 #include "verb.h"
 
 const Verb verb_explain = {.print = print_spec};

@@ -1,4 +1,3 @@
-#include "print.h"
 #include "verb.h"
 
 #include <unistd.h>

@@ -1,5 +1,4 @@
 #include "daemon.h"
-#include "print.h"
 
 static void print_line(const char *line, void *task)
 {

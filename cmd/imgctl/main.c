@@ -6,7 +6,6 @@
 #include "files/disk.h"
 #include "files/fetch.h"
 #include "options.h"
-#include "print.h"
 #include "progress.h"
 
 #include <malloc.h>

@@ -1,5 +1,4 @@
 #include "commands/request.h"
-#include "print.h"
 #include "service/queue.h"
 #include "service/scheduler.h"
 #include "service/worker.h"

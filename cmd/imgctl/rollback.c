@@ -1,5 +1,4 @@
 #include "ledger/ingredients.h"
-#include "print.h"
 #include "verb.h"
 
 static void print(const json_t *result)

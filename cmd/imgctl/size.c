@@ -1,5 +1,4 @@
 #include "core/units.h"
-#include "print.h"
 #include "verb.h"
 
 enum { NAMES_SHOWN = 3, PACKAGES_SHOWN = 15, TEXT_WIDTH = 60 };

@@ -1,4 +1,3 @@
-#include "print.h"
 #include "sync/layout.h"
 #include "verb.h"
 

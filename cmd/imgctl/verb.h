@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/call.h"
-#include "core/text.h"
+#include "print.h"
 
 typedef struct {
     const char *home; /* The workspace, or NULL. */

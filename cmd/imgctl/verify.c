@@ -1,4 +1,3 @@
-#include "print.h"
 #include "verb.h"
 
 static void print_gpu(const json_t *verdict)

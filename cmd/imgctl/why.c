@@ -1,5 +1,4 @@
 #include "daemon.h"
-#include "print.h"
 
 static json_t *run(const Invocation *invocation, GError **error)
 {
