@@ -1,11 +1,9 @@
 #include "progress.h"
 
-#include "core/text.h"
 #include "core/units.h"
 #include "print.h"
 #include "task/mutex.h"
 
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -1,9 +1,7 @@
 #include "manage/shell.h"
-#include "commands/result.h"
 #include "verb.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
 #include "recipe/scripts.h"
 
-#include "config/component.h"
 #include "core/text.h"
 
 #define TOOLS "images/runtime/packages/"

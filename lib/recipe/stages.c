@@ -1,6 +1,5 @@
 #include "recipe/stages.h"
 
-#include "core/error.h"
 #include "core/text.h"
 #include "recipe/dockerfile.h"
 

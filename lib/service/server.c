@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "core/units.h"
-#include "files/disk.h"
 #include "service/queue.h"
 #include "service/socket.h"
 

@@ -5,10 +5,8 @@
 #include "files/disk.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 char *img_service_default_socket(const char *home)
