@@ -16,11 +16,11 @@ static const ImgPin *same_pin(G_GNUC_UNUSED const char *reference, G_GNUC_UNUSED
     return pin;
 }
 
-ImgRecipe *recipe_with(const char *catalog, const char *dockerfile)
+ImgRecipe *recipe_with_file(const char *catalog, const char *name, const char *text)
 {
     g_autoptr(ImgScratch) home = img_scratch_new(NULL);
-    g_autofree char *path = g_build_filename(home->path, "own/Dockerfile", NULL);
-    img_disk_write(path, dockerfile, -1, NULL);
+    g_autofree char *path = g_build_filename(home->path, name, NULL);
+    img_disk_write(path, text, -1, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(ImgWorkspace) workspace = img_workspace_open_edited(home->path, catalog, &error);
     ck_assert_msg(workspace, "%s", error ? error->message : "");
@@ -34,6 +34,11 @@ ImgRecipe *recipe_with(const char *catalog, const char *dockerfile)
         workspace, spec, &(ImgRecipeSources){.base = pin, .pin = same_pin, .data = pin}, &error);
     ck_assert_msg(recipe, "%s", error ? error->message : "");
     return recipe;
+}
+
+ImgRecipe *recipe_with(const char *catalog, const char *dockerfile)
+{
+    return recipe_with_file(catalog, "own/Dockerfile", dockerfile);
 }
 
 void shuffle(GRand *chance, GPtrArray *array)

@@ -154,6 +154,18 @@ START_TEST(additions_are_built_apart_with_the_arguments_of_the_rest)
 }
 END_TEST
 
+START_TEST(a_user_line_in_a_heredoc_does_not_name_the_images_user)
+{
+    g_autoptr(ImgRecipe) recipe =
+        recipe_with_file("defaults: {run: [make]}", "Dockerfile.base",
+                         "FROM base\n@COMPONENTS@\n@ENVIRONMENT@\nUSER jenkins\n"
+                         "COPY <<EOF /notes\nUSER nobody\nEOF\n");
+    g_autofree char *text = img_steps_text(recipe->steps, recipe->steps->len);
+    assert_holds(text, "\nUSER jenkins\nCOPY <<EOF /notes\nUSER nobody\nEOF\n");
+    ck_assert_msg(g_str_has_suffix(text, "\nUSER jenkins\n"), "%s", text);
+}
+END_TEST
+
 #define OWN "dockerfile: own/Dockerfile"
 
 static const struct {
@@ -208,6 +220,7 @@ void add_recipe_tests(TCase *tests)
     add_rows(tests, only_plain_steps_are_gone_on_from, resumed);
     add_rows(tests, a_context_says_what_its_steps_need, needs);
     tcase_add_test(tests, additions_are_built_apart_with_the_arguments_of_the_rest);
+    tcase_add_test(tests, a_user_line_in_a_heredoc_does_not_name_the_images_user);
     add_rows(tests, a_path_reaches_the_dockerfile_and_the_key, kinds);
     add_rows(tests, a_target_keeps_only_the_stages_that_it_needs, targets);
     tcase_add_test(tests, values_are_escaped_as_the_dockerfile_says);

@@ -20,6 +20,9 @@ ImgWorkspace *workspace_with(const char *text);
  * own/Dockerfile. Every image is pinned to the same digest. */
 ImgRecipe *recipe_with(const char *catalog, const char *dockerfile);
 
+/* The recipe of a-linux-jammy, in a workspace of @catalog whose file @name holds @text. */
+ImgRecipe *recipe_with_file(const char *catalog, const char *name, const char *text);
+
 void shuffle(GRand *chance, GPtrArray *array);
 
 void add_bisect_tests(TCase *tests);
