@@ -100,22 +100,15 @@ static gboolean sweep_engine(const ImgService *service, const ImgEndpoint *endpo
     return img_container_remove_owned(engine, task, service->owner, error) >= 0;
 }
 
-static gboolean sweep_engines(ImgService *service, GError **error)
-{
-    g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(error);
-    if (!endpoint || !sweep_engine(service, endpoint, error))
-        return FALSE;
-    g_autoptr(ImgSettings) settings = img_service_settings(service);
-    if (!settings->test_engine.host)
-        return TRUE;
-    return sweep_engine(service, &settings->test_engine, error);
-}
-
 /* Removes the containers that a killed process, or an engine's restart, left behind. */
 static gboolean sweep(ImgService *service)
 {
     g_autoptr(GError) cause = NULL;
-    gboolean swept = sweep_engines(service, &cause);
+    g_autoptr(ImgSettings) settings = img_service_settings(service);
+    g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(&cause);
+    gboolean swept = endpoint && sweep_engine(service, endpoint, &cause);
+    if (swept && settings->test_engine.host)
+        swept = sweep_engine(service, &settings->test_engine, &cause);
     img_service_set_trouble(service, IMG_TROUBLE_ENGINE, cause);
     return swept;
 }
