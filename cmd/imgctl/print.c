@@ -160,11 +160,16 @@ void print_errors(const json_t *items, const char *label)
     }
 }
 
-char *print_gpu_words(const json_t *gpu)
+void print_gpu(const char *lead, const json_t *verdict)
 {
-    return g_strdup_printf("%s, %s, driver %s", img_text_or(img_json_text(gpu, "name"), "?"),
-                           img_text_or(img_json_text(gpu, "arch"), "?"),
-                           img_text_or(img_json_text(gpu, "driver"), "?"));
+    const json_t *gpu = json_object_get(verdict, "gpu");
+    if (!json_is_object(gpu))
+        return;
+    g_autofree char *words =
+        g_strdup_printf("%s, %s, driver %s", img_text_or(img_json_text(gpu, "name"), "?"),
+                        img_text_or(img_json_text(gpu, "arch"), "?"),
+                        img_text_or(img_json_text(gpu, "driver"), "?"));
+    print_indented(stdout, lead, words);
 }
 
 void print_night(const json_t *night)

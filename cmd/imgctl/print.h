@@ -25,8 +25,8 @@ void print_failures(FILE *stream, const json_t *result);
 /* On standard error: the "error" of each of @items that has one, under its member @label. */
 void print_errors(const json_t *items, const char *label);
 
-/* A result's "gpu", in words. The caller frees it. */
-char *print_gpu_words(const json_t *gpu);
+/* Writes the "gpu" of @verdict after @lead, if it has one. */
+void print_gpu(const char *lead, const json_t *verdict);
 
 /* A nightly's counts and warnings. */
 void print_night(const json_t *night);

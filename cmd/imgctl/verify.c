@@ -1,12 +1,5 @@
 #include "verb.h"
 
-static void print_gpu(const json_t *verdict)
-{
-    const json_t *gpu = json_object_get(verdict, "gpu");
-    g_autofree char *text = json_is_object(gpu) ? print_gpu_words(gpu) : NULL;
-    print_indented(stdout, "GPU      ", text);
-}
-
 static void print(const json_t *result)
 {
     if (!img_json_flag(result, "signed"))
@@ -22,9 +15,9 @@ static void print(const json_t *result)
     g_autofree char *verdict = g_strdup_printf("%s, at %.19sZ", img_json_text(result, "verdict"),
                                                img_text_or(img_json_text(result, "time"), ""));
     print_indented(stdout, "verdict  ", verdict);
-    print_gpu(result);
+    print_gpu("GPU      ", result);
     img_json_each (json_object_get(result, "members"), member)
-        print_gpu(member);
+        print_gpu("GPU      ", member);
     putchar('\n');
     print_table(json_object_get(result, "checks"), "?platform id status detail", FALSE);
 }
