@@ -106,10 +106,16 @@ char *img_copier_head(ImgCopier *copier, ImgStore *store, const char *version,
     return store->type->digest(store, copier->task, version, may_be_index, error);
 }
 
-char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
+char *img_copier_find(ImgCopier *copier, ImgStore *store, const char *version, GError **error)
 {
     gboolean may_be_index = FALSE;
-    return img_copier_head(copier, store, version, &may_be_index, error);
+    g_autoptr(GError) cause = NULL;
+    char *digest = img_copier_head(copier, store, version, &may_be_index, &cause);
+    if (digest)
+        return digest;
+    if (img_error_may_be_absence(cause))
+        return g_strdup("");
+    return img_pass_on_null(error, cause);
 }
 
 static ImgManifest *fetch_manifest(ImgCopier *copier, ImgStore *store, const char *version,
@@ -217,8 +223,7 @@ static const char *find_sibling(const Piece *piece)
     if (!img_layout_is_address(piece->from->host) ||
         piece->from->type->has_blob(piece->from, task, digest, NULL))
         return NULL;
-    for (guint i = 0; i < piece->copier->targets->len; i++) {
-        ImgStore *sibling = piece->copier->targets->pdata[i];
+    img_foreach (ImgStore *, sibling, piece->copier->targets) {
         g_autoptr(Turn) turn = img_text_is(sibling->host, piece->to->host)
                                    ? take_turn(piece->copier, sibling, NULL)
                                    : NULL;
@@ -302,8 +307,8 @@ static gboolean copy_child(gsize index, void *data, GError **error)
     Piece *piece = (Piece *)data + index;
     if (img_descriptor_is_blob(piece->descriptor))
         return TRUE;
-    g_autofree char *present = img_copier_digest(piece->copier, piece->to, piece->digest, NULL);
-    if (present)
+    g_autofree char *present = img_copier_find(piece->copier, piece->to, piece->digest, NULL);
+    if (present && *present)
         return TRUE;
     return once(piece, "manifest", piece->to->name, ensure_child, NULL, error) != NULL;
 }

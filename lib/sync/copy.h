@@ -14,7 +14,8 @@ ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArr
 void img_copier_free(ImgCopier *copier);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCopier, img_copier_free)
 
-char *img_copier_digest(ImgCopier *copier, ImgStore *store, const char *version, GError **error);
+/* The digest of @version in @store, or "" if the store lacks it. */
+char *img_copier_find(ImgCopier *copier, ImgStore *store, const char *version, GError **error);
 
 /* The manifest at a digest is fetched only once. */
 ImgManifest *img_copier_manifest(ImgCopier *copier, ImgStore *store, const char *version,

@@ -66,12 +66,9 @@ static gboolean list_referrers(Subject *subject, GError **error)
 static gboolean look_for(ImgCopier *copier, ImgStore *store, const char *digest, gboolean *is_there,
                          GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *found = img_copier_digest(copier, store, digest, &cause);
-    *is_there = found != NULL;
-    if (!found && !img_error_may_be_absence(cause))
-        return img_pass_on(error, cause);
-    return TRUE;
+    g_autofree char *found = img_copier_find(copier, store, digest, error);
+    *is_there = found && *found;
+    return found != NULL;
 }
 
 /* Of ImgDescriptor, borrowed: those of @entries that either end has. Adds to *@lacking how many

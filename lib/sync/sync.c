@@ -82,13 +82,7 @@ static char *target_digest(const Item *item, const char *tag, GError **error)
 {
     if (item->target_tags && !img_map_get(item->target_tags, tag))
         return g_strdup("");
-    g_autoptr(GError) cause = NULL;
-    char *digest = img_copier_digest(item->copier, item->pair->to, tag, &cause);
-    if (digest)
-        return digest;
-    if (img_error_may_be_absence(cause))
-        return g_strdup("");
-    return img_pass_on_null(error, cause);
+    return img_copier_find(item->copier, item->pair->to, tag, error);
 }
 
 static char *source_digest(const Item *item, const char *version, gboolean *may_be_index,
@@ -129,13 +123,10 @@ typedef struct {
 
 static gboolean add_if_there(const Item *item, const char *tag, ImgList *tags, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *there = img_copier_digest(item->copier, item->pair->from, tag, &cause);
-    if (there)
+    g_autofree char *there = img_copier_find(item->copier, item->pair->from, tag, error);
+    if (there && *there)
         img_list_add_once(tags, tag);
-    if (cause && !img_error_may_be_absence(cause))
-        return img_pass_on(error, cause);
-    return TRUE;
+    return there != NULL;
 }
 
 /* The image may be newer than the list of tags, so its list of referrers and its signature are
