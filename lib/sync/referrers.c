@@ -168,18 +168,11 @@ int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const ch
     return lacking;
 }
 
-gboolean img_referrers_have_api(ImgCopier *copier, ImgStore *from, const char *digest)
+const GPtrArray *img_referrers_list(ImgCopier *copier, ImgStore *from, const char *digest)
 {
     Subject subject = {copier, from, .digest = digest};
-    g_autoptr(GError) ignored = NULL;
-    return list_referrers(&subject, &ignored) && subject.referrers;
-}
-
-gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest)
-{
-    Subject subject = {copier, from, .digest = digest};
-    g_autoptr(GError) ignored = NULL;
-    return list_referrers(&subject, &ignored) && img_count(subject.referrers) > 0;
+    list_referrers(&subject, NULL);
+    return subject.referrers;
 }
 
 ImgManifest *img_referrers_combine(ImgCopier *copier, ImgStore *from, ImgStore *to,

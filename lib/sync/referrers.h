@@ -8,11 +8,9 @@
 int img_referrers_copy(ImgCopier *copier, ImgStore *from, ImgStore *to, const char *digest,
                        gboolean dry_run, GError **error);
 
-/* Whether @from has the referrers API. If that is not known yet, it is asked about @digest. */
-gboolean img_referrers_have_api(ImgCopier *copier, ImgStore *from, const char *digest);
-
-/* Whether @from's referrers API lists any for @digest. */
-gboolean img_referrers_are_listed(ImgCopier *copier, ImgStore *from, const char *digest);
+/* Borrowed, of ImgDescriptor: what the referrers API of @from lists for @digest. NULL if it has no
+ * such API, or fails. */
+const GPtrArray *img_referrers_list(ImgCopier *copier, ImgStore *from, const char *digest);
 
 /* What the target's index of referrers should be: the entries of the source's, @ours, and any more
  * in the target's index @there, which is "" if it has none. An entry that neither end has the

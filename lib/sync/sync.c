@@ -100,7 +100,7 @@ static gboolean may_have_referrers(const Item *item, const char *digest)
     if (!item->pair->filter.referrers)
         return FALSE;
     return img_map_size(item->attached) > 0 ||
-           img_referrers_have_api(item->copier, item->pair->from, digest);
+           img_referrers_list(item->copier, item->pair->from, digest);
 }
 
 static void add_digests(ImgList *seen, const ImgManifest *manifest)
@@ -151,7 +151,7 @@ static gpointer bring_attached(G_GNUC_UNUSED ImgTask *task, void *data, GError *
     g_autoptr(ImgList) tags = img_list_new();
     gboolean by_api = FALSE;
     img_list_each (ahead->digests, digest) {
-        by_api |= img_referrers_are_listed(item.copier, from, digest);
+        by_api |= img_count(img_referrers_list(item.copier, from, digest)) > 0;
         if (!find_tags(&item, digest, tags, error))
             return NULL;
     }
