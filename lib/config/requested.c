@@ -37,15 +37,6 @@ static gboolean add_all(ImgList *list, const ImgList *written, const Form *form,
     return TRUE;
 }
 
-/* conda writes this section to a file beside the environment's, and runs pip there. */
-static gboolean read_pip_section(const ImgWorkspace *workspace, const char *path,
-                                 const json_t *section, ImgRequested *requested, GError **error)
-{
-    g_autoptr(ImgList) lines = img_json_to_list(section);
-    g_autofree char *folder = g_path_get_dirname(path);
-    return img_requirements_add(workspace, lines, folder, requested, error);
-}
-
 static gboolean read_dependencies(const ImgWorkspace *workspace, const char *path,
                                   const ImgYaml *yaml, ImgRequested *requested, GError **error)
 {
@@ -53,6 +44,7 @@ static gboolean read_dependencies(const ImgWorkspace *workspace, const char *pat
     if (!json_is_array(dependencies))
         return img_yaml_fail(yaml, dependencies, error, "expected a list under `dependencies`");
     g_autoptr(ImgList) specs = img_list_new();
+    g_autofree char *folder = g_path_get_dirname(path);
     img_json_each (dependencies, item) {
         img_list_add(specs, json_string_value(item));
         img_json_each_member (item, key, value) {
@@ -62,7 +54,9 @@ static gboolean read_dependencies(const ImgWorkspace *workspace, const char *pat
                 return img_yaml_fail(yaml, value, error,
                                      "dependencies: '%s' is no installer; only `pip` is", key);
         }
-        if (!read_pip_section(workspace, path, json_object_get(item, "pip"), requested, error)) {
+        /* conda writes this section to a file beside the environment's, and runs pip there. */
+        g_autoptr(ImgList) lines = img_json_to_list(json_object_get(item, "pip"));
+        if (!img_requirements_add(workspace, lines, folder, requested, error)) {
             g_prefix_error(error, "%s: ", path);
             return FALSE;
         }

@@ -91,10 +91,10 @@ static GString *make_url(const ImgBuildRequest *build, ImgBuilder builder,
     return url;
 }
 
-static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build,
-                      ImgBuilder builder, GError **error)
+char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error)
 {
-    if (!may_use(engine, task, build, builder, error))
+    ImgBuilder builder = img_build_choose_builder(engine, task, build->builder, error);
+    if (builder == IMG_BUILDER_AUTO || !may_use(engine, task, build, builder, error))
         return NULL;
     g_autoptr(ImgBuildSession) session = NULL;
     if (builder == IMG_BUILDER_BUILDKIT && !open_session(engine, task, build, &session, error))
@@ -124,12 +124,4 @@ static char *run_with(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *b
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "the engine ended the build without naming an image");
     return g_strdup(img_buildlog_image(log));
-}
-
-char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *build, GError **error)
-{
-    ImgBuilder builder = img_build_choose_builder(engine, task, build->builder, error);
-    if (builder == IMG_BUILDER_AUTO)
-        return NULL;
-    return run_with(engine, task, build, builder, error);
 }

@@ -54,9 +54,8 @@ static gboolean touches(const git_commit *commit, const GPtrArray *places)
     g_autoptr(git_commit) parent = NULL;
     if (git_commit_parent(&parent, commit, 0) != 0)
         return TRUE;
-    for (guint i = 0; i < places->len; i++) {
-        git_oid before = find_id(parent, places->pdata[i]),
-                after = find_id(commit, places->pdata[i]);
+    img_list_each (places, place) {
+        git_oid before = find_id(parent, place), after = find_id(commit, place);
         if (!git_oid_equal(&before, &after))
             return TRUE;
     }
@@ -107,15 +106,6 @@ ImgList *img_git_submodules(const char *folder, const ImgList *paths)
     return found;
 }
 
-static ImgCommit *describe_commit(git_commit *commit)
-{
-    ImgCommit *described = g_new(ImgCommit, 1);
-    *described = (ImgCommit){g_strdup(git_oid_tostr_s(git_commit_id(commit))),
-                             g_strdup(git_commit_summary(commit)),
-                             g_strdup(git_commit_author(commit)->name)};
-    return described;
-}
-
 static void commit_free(ImgCommit *commit)
 {
     g_free(commit->id);
@@ -138,8 +128,11 @@ GPtrArray *img_git_log(const char *folder, const char *from, const char *to, con
     git_oid id;
     while (git_revwalk_next(&id, walk) == 0) {
         g_autoptr(git_commit) commit = NULL;
-        if (git_commit_lookup(&commit, repository, &id) == 0 && touches(commit, places))
-            g_ptr_array_add(commits, describe_commit(commit));
+        if (git_commit_lookup(&commit, repository, &id) != 0 || !touches(commit, places))
+            continue;
+        ImgCommit found = {g_strdup(git_oid_tostr_s(&id)), g_strdup(git_commit_summary(commit)),
+                           g_strdup(git_commit_author(commit)->name)};
+        g_ptr_array_add(commits, g_memdup2(&found, sizeof found));
     }
     return commits;
 }

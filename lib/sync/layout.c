@@ -182,8 +182,10 @@ static gboolean has_blob(ImgStore *store, G_GNUC_UNUSED ImgTask *task, const cha
     return place != NULL;
 }
 
-static char *find_digest(ImgStore *store, ImgTask *task, const char *version, GError **error)
+static char *get_digest(ImgStore *store, ImgTask *task, const char *version, gboolean *may_be_index,
+                        GError **error)
 {
+    *may_be_index = TRUE;
     if (img_digest_is_valid(version))
         return has_blob(store, task, version, error) ? g_strdup(version) : NULL;
     ImgLayout *layout = store->owner;
@@ -195,17 +197,11 @@ static char *find_digest(ImgStore *store, ImgTask *task, const char *version, GE
     return g_strdup(descriptor->digest);
 }
 
-static char *get_digest(ImgStore *store, ImgTask *task, const char *version, gboolean *may_be_index,
-                        GError **error)
-{
-    *may_be_index = TRUE;
-    return find_digest(store, task, version, error);
-}
-
 static ImgManifest *get_manifest(ImgStore *store, ImgTask *task, const char *version,
                                  GError **error)
 {
-    g_autofree char *digest = find_digest(store, task, version, error);
+    gboolean may_be_index = FALSE;
+    g_autofree char *digest = get_digest(store, task, version, &may_be_index, error);
     if (!digest)
         return NULL;
     g_autofree char *name = blob_name(digest);

@@ -42,7 +42,8 @@ static void take_output(const char *line, void *data)
     const Reader *reader = data;
     const ImgCheckRun *run = first_run(reader->batch);
     gboolean script = script_of(reader->batch) != NULL;
-    img_report_add_output(script && run->report ? run->report : reader->pending, line);
+    const ImgReport *report = script && run->report ? run->report : reader->pending;
+    img_lines_keep_tail(report->output, line);
     img_task_say(reader->task, IMG_EVENT_OUTPUT, "[%s] %s", script ? run->check->id : "probe",
                  line);
 }

@@ -42,11 +42,6 @@ void img_report_add(ImgReport *report, ImgCheckStatus status, const char *found,
         g_ptr_array_add(findings, img_finding_new(status, found, file, later, fix));
 }
 
-void img_report_add_output(ImgReport *report, const char *line)
-{
-    img_lines_keep_tail(report->output, line);
-}
-
 gboolean img_report_tells_of(const ImgReport *report, ImgFault fault)
 {
     img_foreach (const ImgFinding *, finding, report->failures) {

@@ -26,9 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgReport, img_report_free)
 /* Takes in a line of results, and passes over any other. The report's memory stays bounded. */
 void img_report_take(ImgReport *report, const char *line);
 
-/* Takes in a line that the check printed. Only the last few are kept. */
-void img_report_add_output(ImgReport *report, const char *line);
-
 /* Whether it has failed, with @fault in a finding or in its output. */
 gboolean img_report_tells_of(const ImgReport *report, ImgFault fault);
 

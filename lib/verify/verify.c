@@ -75,15 +75,10 @@ static ImgCheckRun *add_run(Runner *runner, const ImgCheck *check)
     return run;
 }
 
-static const char *id_of(const ImgCheckRun *run)
-{
-    return run->check->id;
-}
-
 static const ImgCheckRun *find_run(const Runner *runner, const char *id)
 {
     img_foreach (const ImgCheckRun *, run, runner->runs) {
-        if (img_text_is(id_of(run), id))
+        if (img_text_is(run->check->id, id))
             return run;
     }
     return NULL;
@@ -96,12 +91,12 @@ static const char *waiver_of(const Runner *runner, const char *id)
 
 static ImgCheckStatus status_of(const Runner *runner, const ImgCheckRun *run)
 {
-    return img_report_status(run->report, waiver_of(runner, id_of(run)));
+    return img_report_status(run->report, waiver_of(runner, run->check->id));
 }
 
 static gboolean is_shown(const ImgCheckRun *run)
 {
-    return run->report && *id_of(run) != '@';
+    return run->report && *run->check->id != '@';
 }
 
 static void job_clear(gpointer job)
@@ -122,10 +117,9 @@ static gboolean run_job(gsize index, void *data, GError **error)
         ran = img_batch_run(runner->task, &job->batch, error);
     }
     img_gate_leave(runner->verify->containers);
-    for (guint i = 0; ran && i < job->batch.runs->len; i++) {
-        const ImgCheckRun *run = job->batch.runs->pdata[i];
+    img_foreach (const ImgCheckRun *, run, ran ? job->batch.runs : NULL) {
         if (is_shown(run))
-            img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", id_of(run),
+            img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", run->check->id,
                          img_check_status_name(status_of(runner, run)));
     }
     return ran;
@@ -230,7 +224,7 @@ static void skip_what_cannot_run(const Runner *runner)
             skip(run, "the image has no CUDA");
         } else if (before && before->report &&
                    img_report_status(before->report, NULL) == IMG_CHECK_FAILED) {
-            g_autofree char *reason = g_strdup_printf("the check '%s' failed", id_of(before));
+            g_autofree char *reason = g_strdup_printf("the check '%s' failed", before->check->id);
             skip(run, reason);
         }
     }
@@ -293,8 +287,8 @@ static GPtrArray *gather_results(const Runner *runner)
     img_foreach (const ImgCheckRun *, run, runner->runs) {
         if (is_shown(run))
             g_ptr_array_add(results,
-                            img_report_result(run->report, id_of(run),
-                                              waiver_of(runner, id_of(run)), run->seconds));
+                            img_report_result(run->report, run->check->id,
+                                              waiver_of(runner, run->check->id), run->seconds));
     }
     return results;
 }

@@ -11,7 +11,7 @@
 static void take_line(const char *line, void *report)
 {
     img_report_take(report, line);
-    img_report_add_output(report, line);
+    img_lines_keep_tail(((ImgReport *)report)->output, line);
 }
 
 void fuzz(const char *text, gsize size)
