@@ -105,11 +105,7 @@ char *img_build_run(ImgEngine *engine, ImgTask *task, const ImgBuildRequest *bui
     img_tar_add_top(tar);
     g_autoptr(ImgBuildLog) log = img_buildlog_new(task, build->secrets);
     g_autoptr(GError) cause = NULL;
-    ImgRequest request = {"POST",
-                          url->str,
-                          {"Content-Type: application/x-tar"},
-                          .stream = img_tar_stream(tar),
-                          .length = -1};
+    ImgRequest request = img_engine_tar_request("POST", url->str, img_tar_stream(tar));
     img_engine_bear_silence(engine, &request);
     if (!img_engine_follow(engine, task, &request, img_buildlog_take, log, &cause)) {
         /* Hanging up cancels the build, but the engine takes its time over the container. */

@@ -74,11 +74,7 @@ gboolean img_container_upload(ImgEngine *engine, ImgTask *task, const char *id,
 {
     g_autofree char *url = g_strdup_printf("/containers/%s/archive?path=/", id);
     g_autoptr(ImgTar) tar = img_tar_new(files);
-    ImgRequest request = {"PUT",
-                          url,
-                          {"Content-Type: application/x-tar"},
-                          .stream = img_tar_stream(tar),
-                          .length = -1};
+    ImgRequest request = img_engine_tar_request("PUT", url, img_tar_stream(tar));
     g_autoptr(ImgResponse) response = img_engine_open(engine, task, &request, error);
     return response != NULL;
 }

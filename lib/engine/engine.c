@@ -195,6 +195,12 @@ void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request)
     request->is_alive_data = engine;
 }
 
+ImgRequest img_engine_tar_request(const char *method, const char *url, ImgStream tar)
+{
+    return (ImgRequest){
+        method, url, {"Content-Type: application/x-tar"}, .stream = tar, .length = -1};
+}
+
 ImgResponse *img_engine_open(ImgEngine *engine, ImgTask *task, const ImgRequest *request,
                              GError **error)
 {

@@ -85,8 +85,7 @@ void img_fault_report(GError **error, ImgErrorCode code, const char *said)
 static ImgErrorCode read_refusal(const char *message)
 {
     /* A URL or a reference may hold any word. */
-    g_autoptr(GRegex) address = g_regex_new("\\S*/\\S*[^\\s:]", G_REGEX_RAW, 0, NULL);
-    g_autofree char *words = g_regex_replace_literal(address, message, -1, 0, "", 0, NULL);
+    g_autofree char *words = img_text_remove("\\S*/\\S*[^\\s:]", message);
     g_auto(GStrv) stated = img_text_capture(STATUS, words);
     int status = stated ? (int)img_units_number(stated[0], 0) : 0;
     if (img_retry_suits_status(status))

@@ -21,10 +21,11 @@ enum {
     LOGINS = 3
 };
 
-static char *image_path(const char *image, const char *action)
+static GString *image_url(const char *image, const char *action)
 {
-    g_autofree char *escaped = g_uri_escape_string(image, "/:@", FALSE);
-    return g_strconcat("/images/", escaped, action, NULL);
+    GString *url = g_string_new("/images/");
+    g_string_append_uri_escaped(url, image, "/:@", FALSE);
+    return g_string_append(url, action);
 }
 
 /* An engine also lists what only a container has, and gives null or "" for what is not set. */
@@ -50,8 +51,8 @@ static char *write_settings(const json_t *said)
 ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *image,
                                  GError **error)
 {
-    g_autofree char *path = image_path(image, "/json");
-    g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "%s", path);
+    g_autoptr(GString) url = image_url(image, "/json");
+    g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "%s", url->str);
     if (!said)
         return NULL;
     ImgLocalImage *found = g_new(ImgLocalImage, 1);
@@ -173,10 +174,8 @@ static void take_message(const json_t *message, void *data)
     /* The containerd store gives the digest in the status line only. */
     g_auto(GStrv) line = img_text_capture(".*digest: (" IMG_DIGEST_PATTERN ") size: .*", status);
     const char *digest = line ? line[0] : img_json_text(message, "aux", "Digest");
-    if (img_digest_is_valid(digest)) {
-        g_free(transfer->digest);
-        transfer->digest = g_strdup(digest);
-    }
+    if (img_digest_is_valid(digest))
+        img_text_assign(&transfer->digest, digest);
 }
 
 static gint64 silence_limit(ImgEngine *engine, ImgRegistry *registry, const char *repository)
@@ -274,8 +273,7 @@ ImgLocalImage *img_image_obtain(ImgEngine *engine, ImgRegistry *registry, ImgTas
 gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, const char *repository,
                        const char *tag, GError **error)
 {
-    g_autofree char *path = image_path(image, "/tag");
-    g_autoptr(GString) url = g_string_new(path);
+    g_autoptr(GString) url = image_url(image, "/tag");
     img_url_add(url, "repo", repository);
     img_url_add(url, "tag", tag);
     g_autoptr(json_t) answer = img_engine_call(engine, task, "POST", NULL, error, "%s", url->str);
@@ -285,8 +283,7 @@ gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, cons
 char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
                      const char *repository, const char *tag, GError **error)
 {
-    g_autofree char *path = image_path(repository, "/push");
-    g_autoptr(GString) url = g_string_new(path);
+    g_autoptr(GString) url = image_url(repository, "/push");
     img_url_add(url, "tag", tag);
     g_autofree char *digest = transfer(engine, registry, task, "push", repository, url->str, error);
     if (digest && !*digest)
@@ -298,8 +295,8 @@ char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
 
 gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, GError **error)
 {
-    g_autofree char *path = image_path(image, "");
-    g_autoptr(json_t) answer = img_engine_call(engine, task, "DELETE", NULL, error, "%s", path);
+    g_autoptr(GString) url = image_url(image, "");
+    g_autoptr(json_t) answer = img_engine_call(engine, task, "DELETE", NULL, error, "%s", url->str);
     return answer != NULL;
 }
 
@@ -319,10 +316,6 @@ gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name
     img_url_add(url, "repo", name);
     g_autoptr(ImgFileSet) nothing = img_fileset_new();
     g_autoptr(ImgTar) tar = img_tar_new(nothing);
-    ImgRequest request = {"POST",
-                          url->str,
-                          {"Content-Type: application/x-tar"},
-                          .stream = img_tar_stream(tar),
-                          .length = -1};
+    ImgRequest request = img_engine_tar_request("POST", url->str, img_tar_stream(tar));
     return img_engine_follow(engine, task, &request, NULL, NULL, error);
 }

@@ -14,11 +14,7 @@ static void find_failure(const json_t *message, void *failure)
 
 gboolean img_transfer_load(ImgEngine *engine, ImgTask *task, ImgStream archive, GError **error)
 {
-    ImgRequest request = {"POST",
-                          "/images/load?quiet=1",
-                          {"Content-Type: application/x-tar"},
-                          .stream = archive,
-                          .length = -1};
+    ImgRequest request = img_engine_tar_request("POST", "/images/load?quiet=1", archive);
     img_engine_bear_silence(engine, &request);
     g_autofree char *failure = NULL;
     if (!img_engine_follow(engine, task, &request, find_failure, &failure, error))

@@ -12,6 +12,9 @@ gint64 img_engine_patience(gint64 seconds);
  * caller's task must have a time limit. */
 void img_engine_bear_silence(ImgEngine *engine, ImgRequest *request);
 
+/* A request that sends @tar, whose length is not known. It borrows its arguments. */
+ImgRequest img_engine_tar_request(const char *method, const char *url, ImgStream tar);
+
 /* The request's url is a path such as "/images/json". Returns a response with a status of 2xx.
  * Unless it has a stall limit of its own, ten minutes of silence end it.
  * A 404 is IMG_ERROR_NOT_FOUND, and losing the engine IMG_ERROR_UNAVAILABLE. */
