@@ -8,29 +8,42 @@ ImgFrames img_frames_start(ImgLineFunc take_output, ImgLineFunc take_errors, voi
                                    {take_errors, data, .limit = LINE_LIMIT}}};
 }
 
+typedef enum { OUTPUT, ERRORS, HEADER } Part;
+
+/* How many bytes the header, or the content, that is being read still lacks. */
+static gsize count_lacking(const ImgFrames *frames)
+{
+    return frames->left > 0 ? frames->left : sizeof frames->header - frames->header_size;
+}
+
+/* Moves past @size bytes, which are no more than are lacking, and returns what they were. */
+static Part advance(ImgFrames *frames, const char *bytes, gsize size)
+{
+    if (frames->left > 0) {
+        frames->left -= size;
+        return frames->header[0] == 1 ? OUTPUT : ERRORS;
+    }
+    memcpy(frames->header + frames->header_size, bytes, size);
+    frames->header_size += size;
+    if (frames->header_size == sizeof frames->header) {
+        guint32 length = 0;
+        memcpy(&length, frames->header + 4, sizeof length);
+        frames->left = GUINT32_FROM_BE(length);
+        frames->header_size = 0;
+    }
+    return HEADER;
+}
+
 void img_frames_feed(const char *bytes, gsize size, void *data)
 {
     ImgFrames *frames = data;
-    while (size > 0) {
-        gsize used = 1;
-        if (frames->left > 0) {
-            used = MIN(size, frames->left);
-            if (frames->take_bytes)
-                frames->take_bytes(frames->header[0] != 1, bytes, used);
-            else
-                img_lines_feed(&frames->streams[frames->header[0] != 1], bytes, used);
-            frames->left -= used;
-        } else {
-            frames->header[frames->header_size++] = (guint8)*bytes;
-        }
-        if (frames->header_size == sizeof frames->header) {
-            guint32 length = 0;
-            memcpy(&length, frames->header + 4, sizeof length);
-            frames->left = GUINT32_FROM_BE(length);
-            frames->header_size = 0;
-        }
-        bytes += used;
-        size -= used;
+    for (gsize used; size > 0; bytes += used, size -= used) {
+        used = MIN(size, count_lacking(frames));
+        Part part = advance(frames, bytes, used);
+        if (part != HEADER && frames->take_bytes)
+            frames->take_bytes(part == ERRORS, bytes, used);
+        else if (part != HEADER)
+            img_lines_feed(&frames->streams[part], bytes, used);
     }
 }
 
@@ -40,40 +53,18 @@ void img_frames_finish(ImgFrames *frames)
     img_lines_finish(&frames->streams[1]);
 }
 
-/* Returns 1, or 0 at the end, or -1. */
-static gssize read_header(ImgFrameReader *reader, GError **error)
-{
-    struct {
-        guint8 stream[4];
-        guint32 length;
-    } header;
-    for (gsize filled = 0; filled < sizeof header;) {
-        gssize count = reader->frames.read(reader->frames.source, (char *)&header + filled,
-                                           sizeof header - filled, error);
-        if (count <= 0)
-            return count;
-        filled += count;
-    }
-    reader->is_output = header.stream[0] == 1;
-    reader->left = GUINT32_FROM_BE(header.length);
-    return 1;
-}
-
 static gssize read_output(void *source, void *buffer, gsize size, GError **error)
 {
     ImgFrameReader *reader = source;
     for (;;) {
-        while (reader->left == 0) {
-            gssize found = read_header(reader, error);
-            if (found <= 0)
-                return found;
-        }
-        gssize count =
-            reader->frames.read(reader->frames.source, buffer, MIN(size, reader->left), error);
-        reader->left -= MAX(count, 0);
-        if (count <= 0 || reader->is_output)
+        gsize wanted = MIN(size, count_lacking(&reader->state));
+        gssize count = reader->frames.read(reader->frames.source, buffer, wanted, error);
+        if (count <= 0)
             return count;
-        if (reader->errors->len < LINE_LIMIT)
+        Part part = advance(&reader->state, buffer, count);
+        if (part == OUTPUT)
+            return count;
+        if (part == ERRORS && reader->errors->len < LINE_LIMIT)
             g_string_append_len(reader->errors, buffer, count);
     }
 }

@@ -25,8 +25,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)
 typedef struct {
     ImgStream frames;
     GString *errors; /* Gets the start of what is not standard output. */
-    gsize left;
-    gboolean is_output;
+    ImgFrames state;
 } ImgFrameReader;
 
 /* The bytes of standard output. */
