@@ -40,39 +40,6 @@ static gssize read_content(void *source, void *buffer, gsize size, GError **erro
     return -1;
 }
 
-typedef gboolean (*EntryFunc)(struct archive_entry *entry, ImgStream content, void *data,
-                              GError **error);
-
-static gboolean read_entries(Reader *reader, EntryFunc take, void *data, GError **error)
-{
-    if (archive_read_open(reader->archive, reader, NULL, read_tar, NULL) != ARCHIVE_OK)
-        return fail(reader, error);
-    struct archive_entry *entry = NULL;
-    for (int status; (status = archive_read_next_header(reader->archive, &entry)) != ARCHIVE_EOF;) {
-        if (status < ARCHIVE_WARN)
-            return fail(reader, error);
-        if (!take(entry, (ImgStream){read_content, reader}, data, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean read_all(ImgStream bytes, int (*support_format)(struct archive *), EntryFunc take,
-                         void *data, GError **error)
-{
-    g_autofree Reader *reader = g_new0(Reader, 1);
-    reader->archive = archive_read_new();
-    reader->tar = bytes;
-    support_format(reader->archive);
-    archive_read_support_format_empty(reader->archive);
-    archive_read_support_filter_gzip(reader->archive);
-    archive_read_support_filter_zstd(reader->archive);
-    gboolean done = read_entries(reader, take, data, error);
-    archive_read_free(reader->archive);
-    g_clear_error(&reader->error);
-    return done;
-}
-
 /* The caller's function, of whichever kind. */
 typedef struct {
     ImgUntarFunc file;
@@ -81,19 +48,9 @@ typedef struct {
     void *data;
 } Taker;
 
-static gboolean take_file(struct archive_entry *entry, ImgStream content, void *data,
+static gboolean take_node(struct archive_entry *entry, ImgStream content, const Taker *taker,
                           GError **error)
 {
-    const Taker *taker = data;
-    if (archive_entry_filetype(entry) != AE_IFREG)
-        return TRUE;
-    return taker->file(archive_entry_pathname(entry), content, taker->data, error);
-}
-
-static gboolean take_node(struct archive_entry *entry, ImgStream content, void *data,
-                          GError **error)
-{
-    const Taker *taker = data;
     const char *name = archive_entry_pathname(entry);
     g_autofree char *whole = g_strconcat("/", name ? name : "?", NULL);
     g_autofree char *path = g_canonicalize_filename(whole, "/");
@@ -107,27 +64,61 @@ static gboolean take_node(struct archive_entry *entry, ImgStream content, void *
     return !*node->path || taker->node(node, content, taker->data, error);
 }
 
-static gboolean take_stream(G_GNUC_UNUSED struct archive_entry *entry, ImgStream content,
-                            void *data, GError **error)
+static gboolean take_entry(struct archive_entry *entry, ImgStream content, const Taker *taker,
+                           GError **error)
 {
-    const Taker *taker = data;
-    return taker->stream(content, taker->data, error);
+    if (taker->stream)
+        return taker->stream(content, taker->data, error);
+    if (taker->node)
+        return take_node(entry, content, taker, error);
+    if (archive_entry_filetype(entry) != AE_IFREG)
+        return TRUE;
+    return taker->file(archive_entry_pathname(entry), content, taker->data, error);
+}
+
+static gboolean read_entries(Reader *reader, const Taker *taker, GError **error)
+{
+    if (archive_read_open(reader->archive, reader, NULL, read_tar, NULL) != ARCHIVE_OK)
+        return fail(reader, error);
+    struct archive_entry *entry = NULL;
+    for (int status; (status = archive_read_next_header(reader->archive, &entry)) != ARCHIVE_EOF;) {
+        if (status < ARCHIVE_WARN)
+            return fail(reader, error);
+        if (!take_entry(entry, (ImgStream){read_content, reader}, taker, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_all(ImgStream bytes, const Taker *taker, GError **error)
+{
+    g_autofree Reader *reader = g_new0(Reader, 1);
+    reader->archive = archive_read_new();
+    reader->tar = bytes;
+    if (taker->stream)
+        archive_read_support_format_raw(reader->archive);
+    else
+        archive_read_support_format_tar(reader->archive);
+    archive_read_support_format_empty(reader->archive);
+    archive_read_support_filter_gzip(reader->archive);
+    archive_read_support_filter_zstd(reader->archive);
+    gboolean done = read_entries(reader, taker, error);
+    archive_read_free(reader->archive);
+    g_clear_error(&reader->error);
+    return done;
 }
 
 gboolean img_untar_each(ImgStream tar, ImgUntarFunc take, void *data, GError **error)
 {
-    return read_all(tar, archive_read_support_format_tar, take_file,
-                    &(Taker){.file = take, .data = data}, error);
+    return read_all(tar, &(Taker){.file = take, .data = data}, error);
 }
 
 gboolean img_untar_nodes(ImgStream tar, ImgUntarNodeFunc take, void *data, GError **error)
 {
-    return read_all(tar, archive_read_support_format_tar, take_node,
-                    &(Taker){.node = take, .data = data}, error);
+    return read_all(tar, &(Taker){.node = take, .data = data}, error);
 }
 
 gboolean img_untar_uncompress(ImgStream bytes, ImgStreamFunc take, void *data, GError **error)
 {
-    return read_all(bytes, archive_read_support_format_raw, take_stream,
-                    &(Taker){.stream = take, .data = data}, error);
+    return read_all(bytes, &(Taker){.stream = take, .data = data}, error);
 }
