@@ -220,12 +220,18 @@ char *img_catalog_parent(const ImgCatalog *catalog, const char *name)
     return g_steal_pointer(&parent);
 }
 
+json_t *img_catalog_without(const json_t *fields, const char *const *keys)
+{
+    json_t *rest = json_is_object(fields) ? json_copy((json_t *)fields) : json_object();
+    for (; *keys; keys++)
+        json_object_del(rest, *keys);
+    return rest;
+}
+
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
 {
-    static const char *const others[] = {"images", "gc", "sync", "nightly", "daemon"};
-    g_autoptr(json_t) excerpt = json_copy(img_yaml_root(catalog->yaml));
-    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
-        json_object_del(excerpt, others[i]);
+    static const char *const others[] = {"images", "gc", "sync", "nightly", "daemon", NULL};
+    g_autoptr(json_t) excerpt = img_catalog_without(img_yaml_root(catalog->yaml), others);
     json_t *entries = img_json_ensure(excerpt, "images", json_object);
     g_autofree char *next = g_strdup(name);
     while (img_catalog_has(catalog, next) && !json_object_get(entries, next)) {
@@ -234,16 +240,6 @@ char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
         next = img_catalog_parent(catalog, child);
     }
     return img_json_dump(excerpt);
-}
-
-/* A field that is added to entries counts unless it is listed here. */
-static json_t *without_naming(const json_t *entry)
-{
-    static const char *const naming[] = {"name", "matrix", "exclude", "tags"};
-    json_t *rest = json_is_object(entry) ? json_copy((json_t *)entry) : json_object();
-    for (gsize i = 0; i < G_N_ELEMENTS(naming); i++)
-        json_object_del(rest, naming[i]);
-    return rest;
 }
 
 /* Adds the aliases and the labels that @written or @name may use. The others are other images'. */
@@ -271,11 +267,13 @@ static void add_tokens(json_t *written, const ImgSettings *settings, const char 
 
 char *img_catalog_describe(const ImgCatalog *catalog, const char *name)
 {
+    /* A field that is added to entries counts unless it is listed here. */
+    static const char *const naming[] = {"name", "matrix", "exclude", "tags", NULL};
     const json_t *root = img_yaml_root(catalog->yaml);
-    g_autoptr(json_t) written =
-        json_pack("{so so sb}", "entry", without_naming(img_map_find(catalog->entries, name)),
-                  "defaults", without_naming(json_object_get(root, "defaults")), "pin_packages",
-                  catalog->settings->pin_packages);
+    g_autoptr(json_t) written = json_pack(
+        "{so so sb}", "entry", img_catalog_without(img_map_find(catalog->entries, name), naming),
+        "defaults", img_catalog_without(json_object_get(root, "defaults"), naming), "pin_packages",
+        catalog->settings->pin_packages);
     add_tokens(written, catalog->settings, name);
     return json_dumps(written, JSON_COMPACT | JSON_SORT_KEYS);
 }

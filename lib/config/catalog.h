@@ -58,3 +58,6 @@ char *img_catalog_fold(const char *name);
 
 /* Whether @text has the look of a name, with no registry, tag or digest. */
 gboolean img_catalog_is_bare_name(const char *text);
+
+/* A copy of the mapping @fields without @keys, which end with NULL. Anything else gives {}. */
+json_t *img_catalog_without(const json_t *fields, const char *const *keys);

@@ -92,23 +92,16 @@ static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, 
 }
 
 /* Doing these again on top of an image that has them would be of no use, or fail. */
-static json_t *without_contents(const json_t *defaults)
-{
-    static const char *const contents[] = {"apt", "dnf",         "conda",        "conda_channels",
-                                           "pip", "environment", "requirements", "files",
-                                           "run", "path"};
-    json_t *rest = json_copy((json_t *)defaults);
-    for (gsize i = 0; i < G_N_ELEMENTS(contents); i++)
-        json_object_del(rest, contents[i]);
-    return rest;
-}
+static const char *const CONTENTS[] = {
+    "apt",          "dnf",   "conda", "conda_channels", "pip", "environment",
+    "requirements", "files", "run",   "path",           NULL};
 
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
 {
     const json_t *defaults = json_object_get(img_yaml_root(catalog->yaml), "defaults");
     const json_t *own = img_map_find(catalog->entries, name);
     gboolean inherits = lies_on_components(catalog, name, 0);
-    g_autoptr(json_t) rest = inherits ? without_contents(defaults) : NULL;
+    g_autoptr(json_t) rest = inherits ? img_catalog_without(defaults, CONTENTS) : NULL;
     ImgEntry *entry = img_shape_new(&ENTRY, NULL, inherits ? rest : defaults);
     img_shape_read(&ENTRY, NULL, own, entry);
     entry->from = img_catalog_parent(catalog, name);
