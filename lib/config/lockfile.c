@@ -1,6 +1,5 @@
 #include "config/lockfile.h"
 
-#include "config/locksets.h"
 #include "core/digest.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -150,6 +149,36 @@ static const ImgPin *share_pin(ImgMap *pins, const json_t *written)
     return img_map_find(pins, text);
 }
 
+static ImgPackageSet *read_set(const char *name, const json_t *written, GError **error)
+{
+    g_autoptr(ImgPackageSet) set = img_package_set_new(name, img_json_text(written, "platform"));
+    set->wants = img_json_dup(written, "wants");
+    set->sources = img_json_dup(written, "sources");
+    img_json_each_member (written, call, lines) {
+        img_json_each (lines, line) {
+            if (!img_package_set_add(set, call, img_text_or(json_string_value(line), ""), error))
+                return NULL;
+        }
+    }
+    img_package_set_finish(set);
+    return g_steal_pointer(&set);
+}
+
+/* name -> ImgPackageSet. */
+static ImgMap *read_sets(const json_t *written, GError **error)
+{
+    g_autoptr(ImgMap) sets = img_map_new_of(img_package_set_unref);
+    img_json_each_member (written, name, each) {
+        ImgPackageSet *set = read_set(name, each, error);
+        if (!set) {
+            g_prefix_error(error, "the package set '%s': ", name);
+            return NULL;
+        }
+        img_map_put(sets, name, set);
+    }
+    return g_steal_pointer(&sets);
+}
+
 static char *read_additions(const json_t *written)
 {
     static const char *const ours[] = {"wants", "base", "others", SETS, NULL};
@@ -205,7 +234,7 @@ ImgLock *img_lock_load(const char *folder, GError **error)
             error, IMG_ERROR_INVALID,
             "%s is not a lock file of version %d or %d; a newer imgctl may have written it", path,
             FORMAT, FORMAT_WITH_PACKAGES);
-    g_autoptr(ImgMap) sets = img_lock_sets_read(json_object_get(file, SETS), error);
+    g_autoptr(ImgMap) sets = read_sets(json_object_get(file, SETS), error);
     if (!sets) {
         g_prefix_error(error, "%s: ", path);
         return NULL;
@@ -240,6 +269,34 @@ static json_t *write_pin(const ImgPin *pin)
     else if (img_json_flag(written, "mirrored"))
         json_object_del(written, "mirrored");
     return written;
+}
+
+static json_t *write_set(const ImgPackageSet *set)
+{
+    json_t *written = json_pack("{ss* ss* ss*}", "wants", set->wants, "sources", set->sources,
+                                "platform", set->platform);
+    img_foreach (const ImgPackagePin *, pin, set->pins) {
+        g_autofree char *line = img_package_pin_format(pin);
+        img_json_add(img_json_ensure(written, pin->call, json_array), line);
+    }
+    return written;
+}
+
+/* Adds @set to @written unless an equal one is there, and returns its name there, which @names
+ * owns. A set keeps its name when its packages change, so that a diff shows only those. */
+static const char *add_set(json_t *written, ImgMap *names, const ImgPackageSet *set)
+{
+    g_autofree char *content = g_strconcat(set->hash, set->wants, NULL);
+    if (img_map_get(names, content))
+        return img_map_get(names, content);
+    char *name = g_strdup(set->name);
+    for (int number = 2; json_object_get(written, name); number++) {
+        g_free(name);
+        name = g_strdup_printf("%.*s#%d", (int)strcspn(set->name, "#"), set->name, number);
+    }
+    json_object_set_new(written, name, write_set(set));
+    img_map_put(names, content, name);
+    return name;
 }
 
 static json_t *write_entry(const ImgLockEntry *entry)
@@ -277,7 +334,7 @@ char *img_lock_format(const ImgLock *lock)
         json_t *written = write_entry(entry);
         img_map_each (entry->packages, set)
             img_json_set(img_json_ensure(written, SETS, json_object), set->key,
-                         img_lock_sets_add(sets, names, set->item));
+                         add_set(sets, names, set->item));
         g_autofree char *key = key_of(pair->key, entry->wants, images);
         json_object_set_new(images, key, written);
     }
