@@ -4,10 +4,10 @@
 #include "recipe/activation.h"
 #include "recipe/additions.h"
 #include "recipe/scripts.h"
+#include "spec/contents.h"
 #include "spec/gpus.h"
 #include "spec/lineage.h"
 #include "spec/providers.h"
-#include "spec/secrets.h"
 
 static void put_ahead(ImgMap *paths, const ImgMap *more)
 {

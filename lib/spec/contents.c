@@ -1,5 +1,6 @@
 #include "spec/contents.h"
 
+#include "core/secrets.h"
 #include "core/text.h"
 
 gboolean img_entry_needs_python(const ImgEntry *entry)
@@ -66,9 +67,34 @@ static void check_system_packages(ImgSpec *spec)
                              spec->system->codename, used);
 }
 
+void img_secrets_warn(GPtrArray *problems, const ImgEntry *entry, const char *field,
+                      const ImgMap *values)
+{
+    img_map_each (values, value) {
+        if (img_secrets_looks_like(value->key, value->text))
+            img_problems_add(problems, entry, IMG_PROBLEM_WARNING, "secret",
+                             "%s: %s looks like a secret, and whoever pulls the image can read "
+                             "it; give it under `secrets`",
+                             field, value->key);
+    }
+}
+
+static void check_secrets(ImgSpec *spec)
+{
+    img_secrets_warn(spec->problems, spec->entry, "args", spec->entry->args);
+    img_secrets_warn(spec->problems, spec->entry, "env", spec->entry->env);
+    img_map_each (spec->entry->secrets, pair) {
+        const ImgSecret *secret = pair->item;
+        if (!secret->file == !secret->env)
+            img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "entry",
+                                 "secrets: '%s' needs either `file` or `env`", pair->key);
+    }
+}
+
 void img_spec_check_contents(ImgSpec *spec, const ImgSettings *settings)
 {
     const ImgEntry *entry = spec->entry;
+    check_secrets(spec);
     if (entry->dockerfile) {
         check_own_dockerfile(spec);
         return;

@@ -10,7 +10,6 @@
 #include "spec/name.h"
 #include "spec/platforms.h"
 #include "spec/providers.h"
-#include "spec/secrets.h"
 #include "spec/toolkit.h"
 
 static void choose_fleet(ImgSpec *spec, const GPtrArray *fleet)
@@ -224,7 +223,6 @@ ImgSpec *img_spec_new_on(const ImgWorkspace *workspace, const char *name,
     match_parents_platform(spec, workspace);
     complete(spec, workspace);
     check_environment(spec);
-    img_spec_check_secrets(spec);
     img_spec_check_contents(spec, workspace->settings);
     img_providers_check(spec, workspace);
     img_compat_check(spec, workspace);
