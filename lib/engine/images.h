@@ -2,6 +2,7 @@
  * a @repository is in full. The caller owns every result. */
 #pragma once
 
+#include "core/stream.h"
 #include "engine/engine.h"
 #include "oci/config.h"
 #include "registry/client.h"
@@ -57,3 +58,11 @@ void img_image_prune(ImgEngine *engine, ImgTask *task, const char *label, gint64
 
 /* Makes an image with no files. */
 gboolean img_image_make_empty(ImgEngine *engine, ImgTask *task, const char *name, GError **error);
+
+/* Adds the images in @archive. */
+gboolean img_image_load(ImgEngine *engine, ImgTask *task, ImgStream archive, GError **error);
+
+/* Lends @take an archive of the image. The classic store first writes all the image's layers to its
+ * own disk, the base's too. */
+gboolean img_image_save(ImgEngine *engine, ImgTask *task, const char *id, ImgStreamFunc take,
+                        void *data, GError **error);

@@ -2,7 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "engine/transfer.h"
+#include "engine/images.h"
 #include "layer/saved.h"
 #include "oci/ref.h"
 #include "recipe/context.h"
@@ -47,7 +47,7 @@ static ImgStack *find_in_engine(Subject *subject, GError **error)
         return NULL;
     subject->local = img_image_inspect(engine, subject->task, subject->reference, error);
     if (!subject->local ||
-        !img_transfer_save(engine, subject->task, subject->local->id, take_saved, subject, error))
+        !img_image_save(engine, subject->task, subject->local->id, take_saved, subject, error))
         return NULL;
 
     const ImgAssembly *saved = subject->saved;

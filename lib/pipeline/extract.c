@@ -2,7 +2,7 @@
 
 #include "core/canonical.h"
 #include "engine/container.h"
-#include "engine/transfer.h"
+#include "engine/images.h"
 #include "layer/owners.h"
 #include "layer/saved.h"
 #include "layer/tidy.h"
@@ -253,6 +253,6 @@ ImgAssembly *img_extract_layers(ImgEngine *engine, ImgTask *task, const ImgLocal
                                 const ImgStack *base, GError **error)
 {
     Saving saving = {image, .base = base};
-    img_transfer_save(engine, task, image->id, take_saved, &saving, error);
+    img_image_save(engine, task, image->id, take_saved, &saving, error);
     return saving.assembly;
 }

@@ -2,7 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "engine/transfer.h"
+#include "engine/images.h"
 #include "layer/imagearchive.h"
 #include "layer/saved.h"
 #include "task/mutex.h"
@@ -86,8 +86,8 @@ static gboolean take_stack(ImgStream archive, void *data, GError **error)
 static gpointer ask_for_base(ImgTask *task, void *request, GError **error)
 {
     Asking asking = {.request = request};
-    img_transfer_save(asking.request->engine, task, asking.request->base_id, take_stack, &asking,
-                      error);
+    img_image_save(asking.request->engine, task, asking.request->base_id, take_stack, &asking,
+                   error);
     return asking.stack;
 }
 
@@ -150,7 +150,7 @@ static ImgManifest *send_archive(Load *load, gboolean trusts_sent, GError **erro
     g_autoptr(ImgImageArchive) archive =
         img_image_archive_new(request->assembly, manifest, included, request->name, error);
     if (!archive ||
-        !img_transfer_load(request->engine, load->task, img_image_archive_stream(archive), error))
+        !img_image_load(request->engine, load->task, img_image_archive_stream(archive), error))
         return NULL;
     note_sent(load, manifest);
     return g_steal_pointer(&manifest);
