@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "files/disk.h"
 #include "files/git.h"
-#include "files/gitmodules.h"
 #include "files/libgit.h"
 
 #include <unistd.h>

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "files/disk.h"
-#include "files/gitmodules.h"
 #include "files/lease.h"
+#include "files/libgit.h"
 
 #include <git2/sys/mempack.h>
 #include <git2/sys/repository.h>

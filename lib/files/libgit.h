@@ -1,4 +1,5 @@
-/* files/libgit.h: libgit2 with GLib's cleanup and errors. Private to this folder. */
+/* files/libgit.h: libgit2 with GLib's cleanup and errors, and .gitmodules. Private to this folder.
+ */
 #pragma once
 
 #include "core/error.h"
@@ -31,3 +32,12 @@ git_commit *img_libgit_commit(git_repository *repository, const char *revision, 
 
 /* Borrowed: the real path of the work tree, with a slash. */
 const char *img_libgit_top(git_repository *repository);
+
+typedef struct {
+    char *name, *url;
+} ImgSubmodule;
+
+/* What the file at @file says of the submodule at @path; NULL if nothing usable. */
+ImgSubmodule *img_gitmodules_find(const char *file, const char *path);
+void img_submodule_free(ImgSubmodule *submodule);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSubmodule, img_submodule_free)
