@@ -6,7 +6,7 @@
 #include "config/secret.h"
 #include "engine/build.h"
 #include "engine/endpoint.h"
-#include "oci/compression.h"
+#include "oci/descriptor.h"
 #include "registry/client.h"
 #include "sync/filter.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/stream.h"
-#include "oci/compression.h"
+#include "oci/descriptor.h"
 #include "task/task.h"
 
 typedef struct {

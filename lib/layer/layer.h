@@ -3,7 +3,6 @@
 
 #include "files/spool.h"
 #include "files/tar.h"
-#include "oci/compression.h"
 #include "oci/descriptor.h"
 #include "task/parallel.h"
 

@@ -35,3 +35,14 @@ const ImgDescriptor *img_descriptors_find(const GPtrArray *descriptors, const ch
 ImgDescriptor *img_descriptor_read(const json_t *written);
 GPtrArray *img_descriptors_read(const json_t *array);
 json_t *img_descriptors_write(const GPtrArray *descriptors);
+
+/* How a layer is compressed, as its media type says. */
+typedef enum { IMG_GZIP, IMG_ZSTD, IMG_UNCOMPRESSED } ImgCompression;
+
+/* The words for IMG_GZIP and IMG_ZSTD. They end with NULL. */
+extern const char *const IMG_COMPRESSIONS[];
+
+ImgCompression img_compression_of(const char *media_type);
+
+/* OCI's media type for a layer with @compression. */
+const char *img_compression_type(ImgCompression compression);
