@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "files/disk.h"
 #include "files/lease.h"
-#include "files/libgit.h"
 
 #include <git2/sys/mempack.h>
 #include <git2/sys/repository.h>

@@ -2,7 +2,6 @@
 
 #include "files/disk.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>

@@ -1,7 +1,5 @@
 #include "ledger/ingredients.h"
 
-#include "core/text.h"
-
 #define LOCKED_INPUT "locked packages of "
 
 enum { NAMED_LIMIT = 8 };

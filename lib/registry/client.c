@@ -1,7 +1,6 @@
 #include "registry/client.h"
 
 #include "core/text.h"
-#include "http/retry.h"
 #include "http/url.h"
 #include "oci/ref.h"
 #include "registry/auth.h"

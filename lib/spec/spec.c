@@ -1,6 +1,5 @@
 #include "spec/spec.h"
 
-#include "core/text.h"
 #include "oci/ref.h"
 
 const char *const IMG_FLAVOURS[] = {"devel", "runtime", "base", NULL};

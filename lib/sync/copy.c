@@ -4,9 +4,6 @@
 #include "core/text.h"
 #include "sync/layout.h"
 #include "task/mutex.h"
-#include "task/parallel.h"
-
-#include <stdatomic.h>
 
 enum {
     BLOB_THREADS = 8,

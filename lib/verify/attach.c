@@ -1,7 +1,6 @@
 #include "verify/attach.h"
 
 #include "core/text.h"
-#include "engine/container.h"
 #include "engine/fault.h"
 #include "engine/images.h"
 #include "recipe/context.h"

@@ -1,6 +1,5 @@
 #include "verify/report.h"
 
-#include "core/lines.h"
 #include "core/secrets.h"
 #include "core/text.h"
 
