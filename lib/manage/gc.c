@@ -140,23 +140,22 @@ static gboolean delete_orphans(const ImgListing *listing, GError **error)
 
 typedef struct {
     const ImgListing *listing;
-    ImgCollectedBuild *build;
-    GError *error;
-} Deletion;
+    const GPtrArray *builds; /* Of ImgCollectedBuild. */
+} Deletions;
 
-static void delete_build(gsize index, void *data)
+static gboolean delete_build(gsize index, void *data, GError **error)
 {
-    Deletion *deletion = (Deletion *)data + index;
-    ImgCollectedBuild *build = deletion->build;
+    const Deletions *deletions = data;
+    ImgCollectedBuild *build = deletions->builds->pdata[index];
     g_autoptr(ImgList) tags = img_fate_deletion_order(build->fate);
-    build->deleted =
-        delete_with_evidence(deletion->listing, build->fate->digest, tags, &deletion->error);
+    build->deleted = delete_with_evidence(deletions->listing, build->fate->digest, tags, error);
+    return build->deleted;
 }
 
-/* Of Deletion: the builds of @round that may still go. Each gets the fate that it has now. */
-static GArray *confirm(Collection *collection, const GPtrArray *round)
+/* The builds of @round that may still go. Each gets the fate that it has now. */
+static GPtrArray *confirm(const Collection *collection, const GPtrArray *round)
 {
-    GArray *deletions = g_array_new(FALSE, FALSE, sizeof(Deletion));
+    GPtrArray *doomed = g_ptr_array_new();
     img_foreach (ImgCollectedBuild *, build, round) {
         const ImgFate *now = img_map_find(collection->by_tag, build->fate->tag);
         if (!now) { /* Somebody else was faster. */
@@ -165,11 +164,10 @@ static GArray *confirm(Collection *collection, const GPtrArray *round)
         }
         img_fate_free(build->fate);
         build->fate = img_fate_copy(now);
-        Deletion deletion = {&collection->listing, .build = build};
         if (!now->kept)
-            g_array_append_val(deletions, deletion);
+            g_ptr_array_add(doomed, build);
     }
-    return deletions;
+    return doomed;
 }
 
 static gboolean delete_round(Collection *collection, const GPtrArray *round, GError **error)
@@ -177,19 +175,14 @@ static gboolean delete_round(Collection *collection, const GPtrArray *round, GEr
     if (!look_again(collection, round, error))
         return FALSE;
     ImgListing *listing = &collection->listing;
-    g_autoptr(GArray) deletions = confirm(collection, round);
-    img_parallel(deletions->len, img_registry_connections(listing->registry, listing->repository),
-                 delete_build, deletions->data);
-
-    g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < deletions->len; i++) {
-        const Deletion *deletion = &g_array_index(deletions, Deletion, i);
-        img_error_keep_first(&first, deletion->error);
-        img_list_each (deletion->build->fate->tags, tag)
+    g_autoptr(GPtrArray) doomed = confirm(collection, round);
+    guint threads = img_registry_connections(listing->registry, listing->repository);
+    if (!img_parallel_try(doomed->len, threads, delete_build, &(Deletions){listing, doomed}, error))
+        return FALSE;
+    img_foreach (const ImgCollectedBuild *, build, doomed) {
+        img_list_each (build->fate->tags, tag)
             img_listing_forget(listing, tag);
     }
-    if (first)
-        return img_pass_on(error, first);
     return TRUE;
 }
 

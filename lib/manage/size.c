@@ -135,7 +135,6 @@ typedef struct {
     Subject *subject;
     const ImgStack *stack;
     GPtrArray *trees;
-    GError **errors;
 } Reading;
 
 static void count_bytes(gint64 bytes, void *data)
@@ -146,26 +145,26 @@ static void count_bytes(gint64 bytes, void *data)
                       img_stack_cost(reading->stack, NULL).compressed);
 }
 
-static void read_layer(gsize index, void *data)
+static gboolean read_layer(gsize index, void *data, GError **error)
 {
     Reading *reading = data;
     const Subject *subject = reading->subject;
-    GError **error = &reading->errors[index];
+    gpointer *tree = &reading->trees->pdata[index];
     if (subject->saved) {
         g_auto(ImgLayerReader) reader = {0};
         const ImgLayer *layer =
             img_map_find(subject->saved->layers, reading->stack->diff_ids->pdata[index]);
-        reading->trees->pdata[index] =
-            img_weights_read_layer(img_layer_open(layer, &reader), error);
-        return;
+        *tree = img_weights_read_layer(img_layer_open(layer, &reader), error);
+        return *tree != NULL;
     }
     g_autoptr(ImgBlob) blob =
         img_blob_download(subject->hosts->registry, subject->task, reading->stack->repository,
                           reading->stack->manifest->layers->pdata[index], error);
     if (!blob)
-        return;
+        return FALSE;
     img_blob_watch(blob, count_bytes, reading);
-    reading->trees->pdata[index] = img_weights_read_layer(img_blob_stream(blob), error);
+    *tree = img_weights_read_layer(img_blob_stream(blob), error);
+    return *tree != NULL;
 }
 
 static ImgWeights *weigh(Subject *subject, const ImgStack *stack, GError **error)
@@ -173,15 +172,9 @@ static ImgWeights *weigh(Subject *subject, const ImgStack *stack, GError **error
     guint count = stack->diff_ids->len;
     g_autoptr(GPtrArray) trees = img_array_new(img_filetree_unref);
     g_ptr_array_set_size(trees, (gint)count);
-    g_autofree GError **errors = g_new0(GError *, count);
-    img_parallel(count, MIN(g_get_num_processors(), READERS), read_layer,
-                 &(Reading){subject, stack, trees, errors});
-
-    g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < count; i++)
-        img_error_keep_first(&first, errors[i]);
-    if (first)
-        return img_pass_on_null(error, first);
+    if (!img_parallel_try(count, MIN(g_get_num_processors(), READERS), read_layer,
+                          &(Reading){subject, stack, trees}, error))
+        return NULL;
     return img_weights_new(trees, error);
 }
 

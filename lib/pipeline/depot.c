@@ -14,15 +14,14 @@
 
 enum { THREADS = 8 };
 
-/* One file, and what is known of it. */
+/* A look at the files of one set. */
 typedef struct {
     ImgHosts *hosts;
     ImgTask *task;
-    const char *digest;
-    const char *folder;        /* Where to download it to; NULL to ask only. */
-    ImgDescriptor *descriptor; /* NULL if the mirror lacks it. */
-    GError *error;
-} Item;
+    const char *folder; /* Where to download them to; NULL to ask only. */
+    const ImgList *digests;
+    GPtrArray *found; /* An ImgDescriptor for each digest, or NULL if the mirror lacks it. */
+} Lookup;
 
 static char *open_repository(const ImgHosts *hosts)
 {
@@ -40,52 +39,40 @@ char *img_depot_tag(const ImgPackageSet *set)
     return NULL;
 }
 
-static void look_up(gsize index, void *items)
+static gboolean look_up(gsize index, void *data, GError **error)
 {
-    Item *item = &g_array_index((GArray *)items, Item, index);
-    ImgRegistry *registry = item->hosts->registry;
-    g_autofree char *repository = open_repository(item->hosts);
-    gint64 size =
-        img_registry_blob_size(registry, item->task, repository, item->digest, &item->error);
-    if (img_error_is(item->error, IMG_ERROR_NOT_FOUND))
-        g_clear_error(&item->error);
+    const Lookup *lookup = data;
+    const char *digest = lookup->digests->pdata[index];
+    ImgRegistry *registry = lookup->hosts->registry;
+    g_autofree char *repository = open_repository(lookup->hosts);
+    gint64 size = img_registry_blob_size(registry, lookup->task, repository, digest, error);
+    if (img_error_is(*error, IMG_ERROR_NOT_FOUND))
+        g_clear_error(error);
     if (size < 0)
-        return;
-    item->descriptor = img_descriptor_new(FILE_TYPE, item->digest, size, NULL);
-    if (!item->folder)
-        return;
-    g_autoptr(ImgBlob) blob =
-        img_blob_download(registry, item->task, repository, item->descriptor, &item->error);
-    g_autofree char *path = g_build_filename(item->folder, img_digest_hex(item->digest), NULL);
-    if (blob)
-        img_disk_write_stream(path, img_blob_stream(blob), &item->error);
+        return !*error;
+    ImgDescriptor *file = lookup->found->pdata[index] =
+        img_descriptor_new(FILE_TYPE, digest, size, NULL);
+    if (!lookup->folder)
+        return TRUE;
+    g_autoptr(ImgBlob) blob = img_blob_download(registry, lookup->task, repository, file, error);
+    g_autofree char *path = g_build_filename(lookup->folder, img_digest_hex(digest), NULL);
+    return blob && img_disk_write_stream(path, img_blob_stream(blob), error);
 }
 
-/* Of ImgDescriptor: the files of @set that the mirror has. Sets *@lacking to how many others it
- * has. */
+/* Of ImgDescriptor: the files of @set that the mirror has. Counts the others in *@lacking. */
 static GPtrArray *look_up_all(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                               const char *folder, guint *lacking, GError **error)
 {
-    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    img_foreach (const ImgPackagePin *, pin, set->pins) {
-        Item item = {hosts, task, pin->digest, folder, NULL, NULL};
-        if (pin->digest && g_hash_table_add(seen, pin->digest))
-            g_array_append_val(items, item);
-    }
-    img_parallel(items->len, THREADS, look_up, items);
-
+    g_autoptr(ImgList) digests = img_list_new();
+    img_foreach (const ImgPackagePin *, pin, set->pins)
+        img_list_add_once(digests, pin->digest);
     g_autoptr(GPtrArray) found = img_array_new(img_descriptor_unref);
-    g_autoptr(GError) first = NULL;
-    for (guint i = 0; i < items->len; i++) {
-        const Item *item = &g_array_index(items, Item, i);
-        img_error_keep_first(&first, item->error);
-        if (item->descriptor)
-            g_ptr_array_add(found, item->descriptor);
-    }
-    *lacking = items->len - found->len;
-    if (first)
-        return img_pass_on_null(error, first);
+    g_ptr_array_set_size(found, (gint)digests->len);
+    if (!img_parallel_try(digests->len, THREADS, look_up,
+                          &(Lookup){hosts, task, folder, digests, found}, error))
+        return NULL;
+    while (g_ptr_array_remove(found, NULL))
+        (*lacking)++;
     return g_steal_pointer(&found);
 }
 

@@ -81,34 +81,22 @@ static gboolean build_shared_steps(const ImgTargetBuilder *builder, ImgTask *tas
 typedef struct {
     const ImgTargetBuilder *builder;
     ImgTask *task;
-    const ImgPart *part; /* NULL for the steps. */
-    GError *error;
-} Ingredient;
+} Preparation;
 
-static void prepare_one(gsize index, void *data)
+/* The shared steps come first, and then each part. */
+static gboolean prepare_one(gsize index, void *data, GError **error)
 {
-    Ingredient *ingredient = (Ingredient *)data + index;
-    if (ingredient->part)
-        img_parts_get(ingredient->builder, ingredient->task, ingredient->part, &ingredient->error);
-    else
-        build_shared_steps(ingredient->builder, ingredient->task, &ingredient->error);
+    const Preparation *work = data;
+    if (index == 0)
+        return build_shared_steps(work->builder, work->task, error);
+    const ImgPart *part = work->builder->target->recipe->parts->pdata[index - 1];
+    return img_parts_get(work->builder, work->task, part, error) != NULL;
 }
 
 gboolean img_prepare_all(const ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
-    const GPtrArray *parts = builder->target->recipe->parts;
-    gsize count = parts->len + 1;
-    g_autofree Ingredient *ingredients = g_new(Ingredient, count);
-    for (gsize i = 0; i < count; i++)
-        ingredients[i] = (Ingredient){builder, task, i > 0 ? parts->pdata[i - 1] : NULL, NULL};
-    img_parallel(count, count, prepare_one, ingredients);
-
-    g_autoptr(GError) first = NULL;
-    for (gsize i = 0; i < count; i++)
-        img_error_keep_first(&first, ingredients[i].error);
-    if (first)
-        return img_pass_on(error, first);
-    return TRUE;
+    guint count = builder->target->recipe->parts->len + 1;
+    return img_parallel_try(count, count, prepare_one, &(Preparation){builder, task}, error);
 }
 
 gboolean img_prepare_step(const ImgTargetBuilder *builder, ImgTask *task,
