@@ -1,7 +1,7 @@
 #include "manage/aftermath.h"
 
 #include "core/text.h"
-#include "pipeline/labels.h"
+#include "ledger/labels.h"
 #include "pipeline/repeats.h"
 #include "registry/image.h"
 
@@ -32,8 +32,7 @@ static void add_locked_packages(ImgList *locked, const ImgLockEntry *entry, cons
 static char *read_label(ImgTask *task, const ImgPublished *published, const char *digest,
                         const ImgPlatform *platform, const char *name)
 {
-    g_autoptr(ImgRemoteImage) image = img_registry_image(
-        published->registry, task, published->destination->repository, digest, platform, NULL);
+    g_autoptr(ImgRemoteImage) image = img_published_image(published, task, digest, platform, NULL);
     return g_strdup(img_text_or(img_remote_image_label(image, name), NULL));
 }
 

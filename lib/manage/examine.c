@@ -2,9 +2,10 @@
 
 #include "config/named.h"
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "manage/platformed.h"
 #include "oci/ref.h"
-#include "pipeline/labels.h"
+#include "pipeline/plan.h"
 #include "pipeline/test.h"
 #include "registry/registry.h"
 #include "spec/platforms.h"
@@ -137,9 +138,7 @@ gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inpu
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",
                  img_text_or(img_verdict_name(outcome->verdict), "no verdict"));
-    if (outcome->error)
-        g_propagate_error(error, g_error_copy(outcome->error));
-    return !outcome->error;
+    return img_error_pass_copy(outcome->error, error);
 }
 
 void img_examination_clear(ImgExamination *examination)

@@ -1,10 +1,11 @@
 #include "manage/inventory.h"
 
+#include "core/json.h"
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "manage/examine.h"
 #include "manage/platformed.h"
 #include "pipeline/emulation.h"
-#include "pipeline/labels.h"
 #include "spec/platforms.h"
 #include "verify/probe.h"
 #include "verify/verify.h"
@@ -46,7 +47,7 @@ static GPtrArray *list_with_settings(ImgHosts *hosts, ImgTask *task, const char 
             img_packages_add(packages, "label", label->key, label->text, NULL);
     }
     g_autoptr(ImgMap) inputs =
-        img_labels_read_inputs(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
+        img_json_text_to_map(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
     img_map_each (inputs, input)
         img_packages_add(packages, "recipe", input->key, input->text, NULL);
     return packages;

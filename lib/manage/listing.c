@@ -2,9 +2,9 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "ledger/stamp.h"
 #include "oci/referrer.h"
-#include "pipeline/labels.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 #include "task/parallel.h"

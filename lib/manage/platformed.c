@@ -1,8 +1,8 @@
 #include "manage/platformed.h"
 
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "oci/ref.h"
-#include "pipeline/labels.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 #include "spec/platforms.h"

@@ -2,11 +2,11 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "ledger/promote.h"
 #include "ledger/rollback.h"
 #include "manage/aftermath.h"
 #include "pipeline/follow.h"
-#include "pipeline/labels.h"
 #include "pipeline/publisher.h"
 #include "pipeline/signer.h"
 #include "registry/image.h"
@@ -48,8 +48,7 @@ static const ImgBuild *find_wanted(const ImgSurvey *survey, const char *text, GE
     const char *digest = strstr(text, "sha256:");
     if (digest) {
         g_autoptr(ImgRemoteImage) image =
-            img_registry_image(survey->published->registry, survey->task,
-                               survey->published->destination->repository, digest, NULL, NULL);
+            img_published_image(survey->published, survey->task, digest, NULL, NULL);
         img_text_assign(&id, img_remote_image_label(image, IMG_LABEL_BUILD));
     }
     if (img_tag_is_build(id) && !img_survey_build(survey, id, error))
@@ -121,10 +120,10 @@ static gboolean hold_platforms(const ImgSurvey *survey, const char *held, const 
         return FALSE;
     *is_twin = TRUE;
     img_foreach (const ImgDescriptor *, child, index->children) {
-        g_autoptr(ImgRemoteImage) bad = img_registry_image(published->registry, survey->task,
-                                                           repository, child->digest, NULL, NULL);
-        g_autoptr(ImgRemoteImage) good = img_registry_image(
-            published->registry, survey->task, repository, kept, &child->platform, NULL);
+        g_autoptr(ImgRemoteImage) bad =
+            img_published_image(published, survey->task, child->digest, NULL, NULL);
+        g_autoptr(ImgRemoteImage) good =
+            img_published_image(published, survey->task, kept, &child->platform, NULL);
         const char *id = img_remote_image_label(bad, IMG_LABEL_BUILD);
         gboolean stays = good && img_text_is(good->manifest, child->digest);
         *is_twin &= stays;

@@ -92,8 +92,7 @@ static void find_one(gsize index, void *data)
     judge_latest(search, plan, published, promo, standing);
     if (!standing->digest)
         return;
-    g_autofree char *tag = img_published_tag(published, IMG_LATEST);
-    standing->tag = img_ref_format(published->destination->repository, tag);
+    standing->tag = img_published_reference(published, IMG_LATEST);
     standing->ref = img_ref_format(published->destination->repository, standing->digest);
 }
 

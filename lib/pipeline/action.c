@@ -1,10 +1,11 @@
 #include "pipeline/action.h"
 
 #include "core/clock.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "ledger/labels.h"
 #include "ledger/promote.h"
-#include "pipeline/labels.h"
 #include "pipeline/lacks.h"
 #include "pipeline/survey.h"
 #include "registry/image.h"
@@ -16,13 +17,10 @@ enum { TOLERATED_SKEW_S = 120 };
 static ImgRemoteImage *read_image(ImgTask *task, const ImgTarget *target, const ImgBuild *build)
 {
     const ImgPublished *published = target->published;
-    const char *repository = published->destination->repository;
-    g_autofree char *tag = img_published_tag(published, build->tag);
-    g_autofree char *digest = img_registry_digest(published->registry, task, repository, tag, NULL);
-    if (!digest)
-        return NULL;
-    return img_registry_image(published->registry, task, repository, digest, target->spec->platform,
-                              NULL);
+    g_autofree char *digest = NULL;
+    img_published_ask(published->registry, task, published->destination, build->tag, &digest, NULL);
+    return digest ? img_published_image(published, task, digest, target->spec->platform, NULL)
+                  : NULL;
 }
 
 gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
@@ -75,7 +73,7 @@ static char *explain(ImgTask *task, const ImgTarget *target)
     if (!image && target->run.in_index)
         return img_decision_explain(&target->decision);
     g_autoptr(ImgMap) inputs =
-        img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
+        img_json_text_to_map(img_remote_image_label(image, IMG_LABEL_INPUTS));
     g_autofree char *change =
         inputs ? img_recipe_explain_change(inputs, target->recipe->inputs) : NULL;
     return g_strdup(img_text_or(change, "recipe changed"));
@@ -98,7 +96,7 @@ static gboolean is_edited(ImgTask *task, const ImgTarget *target)
 {
     g_autoptr(ImgRemoteImage) image = read_previous(task, target);
     g_autoptr(ImgMap) before =
-        img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
+        img_json_text_to_map(img_remote_image_label(image, IMG_LABEL_INPUTS));
     if (!before)
         return TRUE;
     g_autoptr(ImgMap) now = img_map_copy(target->recipe->inputs);

@@ -2,7 +2,7 @@
 
 #include "core/digest.h"
 #include "core/text.h"
-#include "pipeline/labels.h"
+#include "ledger/labels.h"
 #include "registry/image.h"
 #include "registry/registry.h"
 

@@ -1,15 +1,16 @@
 #include "pipeline/attest.h"
 
 #include "core/clock.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "evidence/cyclonedx.h"
 #include "evidence/origin.h"
 #include "evidence/provenance.h"
 #include "evidence/sigtag.h"
 #include "evidence/verdict.h"
+#include "ledger/labels.h"
 #include "oci/ref.h"
 #include "pipeline/follow.h"
-#include "pipeline/labels.h"
 #include "pipeline/lacks.h"
 #include "pipeline/signer.h"
 #include "registry/image.h"
@@ -59,7 +60,7 @@ static json_t *write_provenance(const Work *work, const ImgMap *labels, const Im
     const ImgTarget *target = work->attested->target;
     g_autofree char *key = g_strndup(work->attested->artifact->build, IMG_KEY_LENGTH);
     g_autofree char *platform = target ? img_platform_format(target->spec->platform) : NULL;
-    g_autoptr(ImgMap) inputs = img_labels_read_inputs(img_map_get(labels, IMG_LABEL_INPUTS));
+    g_autoptr(ImgMap) inputs = img_json_text_to_map(img_map_get(labels, IMG_LABEL_INPUTS));
     return img_provenance_write(&(ImgProvenance){
         work->publisher->spec->name, key, work->attested->artifact->build, platform,
         img_map_get(labels, IMG_LABEL_CREATED), img_map_get(labels, IMG_LABEL_REVISION), inputs,

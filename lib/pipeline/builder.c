@@ -105,8 +105,7 @@ static char *find_cache(const ImgTarget *target, ImgBuildMode mode)
     if (mode != IMG_BUILD_CACHED || !target->latest || !target->latest->digest ||
         target->latest == target->last_bad)
         return NULL;
-    g_autofree char *tag = img_published_tag(target->published, target->latest->tag);
-    return img_ref_format(target->published->destination->repository, tag);
+    return img_published_reference(target->published, target->latest->tag);
 }
 
 /* Packages that do not suit each other are the catalog's fault, and their server's trouble is the

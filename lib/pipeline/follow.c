@@ -20,10 +20,8 @@ static gboolean copy(ImgTask *task, const ImgPublished *published, const ImgRef 
                    img_store_in_registry(published->registry, tag->repository), &filter, one));
     g_autoptr(ImgSyncResult) result = img_sync_run(task, pairs, NULL, FALSE);
     img_foreach (const ImgSyncedTag *, synced, result->tags) {
-        if (synced->error) {
-            g_propagate_error(error, g_error_copy(synced->error));
+        if (!img_error_pass_copy(synced->error, error))
             return FALSE;
-        }
     }
     return img_task_check(task, error);
 }

@@ -50,8 +50,3 @@ ImgMap *img_labels_of_index(const ImgWorkspace *workspace, const ImgPlan *plan, 
     img_map_set(labels, IMG_LABEL_FOLLOWS, plan->latest ? plan->latest->id : "");
     return labels;
 }
-
-ImgMap *img_labels_read_inputs(const char *label)
-{
-    return img_json_text_to_map(label);
-}

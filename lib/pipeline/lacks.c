@@ -1,8 +1,8 @@
 #include "pipeline/lacks.h"
 
 #include "evidence/origin.h"
+#include "ledger/labels.h"
 #include "oci/referrer.h"
-#include "pipeline/labels.h"
 #include "pipeline/signer.h"
 #include "registry/image.h"
 #include "registry/registry.h"
@@ -104,10 +104,10 @@ ImgLacks img_lacks_find(ImgHosts *hosts, ImgTask *task, const ImgPublished *publ
     if (!tags || (!signs && !build->digest && do_tags_show_all(tags, build)))
         return lacks;
 
-    g_autofree char *tag = img_published_tag(published, build->tag);
     g_autofree char *digest = g_strdup(build->digest);
     if (!digest)
-        digest = img_registry_digest(published->registry, task, repository, tag, NULL);
+        img_published_ask(published->registry, task, published->destination, build->tag, &digest,
+                          NULL);
     if (!digest)
         return lacks;
     ImgSubject subject = img_signer_subject(task, published, digest);

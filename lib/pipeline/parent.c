@@ -44,14 +44,13 @@ ImgPin *img_parent_pin(const ImgParent *parent, ImgTask *task, GError **error)
     }
 
     const ImgPublished *published = target->published;
-    const char *repository = published->destination->repository;
-    g_autoptr(ImgRemoteImage) image = img_registry_image(
-        published->registry, task, repository, parent->digest, target->spec->platform, error);
+
+    g_autoptr(ImgRemoteImage) image =
+        img_published_image(published, task, parent->digest, target->spec->platform, error);
     if (!image)
         return NULL;
-    g_autofree char *tag = img_published_tag(published, IMG_LATEST);
     g_free(pin->ref);
-    pin->ref = img_ref_format(repository, tag);
+    pin->ref = img_published_reference(published, IMG_LATEST);
     pin->digest = g_strdup(image->manifest);
     pin->manifest = g_strdup(image->manifest);
     return g_steal_pointer(&pin);

@@ -51,8 +51,7 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
     if (!stored || !is_fresh(builder, stored->stamp))
         return NULL;
 
-    g_autofree char *tag = img_published_tag(published, stored->tag);
-    g_autofree char *source = img_ref_format(published->destination->repository, tag);
+    g_autofree char *source = img_published_reference(published, stored->tag);
     g_autoptr(ImgLocalImage) image = img_image_obtain(
         builder->engine, published->registry, task, source, builder->target->spec->platform, NULL);
     if (!image || !img_image_tag(builder->engine, task, source, IMG_LOCAL "part",

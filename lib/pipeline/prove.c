@@ -1,9 +1,10 @@
 #include "pipeline/prove.h"
 
 #include "core/counted.h"
+#include "core/json.h"
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "pipeline/emulation.h"
-#include "pipeline/labels.h"
 #include "pipeline/test.h"
 #include "recipe/context.h"
 
@@ -83,7 +84,7 @@ static ImgList *list_not_promised(const ImgTarget *target, const ImgLocalImage *
         img_text_is(img_map_get(image->config.labels, IMG_LABEL_KEY), target->run.key))
         return ids;
     g_autoptr(ImgMap) then =
-        img_labels_read_inputs(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
+        img_json_text_to_map(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
     if (!then)
         return ids;
     const ImgMap *now = target->recipe->inputs;

@@ -1,6 +1,7 @@
 #include "pipeline/published.h"
 
 #include "core/counted.h"
+#include "oci/ref.h"
 #include "registry/registry.h"
 
 /* Those of the @sorted tags that start with @prefix. A shared repository may have 100,000. */
@@ -88,6 +89,12 @@ ImgStack *img_published_stack(const ImgPublished *published, ImgTask *task, cons
 char *img_published_tag(const ImgPublished *published, const char *tag)
 {
     return g_strconcat(published->destination->prefix, tag, NULL);
+}
+
+char *img_published_reference(const ImgPublished *published, const char *tag)
+{
+    g_autofree char *whole = img_published_tag(published, tag);
+    return img_ref_format(published->destination->repository, whole);
 }
 
 void img_published_owe(ImgPublished *published, ImgMarkKind kind, const char *build,

@@ -37,6 +37,9 @@ ImgStack *img_published_stack(const ImgPublished *published, ImgTask *task, cons
 /* One of the ledger's tags as the registry has it. The caller frees it. */
 char *img_published_tag(const ImgPublished *published, const char *tag);
 
+/* The reference by which one of the ledger's tags is pulled. */
+char *img_published_reference(const ImgPublished *published, const char *tag);
+
 /* Has the ledger take a mark on @build for a fact, and adds it to those owed unless it is there.
  * @hash may be NULL. */
 void img_published_owe(ImgPublished *published, ImgMarkKind kind, const char *build,

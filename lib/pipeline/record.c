@@ -1,7 +1,7 @@
 #include "pipeline/record.h"
 
 #include "core/text.h"
-#include "pipeline/labels.h"
+#include "ledger/labels.h"
 #include "pipeline/owed.h"
 #include "pipeline/parts.h"
 #include "pipeline/push.h"

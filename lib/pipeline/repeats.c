@@ -1,8 +1,9 @@
 #include "pipeline/repeats.h"
 
+#include "core/json.h"
 #include "core/text.h"
 #include "evidence/attestations.h"
-#include "pipeline/labels.h"
+#include "ledger/labels.h"
 #include "registry/image.h"
 #include "verify/packages.h"
 
@@ -12,8 +13,7 @@ static gboolean read_image(ImgTask *task, const ImgPublished *published, const c
 {
     g_autoptr(GError) cause = NULL;
     if (digest)
-        *image = img_registry_image(published->registry, task, published->destination->repository,
-                                    digest, platform, &cause);
+        *image = img_published_image(published, task, digest, platform, &cause);
     if (cause && !img_error_may_be_absence(cause) && !img_error_is(cause, IMG_ERROR_INVALID))
         return img_pass_on(error, cause);
     return TRUE;
@@ -37,7 +37,7 @@ gboolean img_repeats_read(ImgTask *task, const ImgPublished *published, const ch
     if (!read_image(task, published, digest, platform, &image, error))
         return FALSE;
     g_autoptr(ImgMap) inputs =
-        img_labels_read_inputs(img_remote_image_label(image, IMG_LABEL_INPUTS));
+        img_json_text_to_map(img_remote_image_label(image, IMG_LABEL_INPUTS));
     if (!image || !inputs)
         return TRUE;
     ImgSubject subject = {published->registry, task, published->destination->repository,

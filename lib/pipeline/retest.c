@@ -1,8 +1,8 @@
 #include "pipeline/retest.h"
 
+#include "ledger/labels.h"
 #include "ledger/promote.h"
 #include "pipeline/action.h"
-#include "pipeline/labels.h"
 #include "pipeline/lacks.h"
 
 gboolean img_retest_artifact(ImgPublisher *publisher, const ImgTarget *target,

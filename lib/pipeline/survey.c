@@ -1,9 +1,9 @@
 #include "pipeline/survey.h"
 
 #include "core/text.h"
+#include "ledger/labels.h"
 #include "oci/ref.h"
 #include "pipeline/ancestry.h"
-#include "pipeline/labels.h"
 #include "pipeline/repeats.h"
 #include "registry/image.h"
 #include "registry/registry.h"
@@ -105,13 +105,6 @@ gboolean img_survey_build(const ImgSurvey *survey, const char *build, GError **e
     return ask_footing(survey, found, error) && ask_repeats(survey, found, error);
 }
 
-static ImgRemoteImage *read_image(const ImgSurvey *survey, const char *digest)
-{
-    const ImgPublished *published = survey->published;
-    return img_registry_image(published->registry, survey->task, published->destination->repository,
-                              digest, NULL, NULL);
-}
-
 /* A run that builds and promotes gives its promo the build's name. */
 static gboolean ask_all_marks(const ImgSurvey *survey, const ImgBuild *build,
                               const char *labelled_hash, GError **error)
@@ -141,7 +134,8 @@ static gboolean discover(const ImgSurvey *survey, const char *first, GError **er
         const ImgBuild *build = img_ledger_build(ledger, id);
         if (!build)
             return TRUE;
-        g_autoptr(ImgRemoteImage) image = read_image(survey, build->digest);
+        g_autoptr(ImgRemoteImage) image =
+            img_published_image(survey->published, survey->task, build->digest, NULL, NULL);
         if (!ask_all_marks(survey, build, img_remote_image_label(image, IMG_LABEL_CHECKS), error))
             return FALSE;
         img_text_assign(&id, img_remote_image_label(image, IMG_LABEL_FOLLOWS));
@@ -181,7 +175,8 @@ gboolean img_survey_trace(const ImgSurvey *survey, const char *tag, const char *
     if (img_ledger_build_at(ledger, digest))
         return TRUE;
 
-    g_autoptr(ImgRemoteImage) image = read_image(survey, digest);
+    g_autoptr(ImgRemoteImage) image =
+        img_published_image(survey->published, survey->task, digest, NULL, NULL);
     if (!discover(survey, img_remote_image_label(image, IMG_LABEL_BUILD), error))
         return FALSE;
     return search(survey, digest, img_remote_image_label(image, IMG_LABEL_KEY), G_MAXUINT, error);

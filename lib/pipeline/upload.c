@@ -209,9 +209,7 @@ static gboolean find_failure(const Cargo *all, gsize count, GError **error)
         if (all[i].error && (!found || img_error_is(found, IMG_ERROR_CANCELLED)))
             found = all[i].error;
     }
-    if (found)
-        g_propagate_error(error, g_error_copy(found));
-    return found != NULL;
+    return !img_error_pass_copy(found, error);
 }
 
 /* Returns diff id -> ImgDescriptor. */
