@@ -115,8 +115,8 @@ void img_built_add_all(json_t *result, const GPtrArray *builds, const ImgCommand
         g_autofree char *reproduce = img_reproduce_build(call, built);
         img_result_set_known(image, "reproduce", reproduce);
         if (promotion->error)
-            img_result_add_failure(own, built->plan->spec->name, promotion->error->message,
-                                   img_error_status(promotion->error), built->log, reproduce);
+            img_result_add_failure(own, built->plan->spec->name, promotion->error, built->log,
+                                   reproduce);
     }
     json_array_extend(img_json_ensure(result, "failures", json_array),
                       json_object_get(own, "failures"));

@@ -19,6 +19,17 @@ void img_night_warn(json_t *result, const char *format, ...)
     img_json_add(json_object_get(result, "warnings"), warning);
 }
 
+/* NULL without a @message. */
+static GError *error_of_status(ImgStatus status, const char *message)
+{
+    ImgErrorCode code = IMG_ERROR_FAILED;
+    if (status == IMG_STATUS_WRONG)
+        code = IMG_ERROR_INVALID;
+    else if (status > IMG_STATUS_WRONG)
+        code = status == IMG_STATUS_CANCELLED ? IMG_ERROR_CANCELLED : IMG_ERROR_UNAVAILABLE;
+    return message ? g_error_new_literal(IMG_ERROR, (int)code, message) : NULL;
+}
+
 /* Returns the step's own result, and adds its failure and warnings to the night's. */
 static json_t *run_step(const ImgNight *night, json_t *result, const char *what, ImgHandler handler,
                         const ImgCommand *command)
@@ -32,9 +43,9 @@ static json_t *run_step(const ImgNight *night, json_t *result, const char *what,
     img_list_add(words, step[0]);
     img_list_add(words, command->apply ? "--apply" : step[1]);
     g_autofree char *reproduce = img_list_for_shell(words);
-    if (message)
-        img_result_add_failure(result, what, message, (ImgStatus)img_json_int(own, "status"), NULL,
-                               reproduce);
+    g_autoptr(GError) failure = error_of_status((ImgStatus)img_json_int(own, "status"), message);
+    if (failure)
+        img_result_add_failure(result, what, failure, NULL, reproduce);
     json_array_extend(json_object_get(result, "warnings"), json_object_get(own, "warnings"));
     return own;
 }
@@ -199,8 +210,7 @@ static void update(const ImgNight *night, json_t *result)
     g_autoptr(ImgCommandCall) call =
         img_call_new(night->command, &night->site, night->task, &cause);
     if (!call || !propose_updates(night, call, &cause))
-        img_result_add_failure(result, "update", cause->message, img_error_status(cause), NULL,
-                               "imgctl update");
+        img_result_add_failure(result, "update", cause, NULL, "imgctl update");
     if (!call)
         return;
     json_object_set(result, "update", call->result);
@@ -227,8 +237,7 @@ static void work(const ImgNight *night, json_t *result)
     g_autoptr(ImgList) unpromoted = img_list_new();
     gboolean has_built = build(night, result, unpromoted, &cause);
     if (!has_built)
-        img_result_add_failure(result, "the catalog", cause->message, img_error_status(cause), NULL,
-                               "imgctl nightly");
+        img_result_add_failure(result, "the catalog", cause, NULL, "imgctl nightly");
     if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
         return;
 
@@ -257,8 +266,7 @@ json_t *img_night_run(const ImgNight *night, const GError *obstacle)
     if (night->settings)
         img_json_set(result, "commit", night->commit);
     if (obstacle)
-        img_result_add_failure(result, "the catalog", obstacle->message, img_error_status(obstacle),
-                               NULL, "imgctl nightly");
+        img_result_add_failure(result, "the catalog", obstacle, NULL, "imgctl nightly");
     else if (night->settings)
         work(night, result);
     return result;

@@ -242,15 +242,16 @@ void img_result_set_cost(json_t *result, const ImgCost *cost)
                                      (json_int_t)cost->to_pull_classic));
 }
 
-void img_result_add_failure(json_t *result, const char *subject, const char *message,
-                            ImgStatus status, const char *log, const char *reproduce)
+void img_result_add_failure(json_t *result, const char *subject, const GError *error,
+                            const char *log, const char *reproduce)
 {
-    g_autofree char *detail = g_utf8_make_valid(message, -1);
+    ImgStatus status = img_error_status(error);
+    g_autofree char *detail = g_utf8_make_valid(error->message, -1);
     g_autofree char *cause = img_text_first_line(detail);
     json_t *failures = img_json_ensure(result, "failures", json_array);
     /* One step installs other packages in each image, so its first line tells no two failures
      * apart. */
-    gboolean of_packages = strstr(cause, "install entry-") ||
+    gboolean of_packages = img_error_is(error, IMG_ERROR_ENTRY_PACKAGES) ||
                            img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, detail) ||
                            img_fault_is(IMG_FAULT_PACKAGE_SERVER, detail);
     json_t *group =

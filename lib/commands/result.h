@@ -41,8 +41,8 @@ void img_result_set_cost(json_t *result, const ImgCost *cost);
 
 /* Lists @subject in the result's "failures", with all that the same cause has stopped. The last two
  * may be NULL. */
-void img_result_add_failure(json_t *result, const char *subject, const char *message,
-                            ImgStatus status, const char *log, const char *reproduce);
+void img_result_add_failure(json_t *result, const char *subject, const GError *error,
+                            const char *log, const char *reproduce);
 
 /* Of ImgPackage: the "packages" that a job's outcome has stored. */
 GPtrArray *img_result_read_packages(const json_t *packages);

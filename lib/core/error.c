@@ -6,13 +6,18 @@ GQuark img_error_quark(void)
     return g_quark_from_static_string("img_error");
 }
 
+static ImgErrorCode broader_code(const GError *error)
+{
+    if (error->code == IMG_ERROR_NO_PLATFORM || error->code == IMG_ERROR_NOT_REPRODUCIBLE)
+        return IMG_ERROR_INVALID;
+    return error->code == IMG_ERROR_ENTRY_PACKAGES ? IMG_ERROR_FAILED : (ImgErrorCode)error->code;
+}
+
 gboolean img_error_is(const GError *error, ImgErrorCode code)
 {
     if (!error || error->domain != IMG_ERROR)
         return FALSE;
-    gboolean is_kind_of_invalid =
-        error->code == IMG_ERROR_NO_PLATFORM || error->code == IMG_ERROR_NOT_REPRODUCIBLE;
-    return error->code == (int)code || (code == IMG_ERROR_INVALID && is_kind_of_invalid);
+    return error->code == (int)code || broader_code(error) == code;
 }
 
 gboolean img_error_may_be_absence(const GError *error)
@@ -38,9 +43,10 @@ ImgStatus img_error_status(const GError *error)
         return IMG_STATUS_OK;
     if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC))
         return IMG_STATUS_UNAVAILABLE;
-    if (error->domain != IMG_ERROR || img_error_is(error, IMG_ERROR_INVALID))
+    if (error->domain != IMG_ERROR)
         return IMG_STATUS_WRONG;
-    switch ((ImgErrorCode)error->code) {
+    switch (broader_code(error)) {
+    case IMG_ERROR_INVALID:
     case IMG_ERROR_NOT_FOUND:
         return IMG_STATUS_WRONG;
     case IMG_ERROR_FAILED:

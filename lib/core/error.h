@@ -17,6 +17,7 @@ typedef enum {
     IMG_ERROR_CANCELLED,
     IMG_ERROR_NO_PLATFORM,      /* A kind of INVALID: an image is not made for the platform. */
     IMG_ERROR_NOT_REPRODUCIBLE, /* A kind of INVALID: a git revision's files cannot be had here. */
+    IMG_ERROR_ENTRY_PACKAGES,   /* A kind of FAILED: the step for an entry's own packages has. */
 } ImgErrorCode;
 
 typedef enum {

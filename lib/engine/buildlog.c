@@ -19,7 +19,7 @@ typedef struct {
     ImgStepPlace place;
     ImgLines lines;
     GString *tail;
-    gboolean announced;
+    gboolean announced, has_entry_packages;
 } Step;
 
 struct ImgBuildLog {
@@ -37,6 +37,7 @@ static void name_step(Step *step, const char *written)
     g_autofree char *instruction = img_text_remove(WRAPPERS, whole);
     g_auto(GStrv) component =
         img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
+    step->has_entry_packages = component && g_str_has_prefix(component[0], "entry-");
     g_free(step->name);
     step->name =
         component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);
@@ -191,6 +192,8 @@ void img_buildlog_explain(ImgBuildLog *log, GError **error)
         g_prefix_error(error, "step '%s' failed: ", step->name);
     if (step->tail->len > 0)
         img_error_append(error, "\n%s", step->tail->str);
+    if (step->has_entry_packages)
+        (*error)->code = IMG_ERROR_ENTRY_PACKAGES;
     if (img_fault_is(IMG_FAULT_DISK_FULL_INSIDE, step->tail->str))
         (*error)->code = IMG_ERROR_UNAVAILABLE;
 }
