@@ -3,6 +3,8 @@
 
 #include "config/settings.h"
 
+#define IMG_PARTS_NAME "imgctl-parts" /* The name that parts are published under. */
+
 typedef struct {
     char *repository;
     char *prefix;          /* Before every tag: "<name>-" in a shared repository, else "". */

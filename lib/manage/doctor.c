@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "engine/build.h"
 #include "oci/ref.h"
-#include "pipeline/parts.h"
 #include "pipeline/signer.h"
 #include "registry/credentials.h"
 #include "registry/registry.h"

@@ -4,7 +4,6 @@
 #include "evidence/attestations.h"
 #include "manage/listing.h"
 #include "manage/usage.h"
-#include "pipeline/parts.h"
 #include "registry/registry.h"
 
 /* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "ledger/labels.h"
 #include "pipeline/owed.h"
-#include "pipeline/parts.h"
+#include "pipeline/partcache.h"
 #include "pipeline/push.h"
 #include "pipeline/retest.h"
 
@@ -74,7 +74,7 @@ static gboolean push(const Work *work, const ImgImage *image, GError **error)
     record->artifact = img_push(hosts, task, record->published, &request, error);
     if (!record->artifact)
         return FALSE;
-    img_parts_publish(hosts, task, target);
+    img_part_cache_fill(hosts, task, target);
 
     g_autoptr(ImgStack) now =
         img_published_stack(target->published, task, record->artifact->digest, platform);
