@@ -1,4 +1,4 @@
-#include "manage/shell.h"
+#include "prove/shell.h"
 #include "verb.h"
 
 #include <signal.h>

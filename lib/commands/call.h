@@ -3,8 +3,8 @@
 
 #include "commands/command.h"
 #include "core/json.h"
-#include "pipeline/hosts.h"
-#include "pipeline/inputs.h"
+#include "hosts/hosts.h"
+#include "plan/inputs.h"
 
 /* Where a command runs. Each may be NULL. */
 typedef struct {

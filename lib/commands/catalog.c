@@ -2,12 +2,12 @@
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/result.h"
+#include "config/init.h"
 #include "config/lockmerge.h"
 #include "config/rewrite.h"
-#include "manage/bases.h"
-#include "manage/bump.h"
-#include "manage/init.h"
-#include "manage/lock.h"
+#include "lock/bases.h"
+#include "lock/bump.h"
+#include "lock/lock.h"
 
 static const char *const LOCK_STATES[] = {
     [IMG_LOCK_CURRENT] = "current", [IMG_LOCK_ADDED] = "added",

@@ -1,7 +1,7 @@
 /* commands/changelog.h: an update in words, for people. The caller frees the results. */
 #pragma once
 
-#include "manage/update.h"
+#include "lock/update.h"
 
 /* One line. */
 char *img_changelog_summarise(const ImgUpdate *update);

@@ -7,11 +7,11 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "evidence/cyclonedx.h"
-#include "manage/doctor.h"
-#include "manage/examine.h"
-#include "manage/inventory.h"
-#include "manage/prune.h"
-#include "pipeline/signer.h"
+#include "make/prune.h"
+#include "prove/examine.h"
+#include "prove/inventory.h"
+#include "publish/doctor.h"
+#include "published/signer.h"
 
 enum { PRUNE_MIN_AGE_S = 3600 };
 

@@ -5,8 +5,8 @@
 #include "config/named.h"
 #include "core/text.h"
 #include "evidence/provenance.h"
-#include "manage/admission.h"
-#include "manage/find.h"
+#include "published/admission.h"
+#include "published/find.h"
 
 static void set_attestations(json_t *result, const ImgAttestations *attestations)
 {

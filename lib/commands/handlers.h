@@ -1,10 +1,10 @@
-/* commands/handlers.h: the handler of each verb. It turns a command into a call of lib/pipeline or
- * lib/manage, and what that returns into the result. */
+/* commands/handlers.h: the handler of each verb. It turns a command into a call of the folders
+ * below, and what that returns into the result. */
 #pragma once
 
 #include "commands/command.h"
 #include "config/lockfile.h"
-#include "manage/sync.h"
+#include "publish/syncjobs.h"
 
 /* NULL for a verb whose work imgctl or imgd does. */
 extern const ImgHandler IMG_HANDLERS[IMG_VERB_NONE];

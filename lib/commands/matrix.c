@@ -1,5 +1,5 @@
-/* `matrix`: the jobs of manage/matrix.h, as each scheduler's YAML. */
-#include "manage/matrix.h"
+/* `matrix`: the jobs of plan/matrix.h, as each scheduler's YAML. */
+#include "plan/matrix.h"
 
 #include "commands/call.h"
 #include "commands/handlers.h"

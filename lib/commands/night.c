@@ -7,8 +7,8 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "ledger/stamp.h"
-#include "manage/bases.h"
-#include "pipeline/signer.h"
+#include "lock/bases.h"
+#include "published/signer.h"
 
 void img_night_warn(json_t *result, const char *format, ...)
 {

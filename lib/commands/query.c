@@ -4,10 +4,10 @@
 #include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "manage/await.h"
-#include "manage/render.h"
-#include "pipeline/since.h"
-#include "pipeline/warnings.h"
+#include "make/render.h"
+#include "plan/since.h"
+#include "plan/warnings.h"
+#include "publish/await.h"
 
 enum { WAIT_LIMIT_S = 2 * 3600 };
 

@@ -4,8 +4,8 @@
 #include "commands/result.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "manage/gc.h"
-#include "manage/rollback.h"
+#include "publish/gc.h"
+#include "publish/rollback.h"
 
 ImgSyncRequest img_command_sync_request(const ImgCommandCall *call)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "commands/call.h"
-#include "manage/examine.h"
 #include "pipeline/execute.h"
+#include "prove/examine.h"
 
 /* Each is NULL if nothing failed, or if it was cancelled. */
 char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whole);

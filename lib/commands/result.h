@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/json.h"
-#include "pipeline/plan.h"
+#include "plan/plan.h"
 #include "sync/sync.h"
 #include "verify/outcome.h"
 

@@ -1,9 +1,9 @@
-/* commands/schedulers.h: the jobs of manage/matrix.h in each scheduler's terms. */
+/* commands/schedulers.h: the jobs of plan/matrix.h in each scheduler's terms. */
 #pragma once
 
 #include "commands/command.h"
 #include "core/json.h"
-#include "manage/matrix.h"
+#include "plan/matrix.h"
 
 /* It borrows all. */
 typedef struct {

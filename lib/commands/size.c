@@ -1,5 +1,5 @@
 /* The verb size. */
-#include "manage/size.h"
+#include "published/size.h"
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "commands/result.h"

@@ -1,7 +1,7 @@
 /* ledger/claim.h: how releases of imgctl find each other's builds. Pure.
  *
  * A key covers the installed recipes, and a checks hash the installed checks, so both depend on the
- * release. A <source> covers only what the user wrote: see pipeline/source.h. A claim is a
+ * release. A <source> covers only what the user wrote: see plan/source.h. A claim is a
  * builder's word that a source meant a key and a checks hash. Each has a higher <turn> than those
  * that its writer saw, so no clock orders them. */
 #pragma once

@@ -3,11 +3,11 @@
 #include "config/inputs.h"
 #include "core/text.h"
 #include "files/git.h"
-#include "pipeline/announce.h"
-#include "pipeline/parent.h"
-#include "pipeline/prepare.h"
-#include "pipeline/walk.h"
-#include "pipeline/warnings.h"
+#include "make/prepare.h"
+#include "plan/parent.h"
+#include "plan/walk.h"
+#include "plan/warnings.h"
+#include "publish/announce.h"
 #include "spec/lineage.h"
 
 enum { IDLE_THREADS = 32, THREADS_PER_JOB = 3, DEFAULT_THREADS = 6 };

@@ -1,8 +1,8 @@
 #include "pipeline/execute.h"
 
 #include "core/text.h"
-#include "pipeline/test.h"
-#include "pipeline/unlocked.h"
+#include "make/unlocked.h"
+#include "prove/checks.h"
 #include "registry/trial.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
  * publish the whole. */
 #pragma once
 
-#include "pipeline/publish.h"
+#include "publish/publish.h"
 
 typedef struct {
     gboolean push;

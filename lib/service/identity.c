@@ -3,8 +3,8 @@
 #include "commands/call.h"
 #include "commands/handlers.h"
 #include "core/canonical.h"
-#include "manage/examine.h"
-#include "pipeline/plan.h"
+#include "plan/plan.h"
+#include "prove/examine.h"
 
 enum { TIME_LIMIT_S = 20, HASH_LENGTH = 32 };
 

@@ -2,7 +2,7 @@
  * `imgctl status` and the page both show this. */
 #pragma once
 
-#include "manage/standing.h"
+#include "publish/standing.h"
 #include "service/service.h"
 
 /* From the most urgent. */

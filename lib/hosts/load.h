@@ -1,0 +1,27 @@
+/* hosts/load.h: giving an assembled image to the engine, which has its base. */
+#pragma once
+
+#include "engine/images.h"
+#include "layer/assembly.h"
+
+/* Knows what it has sent to each engine, so that a layer which images share is sent once. Threads
+ * may share it. */
+typedef struct ImgLoads ImgLoads;
+
+ImgLoads *img_loads_new(void);
+void img_loads_free(ImgLoads *loads);
+
+typedef struct {
+    ImgEngine *engine;
+    const ImgAssembly *assembly;
+    const char *name;
+    /* The containerd store knows layers by their blobs, and pushes them as it was given them. Only
+     * it needs the rest. */
+    const char *base_id;
+    const ImgStack *base; /* If this is NULL, the engine is asked for the blobs of that image. */
+    ImgPacking packing;
+} ImgLoadRequest;
+
+/* Confirms that the engine then has exactly that image. The caller owns the result. */
+ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadRequest *request,
+                              GError **error);

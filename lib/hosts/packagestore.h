@@ -1,0 +1,25 @@
+/* hosts/packagestore.h: locked packages in the catalog's `mirror`. Each file is a blob, and each
+ * set a manifest, which keeps its blobs from the registry's collector and lets them be synced. */
+#pragma once
+
+#include "files/lease.h"
+#include "hosts/hosts.h"
+
+#define IMG_DEPOT_NAME "imgctl-packages"
+
+/* The tag of @set's manifest; NULL if it has no files to keep. The caller frees it. */
+char *img_depot_tag(const ImgPackageSet *set);
+
+/* Adds to @context, for the package step @id, those files of @set that the mirror has. They are
+ * downloaded into @scratch. Does nothing without a mirror or a @set. */
+gboolean img_depot_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, const char *id,
+                         const ImgScratch *scratch, ImgFileSet *context, GError **error);
+
+/* Uploads @content as the blob @digest, unless the mirror has that. */
+gboolean img_depot_put(ImgHosts *hosts, ImgTask *task, const char *digest, ImgStream content,
+                       GError **error);
+
+/* Both fail with IMG_ERROR_NOT_FOUND unless all of @set is there. The second writes its manifest.
+ */
+gboolean img_depot_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);
+gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);

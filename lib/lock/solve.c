@@ -1,0 +1,172 @@
+#include "lock/solve.h"
+
+#include "core/text.h"
+#include "lock/solverun.h"
+#include "resolve/changes.h"
+
+/* All that decides the newest answer to @step, among the packages of @entry. */
+static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
+{
+    GString *question = g_string_new(step->wants);
+    g_string_append(question, step->servers);
+    img_list_each (step->after, id) {
+        const ImgPackageSet *set = img_map_find(entry->packages, id);
+        g_string_append_printf(question, " %s", set ? set->hash : "");
+    }
+    return g_string_free(question, FALSE);
+}
+
+ImgMap *img_solve_gather(const GPtrArray *targets)
+{
+    ImgMap *known = img_map_new_of(NULL);
+    img_foreach (const ImgTarget *, target, targets) {
+        img_foreach (const ImgPackageStep *, step,
+                     target->recipe ? target->recipe->package_steps : NULL) {
+            g_autofree char *question = step->set ? question_of(step, target->pins) : NULL;
+            if (question)
+                img_map_put(known, question, step->set);
+        }
+    }
+    return known;
+}
+
+/* The set that @entry, which may be NULL, has for @step, if it was the answer to the same
+ * @question. */
+static const ImgPackageSet *find_answer(const ImgLockEntry *entry, const ImgPackageStep *step,
+                                        const char *question)
+{
+    const ImgPackageSet *set = entry ? img_map_find(entry->packages, step->id) : NULL;
+    if (!img_package_step_accepts(step, set))
+        return NULL;
+    g_autofree char *then = question_of(step, entry);
+    return img_text_is(then, question) ? set : NULL;
+}
+
+static gboolean is_held(const ImgSolveRequest *request, const ImgPackagePin *pin)
+{
+    g_autofree char *id = img_change_id(pin);
+    return !img_map_get(request->released, id);
+}
+
+/* An answer that needs no solving, or NULL. */
+static const ImgPackageSet *recall(const ImgSolveRequest *request, const ImgPackageStep *step,
+                                   const char *question, const ImgPackageSet *earlier)
+{
+    const ImgPackageSet *newest = find_answer(request->newest, step, question);
+    gboolean all_held = TRUE, newest_suits = newest != NULL;
+    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
+        const ImgPackagePin *now = img_package_set_find(newest, pin);
+        if (!is_held(request, pin))
+            all_held = FALSE;
+        else if (now && g_strcmp0(now->digest, pin->digest) != 0)
+            newest_suits = FALSE;
+    }
+    if (all_held && find_answer(request->earlier, step, question))
+        return earlier;
+    if (newest_suits)
+        return newest;
+    const ImgPackageSet *known = img_map_find(request->known, question);
+    return img_package_step_accepts(step, known) ? known : NULL;
+}
+
+/* The text of earlier.tsv. */
+static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *earlier)
+{
+    GString *text = g_string_new(NULL);
+    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
+        img_package_pin_append_columns(pin, text);
+        g_string_append_printf(text, "\t%d\n", is_held(request, pin));
+    }
+    return g_string_free(text, FALSE);
+}
+
+/* A file from another system or index is missing because the user has moved on, and must not stay.
+ */
+static gboolean has_same_sources(const ImgSolveRequest *request, const ImgTarget *target,
+                                 const ImgPackageStep *step, const ImgPackageSet *earlier)
+{
+    if (!earlier)
+        return FALSE;
+    if (img_package_step_accepts(step, earlier))
+        return TRUE;
+    if (!earlier->sources)
+        return !step->sources && img_text_is(request->earlier->wants, request->images->wants);
+    g_autofree char *sources = img_solve_sources(target, step, earlier);
+    return img_text_is(sources, earlier->sources);
+}
+
+static gpointer run(ImgTask *task, void *data, GError **error)
+{
+    return img_solve_run(task, data, error);
+}
+
+static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
+                                       const ImgSolveRequest *request, const ImgTarget *target,
+                                       const ImgPackageStep *step, GError **error)
+{
+    g_autofree char *question = question_of(step, target->pins);
+    const ImgPackageSet *earlier =
+        request->earlier ? img_map_find(request->earlier->packages, step->id) : NULL;
+    const ImgPackageSet *set = recall(request, step, question, earlier);
+    if (set)
+        return set;
+
+    g_autofree char *holds = write_holds(request, earlier);
+    ImgSolveRun solving = {
+        hosts,           target, step,
+        earlier,         holds,  has_same_sources(request, target, step, earlier),
+        request->dry_run};
+    /* That a part suits only the base that it was solved on is known only afterwards. */
+    const char *bases[] = {"", step->wants_on_base};
+    for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
+        g_autofree char *key = g_strjoin("\n", "solve", question, holds,
+                                         solving.same_sources ? "same" : "", bases[i], NULL);
+        set = img_once(hosts->once, key, task, run, &solving, (GDestroyNotify)img_package_set_unref,
+                       error);
+        if (!set)
+            return NULL;
+    }
+    return set;
+}
+
+ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                        const ImgSolveRequest *request, GError **error)
+{
+    g_autoptr(ImgLockEntry) entry = img_lock_entry_with_packages(request->images, NULL);
+    for (;;) {
+        g_autoptr(ImgTarget) target =
+            img_plan_target(hosts, task, inputs, request->name, entry, IMG_PLAN_UNSOLVED);
+        if (!img_target_accept(target, error))
+            return NULL;
+        const ImgPackageStep *step = img_target_unsolved(target);
+        if (!step)
+            return g_steal_pointer(&entry);
+        if (img_map_find(entry->packages, step->id))
+            return img_fail_null(
+                error, IMG_ERROR_INVALID,
+                "the files that %s reads changed while it was being solved; run it again",
+                step->id);
+        const ImgPackageSet *set = solve_step(hosts, task, request, target, step, error);
+        if (!set)
+            return NULL;
+        img_map_put(entry->packages, step->id, img_package_set_ref(set));
+    }
+}
+
+gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *name, const ImgLockEntry *entry, const char *id,
+                           GError **error)
+{
+    g_autoptr(ImgTarget) target =
+        img_plan_target(hosts, task, inputs, name, entry, IMG_PLAN_RECIPE);
+    if (!img_target_accept(target, error))
+        return FALSE;
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
+        if (!img_text_is(step->id, id))
+            continue;
+        g_autoptr(ImgPackageSet) same =
+            img_solve_run(task, &(ImgSolveRun){hosts, target, .step = step}, error);
+        return same != NULL;
+    }
+    return TRUE;
+}

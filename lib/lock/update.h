@@ -1,0 +1,38 @@
+/* lock/update.h: moving images to their newest bases and packages, as far as they still pass. */
+#pragma once
+
+#include "hosts/hosts.h"
+#include "plan/inputs.h"
+#include "verify/outcome.h"
+
+typedef enum {
+    IMG_UPDATE_CURRENT, /* There is nothing newer, so nothing was built. */
+    IMG_UPDATE_PENDING, /* There is, and this was a dry run. */
+    IMG_UPDATE_WHOLE,
+    IMG_UPDATE_PARTIAL, /* All but the culprits. */
+    IMG_UPDATE_FAILED,  /* Its lock stays, and no change is to blame. */
+} ImgUpdateState;
+
+typedef struct {
+    char *id, *name, *title; /* As a spec has them: it is about one target. */
+    const ImgPlatform *platform;
+    gboolean in_index;
+    ImgUpdateState state;
+    ImgVerdict verdict; /* Of what is to be locked or, if that is nothing, of all the updates. */
+    gboolean flaky;
+    ImgLockEntry *entry; /* What the lock should hold, or NULL if that stays. */
+    GPtrArray *changes;  /* Of ImgChange: those that were taken or, if none passed, those that were
+                            tried. */
+    GPtrArray *culprits; /* Of GPtrArray of ImgChange: each group breaks it, and only as a whole. */
+    GPtrArray *offered;  /* Owns the changes of those. */
+    char *failure;       /* How it failed with all the updates, or NULL. */
+    guint trials;        /* The builds after that one. */
+    char *log;
+    ImgList *under; /* The ids of the images that it is built on, its parent first. */
+    GError *error;
+} ImgUpdate;
+
+/* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled, and
+ * the lock stays as it is. The caller owns the result. */
+GPtrArray *img_update_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const ImgList *names, gboolean dry_run);

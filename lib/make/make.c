@@ -1,0 +1,145 @@
+#include "make/make.h"
+
+#include "engine/fault.h"
+#include "make/assemble.h"
+#include "make/prepare.h"
+#include "make/supplied.h"
+#include "plan/labels.h"
+
+static gpointer make_parent(ImgTask *task, void *data, GError **error)
+{
+    const ImgTargetBuilder *child = data;
+    const ImgTarget *parent = child->target->parent->target;
+    ImgEngine *engine =
+        img_hosts_engine(child->hosts, task, IMG_BUILD_ENGINE, parent->spec->platform, error);
+    if (!engine)
+        return NULL;
+    g_autoptr(ImgLocalImage) present =
+        img_image_inspect(engine, task, child->target->parent_pin->local, NULL);
+    if (present)
+        return IMG_ONCE_YES;
+    if (img_target_unsolved(parent))
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "its parent, %s, is not locked as it asks; run 'imgctl lock'",
+                             parent->spec->name);
+
+    g_autoptr(ImgImage) image = img_make(child->hosts, task, parent, child->options);
+    if (img_error_pass_copy(image->error, error))
+        return IMG_ONCE_YES;
+    g_prefix_error(error, "its parent, %s: ", parent->spec->name);
+    return NULL;
+}
+
+static gboolean start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
+{
+    const ImgPin *parent = builder->target->parent_pin;
+    if (parent && parent->local &&
+        !img_once(builder->hosts->once, parent->local, task, make_parent, builder, NULL, error))
+        return FALSE;
+    return img_builder_start(builder, task, error);
+}
+
+/* Leaves @base empty for an image that starts from scratch. */
+static gboolean find_base(const ImgTargetBuilder *builder, ImgTask *task, ImgBase *base,
+                          GError **error)
+{
+    const ImgPin *origin = builder->target->recipe->origin;
+    if (!origin)
+        return TRUE;
+    base->image = img_builder_pull(builder, task, origin, error);
+    if (!base->image)
+        return FALSE;
+    const ImgEngineInfo *info = img_engine_info(builder->engine, task, error);
+    if (!info)
+        return FALSE;
+    if (builder->target->published || info->uses_containerd)
+        base->stack = img_hosts_base(builder->hosts, task, origin, NULL);
+    return TRUE;
+}
+
+static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *task, const char *tag,
+                                    GError **error)
+{
+    const ImgWorkspace *workspace = builder->hosts->workspace;
+    const ImgTarget *target = builder->target;
+    if (!img_prepare_all(builder, task, error))
+        return NULL;
+    g_autofree char *build = img_target_build(target);
+    g_autoptr(ImgMap) labels = img_labels_of_target(workspace, target, build);
+    g_autoptr(ImgContext) context = img_context_for_image(workspace, target->recipe, labels);
+    gboolean is_own = target->recipe->own_dockerfile;
+    ImgBuildMode mode = target->decision.refresh && is_own ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;
+    ImgLocalImage *image = img_builder_run(builder, task, context, tag, mode, error);
+    if (!image && is_own && img_fault_is(IMG_FAULT_COPY_SOURCE_MISSING, (*error)->message))
+        img_error_append(
+            error, "\nPaths start at the entry's `context`, by default the Dockerfile's folder.");
+    return image;
+}
+
+static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, GError **error)
+{
+    const ImgTarget *target = builder->target;
+    g_autoptr(ImgLeaks) secrets = img_step_leaks(builder->hosts->workspace, target->spec->entry);
+    ImgBase base = {0};
+    if (!start(builder, task, error))
+        return FALSE;
+    gboolean is_own = target->recipe->own_dockerfile;
+    if ((!is_own || !img_leaks_is_empty(secrets)) && !find_base(builder, task, &base, error))
+        return FALSE;
+    if (!is_own && !img_assemble(builder, task, &base, secrets, made, error))
+        return FALSE;
+    if (made->local)
+        return TRUE;
+
+    g_autofree char *tag = img_target_local_tag(target);
+    made->local = build_plainly(builder, task, tag, error);
+    if (!made->local || img_leaks_is_empty(secrets))
+        return made->local != NULL;
+
+    /* The layers that are read to look for secrets are kept for the push. */
+    made->assembly = img_extract_layers(builder->engine, task, made->local, base.stack, error);
+    if (!made->assembly)
+        return FALSE;
+    img_list_each (base.image ? base.image->layers : NULL, diff_id)
+        img_map_remove(made->assembly->layers, diff_id);
+    if (img_leaks_check(secrets, task, made->assembly, error))
+        return TRUE;
+    img_image_remove(builder->engine, task, tag, NULL);
+    return FALSE;
+}
+
+ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options)
+{
+    gint64 began = g_get_monotonic_time();
+    ImgImage *image = g_new(ImgImage, 1);
+    *image = (ImgImage){.target = target};
+    if (!make(&(ImgTargetBuilder){hosts, target, .options = options}, task, image, &image->error))
+        g_clear_pointer(&image->local, img_local_image_free);
+
+    /* Building is what no other stage has counted. */
+    for (ImgStage stage = 0; stage < IMG_STAGES; stage++)
+        began += image->timings.microseconds[stage];
+    img_timings_add(&image->timings, IMG_STAGE_BUILD, began);
+    return image;
+}
+
+void img_image_free(ImgImage *image)
+{
+    img_local_image_free(image->local);
+    img_assembly_free(image->assembly);
+    g_clear_error(&image->error);
+    g_free(image);
+}
+
+ImgLocalImage *img_make_solution(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                                 const ImgPackageStep *step, const ImgFileSet *orders,
+                                 const char *tag, GError **error)
+{
+    ImgTargetBuilder builder = {hosts, .target = target};
+    if (!start(&builder, task, error) || !img_prepare_step(&builder, task, step, error))
+        return NULL;
+    g_autoptr(ImgContext) context = img_context_for_solving(hosts->workspace, target->recipe, step);
+    img_fileset_add_all(context->files, orders);
+    return img_builder_run(&builder, task, context, tag,
+                           step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
+}

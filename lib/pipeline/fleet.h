@@ -1,7 +1,0 @@
-/* pipeline/fleet.h: holding a target's base against the fleet, before anything is built. */
-#pragma once
-
-#include "pipeline/target.h"
-
-/* For the planner: adds to the problems of a @target that has its pins. */
-void img_fleet_check_base(const ImgWorkspace *workspace, const ImgTarget *target);

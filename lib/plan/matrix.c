@@ -1,0 +1,186 @@
+#include "plan/matrix.h"
+
+#include "ledger/claim.h"
+#include "spec/platforms.h"
+
+/* Kubernetes allows an id 63 characters, with the stage and the hash. */
+enum { STEM_LIMIT = 44, HASH_LENGTH = 8 };
+
+static void job_free(ImgCiJob *job)
+{
+    g_free(job->id);
+    img_array_free(job->secrets);
+    img_array_free(job->command);
+    g_free(job->script);
+    g_free(job);
+}
+
+/* Kubernetes does not run a Job whose name it has, so that changes with what is published. */
+static char *make_id(const ImgTarget *target, gboolean on_gpu)
+{
+    g_autofree char *hash = img_canonical_hash(
+        HASH_LENGTH, "[%s,%s,%s,?%l]", target->spec->title, target->run.key, target->run.checks,
+        target->published ? target->published->ledger->tags : NULL);
+    g_autofree char *stem = g_strdelimit(g_strndup(target->spec->name, STEM_LIMIT), "._", '-');
+    return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
+}
+
+static const char *family_of(const ImgSpec *spec)
+{
+    return spec->parent ? family_of(spec->parent) : spec->name;
+}
+
+static ImgList *list_secrets(const ImgSpec *spec)
+{
+    ImgList *variables = img_list_new();
+    for (; spec; spec = spec->parent) {
+        img_map_each (spec->entry->secrets, pair) {
+            const ImgSecret *secret = pair->item;
+            if (secret->env)
+                img_list_add_once(variables, secret->env);
+        }
+    }
+    return variables;
+}
+
+static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_gpu,
+                         ImgGpuPolicy gpu, const char *workdir)
+{
+    ImgList *command = img_list_of("imgctl", "build", "--push");
+    if (workdir)
+        img_list_addf(command, "--directory=%s", workdir);
+    if (gpu != IMG_GPU_OFF)
+        img_list_add(command, on_gpu ? "--gpu=required" : "--gpu=auto");
+    if (on_gpu)
+        img_list_add(command, "--no-build");
+    g_autofree char *platform = img_platform_format(target->spec->platform);
+    if (target->run.in_index)
+        img_list_addf(command, "--platform=%s", platform);
+    img_list_add(command, target->spec->name);
+    gboolean is_chosen =
+        target->run.in_index ||
+        (!target->spec->names_platform && target->spec->platform != img_platforms_find("amd64"));
+
+    ImgCiJob *job = g_new(ImgCiJob, 1);
+    *job = (ImgCiJob){make_id(target, on_gpu),
+                      target->spec->name,
+                      family_of(target->spec),
+                      is_chosen ? target->spec->platform : NULL,
+                      on_gpu,
+                      .secrets = list_secrets(target->spec),
+                      .command = command,
+                      .script = img_list_for_shell(command)};
+    g_ptr_array_add(jobs, job);
+    return job;
+}
+
+typedef struct {
+    GPtrArray *jobs;
+    ImgGpuPolicy gpu;
+    const char *workdir;
+    ImgMap *builds; /* The id of each target -> its first ImgCiJob. */
+} Matrix;
+
+static void wait_for(ImgCiJob *job, const ImgCiJob *other)
+{
+    job->after = other ? other->id : NULL;
+    job->awaited = other ? other->name : NULL;
+}
+
+/* Each target's job writes the index if it is the last to pass. So one job also does for an index
+ * that only has tags to move. */
+static void add_jobs(const Matrix *matrix, const ImgTarget *target, gboolean moves_tags)
+{
+    ImgAction action = target->decision.action;
+    gboolean needs_gpu =
+        target->run.needs_gpu && matrix->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
+    ImgCiJob *first = NULL;
+    if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && !needs_gpu) || moves_tags) {
+        first = add_job(matrix->jobs, target, FALSE, matrix->gpu, matrix->workdir);
+        wait_for(first, target->spec->parent
+                            ? img_map_find(matrix->builds, target->spec->parent->id)
+                            : NULL);
+        img_map_put(matrix->builds, target->spec->id, first);
+    }
+    if (needs_gpu)
+        wait_for(add_job(matrix->jobs, target, TRUE, matrix->gpu, matrix->workdir), first);
+}
+
+/* An edit may change the source and leave the key, and runners of other releases go by that. */
+static gboolean has_tags_to_write(const ImgPlan *plan)
+{
+    if (img_decision_moves_tags(&plan->decision))
+        return TRUE;
+    return plan->decision.reason == IMG_REASON_UP_TO_DATE && *plan->run.source &&
+           img_claims_are_behind(plan->published->ledger, &plan->run);
+}
+
+static guint generation_of(const ImgSpec *spec)
+{
+    return spec->parent ? generation_of(spec->parent) + 1 : 0;
+}
+
+GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char *workdir)
+{
+    g_autoptr(ImgMap) builds = img_map_new_of(NULL);
+    Matrix matrix = {img_array_new(job_free), gpu, workdir, builds};
+    for (guint generation = 0; generation <= IMG_LINEAGE_LIMIT; generation++) {
+        img_foreach (const ImgPlan *, plan, plans) {
+            if (plan->error || generation_of(plan->spec) != generation)
+                continue;
+            img_foreach (const ImgTarget *, target, plan->targets)
+                add_jobs(&matrix, target, target_index == 0 && has_tags_to_write(plan));
+        }
+    }
+    return matrix.jobs;
+}
+
+/* Jobs can be joined if all but the name, which is their last word, is the same. */
+static char *kind_of(const ImgCiJob *job)
+{
+    g_autofree char *platform = img_platform_format(job->platform);
+    g_autofree char *flags = g_strndup(job->script, strlen(job->script) - strlen(job->name));
+    return g_strconcat(flags, platform, NULL);
+}
+
+/* kind -> family -> a GPtrArray of ImgCiJob. */
+static ImgMap *sort_jobs(const GPtrArray *jobs, gboolean on_gpu)
+{
+    ImgMap *kinds = img_map_new_of(img_map_free);
+    img_foreach (ImgCiJob *, job, jobs) {
+        if (job->gpu != on_gpu)
+            continue;
+        g_autofree char *kind = kind_of(job);
+        if (!img_map_find(kinds, kind))
+            img_map_put(kinds, kind, img_map_new_of(img_array_free));
+        g_ptr_array_add(img_map_array(img_map_find(kinds, kind), job->family), job);
+    }
+    return kinds;
+}
+
+GPtrArray *img_matrix_batches(const GPtrArray *jobs, gboolean on_gpu, guint limit)
+{
+    g_autoptr(ImgMap) kinds = sort_jobs(jobs, on_gpu);
+    for (gsize families = 1;; families++) {
+        g_autoptr(GPtrArray) batches = img_array_new(img_array_free);
+        img_map_each (kinds, kind) {
+            img_map_each (kind->item, family) {
+                if (family_index % families == 0)
+                    g_ptr_array_add(batches, g_ptr_array_new());
+                g_ptr_array_extend(batches->pdata[batches->len - 1], family->item, NULL, NULL);
+            }
+        }
+        if (batches->len <= MAX(limit, img_map_size(kinds)))
+            return g_steal_pointer(&batches);
+    }
+}
+
+char *img_matrix_batch_script(const GPtrArray *batch)
+{
+    g_autoptr(ImgList) words = img_list_copy(((const ImgCiJob *)batch->pdata[0])->command);
+    img_foreach (const ImgCiJob *, job, batch) {
+        if (job_index > 0)
+            img_list_add(words, job->name);
+    }
+    return img_list_for_shell(words);
+}

@@ -1,0 +1,94 @@
+#include "plan/target.h"
+
+#include "core/counted.h"
+#include "recipe/context.h"
+
+ImgTarget *img_target_new(ImgSpec *spec)
+{
+    ImgTarget *target = img_counted_new(ImgTarget);
+    target->spec = spec;
+    target->problems = img_problems_copy(spec->problems);
+    return target;
+}
+
+ImgTarget *img_target_ref(const ImgTarget *target)
+{
+    return img_counted_ref(target);
+}
+
+static void target_clear(gpointer data)
+{
+    ImgTarget *target = data;
+    img_spec_free(target->spec);
+    img_parent_unref(target->parent);
+    img_pin_unref(target->parent_pin);
+    img_lock_entry_free(target->pins);
+    img_recipe_free(target->recipe);
+    img_published_unref(target->published);
+    g_free(target->reason);
+    img_array_free(target->problems);
+    g_clear_error(&target->error);
+}
+
+void img_target_unref(ImgTarget *target)
+{
+    img_counted_unref(target, target_clear);
+}
+
+gboolean img_target_accept(const ImgTarget *target, GError **error)
+{
+    return img_error_pass_copy(target->error, error);
+}
+
+const ImgPackageStep *img_target_unsolved(const ImgTarget *target)
+{
+    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
+        if (step->wants && !step->set)
+            return step;
+    }
+    return NULL;
+}
+
+char *img_target_build(const ImgTarget *target)
+{
+    return g_strconcat(target->run.key, "-", target->run.stamp, NULL);
+}
+
+char *img_target_local_tag(const ImgTarget *target)
+{
+    g_autofree char *build = img_target_build(target);
+    return g_strconcat(IMG_LOCAL, target->spec->name, ":", build, NULL);
+}
+
+char *img_target_tell(const ImgTarget *target, const char *text)
+{
+    if (!target->run.in_index)
+        return g_strdup(text);
+    g_autofree char *platform = img_platform_format(target->spec->platform);
+    return g_strconcat(platform, ": ", text, NULL);
+}
+
+ImgParent *img_parent_new(const ImgTarget *target)
+{
+    ImgParent *parent = img_counted_new(ImgParent);
+    parent->target = img_target_ref(target);
+    return parent;
+}
+
+ImgParent *img_parent_ref(const ImgParent *parent)
+{
+    return img_counted_ref(parent);
+}
+
+static void parent_clear(gpointer data)
+{
+    ImgParent *parent = data;
+    img_target_unref(parent->target);
+    g_free(parent->digest);
+    g_clear_error(&parent->error);
+}
+
+void img_parent_unref(ImgParent *parent)
+{
+    img_counted_unref(parent, parent_clear);
+}

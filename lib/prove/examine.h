@@ -1,0 +1,35 @@
+/* prove/examine.h: testing any image, also one that was built elsewhere. */
+#pragma once
+
+#include "hosts/hosts.h"
+#include "plan/inputs.h"
+#include "verify/outcome.h"
+
+/* Each is NULL if the work did not get as far. */
+typedef struct {
+    char *source;               /* See img_examine_source(). */
+    const ImgLocalImage *image; /* Borrowed from the hosts. */
+    ImgSpec *spec;              /* What it was held to. */
+    const char *unread_name;    /* The name in its label, if the workspace cannot read that. */
+    char *log;
+    ImgOutcome *outcome;
+} ImgExamination;
+
+/* Holds @reference to @name; with NULL, to its own, if it has one. Unless it is empty, @only has
+ * the checks to run. Fills @examination, which must be zeroed, also if it fails. */
+gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                     const char *reference, const char *name, const ImgList *only,
+                     ImgExamination *examination, GError **error);
+
+/* The first part of that: as far as the image and its spec. */
+gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                            const char *reference, const char *name, ImgExamination *examination,
+                            GError **error);
+void img_examination_clear(ImgExamination *examination);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgExamination, img_examination_clear)
+
+/* What to take for @reference: itself, unless it is an image's name which the engine of @role does
+ * not have. Then it is the published image, by digest: for a test the newest build of its key, and
+ * for any other use its `latest`, if it has one. The caller frees it. */
+char *img_examine_source(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                         ImgEngineRole role, const char *reference, GError **error);

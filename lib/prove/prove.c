@@ -1,0 +1,144 @@
+#include "prove/prove.h"
+
+#include "core/counted.h"
+#include "core/json.h"
+#include "core/text.h"
+#include "hosts/emulation.h"
+#include "ledger/labels.h"
+#include "prove/checks.h"
+#include "recipe/context.h"
+
+ImgProof *img_proof_of_error(GError *error)
+{
+    ImgProof *proof = img_counted_new(ImgProof);
+    proof->error = error;
+    return proof;
+}
+
+ImgProof *img_proof_ref(const ImgProof *proof)
+{
+    return img_counted_ref(proof);
+}
+
+static void proof_clear(gpointer data)
+{
+    ImgProof *proof = data;
+    g_clear_pointer(&proof->outcome, img_outcome_free);
+    img_map_free(proof->labels);
+    g_free(proof->engine);
+    g_clear_error(&proof->error);
+}
+
+void img_proof_unref(ImgProof *proof)
+{
+    img_counted_unref(proof, proof_clear);
+}
+
+static void note_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
+                        ImgProof *proof)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, role, spec->platform, NULL);
+    if (!engine)
+        return;
+    proof->engine = g_strdup(img_engine_about(engine)->host);
+    proof->is_emulated = img_emulation_is_needed(engine, task, spec->arch);
+}
+
+static ImgProof *run_checks(ImgHosts *hosts, ImgTask *task, const ImgTestRequest *request)
+{
+    gint64 start = g_get_monotonic_time();
+    ImgOutcome *outcome = img_test_image(hosts, task, request);
+    ImgProof *proof = img_proof_of_error(img_error_copy(outcome->error));
+    proof->verdict = outcome->verdict;
+    proof->outcome = outcome;
+    proof->labels = img_map_copy(request->image->config.labels);
+    proof->needs_gpu =
+        !outcome->error && (outcome->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU || outcome->gpu);
+    img_timings_add(&proof->timings, IMG_STAGE_CHECK, start);
+    if (outcome->checks)
+        note_engine(hosts, task, request->role, request->spec, proof);
+    return proof;
+}
+
+ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgProveOptions options)
+{
+    const ImgSpec *spec = image->target->spec;
+    if (!image->error)
+        return run_checks(hosts, task,
+                          &(ImgTestRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
+                                            options.is_final, .inventory = options.inventory});
+    ImgProof *proof = img_proof_of_error(g_error_copy(image->error));
+    if (img_error_status(image->error) == IMG_STATUS_FAILED) {
+        proof->verdict = IMG_VERDICT_FAILED;
+        note_engine(hosts, task, IMG_BUILD_ENGINE, spec, proof);
+    }
+    return proof;
+}
+
+/* A build of an earlier recipe cannot be asked for what only the present one installs: its list of
+ * packages, a new component, or another version of one. */
+static ImgList *list_not_promised(const ImgTarget *target, const ImgLocalImage *image)
+{
+    ImgList *ids = img_list_new();
+    if (!target->recipe ||
+        img_text_is(img_map_get(image->config.labels, IMG_LABEL_KEY), target->run.key))
+        return ids;
+    g_autoptr(ImgMap) then =
+        img_json_text_to_map(img_map_get(image->config.labels, IMG_LABEL_INPUTS));
+    if (!then)
+        return ids;
+    const ImgMap *now = target->recipe->inputs;
+    img_list_add(ids, "packages");
+    gboolean same_versions = img_text_is(img_map_get(then, "entry"), img_map_get(now, "entry"));
+    img_map_each (target->spec->versions, wanted) {
+        g_autofree char *input = g_strconcat("component ", wanted->key, NULL);
+        const char *was = img_map_get(then, input), *is = img_map_get(now, input);
+        gboolean is_other_version = *wanted->text && !same_versions && !img_text_is(was, is);
+        if (is && (!was || is_other_version))
+            img_list_add(ids, wanted->key);
+    }
+    return ids;
+}
+
+/* What is pulled for a test is filed as if it had been built here, so that `prune` can free it. */
+static ImgLocalImage *pull(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
+                           const ImgArtifact *artifact, GError **error)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_TEST_ENGINE, spec->platform, error);
+    if (!engine)
+        return NULL;
+    ImgLocalImage *present = img_image_inspect(engine, task, artifact->ref, NULL);
+    if (present)
+        return present;
+
+    ImgLocalImage *image =
+        img_image_obtain(engine, hosts->registry, task, artifact->ref, spec->platform, error);
+    if (!image && hosts->packing.compression == IMG_ZSTD && !img_engine_reads_zstd(engine, task))
+        img_error_append(
+            error, "; with `compression: zstd`, the engine that tests needs Docker 23 or newer");
+    g_autofree char *local = g_strconcat(IMG_LOCAL, spec->name, NULL);
+    if (image && img_image_tag(engine, task, artifact->ref, local, artifact->build, NULL))
+        img_image_remove(engine, task, artifact->ref, NULL);
+    return image;
+}
+
+ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                              const ImgArtifact *artifact)
+{
+    const ImgSpec *spec = target->spec;
+    GError *cause = NULL;
+    g_autoptr(ImgLocalImage) image = pull(hosts, task, spec, artifact, &cause);
+    if (!image)
+        return img_proof_of_error(cause);
+    g_autoptr(ImgList) left_out = list_not_promised(target, image);
+    return run_checks(hosts, task,
+                      &(ImgTestRequest){IMG_TEST_ENGINE, spec->platform, spec, image, .final = TRUE,
+                                        .inventory = TRUE, .left_out = left_out});
+}
+
+gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict)
+{
+    if (target->parent && target->parent->is_unproven)
+        return FALSE;
+    return verdict == IMG_VERDICT_PASSED || hosts->gpu_policy == IMG_GPU_OFF;
+}

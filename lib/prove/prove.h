@@ -1,0 +1,42 @@
+/* prove/prove.h: putting a target's image through its checks. Nothing is written to a registry.
+ */
+#pragma once
+
+#include "make/make.h"
+#include "verify/outcome.h"
+
+/* What one engine found of one image. Immutable; threads may share it. */
+typedef struct {
+    ImgVerdict verdict;  /* A recipe that does not build has failed too. */
+    ImgOutcome *outcome; /* NULL if it did not come to the checks. */
+    ImgMap *labels;      /* Of the image that was checked, or NULL. */
+    gboolean needs_gpu;  /* It has not failed, and has use for a GPU, whatever its name says. */
+    char *engine;        /* The host that gave the verdict, or NULL. */
+    gboolean is_emulated;
+    ImgTimings timings;
+    GError *error; /* Why it did not pass; else NULL. */
+} ImgProof;
+
+typedef struct {
+    gboolean is_final;  /* No other engine tests it afterwards, so a required GPU must be here. */
+    gboolean inventory; /* List its packages. */
+} ImgProveOptions;
+
+/* Checks @image in the engine that made it. Always returns a proof, which the caller owns: if the
+ * image could not be made, that says why. */
+ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgProveOptions options);
+
+/* Has the test engine pull @artifact, a published build of @target, check it and list its packages.
+ * Always returns a proof, which the caller owns. */
+ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                              const ImgArtifact *artifact);
+
+/* A proof with no verdict, of work that @error kept from starting. Takes @error. */
+ImgProof *img_proof_of_error(GError *error);
+
+ImgProof *img_proof_ref(const ImgProof *proof);
+void img_proof_unref(ImgProof *proof); /* Accepts NULL. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgProof, img_proof_unref)
+
+/* Whether a @verdict of @target is all that promotion asks for. */
+gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict);

@@ -1,0 +1,130 @@
+#include "publish/push.h"
+
+#include "core/text.h"
+#include "oci/ref.h"
+#include "publish/upload.h"
+#include "registry/registry.h"
+
+enum { CLEANUP_LIMIT_S = 30 };
+
+typedef struct {
+    ImgHosts *hosts;
+    ImgTask *task;
+    ImgEngine *engine;
+    const ImgPush *push;
+    const char *repository, *tag;
+} Pusher;
+
+static gpointer fail_to_confirm(const Pusher *pusher, const char *digest, GError **error)
+{
+    return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
+                         "%s is said to be pushed, but %s:%s is not the tested image", digest,
+                         pusher->repository, pusher->tag);
+}
+
+/* Returns what the tag names, if that has @digest. */
+static ImgManifest *confirm(const Pusher *pusher, const char *digest, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgManifest) stored = img_registry_manifest(pusher->hosts->registry, pusher->task,
+                                                          pusher->repository, pusher->tag, &cause);
+    if (!stored && !img_error_is(cause, IMG_ERROR_NOT_FOUND))
+        return img_pass_on_null(error, cause);
+    if (!stored || !img_text_is(stored->digest, digest))
+        return fail_to_confirm(pusher, digest, error);
+    return g_steal_pointer(&stored);
+}
+
+static ImgManifest *push_directly(const Pusher *pusher, GError **error)
+{
+    const ImgPush *push = pusher->push;
+    ImgTask *task = pusher->task;
+    const ImgStack *base = NULL;
+    if (push->base) {
+        base = img_hosts_base(pusher->hosts, task, push->base, error);
+        if (!base)
+            return NULL;
+    }
+    g_autoptr(ImgAssembly) saved = NULL;
+    if (!push->assembly) {
+        saved = img_extract_layers(pusher->engine, task, push->local, base, error);
+        if (!saved) {
+            img_error_blame_host(
+                *error); /* So the engine is asked to push what it keeps to itself. */
+            return NULL;
+        }
+    }
+
+    ImgUpload upload = {saved ? saved : push->assembly,
+                        push->compression,
+                        pusher->repository,
+                        pusher->tag,
+                        base,
+                        push->before,
+                        push->neighbour};
+    return img_upload_image(pusher->hosts, task, &upload, error);
+}
+
+static ImgManifest *push_through_engine(const Pusher *pusher, GError **error)
+{
+    ImgHosts *hosts = pusher->hosts;
+    const ImgLocalImage *image = pusher->push->local;
+    if (!img_gate_enter(hosts->engine_pushes, pusher->task, error))
+        return NULL;
+    g_autofree char *digest = NULL;
+    if (img_image_tag(pusher->engine, pusher->task, image->id, pusher->repository, pusher->tag,
+                      error))
+        digest = img_image_push(pusher->engine, hosts->registry, pusher->task, pusher->repository,
+                                pusher->tag, error);
+    img_gate_leave(hosts->engine_pushes);
+
+    g_autofree char *alias = img_ref_format(pusher->repository, pusher->tag);
+    g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    img_image_remove(pusher->engine, cleanup, alias, NULL);
+    g_autoptr(ImgManifest) stored = digest ? confirm(pusher, digest, error) : NULL;
+    if (stored && !img_local_image_is(image, stored))
+        return fail_to_confirm(pusher, digest, error);
+    return g_steal_pointer(&stored);
+}
+
+/* The engine may have a route, a proxy, a mirror or an authority that this process has not. So what
+ * is not found here, such as the base's layers, may be there for it. */
+static gboolean is_out_of_reach(const GError *failure)
+{
+    return img_error_status(failure) == IMG_STATUS_UNAVAILABLE ||
+           img_error_is(failure, IMG_ERROR_NOT_FOUND);
+}
+
+static ImgManifest *push_either_way(const Pusher *pusher, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(ImgManifest) sent = push_directly(pusher, &cause);
+    if (sent)
+        return confirm(pusher, sent->digest, error);
+    if (!img_task_check(pusher->task, error))
+        return NULL;
+    if (!is_out_of_reach(cause))
+        return img_pass_on_null(error, cause);
+    img_task_say(pusher->task, IMG_EVENT_NOTE,
+                 "the direct push failed, so the engine pushes, which is slower: %s",
+                 cause->message);
+    return push_through_engine(pusher, error);
+}
+
+ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
+                      GError **error)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, push->platform, error);
+    if (!engine)
+        return NULL;
+    g_autofree char *tag = img_mark_format(IMG_MARK_BUILD, push->build, NULL);
+    g_autofree char *whole = img_published_tag(published, tag);
+    Pusher pusher = {hosts, task, engine, push, published->destination->repository, .tag = whole};
+    g_autoptr(ImgManifest) stored = push_either_way(&pusher, error);
+    if (!stored)
+        return NULL;
+    img_registry_put_aside(hosts->registry, stored);
+    img_ledger_learn(published->ledger, tag, stored->digest);
+    return img_artifact_new(published,
+                            &(ImgBuild){.id = (char *)push->build, .digest = stored->digest});
+}

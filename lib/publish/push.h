@@ -1,0 +1,21 @@
+/* publish/push.h: getting an image into the registry, as a new build. */
+#pragma once
+
+#include "published/published.h"
+
+typedef struct {
+    const ImgLocalImage *local;
+    const ImgAssembly *assembly; /* The same files as layers; NULL to push the engine's own. */
+    const char *build;
+    const ImgPlatform *platform;
+    ImgCompression compression;
+    const ImgPin *base;     /* This may be NULL, */
+    const ImgStack *before; /* and these too: see ImgUpload. */
+    const char *neighbour;
+} ImgPush;
+
+/* Pushes the image as a new build, and confirms at the registry that it is that image. The engine
+ * pushes it only where this process cannot reach the registry or a layer. The caller owns
+ * the result. */
+ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
+                      GError **error);

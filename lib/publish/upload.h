@@ -1,0 +1,24 @@
+/* publish/upload.h: sending an image to a registry without the engine.
+ *
+ * A blob is compressed and sent once in a run, however many images have it, and mounted in the
+ * other repositories. One that a repository has is not sent, so a push that was killed goes on
+ * where it stopped. The manifest comes last, so no tag ever names an incomplete image. */
+#pragma once
+
+#include "hosts/hosts.h"
+#include "layer/assembly.h"
+
+typedef struct {
+    const ImgAssembly *image;
+    ImgCompression compression;
+    const char *repository, *tag;
+    /* Each of these may be NULL. */
+    const ImgStack *base; /* It has the layers that the image does not hold. */
+    const ImgStack
+        *before; /* An earlier image in the repository, whose blobs need no compressing. */
+    const char *neighbour; /* A repository on the same host that may have some of the blobs. */
+} ImgUpload;
+
+/* Returns the manifest that the tag now names. */
+ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *push,
+                              GError **error);
