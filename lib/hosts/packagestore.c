@@ -25,12 +25,12 @@ typedef struct {
 
 static char *open_repository(const ImgHosts *hosts)
 {
-    char *repository = img_mirror_repository(hosts->workspace->settings, IMG_DEPOT_NAME);
+    char *repository = img_mirror_repository(hosts->workspace->settings, IMG_PACKAGE_STORE_NAME);
     img_registry_note_own(hosts->registry, repository);
     return repository;
 }
 
-char *img_depot_tag(const ImgPackageSet *set)
+char *img_package_store_tag(const ImgPackageSet *set)
 {
     img_foreach (const ImgPackagePin *, pin, set->pins) {
         if (pin->digest)
@@ -76,8 +76,9 @@ static GPtrArray *look_up_all(ImgHosts *hosts, ImgTask *task, const ImgPackageSe
     return g_steal_pointer(&found);
 }
 
-gboolean img_depot_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, const char *id,
-                         const ImgScratch *scratch, ImgFileSet *context, GError **error)
+gboolean img_package_store_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                 const char *id, const ImgScratch *scratch, ImgFileSet *context,
+                                 GError **error)
 {
     if (!set || !hosts->workspace->settings->mirror)
         return TRUE;
@@ -140,17 +141,18 @@ static gpointer put(ImgTask *task, void *data, GError **error)
                : NULL;
 }
 
-gboolean img_depot_put(ImgHosts *hosts, ImgTask *task, const char *digest, ImgStream content,
-                       GError **error)
+gboolean img_package_store_put(ImgHosts *hosts, ImgTask *task, const char *digest,
+                               ImgStream content, GError **error)
 {
-    g_autofree char *key = g_strconcat("depot blob ", digest, NULL);
+    g_autofree char *key = g_strconcat("package file ", digest, NULL);
     return img_once(hosts->once, key, task, put, &(Upload){hosts, digest, .content = content}, NULL,
                     error) != NULL;
 }
 
-gboolean img_depot_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error)
+gboolean img_package_store_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                               GError **error)
 {
-    g_autofree char *repository = open_repository(hosts), *tag = img_depot_tag(set);
+    g_autofree char *repository = open_repository(hosts), *tag = img_package_store_tag(set);
     if (!tag)
         return TRUE;
     g_autofree char *digest = img_registry_digest(hosts->registry, task, repository, tag, error);
@@ -166,7 +168,8 @@ static gssize read_text(void *source, void *buffer, gsize size, G_GNUC_UNUSED GE
     return (gssize)size;
 }
 
-gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error)
+gboolean img_package_store_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                GError **error)
 {
     guint lacking = 0;
     g_autoptr(GPtrArray) files = look_up_all(hosts, task, set, NULL, &lacking, error);
@@ -177,9 +180,9 @@ gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set
                         lacking, set->name);
     g_autoptr(ImgManifest) manifest = img_manifest_new_artifact(SET_TYPE, files, error);
     const char *config = IMG_EMPTY_CONFIG;
-    if (!manifest || !img_depot_put(hosts, task, manifest->config->digest,
-                                    (ImgStream){read_text, &config}, error))
+    if (!manifest || !img_package_store_put(hosts, task, manifest->config->digest,
+                                            (ImgStream){read_text, &config}, error))
         return FALSE;
-    g_autofree char *repository = open_repository(hosts), *tag = img_depot_tag(set);
+    g_autofree char *repository = open_repository(hosts), *tag = img_package_store_tag(set);
     return img_registry_put_manifest(hosts->registry, task, repository, tag, manifest, NULL, error);
 }

@@ -5,21 +5,24 @@
 #include "files/lease.h"
 #include "hosts/hosts.h"
 
-#define IMG_DEPOT_NAME "imgctl-packages"
+#define IMG_PACKAGE_STORE_NAME "imgctl-packages"
 
 /* The tag of @set's manifest; NULL if it has no files to keep. The caller frees it. */
-char *img_depot_tag(const ImgPackageSet *set);
+char *img_package_store_tag(const ImgPackageSet *set);
 
 /* Adds to @context, for the package step @id, those files of @set that the mirror has. They are
  * downloaded into @scratch. Does nothing without a mirror or a @set. */
-gboolean img_depot_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, const char *id,
-                         const ImgScratch *scratch, ImgFileSet *context, GError **error);
+gboolean img_package_store_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                 const char *id, const ImgScratch *scratch, ImgFileSet *context,
+                                 GError **error);
 
 /* Uploads @content as the blob @digest, unless the mirror has that. */
-gboolean img_depot_put(ImgHosts *hosts, ImgTask *task, const char *digest, ImgStream content,
-                       GError **error);
+gboolean img_package_store_put(ImgHosts *hosts, ImgTask *task, const char *digest,
+                               ImgStream content, GError **error);
 
 /* Both fail with IMG_ERROR_NOT_FOUND unless all of @set is there. The second writes its manifest.
  */
-gboolean img_depot_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);
-gboolean img_depot_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set, GError **error);
+gboolean img_package_store_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                               GError **error);
+gboolean img_package_store_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                GError **error);

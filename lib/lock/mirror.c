@@ -138,17 +138,17 @@ static gpointer mirror_set(ImgTask *parent, void *data, GError **error)
     ImgHosts *hosts = question->hosts;
     const ImgPackageSet *set = question->set->item;
     g_autoptr(GError) cause = NULL;
-    if (!img_depot_has(hosts, parent, set, &cause) && question->fill &&
+    if (!img_package_store_has(hosts, parent, set, &cause) && question->fill &&
         img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
         g_clear_error(&cause);
-        img_depot_seal(hosts, parent, set, &cause);
+        img_package_store_seal(hosts, parent, set, &cause);
     }
     if (question->fill && img_error_is(cause, IMG_ERROR_NOT_FOUND)) {
         g_clear_error(&cause);
         g_autoptr(ImgTask) task = img_task_child(parent, question->name, 0);
         if (img_solve_collect(hosts, task, question->inputs, question->name, question->entry,
                               question->set->key, &cause))
-            img_depot_seal(hosts, task, set, &cause);
+            img_package_store_seal(hosts, task, set, &cause);
         img_task_say(task, IMG_EVENT_DONE, "%s", cause ? "stopped" : "mirrored");
     }
     if (cause)
@@ -196,8 +196,8 @@ ImgMap *img_mirror_contents(const ImgSettings *settings, const ImgLock *lock)
             add_content(contents, repository, pin->digest, tag);
         }
         img_map_each (entry->packages, set) {
-            g_autofree char *repository = img_mirror_repository(settings, IMG_DEPOT_NAME),
-                            *tag = img_depot_tag(set->item);
+            g_autofree char *repository = img_mirror_repository(settings, IMG_PACKAGE_STORE_NAME),
+                            *tag = img_package_store_tag(set->item);
             add_content(contents, repository, tag, tag);
         }
     }

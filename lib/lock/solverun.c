@@ -52,7 +52,8 @@ static gboolean take_file(const char *path, ImgStream content, void *data, GErro
         return read_pins(reading->set, content, error);
     g_auto(GStrv) hash = img_text_capture(".*/files/([0-9a-f]{64})", path);
     g_autofree char *digest = hash ? g_strconcat("sha256:", hash[0], NULL) : NULL;
-    return !digest || img_depot_put(reading->run->hosts, reading->task, digest, content, error);
+    return !digest ||
+           img_package_store_put(reading->run->hosts, reading->task, digest, content, error);
 }
 
 static void add_order(ImgFileSet *orders, const ImgPackageStep *step, const char *name,
@@ -77,8 +78,8 @@ static ImgLocalImage *build(ImgTask *task, const ImgSolveRun *run, const char *n
     if (run->same_sources)
         add_order(orders, run->step, "same-sources", "");
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
-    if (!scratch ||
-        !img_depot_fetch(run->hosts, task, run->earlier, run->step->id, scratch, orders, error))
+    if (!scratch || !img_package_store_fetch(run->hosts, task, run->earlier, run->step->id, scratch,
+                                             orders, error))
         return NULL;
     return img_make_solution(run->hosts, task, run->target, run->step, orders, tag, error);
 }

@@ -81,7 +81,7 @@ static ImgMap *make_arguments(const ImgTargetBuilder *builder, ImgBuildMode mode
 {
     const ImgRecipe *recipe = builder->target->recipe;
     ImgMap *arguments = img_map_copy(mode == IMG_BUILD_PART ? NULL : recipe->arguments);
-    g_autoptr(ImgMap) proxies = img_step_proxies();
+    g_autoptr(ImgMap) proxies = img_supplied_proxies();
     img_map_update(arguments, proxies);
     if (mode == IMG_BUILD_PART || recipe->own_dockerfile)
         return arguments;
@@ -155,7 +155,8 @@ static ImgFileSet *supply(const ImgTargetBuilder *builder, ImgTask *task, const 
     if (!supplied)
         return NULL;
     img_foreach (const ImgPackageStep *, step, context->package_steps) {
-        if (!img_depot_fetch(builder->hosts, task, step->set, step->id, scratch, supplied, error))
+        if (!img_package_store_fetch(builder->hosts, task, step->set, step->id, scratch, supplied,
+                                     error))
             return NULL;
     }
     return g_steal_pointer(&supplied);
@@ -322,7 +323,7 @@ ImgLocalImage *img_builder_run(const ImgTargetBuilder *builder, ImgTask *parent,
     ImgHosts *hosts = builder->hosts;
     const ImgSettings *settings = hosts->workspace->settings;
     g_autoptr(ImgMap) arguments = make_arguments(builder, mode);
-    g_autoptr(ImgMap) secrets = img_step_secrets(builder->target->spec->entry, context, error);
+    g_autoptr(ImgMap) secrets = img_supplied_secrets(builder->target->spec->entry, context, error);
     if (!secrets)
         return NULL;
     gboolean is_own = builder->target->recipe->own_dockerfile;

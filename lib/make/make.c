@@ -79,7 +79,8 @@ static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *ta
 static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, GError **error)
 {
     const ImgTarget *target = builder->target;
-    g_autoptr(ImgLeaks) secrets = img_step_leaks(builder->hosts->workspace, target->spec->entry);
+    g_autoptr(ImgLeaks) secrets =
+        img_supplied_leaks(builder->hosts->workspace, target->spec->entry);
     ImgBase base = {0};
     if (!start(builder, task, error))
         return FALSE;

@@ -22,8 +22,8 @@ static gboolean is_fresh(const ImgTargetBuilder *builder, const char *stamp)
 {
     if (!stamp || builder->target->renews_parts)
         return FALSE;
-    return !img_action_finds_too_old(builder->hosts->workspace->settings, &builder->target->run,
-                                     img_stamp_time(stamp));
+    return !img_decide_is_too_old(builder->hosts->workspace->settings, &builder->target->run,
+                                  img_stamp_time(stamp));
 }
 
 const ImgBuild *img_parts_find_stored(const ImgLedger *ledger, const ImgPart *part)

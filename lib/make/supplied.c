@@ -4,7 +4,7 @@
 #include "core/text.h"
 
 /* The engine knows these without an ARG, and keeps them out of the image's history. */
-ImgMap *img_step_proxies(void)
+ImgMap *img_supplied_proxies(void)
 {
     static const char *const proxies[] = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
                                           "http_proxy", "https_proxy", "no_proxy"};
@@ -22,7 +22,7 @@ static GBytes *clean_text(GBytes *bytes)
     return g_bytes_new_take(text, strlen(text));
 }
 
-ImgMap *img_step_secrets(const ImgEntry *entry, const ImgContext *context, GError **error)
+ImgMap *img_supplied_secrets(const ImgEntry *entry, const ImgContext *context, GError **error)
 {
     g_autoptr(ImgMap) values = img_map_new_of(g_bytes_unref);
     if (context->secrets == IMG_SECRETS_UNUSED)
@@ -40,7 +40,7 @@ ImgMap *img_step_secrets(const ImgEntry *entry, const ImgContext *context, GErro
     return g_steal_pointer(&values);
 }
 
-ImgLeaks *img_step_leaks(const ImgWorkspace *workspace, const ImgEntry *entry)
+ImgLeaks *img_supplied_leaks(const ImgWorkspace *workspace, const ImgEntry *entry)
 {
     ImgLeaks *leaks = img_leaks_new();
     img_map_each (entry->secrets, secret) {
@@ -49,7 +49,7 @@ ImgLeaks *img_step_leaks(const ImgWorkspace *workspace, const ImgEntry *entry)
         if (value)
             img_leaks_add(leaks, title, value);
     }
-    g_autoptr(ImgMap) proxies = img_step_proxies();
+    g_autoptr(ImgMap) proxies = img_supplied_proxies();
     img_map_each (proxies, proxy) {
         g_autoptr(ImgList) passwords = img_secrets_find_passwords(proxy->text);
         g_autofree char *title = g_strconcat("the password in ", proxy->key, NULL);

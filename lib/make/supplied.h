@@ -5,12 +5,12 @@
 #include "recipe/context.h"
 
 /* The proxy variables that each step has. */
-ImgMap *img_step_proxies(void);
+ImgMap *img_supplied_proxies(void);
 
 /* id -> GBytes: the secrets of @entry, if a step of @context mounts any. One that is missing is a
  * failure unless the steps can do without. */
-ImgMap *img_step_secrets(const ImgEntry *entry, const ImgContext *context, GError **error);
+ImgMap *img_supplied_secrets(const ImgEntry *entry, const ImgContext *context, GError **error);
 
 /* What to look for in an image of @entry: its secrets, and the passwords of the proxies. A secret
  * that cannot be read here is left out. */
-ImgLeaks *img_step_leaks(const ImgWorkspace *workspace, const ImgEntry *entry);
+ImgLeaks *img_supplied_leaks(const ImgWorkspace *workspace, const ImgEntry *entry);

@@ -36,7 +36,7 @@ static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, 
     if (target->decision.action == IMG_ACTION_NONE)
         return TRUE;
     if (target->run.needs_gpu &&
-        !img_test_require_gpu(work->hosts, task, spec->platform, spec, error))
+        !img_checks_require_gpu(work->hosts, task, spec->platform, spec, error))
         return FALSE;
     *log = img_hosts_start_log(work->hosts, task, spec->title);
     if (target->decision.action != IMG_ACTION_BUILD)

@@ -114,7 +114,7 @@ static gboolean plan_index(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPla
     plan->published = img_published_copy(last->published);
     plan->run.short_stamps = last->run.short_stamps;
     const ImgLedger *ledger = plan->published->ledger;
-    if (!img_action_trusts_list(plan->spec, ledger, &plan->run, depth) &&
+    if (!img_decide_trusts_list(plan->spec, ledger, &plan->run, depth) &&
         !img_survey_confirm(&(ImgSurvey){task, plan->published, &plan->run}, error))
         return FALSE;
     img_run_outrank_future(&plan->run, ledger, img_clock_now());
@@ -131,7 +131,7 @@ static void hold(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
     ImgDecision decision = plan->decision;
     if (!plan->run.at_revision && latest && !latest->held &&
         !img_build_has_failed(latest, &plan->run) &&
-        !img_action_is_proven(hosts, task, plan->published, &plan->run, latest))
+        !img_decide_is_proven(hosts, task, plan->published, &plan->run, latest))
         decision.action = IMG_ACTION_TEST;
     decide(plan, decision);
     img_foreach (ImgTarget *, target, plan->targets) {

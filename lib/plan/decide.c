@@ -23,7 +23,7 @@ static ImgRemoteImage *read_image(ImgTask *task, const ImgTarget *target, const 
                   : NULL;
 }
 
-gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+gint64 img_decide_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                            const ImgBuild *build)
 {
     gint64 stamped = img_stamp_time(build->stamp);
@@ -34,12 +34,12 @@ gint64 img_action_built_at(ImgHosts *hosts, ImgTask *task, const ImgTarget *targ
     return created ? created : stamped;
 }
 
-gboolean img_action_finds_too_old(const ImgSettings *settings, const ImgRun *run, gint64 made)
+gboolean img_decide_is_too_old(const ImgSettings *settings, const ImgRun *run, gint64 made)
 {
     return img_action_is_too_old(made, settings->nightly.max_age, run->started, img_clock_now());
 }
 
-void img_action_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
+void img_decide_outrank_future(ImgRun *run, const ImgLedger *ledger, const ImgSpec *spec,
                                GPtrArray *problems)
 {
     gint64 ahead = img_run_outrank_future(run, ledger, img_clock_now());
@@ -123,8 +123,8 @@ static gboolean is_back_with_parent(ImgTask *task, const ImgTarget *target, cons
     return !has_parent_moved(task, target, latest) && !is_edited(task, target);
 }
 
-ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                              const ImgPublished *published, const ImgRun *run)
+ImgDecision img_decide_again(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                             const ImgPublished *published, const ImgRun *run)
 {
     ImgCircumstances circumstances = {.max_age = hosts->workspace->settings->nightly.max_age,
                                       .rebuild = target->is_rebuilt,
@@ -133,7 +133,7 @@ ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
                                           is_back_with_parent(task, target, published->ledger)};
     const ImgBuild *usable = img_ledger_usable(published->ledger, run->key, run->checks);
     if (usable) {
-        circumstances.built_at = img_action_built_at(hosts, task, target, usable);
+        circumstances.built_at = img_decide_built_at(hosts, task, target, usable);
         circumstances.parent_moved = has_parent_moved(task, target, usable);
         ImgLacks lacks = img_lacks_find(hosts, task, published, usable);
         circumstances.unknown_origin = lacks.origin;
@@ -145,7 +145,7 @@ ImgDecision img_action_decide(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
 }
 
 /* What the key did not build it will never sign. An index has no builder of its own. */
-gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
+gboolean img_decide_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                               const ImgRun *run, const ImgBuild *build)
 {
     if (!img_run_is_among(run, build->passed))
@@ -155,7 +155,7 @@ gboolean img_action_is_proven(ImgHosts *hosts, ImgTask *task, const ImgPublished
 }
 
 /* What has become of a child's parent is in no tag of the child's. */
-gboolean img_action_trusts_list(const ImgSpec *spec, const ImgLedger *ledger, const ImgRun *run,
+gboolean img_decide_trusts_list(const ImgSpec *spec, const ImgLedger *ledger, const ImgRun *run,
                                 ImgPlanDepth depth)
 {
     return depth < IMG_PLAN_CONFIRMED && !spec->parent && img_ledger_is_settled(ledger, run);
@@ -174,23 +174,23 @@ static gboolean find_image_of_latest(ImgTask *task, ImgTarget *target, GError **
     return img_survey_build(&(ImgSurvey){task, target->published, &target->run}, id, error);
 }
 
-gboolean img_action_choose(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
+gboolean img_decide_target(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
                            GError **error)
 {
     const ImgLedger *ledger = target->published->ledger;
     ImgRun *run = &target->run;
     run->short_stamps = target->published->destination->short_stamps;
     img_run_recall_gpu(run, ledger);
-    if (!img_action_trusts_list(target->spec, ledger, run, depth) &&
+    if (!img_decide_trusts_list(target->spec, ledger, run, depth) &&
         !img_survey_confirm_run(task, target->published, run, error))
         return FALSE;
     if (!find_image_of_latest(task, target, error))
         return FALSE;
-    img_action_outrank_future(run, ledger, target->spec, target->problems);
+    img_decide_outrank_future(run, ledger, target->spec, target->problems);
     target->latest = img_ledger_latest(ledger);
     target->last_bad = img_ledger_last_bad(ledger, run);
 
-    target->decision = img_action_decide(hosts, task, target, target->published, run);
+    target->decision = img_decide_again(hosts, task, target, target->published, run);
     run->is_held = target->decision.reason == IMG_REASON_PARENT_HELD;
 
     target->reason = explain(task, target);

@@ -28,7 +28,7 @@ static void add_fleet_problems(const ImgTarget *target, const GPtrArray *finding
             finding->found, target->pins->base->ref, finding->fix);
 }
 
-void img_fleet_check_base(const ImgWorkspace *workspace, const ImgTarget *target)
+void img_target_check_fleet(const ImgWorkspace *workspace, const ImgTarget *target)
 {
     const ImgPin *base = target->pins->base;
     const ImgEntry *entry = target->spec->entry;

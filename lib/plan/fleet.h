@@ -4,4 +4,4 @@
 #include "plan/target.h"
 
 /* For the planner: adds to the problems of a @target that has its pins. */
-void img_fleet_check_base(const ImgWorkspace *workspace, const ImgTarget *target);
+void img_target_check_fleet(const ImgWorkspace *workspace, const ImgTarget *target);

@@ -61,7 +61,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
     if (!img_task_check(planner->task, error) || !img_spec_accept(target->spec, error))
         return FALSE;
     if (planner->depth >= IMG_PLAN_ACTION) {
-        target->published = img_ancestry_published(hosts, planner->task, target->spec, error);
+        target->published = img_ancestry_find(hosts, planner->task, target->spec, error);
         if (!target->published)
             return FALSE;
     }
@@ -73,7 +73,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
 
     if (!img_pins_find_base(planner, error))
         return FALSE;
-    img_fleet_check_base(planner->inputs->workspace, target);
+    img_target_check_fleet(planner->inputs->workspace, target);
     if (!img_problems_accept(target->problems, error))
         return FALSE;
     if (planner->depth == IMG_PLAN_BASE)
@@ -85,7 +85,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
     if (!hash_checks(hosts, target, error))
         return FALSE;
     if (target->published)
-        return img_action_choose(hosts, planner->task, target, planner->depth, error);
+        return img_decide_target(hosts, planner->task, target, planner->depth, error);
     target->decision =
         (ImgDecision){IMG_ACTION_BUILD, IMG_REASON_NEW_KEY, .refresh = target->is_rebuilt};
     target->reason = img_decision_explain(&target->decision);
@@ -164,7 +164,7 @@ ImgPlan *img_plan_of_published(ImgHosts *hosts, ImgTask *task, const ImgPlanInpu
     const ImgTarget *first = plan->targets->pdata[0];
     if (*first->run.checks)
         img_conclude_run(plan);
-    plan->published = img_ancestry_published(hosts, task, plan->spec, &plan->error);
+    plan->published = img_ancestry_find(hosts, task, plan->spec, &plan->error);
     if (plan->published)
         plan->run.short_stamps = plan->published->destination->short_stamps;
     return plan;

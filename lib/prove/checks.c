@@ -4,8 +4,8 @@
 #include "verify/probe.h"
 #include "verify/verify.h"
 
-gboolean img_test_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
-                              const ImgSpec *spec, GError **error)
+gboolean img_checks_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
+                                const ImgSpec *spec, GError **error)
 {
     if (hosts->gpu_policy != IMG_GPU_REQUIRED)
         return TRUE;
@@ -21,17 +21,17 @@ gboolean img_test_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform 
 
 typedef struct {
     ImgHosts *hosts;
-    const ImgTestRequest *request;
+    const ImgChecksRequest *request;
 } GpuNeed;
 
 static const ImgGpuAccess *find_gpu(ImgTask *task, void *data, GError **error)
 {
     const GpuNeed *need = data;
-    const ImgTestRequest *request = need->request;
+    const ImgChecksRequest *request = need->request;
     return img_hosts_gpu(need->hosts, task, request->role, request->platform, request->spec, error);
 }
 
-ImgOutcome *img_test_image(ImgHosts *hosts, ImgTask *task, const ImgTestRequest *request)
+ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request)
 {
     img_task_say(task, IMG_EVENT_STAGE, "check");
     const ImgLocalImage *image = request->image;

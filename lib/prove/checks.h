@@ -13,11 +13,11 @@ typedef struct {
     gboolean inventory;      /* List its packages. */
     const ImgList *only;     /* The ids of the only checks to run; may be NULL. */
     const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
-} ImgTestRequest;
+} ImgChecksRequest;
 
 /* Runs the checks. Always returns an outcome, which the caller owns. */
-ImgOutcome *img_test_image(ImgHosts *hosts, ImgTask *task, const ImgTestRequest *request);
+ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request);
 
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */
-gboolean img_test_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
-                              const ImgSpec *spec, GError **error);
+gboolean img_checks_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
+                                const ImgSpec *spec, GError **error);

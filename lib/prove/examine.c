@@ -91,7 +91,7 @@ static gboolean check_name(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
         return FALSE;
     if (!img_spec_needs_gpu(spec))
         return TRUE;
-    return img_test_require_gpu(hosts, task, img_at(inputs->platforms, 0), spec, error);
+    return img_checks_require_gpu(hosts, task, img_at(inputs->platforms, 0), spec, error);
 }
 
 gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
@@ -106,7 +106,7 @@ gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs 
     if (!img_text_is(examination->source, reference))
         img_task_say(task, IMG_EVENT_NOTE, "testing the published %s", examination->source);
     examination->image =
-        img_platformed_pull(hosts, task, IMG_TEST_ENGINE, examination->source, platform, error);
+        img_reference_pull(hosts, task, IMG_TEST_ENGINE, examination->source, platform, error);
     if (!examination->image)
         return FALSE;
 
@@ -131,9 +131,9 @@ gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inpu
     if (!img_examine_obtain(hosts, task, inputs, reference, name, examination, error))
         return FALSE;
     examination->log = img_hosts_start_log(hosts, task, reference);
-    ImgTestRequest request = {IMG_TEST_ENGINE,    platform,      examination->spec,
-                              examination->image, .final = TRUE, .only = only};
-    examination->outcome = img_test_image(hosts, task, &request);
+    ImgChecksRequest request = {IMG_TEST_ENGINE,    platform,      examination->spec,
+                                examination->image, .final = TRUE, .only = only};
+    examination->outcome = img_checks_run(hosts, task, &request);
 
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",

@@ -14,7 +14,7 @@ GPtrArray *img_inventory_list(ImgHosts *hosts, ImgTask *task, const char *refere
                               const ImgPlatform *platform, const ImgLocalImage **image,
                               GError **error)
 {
-    *image = img_platformed_pull(hosts, task, IMG_BUILD_ENGINE, reference, platform, error);
+    *image = img_reference_pull(hosts, task, IMG_BUILD_ENGINE, reference, platform, error);
     if (!*image)
         return NULL;
     ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, platform, error);
@@ -86,8 +86,8 @@ GPtrArray *img_inventory_diff(ImgHosts *hosts, ImgTask *task, const ImgPlanInput
     if (!second)
         return NULL;
     gboolean is_chosen = inputs->platforms->len > 0;
-    g_autoptr(GPtrArray) before = is_chosen ? NULL : img_platformed_list(hosts, task, first);
-    g_autoptr(GPtrArray) after = before ? img_platformed_list(hosts, task, second) : NULL;
+    g_autoptr(GPtrArray) before = is_chosen ? NULL : img_reference_platforms(hosts, task, first);
+    g_autoptr(GPtrArray) after = before ? img_reference_platforms(hosts, task, second) : NULL;
     if (!is_chosen && (!after || MAX(before->len, after->len) < 2))
         return diff_on(hosts, task, first, second, NULL, error);
 

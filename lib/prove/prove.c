@@ -44,10 +44,10 @@ static void note_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role, cons
     proof->is_emulated = img_emulation_is_needed(engine, task, spec->arch);
 }
 
-static ImgProof *run_checks(ImgHosts *hosts, ImgTask *task, const ImgTestRequest *request)
+static ImgProof *run_checks(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request)
 {
     gint64 start = g_get_monotonic_time();
-    ImgOutcome *outcome = img_test_image(hosts, task, request);
+    ImgOutcome *outcome = img_checks_run(hosts, task, request);
     ImgProof *proof = img_proof_of_error(img_error_copy(outcome->error));
     proof->verdict = outcome->verdict;
     proof->outcome = outcome;
@@ -65,8 +65,8 @@ ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgPr
     const ImgSpec *spec = image->target->spec;
     if (!image->error)
         return run_checks(hosts, task,
-                          &(ImgTestRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
-                                            options.is_final, .inventory = options.inventory});
+                          &(ImgChecksRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
+                                              options.is_final, .inventory = options.inventory});
     ImgProof *proof = img_proof_of_error(g_error_copy(image->error));
     if (img_error_status(image->error) == IMG_STATUS_FAILED) {
         proof->verdict = IMG_VERDICT_FAILED;
@@ -132,8 +132,8 @@ ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
         return img_proof_of_error(cause);
     g_autoptr(ImgList) left_out = list_not_promised(target, image);
     return run_checks(hosts, task,
-                      &(ImgTestRequest){IMG_TEST_ENGINE, spec->platform, spec, image, .final = TRUE,
-                                        .inventory = TRUE, .left_out = left_out});
+                      &(ImgChecksRequest){IMG_TEST_ENGINE, spec->platform, spec, image,
+                                          .final = TRUE, .inventory = TRUE, .left_out = left_out});
 }
 
 gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict)

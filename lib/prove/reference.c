@@ -14,9 +14,9 @@ static ImgLocalImage *find_local(ImgHosts *hosts, ImgTask *task, ImgEngineRole r
     return engine ? img_image_inspect(engine, task, reference, NULL) : NULL;
 }
 
-const ImgLocalImage *img_platformed_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
-                                         const char *reference, const ImgPlatform *platform,
-                                         GError **error)
+const ImgLocalImage *img_reference_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
+                                        const char *reference, const ImgPlatform *platform,
+                                        GError **error)
 {
     g_autoptr(ImgLocalImage) local =
         platform ? find_local(hosts, task, role, reference, platform) : NULL;
@@ -49,7 +49,7 @@ static const ImgPlatform *platform_of(ImgHosts *hosts, ImgTask *task, const char
     return stack ? img_platforms_find(stack->platform.architecture) : NULL;
 }
 
-GPtrArray *img_platformed_list(ImgHosts *hosts, ImgTask *task, const char *reference)
+GPtrArray *img_reference_platforms(ImgHosts *hosts, ImgTask *task, const char *reference)
 {
     g_autoptr(ImgRef) ref = strchr(reference, '/') ? img_ref_parse(reference, NULL) : NULL;
     g_autoptr(ImgLocalImage) local =

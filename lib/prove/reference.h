@@ -5,10 +5,10 @@
 
 /* As img_hosts_pull(), but what it returns is for @platform, unless that is NULL. An engine's tag
  * names one platform, so the others are pulled by their own digests. */
-const ImgLocalImage *img_platformed_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
-                                         const char *reference, const ImgPlatform *platform,
-                                         GError **error);
+const ImgLocalImage *img_reference_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
+                                        const char *reference, const ImgPlatform *platform,
+                                        GError **error);
 
 /* Of ImgPlatform: those of the image that imgctl has published as @reference. NULL for any other,
  * and for a tag that the engine has. The caller owns the array. */
-GPtrArray *img_platformed_list(ImgHosts *hosts, ImgTask *task, const char *reference);
+GPtrArray *img_reference_platforms(ImgHosts *hosts, ImgTask *task, const char *reference);

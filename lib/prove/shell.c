@@ -15,7 +15,7 @@
 struct ImgShell {
     ImgHosts *hosts;
     const ImgShellRequest *request;
-    ImgDebugged image;
+    ImgShellImage image;
     ImgEngine *engine;
     ImgMap *environment;
     ImgFileSet *files;
@@ -24,7 +24,7 @@ struct ImgShell {
 
 void img_shell_free(ImgShell *shell)
 {
-    img_debugged_clear(&shell->image);
+    img_shell_image_clear(&shell->image);
     img_map_free(shell->environment);
     img_fileset_free(shell->files);
     g_free(shell);
@@ -54,7 +54,7 @@ static GBytes *choose_probe(const ImgShell *shell, ImgTask *task, GError **error
 static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
 {
     const ImgCut *step = shell->image.failed_step->cut;
-    shell->environment = img_step_proxies();
+    shell->environment = img_supplied_proxies();
     shell->files = img_fileset_new();
     img_fileset_add_program(shell->files, IMG_CHECKS_FOLDER "/imgprobe", probe);
     img_list_each (step->folders, folder) {
@@ -75,7 +75,7 @@ static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
 
 static gboolean attach_gpu(ImgShell *shell, ImgTask *task, GError **error)
 {
-    const ImgDebugged *image = &shell->image;
+    const ImgShellImage *image = &shell->image;
     const ImgGpuAccess *gpu =
         img_hosts_gpu(shell->hosts, task, image->role, image->platform, image->spec, error);
     if (!gpu)
@@ -105,7 +105,7 @@ static gboolean furnish_for_checks(ImgShell *shell, ImgTask *task, GBytes *probe
 {
     static const ImgCheck none = {.id = "shell"};
     const ImgWorkspace *workspace = shell->hosts->workspace;
-    const ImgDebugged *image = &shell->image;
+    const ImgShellImage *image = &shell->image;
     g_autoptr(GPtrArray) checks = img_suite_list(workspace, image->spec, error);
     if (!checks)
         return FALSE;
@@ -163,7 +163,7 @@ ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
     g_autoptr(ImgShell) shell = g_new(ImgShell, 1);
     *shell = (ImgShell){hosts, .request = request};
     g_autoptr(ImgTask) task = img_task_child(parent, request->image, 0);
-    gboolean is_ready = img_debugged_find(hosts, task, inputs, request, &shell->image, error) &&
+    gboolean is_ready = img_shell_image_find(hosts, task, inputs, request, &shell->image, error) &&
                         furnish(shell, task, error);
     img_task_say(task, IMG_EVENT_DONE, is_ready ? "ready" : "stopped");
     return is_ready ? g_steal_pointer(&shell) : NULL;

@@ -6,7 +6,7 @@
 #include "prove/examine.h"
 #include "recipe/context.h"
 
-void img_debugged_clear(ImgDebugged *found)
+void img_shell_image_clear(ImgShellImage *found)
 {
     img_local_image_free(found->local);
     g_free(found->origin);
@@ -15,7 +15,7 @@ void img_debugged_clear(ImgDebugged *found)
     img_spec_free(found->own_spec);
 }
 
-static gboolean inspect(ImgHosts *hosts, ImgTask *task, const char *image, ImgDebugged *found,
+static gboolean inspect(ImgHosts *hosts, ImgTask *task, const char *image, ImgShellImage *found,
                         GError **error)
 {
     ImgEngine *engine = img_hosts_engine(hosts, task, found->role, found->platform, error);
@@ -25,7 +25,8 @@ static gboolean inspect(ImgHosts *hosts, ImgTask *task, const char *image, ImgDe
 }
 
 static gboolean find_foreign(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                             const char *image, const char *as, ImgDebugged *found, GError **error)
+                             const char *image, const char *as, ImgShellImage *found,
+                             GError **error)
 {
     g_auto(ImgExamination) examination = {0};
     if (!img_examine_obtain(hosts, task, inputs, image, as, &examination, error))
@@ -54,7 +55,7 @@ static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgTarget *
 }
 
 static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                          ImgDebugged *found, GError **error)
+                          ImgShellImage *found, GError **error)
 {
     img_task_say(task, IMG_EVENT_STAGE, "build");
     g_autoptr(ImgImage) image =
@@ -69,7 +70,7 @@ static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgTarget *targe
 }
 
 static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, const char *build,
-                     ImgDebugged *found, GError **error)
+                     ImgShellImage *found, GError **error)
 {
     const ImgBuild *known =
         target->published ? img_ledger_build(target->published->ledger, build) : NULL;
@@ -87,7 +88,7 @@ static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, co
 }
 
 static gboolean find_build(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                           ImgDebugged *found, GError **error)
+                           ImgShellImage *found, GError **error)
 {
     if (target->is_rebuilt)
         return build_now(hosts, task, target, found, error);
@@ -124,8 +125,8 @@ static ImgPlan *make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
     return img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
 }
 
-gboolean img_debugged_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                           const ImgShellRequest *request, ImgDebugged *found, GError **error)
+gboolean img_shell_image_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                              const ImgShellRequest *request, ImgShellImage *found, GError **error)
 {
     const char *image = request->image, *as = request->as;
     const ImgPlatform *platform = NULL;

@@ -16,11 +16,11 @@ typedef struct {
 
     ImgPlan *plan; /* Private: what holds the spec. */
     ImgSpec *own_spec;
-} ImgDebugged;
+} ImgShellImage;
 
 /* For a name: the newest build of its present key, in the engine or the registry, whether or not it
  * passed. If there is none, or a run would build another, it is built now. Any other image is
  * taken as `test` takes it. Fills @found, which must be zeroed, also if it fails. */
-gboolean img_debugged_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                           const ImgShellRequest *request, ImgDebugged *found, GError **error);
-void img_debugged_clear(ImgDebugged *found);
+gboolean img_shell_image_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                              const ImgShellRequest *request, ImgShellImage *found, GError **error);
+void img_shell_image_clear(ImgShellImage *found);

@@ -34,9 +34,9 @@ static const ImgBuild *find_build(ImgHosts *hosts, const ImgSurvey *survey, cons
         return img_claims_choose(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
     if (!usable || is_outdated(plan, usable) ||
-        img_action_finds_too_old(
+        img_decide_is_too_old(
             hosts->workspace->settings, &plan->run,
-            img_action_built_at(hosts, survey->task, plan->targets->pdata[0], usable)))
+            img_decide_built_at(hosts, survey->task, plan->targets->pdata[0], usable)))
         return NULL;
     return usable;
 }
@@ -118,9 +118,8 @@ static ImgPublished *look(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
                           GError **error)
 {
     gboolean is_seen = !plan->error && (!plan->spec->parent || request->candidate);
-    g_autoptr(ImgPublished) published =
-        is_seen ? img_published_copy(plan->published)
-                : img_ancestry_published(hosts, task, plan->spec, error);
+    g_autoptr(ImgPublished) published = is_seen ? img_published_copy(plan->published)
+                                                : img_ancestry_find(hosts, task, plan->spec, error);
     if (!published)
         return NULL;
     ImgSurvey survey = {task, published, run};

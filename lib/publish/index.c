@@ -69,7 +69,7 @@ static gboolean add_left_alone(const ImgPublisher *publisher, Contents *contents
     if (!img_survey_confirm_run(publisher->task, publisher->published, &run, error))
         return FALSE;
     ImgDecision decision =
-        img_action_decide(publisher->hosts, publisher->task, target, publisher->published, &run);
+        img_decide_again(publisher->hosts, publisher->task, target, publisher->published, &run);
     g_array_append_val(contents->runs, run);
     gboolean is_held = img_decision_is_held(&decision);
     contents->is_held |= is_held;

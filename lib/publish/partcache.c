@@ -47,7 +47,7 @@ static gpointer push_part(ImgTask *task, void *data, GError **error)
 
     g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
     g_autoptr(ImgLeaks) secrets =
-        img_step_leaks(hosts->workspace, work->builder->target->spec->entry);
+        img_supplied_leaks(hosts->workspace, work->builder->target->spec->entry);
     if (!assembly || !img_leaks_check(secrets, task, assembly, error))
         return NULL;
     /* It is for the engine that builds, which may be too old for what the runners read. */

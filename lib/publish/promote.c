@@ -25,7 +25,7 @@ gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
     const ImgLedger *ledger = promoter->publisher.published->ledger;
     const ImgBuild *now = img_ledger_latest(ledger), *then = promoter->plan->latest;
     if (now && then && img_text_is(now->id, then->id) && !has_new_want(promoter))
-        img_action_outrank_future(&promoter->publisher.run, ledger, promoter->plan->spec,
+        img_decide_outrank_future(&promoter->publisher.run, ledger, promoter->plan->spec,
                                   promoter->promotion->problems);
     return TRUE;
 }

@@ -95,7 +95,7 @@ static void follow_ancestor(ImgPromoter *promoter)
         return;
     }
     g_strlcpy(publisher->run.key, latest->key, sizeof publisher->run.key);
-    img_action_outrank_future(&publisher->run, ledger, publisher->spec, promotion->problems);
+    img_decide_outrank_future(&publisher->run, ledger, publisher->spec, promotion->problems);
     img_settle(promoter);
 }
 

@@ -44,7 +44,7 @@ static ImgRetest retest_image(ImgPublisher publisher, const ImgTarget *target,
     ImgRetest found = {0};
     ImgRun *run = &publisher.run;
     run->platform = target->spec->platform;
-    if (img_action_is_proven(publisher.hosts, publisher.task, publisher.published, run, build))
+    if (img_decide_is_proven(publisher.hosts, publisher.task, publisher.published, run, build))
         return found;
     gboolean is_futile = FALSE;
     if (img_list_has(build->checked, run->gpu_checks))
@@ -112,7 +112,7 @@ static ImgRetest retest_index(const ImgPublisher *publisher, const ImgPlan *plan
 
     const ImgRun *run = &publisher->run;
     if (has_passed &&
-        !img_action_is_proven(publisher->hosts, publisher->task, publisher->published, run, index))
+        !img_decide_is_proven(publisher->hosts, publisher->task, publisher->published, run, index))
         img_attest(publisher, &attested, IMG_MARK_PASS, &found.error);
     else if (!has_passed && !img_run_is_among(run, index->checked))
         img_attest(publisher, &attested, IMG_MARK_CHECKED, &found.error);

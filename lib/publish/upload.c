@@ -14,14 +14,14 @@ enum { THREADS = 8 };
 typedef struct {
     ImgHosts *hosts;
     ImgTask *task; /* Cancelled at the first failure. */
-    const ImgUpload *push;
+    const ImgUpload *upload;
     ImgStore *store;
     _Atomic gint64 sent, to_send;
-} Pusher;
+} Uploader;
 
 /* One blob on its way. */
 typedef struct {
-    Pusher *pusher;
+    Uploader *uploader;
     const char *diff_id;
     ImgLayer *layer;     /* NULL unless the image holds it. */
     ImgDescriptor *blob; /* NULL until it is known. */
@@ -29,7 +29,7 @@ typedef struct {
     const char *source;  /* or else this repository. */
     gboolean was_first, was_opened, is_placed;
     GError *error;
-} Cargo;
+} Transfer;
 
 /* Where on a host a layer has been put in this run. */
 typedef struct {
@@ -46,163 +46,165 @@ static void placed_free(Placed *placed)
 
 static void count_sent(gint64 bytes, void *data)
 {
-    Pusher *pusher = data;
-    gint64 sent = atomic_fetch_add(&pusher->sent, bytes) + bytes;
-    gint64 to_send = pusher->to_send;
-    img_task_progress(pusher->task, "push", sent, MAX(sent, to_send));
+    Uploader *uploader = data;
+    gint64 sent = atomic_fetch_add(&uploader->sent, bytes) + bytes;
+    gint64 to_send = uploader->to_send;
+    img_task_progress(uploader->task, "push", sent, MAX(sent, to_send));
 }
 
 static ImgBlob *open_blob(void *data, GError **error)
 {
-    Cargo *cargo = data;
-    Pusher *pusher = cargo->pusher;
-    if (!cargo->was_opened)
-        pusher->to_send += cargo->blob->size;
-    cargo->was_opened = TRUE;
+    Transfer *transfer = data;
+    Uploader *uploader = transfer->uploader;
+    if (!transfer->was_opened)
+        uploader->to_send += transfer->blob->size;
+    transfer->was_opened = TRUE;
     ImgBlob *blob = NULL;
-    if (cargo->bytes.spool)
-        blob = img_blob_from_stretch(pusher->task, cargo->bytes, cargo->blob);
+    if (transfer->bytes.spool)
+        blob = img_blob_from_stretch(uploader->task, transfer->bytes, transfer->blob);
     else
-        blob = img_blob_download(pusher->hosts->registry, pusher->task, cargo->source, cargo->blob,
-                                 error);
+        blob = img_blob_download(uploader->hosts->registry, uploader->task, transfer->source,
+                                 transfer->blob, error);
     if (blob)
-        img_blob_watch(blob, count_sent, pusher);
+        img_blob_watch(blob, count_sent, uploader);
     return blob;
 }
 
 /* Fails only if the registry cannot be reached, since not all of them say "no" with a 404. */
-static gboolean look_for(Cargo *cargo, const ImgDescriptor *blob, GError **error)
+static gboolean look_for(Transfer *transfer, const ImgDescriptor *blob, GError **error)
 {
-    ImgStore *store = cargo->pusher->store;
+    ImgStore *store = transfer->uploader->store;
     g_autoptr(GError) cause = NULL;
-    cargo->is_placed = store->type->has_blob(store, cargo->pusher->task, blob->digest, &cause);
+    transfer->is_placed =
+        store->type->has_blob(store, transfer->uploader->task, blob->digest, &cause);
     if (img_error_is(cause, IMG_ERROR_UNAVAILABLE))
         return img_pass_on(error, cause);
     return TRUE;
 }
 
 /* A repository from which it may be mounted, or NULL. The caller frees it. */
-static char *find_holder(const Cargo *cargo)
+static char *find_holder(const Transfer *transfer)
 {
-    const ImgStore *store = cargo->pusher->store;
-    g_autofree char *host = cargo->source ? img_ref_host(cargo->source) : NULL;
+    const ImgStore *store = transfer->uploader->store;
+    g_autofree char *host = transfer->source ? img_ref_host(transfer->source) : NULL;
     if (img_text_is(host, store->host))
-        return g_strdup(cargo->source);
-    if (!cargo->diff_id)
+        return g_strdup(transfer->source);
+    if (!transfer->diff_id)
         return NULL;
-    char *holder = img_holders_find(store->name, cargo->blob->digest);
+    char *holder = img_holders_find(store->name, transfer->blob->digest);
     if (!holder)
-        holder = img_siblings_find_holder(cargo->pusher->hosts, cargo->pusher->task, store->name,
-                                          cargo->blob);
-    return holder ? holder : g_strdup(cargo->pusher->push->neighbour);
+        holder = img_siblings_find_holder(transfer->uploader->hosts, transfer->uploader->task,
+                                          store->name, transfer->blob);
+    return holder ? holder : g_strdup(transfer->uploader->upload->neighbour);
 }
 
-static gboolean deliver(Cargo *cargo, GError **error)
+static gboolean deliver(Transfer *transfer, GError **error)
 {
-    Pusher *pusher = cargo->pusher;
-    ImgStore *store = pusher->store;
-    if (!img_gate_enter(pusher->hosts->uploads, pusher->task, error))
+    Uploader *uploader = transfer->uploader;
+    ImgStore *store = uploader->store;
+    if (!img_gate_enter(uploader->hosts->uploads, uploader->task, error))
         return FALSE;
-    if (look_for(cargo, cargo->blob, error) && !cargo->is_placed) {
-        g_autofree char *holder = find_holder(cargo);
-        cargo->is_placed = store->type->put_blob(store, pusher->task, cargo->blob, holder,
-                                                 open_blob, cargo, error);
+    if (look_for(transfer, transfer->blob, error) && !transfer->is_placed) {
+        g_autofree char *holder = find_holder(transfer);
+        transfer->is_placed = store->type->put_blob(store, uploader->task, transfer->blob, holder,
+                                                    open_blob, transfer, error);
     }
-    img_gate_leave(pusher->hosts->uploads);
-    return cargo->is_placed;
+    img_gate_leave(uploader->hosts->uploads);
+    return transfer->is_placed;
 }
 
-static gboolean pack(Cargo *cargo, GError **error)
+static gboolean pack(Transfer *transfer, GError **error)
 {
-    const Pusher *pusher = cargo->pusher;
-    const ImgUpload *push = pusher->push;
-    ImgPacking packing = {push->compression, pusher->hosts->packing.turns};
-    if (!img_layer_pack(cargo->layer, pusher->task, packing, push->image->spool, error))
+    const Uploader *uploader = transfer->uploader;
+    const ImgUpload *upload = uploader->upload;
+    ImgPacking packing = {upload->compression, uploader->hosts->packing.turns};
+    if (!img_layer_pack(transfer->layer, uploader->task, packing, upload->image->spool, error))
         return FALSE;
-    cargo->blob = img_descriptor_ref(cargo->layer->blob);
-    cargo->bytes = cargo->layer->packed;
+    transfer->blob = img_descriptor_ref(transfer->layer->blob);
+    transfer->bytes = transfer->layer->packed;
     return TRUE;
 }
 
 /* Another version of the compressor would make other bytes of the same layer, which every runner
  * would then pull. */
-static gboolean take_earlier(Cargo *cargo, GError **error)
+static gboolean take_earlier(Transfer *transfer, GError **error)
 {
-    const ImgUpload *push = cargo->pusher->push;
-    const ImgDescriptor *blob = img_stack_find(push->before, cargo->diff_id);
-    if (!blob || img_compression_of(blob->media_type) != push->compression)
+    const ImgUpload *upload = transfer->uploader->upload;
+    const ImgDescriptor *blob = img_stack_find(upload->before, transfer->diff_id);
+    if (!blob || img_compression_of(blob->media_type) != upload->compression)
         return TRUE;
-    if (!look_for(cargo, blob, error))
+    if (!look_for(transfer, blob, error))
         return FALSE;
-    if (cargo->is_placed)
-        cargo->blob = img_descriptor_ref(blob);
+    if (transfer->is_placed)
+        transfer->blob = img_descriptor_ref(blob);
     return TRUE;
 }
 
 static gpointer send_first(G_GNUC_UNUSED ImgTask *task, void *data, GError **error)
 {
-    Cargo *cargo = data;
-    cargo->was_first = TRUE;
-    if (!cargo->blob && !pack(cargo, error))
+    Transfer *transfer = data;
+    transfer->was_first = TRUE;
+    if (!transfer->blob && !pack(transfer, error))
         return NULL;
-    if (!cargo->is_placed && !deliver(cargo, error))
+    if (!transfer->is_placed && !deliver(transfer, error))
         return NULL;
-    const char *repository = cargo->pusher->store->name;
-    img_holders_note(repository, cargo->blob->digest);
-    return g_memdup2(&(Placed){img_descriptor_ref(cargo->blob), g_strdup(repository)},
+    const char *repository = transfer->uploader->store->name;
+    img_holders_note(repository, transfer->blob->digest);
+    return g_memdup2(&(Placed){img_descriptor_ref(transfer->blob), g_strdup(repository)},
                      sizeof(Placed));
 }
 
-static gboolean send_layer(Cargo *cargo, GError **error)
+static gboolean send_layer(Transfer *transfer, GError **error)
 {
-    const Pusher *pusher = cargo->pusher;
-    const ImgUpload *push = pusher->push;
-    if (cargo->layer && !take_earlier(cargo, error))
+    const Uploader *uploader = transfer->uploader;
+    const ImgUpload *upload = uploader->upload;
+    if (transfer->layer && !take_earlier(transfer, error))
         return FALSE;
-    if (!cargo->layer) {
-        cargo->blob = img_descriptor_ref(img_stack_find(push->base, cargo->diff_id));
-        cargo->source = push->base->repository;
+    if (!transfer->layer) {
+        transfer->blob = img_descriptor_ref(img_stack_find(upload->base, transfer->diff_id));
+        transfer->source = upload->base->repository;
     }
-    g_autofree char *key = g_strdup_printf("layer %s %d %s", pusher->store->host, push->compression,
-                                           cargo->layer ? cargo->diff_id : cargo->blob->digest);
+    g_autofree char *key =
+        g_strdup_printf("layer %s %d %s", uploader->store->host, upload->compression,
+                        transfer->layer ? transfer->diff_id : transfer->blob->digest);
     g_autoptr(GError) cause = NULL;
-    const Placed *placed = img_once(pusher->hosts->once, key, pusher->task, send_first, cargo,
-                                    (GDestroyNotify)placed_free, &cause);
-    if (cargo->is_placed)
+    const Placed *placed = img_once(uploader->hosts->once, key, uploader->task, send_first,
+                                    transfer, (GDestroyNotify)placed_free, &cause);
+    if (transfer->is_placed)
         return TRUE;
-    if (!placed && cargo->was_first)
+    if (!placed && transfer->was_first)
         return img_pass_on(error, cause);
 
     /* Another image's failure may be its repository's alone. */
-    if (!placed && !cargo->blob && !pack(cargo, error))
+    if (!placed && !transfer->blob && !pack(transfer, error))
         return FALSE;
-    if (placed && !cargo->blob)
-        cargo->blob = img_descriptor_ref(placed->blob);
+    if (placed && !transfer->blob)
+        transfer->blob = img_descriptor_ref(placed->blob);
     if (placed)
-        cargo->source = placed->repository;
-    return deliver(cargo, error);
+        transfer->source = placed->repository;
+    return deliver(transfer, error);
 }
 
 static void send_one(gsize index, void *data)
 {
-    Cargo *cargo = (Cargo *)data + index;
-    gboolean sent =
-        cargo->diff_id ? send_layer(cargo, &cargo->error) : deliver(cargo, &cargo->error);
+    Transfer *transfer = (Transfer *)data + index;
+    gboolean sent = transfer->diff_id ? send_layer(transfer, &transfer->error)
+                                      : deliver(transfer, &transfer->error);
     if (!sent)
-        img_task_cancel(cargo->pusher->task);
+        img_task_cancel(transfer->uploader->task);
 }
 
-static gboolean load_config(Cargo *cargo, const ImgAssembly *image, GError **error)
+static gboolean load_config(Transfer *transfer, const ImgAssembly *image, GError **error)
 {
     g_autofree char *digest = img_digest_of_bytes(image->config);
-    if (!img_spool_add(image->spool, image->config, &cargo->bytes, error))
+    if (!img_spool_add(image->spool, image->config, &transfer->bytes, error))
         return FALSE;
-    cargo->blob = img_descriptor_new(IMG_TYPE_OCI_CONFIG, digest, cargo->bytes.size, NULL);
+    transfer->blob = img_descriptor_new(IMG_TYPE_OCI_CONFIG, digest, transfer->bytes.size, NULL);
     return TRUE;
 }
 
 /* The first that is not just the others being stopped. */
-static gboolean find_failure(const Cargo *all, gsize count, GError **error)
+static gboolean find_failure(const Transfer *all, gsize count, GError **error)
 {
     const GError *found = NULL;
     for (gsize i = 0; i < count; i++) {
@@ -213,21 +215,21 @@ static gboolean find_failure(const Cargo *all, gsize count, GError **error)
 }
 
 /* Returns diff id -> ImgDescriptor. */
-static ImgMap *send_blobs(Pusher *pusher, GError **error)
+static ImgMap *send_blobs(Uploader *uploader, GError **error)
 {
-    const ImgAssembly *image = pusher->push->image;
+    const ImgAssembly *image = uploader->upload->image;
     g_autoptr(ImgList) distinct = img_list_new();
     img_list_each (image->diff_ids, diff_id)
         img_list_add_once(distinct, diff_id);
     gsize count = distinct->len + 1;
-    g_autofree Cargo *all = g_new(Cargo, count);
+    g_autofree Transfer *all = g_new(Transfer, count);
     for (gsize i = 0; i < count; i++) {
         const char *diff_id = img_at(distinct, i);
-        all[i] = (Cargo){pusher, diff_id, .layer = img_map_find(image->layers, diff_id)};
+        all[i] = (Transfer){uploader, diff_id, .layer = img_map_find(image->layers, diff_id)};
     }
     if (!load_config(&all[count - 1], image, error))
         return NULL;
-    img_parallel(count, MIN(THREADS, pusher->store->connections), send_one, all);
+    img_parallel(count, MIN(THREADS, uploader->store->connections), send_one, all);
 
     ImgMap *blobs = find_failure(all, count, error) ? NULL : img_map_new_of(img_descriptor_unref);
     for (gsize i = 0; i < count; i++) {
@@ -239,21 +241,21 @@ static ImgMap *send_blobs(Pusher *pusher, GError **error)
     return blobs;
 }
 
-ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *push,
+ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload,
                               GError **error)
 {
-    g_autoptr(ImgStore) store = img_store_in_registry(hosts->registry, push->repository);
+    g_autoptr(ImgStore) store = img_store_in_registry(hosts->registry, upload->repository);
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
-    Pusher pusher = {hosts, task, push, .store = store};
-    g_autoptr(ImgMap) blobs = send_blobs(&pusher, error);
+    Uploader uploader = {hosts, task, upload, .store = store};
+    g_autoptr(ImgMap) blobs = send_blobs(&uploader, error);
     if (!blobs)
         return NULL;
 
     g_autoptr(GPtrArray) layers = g_ptr_array_new();
-    img_list_each (push->image->diff_ids, diff_id)
+    img_list_each (upload->image->diff_ids, diff_id)
         g_ptr_array_add(layers, img_map_find(blobs, diff_id));
-    g_autoptr(ImgManifest) manifest = img_assembly_manifest(push->image, layers, error);
-    if (!manifest || !store->type->put_manifest(store, task, push->tag, manifest, NULL, error))
+    g_autoptr(ImgManifest) manifest = img_assembly_manifest(upload->image, layers, error);
+    if (!manifest || !store->type->put_manifest(store, task, upload->tag, manifest, NULL, error))
         return NULL;
     return g_steal_pointer(&manifest);
 }

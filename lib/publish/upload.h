@@ -20,5 +20,5 @@ typedef struct {
 } ImgUpload;
 
 /* Returns the manifest that the tag now names. */
-ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *push,
+ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload,
                               GError **error);

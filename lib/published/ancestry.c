@@ -27,8 +27,7 @@ static ImgList *list_hashes(ImgHosts *hosts, const ImgSpec *spec)
     return hashes;
 }
 
-ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
-                                     GError **error)
+ImgPublished *img_ancestry_find(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec, GError **error)
 {
     g_autoptr(ImgPublished) published = img_published_find(hosts, task, spec->name, error);
     if (!published || !spec->parent)

@@ -13,8 +13,8 @@ typedef struct {
 } ImgAncestor;
 
 /* As img_published_find(), and for a child also where its ancestors are published. */
-ImgPublished *img_ancestry_published(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
-                                     GError **error);
+ImgPublished *img_ancestry_find(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
+                                GError **error);
 
 /* Sets *@footing to the worst that holds under the image or index @digest of @published. Whether
  * the parent's build has been tested at all is asked only @if_tested. */
