@@ -8,9 +8,9 @@
 
 /* Where a command runs. Each may be NULL. */
 typedef struct {
-    const char *home;              /* The workspace's folder, */
-    const char *copy;              /* a copy to read in its place, */
-    const ImgWorkspace *workspace; /* or one that is open already. */
+    const char *home;              /* The workspace's folder. */
+    const char *copy;              /* A copy to read in place of the folder. */
+    const ImgWorkspace *workspace; /* One that is open already, to take instead. */
     const ImgShared *shared;
 } ImgSite;
 
@@ -34,10 +34,9 @@ ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, Img
 void img_call_free(ImgCommandCall *call);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCommandCall, img_call_free)
 
-/* The names that its arguments select. The caller owns them. */
+/* The names that its arguments select. */
 ImgList *img_call_names(const ImgCommandCall *call, GError **error);
 
-/* Always returns a result, which the caller owns. That has a "status", and an "error" if the
- * command as a whole failed. */
+/* Always returns a result. That has a "status", and an "error" if the command as a whole failed. */
 json_t *img_call_run(ImgHandler handler, const ImgCommand *command, const ImgSite *site,
                      ImgTask *task);

@@ -46,8 +46,10 @@ gboolean img_command_gc(const ImgCommandCall *call, GError **error);
 /* What a `sync` asks for. It borrows from @call. */
 ImgSyncRequest img_command_sync_request(const ImgCommandCall *call);
 
-/* update.c. The second does that work, and returns the entries that it would save. */
+/* update.c */
 gboolean img_command_update(const ImgCommandCall *call, GError **error);
+
+/* Does the work of `update`, and returns the entries that that would save. */
 ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error);
 
 /* matrix.c */

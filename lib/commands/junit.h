@@ -3,5 +3,5 @@
 
 #include "core/json.h"
 
-/* One suite for each of @images: {name, checks, error}. The caller frees the result. */
+/* One suite for each of @images: {name, checks, error}. */
 char *img_junit_write(const json_t *images);

@@ -9,7 +9,7 @@ typedef struct ImgNight {
     ImgSite site;
     ImgTask *task;
     const ImgSettings *settings; /* Those of the site's catalog; NULL if that cannot be read. */
-    const char *commit;          /* The same. */
+    const char *commit;          /* Of the site's catalog; NULL if that is not known. */
     const char *stale_because;   /* Why the job was not given the newest catalog, or NULL. */
 
     /* When a job first had the image @name; 0 if none has. */
@@ -22,8 +22,7 @@ typedef struct ImgNight {
 } ImgNight;
 
 /* The result is a build's, with "counts" and "warnings", and "prune", "sync", "gc" and "update"
- * where those ran. With an @obstacle nothing runs, and that is the night's failure. The caller owns
- * it. */
+ * where those ran. With an @obstacle nothing runs, and that is the night's failure. */
 json_t *img_night_run(const ImgNight *night, const GError *obstacle);
 
 void img_night_warn(json_t *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

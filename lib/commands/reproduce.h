@@ -5,8 +5,10 @@
 #include "pipeline/execute.h"
 #include "prove/examine.h"
 
-/* Each is NULL if nothing failed, or if it was cancelled. */
+/* NULL if the build did not fail, or was cancelled. */
 char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whole);
+
+/* NULL if no check failed in a container. */
 char *img_reproduce_test(const ImgCommand *command, const ImgExamination *examination);
 
 /* The command itself, for a failure that has no better line. */

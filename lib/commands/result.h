@@ -1,5 +1,4 @@
-/* commands/result.h: what the stages return, as JSON. A field that has been released stays. The
- * caller owns what is returned. */
+/* commands/result.h: what the stages return, as JSON. A field that has been released stays.  */
 #pragma once
 
 #include "core/json.h"
@@ -11,17 +10,19 @@
 void img_result_set_error(json_t *result, const GError *error);
 json_t *img_result_of_error(const GError *error);
 
-/* These combine a status, or those of @items, with that of @result. */
+/* Combines @status with that of @result. */
 void img_result_add_status(json_t *result, ImgStatus status);
+
+/* Combines the status of each of @items with that of @result. */
 void img_result_add_statuses(json_t *result, const json_t *items);
 
 /* Sets the member @key, unless @text is NULL. */
 void img_result_set_known(json_t *result, const char *key, const char *text);
 
-/* As img_clock_iso() writes it; null for 0. */
+/* Sets @key to @time as img_clock_iso() writes it, or to null for 0. */
 void img_result_set_time(json_t *result, const char *key, gint64 time);
 
-/* Nothing for NULL. */
+/* Sets "platform", unless @platform is NULL. */
 void img_result_set_platform(json_t *result, const ImgPlatform *platform);
 
 json_t *img_result_of_problems(const GPtrArray *problems);
@@ -34,13 +35,12 @@ json_t *img_result_of_sync(const ImgSyncResult *synced);
 /* Appends each ImgChange of @changes to @list, with the number of its @group unless that is 0. */
 void img_result_add_changes(json_t *list, const GPtrArray *changes, gsize group);
 
-/* Each of these adds its members to @result. */
 void img_result_set_outcome(json_t *result, const ImgOutcome *outcome);
 void img_result_set_artifact(json_t *result, const ImgArtifact *artifact);
 void img_result_set_cost(json_t *result, const ImgCost *cost);
 
-/* Lists @subject in the result's "failures", with all that the same cause has stopped. The last two
- * may be NULL. */
+/* Lists @subject in the result's "failures", with all that the same cause has stopped. @log and
+ * @reproduce may be NULL. */
 void img_result_add_failure(json_t *result, const char *subject, const GError *error,
                             const char *log, const char *reproduce);
 

@@ -14,8 +14,8 @@ typedef struct {
     const char *releases;     /* The URL that imgctl is installed from; "" if none is known. */
 } ImgCiPlan;
 
-/* The YAML for @format, which is one that the option allows. The caller frees it. */
+/* The YAML for @format, which is one that the option allows. */
 char *img_schedulers_write(const char *format, const ImgCiPlan *plan);
 
-/* {build[], test[]}: the entries of two of GitHub's matrices. The caller owns it. */
+/* {build[], test[]}: the entries of two of GitHub's matrices. */
 json_t *img_schedulers_write_matrices(const ImgCiPlan *plan);

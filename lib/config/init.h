@@ -3,6 +3,6 @@
 
 #include "config/workspace.h"
 
-/* Writes its catalog, and opens it. Each of the three texts may be NULL. */
+/* Writes its catalog, and opens it. @folder, @names_file and @registry may be NULL. */
 ImgWorkspace *img_init(const char *folder, const char *names_file, const char *registry,
                        GError **error);

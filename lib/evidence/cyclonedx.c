@@ -110,9 +110,9 @@ void img_cyclonedx_set_subject(json_t *document, const char *repository, const c
         json_pack("[{ss ss}]", "alg", "SHA-256", "content", img_digest_hex(digest)));
 }
 
-void img_cyclonedx_add_member(json_t *document, const json_t *member, const char *platform)
+void img_cyclonedx_add_platform(json_t *document, const json_t *image, const char *platform)
 {
-    img_json_each (json_object_get(member, "components"), component) {
+    img_json_each (json_object_get(image, "components"), component) {
         json_t *copy = json_deep_copy(component);
         img_json_setf(copy, "bom-ref", "%s %s", platform,
                       img_text_or(img_json_text(component, "bom-ref"), ""));

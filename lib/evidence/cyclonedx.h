@@ -12,7 +12,7 @@ json_t *img_cyclonedx_write(const GPtrArray *packages, const char *image, const 
 void img_cyclonedx_set_subject(json_t *document, const char *repository, const char *digest);
 
 /* Adds to the document of an index the components in that of one @platform. */
-void img_cyclonedx_add_member(json_t *document, const json_t *member, const char *platform);
+void img_cyclonedx_add_platform(json_t *document, const json_t *image, const char *platform);
 
 /* Of ImgPackage: those that a document of ours lists, each with its platform if it is an
  * index's. */

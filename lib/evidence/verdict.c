@@ -53,16 +53,16 @@ gboolean img_verdict_is_pass(const char *word)
     return read_word(word) != IMG_VERDICT_FAILED;
 }
 
-json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *members)
+json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *platforms)
 {
     ImgVerdict worst = IMG_VERDICT_NONE;
-    img_json_each (members, member)
-        worst = MAX(worst, read_word(img_json_text(member, "verdict")));
+    img_json_each (platforms, platform)
+        worst = MAX(worst, read_word(img_json_text(platform, "verdict")));
     json_t *document = start(heading, worst);
-    img_json_each (members, member) {
-        json_t *own = json_deep_copy(member);
+    img_json_each (platforms, platform) {
+        json_t *own = json_deep_copy(platform);
         img_json_each (json_object_get(own, "checks"), check) {
-            img_json_set(check, "platform", img_json_text(member, "platform"));
+            img_json_set(check, "platform", img_json_text(platform, "platform"));
             json_array_append(json_object_get(document, "checks"), check);
         }
         json_object_del(own, "checks");

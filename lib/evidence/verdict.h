@@ -13,8 +13,8 @@ typedef struct {
 json_t *img_verdict_write(const ImgVerdictHeading *heading, const ImgPlatform *platform,
                           gboolean is_emulated, const ImgOutcome *outcome);
 
-/* The verdict of an index: the worst in @members, the array of its platforms' verdicts. */
-json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *members);
+/* The verdict of an index: the worst in @platforms, the array of its platforms' verdicts. */
+json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *platforms);
 
 /* Whether @word, from a verdict document, is one of the two for passing. Accepts NULL. */
 gboolean img_verdict_is_pass(const char *word);

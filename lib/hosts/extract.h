@@ -16,7 +16,7 @@ typedef struct ImgExtractor ImgExtractor;
 ImgExtractor *img_extractor_new(const char *owner);
 void img_extractor_free(ImgExtractor *extractor);
 
-/* Every file of @image, without content. The caller owns it. */
+/* Every file of @image, without content. */
 ImgFileTree *img_extract_listing(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
                                  const ImgLocalImage *image, GError **error);
 
@@ -27,11 +27,11 @@ typedef struct {
     gint64 parts_since; /* When the oldest part in it was made, in nanoseconds; or G_MAXINT64. */
 } ImgChanges;
 
-/* What an image adds to its base: with its owners, tidied and dated. The caller owns it. */
+/* What an image adds to its base: with its owners, tidied and dated. */
 ImgFileTree *img_extract_changes(ImgExtractor *extractor, ImgEngine *engine, ImgTask *task,
                                  const ImgChanges *changes, GError **error);
 
 /* @image with its layers as they are, less those of @base, which may be NULL. For that the engine
- * hands out all of it. The caller owns the result. */
+ * hands out all of it. */
 ImgAssembly *img_extract_layers(ImgEngine *engine, ImgTask *task, const ImgLocalImage *image,
                                 const ImgStack *base, GError **error);

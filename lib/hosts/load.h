@@ -22,6 +22,6 @@ typedef struct {
     ImgPacking packing;
 } ImgLoadRequest;
 
-/* Confirms that the engine then has exactly that image. The caller owns the result. */
+/* Confirms that the engine then has exactly that image. */
 ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadRequest *request,
                               GError **error);

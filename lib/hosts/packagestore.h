@@ -7,7 +7,7 @@
 
 #define IMG_PACKAGE_STORE_NAME "imgctl-packages"
 
-/* The tag of @set's manifest; NULL if it has no files to keep. The caller frees it. */
+/* The tag of @set's manifest; NULL if it has no files to keep. */
 char *img_package_store_tag(const ImgPackageSet *set);
 
 /* Adds to @context, for the package step @id, those files of @set that the mirror has. They are
@@ -20,9 +20,11 @@ gboolean img_package_store_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackag
 gboolean img_package_store_put(ImgHosts *hosts, ImgTask *task, const char *digest,
                                ImgStream content, GError **error);
 
-/* Both fail with IMG_ERROR_NOT_FOUND unless all of @set is there. The second writes its manifest.
- */
+/* Fails with IMG_ERROR_NOT_FOUND unless the mirror has the manifest of @set. */
 gboolean img_package_store_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                                GError **error);
+
+/* Writes the manifest of @set. Fails with IMG_ERROR_NOT_FOUND if the mirror lacks one of its files.
+ */
 gboolean img_package_store_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                                 GError **error);

@@ -124,13 +124,13 @@ gboolean img_decision_moves_tags(const ImgDecision *decision)
 }
 
 ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
-                                    const GPtrArray *members)
+                                    const GPtrArray *targets)
 {
     const ImgBuild *index = img_ledger_passed(ledger, run->key, run->checks);
     if (!index)
         return img_decision_for(IMG_REASON_UNJOINED, NULL);
-    img_foreach (const ImgBuild *, member, members) {
-        if (strcmp(member->stamp, index->stamp) > 0)
+    img_foreach (const ImgBuild *, target, targets) {
+        if (strcmp(target->stamp, index->stamp) > 0)
             return img_decision_for(IMG_REASON_UNJOINED, NULL);
     }
     gboolean stays = run->at_revision || is_promoted(ledger, index);

@@ -56,9 +56,9 @@ typedef struct {
 ImgDecision img_ledger_decide(const ImgLedger *ledger, const ImgRun *run,
                               const ImgCircumstances *circumstances);
 
-/* For an index whose members, with the builds @members, need no work. */
+/* For an index whose targets, with the builds @targets, need no work. */
 ImgDecision img_ledger_decide_index(const ImgLedger *ledger, const ImgRun *run,
-                                    const GPtrArray *members);
+                                    const GPtrArray *targets);
 
 /* What is done for @reason, to @build, which may be NULL. */
 ImgDecision img_decision_for(ImgReason reason, const ImgBuild *build);

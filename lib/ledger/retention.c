@@ -148,7 +148,7 @@ static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize ran
 }
 
 /* One platform of an index of ours stays or goes with that, and is not counted by itself. */
-static gboolean is_member(const Judge *judge, const ImgBuild *build, const char *digest)
+static gboolean is_in_index(const Judge *judge, const ImgBuild *build, const char *digest)
 {
     ImgMark mark;
     img_list_each (img_map_find(judge->indexes, digest), tag) {
@@ -168,7 +168,7 @@ static void judge_all(const Judge *judge, gboolean indexes, GPtrArray *fates)
         if ((img_count(img_map_find(judge->contents->children, digest)) > 0) != indexes)
             continue;
         ImgFate *fate =
-            judge_build(judge, build, is_member(judge, build, digest) ? G_MAXSIZE : rank++);
+            judge_build(judge, build, is_in_index(judge, build, digest) ? G_MAXSIZE : rank++);
         img_map_set(judge->doomed, digest, fate->kept ? NULL : "");
         g_ptr_array_add(fates, fate);
     }

@@ -55,16 +55,16 @@ static void hash_into(char *hash, gsize length, const ImgList *parts)
     g_strlcpy(hash, digits, length + 1);
 }
 
-void img_run_join(ImgRun *run, const ImgRun *members, gsize count)
+void img_run_join(ImgRun *run, const ImgRun *targets, gsize count)
 {
     g_autoptr(ImgList) keys = img_list_new(), checks = img_list_new(), gpu_checks = img_list_new();
     for (gsize i = 0; i < count; i++) {
-        img_list_add(keys, members[i].key);
-        img_list_add(checks, members[i].checks);
-        img_list_add(gpu_checks, members[i].gpu_checks);
-        run->needs_gpu |= members[i].needs_gpu;
+        img_list_add(keys, targets[i].key);
+        img_list_add(checks, targets[i].checks);
+        img_list_add(gpu_checks, targets[i].gpu_checks);
+        run->needs_gpu |= targets[i].needs_gpu;
     }
-    if (*members[0].key)
+    if (*targets[0].key)
         hash_into(run->key, IMG_KEY_LENGTH, keys);
     hash_into(run->checks, IMG_CHECKS_HASH_LENGTH, checks);
     hash_into(run->gpu_checks, IMG_CHECKS_HASH_LENGTH, gpu_checks);

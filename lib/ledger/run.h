@@ -48,5 +48,5 @@ void img_run_outrank_all(ImgRun *run, const ImgLedger *ledger, gint64 now);
 /* Whether @hashes, the marks of one kind on a build, hold either hash of the run's checks. */
 gboolean img_run_is_among(const ImgRun *run, const ImgList *hashes);
 
-/* Gives the run of an index its key and hashes, from the runs of its @count members. */
-void img_run_join(ImgRun *run, const ImgRun *members, gsize count);
+/* Gives the run of an index its key and hashes, from the runs of its @count targets. */
+void img_run_join(ImgRun *run, const ImgRun *targets, gsize count);

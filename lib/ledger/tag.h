@@ -17,8 +17,8 @@
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
  * no hash. Two tags move for consumers: `latest` and <key>.
  *
- * A candidate or a member has no <key> by which to find it while a list of tags is old. So
- * build-<key> moves to the newest of those.
+ * A candidate, or one platform of an index, has no <key> by which to find it while a list of tags
+ * is old. So build-<key> moves to the newest of those.
  *
  * An image with several platforms has a build for each, under that platform's key, and one for
  * their index, under a key that is made of theirs. Only the index is promoted. */

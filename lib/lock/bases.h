@@ -30,6 +30,6 @@ typedef struct {
     ImgList *images; /* The names that start from it. */
 } ImgBaseUse;
 
-/* Of ImgBaseUse, for the images of @names. The caller owns it. */
+/* Of ImgBaseUse, for the images of @names. */
 GPtrArray *img_bases_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const ImgList *names);

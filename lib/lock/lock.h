@@ -10,15 +10,15 @@ typedef enum {
     IMG_LOCK_ADDED,
     IMG_LOCK_UPDATED,
     IMG_LOCK_REMOVED,
-    IMG_LOCK_MOVED, /* Upstream, while it stays locked; as are the next two. */
-    IMG_LOCK_GONE,
-    IMG_LOCK_UNKNOWN,
+    IMG_LOCK_MOVED,   /* Upstream, while it stays locked. */
+    IMG_LOCK_GONE,    /* From upstream. */
+    IMG_LOCK_UNKNOWN, /* Upstream cannot be asked. */
     IMG_LOCK_UNMIRRORED,
     IMG_LOCK_REFUSED,
     IMG_LOCK_STALE, /* Its packages have yet to be solved. */
 } ImgLockState;
 
-/* One target. All but the first two may be NULL. */
+/* One target. All but its id and name may be NULL. */
 typedef struct {
     char *id, *name;
     char *platform; /* If its image has several. */
@@ -38,8 +38,8 @@ typedef struct {
 
 typedef enum {
     IMG_RELOCK_AND_MIRROR,
-    IMG_RELOCK_ONLY,      /* This and the next solve nothing, and so need no engine. */
-    IMG_RELOCK_AND_CHECK, /* The mirror is looked at, and not written. */
+    IMG_RELOCK_ONLY,      /* It solves nothing, and so needs no engine. */
+    IMG_RELOCK_AND_CHECK, /* It solves nothing, and only looks at the mirror. */
 } ImgRelockMode;
 
 /* What is locked stays, except for the names in @update. The lock file is not written. */

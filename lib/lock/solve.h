@@ -11,15 +11,14 @@ typedef struct {
     const char *name;           /* The id of a target: see spec/platforms.h. */
     const ImgLockEntry *images; /* Its base and other images. Its packages do not count. */
     /* The rest may be NULL. With none of them, all is as new as it can be. */
-    const ImgLockEntry *earlier; /* Packages to stay at, as far as they can, */
-    const ImgMap *released;      /* except these: a set of the ids of resolve/changes.h. */
+    const ImgLockEntry *earlier; /* Packages to stay at, as far as they can. */
+    const ImgMap *released;      /* Those that need not stay, as ids of resolve/changes.h. */
     const ImgLockEntry *newest;  /* What was solved with no holds; it saves solving again. */
     const ImgMap *known;         /* Other images' answers, from img_solve_gather(). */
     gboolean dry_run;            /* Nothing is put in the mirror. */
 } ImgSolveRequest;
 
-/* With a mirror, the files are uploaded there. Packages that conflict are IMG_ERROR_INVALID. The
- * caller owns the result. */
+/* With a mirror, the files are uploaded there. Packages that conflict are IMG_ERROR_INVALID. */
 ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                         const ImgSolveRequest *request, GError **error);
 

@@ -133,7 +133,8 @@ static const ImgLockEntry *bisect(Work *work)
     return NULL;
 }
 
-/* The same, starting with all the updates. */
+/* The entry that passes, starting with all the updates; NULL, with the update's error, if none
+ * does. */
 static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 {
     ImgUpdate *update = work->update;

@@ -24,15 +24,15 @@ typedef struct {
     GPtrArray *changes;  /* Of ImgChange: those that were taken or, if none passed, those that were
                             tried. */
     GPtrArray *culprits; /* Of GPtrArray of ImgChange: each group breaks it, and only as a whole. */
-    GPtrArray *offered;  /* Owns the changes of those. */
+    GPtrArray *offered;  /* Of ImgChange: all that were on offer. It owns the culprits'. */
     char *failure;       /* How it failed with all the updates, or NULL. */
-    guint trials;        /* The builds after that one. */
+    guint trials;        /* The builds after that with all the updates. */
     char *log;
     ImgList *under; /* The ids of the images that it is built on, its parent first. */
     GError *error;
 } ImgUpdate;
 
 /* Of ImgUpdate, for @names and the images on top of them, parents first. The mirror is filled, and
- * the lock stays as it is. The caller owns the result. */
+ * the lock stays as it is. */
 GPtrArray *img_update_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const ImgList *names, gboolean dry_run);

@@ -209,8 +209,8 @@ void img_failed_step_free(ImgFailedStep *step)
 }
 
 /* The steps before the one that failed are in the engine's cache by now. */
-static void salvage(const ImgTargetBuilder *builder, ImgTask *task, ImgBuildRequest build,
-                    const GError *failure)
+static void keep_failed_step(const ImgTargetBuilder *builder, ImgTask *task, ImgBuildRequest build,
+                             const GError *failure)
 {
     g_autoptr(ImgCut) cut =
         img_cut_new(img_fileset_get(build.context, IMG_DOCKERFILE)->text, build.failed_step);
@@ -237,8 +237,8 @@ static void salvage(const ImgTargetBuilder *builder, ImgTask *task, ImgBuildRequ
         img_failed_step_free(step);
 }
 
-static char *build_or_salvage(const ImgTargetBuilder *builder, ImgTask *task,
-                              const ImgContext *context, ImgBuildRequest build, GError **error)
+static char *renew_and_build(const ImgTargetBuilder *builder, ImgTask *task,
+                             const ImgContext *context, ImgBuildRequest build, GError **error)
 {
     g_autoptr(ImgFileSet) renewed =
         renew(builder, task, build.context, context->mounts_cache, error);
@@ -252,7 +252,7 @@ static char *build_or_salvage(const ImgTargetBuilder *builder, ImgTask *task,
     if (id)
         return id;
     if (builder->options.failed_step)
-        salvage(builder, task, build, cause);
+        keep_failed_step(builder, task, build, cause);
     return img_pass_on_null(error, cause);
 }
 
@@ -266,7 +266,7 @@ static char *supply_and_build(const ImgTargetBuilder *builder, ImgTask *task,
     if (!supplied)
         return NULL;
     build.context = supplied;
-    return build_or_salvage(builder, task, context, build, error);
+    return renew_and_build(builder, task, context, build, error);
 }
 
 /* The classic builder needs another context, since it has no mounts. */

@@ -22,7 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgHtml, img_html_clear)
  * unless that is 0 or the reader has paused it. */
 void img_html_head(ImgHtml *html, const char *title, int refresh);
 
-/* Returns the page, which the caller frees. */
+/* Returns the page. */
 char *img_html_finish(ImgHtml *html);
 
 /* Adds markup. Every argument is escaped, and loses a terminal's codes. */

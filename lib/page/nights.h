@@ -18,5 +18,5 @@ typedef struct {
     ImgMap *cells;     /* name -> ImgCell */
 } ImgNightRecord;
 
-/* Of ImgNightRecord: the last @count, newest first, by the dates of @zone. The caller owns it. */
+/* Of ImgNightRecord: the last @count, newest first, by the dates of @zone. */
 GPtrArray *img_nights_list(ImgService *service, GTimeZone *zone, guint count, GError **error);

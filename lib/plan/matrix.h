@@ -18,13 +18,13 @@ typedef struct {
 } ImgCiJob;
 
 /* Of ImgCiJob, for those of @plans that are not refused. @workdir is the workspace as the jobs see
- * it, or NULL. The caller owns the array. */
+ * it, or NULL. */
 GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char *workdir);
 
 /* Of GPtrArray of ImgCiJob, borrowed: those of @jobs that are @on_gpu, or the others, for a
  * scheduler that has no order among them and takes at most @limit. A family's jobs are in one
- * batch, and if need be several families are. The caller owns the arrays. */
+ * batch, and if need be several families are. */
 GPtrArray *img_matrix_batches(const GPtrArray *jobs, gboolean on_gpu, guint limit);
 
-/* One command that does all of a batch. The caller frees it. */
+/* One command that does all of a batch. */
 char *img_matrix_batch_script(const GPtrArray *batch);

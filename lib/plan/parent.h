@@ -11,5 +11,5 @@
 ImgParent *img_parent_of_plan(const ImgPlan *plan, const ImgPlatform *platform);
 
 /* The pin by which a child's recipe names @parent: its published build, or else the image that this
- * run makes of it in the engine. Fails with the parent's error. The caller owns the pin. */
+ * run makes of it in the engine. Fails with the parent's error. */
 ImgPin *img_parent_pin(const ImgParent *parent, ImgTask *task, GError **error);

@@ -34,23 +34,23 @@ static inline gboolean img_plan_has_index(const ImgPlan *plan)
     return plan->targets->len > 1;
 }
 
-/* Always returns a plan, which the caller owns. What the lock does not pin is resolved anew. */
+/* Always returns a plan. What the lock does not pin is resolved anew. */
 ImgPlan *img_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
                   ImgPlanDepth depth);
 void img_plan_free(ImgPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPlan, img_plan_free)
 
 /* Plans the target with that @id as if the lock had @entry for it, which may be NULL. Always
- * returns a target, which the caller owns. */
+ * returns a target. */
 ImgTarget *img_plan_target(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                            const char *id, const ImgLockEntry *entry, ImgPlanDepth depth);
 
 /* A plan for what `latest` names of @name, whatever the catalog would build: it has the present
- * checks and what is published, but no pins, recipe or key. The caller owns it. */
+ * checks and what is published, but no pins, recipe or key. */
 ImgPlan *img_plan_of_published(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                                const char *name);
 
-/* Of ImgPlan: one for each of @names, in order, made side by side. The caller owns it. */
+/* Of ImgPlan: one for each of @names, in order, made side by side. */
 GPtrArray *img_plan_many(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                          const ImgList *names, ImgPlanDepth depth);
 
@@ -63,11 +63,11 @@ void img_plan_each(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
 /* Fails with a copy of its error, if it is refused. */
 gboolean img_plan_accept(const ImgPlan *plan, GError **error);
 
-/* Of ImgTarget, borrowed: those of all @plans. The caller owns the array. */
+/* Of ImgTarget, borrowed: those of all @plans. */
 GPtrArray *img_plan_all_targets(const GPtrArray *plans);
 
 /* Borrowed: the first target that is worked on. Fails if @inputs choose none. */
 const ImgTarget *img_plan_chosen(const ImgPlanInputs *inputs, const ImgPlan *plan, GError **error);
 
-/* The inputs of all its recipes, as one recipe has them. The caller owns it. */
+/* The inputs of all its recipes, as one recipe has them. */
 ImgMap *img_plan_ingredients(const ImgPlan *plan);

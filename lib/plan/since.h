@@ -10,6 +10,6 @@ typedef struct {
 } ImgAffected;
 
 /* Of ImgAffected: those of @plans that are refused, or whose key or checks differ from what they
- * were at @revision. The caller owns it. */
+ * were at @revision. */
 GPtrArray *img_since_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const char *revision, const GPtrArray *plans, GError **error);

@@ -60,13 +60,13 @@ gboolean img_target_accept(const ImgTarget *target, GError **error);
 /* Borrowed: the first step whose packages have yet to be solved, or NULL. */
 const ImgPackageStep *img_target_unsolved(const ImgTarget *target);
 
-/* The name of the build that this run makes of it, <key>-<stamp>. The caller frees it. */
+/* The name of the build that this run makes of it, <key>-<stamp>. */
 char *img_target_build(const ImgTarget *target);
 
-/* The engine's tag for the build that this run makes of it. The caller frees it. */
+/* The engine's tag for the build that this run makes of it. */
 char *img_target_local_tag(const ImgTarget *target);
 
-/* @text, after the target's platform if its image has several. The caller frees it. */
+/* @text, after the target's platform if its image has several. */
 char *img_target_tell(const ImgTarget *target, const char *text);
 
 /* A parent with no build to build on, for the caller to fill in and then to share. */

@@ -5,7 +5,7 @@
 #include "verify/outcome.h"
 
 typedef struct {
-    ImgEngineRole role;          /* With the next, the engine that has the image. */
+    ImgEngineRole role;          /* Of the engine that has the image. */
     const ImgPlatform *platform; /* May be NULL. */
     const ImgSpec *spec;
     const ImgLocalImage *image;
@@ -15,7 +15,7 @@ typedef struct {
     const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
 } ImgChecksRequest;
 
-/* Runs the checks. Always returns an outcome, which the caller owns. */
+/* Runs the checks. Always returns an outcome. */
 ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request);
 
 /* Fails if the policy requires a GPU, and the test engine has none for @spec. */

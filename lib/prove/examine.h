@@ -21,7 +21,7 @@ gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inpu
                      const char *reference, const char *name, const ImgList *only,
                      ImgExamination *examination, GError **error);
 
-/* The first part of that: as far as the image and its spec. */
+/* Fills in the source, the image and the spec of the zeroed @examination, and runs no check. */
 gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                             const char *reference, const char *name, ImgExamination *examination,
                             GError **error);
@@ -30,6 +30,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgExamination, img_examination_clear)
 
 /* What to take for @reference: itself, unless it is an image's name which the engine of @role does
  * not have. Then it is the published image, by digest: for a test the newest build of its key, and
- * for any other use its `latest`, if it has one. The caller frees it. */
+ * for any other use its `latest`, if it has one. */
 char *img_examine_source(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                          ImgEngineRole role, const char *reference, GError **error);

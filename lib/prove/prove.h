@@ -22,12 +22,12 @@ typedef struct {
     gboolean inventory; /* List its packages. */
 } ImgProveOptions;
 
-/* Checks @image in the engine that made it. Always returns a proof, which the caller owns: if the
- * image could not be made, that says why. */
+/* Checks @image in the engine that made it. Always returns a proof: if the image could not be made,
+ * that says why. */
 ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgProveOptions options);
 
 /* Has the test engine pull @artifact, a published build of @target, check it and list its packages.
- * Always returns a proof, which the caller owns. */
+ * Always returns a proof. */
 ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgArtifact *artifact);
 

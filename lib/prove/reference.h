@@ -10,5 +10,5 @@ const ImgLocalImage *img_reference_pull(ImgHosts *hosts, ImgTask *task, ImgEngin
                                         GError **error);
 
 /* Of ImgPlatform: those of the image that imgctl has published as @reference. NULL for any other,
- * and for a tag that the engine has. The caller owns the array. */
+ * and for a tag that the engine has. */
 GPtrArray *img_reference_platforms(ImgHosts *hosts, ImgTask *task, const char *reference);

@@ -5,7 +5,7 @@
 #include "hosts/hosts.h"
 #include "plan/inputs.h"
 
-/* It borrows all. Each but the first may be NULL. */
+/* It borrows what it points to. All but the image may be NULL. */
 typedef struct {
     const char *image;      /* A name, or any image. */
     const char *build;      /* A published build of that name. */
@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct ImgShell ImgShell;
 
-/* Finds, pulls or builds the image, and says what the shell will be in. Borrows the first and the
- * last. */
+/* Finds, pulls or builds the image, and says what the shell will be in. Borrows @hosts and
+ * @request. */
 ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
                             const ImgShellRequest *request, GError **error);
 void img_shell_free(ImgShell *shell);

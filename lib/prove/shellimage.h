@@ -7,7 +7,7 @@
 
 typedef struct {
     ImgLocalImage *local;
-    ImgEngineRole role; /* With the next, the engine that has it. */
+    ImgEngineRole role; /* Of the engine that has it. */
     const ImgPlatform *platform;
     const ImgSpec *spec;
     char *origin; /* Which image it is, in words. */

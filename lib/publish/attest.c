@@ -142,7 +142,7 @@ static gboolean gather_index(Work *work, GError **error)
         g_autofree char *ref = img_ref_format(subject->repository, child->digest);
         img_map_set(images, ref, child->digest);
         json_array_append(verdicts, own.documents[IMG_EVIDENCE_VERDICT]);
-        img_cyclonedx_add_member(inventory, own.documents[IMG_EVIDENCE_INVENTORY], platform);
+        img_cyclonedx_add_platform(inventory, own.documents[IMG_EVIDENCE_INVENTORY], platform);
         is_listed &= own.documents[IMG_EVIDENCE_INVENTORY] != NULL;
     }
 

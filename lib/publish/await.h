@@ -5,12 +5,12 @@
 
 typedef struct {
     gboolean candidate; /* Accept a build that still awaits its GPU test. */
-    gboolean wait;      /* Until there is one, */
-    gint64 time_limit;  /* for this many seconds. */
+    gboolean wait;      /* Until there is a build. */
+    gint64 time_limit;  /* Of that wait, in seconds. */
 } ImgAwaitRequest;
 
 /* @plan is confirmed, and may be refused. If a rollback holds a build of its key, *@held is set to
- * that build. The caller owns both. */
+ * that build. */
 ImgArtifact *img_await_build(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
                              const ImgPlan *plan, const ImgAwaitRequest *request, char **held,
                              GError **error);

@@ -10,5 +10,5 @@ typedef struct {
     char *detail; /* May be NULL. */
 } ImgDoctorItem;
 
-/* Of ImgDoctorItem. The caller owns it. */
+/* Of ImgDoctorItem. */
 GPtrArray *img_doctor(ImgHosts *hosts, ImgTask *task);

@@ -12,11 +12,11 @@ typedef struct {
     /* digest -> an ImgList of the tags of its evidence, which are left out of the contents */
     ImgMap *attached;
     ImgMap *gone; /* A set of tags that an old list may still have. */
-    gsize cost;   /* How many requests it would take to count again, */
-    gsize length; /* and how many tags the last list had. */
+    gsize cost;   /* How many requests it would take to count again. */
+    gsize length; /* How many tags the last list had. */
 } ImgListing;
 
-/* An empty one. It borrows all three. */
+/* An empty listing, which borrows its arguments. */
 ImgListing img_listing_start(ImgRegistry *registry, ImgTask *task, const char *repository);
 void img_listing_clear(ImgListing *listing);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgListing, img_listing_clear)

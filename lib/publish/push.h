@@ -9,13 +9,13 @@ typedef struct {
     const char *build;
     const ImgPlatform *platform;
     ImgCompression compression;
-    const ImgPin *base;     /* This may be NULL, */
-    const ImgStack *before; /* and these too: see ImgUpload. */
+    /* Each of these may be NULL: see ImgUpload. */
+    const ImgPin *base;
+    const ImgStack *before;
     const char *neighbour;
 } ImgPush;
 
 /* Pushes the image as a new build, and confirms at the registry that it is that image. The engine
- * pushes it only where this process cannot reach the registry or a layer. The caller owns
- * the result. */
+ * pushes it only where this process cannot reach the registry or a layer. */
 ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
                       GError **error);

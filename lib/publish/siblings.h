@@ -5,6 +5,6 @@
 #include "hosts/hosts.h"
 
 /* One of those repositories, other than @repository, that has @blob; or NULL. Those with the most
- * similar names are asked first, and the larger the blob, the more. The caller frees it. */
+ * similar names are asked first, and the larger the blob, the more. */
 char *img_siblings_find_holder(ImgHosts *hosts, ImgTask *task, const char *repository,
                                const ImgDescriptor *blob);

@@ -17,8 +17,8 @@ typedef enum {
 /* A pointer is NULL if there is nothing to say. Immutable. */
 typedef struct {
     char *name;
-    char *tag;          /* Its `latest` in full, if that is there, */
-    char *digest, *ref; /* and what that points at. */
+    char *tag;          /* Its `latest` in full, if that is there. */
+    char *digest, *ref; /* What `latest` points at. */
     gint64 promoted_at; /* When the run began that last moved it; or 0. */
     gboolean by_rollback;
     ImgStandingState state;
@@ -26,5 +26,5 @@ typedef struct {
     GError *error;
 } ImgStanding;
 
-/* Of ImgStanding: one for each of @names, in order. The caller owns it. */
+/* Of ImgStanding: one for each of @names, in order. */
 GPtrArray *img_standing_find(ImgHosts *hosts, ImgTask *task, const ImgList *names);

@@ -21,6 +21,6 @@ typedef struct {
 gboolean img_sync_request_run(ImgHosts *hosts, ImgTask *parent, const ImgSyncRequest *request,
                               ImgSyncResult **result, GError **error);
 
-/* A text that changes with any digest that the sources would give. The caller frees it. */
+/* A text that changes with any digest that the sources would give. */
 char *img_sync_request_sources(ImgHosts *hosts, ImgTask *task, const ImgSyncRequest *request,
                                GError **error);

@@ -43,8 +43,8 @@ static gboolean ask_index(const Place *place, const char *tag, gboolean *names, 
         return TRUE;
     g_autoptr(ImgManifest) index = img_registry_kept_manifest(
         place->registry, place->task, destination->repository, digest, error);
-    img_foreach (const ImgDescriptor *, member, index ? index->children : NULL)
-        *names |= img_text_is(member->digest, place->digest);
+    img_foreach (const ImgDescriptor *, child, index ? index->children : NULL)
+        *names |= img_text_is(child->digest, place->digest);
     return index != NULL;
 }
 

@@ -1,15 +1,14 @@
-/* published/lacks.h: which of a published build's evidence is missing, so that a run makes it
- * again.
- */
+/* published/lacks.h: which of a published build's evidence is missing, for a run to make again. */
 #pragma once
 
 #include "published/published.h"
 #include "sync/attached.h"
 
 typedef struct {
-    gboolean evidence;  /* One of its plain documents, or an entry in the list of its referrers. */
-    gboolean origin;    /* The catalog signs, and the build has no word that its key built it, */
-    gboolean signature; /* or no pass that the key signed with each document. */
+    gboolean evidence; /* One of its plain documents, or an entry in the list of its referrers. */
+    gboolean origin;   /* The catalog signs, and the build has no word that its key built it. */
+    gboolean
+        signature; /* The catalog signs, and its key has not signed a pass and each document. */
 } ImgLacks;
 
 /* What @build lacks. What cannot be read is taken to be there, so that a registry's bad moment

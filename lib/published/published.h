@@ -14,10 +14,10 @@ typedef struct {
     GPtrArray *ancestors; /* For a child, if they were looked up: see published/ancestry.h. */
 } ImgPublished;
 
-/* What was published of @name when this run first listed its tags. The caller owns it. */
+/* What was published of @name when this run first listed its tags. */
 ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *name, GError **error);
 
-/* A copy that learns on its own, or NULL for NULL. The caller owns it. */
+/* A copy that learns on its own, or NULL for NULL. */
 ImgPublished *img_published_copy(const ImgPublished *published);
 
 ImgPublished *img_published_ref(const ImgPublished *published);
@@ -34,7 +34,7 @@ ImgRemoteImage *img_published_image(const ImgPublished *published, ImgTask *task
 ImgStack *img_published_stack(const ImgPublished *published, ImgTask *task, const char *digest,
                               const ImgPlatform *platform);
 
-/* One of the ledger's tags as the registry has it. The caller frees it. */
+/* One of the ledger's tags as the registry has it. */
 char *img_published_tag(const ImgPublished *published, const char *tag);
 
 /* The reference by which one of the ledger's tags is pulled. */
@@ -57,7 +57,7 @@ typedef struct {
     char *digest;
 } ImgArtifact;
 
-/* That of a build whose digest the ledger has learnt. The caller owns it. */
+/* The artifact of a build whose digest the ledger has learnt. */
 ImgArtifact *img_artifact_new(const ImgPublished *published, const ImgBuild *build);
 ImgArtifact *img_artifact_copy(const ImgArtifact *artifact); /* NULL for NULL. */
 void img_artifact_free(ImgArtifact *artifact);

@@ -11,6 +11,6 @@ typedef struct {
     ImgMap *tags; /* Each tag -> itself. */
 } ImgPulled;
 
-/* repository -> ImgPulled, with the tags that exist and that @filter takes. The caller owns it. */
+/* repository -> ImgPulled, with the tags that exist and that @filter takes. */
 ImgMap *img_pulled_find(ImgHosts *hosts, ImgTask *task, const ImgSyncFilter *filter,
                         GError **error);

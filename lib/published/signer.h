@@ -13,5 +13,5 @@ gboolean img_signer_key(ImgHosts *hosts, ImgTask *task, const ImgKey **key, GErr
 gboolean img_signer_allows(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                            const char *digest, gboolean *may, GError **error);
 
-/* It borrows from all three. */
+/* The image at @digest, as evidence is attached to it. It borrows from the arguments. */
 ImgSubject img_signer_subject(ImgTask *task, const ImgPublished *published, const char *digest);

@@ -6,8 +6,8 @@
 
 typedef struct {
     ImgStack *stack, *other; /* One that only the engine has is as `compression` would push it. */
-    ImgWeights *weights;     /* These two are NULL unless the layers were read. */
-    GPtrArray *waste;
+    ImgWeights *weights;     /* NULL unless the layers were read. */
+    GPtrArray *waste;        /* NULL unless the layers were read. */
 } ImgSize;
 
 /* Each image is a published name, with or without one of its tags, or a reference. @other and

@@ -57,7 +57,7 @@ static gboolean ask_verdict(const ImgSurvey *survey, const ImgBuild *build, cons
     return ask_mark(survey, IMG_MARK_CHECKED, build->id, hash, error);
 }
 
-/* A member's run has the wrong hash for an index. */
+/* A target's run has the wrong hash for an index. */
 static gboolean ask_footing(const ImgSurvey *survey, ImgBuild *build, GError **error)
 {
     ImgPublished *published = survey->published;

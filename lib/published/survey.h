@@ -18,12 +18,14 @@ typedef struct {
 /* Reads `latest` and <key>, and the marks of the builds that the run would choose among. */
 gboolean img_survey_confirm(const ImgSurvey *survey, GError **error);
 
-/* The same, and tells @run if an earlier run found that its image needs a GPU. */
+/* Does img_survey_confirm(), and tells @run if an earlier run found that its image needs a GPU. */
 gboolean img_survey_confirm_run(ImgTask *task, ImgPublished *published, ImgRun *run,
                                 GError **error);
 
-/* The first lists the tags anew. The second does that, and then confirms. */
+/* Lists the tags anew. */
 gboolean img_survey_list(const ImgSurvey *survey, GError **error);
+
+/* Lists the tags anew, and does img_survey_confirm(). */
 gboolean img_survey_refresh(const ImgSurvey *survey, GError **error);
 
 /* Lists the tags anew, confirms, and reads the marks of the last few builds of any key. */
@@ -36,7 +38,8 @@ gboolean img_survey_build(const ImgSurvey *survey, const char *build, GError **e
 /* Reads what one of the ledger's tags points at now, if anything. */
 gboolean img_survey_tag(const ImgSurvey *survey, const char *tag, GError **error);
 
-/* The same, and which build that is. Those of @likely_key, if given, are tried first. */
+/* Reads what @tag points at now, and which build that is. Those of @likely_key, if given, are tried
+ * first. */
 gboolean img_survey_trace(const ImgSurvey *survey, const char *tag, const char *likely_key,
                           GError **error);
 

@@ -12,7 +12,7 @@
 #define IMG_ACTIVATION_RECORD "/opt/imgctl/activated.env"
 
 /* The words that run a command in the environment; NULL if the image has none, or if nothing that
- * this recipe does could bring a script or run after one. The caller owns it. */
+ * this recipe does could bring a script or run after one. */
 ImgList *img_activation_words(const ImgComposer *composer, const GPtrArray *installs,
                               const ImgRequested *requested);
 

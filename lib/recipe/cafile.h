@@ -10,7 +10,7 @@
 #define IMG_TRUST_COPY "/.imgctl-trust"
 #define IMG_TRUST_MOUNT "/dev" IMG_TRUST_COPY
 
-/* The authorities of `build.ca_file` and of this machine, in PEM. The caller frees it. */
+/* The authorities of `build.ca_file` and of this machine, in PEM. */
 char *img_cafile_authorities(const ImgWorkspace *workspace, GError **error);
 
 /* Returns @steps with trust.sh in front of each RUN's command, if `build.ca_file` is set, and adds

@@ -17,7 +17,7 @@ gboolean img_skeleton_compose(const ImgComposer *composer, GError **error);
 /* Fills in the recipe from the entry's `dockerfile`. */
 gboolean img_own_dockerfile_compose(const ImgComposer *composer, GError **error);
 
-/* PATH -> the folders of the entry's `path`, if it has any. The caller owns it. */
+/* PATH -> the folders of the entry's `path`, if it has any. */
 ImgMap *img_composer_paths(const ImgComposer *composer);
 
 /* Fails if one of the entry's secrets is among @files, which are from the workspace's @path. */

@@ -37,7 +37,7 @@ typedef struct {
 void img_context_free(ImgContext *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgContext, img_context_free)
 
-/* The engine's name for @part. The caller frees it. */
+/* The engine's name for @part. */
 char *img_context_part_name(const ImgPart *part);
 
 /* The whole image, taking its parts from the engine. */
@@ -80,11 +80,10 @@ typedef struct {
 
 /* The files of @context with its IMG_DOCKERFILE, the pins of the steps that install packages, and
  * the authorities to trust. Without mounts those are copied in, and so stay in a layer; an own
- * Dockerfile, whose layers are published as they are, then gets none. The caller owns the set. */
+ * Dockerfile, whose layers are published as they are, then gets none. */
 ImgFileSet *img_context_write(const ImgContext *context, const ImgBuilderTraits *traits,
                               GError **error);
 
-/* The files for plain `docker build`, whose Dockerfile has that name, and the parts as stages. The
- * caller owns the set. */
+/* The files for plain `docker build`, whose Dockerfile has that name, and the parts as stages. */
 ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const ImgMap *labels, GError **error);

@@ -14,7 +14,7 @@ typedef struct {
     gboolean lacks_secrets;
 } ImgCut;
 
-/* NULL if @dockerfile has no such step, or if that is a FROM. The caller owns it. */
+/* NULL if @dockerfile has no such step, or if that is a FROM. */
 ImgCut *img_cut_new(const char *dockerfile, const ImgStepPlace *place);
 void img_cut_free(ImgCut *cut); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCut, img_cut_free)

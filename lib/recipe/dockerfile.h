@@ -10,7 +10,7 @@
 char img_dockerfile_escape(const char *dockerfile);
 
 /* The steps of any text. Together they are @dockerfile and one more line's end, unless it is empty.
- * The caller owns the list. */
+ */
 ImgSteps *img_dockerfile_read(const char *dockerfile);
 
 /* Reads the one instruction in @text, which has a line's end, and adds it to @steps. Returns it,

@@ -13,8 +13,8 @@ typedef struct {
     const char *podman; /* The first Podman that carries it out; NULL if none does. */
 } ImgFeature;
 
-/* Of ImgFeature, in the order of their lines. @arguments are those that the build is given. The
- * caller owns the array. What a builder refuses by itself, such as RUN --mount, is not listed. */
+/* Of ImgFeature, in the order of their lines. @arguments are those that the build is given. What a
+ * builder refuses by itself, such as RUN --mount, is not listed. */
 GArray *img_features_find(const ImgSteps *steps, const ImgMap *arguments);
 
 /* Fails with IMG_ERROR_INVALID, naming the line, if a builder that is not BuildKit would pass over

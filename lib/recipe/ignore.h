@@ -6,7 +6,7 @@
 
 typedef struct ImgIgnore ImgIgnore;
 
-/* The rules in @text, which messages call @file. The caller owns the result. */
+/* The rules in @text, which messages call @file. */
 ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error);
 
 /* The rules for the @context of @dockerfile, both as the catalog wrote them. */

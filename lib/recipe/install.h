@@ -22,7 +22,7 @@ typedef struct {
     ImgMap *env, *paths;   /* For the image. Each is NULL if it would be empty. */
 } ImgInstall;
 
-/* Of ImgInstall, in their order. The caller owns it. */
+/* Of ImgInstall, in their order. */
 GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spec,
                                const ImgPin *base, const ImgRequested *requested, GError **error);
 
@@ -32,7 +32,7 @@ ImgInstall *img_installs_find(const GPtrArray *installs, const char *role);
 /* Whether it takes wheels from an index, although it is not an entry's `pip`. */
 gboolean img_install_uses_index(const ImgInstall *install);
 
-/* Its text in a hash: see core/canonical.h. The caller frees it. */
+/* Its text in a hash: see core/canonical.h. */
 char *img_install_canonical(const ImgInstall *install);
 
 /* Adds the files that @install reads, under runtime/ and components/<name>/. Returns whether it has

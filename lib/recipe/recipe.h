@@ -61,8 +61,7 @@ typedef struct {
 } ImgRecipeSources;
 
 /* The image that stands for the base of an own Dockerfile which can do without ours; else NULL.
- * Sets *@prefers_ours if the Dockerfile would still use ours, or its version. The caller frees it.
- */
+ * Sets *@prefers_ours if the Dockerfile would still use ours, or its version. */
 char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
                             gboolean *prefers_ours);
 
@@ -72,8 +71,8 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
 void img_recipe_free(ImgRecipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgRecipe, img_recipe_free)
 
-/* What differs between two recipes' inputs, in words; "" if nothing. The caller frees it. */
+/* What differs between two recipes' inputs, in words; "" if nothing. */
 char *img_recipe_explain_change(const ImgMap *before, const ImgMap *after);
 
-/* A key, of format 1, for a shape and its values: see core/canonical.h. The caller frees it. */
+/* A key, of format 1, for a shape and its values: see core/canonical.h. */
 #define img_recipe_key(shape, ...) img_canonical_hash(IMG_KEY_LENGTH, "[1," shape "]", __VA_ARGS__)

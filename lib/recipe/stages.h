@@ -23,14 +23,14 @@ typedef struct {
 } ImgStages;
 
 /* Reads @dockerfile. ARGs are filled in from @arguments and from their defaults. A NULL @target is
- * the last stage. The caller owns the result. */
+ * the last stage. */
 ImgStages *img_stages_read(const char *dockerfile, const ImgMap *arguments, const char *target,
                            GError **error);
 void img_stages_free(ImgStages *stages);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgStages, img_stages_free)
 
 /* The steps without the stages that the target does not need, so that they end with the target. The
- * other stages keep their numbers and their lines. The caller owns the list. */
+ * other stages keep their numbers and their lines. */
 ImgSteps *img_stages_prune(const ImgStages *stages);
 
 /* Adds @step, which is one of those of @stages, to @steps, with its sources' stand-ins. */

@@ -56,7 +56,7 @@ typedef struct {
 typedef GPtrArray ImgSteps; /* Of ImgStep. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSteps, img_array_free)
 
-/* An empty list, which the caller owns. */
+/* An empty list. */
 ImgSteps *img_steps_new(void);
 
 /* Adds @step, which another list holds. */
@@ -99,9 +99,9 @@ void img_steps_pad(ImgSteps *steps, const ImgStep *original);
  * leave behind, so that another Dockerfile can go on from that image. */
 gboolean img_steps_can_resume(const ImgSteps *steps, gsize count);
 
-/* The Dockerfile of the first @count steps. The caller frees it. */
+/* The Dockerfile of the first @count steps. */
 char *img_steps_text(const ImgSteps *steps, gsize count);
 
 /* The words that the RUN @step starts. A heredoc alone is the script, and any other is for @shell
- * to read. The caller owns the list. */
+ * to read. */
 ImgList *img_step_command(const ImgStep *step, const ImgList *shell);

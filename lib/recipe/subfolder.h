@@ -12,6 +12,5 @@
 gboolean img_subfolder_is_barred(const ImgSteps *steps);
 
 /* Moves @own, which are among @files, into the folder, if @steps copy or mount more than paths that
- * they name. Returns the steps to build, in which every line keeps its number. The caller owns the
- * list. */
+ * they name. Returns the steps to build, in which every line keeps its number. */
 ImgSteps *img_subfolder_move(const ImgSteps *steps, const ImgFileSet *own, ImgFileSet *files);

@@ -20,7 +20,7 @@ json_t *img_db_rows(ImgDb *db, const char *sql, json_t *values, GError **error);
 gint64 img_db_number(ImgDb *db, const char *sql, json_t *values, GError **error);
 
 /* Runs a statement as img_db_rows() does, and returns the texts in its first column; none on
- * failure. The caller owns the list. */
+ * failure. */
 ImgList *img_db_texts(ImgDb *db, const char *sql, json_t *values);
 
 /* Runs a statement as img_db_rows() does, for its effect alone. */

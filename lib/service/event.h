@@ -3,7 +3,7 @@
 
 #include "task/task.h"
 
-/* The line for @event, with its line end. The caller frees it. */
+/* The line for @event, with its line end. */
 char *img_event_write(const ImgEvent *event);
 
 /* An ImgLineFunc: has the ImgTask @task emit the event on @line, if that is one. */

@@ -6,6 +6,6 @@
 
 /* A hash of what @command resolves to on the snapshot in @copy: a build's keys, the id of a test's
  * image, or the digests at a sync's source. NULL if that cannot be told soon, and always for a
- * nightly, which goes on resolving all night. The caller frees it. */
+ * nightly, which goes on resolving all night. */
 char *img_identity_resolve(const char *home, const char *copy, const ImgCommand *command,
                            ImgTask *parent);

@@ -62,13 +62,13 @@ typedef struct {
     "finished, request_json, summary_json"
 #define IMG_JOBS "SELECT " IMG_JOB_COLUMNS " FROM jobs "
 
-/* Of ImgJob: the rows that @sql selects, given @values as for img_db_rows(). The caller owns it. */
+/* Of ImgJob: the rows that @sql selects, given @values as for img_db_rows(). */
 GPtrArray *img_job_select(ImgDb *db, const char *sql, json_t *values, GError **error);
 
-/* The first job that @sql selects; NULL if there is none, or on failure. The caller owns it. */
+/* The first job that @sql selects; NULL if there is none, or on failure. */
 ImgJob *img_job_first(ImgDb *db, const char *sql, json_t *values, GError **error);
 
-/* The job @id. Fails with IMG_ERROR_NOT_FOUND if there is none. The caller owns it. */
+/* The job @id. Fails with IMG_ERROR_NOT_FOUND if there is none. */
 ImgJob *img_job_get(ImgDb *db, gint64 id, gboolean with_result, GError **error);
 
 void img_job_free(ImgJob *job); /* Accepts NULL. */

@@ -54,11 +54,10 @@ typedef struct {
     "job, name, outcomes.status, action, verdict, iif(action != 'none' OR verdict IS NULL, "       \
     "json_extract(detail_json, '$.held', '$.candidate', '$.promoted'), NULL) AS marks_json"
 
-/* Of ImgJobImage: the rows that @sql selects, given @values as for img_db_rows(). The caller owns
- * it. */
+/* Of ImgJobImage: the rows that @sql selects, given @values as for img_db_rows(). */
 GPtrArray *img_job_image_select(ImgDb *db, const char *sql, json_t *values, GError **error);
 
-/* The first result that @sql selects; NULL if there is none, or on failure. The caller owns it. */
+/* The first result that @sql selects; NULL if there is none, or on failure. */
 ImgJobImage *img_job_image_first(ImgDb *db, const char *sql, json_t *values);
 
 void img_job_image_free(ImgJobImage *image); /* Accepts NULL. */

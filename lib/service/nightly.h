@@ -5,7 +5,7 @@
 #include "service/service.h"
 
 /* Runs a night on the workspace's snapshot, which @site has, unless its catalog names a git branch
- * to use instead. The caller owns the result. */
+ * to use instead. */
 json_t *img_nightly_run(ImgService *service, const ImgCommand *command, const ImgSite *site,
                         ImgTask *task);
 

@@ -44,11 +44,11 @@ typedef struct {
 } ImgPresent;
 
 /* Of every image of the catalog, and of any other that a job has had since the last whole night; or
- * of @name alone. The registry gets three seconds. The caller owns it. */
+ * of @name alone. The registry gets three seconds. */
 ImgPresent *img_present_find(ImgService *service, const char *name, GError **error);
 
 void img_present_unref(ImgPresent *present); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPresent, img_present_unref)
 
-/* {images[], registry_error}. The caller owns it. */
+/* {images[], registry_error}. */
 json_t *img_present_write(const ImgPresent *present);

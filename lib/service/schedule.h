@@ -17,8 +17,7 @@ typedef struct {
     ImgJob *last; /* Its last job that has ended. Only img_status_find() sets it. */
 } ImgSchedule;
 
-/* Of ImgSchedule. @settings may be NULL. Fails, with file and line, if one cannot be read. The
- * caller owns it. */
+/* Of ImgSchedule. @settings may be NULL. Fails, with file and line, if one cannot be read. */
 GPtrArray *img_schedule_list(const ImgSettings *settings, GError **error);
 
 /* When @schedule is next due, in microseconds, counting from when it last was. If that is in the

@@ -47,7 +47,7 @@ typedef struct {
     gboolean stopping;
 } ImgService;
 
-/* The default path of the socket of @home's daemon. The caller frees it. */
+/* The default path of the socket of @home's daemon. */
 char *img_service_default_socket(const char *home);
 
 /* Claims the folder @state, or the default one if that is NULL, and opens its database. Fails if
@@ -60,13 +60,13 @@ ImgService *img_service_open_history(const char *home, GError **error);
 void img_service_free(ImgService *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgService, img_service_free)
 
-/* The folder of the last good catalog's snapshot, or NULL. Takes the mutex. The caller frees it. */
+/* The folder of the last good catalog's snapshot, or NULL. Takes the mutex. */
 char *img_service_good_copy(ImgService *service);
 
 /* The last good catalog's settings, or NULL. Takes the mutex. The caller owns a reference. */
 ImgSettings *img_service_settings(ImgService *service);
 
-/* A path in the state folder. The caller frees it. */
+/* A path in the state folder. */
 char *img_service_path(const ImgService *service, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Records @trouble as the one of its @kind; NULL clears that. Takes the mutex. */

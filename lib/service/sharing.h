@@ -8,8 +8,7 @@
 #include "commands/command.h"
 #include "service/service.h"
 
-/* What @command resolves to, if there is a job that it could join by that; else NULL. The caller
- * frees it. */
+/* What @command resolves to, if there is a job that it could join by that; else NULL. */
 char *img_sharing_resolve(ImgService *service, const ImgCommand *command, const char *fingerprint,
                           const char *snapshot);
 

@@ -22,8 +22,8 @@ gboolean img_status_find(ImgService *service, ImgDaemonStatus *status, GError **
 void img_status_clear(ImgDaemonStatus *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgDaemonStatus, img_status_clear)
 
-/* The answer to GET /v1/status. The caller owns it. */
+/* The answer to GET /v1/status. */
 json_t *img_status_write(const ImgDaemonStatus *status);
 
-/* The text that Prometheus reads. The caller frees it. */
+/* The text that Prometheus reads. */
 char *img_status_metrics(ImgService *service, GError **error);

@@ -22,6 +22,5 @@ gboolean img_why_find(ImgService *service, const char *written, gint64 job, ImgW
 void img_why_clear(ImgWhy *why);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgWhy, img_why_clear)
 
-/* {name, job, outcome, last_pass, changes: {base, recipe, commits, packages}}. The caller owns it.
- */
+/* {name, job, outcome, last_pass, changes: {base, recipe, commits, packages}}. */
 json_t *img_why_write(const ImgWhy *why);

@@ -1,6 +1,6 @@
 /* spec/platforms.h: the platforms that an image is made for. Pure.
  *
- * An image with several is published as an index, of which each is a *member*. A member's *id* is
+ * An image with several is published as an index, and has a *target* for each. A target's *id* is
  * its key in the lock: the image's name for linux/amd64, and else NAME@linux/arm64. So what is
  * locked stays when another platform is added or dropped. */
 #pragma once
