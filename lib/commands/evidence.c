@@ -3,7 +3,6 @@
 #include "commands/handlers.h"
 #include "commands/result.h"
 #include "config/named.h"
-#include "core/text.h"
 #include "evidence/provenance.h"
 #include "published/admission.h"
 #include "published/find.h"

@@ -1,7 +1,6 @@
 #include "hosts/packagestore.h"
 
 #include "core/digest.h"
-#include "core/text.h"
 #include "files/disk.h"
 #include "recipe/packagestep.h"
 #include "registry/registry.h"

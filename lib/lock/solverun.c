@@ -1,6 +1,5 @@
 #include "lock/solverun.h"
 
-#include "core/digest.h"
 #include "core/text.h"
 #include "engine/container.h"
 #include "hosts/packagestore.h"

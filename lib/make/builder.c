@@ -10,7 +10,6 @@
 #include "hosts/emulation.h"
 #include "hosts/packagestore.h"
 #include "make/supplied.h"
-#include "oci/ref.h"
 #include "recipe/activation.h"
 #include "recipe/features.h"
 

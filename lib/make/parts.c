@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "oci/ref.h"
 #include "plan/decide.h"
 #include "recipe/context.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "files/content.h"
-#include "files/git.h"
 #include "files/times.h"
 #include "plan/labels.h"
 #include "recipe/context.h"

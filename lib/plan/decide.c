@@ -5,11 +5,9 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "ledger/labels.h"
-#include "ledger/promote.h"
 #include "published/lacks.h"
 #include "published/survey.h"
 #include "registry/image.h"
-#include "registry/registry.h"
 
 enum { TOLERATED_SKEW_S = 120 };
 

@@ -1,7 +1,6 @@
 #include "plan/labels.h"
 
 #include "core/clock.h"
-#include "core/json.h"
 #include "core/release.h"
 #include "core/text.h"
 

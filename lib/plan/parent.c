@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "ledger/promote.h"
-#include "oci/ref.h"
 #include "registry/image.h"
 
 ImgParent *img_parent_of_plan(const ImgPlan *plan, const ImgPlatform *platform)

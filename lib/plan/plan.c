@@ -8,7 +8,6 @@
 #include "plan/pins.h"
 #include "plan/source.h"
 #include "published/ancestry.h"
-#include "spec/platforms.h"
 
 enum { THREADS = 64 };
 

@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/json.h"
-#include "core/text.h"
 #include "evidence/cyclonedx.h"
 #include "evidence/origin.h"
 #include "evidence/provenance.h"

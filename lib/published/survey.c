@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "ledger/labels.h"
-#include "oci/ref.h"
 #include "published/ancestry.h"
 #include "published/repeats.h"
 #include "registry/image.h"
