@@ -3,17 +3,77 @@
 #include "core/text.h"
 #include "lock/mirror.h"
 #include "lock/solve.h"
-#include "lock/trials.h"
+#include "plan/plan.h"
 #include "plan/walk.h"
+#include "prove/prove.h"
 #include "resolve/bisect.h"
 #include "resolve/changes.h"
 #include "spec/lineage.h"
+
+typedef struct {
+    ImgHosts *hosts;
+    ImgTask *task;
+    const ImgPlanInputs *inputs;
+    const char *id; /* Of the target. */
+    const ImgPlatform *platform;
+    ImgMap *proofs; /* The tag in the engine of each that was tried -> its ImgProof. */
+    guint builds;
+} Trials;
+
+enum { CLEANUP_LIMIT_S = 60 };
+
+static ImgProof *make_and_prove(Trials *trials, const ImgTarget *target)
+{
+    if (target->error)
+        return img_proof_of_error(g_error_copy(target->error));
+    if (trials->builds++ == 0)
+        img_task_say(trials->task, IMG_EVENT_STAGE, "build with all updates");
+    else
+        img_task_say(trials->task, IMG_EVENT_STAGE, "trial build %u", trials->builds - 1);
+    g_autoptr(ImgImage) image = img_make(trials->hosts, trials->task, target, (ImgMakeOptions){0});
+    ImgProveOptions options = {.is_final =
+                                   !img_hosts_test_elsewhere(trials->hosts, trials->platform)};
+    return img_prove(trials->hosts, trials->task, image, options);
+}
+
+/* Borrowed until the next call. What has been tried is not built again, unless that is asked for.
+ */
+static const ImgProof *run_trial(Trials *trials, const ImgLockEntry *entry, gboolean again)
+{
+    g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
+                                                  trials->id, entry, IMG_PLAN_RECIPE);
+    g_autofree char *tag = img_target_local_tag(target);
+    ImgProof *proof = again || target->error ? NULL : img_map_find(trials->proofs, tag);
+    if (proof)
+        return proof;
+    proof = make_and_prove(trials, target);
+    if (proof->error)
+        img_task_say(trials->task, IMG_EVENT_OUTPUT, "%s", proof->error->message);
+    img_map_put(trials->proofs, tag, proof);
+    return proof;
+}
+
+/* Removes their images from the engine, but that of @kept, which may be NULL: a build will want its
+ * layers, and so will the trials of its children. */
+static void remove_trials(const Trials *trials, const ImgProof *kept)
+{
+    g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    img_map_each (trials->proofs, trial) {
+        const ImgProof *proof = trial->item;
+        if (proof == kept || !proof->outcome)
+            continue;
+        ImgEngine *engine =
+            img_hosts_engine(trials->hosts, cleanup, IMG_BUILD_ENGINE, trials->platform, NULL);
+        if (engine)
+            img_image_remove(engine, cleanup, trial->key, NULL);
+    }
+}
 
 /* One image. A choice among its @suspects is solved anew, with all else held where @earlier has it.
  */
 typedef struct {
     ImgUpdate *update;
-    ImgTrials trials;
+    Trials trials;
     gboolean dry_run;
     ImgLockEntry *earlier, *newest;
     ImgList *suspects; /* The ids of changes. */
@@ -39,7 +99,7 @@ static void update_free(ImgUpdate *update)
 /* With @locked, what `lock` would make of it; else the newest of everything. */
 static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GError **error)
 {
-    const ImgTrials *trials = &work->trials;
+    const Trials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
                                                   trials->id, locked, IMG_PLAN_UNSOLVED);
     if (!img_target_accept(target, error))
@@ -77,7 +137,7 @@ static ImgTrialResult try_choice(const char *choice, gboolean again, void *data)
     Work *work = data;
     g_autoptr(GError) cause = NULL;
     const ImgLockEntry *entry = solve_choice(work, choice, &cause);
-    const GError *failure = entry ? img_trials_run(&work->trials, entry, again)->error : cause;
+    const GError *failure = entry ? run_trial(&work->trials, entry, again)->error : cause;
     if (!failure)
         return IMG_TRIAL_PASSED;
     /* A new package that the old base cannot have is a choice that does not work. */
@@ -138,7 +198,7 @@ static const ImgLockEntry *bisect(Work *work)
 static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 {
     ImgUpdate *update = work->update;
-    const ImgProof *whole = img_trials_run(&work->trials, work->newest, FALSE);
+    const ImgProof *whole = run_trial(&work->trials, work->newest, FALSE);
     update->verdict = whole->verdict;
     if (!whole->error)
         return work->newest;
@@ -162,7 +222,7 @@ static const ImgLockEntry *find_passing(Work *work, const ImgLockEntry *locked)
 
 static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 {
-    const ImgTrials *trials = &work->trials;
+    const Trials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
                                                   trials->id, locked, IMG_PLAN_RECIPE);
     return !target->error && target->locked;
@@ -186,7 +246,7 @@ static const ImgProof *work_out(Work *work)
     const ImgLockEntry *passing = find_passing(work, locked);
     if (!passing)
         return NULL;
-    const ImgProof *trial = img_trials_run(&work->trials, passing, FALSE);
+    const ImgProof *trial = run_trial(&work->trials, passing, FALSE);
     update->verdict = trial->verdict;
     update->state = update->culprits->len > 0 ? IMG_UPDATE_PARTIAL : IMG_UPDATE_WHOLE;
     img_array_free(update->changes);
@@ -218,7 +278,7 @@ static void update_one(gsize index, void *data)
         .solved = img_map_new_of(img_lock_entry_free)};
     const ImgProof *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
-    img_trials_remove(&work.trials, kept);
+    remove_trials(&work.trials, kept);
     img_task_say(task, IMG_EVENT_DONE, "%s", update->error ? "stopped" : "done");
     img_lock_entry_free(work.earlier);
     img_lock_entry_free(work.newest);

@@ -3,11 +3,141 @@
 #include "core/clock.h"
 #include "core/text.h"
 #include "layer/merge.h"
-#include "make/draft.h"
+#include "make/builder.h"
+#include "make/parts.h"
+#include "make/prepare.h"
 #include "plan/labels.h"
 #include "sync/blob.h"
 
 enum { CLEANUP_LIMIT_S = 60 };
+
+typedef struct {
+    ImgLocalImage *image;
+    gint64 built_at;   /* When the engine was done, as a g_get_monotonic_time(). */
+    ImgFileTree *tree; /* What it adds to the base. NULL if it does not lie on the base. */
+} Draft;
+
+typedef struct {
+    const ImgTargetBuilder *builder;
+    ImgTask *task;
+    const ImgLocalImage *base;
+    const char *tag;
+    Draft *draft;
+} Drafter;
+
+/* A workspace's Dockerfile.base may end in a stage that starts from something else. */
+static gboolean lies_on(const ImgList *layers, const ImgLocalImage *base)
+{
+    return img_stack_common(layers, base->layers) == base->layers->len;
+}
+
+/* Leaves the tree NULL if the parts do not simply lie over what is there. */
+static gboolean add_parts(const Drafter *drafter, const GPtrArray *parts, GError **error)
+{
+    ImgExtractor *extractor = drafter->builder->hosts->extractor;
+    g_autoptr(ImgFileTree) listing = img_extract_listing(extractor, drafter->builder->engine,
+                                                         drafter->task, drafter->base, error);
+    g_autoptr(ImgFileTree) steps = g_steal_pointer(&drafter->draft->tree);
+    g_autoptr(ImgFileTree) whole = listing ? img_filetree_copy(steps, error) : NULL;
+    if (!whole)
+        return FALSE;
+    img_foreach (const ImgPart *, part, parts) {
+        g_autoptr(ImgFileTree) files =
+            img_parts_files(drafter->builder, drafter->task, part, error);
+        if (!files)
+            return FALSE;
+        if (!img_filetree_lay_over(whole, files, listing))
+            return TRUE;
+    }
+    drafter->draft->tree = g_steal_pointer(&whole);
+    return TRUE;
+}
+
+typedef struct {
+    const Drafter *drafter;
+    const GPtrArray *left_out;
+    GError **error;
+} Drafting;
+
+/* The base is listed meanwhile. If that fails, it does so again when the list is needed. */
+static void draft_or_list(gsize index, void *data)
+{
+    const Drafting *drafting = data;
+    const Drafter *drafter = drafting->drafter;
+    const ImgTargetBuilder *builder = drafter->builder;
+    if (index > 0) {
+        g_autoptr(GError) ignored = NULL;
+        img_filetree_unref(img_extract_listing(builder->hosts->extractor, builder->engine,
+                                               drafter->task, drafter->base, &ignored));
+        return;
+    }
+    g_autoptr(ImgContext) context =
+        img_prepare_draft(builder, drafter->task, drafting->left_out, drafting->error);
+    if (context)
+        drafter->draft->image = img_builder_run(builder, drafter->task, context, drafter->tag,
+                                                IMG_BUILD_CACHED, drafting->error);
+}
+
+/* Additions that cannot be built apart cannot be told from the rest, so all is then the user's. */
+static ImgChanges describe_draft(const Drafter *drafter, const GPtrArray *left_out)
+{
+    const ImgRecipe *recipe = drafter->builder->target->recipe;
+    ImgChanges changes = {drafter->draft->image, drafter->base,
+                          recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
+                          G_MAXINT64};
+    img_foreach (const ImgPart *, part, recipe->parts) {
+        if (left_out && g_ptr_array_find((GPtrArray *)left_out, part, NULL))
+            continue;
+        if (part->is_own)
+            changes.maker = IMG_MAKER_BOTH;
+        changes.parts_since =
+            MIN(changes.parts_since, img_parts_made_at(drafter->builder, drafter->task, part));
+    }
+    if (recipe->additions == IMG_ADDITIONS_INLINE)
+        changes.maker = IMG_MAKER_USER;
+    return changes;
+}
+
+/* Builds a draft without the parts in @left_out, and lays those over its files. Leaves the tree
+ * NULL if that cannot be done. */
+static gboolean gather(const Drafter *drafter, const GPtrArray *left_out, GError **error)
+{
+    Draft *draft = drafter->draft;
+    g_clear_pointer(&draft->image, img_local_image_free);
+    img_parallel(2, 2, draft_or_list, &(Drafting){drafter, left_out, error});
+    if (!draft->image || !lies_on(draft->image->layers, drafter->base))
+        return draft->image != NULL;
+
+    draft->built_at = g_get_monotonic_time();
+    img_task_say(drafter->task, IMG_EVENT_STEP, "split into layers");
+    ImgChanges changes = describe_draft(drafter, left_out);
+    draft->tree = img_extract_changes(drafter->builder->hosts->extractor, drafter->builder->engine,
+                                      drafter->task, &changes, error);
+    if (!draft->tree || img_count(left_out) == 0)
+        return draft->tree != NULL;
+    return add_parts(drafter, left_out, error);
+}
+
+/* Builds the target's recipe as @tag, without the additions that are built apart. Parts that no
+ * step follows are not in the image, only in the tree. Fills the zeroed @draft as far as it gets.
+ */
+static gboolean build_draft(const ImgTargetBuilder *builder, ImgTask *task,
+                            const ImgLocalImage *base, const char *tag, Draft *draft,
+                            GError **error)
+{
+    Drafter drafter = {builder, task, base, tag, draft};
+    const GPtrArray *trailing = builder->target->recipe->trailing_parts;
+    if (!gather(&drafter, trailing, error))
+        return FALSE;
+    return draft->tree || trailing->len == 0 || gather(&drafter, NULL, error);
+}
+
+static void draft_clear(Draft *draft)
+{
+    img_local_image_free(draft->image);
+    img_filetree_unref(draft->tree);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
 typedef struct {
     const ImgTargetBuilder *builder;
@@ -15,7 +145,7 @@ typedef struct {
     const char *build;
     const ImgBase *base;
     ImgFileTree *listing;   /* Of the base. */
-    ImgDraft draft;         /* The last draft, and all files so far. */
+    Draft draft;            /* The last draft, and all files so far. */
     ImgAssembly *installed; /* The image under the additions; NULL if there is none. */
     ImgList *drafts;        /* The tags of what the engine has only for this build's sake. */
     ImgImage *made;
@@ -24,7 +154,7 @@ typedef struct {
 static void work_clear(Work *work)
 {
     img_assembly_free(work->installed);
-    img_draft_clear(&work->draft);
+    draft_clear(&work->draft);
     img_filetree_unref(work->listing);
     img_array_free(work->drafts);
 }
@@ -92,8 +222,8 @@ static gboolean add_additions(Work *work, GError **error)
         &builder, work->task, context, name_draft(work, IMG_DRAFT_OVER), IMG_BUILD_CACHED, error);
     if (!over)
         return FALSE;
-    g_auto(ImgDraft) components = work->draft;
-    work->draft = (ImgDraft){over, .built_at = g_get_monotonic_time()};
+    g_auto(Draft) components = work->draft;
+    work->draft = (Draft){over, .built_at = g_get_monotonic_time()};
 
     ImgExtractor *extractor = builder.hosts->extractor;
     ImgChanges changes = {over, under, IMG_MAKER_USER, G_MAXINT64};
@@ -169,8 +299,7 @@ static gboolean draft_and_assemble(Work *work, const ImgLeaks *secrets, GError *
 {
     const ImgTargetBuilder *builder = work->builder;
     const ImgLocalImage *base = work->base->image;
-    if (!img_draft_build(builder, work->task, base, name_draft(work, IMG_DRAFT), &work->draft,
-                         error))
+    if (!build_draft(builder, work->task, base, name_draft(work, IMG_DRAFT), &work->draft, error))
         return FALSE;
     if (!work->draft.tree)
         return TRUE;

@@ -3,7 +3,7 @@
  *
  * What the components add to the base is split into layers, and the image of those is loaded into
  * the engine. An entry's `files` and `run` are built on that, and all is split and loaded once
- * more. */
+ * more. A *draft* is the engine's own image of a recipe, before it is split. */
 #pragma once
 
 #include "layer/leaks.h"

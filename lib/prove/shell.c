@@ -2,8 +2,13 @@
 
 #include "core/text.h"
 #include "hosts/emulation.h"
+#include "make/builder.h"
+#include "make/make.h"
 #include "make/supplied.h"
-#include "prove/shellimage.h"
+#include "oci/ref.h"
+#include "plan/plan.h"
+#include "prove/examine.h"
+#include "recipe/context.h"
 #include "verify/batch.h"
 #include "verify/probe.h"
 #include "verify/variables.h"
@@ -12,10 +17,167 @@
 #define FOLDER IMG_CHECKS_FOLDER "/shell"
 #define PROBE "/" IMG_CHECKS_FOLDER "/imgprobe"
 
+typedef struct {
+    ImgLocalImage *local;
+    ImgEngineRole role; /* Of the engine that has it. */
+    const ImgPlatform *platform;
+    const ImgSpec *spec;
+    char *origin; /* Which image it is, in words. */
+    ImgFailedStep
+        *failed_step; /* If its build failed, it is the state before this step. Else NULL. */
+
+    ImgPlan *plan; /* Private: what holds the spec. */
+    ImgSpec *own_spec;
+} ShellImage;
+
+static void image_clear(ShellImage *found)
+{
+    img_local_image_free(found->local);
+    g_free(found->origin);
+    img_failed_step_free(found->failed_step);
+    g_clear_pointer(&found->plan, img_plan_free);
+    img_spec_free(found->own_spec);
+}
+
+static gboolean inspect(ImgHosts *hosts, ImgTask *task, const char *image, ShellImage *found,
+                        GError **error)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, found->role, found->platform, error);
+    if (engine)
+        found->local = img_image_inspect(engine, task, image, error);
+    return found->local != NULL;
+}
+
+static gboolean find_foreign(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                             const char *image, const char *as, ShellImage *found, GError **error)
+{
+    g_auto(ImgExamination) examination = {0};
+    if (!img_examine_obtain(hosts, task, inputs, image, as, &examination, error))
+        return FALSE;
+    found->role = IMG_TEST_ENGINE;
+    found->platform = img_at(inputs->platforms, 0);
+    found->spec = found->own_spec = g_steal_pointer(&examination.spec);
+    found->origin = g_strdup(examination.source);
+    return inspect(hosts, task, examination.image->id, found, error);
+}
+
+/* Sets *@build to the engine's newest of the target's key, if it has any. */
+static gboolean find_in_engine(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                               char **build, GError **error)
+{
+    ImgEngine *engine =
+        img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, target->spec->platform, error);
+    g_autoptr(ImgList) tags = engine ? img_image_list_tags(engine, task, error) : NULL;
+    g_autofree char *start = g_strconcat(IMG_LOCAL, target->spec->name, ":", target->run.key, NULL);
+    img_list_each (tags, tag) {
+        const char *id = g_str_has_prefix(tag, start) ? strrchr(tag, ':') + 1 : NULL;
+        if (img_tag_is_build(id) && g_strcmp0(id, *build) > 0)
+            img_text_assign(build, id);
+    }
+    return tags != NULL;
+}
+
+static gboolean build_now(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                          ShellImage *found, GError **error)
+{
+    img_task_say(task, IMG_EVENT_STAGE, "build");
+    g_autoptr(ImgImage) image =
+        img_make(hosts, task, target, (ImgMakeOptions){.failed_step = &found->failed_step});
+    if (found->failed_step)
+        return inspect(hosts, task, found->failed_step->image, found, error);
+    if (!img_error_pass_copy(image->error, error))
+        return FALSE;
+    g_autofree char *build = img_target_build(target);
+    found->origin = g_strconcat("the new build ", build, NULL);
+    return inspect(hosts, task, image->local->id, found, error);
+}
+
+static gboolean pull(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, const char *build,
+                     ShellImage *found, GError **error)
+{
+    const ImgBuild *known =
+        target->published ? img_ledger_build(target->published->ledger, build) : NULL;
+    if (!known)
+        return img_fail(error, IMG_ERROR_NOT_FOUND, "%s has no published build %s",
+                        target->spec->name, build);
+    const char *repository = target->published->destination->repository;
+    g_autofree char *tag = img_published_tag(target->published, known->tag);
+    g_autofree char *ref = img_ref_format(repository, img_text_or(known->digest, tag));
+    found->role = IMG_TEST_ENGINE;
+    found->origin = g_strconcat("the published build ", build, NULL);
+    const ImgLocalImage *image =
+        img_hosts_pull(hosts, task, found->role, ref, found->platform, error);
+    return image && inspect(hosts, task, image->id, found, error);
+}
+
+static gboolean find_build(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                           ShellImage *found, GError **error)
+{
+    if (target->is_rebuilt)
+        return build_now(hosts, task, target, found, error);
+    g_autofree char *local = NULL;
+    if (!find_in_engine(hosts, task, target, &local, error))
+        return FALSE;
+
+    const ImgBuild *published =
+        target->published ? img_ledger_newest(target->published->ledger, target->run.key) : NULL;
+    int order = g_strcmp0(local, published ? published->id : NULL);
+    gboolean is_outdated = published && target->decision.action == IMG_ACTION_BUILD &&
+                           target->decision.reason != IMG_REASON_FAILED;
+    if ((!local && !published) || (is_outdated && order <= 0))
+        return build_now(hosts, task, target, found, error);
+    if (published &&
+        (order < 0 || (order == 0 && img_hosts_test_elsewhere(hosts, found->platform))))
+        return pull(hosts, task, target, published->id, found, error);
+    g_autofree char *tag = g_strconcat(IMG_LOCAL, target->spec->name, ":", local, NULL);
+    found->origin = g_strconcat("the build ", local, NULL);
+    return inspect(hosts, task, tag, found, error);
+}
+
+/* What was never pushed can be looked into while the registry is down. */
+static ImgPlan *make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                          const char *name)
+{
+    if (!img_destination_is_set(hosts->workspace->settings))
+        return img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+    g_autoptr(ImgPlan) plan = img_plan(hosts, task, inputs, name, IMG_PLAN_CONFIRMED);
+    if (img_error_status(plan->error) != IMG_STATUS_UNAVAILABLE)
+        return g_steal_pointer(&plan);
+    img_task_say(task, IMG_EVENT_NOTE, "what is published is not looked at: %s",
+                 plan->error->message);
+    return img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
+}
+
+/* For a name: the newest build of its present key, in the engine or the registry, whether or not it
+ * passed. If there is none, or a run would build another, it is built now. Any other image is
+ * taken as `test` takes it. Fills @found, which must be zeroed, also if it fails. */
+static gboolean find_image(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const ImgShellRequest *request, ShellImage *found, GError **error)
+{
+    const char *image = request->image, *as = request->as;
+    const ImgPlatform *platform = NULL;
+    if (!img_inputs_one_platform(inputs, &platform, error))
+        return FALSE;
+    g_autofree char *name = img_catalog_fold(image);
+    if (as || !img_catalog_is_bare_name(name))
+        return find_foreign(hosts, task, inputs, image, as, found, error);
+    found->plan = make_plan(hosts, task, inputs, name);
+    if (!img_plan_accept(found->plan, error))
+        return FALSE;
+    const ImgTarget *target = img_plan_chosen(inputs, found->plan, error);
+    if (!target)
+        return FALSE;
+    found->platform = target->spec->platform;
+    found->spec = target->spec;
+    if (request->build)
+        return pull(hosts, task, target, request->build, found, error);
+    return find_build(hosts, task, target, found, error);
+}
+
 struct ImgShell {
     ImgHosts *hosts;
     const ImgShellRequest *request;
-    ImgShellImage image;
+    ShellImage image;
     ImgEngine *engine;
     ImgMap *environment;
     ImgFileSet *files;
@@ -24,7 +186,7 @@ struct ImgShell {
 
 void img_shell_free(ImgShell *shell)
 {
-    img_shell_image_clear(&shell->image);
+    image_clear(&shell->image);
     img_map_free(shell->environment);
     img_fileset_free(shell->files);
     g_free(shell);
@@ -75,7 +237,7 @@ static void furnish_for_step(ImgShell *shell, ImgTask *task, GBytes *probe)
 
 static gboolean attach_gpu(ImgShell *shell, ImgTask *task, GError **error)
 {
-    const ImgShellImage *image = &shell->image;
+    const ShellImage *image = &shell->image;
     const ImgGpuAccess *gpu =
         img_hosts_gpu(shell->hosts, task, image->role, image->platform, image->spec, error);
     if (!gpu)
@@ -105,7 +267,7 @@ static gboolean furnish_for_checks(ImgShell *shell, ImgTask *task, GBytes *probe
 {
     static const ImgCheck none = {.id = "shell"};
     const ImgWorkspace *workspace = shell->hosts->workspace;
-    const ImgShellImage *image = &shell->image;
+    const ShellImage *image = &shell->image;
     g_autoptr(GPtrArray) checks = img_suite_list(workspace, image->spec, error);
     if (!checks)
         return FALSE;
@@ -163,7 +325,7 @@ ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
     g_autoptr(ImgShell) shell = g_new(ImgShell, 1);
     *shell = (ImgShell){hosts, .request = request};
     g_autoptr(ImgTask) task = img_task_child(parent, request->image, 0);
-    gboolean is_ready = img_shell_image_find(hosts, task, inputs, request, &shell->image, error) &&
+    gboolean is_ready = find_image(hosts, task, inputs, request, &shell->image, error) &&
                         furnish(shell, task, error);
     img_task_say(task, IMG_EVENT_DONE, is_ready ? "ready" : "stopped");
     return is_ready ? g_steal_pointer(&shell) : NULL;

@@ -2,8 +2,9 @@
 
 #include "core/text.h"
 #include "evidence/attestations.h"
+#include "files/git.h"
+#include "plan/plan.h"
 #include "publish/listing.h"
-#include "publish/usage.h"
 #include "registry/registry.h"
 
 /* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at
@@ -14,6 +15,122 @@ enum {
     REQUESTS_PER_TAG = 2, /* What each deleted tag pays for: requests, */
     LISTED_PER_TAG = 100, /* and tags in a list. */
 };
+
+typedef struct {
+    ImgMap *in_use;    /* As in ledger/retention.h. */
+    ImgMap *unknown;   /* The names of which that cannot be told -> why. */
+    char *all_unknown; /* Why it cannot be told of any; else NULL. */
+} Usage;
+
+static void add_pins(ImgMap *in_use, const ImgLockEntry *entry, const char *user)
+{
+    g_autoptr(GPtrArray) pins = img_lock_entry_pins(entry);
+    img_foreach (const ImgPin *, pin, pins) {
+        img_map_setf(in_use, pin->digest, "a base in %s", user);
+        img_map_setf(in_use, pin->manifest, "a base in %s", user);
+    }
+}
+
+static void add_run(ImgMap *in_use, const ImgRun *run, const char *user)
+{
+    g_autoptr(ImgList) keys = img_list_of(run->key, run->source, run->gpu_source);
+    img_list_addf(keys, "%s-%s", run->key, run->checks);
+    img_list_addf(keys, "%s-%s", run->key, run->gpu_checks);
+    img_list_each (keys, key)
+        img_map_setf(in_use, key, "used by %s", user);
+}
+
+static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
+{
+    add_run(in_use, &plan->run, user);
+    img_foreach (const ImgTarget *, target, plan->targets) {
+        add_run(in_use, &target->run, user);
+        img_foreach (const ImgPart *, part, target->recipe->parts)
+            img_map_setf(in_use, part->key, "used by %s", user);
+        add_pins(in_use, target->pins, user);
+    }
+}
+
+static gboolean add_in_use(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *user, Usage *usage, GError **error)
+{
+    ImgPlanInputs with_source = *inputs;
+    with_source.with_source = TRUE;
+    g_autoptr(GPtrArray) plans = img_plan_many(hosts, task, &with_source,
+                                               inputs->workspace->catalog->names, IMG_PLAN_RECIPE);
+    img_map_each (inputs->lock, entry)
+        add_pins(usage->in_use, entry->item, user);
+    img_foreach (const ImgPlan *, plan, plans) {
+        if (!plan->error)
+            add_plan(usage->in_use, plan, user);
+        else if (img_error_status(plan->error) >= IMG_STATUS_UNAVAILABLE)
+            return img_fail(error, plan->error->code, "cannot tell what %s uses: %s", user,
+                            plan->error->message);
+        else
+            img_map_setf(usage->unknown, plan->spec->name, "its key in %s cannot be worked out: %s",
+                         user, plan->error->message);
+    }
+    return TRUE;
+}
+
+static gboolean add_branch(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           const char *branch, Usage *usage, GError **error)
+{
+    g_autofree char *remote = g_strconcat("origin/", branch, NULL),
+                    *user = g_strconcat("the branch ", branch, NULL);
+    const char *spellings[] = {branch, remote};
+    gboolean found = FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *commit = img_git_commit(inputs->workspace->home, spellings[i], NULL);
+        if (!commit)
+            continue;
+        found = TRUE;
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(ImgWorkspace) workspace =
+            img_workspace_open_revision(inputs->workspace->home, spellings[i], &cause);
+        if (img_error_is(cause, IMG_ERROR_NOT_REPRODUCIBLE)) {
+            g_free(usage->all_unknown);
+            usage->all_unknown =
+                g_strconcat("what ", user, " uses is not known: ", cause->message, NULL);
+            continue;
+        }
+        if (!workspace)
+            return img_pass_on(error, cause);
+        g_autoptr(ImgLock) lock = img_lock_load(workspace->root, error);
+        g_autoptr(ImgHosts) there = img_hosts_new(workspace, &hosts->options);
+        ImgPlanInputs of_branch = {workspace, inputs->run, .lock = lock};
+        if (!lock || !add_in_use(there, task, &of_branch, user, usage, error))
+            return FALSE;
+    }
+    if (found)
+        return TRUE;
+    return img_fail(error, IMG_ERROR_INVALID,
+                    "gc.branches: git knows no branch '%s' here, so what it uses cannot be kept",
+                    branch);
+}
+
+/* Fills @usage, which must be zeroed. */
+static gboolean find_usage(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                           Usage *usage, GError **error)
+{
+    usage->in_use = img_map_new();
+    usage->unknown = img_map_new();
+    if (!add_in_use(hosts, task, inputs, "the catalog", usage, error))
+        return FALSE;
+    img_list_each (inputs->workspace->settings->gc.branches, branch) {
+        if (!add_branch(hosts, task, inputs, branch, usage, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void usage_clear(Usage *usage)
+{
+    img_map_free(usage->in_use);
+    img_map_free(usage->unknown);
+    g_free(usage->all_unknown);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Usage, usage_clear)
 
 typedef struct {
     ImgHosts *hosts;
@@ -249,7 +366,7 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
     return done;
 }
 
-static const char *why_left_alone(const Gc *gc, const ImgUsage *usage, const char *name)
+static const char *why_left_alone(const Gc *gc, const Usage *usage, const char *name)
 {
     const char *why = img_text_or(usage->all_unknown, img_map_get(usage->unknown, name));
     if (why) {
@@ -259,8 +376,7 @@ static const char *why_left_alone(const Gc *gc, const ImgUsage *usage, const cha
     return why;
 }
 
-static gboolean collect_all(const Gc *gc, const ImgUsage *usage, const ImgList *names,
-                            GError **error)
+static gboolean collect_all(const Gc *gc, const Usage *usage, const ImgList *names, GError **error)
 {
     const ImgSettings *settings = gc->hosts->workspace->settings;
     g_autoptr(GPtrArray) destinations = img_array_new(img_destination_free);
@@ -293,8 +409,8 @@ gboolean img_gc(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                 const ImgGcRequest *request, ImgCollected *collected, GError **error)
 {
     *collected = (ImgCollected){img_array_new(build_free), img_list_new()};
-    g_auto(ImgUsage) usage = {0};
-    if (!img_usage_find(hosts, task, inputs, &usage, error))
+    g_auto(Usage) usage = {0};
+    if (!find_usage(hosts, task, inputs, &usage, error))
         return FALSE;
     g_autoptr(ImgList) names = img_list_copy(request->names);
     if (request->with_parts && img_map_size(usage.unknown) == 0 && !usage.all_unknown)

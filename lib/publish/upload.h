@@ -2,7 +2,9 @@
  *
  * A blob is compressed and sent once in a run, however many images have it, and mounted in the
  * other repositories. One that a repository has is not sent, so a push that was killed goes on
- * where it stopped. The manifest comes last, so no tag ever names an incomplete image. */
+ * where it stopped. A machine that does not remember where a layer went looks for it in the
+ * repositories of the catalog's other images. The manifest comes last, so no tag ever names an
+ * incomplete image. */
 #pragma once
 
 #include "hosts/hosts.h"
