@@ -65,8 +65,7 @@ static gboolean store(const Slot *slot, ImgCommand *command, GError **error)
 
 static void add_slot(GPtrArray *slots, GOptionContext *context, const ImgOptionRow *option)
 {
-    Slot *slot = g_new(Slot, 1);
-    *slot = (Slot){option, .name = options_spell(option)};
+    Slot *slot = img_new(Slot, option, .name = options_spell(option));
     g_ptr_array_add(slots, slot);
     GOptionEntry entries[] = {
         {slot->name, option->letter, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = &slot->texts},

@@ -19,8 +19,8 @@ static ImgWorkspace *open_workspace(const ImgCommand *command, const ImgSite *si
 ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, ImgTask *task,
                              GError **error)
 {
-    g_autoptr(ImgCommandCall) call = g_new(ImgCommandCall, 1);
-    *call = (ImgCommandCall){command, task, .result = json_pack("{si}", "status", IMG_STATUS_OK)};
+    g_autoptr(ImgCommandCall) call = img_new(ImgCommandCall, command, task,
+                                             .result = json_pack("{si}", "status", IMG_STATUS_OK));
     if (IMG_VERBS[command->verb].kind == IMG_KIND_NO_WORKSPACE)
         return g_steal_pointer(&call);
 

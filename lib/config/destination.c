@@ -40,10 +40,8 @@ ImgDestination *img_destination_new(const ImgSettings *settings, const char *nam
 
 ImgDestination *img_destination_copy(const ImgDestination *destination)
 {
-    ImgDestination *copy = g_new(ImgDestination, 1);
-    *copy = (ImgDestination){g_strdup(destination->repository), g_strdup(destination->prefix),
-                             destination->short_stamps};
-    return copy;
+    return img_new(ImgDestination, g_strdup(destination->repository), g_strdup(destination->prefix),
+                   destination->short_stamps);
 }
 
 void img_destination_free(ImgDestination *destination)

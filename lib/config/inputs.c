@@ -16,8 +16,7 @@ static void add_input(GPtrArray *inputs, GHashTable *seen, const char *path, con
     if (!path || !img_workspace_path_is_inside(path) ||
         !g_hash_table_add(seen, g_strjoin("\n", path, dockerfile, NULL)))
         return;
-    ImgInput *input = g_new(ImgInput, 1);
-    *input = (ImgInput){g_strdup(path), g_strdup(dockerfile)};
+    ImgInput *input = img_new(ImgInput, g_strdup(path), g_strdup(dockerfile));
     g_ptr_array_add(inputs, input);
 }
 

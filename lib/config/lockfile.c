@@ -12,10 +12,8 @@ enum { FORMAT = 1, FORMAT_WITH_PACKAGES = 2 };
 
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base)
 {
-    ImgLockEntry *entry = g_new(ImgLockEntry, 1);
-    *entry = (ImgLockEntry){g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref),
-                            img_map_new_of(img_package_set_unref), NULL};
-    return entry;
+    return img_new(ImgLockEntry, g_strdup(wants), img_pin_ref(base), img_map_new_of(img_pin_unref),
+                   img_map_new_of(img_package_set_unref), NULL);
 }
 
 ImgLockEntry *img_lock_entry_copy(const ImgLockEntry *entry)

@@ -69,9 +69,9 @@ gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *l
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s: '%.200s' is not a package's name, version, SHA-256 and file", call,
                         line);
-    ImgPackagePin *pin = g_new(ImgPackagePin, 1);
-    *pin = (ImgPackagePin){g_strdup(call), g_strdup(words->pdata[0]), g_strdup(words->pdata[1]),
-                           g_strdup(has_digest ? digest : NULL), g_strdup(words->pdata[3])};
+    ImgPackagePin *pin =
+        img_new(ImgPackagePin, g_strdup(call), g_strdup(words->pdata[0]), g_strdup(words->pdata[1]),
+                g_strdup(has_digest ? digest : NULL), g_strdup(words->pdata[3]));
     g_ptr_array_add(set->pins, pin);
     return TRUE;
 }

@@ -33,8 +33,7 @@ static void mark(Search *search, const json_t *value, GRegex *regex)
 {
     const ImgPlace *place = json_is_string(value) ? img_yaml_place(search->yaml, value) : NULL;
     if (place && g_regex_match(regex, json_string_value(value), 0, NULL))
-        g_tree_replace(search->marked, GSIZE_TO_POINTER(place->start),
-                       g_memdup2(&(Mark){place, regex}, sizeof(Mark)));
+        g_tree_replace(search->marked, GSIZE_TO_POINTER(place->start), img_new(Mark, place, regex));
 }
 
 /* How an axis's values are to be read: as this field's versions, or as whole tokens. */
@@ -91,8 +90,8 @@ static char *apply(const Search *search, const char *text, const char *to, GPtrA
         g_autofree char *after = g_regex_replace_literal(found->regex, before, -1, 0, to, 0, NULL);
         g_string_append(g_string_append_len(output, copied, start - copied), after);
         copied = cursor;
-        ImgEdit *edit = g_new(ImgEdit, 1);
-        *edit = (ImgEdit){found->place->line, g_steal_pointer(&before), g_steal_pointer(&after)};
+        ImgEdit *edit =
+            img_new(ImgEdit, found->place->line, g_steal_pointer(&before), g_steal_pointer(&after));
         g_ptr_array_add(edits, edit);
     }
     return g_string_free(g_string_append(output, copied), FALSE);

@@ -109,10 +109,9 @@ static gboolean advance(Reader *reader, GError **error)
 static Node *add_node(Reader *reader, json_t *value)
 {
     const yaml_event_t *event = &reader->event;
-    Node *node = g_new(Node, 1);
-    *node = (Node){{event->start_mark.line + 1, event->start_mark.index, event->end_mark.index},
-                   value,
-                   .weight = VALUE_COST};
+    Node *node =
+        img_new(Node, {event->start_mark.line + 1, event->start_mark.index, event->end_mark.index},
+                value, .weight = VALUE_COST);
     g_hash_table_insert(reader->yaml->nodes, value, node);
     return node;
 }

@@ -1,7 +1,7 @@
 /* core/error.h: the one error domain. A code decides both retrying and the exit status. */
 #pragma once
 
-#include <glib.h>
+#include "core/new.h"
 
 #define IMG_ERROR (img_error_quark())
 GQuark img_error_quark(void);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "core/new.h"
 
 /* Loops over a GPtrArray, declaring @item and <item>_index. The array may grow meanwhile. */
 #define img_foreach(type, item, array)                                                             \

@@ -12,10 +12,8 @@ struct ImgMap {
 
 ImgMap *img_map_new_full(GDestroyNotify item_free)
 {
-    ImgMap *map = g_new(ImgMap, 1);
-    *map =
-        (ImgMap){.pairs = g_ptr_array_new_full(SEARCHED_IN_ORDER, g_free), .item_free = item_free};
-    return map;
+    return img_new(ImgMap, .pairs = g_ptr_array_new_full(SEARCHED_IN_ORDER, g_free),
+                   .item_free = item_free);
 }
 
 ImgMap *img_map_new(void)

@@ -109,9 +109,8 @@ static void serve(void *data)
 ImgBuildSession *img_build_session_open(ImgEngine *engine, ImgTask *task, const ImgMap *secrets,
                                         GError **error)
 {
-    g_autoptr(ImgBuildSession) session = g_new(ImgBuildSession, 1);
-    *session =
-        (ImgBuildSession){g_uuid_string_random(), secrets, .task = img_task_child(task, NULL, 0)};
+    g_autoptr(ImgBuildSession) session = img_new(ImgBuildSession, g_uuid_string_random(), secrets,
+                                                 .task = img_task_child(task, NULL, 0));
     session->server = img_grpc_new(answer_call, session);
     g_autoptr(ImgList) headers =
         img_list_of("Upgrade: h2c", EXPOSE "Name: imgctl", EXPOSE "Grpc-Method: " HEALTH,

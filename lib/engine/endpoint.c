@@ -9,9 +9,7 @@
 
 static ImgEndpoint *endpoint_new(const char *scheme, const char *place, const char *cert_path)
 {
-    ImgEndpoint *endpoint = g_new(ImgEndpoint, 1);
-    *endpoint = (ImgEndpoint){g_strconcat(scheme, place, NULL), g_strdup(cert_path)};
-    return endpoint;
+    return img_new(ImgEndpoint, g_strconcat(scheme, place, NULL), g_strdup(cert_path));
 }
 
 void img_endpoint_free(ImgEndpoint *endpoint)

@@ -134,10 +134,10 @@ static gpointer ask_info(ImgTask *task, void *engine, GError **error)
     g_autoptr(json_t) said = img_engine_call(engine, task, "GET", NULL, error, "/info");
     if (!said)
         return NULL;
-    ImgEngineInfo *info = g_new(ImgEngineInfo, 1);
-    *info = (ImgEngineInfo){img_json_dup(said, "ServerVersion"), img_json_dup(said, "Architecture"),
-                            img_json_dup(said, "DockerRootDir"),
-                            .containerd_address = img_json_dup(said, "Containerd", "Address")};
+    ImgEngineInfo *info =
+        img_new(ImgEngineInfo, img_json_dup(said, "ServerVersion"),
+                img_json_dup(said, "Architecture"), img_json_dup(said, "DockerRootDir"),
+                .containerd_address = img_json_dup(said, "Containerd", "Address"));
     info->clock_ahead = measure_clock(img_json_text(said, "SystemTime"), asked_at);
     img_json_each (json_object_get(said, "DriverStatus"), pair)
         info->uses_containerd |= img_json_has(pair, "io.containerd.snapshotter.v1");

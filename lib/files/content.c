@@ -36,8 +36,8 @@ static gboolean finish(ImgContent *content, GError **error)
 
 ImgContent *img_content_open(const char *path, const char *id, GError **error)
 {
-    g_autoptr(ImgContent) content = g_new(ImgContent, 1);
-    *content = (ImgContent){path, id, .hasher = EVP_MD_CTX_new(), .id = g_string_new(NULL)};
+    g_autoptr(ImgContent) content =
+        img_new(ImgContent, path, id, .hasher = EVP_MD_CTX_new(), .id = g_string_new(NULL));
     content->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* It may be a pipe by now. */
     struct stat status;
     if (content->fd < 0 || fstat(content->fd, &status) != 0) {

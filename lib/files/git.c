@@ -130,9 +130,9 @@ GPtrArray *img_git_log(const char *folder, const char *from, const char *to, con
         g_autoptr(git_commit) commit = NULL;
         if (git_commit_lookup(&commit, repository, &id) != 0 || !touches(commit, places))
             continue;
-        ImgCommit found = {g_strdup(git_oid_tostr_s(&id)), g_strdup(git_commit_summary(commit)),
-                           g_strdup(git_commit_author(commit)->name)};
-        g_ptr_array_add(commits, g_memdup2(&found, sizeof found));
+        g_ptr_array_add(commits, img_new(ImgCommit, g_strdup(git_oid_tostr_s(&id)),
+                                         g_strdup(git_commit_summary(commit)),
+                                         g_strdup(git_commit_author(commit)->name)));
     }
     return commits;
 }

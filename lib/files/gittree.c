@@ -33,8 +33,7 @@ static void node_free(gpointer data)
 static const ImgGitNode *add_node(ImgGitTree *tree, const ImgGitSource *source, const char *path,
                                   const git_oid *id, git_filemode_t mode)
 {
-    ImgGitNode *node = g_new(ImgGitNode, 1);
-    *node = (ImgGitNode){source, g_strdup(path), *id, mode};
+    ImgGitNode *node = img_new(ImgGitNode, source, g_strdup(path), *id, mode);
     g_hash_table_insert(tree->nodes, node->path, node);
     return node;
 }
@@ -63,9 +62,9 @@ static const ImgGitNode *mount(ImgGitTree *tree, const char *place, const git_oi
                                 NULL) != 0 ||
         git_commit_lookup(&commit, repository, id) != 0 || !detach(repository))
         return NULL;
-    ImgGitSource *source = g_new(ImgGitSource, 1);
-    *source = (ImgGitSource){g_steal_pointer(&repository), *id, *git_commit_tree_id(commit),
-                             g_strconcat(path, *path ? "/" : "", NULL)};
+    ImgGitSource *source =
+        img_new(ImgGitSource, g_steal_pointer(&repository), *id, *git_commit_tree_id(commit),
+                g_strconcat(path, *path ? "/" : "", NULL));
     g_ptr_array_add(tree->sources, source);
     return add_node(tree, source, path, &source->tree, GIT_FILEMODE_TREE);
 }
@@ -78,10 +77,9 @@ ImgGitTree *img_gittree_open(const char *folder, const char *revision, GError **
     g_autoptr(git_commit) commit = img_libgit_commit(repository, revision, error);
     if (!commit)
         return NULL;
-    ImgGitTree *tree = g_new(ImgGitTree, 1);
-    *tree = (ImgGitTree){g_strdup(img_libgit_top(repository)),
-                         g_ptr_array_new_with_free_func(source_free),
-                         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free)};
+    ImgGitTree *tree = img_new(ImgGitTree, g_strdup(img_libgit_top(repository)),
+                               g_ptr_array_new_with_free_func(source_free),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free));
     if (mount(tree, git_repository_path(repository), git_commit_id(commit), ""))
         return tree;
     img_libgit_ok(GIT_ERROR, revision, error);

@@ -14,9 +14,8 @@ enum { ATTEMPTS = 10 };
 
 static ImgLease *take(const char *path, int how)
 {
-    g_autoptr(ImgLease) lease = g_new(ImgLease, 1);
-    *lease =
-        (ImgLease){g_strdup(path), open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    g_autoptr(ImgLease) lease = img_new(
+        ImgLease, g_strdup(path), open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (lease->fd < 0 || flock(lease->fd, how | LOCK_NB) != 0)
         return NULL;
     /* It may have been discarded between the opening and the lock. */

@@ -89,9 +89,7 @@ ImgSubmodule *img_gitmodules_find(const char *file, const char *path)
         g_auto(git_buf) url = {0};
         if (git_config_get_string_buf(&url, config, key) != 0)
             return NULL;
-        ImgSubmodule *submodule = g_new(ImgSubmodule, 1);
-        *submodule = (ImgSubmodule){g_strdup(name[0]), g_strdup(url.ptr)};
-        return submodule;
+        return img_new(ImgSubmodule, g_strdup(name[0]), g_strdup(url.ptr));
     }
     return NULL;
 }

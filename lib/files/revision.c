@@ -116,9 +116,7 @@ ImgRevision *img_revision_open(const char *folder, const char *name, GError **er
     ImgGitTree *tree = img_gittree_open(folder, name, error);
     if (!tree)
         return NULL;
-    ImgRevision *revision = g_new(ImgRevision, 1);
-    *revision = (ImgRevision){tree, realpath(folder, NULL)};
-    return revision;
+    return img_new(ImgRevision, tree, realpath(folder, NULL));
 }
 
 void img_revision_free(ImgRevision *revision)

@@ -37,10 +37,8 @@ struct ImgTar {
 
 ImgTar *img_tar_new_of_nodes(const GPtrArray *nodes, ImgContentFunc open, void *data)
 {
-    ImgTar *tar = g_new(ImgTar, 1);
-    *tar = (ImgTar){nodes, .open = open, .data = data, .linked = img_map_new(),
-                    .pending = g_string_new(NULL)};
-    return tar;
+    return img_new(ImgTar, nodes, .open = open, .data = data, .linked = img_map_new(),
+                   .pending = g_string_new(NULL));
 }
 
 ImgTar *img_tar_new(const ImgFileSet *files)

@@ -54,8 +54,7 @@ static Slot *find_slot(ImgExtractor *extractor, const char *key)
 {
     IMG_LOCKED(&extractor->mutex);
     if (!img_map_find(extractor->slots, key))
-        img_map_put(extractor->slots, key,
-                    g_memdup2(&(Slot){.turn = img_gate_new(1)}, sizeof(Slot)));
+        img_map_put(extractor->slots, key, img_new(Slot, .turn = img_gate_new(1)));
     return img_map_find(extractor->slots, key);
 }
 

@@ -44,9 +44,8 @@ static int on_header(G_GNUC_UNUSED nghttp2_session *session, const nghttp2_frame
     const ImgGrpc *server = data;
     if (strcmp((const char *)name, ":path") != 0)
         return 0;
-    Call *call = g_new(Call, 1);
-    *call = (Call){g_strndup((const char *)value, value_size), g_byte_array_new(),
-                   g_byte_array_new(), 0, IMG_GRPC_OK};
+    Call *call = img_new(Call, g_strndup((const char *)value, value_size), g_byte_array_new(),
+                         g_byte_array_new(), 0, IMG_GRPC_OK);
     g_hash_table_replace(server->calls, GINT_TO_POINTER(frame->hd.stream_id), call);
     return 0;
 }
@@ -107,8 +106,8 @@ static int on_close(G_GNUC_UNUSED nghttp2_session *session, int32_t stream,
 
 ImgGrpc *img_grpc_new(ImgGrpcHandler handler, void *data)
 {
-    ImgGrpc *server = g_new(ImgGrpc, 1);
-    *server = (ImgGrpc){NULL, handler, data, g_hash_table_new_full(NULL, NULL, NULL, call_free)};
+    ImgGrpc *server =
+        img_new(ImgGrpc, NULL, handler, data, g_hash_table_new_full(NULL, NULL, NULL, call_free));
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);

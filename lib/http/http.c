@@ -67,9 +67,7 @@ static Lane *take_lane(ImgHttp *http, const char *url)
         if (img_text_is(((Lane *)http->idle->pdata[i])->origin, origin))
             return g_ptr_array_steal_index(http->idle, i);
     }
-    Lane *lane = g_new(Lane, 1);
-    *lane = (Lane){curl_multi_init(), curl_easy_init(), g_steal_pointer(&origin)};
-    return lane;
+    return img_new(Lane, curl_multi_init(), curl_easy_init(), g_steal_pointer(&origin));
 }
 
 static void start_curl(void)

@@ -13,10 +13,8 @@ ImgAssembly *img_assembly_new_empty(GError **error)
     ImgSpool *spool = img_spool_new(error);
     if (!spool)
         return NULL;
-    ImgAssembly *assembly = g_new(ImgAssembly, 1);
-    *assembly = (ImgAssembly){
-        .diff_ids = img_list_new(), .layers = img_map_new_of(img_layer_free), .spool = spool};
-    return assembly;
+    return img_new(ImgAssembly, .diff_ids = img_list_new(),
+                   .layers = img_map_new_of(img_layer_free), .spool = spool);
 }
 
 void img_assembly_free(ImgAssembly *assembly)

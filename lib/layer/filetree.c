@@ -234,9 +234,8 @@ void img_filetree_remove(ImgFileTree *tree, const char *path)
 ImgOwner *img_filetree_add_owner(ImgFileTree *tree, const char *kind, const char *name,
                                  const char *version, const char *place)
 {
-    ImgOwner *owner = g_new(ImgOwner, 1);
-    *owner = (ImgOwner){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place),
-                        .build = g_strdup("")};
+    ImgOwner *owner = img_new(ImgOwner, g_strdup(kind), g_strdup(name), g_strdup(version),
+                              g_strdup(place), .build = g_strdup(""));
     g_ptr_array_add(tree->owners, owner);
     return owner;
 }

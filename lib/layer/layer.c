@@ -31,16 +31,12 @@ ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error)
         img_hasher_add(hasher, buffer, count);
         size += count;
     }
-    ImgLayer *layer = g_new(ImgLayer, 1);
-    *layer = (ImgLayer){img_hasher_finish(hasher), size, .nodes = g_ptr_array_ref(nodes)};
-    return layer;
+    return img_new(ImgLayer, img_hasher_finish(hasher), size, .nodes = g_ptr_array_ref(nodes));
 }
 
 ImgLayer *img_layer_new_stored(const char *diff_id, ImgStretch tar)
 {
-    ImgLayer *layer = g_new(ImgLayer, 1);
-    *layer = (ImgLayer){g_strdup(diff_id), tar.size, .tar = tar};
-    return layer;
+    return img_new(ImgLayer, g_strdup(diff_id), tar.size, .tar = tar);
 }
 
 ImgLayer *img_layer_copy(const ImgLayer *layer)

@@ -53,8 +53,8 @@ gboolean img_leaks_is_empty(const ImgLeaks *leaks)
 static void add_needle(ImgLeaks *leaks, const char *title, const void *bytes, gsize size,
                        gboolean is_opaque)
 {
-    Needle needle = {g_strdup(title), g_bytes_new(bytes, size), is_opaque};
-    g_ptr_array_add(leaks->needles, g_memdup2(&needle, sizeof needle));
+    g_ptr_array_add(leaks->needles,
+                    img_new(Needle, g_strdup(title), g_bytes_new(bytes, size), is_opaque));
     leaks->longest = MAX(leaks->longest, size);
 }
 

@@ -202,8 +202,7 @@ static Object *read_object(Reader *reader, guint depth)
     if (tag == 'r')
         return img_at(reader->references, take_number(reader, WORD));
 
-    Object *object = g_new(Object, 1);
-    *object = (Object){.type = tag & ~SHARED, .reference = -1};
+    Object *object = img_new(Object, .type = tag & ~SHARED, .reference = -1);
     g_ptr_array_add(reader->all, object);
     guint reference = reader->references->len;
     if (tag & SHARED)

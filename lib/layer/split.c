@@ -168,8 +168,7 @@ static gboolean goes_last(const Unit *unit)
 
 static Group *add_group(GPtrArray *groups, guint bits)
 {
-    Group *group = g_new(Group, 1);
-    *group = (Group){g_ptr_array_new(), .bits = bits};
+    Group *group = img_new(Group, g_ptr_array_new(), .bits = bits);
     g_ptr_array_add(groups, group);
     return group;
 }
@@ -302,8 +301,7 @@ static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, Tier
             node = img_filetree_find(tree, parent);
         }
     }
-    ImgSlice *slice = g_new(ImgSlice, 1);
-    *slice = (ImgSlice){title, img_array_new(img_node_unref)};
+    ImgSlice *slice = img_new(ImgSlice, title, img_array_new(img_node_unref));
     g_autoptr(GPtrArray) sorted = img_map_sorted(chosen);
     img_foreach (const ImgPair *, pair, sorted)
         g_ptr_array_add(slice->nodes, put_in_tier(pair->item, tier));

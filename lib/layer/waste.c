@@ -29,7 +29,7 @@ static ImgWaste *get_waste(ImgMap *all, const char *kind, char *what, const char
         g_free(what);
         return waste;
     }
-    waste = g_memdup2(&(ImgWaste){kind, what, advice, 0, img_list_new()}, sizeof *waste);
+    waste = img_new(ImgWaste, kind, what, advice, 0, img_list_new());
     img_map_put(all, what, waste);
     return waste;
 }

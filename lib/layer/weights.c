@@ -103,8 +103,7 @@ static int largest_first(gconstpointer one, gconstpointer other)
 
 static ImgLayerWeight *weigh(const ImgFileTree *tree, const ImgFileTree *files)
 {
-    ImgLayerWeight *weight = g_new(ImgLayerWeight, 1);
-    *weight = (ImgLayerWeight){.packages = img_array_new(g_free)};
+    ImgLayerWeight *weight = img_new(ImgLayerWeight, .packages = img_array_new(g_free));
     g_autoptr(GHashTable) by_owner = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);
     img_foreach (const ImgNode *, node, nodes) {
@@ -119,7 +118,7 @@ static ImgLayerWeight *weigh(const ImgFileTree *tree, const ImgFileTree *files)
             continue;
         ImgPackageWeight *package = g_hash_table_lookup(by_owner, owner);
         if (!package) {
-            package = g_memdup2(&(ImgPackageWeight){owner, 0}, sizeof *package);
+            package = img_new(ImgPackageWeight, owner, 0);
             g_hash_table_insert(by_owner, (gpointer)owner, package);
             g_ptr_array_add(weight->packages, package);
         }
@@ -155,9 +154,9 @@ ImgWeights *img_weights_new(GPtrArray *trees, GError **error)
     if (!claim_for_rpms(files, error) || !img_owners_find(files, error))
         return NULL;
 
-    ImgWeights *weights = g_new(ImgWeights, 1);
-    *weights = (ImgWeights){img_filetree_ref(files), img_array_new(layer_weight_free),
-                            weigh(files, files), g_ptr_array_ref(trees)};
+    ImgWeights *weights =
+        img_new(ImgWeights, img_filetree_ref(files), img_array_new(layer_weight_free),
+                weigh(files, files), g_ptr_array_ref(trees));
     img_foreach (const ImgFileTree *, tree, trees) {
         ImgLayerWeight *weight = weigh(tree, files);
         g_ptr_array_add(weights->layers, weight);

@@ -12,8 +12,8 @@ static void claim_free(ImgClaim *claim)
 static ImgClaim *claim_new(const char *tag, const ImgMark *mark)
 {
     g_auto(GStrv) parts = g_strsplit(mark->hash, "-", -1);
-    ImgClaim *claim = g_new(ImgClaim, 1);
-    *claim = (ImgClaim){g_strdup(tag), .turn = g_ascii_strtoull(parts[3], NULL, 10)};
+    ImgClaim *claim =
+        img_new(ImgClaim, g_strdup(tag), .turn = g_ascii_strtoull(parts[3], NULL, 10));
     g_strlcpy(claim->key, mark->key, sizeof claim->key);
     g_strlcpy(claim->checks, parts[0], sizeof claim->checks);
     g_strlcpy(claim->source, parts[1], sizeof claim->source);

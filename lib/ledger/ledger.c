@@ -25,16 +25,10 @@ static void promo_free(ImgPromo *promo)
 
 ImgLedger *img_ledger_new(void)
 {
-    ImgLedger *ledger = g_new(ImgLedger, 1);
-    *ledger = (ImgLedger){.builds = g_ptr_array_new(),
-                          .promos = g_ptr_array_new(),
-                          .wants = g_ptr_array_new(),
-                          .tags = g_ptr_array_new(),
-                          .listed = img_list_new(),
-                          .asked = img_map_new(),
-                          .all_builds = img_map_new_of(build_free),
-                          .all_promos = img_map_new_of(promo_free)};
-    return ledger;
+    return img_new(ImgLedger, .builds = g_ptr_array_new(), .promos = g_ptr_array_new(),
+                   .wants = g_ptr_array_new(), .tags = g_ptr_array_new(), .listed = img_list_new(),
+                   .asked = img_map_new(), .all_builds = img_map_new_of(build_free),
+                   .all_promos = img_map_new_of(promo_free));
 }
 
 void img_ledger_free(ImgLedger *ledger)

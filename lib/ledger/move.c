@@ -16,8 +16,8 @@ GPtrArray *img_moves_new(void)
 static void add(GPtrArray *moves, const char *tag, const char *source, const char *digest,
                 gboolean movable)
 {
-    ImgTagMove *move = g_new(ImgTagMove, 1);
-    *move = (ImgTagMove){g_strdup(tag), g_strdup(source), g_strdup(digest), movable};
+    ImgTagMove *move =
+        img_new(ImgTagMove, g_strdup(tag), g_strdup(source), g_strdup(digest), movable);
     g_ptr_array_add(moves, move);
 }
 

@@ -68,9 +68,8 @@ static void use_free(ImgBaseUse *use)
 static ImgBaseUse *use_of_pin(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgPin *pin)
 {
-    ImgBaseUse *use = g_new(ImgBaseUse, 1);
-    *use = (ImgBaseUse){
-        img_pin_ref(pin), target->locked, {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new()};
+    ImgBaseUse *use = img_new(ImgBaseUse, img_pin_ref(pin), target->locked,
+                              {.state = IMG_UPSTREAM_UNKNOWN}, img_list_new());
     const ImgUpstream *upstream = img_upstream_ask(hosts, task, pin);
     if (upstream)
         use->upstream = (ImgUpstream){upstream->state, g_strdup(upstream->now),
@@ -82,10 +81,8 @@ static ImgBaseUse *use_of_none(const ImgTarget *target)
 {
     ImgUpstreamState state =
         img_error_is(target->error, IMG_ERROR_NOT_FOUND) ? IMG_UPSTREAM_GONE : IMG_UPSTREAM_UNKNOWN;
-    ImgBaseUse *use = g_new(ImgBaseUse, 1);
-    *use = (ImgBaseUse){.upstream = {state, NULL, g_error_copy(target->error)},
-                        .images = img_list_of(target->spec->name)};
-    return use;
+    return img_new(ImgBaseUse, .upstream = {state, NULL, g_error_copy(target->error)},
+                   .images = img_list_of(target->spec->name));
 }
 
 GPtrArray *img_bases_find(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,

@@ -45,9 +45,8 @@ static GPtrArray *find_touched(const ImgWorkspace *before, const ImgWorkspace *a
                            now = img_spec_new(after, name);
         if (img_text_is(was, name) && img_map_equal(old->versions, now->versions))
             continue;
-        ImgBumpedImage *image = g_new(ImgBumpedImage, 1);
-        *image = (ImgBumpedImage){g_strdup(name), g_strdup(was),
-                                  .problems = img_problems_copy(now->problems)};
+        ImgBumpedImage *image = img_new(ImgBumpedImage, g_strdup(name), g_strdup(was),
+                                        .problems = img_problems_copy(now->problems));
         warn_of_leftovers(after, now, request, image->problems);
         img_spec_accept(now, &image->error);
         g_ptr_array_add(images, image);

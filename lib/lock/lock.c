@@ -25,8 +25,8 @@ static void change_free(ImgLockChange *change)
 
 static ImgLockChange *add_change(const ImgRelocked *relocked, const char *id, ImgLockState state)
 {
-    ImgLockChange *change = g_new(ImgLockChange, 1);
-    *change = (ImgLockChange){g_strdup(id), img_platforms_name_of(id), .state = state};
+    ImgLockChange *change =
+        img_new(ImgLockChange, g_strdup(id), img_platforms_name_of(id), .state = state);
     if (state == IMG_LOCK_REMOVED && strchr(id, '@'))
         change->platform = g_strdup(strchr(id, '@') + 1);
     g_ptr_array_add(relocked->changes, change);
@@ -228,8 +228,7 @@ ImgRelocked *img_relock(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
                         const ImgList *update, ImgRelockMode mode)
 {
     const ImgCatalog *catalog = inputs->workspace->catalog;
-    ImgRelocked *relocked = g_new(ImgRelocked, 1);
-    *relocked = (ImgRelocked){img_lock_new(), img_array_new(change_free), NULL};
+    ImgRelocked *relocked = img_new(ImgRelocked, img_lock_new(), img_array_new(change_free), NULL);
     img_walk(inputs, catalog->names, relock_generation,
              &(Solving){hosts, task, mode, update, .relocked = relocked});
     img_map_each (inputs->lock, entry) {

@@ -230,8 +230,8 @@ static void keep_failed_step(const ImgTargetBuilder *builder, ImgTask *task, Img
                      cause->message);
         return;
     }
-    ImgFailedStep *step = g_new(ImgFailedStep, 1);
-    *step = (ImgFailedStep){g_strdup(failure->message), g_steal_pointer(&cut), image};
+    ImgFailedStep *step =
+        img_new(ImgFailedStep, g_strdup(failure->message), g_steal_pointer(&cut), image);
     if (!g_atomic_pointer_compare_and_exchange(builder->options.failed_step, NULL, step))
         img_failed_step_free(step);
 }

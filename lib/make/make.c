@@ -112,8 +112,7 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
 ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options)
 {
     gint64 began = g_get_monotonic_time();
-    ImgImage *image = g_new(ImgImage, 1);
-    *image = (ImgImage){.target = target};
+    ImgImage *image = img_new(ImgImage, .target = target);
     if (!make(&(ImgTargetBuilder){hosts, target, .options = options}, task, image, &image->error))
         g_clear_pointer(&image->local, img_local_image_free);
 

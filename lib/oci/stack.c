@@ -9,15 +9,11 @@ ImgStack *img_stack_new(const char *repository, const ImgManifest *manifest, GBy
         img_json_parse(config, "an image's config", IMG_ERROR_FAILED, error);
     if (!written)
         return NULL;
-    ImgStack *stack = g_new(ImgStack, 1);
-    *stack = (ImgStack){g_strdup(repository),
-                        img_manifest_ref(manifest),
-                        g_bytes_ref(config),
-                        img_list_new(),
-                        img_list_new(),
-                        img_platform_make(img_json_text(written, "os"),
-                                          img_json_text(written, "architecture"),
-                                          img_json_text(written, "variant"))};
+    ImgStack *stack = img_new(ImgStack, g_strdup(repository), img_manifest_ref(manifest),
+                              g_bytes_ref(config), img_list_new(), img_list_new(),
+                              img_platform_make(img_json_text(written, "os"),
+                                                img_json_text(written, "architecture"),
+                                                img_json_text(written, "variant")));
 
     g_autoptr(ImgList) steps = img_list_new();
     img_json_each (json_object_get(written, "history"), step) {

@@ -145,9 +145,9 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
                             ImgPlan *plan, const ImgBuildOptions *options, const ImgMap *shared)
 {
     guint count = plan->targets->len;
-    ImgBuildResult *result = g_new(ImgBuildResult, 1);
-    *result = (ImgBuildResult){plan, img_array_new(target_result_free),
-                               .figures = {-1, .cost.compressed = -1}, .warnings = img_list_new()};
+    ImgBuildResult *result =
+        img_new(ImgBuildResult, plan, img_array_new(target_result_free),
+                .figures = {-1, .cost.compressed = -1}, .warnings = img_list_new());
     g_ptr_array_set_size(result->targets, (gint)count);
 
     g_autoptr(ImgTask) task = img_task_child(parent, plan->spec->name, 0);

@@ -61,15 +61,10 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_g
         target->run.in_index ||
         (!target->spec->names_platform && target->spec->platform != img_platforms_find("amd64"));
 
-    ImgCiJob *job = g_new(ImgCiJob, 1);
-    *job = (ImgCiJob){make_id(target, on_gpu),
-                      target->spec->name,
-                      family_of(target->spec),
-                      is_chosen ? target->spec->platform : NULL,
-                      on_gpu,
-                      .secrets = list_secrets(target->spec),
-                      .command = command,
-                      .script = img_list_for_shell(command)};
+    ImgCiJob *job = img_new(ImgCiJob, make_id(target, on_gpu), target->spec->name,
+                            family_of(target->spec), is_chosen ? target->spec->platform : NULL,
+                            on_gpu, .secrets = list_secrets(target->spec), .command = command,
+                            .script = img_list_for_shell(command));
     g_ptr_array_add(jobs, job);
     return job;
 }

@@ -154,8 +154,7 @@ static ImgTarget *start_target(const ImgPlanInputs *inputs, ImgSpec *spec)
 static ImgPlan *start_plan(const ImgPlanInputs *inputs, const char *name)
 {
     ImgSpec *first = img_spec_new(inputs->workspace, name);
-    ImgPlan *plan = g_new(ImgPlan, 1);
-    *plan = (ImgPlan){first, img_array_new(img_target_unref), .run = inputs->run};
+    ImgPlan *plan = img_new(ImgPlan, first, img_array_new(img_target_unref), .run = inputs->run);
     img_foreach (const ImgPlatform *, platform, first->platforms) {
         ImgSpec *spec =
             platform_index == 0 ? first : img_spec_new_on(inputs->workspace, name, platform);

@@ -10,8 +10,7 @@ static void affected_free(ImgAffected *affected)
 
 static void add(GPtrArray *all, const ImgPlan *plan, ImgAction action, const char *reason)
 {
-    ImgAffected *affected = g_new(ImgAffected, 1);
-    *affected = (ImgAffected){plan, action, g_strdup(reason)};
+    ImgAffected *affected = img_new(ImgAffected, plan, action, g_strdup(reason));
     g_ptr_array_add(all, affected);
 }
 

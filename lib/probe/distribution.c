@@ -57,16 +57,11 @@ static void read_record(ImgDistribution *distribution, const char *folder)
 
 ImgDistribution *img_distribution_read(const char *folder)
 {
-    ImgDistribution *distribution = g_new(ImgDistribution, 1);
-    *distribution = (ImgDistribution){
+    ImgDistribution *distribution = img_new(
+        ImgDistribution,
         img_distribution_normalise(img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 0), "?")),
-        img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 1), "?"),
-        img_path_folder(folder),
-        g_ptr_array_new(),
-        g_ptr_array_new(),
-        g_ptr_array_new(),
-        g_ptr_array_new(),
-    };
+        img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 1), "?"), img_path_folder(folder),
+        g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new());
     read_requirements(distribution, folder);
     read_record(distribution, folder);
     return distribution;

@@ -44,8 +44,7 @@ static const ImgLoaded *load(Linker *linker, const char *path, const ImgLoaded *
         if (known->binary == binary)
             return known;
     }
-    ImgLoaded *loaded = g_new(ImgLoaded, 1);
-    *loaded = (ImgLoaded){binary, path, opener};
+    ImgLoaded *loaded = img_new(ImgLoaded, binary, path, opener);
     g_ptr_array_add(linker->loaded, loaded);
     if (binary->soname && !g_hash_table_contains(linker->by_name, binary->soname))
         g_hash_table_insert(linker->by_name, (void *)binary->soname, loaded);

@@ -70,8 +70,8 @@ static int compare_paths(gconstpointer a, gconstpointer b)
 
 ImgTree *img_tree_walk(void)
 {
-    ImgTree *tree = g_new(ImgTree, 1);
-    *tree = (ImgTree){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    ImgTree *tree = img_new(ImgTree, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                            g_ptr_array_new());
     GQueue waiting = G_QUEUE_INIT;
     for (char *folder = g_strdup(""); folder; folder = g_queue_pop_head(&waiting)) {
         read_folder(tree, folder, &waiting);

@@ -38,7 +38,7 @@ ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksReques
     GError *cause = NULL;
     ImgEngine *engine = img_hosts_engine(hosts, task, request->role, request->platform, &cause);
     if (!engine || !img_emulation_try(hosts, engine, task, image, &cause))
-        return g_memdup2(&(ImgOutcome){.error = cause}, sizeof(ImgOutcome));
+        return img_new(ImgOutcome, .error = cause);
 
     ImgVerify verify = {
         .workspace = hosts->workspace,

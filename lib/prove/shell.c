@@ -322,8 +322,7 @@ static gboolean furnish(ImgShell *shell, ImgTask *task, GError **error)
 ImgShell *img_shell_prepare(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
                             const ImgShellRequest *request, GError **error)
 {
-    g_autoptr(ImgShell) shell = g_new(ImgShell, 1);
-    *shell = (ImgShell){hosts, .request = request};
+    g_autoptr(ImgShell) shell = img_new(ImgShell, hosts, .request = request);
     g_autoptr(ImgTask) task = img_task_child(parent, request->image, 0);
     gboolean is_ready = find_image(hosts, task, inputs, request, &shell->image, error) &&
                         furnish(shell, task, error);

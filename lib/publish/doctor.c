@@ -18,8 +18,7 @@ static void item_free(ImgDoctorItem *item)
 /* Takes @detail. */
 static void add_item(GPtrArray *items, const char *id, ImgCheckStatus status, char *detail)
 {
-    ImgDoctorItem *item = g_new(ImgDoctorItem, 1);
-    *item = (ImgDoctorItem){id, status, detail};
+    ImgDoctorItem *item = img_new(ImgDoctorItem, id, status, detail);
     g_ptr_array_add(items, item);
 }
 

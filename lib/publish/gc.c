@@ -355,8 +355,8 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
 
     g_autoptr(GPtrArray) builds = g_ptr_array_new();
     img_foreach (const ImgFate *, fate, collection.fates) {
-        ImgCollectedBuild *build = g_new(ImgCollectedBuild, 1);
-        *build = (ImgCollectedBuild){g_strdup(repository), img_fate_copy(fate), FALSE};
+        ImgCollectedBuild *build =
+            img_new(ImgCollectedBuild, g_strdup(repository), img_fate_copy(fate), FALSE);
         g_ptr_array_add(builds, build);
         g_ptr_array_add(gc->collected->builds, build);
     }

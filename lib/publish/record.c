@@ -196,10 +196,9 @@ static gboolean work_out(Work *work, const ImgImage *image, const ImgProof *proo
 ImgRecord *img_record(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                       const ImgImage *image, const ImgProof *proof, gboolean with_latest)
 {
-    ImgRecord *record = g_new(ImgRecord, 1);
-    *record =
-        (ImgRecord){target, img_array_new(img_proof_unref), .cost.compressed = -1,
-                    .published = img_published_copy(target->published), .warnings = img_list_new()};
+    ImgRecord *record =
+        img_new(ImgRecord, target, img_array_new(img_proof_unref), .cost.compressed = -1,
+                .published = img_published_copy(target->published), .warnings = img_list_new());
     Work work = {{hosts, task, target->spec, record->published, target->run, record->warnings},
                  target,
                  record};

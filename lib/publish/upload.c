@@ -213,8 +213,7 @@ static gpointer send_first(G_GNUC_UNUSED ImgTask *task, void *data, GError **err
         return NULL;
     const char *repository = transfer->uploader->store->name;
     img_holders_note(repository, transfer->blob->digest);
-    return g_memdup2(&(Placed){img_descriptor_ref(transfer->blob), g_strdup(repository)},
-                     sizeof(Placed));
+    return img_new(Placed, img_descriptor_ref(transfer->blob), g_strdup(repository));
 }
 
 static gboolean send_layer(Transfer *transfer, GError **error)

@@ -120,21 +120,17 @@ gboolean img_published_ask(ImgRegistry *registry, ImgTask *task, const ImgDestin
 
 ImgArtifact *img_artifact_new(const ImgPublished *published, const ImgBuild *build)
 {
-    ImgArtifact *artifact = g_new(ImgArtifact, 1);
-    *artifact =
-        (ImgArtifact){g_strconcat(published->destination->repository, "@", build->digest, NULL),
-                      g_strdup(build->id), g_strdup(build->digest)};
-    return artifact;
+    return img_new(ImgArtifact,
+                   g_strconcat(published->destination->repository, "@", build->digest, NULL),
+                   g_strdup(build->id), g_strdup(build->digest));
 }
 
 ImgArtifact *img_artifact_copy(const ImgArtifact *artifact)
 {
     if (!artifact)
         return NULL;
-    ImgArtifact *copy = g_new(ImgArtifact, 1);
-    *copy = (ImgArtifact){g_strdup(artifact->ref), g_strdup(artifact->build),
-                          g_strdup(artifact->digest)};
-    return copy;
+    return img_new(ImgArtifact, g_strdup(artifact->ref), g_strdup(artifact->build),
+                   g_strdup(artifact->digest));
 }
 
 void img_artifact_free(ImgArtifact *artifact)

@@ -50,7 +50,7 @@ static gboolean add_tag(const Search *search, const ImgDestination *own, const c
 
     ImgPulled *pulled = img_map_find(search->found, tag->repository);
     if (!pulled) {
-        pulled = g_memdup2(&(ImgPulled){g_strdup(place), img_map_new()}, sizeof *pulled);
+        pulled = img_new(ImgPulled, g_strdup(place), img_map_new());
         img_map_put(search->found, tag->repository, pulled);
     }
     img_map_set(pulled->tags, tag->tag, tag->tag);

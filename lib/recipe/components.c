@@ -107,11 +107,9 @@ static void add_step(ImgScripts *scripts, ImgInstall *install)
 static ImgPart *part_new(ImgScripts *scripts, ImgInstall *install, const ImgPin *micromamba)
 {
     const ImgComposer *composer = scripts->composer;
-    ImgPart *part = g_new(ImgPart, 1);
-    *part = (ImgPart){.id = g_strdup(install->id),
-                      .steps = img_steps_new(),
-                      .context = img_fileset_new(),
-                      .is_own = install->component->has_own_script};
+    ImgPart *part =
+        img_new(ImgPart, .id = g_strdup(install->id), .steps = img_steps_new(),
+                .context = img_fileset_new(), .is_own = install->component->has_own_script);
 
     g_autofree char *stage = g_strconcat("make-", part->id, NULL);
     img_steps_addf(part->steps, IMG_STEP_FROM, "base AS %s", stage);

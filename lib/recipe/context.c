@@ -11,9 +11,8 @@ char *img_context_part_name(const ImgPart *part)
 static ImgContext *context_new(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                const ImgFileSet *files)
 {
-    ImgContext *context = g_new(ImgContext, 1);
-    *context = (ImgContext){workspace, recipe, img_steps_new(), img_fileset_new(),
-                            .package_steps = g_ptr_array_new()};
+    ImgContext *context = img_new(ImgContext, workspace, recipe, img_steps_new(), img_fileset_new(),
+                                  .package_steps = g_ptr_array_new());
     if (files)
         img_fileset_add_all(context->files, files);
     return context;

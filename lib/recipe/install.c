@@ -149,14 +149,11 @@ static ImgInstall *install_new(const char *role, const ImgComponent *component, 
 {
     const char *packaged = img_provider_packaged(component, spec, version);
     g_autofree char *prefix = component_prefix(component, version);
-    ImgInstall *install = g_new(ImgInstall, 1);
-    *install = (ImgInstall){.role = role,
-                            .component = component,
-                            .on_rpm = spec->system->rpm != NULL,
-                            .id = g_strconcat(component->name, *version ? "-" : "", version, NULL),
-                            .kind = component->late ? IMG_INSTALL_LATE_STEP : IMG_INSTALL_STEP,
-                            .uses_base = img_list_has(component->uses, "base"),
-                            .variables = img_map_new()};
+    ImgInstall *install = img_new(
+        ImgInstall, .role = role, .component = component, .on_rpm = spec->system->rpm != NULL,
+        .id = g_strconcat(component->name, *version ? "-" : "", version, NULL),
+        .kind = component->late ? IMG_INSTALL_LATE_STEP : IMG_INSTALL_STEP,
+        .uses_base = img_list_has(component->uses, "base"), .variables = img_map_new());
     if (component->kind == IMG_COMPONENT_PART && !packaged) {
         install->kind = IMG_INSTALL_PART;
         img_map_set(install->variables, "GLIBC", glibc_floor(spec));

@@ -229,10 +229,9 @@ static void add_given(const ImgScripts *scripts, const ImgInstall *install, cons
 static ImgPackageStep *add_step(ImgScripts *scripts, const ImgInstall *install,
                                 const char *described)
 {
-    ImgPackageStep *step = g_new(ImgPackageStep, 1);
-    *step = (ImgPackageStep){g_strdup(install->id),
-                             .after_parts = install->kind == IMG_INSTALL_LATE_STEP,
-                             .after = img_list_new()};
+    ImgPackageStep *step =
+        img_new(ImgPackageStep, g_strdup(install->id),
+                .after_parts = install->kind == IMG_INSTALL_LATE_STEP, .after = img_list_new());
     if (is_locked(scripts, install))
         ask(scripts, install, described, step);
     if (is(install, "python"))

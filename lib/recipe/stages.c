@@ -83,8 +83,8 @@ static void declare(const Reader *reader, const char *declarations)
 static ImgSource *add_source(const Reader *reader, const ImgStep *step, gsize offset,
                              const char *written)
 {
-    ImgSource *source = g_new(ImgSource, 1);
-    *source = (ImgSource){step, offset, g_strdup(written), .name = expand(written, reader->known)};
+    ImgSource *source =
+        img_new(ImgSource, step, offset, g_strdup(written), .name = expand(written, reader->known));
     g_ptr_array_add(reader->stages->sources, source);
     return source;
 }
@@ -93,8 +93,8 @@ static void read_from(const Reader *reader, const ImgStep *step)
 {
     g_auto(GStrv) from = img_text_capture(
         "(?i)(\\s*FROM" GAP FLAGS "*+)([^\\s\\\\`]+)(?:" GAP "AS" GAP "(\\S+))?.*", step->text);
-    Stage *stage = g_new(Stage, 1);
-    *stage = (Stage){g_ascii_strdown(from ? from[2] : "", -1), reader->stages->sources->len, FALSE};
+    Stage *stage = img_new(Stage, g_ascii_strdown(from ? from[2] : "", -1),
+                           reader->stages->sources->len, FALSE);
     g_ptr_array_add(reader->stages->stages, stage);
     /* The builder says what is wrong with one that cannot be read. */
     add_source(reader, step, from ? strlen(from[0]) : 0, from ? from[1] : "scratch");
@@ -216,9 +216,9 @@ static void stage_free(Stage *stage)
 ImgStages *img_stages_read(const char *dockerfile, const ImgMap *arguments, const char *target,
                            GError **error)
 {
-    g_autoptr(ImgStages) stages = g_new(ImgStages, 1);
-    *stages = (ImgStages){img_dockerfile_read(dockerfile), .sources = img_array_new(source_free),
-                          .stages = img_array_new(stage_free)};
+    g_autoptr(ImgStages) stages =
+        img_new(ImgStages, img_dockerfile_read(dockerfile), .sources = img_array_new(source_free),
+                .stages = img_array_new(stage_free));
     /* These are known without an ARG. */
     g_autoptr(ImgMap) known = img_map_new();
     img_map_each (arguments, argument) {

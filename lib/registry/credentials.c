@@ -38,11 +38,8 @@ static ImgCredentials *credentials_new(const char *username, const char *passwor
 
 ImgCredentials *img_credentials_copy(const ImgCredentials *credentials)
 {
-    ImgCredentials *copy = g_new(ImgCredentials, 1);
-    *copy =
-        (ImgCredentials){g_strdup(credentials->server), g_strdup(credentials->username),
-                         g_strdup(credentials->password), g_strdup(credentials->identity_token)};
-    return copy;
+    return img_new(ImgCredentials, g_strdup(credentials->server), g_strdup(credentials->username),
+                   g_strdup(credentials->password), g_strdup(credentials->identity_token));
 }
 
 gboolean img_credentials_equal(const ImgCredentials *a, const ImgCredentials *b)

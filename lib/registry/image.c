@@ -84,10 +84,8 @@ static ImgRemoteImage *fetch_image(const Search *search, const char *digest, GEr
         !img_platform_matches(&stated, search->platform))
         return fail_without_platform(search, digest, error);
     g_auto(ImgImageConfig) config = img_image_config_read(json_object_get(written, "config"));
-    ImgRemoteImage *image = g_new(ImgRemoteImage, 1);
-    *image = (ImgRemoteImage){g_strdup(manifest->digest), g_steal_pointer(&config.env),
-                              g_steal_pointer(&config.labels)};
-    return image;
+    return img_new(ImgRemoteImage, g_strdup(manifest->digest), g_steal_pointer(&config.env),
+                   g_steal_pointer(&config.labels));
 }
 
 static ImgRemoteImage *load_cached(const char *path)
@@ -95,11 +93,9 @@ static ImgRemoteImage *load_cached(const char *path)
     g_autoptr(json_t) cached = json_load_file(path, 0, NULL);
     if (!img_digest_is_valid(img_json_text(cached, "manifest")))
         return NULL;
-    ImgRemoteImage *image = g_new(ImgRemoteImage, 1);
-    *image = (ImgRemoteImage){img_json_dup(cached, "manifest"),
-                              img_json_to_map(json_object_get(cached, "env")),
-                              img_json_to_map(json_object_get(cached, "labels"))};
-    return image;
+    return img_new(ImgRemoteImage, img_json_dup(cached, "manifest"),
+                   img_json_to_map(json_object_get(cached, "env")),
+                   img_json_to_map(json_object_get(cached, "labels")));
 }
 
 static void save_cached(const char *path, const ImgRemoteImage *image)

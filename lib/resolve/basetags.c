@@ -29,9 +29,8 @@ static GPtrArray *read_tags(const ImgList *tags, ImgFlavour flavour)
             "([0-9]+\\.[0-9]+(?:\\.[0-9]+)?)(-cudnn([0-9]*))?-([a-z]+)-([a-z]+[0-9.]+)", text);
         if (!parts || !img_text_is(parts[3], IMG_FLAVOURS[flavour]))
             continue;
-        ImgBaseTag *tag = g_new(ImgBaseTag, 1);
-        *tag = (ImgBaseTag){g_strdup(text), g_strdup(parts[0]), g_strdup(parts[4]),
-                            g_strdup(*parts[1] ? parts[2] : NULL)};
+        ImgBaseTag *tag = img_new(ImgBaseTag, g_strdup(text), g_strdup(parts[0]),
+                                  g_strdup(parts[4]), g_strdup(*parts[1] ? parts[2] : NULL));
         g_ptr_array_add(all, tag);
     }
     return all;

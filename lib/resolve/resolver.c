@@ -30,9 +30,7 @@ typedef struct {
 
 ImgResolver *img_resolver_new(const ImgWorkspace *workspace, ImgRegistry *registry)
 {
-    ImgResolver *resolver = g_new(ImgResolver, 1);
-    *resolver = (ImgResolver){workspace, registry, img_once_new()};
-    return resolver;
+    return img_new(ImgResolver, workspace, registry, img_once_new());
 }
 
 void img_resolver_free(ImgResolver *resolver)
@@ -98,8 +96,7 @@ static gpointer look_up(ImgTask *task, void *data, GError **error)
     if (!image)
         return NULL;
 
-    Found *found = g_new(Found, 1);
-    *found = (Found){img_pin_new(), g_strdup(stated_cudnn(image))};
+    Found *found = img_new(Found, img_pin_new(), g_strdup(stated_cudnn(image)));
     found->pin->ref = name_pin(ref);
     found->pin->digest = g_steal_pointer(&digest);
     found->pin->manifest = g_strdup(image->manifest);

@@ -25,11 +25,11 @@ ImgJobSummary img_job_summary_read(const json_t *result)
                              .unchanged = (int)img_json_int(counts, "unchanged"),
                              .failed = (int)img_json_int(counts, "failed")};
     img_json_each (json_object_get(result, "failures"), item) {
-        ImgJobFailure failure = {img_json_text(item, "cause"), img_json_text(item, "detail"),
-                                 img_json_text(item, "reproduce"),
-                                 img_json_is(item, "fault", "host"),
-                                 img_json_to_list(json_object_get(item, "images"))};
-        g_ptr_array_add(summary.failures, g_memdup2(&failure, sizeof failure));
+        g_ptr_array_add(summary.failures,
+                        img_new(ImgJobFailure, img_json_text(item, "cause"),
+                                img_json_text(item, "detail"), img_json_text(item, "reproduce"),
+                                img_json_is(item, "fault", "host"),
+                                img_json_to_list(json_object_get(item, "images"))));
     }
     return summary;
 }
@@ -43,23 +43,17 @@ void img_job_summary_clear(ImgJobSummary *summary)
 static ImgJob *read_job(json_t *row)
 {
     json_t *request = json_object_get(row, "request");
-    ImgJob job = {.id = img_json_int(row, "id"),
-                  .verb = img_verb_find(img_json_text(row, "verb")),
-                  .command = request ? img_request_read(request) : NULL,
-                  .origin = img_json_text(row, "origin"),
-                  .fingerprint = img_json_text(row, "fingerprint"),
-                  .snapshot = img_json_text(row, "snapshot"),
-                  .state = img_text_choice(IMG_JOB_STATES, img_json_text(row, "state")),
-                  .status = (ImgStatus)img_json_int(row, "status"),
-                  .wanted = img_json_int(row, "wanted"),
-                  .submitted = img_json_int(row, "submitted"),
-                  .started = img_json_int(row, "started"),
-                  .finished = img_json_int(row, "finished"),
-                  .summary = img_job_summary_read(json_object_get(row, "summary")),
-                  .request = request,
-                  .result = json_object_get(row, "result"),
-                  .row = json_incref(row)};
-    return g_memdup2(&job, sizeof job);
+    return img_new(
+        ImgJob, .id = img_json_int(row, "id"), .verb = img_verb_find(img_json_text(row, "verb")),
+        .command = request ? img_request_read(request) : NULL,
+        .origin = img_json_text(row, "origin"), .fingerprint = img_json_text(row, "fingerprint"),
+        .snapshot = img_json_text(row, "snapshot"),
+        .state = img_text_choice(IMG_JOB_STATES, img_json_text(row, "state")),
+        .status = (ImgStatus)img_json_int(row, "status"), .wanted = img_json_int(row, "wanted"),
+        .submitted = img_json_int(row, "submitted"), .started = img_json_int(row, "started"),
+        .finished = img_json_int(row, "finished"),
+        .summary = img_job_summary_read(json_object_get(row, "summary")), .request = request,
+        .result = json_object_get(row, "result"), .row = json_incref(row));
 }
 
 GPtrArray *img_job_select(ImgDb *db, const char *sql, json_t *values, GError **error)

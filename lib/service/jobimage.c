@@ -67,9 +67,9 @@ static ImgJobImage *read_result(json_t *stored)
     image.is_candidate = is_candidate(&image);
     image.effect = effect_of(&image);
     img_json_each (json_object_get(stored, "checks"), item) {
-        ImgJobCheck check = {img_json_text(item, "id"), img_json_text(item, "status"),
-                             img_json_text(item, "detail")};
-        g_ptr_array_add(image.checks, g_memdup2(&check, sizeof check));
+        g_ptr_array_add(image.checks,
+                        img_new(ImgJobCheck, img_json_text(item, "id"),
+                                img_json_text(item, "status"), img_json_text(item, "detail")));
     }
     img_json_each (json_object_get(stored, "members"), member)
         g_ptr_array_add(image.platforms, read_result(member));

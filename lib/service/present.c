@@ -118,8 +118,8 @@ static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *new
 {
     static const ImgJobImage none;
     const ImgJobImage *last = newest ? newest : &none;
-    ImgImageNow *image = g_new(ImgImageNow, 1);
-    *image = (ImgImageNow){g_strdup(standing->name), .job = last->job, .time = last->finished};
+    ImgImageNow *image =
+        img_new(ImgImageNow, g_strdup(standing->name), .job = last->job, .time = last->finished);
     take_standing(image, standing, last);
     if (image->digest && is_overtaken(image, standing->state, last))
         last = &none;

@@ -67,7 +67,7 @@ ImgRemote *img_remote_open(const char *home, ImgTask *task, GError **error)
     ImgService *history = img_service_open_history(home, error);
     if (!history)
         return NULL;
-    return g_memdup2(&(ImgRemote){.history = history, .folder_fd = -1}, sizeof *remote);
+    return img_new(ImgRemote, .history = history, .folder_fd = -1);
 }
 
 gboolean img_remote_is_like_us(const ImgRemote *remote)

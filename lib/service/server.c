@@ -79,14 +79,10 @@ static enum MHD_Result send_answer(ImgServer *server, struct MHD_Connection *con
     g_auto(ImgApiAnswer) answer = made;
     struct MHD_Response *response = NULL;
     if (answer.file) {
-        Tail *tail = g_new(Tail, 1);
-        *tail = (Tail){
-            server,
-            g_steal_pointer(&answer.file),
-            -1,
+        Tail *tail = img_new(
+            Tail, server, g_steal_pointer(&answer.file), -1,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-            answer.offset,
-            answer.follow_job};
+            answer.offset, answer.follow_job);
         response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_tail, tail,
                                                      tail_free);
         if (tail->job)
@@ -158,9 +154,9 @@ static void on_finished(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Conne
 static ImgServer *serve(ImgService *service, ImgResponder responder, int fd,
                         const char *socket_path, gboolean loopback, GError **error)
 {
-    g_autoptr(ImgServer) server = g_new0(ImgServer, 1);
-    *server = (ImgServer){service, responder, .socket_path = g_strdup(socket_path),
-                          .public = !socket_path, .loopback = loopback};
+    g_autoptr(ImgServer) server =
+        img_new(ImgServer, service, responder, .socket_path = g_strdup(socket_path),
+                .public = !socket_path, .loopback = loopback);
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,

@@ -86,9 +86,9 @@ ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher)
 
     job->command->submitted = job->submitted;
     job->command->inventory = job->verb != IMG_VERB_TEST;
-    ImgWorker *worker = g_new(ImgWorker, 1);
-    *worker = (ImgWorker){service, .by_person = img_text_is(job->origin, IMG_ORIGIN_PERSON),
-                          .watcher = watcher};
+    ImgWorker *worker =
+        img_new(ImgWorker, service, .by_person = img_text_is(job->origin, IMG_ORIGIN_PERSON),
+                .watcher = watcher);
     worker->job = g_steal_pointer(&job);
     worker->task = img_task_child(watcher, NULL, 0);
     img_task_redirect(worker->task, record_event, worker);

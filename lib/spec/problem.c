@@ -15,8 +15,8 @@ GPtrArray *img_problems_copy(const GPtrArray *problems)
 {
     GPtrArray *copies = img_problems_new();
     img_foreach (const ImgProblem *, problem, problems) {
-        ImgProblem *copy = g_new(ImgProblem, 1);
-        *copy = (ImgProblem){problem->severity, problem->rule, g_strdup(problem->message)};
+        ImgProblem *copy =
+            img_new(ImgProblem, problem->severity, problem->rule, g_strdup(problem->message));
         g_ptr_array_add(copies, copy);
     }
     return copies;

@@ -13,9 +13,7 @@ enum { FILE_LIMIT = 64 << 20, ROUND_LIMIT = 10 };
 
 ImgAttachment *img_attachment_new(const char *type, GBytes *content, ImgMap *annotations)
 {
-    ImgAttachment *attachment = g_new(ImgAttachment, 1);
-    *attachment = (ImgAttachment){type, content, annotations, NULL};
-    return attachment;
+    return img_new(ImgAttachment, type, content, annotations, NULL);
 }
 
 void img_attachment_free(ImgAttachment *attachment)

@@ -33,10 +33,8 @@ struct ImgBlob {
 
 static ImgBlob *blob_new(ImgTask *task, const ImgDescriptor *descriptor)
 {
-    ImgBlob *blob = g_new(ImgBlob, 1);
-    *blob =
-        (ImgBlob){task, descriptor->digest, descriptor->size, .hasher = img_hasher_new(), .fd = -1};
-    return blob;
+    return img_new(ImgBlob, task, descriptor->digest, descriptor->size, .hasher = img_hasher_new(),
+                   .fd = -1);
 }
 
 /* Asks the registry anew each time, since the signed address of an object store may have run out.

@@ -26,9 +26,7 @@ struct ImgLayoutFiles {
 
 static ImgExtent *extent_new(const char *path, gint64 offset, gint64 size)
 {
-    ImgExtent *extent = g_new(ImgExtent, 1);
-    *extent = (ImgExtent){g_strdup(path), offset, size};
-    return extent;
+    return img_new(ImgExtent, g_strdup(path), offset, size);
 }
 
 void img_extent_free(ImgExtent *extent)

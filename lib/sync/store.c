@@ -302,10 +302,8 @@ ImgStore *img_store_in_registry(ImgRegistry *registry, const char *repository)
 {
     static const ImgStoreType type = {get_tags, get_digest, get_manifest, get_referrers,
                                       get_blob, has_blob,   put_blob,     put_manifest};
-    ImgStore *store = g_new(ImgStore, 1);
-    *store = (ImgStore){&type, g_strdup(repository), img_ref_host(repository),
-                        img_registry_connections(registry, repository), .owner = registry};
-    return store;
+    return img_new(ImgStore, &type, g_strdup(repository), img_ref_host(repository),
+                   img_registry_connections(registry, repository), .owner = registry);
 }
 
 void img_store_free(ImgStore *store)

@@ -30,9 +30,7 @@ typedef struct {
 ImgSyncPair *img_sync_pair_new(ImgStore *from, ImgStore *to, const ImgSyncFilter *filter,
                                ImgMap *tags)
 {
-    ImgSyncPair *pair = g_new(ImgSyncPair, 1);
-    *pair = (ImgSyncPair){from, to, *filter, tags};
-    return pair;
+    return img_new(ImgSyncPair, from, to, *filter, tags);
 }
 
 void img_sync_pair_free(ImgSyncPair *pair)
@@ -323,9 +321,9 @@ static void synced_tag_free(ImgSyncedTag *tag)
 static ImgSyncedTag *add_tag(ImgSyncResult *result, const ImgSyncPair *pair, const char *source,
                              const char *tag)
 {
-    ImgSyncedTag *added = g_new(ImgSyncedTag, 1);
-    *added = (ImgSyncedTag){g_strdup(pair->from->name), g_strdup(pair->to->name), g_strdup(source),
-                            g_strdup(tag), .action = IMG_SYNC_FAILED};
+    ImgSyncedTag *added =
+        img_new(ImgSyncedTag, g_strdup(pair->from->name), g_strdup(pair->to->name),
+                g_strdup(source), g_strdup(tag), .action = IMG_SYNC_FAILED);
     g_ptr_array_add(result->tags, added);
     return added;
 }

@@ -92,8 +92,7 @@ struct ImgGate {
 
 ImgGate *img_gate_new(guint places)
 {
-    ImgGate *gate = g_new(ImgGate, 1);
-    *gate = (ImgGate){.places = MAX(places, 1)};
+    ImgGate *gate = img_new(ImgGate, .places = MAX(places, 1));
     monitor_init(&gate->monitor);
     return gate;
 }
@@ -158,10 +157,8 @@ static void answer_free(gpointer data)
 
 ImgOnce *img_once_new(void)
 {
-    ImgOnce *once = g_new(ImgOnce, 1);
-    *once = (ImgOnce){PTHREAD_MUTEX_INITIALIZER,
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_free)};
-    return once;
+    return img_new(ImgOnce, PTHREAD_MUTEX_INITIALIZER,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_free));
 }
 
 static Answer *find_answer(ImgOnce *once, const char *key)

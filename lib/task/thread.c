@@ -1,5 +1,7 @@
 #include "task/thread.h"
 
+#include "core/new.h"
+
 #include <signal.h>
 
 enum { SPARE_STACK_SIZE = 64 << 10 };
@@ -27,7 +29,7 @@ static void *run(void *data)
 
 gboolean img_thread_start(pthread_t *thread, void (*work)(void *data), void *data)
 {
-    Start *start = g_memdup2(&(Start){work, data}, sizeof *start);
+    Start *start = img_new(Start, work, data);
     if (pthread_create(thread, NULL, run, start) == 0)
         return TRUE;
     g_free(start);

@@ -82,12 +82,10 @@ static ImgGpuAccess *describe_devices(const ImgList *nodes, const ImgGpuChoice *
     if (!choice->rocm && binds->len == 0)
         return img_gpu_access_new_none("the driver's libcuda.so.1 was not found");
 
-    ImgGpuAccess *access = g_new(ImgGpuAccess, 1);
-    *access =
-        (ImgGpuAccess){.route = IMG_ROUTE_DEVICES,
-                       .devices = {.nodes = img_list_copy(nodes), .binds = g_steal_pointer(&binds)},
-                       .environment = img_map_new(),
-                       .library_path = DRIVER_FOLDER};
+    ImgGpuAccess *access =
+        img_new(ImgGpuAccess, .route = IMG_ROUTE_DEVICES,
+                .devices = {.nodes = img_list_copy(nodes), .binds = g_steal_pointer(&binds)},
+                .environment = img_map_new(), .library_path = DRIVER_FOLDER);
     img_map_set(access->environment, choice->rocm ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES",
                 choice->device);
     /* In this order, an index means the GPU that it does to nvidia-smi. */

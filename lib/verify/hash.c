@@ -36,10 +36,8 @@ ImgChecksHasher *img_checks_hasher_new(const ImgWorkspace *workspace, gboolean g
 {
     g_autoptr(ImgFileSet) common = img_suite_common_files(workspace);
     g_autoptr(ImgMap) ids = identify(common);
-    ImgChecksHasher *hasher = g_new(ImgChecksHasher, 1);
-    *hasher = (ImgChecksHasher){workspace, gpu_off, .common_files = img_canonical("%m", ids),
-                                .known = img_map_new()};
-    return hasher;
+    return img_new(ImgChecksHasher, workspace, gpu_off, .common_files = img_canonical("%m", ids),
+                   .known = img_map_new());
 }
 
 void img_checks_hasher_free(ImgChecksHasher *hasher)

@@ -23,10 +23,8 @@ const char *img_check_status_name(ImgCheckStatus status)
 ImgFinding *img_finding_new(ImgCheckStatus status, const char *found, const char *file,
                             const char *later, const char *fix)
 {
-    ImgFinding *finding = g_new(ImgFinding, 1);
-    *finding = (ImgFinding){status, g_strdup(found), g_strdup(img_text_or(file, NULL)),
-                            g_strdup(img_text_or(later, NULL)), g_strdup(img_text_or(fix, NULL))};
-    return finding;
+    return img_new(ImgFinding, status, g_strdup(found), g_strdup(img_text_or(file, NULL)),
+                   g_strdup(img_text_or(later, NULL)), g_strdup(img_text_or(fix, NULL)));
 }
 
 void img_finding_free(ImgFinding *finding)

@@ -22,9 +22,8 @@ GPtrArray *img_packages_new(void)
 ImgPackage *img_packages_add(GPtrArray *packages, const char *kind, const char *name,
                              const char *version, const char *place)
 {
-    ImgPackage *package = g_new(ImgPackage, 1);
-    *package =
-        (ImgPackage){g_strdup(kind), g_strdup(name), g_strdup(version), g_strdup(place), NULL};
+    ImgPackage *package = img_new(ImgPackage, g_strdup(kind), g_strdup(name), g_strdup(version),
+                                  g_strdup(place), NULL);
     g_ptr_array_add(packages, package);
     return package;
 }
@@ -71,9 +70,9 @@ GPtrArray *img_packages_diff(const GPtrArray *before, const GPtrArray *after)
         g_autofree char *is = join_versions(img_map_find(later, pair->key));
         if (img_text_is(was, is))
             continue;
-        ImgPackageChange *change = g_new(ImgPackageChange, 1);
-        *change = (ImgPackageChange){g_strdup(package->kind), g_strdup(package->name),
-                                     g_steal_pointer(&was), g_steal_pointer(&is), NULL};
+        ImgPackageChange *change =
+            img_new(ImgPackageChange, g_strdup(package->kind), g_strdup(package->name),
+                    g_steal_pointer(&was), g_steal_pointer(&is), NULL);
         g_ptr_array_add(changes, change);
     }
     return changes;

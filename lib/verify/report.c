@@ -11,13 +11,9 @@ static const char *const LINE_KINDS[] = {"@failed", "@warned", "@passed",  "@ski
 
 ImgReport *img_report_new(void)
 {
-    ImgReport *report = g_new(ImgReport, 1);
-    *report = (ImgReport){.facts = img_map_new(),
-                          .packages = img_packages_new(),
-                          .failures = img_array_new(img_finding_free),
-                          .warnings = img_array_new(img_finding_free),
-                          .output = g_string_new(NULL)};
-    return report;
+    return img_new(ImgReport, .facts = img_map_new(), .packages = img_packages_new(),
+                   .failures = img_array_new(img_finding_free),
+                   .warnings = img_array_new(img_finding_free), .output = g_string_new(NULL));
 }
 
 void img_report_free(ImgReport *report)
@@ -144,9 +140,9 @@ static char *describe(const ImgReport *report, const ImgCheckResult *result)
 ImgCheckResult *img_report_result(const ImgReport *report, const char *id, const char *waiver,
                                   double seconds)
 {
-    ImgCheckResult *result = g_new(ImgCheckResult, 1);
-    *result = (ImgCheckResult){g_strdup(id), img_report_status(report, waiver),
-                               .findings = img_array_new(img_finding_free), .seconds = seconds};
+    ImgCheckResult *result =
+        img_new(ImgCheckResult, g_strdup(id), img_report_status(report, waiver),
+                .findings = img_array_new(img_finding_free), .seconds = seconds);
     copy_findings(result->findings, report->failures);
     if (is_silent(report))
         g_ptr_array_add(result->findings,

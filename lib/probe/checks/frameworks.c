@@ -60,9 +60,8 @@ static void add_runs(const ImgImage *image, ImgPython *python, const char *stage
                 python->program, NULL, NULL);
             continue;
         }
-        Run *run = g_new(Run, 1);
-        *run = (Run){name, python,
-                     img_process_new(image->seconds, python->program, script, stage, NULL)};
+        Run *run = img_new(Run, name, python,
+                           img_process_new(image->seconds, python->program, script, stage, NULL));
         img_process_set(run->process, "IMGCTL_DEPENDENCY",
                         is_dependency(python, name) ? "yes" : "");
         img_process_set(run->process, "IMGCTL_NVCC", img_text_or(img_toolkit_nvcc(), ""));
