@@ -99,14 +99,8 @@ void img_package_set_finish(ImgPackageSet *set)
     set->hash = g_strndup(img_digest_hex(digest), HASH_LENGTH);
 }
 
-ImgPackageSet *img_package_set_ref(const ImgPackageSet *set)
+static void clear_set(ImgPackageSet *set)
 {
-    return img_counted_ref(set);
-}
-
-static void clear_set(gpointer data)
-{
-    ImgPackageSet *set = data;
     g_free(set->name);
     g_free(set->wants);
     g_free(set->sources);
@@ -114,11 +108,7 @@ static void clear_set(gpointer data)
     g_free(set->hash);
     img_array_free(set->pins);
 }
-
-void img_package_set_unref(ImgPackageSet *set)
-{
-    img_counted_unref(set, clear_set);
-}
+IMG_DEFINE_COUNTED(ImgPackageSet, img_package_set, clear_set)
 
 gboolean img_package_sets_equal(const ImgPackageSet *a, const ImgPackageSet *b)
 {

@@ -21,14 +21,8 @@ ImgPin *img_pin_copy(const ImgPin *pin)
     return copy;
 }
 
-ImgPin *img_pin_ref(const ImgPin *pin)
+static void clear_pin(ImgPin *pin)
 {
-    return img_counted_ref(pin);
-}
-
-static void clear_pin(gpointer data)
-{
-    ImgPin *pin = data;
     g_free(pin->ref);
     g_free(pin->digest);
     g_free(pin->manifest);
@@ -40,11 +34,7 @@ static void clear_pin(gpointer data)
     g_free(pin->local);
     g_free(pin->as_written);
 }
-
-void img_pin_unref(ImgPin *pin)
-{
-    img_counted_unref(pin, clear_pin);
-}
+IMG_DEFINE_COUNTED(ImgPin, img_pin, clear_pin)
 
 const char *img_pin_identity(const ImgPin *pin)
 {

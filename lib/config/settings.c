@@ -148,22 +148,12 @@ ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char
     return settings;
 }
 
-ImgSettings *img_settings_ref(const ImgSettings *settings)
+static void clear_settings(ImgSettings *settings)
 {
-    return settings ? img_counted_ref(settings) : NULL;
-}
-
-static void clear_settings(gpointer data)
-{
-    ImgSettings *settings = data;
     img_shape_clear(&SETTINGS, settings);
     g_free(settings->file);
 }
-
-void img_settings_unref(ImgSettings *settings)
-{
-    img_counted_unref(settings, clear_settings);
-}
+IMG_DEFINE_COUNTED(ImgSettings, img_settings, clear_settings)
 
 const char *img_settings_base(const ImgSettings *settings, const char *kind)
 {

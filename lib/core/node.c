@@ -28,23 +28,13 @@ ImgNode *img_node_copy(const ImgNode *node)
     return copy;
 }
 
-ImgNode *img_node_ref(const ImgNode *node)
+static void clear_node(ImgNode *node)
 {
-    return img_counted_ref(node);
-}
-
-static void clear_node(gpointer data)
-{
-    ImgNode *node = data;
     g_free(node->path);
     g_free(node->target);
     g_free(node->attributes);
 }
-
-void img_node_unref(ImgNode *node)
-{
-    img_counted_unref(node, clear_node);
-}
+IMG_DEFINE_COUNTED(ImgNode, img_node, clear_node)
 
 gboolean img_node_is_file(const ImgNode *node)
 {

@@ -46,25 +46,15 @@ ImgFileTree *img_filetree_new(GError **error)
     return tree;
 }
 
-ImgFileTree *img_filetree_ref(const ImgFileTree *tree)
+static void clear_tree(ImgFileTree *tree)
 {
-    return img_counted_ref(tree);
-}
-
-static void clear_tree(gpointer data)
-{
-    ImgFileTree *tree = data;
     g_hash_table_unref(tree->claims);
     g_hash_table_unref(tree->nodes);
     img_array_free(tree->owners);
     img_spool_free(tree->spool);
     img_array_free(tree->borrowed);
 }
-
-void img_filetree_unref(ImgFileTree *tree)
-{
-    img_counted_unref(tree, clear_tree);
-}
+IMG_DEFINE_COUNTED(ImgFileTree, img_filetree, clear_tree)
 
 typedef struct {
     ImgStream stream;

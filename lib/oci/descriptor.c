@@ -37,14 +37,8 @@ ImgDescriptor *img_descriptor_new(const char *media_type, const char *digest, gi
     return img_descriptor_read(written);
 }
 
-ImgDescriptor *img_descriptor_ref(const ImgDescriptor *descriptor)
+static void clear_descriptor(ImgDescriptor *descriptor)
 {
-    return img_counted_ref(descriptor);
-}
-
-static void clear_descriptor(gpointer data)
-{
-    ImgDescriptor *descriptor = data;
     g_free(descriptor->media_type);
     g_free(descriptor->digest);
     g_free(descriptor->attests);
@@ -52,11 +46,7 @@ static void clear_descriptor(gpointer data)
     img_map_free(descriptor->annotations);
     g_free(descriptor->as_written);
 }
-
-void img_descriptor_unref(ImgDescriptor *descriptor)
-{
-    img_counted_unref(descriptor, clear_descriptor);
-}
+IMG_DEFINE_COUNTED(ImgDescriptor, img_descriptor, clear_descriptor)
 
 gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor)
 {

@@ -103,14 +103,8 @@ ImgManifest *img_manifest_new_artifact(const char *artifact_type, const GPtrArra
     return new_from_json(written, error);
 }
 
-ImgManifest *img_manifest_ref(const ImgManifest *manifest)
+static void clear_manifest(ImgManifest *manifest)
 {
-    return img_counted_ref(manifest);
-}
-
-static void clear_manifest(gpointer data)
-{
-    ImgManifest *manifest = data;
     g_bytes_unref(manifest->bytes);
     g_free(manifest->digest);
     g_free(manifest->media_type);
@@ -119,11 +113,7 @@ static void clear_manifest(gpointer data)
     img_array_free(manifest->children);
     img_map_free(manifest->annotations);
 }
-
-void img_manifest_unref(ImgManifest *manifest)
-{
-    img_counted_unref(manifest, clear_manifest);
-}
+IMG_DEFINE_COUNTED(ImgManifest, img_manifest, clear_manifest)
 
 GPtrArray *img_manifest_blobs(const ImgManifest *manifest)
 {

@@ -35,7 +35,7 @@ void img_conclude_run(ImgPlan *plan)
 static void adopt(ImgPlan *plan, const ImgTarget *only)
 {
     plan->run = only->run;
-    plan->published = only->published ? img_published_ref(only->published) : NULL;
+    plan->published = img_published_ref(only->published);
     plan->latest = only->latest;
     plan->decision = only->decision;
     plan->reason = g_strdup(only->reason);

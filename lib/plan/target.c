@@ -11,14 +11,8 @@ ImgTarget *img_target_new(ImgSpec *spec)
     return target;
 }
 
-ImgTarget *img_target_ref(const ImgTarget *target)
+static void target_clear(ImgTarget *target)
 {
-    return img_counted_ref(target);
-}
-
-static void target_clear(gpointer data)
-{
-    ImgTarget *target = data;
     img_spec_free(target->spec);
     img_parent_unref(target->parent);
     img_pin_unref(target->parent_pin);
@@ -29,11 +23,7 @@ static void target_clear(gpointer data)
     img_array_free(target->problems);
     g_clear_error(&target->error);
 }
-
-void img_target_unref(ImgTarget *target)
-{
-    img_counted_unref(target, target_clear);
-}
+IMG_DEFINE_COUNTED(ImgTarget, img_target, target_clear)
 
 gboolean img_target_accept(const ImgTarget *target, GError **error)
 {
@@ -75,20 +65,10 @@ ImgParent *img_parent_new(const ImgTarget *target)
     return parent;
 }
 
-ImgParent *img_parent_ref(const ImgParent *parent)
+static void parent_clear(ImgParent *parent)
 {
-    return img_counted_ref(parent);
-}
-
-static void parent_clear(gpointer data)
-{
-    ImgParent *parent = data;
     img_target_unref(parent->target);
     g_free(parent->digest);
     g_clear_error(&parent->error);
 }
-
-void img_parent_unref(ImgParent *parent)
-{
-    img_counted_unref(parent, parent_clear);
-}
+IMG_DEFINE_COUNTED(ImgParent, img_parent, parent_clear)

@@ -15,24 +15,14 @@ ImgProof *img_proof_of_error(GError *error)
     return proof;
 }
 
-ImgProof *img_proof_ref(const ImgProof *proof)
+static void proof_clear(ImgProof *proof)
 {
-    return img_counted_ref(proof);
-}
-
-static void proof_clear(gpointer data)
-{
-    ImgProof *proof = data;
     g_clear_pointer(&proof->outcome, img_outcome_free);
     img_map_free(proof->labels);
     g_free(proof->engine);
     g_clear_error(&proof->error);
 }
-
-void img_proof_unref(ImgProof *proof)
-{
-    img_counted_unref(proof, proof_clear);
-}
+IMG_DEFINE_COUNTED(ImgProof, img_proof, proof_clear)
 
 static void note_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         ImgProof *proof)

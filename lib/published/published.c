@@ -51,24 +51,14 @@ ImgPublished *img_published_copy(const ImgPublished *published)
     return copy;
 }
 
-ImgPublished *img_published_ref(const ImgPublished *published)
+static void published_clear(ImgPublished *published)
 {
-    return img_counted_ref(published);
-}
-
-static void published_clear(gpointer data)
-{
-    ImgPublished *published = data;
     img_destination_free(published->destination);
     img_ledger_free(published->ledger);
     img_array_free(published->owed);
     g_clear_pointer(&published->ancestors, g_ptr_array_unref);
 }
-
-void img_published_unref(ImgPublished *published)
-{
-    img_counted_unref(published, published_clear);
-}
+IMG_DEFINE_COUNTED(ImgPublished, img_published, published_clear)
 
 ImgRemoteImage *img_published_image(const ImgPublished *published, ImgTask *task,
                                     const char *digest, const ImgPlatform *platform, GError **error)
