@@ -26,10 +26,7 @@ const ImgOptionRow IMG_OPTIONS[] = {
 
 ImgCommand *img_command_new(void)
 {
-    ImgCommand *command = g_new0(ImgCommand, 1);
-    command->verb = IMG_VERB_NONE;
-    command->arguments = img_list_new();
-    return command;
+    return img_new(ImgCommand, .verb = IMG_VERB_NONE, .arguments = img_list_new());
 }
 
 void img_command_free(ImgCommand *command)

@@ -100,9 +100,8 @@ static ImgWorkspace *open_workspace(const char *home, const char *copy, const ch
                                     GError **error)
 {
     g_autofree char *installed = img_workspace_installed();
-    g_autoptr(ImgWorkspace) workspace = g_new0(ImgWorkspace, 1);
-    workspace->home = g_strdup(home);
-    workspace->copy = g_strdup(copy);
+    g_autoptr(ImgWorkspace) workspace =
+        img_new(ImgWorkspace, .home = g_strdup(home), .copy = g_strdup(copy));
     if (copy)
         workspace->root = g_build_filename(copy, IMG_COPY_OWN, NULL);
     else

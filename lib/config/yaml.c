@@ -242,9 +242,8 @@ ImgYaml *img_yaml_parse(const char *text, const char *file, GError **error)
 {
     if (!img_conflict_refuse(text, file, error))
         return NULL;
-    g_autoptr(ImgYaml) yaml = g_new0(ImgYaml, 1);
-    yaml->file = g_strdup(file);
-    yaml->nodes = g_hash_table_new_full(NULL, NULL, NULL, node_free);
+    g_autoptr(ImgYaml) yaml = img_new(ImgYaml, .file = g_strdup(file),
+                                      .nodes = g_hash_table_new_full(NULL, NULL, NULL, node_free));
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Reader reader = {.yaml = yaml, .text = text, .anchors = anchors};
     yaml_parser_initialize(&reader.parser);

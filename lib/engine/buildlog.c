@@ -143,9 +143,7 @@ void img_buildlog_take(const json_t *message, void *data)
 
 ImgBuildLog *img_buildlog_new(ImgTask *task, const ImgMap *secrets)
 {
-    ImgBuildLog *log = g_new0(ImgBuildLog, 1);
-    log->task = task;
-    log->hidden = img_list_new();
+    ImgBuildLog *log = img_new(ImgBuildLog, .task = task, .hidden = img_list_new());
     img_map_each (secrets, secret)
         img_secrets_add_words(log->hidden, secret->item);
     log->steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, step_free);

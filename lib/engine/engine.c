@@ -74,8 +74,7 @@ static const char *choose_api(const char *theirs)
 ImgEngine *img_engine_connect(ImgTask *task, const ImgEndpoint *endpoint, GError **error)
 {
     const char *host = endpoint->host;
-    g_autoptr(ImgEngine) engine = g_new0(ImgEngine, 1);
-    engine->once = img_once_new();
+    g_autoptr(ImgEngine) engine = img_new(ImgEngine, .once = img_once_new());
     if (!open_transport(engine, host, endpoint->cert_path, error))
         return NULL;
     g_autoptr(GError) cause = NULL;

@@ -33,9 +33,7 @@ ImgSpool *img_spool_new(GError **error)
         return NULL;
     }
     unlink(path);
-    ImgSpool *spool = g_new0(ImgSpool, 1);
-    spool->fd = fd;
-    return spool;
+    return img_new(ImgSpool, .fd = fd);
 }
 
 void img_spool_free(ImgSpool *spool)

@@ -92,9 +92,7 @@ static gboolean read_entries(Reader *reader, const Taker *taker, GError **error)
 
 static gboolean read_all(ImgStream bytes, const Taker *taker, GError **error)
 {
-    g_autofree Reader *reader = g_new0(Reader, 1);
-    reader->archive = archive_read_new();
-    reader->tar = bytes;
+    g_autofree Reader *reader = img_new(Reader, .archive = archive_read_new(), .tar = bytes);
     if (taker->stream)
         archive_read_support_format_raw(reader->archive);
     else

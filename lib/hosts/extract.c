@@ -37,10 +37,7 @@ static void slot_free(Slot *slot)
 
 ImgExtractor *img_extractor_new(const char *owner)
 {
-    ImgExtractor *extractor = g_new0(ImgExtractor, 1);
-    extractor->owner = owner;
-    extractor->slots = img_map_new_of(slot_free);
-    return extractor;
+    return img_new(ImgExtractor, .owner = owner, .slots = img_map_new_of(slot_free));
 }
 
 void img_extractor_free(ImgExtractor *extractor)

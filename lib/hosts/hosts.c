@@ -41,9 +41,7 @@ static void stand_alone(ImgHosts *hosts)
 
 ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *options)
 {
-    ImgHosts *hosts = g_new0(ImgHosts, 1);
-    hosts->workspace = workspace;
-    hosts->options = *options;
+    ImgHosts *hosts = img_new(ImgHosts, .workspace = workspace, .options = *options);
     int policy = img_text_choice(IMG_GPU_POLICIES, options->gpu);
     hosts->gpu_policy = options->gpu ? (ImgGpuPolicy)MAX(policy, 0) : workspace->settings->gpu;
     hosts->registry = img_registry_new(workspace->settings->registries);

@@ -17,11 +17,8 @@ struct ImgLoads {
 
 ImgLoads *img_loads_new(void)
 {
-    ImgLoads *loads = g_new0(ImgLoads, 1);
-    loads->turns = img_gate_new(g_get_num_processors() + 1);
-    loads->once = img_once_new();
-    loads->sent = img_map_new_of(img_descriptor_unref);
-    return loads;
+    return img_new(ImgLoads, .turns = img_gate_new(g_get_num_processors() + 1),
+                   .once = img_once_new(), .sent = img_map_new_of(img_descriptor_unref));
 }
 
 void img_loads_free(ImgLoads *loads)

@@ -74,9 +74,8 @@ static ImgMap *describe(const ImgAssembly *assembly, const ImgManifest *manifest
 ImgImageArchive *img_image_archive_new(const ImgAssembly *assembly, const ImgManifest *manifest,
                                        const GPtrArray *included, const char *name, GError **error)
 {
-    g_autoptr(ImgImageArchive) archive = g_new0(ImgImageArchive, 1);
-    archive->nodes = img_array_new(img_node_unref);
-    archive->tars = img_map_new_of(NULL);
+    g_autoptr(ImgImageArchive) archive = img_new(
+        ImgImageArchive, .nodes = img_array_new(img_node_unref), .tars = img_map_new_of(NULL));
     g_ptr_array_add(archive->nodes, img_node_new("blobs", S_IFDIR | 0755));
     g_ptr_array_add(archive->nodes, img_node_new("blobs/sha256", S_IFDIR | 0755));
     img_foreach (ImgLayer *, layer, included)

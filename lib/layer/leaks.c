@@ -34,9 +34,7 @@ static void needle_free(Needle *needle)
 
 ImgLeaks *img_leaks_new(void)
 {
-    ImgLeaks *leaks = g_new0(ImgLeaks, 1);
-    leaks->needles = img_array_new(needle_free);
-    return leaks;
+    return img_new(ImgLeaks, .needles = img_array_new(needle_free));
 }
 
 void img_leaks_free(ImgLeaks *leaks)

@@ -130,8 +130,7 @@ static char *reason_of_index(const Judge *judge, const char *digest)
 
 static ImgFate *judge_build(const Judge *judge, const ImgBuild *build, gsize rank)
 {
-    ImgFate *fate = g_new0(ImgFate, 1);
-    fate->tenant = judge->tenant;
+    ImgFate *fate = img_new(ImgFate, .tenant = judge->tenant);
     g_strlcpy(fate->key, build->key, sizeof fate->key);
     fate->tag = g_strconcat(judge->tenant->prefix, build->tag, NULL);
     fate->digest = g_strdup(img_map_get(judge->contents->digests, fate->tag));

@@ -40,8 +40,7 @@ ImgRef *img_ref_parse(const char *text, GError **error)
                              "an image reference has no scheme: leave out '%.*s://'",
                              (int)strcspn(text, ":"), text);
     g_autofree char *name = g_strstrip(g_strdup(text));
-    g_autoptr(ImgRef) ref = g_new0(ImgRef, 1);
-    ref->digest = cut(strchr(name, '@'));
+    g_autoptr(ImgRef) ref = img_new(ImgRef, .digest = cut(strchr(name, '@')));
     char *last = strrchr(name, '/');
     ref->tag = cut(strchr(last ? last : name, ':'));
 

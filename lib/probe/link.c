@@ -181,9 +181,7 @@ static void bind_symbols(const Linker *linker, const ImgLoaded *loaded, const Im
 
 static ImgLink *attempt(const ImgScope *scope, const char *path, gboolean neighbours_first)
 {
-    ImgLink *link = g_new0(ImgLink, 1);
-    link->missing = g_ptr_array_new();
-    link->borrowed = g_ptr_array_new();
+    ImgLink *link = img_new(ImgLink, .missing = g_ptr_array_new(), .borrowed = g_ptr_array_new());
     const char *damage = img_link_damage(img_loader_open(scope->loader, path));
     if (damage) {
         note(link, IMG_TROUBLE_DAMAGED, img_path_name(path), damage,

@@ -30,8 +30,7 @@ typedef struct {
 
 ImgProcess *img_process_new_from(int seconds, const GPtrArray *command)
 {
-    ImgProcess *process = g_new0(ImgProcess, 1);
-    process->command = g_new0(char *, command->len + 1);
+    ImgProcess *process = img_new(ImgProcess, .command = g_new0(char *, command->len + 1));
     for (guint i = 0; i < command->len; i++)
         process->command[i] = g_strdup(command->pdata[i]);
     process->environment = g_get_environ();

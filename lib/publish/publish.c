@@ -177,10 +177,9 @@ static void settle(ImgPromoter *promoter)
 static ImgPromoter start(ImgHosts *hosts, ImgTask *task, const ImgPlan *plan,
                          const ImgPublished *published, const ImgRun *run)
 {
-    ImgPromotion *promotion = g_new0(ImgPromotion, 1);
-    promotion->held = g_strdup(plan->held ? plan->held->id : NULL);
-    promotion->problems = img_problems_copy(plan->problems);
-    promotion->warnings = img_list_new();
+    ImgPromotion *promotion =
+        img_new(ImgPromotion, .held = g_strdup(plan->held ? plan->held->id : NULL),
+                .problems = img_problems_copy(plan->problems), .warnings = img_list_new());
     ImgPublisher publisher = {
         hosts, task, plan->spec, img_published_copy(published), *run, promotion->warnings};
     return (ImgPromoter){publisher, plan, .promotion = promotion};

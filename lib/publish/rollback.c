@@ -284,10 +284,8 @@ static gboolean follow_parent(const Work *work, gboolean *had_work, GError **err
 
 static ImgRolledBack *start(const char *name)
 {
-    ImgRolledBack *done = g_new0(ImgRolledBack, 1);
-    done->name = g_strdup(name);
-    done->descendants = img_array_new(img_rolled_back_free);
-    return done;
+    return img_new(ImgRolledBack, .name = g_strdup(name),
+                   .descendants = img_array_new(img_rolled_back_free));
 }
 
 /* Returns whether any of them had yet to follow. */

@@ -100,8 +100,7 @@ GPtrArray *img_standing_find(ImgHosts *hosts, ImgTask *task, const ImgList *name
 {
     GPtrArray *standings = img_array_new(standing_free);
     img_list_each (names, name) {
-        ImgStanding *standing = g_new0(ImgStanding, 1);
-        standing->name = g_strdup(name);
+        ImgStanding *standing = img_new(ImgStanding, .name = g_strdup(name));
         g_ptr_array_add(standings, standing);
     }
     ImgPlanInputs inputs = {hosts->workspace, .run = img_inputs_start_run(0, FALSE, 0)};

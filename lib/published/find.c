@@ -28,11 +28,9 @@ static void searched_free(ImgSearched *image)
 static ImgSearched *searched_new(const char *name, const ImgDestination *destination,
                                  const char *tag)
 {
-    ImgSearched *image = g_new0(ImgSearched, 1);
-    image->name = g_strdup(name);
-    image->repository = g_strdup(destination->repository);
-    image->tag = tag ? g_strconcat(destination->prefix, tag, NULL) : NULL;
-    return image;
+    return img_new(ImgSearched, .name = g_strdup(name),
+                   .repository = g_strdup(destination->repository),
+                   .tag = tag ? g_strconcat(destination->prefix, tag, NULL) : NULL);
 }
 
 static void read_inventory(const Search *search, ImgSearched *image)

@@ -139,8 +139,7 @@ ImgCut *img_cut_new(const char *dockerfile, const ImgStepPlace *place)
     g_autoptr(ImgList) usual = img_list_of("/bin/sh", "-c");
     const ImgList *shell = usual;
     gather(before, failed->stage, arguments, &shell);
-    ImgCut *cut = g_new0(ImgCut, 1);
-    cut->folders = img_list_new();
+    ImgCut *cut = img_new(ImgCut, .folders = img_list_new());
     if (failed->kind == IMG_STEP_RUN)
         take_run(failed, shell, cut, before);
     img_map_each (arguments, argument)

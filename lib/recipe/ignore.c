@@ -37,8 +37,8 @@ static char *to_expression(const char *pattern)
 
 ImgIgnore *img_ignore_parse(const char *text, const char *file, GError **error)
 {
-    g_autoptr(ImgIgnore) ignore = g_new0(ImgIgnore, 1);
-    ignore->rules = g_array_new(FALSE, FALSE, sizeof(Rule));
+    g_autoptr(ImgIgnore) ignore =
+        img_new(ImgIgnore, .rules = g_array_new(FALSE, FALSE, sizeof(Rule)));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (guint i = 0; lines[i]; i++) {
         if (lines[i][0] == '#' || !*g_strstrip(lines[i]))

@@ -104,11 +104,8 @@ static void token_free(gpointer data)
 
 ImgAuth *img_auth_new(ImgHttp *http, const char *host)
 {
-    ImgAuth *auth = g_new0(ImgAuth, 1);
-    auth->http = http;
-    auth->host = g_strdup(host);
-    auth->tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, token_free);
-    return auth;
+    return img_new(ImgAuth, .http = http, .host = g_strdup(host),
+                   .tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, token_free));
 }
 
 void img_auth_free(ImgAuth *auth)

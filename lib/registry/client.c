@@ -48,10 +48,10 @@ static void host_free(gpointer data)
 
 ImgRegistry *img_registry_new(const ImgMap *hosts)
 {
-    ImgRegistry *registry = g_new0(ImgRegistry, 1);
-    registry->settings = hosts;
-    registry->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free);
-    registry->own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ImgRegistry *registry =
+        img_new(ImgRegistry, .settings = hosts,
+                .hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_free),
+                .own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
     registry->manifests =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_manifest_unref);
     registry->without_referrers = img_list_new();

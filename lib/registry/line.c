@@ -11,9 +11,7 @@ struct ImgLine {
 
 ImgLine *img_line_new(void)
 {
-    ImgLine *line = g_new0(ImgLine, 1);
-    line->gate = img_gate_new(G_MAXUINT);
-    return line;
+    return img_new(ImgLine, .gate = img_gate_new(G_MAXUINT));
 }
 
 void img_line_free(ImgLine *line)

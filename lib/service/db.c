@@ -101,8 +101,7 @@ static gboolean prepare_file(ImgDb *db, const char *path, gboolean may_create, G
 
 ImgDb *img_db_open(const char *path, gboolean may_create, GError **error)
 {
-    ImgDb *db = g_new0(ImgDb, 1);
-    db->path = g_strdup(path);
+    ImgDb *db = img_new(ImgDb, .path = g_strdup(path));
     if (!prepare_file(db, path, may_create, error))
         g_clear_pointer(&db, img_db_close);
     return db;

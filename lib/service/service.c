@@ -25,8 +25,7 @@ char *img_service_path(const ImgService *service, const char *format, ...)
 
 static ImgService *service_new(const char *home, const char *state)
 {
-    ImgService *service = g_new0(ImgService, 1);
-    service->home = g_strdup(home);
+    ImgService *service = img_new(ImgService, .home = g_strdup(home));
     service->state = state ? g_canonicalize_filename(state, NULL)
                            : g_build_filename(home, ".imgd", "state", NULL);
     service->owner = g_strconcat("imgd ", g_get_host_name(), " ", service->state, NULL);

@@ -35,11 +35,8 @@ typedef struct {
 
 ImgCopier *img_copier_new(ImgTask *task, const GPtrArray *targets, const GPtrArray *left_out)
 {
-    ImgCopier *copier = g_new0(ImgCopier, 1);
-    copier->task = task;
-    copier->targets = targets;
-    copier->left_out = left_out;
-    copier->once = img_once_new();
+    ImgCopier *copier = img_new(ImgCopier, .task = task, .targets = targets, .left_out = left_out,
+                                .once = img_once_new());
     copier->gates =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)img_gate_free);
     copier->missing = img_list_new();

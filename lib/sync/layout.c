@@ -77,11 +77,11 @@ ImgLayout *img_layout_open(const char *address, const char *folder, gboolean for
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "'%s' is not oci:DIR[:TAG] or oci-archive:FILE[:TAG]", address);
     g_autofree char *path = g_canonicalize_filename(parts[1], folder);
-    g_autoptr(ImgLayout) layout = g_new0(ImgLayout, 1);
-    layout->address = g_strconcat(parts[0], ":", parts[1], NULL);
-    layout->named = img_map_new_of(img_descriptor_unref);
-    layout->unnamed = img_array_new(img_descriptor_unref);
-    layout->added = img_map_new_of(img_descriptor_unref);
+    g_autoptr(ImgLayout) layout =
+        img_new(ImgLayout, .address = g_strconcat(parts[0], ":", parts[1], NULL),
+                .named = img_map_new_of(img_descriptor_unref),
+                .unnamed = img_array_new(img_descriptor_unref),
+                .added = img_map_new_of(img_descriptor_unref));
     if (!for_writing && !g_file_test(path, G_FILE_TEST_EXISTS))
         return img_fail_null(error, IMG_ERROR_NOT_FOUND, "%s does not exist", path);
     layout->files = img_layoutfiles_open(path, img_text_is(parts[0], "oci-archive"), error);

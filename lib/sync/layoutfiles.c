@@ -65,10 +65,8 @@ static gboolean list_members(ImgLayoutFiles *files, GError **error)
 
 ImgLayoutFiles *img_layoutfiles_open(const char *path, gboolean is_archive, GError **error)
 {
-    ImgLayoutFiles *files = g_new0(ImgLayoutFiles, 1);
-    files->path = g_strdup(path);
-    files->claim_fd = -1;
-    files->members = is_archive ? img_map_new_of(img_extent_free) : NULL;
+    ImgLayoutFiles *files = img_new(ImgLayoutFiles, .path = g_strdup(path), .claim_fd = -1,
+                                    .members = is_archive ? img_map_new_of(img_extent_free) : NULL);
     if (is_archive && g_file_test(path, G_FILE_TEST_EXISTS) && !list_members(files, error))
         g_clear_pointer(&files, img_layoutfiles_free);
     return files;

@@ -367,8 +367,7 @@ ImgSyncResult *img_sync_run(ImgTask *task, const GPtrArray *pairs, const GPtrArr
     g_autoptr(ImgCopier) copier = img_copier_new(task, targets, left_out);
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
     g_autoptr(GArray) first = g_array_new(FALSE, FALSE, sizeof(Item));
-    ImgSyncResult *result = g_new0(ImgSyncResult, 1);
-    result->tags = img_array_new(synced_tag_free);
+    ImgSyncResult *result = img_new(ImgSyncResult, .tags = img_array_new(synced_tag_free));
     img_foreach (const ImgSyncPair *, pair, pairs) {
         Listing *source = &g_array_index(listings, Listing, 2 * pair_index), *target = source + 1;
         g_ptr_array_add(targets, pair->to);

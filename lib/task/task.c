@@ -24,10 +24,7 @@ struct ImgTask {
 
 ImgTask *img_task_new(ImgEventSink sink, void *data)
 {
-    ImgTask *task = g_new0(ImgTask, 1);
-    task->sink = sink;
-    task->sink_data = data;
-    return task;
+    return img_new(ImgTask, .sink = sink, .sink_data = data);
 }
 
 ImgTask *img_task_child(ImgTask *parent, const char *subject, gint64 time_limit)

@@ -60,9 +60,7 @@ static ImgList *driver_binds(void)
 
 ImgGpuAccess *img_gpu_access_new_none(const char *why_not)
 {
-    ImgGpuAccess *access = g_new0(ImgGpuAccess, 1);
-    access->why_not = g_strdup(why_not);
-    return access;
+    return img_new(ImgGpuAccess, .why_not = g_strdup(why_not));
 }
 
 void img_gpu_access_free(ImgGpuAccess *access)
@@ -110,8 +108,7 @@ static ImgGpuAccess *describe_route(const ImgEngine *engine, ImgGpuRoute route,
     if (route == IMG_ROUTE_REQUEST && choice->rocm)
         return img_gpu_access_new_none("it is for NVIDIA's GPUs");
 
-    ImgGpuAccess *access = g_new0(ImgGpuAccess, 1);
-    access->route = route;
+    ImgGpuAccess *access = img_new(ImgGpuAccess, .route = route);
     access->devices.driver = g_strdup(route == IMG_ROUTE_CDI ? "cdi" : "");
     if (route == IMG_ROUTE_CDI)
         access->devices.device = g_strconcat(choice->rocm ? "amd.com/gpu=" : "nvidia.com/gpu=",

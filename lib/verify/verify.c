@@ -68,8 +68,7 @@ static Runner runner_start(ImgTask *task, const ImgVerify *verify)
 
 static ImgCheckRun *add_run(Runner *runner, const ImgCheck *check)
 {
-    ImgCheckRun *run = g_new0(ImgCheckRun, 1);
-    run->check = check;
+    ImgCheckRun *run = img_new(ImgCheckRun, .check = check);
 
     g_ptr_array_add(runner->runs, run);
     return run;
