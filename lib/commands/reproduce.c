@@ -70,9 +70,8 @@ char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whol
     g_autoptr(ImgList) words =
         check || at_step ? start_shell(call, whole, built, check) : start_build(call, whole->plan);
     const ImgTarget *target = built ? built->record->target : NULL;
-    g_autofree char *platform =
-        target && target->run.in_index ? img_platform_format(target->spec->platform) : NULL;
-    add_option(words, "--platform", platform);
+    if (target && target->run.in_index)
+        add_option(words, "--platform", target->spec->platform_name);
 
     const ImgWorkspace *workspace = call->inputs.workspace;
     g_autofree char *revision = workspace->gaps ? g_strndup(workspace->commit, 12) : NULL;

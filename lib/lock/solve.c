@@ -116,9 +116,8 @@ static ImgPackageSet *run_solver(ImgTask *task, const SolverRun *run, GError **e
     if (!image)
         return NULL;
 
-    g_autofree char *platform = img_platform_format(run->target->spec->platform);
-    g_autoptr(ImgPackageSet) set =
-        img_package_set_new(run->earlier ? run->earlier->name : step->id, platform);
+    g_autoptr(ImgPackageSet) set = img_package_set_new(run->earlier ? run->earlier->name : step->id,
+                                                       run->target->spec->platform_name);
     gboolean read = img_container_read_files(engine, task, tag, run->hosts->owner, IMG_SOLVED,
                                              take_file, &(Reading){run, task, set}, error);
     g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);

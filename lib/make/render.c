@@ -17,9 +17,8 @@
 static char *docker_command(ImgHosts *hosts, const ImgTarget *target, const char *folder)
 {
     const char *network = hosts->workspace->settings->build.network;
-    g_autofree char *platform = img_platform_format(target->spec->platform);
-    g_autoptr(ImgList) words =
-        img_list_of("docker", "build", "--platform", platform, "-t", target->spec->name);
+    g_autoptr(ImgList) words = img_list_of("docker", "build", "--platform",
+                                           target->spec->platform_name, "-t", target->spec->name);
     if (network)
         img_list_addf(words, "--network=%s", network);
     img_map_each (target->recipe->arguments, argument)

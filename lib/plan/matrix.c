@@ -53,9 +53,8 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_g
         img_list_add(command, on_gpu ? "--gpu=required" : "--gpu=auto");
     if (on_gpu)
         img_list_add(command, "--no-build");
-    g_autofree char *platform = img_platform_format(target->spec->platform);
     if (target->run.in_index)
-        img_list_addf(command, "--platform=%s", platform);
+        img_list_addf(command, "--platform=%s", target->spec->platform_name);
     img_list_add(command, target->spec->name);
     gboolean is_chosen =
         target->run.in_index ||

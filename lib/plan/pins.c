@@ -64,8 +64,7 @@ static gboolean choose_parent(const ImgPlanner *planner, GError **error)
     target->parent_pin = img_parent_pin(target->parent, planner->task, error);
     if (!target->parent_pin)
         return FALSE;
-    g_autofree char *platform = img_platform_format(spec->platform);
-    g_autofree char *wants = g_strjoin(" ", "from", spec->parent->name, platform, NULL);
+    g_autofree char *wants = g_strjoin(" ", "from", spec->parent->name, spec->platform_name, NULL);
     target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
     target->pins = img_lock_entry_new(wants, target->parent->target->pins->base);
     return TRUE;
@@ -82,8 +81,8 @@ static gboolean choose_base(const ImgPlanner *planner, GError **error)
         return TRUE;
     gboolean prefers_ours = FALSE;
     g_autofree char *other = img_recipe_other_base(workspace, target->spec, &prefers_ours);
-    g_autofree char *platform = img_platform_format(target->spec->platform);
-    g_autofree char *wants_other = other ? g_strjoin(" ", "FROM", other, platform, NULL) : NULL;
+    g_autofree char *wants_other =
+        other ? g_strjoin(" ", "FROM", other, target->spec->platform_name, NULL) : NULL;
     target->own_base = take_locked(planner, wants_other);
     if (target->own_base)
         return TRUE;

@@ -199,8 +199,7 @@ void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan 
     set_hashes(&plan->run, described, testers, NULL);
     g_strlcpy(plan->run.release, release, sizeof plan->run.release);
     img_foreach (ImgTarget *, target, plan->targets) {
-        g_autofree char *platform =
-            target->run.in_index ? img_platform_format(target->spec->platform) : NULL;
+        const char *platform = target->run.in_index ? target->spec->platform_name : NULL;
         set_hashes(&target->run, described, testers, platform);
         g_strlcpy(target->run.release, release, sizeof target->run.release);
     }

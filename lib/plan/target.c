@@ -54,8 +54,7 @@ char *img_target_tell(const ImgTarget *target, const char *text)
 {
     if (!target->run.in_index)
         return g_strdup(text);
-    g_autofree char *platform = img_platform_format(target->spec->platform);
-    return g_strconcat(platform, ": ", text, NULL);
+    return g_strconcat(target->spec->platform_name, ": ", text, NULL);
 }
 
 ImgParent *img_parent_new(const ImgTarget *target)

@@ -127,11 +127,10 @@ static ImgPart *part_new(ImgScripts *scripts, ImgInstall *install, const ImgPin 
 
     g_autofree char *stages = img_steps_text(part->steps, part->steps->len);
     g_autoptr(ImgMap) ids = img_fileset_ids(part->context);
-    g_autofree char *platform = img_platform_format(composer->spec->platform);
     gboolean on_base = install->uses_base || (step && step->set && step->set->on_base);
     part->key = img_recipe_key("{?'base':%s,'files':%m,'micromamba':%s,'platform':%s,'stages':%s}",
                                on_base ? img_pin_identity(composer->sources->base) : NULL, ids,
-                               micromamba->manifest, platform, stages);
+                               micromamba->manifest, composer->spec->platform_name, stages);
     return part;
 }
 

@@ -57,12 +57,11 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
     g_autoptr(ImgList) parts = img_list_new();
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(parts, part->key);
-    g_autofree char *platform = img_platform_format(spec->platform);
     g_autofree char *dockerfile = img_steps_text(recipe->steps, recipe->steps->len);
     return img_recipe_key("{'arguments':%m,'dockerfile':%s,'files':%m,'images':%m,"
                           "'name':%s,'parts':%l,'platform':%s,'versions':%m}",
-                          recipe->arguments, dockerfile, files, images, spec->name, parts, platform,
-                          spec->versions);
+                          recipe->arguments, dockerfile, files, images, spec->name, parts,
+                          spec->platform_name, spec->versions);
 }
 
 ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,

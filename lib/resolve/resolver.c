@@ -44,10 +44,9 @@ void img_resolver_free(ImgResolver *resolver)
 char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
     g_autofree char *repository = img_spec_base_repository(workspace->settings, spec);
-    g_autofree char *platform = img_platform_format(spec->platform);
     GString *question = g_string_new(NULL);
     g_string_printf(question, "%s %s%s %s", repository, spec->system->os, spec->system->version,
-                    platform);
+                    spec->platform_name);
     if (img_spec_has_cuda_base(spec))
         g_string_append_printf(question, " cuda%s", img_spec_version(spec, "cuda"));
     if (img_spec_has_cuda_base(spec) && img_spec_version(spec, "cudnn"))
@@ -181,13 +180,12 @@ static ImgPin *choose(const Question *question, ImgTask *task, const GPtrArray *
 static gpointer refuse_cuda_base(const Question *question, const ImgList *tags, GError **error)
 {
     const ImgSpec *spec = question->spec;
-    g_autofree char *platform = img_platform_format(spec->platform);
     g_autofree char *others = img_list_join(question->other_platforms, ", ");
     if (*others)
         return img_fail_null(error, IMG_ERROR_NOT_FOUND,
                              "%s has %s, but not for %s. `with: [cuda]` in the image's entry "
                              "installs CUDA on a plain base instead",
-                             question->subject, others, platform);
+                             question->subject, others, spec->platform_name);
 
     const char *cudnn = img_spec_version(spec, "cudnn");
     g_autoptr(ImgList) nearest = img_basetags_nearest(tags, spec);
@@ -198,7 +196,7 @@ static gpointer refuse_cuda_base(const Question *question, const ImgList *tags, 
         "`with: [cuda]` in the image's entry installs CUDA on a plain base instead",
         question->subject, IMG_FLAVOURS[spec->flavour], img_spec_version(spec, "cuda"),
         cudnn ? " that suits cuDNN " : "", cudnn ? cudnn : "", spec->system->os,
-        spec->system->version, platform,
+        spec->system->version, spec->platform_name,
         *list                                ? "The nearest that exist: "
         : spec->flavour == IMG_FLAVOUR_DEVEL ? "It has no devel tags at all"
                                              : "It has no such tags at all",

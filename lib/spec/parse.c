@@ -194,12 +194,11 @@ static void match_parents_platform(ImgSpec *spec, const ImgWorkspace *workspace)
         img_spec_free(spec->parent);
         spec->parent = img_spec_new_on(workspace, spec->entry->from, spec->platform);
     }
-    g_autofree char *platform = img_platform_format(spec->platform);
     g_autoptr(GError) cause = NULL;
     if (!img_spec_accept(spec->parent, &cause))
         img_lineage_refuse(spec, "%s is refused: %s", spec->parent->name, cause->message);
     else if (spec->parent->platform != spec->platform)
-        img_lineage_refuse(spec, "%s is not made for %s", spec->parent->name, platform);
+        img_lineage_refuse(spec, "%s is not made for %s", spec->parent->name, spec->platform_name);
     else if (!img_text_is(spec->parent->system->codename, spec->system->codename))
         img_lineage_refuse(spec, "%s is on %s, but this name says %s", spec->parent->name,
                            spec->parent->system->codename, spec->system->codename);

@@ -108,7 +108,8 @@ void img_platforms_choose(ImgSpec *spec, const ImgPlatform *wanted)
     spec->platform = img_platforms_include(spec->platforms, wanted) ? wanted : first;
     spec->arch = spec->project ? img_platforms_arch(spec->platform) : NULL;
 
-    g_autofree char *platform = img_platform_format(spec->platform);
+    spec->platform_name = img_platform_format(spec->platform);
     spec->id = write_id(spec->name, spec->platform);
-    spec->title = g_strjoin(" ", spec->name, spec->platforms->len == 1 ? NULL : platform, NULL);
+    spec->title =
+        g_strjoin(" ", spec->name, spec->platforms->len == 1 ? NULL : spec->platform_name, NULL);
 }

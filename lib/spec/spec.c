@@ -69,6 +69,7 @@ void img_spec_free(ImgSpec *spec)
     img_spec_free(spec->parent);
     g_free(spec->id);
     g_free(spec->title);
+    g_free(spec->platform_name);
     g_free(spec->name);
     g_free(spec->project);
     g_free(spec);

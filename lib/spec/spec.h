@@ -23,6 +23,7 @@ typedef struct ImgSpec {
     ImgSystem *guessed_system; /* Where @system points, if os.tsv does not have it. */
     const char *arch;          /* x86_64, ... */
     const ImgPlatform *platform;
+    char *platform_name; /* Such as linux/arm64. */
     gboolean names_platform;
     GPtrArray *platforms;   /* Of ImgPlatform: all that the image is made for. */
     struct ImgSpec *parent; /* What its `from` names, on the same platform; or NULL. */
