@@ -61,7 +61,7 @@ static void append_failures(GString *text, const GPtrArray *updates)
     img_foreach (const ImgUpdate *, update, updates) {
         if (!update->failure)
             continue;
-        g_string_append_printf(text, "\nWith all the updates, %s failed:\n\n", update->title);
+        g_string_append_printf(text, "\nWith all the updates, %s failed:\n\n", update->spec->title);
         g_autoptr(ImgList) lines = img_list_split(update->failure, "\r\n");
         img_list_each (lines, line)
             g_string_append_printf(text, "    %s\n", line);
@@ -80,7 +80,7 @@ static ImgMap *gather_changes(const GPtrArray *updates)
             append_cell(row, change->package);
             append_cell(row, img_text_or(change->from, ""));
             append_cell(row, img_text_or(change->to, ""));
-            img_list_add(img_map_list(rows, row->str), update->title);
+            img_list_add(img_map_list(rows, row->str), update->spec->title);
         }
     }
     return rows;
@@ -93,7 +93,7 @@ static char *write_report(const GPtrArray *updates)
     GString *text = g_string_new("| Image | Result |\n|---|---|\n");
     img_foreach (const ImgUpdate *, update, updates) {
         g_autofree char *summary = summarise(update);
-        append_cell(text, update->title);
+        append_cell(text, update->spec->title);
         append_cell(text, summary);
         g_string_append(text, "|\n");
     }
@@ -121,13 +121,13 @@ static json_t *result_of_update(const ImgUpdate *update)
                                          [IMG_UPDATE_FAILED] = "failed"};
     gboolean has_culprits = update->culprits->len > 0;
     json_t *result =
-        json_pack("{ss ss si sb si s[] s[]}", "name", update->name, "state", states[update->state],
-                  "status", has_culprits ? IMG_STATUS_FAILED : IMG_STATUS_OK, "flaky",
-                  update->flaky, "trials", update->trials, "changes", "culprits");
+        json_pack("{ss ss si sb si s[] s[]}", "name", update->spec->name, "state",
+                  states[update->state], "status", has_culprits ? IMG_STATUS_FAILED : IMG_STATUS_OK,
+                  "flaky", update->flaky, "trials", update->trials, "changes", "culprits");
     img_json_set(result, "verdict",
                  update->flaky && !has_culprits ? "flaky" : img_verdict_name(update->verdict));
-    if (update->in_index)
-        img_result_set_platform(result, update->platform);
+    if (update->spec->platforms->len > 1)
+        img_result_set_platform(result, update->spec->platform);
     img_result_add_changes(json_object_get(result, "changes"), update->changes, 0);
     img_foreach (const GPtrArray *, group, update->culprits)
         img_result_add_changes(json_object_get(result, "culprits"), group, group_index + 1);
@@ -156,7 +156,7 @@ ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
     img_foreach (const ImgUpdate *, update, updates) {
         json_array_append_new(images, result_of_update(update));
         if (update->entry)
-            img_map_put(updated, update->id, img_lock_entry_copy(update->entry));
+            img_map_put(updated, update->spec->id, img_lock_entry_copy(update->entry));
     }
     img_result_add_statuses(call->result, images);
     g_autofree char *report = write_report(updates);

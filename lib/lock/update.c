@@ -14,8 +14,7 @@ typedef struct {
     ImgHosts *hosts;
     ImgTask *task;
     const ImgPlanInputs *inputs;
-    const char *id; /* Of the target. */
-    const ImgPlatform *platform;
+    const ImgSpec *spec;
     ImgMap *proofs; /* The tag in the engine of each that was tried -> its ImgProof. */
     guint builds;
 } Trials;
@@ -31,8 +30,8 @@ static ImgProof *make_and_prove(Trials *trials, const ImgTarget *target)
     else
         img_task_say(trials->task, IMG_EVENT_STAGE, "trial build %u", trials->builds - 1);
     g_autoptr(ImgImage) image = img_make(trials->hosts, trials->task, target, (ImgMakeOptions){0});
-    ImgProveOptions options = {.is_final =
-                                   !img_hosts_test_elsewhere(trials->hosts, trials->platform)};
+    ImgProveOptions options = {
+        .is_final = !img_hosts_test_elsewhere(trials->hosts, trials->spec->platform)};
     return img_prove(trials->hosts, trials->task, image, options);
 }
 
@@ -41,7 +40,7 @@ static ImgProof *make_and_prove(Trials *trials, const ImgTarget *target)
 static const ImgProof *run_trial(Trials *trials, const ImgLockEntry *entry, gboolean again)
 {
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
-                                                  trials->id, entry, IMG_PLAN_RECIPE);
+                                                  trials->spec->id, entry, IMG_PLAN_RECIPE);
     g_autofree char *tag = img_target_local_tag(target);
     ImgProof *proof = again || target->error ? NULL : img_map_find(trials->proofs, tag);
     if (proof)
@@ -62,8 +61,8 @@ static void remove_trials(const Trials *trials, const ImgProof *kept)
         const ImgProof *proof = trial->item;
         if (proof == kept || !proof->outcome)
             continue;
-        ImgEngine *engine =
-            img_hosts_engine(trials->hosts, cleanup, IMG_BUILD_ENGINE, trials->platform, NULL);
+        ImgEngine *engine = img_hosts_engine(trials->hosts, cleanup, IMG_BUILD_ENGINE,
+                                             trials->spec->platform, NULL);
         if (engine)
             img_image_remove(engine, cleanup, trial->key, NULL);
     }
@@ -82,16 +81,13 @@ typedef struct {
 
 static void update_free(ImgUpdate *update)
 {
-    g_free(update->id);
-    g_free(update->name);
-    g_free(update->title);
+    img_spec_free(update->spec);
     img_lock_entry_free(update->entry);
     img_array_free(update->changes);
     img_array_free(update->culprits);
     img_array_free(update->offered);
     g_free(update->failure);
     g_free(update->log);
-    img_array_free(update->under);
     g_clear_error(&update->error);
     g_free(update);
 }
@@ -101,13 +97,13 @@ static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GE
 {
     const Trials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
-                                                  trials->id, locked, IMG_PLAN_UNSOLVED);
+                                                  trials->spec->id, locked, IMG_PLAN_UNSOLVED);
     if (!img_target_accept(target, error))
         return NULL;
-    return img_solve(
-        trials->hosts, trials->task, trials->inputs,
-        &(ImgSolveRequest){trials->id, target->pins, .earlier = locked, .dry_run = work->dry_run},
-        error);
+    return img_solve(trials->hosts, trials->task, trials->inputs,
+                     &(ImgSolveRequest){trials->spec->id, target->pins, .earlier = locked,
+                                        .dry_run = work->dry_run},
+                     error);
 }
 
 static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GError **error)
@@ -123,7 +119,7 @@ static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GE
     img_list_each (work->suspects, id)
         img_map_set(taken, id, choice[id_index] == IMG_TAKEN ? "" : NULL);
     g_autoptr(ImgLockEntry) images = img_changes_mix_images(work->earlier, work->newest, taken);
-    ImgSolveRequest request = {work->trials.id, images, work->earlier, taken,
+    ImgSolveRequest request = {work->trials.spec->id, images, work->earlier, taken,
                                .newest = work->newest};
     ImgLockEntry *entry =
         img_solve(work->trials.hosts, work->trials.task, work->trials.inputs, &request, error);
@@ -224,7 +220,7 @@ static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 {
     const Trials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
-                                                  trials->id, locked, IMG_PLAN_RECIPE);
+                                                  trials->spec->id, locked, IMG_PLAN_RECIPE);
     return !target->error && target->locked;
 }
 
@@ -232,7 +228,7 @@ static gboolean is_in_force(const Work *work, const ImgLockEntry *locked)
 static const ImgProof *work_out(Work *work)
 {
     ImgUpdate *update = work->update;
-    const ImgLockEntry *locked = img_map_find(work->trials.inputs->lock, update->id);
+    const ImgLockEntry *locked = img_map_find(work->trials.inputs->lock, update->spec->id);
     work->newest = solve_from(work, NULL, &update->error);
     if (!work->newest)
         return NULL;
@@ -268,14 +264,13 @@ static void update_one(gsize index, void *data)
 {
     const Batch *batch = data;
     ImgUpdate *update = batch->updates->pdata[index];
-    g_autoptr(ImgTask) task = img_task_child(batch->task, update->title, 0);
-    update->log = img_hosts_start_log(batch->hosts, task, update->title);
+    g_autoptr(ImgTask) task = img_task_child(batch->task, update->spec->title, 0);
+    update->log = img_hosts_start_log(batch->hosts, task, update->spec->title);
     g_autoptr(ImgMap) proofs = img_map_new_of(img_proof_unref);
-    Work work = {
-        update,
-        {batch->hosts, task, batch->inputs, update->id, update->platform, .proofs = proofs},
-        batch->dry_run,
-        .solved = img_map_new_of(img_lock_entry_free)};
+    Work work = {update,
+                 {batch->hosts, task, batch->inputs, update->spec, .proofs = proofs},
+                 batch->dry_run,
+                 .solved = img_map_new_of(img_lock_entry_free)};
     const ImgProof *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
     remove_trials(&work.trials, kept);
@@ -293,7 +288,7 @@ static void fill_mirror(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
     g_autoptr(ImgLock) lock = img_map_new_of(NULL);
     img_foreach (ImgUpdate *, update, updates) {
         if (update->entry)
-            img_map_put(lock, update->id, update->entry);
+            img_map_put(lock, update->spec->id, update->entry);
     }
     if (img_map_size(lock) == 0)
         return;
@@ -303,7 +298,7 @@ static void fill_mirror(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
             g_set_error(&update->error, IMG_ERROR, IMG_ERROR_UNAVAILABLE,
                         "its base could not be mirrored; run 'imgctl lock'");
         else if (update->entry)
-            img_mirror_packages(hosts, task, inputs, update->id, update->entry, TRUE,
+            img_mirror_packages(hosts, task, inputs, update->spec->id, update->entry, TRUE,
                                 &update->error);
     }
 }
@@ -311,35 +306,30 @@ static void fill_mirror(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
 static void add_updates(GPtrArray *updates, const ImgWorkspace *workspace, const char *name)
 {
     g_autoptr(ImgSpec) whole = img_spec_new(workspace, name);
-    img_foreach (const ImgPlatform *, platform, whole->platforms) {
-        g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, platform);
-        ImgUpdate update = {g_strdup(spec->id),
-                            g_strdup(name),
-                            g_strdup(spec->title),
-                            platform,
-                            whole->platforms->len > 1,
-                            IMG_UPDATE_FAILED,
-                            .culprits = img_array_new(img_array_free),
-                            .under = img_list_new()};
-        for (const ImgSpec *parent = spec->parent; parent; parent = parent->parent)
-            img_list_add(update.under, parent->id);
-        g_ptr_array_add(updates, g_memdup2(&update, sizeof update));
-    }
+    img_foreach (const ImgPlatform *, platform, whole->platforms)
+        g_ptr_array_add(updates,
+                        img_new(ImgUpdate, img_spec_new_on(workspace, name, platform),
+                                IMG_UPDATE_FAILED, .culprits = img_array_new(img_array_free)));
+}
+
+/* Whether @spec is the target @id, or is built on it. */
+static gboolean rests_on(const ImgSpec *spec, const char *id)
+{
+    return spec && (img_text_is(spec->id, id) || rests_on(spec->parent, id));
 }
 
 /* Takes back the update of @root, and those that were made on top of it. */
 static void withhold(const GPtrArray *updates, const char *root, const ImgUpdate *child)
 {
     img_foreach (ImgUpdate *, update, updates) {
-        if (!update->entry ||
-            (!img_text_is(update->id, root) && !img_list_has(update->under, root)))
+        if (!update->entry || !rests_on(update->spec, root))
             continue;
         g_clear_pointer(&update->entry, img_lock_entry_free);
         update->state = IMG_UPDATE_FAILED;
         g_clear_error(&update->error);
         g_set_error(&update->error, IMG_ERROR, child->error->code,
                     "it passes, but stays as it was, since %s could not be updated with it",
-                    child->title);
+                    child->spec->title);
     }
 }
 
@@ -347,8 +337,8 @@ static void keep_families_together(const GPtrArray *updates)
 {
     img_foreach (const ImgUpdate *, child, updates) {
         img_foreach (const ImgUpdate *, other, child->error && !child->entry ? updates : NULL) {
-            if (other->entry && img_list_has(child->under, other->id))
-                withhold(updates, other->id, child);
+            if (other->entry && rests_on(child->spec, other->spec->id))
+                withhold(updates, other->spec->id, child);
         }
     }
 }
@@ -367,7 +357,7 @@ static void update_generation(const ImgPlanInputs *inputs, const ImgList *names,
         fill_mirror(hosts, whole->task, inputs, updates);
     img_foreach (const ImgUpdate *, update, updates) {
         if (update->entry)
-            img_map_put(handover->lock, update->id, img_lock_entry_copy(update->entry));
+            img_map_put(handover->lock, update->spec->id, img_lock_entry_copy(update->entry));
     }
     g_ptr_array_extend_and_steal(whole->updates, updates);
 }

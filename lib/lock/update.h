@@ -14,9 +14,7 @@ typedef enum {
 } ImgUpdateState;
 
 typedef struct {
-    char *id, *name, *title; /* As a spec has them: it is about one target. */
-    const ImgPlatform *platform;
-    gboolean in_index;
+    ImgSpec *spec; /* Of its target. */
     ImgUpdateState state;
     ImgVerdict verdict; /* Of what is to be locked or, if that is nothing, of all the updates. */
     gboolean flaky;
@@ -28,7 +26,6 @@ typedef struct {
     char *failure;       /* How it failed with all the updates, or NULL. */
     guint trials;        /* The builds after that with all the updates. */
     char *log;
-    ImgList *under; /* The ids of the images that it is built on, its parent first. */
     GError *error;
 } ImgUpdate;
 
