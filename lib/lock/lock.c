@@ -105,7 +105,7 @@ static void solve_one(gsize index, void *data)
     const Solving *solving = data;
     const ImgTarget *target = solving->targets->pdata[index];
     Solution *solution = &solving->solutions[index];
-    if (!img_target_accept(target, &solution->error))
+    if (!img_error_pass_copy(target->error, &solution->error))
         return;
     if (!img_target_unsolved(target)) {
         solution->entry = img_lock_entry_copy(target->pins);

@@ -262,7 +262,7 @@ ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
     for (;;) {
         g_autoptr(ImgTarget) target =
             img_plan_target(hosts, task, inputs, request->name, entry, IMG_PLAN_UNSOLVED);
-        if (!img_target_accept(target, error))
+        if (!img_error_pass_copy(target->error, error))
             return NULL;
         const ImgPackageStep *step = img_target_unsolved(target);
         if (!step)
@@ -285,7 +285,7 @@ gboolean img_solve_collect(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
 {
     g_autoptr(ImgTarget) target =
         img_plan_target(hosts, task, inputs, name, entry, IMG_PLAN_RECIPE);
-    if (!img_target_accept(target, error))
+    if (!img_error_pass_copy(target->error, error))
         return FALSE;
     img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
         if (!img_text_is(step->id, id))

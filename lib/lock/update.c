@@ -98,7 +98,7 @@ static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GE
     const Trials *trials = &work->trials;
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
                                                   trials->spec->id, locked, IMG_PLAN_UNSOLVED);
-    if (!img_target_accept(target, error))
+    if (!img_error_pass_copy(target->error, error))
         return NULL;
     return img_solve(trials->hosts, trials->task, trials->inputs,
                      &(ImgSolveRequest){trials->spec->id, target->pins, .earlier = locked,

@@ -185,7 +185,7 @@ static gboolean make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
     img_plan_free(rendered->plan);
     rendered->plan = img_plan(hosts, task, inputs, name, IMG_PLAN_RECIPE);
     rendered->target = img_plan_chosen(inputs, rendered->plan, error);
-    return rendered->target && img_target_accept(rendered->target, error);
+    return rendered->target && img_error_pass_copy(rendered->target->error, error);
 }
 
 gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,

@@ -266,11 +266,6 @@ GPtrArray *img_plan_many(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *in
     return plans;
 }
 
-gboolean img_plan_accept(const ImgPlan *plan, GError **error)
-{
-    return img_error_pass_copy(plan->error, error);
-}
-
 GPtrArray *img_plan_all_targets(const GPtrArray *plans)
 {
     GPtrArray *targets = g_ptr_array_new();

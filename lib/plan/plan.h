@@ -60,9 +60,6 @@ typedef void (*ImgPlanFunc)(ImgPlan *plan, gsize index, void *data);
 void img_plan_each(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                    const ImgList *names, ImgPlanDepth depth, ImgPlanFunc take, void *data);
 
-/* Fails with a copy of its error, if it is refused. */
-gboolean img_plan_accept(const ImgPlan *plan, GError **error);
-
 /* Of ImgTarget, borrowed: those of all @plans. */
 GPtrArray *img_plan_all_targets(const GPtrArray *plans);
 

@@ -25,11 +25,6 @@ static void target_clear(ImgTarget *target)
 }
 IMG_DEFINE_COUNTED(ImgTarget, img_target, target_clear)
 
-gboolean img_target_accept(const ImgTarget *target, GError **error)
-{
-    return img_error_pass_copy(target->error, error);
-}
-
 const ImgPackageStep *img_target_unsolved(const ImgTarget *target)
 {
     img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {

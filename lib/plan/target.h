@@ -54,9 +54,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTarget, img_target_unref)
 #define img_target_add_problem(target, ...)                                                        \
     img_problems_add((target)->problems, (target)->spec->entry, __VA_ARGS__)
 
-/* Fails with a copy of its error, if it is refused. */
-gboolean img_target_accept(const ImgTarget *target, GError **error);
-
 /* Borrowed: the first step whose packages have yet to be solved, or NULL. */
 const ImgPackageStep *img_target_unsolved(const ImgTarget *target);
 

@@ -27,7 +27,7 @@ static char *find_newest(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *in
                          const char *reference, GError **error)
 {
     g_autoptr(ImgPlan) plan = img_plan(hosts, task, inputs, reference, IMG_PLAN_CONFIRMED);
-    if (!img_plan_accept(plan, error))
+    if (!img_error_pass_copy(plan->error, error))
         return NULL;
 
     const ImgLedger *ledger = plan->published->ledger;

@@ -162,7 +162,7 @@ static gboolean find_image(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *
     if (as || !img_catalog_is_bare_name(name))
         return find_foreign(hosts, task, inputs, image, as, found, error);
     found->plan = make_plan(hosts, task, inputs, name);
-    if (!img_plan_accept(found->plan, error))
+    if (!img_error_pass_copy(found->plan->error, error))
         return FALSE;
     const ImgTarget *target = img_plan_chosen(inputs, found->plan, error);
     if (!target)

@@ -144,7 +144,7 @@ static ImgArtifact *find_despite_refusal(ImgHosts *hosts, ImgTask *task,
     const ImgBuild *build = published ? img_claims_choose(published->ledger, &run) : NULL;
     if (build)
         return img_artifact_new(published, build);
-    img_plan_accept(plan, error);
+    img_error_pass_copy(plan->error, error);
     return NULL;
 }
 

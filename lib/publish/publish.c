@@ -271,7 +271,7 @@ static void settle_descendant(const ImgPublisher *ancestor, const ImgPlanInputs 
     g_autoptr(ImgPlan) plan = img_plan_of_published(ancestor->hosts, task, inputs, name);
     ImgPromoter promoter = start(ancestor->hosts, task, plan, plan->published, &plan->run);
     promoter.publisher.run.with_latest = TRUE;
-    if (img_plan_accept(plan, &promoter.promotion->error))
+    if (img_error_pass_copy(plan->error, &promoter.promotion->error))
         follow_ancestor(&promoter);
     g_autoptr(ImgPromotion) promotion = finish(&promoter);
     img_task_say(task, IMG_EVENT_DONE, "%s",
@@ -316,7 +316,7 @@ ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
         promotion->artifact = img_artifact_copy(only->artifact);
         promotion->is_held = only->is_held;
     }
-    if (!img_plan_accept(plan, &promotion->error) || !published)
+    if (!img_error_pass_copy(plan->error, &promotion->error) || !published)
         return finish(&promoter);
     if (!promotion->error)
         find_artifact(&promoter, &promotion->error);

@@ -301,7 +301,7 @@ static gboolean take_descendants(ImgHosts *hosts, ImgTask *task, const ImgPlanIn
         g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, inputs, name);
         g_autoptr(ImgPublished) published = img_published_copy(plan->published);
         Work work = {hosts, {task, published, &plan->run}, request, TRUE, done};
-        if (img_plan_accept(plan, &done->error))
+        if (img_error_pass_copy(plan->error, &done->error))
             follow_parent(&work, &had_work, &done->error);
         if (done->latest || done->error)
             g_ptr_array_add(whole->descendants, g_steal_pointer(&done));
@@ -313,7 +313,7 @@ ImgRolledBack *img_rollback(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs 
                             const ImgRollbackRequest *request, GError **error)
 {
     g_autoptr(ImgPlan) plan = img_plan_of_published(hosts, task, inputs, request->name);
-    if (!img_plan_accept(plan, error))
+    if (!img_error_pass_copy(plan->error, error))
         return NULL;
     g_autoptr(ImgRolledBack) done = start(request->name);
     g_autoptr(ImgPublished) published = img_published_copy(plan->published);

@@ -79,7 +79,7 @@ static void find_one(gsize index, void *data)
         img_plan_of_published(search->hosts, search->task, search->inputs, standing->name);
     if (img_error_is(plan->error, IMG_ERROR_INVALID))
         return; /* Such a name cannot have been published. */
-    if (!img_plan_accept(plan, &standing->error))
+    if (!img_error_pass_copy(plan->error, &standing->error))
         return;
     g_autoptr(ImgPublished) published = img_published_copy(plan->published);
     const ImgLedger *ledger = published->ledger;
