@@ -17,6 +17,7 @@ enum {
     SILENCE_LIMIT_S = 300,
     PODMAN_SILENCE_LIMIT_S = 1800,
     QUEUE_FACTOR = 12,
+    CLEANUP_LIMIT_S = 60,
     STALLS = 2,
     LOGINS = 3
 };
@@ -293,10 +294,11 @@ char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
     return g_steal_pointer(&digest);
 }
 
-gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, GError **error)
+gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image)
 {
+    g_autoptr(ImgTask) own = img_task_child(task, NULL, task ? 0 : CLEANUP_LIMIT_S);
     g_autoptr(GString) url = image_url(image, "");
-    g_autoptr(json_t) answer = img_engine_call(engine, task, "DELETE", NULL, error, "%s", url->str);
+    g_autoptr(json_t) answer = img_engine_call(engine, own, "DELETE", NULL, NULL, "%s", url->str);
     return answer != NULL;
 }
 

@@ -50,8 +50,9 @@ gboolean img_image_tag(ImgEngine *engine, ImgTask *task, const char *image, cons
 char *img_image_push(ImgEngine *engine, ImgRegistry *registry, ImgTask *task,
                      const char *repository, const char *tag, GError **error);
 
-/* Removes a tag, and the image with its last one, unless something uses it. */
-gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image, GError **error);
+/* Removes a tag, and the image with its last one, unless something uses it. Without a @task it
+ * cleans up, which goes on after a cancellation. */
+gboolean img_image_remove(ImgEngine *engine, ImgTask *task, const char *image);
 
 /* Removes, as far as it can, the untagged images with @label that are over @min_age seconds old. */
 void img_image_prune(ImgEngine *engine, ImgTask *task, const char *label, gint64 min_age);

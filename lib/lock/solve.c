@@ -17,7 +17,7 @@ typedef struct {
     gboolean dry_run;      /* Nothing is put in the mirror. */
 } SolverRun;
 
-enum { CLEANUP_LIMIT_S = 30, LIST_LIMIT = 16 << 20 };
+enum { LIST_LIMIT = 16 << 20 };
 
 typedef struct {
     const SolverRun *run;
@@ -120,8 +120,7 @@ static ImgPackageSet *run_solver(ImgTask *task, const SolverRun *run, GError **e
                                                        run->target->spec->platform_name);
     gboolean read = img_container_read_files(engine, task, tag, run->hosts->owner, IMG_SOLVED,
                                              take_file, &(Reading){run, task, set}, error);
-    g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    img_image_remove(engine, cleanup, tag, NULL);
+    img_image_remove(engine, NULL, tag);
     if (!read)
         return NULL;
     restore_paths(set, run->earlier);

@@ -64,7 +64,7 @@ static void remove_trials(const Trials *trials, const ImgProof *kept)
         ImgEngine *engine = img_hosts_engine(trials->hosts, cleanup, IMG_BUILD_ENGINE,
                                              trials->spec->platform, NULL);
         if (engine)
-            img_image_remove(engine, cleanup, trial->key, NULL);
+            img_image_remove(engine, cleanup, trial->key);
     }
 }
 

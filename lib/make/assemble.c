@@ -176,7 +176,7 @@ static void drop_drafts(const Work *work)
     if (img_build_choose_builder(work->builder->engine, task, wanted, NULL) != IMG_BUILDER_BUILDKIT)
         return;
     for (guint i = work->drafts->len; i-- > 0;)
-        img_image_remove(work->builder->engine, task, work->drafts->pdata[i], NULL);
+        img_image_remove(work->builder->engine, task, work->drafts->pdata[i]);
 }
 
 static ImgLocalImage *load(const Work *work, const ImgAssembly *assembly, const char *name,

@@ -105,7 +105,7 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
         img_map_remove(made->assembly->layers, diff_id);
     if (img_leaks_check(secrets, task, made->assembly, error))
         return TRUE;
-    img_image_remove(builder->engine, task, tag, NULL);
+    img_image_remove(builder->engine, task, tag);
     return FALSE;
 }
 

@@ -54,7 +54,7 @@ static ImgLocalImage *pull_part(const Work *work, ImgTask *task, const char *nam
     if (!image || !img_image_tag(builder->engine, task, source, IMG_LOCAL "part",
                                  strrchr(name, ':') + 1, NULL))
         return NULL;
-    img_image_remove(builder->engine, task, source, NULL);
+    img_image_remove(builder->engine, task, source);
     return g_steal_pointer(&image);
 }
 

@@ -63,8 +63,8 @@ static gboolean prune_tag(ImgEngine *engine, ImgTask *task, const ImgPruneReques
     if (request->dry_run)
         return TRUE;
     if (img_list_has(image->tags, name_and_key))
-        img_image_remove(engine, task, name_and_key, NULL);
-    return img_image_remove(engine, task, tag, NULL);
+        img_image_remove(engine, task, name_and_key);
+    return img_image_remove(engine, task, tag);
 }
 
 static gboolean prune_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,

@@ -108,7 +108,7 @@ static ImgLocalImage *pull(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
             error, "; with `compression: zstd`, the engine that tests needs Docker 23 or newer");
     g_autofree char *local = g_strconcat(IMG_LOCAL, spec->name, NULL);
     if (image && img_image_tag(engine, task, artifact->ref, local, artifact->build, NULL))
-        img_image_remove(engine, task, artifact->ref, NULL);
+        img_image_remove(engine, task, artifact->ref);
     return image;
 }
 

@@ -5,8 +5,6 @@
 #include "publish/upload.h"
 #include "registry/registry.h"
 
-enum { CLEANUP_LIMIT_S = 30 };
-
 typedef struct {
     ImgHosts *hosts;
     ImgTask *task;
@@ -79,8 +77,7 @@ static ImgManifest *push_through_engine(const Pusher *pusher, GError **error)
     img_gate_leave(hosts->engine_pushes);
 
     g_autofree char *alias = img_ref_format(pusher->repository, pusher->tag);
-    g_autoptr(ImgTask) cleanup = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    img_image_remove(pusher->engine, cleanup, alias, NULL);
+    img_image_remove(pusher->engine, NULL, alias);
     g_autoptr(ImgManifest) stored = digest ? confirm(pusher, digest, error) : NULL;
     if (stored && !img_local_image_is(image, stored))
         return fail_to_confirm(pusher, digest, error);
