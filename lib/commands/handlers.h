@@ -9,48 +9,29 @@
 /* NULL for a verb whose work imgctl or imgd does. */
 extern const ImgHandler IMG_HANDLERS[IMG_VERB_NONE];
 
+typedef gboolean ImgHandlerFunc(const ImgCommandCall *call, GError **error);
+
 /* query.c */
-gboolean img_command_explain(const ImgCommandCall *call, GError **error);
-gboolean img_command_resolve(const ImgCommandCall *call, GError **error);
-gboolean img_command_render(const ImgCommandCall *call, GError **error);
-gboolean img_command_ref(const ImgCommandCall *call, GError **error);
-gboolean img_command_list(const ImgCommandCall *call, GError **error);
-gboolean img_command_plan(const ImgCommandCall *call, GError **error);
-
+ImgHandlerFunc img_command_explain, img_command_resolve, img_command_render, img_command_ref,
+    img_command_list, img_command_plan;
 /* engine.c */
-gboolean img_command_build(const ImgCommandCall *call, GError **error);
-gboolean img_command_test(const ImgCommandCall *call, GError **error);
-gboolean img_command_inventory(const ImgCommandCall *call, GError **error);
-gboolean img_command_diff(const ImgCommandCall *call, GError **error);
-gboolean img_command_prune(const ImgCommandCall *call, GError **error);
-gboolean img_command_doctor(const ImgCommandCall *call, GError **error);
-
+ImgHandlerFunc img_command_build, img_command_test, img_command_inventory, img_command_diff,
+    img_command_prune, img_command_doctor;
 /* catalog.c */
-gboolean img_command_init(const ImgCommandCall *call, GError **error);
-gboolean img_command_lock(const ImgCommandCall *call, GError **error);
-gboolean img_command_bump(const ImgCommandCall *call, GError **error);
-gboolean img_command_bases(const ImgCommandCall *call, GError **error);
-
+ImgHandlerFunc img_command_init, img_command_lock, img_command_bump, img_command_bases;
 /* evidence.c */
-gboolean img_command_verify(const ImgCommandCall *call, GError **error);
-gboolean img_command_find(const ImgCommandCall *call, GError **error);
-
+ImgHandlerFunc img_command_verify, img_command_find;
 /* size.c */
-gboolean img_command_size(const ImgCommandCall *call, GError **error);
-
+ImgHandlerFunc img_command_size;
 /* registry.c */
-gboolean img_command_sync(const ImgCommandCall *call, GError **error);
-gboolean img_command_rollback(const ImgCommandCall *call, GError **error);
-gboolean img_command_gc(const ImgCommandCall *call, GError **error);
+ImgHandlerFunc img_command_sync, img_command_rollback, img_command_gc;
+/* update.c */
+ImgHandlerFunc img_command_update;
+/* matrix.c */
+ImgHandlerFunc img_command_matrix;
 
 /* What a `sync` asks for. It borrows from @call. */
 ImgSyncRequest img_command_sync_request(const ImgCommandCall *call);
 
-/* update.c */
-gboolean img_command_update(const ImgCommandCall *call, GError **error);
-
 /* Does the work of `update`, and returns the entries that that would save. */
 ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error);
-
-/* matrix.c */
-gboolean img_command_matrix(const ImgCommandCall *call, GError **error);
