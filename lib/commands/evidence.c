@@ -4,8 +4,8 @@
 #include "commands/result.h"
 #include "config/named.h"
 #include "evidence/provenance.h"
-#include "published/admission.h"
 #include "published/find.h"
+#include "published/trust.h"
 
 static void set_attestations(json_t *result, const ImgAttestations *attestations)
 {

@@ -5,7 +5,7 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "evidence/cyclonedx.h"
-#include "evidence/envelope.h"
+#include "evidence/key.h"
 #include "evidence/packagelist.h"
 #include "evidence/verdict.h"
 
@@ -53,8 +53,7 @@ gboolean img_attestations_owns(const ImgDescriptor *referrer)
     return note_of(referrer, NOTE_KIND) != NULL;
 }
 
-gboolean img_attestations_is_signed_one(const ImgDescriptor *referrer, const char *name,
-                                        const ImgKey *key)
+static gboolean is_signed_one(const ImgDescriptor *referrer, const char *name, const ImgKey *key)
 {
     const char *signer = note_of(referrer, NOTE_SIGNER);
     return img_text_is(note_of(referrer, NOTE_KIND), name) && signer &&
@@ -68,8 +67,7 @@ static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind
     img_foreach (const ImgDescriptor *, referrer, listed) {
         gboolean is_plain = img_text_is(note_of(referrer, NOTE_KIND), KINDS[kind].name) &&
                             !note_of(referrer, NOTE_SIGNER);
-        if (is_signed ? !img_attestations_is_signed_one(referrer, KINDS[kind].name, key)
-                      : !is_plain)
+        if (is_signed ? !is_signed_one(referrer, KINDS[kind].name, key) : !is_plain)
             continue;
         if (!newest ||
             g_strcmp0(note_of(referrer, NOTE_CREATED), note_of(newest, NOTE_CREATED)) > 0)
@@ -107,7 +105,7 @@ gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key,
     return g_strcmp0(theirs, text) < 0 ? now : MAX(now, img_clock_parse(theirs) + G_USEC_PER_SEC);
 }
 
-ImgMap *img_attestations_annotate(const char *name, const ImgKey *key)
+static ImgMap *annotate(const char *name, const ImgKey *key)
 {
     ImgMap *notes = img_map_new();
     img_map_set(notes, "imgctl.format", "1");
@@ -127,7 +125,7 @@ static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, j
 
 static ImgAttachment *pack_inventory(const json_t *document)
 {
-    ImgMap *notes = img_attestations_annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
+    ImgMap *notes = annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
     g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
     g_autofree char *annotation = img_package_list_write(packages);
     img_map_set(notes, IMG_PACKAGE_LIST_ANNOTATION, annotation);
@@ -141,7 +139,7 @@ static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, 
     if (!key && kind == IMG_EVIDENCE_INVENTORY)
         return pack_inventory(document);
     g_autoptr(json_t) statement = make_statement(subject, kind, document);
-    g_autoptr(ImgMap) notes = img_attestations_annotate(KINDS[kind].name, key);
+    g_autoptr(ImgMap) notes = annotate(KINDS[kind].name, key);
     if (kind == IMG_EVIDENCE_VERDICT) {
         img_map_set(notes, NOTE_VERDICT, img_json_text(document, "verdict"));
         img_map_set(notes, NOTE_CREATED, img_json_text(document, "time"));
@@ -306,4 +304,54 @@ gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **p
         return FALSE;
     *packages = document ? img_cyclonedx_read(document) : NULL;
     return TRUE;
+}
+
+#define NAME "origin"
+#define TYPE_ENVELOPE "application/vnd.dsse.envelope.v1+json"
+#define TYPE_ORIGIN "application/vnd.imgctl.origin.v1+json"
+
+static json_t *describe(const ImgSubject *subject, const ImgOrigin *origin)
+{
+    return json_pack("{ss ss ss}", "name", origin->name, "build", origin->build, "digest",
+                     subject->digest);
+}
+
+ImgAttachment *img_origin_pack(const ImgSubject *subject, const ImgOrigin *origin,
+                               const ImgKey *key, GError **error)
+{
+    g_autoptr(json_t) document = describe(subject, origin);
+    g_autoptr(json_t) envelope = img_envelope_seal(key, TYPE_ORIGIN, document, error);
+    if (!envelope)
+        return NULL;
+    return img_attachment_new(TYPE_ENVELOPE, img_json_bytes(envelope), annotate(NAME, key));
+}
+
+gboolean img_origin_is_listed(const GPtrArray *listed, const ImgKey *key)
+{
+    img_foreach (const ImgDescriptor *, referrer, listed) {
+        if (is_signed_one(referrer, NAME, key))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean img_origin_check(const ImgSubject *subject, const GPtrArray *listed,
+                          const ImgOrigin *origin, const ImgKey *key, GError **error)
+{
+    g_autoptr(json_t) expected = describe(subject, origin);
+    img_foreach (const ImgDescriptor *, referrer, listed) {
+        if (!is_signed_one(referrer, NAME, key))
+            continue;
+        g_autoptr(GBytes) content = img_attached_read(subject, referrer, TYPE_ENVELOPE, error);
+        if (!content)
+            return FALSE;
+        g_autoptr(json_t) envelope = img_json_parse(content, NAME, IMG_ERROR_FAILED, NULL);
+        g_autoptr(json_t) document = img_envelope_open(key, TYPE_ORIGIN, envelope);
+        if (json_equal(document, expected))
+            return TRUE;
+    }
+    return img_fail(error, IMG_ERROR_FAILED,
+                    "%s@%s is tagged as the build %s, but no holder of the signing key built it as "
+                    "that; find out who pushed it, and replace it with --rebuild",
+                    subject->repository, subject->digest, origin->build);
 }

@@ -67,9 +67,19 @@ gboolean img_attestations_is_whole(const GPtrArray *listed, gboolean is_signed, 
 /* The time for a new verdict: @now, unless a clock that was ahead has dated the newest later. */
 gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key, gint64 now);
 
-/* For evidence/origin.h: the annotations of a new attachment called @name, which @key signs. */
-ImgMap *img_attestations_annotate(const char *name, const ImgKey *key);
+/* A builder's signed word that it made an image. The machine that tests and signs an image may not
+ * be the one that built it, and would otherwise sign whatever anyone had pushed under a build's
+ * tag. Its type is not a statement's, so it cannot be passed off as the image's signature. */
+typedef struct {
+    const char *name, *build;
+} ImgOrigin;
 
-/* Whether @referrer is annotated as an attachment called @name, which @key has signed. */
-gboolean img_attestations_is_signed_one(const ImgDescriptor *referrer, const char *name,
-                                        const ImgKey *key);
+ImgAttachment *img_origin_pack(const ImgSubject *subject, const ImgOrigin *origin,
+                               const ImgKey *key, GError **error);
+
+/* Whether @listed, the subject's referrers, claims to have one of @key; with NULL, of any. */
+gboolean img_origin_is_listed(const GPtrArray *listed, const ImgKey *key);
+
+/* Fails unless one of @listed, the subject's referrers, proves @origin under @key. */
+gboolean img_origin_check(const ImgSubject *subject, const GPtrArray *listed,
+                          const ImgOrigin *origin, const ImgKey *key, GError **error);

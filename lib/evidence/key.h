@@ -1,7 +1,9 @@
-/* evidence/key.h: an ECDSA P-256 key. Immutable; threads may share it. */
+/* evidence/key.h: an ECDSA P-256 key, and the DSSE envelopes in which it signs a document together
+ * with its type. Immutable; threads may share it. */
 #pragma once
 
 #include "core/error.h"
+#include "core/json.h"
 
 typedef struct ImgKey ImgKey;
 
@@ -21,3 +23,9 @@ const char *img_key_hint(const ImgKey *key);
 /* The signature of @message with SHA-256, in base64. */
 char *img_key_sign(const ImgKey *key, GBytes *message, GError **error);
 gboolean img_key_verify(const ImgKey *key, GBytes *message, const char *signature);
+
+json_t *img_envelope_seal(const ImgKey *key, const char *type, const json_t *document,
+                          GError **error);
+
+/* The document in @envelope, if that is of @type and @key has signed it; else NULL. */
+json_t *img_envelope_open(const ImgKey *key, const char *type, const json_t *envelope);

@@ -86,3 +86,12 @@ gboolean img_hosts_check_disk(ImgHosts *hosts, ImgTask *task, const ImgPlatform 
 
 /* Starts a log for @subject in @task. Returns its path, which the caller frees, or NULL. */
 char *img_hosts_start_log(const ImgHosts *hosts, ImgTask *task, const char *subject);
+
+/* Whether @engine is known to run on another processor than @arch, which is as uname -m has it, and
+ * may be NULL. */
+gboolean img_emulation_is_needed(ImgEngine *engine, ImgTask *task, const char *arch);
+
+/* Fails with IMG_ERROR_UNAVAILABLE if @engine would have to emulate the processor of @image, and
+ * cannot. Each build step and check would otherwise fail as if the image were at fault. */
+gboolean img_emulation_try(ImgHosts *hosts, ImgEngine *engine, ImgTask *task,
+                           const ImgLocalImage *image, GError **error);

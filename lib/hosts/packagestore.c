@@ -2,7 +2,7 @@
 
 #include "core/digest.h"
 #include "files/disk.h"
-#include "recipe/packagestep.h"
+#include "recipe/recipe.h"
 #include "registry/registry.h"
 #include "sync/store.h"
 

@@ -7,7 +7,7 @@
 #include "engine/container.h"
 #include "engine/fault.h"
 #include "files/times.h"
-#include "hosts/emulation.h"
+#include "hosts/hosts.h"
 #include "hosts/packagestore.h"
 #include "make/supplied.h"
 #include "recipe/activation.h"

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "make/unlocked.h"
-#include "prove/checks.h"
+#include "prove/prove.h"
 #include "registry/trial.h"
 
 typedef struct {

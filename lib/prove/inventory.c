@@ -2,10 +2,9 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "hosts/emulation.h"
+#include "hosts/hosts.h"
 #include "ledger/labels.h"
 #include "prove/examine.h"
-#include "prove/reference.h"
 #include "spec/platforms.h"
 #include "verify/probe.h"
 #include "verify/verify.h"

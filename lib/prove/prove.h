@@ -1,7 +1,7 @@
-/* prove/prove.h: putting a target's image through its checks. Nothing is written to a registry.
- */
+/* prove/prove.h: putting an image through its checks. Nothing is written to a registry. */
 #pragma once
 
+#include "hosts/hosts.h"
 #include "make/make.h"
 #include "verify/outcome.h"
 
@@ -40,3 +40,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgProof, img_proof_unref)
 
 /* Whether a @verdict of @target is all that promotion asks for. */
 gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict);
+
+typedef struct {
+    ImgEngineRole role;          /* Of the engine that has the image. */
+    const ImgPlatform *platform; /* May be NULL. */
+    const ImgSpec *spec;
+    const ImgLocalImage *image;
+    gboolean final;          /* Else it may do without a required GPU. */
+    gboolean inventory;      /* List its packages. */
+    const ImgList *only;     /* The ids of the only checks to run; may be NULL. */
+    const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
+} ImgChecksRequest;
+
+/* Runs the checks. Always returns an outcome. */
+ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request);
+
+/* Fails if the policy requires a GPU, and the test engine has none for @spec. */
+gboolean img_checks_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
+                                const ImgSpec *spec, GError **error);

@@ -2,8 +2,8 @@
 
 #include "core/clock.h"
 #include "core/json.h"
+#include "evidence/attestations.h"
 #include "evidence/cyclonedx.h"
-#include "evidence/origin.h"
 #include "evidence/provenance.h"
 #include "evidence/sigtag.h"
 #include "evidence/verdict.h"

@@ -1,6 +1,7 @@
-/* publish/push.h: getting an image into the registry, as a new build. */
+/* publish/push.h: getting an image, and its parts, into the registry. */
 #pragma once
 
+#include "plan/target.h"
 #include "published/published.h"
 
 typedef struct {
@@ -19,3 +20,6 @@ typedef struct {
  * pushes it only where this process cannot reach the registry or a layer. */
 ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
                       GError **error);
+
+/* Pushes those of the target's parts that the registry lacks. A failure is only a note. */
+void img_part_cache_fill(ImgHosts *hosts, ImgTask *task, const ImgTarget *target);

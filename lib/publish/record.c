@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "ledger/labels.h"
 #include "publish/owed.h"
-#include "publish/partcache.h"
 #include "publish/push.h"
 #include "publish/retest.h"
 

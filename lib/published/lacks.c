@@ -1,6 +1,6 @@
 #include "published/lacks.h"
 
-#include "evidence/origin.h"
+#include "evidence/attestations.h"
 #include "ledger/labels.h"
 #include "oci/referrer.h"
 #include "published/signer.h"

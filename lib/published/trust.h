@@ -1,6 +1,12 @@
-/* published/trust.h: what a public key proves of a published image. */
+/* published/trust.h: what a public key proves of a published image, and whether that image is meant
+ * for consumers.
+ *
+ * A signature says that an image passed. Whether it was promoted or rolled back is in the tags of
+ * the repository where it was published, and a copy that lacks those tags is taken on its
+ * signature. */
 #pragma once
 
+#include "config/catalog.h"
 #include "evidence/attestations.h"
 #include "oci/ref.h"
 
@@ -17,3 +23,14 @@ gboolean img_trust_check(ImgRegistry *registry, ImgTask *task, const ImgRef *ima
                          GError **error);
 void img_trust_clear(ImgTrust *trust);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgTrust, img_trust_clear)
+
+typedef struct {
+    gboolean held, unpromoted, renamed;
+} ImgAllowances;
+
+/* Fails with IMG_ERROR_FAILED if @image, whose signed verdict @trust has, is rolled back, was never
+ * promoted or goes under another image's name, unless that is @allowed. The `tags` of @catalog are
+ * an image's own names. */
+gboolean img_admission_check(ImgRegistry *registry, ImgTask *task, const ImgCatalog *catalog,
+                             const ImgRef *image, const ImgTrust *trust,
+                             const ImgAllowances *allowed, GError **error);
