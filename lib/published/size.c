@@ -1,9 +1,9 @@
 #include "published/size.h"
 
+#include "config/named.h"
 #include "core/digest.h"
 #include "core/text.h"
 #include "engine/images.h"
-#include "layer/saved.h"
 #include "oci/ref.h"
 #include "recipe/context.h"
 #include "registry/image.h"
@@ -32,13 +32,6 @@ static void subject_clear(Subject *subject)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
-static gboolean take_saved(ImgStream archive, void *data, GError **error)
-{
-    Subject *subject = data;
-    subject->saved = img_saved_read(archive, subject->local->layers, NULL, error);
-    return subject->saved != NULL;
-}
-
 static ImgStack *find_in_engine(Subject *subject, GError **error)
 {
     ImgEngine *engine =
@@ -46,8 +39,10 @@ static ImgStack *find_in_engine(Subject *subject, GError **error)
     if (!engine)
         return NULL;
     subject->local = img_image_inspect(engine, subject->task, subject->reference, error);
-    if (!subject->local ||
-        !img_image_save(engine, subject->task, subject->local->id, take_saved, subject, error))
+    if (!subject->local)
+        return NULL;
+    subject->saved = img_extract_layers(engine, subject->task, subject->local, NULL, error);
+    if (!subject->saved)
         return NULL;
 
     const ImgAssembly *saved = subject->saved;
@@ -72,28 +67,23 @@ static ImgStack *find_in_registry(Subject *subject, GError **error)
         return NULL;
     struct utsname ours;
     uname(&ours);
-    const ImgPlatform *platform = subject->platform;
-    return img_registry_stack(subject->hosts->registry, subject->task, ref->repository,
-                              img_ref_version(ref),
-                              platform ? platform : img_platforms_find(ours.machine), error);
+
+    return img_registry_stack(
+        subject->hosts->registry, subject->task, ref->repository, img_ref_version(ref),
+        subject->platform ? subject->platform : img_platforms_find(ours.machine), error);
 }
 
 static ImgStack *find_published(Subject *subject, GError **error)
 {
     const ImgWorkspace *workspace = subject->hosts->workspace;
-    g_auto(GStrv) parts =
-        img_text_capture("([^/:@]+)(?::(" IMG_TAG_PATTERN ")|@(.*))?", subject->reference);
-    g_autoptr(ImgSpec) spec = img_spec_new(workspace, parts[0]);
-    const ImgPlatform *platform = subject->platform;
-    g_autoptr(ImgDestination) destination =
-        img_destination_new(workspace->settings, parts[0], error);
-    if (!destination)
+    g_autoptr(ImgRef) ref = img_named_parse(workspace->settings, subject->reference, error);
+    if (!ref)
         return NULL;
-    g_autofree char *tag =
-        g_strconcat(destination->prefix, img_text_or(parts[1], IMG_LATEST), NULL);
-    return img_registry_stack(subject->hosts->registry, subject->task, destination->repository,
-                              img_text_or(parts[2], tag), platform ? platform : spec->platform,
-                              error);
+    g_autofree char *name = g_strndup(subject->reference, strcspn(subject->reference, ":@"));
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+    return img_registry_stack(subject->hosts->registry, subject->task, ref->repository,
+                              img_ref_version(ref),
+                              subject->platform ? subject->platform : spec->platform, error);
 }
 
 typedef ImgStack *(*Finder)(Subject *subject, GError **error);
