@@ -19,10 +19,10 @@ static void set_figures(json_t *result, const ImgFigures *figures)
 }
 
 /* What a later proof has takes the place of an earlier one's. */
-static void set_proofs(json_t *result, const ImgTargetResult *target)
+static void set_proofs(json_t *result, const ImgRecord *record)
 {
-    img_result_set_known(result, "id", target->image_id);
-    img_foreach (const ImgProof *, proof, target->record->proofs) {
+    img_result_set_known(result, "id", record->image_id);
+    img_foreach (const ImgProof *, proof, record->proofs) {
         if (proof->outcome)
             img_result_set_outcome(result, proof->outcome);
         if (proof->engine)
@@ -45,15 +45,14 @@ static void set_end(json_t *result, ImgVerdict verdict, const ImgArtifact *artif
 
 /* Completes @own, the plan of one platform. What reads an image's checks and packages gets those of
  * all its platforms, so they go into @whole too. */
-static void set_platform(json_t *whole, json_t *own, const ImgTargetResult *target)
+static void set_platform(json_t *whole, json_t *own, const ImgRecord *record)
 {
-    const ImgRecord *record = target->record;
     json_object_set(own, "commit", json_object_get(whole, "commit"));
     img_json_set(own, "checks_hash", record->run.checks);
     json_object_set_new(own, "inputs", img_json_from_map(record->target->recipe->inputs));
-    set_figures(own, &target->figures);
-    set_proofs(own, target);
-    set_end(own, record->verdict, record->artifact, target->log, record->error);
+    set_figures(own, &record->figures);
+    set_proofs(own, record);
+    set_end(own, record->verdict, record->artifact, record->log, record->error);
 
     img_json_each (json_object_get(own, "checks"), check) {
         img_result_set_platform(check, record->target->spec->platform);
@@ -87,12 +86,12 @@ static void set_work(json_t *result, const ImgBuildResult *built)
     g_autoptr(ImgMap) inputs = img_plan_ingredients(built->plan);
     json_object_set_new(result, "inputs", img_json_from_map(inputs));
     set_figures(result, &built->figures);
-    img_foreach (const ImgTargetResult *, target, built->targets) {
-        if (target && img_plan_has_index(built->plan))
-            set_platform(result, json_array_get(json_object_get(result, "members"), target_index),
-                         target);
-        else if (target)
-            set_proofs(result, target);
+    img_foreach (const ImgRecord *, record, built->records) {
+        if (record && img_plan_has_index(built->plan))
+            set_platform(result, json_array_get(json_object_get(result, "members"), record_index),
+                         record);
+        else if (record)
+            set_proofs(result, record);
     }
     set_promotion(result, built->plan, built->promotion);
     if (built->warnings->len > 0)

@@ -69,8 +69,8 @@ static void add_warnings(json_t *result, const GPtrArray *builds)
 
 static gboolean was_tested(const ImgBuildResult *image)
 {
-    img_foreach (const ImgTargetResult *, target, image->targets) {
-        if (target && target->record->proofs->len > 0)
+    img_foreach (const ImgRecord *, record, image->records) {
+        if (record && record->proofs->len > 0)
             return TRUE;
     }
     return image->promotion->proof != NULL;

@@ -22,7 +22,7 @@ static void add_option(ImgList *words, const char *option, const char *value)
 
 /* @built is NULL where no target has failed, but the build that `latest` named has. */
 static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *whole,
-                            const ImgTargetResult *built, const char *check)
+                            const ImgRecord *built, const char *check)
 {
     ImgList *words = img_list_of("imgctl", "shell", whole->plan->spec->name);
     add_option(words, "--only", check);
@@ -32,13 +32,12 @@ static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *wh
         return words;
     }
     /* Else another build of its key could be taken for the one in question. */
-    const ImgRecord *record = built->record;
     gboolean is_first =
-        record->target->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
+        built->target->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
     if (!check && !is_first)
         img_list_add(words, "--rebuild");
-    if (check && !built->image_id && record->artifact)
-        add_option(words, "--build", record->artifact->build);
+    if (check && !built->image_id && built->artifact)
+        add_option(words, "--build", built->artifact->build);
     return words;
 }
 
@@ -60,16 +59,16 @@ char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whol
     ImgStatus status = img_error_status(whole->promotion->error);
     if (status == IMG_STATUS_OK || status == IMG_STATUS_CANCELLED)
         return NULL;
-    const ImgTargetResult *built = img_build_result_culprit(whole);
+    const ImgRecord *built = img_build_result_culprit(whole);
     const ImgProof *proof = whole->promotion->proof;
     if (built)
-        proof = img_at(built->record->proofs, built->record->proofs->len - 1);
+        proof = img_at(built->proofs, built->proofs->len - 1);
     const char *check = find_failed_check(proof ? proof->outcome : NULL);
     gboolean at_step = built && status != IMG_STATUS_UNAVAILABLE &&
                        built->figures.timings.ran[IMG_STAGE_BUILD] && !built->image_id;
     g_autoptr(ImgList) words =
         check || at_step ? start_shell(call, whole, built, check) : start_build(call, whole->plan);
-    const ImgTarget *target = built ? built->record->target : NULL;
+    const ImgTarget *target = built ? built->target : NULL;
     if (target && target->run.in_index)
         add_option(words, "--platform", target->spec->platform_name);
 

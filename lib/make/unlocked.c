@@ -74,7 +74,7 @@ static gboolean is_known(const ImgMap *known, const ImgOwner *owner)
 char *img_unlocked_describe(const ImgSettings *settings, const ImgImage *image)
 {
     const ImgTarget *target = image->target;
-    const ImgFileTree *tree = image->local && image->assembly ? image->assembly->tree : NULL;
+    const ImgFileTree *tree = image->assembly ? image->assembly->tree : NULL;
     if (!settings->pin_packages || !target->locked || !tree)
         return NULL;
     g_autoptr(GPtrArray) nodes = img_filetree_nodes(tree);

@@ -103,7 +103,7 @@ static void announce(Batch batch, const ImgList *first)
 
 /* The image of @result as this run has left it on the platform of @target. */
 static ImgParent *make_parent(const ImgBuildResult *result, const ImgTarget *target,
-                              const ImgTargetResult *own)
+                              const ImgRecord *own)
 {
     const ImgPromotion *promotion = result->promotion;
     ImgParent *parent = img_parent_of_plan(result->plan, target->spec->platform);
@@ -115,10 +115,10 @@ static ImgParent *make_parent(const ImgBuildResult *result, const ImgTarget *tar
                                                                             : "was stopped");
     if (promotion->error || (!promotion->is_held && !own))
         return parent;
-    const ImgArtifact *artifact = promotion->is_held ? promotion->artifact : own->record->artifact;
+    const ImgArtifact *artifact = promotion->is_held ? promotion->artifact : own->artifact;
     img_text_assign(&parent->digest, artifact ? artifact->digest : NULL);
     parent->is_held = promotion->is_held;
-    parent->is_unproven = !promotion->is_held && !own->record->has_passed;
+    parent->is_unproven = !promotion->is_held && !own->has_passed;
     return parent;
 }
 
@@ -157,7 +157,7 @@ static void build_generation(const ImgPlanInputs *inputs, const ImgList *names,
         g_ptr_array_add(walk->results, result);
         img_foreach (const ImgTarget *, target, plan->targets)
             img_map_put(handover->parents, target->spec->id,
-                        make_parent(result, target, result->targets->pdata[target_index]));
+                        make_parent(result, target, result->records->pdata[target_index]));
     }
 }
 

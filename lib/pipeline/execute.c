@@ -1,7 +1,6 @@
 #include "pipeline/execute.h"
 
 #include "core/text.h"
-#include "make/unlocked.h"
 #include "prove/prove.h"
 #include "registry/trial.h"
 
@@ -11,7 +10,7 @@ typedef struct {
     const ImgBuildOptions *options;
     const ImgMap *shared;
     gboolean with_latest;
-    const ImgBuildResult *result; /* Each thread fills its own place among the targets. */
+    const ImgBuildResult *result; /* Each thread fills its own place among the records. */
 } Work;
 
 /* ECR makes no repository on a push, which is better learnt before the build than after it. */
@@ -51,35 +50,24 @@ static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, 
     return check_repository(task, target->published, error);
 }
 
-static ImgTargetResult *run_stages(const Work *work, ImgTask *task, const ImgTarget *target)
+static ImgRecord *run_stages(const Work *work, ImgTask *task, const ImgTarget *target)
 {
     ImgHosts *hosts = work->hosts;
-    ImgTargetResult *result = g_new0(ImgTargetResult, 1);
+    g_autofree char *log = NULL;
     g_autoptr(ImgImage) image = NULL;
     g_autoptr(ImgProof) proof = NULL;
     GError *obstacle = NULL;
-    if (!start(work, task, target, &result->log, &obstacle)) {
+    if (!start(work, task, target, &log, &obstacle)) {
         proof = img_proof_of_error(obstacle);
     } else if (target->decision.action == IMG_ACTION_BUILD) {
         img_task_say(task, IMG_EVENT_STAGE, "build (%s)", target->reason);
         image = img_make(hosts, task, target, (ImgMakeOptions){.shared = work->shared});
-        result->unlocked = img_unlocked_describe(hosts->workspace->settings, image);
-        if (result->unlocked)
-            img_task_say(task, IMG_EVENT_NOTE, "warning: %s", result->unlocked);
         gboolean tests_again =
             target->published && img_hosts_test_elsewhere(hosts, target->spec->platform);
         gboolean inventory = target->published || work->options->inventory;
         proof = img_prove(hosts, task, image, (ImgProveOptions){!tests_again, inventory});
     }
-    result->record = img_record(hosts, task, target, image, proof, work->with_latest);
-
-    const ImgLocalImage *local = image ? image->local : NULL;
-    result->image_id = g_strdup(local ? local->id : NULL);
-    result->figures =
-        (ImgFigures){local ? local->size : -1, result->record->cost, result->record->timings};
-    if (image)
-        img_timings_merge(&result->figures.timings, &image->timings);
-    return result;
+    return img_record(hosts, task, target, image, proof, log, work->with_latest);
 }
 
 static void say_done(ImgTask *task, const GError *error, ImgVerdict verdict, const char *reason)
@@ -99,10 +87,10 @@ static void run_target(gsize index, void *data)
         return;
     g_autoptr(ImgTask) own =
         target->run.in_index ? img_task_child(work->task, target->spec->title, 0) : NULL;
-    ImgTargetResult *result = run_stages(work, own ? own : work->task, target);
-    work->result->targets->pdata[index] = result;
+    ImgRecord *record = run_stages(work, own ? own : work->task, target);
+    work->result->records->pdata[index] = record;
     if (own)
-        say_done(own, result->record->error, result->record->verdict, target->reason);
+        say_done(own, record->error, record->verdict, target->reason);
 }
 
 /* A runner pulls one platform, so an index costs what its dearest image does. */
@@ -116,29 +104,17 @@ static void add_figures(ImgFigures *whole, const ImgFigures *one)
 
 static void compose(ImgBuildResult *result)
 {
-    img_foreach (const ImgTargetResult *, target, result->targets) {
-        if (!target)
+    img_foreach (const ImgRecord *, record, result->records) {
+        if (!record)
             continue;
-        add_figures(&result->figures, &target->figures);
-        img_list_add(result->warnings, target->unlocked);
-        img_list_extend(result->warnings, target->record->warnings);
+        add_figures(&result->figures, &record->figures);
+        img_list_extend(result->warnings, record->warnings);
     }
     img_list_extend(result->warnings, result->promotion->warnings);
-    const ImgTargetResult *first = result->targets->pdata[0];
+    const ImgRecord *first = result->records->pdata[0];
     if (img_plan_has_index(result->plan))
         first = img_build_result_culprit(result);
     result->log = first && first->log ? first->log : result->promotion->log;
-}
-
-static void target_result_free(ImgTargetResult *result)
-{
-    if (!result)
-        return;
-    img_record_free(result->record);
-    g_free(result->image_id);
-    g_free(result->unlocked);
-    g_free(result->log);
-    g_free(result);
 }
 
 ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
@@ -146,9 +122,9 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
 {
     guint count = plan->targets->len;
     ImgBuildResult *result =
-        img_new(ImgBuildResult, plan, img_array_new(target_result_free),
+        img_new(ImgBuildResult, plan, img_array_new(img_record_free),
                 .figures = {-1, .cost.compressed = -1}, .warnings = img_list_new());
-    g_ptr_array_set_size(result->targets, (gint)count);
+    g_ptr_array_set_size(result->records, (gint)count);
 
     g_autoptr(ImgTask) task = img_task_child(parent, plan->spec->name, 0);
     const ImgTarget *first = plan->targets->pdata[0];
@@ -158,12 +134,7 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
         img_parallel(count, count, run_target,
                      &(Work){hosts, task, options, shared, with_latest, result});
 
-    g_autoptr(GPtrArray) records = g_ptr_array_new();
-    img_foreach (const ImgTargetResult *, target, result->targets)
-        g_ptr_array_add(records, target ? target->record : NULL);
-    const ImgTargetResult *only = count == 1 ? result->targets->pdata[0] : NULL;
-    result->promotion = img_publish(hosts, task, inputs, plan, records,
-                                    (ImgPublishOptions){with_latest, only && only->log});
+    result->promotion = img_publish(hosts, task, inputs, plan, result->records, with_latest);
     compose(result);
     if (!plan->error)
         say_done(task, result->promotion->error, result->promotion->verdict, plan->reason);
@@ -173,18 +144,18 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
 void img_build_result_free(ImgBuildResult *result)
 {
     img_promotion_free(result->promotion);
-    img_array_free(result->targets);
+    img_array_free(result->records);
     img_array_free(result->warnings);
     img_plan_free(result->plan);
     g_free(result);
 }
 
-const ImgTargetResult *img_build_result_culprit(const ImgBuildResult *result)
+const ImgRecord *img_build_result_culprit(const ImgBuildResult *result)
 {
     ImgStatus status = img_error_status(result->promotion->error);
-    img_foreach (const ImgTargetResult *, target, result->targets) {
-        if (target && target->record->error && img_error_status(target->record->error) == status)
-            return target;
+    img_foreach (const ImgRecord *, record, result->records) {
+        if (record && record->error && img_error_status(record->error) == status)
+            return record;
     }
     return NULL;
 }

@@ -11,25 +11,10 @@ typedef struct {
     gboolean inventory;  /* List the packages of an image that is not pushed, too. */
 } ImgBuildOptions;
 
-/* What work came to, for one target or for all of a plan. */
-typedef struct {
-    gint64 image_size; /* Of what the engine built, or -1. */
-    ImgCost cost;      /* As in ImgRecord. */
-    ImgTimings timings;
-} ImgFigures;
-
-typedef struct {
-    ImgRecord *record;
-    char *image_id; /* Of what the engine built, or NULL. */
-    ImgFigures figures;
-    char *unlocked; /* The warning about packages that came past the lock, or NULL. */
-    char *log;      /* May be NULL. */
-} ImgTargetResult;
-
 /* What became of a plan, composed of what its stages returned. Immutable. */
 typedef struct {
     ImgPlan *plan;
-    GPtrArray *targets; /* Of ImgTargetResult, as the plan has them; NULL for one left alone. */
+    GPtrArray *records; /* Of ImgRecord, as the plan has them; NULL for one left alone. */
     ImgPromotion *promotion;
     ImgFigures figures; /* Times are added up. Sizes are those of the platform that costs most. */
     ImgList *warnings;  /* Of all stages. */
@@ -41,5 +26,5 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
                             ImgPlan *plan, const ImgBuildOptions *options, const ImgMap *shared);
 void img_build_result_free(ImgBuildResult *result);
 
-/* Borrowed: the target whose error gave the result its status; else NULL. */
-const ImgTargetResult *img_build_result_culprit(const ImgBuildResult *result);
+/* Borrowed: the record whose error gave the result its status; else NULL. */
+const ImgRecord *img_build_result_culprit(const ImgBuildResult *result);

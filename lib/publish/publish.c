@@ -298,15 +298,15 @@ static void settle_descendants(const ImgPublisher *publisher, const ImgPlanInput
 }
 
 ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                          const ImgPlan *plan, const GPtrArray *records, ImgPublishOptions options)
+                          const ImgPlan *plan, const GPtrArray *records, gboolean with_latest)
 {
     const ImgRecord *only = img_plan_has_index(plan) ? NULL : records->pdata[0];
     const ImgPublished *published = only ? only->published : plan->published;
     ImgPromoter promoter =
         start(hosts, task, plan, plan->error ? NULL : published, only ? &only->run : &plan->run);
-    promoter.publisher.run.with_latest = options.with_latest;
+    promoter.publisher.run.with_latest = with_latest;
     promoter.records = records;
-    promoter.has_log = options.has_log;
+    promoter.has_log = only && only->log;
     promoter.plan_stands =
         plan->decision.action == IMG_ACTION_NONE && img_count(inputs->platforms) == 0;
 
@@ -321,7 +321,7 @@ ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
     if (!promotion->error)
         find_artifact(&promoter, &promotion->error);
     settle(&promoter);
-    if (promotion->error && options.with_latest)
+    if (promotion->error && with_latest)
         settle_descendants(&promoter.publisher, inputs);
     return finish(&promoter);
 }

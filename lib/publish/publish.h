@@ -24,16 +24,12 @@ typedef struct {
     GError *error;         /* Its targets' or its own. */
 } ImgPromotion;
 
-typedef struct {
-    gboolean with_latest; /* It may move `latest`. */
-    gboolean has_log;     /* The task is being logged already. */
-} ImgPublishOptions;
-
 /* Writes the index if the plan has several targets, holds what `latest` names to the present
- * checks, and moves the tags. If the image fails, those on top of it go back with it. @records has
- * an ImgRecord for each target, or NULL for one that was left alone. Always returns a promotion. */
+ * checks, and moves the tags: `latest` only @with_latest. If the image fails, those on top of it go
+ * back with it. @records has an ImgRecord for each target, or NULL for one that was left alone.
+ * Always returns a promotion. */
 ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                          const ImgPlan *plan, const GPtrArray *records, ImgPublishOptions options);
+                          const ImgPlan *plan, const GPtrArray *records, gboolean with_latest);
 
 /* Accepts NULL. */
 void img_promotion_free(ImgPromotion *promotion);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "ledger/labels.h"
+#include "make/unlocked.h"
 #include "publish/owed.h"
 #include "publish/push.h"
 #include "publish/retest.h"
@@ -15,9 +16,23 @@ typedef struct {
 static void add_proof(ImgRecord *record, const ImgProof *proof)
 {
     g_ptr_array_add(record->proofs, img_proof_ref(proof));
-    img_timings_merge(&record->timings, &proof->timings);
+    img_timings_merge(&record->figures.timings, &proof->timings);
     if (proof->outcome || proof->verdict != IMG_VERDICT_NONE)
         record->verdict = proof->verdict;
+}
+
+static void add_image(const Work *work, const ImgImage *image)
+{
+    ImgRecord *record = work->record;
+    record->figures.timings = image->timings;
+    if (!image->local)
+        return;
+    record->image_id = g_strdup(image->local->id);
+    record->figures.image_size = image->local->size;
+    g_autofree char *unlocked =
+        img_unlocked_describe(work->publisher.hosts->workspace->settings, image);
+    if (unlocked)
+        img_publisher_warn(&work->publisher, "%s", unlocked);
 }
 
 static gboolean has_passed(const Work *work)
@@ -78,8 +93,8 @@ static gboolean push(const Work *work, const ImgImage *image, GError **error)
     g_autoptr(ImgStack) now =
         img_published_stack(target->published, task, record->artifact->digest, platform);
     if (now && (before || !latest))
-        record->cost = img_stack_cost(now, before);
-    img_timings_add(&record->timings, IMG_STAGE_PUSH, start);
+        record->figures.cost = img_stack_cost(now, before);
+    img_timings_add(&record->figures.timings, IMG_STAGE_PUSH, start);
     return TRUE;
 }
 
@@ -193,15 +208,19 @@ static gboolean work_out(Work *work, const ImgImage *image, const ImgProof *proo
 }
 
 ImgRecord *img_record(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                      const ImgImage *image, const ImgProof *proof, gboolean with_latest)
+                      const ImgImage *image, const ImgProof *proof, const char *log,
+                      gboolean with_latest)
 {
     ImgRecord *record =
-        img_new(ImgRecord, target, img_array_new(img_proof_unref), .cost.compressed = -1,
+        img_new(ImgRecord, target, img_array_new(img_proof_unref),
+                .figures = {-1, .cost.compressed = -1}, .log = g_strdup(log),
                 .published = img_published_copy(target->published), .warnings = img_list_new());
     Work work = {{hosts, task, target->spec, record->published, target->run, record->warnings},
                  target,
                  record};
     work.publisher.run.with_latest = with_latest;
+    if (image)
+        add_image(&work, image);
     work_out(&work, image, proof, &record->error);
     /* An image's only target has that done once its tags have moved. */
     if (record->published && target->run.in_index)
@@ -218,6 +237,8 @@ void img_record_free(ImgRecord *record)
     img_array_free(record->proofs);
     img_artifact_free(record->artifact);
     img_published_unref(record->published);
+    g_free(record->image_id);
+    g_free(record->log);
     img_array_free(record->warnings);
     g_clear_error(&record->error);
     g_free(record);

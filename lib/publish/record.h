@@ -4,19 +4,27 @@
 
 #include "prove/prove.h"
 
+/* What work came to, for one target or for all of a plan. */
+typedef struct {
+    gint64 image_size; /* Of what the engine built, or -1. */
+    ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
+    ImgTimings timings;
+} ImgFigures;
+
 /* What the registry has of one target after its turn. Immutable once it is returned. */
 typedef struct {
     const ImgTarget *target;
-    GPtrArray *proofs;     /* Of ImgProof: one for each engine that had a say. */
-    ImgVerdict verdict;    /* The last proof's, or that of its marks. */
-    gboolean has_passed;   /* As far as promotion asks. */
-    gboolean is_held;      /* A rollback keeps its build from consumers. */
-    const char *held;      /* That build, if it is known. */
-    ImgArtifact *artifact; /* NULL if it has no build. */
-    ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
+    GPtrArray *proofs;       /* Of ImgProof: one for each engine that had a say. */
+    ImgVerdict verdict;      /* The last proof's, or that of its marks. */
+    gboolean has_passed;     /* As far as promotion asks. */
+    gboolean is_held;        /* A rollback keeps its build from consumers. */
+    const char *held;        /* That build, if it is known. */
+    ImgArtifact *artifact;   /* NULL if it has no build. */
+    char *image_id;          /* Of what the engine built, or NULL. */
     ImgPublished *published; /* The target's, with all that was learnt since. */
     ImgRun run;              /* The target's; with another hash if the checks found GPU code. */
-    ImgTimings timings;      /* Of its proofs and its push. */
+    ImgFigures figures;      /* Its times are those of the image, the proofs and the push. */
+    char *log;               /* May be NULL. */
     ImgList *warnings;
     GError *error;
 } ImgRecord;
@@ -26,7 +34,8 @@ typedef struct {
  * of the target's decision, and has that checked if the decision says so. Always returns a record,
  * which borrows @target. */
 ImgRecord *img_record(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                      const ImgImage *image, const ImgProof *proof, gboolean with_latest);
+                      const ImgImage *image, const ImgProof *proof, const char *log,
+                      gboolean with_latest);
 
 /* Accepts NULL. */
 void img_record_free(ImgRecord *record);
