@@ -31,7 +31,7 @@ void print_gpu(const char *lead, const json_t *verdict);
 /* A nightly's counts and warnings. */
 void print_night(const json_t *night);
 
-/* The "to_pull" of @result, in words. The caller frees it. */
+/* The "to_pull" of @result, in words. */
 char *print_cost(const json_t *result);
 
 /* What each of @images that was pushed costs a runner. */

@@ -10,7 +10,7 @@ static void set_bytes(json_t *row, const char *column, const json_t *from, const
     img_json_set(row, column, text);
 }
 
-/* Its packages if those are most of it, else what its history says. The caller frees it. */
+/* Its packages if those are most of it, else what its history says. */
 static char *describe(const json_t *layer)
 {
     const json_t *packages = json_object_get(layer, "packages");

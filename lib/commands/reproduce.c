@@ -75,8 +75,7 @@ char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whol
     const ImgWorkspace *workspace = call->inputs.workspace;
     g_autofree char *revision = workspace->gaps ? g_strndup(workspace->commit, 12) : NULL;
     add_option(words, "--rev", revision);
-    /* A revision that nobody asked for is the nightly's, which only its checkout is sure to have.
-     */
+    /* A revision that nobody asked for is the nightly's, which only its checkout may have. */
     add_option(words, "-C", revision && !call->command->rev ? workspace->home : NULL);
     return img_list_for_shell(words);
 }

@@ -1,4 +1,4 @@
-/* commands/reproduce.h: the command line that shows a failure again. The caller frees it. */
+/* commands/reproduce.h: the command line that shows a failure again. */
 #pragma once
 
 #include "commands/call.h"

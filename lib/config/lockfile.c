@@ -104,7 +104,7 @@ static char *id_of(const char *key, const char *wants)
     return g_strconcat(key, "@", platform[0], NULL);
 }
 
-/* The key for @id, which comes after those of earlier platforms in @images. The caller frees it. */
+/* The key for @id, which comes after those of earlier platforms in @images. */
 static char *key_of(const char *id, const char *wants, const json_t *images)
 {
     g_autofree char *name = g_strndup(id, strcspn(id, "@")), *read_back = id_of(name, wants);

@@ -1,5 +1,4 @@
-/* config/lockmerge.h: writing the lock file, which others may have changed while we were solving.
- */
+/* config/lockmerge.h: writing the lock file, which others may have changed while we solved. */
 #pragma once
 
 #include "config/lockfile.h"

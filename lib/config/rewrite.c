@@ -67,8 +67,7 @@ static void search_entry(Search *search, const json_t *entry)
     }
 }
 
-/* Places count characters of the text as it was parsed: with no byte order mark, and LF for CRLF.
- */
+/* Places count characters of the text as it was parsed: no byte order mark, and LF for CRLF. */
 static const char *advance(const char *raw, gsize characters)
 {
     for (; characters > 0 && *raw; characters--)

@@ -1,5 +1,4 @@
-/* config/schema.h: checking a YAML file against one of our JSON Schemas, the same that editors use.
- */
+/* config/schema.h: checking a YAML file against one of our JSON Schemas, which editors use too. */
 #pragma once
 
 #include "config/yaml.h"

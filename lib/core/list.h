@@ -1,5 +1,4 @@
-/* core/list.h: arrays of pointers, and lists of strings. Whatever only reads takes NULL as empty.
- */
+/* core/list.h: arrays of pointers, and lists of strings. What only reads takes NULL as empty. */
 #pragma once
 
 #include "core/new.h"

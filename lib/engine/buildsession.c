@@ -117,8 +117,7 @@ ImgBuildSession *img_build_session_open(ImgEngine *engine, ImgTask *task, const 
                     EXPOSE "Grpc-Method: " SECRET, EXPOSE "Grpc-Method: " LOGIN);
     img_list_addf(headers, EXPOSE "Uuid: %s", session->id);
 
-    /* A proxy may agree to the upgrade and carry nothing, so the engine's greeting is waited for.
-     */
+    /* A proxy may agree to the upgrade and carry nothing, so we wait for the engine's greeting. */
     g_autoptr(ImgTask) opening = img_task_child(task, NULL, img_engine_patience(OPENING_LIMIT_S));
     g_autoptr(GError) cause = NULL;
     session->tunnel = img_engine_upgrade(engine, opening, "/session", headers, &cause);

@@ -110,8 +110,7 @@ static gboolean is_alive(ImgEngine *engine, ImgTask *parent, const char *id, GEr
     return TRUE;
 }
 
-/* A long run and a frozen engine are equally silent, so the wait is broken off now and then to ask.
- */
+/* A long run and a frozen engine are equally silent, so the wait is broken off at times to ask. */
 static json_t *await_end(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
 {
     do {

@@ -1,5 +1,4 @@
-/* evidence/verdict.h: the document that says what the checks found in a published image. Pure. The
- * caller owns the results. */
+/* evidence/verdict.h: the document that says what the checks found in a published image. Pure. */
 #pragma once
 
 #include "core/json.h"

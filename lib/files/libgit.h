@@ -1,5 +1,4 @@
-/* files/libgit.h: libgit2 with GLib's cleanup and errors, and .gitmodules. Private to this folder.
- */
+/* files/libgit.h: libgit2 with GLib's cleanup and errors; .gitmodules. Private to this folder. */
 #pragma once
 
 #include "core/error.h"

@@ -110,8 +110,7 @@ static ImgFileTree *run_probe(Extraction *extraction, ImgList *command, ImgFileS
     /* Where NVIDIA's runtime is the default, it would add the host's driver to the files. */
     g_autoptr(ImgMap) environment = img_map_new();
     img_map_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
-    /* An image with no base is a part, and names no user. Given one, Podman would add /etc/passwd.
-     */
+    /* An image with no base is a part, and names no user. Given one, Podman adds /etc/passwd. */
     gboolean is_part = extraction->has_content && !extraction->base;
     ImgContainer container = {
         extraction->image->id, extraction->extractor->owner,   command,

@@ -101,11 +101,9 @@ ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *op
     hosts->checks_hasher = img_checks_hasher_new(workspace, hosts->gpu_policy == IMG_GPU_OFF);
     hosts->once = img_once_new();
     hosts->containers = img_gate_new(g_get_num_processors() + 1);
-    /* The engine uploads a layer once per repository unless an earlier push has finished with it.
-     */
+    /* The engine uploads a layer once per repository unless an earlier push is done with it. */
     hosts->engine_pushes = img_gate_new(1);
-    /* A layer is compressed on all cores. With gzip, a second fills the gaps that reading leaves.
-     */
+    /* A layer is compressed on all cores. With gzip, a second fills the gaps in reading. */
     ImgCompression compression = workspace->settings->compression;
     hosts->packing = (ImgPacking){compression, img_gate_new(compression == IMG_GZIP ? 2 : 1)};
     guint connections = img_hosts_connections(hosts);

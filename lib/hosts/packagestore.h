@@ -24,7 +24,6 @@ gboolean img_package_store_put(ImgHosts *hosts, ImgTask *task, const char *diges
 gboolean img_package_store_has(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                                GError **error);
 
-/* Writes the manifest of @set. Fails with IMG_ERROR_NOT_FOUND if the mirror lacks one of its files.
- */
+/* Writes the manifest of @set. Fails with IMG_ERROR_NOT_FOUND if the mirror lacks a file of it. */
 gboolean img_package_store_seal(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
                                 GError **error);

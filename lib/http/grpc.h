@@ -1,5 +1,4 @@
-/* http/grpc.h: a server of gRPC calls that have one message each way, on nghttp2. It does no I/O.
- */
+/* http/grpc.h: a server of gRPC calls with one message each way, on nghttp2. It does no I/O. */
 #pragma once
 
 #include "core/error.h"

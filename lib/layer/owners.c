@@ -198,7 +198,7 @@ static gboolean claim_for_conda(ImgFileTree *tree, const ImgNode *record, GError
     return TRUE;
 }
 
-/* The first column of a line of CSV, after which come a hash and a size. The caller frees it. */
+/* The first column of a line of CSV, after which come a hash and a size. */
 static char *recorded_path(const char *line)
 {
     if (*line != '"')

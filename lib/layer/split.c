@@ -92,7 +92,7 @@ static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
     return unit;
 }
 
-/* Such as opt/gradle or usr/local/bin; a large file stands for itself. The caller frees it. */
+/* Such as opt/gradle or usr/local/bin; a large file stands for itself. */
 static char *folder_of(const ImgNode *node)
 {
     if (node->size >= LARGE)
@@ -119,8 +119,7 @@ static Unit *unit_of(ImgMap *units, const ImgFileTree *tree, const ImgNode *node
     return unit;
 }
 
-/* Adds to @rest the deletions, the accounts, and the folders that no other layer would give right.
- */
+/* Adds to @rest the deletions, the accounts, and the folders that no other layer gives right. */
 static ImgMap *find_units(const ImgFileTree *tree, const GPtrArray *nodes, GPtrArray *rest)
 {
     g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -254,8 +253,7 @@ static void share_out(GPtrArray *units, guint budget, GPtrArray *all)
     g_ptr_array_extend_and_steal(all, g_steal_pointer(&groups));
 }
 
-/* Docker's classic store pulls every layer above one that has changed, so the large ones lie low.
- */
+/* Docker's classic store pulls every layer above a changed one, so the large ones lie low. */
 static int lowest_first(gconstpointer one, gconstpointer other)
 {
     const Group *a = *(Group *const *)one, *b = *(Group *const *)other;
@@ -348,8 +346,7 @@ GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
             g_ptr_array_add(unit->is_systems ? system : others, unit);
     }
 
-    /* The system has a budget of its own, so that its layers are the same beside any environment.
-     */
+    /* The system has its own budget, so that its layers are the same beside any environment. */
     guint for_system = MAX(budget * 3 / 8, 1);
     g_autoptr(GPtrArray) groups = img_array_new(group_free);
     share_out(system, for_system, groups);

@@ -47,8 +47,7 @@ static const char *name_of(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* @covers has the paths under which nothing of a lower layer is seen, each with a slash after it.
- */
+/* @covers has the paths under which nothing of a lower layer is seen, each ending in a slash. */
 static gboolean is_covered(const ImgMap *covers, const char *path)
 {
     g_autofree char *start = g_strconcat(path, "/", NULL);

@@ -1,5 +1,4 @@
-/* ledger/labels.h: the labels of an image that we make, format 1. An index has them as annotations.
- */
+/* ledger/labels.h: the labels of our images, format 1. An index has them as annotations. */
 #pragma once
 
 #define IMG_LABEL_VERSION "imgctl.version"

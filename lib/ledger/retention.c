@@ -53,8 +53,7 @@ static const char *find_user(const Judge *judge, const ImgBuild *build)
     return NULL;
 }
 
-/* When @build was made, by its stamp; or by its label, if the stamp only has a place in the order.
- */
+/* When @build was made, by its stamp; or by its label, if the stamp only gives its order. */
 static gint64 own_time(const Judge *judge, const ImgBuild *build)
 {
     g_autofree char *tag = g_strconcat(judge->tenant->prefix, build->tag, NULL);

@@ -72,8 +72,7 @@ ImgRollback img_ledger_choose_rollback_to(const ImgLedger *ledger, const ImgRun 
     return rollback;
 }
 
-/* The builds that consumers were given after the one that it goes to, and last the one it leaves.
- */
+/* The builds that consumers were given after the one it goes to, and last the one it leaves. */
 static GPtrArray *list_left(const ImgLedger *ledger, const ImgRun *run, const ImgRollback *rollback)
 {
     GPtrArray *left = g_ptr_array_new();

@@ -60,8 +60,7 @@ static ImgLock *relock(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inpu
                        GError **error)
 {
     g_autoptr(ImgLock) lock = img_lock_copy(inputs->lock);
-    /* A renamed image that asks the same of its base keeps it: bumping Python moves no CUDA patch.
-     */
+    /* A renamed image that asks the same of its base keeps it: a new Python moves no CUDA patch. */
     g_autoptr(ImgMap) by_name = img_map_new_of(NULL), by_earlier = img_map_new_of(NULL);
     img_foreach (ImgBumpedImage *, image, images) {
         img_map_put(by_name, image->name, image);

@@ -90,8 +90,7 @@ static gboolean was_copied(const ImgSyncResult *copies, const ImgPin *pin)
     return FALSE;
 }
 
-/* A copy of @pin that says whether it is in the mirror. Where that is unknown it says what it did.
- */
+/* A copy of @pin that says whether it is in the mirror. If that is unknown, it is unchanged. */
 static ImgPin *marked(ImgHosts *hosts, ImgTask *task, const ImgSyncResult *copies,
                       const ImgPin *pin)
 {

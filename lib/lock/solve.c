@@ -206,8 +206,7 @@ static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *ea
     return g_string_free(text, FALSE);
 }
 
-/* A file from another system or index is missing because the user has moved on, and must not stay.
- */
+/* A file from another system or index is missing as the user has moved on, and must not stay. */
 static gboolean has_same_sources(const ImgSolveRequest *request, const ImgTarget *target,
                                  const ImgPackageStep *step, const ImgPackageSet *earlier)
 {

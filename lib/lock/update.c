@@ -35,8 +35,7 @@ static ImgProof *make_and_prove(Trials *trials, const ImgTarget *target)
     return img_prove(trials->hosts, trials->task, image, options);
 }
 
-/* Borrowed until the next call. What has been tried is not built again, unless that is asked for.
- */
+/* Borrowed until the next call. What has been tried is built again only if asked for. */
 static const ImgProof *run_trial(Trials *trials, const ImgLockEntry *entry, gboolean again)
 {
     g_autoptr(ImgTarget) target = img_plan_target(trials->hosts, trials->task, trials->inputs,
@@ -68,8 +67,7 @@ static void remove_trials(const Trials *trials, const ImgProof *kept)
     }
 }
 
-/* One image. A choice among its @suspects is solved anew, with all else held where @earlier has it.
- */
+/* One image. A choice among its @suspects is solved anew, with all else as @earlier has it. */
 typedef struct {
     ImgUpdate *update;
     Trials trials;
@@ -144,8 +142,7 @@ static ImgTrialResult try_choice(const char *choice, gboolean again, void *data)
     return IMG_TRIAL_STOPPED;
 }
 
-/* What comes or goes does so for another's sake. Where that is all, it is one suspect, with no id.
- */
+/* What comes or goes does so for another's sake. If that is all, it is one suspect, with no id. */
 static ImgList *list_suspects(const GPtrArray *changes)
 {
     ImgList *ids = img_list_new();

@@ -119,8 +119,7 @@ static gboolean gather(const Drafter *drafter, const GPtrArray *left_out, GError
 }
 
 /* Builds the target's recipe as @tag, without the additions that are built apart. Parts that no
- * step follows are not in the image, only in the tree. Fills the zeroed @draft as far as it gets.
- */
+ * step follows are not in the image, only in the tree. Fills the zeroed @draft even on failure. */
 static gboolean build_draft(const ImgTargetBuilder *builder, ImgTask *task,
                             const ImgLocalImage *base, const char *tag, Draft *draft,
                             GError **error)

@@ -1,6 +1,5 @@
 /* make/make.h: from a target to an image in the engine. Builds, the trials of `update`, `shell`
- * and the parents that packages are solved on all get theirs here, so each sees what is published.
- */
+ * and the parents that packages are solved on all get theirs here, and so see what is published. */
 #pragma once
 
 #include "hosts/timings.h"
@@ -24,8 +23,7 @@ void img_image_free(ImgImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)
 
 /* Runs the target's recipe as far as its package @step, which is also given the files @orders: see
- * images/runtime/packages/install.sh. What is returned, under @tag, holds only the step's answer.
- */
+ * images/runtime/packages/install.sh. What is returned, under @tag, holds only the answer. */
 ImgLocalImage *img_make_solution(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                                  const ImgPackageStep *step, const ImgFileSet *orders,
                                  const char *tag, GError **error);

@@ -120,7 +120,7 @@ gboolean img_prepare_step(const ImgTargetBuilder *builder, ImgTask *task,
 }
 
 /* A run with other scripts may take the steps' tag over, and not every builder starts from an id.
- * So their image gets a tag that can name no other. The caller frees it. */
+ * So their image gets a tag that can name no other. */
 static char *name_steps(Steps *steps, ImgTask *task, GError **error)
 {
     const ImgLocalImage *image = build_steps_once(steps, task, error);

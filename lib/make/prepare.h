@@ -14,8 +14,7 @@ ImgMap *img_prepare_find_shared(const GPtrArray *plans);
 /* Has the engine hold the target's parts and shared steps, made side by side. */
 gboolean img_prepare_all(const ImgTargetBuilder *builder, ImgTask *task, GError **error);
 
-/* Has the engine hold what comes before the package @step, which other images are likely to share.
- */
+/* Has the engine hold what comes before the package @step, which other images may share. */
 gboolean img_prepare_step(const ImgTargetBuilder *builder, ImgTask *task,
                           const ImgPackageStep *step, GError **error);
 

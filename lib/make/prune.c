@@ -6,8 +6,7 @@
 #include "recipe/context.h"
 #include "spec/platforms.h"
 
-/* A set: full tags of parts and steps, "<name>:<key>" of images, and names whose needs are unknown.
- */
+/* A set: full tags of parts and steps, "<name>:<key>" of images, and names of unknown needs. */
 static ImgMap *find_needed(const GPtrArray *plans)
 {
     ImgMap *needed = img_map_new();

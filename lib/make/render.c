@@ -77,8 +77,7 @@ static char *identify(const char *place)
     return id ? id : g_strdup("");
 }
 
-/* Fails unless the folder @inner, and each above it, is a real folder, absent, or ours to remove.
- */
+/* Fails unless the folder @inner, and each above it, is a real one, absent, or ours to remove. */
 static gboolean check_way(const char *folder, const char *inner, GHashTable *ours, GError **error)
 {
     if (img_text_is(inner, "."))
@@ -98,8 +97,7 @@ static gboolean is_no_longer_ours(gpointer inner, gpointer id, gpointer folder)
     return !img_text_is(now, id);
 }
 
-/* What of @context has to be written. A file that is there already, and not ours, stays the user's.
- */
+/* What of @context has to be written. A file that is there, and not ours, stays the user's. */
 static ImgFileSet *choose_files(const ImgFileSet *context, const char *folder, GHashTable *ours,
                                 GString *dockerfile, GError **error)
 {
@@ -140,8 +138,7 @@ static void remove_ours(const char *folder, GHashTable *ours)
     g_hash_table_remove_all(ours);
 }
 
-/* Whether the context holds an earlier render's @dockerfile, as it does if the folder is inside it.
- */
+/* Whether the context holds an earlier render's @dockerfile, as when the folder is inside it. */
 static gboolean holds_earlier_render(const ImgFileSet *context, const char *dockerfile)
 {
     g_autofree char *real = realpath(dockerfile, NULL);

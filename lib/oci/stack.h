@@ -1,6 +1,5 @@
 /* oci/stack.h: an image as a stack of layers, and what it costs to go from one to another.
- * A layer has two names: the digest of its blob, and its *diff id*, that of its uncompressed tar.
- */
+ * A layer has two names: the digest of its blob, and its *diff id*, that of its plain tar. */
 #pragma once
 
 #include "oci/manifest.h"

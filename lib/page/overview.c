@@ -40,8 +40,7 @@ static gboolean is_news(const Overview *overview, const ImgJob *job)
 }
 
 /* Those that failed of @night, which may be NULL, the last job of each sync's schedule, and the
- * jobs by hand of the last day or since that night. The caller owns the array, which borrows them.
- */
+ * jobs by hand of the last day or since that night. The array borrows them. */
 static GPtrArray *list_failed_jobs(const Overview *overview, ImgJob *night)
 {
     GPtrArray *jobs = g_ptr_array_new();
@@ -60,7 +59,6 @@ static GPtrArray *list_failed_jobs(const Overview *overview, ImgJob *night)
     return jobs;
 }
 
-/* The caller frees it. */
 static char *sum_up(const Overview *overview, const GPtrArray *failed_jobs)
 {
     guint total = overview->present->images->len;

@@ -123,8 +123,7 @@ static gboolean plan_index(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPla
     return TRUE;
 }
 
-/* No target is worked on, but what `latest` names is tested unless it has a verdict of the checks.
- */
+/* No target is worked on, but what `latest` names is tested unless it has a verdict. */
 static void hold(ImgHosts *hosts, ImgTask *task, ImgPlan *plan)
 {
     const ImgBuild *latest = plan->latest;

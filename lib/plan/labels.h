@@ -4,8 +4,7 @@
 #include "ledger/labels.h"
 #include "plan/plan.h"
 
-/* Ours and OCI's, for the @build of @target. That may be NULL, for a context that is only rendered.
- */
+/* Ours and OCI's, for the @build of @target. That is NULL for a context that is only rendered. */
 ImgMap *img_labels_of_target(const ImgWorkspace *workspace, const ImgTarget *target,
                              const char *build);
 

@@ -105,8 +105,7 @@ static gboolean gather_image(Work *work, GError **error)
     return work->is_ours;
 }
 
-/* Fills the zeroed @attestations with what is signed of one platform, or else with what is plain.
- */
+/* Fills the zeroed @attestations with what is signed of one platform, or else what is plain. */
 static gboolean read_platform(Work *work, const char *digest, ImgAttestations *attestations,
                               GError **error)
 {

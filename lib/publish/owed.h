@@ -9,8 +9,7 @@
 gboolean img_owed_has_failed(ImgVerdict verdict, const GError *error);
 
 /* Writes the marks that are owed, and signs a failed verdict of each failed build whose newest
- * signed verdict is a pass. If that cannot be done it outweighs *@error, which may be set already.
- */
+ * signed verdict is a pass. Its failure outweighs *@error, which may be set already. */
 void img_owed_tell_of_bad_builds(const ImgPublisher *publisher, GError **error);
 
 /* Tells of bad builds, and leaves the run's claim unless the host got in its way. *@error may be

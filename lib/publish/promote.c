@@ -20,8 +20,7 @@ gboolean img_promoter_look(ImgPromoter *promoter, GError **error)
     ImgSurvey survey = img_publisher_survey(&promoter->publisher);
     if (!img_survey_refresh(&survey, error))
         return FALSE;
-    /* While `latest` stands where it did, a promo that is new to us was only missing from a list.
-     */
+    /* While `latest` stands where it did, a promo that is new to us was missing from a list. */
     const ImgLedger *ledger = promoter->publisher.published->ledger;
     const ImgBuild *now = img_ledger_latest(ledger), *then = promoter->plan->latest;
     if (now && then && img_text_is(now->id, then->id) && !has_new_want(promoter))

@@ -37,6 +37,5 @@ gboolean img_publisher_move(const ImgSurvey *survey, const ImgTagMove *move, GEr
 gboolean img_publisher_mark(const ImgSurvey *survey, const ImgArtifact *artifact, ImgMarkKind kind,
                             const char *hash, GError **error);
 
-/* Moves build-<key> to @artifact. If the registry refuses, its next list of tags shows the build.
- */
+/* Moves build-<key> to @artifact. If the registry refuses, its next list shows the build. */
 void img_publisher_point_at_newest(const ImgPublisher *publisher, const ImgArtifact *artifact);

@@ -1,5 +1,4 @@
-/* publish/syncjobs.h: from addresses and the catalog's jobs to pairs of stores, and their copying.
- */
+/* publish/syncjobs.h: from addresses and the catalog's jobs to copies between stores. */
 #pragma once
 
 #include "config/lockfile.h"

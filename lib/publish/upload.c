@@ -145,7 +145,7 @@ static gboolean look_for(Transfer *transfer, const ImgDescriptor *blob, GError *
     return TRUE;
 }
 
-/* A repository from which it may be mounted, or NULL. The caller frees it. */
+/* A repository from which it may be mounted, or NULL. */
 static char *find_holder(const Transfer *transfer)
 {
     const ImgStore *store = transfer->uploader->store;

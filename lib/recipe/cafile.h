@@ -1,5 +1,4 @@
-/* recipe/cafile.h: `build.ca_file` for the steps of a build. It is in no key and stays in no image.
- */
+/* recipe/cafile.h: `build.ca_file` for the steps of a build. It is in no key and no image. */
 #pragma once
 
 #include "config/workspace.h"

@@ -70,8 +70,7 @@ ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgReci
 ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                       const char *image, const ImgMap *variables);
 
-/* What is known of the builder that will be given a context, and of the images that it starts from.
- */
+/* What is known of the builder that will be given a context, and of the images it starts from. */
 typedef struct {
     gboolean has_mounts;
     const ImgMap *shells; /* For an own Dockerfile, by the keys of its pins: see recipe/cafile.h. */

@@ -96,7 +96,7 @@ static void copy_mount(const char *options, ImgCut *cut, ImgSteps *before)
     img_steps_add_words(before, IMG_STEP_COPY, flags, paths);
 }
 
-/* /dev would hide a copy of what is mounted there. The caller frees the result. */
+/* /dev would hide a copy of what is mounted there. */
 static char *move_out_of_dev(const char *text)
 {
     GString *moved = g_string_new(text);

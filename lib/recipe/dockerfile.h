@@ -9,8 +9,7 @@
 /* The character that continues a line and escapes another, which a directive may change. */
 char img_dockerfile_escape(const char *dockerfile);
 
-/* The steps of any text. Together they are @dockerfile and one more line's end, unless it is empty.
- */
+/* The steps of any text. Together they are @dockerfile and one more line's end, if it is not "". */
 ImgSteps *img_dockerfile_read(const char *dockerfile);
 
 /* Reads the one instruction in @text, which has a line's end, and adds it to @steps. Returns it,

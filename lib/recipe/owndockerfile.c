@@ -178,8 +178,7 @@ static gboolean can_pin(const ImgComposer *composer, const ImgSource *source)
     return composer->sources->pin(source->name, TRUE, composer->sources->data, NULL) != NULL;
 }
 
-/* The engine has a release of Docker's own front end built in, which refuses what it does not know.
- */
+/* The engine has a release of Docker's front end built in, which refuses what it does not know. */
 static void drop_missing_syntax(const ImgComposer *composer, const ImgSource *syntax,
                                 ImgSteps *steps)
 {

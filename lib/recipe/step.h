@@ -85,8 +85,7 @@ void img_steps_add_pairs(ImgSteps *steps, ImgStepKind kind, const ImgMap *pairs,
 /* Adds a WORKDIR. @escape is the Dockerfile's escape character. */
 void img_steps_add_workdir(ImgSteps *steps, const char *folder, char escape);
 
-/* Adds a COPY from the context, for a Dockerfile that escapes with a backslash. @owner may be NULL.
- */
+/* Adds a COPY from the context, where a backslash is the escape. @owner may be NULL. */
 void img_steps_add_copy(ImgSteps *steps, const char *source, const char *target, const char *owner);
 
 /* Adds a COPY from @stage. @paths are the source and the target. */

@@ -10,7 +10,7 @@ typedef struct {
     gboolean needs_top; /* ADD has a variable, which may hold a URL and so stays as it is. */
 } Rewriter;
 
-/* With `--parents`, only what follows the first /./ of a source is kept. The caller frees it. */
+/* With `--parents`, only what follows the first /./ of a source is kept. */
 static char *redirect(Rewriter *rewriter, const char *source, gboolean keeps_parents)
 {
     g_auto(GStrv) parts = img_text_capture("([\"']?)(?:\\.{0,2}/|\\.\\.(?=[\"']?$))*(.*)", source);

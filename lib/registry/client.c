@@ -319,8 +319,7 @@ static ImgResponse *send_with_login(Exchange *exchange, GError **error)
     }
 }
 
-/* ECR answers 403 once a helper's login has run out; with ACR and Google the token service refuses.
- */
+/* ECR answers 403 once a helper's login runs out; with ACR and Google the token service refuses. */
 static ImgResponse *send_with_fresh_login(Exchange *exchange, GError **error)
 {
     ImgAuth *auth = exchange->host->auth;

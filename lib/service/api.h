@@ -33,6 +33,5 @@ ImgApiAnswer img_api_fail(const GError *error);
 void img_api_answer_clear(ImgApiAnswer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgApiAnswer, img_api_answer_clear)
 
-/* {workspace, engine, docker_config}: what a daemon and a command must share to do the same work.
- */
+/* {workspace, engine, docker_config}: what a daemon and a command must share to do one job. */
 json_t *img_api_identity(const char *home);

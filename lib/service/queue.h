@@ -13,8 +13,7 @@ ImgJob *img_queue_submit(ImgService *service, const json_t *asked, const char *o
 /* The job @id with its result. Fails if the job has not ended and the database is damaged. */
 ImgJob *img_queue_get(ImgService *service, gint64 id, GError **error);
 
-/* Cancels the job @id; with @only_for_caller, only if nobody else who asked for it still wants it.
- */
+/* Cancels the job @id; with @only_for_caller, only if nobody else still wants it. */
 gboolean img_queue_cancel(ImgService *service, gint64 id, gboolean only_for_caller, GError **error);
 
 /* Submits the request of the job @id again, on the workspace as it is now; with @failed_only, for

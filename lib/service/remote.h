@@ -11,8 +11,7 @@ typedef struct ImgRemote ImgRemote;
  * NULL if none answers. */
 ImgRemote *img_remote_find(const char *home, ImgTask *task);
 
-/* The daemon that serves @home; else the history that one has left, which only answers questions.
- */
+/* The daemon that serves @home; else the history that one left, which only answers questions. */
 ImgRemote *img_remote_open(const char *home, ImgTask *task, GError **error);
 
 void img_remote_free(ImgRemote *remote);

@@ -42,8 +42,7 @@ static gboolean is_running(ImgService *service, gint64 job)
     return g_hash_table_contains(service->running, GSIZE_TO_POINTER(job));
 }
 
-/* Reads from the file as it grows, so a slow reader costs no memory and the job never waits for it.
- */
+/* Reads from the file as it grows, so a slow reader costs no memory and the job never waits. */
 static ssize_t read_tail(void *data, uint64_t position, char *buffer, size_t size)
 {
     Tail *tail = data;

@@ -1,6 +1,5 @@
 /* service/snapshot.h: copies of the workspace, so that a job is not changed by later edits. They
- * are named by content, so an unchanged workspace is copied once. See config/inputs.h for the form.
- */
+ * are named by content, so an unchanged workspace is copied once. config/inputs.h has the form. */
 #pragma once
 
 #include "config/workspace.h"

@@ -7,8 +7,7 @@
 /* Returns a listening descriptor, or -1. Takes the place of a socket that nobody listens on. */
 int img_socket_listen(const char *path, const char *group, GError **error);
 
-/* A short name for @path, which holds while *@folder_fd is open. The caller frees and closes them.
- */
+/* A short name for @path, which holds while *@folder_fd is open. The caller closes that. */
 char *img_socket_short_name(const char *path, int *folder_fd);
 
 /* Tells systemd @state, such as "READY=1", if it is waiting to hear. */

@@ -56,7 +56,7 @@ static gboolean suits_driver(const ImgCudaRelease *release, const char *driver)
     return needed && img_version_compare_written(driver, needed) >= 0;
 }
 
-/* The release next to ours in the table that suits, as advice. The caller frees it. */
+/* The release next to ours in the table that suits, as advice. */
 static char *nearest_cuda(const Check *check, Suits suits, const char *version)
 {
     const GPtrArray *releases = check->workspace->tables->cudas;

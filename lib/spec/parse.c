@@ -1,5 +1,4 @@
-/* Making a spec: the img_spec_new functions of spec/spec.h, which call on the rest of the folder.
- */
+/* Making a spec: the img_spec_new functions of spec/spec.h, which use the rest of the folder. */
 #include "spec/spec.h"
 
 #include "core/text.h"

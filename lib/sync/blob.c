@@ -37,8 +37,7 @@ static ImgBlob *blob_new(ImgTask *task, const ImgDescriptor *descriptor)
                    .fd = -1);
 }
 
-/* Asks the registry anew each time, since the signed address of an object store may have run out.
- */
+/* Asks the registry anew each time, since an object store's signed address may have run out. */
 static gboolean request_rest(ImgBlob *blob, GError **error)
 {
     g_autofree char *path = g_strconcat("blobs/", blob->digest, NULL);

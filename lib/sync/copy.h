@@ -45,7 +45,7 @@ GPtrArray *img_copier_referrers(ImgCopier *copier, ImgStore *store, const char *
 typedef struct {
     gint64 blobs, bytes; /* What has been sent. */
     gint64 mounted;      /* The blobs that did not have to be sent. */
-    ImgList *missing;    /* The digests that neither end had, sorted. The caller owns it. */
+    ImgList *missing;    /* The digests that neither end had, sorted. */
 } ImgCopyTotals;
 
 ImgCopyTotals img_copier_totals(ImgCopier *copier);

@@ -328,8 +328,7 @@ static ImgSyncedTag *add_tag(ImgSyncResult *result, const ImgSyncPair *pair, con
     return added;
 }
 
-/* Failures are the copy's (1), unless nothing at all worked because a registry cannot be used (3).
- */
+/* Failures are the copy's (1), unless nothing worked because a registry cannot be used (3). */
 static void sum_up(ImgSyncResult *result)
 {
     img_foreach (const ImgSyncedTag *, tag, result->tags) {

@@ -1,5 +1,4 @@
-/* task/thread.h: threads on which a signal handler can run even after their stack has overflowed.
- */
+/* task/thread.h: threads on which a signal handler can run even after a stack overflow. */
 #pragma once
 
 #include <glib.h>

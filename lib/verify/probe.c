@@ -30,7 +30,7 @@ static gboolean is_ours(const char *arch)
     return !arch || img_text_is(arch, ours.machine);
 }
 
-/* NULL if there is none for that processor. The caller frees it. */
+/* NULL if there is none for that processor. */
 static char *find_file(const char *arch)
 {
     if (img_text_or(g_getenv("IMGCTL_PROBE"), NULL))

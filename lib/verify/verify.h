@@ -13,8 +13,7 @@ typedef struct {
     ImgEngine *engine;
     const ImgLocalImage *image;
     const char *owner;
-    /* Gives what img_attach_find() does, borrowed. Called only for an image that has use for a GPU.
-     */
+    /* Gives what img_attach_find() does, borrowed. Called only if the image has use for a GPU. */
     const ImgGpuAccess *(*find_gpu)(ImgTask *task, void *data, GError **error);
     void *data;
     gboolean gpu_required;
