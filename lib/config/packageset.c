@@ -52,10 +52,8 @@ static void pin_free(ImgPackagePin *pin)
 
 ImgPackageSet *img_package_set_new(const char *name, const char *platform)
 {
-    ImgPackageSet *set = img_counted_new(ImgPackageSet);
-    *set = (ImgPackageSet){g_strdup(name), .platform = g_strdup(platform),
-                           .pins = img_array_new(pin_free)};
-    return set;
+    return img_counted_new(ImgPackageSet, g_strdup(name), .platform = g_strdup(platform),
+                           .pins = img_array_new(pin_free));
 }
 
 gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *line, GError **error)

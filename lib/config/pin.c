@@ -6,7 +6,7 @@
 
 ImgPin *img_pin_new(void)
 {
-    return img_counted_new(ImgPin);
+    return img_counted_new(ImgPin, 0);
 }
 
 ImgPin *img_pin_copy(const ImgPin *pin)

@@ -131,8 +131,7 @@ static void anchor_path(char **path, const char *home)
 
 ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char *home)
 {
-    ImgSettings *settings = img_counted_new(ImgSettings);
-    settings->file = g_strdup(file);
+    ImgSettings *settings = img_counted_new(ImgSettings, .file = g_strdup(file));
     img_shape_start(&SETTINGS, settings);
     img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
     anchor_path(&settings->build.ca_file, home);

@@ -8,11 +8,11 @@ typedef union {
     max_align_t alignment;
 } Header;
 
-void *img_counted_alloc(gsize size)
+void *img_counted_copy(const void *value, gsize size)
 {
-    Header *header = g_malloc0(sizeof *header + size);
+    Header *header = g_malloc(sizeof *header + size);
     atomic_init(&header->owners, 1);
-    return header + 1;
+    return memcpy(header + 1, value, size);
 }
 
 void *img_counted_ref(const void *value)

@@ -5,9 +5,9 @@
 
 #include <glib.h>
 
-/* Zeroed, and with one owner. */
-#define img_counted_new(type) ((type *)img_counted_alloc(sizeof(type)))
-void *img_counted_alloc(gsize size);
+/* As img_new(), with one owner. */
+#define img_counted_new(type, ...) ((type *)img_counted_copy(&(type){__VA_ARGS__}, sizeof(type)))
+void *img_counted_copy(const void *value, gsize size);
 
 void *img_counted_ref(const void *value);
 

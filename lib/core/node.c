@@ -10,17 +10,13 @@
 
 ImgNode *img_node_new(const char *path, guint32 mode)
 {
-    ImgNode *node = img_counted_new(ImgNode);
-    node->path = g_strdup(path);
-    node->mode = mode;
-    node->target = g_strdup("");
-    node->attributes = g_strdup("");
-    return node;
+    return img_counted_new(ImgNode, .path = g_strdup(path), .mode = mode, .target = g_strdup(""),
+                           .attributes = g_strdup(""));
 }
 
 ImgNode *img_node_copy(const ImgNode *node)
 {
-    ImgNode *copy = img_counted_new(ImgNode);
+    ImgNode *copy = img_counted_new(ImgNode, 0);
     *copy = *node;
     copy->path = g_strdup(node->path);
     copy->target = g_strdup(node->target);

@@ -56,8 +56,8 @@ static gboolean insert(ImgFileSet *set, const char *path, guint mode, char *text
     char *blob = text ? img_content_id_of_text(text) : img_content_id(origin, error);
     if (!blob)
         return FALSE;
-    ImgFile *file = img_counted_new(ImgFile);
-    *file = (ImgFile){.mode = mode, .text = text, .origin = g_strdup(origin), .blob = blob};
+    ImgFile *file = img_counted_new(ImgFile, .mode = mode, .text = text, .origin = g_strdup(origin),
+                                    .blob = blob);
     g_tree_replace(set->files, g_strdup(path), file);
     return TRUE;
 }
@@ -74,8 +74,8 @@ void img_fileset_add_script(ImgFileSet *set, const char *path, const char *text)
 
 void img_fileset_add_program(ImgFileSet *set, const char *path, GBytes *program)
 {
-    ImgFile *file = img_counted_new(ImgFile);
-    *file = (ImgFile){.mode = IMG_MODE_PROGRAM, .program = g_bytes_ref(program)};
+    ImgFile *file =
+        img_counted_new(ImgFile, .mode = IMG_MODE_PROGRAM, .program = g_bytes_ref(program));
     g_tree_replace(set->files, g_strdup(path), file);
 }
 
@@ -91,13 +91,9 @@ void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file)
 
 void img_fileset_add_dated(ImgFileSet *set, const char *path, const ImgFile *file, gint64 mtime)
 {
-    ImgFile *copy = img_counted_new(ImgFile);
-    *copy = (ImgFile){file->mode,
-                      g_strdup(file->text),
-                      g_strdup(file->origin),
-                      g_strdup(file->blob),
-                      file->program ? g_bytes_ref(file->program) : NULL,
-                      mtime};
+    ImgFile *copy = img_counted_new(ImgFile, file->mode, g_strdup(file->text),
+                                    g_strdup(file->origin), g_strdup(file->blob),
+                                    file->program ? g_bytes_ref(file->program) : NULL, mtime);
     g_tree_replace(set->files, g_strdup(path), copy);
 }
 

@@ -36,7 +36,7 @@ ImgFileTree *img_filetree_new(GError **error)
     ImgSpool *spool = img_spool_new(error);
     if (!spool)
         return NULL;
-    ImgFileTree *tree = img_counted_new(ImgFileTree);
+    ImgFileTree *tree = img_counted_new(ImgFileTree, 0);
     tree->nodes =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)img_node_unref);
     tree->claims = g_hash_table_new(g_str_hash, g_str_equal);

@@ -5,7 +5,7 @@
 
 ImgDescriptor *img_descriptor_read(const json_t *written)
 {
-    ImgDescriptor *descriptor = img_counted_new(ImgDescriptor);
+    ImgDescriptor *descriptor = img_counted_new(ImgDescriptor, 0);
     const json_t *size = json_object_get(written, "size");
     const json_t *platform = json_object_get(written, "platform");
     descriptor->media_type = img_json_dup(written, "mediaType");

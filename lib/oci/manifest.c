@@ -24,9 +24,8 @@ ImgManifest *img_manifest_new(GBytes *bytes, GError **error)
     if (img_json_int(written, "schemaVersion") != 2 || (!is_index && !config))
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "the manifest is not of Docker's schema 2 or OCI's");
-    g_autoptr(ImgManifest) manifest = img_counted_new(ImgManifest);
-    manifest->bytes = g_bytes_ref(bytes);
-    manifest->digest = img_digest_of_bytes(bytes);
+    g_autoptr(ImgManifest) manifest = img_counted_new(ImgManifest, .bytes = g_bytes_ref(bytes),
+                                                      .digest = img_digest_of_bytes(bytes));
     /* Only OCI's types may leave this field out. */
     manifest->media_type =
         g_strdup(img_text_or(img_json_text(written, "mediaType"),

@@ -5,10 +5,7 @@
 
 ImgTarget *img_target_new(ImgSpec *spec)
 {
-    ImgTarget *target = img_counted_new(ImgTarget);
-    target->spec = spec;
-    target->problems = img_problems_copy(spec->problems);
-    return target;
+    return img_counted_new(ImgTarget, .spec = spec, .problems = img_problems_copy(spec->problems));
 }
 
 static void target_clear(ImgTarget *target)
@@ -54,9 +51,7 @@ char *img_target_tell(const ImgTarget *target, const char *text)
 
 ImgParent *img_parent_new(const ImgTarget *target)
 {
-    ImgParent *parent = img_counted_new(ImgParent);
-    parent->target = img_target_ref(target);
-    return parent;
+    return img_counted_new(ImgParent, .target = img_target_ref(target));
 }
 
 static void parent_clear(ImgParent *parent)

@@ -65,7 +65,7 @@ ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksReques
 
 ImgProof *img_proof_of_error(GError *error)
 {
-    ImgProof *proof = img_counted_new(ImgProof);
+    ImgProof *proof = img_counted_new(ImgProof, 0);
     proof->error = error;
     return proof;
 }

@@ -26,9 +26,8 @@ ImgPublished *img_published_find(ImgHosts *hosts, ImgTask *task, const char *nam
     ImgDestination *destination = img_destination_new(hosts->workspace->settings, name, error);
     if (!destination)
         return NULL;
-    g_autoptr(ImgPublished) published = img_counted_new(ImgPublished);
-    *published =
-        (ImgPublished){hosts->registry, destination, img_ledger_new(), .owed = img_moves_new()};
+    g_autoptr(ImgPublished) published = img_counted_new(ImgPublished, hosts->registry, destination,
+                                                        img_ledger_new(), .owed = img_moves_new());
     const ImgList *tags = img_hosts_tags(hosts, task, destination->repository, error);
     if (!tags)
         return NULL;
@@ -41,9 +40,9 @@ ImgPublished *img_published_copy(const ImgPublished *published)
 {
     if (!published)
         return NULL;
-    ImgPublished *copy = img_counted_new(ImgPublished);
-    *copy = (ImgPublished){published->registry, img_destination_copy(published->destination),
-                           img_ledger_copy(published->ledger), .owed = img_moves_new()};
+    ImgPublished *copy = img_counted_new(
+        ImgPublished, published->registry, img_destination_copy(published->destination),
+        img_ledger_copy(published->ledger), .owed = img_moves_new());
     img_foreach (const ImgTagMove *, move, published->owed)
         img_moves_add(copy->owed, move);
     if (published->ancestors)

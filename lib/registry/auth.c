@@ -75,11 +75,9 @@ ImgChallenge *img_challenge_parse(const char *header)
     const ImgMap *chosen = img_map_find(challenges, is_bearer ? "bearer" : "basic");
     if (!chosen)
         return NULL;
-    ImgChallenge *challenge = img_counted_new(ImgChallenge);
-    *challenge = (ImgChallenge){is_bearer, g_strdup(img_map_get(chosen, "realm")),
-                                g_strdup(img_map_get(chosen, "service")),
-                                .scope = g_strdup(img_map_get(chosen, "scope"))};
-    return challenge;
+    return img_counted_new(ImgChallenge, is_bearer, g_strdup(img_map_get(chosen, "realm")),
+                           g_strdup(img_map_get(chosen, "service")),
+                           .scope = g_strdup(img_map_get(chosen, "scope")));
 }
 
 static void clear_challenge(gpointer data)

@@ -174,8 +174,8 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     g_autoptr(ImgTask) task = img_task_child(NULL, NULL, REGISTRY_LIMIT_S);
     g_autoptr(GPtrArray) standings = img_standing_find(hosts, task, names);
 
-    g_autoptr(ImgPresent) present = img_counted_new(ImgPresent);
-    *present = (ImgPresent){.images = img_array_new(image_free)};
+    g_autoptr(ImgPresent) present =
+        img_counted_new(ImgPresent, .images = img_array_new(image_free));
     img_foreach (const ImgStanding *, standing, standings) {
         g_autoptr(ImgJobImage) newest = img_history_newest(service, standing->name);
         g_ptr_array_add(present->images,
