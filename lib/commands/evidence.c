@@ -1,6 +1,5 @@
 /* The verbs that read what is attached to published images. */
 #include "commands/call.h"
-#include "commands/handlers.h"
 #include "commands/result.h"
 #include "config/named.h"
 #include "evidence/provenance.h"

@@ -5,7 +5,6 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "evidence/cyclonedx.h"
-#include "evidence/key.h"
 #include "evidence/packagelist.h"
 #include "evidence/verdict.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/canonical.h"
 #include "engine/container.h"
-#include "engine/images.h"
 #include "layer/owners.h"
 #include "layer/saved.h"
 #include "layer/tidy.h"

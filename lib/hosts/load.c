@@ -1,8 +1,6 @@
 #include "hosts/load.h"
 
 #include "core/digest.h"
-#include "core/text.h"
-#include "engine/images.h"
 #include "layer/imagearchive.h"
 #include "layer/saved.h"
 #include "task/mutex.h"

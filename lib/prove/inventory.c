@@ -2,7 +2,6 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "hosts/hosts.h"
 #include "ledger/labels.h"
 #include "prove/examine.h"
 #include "spec/platforms.h"

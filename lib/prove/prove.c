@@ -3,7 +3,6 @@
 #include "core/counted.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "hosts/hosts.h"
 #include "ledger/labels.h"
 #include "recipe/context.h"
 #include "verify/probe.h"

@@ -1,7 +1,6 @@
 #include "prove/shell.h"
 
 #include "core/text.h"
-#include "hosts/hosts.h"
 #include "make/builder.h"
 #include "make/make.h"
 #include "make/supplied.h"

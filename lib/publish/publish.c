@@ -328,8 +328,7 @@ ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
 
 void img_promotion_free(ImgPromotion *promotion)
 {
-    if (!promotion)
-        return;
+
     img_proof_unref(promotion->proof);
     img_artifact_free(promotion->artifact);
     g_free(promotion->latest);

@@ -31,6 +31,5 @@ typedef struct {
 ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                           const ImgPlan *plan, const GPtrArray *records, gboolean with_latest);
 
-/* Accepts NULL. */
 void img_promotion_free(ImgPromotion *promotion);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPromotion, img_promotion_free)

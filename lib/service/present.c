@@ -32,8 +32,7 @@ static void clear_present(gpointer data)
 
 void img_present_unref(ImgPresent *present)
 {
-    if (present)
-        img_counted_unref(present, clear_present);
+    img_counted_unref(present, clear_present);
 }
 
 /* The catalog that the nights build: that of `nightly.git`, else the workspace's, else its last
