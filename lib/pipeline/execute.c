@@ -153,9 +153,12 @@ void img_build_result_free(ImgBuildResult *result)
 const ImgRecord *img_build_result_culprit(const ImgBuildResult *result)
 {
     ImgStatus status = img_error_status(result->promotion->error);
+    const ImgRecord *culprit = NULL;
     img_foreach (const ImgRecord *, record, result->records) {
         if (record && record->error && img_error_status(record->error) == status)
             return record;
+        if (record && record->error)
+            culprit = record;
     }
-    return NULL;
+    return culprit;
 }

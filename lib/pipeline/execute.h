@@ -26,5 +26,5 @@ ImgBuildResult *img_execute(ImgHosts *hosts, ImgTask *parent, const ImgPlanInput
                             ImgPlan *plan, const ImgBuildOptions *options, const ImgMap *shared);
 void img_build_result_free(ImgBuildResult *result);
 
-/* Borrowed: the record whose error gave the result its status; else NULL. */
+/* Borrowed: the record whose error gave the result its status, or else any that has an error. */
 const ImgRecord *img_build_result_culprit(const ImgBuildResult *result);

@@ -10,7 +10,7 @@ typedef struct {
     ImgPublisher publisher;
     const ImgPlan *plan;
     const GPtrArray *records; /* Of ImgRecord. Any may be NULL, and so may the array. */
-    gboolean has_log;
+    gboolean has_log;         /* A record has the log that the result will name. */
     gboolean plan_stands; /* No job had work to do, so the plan's look at the tags still serves. */
     ImgPromotion *promotion; /* In the making. */
 } ImgPromoter;

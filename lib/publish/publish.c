@@ -306,7 +306,8 @@ ImgPromotion *img_publish(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
         start(hosts, task, plan, plan->error ? NULL : published, only ? &only->run : &plan->run);
     promoter.publisher.run.with_latest = with_latest;
     promoter.records = records;
-    promoter.has_log = only && only->log;
+    img_foreach (const ImgRecord *, record, records)
+        promoter.has_log |= record && record->log && (only || record->error);
     promoter.plan_stands =
         plan->decision.action == IMG_ACTION_NONE && img_count(inputs->platforms) == 0;
 
