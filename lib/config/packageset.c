@@ -106,7 +106,7 @@ static void clear_set(ImgPackageSet *set)
     g_free(set->hash);
     img_array_free(set->pins);
 }
-IMG_DEFINE_COUNTED(ImgPackageSet, img_package_set, clear_set)
+IMG_DEFINE_COUNTED(ImgPackageSet, img_package_set, set, clear_set)
 
 gboolean img_package_sets_equal(const ImgPackageSet *a, const ImgPackageSet *b)
 {

@@ -34,7 +34,7 @@ static void clear_pin(ImgPin *pin)
     g_free(pin->local);
     g_free(pin->as_written);
 }
-IMG_DEFINE_COUNTED(ImgPin, img_pin, clear_pin)
+IMG_DEFINE_COUNTED(ImgPin, img_pin, pin, clear_pin)
 
 const char *img_pin_identity(const ImgPin *pin)
 {

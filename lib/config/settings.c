@@ -152,7 +152,7 @@ static void clear_settings(ImgSettings *settings)
     img_shape_clear(&SETTINGS, settings);
     g_free(settings->file);
 }
-IMG_DEFINE_COUNTED(ImgSettings, img_settings, clear_settings)
+IMG_DEFINE_COUNTED(ImgSettings, img_settings, settings, clear_settings)
 
 const char *img_settings_base(const ImgSettings *settings, const char *kind)
 {

@@ -14,14 +14,14 @@ void *img_counted_ref(const void *value);
 /* Lets go of @value, which may be NULL. For its last owner, calls @clear and frees it. */
 void img_counted_unref(void *value, GDestroyNotify clear);
 
-/* Defines <prefix>_ref() and <prefix>_unref() for a @type whose members are freed by @clear. Each
- * accepts NULL. */
-#define IMG_DEFINE_COUNTED(type, prefix, clear)                                                    \
-    type *prefix##_ref(const type *value) /* NOLINT(bugprone-macro-parentheses): it is a type. */  \
+/* Defines <prefix>_ref() and <prefix>_unref(), whose parameter is called @value, for a @type whose
+ * members are freed by @clear. Each accepts NULL. */
+#define IMG_DEFINE_COUNTED(type, prefix, value, clear)                                             \
+    type *prefix##_ref(const type *value)                                                          \
     {                                                                                              \
         return value ? img_counted_ref(value) : NULL;                                              \
     }                                                                                              \
-    void prefix##_unref(type *value) /* NOLINT(bugprone-macro-parentheses) */                      \
+    void prefix##_unref(type *value)                                                               \
     {                                                                                              \
         img_counted_unref(value, (GDestroyNotify)(clear));                                         \
     }

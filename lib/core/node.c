@@ -30,7 +30,7 @@ static void clear_node(ImgNode *node)
     g_free(node->target);
     g_free(node->attributes);
 }
-IMG_DEFINE_COUNTED(ImgNode, img_node, clear_node)
+IMG_DEFINE_COUNTED(ImgNode, img_node, node, clear_node)
 
 gboolean img_node_is_file(const ImgNode *node)
 {

@@ -71,7 +71,7 @@ static gboolean take_entry(struct archive_entry *entry, ImgStream content, const
         return taker->stream(content, taker->data, error);
     if (taker->node)
         return take_node(entry, content, taker, error);
-    if (archive_entry_filetype(entry) != AE_IFREG)
+    if (!taker->file || archive_entry_filetype(entry) != AE_IFREG)
         return TRUE;
     return taker->file(archive_entry_pathname(entry), content, taker->data, error);
 }

@@ -54,7 +54,7 @@ static void clear_tree(ImgFileTree *tree)
     img_spool_free(tree->spool);
     img_array_free(tree->borrowed);
 }
-IMG_DEFINE_COUNTED(ImgFileTree, img_filetree, clear_tree)
+IMG_DEFINE_COUNTED(ImgFileTree, img_filetree, tree, clear_tree)
 
 typedef struct {
     ImgStream stream;

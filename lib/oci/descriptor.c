@@ -46,7 +46,7 @@ static void clear_descriptor(ImgDescriptor *descriptor)
     img_map_free(descriptor->annotations);
     g_free(descriptor->as_written);
 }
-IMG_DEFINE_COUNTED(ImgDescriptor, img_descriptor, clear_descriptor)
+IMG_DEFINE_COUNTED(ImgDescriptor, img_descriptor, descriptor, clear_descriptor)
 
 gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor)
 {

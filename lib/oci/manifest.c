@@ -112,7 +112,7 @@ static void clear_manifest(ImgManifest *manifest)
     img_array_free(manifest->children);
     img_map_free(manifest->annotations);
 }
-IMG_DEFINE_COUNTED(ImgManifest, img_manifest, clear_manifest)
+IMG_DEFINE_COUNTED(ImgManifest, img_manifest, manifest, clear_manifest)
 
 GPtrArray *img_manifest_blobs(const ImgManifest *manifest)
 {

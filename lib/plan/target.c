@@ -20,7 +20,7 @@ static void target_clear(ImgTarget *target)
     img_array_free(target->problems);
     g_clear_error(&target->error);
 }
-IMG_DEFINE_COUNTED(ImgTarget, img_target, target_clear)
+IMG_DEFINE_COUNTED(ImgTarget, img_target, target, target_clear)
 
 const ImgPackageStep *img_target_unsolved(const ImgTarget *target)
 {
@@ -60,4 +60,4 @@ static void parent_clear(ImgParent *parent)
     g_free(parent->digest);
     g_clear_error(&parent->error);
 }
-IMG_DEFINE_COUNTED(ImgParent, img_parent, parent_clear)
+IMG_DEFINE_COUNTED(ImgParent, img_parent, parent, parent_clear)

@@ -76,7 +76,7 @@ static void proof_clear(ImgProof *proof)
     g_free(proof->engine);
     g_clear_error(&proof->error);
 }
-IMG_DEFINE_COUNTED(ImgProof, img_proof, proof_clear)
+IMG_DEFINE_COUNTED(ImgProof, img_proof, proof, proof_clear)
 
 static void note_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role, const ImgSpec *spec,
                         ImgProof *proof)

@@ -113,7 +113,7 @@ static gboolean take_new(Work *work, const ImgImage *image, const ImgProof *proo
     ImgPublisher *publisher = &work->publisher;
     const ImgTarget *target = work->target;
     add_proof(work->record, proof);
-    if (!img_error_pass_copy(proof->error, error))
+    if (!img_error_pass_copy(proof->error, error) || !image)
         return FALSE;
     if (proof->needs_gpu)
         img_run_need_gpu(&publisher->run);

@@ -57,7 +57,7 @@ static void published_clear(ImgPublished *published)
     img_array_free(published->owed);
     g_clear_pointer(&published->ancestors, g_ptr_array_unref);
 }
-IMG_DEFINE_COUNTED(ImgPublished, img_published, published_clear)
+IMG_DEFINE_COUNTED(ImgPublished, img_published, published, published_clear)
 
 ImgRemoteImage *img_published_image(const ImgPublished *published, ImgTask *task,
                                     const char *digest, const ImgPlatform *platform, GError **error)
