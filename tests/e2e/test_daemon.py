@@ -131,6 +131,7 @@ def test_four_nights(quick, imgd, repo, small_base, later):
     ]
 
 
+@pytest.mark.thorough
 def test_the_daemon_gives_the_same_output_and_status(quick, imgd, small_base):
     quick.set(
         images=["t-linux-bookworm"], defaults={"checks": [{"id": "mine", "run": "test ! -e /note"}]}

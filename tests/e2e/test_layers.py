@@ -107,6 +107,7 @@ def test_a_change_costs_only_its_own_layers(own_apt, apt):
     assert built["to_pull_classic"] > 1_000_000
 
 
+@pytest.mark.thorough
 def test_a_refresh_costs_nothing_and_the_night_says_so(quick):
     quick.set(images=[NAME], nightly={"max_age": "7d"})
     assert "of which a runner pulls" in quick.run("build", "--push", NAME).stdout

@@ -28,6 +28,7 @@ def lies_on(ws, child, parent):
     return ws.published(child).manifest("latest")["layers"][: len(under)] == under
 
 
+@pytest.mark.thorough
 def test_a_child_follows_its_parents_tested_digest_and_stays_when_that_fails(family):
     assert family.by_name("reason", "build", "--push", CHILD) == {PARENT: "new", CHILD: "new"}
     assert lies_on(family, CHILD, PARENT)

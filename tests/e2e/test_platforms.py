@@ -106,6 +106,7 @@ def test_adding_a_platform_keeps_the_build_and_the_lock_of_the_first(two):
     assert [row["state"] for row in two.json("lock")["images"]] == ["current", "removed"]
 
 
+@pytest.mark.thorough
 def test_a_rollback_holds_the_members_and_gc_and_sync_keep_an_index_whole(two, repo):
     first = two.one("build", "--push", NAME)
     second = two.one("build", "--push", "--rebuild", NAME)

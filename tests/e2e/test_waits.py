@@ -254,6 +254,7 @@ def test_a_result_that_is_written_at_the_second_try_is_whole(quick, imgd):
     assert "bash" in (packages or "")
 
 
+@pytest.mark.thorough
 def test_gc_makes_a_few_requests_for_each_tag(paper, front):
     published = paper.published(PLAIN)
     for number in range(1, 21):
