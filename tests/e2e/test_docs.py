@@ -75,7 +75,9 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_each_folder_uses_only_those_above_it():
-    order = re.findall(r"^\| `lib/(\w+)`", (ROOT / "docs/architecture.md").read_text(), re.M)
+    table = (ROOT / "docs/architecture.md").read_text().split("| In `lib/` | Job |")[1]
+    cells = re.findall(r"^\| (`.*?) \|", table, re.M)
+    order = re.findall(r"`(\w+)`", " ".join(cells))
     assert sorted(order) == sorted(folder.name for folder in (ROOT / "lib").iterdir())
     for source in ROOT.glob("lib/*/*.[ch]"):
         for used in re.findall(r'#include "(\w+)/', source.read_text()):
