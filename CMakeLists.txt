@@ -51,6 +51,9 @@ list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/lib/probe/[^/]+$") # cmd/imgprobe co
 add_library(img STATIC ${LIBRARY_SOURCES} generated/session.pb-c.c generated/status.pb-c.c generated/release.c)
 add_dependencies(img release-name)
 target_include_directories(img PUBLIC lib)
+if(IMG_DEVELOP)
+  target_precompile_headers(img PRIVATE <glib.h>) # Reading it is nearly half the work on a file.
+endif()
 target_include_directories(img SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(img PUBLIC PkgConfig::LIBRARIES Threads::Threads)
 target_compile_definitions(img PUBLIC IMG_SOURCE_DIR="${PROJECT_SOURCE_DIR}" IMG_DATA_DIR="${IMG_DATA_DIR}")
