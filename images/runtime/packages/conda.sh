@@ -162,8 +162,9 @@ conda_install_pins() {
 
     { echo @EXPLICIT && cut -d' ' -f2 "$img_tmp/urls"; } >"$list"
     if ! real_mamba -p "$2" --file "$list" --download-only >"$log" 2>&1; then
-        grep -iE -A3 'error|critical' "$log" | tail -n 10
-        if grep -qiE "sha-?256|incorrect download" "$log"; then wrong_hash "A conda package"; else out_of_reach; fi
+        # When one download fails, those beside it may log stray bytes and hashes. Only its last word counts.
+        grep -aiE -A3 'error|critical' "$log" | tail -n 10
+        if grep -aqi 'incorrect download' "$log"; then wrong_hash "A conda package"; else out_of_reach; fi
         return
     fi
     conda_cached "$img_tmp/mamba/pkgs" >"$img_tmp/cached"
