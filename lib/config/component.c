@@ -127,10 +127,10 @@ static void note_file(ImgComponent *component, const char *path, const ImgFile *
         component->has_own_script |= !installed || !img_text_is(installed->blob, file->blob);
     if (!img_text_matches(".*\\.(yaml|tsv|md)", path))
         component->calls_installer |=
-            img_text_matches(".*\\b(apt_install|apt-get|apt|dnf_install|dnf\\s+(-\\S+\\s+)*install|"
-                             "conda_install|conda_pick|fetch|pip[0-9."
-                             "]*\"?( +-\\S+)* +install)\\b.*",
-                             file->text);
+            img_text_has("\\b(apt_install|apt-get|apt|dnf_install|dnf\\s+(-\\S+\\s+)*install|"
+                         "conda_install|conda_pick|fetch|pip[0-9."
+                         "]*\"?( +-\\S+)* +install)\\b",
+                         file->text);
 }
 
 ImgMap *img_components_load(const ImgFileSet *files, const ImgFileSet *installed,

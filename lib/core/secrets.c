@@ -153,9 +153,9 @@ char *img_secrets_hide_words(const char *text, const ImgList *words)
 
 gboolean img_secrets_in_url(const char *text)
 {
-    return img_text_matches(".*(://[^\\s/:@]*:(?!\\$\\{\\w+\\}@)[^\\s/]+@|https?://(?!\\$\\{)[^\\s/"
-                            ":@]{16,}@|://[^\\s/]+/t/[\\w-]{16,}/).*",
-                            text);
+    return img_text_has("(://[^\\s/:@]*:(?!\\$\\{\\w+\\}@)[^\\s/]+@|https?://(?!\\$\\{)[^\\s/"
+                        ":@]{16,}@|://[^\\s/]+/t/[\\w-]{16,}/)",
+                        text);
 }
 
 gboolean img_secrets_looks_like(const char *name, const char *value)

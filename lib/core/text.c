@@ -19,19 +19,20 @@ int img_text_choice(const char *const *choices, const char *text)
 }
 
 /* Compiling costs far more than matching, so each thread keeps what it has compiled. */
-static GRegex *compiled(const char *pattern)
+static GRegex *compiled(const char *pattern, gboolean is_whole)
 {
-    static GPrivate key = G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref);
-    GHashTable *cache = g_private_get(&key);
+    static GPrivate keys[] = {G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref),
+                              G_PRIVATE_INIT((GDestroyNotify)g_hash_table_unref)};
+    GHashTable *cache = g_private_get(&keys[is_whole]);
     if (!cache) {
         cache =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_regex_unref);
-        g_private_set(&key, cache);
+        g_private_set(&keys[is_whole], cache);
     }
     GRegex *regex = g_hash_table_lookup(cache, pattern);
     if (!regex) {
         g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
-        regex = g_regex_new(whole, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+        regex = g_regex_new(is_whole ? whole : pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
         g_hash_table_insert(cache, g_strdup(pattern), regex);
     }
     return regex;
@@ -39,12 +40,17 @@ static GRegex *compiled(const char *pattern)
 
 gboolean img_text_matches(const char *pattern, const char *text)
 {
-    return text && g_regex_match(compiled(pattern), text, 0, NULL);
+    return text && g_regex_match(compiled(pattern, TRUE), text, 0, NULL);
+}
+
+gboolean img_text_has(const char *pattern, const char *text)
+{
+    return text && g_regex_match(compiled(pattern, FALSE), text, 0, NULL);
 }
 
 GStrv img_text_capture(const char *pattern, const char *text)
 {
-    GRegex *regex = compiled(pattern);
+    GRegex *regex = compiled(pattern, TRUE);
     g_autoptr(GMatchInfo) match = NULL;
     if (!text || !g_regex_match(regex, text, 0, &match))
         return NULL;

@@ -27,6 +27,9 @@ int img_text_choice(const char *const *choices, const char *text);
 /* Whether the regular expression @pattern, a constant of ours, matches all of @text. */
 gboolean img_text_matches(const char *pattern, const char *text);
 
+/* Whether the regular expression @pattern, a constant of ours, matches anywhere in @text. */
+gboolean img_text_has(const char *pattern, const char *text);
+
 /* The groups of a match of @pattern with all of @text, from 0, with "" for those that took no part;
  * NULL if there is no match. */
 GStrv img_text_capture(const char *pattern, const char *text);

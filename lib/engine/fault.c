@@ -12,48 +12,47 @@
     "+([45][0-9][0-9])\\b.*"
 
 static const char *const FAULTS[] = {
-    [IMG_FAULT_DISK_FULL] = ".*no space left on device.*",
-    [IMG_FAULT_DISK_FULL_INSIDE] = ".*No space left on device.*",
-    [IMG_FAULT_NO_BRIDGE_NETWORK] = ".*network bridge not found.*",
-    [IMG_FAULT_NO_BUILDKIT] = "(?i)[^\\n]*(failed to read downloaded context|"
-                              "buildkit[^\\n]* not (supported|enabled)).*",
-    [IMG_FAULT_NO_BUILDKIT_SESSION] = ".*no active session.*",
-    [IMG_FAULT_STEP_ABANDONED] = ".*context canceled.*",
-    [IMG_FAULT_CACHE_REMOVED] = "[^\\n]*unable to find image \"sha256:[0-9a-f]+\".*",
+    [IMG_FAULT_DISK_FULL] = "no space left on device",
+    [IMG_FAULT_DISK_FULL_INSIDE] = "No space left on device",
+    [IMG_FAULT_NO_BRIDGE_NETWORK] = "network bridge not found",
+    [IMG_FAULT_NO_BUILDKIT] = "(?i)^[^\\n]*(failed to read downloaded context|"
+                              "buildkit[^\\n]* not (supported|enabled))",
+    [IMG_FAULT_NO_BUILDKIT_SESSION] = "no active session",
+    [IMG_FAULT_STEP_ABANDONED] = "context canceled",
+    [IMG_FAULT_CACHE_REMOVED] = "^[^\\n]*unable to find image \"sha256:[0-9a-f]+\"",
     [IMG_FAULT_BROKEN_DOWNLOAD] =
-        "(?i).*(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
+        "(?i)(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
         "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"
         "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch|"
-        "file has unexpected size|mirror sync in progress).*",
-    [IMG_FAULT_PACKAGE_CONFLICT] =
-        ".*\\nThese packages cannot be installed as they are asked for.*",
-    [IMG_FAULT_PACKAGE_SERVER] = ".*(\\nA package server cannot be reached, |Mirror sync in "
-                                 "progress\\?|Hash Sum mismatch).*",
-    [IMG_FAULT_COPY_SOURCE_MISSING] = ".*(failed to compute cache key|COPY failed).*",
+        "file has unexpected size|mirror sync in progress)",
+    [IMG_FAULT_PACKAGE_CONFLICT] = "\\nThese packages cannot be installed as they are asked for",
+    [IMG_FAULT_PACKAGE_SERVER] = "(\\nA package server cannot be reached, |Mirror sync in "
+                                 "progress\\?|Hash Sum mismatch)",
+    [IMG_FAULT_COPY_SOURCE_MISSING] = "(failed to compute cache key|COPY failed)",
     [IMG_FAULT_USER_MISSING] =
-        ".*(unable to find (user|group)|no matching entries in (passwd|group)).*",
-    [IMG_FAULT_PROGRAM_MISSING] = ".*" IMG_NO_PROGRAM ".*",
-    [IMG_FAULT_FOREIGN_PROGRAM] = ".*exec format error.*",
-    [IMG_FAULT_BEING_REMOVED] = ".*in progress.*",
+        "(unable to find (user|group)|no matching entries in (passwd|group))",
+    [IMG_FAULT_PROGRAM_MISSING] = IMG_NO_PROGRAM,
+    [IMG_FAULT_FOREIGN_PROGRAM] = "exec format error",
+    [IMG_FAULT_BEING_REMOVED] = "in progress",
 };
 
 static const struct {
     const char *pattern;
     ImgErrorCode code;
 } REFUSALS[] = {
-    {"(?i).*(toomanyrequests|too many requests|rate exceeded|rate limit|throttl|bad gateway|"
-     "service unavailable|internal server error).*",
+    {"(?i)(toomanyrequests|too many requests|rate exceeded|rate limit|throttl|bad gateway|"
+     "service unavailable|internal server error)",
      IMG_ERROR_TRANSIENT},
-    {"(?i).*(denied|unauthorized|forbidden|no basic auth|authentication required|not allowed|"
-     "unsupported|immutable|token has expired).*",
+    {"(?i)(denied|unauthorized|forbidden|no basic auth|authentication required|not allowed|"
+     "unsupported|immutable|token has expired)",
      IMG_ERROR_DENIED},
-    {"(?i).*(manifest unknown|not found).*", IMG_ERROR_NOT_FOUND},
-    {"(?i).*(time-?out|connection reset|broken pipe|EOF).*", IMG_ERROR_TRANSIENT},
+    {"(?i)(manifest unknown|not found)", IMG_ERROR_NOT_FOUND},
+    {"(?i)(time-?out|connection reset|broken pipe|EOF)", IMG_ERROR_TRANSIENT},
 };
 
 gboolean img_fault_is(ImgFault fault, const char *text)
 {
-    return img_text_matches(FAULTS[fault], text);
+    return img_text_has(FAULTS[fault], text);
 }
 
 char *img_fault_exit_code(const char *text)
@@ -95,7 +94,7 @@ static ImgErrorCode read_refusal(const char *message)
     if (status >= 401 && status <= 405)
         return IMG_ERROR_DENIED;
     for (gsize i = 0; i < G_N_ELEMENTS(REFUSALS); i++) {
-        if (img_text_matches(REFUSALS[i].pattern, words))
+        if (img_text_has(REFUSALS[i].pattern, words))
             return REFUSALS[i].code;
     }
     return IMG_ERROR_UNAVAILABLE;

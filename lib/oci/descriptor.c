@@ -15,9 +15,8 @@ ImgDescriptor *img_descriptor_read(const json_t *written)
     descriptor->platform =
         img_platform_make(img_json_text(platform, "os"), img_json_text(platform, "architecture"),
                           img_json_text(platform, "variant"));
-    descriptor->is_foreign =
-        json_object_get(written, "urls") &&
-        img_text_matches(".*(foreign|nondistributable).*", descriptor->media_type);
+    descriptor->is_foreign = json_object_get(written, "urls") &&
+                             img_text_has("(foreign|nondistributable)", descriptor->media_type);
     descriptor->attests = img_json_dup(written, "annotations", "vnd.docker.reference.digest");
     descriptor->ref_name = img_json_dup(written, "annotations", IMG_ANNOTATION_REF_NAME);
     if (json_object_get(written, "annotations"))
@@ -51,7 +50,7 @@ IMG_DEFINE_COUNTED(ImgDescriptor, img_descriptor, descriptor, clear_descriptor)
 gboolean img_descriptor_is_blob(const ImgDescriptor *descriptor)
 {
     const char *type = img_text_or(descriptor->media_type, NULL);
-    return type && !img_text_matches(".*\\.(manifest|index)\\..*", type);
+    return type && !img_text_has("\\.(manifest|index)\\.", type);
 }
 
 const ImgDescriptor *img_descriptors_find(const GPtrArray *descriptors, const char *digest)

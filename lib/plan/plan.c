@@ -22,7 +22,7 @@ static gboolean sets_own_requirement(const ImgWorkspace *workspace, const ImgEnt
     if (!entry->dockerfile)
         return FALSE;
     g_autofree char *text = img_workspace_load_text(workspace, entry->dockerfile, NULL);
-    return img_text_matches(".*NVIDIA_(DISABLE_REQUIRE|REQUIRE_CUDA).*", text);
+    return img_text_has("NVIDIA_(DISABLE_REQUIRE|REQUIRE_CUDA)", text);
 }
 
 static void add_fleet_problems(const ImgTarget *target, const GPtrArray *findings,

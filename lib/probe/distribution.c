@@ -26,7 +26,7 @@ static void read_requirements(ImgDistribution *distribution, const char *folder)
         if (!g_str_has_prefix(*line, "Requires-Dist:"))
             continue;
         const char *name = img_group("Requires-Dist: *([\\w.-]+).*", *line, 0);
-        gboolean of_extra = img_text_matches(".*;.*extra *==.*", *line);
+        gboolean of_extra = img_text_has(";.*extra *==", *line);
         if (name)
             img_add_once(of_extra ? distribution->extras : distribution->requirements,
                          img_distribution_normalise(name));

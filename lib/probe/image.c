@@ -87,7 +87,7 @@ ImgScope img_image_scope(const ImgImage *image, const ImgPython *python)
 
 gboolean img_image_is_stand_in(const char *path)
 {
-    return img_text_matches(".*/(stubs|(cuda-)?compat)/.*", path);
+    return img_text_has("/(stubs|(cuda-)?compat)/", path);
 }
 
 GPtrArray *img_image_libraries_named(const ImgImage *image, const char *pattern)

@@ -216,7 +216,7 @@ const char *img_process_error(const ImgProcess *process)
     if (process->exit_code > BY_SIGNAL)
         return img_format("it crashed (%s): %s", strsignal(process->exit_code - BY_SIGNAL), last);
     img_foreach (const char *, line, lines) {
-        if (img_text_matches("(?i).*(error|fatal|undefined|cannot|not found|no such).*", line))
+        if (img_text_has("(?i)(error|fatal|undefined|cannot|not found|no such)", line))
             return line;
     }
     return last;

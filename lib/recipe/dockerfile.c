@@ -55,7 +55,7 @@ ImgStep *img_dockerfile_read_step(ImgSteps *steps, const char *text, const char 
     if (strstr(line, "type=secret"))
         step->secrets =
             strstr(line, ",required=true") ? IMG_SECRETS_REQUIRED : IMG_SECRETS_OPTIONAL;
-    step->mounts_cache = img_text_matches("(?i).*type=\\W?cache.*", line);
+    step->mounts_cache = img_text_has("(?i)type=\\W?cache", line);
     return step;
 }
 

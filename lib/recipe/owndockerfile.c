@@ -154,8 +154,7 @@ char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
 
     gboolean lacks_release =
         img_spec_has_cuda_base(spec) && !img_map_get(arguments, "CUDA_VERSION");
-    *prefers_ours =
-        lacks_release && img_text_matches("(?i).*\\bARG\\s[^\\n]*\\bCUDA_VERSION\\b.*", text);
+    *prefers_ours = lacks_release && img_text_has("(?i)\\bARG\\s[^\\n]*\\bCUDA_VERSION\\b", text);
     const ImgSource *chosen = stages->origin;
     img_foreach (const ImgSource *, source, stages->sources) {
         if (!source->is_image || source == stages->syntax)

@@ -35,14 +35,12 @@ static gboolean is_locked(const ImgScripts *scripts, const ImgInstall *install)
     return scripts->composer->sources->pins_packages && installs_packages(scripts, install);
 }
 
-/* Whether one of the component's own @files matches @pattern. @word is in every match, and far
- * cheaper to look for. */
-static gboolean mentions(const ImgFileSet *files, const char *word, const char *pattern)
+/* Whether one of the component's own @files has a match of @pattern. */
+static gboolean mentions(const ImgFileSet *files, const char *pattern)
 {
     g_autoptr(ImgList) paths = img_fileset_paths(files, "components/");
     img_list_each (paths, path) {
-        const char *text = img_fileset_get(files, path)->text;
-        if (text && strstr(text, word) && img_text_matches(pattern, text))
+        if (img_text_has(pattern, img_fileset_get(files, path)->text))
             return TRUE;
     }
     return FALSE;
@@ -55,12 +53,12 @@ static void complete(const ImgScripts *scripts, ImgInstall *install, const ImgFi
     if (install->kind != IMG_INSTALL_PART)
         return;
     gboolean is_users = install->component->has_own_script;
-    if (is_users && install->on_rpm && mentions(files, "", ".*\\b(find|xargs)\\b.*")) {
+    if (is_users && install->on_rpm && mentions(files, "\\b(find|xargs)\\b")) {
         img_map_set(install->variables, "NEEDS_FIND", "1");
         install->uses_base = TRUE;
     }
     if (!takes_conda(scripts, install) &&
-        !(is_users && mentions(files, "conda_", ".*\\bconda_(install|pick)\\b.*")))
+        !(is_users && mentions(files, "\\bconda_(install|pick)\\b")))
         return;
     if (!install->circumstances)
         install->circumstances = img_map_new();
@@ -167,13 +165,13 @@ static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
     if (img_text_is(name, install->on_rpm ? "dnf.sh" : "apt.sh"))
         return img_map_get(install->variables, "PACKAGES") ||
                img_map_get(install->variables, "NEEDS_FIND") ||
-               mentions(files, "", ".*\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b.*");
+               mentions(files, "\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b");
     if (g_str_has_prefix(name, "conda"))
-        return mentions(files, "conda_", ".*\\bconda_\\w+.*");
+        return mentions(files, "\\bconda_\\w+");
     if (img_text_is(name, "gpu-builds.txt"))
         return takes_conda(scripts, install);
     if (g_str_has_prefix(name, "pip"))
-        return mentions(files, "pip", ".*\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install).*");
+        return mentions(files, "\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install)");
     return TRUE;
 }
 
@@ -184,8 +182,7 @@ static void add_pip_programs(const ImgInstall *install, const ImgFileSet *files,
     g_autofree char *path =
         g_strconcat("components/", install->component->name, "/install.sh", NULL);
     const ImgFile *script = img_fileset_get(files, path);
-    if (!script || !script->text || !strstr(script->text, "pip") ||
-        !img_text_matches(".*pip[0-9.]*\"?( +-\\S+)* +install.*", script->text))
+    if (!script || !img_text_has("pip[0-9.]*\"?( +-\\S+)* +install", script->text))
         return;
     g_autofree char *own = g_strconcat(img_map_get(install->variables, "PREFIX"), "/bin/", NULL);
     g_autoptr(ImgList) folders = img_list_of("", own, "/opt/conda/bin/"), lines = img_list_new();

@@ -56,7 +56,7 @@ static ImgStep *rewrite_copy(Rewriter *rewriter, const ImgStep *step)
 static gboolean mounts_context(const char *flag)
 {
     return g_str_has_prefix(flag, "--mount=") &&
-           !img_text_matches("(?i).*[=,]\"?(from=|type=\"?(?!\"?bind)).*", flag);
+           !img_text_has("(?i)[=,]\"?(from=|type=\"?(?!\"?bind))", flag);
 }
 
 /* Adds the RUN @step, pointed at the folder. Returns NULL if it mounts nothing of the context. */

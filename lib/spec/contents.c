@@ -106,8 +106,8 @@ void img_spec_check_contents(ImgSpec *spec, const ImgSettings *settings)
         check_user(spec);
     check_system_packages(spec);
     img_list_each (settings->pin_packages ? entry->run : NULL, command) {
-        if (img_text_matches(
-                ".*\\b(apt|apt-get|dnf|yum|conda|mamba|micromamba|pip3?)( +-\\S+)* +install\\b.*",
+        if (img_text_has(
+                "\\b(apt|apt-get|dnf|yum|conda|mamba|micromamba|pip3?)( +-\\S+)* +install\\b",
                 command))
             img_spec_add_problem(spec, IMG_PROBLEM_WARNING, "unlocked",
                                  "run: what command %zu installs is not locked; list it under "

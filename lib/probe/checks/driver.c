@@ -50,7 +50,7 @@ static void check_baked(const ImgImage *image)
         if (img_path_real(file) != found &&
             !img_text_matches("/(usr/)?lib(64)?/.*|/usr/local/(nvidia|lib)/.*", file))
             continue;
-        if (img_text_matches(".*-packages/.*|.*/compat/.*", img_path_real(file)))
+        if (img_text_has("-packages/|/compat/", img_path_real(file)))
             continue;
         img_say_failed("a driver file is baked into the image", file,
                        "error 34 or 803, or 'file exists' when the container starts",

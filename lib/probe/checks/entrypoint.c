@@ -70,8 +70,7 @@ static void examine(Walk *walk, const char *path, gboolean path_may_change)
  * not depend on another. In a script, one that is not there may be a function, or be made first. */
 static void follow_text(Walk *walk, const char *text, gboolean must_exist)
 {
-    gboolean path_may_change =
-        img_text_matches("(?m).*(LD_LIBRARY_PATH|^\\s*(source|\\.)\\s).*", text);
+    gboolean path_may_change = img_text_has("(?m)(LD_LIBRARY_PATH|^\\s*(source|\\.)\\s)", text);
     g_autoptr(GPtrArray) lines = img_split(text, "\n");
     img_foreach (const char *, line, lines) {
         const char *cd = "cd\\s+([\\w./+-]+)\\s*(?:&&|;|$)\\s*(.*)", *command = line;

@@ -129,7 +129,7 @@ static void judge_cpu_build(const ImgImage *image, const GPtrArray *runs, const 
         return;
     gboolean has_own_cuda = FALSE;
     img_foreach (const char *, path, run->python->neighbours)
-        has_own_cuda |= img_text_matches(".*/lib(cublas|cudnn)\\.so.*", path);
+        has_own_cuda |= img_text_has("/lib(cublas|cudnn)\\.so", path);
     gboolean displaced = odd && !other_uses_cuda && (cuda || has_own_cuda);
     (displaced ? img_say_failed : img_say_warned)(
         img_format("%s %s", run->name, img_text_or(built(run)[3], "is a CPU-only build")),

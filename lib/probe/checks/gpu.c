@@ -23,12 +23,12 @@ static void explain_no_gpu(const ImgProcess *process)
 {
     const char *status = field(process, "cuda"),
                *library = img_path_real(field(process, "libcuda"));
-    if (img_text_is(status, "34") || img_text_matches(".*/stubs/.*", library))
+    if (img_text_is(status, "34") || img_text_has("/stubs/", library))
         img_say_failed("CUDA loaded a stub in place of the driver", library,
                        "error 34: CUDA driver is a stub library",
                        "take the stubs folder off the loader's path");
     else if (img_text_is(status, "804") ||
-             (img_text_is(status, "803") && img_text_matches(".*/compat/.*", library)))
+             (img_text_is(status, "803") && img_text_has("/compat/", library)))
         img_say_failed(
             img_format("the image's compat driver does not suit this host (error %s)", status),
             library, img_format("error %s from cuInit", status),

@@ -59,7 +59,7 @@ void img_check_gpu_imports(ImgImage *image)
             ImgImport import = *img_import(image, python, root);
             if (import.result == IMG_IMPORT_NEEDS_GPU)
                 import.result = IMG_IMPORT_BROKEN;
-            if (img_text_matches("(?i).*out.of.memory.*", import.error))
+            if (img_text_has("(?i)out.of.memory", import.error))
                 img_say_host("importing %s: %s", root, import.error);
             else if (img_import_is_fault(image, python, &import))
                 report_fault(python, &import);
@@ -104,7 +104,7 @@ void img_check_python_abi(ImgImage *image)
         img_say_output(load->output->str);
         img_say_failed(img_format("a C++ library built here does not load in Python: %s", error),
                        python->program, "ImportError from every extension built in this image",
-                       img_text_matches(".*(libstdc\\+\\+|GLIBCXX|CXXABI).*", error)
+                       img_text_has("(libstdc\\+\\+|GLIBCXX|CXXABI)", error)
                            ? "update the libstdc++ that Python loads, or use an older compiler"
                            : NULL);
     }

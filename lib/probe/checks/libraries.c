@@ -140,7 +140,7 @@ static gboolean is_cuda_back_end(const ImgImage *image, const Suspect *suspect)
         const char *within =
             python ? suspect->path + strlen(img_python_site_of(python, suspect->path)) : "";
         return role_of(image, suspect->path) == IMG_ROLE_NONE &&
-               !g_str_has_prefix(within, "/nvidia/") && img_text_matches("(?i).*cuda.*", within);
+               !g_str_has_prefix(within, "/nvidia/") && img_text_has("(?i)cuda", within);
     }
     if (!is_gpu_code(image, suspect->path, python != NULL))
         return FALSE;
