@@ -70,6 +70,11 @@ img_take_arguments() {
     done
 }
 
+# img_end STATUS: two statuses tell imgctl why an installer failed, so a script's own cannot be one of them.
+img_conflict=65 img_out_of_reach=69
+img_end() { [[ $1 != "$img_conflict" && $1 != "$img_out_of_reach" ]] || die "The script ended with exit code $1."; }
+trap 'img_end $?' EXIT
+
 img_component=$1
 img_given=/opt/imgctl/components/_packages
 img_in_shell=${IMGCTL_AGAIN:-}

@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "engine/fault.h"
 #include "evidence/verdict.h"
 #include "resolve/changes.h"
 #include "verify/packages.h"
@@ -252,8 +251,8 @@ void img_result_add_failure(json_t *result, const char *subject, const GError *e
     /* One step installs other packages in each image, so its first line tells no two failures
      * apart. */
     gboolean of_packages = img_error_is(error, IMG_ERROR_ENTRY_PACKAGES) ||
-                           img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, detail) ||
-                           img_fault_is(IMG_FAULT_PACKAGE_SERVER, detail);
+                           img_error_is(error, IMG_ERROR_PACKAGE_CONFLICT) ||
+                           img_error_is(error, IMG_ERROR_PACKAGE_SERVER);
     json_t *group =
         img_json_find(failures, of_packages ? "detail" : "cause", of_packages ? detail : cause);
     if (!group) {

@@ -8,9 +8,18 @@ GQuark img_error_quark(void)
 
 static ImgErrorCode broader_code(const GError *error)
 {
-    if (error->code == IMG_ERROR_NO_PLATFORM || error->code == IMG_ERROR_NOT_REPRODUCIBLE)
+    switch (error->code) {
+    case IMG_ERROR_NO_PLATFORM:
+    case IMG_ERROR_NOT_REPRODUCIBLE:
+    case IMG_ERROR_PACKAGE_CONFLICT:
         return IMG_ERROR_INVALID;
-    return error->code == IMG_ERROR_ENTRY_PACKAGES ? IMG_ERROR_FAILED : (ImgErrorCode)error->code;
+    case IMG_ERROR_ENTRY_PACKAGES:
+        return IMG_ERROR_FAILED;
+    case IMG_ERROR_PACKAGE_SERVER:
+        return IMG_ERROR_UNAVAILABLE;
+    default:
+        return (ImgErrorCode)error->code;
+    }
 }
 
 gboolean img_error_is(const GError *error, ImgErrorCode code)

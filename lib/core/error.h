@@ -18,6 +18,8 @@ typedef enum {
     IMG_ERROR_NO_PLATFORM,      /* A kind of INVALID: an image is not made for the platform. */
     IMG_ERROR_NOT_REPRODUCIBLE, /* A kind of INVALID: a git revision's files cannot be had here. */
     IMG_ERROR_ENTRY_PACKAGES,   /* A kind of FAILED: the step for an entry's own packages has. */
+    IMG_ERROR_PACKAGE_CONFLICT, /* A kind of INVALID: a solver found no packages that suit. */
+    IMG_ERROR_PACKAGE_SERVER,   /* A kind of UNAVAILABLE: a package server cannot be used. */
 } ImgErrorCode;
 
 typedef enum {

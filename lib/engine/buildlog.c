@@ -8,6 +8,12 @@
 
 enum { LINE_LIMIT = 8192 };
 
+/* How a component's step ends when an installer has failed, and the line that starts that one's
+ * explanation. See images/runtime/packages/pins.sh. */
+#define EXIT_CONFLICT "65"
+#define EXIT_OUT_OF_REACH "69"
+#define EXPLANATION_START "@imgctl:explanation"
+
 /* What recipe/cafile.h and recipe/activation.h put in front of a user's command. */
 #define WRAPPERS                                                                                   \
     "--mount=\\S*/\\.imgctl-trust |\"/bin/sh\", \"\\S*/\\.imgctl-trust/trust\\.sh\", "             \
@@ -19,7 +25,7 @@ typedef struct {
     ImgStepPlace place;
     ImgLines lines;
     GString *tail;
-    gboolean announced, has_entry_packages;
+    gboolean announced, is_component, has_entry_packages;
 } Step;
 
 struct ImgBuildLog {
@@ -37,6 +43,7 @@ static void name_step(Step *step, const char *written)
     g_autofree char *instruction = img_text_remove(WRAPPERS, whole);
     g_auto(GStrv) component =
         img_text_capture(".*/opt/imgctl/(?:step|part)\\.sh\"?[, ]+\"?([a-z0-9-]+).*", instruction);
+    step->is_component = component != NULL;
     step->has_entry_packages = component && g_str_has_prefix(component[0], "entry-");
     g_free(step->name);
     step->name =
@@ -47,10 +54,11 @@ static void take_output(const char *printed, void *data)
 {
     Step *step = data;
     g_autofree char *line = img_secrets_hide_words(printed, step->log->hidden);
-    if (img_text_is(line, IMG_EXPLANATION))
+    if (img_text_is(line, EXPLANATION_START)) {
         g_string_truncate(step->tail, 0);
-    else
-        img_lines_keep_tail(step->tail, line);
+        return;
+    }
+    img_lines_keep_tail(step->tail, line);
     img_task_say(step->log->task, IMG_EVENT_OUTPUT, "%s", line);
 }
 
@@ -174,6 +182,20 @@ ImgStepPlace img_buildlog_failed_step(const ImgBuildLog *log)
     return log->blamed ? log->blamed->place : (ImgStepPlace){0};
 }
 
+/* Packages that do not suit each other are the catalog's fault, and their server's trouble is the
+ * host's. */
+static ImgErrorCode blame(const Step *step, const char *exit_code)
+{
+    if (img_fault_is(IMG_FAULT_DISK_FULL_INSIDE, step->tail->str))
+        return IMG_ERROR_UNAVAILABLE;
+    if (step->is_component && img_text_is(exit_code, EXIT_CONFLICT))
+        return IMG_ERROR_PACKAGE_CONFLICT;
+    if ((step->is_component && img_text_is(exit_code, EXIT_OUT_OF_REACH)) ||
+        img_fault_is(IMG_FAULT_MIRROR_SYNCING, step->tail->str))
+        return IMG_ERROR_PACKAGE_SERVER;
+    return step->has_entry_packages ? IMG_ERROR_ENTRY_PACKAGES : IMG_ERROR_FAILED;
+}
+
 void img_buildlog_explain(ImgBuildLog *log, GError **error)
 {
     Step *step = log->blamed;
@@ -190,8 +212,5 @@ void img_buildlog_explain(ImgBuildLog *log, GError **error)
         g_prefix_error(error, "step '%s' failed: ", step->name);
     if (step->tail->len > 0)
         img_error_append(error, "\n%s", step->tail->str);
-    if (step->has_entry_packages)
-        (*error)->code = IMG_ERROR_ENTRY_PACKAGES;
-    if (img_fault_is(IMG_FAULT_DISK_FULL_INSIDE, step->tail->str))
-        (*error)->code = IMG_ERROR_UNAVAILABLE;
+    (*error)->code = blame(step, exit_code);
 }

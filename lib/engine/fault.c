@@ -25,9 +25,7 @@ static const char *const FAULTS[] = {
         "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"
         "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch|"
         "file has unexpected size|mirror sync in progress)",
-    [IMG_FAULT_PACKAGE_CONFLICT] = "\\nThese packages cannot be installed as they are asked for",
-    [IMG_FAULT_PACKAGE_SERVER] = "(\\nA package server cannot be reached, |Mirror sync in "
-                                 "progress\\?|Hash Sum mismatch)",
+    [IMG_FAULT_MIRROR_SYNCING] = "Mirror sync in progress\\?|Hash Sum mismatch",
     [IMG_FAULT_COPY_SOURCE_MISSING] = "(failed to compute cache key|COPY failed)",
     [IMG_FAULT_USER_MISSING] =
         "(unable to find (user|group)|no matching entries in (passwd|group))",

@@ -12,9 +12,8 @@ typedef enum {
     IMG_FAULT_NO_BUILDKIT_SESSION, /* It wanted to log in to a registry through us. */
     IMG_FAULT_STEP_ABANDONED,      /* BuildKit stopped a step because another had failed. */
     IMG_FAULT_CACHE_REMOVED, /* An image went while the classic builder looked through them all. */
-    IMG_FAULT_BROKEN_DOWNLOAD,  /* In a step of a build, which may work the next time. */
-    IMG_FAULT_PACKAGE_CONFLICT, /* As images/runtime/packages/pins.sh says it. */
-    IMG_FAULT_PACKAGE_SERVER,   /* As images/runtime/packages/pins.sh says it. */
+    IMG_FAULT_BROKEN_DOWNLOAD, /* In a step of a build, which may work the next time. */
+    IMG_FAULT_MIRROR_SYNCING,  /* As apt says it. */
     IMG_FAULT_COPY_SOURCE_MISSING,
     IMG_FAULT_USER_MISSING,    /* A container's user is not in its image. */
     IMG_FAULT_PROGRAM_MISSING, /* A container got as far as looking for IMG_NO_PROGRAM. */
@@ -23,9 +22,6 @@ typedef enum {
 } ImgFault;
 
 #define IMG_NO_PROGRAM "imgctl-nothing"
-
-/* A line after which a package step says all that there is to say of its failure. */
-#define IMG_EXPLANATION "The installer explains:"
 
 /* Whether @text, from the engine or from a program in one of its containers, tells of @fault. */
 gboolean img_fault_is(ImgFault fault, const char *text);

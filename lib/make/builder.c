@@ -107,19 +107,6 @@ static char *find_cache(const ImgTarget *target, ImgBuildMode mode)
     return img_published_reference(target->published, target->latest->tag);
 }
 
-/* Packages that do not suit each other are the catalog's fault, and their server's trouble is the
- * host's. */
-static void blame(GError *failure)
-{
-    if (!img_error_is(failure, IMG_ERROR_FAILED))
-        return;
-    if (img_fault_is(IMG_FAULT_PACKAGE_CONFLICT, failure->message))
-        failure->code = IMG_ERROR_INVALID;
-    else if (img_fault_is(IMG_FAULT_PACKAGE_SERVER, failure->message) ||
-             img_fault_is(IMG_FAULT_CACHE_REMOVED, failure->message))
-        failure->code = IMG_ERROR_UNAVAILABLE;
-}
-
 /* Fills in what @traits says of the images that an own Dockerfile starts from. Only the one that
  * the image is made of must have a shell. */
 static gboolean describe_bases(const ImgTargetBuilder *builder, ImgTask *task, ImgMap *shells,
@@ -181,13 +168,14 @@ static char *build_patiently(ImgEngine *engine, ImgTask *task, const ImgBuildReq
         char *id = img_build_run(engine, task, build, &cause);
         if (id)
             return id;
-        gboolean lost_cache = img_fault_is(IMG_FAULT_CACHE_REMOVED, cause->message);
-        gboolean may_pass = img_error_is(cause, IMG_ERROR_FAILED) &&
-                            (lost_cache || img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message));
-        if (!may_pass || attempt == ATTEMPTS) {
-            blame(cause);
+        gboolean is_step =
+            img_error_is(cause, IMG_ERROR_FAILED) || img_error_is(cause, IMG_ERROR_PACKAGE_SERVER);
+        gboolean lost_cache = is_step && img_fault_is(IMG_FAULT_CACHE_REMOVED, cause->message);
+        gboolean lost_download = is_step && img_fault_is(IMG_FAULT_BROKEN_DOWNLOAD, cause->message);
+        if (lost_cache)
+            img_error_blame_host(cause);
+        if (!(lost_cache || lost_download) || attempt == ATTEMPTS)
             return img_pass_on_null(error, cause);
-        }
 
         img_task_say(task, IMG_EVENT_STEP, "%s; trying again",
                      lost_cache ? "the engine's cache changed" : "a download failed");

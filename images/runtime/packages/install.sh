@@ -21,10 +21,16 @@ img_netrc=${img_told[NETRC]:-}
 mkdir "$img_tmp"
 
 img_finish() {
-    [ $? = 0 ] || cat "$img_tmp/verdict" 2>/dev/null || true
+    local status=$? verdict='' words
+    if [[ $status != 0 && -s $img_tmp/verdict ]]; then
+        read -r verdict words <"$img_tmp/verdict"
+        echo "$words"
+    fi
     rm -rf "$img_tmp"
     # The classic builder has no mounts, so there the given files are copies.
     [[ -n $img_in_shell || ! -w $img_given ]] || rm -rf "$img_given"
+    [ -z "$verdict" ] || exit "$verdict"
+    img_end $status
 }
 trap img_finish EXIT
 

@@ -40,8 +40,10 @@ record() {
     is_locked || cat "$img_tmp/recorded" >>"$img_pins"
 }
 
-# Both print those four columns, for one call.
+# pins_of CALL: a line of name, version, SHA-256 and file for each package of that call.
 pins_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_pins"; }
+
+# held_of CALL: such a line for each package of the earlier choice that should stay.
 held_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && $6 == 1 { print $2, $3, $4, $5 }' "$img_earlier"; }
 
 # mirrored_of CALL: those of the held pins that may stay, from the mirror, if their server has dropped them.
@@ -84,21 +86,21 @@ has_hash() { [ -f "$2" ] && [ "$(sha256sum <"$2")" = "$1  -" ]; }
 # keep SHA256 FILE
 keep() { ! is_keeping || [ -f "$img_given/files/$1" ] || cp "$2" "/solved/files/$1"; }
 
-# A script may go on after a call has failed, so the line that says whose fault that was is printed
-# only if the step ends with it. lib/engine/fault.h knows these lines.
+# A script may go on after a call has failed, so whose fault that was counts only if the step ends with
+# it. The verdict is a status for the step, which lib/engine/buildlog.c knows, and a line to print.
 forget_verdict() { rm -f "$img_tmp/verdict"; }
 
-# Each of these says why, and fails.
+# conflict: fails, with the installer's explanation from standard input. imgctl shows nothing before that.
 conflict() {
-    echo "The installer explains:"
+    echo @imgctl:explanation
     grep -v '^\s*$' | sed -n 1,14p
-    echo "These packages cannot be installed as they are asked for." >"$img_tmp/verdict"
+    echo "$img_conflict These packages cannot be installed as they are asked for." >"$img_tmp/verdict"
     return 1
 }
 
 out_of_reach() {
     ! is_locked || echo "If a locked file is gone, run 'imgctl update', and set \`mirror:\` to keep copies."
-    echo "A package server cannot be reached, refuses the login, or lacks a file." >"$img_tmp/verdict"
+    echo "$img_out_of_reach A package server cannot be reached, refuses the login, or lacks a file." >"$img_tmp/verdict"
     return 1
 }
 
