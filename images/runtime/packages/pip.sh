@@ -197,38 +197,19 @@ pip_install_pins() {
         real_pip install --no-deps --no-index -f "$folder" ${pip_places[@]+"${pip_places[@]}"} "${wanted[@]}"
 }
 
-# pip_mend_note FILE: pip notes where a package came from. A locked one gets its URL back, without a
-# login or a secret. One from a copy of the workspace is known by its version.
-pip_mend_note() {
-    local text was url record='s|^\(.*\.dist-info/direct_url\.json\),.*|\1,,|' pip_logins=()
-    was=$(<"$1")
-    text=$(pip_as_written <<<"$was")
-    if [[ $text =~ \"file://$img_tmp/urls/([^/]+)/[^\"]*\" ]]; then
-        url=$(sed 's|://[^/]*@|://|; s|["\\]|\\&|g' "$img_tmp/urls/${BASH_REMATCH[1]}.url")
-        text=${text%%"${BASH_REMATCH[0]}"*}\"$url\"${text#*"${BASH_REMATCH[0]}"}
-    fi
-    if [[ $text == *"\"file://$img_tmp/"* ]]; then
-        rm "$1"
-        record='\|\.dist-info/direct_url\.json,|d'
-    elif [ "$text" != "$was" ]; then
-        printf %s "$text" >"$1"
-    else
-        return 0
-    fi
-    sed -i "$record" "${1%/*}/RECORD"
-}
-
-# Looks wherever Python does, and under each folder that the options name.
+# Takes logins, secrets and our own folders out of pip's notes of where packages came from. Looks
+# wherever Python does, and under each folder that the options name.
 pip_mend_notes() (
-    local folder note
+    local folder name notes=()
     shopt -s nullglob globstar
     while read -r folder; do
-        for note in "$folder"/*.dist-info/direct_url.json; do pip_mend_note "$note"; done
+        notes+=("$folder"/*.dist-info/direct_url.json)
     done < <(command "$pip_python" -c 'import site, sys; print("\n".join(sys.path + [site.USER_SITE or ""]))')
     for folder in ${pip_places[@]+"${pip_places[@]}"}; do
-        [[ $folder =~ ^--(target|prefix|root)=(.*) ]] || continue
-        for note in "${BASH_REMATCH[2]}"/**/*.dist-info/direct_url.json; do pip_mend_note "$note"; done
+        [[ ! $folder =~ ^--(target|prefix|root)=(.*) ]] || notes+=("${BASH_REMATCH[2]}"/**/*.dist-info/direct_url.json)
     done
+    [ ${#notes[@]} = 0 ] || for name in "${!pip_secrets[@]}"; do printf '%s=%s\0' "$name" "${pip_secrets[$name]}"; done |
+        command "$pip_python" -IB "$img_given/pip_notes.py" "$img_tmp" "${notes[@]}"
 )
 
 # pip_get ARGUMENT...: those of `pip install`.
