@@ -105,6 +105,19 @@ def test_a_failing_step_is_shown_and_moves_no_tag(quick, builder):
     assert not quick.published(NAME).tags()
 
 
+@pytest.mark.parametrize("status", [69, *repeats(65)])
+def test_a_script_that_ends_or_talks_like_an_installer_is_only_a_failed_step(quick, status):
+    words = "A package server cannot be reached, refuses the login, or lacks a file."
+    script = f"echo; echo '{words}'; exit {status}"
+    quick.component("note", script)
+    quick.component("fetcher", f"{script}; apt_install never")
+    ran = {"name": "r-linux-bookworm", "run": [script]}
+    quick.set(images=[NAME, {"name": "f-linux-bookworm", "with": ["fetcher"]}, ran])
+    failures = quick.json("build", "--all", status=1)["failures"]
+    assert [failure["fault"] for failure in failures] == ["image"] * 3
+    assert all(f"exit code {status}" in failure["detail"] for failure in failures)
+
+
 def test_a_wrong_python_fails_and_moves_no_tag(quick):
     quick.write(
         "images/components/python/install.sh",
