@@ -151,6 +151,8 @@ def test_each_scheduler_gets_a_build_and_then_a_gpu_test(ws, upstream, tmp_path)
         {"limits": {"nvidia.com/gpu": 1}},
         None,
     ]
+    moved = ws.run("matrix", "--format=kubernetes", "--workdir=/srv/ci").stdout
+    assert moved.count("--directory=/srv/ci") == 4  # The GPU job waits for its build first.
 
 
 def test_init_takes_a_list_as_people_keep_it(ws, tmp_path):
@@ -273,6 +275,7 @@ def test_the_command_line(ws):
         == ws.run("explain", A, "--directory", ".", "--json").stdout
     )
     assert "Examples:" in ws.run("help", "build").stdout
+    assert ws.run("build", "--help").stdout == ws.run("help", "build").stdout
     for arguments, said in [
         (["biuld"], "the nearest is 'build'"),
         (["build"], "usage"),

@@ -1,5 +1,6 @@
 """imgd, on the real stack."""
 
+import grp
 import json
 import os
 import random
@@ -15,6 +16,7 @@ import pytest
 import yaml
 
 from support.cases import repeats, rounds
+from support.gpu import grant_gpu
 from support.proxy import Answer, Proxy, messages
 from support.stack import REGISTRY, ROOT, containers, derive, docker, free_port, sh, unique, until
 
@@ -161,6 +163,41 @@ def test_the_daemon_gives_the_same_output_and_status(quick, imgd, small_base):
         "failed",
         "done",
     ]
+
+
+def test_the_socket_is_open_to_the_group_that_is_named(ws, imgd):
+    groups = grp.getgrall() if os.getuid() == 0 else list(map(grp.getgrgid, os.getgroups()))
+    ws.set(daemon={"group": groups[-1].gr_name})
+    found = os.stat(imgd(ws).socket)
+    assert (found.st_gid, stat.S_IMODE(found.st_mode)) == (groups[-1].gr_gid, 0o660)
+
+
+def test_as_many_images_use_the_gpu_at_once_as_the_catalog_allows(quick, imgd, later, tmp_path):
+    """Each image's check passes only if it meets the other's."""
+    gpu_host = later(Proxy(os.environ["DOCKER_HOST"]))
+    grant_gpu(gpu_host, tmp_path, program="")
+    (meeting := tmp_path / "meeting").mkdir()
+    meeting.chmod(0o777)
+
+    def mount(request):
+        body = json.loads(request.body)
+        body["HostConfig"].setdefault("Binds", []).append(f"{meeting}:/meeting")
+        request.body = json.dumps(body).encode()
+
+    gpu_host.on("POST .*/containers/create", mount)
+    script = "touch /meeting/$HOSTNAME; until [ $(ls /meeting | wc -l) = 2 ]; do sleep 0.1; done"
+    quick.env["DOCKER_HOST"] = f"tcp://{gpu_host.host}"
+    quick.only_checks()
+    quick.set(
+        images=[NAME, "u-linux-bookworm-note"],
+        defaults={"checks": [{"id": "meet", "gpu": True, "run": script}]},
+        gpu="required",
+        gpu_attach="cdi",
+        daemon={"gpu_checks": 2},
+    )
+    imgd(quick)
+    result = quick.json("build", "--all")
+    assert result["job"] and [image["verdict"] for image in result["images"]] == ["passed"] * 2
 
 
 def test_equal_requests_share_a_job_that_ends_with_its_last_asker(ws, imgd, held):

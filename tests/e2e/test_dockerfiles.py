@@ -163,6 +163,11 @@ def test_an_empty_engine_takes_layers_from_a_registry_that_needs_a_login(own, re
     after = own(f"{first}\nRUN touch /more").one("build", "--push", NAME)
     assert inside(after["id"], "cat /made /more") == made
 
+    docker("rmi", "-f", after["id"])
+    docker("builder", "prune", "-af")
+    ws.set(build={**BUILD_SETTINGS, "registry_cache": False})
+    assert inside(own(f"{first}\nRUN touch /last").one("build", NAME)["id"], "cat /made") != made
+
 
 SECRET_LINE = "RUN --mount=type=secret,id=token cat /run/secrets/token; echo; wc -c </run/secrets/token >/made"
 

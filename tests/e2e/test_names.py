@@ -42,6 +42,19 @@ def test_explain_reads_every_field(ws):
     assert answer["problems"] == []
 
 
+def test_an_entrys_fields_replace_what_the_name_says(ws, front, repo, tmp_path):
+    serve(ws, front, repo, ["12.4.1-devel-ubuntu22.04", "22.04"])
+    cuda = {"name": "c-linux-jammy-cuda12.4-gcc9", "gcc": "12", "nvcc_host": "gcc11"}
+    rocm = {"name": "r-linux-jammy-rocm5.7-clang14", "rocm": "6.1", "clang": "15"}
+    ws.set(images=[{**cuda, "arch_list": "8.0;9.0+PTX"}, rocm])
+    answer = ws.json("explain", rocm["name"])
+    assert (answer["rocm"], answer["clang"]) == ("6.1", "15")
+    assert ws.json("render", cuda["name"], "-o", tmp_path / "context")["gcc"] == "12"
+    dockerfile = (tmp_path / "context/Dockerfile").read_text()
+    assert 'TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"' in dockerfile
+    assert re.search("CUDAHOSTCXX=.*gcc-11", dockerfile)
+
+
 @shared
 @pytest.mark.thorough
 def test_each_pytorch_name_is_read_or_refused_with_its_token(ws):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from support.cases import repeats
 from support.oci import Repository
 from support.stack import REGISTRY, derive, inside, unique
 
@@ -147,7 +146,7 @@ def test_the_installed_components_work_with_a_toolset_and_a_venv(rocky, dnf, pin
 
 @pytest.mark.parametrize(
     ("system", "tag"),
-    [("rockylinux8", "rockylinux:8"), *repeats(("almalinux9", "almalinux:9"), ("ubi10", "ubi:10"))],
+    [("rockylinux8", "rockylinux:8"), ("almalinux9", "almalinux:9"), ("ubi10", "ubi:10")],
 )
 def test_each_system_has_a_plain_base_and_its_own_among_nvidias(ws, system, tag):
     place, (kind, release) = f"{REGISTRY}/{unique()}", tag.split(":")

@@ -83,7 +83,8 @@ def test_builds_after_one_on_a_fast_clock_are_newer_and_age_as_usual(quick):
 
 def test_a_rollback_is_followed_by_ref_and_named_by_status_and_the_webhook(paper, history, later):
     (chat := later(Proxy())).on("", Answer())
-    paper.env["IMGCTL_WEBHOOK"] = f"http://{chat.host}/"
+    paper.env["OUR_CHAT"] = f"http://{chat.host}/"
+    paper.set(nightly={"webhook_env": "OUR_CHAT"})
     paper.run("nightly")
     held = paper.json("rollback", PLAIN)["held"]
     assert (
@@ -135,8 +136,8 @@ def forbid(ws, *builds):
     ws.set(defaults={"checks": [{"id": "new", "run": run}]})
 
 
-@pytest.mark.thorough
-def test_a_rebuild_makes_every_layer_anew(quick):
+@pytest.mark.parametrize("option", ["--no-cache", *repeats("--rebuild")])
+def test_a_rebuild_makes_every_layer_anew(quick, option):
     quick.component("note", f"echo {unique()} $RANDOM$RANDOM >/note")
     quick.component(
         "tool", f"mkdir $PREFIX; echo {unique()} $RANDOM$RANDOM >$PREFIX/made", kind="part"
@@ -145,7 +146,7 @@ def test_a_rebuild_makes_every_layer_anew(quick):
         inside(
             quick.one("build", "--push", *more, f"{NAME}-tool")["id"], "cat /note /opt/tool/made"
         )
-        for more in ([], ["--rebuild"])
+        for more in ([], [option])
     ]
     assert not set(made[0].splitlines()) & set(made[1].splitlines())
 

@@ -177,6 +177,9 @@ def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path,
         return
 
     assert ws.json("nightly")["update"]["commit"] == night["update"]["commit"]
+    ws.set(nightly={"update": True, "update_branch": "bots/lock"})
+    assert ws.json("nightly")["update"]["commit"] == git("rev-parse", "bots/lock")
+    ws.git("checkout", "images/catalog.yaml")
     git("branch", "-f", "imgctl/update", "main")
     assert "somebody else's" in ws.json("nightly", status=2)["failures"][0]["cause"]
     assert git("rev-parse", "imgctl/update") == main
