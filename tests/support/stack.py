@@ -14,6 +14,7 @@ from pathlib import Path
 
 import yaml
 
+from support import usage
 from support.oci import Repository
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -201,6 +202,7 @@ class Workspace:
     def set(self, **settings):
         self.catalog = {k: v for k, v in {**self.catalog, **settings}.items() if v is not None}
         self.write("images/catalog.yaml", yaml.safe_dump(self.catalog))
+        usage.note_catalog(self.catalog)
 
     def go_through(self, front, *names):
         """These images get their base's layers at once. To the engine the proxy is another registry,
@@ -248,6 +250,7 @@ class Workspace:
     def start(self, *arguments, program=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         command = [BUILD / (program or self.program), *map(str, arguments)]
+        usage.note_command(arguments)
         return subprocess.Popen(command, cwd=self.path, env=self.env, text=True, **options)
 
     @staticmethod
