@@ -209,7 +209,7 @@ pip_mend_notes() (
         [[ ! $folder =~ ^--(target|prefix|root)=(.*) ]] || notes+=("${BASH_REMATCH[2]}"/**/*.dist-info/direct_url.json)
     done
     [ ${#notes[@]} = 0 ] || for name in "${!pip_secrets[@]}"; do printf '%s=%s\0' "$name" "${pip_secrets[$name]}"; done |
-        command "$pip_python" -IB "$img_given/pip_notes.py" "$img_tmp" "${notes[@]}"
+        command "$pip_python" -EsB "$img_given/pip_notes.py" "$img_tmp" "${notes[@]}"
 )
 
 # pip_get ARGUMENT...: those of `pip install`.
