@@ -15,20 +15,19 @@ static const char *const FAULTS[] = {
     [IMG_FAULT_DISK_FULL] = "no space left on device",
     [IMG_FAULT_DISK_FULL_INSIDE] = "No space left on device",
     [IMG_FAULT_NO_BRIDGE_NETWORK] = "network bridge not found",
-    [IMG_FAULT_NO_BUILDKIT] = "(?i)^[^\\n]*(failed to read downloaded context|"
-                              "buildkit[^\\n]* not (supported|enabled))",
+    [IMG_FAULT_NO_BUILDKIT] = ("(?i)^[^\\n]*(failed to read downloaded context|"
+                               "buildkit[^\\n]* not (supported|enabled))"),
     [IMG_FAULT_NO_BUILDKIT_SESSION] = "no active session",
     [IMG_FAULT_STEP_ABANDONED] = "context canceled",
     [IMG_FAULT_CACHE_REMOVED] = "^[^\\n]*unable to find image \"sha256:[0-9a-f]+\"",
     [IMG_FAULT_BROKEN_DOWNLOAD] =
-        "(?i)(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
-        "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"
-        "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch|"
-        "file has unexpected size|mirror sync in progress)",
+        ("(?i)(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
+         "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"
+         "\\b50[234] +(bad gateway|service unavailable|gateway time)|hash sum mismatch|"
+         "file has unexpected size|mirror sync in progress)"),
     [IMG_FAULT_MIRROR_SYNCING] = "Mirror sync in progress\\?|Hash Sum mismatch",
-    [IMG_FAULT_COPY_SOURCE_MISSING] = "(failed to compute cache key|COPY failed)",
-    [IMG_FAULT_USER_MISSING] =
-        "(unable to find (user|group)|no matching entries in (passwd|group))",
+    [IMG_FAULT_COPY_SOURCE_MISSING] = "failed to compute cache key|COPY failed",
+    [IMG_FAULT_USER_MISSING] = "unable to find (user|group)|no matching entries in (passwd|group)",
     [IMG_FAULT_PROGRAM_MISSING] = IMG_NO_PROGRAM,
     [IMG_FAULT_FOREIGN_PROGRAM] = "exec format error",
     [IMG_FAULT_BEING_REMOVED] = "in progress",
