@@ -165,6 +165,18 @@ def test_the_daemon_gives_the_same_output_and_status(quick, imgd, small_base):
     ]
 
 
+def test_a_log_is_followed_to_its_jobs_end_and_the_list_of_jobs_is_cut(ws, imgd, held):
+    daemon = imgd(ws)
+    first, last = (daemon.submit("sync", *held.ends()) for _ in range(2))
+    until(lambda: daemon.state(first) == "running")
+    follower = ws.start("logs", "--follow", first)
+    assert [job["id"] for job in ws.json("jobs", "--limit=1")["jobs"]] == [last]
+    assert follower.poll() is None
+    held.set()
+    followed = ws.finish(follower).stdout
+    assert daemon.state(first) == "done" and followed == ws.run("logs", first).stdout != ""
+
+
 def test_the_socket_is_open_to_the_group_that_is_named(ws, imgd):
     groups = grp.getgrall() if os.getuid() == 0 else list(map(grp.getgrgid, os.getgroups()))
     ws.set(daemon={"group": groups[-1].gr_name})
@@ -385,7 +397,6 @@ def test_a_full_state_disk_refuses_jobs_until_there_is_room(ws, imgd, repo, held
         sh("umount", "-l", state)
 
 
-@pytest.mark.thorough
 def test_a_nightly_by_hand_needs_no_daemon_and_reports_a_locked_base_that_moved(
     quick, repo, small_base
 ):

@@ -44,15 +44,50 @@ def test_explain_reads_every_field(ws):
 
 def test_an_entrys_fields_replace_what_the_name_says(ws, front, repo, tmp_path):
     serve(ws, front, repo, ["12.4.1-devel-ubuntu22.04", "22.04"])
-    cuda = {"name": "c-linux-jammy-cuda12.4-gcc9", "gcc": "12", "nvcc_host": "gcc11"}
+    cuda = {"name": "c-linux-jammy-cuda12.4-py3.9-gcc9", "gcc": "12", "nvcc_host": "gcc11"}
+    cuda |= {"python": "3.12", "path": ["/opt/ours/bin"]}
     rocm = {"name": "r-linux-jammy-rocm5.7-clang14", "rocm": "6.1", "clang": "15"}
     ws.set(images=[{**cuda, "arch_list": "8.0;9.0+PTX"}, rocm])
     answer = ws.json("explain", rocm["name"])
     assert (answer["rocm"], answer["clang"]) == ("6.1", "15")
-    assert ws.json("render", cuda["name"], "-o", tmp_path / "context")["gcc"] == "12"
+    answer = ws.json("render", cuda["name"], "-o", tmp_path / "context")
+    assert (answer["gcc"], answer["python"]) == ("12", "3.12")
     dockerfile = (tmp_path / "context/Dockerfile").read_text()
     assert 'TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"' in dockerfile
     assert re.search("CUDAHOSTCXX=.*gcc-11", dockerfile)
+    assert re.search(r'\bPATH="?/opt/ours/bin:', dockerfile)
+
+
+def test_an_entry_is_for_the_machines_that_it_names_and_may_allow_what_does_not_suit(ws):
+    name = "t-linux-jammy-cuda11.8"
+    fleet = [{"name": "t4", "arch": "sm_75"}, {"name": "b200", "arch": "sm_100"}]
+
+    def problems(status, **fields):
+        ws.set(fleet=fleet, images=[{"name": name, **fields}])
+        found = ws.json("explain", name, status=status)["problems"]
+        return {(problem["rule"], problem["severity"]) for problem in found}
+
+    assert problems(2) == {("gpu-arch", "error")}
+    assert problems(0, allow=["gpu-arch"]) == {("gpu-arch", "warning")}
+    assert problems(0, fleet=["t4"]) == set()
+
+
+def test_a_matrix_leaves_out_the_points_that_are_excluded(ws):
+    axes = {"os": ["jammy", "noble"], "py": ["3.11", "3.12"]}
+    ws.set(
+        images=[
+            {
+                "name": "t-linux-{os}-py{py}",
+                "matrix": axes,
+                "exclude": [{"os": "noble", "py": "3.11"}],
+            }
+        ]
+    )
+    assert set(ws.by_name("name", "list")) == {
+        "t-linux-jammy-py3.11",
+        "t-linux-jammy-py3.12",
+        "t-linux-noble-py3.12",
+    }
 
 
 @shared

@@ -150,9 +150,9 @@ def test_conda_and_pip_are_held_by_their_own_solvers(quick, later):
 def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path, where):
     ws, repository = own_apt, own_apt.path if where == "here" else tmp_path / "remote.git"
     start(ws, apt, ["aa"], "false")
-    ws.set(
-        nightly={"update": True, **({"git": {"url": str(repository)}} if where == "remote" else {})}
-    )
+    remote = {"git": {"url": str(repository)}, "update_branch": "bots/lock"}
+    ws.set(nightly={"update": True, **(remote if where == "remote" else {})})
+    branch = "bots/lock" if where == "remote" else "imgctl/update"
     ws.write(".gitignore", ".imgd")
     main = ws.commit()
     if where == "remote":
@@ -162,13 +162,13 @@ def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path,
         return ws.git("-C", repository, *arguments)
 
     night = ws.json("nightly")
-    assert git("rev-parse", "main", "imgctl/update^", "imgctl/update").split() == [
+    assert git("rev-parse", "main", f"{branch}^", branch).split() == [
         main,
         main,
         night["update"]["commit"],
     ]
-    assert "aa 2.0" in git("show", f"imgctl/update:{LOCK}") and "| aa | 1.0 | 2.0 |" in git(
-        "log", "-1", "imgctl/update"
+    assert "aa 2.0" in git("show", f"{branch}:{LOCK}") and "| aa | 1.0 | 2.0 |" in git(
+        "log", "-1", branch
     )
     assert inside(night["images"][0]["id"], "cat /versions/aa") == "1.0" and not ws.git(
         "status", "--short"
@@ -177,9 +177,6 @@ def test_a_night_commits_the_lock_to_a_branch_of_its_own(own_apt, apt, tmp_path,
         return
 
     assert ws.json("nightly")["update"]["commit"] == night["update"]["commit"]
-    ws.set(nightly={"update": True, "update_branch": "bots/lock"})
-    assert ws.json("nightly")["update"]["commit"] == git("rev-parse", "bots/lock")
-    ws.git("checkout", "images/catalog.yaml")
     git("branch", "-f", "imgctl/update", "main")
     assert "somebody else's" in ws.json("nightly", status=2)["failures"][0]["cause"]
     assert git("rev-parse", "imgctl/update") == main

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from support import usage
 from support.stack import BUILD, sh
 
 VERDICT = "urn:imgctl:verdict:v1"
@@ -50,6 +51,7 @@ class Key:
 
     def verify(self, image, *options):
         """Outside any workspace, and with no engine."""
+        usage.note_command(["verify", *options])
         done = subprocess.run(
             [BUILD / "imgctl", "verify", "--json", image, "--key", self.public, *options],
             cwd="/",
