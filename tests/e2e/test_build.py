@@ -246,7 +246,6 @@ def test_what_is_rendered_builds_with_plain_docker(quick, tmp_path):
     )
 
 
-@pytest.mark.thorough
 def test_a_terminal_gets_live_lines_and_a_log_plain_ones(quick):
     assert "\x1b" not in quick.run("build", NAME).stderr
     master, terminal = pty.openpty()

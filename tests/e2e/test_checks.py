@@ -327,7 +327,6 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     assert {found[each] for each in planted} == {"passed"}
 
 
-@pytest.mark.thorough
 def test_code_must_run_on_every_gpu_of_the_fleet(ws, healthy):
     image = plant(
         healthy,
@@ -383,7 +382,6 @@ def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     assert_caught(ws, plant(healthy, "rm $CUDA/compat/*"), "driver", "needs a compat driver", NAME)
 
 
-@pytest.mark.thorough
 def test_an_exact_cudnn_comes_from_a_checksummed_archive(
     quick, cuda_bases, cuda_base, later, tmp_path
 ):

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 import yaml
 
+from support.cases import repeats
 from support.gpu import grant_gpu
 from support.proxy import Proxy
 from support.releases import VERSION, archive_of, released
@@ -168,8 +169,9 @@ def read_circleci(config):
     return {name: (needs[name], [s["run"]["command"] for s in steps[name]]) for name in needs}
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("form, read", [("gitlab", read_gitlab), ("circleci", read_circleci)])
+@pytest.mark.parametrize(
+    "form, read", [("gitlab", read_gitlab), *repeats(("circleci", read_circleci))]
+)
 def test_the_script_lines_publish_the_catalog(runners, form, read, tmp_path):
     text = runners.run("matrix", "--format", form, "--changed", "--setup=touch set-up").stdout
     waiting, done = read(yaml.safe_load(text)), set()

@@ -62,7 +62,6 @@ def test_a_toolkit_has_only_the_pieces_that_are_named(quick):
     )
 
 
-@pytest.mark.thorough
 def test_a_library_from_a_wheel_is_linked_and_called(quick, cuda_bases, later, tmp_path):
     """NVIDIA's own wheel has hundreds of MB. The slow tests install that."""
     header = 'extern "C" int cusparseLtGetProperty(int which, int *part);\n'

@@ -146,7 +146,6 @@ def test_a_night_does_not_propose_an_update_that_a_child_holds_back(own_apt, apt
     assert "other 2" in proposed and "needed 1" in proposed and "needed 2" not in proposed
 
 
-@thorough
 def test_tags_move_with_latest_and_with_a_rollback(quick, registry):
     elsewhere = Repository(f"{registry().host}/team/ci")
     own = quick.published(PARENT)

@@ -57,7 +57,6 @@ def drop_entries(repository, digest, *names):
     repository.index(list_tag(digest), kept)
 
 
-@pytest.mark.thorough
 def test_evidence_outlasts_a_clean_up_and_what_is_lost_comes_back_on_the_same_image(own):
     key, image = sign(own), publish(own)
     own.clean()

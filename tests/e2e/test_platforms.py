@@ -83,7 +83,6 @@ def test_an_index_moves_only_when_all_pass_and_one_platform_changes_alone(two, i
     assert "<h2>linux/arm64</h2>" in page and "Emulated on" in page and "broken on arm" in page
 
 
-@thorough
 def test_adding_a_platform_keeps_the_build_and_the_lock_of_the_first(two):
     two.set(images=[NAME])
     two.run("lock")

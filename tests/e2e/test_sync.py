@@ -213,7 +213,6 @@ def test_the_catalogs_promoted_images_cross_with_each_layer_once(quick, registry
         assert tags == {"latest": image["digest"], image["key"]: image["digest"]}
 
 
-@pytest.mark.thorough
 def test_a_mirrored_base_outlives_its_deletion(quick, repo, small_base, engine):
     upstream = repo("debian")
     quick.run("sync", small_base, upstream)

@@ -32,7 +32,6 @@ def test_the_commit_that_broke_a_file_is_named_among_many_edits_of_the_catalog(q
     assert "Break the script" in page and "Edit another image" not in page
 
 
-@pytest.mark.thorough
 def test_the_commit_that_broke_a_check_is_named(quick):
     quick.only_checks()
     quick.write("ci/works.sh", "true\n")
