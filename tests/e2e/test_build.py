@@ -105,7 +105,7 @@ def test_a_failing_step_is_shown_and_moves_no_tag(quick, builder):
     assert not quick.published(NAME).tags()
 
 
-@pytest.mark.parametrize("status", [69, *repeats(65)])
+@pytest.mark.parametrize("status", repeats(65, 69))
 def test_a_script_that_ends_or_talks_like_an_installer_is_only_a_failed_step(quick, status):
     words = "A package server cannot be reached, refuses the login, or lacks a file."
     script = f"echo; echo '{words}'; exit {status}"

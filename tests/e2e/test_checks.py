@@ -382,6 +382,7 @@ def test_what_the_catalog_asks_for_is_enforced(ws, healthy):
     assert_caught(ws, plant(healthy, "rm $CUDA/compat/*"), "driver", "needs a compat driver", NAME)
 
 
+@pytest.mark.thorough
 def test_an_exact_cudnn_comes_from_a_checksummed_archive(
     quick, cuda_bases, cuda_base, later, tmp_path
 ):

@@ -225,6 +225,7 @@ def test_an_update_does_not_bring_back_a_package_that_was_rolled_back(stocked, a
     assert latest(ws, CHILD) != good[CHILD]["digest"]
 
 
+@thorough
 def test_an_edit_does_not_bring_back_an_unlocked_package_until_that_is_asked_for(stocked, apt):
     good = publish(stocked)[PARENT]
     apt.add("bad", "2")

@@ -45,13 +45,13 @@ def test_explain_reads_every_field(ws):
 def test_an_entrys_fields_replace_what_the_name_says(ws, front, repo, tmp_path):
     serve(ws, front, repo, ["12.4.1-devel-ubuntu22.04", "22.04"])
     cuda = {"name": "c-linux-jammy-cuda12.4-py3.9-gcc9", "gcc": "12", "nvcc_host": "gcc11"}
-    cuda |= {"python": "3.12", "path": ["/opt/ours/bin"]}
+    cuda |= {"cudnn": "9", "python": "3.12", "path": ["/opt/ours/bin"]}
     rocm = {"name": "r-linux-jammy-rocm5.7-clang14", "rocm": "6.1", "clang": "15"}
     ws.set(images=[{**cuda, "arch_list": "8.0;9.0+PTX"}, rocm])
     answer = ws.json("explain", rocm["name"])
     assert (answer["rocm"], answer["clang"]) == ("6.1", "15")
     answer = ws.json("render", cuda["name"], "-o", tmp_path / "context")
-    assert (answer["gcc"], answer["python"]) == ("12", "3.12")
+    assert (answer["cudnn"], answer["gcc"], answer["python"]) == ("9", "12", "3.12")
     dockerfile = (tmp_path / "context/Dockerfile").read_text()
     assert 'TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"' in dockerfile
     assert re.search("CUDAHOSTCXX=.*gcc-11", dockerfile)

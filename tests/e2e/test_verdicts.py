@@ -43,6 +43,7 @@ def test_a_listed_check_that_says_nothing_fails(ws, small_base):
     assert check(ws, small_base, "quiet", 1)["status"] == "failed"
 
 
+@pytest.mark.thorough
 def test_an_image_with_nothing_but_a_server_is_examined(ws, healthy):
     built = plant(
         healthy,
