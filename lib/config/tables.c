@@ -21,6 +21,7 @@ static const ImgField CUDA_FIELDS[] = {
     {IMG_FIELD(ImgCudaRelease, cuda, TEXT)},
     {IMG_FIELD(ImgCudaRelease, driver, TEXT)},
     {IMG_FIELD(ImgCudaRelease, oldest_driver, TEXT)},
+    {IMG_FIELD(ImgCudaRelease, ptx, TEXT)},
     {IMG_FIELD(ImgCudaRelease, glibc, TEXT)},
     {IMG_FIELD(ImgCudaRelease, arch_list, TEXT)},
     {IMG_FIELD(ImgCudaRelease, gcc, TEXT)},
@@ -58,6 +59,7 @@ static const ImgShape GPU = {sizeof(ImgGpuFamily), GPU_FIELDS};
 static const ImgField CUDNN_FIELDS[] = {
     {IMG_FIELD(ImgCudnnRelease, cudnn, TEXT)},
     {IMG_FIELD(ImgCudnnRelease, oldest_arch, TEXT)},
+    {IMG_FIELD(ImgCudnnRelease, newest_arch, TEXT)},
     {0},
 };
 static const ImgShape CUDNN = {sizeof(ImgCudnnRelease), CUDNN_FIELDS};

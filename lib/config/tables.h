@@ -10,7 +10,7 @@ typedef struct {
 } ImgSystem;
 
 typedef struct {
-    char *cuda, *driver, *oldest_driver, *glibc, *arch_list;
+    char *cuda, *driver, *oldest_driver, *ptx, *glibc, *arch_list;
     char *gcc, *clang, *cudnn, *archs;
     char *gcc_disputed, *clang_disputed, *cudnn_disputed, *archs_disputed;
 } ImgCudaRelease;
@@ -25,7 +25,7 @@ typedef struct {
 } ImgGpuFamily;
 
 typedef struct {
-    char *cudnn, *oldest_arch;
+    char *cudnn, *oldest_arch, *newest_arch;
 } ImgCudnnRelease;
 
 typedef struct {

@@ -45,6 +45,12 @@ static gboolean suits_arch(const ImgCudaRelease *release, const char *arch)
     return is_listed(release->archs, arch);
 }
 
+static gboolean suits_gpu(const ImgCudaRelease *release, const char *gpu)
+{
+    g_autofree char *target = img_gpus_best_target(release, gpu);
+    return target != NULL;
+}
+
 static gboolean suits_glibc(const ImgCudaRelease *release, const char *glibc)
 {
     return !release->glibc || within_limit(release->glibc, glibc);
@@ -107,6 +113,16 @@ static void check_compiler(const Check *check)
         rule, compiler, limit, other, img_text_or(check->release->gcc, "N"), rule);
 }
 
+gboolean img_compat_excuses_compiler(const ImgSpec *spec)
+{
+    img_foreach (const ImgProblem *, problem, spec->problems) {
+        if (img_text_matches("(gcc|clang)-too-new", problem->rule) &&
+            img_list_has(spec->entry->allow, problem->rule))
+            return img_version_compare(img_spec_version(spec, "cuda"), "11") >= 0;
+    }
+    return FALSE;
+}
+
 static gboolean newer_than_table(const Check *check, const char *cudnn)
 {
     const char *ranges = img_text_or(img_gpus_newest_release(check->workspace)->cudnn, "");
@@ -141,7 +157,7 @@ static void check_cudnn(const Check *check)
                          cudnn, check->cuda, built, major, other);
 }
 
-static void check_archs(const Check *check, const char *list, const char *whose,
+static void check_archs(const Check *check, const char *list, Suits suits, const char *whose,
                         const char *way_out)
 {
     g_autoptr(GError) cause = NULL;
@@ -151,9 +167,9 @@ static void check_archs(const Check *check, const char *list, const char *whose,
                              cause->message);
     img_list_each (archs, each) {
         g_autofree char *arch = g_strndup(each, strcspn(each, "+"));
-        if (suits_arch(check->release, arch))
+        if (suits(check->release, arch))
             continue;
-        g_autofree char *other = nearest_cuda(check, suits_arch, arch);
+        g_autofree char *other = nearest_cuda(check, suits, arch);
         if (!check->release->archs || is_listed(check->release->archs_disputed, arch))
             img_spec_add_problem(check->spec, IMG_PROBLEM_WARNING, "gpu-arch",
                                  "sources do not agree that CUDA %s can target sm_%s (%s)",
@@ -166,11 +182,26 @@ static void check_archs(const Check *check, const char *list, const char *whose,
     }
 }
 
+static void check_arch_list_covers(const Check *check)
+{
+    const char *written = check->spec->entry->arch_list;
+    g_autoptr(ImgList) listed = img_gpus_expand(check->workspace, written, NULL);
+    g_autoptr(ImgList) uncovered = img_gpus_uncovered(check->workspace, listed, check->spec->fleet);
+    img_list_each (img_count(listed) > 0 ? uncovered : NULL, gpu) {
+        if (suits_gpu(check->release, gpu))
+            img_spec_add_problem(check->spec, IMG_PROBLEM_ERROR, "gpu-arch",
+                                 "arch_list is %s, so extensions would have no code for the "
+                                 "fleet's sm_%s (rule gpu-arch): add it, or list the machines that "
+                                 "the image is for under `fleet:` in its entry",
+                                 written, gpu);
+    }
+}
+
 static void check_machine(const Check *check, const ImgMachine *machine)
 {
     const char *name = machine->name, *driver = machine->driver;
     g_autofree char *whose = g_strdup_printf("the fleet's '%s'", name);
-    check_archs(check, machine->arch, whose,
+    check_archs(check, machine->arch, suits_gpu, whose,
                 "list the machines that it is for under `fleet:` in its entry");
     const char *full = check->release->driver;
     if (!driver || !full || machine->compat || img_version_compare_written(driver, full) >= 0)
@@ -204,26 +235,33 @@ static void check_glibc(const Check *check)
                          check->spec->system->codename, glibc, check->cuda, other);
 }
 
+/* What @release asks of a GPU that it does not run on; NULL if it does. */
+static char *find_unmet(const ImgCudnnRelease *release, const char *gpu)
+{
+    if (img_version_compare(gpu, release->oldest_arch) < 0)
+        return g_strdup_printf("sm_%s or newer", release->oldest_arch);
+    if (release->newest_arch && img_version_compare(gpu, release->newest_arch) > 0)
+        return g_strdup_printf("sm_%s or older", release->newest_arch);
+    return NULL;
+}
+
 void img_compat_check_cudnn(const ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn,
                             GPtrArray *problems)
 {
-    const char *oldest = NULL;
+    const ImgCudnnRelease *ours = NULL;
     img_foreach (const ImgCudnnRelease *, release, workspace->tables->cudnns) {
         if (cudnn && img_version_compare(release->cudnn, cudnn) <= 0)
-            oldest = release->oldest_arch;
+            ours = release;
     }
-    if (!oldest)
-        return;
-    img_foreach (const ImgMachine *, machine, spec->fleet) {
-        g_autoptr(ImgList) archs = img_gpus_expand(workspace, machine->arch, NULL);
-        const char *arch = img_at(archs, 0);
-        if (arch && img_version_compare(arch, oldest) < 0)
+    img_foreach (const ImgMachine *, machine, ours ? spec->fleet : NULL) {
+        g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
+        g_autofree char *unmet = gpus->len > 0 ? find_unmet(ours, gpus->pdata[0]) : NULL;
+        if (unmet)
             img_problems_add(problems, spec->entry, IMG_PROBLEM_ERROR, "gpu-arch",
-                             "cuDNN %s needs sm_%s or newer, and the fleet's '%s' is sm_%.*s "
-                             "(rule gpu-arch): pin an "
-                             "older one with `cudnn:`, or list the machines that it is for "
+                             "cuDNN %s needs %s, and the fleet's '%s' is sm_%s (rule gpu-arch): "
+                             "pin another with `cudnn:`, or list the machines that it is for "
                              "under `fleet:` in its entry",
-                             cudnn, oldest, machine->name, (int)strcspn(arch, "+"), arch);
+                             cudnn, unmet, machine->name, (char *)gpus->pdata[0]);
     }
 }
 
@@ -276,7 +314,9 @@ void img_compat_check(ImgSpec *spec, const ImgWorkspace *workspace)
     check_cudnn(&check);
     if (img_spec_has_nvcc(spec))
         check_glibc(&check);
-    check_archs(&check, spec->entry->arch_list, "arch_list", "take it out");
+    check_archs(&check, spec->entry->arch_list, suits_arch, "arch_list", "take it out");
+    if (img_spec_has_nvcc(spec) && !spec->entry->dockerfile)
+        check_arch_list_covers(&check);
     img_foreach (const ImgMachine *, machine, spec->fleet)
         check_machine(&check, machine);
 }

@@ -13,3 +13,7 @@ const char *img_compat_host_compiler(const ImgSpec *spec, const char **version);
 /* The rule for a version of cuDNN, which may only be known once the base is. Accepts NULL. */
 void img_compat_check_cudnn(const ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn,
                             GPtrArray *problems);
+
+/* Whether its entry allows a compiler that nvcc would refuse, and its nvcc can be told to take it.
+ */
+gboolean img_compat_excuses_compiler(const ImgSpec *spec);

@@ -1,5 +1,6 @@
 #include "spec/gpus.h"
 
+#include "core/gpuarch.h"
 #include "core/text.h"
 #include "core/version.h"
 
@@ -39,6 +40,86 @@ ImgList *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError
     return g_steal_pointer(&archs);
 }
 
+ImgList *img_gpus_of_machine(const ImgWorkspace *workspace, const ImgMachine *machine)
+{
+    ImgList *gpus = img_list_new();
+    g_autoptr(ImgList) archs = img_gpus_expand(workspace, machine->arch, NULL);
+    img_list_each (archs, arch)
+        img_list_addf(gpus, "%.*s", (int)strspn(arch, "0123456789"), arch);
+    return gpus;
+}
+
+static gboolean runs_on(const char *arch, gboolean as_ptx, const char *gpu)
+{
+    char *rest = NULL;
+    ImgGpuArch code = {g_ascii_strtoull(arch, &rest, 10), .ptx = as_ptx};
+    if (g_ascii_islower(*rest))
+        code.suffix = *rest;
+    return img_gpuarch_runs_on(code, g_ascii_strtoull(gpu, NULL, 10));
+}
+
+static gboolean cover(const ImgList *archs, gboolean with_ptx, const char *gpu)
+{
+    img_list_each (archs, arch) {
+        if (runs_on(arch, with_ptx && g_str_has_suffix(arch, "+PTX"), gpu))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+ImgList *img_gpus_uncovered(const ImgWorkspace *workspace, const ImgList *archs,
+                            const GPtrArray *fleet)
+{
+    ImgList *uncovered = img_list_new();
+    img_foreach (const ImgMachine *, machine, fleet) {
+        g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
+        img_list_each (gpus, gpu) {
+            if (!cover(archs, TRUE, gpu))
+                img_list_add_once(uncovered, gpu);
+        }
+    }
+    return uncovered;
+}
+
+char *img_gpus_best_target(const ImgCudaRelease *release, const char *gpu)
+{
+    g_autoptr(ImgList) archs = img_list_split(release->archs, " ");
+    const char *best = NULL;
+    img_list_each (archs, arch) {
+        if (img_text_matches("[0-9]+", arch) && runs_on(arch, FALSE, gpu))
+            best = arch;
+    }
+    return g_strdup(best);
+}
+
+static void add_native_code(const ImgWorkspace *workspace, const ImgCudaRelease *release,
+                            const char *gpu, GString *list)
+{
+    g_autoptr(ImgList) listed = img_gpus_expand(workspace, list->str, NULL);
+    g_autofree char *target = img_gpus_best_target(release, gpu);
+    if (!target || cover(listed, FALSE, gpu))
+        return;
+    guint number = g_ascii_strtoull(target, NULL, 10);
+    g_string_append_printf(list, "%s%u.%u", list->len > 0 ? ";" : "", number / 10, number % 10);
+}
+
+char *img_gpus_arch_list(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    const ImgCudaRelease *release =
+        img_gpus_cuda_release(workspace, img_spec_version(spec, "cuda"));
+    if (!release)
+        release = img_gpus_newest_release(workspace);
+    if (img_text_or(spec->entry->arch_list, NULL) || !release)
+        return g_strdup(img_text_or(spec->entry->arch_list, ""));
+    GString *list = g_string_new(release->arch_list);
+    img_foreach (const ImgMachine *, machine, spec->fleet) {
+        g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
+        img_list_each (gpus, gpu)
+            add_native_code(workspace, release, gpu, list);
+    }
+    return g_string_free(list, FALSE);
+}
+
 const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const char *cuda)
 {
     g_autofree char *minor = img_version_cut(cuda, 2);
@@ -54,15 +135,14 @@ const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace)
     return img_at(workspace->tables->cudas, img_count(workspace->tables->cudas) - 1);
 }
 
-/* The newest CUDA that @driver was released for, borrowed; "0" if there is none. */
-static const char *newest_cuda_of(const ImgWorkspace *workspace, const char *driver)
+const ImgCudaRelease *img_gpus_release_of_driver(const ImgWorkspace *workspace, const char *driver)
 {
-    const char *newest = "0";
+    const ImgCudaRelease *newest = NULL;
     g_autofree char *branch = img_version_cut(driver, 1);
     img_foreach (const ImgCudaRelease *, release, workspace->tables->cudas) {
         if (release->driver && img_version_compare_written(branch, release->driver) >= 0 &&
-            img_version_compare(release->cuda, newest) > 0)
-            newest = release->cuda;
+            (!newest || img_version_compare(release->cuda, newest->cuda) > 0))
+            newest = release;
     }
     return newest;
 }
@@ -81,9 +161,11 @@ static ImgMet condition_met(const ImgWorkspace *workspace, const char *condition
         order = g_ascii_strcasecmp(brand, parts[2]);
     } else if (!driver) {
         return IMG_MET_YES;
+    } else if (img_text_is(parts[0], "cuda")) {
+        const ImgCudaRelease *release = img_gpus_release_of_driver(workspace, driver);
+        order = img_version_compare_written(release ? release->cuda : "0", parts[2]);
     } else {
-        order = img_version_compare_written(
-            img_text_is(parts[0], "cuda") ? newest_cuda_of(workspace, driver) : driver, parts[2]);
+        order = img_version_compare_written(driver, parts[2]);
     }
     if (parts[1][0] == '!')
         return order != 0 ? IMG_MET_YES : IMG_MET_NO;

@@ -1,10 +1,28 @@
 /* spec/gpus.h: GPU architectures and drivers. Pure. */
 #pragma once
 
-#include "config/workspace.h"
+#include "spec/spec.h"
 
 /* Reads a list such as "Ampere;9.0a+PTX" or "sm_90" into nvcc's numbers: 80, 86+PTX and 90a+PTX. */
 ImgList *img_gpus_expand(const ImgWorkspace *workspace, const char *list, GError **error);
+
+/* The architectures of @machine's GPUs, as bare numbers. */
+ImgList *img_gpus_of_machine(const ImgWorkspace *workspace, const ImgMachine *machine);
+
+/* The GPUs of @fleet, as bare numbers, on which code for none of @archs runs. Those are as
+ * img_gpus_expand() gives them. */
+ImgList *img_gpus_uncovered(const ImgWorkspace *workspace, const ImgList *archs,
+                            const GPtrArray *fleet);
+
+/* The newest architecture that @release can target, and whose native code runs on @gpu; or NULL. */
+char *img_gpus_best_target(const ImgCudaRelease *release, const char *gpu);
+
+/* The TORCH_CUDA_ARCH_LIST of an image with CUDA: its entry's `arch_list`, or else its release's,
+ * with native code for each machine of its fleet. */
+char *img_gpus_arch_list(const ImgWorkspace *workspace, const ImgSpec *spec);
+
+/* Borrowed: the newest release that @driver was made for. NULL if it is older than all. */
+const ImgCudaRelease *img_gpus_release_of_driver(const ImgWorkspace *workspace, const char *driver);
 
 /* The row of cuda.tsv for this release's major and minor, borrowed, or NULL. */
 const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const char *cuda);
