@@ -212,7 +212,8 @@ static gboolean inherits_host(const ImgSpec *spec, const char *compiler)
     const ImgSpec *parent = spec->parent;
     const char *version = NULL;
     return img_lineage_has(spec, "cuda") && img_map_equal(spec->nvcc_host, parent->nvcc_host) &&
-           img_text_is(img_compat_host_compiler(parent, &version), compiler);
+           img_text_is(img_compat_host_compiler(parent, &version), compiler) &&
+           img_compat_excuses_compiler(spec) == img_compat_excuses_compiler(parent);
 }
 
 /* nvcc takes the gcc on PATH unless it is told otherwise. */
@@ -224,7 +225,9 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
     gboolean separate =
         version && img_version_compare_written(
                        version, img_text_or(img_spec_version(spec, compiler), "0")) != 0;
-    if (!img_spec_has_nvcc(spec) || (is_gcc && !separate) || inherits_host(spec, compiler))
+    gboolean is_excused = img_compat_excuses_compiler(spec);
+    if (!img_spec_has_nvcc(spec) || (is_gcc && !separate && !is_excused) ||
+        inherits_host(spec, compiler))
         return TRUE;
 
     if (separate) {
@@ -238,9 +241,11 @@ static gboolean add_nvcc_host(GPtrArray *installs, const ImgWorkspace *workspace
     if (!step)
         return FALSE;
     g_autofree char *prefix =
-        component_prefix(img_map_find(workspace->components, compiler), version);
+        version ? component_prefix(img_map_find(workspace->components, compiler), version)
+                : g_strdup("/usr");
     char *program = g_strconcat(prefix, is_gcc ? "/bin/g++" : "/bin/clang++", NULL);
     img_map_set(step->variables, "HOST_COMPILER", program);
+    img_map_set(step->variables, "NVCC_FLAG", is_excused ? "-allow-unsupported-compiler" : NULL);
     put(&step->env, "CUDAHOSTCXX", program);
     return TRUE;
 }
