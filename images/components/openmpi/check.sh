@@ -13,6 +13,9 @@ int main(void) {
 }
 CODE
 try "mpicc fails" "MPI programs do not build" "reinstall Open MPI" mpicc ranks.c -o ranks
-try "two ranks cannot talk" "mpirun fails" "reinstall Open MPI" \
-    mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false -n 2 ./ranks
+# Any root is told to add this option, and the machine that checks may have one core.
+set --
+[ "$(id -u)" != 0 ] || set -- --allow-run-as-root
+try "mpirun does not start" "mpirun fails" "install an ssh client, or reinstall Open MPI" mpirun "$@" -n 1 true
+try "two ranks cannot talk" "mpirun fails" "reinstall Open MPI" mpirun "$@" --oversubscribe -n 2 ./ranks
 pass "two ranks of Open MPI $found reduce a number"
