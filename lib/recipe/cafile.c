@@ -63,7 +63,7 @@ static gboolean wrap_runs(ImgSteps *wrapped, const ImgSteps *steps, gboolean has
         else if (step->kind == IMG_STEP_RUN && !img_text_matches("\\[\\s*\".*", step->arguments))
             stage->has_shell = TRUE;
 
-        if (step->kind == IMG_STEP_RUN && stage->has_shell) {
+        if (step->kind == IMG_STEP_RUN && stage->has_shell && !step->stands_alone) {
             wrap_run(wrapped, step, stage, has_mounts);
             has_changed = TRUE;
         } else {

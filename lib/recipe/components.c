@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "recipe/activation.h"
 #include "recipe/additions.h"
+#include "recipe/login.h"
 #include "recipe/scripts.h"
 #include "spec/contents.h"
 #include "spec/gpus.h"
@@ -16,13 +17,20 @@ static void put_ahead(ImgMap *paths, const ImgMap *more)
                     g_strjoin(":", variable->text, img_map_get(paths, variable->key), NULL));
 }
 
-static const char *choose_arch_list(const ImgComposer *composer, const char *cuda)
+/* A child keeps its parent's list, unless its own entry or its fleet asks for another. */
+static void add_cuda_variables(const ImgComposer *composer, ImgMap *variables)
 {
-    const ImgCudaRelease *release = img_gpus_cuda_release(composer->workspace, cuda);
-    if (!release)
-        release = img_gpus_newest_release(composer->workspace);
-    const char *usual = release ? release->arch_list : NULL;
-    return img_text_or(composer->spec->entry->arch_list, img_text_or(usual, ""));
+    const ImgSpec *spec = composer->spec;
+    g_autofree char *list = img_gpus_arch_list(composer->workspace, spec);
+    if (img_lineage_has(spec, "cuda") && !img_list_has(spec->entry->own_fields, "arch_list")) {
+        g_autofree char *inherited = img_gpus_arch_list(composer->workspace, spec->parent);
+        g_autoptr(ImgList) archs = img_gpus_expand(composer->workspace, inherited, NULL);
+        g_autoptr(ImgList) uncovered = img_gpus_uncovered(composer->workspace, archs, spec->fleet);
+        if (uncovered->len == 0)
+            return;
+    }
+    img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
+    img_map_set(variables, "TORCH_CUDA_ARCH_LIST", list);
 }
 
 static void gather_variables(const ImgComposer *composer, const GPtrArray *installs,
@@ -35,12 +43,8 @@ static void gather_variables(const ImgComposer *composer, const GPtrArray *insta
         img_map_set(variables, "CC", "/usr/bin/gcc");
         img_map_set(variables, "CXX", "/usr/bin/g++");
     }
-    const char *cuda = img_spec_version(spec, "cuda");
-    if (cuda &&
-        (!img_lineage_has(spec, "cuda") || img_list_has(spec->entry->own_fields, "arch_list"))) {
-        img_map_set(variables, "CUDA_HOME", "/usr/local/cuda");
-        img_map_set(variables, "TORCH_CUDA_ARCH_LIST", choose_arch_list(composer, cuda));
-    }
+    if (img_spec_version(spec, "cuda"))
+        add_cuda_variables(composer, variables);
 
     /* Clang is the compiler where both are named, even if it came as a step and gcc as a part. */
     for (int clang = 0; clang <= 1; clang++) {
@@ -55,6 +59,22 @@ static void gather_variables(const ImgComposer *composer, const GPtrArray *insta
     put_ahead(paths, users_paths);
     img_map_update(variables, requested->env);
     img_map_update(variables, composer->spec->entry->env);
+}
+
+/* An image whose only variables name the system's own compiler loses nothing that matters. */
+void img_components_add_login(const ImgComposer *composer, const GPtrArray *installs,
+                              const ImgRequested *requested)
+{
+    g_autoptr(ImgMap) variables = img_map_new(), paths = img_map_new();
+    gather_variables(composer, installs, requested, variables, paths);
+    img_map_update(variables, paths);
+    g_autoptr(ImgList) names = img_map_keys(variables);
+    gboolean matters =
+        img_spec_has_gpu_code(composer->spec) || img_installs_find(installs, "python");
+    img_map_each (variables, variable)
+        matters |= !img_text_matches("/usr/bin/g(cc|\\+\\+)", variable->text);
+    if (matters)
+        img_login_add(composer, names);
 }
 
 void img_components_add_variables(const ImgComposer *composer, const GPtrArray *installs,

@@ -14,3 +14,7 @@ gboolean img_components_add(const ImgComposer *composer, const GPtrArray *instal
 /* Adds to the recipe the ENV of the image that has @installs. */
 void img_components_add_variables(const ImgComposer *composer, const GPtrArray *installs,
                                   const ImgRequested *requested);
+
+/* Adds the steps that give those variables to logins too: see recipe/login.h. */
+void img_components_add_login(const ImgComposer *composer, const GPtrArray *installs,
+                              const ImgRequested *requested);

@@ -40,7 +40,7 @@ static void add_common_inputs(const ImgComposer *composer)
 static void find_trailing_parts(ImgRecipe *recipe)
 {
     img_foreach (const ImgStep *, step, recipe->steps) {
-        if (step->is_addition && recipe->additions == IMG_ADDITIONS_APART)
+        if (step->stands_alone || (step->is_addition && recipe->additions == IMG_ADDITIONS_APART))
             continue;
         if (step->part)
             g_ptr_array_add(recipe->trailing_parts, (ImgPart *)step->part);

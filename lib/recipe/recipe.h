@@ -14,6 +14,9 @@
 /* Where the script finds what it is given. */
 #define IMG_PACKAGES_MOUNT "/opt/imgctl/components/_packages"
 
+/* The input of a recipe that gives login shells the image's variables. */
+#define IMG_LOGIN_INPUT "variables of login shells"
+
 /* A component that may install packages, and is given images/runtime/packages. Immutable. */
 typedef struct ImgPackageStep {
     char *id;

@@ -62,6 +62,19 @@ static const ImgStep *find_last_user(const ImgSteps *skeleton)
     return last;
 }
 
+/* The slot for the environment, or the last ENV after it in its stage. */
+static const ImgStep *find_end_of_variables(const ImgSteps *skeleton)
+{
+    const ImgStep *last = NULL;
+    img_foreach (const ImgStep *, step, skeleton) {
+        if (last && step->kind == IMG_STEP_FROM)
+            break;
+        if (is_slot(step, ENVIRONMENT_LINE) || (last && step->kind == IMG_STEP_ENV))
+            last = step;
+    }
+    return last;
+}
+
 static ImgList *find_owned(const GPtrArray *installs, gboolean with_inherited)
 {
     ImgList *folders = img_list_new();
@@ -99,6 +112,7 @@ static gboolean fill_skeleton(const ImgComposer *composer, const ImgSteps *skele
     const ImgStep *last_user = find_last_user(skeleton);
     const char *entry_user = composer->spec->entry->user.name;
     const char *user = img_text_or(entry_user, last_user ? last_user->arguments : "root");
+    const ImgStep *before_login = find_end_of_variables(skeleton);
 
     img_foreach (const ImgStep *, step, skeleton) {
         if (step == last_user && !entry_user)
@@ -111,6 +125,8 @@ static gboolean fill_skeleton(const ImgComposer *composer, const ImgSteps *skele
             img_steps_share(steps, step);
         else if (!img_components_add(composer, installs, requested, activation, error))
             return FALSE;
+        if (step == before_login)
+            img_components_add_login(composer, installs, requested);
     }
     if (entry_user && !last_user)
         img_steps_add(steps, IMG_STEP_USER, NULL, user);
