@@ -45,10 +45,17 @@ json_t *img_container_describe(const ImgContainer *container)
                              "json-file", "Config", "max-size", "8m", "max-file", "2");
     if (container->devices)
         add_devices(host, container->devices);
-    return json_pack("{ss ss* so s[] so s{ss} s{s[s]} so}", "Image", container->image, "User",
-                     container->user, "Entrypoint", img_json_from_list(container->command), "Cmd",
-                     "Env", img_json_from_list(environment), "Labels", IMG_OWNER_LABEL,
-                     container->owner, "Healthcheck", "Test", "NONE", "HostConfig", host);
+    json_t *body =
+        json_pack("{ss ss* so s[] so s{ss} s{s[s]} so}", "Image", container->image, "User",
+                  container->user, "Entrypoint", img_json_from_list(container->command), "Cmd",
+                  "Env", img_json_from_list(environment), "Labels", IMG_OWNER_LABEL,
+                  container->owner, "Healthcheck", "Test", "NONE", "HostConfig", host);
+    if (container->only_writable) {
+        json_object_set_new(body, "Volumes", json_pack("{s+{}}", "/", container->only_writable));
+        json_object_update_new(host, json_pack("{sb s{ss}}", "ReadonlyRootfs", TRUE, "Tmpfs",
+                                               "/tmp", "exec,mode=1777"));
+    }
+    return body;
 }
 
 /* Not cancellable: a container made after we hung up would never be removed. */
@@ -69,11 +76,18 @@ static char *create(ImgEngine *engine, const ImgContainer *container, GError **e
     return img_container_create(engine, body, error);
 }
 
-gboolean img_container_upload(ImgEngine *engine, ImgTask *task, const char *id,
-                              const ImgFileSet *files, GError **error)
+/* An engine takes files for a read-only container only into one of its volumes. */
+gboolean img_container_upload(ImgEngine *engine, ImgTask *parent, const char *id,
+                              const ImgContainer *container, GError **error)
 {
-    g_autofree char *url = g_strdup_printf("/containers/%s/archive?path=/", id);
-    g_autoptr(ImgTar) tar = img_tar_new(files);
+    if (!container->files)
+        return TRUE;
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, CREATE_LIMIT_S);
+    const char *folder = container->only_writable;
+    g_autoptr(ImgFileSet) inside = folder ? img_fileset_inside(container->files, folder) : NULL;
+    g_autofree char *url =
+        g_strdup_printf("/containers/%s/archive?path=/%s", id, folder ? folder : "");
+    g_autoptr(ImgTar) tar = img_tar_new(inside ? inside : container->files);
     ImgRequest request = img_engine_tar_request("PUT", url, img_tar_stream(tar));
     g_autoptr(ImgResponse) response = img_engine_open(engine, task, &request, error);
     return response != NULL;
@@ -126,12 +140,9 @@ static json_t *await_end(ImgEngine *engine, ImgTask *parent, const char *id, GEr
     return NULL;
 }
 
-gboolean img_container_start(ImgEngine *engine, ImgTask *parent, const char *id,
-                             const ImgFileSet *files, GError **error)
+gboolean img_container_start(ImgEngine *engine, ImgTask *parent, const char *id, GError **error)
 {
     g_autoptr(ImgTask) task = img_task_child(parent, NULL, CREATE_LIMIT_S);
-    if (files && !img_container_upload(engine, task, id, files, error))
-        return FALSE;
     g_autoptr(json_t) started =
         img_engine_call(engine, task, "POST", NULL, error, "/containers/%s/start", id);
     return started != NULL;
@@ -156,7 +167,8 @@ int img_container_await(ImgEngine *engine, ImgTask *task, const char *id, GError
 static int run_created(ImgEngine *engine, ImgTask *task, const char *id,
                        const ImgContainer *container, GError **error)
 {
-    if (!img_container_start(engine, task, id, container->files, error))
+    if (!img_container_upload(engine, task, id, container, error) ||
+        !img_container_start(engine, task, id, error))
         return -1;
     int exit_code = img_container_await(engine, task, id, error);
     if (exit_code >= 0 && container->take_output && !read_log(engine, id, container, error))
@@ -183,12 +195,12 @@ static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
                                const ImgContainer *container, ImgStreamFunc take, void *data,
                                GError **error)
 {
-    if (container->files && !img_container_upload(engine, task, id, container->files, error))
+    if (!img_container_upload(engine, task, id, container, error))
         return FALSE;
     g_autofree char *url = g_strdup_printf("/containers/%s/attach?stream=1&stdout=1&stderr=1", id);
     g_autoptr(ImgResponse) response =
         img_engine_open(engine, task, &(ImgRequest){"POST", .url = url}, error);
-    if (!response || !img_container_start(engine, task, id, NULL, error))
+    if (!response || !img_container_start(engine, task, id, error))
         return FALSE;
     g_autoptr(GString) complaint = g_string_new(NULL);
     ImgFrameReader frames = {img_engine_stream(response), .errors = complaint};

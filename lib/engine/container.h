@@ -25,6 +25,9 @@ typedef struct {
     const ImgDevices *devices;
     const char *user;        /* In place of the image's. */
     const ImgFileSet *files; /* Laid over the root before it starts. */
+    /* Makes the root read-only, but for an empty /tmp and for this folder, which must hold all the
+     * files. It is given without its first slash. */
+    const char *only_writable;
     /* Set together. They get the last few megabytes of what it printed on each stream. */
     ImgLineFunc take_output, take_errors;
     void *data;

@@ -10,12 +10,11 @@ json_t *img_container_describe(const ImgContainer *container);
 /* Returns its id, which the caller frees. */
 char *img_container_create(ImgEngine *engine, const json_t *body, GError **error);
 
-gboolean img_container_upload(ImgEngine *engine, ImgTask *task, const char *id,
-                              const ImgFileSet *files, GError **error);
+/* Gives the container @id the files of @container, if that has any. */
+gboolean img_container_upload(ImgEngine *engine, ImgTask *parent, const char *id,
+                              const ImgContainer *container, GError **error);
 
-/* @files, which may be NULL, are uploaded first. */
-gboolean img_container_start(ImgEngine *engine, ImgTask *parent, const char *id,
-                             const ImgFileSet *files, GError **error);
+gboolean img_container_start(ImgEngine *engine, ImgTask *parent, const char *id, GError **error);
 
 /* Returns its exit code, or -1. */
 int img_container_await(ImgEngine *engine, ImgTask *task, const char *id, GError **error);

@@ -36,17 +36,17 @@ static void take(const char *bytes, gsize size, void *data)
     attachment->terminal->show(FALSE, bytes, size);
 }
 
-static int attend(Attachment *attachment, const ImgFileSet *files, GError **error)
+static int attend(Attachment *attachment, const ImgContainer *container, GError **error)
 {
     ImgEngine *engine = attachment->engine;
     ImgTask *task = attachment->task;
-    if (!img_container_upload(engine, task, attachment->id, files, error))
+    if (!img_container_upload(engine, task, attachment->id, container, error))
         return -1;
     g_autofree char *path =
         g_strdup_printf("/containers/%s/attach?stream=1&stdin=1&stdout=1&stderr=1", attachment->id);
     g_autoptr(ImgList) headers = img_list_of("Upgrade: tcp");
     g_autoptr(ImgTunnel) tunnel = img_engine_upgrade(engine, task, path, headers, error);
-    if (!tunnel || !img_container_start(engine, task, attachment->id, NULL, error))
+    if (!tunnel || !img_container_start(engine, task, attachment->id, error))
         return -1;
     if (!img_tunnel_relay(tunnel, task, attachment->terminal->input, take, attachment, error))
         return -1;
@@ -68,7 +68,7 @@ int img_terminal_run(ImgEngine *engine, ImgTask *task, const ImgContainer *conta
     if (!id)
         return -1;
     Attachment attachment = {engine, task, id, terminal, .frames.take_bytes = terminal->show};
-    int exit_code = attend(&attachment, container->files, error);
+    int exit_code = attend(&attachment, container, error);
     img_container_remove(engine, id);
     return exit_code;
 }

@@ -113,6 +113,16 @@ void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet
     }
 }
 
+ImgFileSet *img_fileset_inside(const ImgFileSet *set, const char *folder)
+{
+    ImgFileSet *inside = img_fileset_new();
+    g_autofree char *prefix = g_strconcat(folder, "/", NULL);
+    g_autoptr(ImgList) paths = img_fileset_paths(set, prefix);
+    img_list_each (paths, path)
+        img_fileset_add(inside, path + strlen(prefix), img_fileset_get(set, path));
+    return inside;
+}
+
 static guint file_mode(const struct stat *status)
 {
     return status->st_mode & S_IXUSR ? IMG_MODE_PROGRAM : IMG_MODE_FILE;

@@ -35,6 +35,9 @@ void img_fileset_add(ImgFileSet *set, const char *path, const ImgFile *file);
 void img_fileset_add_all(ImgFileSet *set, const ImgFileSet *from);
 void img_fileset_add_under(ImgFileSet *set, const char *folder, const ImgFileSet *from);
 
+/* What @set has under @folder, by its paths from there. */
+ImgFileSet *img_fileset_inside(const ImgFileSet *set, const char *folder);
+
 /* Adds a copy of @file that has the time @mtime. */
 void img_fileset_add_dated(ImgFileSet *set, const char *path, const ImgFile *file, gint64 mtime);
 

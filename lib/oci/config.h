@@ -6,6 +6,7 @@
 typedef struct {
     ImgMap *env, *labels;
     ImgList *entrypoint, *cmd;
+    char *user; /* May be NULL. */
 } ImgImageConfig;
 
 /* From the object that holds "Env". */
