@@ -20,11 +20,11 @@
  *     imgprobe list VOLUME...              every file
  *     imgprobe changes LISTING VOLUME...   what differs from such a list, with its content
  */
+#include "core/gpuarch.h"
 #include "probe/changes.h"
 #include "probe/checks/checks.h"
 #include "probe/examine.h"
 #include "probe/startup.h"
-#include "probe/targets.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -40,7 +40,7 @@ static int print(const char *text)
 
 static int gpu(G_GNUC_UNUSED char **words)
 {
-    g_autoptr(ImgLoader) loader = img_loader_new(img_image_arch());
+    g_autoptr(ImgLoader) loader = img_loader_new(img_processor());
     return print(img_check_find_gpu(loader));
 }
 
@@ -51,11 +51,10 @@ static int host_status(char **words)
 
 static int target(char **words)
 {
-    guint gpu_arch = g_ascii_strtoull(words[1], NULL, 10), newest = 0;
+    guint newest = 0;
     for (char **word = words + 2; *word; word++) {
-        ImgGpuTarget each = {g_ascii_strtoull(*word, NULL, 10), 0,
-                             img_text_is(words[0], "compute")};
-        if (img_targets_runs_on(each, gpu_arch))
+        ImgGpuArch each = {img_number(*word), 0, img_text_is(words[0], "compute")};
+        if (img_gpuarch_runs_on(each, img_number(words[1])))
             newest = MAX(newest, each.arch);
     }
     return print(newest ? img_format("%u", newest) : NULL);
@@ -63,7 +62,7 @@ static int target(char **words)
 
 static int find(char **words)
 {
-    g_autoptr(ImgLoader) loader = img_loader_new(img_image_arch());
+    g_autoptr(ImgLoader) loader = img_loader_new(img_processor());
     const char *path = words[1];
     ImgLoaded opener = {path ? img_loader_open(loader, path) : NULL, path, NULL};
     return print(img_loader_find(loader, words[0], opener.binary ? &opener : NULL));

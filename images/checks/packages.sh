@@ -32,7 +32,8 @@ if [ -s "$asked/conda.txt" ] || [ -s "$asked/pip.txt" ]; then
     [ -n "$PYTHON" ] || need_program python
     prefix=$("$PYTHON" -c 'import sys; print(sys.prefix)')
     theirs=$(find "$prefix" ! -user "$(id -u)" -print -quit)
-    [ -z "$theirs" ] || [ "$(id -u)" = 0 ] ||
+    # A uid that has no account is not expected to own anything.
+    [ -z "$theirs" ] || [ "$(id -u)" = 0 ] || ! id -un >/dev/null 2>&1 ||
         flaw "$(id -un) does not own the environment" "$theirs" "pip and conda cannot change it" "give it to the image's user"
 fi
 

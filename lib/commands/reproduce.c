@@ -8,7 +8,7 @@
 static const char *find_failed_check(const ImgOutcome *outcome)
 {
     img_foreach (const ImgCheckResult *, check, outcome ? outcome->checks : NULL) {
-        if (check->status == IMG_CHECK_FAILED && !img_text_is(check->id, IMG_FLEET_CHECK))
+        if (check->status == IMG_CHECK_FAILED && !img_suite_is_derived(check->id))
             return check->id;
     }
     return NULL;

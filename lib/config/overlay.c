@@ -20,6 +20,7 @@ static const Table TABLES[] = {
     {"images/checks/checks.tsv", "id", LAST},
     {"images/checks/cudnn.tsv", "cudnn", BY_VERSION},
     {"images/checks/libraries.tsv", "library", FIRST},
+    {"images/checks/programs.tsv", "program", LAST},
 };
 
 static json_t *read_table(const ImgFileSet *files, const Table *table, ImgList *headings,

@@ -174,6 +174,9 @@ static ImgBinaryState read_file(ImgBinary *binary, int machine)
 {
     ImgSpan file = binary->tables->file, dynamic = {0};
     Elf64_Ehdr header;
+    guint32 magic = 0;
+    if (READ(file, 0, &magic) && magic == IMG_FATBIN_MAGIC)
+        binary->fatbin = file;
     if (file.size < SELFMAG || memcmp(file.bytes, ELFMAG, SELFMAG) != 0)
         return IMG_BINARY_NOT_ELF;
     if (!READ(file, 0, &header))
@@ -353,6 +356,31 @@ gboolean img_binary_has_version(const ImgBinary *binary, const char *version)
 {
     GHashTable *defines = binary->tables->defines;
     return g_hash_table_size(defines) == 0 || g_hash_table_find(defines, is_same, (void *)version);
+}
+
+/* The name of a library that ends a string, with its ".so" at @at; or NULL. */
+static const char *name_around(ImgSpan constants, gsize at)
+{
+    enum { STEM_LIMIT = 64 };
+    gsize start = at;
+    while (start > 0 && at - start < STEM_LIMIT && g_ascii_isgraph(constants.bytes[start - 1]) &&
+           constants.bytes[start - 1] != '/')
+        start--;
+    return img_group("(lib[\\w+-]+\\.so(?:\\.[0-9]+)*)", img_span_string(constants, start), 0);
+}
+
+GPtrArray *img_binary_named_libraries(const ImgBinary *binary)
+{
+    GPtrArray *names = g_ptr_array_new();
+    ImgSpan constants = binary->constants;
+    for (gsize at = 0; at < constants.size; at++) {
+        const guint8 *found = memmem(constants.bytes + at, constants.size - at, ".so", 3);
+        if (!found)
+            break;
+        at = found - constants.bytes;
+        img_add_once(names, name_around(constants, at));
+    }
+    return names;
 }
 
 gboolean img_binary_names(const ImgBinary *binary, const char *text)

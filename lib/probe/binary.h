@@ -24,6 +24,8 @@ typedef struct {
     const char *version, *library; /* The version that it asks for, and whose that is; or NULL. */
 } ImgSymbol;
 
+#define IMG_FATBIN_MAGIC 0xBA55ED50
+
 typedef struct ImgBinaryTables ImgBinaryTables;
 
 typedef struct {
@@ -32,7 +34,8 @@ typedef struct {
     const char *soname, *rpath, *runpath, *interpreter; /* Each may be NULL. */
     GPtrArray *needed;                                  /* Of names. */
     GArray *versions_needed;                            /* Of ImgSymbol, with no name. */
-    ImgSpan fatbin, constants;                          /* The sections .nv_fatbin and .rodata. */
+    ImgSpan fatbin; /* Its section .nv_fatbin; or all of a file that is not ELF, but such code. */
+    ImgSpan constants; /* Its section .rodata. */
     ImgBinaryTables *tables;
 } ImgBinary;
 
@@ -53,6 +56,9 @@ gboolean img_binary_has_version(const ImgBinary *binary, const char *version);
 
 /* Whether its constants hold @text, as they do the name of a library that it may open. */
 gboolean img_binary_names(const ImgBinary *binary, const char *text);
+
+/* The names of libraries among its constants, such as libcublas.so.12. */
+GPtrArray *img_binary_named_libraries(const ImgBinary *binary);
 
 /* Copies @size bytes at @offset, or returns FALSE if they are not all in @span. */
 gboolean img_span_read(ImgSpan span, guint64 offset, void *into, gsize size);

@@ -35,7 +35,7 @@ gboolean img_caller_add(GPtrArray *paths, const ImgScope *scope, const char *lib
                         gboolean with_driver)
 {
     g_autoptr(ImgLink) link = img_link_try(scope, library);
-    if (link->trouble || (link->needs_driver && !with_driver))
+    if (link->trouble || (link->of_driver->len > 0 && !with_driver))
         return FALSE;
     /* They were taken breadth first, so the last needs none of the others. */
     for (guint i = link->borrowed->len; i-- > 0;)

@@ -3,6 +3,7 @@
 #include "core/table.h"
 #include "core/version.h"
 #include "probe/caller.h"
+#include "probe/fleet.h"
 #include "probe/say.h"
 #include "probe/toolkit.h"
 
@@ -233,15 +234,19 @@ static void ask_libraries(const ImgImage *image, ImgCudnn *cudnn)
 static void check_fleet(const ImgCudnn *cudnn)
 {
     g_autoptr(json_t) row = find_row(cudnn->version);
-    guint oldest = g_ascii_strtoull(img_text_or(img_json_text(row, "oldest_arch"), "0"), NULL, 10);
-    g_autoptr(GPtrArray) fleet = img_image_fleet();
-    img_foreach (void *, arch, fleet) {
-        if (GPOINTER_TO_UINT(arch) < oldest)
+    guint oldest = img_number(img_json_text(row, "oldest_arch"));
+    guint newest = img_number(img_text_or(img_json_text(row, "newest_arch"), "999"));
+    g_autoptr(GPtrArray) fleet = img_fleet_read(), gpus = g_ptr_array_new();
+    img_foreach (const ImgFleetMachine *, machine, fleet)
+        img_add_once(gpus, GUINT_TO_POINTER(machine->gpu));
+    img_foreach (void *, each, gpus) {
+        guint gpu = GPOINTER_TO_UINT(each);
+        if (gpu < oldest || gpu > newest)
             img_say_failed(
-                img_format("cuDNN %s needs sm_%u or newer, and the fleet has sm_%u", cudnn->version,
-                           oldest, GPOINTER_TO_UINT(arch)),
+                img_format("cuDNN %s needs sm_%u or %s, and the fleet has sm_%u", cudnn->version,
+                           gpu < oldest ? oldest : newest, gpu < oldest ? "newer" : "older", gpu),
                 cudnn->main, "convolutions fail on those machines",
-                "use an older cuDNN, or list the machines that the image is for under `fleet:`");
+                "use another cuDNN, or list the machines that the image is for under `fleet:`");
     }
 }
 

@@ -1,5 +1,7 @@
 #include "probe/distribution.h"
 
+#include "probe/modules.h"
+
 #include <sys/stat.h>
 
 GPtrArray *img_distribution_folders(const char *site)
@@ -7,64 +9,146 @@ GPtrArray *img_distribution_folders(const char *site)
     return img_path_glob(site, "/*-*.{dist,egg}-info");
 }
 
-const char *img_distribution_normalise(const char *name)
+static GStrv read_lines(const ImgDistribution *distribution, const char *name)
 {
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    return g_intern_string(g_strdelimit(lower, "_.", '-'));
-}
-
-static GStrv read_lines(const char *folder, const char *name)
-{
-    g_autofree char *text = img_path_read(img_format("%s/%s", folder, name));
+    g_autofree char *text = img_path_read(img_format("%s/%s", distribution->folder, name));
     return g_strsplit_set(text ? text : "", "\r\n", -1);
 }
 
-static void read_requirements(ImgDistribution *distribution, const char *folder)
+static void add_requirement(ImgDistribution *distribution, ImgRequirement *requirement)
 {
-    g_auto(GStrv) lines = read_lines(folder, "METADATA");
+    if (requirement && (requirement->applies || requirement->of_extra))
+        g_ptr_array_add(distribution->requirements, requirement);
+    else
+        g_free(requirement);
+}
+
+/* An egg's list has its conditional requirements under headings, after the others. */
+static void read_requirements(ImgDistribution *distribution, const char *python, const char *arch)
+{
+    static const char field[] = "Requires-Dist:";
+    g_auto(GStrv) lines = read_lines(distribution, "METADATA");
     for (char **line = lines; *line; line++) {
-        if (!g_str_has_prefix(*line, "Requires-Dist:"))
-            continue;
-        const char *name = img_group("Requires-Dist: *([\\w.-]+).*", *line, 0);
-        gboolean of_extra = img_text_has(";.*extra *==", *line);
-        if (name)
-            img_add_once(of_extra ? distribution->extras : distribution->requirements,
-                         img_distribution_normalise(name));
+        if (g_str_has_prefix(*line, field))
+            add_requirement(distribution,
+                            img_requirement_parse(*line + strlen(field), python, arch));
+    }
+    g_auto(GStrv) of_egg = read_lines(distribution, "requires.txt");
+    for (char **line = of_egg; *line && **line != '['; line++)
+        add_requirement(distribution, img_requirement_parse(*line, python, arch));
+}
+
+static void add_library(ImgDistribution *distribution, const char *line)
+{
+    g_auto(GStrv) parts = img_text_capture("\"?(.*?)\"?,[^,]*,([0-9]*)", line);
+    if (!parts || !img_path_is_library(parts[0]))
+        return;
+    g_autofree char *path = g_canonicalize_filename(parts[0], distribution->site);
+    g_ptr_array_add(distribution->libraries,
+                    img_new(ImgRecorded, g_intern_string(path),
+                            *parts[1] ? g_ascii_strtoll(parts[1], NULL, 10) : -1));
+}
+
+static gboolean has_namesake(const GPtrArray *libraries, const char *path)
+{
+    img_foreach (const ImgRecorded *, other, libraries) {
+        if (img_path_name(other->path) == img_path_name(path) && img_path_exists(other->path))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Tools that repair wheels leave records of the places from which they moved a library. */
+static void forget_moved(GPtrArray *libraries)
+{
+    for (guint i = libraries->len; i-- > 0;) {
+        const char *path = ((const ImgRecorded *)libraries->pdata[i])->path;
+        if (!img_path_exists(img_path_folder(path)) && has_namesake(libraries, path))
+            g_free(g_ptr_array_remove_index(libraries, i));
     }
 }
 
 /* A line is path,hash,size. */
-static void read_record(ImgDistribution *distribution, const char *folder)
+static void read_record(ImgDistribution *distribution)
 {
-    gboolean by_conda = img_path_search(img_format("%s/INSTALLER", folder), "^(conda)") != NULL;
-    g_auto(GStrv) lines = read_lines(folder, "RECORD");
+    gboolean by_conda = img_text_is(distribution->installer, "conda");
+    g_auto(GStrv) lines = read_lines(distribution, "RECORD");
     for (char **line = lines; *line; line++) {
+        if (!**line || strstr(*line, "__pycache__"))
+            continue;
+        g_ptr_array_add(distribution->files, g_strndup(*line, strcspn(*line, ",")));
         g_autofree char *top = g_strndup(*line, strcspn(*line, "/.,"));
-        if (*top && !strchr(top, '-') && !img_text_is(top, "__pycache__"))
+        if (*top && !strchr(top, '-'))
             img_add_once(distribution->tops, g_intern_string(top));
-        if (by_conda || !strstr(*line, ".so"))
+        if (!by_conda && strstr(*line, ".so"))
+            add_library(distribution, *line);
+    }
+    forget_moved(distribution->libraries);
+}
+
+/* An egg has no record of its files, and an editable distribution's lie elsewhere. */
+static void find_modules(ImgDistribution *distribution)
+{
+    g_autoptr(GPtrArray) found = img_modules_find(distribution->files);
+    gboolean is_editable = img_path_search(img_format("%s/direct_url.json", distribution->folder),
+                                           "(\"editable\": *true)") != NULL;
+    g_auto(GStrv) declared = read_lines(distribution, "top_level.txt");
+    for (char **name = declared; *name; name++) {
+        if (!img_text_matches("\\w+", *name))
             continue;
-        g_auto(GStrv) parts = img_text_capture("\"?(.*?)\"?,[^,]*,([0-9]*)", *line);
-        if (!parts || !img_path_is_library(parts[0]))
-            continue;
-        g_autofree char *path = g_canonicalize_filename(parts[0], distribution->site);
-        ImgRecorded *recorded = g_new(ImgRecorded, 1);
-        recorded->path = g_intern_string(path);
-        recorded->size = *parts[1] ? g_ascii_strtoll(parts[1], NULL, 10) : -1;
-        g_ptr_array_add(distribution->libraries, recorded);
+        if (is_editable ||
+            (distribution->files->len == 0 &&
+             img_path_first(distribution->site, img_format("/%s{.py,/__init__.py}", *name))))
+            img_add_once(found, g_intern_string(*name));
+    }
+    distribution->modules = img_modules_choose(found, distribution->name);
+}
+
+static void read_commands(ImgDistribution *distribution)
+{
+    g_auto(GStrv) lines = read_lines(distribution, "entry_points.txt");
+    gboolean are_commands = FALSE;
+    for (char **line = lines; *line; line++) {
+        if (**line == '[')
+            are_commands = g_str_has_prefix(*line, "[console_scripts]");
+        g_auto(GStrv) parts = img_text_capture(
+            "\\s*(\\S+?)\\s*=\\s*([\\w.]+)\\s*:\\s*([\\w.]+)\\s*", are_commands ? *line : NULL);
+        if (parts)
+            g_ptr_array_add(distribution->commands,
+                            img_new(ImgScript, g_intern_string(parts[0]),
+                                    img_format("%s:%s", parts[1], parts[2])));
     }
 }
 
-ImgDistribution *img_distribution_read(const char *folder)
+ImgDistribution *img_distribution_read(const char *folder, const char *python, const char *arch)
 {
     ImgDistribution *distribution = img_new(
         ImgDistribution,
-        img_distribution_normalise(img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 0), "?")),
+        img_requirement_normalise(img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 0), "?")),
         img_text_or(img_group(IMG_DISTRIBUTION_FOLDER, folder, 1), "?"), img_path_folder(folder),
-        g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new());
-    read_requirements(distribution, folder);
-    read_record(distribution, folder);
+        folder, img_path_search(img_format("%s/INSTALLER", folder), "^(\\w+)"),
+        .requirements = g_ptr_array_new(), .tops = g_ptr_array_new(), .commands = g_ptr_array_new(),
+        .files = g_ptr_array_new(), .libraries = g_ptr_array_new());
+    read_requirements(distribution, python, arch);
+    read_record(distribution);
+    find_modules(distribution);
+    read_commands(distribution);
     return distribution;
+}
+
+const char *img_distribution_title(const ImgDistribution *distribution)
+{
+    return img_format("%s %s", distribution->name, distribution->version);
+}
+
+gboolean img_distribution_requires(const ImgDistribution *distribution, const char *name,
+                                   gboolean extras)
+{
+    img_foreach (const ImgRequirement *, requirement, distribution->requirements) {
+        if (requirement->name == name && (extras || !requirement->of_extra))
+            return name != distribution->name;
+    }
+    return FALSE;
 }
 
 const ImgRecorded *img_distribution_recorded(const ImgDistribution *distribution, const char *path)

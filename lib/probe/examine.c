@@ -26,6 +26,12 @@ static const struct {
     {"cudnn-wheel", img_check_cudnn_wheel},
     {"imports", img_check_imports},
     {"libraries", img_check_libraries},
+    {"python-requirements", img_check_python_requirements},
+    {"promised-programs", img_check_promised_programs},
+    {"first-use", img_check_first_use},
+    {"login-shell", img_check_login_shell},
+    {"bare-uid", img_check_bare_uid},
+    {"@usual", img_check_usual_start},
     {"python-abi", img_check_python_abi},
     {"framework", img_check_framework},
     {"jit", img_check_jit},
@@ -85,21 +91,30 @@ static void run_check(ImgImage *image, const char *word)
     end(&check);
 }
 
+typedef enum { BEFORE_START, AFTER_START, LAST } Turn;
+
+/* `driver` takes the image before it is started, and what `entrypoint` starts may change it. */
+static void run_turn(ImgImage *image, char **words, Turn turn)
+{
+    for (char **word = words; *word; word++) {
+        Turn own = g_str_has_prefix(*word, "entrypoint:") ? LAST : AFTER_START;
+        if (g_str_has_prefix(*word, "driver:"))
+            own = BEFORE_START;
+        if (own == turn)
+            run_check(image, *word);
+    }
+}
+
 int img_examine_image(char **words)
 {
     g_autoptr(GError) error = NULL;
     ImgImage *image = img_image_open(&error);
     if (!image)
         g_error("%s", error->message);
-    for (char **word = words; *word; word++) {
-        if (g_str_has_prefix(*word, "driver:"))
-            run_check(image, *word);
-    }
+    run_turn(image, words, BEFORE_START);
     img_image_start(image);
-    for (char **word = words; *word; word++) {
-        if (!g_str_has_prefix(*word, "driver:"))
-            run_check(image, *word);
-    }
+    run_turn(image, words, AFTER_START);
+    run_turn(image, words, LAST);
     return 0;
 }
 

@@ -2,15 +2,7 @@
 
 #include "probe/startup.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
-
-const char *img_image_arch(void)
-{
-    struct utsname system;
-    uname(&system);
-    return img_text_or(img_variable("IMGCTL_ARCH"), g_intern_string(system.machine));
-}
 
 ImgImage *img_image_open(GError **error)
 {
@@ -19,7 +11,7 @@ ImgImage *img_image_open(GError **error)
     if (!roles)
         return NULL;
     ImgImage *image = g_new0(ImgImage, 1);
-    image->arch = img_image_arch();
+    image->arch = img_processor();
     image->workdir = img_text_or(img_path_real("."), "/");
     image->roles = roles;
     image->tree = img_tree_walk();
@@ -35,15 +27,30 @@ void img_image_enter_scratch(void)
     g_setenv("PWD", folder, TRUE);
 }
 
-static gboolean holds_cuda(const ImgImage *image)
+static GPtrArray *find_gpu_code(const ImgImage *image)
+{
+    GPtrArray *found = g_ptr_array_new();
+    const GPtrArray *lists[] = {image->tree->libraries, image->tree->programs};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++) {
+        img_foreach (const char *, path, lists[i]) {
+            const ImgBinary *binary = img_loader_open(image->loader, path);
+            if (binary && binary->fatbin.size > 0)
+                g_ptr_array_add(found, (void *)path);
+        }
+    }
+    /* Python's packages keep PTX for their tests, and as pieces to link. */
+    img_foreach (const char *, path, image->tree->kernels) {
+        if (!g_str_has_suffix(path, ".ptx") || !img_image_python_of(image, path))
+            g_ptr_array_add(found, (void *)path);
+    }
+    return found;
+}
+
+static gboolean has_library(const ImgImage *image, ImgRole first, ImgRole last)
 {
     img_foreach (const char *, path, image->tree->libraries) {
-        if (img_roles_find(image->roles, path) >= IMG_ROLE_TOOLKIT && !img_image_is_stand_in(path))
-            return TRUE;
-    }
-    img_foreach (const char *, path, image->tree->libraries) {
-        const ImgBinary *binary = img_loader_open(image->loader, path);
-        if (binary && binary->fatbin.size > 0)
+        ImgRole role = img_roles_find(image->roles, path);
+        if (role >= first && role <= last && !img_image_is_stand_in(path))
             return TRUE;
     }
     return FALSE;
@@ -56,7 +63,10 @@ void img_image_start(ImgImage *image)
     img_loader_free(image->loader);
     image->loader = img_loader_new(image->arch);
     image->pythons = img_python_find_all(image->tree);
-    image->has_cuda = holds_cuda(image);
+    image->promised = img_asked_find(image->tree, image->pythons);
+    image->gpu_code = find_gpu_code(image);
+    image->has_cuda =
+        image->gpu_code->len > 0 || has_library(image, IMG_ROLE_TOOLKIT, IMG_ROLE_EXTRA);
 }
 
 ImgPython *img_image_python_of(const ImgImage *image, const char *path)
@@ -105,13 +115,26 @@ GPtrArray *img_image_libraries_named(const ImgImage *image, const char *pattern)
     return found;
 }
 
-GPtrArray *img_image_fleet(void)
+const char *img_image_name_file(const ImgImage *image, const char *path)
 {
-    GPtrArray *archs = g_ptr_array_new();
-    g_autoptr(GPtrArray) words = img_split(img_variable("FLEET_ARCHS"), " ");
-    img_foreach (const char *, word, words)
-        img_add_once(archs, GUINT_TO_POINTER(g_ascii_strtoull(word, NULL, 10)));
-    return archs;
+    const ImgPython *python = img_image_python_of(image, path);
+    const char *name =
+        python ? path + strlen(img_python_site_of(python, path)) + 1 : img_path_name(path);
+    return img_group("(.+?)(?:-[0-9a-f]{8})*(?:\\.(?:cpython|abi3)[^/]*|\\.so(?:\\.[^/]*)?)?", name,
+                     0);
+}
+
+gboolean img_image_is_nvidias(const ImgImage *image, const char *path)
+{
+    return img_roles_find(image->roles, path) != IMG_ROLE_NONE ||
+           img_text_has("/(nsight[^/]*|compute-sanitizer|nvidia)/|/__nvcc_|"
+                        "^/usr/local/cuda[^/]*/(bin|extras|gds|nvvm)/",
+                        path);
+}
+
+gboolean img_image_is_for_cuda(const ImgImage *image)
+{
+    return img_variable("WANT_CUDA") || has_library(image, IMG_ROLE_TOOLKIT, IMG_ROLE_TOOLKIT);
 }
 
 const char *img_image_os_field(const char *name)

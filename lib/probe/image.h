@@ -1,8 +1,8 @@
 /* probe/image.h: what the checks know of the image, and what they all ask about it. */
 #pragma once
 
+#include "probe/asked.h"
 #include "probe/link.h"
-#include "probe/python.h"
 
 typedef struct {
     const char *arch;    /* As uname -m gives it. */
@@ -15,7 +15,9 @@ typedef struct {
     /* Known once it is started. */
     const char *startup_trouble; /* Why its entrypoint did not run our command, or NULL. */
     GPtrArray *pythons;
-    gboolean has_cuda; /* It holds GPU code or CUDA's libraries. */
+    GPtrArray *promised; /* Of ImgPromised. */
+    GPtrArray *gpu_code; /* The libraries, programs and other files that hold kernels. */
+    gboolean has_cuda;   /* It holds GPU code or CUDA's libraries. */
 } ImgImage;
 
 /* The image as it lies on disk. */
@@ -23,9 +25,6 @@ ImgImage *img_image_open(GError **error);
 
 /* Goes through its entrypoint, and changes to a folder of our own. */
 void img_image_start(ImgImage *image);
-
-/* The image's processor, which under emulation is not the probe's. */
-const char *img_image_arch(void);
 
 /* What os-release says under @name, or NULL. */
 const char *img_image_os_field(const char *name);
@@ -49,5 +48,11 @@ gboolean img_image_is_stand_in(const char *path);
  * stand-ins not at all. */
 GPtrArray *img_image_libraries_named(const ImgImage *image, const char *pattern);
 
-/* The architectures of the catalog's fleet, such as 90, as pointers. */
-GPtrArray *img_image_fleet(void);
+/* A name for the file at @path that stays the same from one version of its package to the next. */
+const char *img_image_name_file(const ImgImage *image, const char *path);
+
+/* Whether the file at @path is one of NVIDIA's own libraries or tools. */
+gboolean img_image_is_nvidias(const ImgImage *image, const char *path);
+
+/* Whether someone has put CUDA in it, and not only a package that can use CUDA. */
+gboolean img_image_is_for_cuda(const ImgImage *image);

@@ -1,48 +1,38 @@
 #include "probe/import.h"
 
 #include "probe/process.h"
+#include "probe/wants.h"
 
-/* Any Python from 2.6 on runs this. It imports its last argument, after trying the others. It
- * leaves without cleaning up, since that is no part of importing. */
-#define IMPORT                                                                                     \
-    "import os, sys\n"                                                                             \
-    "names, sys.argv = sys.argv[1:], sys.argv[:1]\n"                                               \
-    "def end(*said):\n"                                                                            \
-    "    with " IMG_PYTHON_REPORT " as f: f.write('\\037'.join(said) + "                           \
-    "'\\036')\n"                                                                                   \
-    "    os._exit(int(said[0] == 'error'))\n"                                                      \
-    "for name in names[:-1]:\n"                                                                    \
-    "    try: __import__(name)\n"                                                                  \
-    "    except Exception: pass\n"                                                                 \
-    "try: __import__(names[-1])\n"                                                                 \
-    "except BaseException as e:\n"                                                                 \
-    "    text = ' '.join(str(e).encode('ascii', 'replace').decode().split())\n"                    \
-    "    if len(text) > 600: text = text[:200] + ' ... ' + text[-400:]\n"                          \
-    "    end('error', type(e).__name__ + ': ' + text)\n"                                           \
-    "end('imported', *set(line.split(None, 5)[-1].strip() for line in open('/proc/self/maps')))"
+#define IMPORTER IMG_PROBE_HOME "/checks/frameworks/imgctl_import.py"
 
-#define WANTS_DRIVER                                                                               \
-    "(?i).*(lib(cuda|nvidia-[a-z-]+|nvcuvid)\\.so[.0-9]*(: cannot open|[^:.0-9]|$)|nvml|"          \
-    "(nvidia|cuda) driver|InsufficientDriver|no ?(cuda[- ](capable )?)?(device|gpu)|"              \
-    "ERROR_NO_DEVICE|0 active drivers).*"
-
-static gboolean is_module(const ImgImage *image, const char *path, const char *name)
+gboolean img_import_has_loaded(const ImgImport *import, const char *path)
 {
+    return import && import->mapped && g_strv_contains((const char *const *)import->mapped, path);
+}
+
+const char *img_import_top(const char *name)
+{
+    return img_group("([^.:]*).*", name, 0);
+}
+
+const char *img_import_module(const ImgImage *image, const ImgPython *python, const char *path)
+{
+    const char *name = img_python_module_name(python, path);
+    if (!name || img_text_matches(".*\\.(cpython|pypy|abi3)[^/]*", path))
+        return name;
     const ImgBinary *binary = img_loader_open(image->loader, path);
     const char *last = img_group("(?:.*\\.)?(\\w+)", name, 0);
-    return img_text_matches(".*\\.(cpython|pypy|abi3)[^/]*", path) ||
-           (binary &&
-            (img_binary_defines(binary, &(ImgSymbol){.name = img_format("PyInit_%s", last)}) ||
-             img_binary_defines(binary, &(ImgSymbol){.name = img_format("init%s", last)})));
+    gboolean has_start =
+        binary &&
+        (img_binary_defines(binary, &(ImgSymbol){.name = img_format("PyInit_%s", last)}) ||
+         img_binary_defines(binary, &(ImgSymbol){.name = img_format("init%s", last)}));
+    return has_start ? name : NULL;
 }
 
 const char *img_import_root(const ImgImage *image, const ImgPython *python, const char *path)
 {
     const char *package = img_python_outer_package(python, path);
-    if (package)
-        return package;
-    const char *name = img_python_module_name(python, path);
-    return name && is_module(image, path, name) ? name : NULL;
+    return package ? package : img_import_module(image, python, path);
 }
 
 GPtrArray *img_import_roots(const ImgImage *image, const ImgPython *python)
@@ -53,38 +43,80 @@ GPtrArray *img_import_roots(const ImgImage *image, const ImgPython *python)
     return roots;
 }
 
-static const char *top_of(const char *name)
+GPtrArray *img_import_asked(const ImgPython *python)
 {
-    return img_group("([^.]*).*", name, 0);
+    GPtrArray *modules = g_ptr_array_new();
+    img_foreach (const ImgDistribution *, distribution, python->distributions) {
+        img_foreach (const char *, module, distribution->is_asked ? distribution->modules : NULL)
+            img_add_once(modules, module);
+    }
+    return modules;
 }
 
-static ImgProcess *prepare(const ImgImage *image, const ImgPython *python, const GPtrArray *first,
-                           const char *name)
+static ImgProcess *prepare(const ImgImage *image, const ImgPython *python, const GPtrArray *targets)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new();
     g_ptr_array_add(command, (void *)python->program);
-    g_ptr_array_add(command, "-c");
-    g_ptr_array_add(command, IMPORT);
-    img_foreach (char *, other, first)
-        g_ptr_array_add(command, other);
-    g_ptr_array_add(command, (void *)name);
+    g_ptr_array_add(command, IMPORTER);
+    g_ptr_array_extend(command, (GPtrArray *)targets, NULL, NULL);
     return img_process_new_from(image->seconds, command);
+}
+
+/* The commands of a distribution that was asked for are loaded after its module, which they would
+ * import again. */
+static GPtrArray *with_commands(const ImgPython *python, const char *name)
+{
+    GPtrArray *targets = g_ptr_array_new();
+    g_ptr_array_add(targets, (void *)name);
+    const ImgDistribution *owner = img_python_owner(python, name);
+    if (!owner || !owner->is_asked || img_at(owner->modules, 0) != name)
+        return targets;
+    img_foreach (const ImgScript *, command, owner->commands)
+        img_add_once(targets, command->target);
+    return targets;
+}
+
+/* The fields after @name in the record of @kind that is about it; NULL if there is none. */
+static char **find_record(const ImgProcess *process, const char *kind, const char *name)
+{
+    img_foreach (char **, record, process->records) {
+        if (img_text_is(record[0], kind) && img_text_is(record[1], name) && record[2])
+            return record + 2;
+    }
+    return NULL;
 }
 
 static ImgImport judge(const char *name, const ImgProcess *process)
 {
-    const char *const *mapped = img_process_record(process, "imported");
-    if (mapped)
-        return (ImgImport){name, IMG_IMPORT_WORKS, NULL, FALSE, g_strdupv((char **)mapped)};
-    ImgImport import = {name, IMG_IMPORT_BROKEN, img_process_error(process),
-                        !img_process_record(process, "error"), NULL};
-    const char *lacking = img_group(".*No module named '?(\\w+).*", import.error, 0);
-    if (!process->timed_out && img_text_matches(WANTS_DRIVER, import.error) &&
-        !strstr(import.error, "undefined symbol"))
+    char **tried = find_record(process, "tried", name);
+    if (tried && !*tried[0])
+        return (ImgImport){name, IMG_IMPORT_WORKS,
+                           .mapped = g_strdupv(find_record(process, "mapped", name))};
+    const char *error = tried ? g_intern_string(tried[0]) : img_process_error(process);
+    ImgImport import = {name, IMG_IMPORT_BROKEN, error, .crashed = !tried};
+    const char *lacking = img_group(".*No module named '?(\\w+).*", error, 0);
+    if (img_wants_gpu(error))
         import.result = IMG_IMPORT_NEEDS_GPU;
-    else if (lacking && lacking != top_of(name))
+    else if (img_wants_outside(error))
+        import.result = IMG_IMPORT_NEEDS_OUTSIDE;
+    else if (lacking && lacking != img_import_top(name))
         import.result = IMG_IMPORT_LACKS_MODULE;
     return import;
+}
+
+static void keep(ImgPython *python, ImgImport import)
+{
+    g_hash_table_insert(python->imports, (void *)import.name, g_memdup2(&import, sizeof import));
+}
+
+/* A failure in company may be the company's doing, so that one is left to be tried alone. */
+static void keep_what_works(ImgPython *python, const ImgProcess *process, const GPtrArray *names)
+{
+    img_foreach (const char *, name, names) {
+        ImgImport import = judge(name, process);
+        if (import.result == IMG_IMPORT_WORKS && !g_hash_table_contains(python->imports, name))
+            keep(python, import);
+    }
 }
 
 /* What users import first, so that its libraries are loaded: the packages that hold those, as torch
@@ -94,19 +126,19 @@ static GPtrArray *find_forerunners(const ImgImage *image, const ImgPython *pytho
     GPtrArray *first = g_ptr_array_new();
     ImgScope scope = img_image_scope(image, python);
     img_foreach (const char *, path, python->libraries) {
-        if (top_of(img_import_root(image, python, path)) != top_of(name))
+        if (img_import_top(img_import_root(image, python, path)) != img_import_top(name))
             continue;
         g_autoptr(ImgLink) link = img_link_try(&scope, path);
         img_foreach (const char *, borrowed, link->borrowed)
             img_add_once(first, img_python_outer_package(python, borrowed));
     }
-    const ImgDistribution *owner = img_python_owner(python, top_of(name));
+    const ImgDistribution *owner = img_python_owner(python, name);
     img_foreach (const char *, top, owner ? owner->tops : NULL) {
-        if (g_str_has_prefix(owner->name, img_distribution_normalise(top)))
+        if (g_str_has_prefix(owner->name, img_requirement_normalise(top)))
             img_add_once(first, top);
     }
     g_ptr_array_remove(first, (void *)name);
-    g_ptr_array_remove(first, (void *)top_of(name));
+    g_ptr_array_remove(first, (void *)img_import_top(name));
     return first;
 }
 
@@ -115,30 +147,53 @@ static void try_again(const ImgImage *image, const ImgPython *python, ImgImport 
     g_autoptr(GPtrArray) first = find_forerunners(image, python, import->name);
     if (first->len == 0)
         return;
-    g_autoptr(ImgProcess) process = prepare(image, python, first, import->name);
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    img_foreach (const char *, name, first)
+        img_add_once(targets, img_format("+%s", name));
+    img_add_once(targets, import->name);
+    g_autoptr(ImgProcess) process = prepare(image, python, targets);
     img_process_finish(process);
     *import = judge(import->name, process);
 }
 
-void img_import_all(const ImgImage *image, ImgPython *python, const GPtrArray *names)
+static GPtrArray *find_untried(const ImgPython *python, const GPtrArray *names)
 {
-    g_autoptr(GPtrArray) untried = g_ptr_array_new();
-    g_autoptr(GPtrArray) processes =
-        g_ptr_array_new_with_free_func((GDestroyNotify)img_process_free);
+    GPtrArray *untried = g_ptr_array_new();
     img_foreach (const char *, name, python->version ? names : NULL) {
         if (!g_hash_table_contains(python->imports, name))
             img_add_once(untried, name);
     }
-    img_foreach (const char *, name, untried)
-        g_ptr_array_add(processes, prepare(image, python, NULL, name));
+    return untried;
+}
+
+void img_import_all(const ImgImage *image, ImgPython *python, const GPtrArray *names)
+{
+    g_autoptr(GPtrArray) untried = find_untried(python, names);
+    g_autoptr(GPtrArray) processes = img_array_new(img_process_free);
+    g_autoptr(GPtrArray) targets = img_array_new(g_ptr_array_unref);
+    img_foreach (const char *, name, untried) {
+        g_ptr_array_add(targets, with_commands(python, name));
+        g_ptr_array_add(processes, prepare(image, python, targets->pdata[name_index]));
+    }
     img_process_finish_all(processes);
     img_foreach (const ImgProcess *, process, processes) {
-        ImgImport *import = g_new(ImgImport, 1);
-        *import = judge(untried->pdata[process_index], process);
-        if (import->result == IMG_IMPORT_BROKEN && !process->timed_out)
-            try_again(image, python, import);
-        g_hash_table_insert(python->imports, (void *)import->name, import);
+        ImgImport import = judge(untried->pdata[process_index], process);
+        if (import.result == IMG_IMPORT_BROKEN && !process->timed_out)
+            try_again(image, python, &import);
+        keep(python, import);
+        keep_what_works(python, process, targets->pdata[process_index]);
     }
+}
+
+void img_import_together(const ImgImage *image, ImgPython *python, const GPtrArray *names)
+{
+    g_autoptr(GPtrArray) untried = find_untried(python, names);
+    if (untried->len > 1) {
+        g_autoptr(ImgProcess) process = prepare(image, python, untried);
+        img_process_finish(process);
+        keep_what_works(python, process, untried);
+    }
+    img_import_all(image, python, names);
 }
 
 const ImgImport *img_import(const ImgImage *image, ImgPython *python, const char *name)
@@ -147,94 +202,4 @@ const ImgImport *img_import(const ImgImage *image, ImgPython *python, const char
     img_add_once(one, name);
     img_import_all(image, python, one);
     return g_hash_table_lookup(python->imports, name);
-}
-
-/* The package that its distribution is installed for: that of its name, that which its name starts
- * with, or else its only one. */
-static const char *main_package(const ImgDistribution *distribution)
-{
-    g_autoptr(GPtrArray) packages = g_ptr_array_new();
-    img_foreach (const char *, top, distribution->tops) {
-        if (img_distribution_normalise(top) == distribution->name)
-            return top;
-        if (img_path_exists(img_format("%s/%s/__init__.py", distribution->site, top)))
-            img_add_once(packages, top);
-    }
-    img_foreach (const char *, package, packages) {
-        if (g_str_has_prefix(distribution->name,
-                             img_format("%s-", img_distribution_normalise(package))))
-            return package;
-    }
-    return packages->len == 1 ? packages->pdata[0] : NULL;
-}
-
-/* As nixl_cu12 has in nixl_cu13. */
-static gboolean has_working_twin(const ImgImage *image, ImgPython *python, const char *name)
-{
-    g_autoptr(GPtrArray) roots = img_import_roots(image, python);
-    img_foreach (const char *, other, roots) {
-        if (other != name && img_path_without_numbers(other) == img_path_without_numbers(name) &&
-            img_import(image, python, other)->result <= IMG_IMPORT_NEEDS_GPU)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Whether @owner only came as a dependency, of distributions that all import, and do so without
- * loading the file @path if that is given. */
-static gboolean is_done_without(const ImgImage *image, ImgPython *python,
-                                const ImgDistribution *owner, const char *path)
-{
-    g_autoptr(GPtrArray) dependents = img_python_dependents(python, owner->name, FALSE);
-    img_foreach (const ImgDistribution *, dependent, dependents) {
-        const ImgImport *import = img_import(image, python, main_package(dependent));
-        if (!import || import->result > IMG_IMPORT_NEEDS_GPU)
-            return FALSE;
-        if (path && (!import->mapped || g_strv_contains((const char *const *)import->mapped, path)))
-            return FALSE;
-    }
-    return dependents->len > 0;
-}
-
-gboolean img_import_is_spare(const ImgImage *image, ImgPython *python, const char *path)
-{
-    img_foreach (const ImgDistribution *, distribution, python->distributions) {
-        if (img_distribution_recorded(distribution, path))
-            return is_done_without(image, python, distribution, path);
-    }
-    return FALSE;
-}
-
-/* Whether @error is about a library that is no part of CUDA, and that no distribution brought. */
-static gboolean wants_system_library(const ImgImage *image, const ImgPython *python,
-                                     const char *error)
-{
-    const char *name = img_group(".*\\b(lib\\S+): cannot open shared object.*", error, 0);
-    if (!name || img_roles_find(image->roles, name) != IMG_ROLE_NONE)
-        return FALSE;
-    img_foreach (const ImgDistribution *, distribution, python->distributions) {
-        img_foreach (const ImgRecorded *, recorded, distribution->libraries) {
-            if (img_path_name(recorded->path) == name)
-                return FALSE;
-        }
-    }
-    return TRUE;
-}
-
-gboolean img_import_is_fault(const ImgImage *image, ImgPython *python, const ImgImport *root)
-{
-    if (!root || root->result <= IMG_IMPORT_NEEDS_GPU)
-        return FALSE;
-    const char *top = top_of(root->name);
-    const ImgDistribution *owner = img_python_owner(python, top);
-    const char *main = owner ? main_package(owner) : NULL;
-    if (main && main != top) {
-        const ImgImport *import = img_import(image, python, main);
-        return !import || import->result > IMG_IMPORT_NEEDS_GPU;
-    }
-    if (has_working_twin(image, python, root->name))
-        return FALSE;
-    gboolean never_installed =
-        root->result == IMG_IMPORT_LACKS_MODULE || wants_system_library(image, python, root->error);
-    return !(owner && never_installed && is_done_without(image, python, owner, NULL));
 }

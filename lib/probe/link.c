@@ -76,7 +76,7 @@ static const char *find(const Linker *linker, const char *name, const ImgLoaded 
 static void load_driver(const Linker *linker, const char *name, const ImgLoaded *opener)
 {
     const char *path = img_path_real(img_loader_find(linker->scope->loader, name, opener));
-    linker->link->needs_driver = TRUE;
+    img_add_once(linker->link->of_driver, name);
     if (path && strstr(path, "/stubs/"))
         note(linker->link, IMG_TROUBLE_STUB, name,
              img_format("would load a stub in place of the driver, %s", path),
@@ -141,7 +141,7 @@ static gboolean bind_symbol(const Linker *linker, const ImgSymbol *symbol)
         if (img_binary_defines(loaded->binary, symbol))
             return TRUE;
     }
-    if (linker->link->needs_driver && img_text_matches(DRIVER_SYMBOL, symbol->name))
+    if (linker->link->of_driver->len > 0 && img_text_matches(DRIVER_SYMBOL, symbol->name))
         return TRUE;
     img_foreach (const char *, path, linker->link->borrowed) {
         if (img_binary_defines(img_loader_open(linker->scope->loader, path), symbol))
@@ -181,7 +181,8 @@ static void bind_symbols(const Linker *linker, const ImgLoaded *loaded, const Im
 
 static ImgLink *attempt(const ImgScope *scope, const char *path, gboolean neighbours_first)
 {
-    ImgLink *link = img_new(ImgLink, .missing = g_ptr_array_new(), .borrowed = g_ptr_array_new());
+    ImgLink *link = img_new(ImgLink, .missing = g_ptr_array_new(), .borrowed = g_ptr_array_new(),
+                            .of_driver = g_ptr_array_new());
     const char *damage = img_link_damage(img_loader_open(scope->loader, path));
     if (damage) {
         note(link, IMG_TROUBLE_DAMAGED, img_path_name(path), damage,
@@ -219,5 +220,6 @@ void img_link_free(ImgLink *link)
 {
     g_ptr_array_unref(link->missing);
     g_ptr_array_unref(link->borrowed);
+    g_ptr_array_unref(link->of_driver);
     g_free(link);
 }

@@ -26,12 +26,12 @@ typedef struct {
 
 typedef struct {
     ImgTrouble trouble;
-    const char *subject; /* The library, version or symbol in question. */
-    const char *found;   /* The trouble, as the rest of a sentence that starts with the file. */
-    const char *later;   /* What the loader would say. */
-    GPtrArray *missing;  /* The names of all the libraries that are not found. */
-    GPtrArray *borrowed; /* The neighbours that it took. */
-    gboolean needs_driver;
+    const char *subject;  /* The library, version or symbol in question. */
+    const char *found;    /* The trouble, as the rest of a sentence that starts with the file. */
+    const char *later;    /* What the loader would say. */
+    GPtrArray *missing;   /* The names of all the libraries that are not found. */
+    GPtrArray *borrowed;  /* The neighbours that it took. */
+    GPtrArray *of_driver; /* The names of the driver's libraries that it needs. */
 } ImgLink;
 
 ImgLink *img_link_try(const ImgScope *scope, const char *path);

@@ -1,8 +1,10 @@
 #include "probe/paths.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static const char *keep(char *text)
@@ -27,9 +29,21 @@ const char *img_group(const char *pattern, const char *text, guint index)
     return groups ? g_intern_string(groups[index]) : NULL;
 }
 
+guint img_number(const char *text)
+{
+    return text ? (guint)MIN(g_ascii_strtoull(text, NULL, 10), G_MAXINT) : 0;
+}
+
 const char *img_variable(const char *name)
 {
     return g_intern_string(img_text_or(g_getenv(name), NULL));
+}
+
+const char *img_processor(void)
+{
+    struct utsname system;
+    uname(&system);
+    return img_text_or(img_variable("IMGCTL_ARCH"), g_intern_string(system.machine));
 }
 
 GPtrArray *img_split(const char *text, const char *separators)
@@ -83,6 +97,17 @@ gboolean img_path_exists(const char *path)
 gboolean img_path_is_library(const char *path)
 {
     return strstr(path, ".so") && img_text_matches(".*\\.so(\\.[0-9]\\w*)*", path);
+}
+
+gboolean img_path_is_script(const char *path)
+{
+    char start[2] = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return FALSE;
+    gboolean is_read = read(file, start, sizeof start) == sizeof start;
+    close(file);
+    return is_read && start[0] == '#' && start[1] == '!';
 }
 
 gboolean img_path_is_under(const char *path, const char *folder)

@@ -11,8 +11,14 @@ const char *img_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Group @index of a match of all of @text, or NULL. Accepts NULL. */
 const char *img_group(const char *pattern, const char *text, guint index);
 
+/* The number that @text starts with; 0 if there is none. Accepts NULL. */
+guint img_number(const char *text);
+
 /* A variable's value; NULL if it is unset or empty. */
 const char *img_variable(const char *name);
+
+/* The image's processor, which under emulation is not the probe's. */
+const char *img_processor(void);
 
 /* The words of @text, without the empty ones. Accepts NULL. */
 GPtrArray *img_split(const char *text, const char *separators);
@@ -31,6 +37,7 @@ const char *img_path_real(const char *path);
 
 gboolean img_path_exists(const char *path);
 gboolean img_path_is_library(const char *path); /* By its name. */
+gboolean img_path_is_script(const char *path);  /* By its first bytes. */
 gboolean img_path_is_under(const char *path, const char *folder);
 
 /* @folder as a literal in a pattern, then @pattern, which may have braces. */

@@ -16,6 +16,7 @@ enum {
     AT_ONCE = 8,
     TICK_MS = 20,
     LONGEST_TICK_US = 1000000,
+    IDLE_US = 500000,
     CANNOT_START = 127,
     BY_SIGNAL = 128,
 };
@@ -26,6 +27,8 @@ typedef struct {
     int output, report[2];
     GString *reported;
     gint64 spent;
+    gint64 looked_at; /* How much was spent when its work was last measured. */
+    gint64 work;
 } Running;
 
 ImgProcess *img_process_new_from(int seconds, const GPtrArray *command)
@@ -68,6 +71,8 @@ void img_process_free(ImgProcess *process)
 G_GNUC_NORETURN static void become(const ImgProcess *process, int output)
 {
     setsid();
+    if (process->folder && chdir(process->folder) != 0)
+        dprintf(output, "cannot enter %s\n", process->folder);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
@@ -142,6 +147,36 @@ static void conclude(Running *running, int status)
     g_free(running);
 }
 
+/* The processor time of the processes in @session; -1 if one of them could run now. */
+static gint64 measure_work(pid_t session)
+{
+    enum { STATE = 0, SESSION = 3, FIRST_TIME = 11, LAST_TIME = 14 };
+    gint64 work = 0;
+    g_autoptr(GPtrArray) files = img_path_glob("/proc", "/[0-9]*/stat");
+    img_foreach (const char *, file, files) {
+        g_autofree char *text = img_path_read(file);
+        const char *name_end = text ? strrchr(text, ')') : NULL;
+        g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+        if (g_strv_length(fields) <= LAST_TIME || img_number(fields[SESSION]) != (guint)session)
+            continue;
+        if (strchr("RD", *fields[STATE]))
+            return -1;
+        for (int i = FIRST_TIME; i <= LAST_TIME; i++)
+            work += img_number(fields[i]);
+    }
+    return work;
+}
+
+static gboolean is_idle(Running *running)
+{
+    if (running->spent - running->looked_at < IDLE_US)
+        return FALSE;
+    gint64 before = running->looked_at > 0 ? running->work : -1;
+    running->looked_at = running->spent;
+    running->work = measure_work(running->pid);
+    return before >= 0 && running->work == before;
+}
+
 /* Returns whether it has ended. Its end is its exit: a server that it started may hold the pipes.
  */
 static gboolean attend(Running *running, gint64 tick)
@@ -154,7 +189,8 @@ static gboolean attend(Running *running, gint64 tick)
         return TRUE;
     }
     running->spent += tick;
-    if (running->spent > (gint64)process->seconds * G_USEC_PER_SEC) {
+    if (running->spent > (gint64)process->seconds * G_USEC_PER_SEC ||
+        (process->until_idle && is_idle(running))) {
         process->timed_out = TRUE;
         kill(-running->pid, SIGKILL);
     }

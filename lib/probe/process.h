@@ -14,7 +14,9 @@ typedef struct {
     GStrv command;
     GStrv environment;
     int seconds;
-    gboolean echo; /* Pass its output on to standard error as it comes. */
+    const char *folder;  /* Where it starts, if that can be entered; may be NULL. */
+    gboolean echo;       /* Pass its output on to standard error as it comes. */
+    gboolean until_idle; /* Its time is also up once it only waits, as a server does. */
 
     /* Set when it has run. */
     int exit_code; /* 128 and the signal's number if one ended it; 127 if it could not start. */

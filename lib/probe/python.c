@@ -1,5 +1,6 @@
 #include "probe/python.h"
 
+#include "core/version.h"
 #include "probe/process.h"
 
 enum { START_LIMIT_S = 60 };
@@ -7,7 +8,8 @@ enum { START_LIMIT_S = 60 };
 /* Any Python from 2.6 on runs this. */
 #define DESCRIBE                                                                                   \
     "import os, sys\n"                                                                             \
-    "said = ['python', '%d.%d' % sys.version_info[:2], sys.executable, sys.prefix] + sys.path\n"   \
+    "said = ['python', '%d.%d.%d' % sys.version_info[:3], sys.executable, sys.prefix]\n"           \
+    "said += sys.path\n"                                                                           \
     "with " IMG_PYTHON_REPORT " as f: f.write('\\037'.join(said) + '\\036')"
 
 #define STANDARD_LIBRARY ".*/(python[0-9.]*t?|lib-dynload|lib-tk|lib-old|plat-[^/]*)"
@@ -69,7 +71,8 @@ static void add_site(GPtrArray *all, ImgPython *python, const ImgTree *tree, con
     add_neighbours(python, tree, site, TRUE);
     g_autoptr(GPtrArray) folders = img_distribution_folders(site);
     img_foreach (const char *, folder, folders)
-        g_ptr_array_add(python->distributions, img_distribution_read(folder));
+        g_ptr_array_add(python->distributions,
+                        img_distribution_read(folder, python->version, img_processor()));
     if (is_taken(all, site))
         return;
     g_ptr_array_add(python->sites, (void *)site);
@@ -125,7 +128,8 @@ static gboolean is_for_another(const ImgPython *python, const char *path)
 {
     const char *minor =
         img_group("/usr/lib/python3/dist-packages/.*\\.cpython-3([0-9]+)[^/]*", path, 0);
-    return minor && python->version && python->version != img_format("3.%s", minor);
+    return minor && python->version &&
+           !img_version_matches(img_format("3.%s", minor), python->version);
 }
 
 /* Each library goes to the environment with the innermost site around it. */
@@ -180,24 +184,40 @@ const char *img_python_site_of(const ImgPython *python, const char *path)
     return innermost;
 }
 
-const ImgDistribution *img_python_owner(const ImgPython *python, const char *top)
+const ImgDistribution *img_python_owner(const ImgPython *python, const char *module)
 {
+    const char *top = img_group("([^.:]*).*", module, 0);
+    img_foreach (const ImgDistribution *, distribution, python->distributions) {
+        img_foreach (const char *, own, distribution->modules) {
+            if (own != top && g_str_has_prefix(module, own) && strchr(".:", module[strlen(own)]))
+                return distribution;
+        }
+    }
     const ImgDistribution *owner = NULL;
     img_foreach (const ImgDistribution *, distribution, python->distributions) {
-        if (distribution->name == img_distribution_normalise(top))
+        if (distribution->name == img_requirement_normalise(top))
             return distribution;
-        if (!owner && g_ptr_array_find(distribution->tops, g_intern_string(top), NULL))
+        if (g_ptr_array_find(distribution->modules, top, NULL) ||
+            (!owner && g_ptr_array_find(distribution->tops, top, NULL)))
             owner = distribution;
     }
     return owner;
+}
+
+const ImgDistribution *img_python_installer_of(const ImgPython *python, const char *path)
+{
+    img_foreach (const ImgDistribution *, distribution, python->distributions) {
+        if (img_distribution_recorded(distribution, path))
+            return distribution;
+    }
+    return NULL;
 }
 
 GPtrArray *img_python_dependents(const ImgPython *python, const char *name, gboolean extras)
 {
     GPtrArray *dependents = g_ptr_array_new();
     img_foreach (ImgDistribution *, other, python->distributions) {
-        if (other->name != name && (g_ptr_array_find(other->requirements, name, NULL) ||
-                                    (extras && g_ptr_array_find(other->extras, name, NULL))))
+        if (img_distribution_requires(other, name, extras))
             g_ptr_array_add(dependents, other);
     }
     return dependents;

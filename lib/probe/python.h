@@ -8,7 +8,8 @@
 typedef struct {
     const char *program;    /* As a user starts it; NULL for packages that no interpreter sees. */
     const char *executable; /* The file that then runs. */
-    const char *version, *prefix;
+    const char *version;    /* Such as 3.11.2; NULL if it does not start. */
+    const char *prefix;
     const char *why_not; /* Why it does not start, or NULL. */
     gboolean on_path;
     GPtrArray *sites;         /* The folders of packages that no earlier environment has. */
@@ -27,8 +28,11 @@ GPtrArray *img_python_find_all(const ImgTree *tree);
  * NULL. */
 const char *img_python_site_of(const ImgPython *python, const char *path);
 
-/* The distribution that installed the top-level name @top, or NULL. */
-const ImgDistribution *img_python_owner(const ImgPython *python, const char *top);
+/* The distribution that installed the dotted @module, or NULL. */
+const ImgDistribution *img_python_owner(const ImgPython *python, const char *module);
+
+/* The distribution that has a record of the library at @path, or NULL. */
+const ImgDistribution *img_python_installer_of(const ImgPython *python, const char *path);
 
 /* The distributions that require @name; with @extras, also for an extra. */
 GPtrArray *img_python_dependents(const ImgPython *python, const char *name, gboolean extras);

@@ -19,16 +19,22 @@ const char *img_library_stem(const char *path)
     return img_group("(?:.*/)?lib([^/]+?)(?:[-.][0-9a-f]{8})?\\.so(?:\\.[^/]*)?", path, 0);
 }
 
-ImgRole img_roles_find(const ImgRoles *roles, const char *path)
+const char *img_roles_cell(const ImgRoles *roles, const char *path, const char *column)
 {
     const char *stem = img_library_stem(path);
     img_json_each (stem ? roles : NULL, row) {
-        if (fnmatch(img_text_or(img_json_text(row, "library"), ""), stem, 0) != 0)
-            continue;
-        for (gsize role = 0; role < G_N_ELEMENTS(NAMES); role++) {
-            if (img_json_is(row, "role", NAMES[role]))
-                return role;
-        }
+        if (fnmatch(img_text_or(img_json_text(row, "library"), ""), stem, 0) == 0)
+            return g_intern_string(img_json_text(row, column));
+    }
+    return NULL;
+}
+
+ImgRole img_roles_find(const ImgRoles *roles, const char *path)
+{
+    const char *name = img_roles_cell(roles, path, "role");
+    for (gsize role = 0; name && role < G_N_ELEMENTS(NAMES); role++) {
+        if (img_text_is(name, NAMES[role]))
+            return role;
     }
     return IMG_ROLE_NONE;
 }

@@ -39,6 +39,11 @@ void img_say_warned(const char *found, const char *file, const char *later, cons
     say_finding("warned", found, file, later, fix);
 }
 
+void img_say_use(const char *use, const char *error)
+{
+    img_say("use", use, img_text_or(error, ""), NULL);
+}
+
 void img_say_output(const char *text)
 {
     enum { LINE_LIMIT = 40 };

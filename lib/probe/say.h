@@ -20,5 +20,9 @@ void img_say_warned(const char *found, const char *file, const char *later, cons
 /* The machine got in the way, so the image is not to be judged. */
 #define img_say_host(...) img_say("host", img_format(__VA_ARGS__), NULL)
 
+/* Records that @use, such as "import torch", works; or with an @error, that it does not. That is
+ * no finding, but imgctl compares it with other builds and other ways to start. */
+void img_say_use(const char *use, const char *error);
+
 /* Keeps what a program printed, for the log. */
 void img_say_output(const char *text);

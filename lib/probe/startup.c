@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { STARTUP_LIMIT_S = 30, SCRIPT_LIMIT = 256 << 10 };
 
@@ -66,20 +67,33 @@ static GPtrArray *find_launcher(void)
     return NULL;
 }
 
-/* Ours stay as imgctl set them. */
-static void take_variables(const char *encoded)
+/* Runs @process, which ends in img_startup_print_environment(). NULL if it does not get there. */
+static GStrv learn_variables(ImgProcess *process)
 {
+    img_process_finish(process);
+    const char *encoded = img_group(".*" MARK "(\\S*).*", process->output->str, 0);
+    if (!encoded)
+        return NULL;
     gsize size = 0;
     g_autofree char *all = (char *)g_base64_decode(encoded, &size);
+    GPtrArray *variables = g_ptr_array_new();
+    for (gsize at = 0; at < size; at += strnlen(all + at, size - at) + 1)
+        g_ptr_array_add(variables, g_strndup(all + at, size - at));
+    g_ptr_array_add(variables, NULL);
+    return (GStrv)g_ptr_array_free(variables, FALSE);
+}
+
+/* Ours stay as imgctl set them. */
+static void take_variables(char **variables)
+{
     g_auto(GStrv) before = g_listenv();
     for (char **name = before; *name; name++) {
         if (g_str_has_prefix(*name, "LD_"))
             g_unsetenv(*name);
     }
-    for (gsize at = 0; at < size; at += strnlen(all + at, size - at) + 1) {
-        g_autofree char *entry = g_strndup(all + at, size - at);
-        g_auto(GStrv) parts = g_strsplit(entry, "=", 2);
-        if (parts[0] && *parts[0] && parts[1] && !g_str_has_prefix(entry, "IMGCTL_"))
+    for (char **variable = variables; *variable; variable++) {
+        g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+        if (parts[0] && *parts[0] && parts[1] && !g_str_has_prefix(*variable, "IMGCTL_"))
             g_setenv(parts[0], parts[1], TRUE);
     }
 }
@@ -92,12 +106,53 @@ const char *img_startup_adopt(void)
     g_ptr_array_add(command, (void *)img_path_real("/proc/self/exe"));
     g_ptr_array_add(command, "environment");
     g_autoptr(ImgProcess) process = img_process_new_from(STARTUP_LIMIT_S, command);
-    img_process_finish(process);
-    const char *encoded = img_group(".*" MARK "(\\S*).*", process->output->str, 0);
-    if (!encoded)
+    g_auto(GStrv) variables = learn_variables(process);
+    if (!variables)
         return img_process_error(process);
-    take_variables(encoded);
+    take_variables(variables);
     return NULL;
+}
+
+const char *img_startup_account(void)
+{
+    return img_path_search("/etc/passwd", img_format("^([^:\\n]*:[^:\\n]*:%u:.*)", getuid()));
+}
+
+static void add_system_variables(ImgProcess *process)
+{
+    g_autofree char *text = img_path_read("/etc/environment");
+    g_autoptr(GPtrArray) lines = img_split(text, "\n");
+    img_foreach (const char *, line, lines) {
+        g_auto(GStrv) parts = img_text_capture("\\s*(?:export )?(\\w+)=[\"']?(.*?)[\"']?", line);
+        if (parts)
+            img_process_set(process, parts[0], parts[1]);
+    }
+}
+
+GStrv img_startup_log_in(gboolean by_server, const char **why_not)
+{
+    g_auto(GStrv) account =
+        img_text_capture("([^:]*):(?:[^:]*:){4}([^:]*):([^:]*)", img_startup_account());
+    const char *shell = account && img_text_matches(".*/(ba|da|a|z|k)?sh", account[2])
+                            ? img_path_program(account[2])
+                            : NULL;
+    shell = img_text_or(shell, img_text_or(img_path_program("/bin/bash"), "/bin/sh"));
+    g_autoptr(ImgProcess) process =
+        img_process_new(STARTUP_LIMIT_S, shell, "-l", "-c", "exec \"$0\" environment",
+                        img_path_real("/proc/self/exe"), NULL);
+    g_clear_pointer(&process->environment, g_strfreev);
+    img_process_set(process, "PATH", "/usr/local/bin:/usr/bin:/bin");
+    img_process_set(process, "SHELL", shell);
+    img_process_set(process, "HOME", account ? account[1] : "/");
+    if (account) {
+        img_process_set(process, "USER", account[0]);
+        img_process_set(process, "LOGNAME", account[0]);
+    }
+    if (by_server)
+        add_system_variables(process);
+    GStrv variables = learn_variables(process);
+    *why_not = variables ? NULL : img_process_error(process);
+    return variables;
 }
 
 /* On standard output, since an entrypoint may change to a user who cannot open the report. */

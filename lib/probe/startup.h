@@ -15,9 +15,17 @@ char *img_startup_text(const char *word);
 /* Whether @entrypoint only prepares and then runs its arguments, by what its scripts say. */
 gboolean img_startup_runs_arguments(const GPtrArray *entrypoint);
 
+/* The line of /etc/passwd for the image's user, or NULL. */
+const char *img_startup_account(void);
+
 /* Goes through an entrypoint that runs its arguments, or else through the file that the image's
  * shells read first, and takes on the variables that result. Returns why that failed, or NULL. */
 const char *img_startup_adopt(void);
 
-/* Prints the variables for img_startup_adopt(), from the far end of the entrypoint. */
+/* The variables of a login shell of the image's user, which starts with as few as ssh and Slurm
+ * give it. Logins @by_server also get /etc/environment. NULL, with *@why_not, if it runs no
+ * command. */
+GStrv img_startup_log_in(gboolean by_server, const char **why_not);
+
+/* Prints the variables, at the far end of an entrypoint or a login shell. */
 void img_startup_print_environment(void);

@@ -1,19 +1,25 @@
-/* probe/targets.h: what GPU code was compiled for, and on which GPUs it then runs. Pure. */
+/* probe/targets.h: what GPU code was compiled for, and by which CUDA. Pure. */
 #pragma once
 
+#include "core/gpuarch.h"
 #include "probe/binary.h"
 
 typedef struct {
-    guint arch;  /* 90 for sm_90. */
-    char suffix; /* 'a' for that GPU alone, 'f' for its family, else 0. */
-    gboolean ptx;
+    ImgGpuArch code;
+    guint isa; /* The version of its PTX or its machine code's format: 88 for 8.8. */
 } ImgGpuTarget;
 
-/* Of ImgGpuTarget: those of a .nv_fatbin section, each once and in order. */
+/* Of ImgGpuTarget: those of a .nv_fatbin section or a .fatbin file, each once and in order. */
 GArray *img_targets_read(ImgSpan fatbin);
 
-gboolean img_targets_runs_on(ImgGpuTarget target, guint gpu);
-gboolean img_targets_any_runs_on(const GArray *targets, guint gpu);
+/* Of ImgGpuTarget: the one of a .ptx file, or none. */
+GArray *img_targets_read_ptx(const char *text);
+
+/* Whether any runs on @gpu, under a driver that compiles PTX up to the version @newest_ptx. */
+gboolean img_targets_run_on(const GArray *targets, guint gpu, guint newest_ptx);
+
+/* The oldest major version of CUDA that can have made all of them; 0 if nothing tells. */
+guint img_targets_cuda(const GArray *targets);
 
 /* Such as "sm_80,sm_90a,compute_90". */
 const char *img_targets_describe(const GArray *targets);

@@ -43,6 +43,31 @@ static void take_folder(ImgTree *tree, const char *path, const char *name, GQueu
         g_queue_push_head(waiting, g_strdup(path));
 }
 
+/* Asking about every file would double the time of the walk, so a suffix of letters rules one out.
+ */
+static gboolean may_be_program(DIR *listing, const char *name)
+{
+    enum { SMALLEST = 8 << 10 };
+    const char *dot = strrchr(name, '.'), *end = dot ? dot + 1 : "";
+    while (g_ascii_isalpha(*end))
+        end++;
+    static const char *const usual[] = {".bin", ".elf", ".exe", ".out", ".run", ".x", NULL};
+    if (dot && !*end && !g_strv_contains(usual, dot))
+        return FALSE;
+    struct stat status;
+    return fstatat(dirfd(listing), name, &status, 0) == 0 && status.st_mode & S_IXUSR &&
+           status.st_size >= SMALLEST;
+}
+
+static GPtrArray *list_for_file(const ImgTree *tree, DIR *listing, const char *name)
+{
+    if (img_path_is_library(name))
+        return tree->libraries;
+    if (g_str_has_suffix(name, ".fatbin") || g_str_has_suffix(name, ".ptx"))
+        return tree->kernels;
+    return may_be_program(listing, name) ? tree->programs : NULL;
+}
+
 static void read_folder(ImgTree *tree, const char *folder, GQueue *waiting)
 {
     DIR *listing = opendir(*folder ? folder : "/");
@@ -54,11 +79,15 @@ static void read_folder(ImgTree *tree, const char *folder, GQueue *waiting)
             continue;
         g_autofree char *path = g_strconcat(folder, "/", name, NULL);
         int type = type_of(entry, path);
+        GPtrArray *list = NULL;
         if (type == DT_DIR)
             take_folder(tree, path, name, waiting);
-        else if ((type == DT_REG || type == DT_LNK) && img_path_is_library(name))
-            g_ptr_array_add(type == DT_REG ? tree->libraries : tree->links,
-                            (void *)g_intern_string(path));
+        else if (type == DT_REG)
+            list = list_for_file(tree, listing, name);
+        else if (type == DT_LNK && img_path_is_library(name))
+            list = tree->links;
+        if (list)
+            g_ptr_array_add(list, (void *)g_intern_string(path));
     }
     closedir(listing);
 }
@@ -71,13 +100,14 @@ static int compare_paths(gconstpointer a, gconstpointer b)
 ImgTree *img_tree_walk(void)
 {
     ImgTree *tree = img_new(ImgTree, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
-                            g_ptr_array_new());
+                            g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new());
     GQueue waiting = G_QUEUE_INIT;
     for (char *folder = g_strdup(""); folder; folder = g_queue_pop_head(&waiting)) {
         read_folder(tree, folder, &waiting);
         g_free(folder);
     }
-    GPtrArray *lists[] = {tree->libraries, tree->links, tree->sites, tree->condas};
+    GPtrArray *lists[] = {tree->libraries, tree->links, tree->programs,
+                          tree->kernels,   tree->sites, tree->condas};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_sort(lists[i], compare_paths);
     return tree;

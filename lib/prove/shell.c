@@ -344,6 +344,8 @@ int img_shell_run(const ImgShell *shell, ImgTask *task, const ImgTerminal *termi
                               .devices = shell->gpu ? &shell->gpu->devices : NULL,
                               .user = request->user,
                               .files = shell->files};
+    if (!request->user)
+        img_batch_confine(&(ImgCheck){.id = request->check}, &container);
     const char *network = img_text_or(shell->hosts->workspace->settings->build.network, "");
     return img_terminal_run(shell->engine, task, &container,
                             is_step || request->online ? network : NULL, terminal, error);

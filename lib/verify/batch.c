@@ -28,6 +28,19 @@ static gint64 limit_of(const ImgBatch *batch, const ImgCheckRun *run)
     return run->check->seconds * (batch->verify->is_emulated ? EMULATION_FACTOR : 1);
 }
 
+gboolean img_batch_is_for_one(const ImgCheck *check)
+{
+    return check->script || img_text_is(check->id, IMG_BARE_CHECK);
+}
+
+void img_batch_confine(const ImgCheck *check, ImgContainer *container)
+{
+    if (!check || !img_text_is(check->id, IMG_BARE_CHECK))
+        return;
+    container->user = IMG_BARE_UID;
+    container->only_writable = IMG_CHECKS_FOLDER;
+}
+
 gint64 img_batch_seconds(const ImgBatch *batch)
 {
     gint64 seconds = 0;
@@ -168,6 +181,7 @@ static gboolean run_container(Reader *reader, GError **error)
                               .take_output = take_result,
                               .take_errors = take_output,
                               .data = reader};
+    img_batch_confine(first, &container);
     g_autoptr(GError) cause = NULL;
     int exit_code = img_container_run(verify->engine, task, &container, &cause);
     if (cause) {

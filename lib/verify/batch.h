@@ -23,6 +23,12 @@ typedef struct {
  * way that a check noticed, it fails with IMG_ERROR_UNAVAILABLE instead. */
 gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error);
 
+/* Whether @check shares its container with no other. */
+gboolean img_batch_is_for_one(const ImgCheck *check);
+
+/* Gives @container the user and the root that @check, which may be NULL, is run with. */
+void img_batch_confine(const ImgCheck *check, ImgContainer *container);
+
 /* The seconds that its checks are given in all. */
 gint64 img_batch_seconds(const ImgBatch *batch);
 

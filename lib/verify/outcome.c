@@ -59,6 +59,7 @@ void img_outcome_free(ImgOutcome *outcome)
 {
     img_array_free(outcome->checks);
     img_array_free(outcome->packages);
+    img_map_free(outcome->worked);
     g_clear_pointer(&outcome->gpu, tested_gpu_free);
     g_clear_error(&outcome->error);
     g_free(outcome);

@@ -58,6 +58,7 @@ typedef struct {
     ImgVerdict verdict;
     GPtrArray *checks;   /* Of ImgCheckResult. NULL if none could even be chosen. */
     GPtrArray *packages; /* Of ImgPackage, if they were asked for and could all be listed. */
+    ImgMap *worked;      /* A check's id -> the ImgList of its uses that work: see uses.h. */
     ImgTestedGpu *gpu;   /* NULL if there was none. */
     GError *error;       /* Why it has no verdict, or which checks failed. NULL if it passed. */
 } ImgOutcome;

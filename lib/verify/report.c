@@ -3,16 +3,16 @@
 #include "core/secrets.h"
 #include "core/text.h"
 
-enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, FIELDS = 5 };
+enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, USE_LIMIT = 20000, FIELDS = 5 };
 
-typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, PACKAGE } LineKind;
-static const char *const LINE_KINDS[] = {"@failed", "@warned", "@passed",  "@skipped",
-                                         "@host",   "@fact",   "@package", NULL};
+typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, USE, PACKAGE } LineKind;
+static const char *const LINE_KINDS[] = {"@failed", "@warned", "@passed",  "@skipped", "@host",
+                                         "@fact",   "@use",    "@package", NULL};
 
 ImgReport *img_report_new(void)
 {
-    return img_new(ImgReport, .facts = img_map_new(), .packages = img_packages_new(),
-                   .failures = img_array_new(img_finding_free),
+    return img_new(ImgReport, .facts = img_map_new(), .uses = img_map_new(),
+                   .packages = img_packages_new(), .failures = img_array_new(img_finding_free),
                    .warnings = img_array_new(img_finding_free), .output = g_string_new(NULL));
 }
 
@@ -22,6 +22,7 @@ void img_report_free(ImgReport *report)
     g_free(report->skipped);
     g_free(report->host);
     img_map_free(report->facts);
+    img_map_free(report->uses);
     img_array_free(report->packages);
     img_array_free(report->failures);
     img_array_free(report->warnings);
@@ -66,6 +67,12 @@ static void take_fields(ImgReport *report, LineKind kind, const char *const *fie
     case FACT:
         if (img_map_size(report->facts) < FACT_LIMIT)
             img_map_set(report->facts, field[1], field[2]);
+        break;
+    case USE:
+        /* Files of one name may lie in several places. It works if one of them does. */
+        if (img_map_size(report->uses) < USE_LIMIT &&
+            !img_text_is(img_map_get(report->uses, field[1]), ""))
+            img_map_set(report->uses, field[1], field[2]);
         break;
     case PACKAGE:
         if (report->packages->len < PACKAGE_LIMIT)

@@ -3,6 +3,7 @@
  *     @failed | @warned   found  file  later  fix
  *     @passed | @skipped | @host   text
  *     @fact   name  value
+ *     @use   name  error, which is empty if it works
  *     @package   kind  name  version  place
  *
  * A check that has said neither "passed" nor "skipped" has failed. */
@@ -14,6 +15,7 @@
 typedef struct {
     char *passed, *skipped, *host; /* The text of each such line; NULL if there was none. */
     ImgMap *facts;
+    ImgMap *uses;                   /* Each thing that it tried -> the error, or "" if it works. */
     GPtrArray *packages;            /* Of ImgPackage. */
     GPtrArray *failures, *warnings; /* Of ImgFinding. */
     GString *output;                /* Its last lines. */

@@ -20,11 +20,19 @@ static gboolean applies(const ImgSpec *spec, const char *needs)
         return cuda;
     if (img_text_is(needs, "gpu"))
         return !rocm;
+    if (img_text_is(needs, "programs"))
+        return cuda || rocm || spec->foreign || spec->entry->dockerfile ||
+               spec->entry->entrypoint || img_spec_version(spec, "python");
     if (img_text_is(needs, "cupti"))
         return cuda && spec->entry->cupti;
     if (img_text_is(needs, "fleet"))
         return !rocm && spec->fleet->len > 0;
     return !img_text_is(needs, "rocm-gpu") || rocm;
+}
+
+gboolean img_suite_is_derived(const char *id)
+{
+    return img_text_is(id, IMG_FLEET_CHECK) || img_text_is(id, IMG_REGRESSIONS_CHECK);
 }
 
 static void check_free(ImgCheck *check)
@@ -99,7 +107,7 @@ static void add_components(GPtrArray *checks, const ImgWorkspace *workspace, con
 
 static gboolean add_own(GPtrArray *checks, const ImgOwnCheck *own, GError **error)
 {
-    if (img_suite_find(checks, own->id) || img_text_is(own->id, IMG_FLEET_CHECK))
+    if (img_suite_find(checks, own->id) || img_suite_is_derived(own->id))
         return img_fail(error, IMG_ERROR_INVALID, "checks: there is a check named '%s' already",
                         own->id);
     if (!own->run == !own->script)
@@ -117,6 +125,7 @@ static gboolean check_waivers(const ImgWorkspace *workspace, const ImgSpec *spec
         return TRUE;
     g_autoptr(ImgList) known = img_map_keys(workspace->components);
     img_list_add(known, IMG_FLEET_CHECK);
+    img_list_add(known, IMG_REGRESSIONS_CHECK);
     img_list_add(known, "packages");
     img_foreach (const ImgCheckRow *, row, workspace->tables->checks)
         img_list_add(known, row->id);
@@ -232,6 +241,7 @@ ImgFileSet *img_suite_common_files(const ImgWorkspace *workspace)
     add_sources(files, workspace, "checks/frameworks/");
     add_sources(files, workspace, "checks/libraries.tsv");
     add_sources(files, workspace, "checks/cudnn.tsv");
+    add_sources(files, workspace, "checks/programs.tsv");
     add_sources(files, workspace, "smoke/");
     return files;
 }

@@ -6,7 +6,11 @@
 /* Where, under a container's root, the sources are put. */
 #define IMG_CHECKS_FOLDER "imgctl-checks"
 
-#define IMG_FLEET_CHECK "fleet" /* It runs in no container: see verify/fleet.h. */
+#define IMG_FLEET_CHECK "fleet"             /* See verify/fleet.h. */
+#define IMG_REGRESSIONS_CHECK "regressions" /* See verify/compare.h. */
+
+/* Whether @id is one of those two checks, which run in no container and are in no list. */
+gboolean img_suite_is_derived(const char *id);
 
 /* It borrows from the workspace and the spec, all but its script and @made_want. */
 typedef struct {

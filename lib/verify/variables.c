@@ -1,6 +1,8 @@
 #include "verify/variables.h"
 
+#include "config/requested.h"
 #include "core/text.h"
+#include "core/version.h"
 #include "spec/gpus.h"
 #include "spec/toolkit.h"
 #include "verify/probe.h"
@@ -10,21 +12,81 @@ static void add_architectures(ImgMap *environment, const ImgWorkspace *workspace
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(ImgList) listed = img_gpus_expand(workspace, arch_list, &cause);
-    g_autoptr(ImgList) all = img_list_copy(listed), fleet = img_list_new(), compat = img_list_new();
-    img_foreach (const ImgMachine *, machine, spec->fleet) {
-        g_autoptr(ImgList) archs = img_gpus_expand(workspace, machine->arch, NULL);
-        img_list_each (archs, each) {
-            g_autofree char *arch = g_strndup(each, strcspn(each, "+"));
-            img_list_add_once(fleet, arch);
-            img_list_add_once(all, arch);
-        }
-        if (machine->compat)
-            img_list_add(compat, machine->name);
-    }
-    img_map_put(environment, "ARCHS", img_list_join(all, " "));
+    g_autoptr(ImgList) fleet = img_gpus_uncovered(workspace, NULL, spec->fleet);
+    g_autoptr(ImgList) lacking =
+        img_count(listed) > 0 ? img_gpus_uncovered(workspace, listed, spec->fleet) : NULL;
+    g_autoptr(ImgList) compat = img_list_new();
+    img_foreach (const ImgMachine *, machine, spec->fleet)
+        img_list_add(compat, machine->compat ? machine->name : NULL);
+    img_map_put(environment, "ARCHS", img_list_join(listed, " "));
+    img_map_put(environment, "ARCH_LIST_LACKS", img_list_join(lacking, " "));
     img_map_put(environment, "FLEET_ARCHS", img_list_join(fleet, " "));
     img_map_put(environment, "COMPAT_FOR", img_list_join(compat, " "));
     img_map_set(environment, "ARCH_LIST_FAULT", cause ? cause->message : "");
+}
+
+/* The newest release that @machine runs all of, with the compat driver of an image of @cuda if it
+ * takes that. NULL if no limit is known. */
+static const ImgCudaRelease *find_limit(const ImgWorkspace *workspace, const ImgMachine *machine,
+                                        const char *cuda)
+{
+    const ImgCudaRelease *release =
+        machine->driver ? img_gpus_release_of_driver(workspace, machine->driver) : NULL;
+    if (release && machine->compat &&
+        img_version_compare(img_text_or(cuda, "0"), release->cuda) > 0)
+        release = img_gpus_cuda_release(workspace, cuda);
+    return release == img_gpus_release_of_driver(workspace, "9999") ? NULL : release;
+}
+
+/* A table for probe/fleet.h. */
+static char *write_fleet(const ImgWorkspace *workspace, const ImgSpec *spec, const char *cuda)
+{
+    GString *table = g_string_new("gpu\tname\tdriver\tcuda\tptx\n");
+    img_foreach (const ImgMachine *, machine, spec->fleet) {
+        const ImgCudaRelease *limit = find_limit(workspace, machine, cuda);
+        g_autofree char *name =
+            g_strdelimit(g_strdup(img_text_or(machine->name, "?")), "\t\n", ' ');
+        g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
+        img_list_add(gpus, gpus->len == 0 ? "-" : NULL);
+        img_list_each (gpus, gpu)
+            g_string_append_printf(table, "%s\t%s\t%s\t%s\t%s\n", gpu, name,
+                                   limit ? machine->driver : "-", limit ? limit->cuda : "-",
+                                   limit ? img_text_or(limit->ptx, "-") : "-");
+    }
+    return g_string_free(table, FALSE);
+}
+
+/* Adds the package's name that each of @requests starts with, after its channel if it has one. */
+static void add_names(ImgList *names, const ImgList *requests, gboolean of_python)
+{
+    img_list_each (requests, request) {
+        g_auto(GStrv) parts = img_text_capture("\\s*(?:\\S*::)?([\\w.+-]+).*", request);
+        g_autofree char *name = parts ? g_strdup(parts[0]) : NULL;
+        for (char *c = name; of_python && c && *c; c++)
+            *c = strchr("_.", *c) ? '-' : g_ascii_tolower(*c);
+        if (name)
+            img_list_add_once(names, name);
+    }
+}
+
+/* A list that cannot be read is for the check `packages` to tell of. */
+static void add_asked(ImgMap *environment, const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autoptr(ImgList) python = img_list_new(), system = img_list_new(), places = img_list_new();
+    for (; spec && spec->system; spec = spec->parent) {
+        g_auto(ImgRequested) requested = {0};
+        g_autoptr(GError) ignored = NULL;
+        img_requested_read(workspace, spec->entry, &requested, &ignored);
+        add_names(python, requested.pip.requests, TRUE);
+        add_names(python, requested.conda, TRUE);
+        add_names(system, img_requested_for_system(&requested, spec->system), FALSE);
+        img_list_extend(places, spec->entry->path);
+        img_map_each (spec->entry->files, file)
+            g_ptr_array_add(places, g_canonicalize_filename(file->key, "/"));
+    }
+    img_map_put(environment, "ASKED_OF_PYTHON", img_list_join(python, " "));
+    img_map_put(environment, "ASKED_OF_SYSTEM", img_list_join(system, " "));
+    img_map_put(environment, "ASKED_PLACES", img_list_join(places, "\n"));
 }
 
 static void add_promises(ImgMap *environment, const ImgWorkspace *workspace, const ImgSpec *spec)
@@ -60,7 +122,23 @@ ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
     img_map_set(environment, "IMGCTL_REPORT", "");
     img_map_put(environment, "IMGCTL_ENTRYPOINT", img_list_for_shell(image->config.entrypoint));
     img_map_put(environment, "IMGCTL_CMD", img_list_for_shell(image->config.cmd));
+    img_map_set(environment, "IMGCTL_USER", img_text_or(image->config.user, ""));
+    add_asked(environment, workspace, spec);
+    const char *cuda =
+        img_text_or(img_spec_version(spec, "cuda"), img_map_get(image->config.env, "CUDA_VERSION"));
+    img_map_put(environment, "FLEET", write_fleet(workspace, spec, cuda));
     add_architectures(environment, workspace, spec,
                       img_map_get(image->config.env, "TORCH_CUDA_ARCH_LIST"));
     return environment;
+}
+
+void img_variables_add_baseline(ImgMap *variables, const ImgBaseline *baseline)
+{
+    g_autoptr(ImgList) modules = img_list_new();
+    img_list_each (baseline ? img_map_find(baseline->worked, "imports") : NULL, use) {
+        g_auto(GStrv) parts = img_text_capture("import ([\\w.]+).*", use);
+        if (parts)
+            img_list_add_once(modules, parts[0]);
+    }
+    img_map_put(variables, "IMPORTED_BEFORE", img_list_join(modules, " "));
 }

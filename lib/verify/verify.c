@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "core/units.h"
-#include "verify/batch.h"
+#include "verify/compare.h"
 #include "verify/fleet.h"
 #include "verify/probe.h"
 #include "verify/suite.h"
@@ -10,10 +10,12 @@
 
 enum { NONCE_LIMIT = 60000, PROOF_TERMS = 256, PROOF_MODULUS = 65521, PROBE_JOB_LIMIT_S = 300 };
 
-/* Jobs of the probe's that are no checks, and the one check that is not the probe's. */
+/* Jobs of the probe's that are no checks, and the checks that are not the probe's. */
+static const ImgCheck USUAL = {IMG_USUAL_START, .seconds = PROBE_JOB_LIMIT_S};
 static const ImgCheck SURVEY = {"@survey", .seconds = PROBE_JOB_LIMIT_S};
 static const ImgCheck INVENTORY = {"@inventory", .seconds = PROBE_JOB_LIMIT_S};
 static const ImgCheck FLEET = {.id = IMG_FLEET_CHECK};
+static const ImgCheck REGRESSIONS = {.id = IMG_REGRESSIONS_CHECK};
 
 typedef struct {
     const ImgVerify *verify;
@@ -59,11 +61,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Runner, runner_clear)
 static Runner runner_start(ImgTask *task, const ImgVerify *verify)
 {
     guint32 nonce = g_random_int_range(1, NONCE_LIMIT);
-    return (Runner){verify, task, nonce,
-
-                    .variables =
-                        img_variables_make(verify->workspace, verify->spec, verify->image, nonce),
-                    .runs = g_ptr_array_new_with_free_func(run_free)};
+    ImgMap *variables = img_variables_make(verify->workspace, verify->spec, verify->image, nonce);
+    img_variables_add_baseline(variables, verify->baseline);
+    return (Runner){verify, task, nonce, .variables = variables, .runs = img_array_new(run_free)};
 }
 
 static ImgCheckRun *add_run(Runner *runner, const ImgCheck *check)
@@ -103,6 +103,13 @@ static void job_clear(gpointer job)
     g_ptr_array_unref(((Job *)job)->batch.runs);
 }
 
+static void say_status(const Runner *runner, const ImgCheckRun *run)
+{
+    if (is_shown(run) && !runner->verify->is_baseline)
+        img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", run->check->id,
+                     img_check_status_name(status_of(runner, run)));
+}
+
 static gboolean run_job(gsize index, void *data, GError **error)
 {
     Job *job = (Job *)data + index;
@@ -117,9 +124,8 @@ static gboolean run_job(gsize index, void *data, GError **error)
     }
     img_gate_leave(runner->verify->containers);
     img_foreach (const ImgCheckRun *, run, ran ? job->batch.runs : NULL) {
-        if (is_shown(run))
-            img_task_say(runner->task, IMG_EVENT_STEP, "%s: %s", run->check->id,
-                         img_check_status_name(status_of(runner, run)));
+        if (!img_compare_is_start(run->check->id))
+            say_status(runner, run);
     }
     return ran;
 }
@@ -131,7 +137,7 @@ static int longest_first(gconstpointer a, gconstpointer b)
     return (one < other) - (one > other);
 }
 
-/* Each script gets a container, and the probe's own checks share one. */
+/* Each script gets a container, and the probe's own checks mostly share one. */
 static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
 {
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(Job));
@@ -140,15 +146,15 @@ static GArray *make_jobs(const Runner *runner, gboolean on_gpu)
     img_foreach (ImgCheckRun *, run, runner->runs) {
         if (run->report || run->check->gpu != on_gpu)
             continue;
-        gboolean script = run->check->script != NULL;
-        GPtrArray *runs = script ? NULL : shared;
+        gboolean is_alone = img_batch_is_for_one(run->check);
+        GPtrArray *runs = is_alone ? NULL : shared;
         if (!runs) {
             runs = g_ptr_array_new();
             Job job = {runner,
                        {runner->verify, runner->probe, runner->variables, runner->gpu, runs}};
             g_array_append_val(jobs, job);
         }
-        shared = script ? shared : runs;
+        shared = is_alone ? shared : runs;
         g_ptr_array_add(runs, run);
     }
     g_array_sort(jobs, longest_first);
@@ -253,9 +259,14 @@ static gboolean run_gpu_checks(Runner *runner, GError **error)
     return ran;
 }
 
+/* To look only for regressions takes the checks that could show one. */
 static gboolean is_chosen(const ImgVerify *verify, const char *id)
 {
-    return (!verify->only || img_list_has(verify->only, id)) && !img_list_has(verify->left_out, id);
+    if (img_list_has(verify->left_out, id))
+        return FALSE;
+    return !verify->only || img_list_has(verify->only, id) ||
+           (img_list_has(verify->only, REGRESSIONS.id) && verify->baseline &&
+            img_map_find(verify->baseline->worked, id));
 }
 
 static ImgGpuRoute route_of(const Runner *runner)
@@ -278,6 +289,16 @@ static void check_fleet(Runner *runner)
         unmet = img_fleet_check_tester(variables, driver_cuda, report);
     if (unmet || verify->spec->fleet->len > 0)
         add_run(runner, &FLEET)->report = g_steal_pointer(&report);
+}
+
+static void check_regressions(Runner *runner)
+{
+    if (!runner->verify->baseline)
+        return;
+    ImgReport *report = img_compare_with_baseline(runner->verify, runner->runs);
+    ImgCheckRun *run = add_run(runner, &REGRESSIONS);
+    run->report = report;
+    say_status(runner, run);
 }
 
 static GPtrArray *gather_results(const Runner *runner)
@@ -341,17 +362,22 @@ static gboolean choose_runs(Runner *runner, GError **error)
     if (!runner->checks)
         return FALSE;
     img_list_each (verify->only, id) {
-        if (!img_suite_find(runner->checks, id) && !img_text_is(id, FLEET.id))
+        if (!img_suite_find(runner->checks, id) && !img_suite_is_derived(id))
             return img_fail(error, IMG_ERROR_INVALID, "this image has no check named '%s'", id);
+        if (img_text_is(id, REGRESSIONS.id) && !verify->baseline)
+            return img_fail(error, IMG_ERROR_INVALID, "the check '%s' needs --against", id);
     }
 
-    gboolean examines = FALSE;
+    gboolean examines = FALSE, starts_otherwise = FALSE;
     img_foreach (const ImgCheck *, check, runner->checks) {
-        if (!is_chosen(verify, check->id))
+        if (!is_chosen(verify, check->id) || (verify->is_baseline && (check->script || check->gpu)))
             continue;
         add_run(runner, check);
         examines |= !check->script;
+        starts_otherwise |= img_compare_is_start(check->id);
     }
+    if (starts_otherwise)
+        add_run(runner, &USUAL);
     if (!img_spec_has_gpu_code(verify->spec) && (examines || has_gpu_check(runner, FALSE)))
         add_run(runner, &SURVEY);
     if (verify->inventory)
@@ -389,9 +415,18 @@ static gboolean run_checks(Runner *runner, GError **error)
 {
     if (!run_without_gpu(runner, error))
         return FALSE;
+    img_compare_starts(runner->verify, runner->runs);
+    img_foreach (const ImgCheckRun *, run, runner->runs) {
+        if (img_compare_is_start(run->check->id))
+            say_status(runner, run);
+    }
+    if (runner->verify->is_baseline)
+        return TRUE;
+
     g_autoptr(GError) cause = NULL;
     run_gpu_checks(runner, &cause);
     check_fleet(runner);
+    check_regressions(runner);
     if (!cause)
         return TRUE;
 
@@ -411,6 +446,7 @@ ImgOutcome *img_verify_run(ImgTask *task, const ImgVerify *verify)
 
     gboolean ran = run_checks(&runner, &outcome->error);
     outcome->checks = gather_results(&runner);
+    outcome->worked = img_compare_list_working(runner.runs);
     outcome->gpu = describe_gpu(&runner);
     if (ran)
         outcome->verdict = judge(&runner, outcome->checks, &outcome->error);

@@ -5,7 +5,7 @@
 #include "spec/spec.h"
 #include "task/parallel.h"
 #include "verify/attach.h"
-#include "verify/outcome.h"
+#include "verify/uses.h"
 
 typedef struct {
     const ImgWorkspace *workspace;
@@ -19,9 +19,11 @@ typedef struct {
     gboolean gpu_required;
     gboolean is_emulated; /* The checks then get more time. */
     ImgGate *containers, *gpu_turns;
-    const ImgList *only;     /* The ids to run, or NULL for all. */
-    const ImgList *left_out; /* Checks that do not apply to this image; may be NULL. */
-    gboolean inventory;      /* Also list the image's packages. */
+    const ImgList *only;         /* The ids to run, or NULL for all. */
+    const ImgList *left_out;     /* Checks that do not apply to this image; may be NULL. */
+    gboolean inventory;          /* Also list the image's packages. */
+    const ImgBaseline *baseline; /* What it must not fall behind; may be NULL. */
+    gboolean is_baseline;        /* Only what works in it is wanted, as far as the probe tells. */
 } ImgVerify;
 
 /* Always returns an outcome, which the caller owns. */

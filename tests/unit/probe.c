@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static const struct {
-    ImgGpuTarget target;
+    ImgGpuArch target;
     guint gpu;
     gboolean runs;
 } targets[] = {
@@ -21,7 +21,7 @@ static const struct {
 
 START_TEST(code_runs_on_the_gpus_that_nvidia_says)
 {
-    ck_assert_int_eq(img_targets_runs_on(targets[_i].target, targets[_i].gpu), targets[_i].runs);
+    ck_assert_int_eq(img_gpuarch_runs_on(targets[_i].target, targets[_i].gpu), targets[_i].runs);
 }
 END_TEST
 

@@ -22,6 +22,8 @@ def build() -> None:
     check.say("builds", "extensions")
     import torch
 
+    if hasattr(torch, "zeros") and check.folder("numpy"):
+        torch.zeros(1).numpy()  # It imports beside a NumPy that it cannot use.
     if not cuda:
         return
     runtime = check.mapped("cudart") or check.find_library("libcudart.so." + cuda.split(".")[0])

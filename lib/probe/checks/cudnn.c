@@ -56,11 +56,6 @@ void img_check_cudnn(ImgImage *image)
                    cudnn->home);
 }
 
-static const char *show(const ImgDistribution *distribution)
-{
-    return img_format("%s %s", distribution->name, distribution->version);
-}
-
 static gboolean is_overwritten(const ImgDistribution *distribution)
 {
     img_foreach (const ImgRecorded *, recorded, distribution->libraries) {
@@ -81,15 +76,17 @@ static void check_clash(const ImgCudnn *cudnn)
     img_foreach (const ImgDistribution *, loser, claimants->len > 1 ? claimants : NULL) {
         if (!is_overwritten(loser))
             continue;
-        const char *found = img_format("%s has written over the files of %s",
-                                       show(claimants->pdata[loser_index ? 0 : 1]), show(loser));
+        const char *found =
+            img_format("%s has written over the files of %s",
+                       img_distribution_title(claimants->pdata[loser_index ? 0 : 1]),
+                       img_distribution_title(loser));
         const char *fix =
             "uninstall both, and install only the one for the CUDA that the packages use";
         g_autoptr(GPtrArray) users = img_python_dependents(cudnn->python, loser->name, TRUE);
         if (users->len > 0)
-            img_say_failed(img_format("%s, which %s needs", found, show(users->pdata[0])),
-                           cudnn->home,
-                           "a cuDNN version error, or an abort, at the first convolution", fix);
+            img_say_failed(
+                img_format("%s, which %s needs", found, img_distribution_title(users->pdata[0])),
+                cudnn->home, "a cuDNN version error, or an abort, at the first convolution", fix);
         else
             img_say_warned(found, cudnn->home, "uninstalling either breaks the other", fix);
     }

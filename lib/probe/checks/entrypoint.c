@@ -1,11 +1,13 @@
-/* What the image starts can load. It is read and not run, since it may be a server. */
+/* What the image starts can load, as far as its scripts can be followed, and then starts. */
 #include "probe/checks/checks.h"
+#include "probe/start.h"
 #include "probe/startup.h"
 
 typedef struct {
     const ImgImage *image;
     GPtrArray *seen;
     const char *folder; /* Where the commands so far have gone. */
+    gboolean is_stuck;  /* Something cannot load, or is not there. */
 } Walk;
 
 static void follow_text(Walk *walk, const char *text, gboolean must_exist);
@@ -18,50 +20,26 @@ static const char *locate(const Walk *walk, const char *word)
     return g_intern_string(path);
 }
 
-static void cannot_start(const char *path, const char *why, const char *later)
+static void report(Walk *walk, ImgObstacle obstacle)
 {
-    img_say_failed(img_format("%s %s", img_path_name(path), why), path,
-                   img_format("the container exits at once: %s", later),
-                   "install what it needs, or a build of it for this image");
+    walk->is_stuck = TRUE;
+    (obstacle.is_doubtful ? img_say_warned : img_say_failed)(obstacle.found, obstacle.path,
+                                                             obstacle.later, obstacle.fix);
 }
 
 /* A script may set the loader's path before it starts a program, so then any library may serve. */
-static void examine_program(const Walk *walk, const char *path, gboolean path_may_change)
-{
-    const ImgBinary *binary = img_loader_open(walk->image->loader, path);
-    if (binary->state == IMG_BINARY_UNREADABLE)
-        return; /* A program can be run without being read. */
-    if (binary->interpreter && !img_path_exists(binary->interpreter)) {
-        cannot_start(path, img_format("needs the loader %s, which is missing", binary->interpreter),
-                     "no such file or directory");
-        return;
-    }
-    ImgScope scope = img_image_scope(walk->image, NULL);
-    scope.neighbours = path_may_change ? walk->image->tree->libraries : NULL;
-    g_autoptr(ImgLink) link = img_link_try(&scope, binary->path);
-    if (link->trouble)
-        cannot_start(path, link->found, link->later);
-}
-
 static void examine(Walk *walk, const char *path, gboolean path_may_change)
 {
     if (g_ptr_array_find(walk->seen, path, NULL))
         return;
     g_ptr_array_add(walk->seen, (void *)path);
-    if (img_loader_open(walk->image->loader, path)->state != IMG_BINARY_NOT_ELF) {
-        examine_program(walk, path, path_may_change);
-        return;
+    ImgObstacle obstacle = img_program_load(walk->image, path, path_may_change);
+    if (obstacle.found) {
+        obstacle.later = img_format("the container exits at once: %s", obstacle.later);
+        report(walk, obstacle);
     }
-    const char *line = img_path_search(path, "\\A#![ \\t]*([^\\n]*)");
-    const char *named = img_group("(?:\\S*/env[ \\t]+(?:-\\S+[ \\t]+)*)?([^ \\t]+).*", line, 0);
-    const char *interpreter = named ? locate(walk, named) : NULL;
-    if (named && g_str_has_suffix(named, "\r"))
-        cannot_start(path, "has Windows line ends", "no such file or directory");
-    else if (named && (!interpreter || img_path_why_not_runnable(interpreter)))
-        cannot_start(path, img_format("needs %s, which cannot be run", named),
-                     "no such file or directory");
-    else if (named)
-        examine(walk, interpreter, FALSE);
+    if (img_loader_open(walk->image->loader, path)->state != IMG_BINARY_NOT_ELF)
+        return;
     g_autofree char *text = img_startup_text(path);
     follow_text(walk, text, FALSE);
 }
@@ -85,7 +63,10 @@ static void follow_text(Walk *walk, const char *text, gboolean must_exist)
         if (path && !why_not)
             examine(walk, path, path_may_change);
         else if (why_not && must_exist && line_index == 0)
-            cannot_start(path, why_not, "not found, or permission denied");
+            report(walk,
+                   (ImgObstacle){path, img_format("%s %s", img_path_name(path), why_not),
+                                 "the container exits at once: not found, or permission denied",
+                                 "install it, or correct the ENTRYPOINT or CMD", FALSE});
     }
 }
 
@@ -95,9 +76,9 @@ static void follow_command(Walk *walk, const GPtrArray *words, gboolean must_exi
     const char *first = words->pdata[0], *path = locate(walk, first);
     const char *why_not = path ? img_path_why_not_runnable(path) : "is not on PATH";
     if (why_not) {
-        (must_exist ? img_say_failed : img_say_warned)(
-            img_format("%s %s", first, why_not), path, "the container does not start",
-            "install it, or correct the ENTRYPOINT or CMD");
+        report(walk, (ImgObstacle){path, img_format("%s %s", first, why_not),
+                                   "the container does not start",
+                                   "install it, or correct the ENTRYPOINT or CMD", !must_exist});
         return;
     }
     examine(walk, path, FALSE);
@@ -119,7 +100,7 @@ void img_check_entrypoint(ImgImage *image)
     g_autoptr(GPtrArray) entrypoint = img_startup_words("IMGCTL_ENTRYPOINT");
     g_autoptr(GPtrArray) command = img_startup_words("IMGCTL_CMD");
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
-    Walk walk = {image, seen, image->workdir};
+    Walk walk = {image, seen, image->workdir, FALSE};
     if (entrypoint->len + command->len == 0) {
         img_say_skipped("the image has no ENTRYPOINT or CMD");
         return;
@@ -132,10 +113,13 @@ void img_check_entrypoint(ImgImage *image)
     /* Users replace CMD with their own command, so only one that is there has to load. */
     if (takes_command && command->len > 0 && *(char *)command->pdata[0] != '-')
         follow_command(&walk, command, FALSE);
-    if (image->startup_trouble)
+    ImgObstacle obstacle = walk.is_stuck ? (ImgObstacle){0} : img_start_image(image);
+    if (obstacle.found)
+        report(&walk, obstacle);
+    else if (image->startup_trouble)
         img_say_warned(
             img_format("the entrypoint did not run a command, so the checks went without it: %s",
                        image->startup_trouble),
             NULL, "containers that do not start, unless they are given what it wants", NULL);
-    img_say_passed("%s can load", seen->len > 0 ? img_list_words(seen, 4) : "nothing");
+    img_say_passed("%s can start", seen->len > 0 ? img_list_words(seen, 4) : "nothing");
 }

@@ -4,6 +4,7 @@
 #include "core/version.h"
 #include "probe/caller.h"
 #include "probe/checks/checks.h"
+#include "probe/fleet.h"
 #include "probe/toolkit.h"
 
 #define OLDEST_PYTHON "3.6"
@@ -34,17 +35,7 @@ static gboolean has_package(const ImgPython *python, const char *name)
 static gboolean is_dependency(const ImgPython *python, const char *name)
 {
     const ImgDistribution *owner = img_python_owner(python, name);
-    g_autoptr(GPtrArray) dependents = img_python_dependents(
-        python, owner ? owner->name : img_distribution_normalise(name), FALSE);
-    if (dependents->len > 0)
-        return TRUE;
-    g_autoptr(GPtrArray) records =
-        img_path_glob(img_text_or(python->prefix, ""), "/conda-meta/*.json");
-    img_foreach (const char *, record, records) {
-        if (img_path_search(record, img_format("\"depends\": *\\[[^]]*\"(\\w*%s)[ \"]", name)))
-            return TRUE;
-    }
-    return FALSE;
+    return owner && owner->is_dependency && !owner->is_asked;
 }
 
 static void add_runs(const ImgImage *image, ImgPython *python, const char *stage, GPtrArray *runs)
@@ -149,6 +140,10 @@ static void judge_gpu_build(const ImgImage *image, const Run *run, const char *c
 {
     const char *own = built(run)[0], *major = img_group("([0-9]+).*", own, 0);
     img_say("fact", "cuda", img_text_or(cuda, img_text_or(own, "unknown")), NULL);
+    g_autoptr(GPtrArray) fleet = img_fleet_read();
+    const ImgFleetMachine *too_old = img_fleet_too_old(fleet, img_number(major));
+    if (too_old)
+        img_fleet_say_too_old(too_old, run->name, img_number(major), built(run)[1]);
     if (!cuda || !major || img_version_compare_written(own, cuda) == 0)
         return;
     const char *found =

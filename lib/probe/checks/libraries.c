@@ -2,7 +2,8 @@
  * What cannot is a failure only where there is evidence that a user needs it: see docs/checks.md.
  */
 #include "probe/checks/checks.h"
-#include "probe/import.h"
+#include "probe/choice.h"
+#include "probe/optional.h"
 
 typedef struct {
     const char *path;
@@ -16,11 +17,6 @@ static ImgRole role_of(const ImgImage *image, const char *path)
     return img_roles_find(image->roles, path);
 }
 
-static gboolean is_core(ImgRole role)
-{
-    return role == IMG_ROLE_TOOLKIT || role == IMG_ROLE_ADDON;
-}
-
 /* Outside Python, linking the run-time or the driver shows little: transports do that to move
  * memory, and are shipped to machines that have no GPU. */
 static gboolean is_gpu_code(const ImgImage *image, const char *path, gboolean in_python)
@@ -28,7 +24,7 @@ static gboolean is_gpu_code(const ImgImage *image, const char *path, gboolean in
     const ImgBinary *binary = img_loader_open(image->loader, path);
     img_foreach (const char *, name, binary ? binary->needed : NULL) {
         ImgRole role = role_of(image, name);
-        if (in_python ? role != IMG_ROLE_NONE : is_core(role) && !strstr(name, "cudart"))
+        if (in_python ? role != IMG_ROLE_NONE : img_roles_is_core(role) && !strstr(name, "cudart"))
             return TRUE;
     }
     return binary && binary->fatbin.size > 0;
@@ -102,7 +98,7 @@ static gboolean lacks_only_cuda(const ImgImage *image, const Suspect *suspect)
         ImgRole role = role_of(image, name);
         gboolean binding =
             role == IMG_ROLE_ADDON && strstr(img_path_name(suspect->path), img_library_stem(name));
-        if (!(is_core(role) && !binding) && !(nvidias && role != IMG_ROLE_NONE) &&
+        if (!(img_roles_is_core(role) && !binding) && !(nvidias && role != IMG_ROLE_NONE) &&
             !was_installed(suspect->python, name))
             return FALSE;
     }
@@ -128,7 +124,7 @@ static gboolean is_only_back_end(const ImgImage *image, const Suspect *suspect)
         if (!link->trouble)
             return FALSE;
     }
-    return !img_import_is_spare(image, python, suspect->path);
+    return !img_optional_file(image, suspect->path);
 }
 
 static gboolean is_cuda_back_end(const ImgImage *image, const Suspect *suspect)
@@ -172,7 +168,7 @@ static const ImgImport *find_broken_import(const ImgImage *image, const Suspect 
         return NULL;
     const ImgImport *import =
         img_import(image, python, img_import_root(image, python, suspect->path));
-    if (breaks(suspect, import) && img_import_is_fault(image, python, import))
+    if (breaks(suspect, import) && img_optional_is_fault(image, python, import))
         return import;
     const ImgLink *link = suspect->link;
     if (!suspect->altered && link->trouble != IMG_TROUBLE_DAMAGED &&
@@ -189,10 +185,11 @@ static gboolean is_needed(const ImgImage *image, const Suspect *suspect)
     if (trouble == IMG_TROUBLE_STUB)
         return suspect->python || role != IMG_ROLE_NONE;
     gboolean in_use = suspect->python || role == IMG_ROLE_NONE || is_on_offer(image, suspect->path);
-    if (is_core(role) ||
+    if (img_roles_is_core(role) ||
         (role == IMG_ROLE_EXTRA && !suspect->python && trouble == IMG_TROUBLE_DAMAGED))
         return in_use;
-    if (find_broken_import(image, suspect))
+    if (find_broken_import(image, suspect) ||
+        img_choice_find(image, suspect->path).chosen == suspect->path)
         return TRUE;
     if ((trouble == IMG_TROUBLE_MISSING || !img_path_exists(suspect->path)) &&
         has_alternative(image, suspect))
@@ -200,7 +197,28 @@ static gboolean is_needed(const ImgImage *image, const Suspect *suspect)
     return in_use && is_cuda_back_end(image, suspect);
 }
 
-static void judge(const ImgImage *image, const Suspect *suspect, GPtrArray *optional)
+static void say_use(const ImgImage *image, const char *path, const char *error)
+{
+    img_say_use(img_format("load %s", img_image_name_file(image, path)), error);
+}
+
+/* Healthy images are full of bridges to what was never installed, and of builds for other versions.
+ * A plug-in may take symbols from a program that is not known here. */
+static void judge_optional(const ImgImage *image, const Suspect *suspect, GPtrArray *doubtful)
+{
+    const ImgLink *link = suspect->link;
+    const char *name = img_path_name(suspect->path);
+    img_say("output", img_format("optional: %s %s", suspect->path, link->found), NULL);
+    if (has_alternative(image, suspect))
+        return;
+    say_use(image, suspect->path, img_format("it %s", link->found));
+    if (link->trouble == IMG_TROUBLE_MISSING && !was_installed(suspect->python, link->subject))
+        return;
+    if (link->trouble != IMG_TROUBLE_SYMBOL || (suspect->python && strstr(name, ".cpython-")))
+        img_add_once(doubtful, img_path_name(img_image_name_file(image, suspect->path)));
+}
+
+static void judge(const ImgImage *image, const Suspect *suspect, GPtrArray *doubtful)
 {
     const ImgLink *link = suspect->link;
     const char *name = img_path_name(suspect->path);
@@ -217,13 +235,8 @@ static void judge(const ImgImage *image, const Suspect *suspect, GPtrArray *opti
                        is_itself_damaged(image, suspect)
                            ? "reinstall its package"
                            : "install what it needs, or a build of it that suits this image");
-    } else if (link->trouble != IMG_TROUBLE_SYMBOL ||
-               (suspect->python && strstr(name, ".cpython-"))) {
-        /* A plug-in may take symbols from a program that is not known here. */
-        const char *bare = img_group("(.+?)(?:\\.(?:cpython|abi3).*|\\.so.*)", name, 0);
-        img_add_once(optional, link->trouble == IMG_TROUBLE_MISSING
-                                   ? img_format("%s (no %s)", bare, link->subject)
-                                   : bare);
+    } else {
+        judge_optional(image, suspect, doubtful);
     }
 }
 
@@ -231,7 +244,8 @@ static void consider(const ImgImage *image, Suspect suspect, GArray *suspects)
 {
     const ImgBinary *binary = img_loader_open(image->loader, suspect.path);
     ImgRole role = role_of(image, suspect.path);
-    if (img_image_is_stand_in(suspect.path) || role == IMG_ROLE_DRIVER)
+    if (img_image_is_stand_in(suspect.path) || role == IMG_ROLE_DRIVER ||
+        img_choice_passes_over(image, suspect.path))
         return;
     /* Linker scripts and other machines' libraries have such names too. */
     gboolean data = binary && (binary->state == IMG_BINARY_FOREIGN ||
@@ -240,6 +254,8 @@ static void consider(const ImgImage *image, Suspect suspect, GArray *suspects)
     if (data && !suspect.altered)
         return;
     suspect.link = try_loading(image, suspect.python, suspect.path);
+    if (!suspect.link->trouble)
+        say_use(image, suspect.path, NULL);
     if (suspect.link->trouble || suspect.altered)
         g_array_append_val(suspects, suspect);
     else
@@ -300,8 +316,6 @@ void img_check_libraries(ImgImage *image)
     if (optional->len > 0)
         img_say_warned(img_format("optional parts cannot load: %s", img_list_words(optional, 3)),
                        NULL, NULL, NULL);
-    img_foreach (const char *, part, optional)
-        img_say("output", img_format("optional, and cannot load: %s", part), NULL);
     if (count > 0)
         img_say_passed("%u libraries and modules can load", count);
     else

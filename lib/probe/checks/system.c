@@ -1,5 +1,6 @@
 /* The distribution, and what the image's user finds on PATH. */
 #include "probe/checks/checks.h"
+#include "probe/startup.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,18 +54,18 @@ static void check_path(void)
         check_first_on_path(names[i]);
 }
 
-/* Root's environment is read-only on purpose. One of a third user was made for a user who is gone.
- */
+/* Root's environment is read-only on purpose, and so is any for a uid that has no account. One of a
+ * third user was made for a user who is gone. */
 static void check_owner(const ImgPython *python)
 {
     struct stat status;
     if (!python->prefix || stat(python->prefix, &status) != 0 || status.st_uid == 0 ||
-        access(python->prefix, W_OK) == 0)
+        access(python->prefix, W_OK) == 0 || !img_startup_account())
         return;
     img_say_failed(img_format("%s belongs to uid %d, and the image runs as uid %d", python->prefix,
                               status.st_uid, getuid()),
                    python->prefix, "pip and conda cannot install: Permission denied",
-                   "give it to the image's user, or to root");
+                   "give it to the image's user");
 }
 
 void img_check_environment(ImgImage *image)
