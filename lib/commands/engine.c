@@ -52,8 +52,10 @@ gboolean img_command_test(const ImgCommandCall *call, GError **error)
 {
     const char *reference = img_command_argument(call->command, 0);
     g_auto(ImgExamination) examination = {0};
-    gboolean passed = img_examine(call->hosts, call->task, &call->inputs, reference,
-                                  call->command->as, call->command->only, &examination, error);
+    ImgExamineRequest request = {reference, call->command->as, call->command->only,
+                                 call->command->against};
+    gboolean passed =
+        img_examine(call->hosts, call->task, &call->inputs, &request, &examination, error);
 
     json_t *result = call->result;
     json_object_update_new(

@@ -36,7 +36,19 @@ json_t *img_verdict_write(const ImgVerdictHeading *heading, const ImgPlatform *p
                               json_pack("{ss ss so}", "id", check->id, "status",
                                         img_check_status_name(check->status), "detail",
                                         img_json_string(check->detail)));
+    json_t *worked = img_json_ensure(document, "worked", json_object);
+    img_map_each (outcome->worked, check)
+        json_object_set_new(worked, check->key, img_json_from_list(check->item));
     return document;
+}
+
+ImgMap *img_verdict_read_worked(const json_t *document)
+{
+    const json_t *written = json_object_get(document, "worked");
+    ImgMap *worked = json_is_object(written) ? img_map_new_of(img_array_free) : NULL;
+    img_json_each_member (written, id, uses)
+        img_map_put(worked, id, img_json_to_list(uses));
+    return worked;
 }
 
 static ImgVerdict read_word(const char *word)
@@ -66,6 +78,7 @@ json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *platfor
             json_array_append(json_object_get(document, "checks"), check);
         }
         json_object_del(own, "checks");
+        json_object_del(own, "worked");
         json_array_append_new(img_json_ensure(document, "members", json_array), own);
     }
     return document;

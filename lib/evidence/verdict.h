@@ -12,6 +12,10 @@ typedef struct {
 json_t *img_verdict_write(const ImgVerdictHeading *heading, const ImgPlatform *platform,
                           gboolean is_emulated, const ImgOutcome *outcome);
 
+/* What worked by the verdict @document, as an ImgOutcome has it. NULL if it does not say, or is
+ * NULL. */
+ImgMap *img_verdict_read_worked(const json_t *document);
+
 /* The verdict of an index: the worst in @platforms, the array of its platforms' verdicts. */
 json_t *img_verdict_join(const ImgVerdictHeading *heading, const json_t *platforms);
 

@@ -5,6 +5,7 @@
 #include "lock/solve.h"
 #include "plan/plan.h"
 #include "plan/walk.h"
+#include "prove/baseline.h"
 #include "prove/prove.h"
 #include "resolve/bisect.h"
 #include "resolve/changes.h"
@@ -17,6 +18,7 @@ typedef struct {
     const ImgSpec *spec;
     ImgMap *proofs; /* The tag in the engine of each that was tried -> its ImgProof. */
     guint builds;
+    ImgBaseline *baseline; /* Looked up for the first that is built. */
 } Trials;
 
 enum { CLEANUP_LIMIT_S = 60 };
@@ -25,13 +27,16 @@ static ImgProof *make_and_prove(Trials *trials, const ImgTarget *target)
 {
     if (target->error)
         return img_proof_of_error(g_error_copy(target->error));
+    if (trials->builds == 0)
+        trials->baseline = img_baseline_look_up(trials->hosts, trials->task, trials->spec);
     if (trials->builds++ == 0)
         img_task_say(trials->task, IMG_EVENT_STAGE, "build with all updates");
     else
         img_task_say(trials->task, IMG_EVENT_STAGE, "trial build %u", trials->builds - 1);
     g_autoptr(ImgImage) image = img_make(trials->hosts, trials->task, target, (ImgMakeOptions){0});
-    ImgProveOptions options = {
-        .is_final = !img_hosts_test_elsewhere(trials->hosts, trials->spec->platform)};
+    ImgProveOptions options = {.is_final =
+                                   !img_hosts_test_elsewhere(trials->hosts, trials->spec->platform),
+                               .baseline = trials->baseline};
     return img_prove(trials->hosts, trials->task, image, options);
 }
 
@@ -272,6 +277,7 @@ static void update_one(gsize index, void *data)
     update->trials = MAX(work.trials.builds, 1) - 1;
     remove_trials(&work.trials, kept);
     img_task_say(task, IMG_EVENT_DONE, "%s", update->error ? "stopped" : "done");
+    img_baseline_free(work.trials.baseline);
     img_lock_entry_free(work.earlier);
     img_lock_entry_free(work.newest);
     img_array_free(work.suspects);

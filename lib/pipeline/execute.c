@@ -65,7 +65,7 @@ static ImgRecord *run_stages(const Work *work, ImgTask *task, const ImgTarget *t
         gboolean tests_again =
             target->published && img_hosts_test_elsewhere(hosts, target->spec->platform);
         gboolean inventory = target->published || work->options->inventory;
-        proof = img_prove(hosts, task, image, (ImgProveOptions){!tests_again, inventory});
+        proof = img_prove(hosts, task, image, (ImgProveOptions){!tests_again, inventory, NULL});
     }
     return img_record(hosts, task, target, image, proof, log, work->with_latest);
 }

@@ -185,10 +185,32 @@ gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs 
     return img_spec_accept(examination->spec, error);
 }
 
-gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
-                     const char *reference, const char *name, const ImgList *only,
-                     ImgExamination *examination, GError **error)
+/* A name stands for its `latest`, as it does in `diff`. An image that fails its checks will do. */
+static ImgBaseline *examine_other(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
+                                  const char *reference, GError **error)
 {
+    g_autofree char *source =
+        img_examine_source(hosts, task, inputs, IMG_BUILD_ENGINE, reference, error);
+    g_auto(ImgExamination) other = {0};
+    if (!source || !img_examine_obtain(hosts, task, inputs, source, NULL, &other, error))
+        return NULL;
+    img_task_say(task, IMG_EVENT_STEP, "find what works in %s", reference);
+    other.outcome =
+        img_checks_run(hosts, task,
+                       &(ImgChecksRequest){IMG_TEST_ENGINE, img_at(inputs->platforms, 0),
+                                           other.spec, other.image, .is_baseline = TRUE});
+    if (other.outcome->verdict == IMG_VERDICT_NONE) {
+        img_error_pass_copy(other.outcome->error, error);
+        return NULL;
+    }
+    return img_new(ImgBaseline, g_strdup(reference),
+                   .worked = g_steal_pointer(&other.outcome->worked));
+}
+
+gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
+                     const ImgExamineRequest *request, ImgExamination *examination, GError **error)
+{
+    const char *reference = request->reference, *name = request->name;
     g_autoptr(ImgTask) task = img_task_child(parent, reference, 0);
     const ImgPlatform *platform = NULL;
     if (!img_inputs_one_platform(inputs, &platform, error) ||
@@ -197,9 +219,16 @@ gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inpu
     if (!img_examine_obtain(hosts, task, inputs, reference, name, examination, error))
         return FALSE;
     examination->log = img_hosts_start_log(hosts, task, reference);
-    ImgChecksRequest request = {IMG_TEST_ENGINE,    platform,      examination->spec,
-                                examination->image, .final = TRUE, .only = only};
-    examination->outcome = img_checks_run(hosts, task, &request);
+    g_autoptr(ImgBaseline) baseline =
+        request->against ? examine_other(hosts, task, inputs, request->against, error) : NULL;
+    if (request->against && !baseline) {
+        g_prefix_error(error, "--against: ");
+        return FALSE;
+    }
+    ImgChecksRequest checks = {IMG_TEST_ENGINE,     platform,      examination->spec,
+                               examination->image,  .final = TRUE, .only = request->only,
+                               .baseline = baseline};
+    examination->outcome = img_checks_run(hosts, task, &checks);
 
     const ImgOutcome *outcome = examination->outcome;
     img_task_say(task, IMG_EVENT_DONE, "%s",

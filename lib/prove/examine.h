@@ -15,11 +15,16 @@ typedef struct {
     ImgOutcome *outcome;
 } ImgExamination;
 
-/* Holds @reference to @name; with NULL, to its own, if it has one. Unless it is empty, @only has
- * the checks to run. Fills @examination, which must be zeroed, also if it fails. */
+typedef struct {
+    const char *reference;
+    const char *name;    /* What it is held to; with NULL, its own, if it has one. */
+    const ImgList *only; /* The checks to run, unless it is empty. */
+    const char *against; /* An image that it must not fall behind, or NULL. */
+} ImgExamineRequest;
+
+/* Runs the checks. Fills @examination, which must be zeroed, also if it fails. */
 gboolean img_examine(ImgHosts *hosts, ImgTask *parent, const ImgPlanInputs *inputs,
-                     const char *reference, const char *name, const ImgList *only,
-                     ImgExamination *examination, GError **error);
+                     const ImgExamineRequest *request, ImgExamination *examination, GError **error);
 
 /* Fills in the source, the image and the spec of the zeroed @examination, and runs no check. */
 gboolean img_examine_obtain(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,

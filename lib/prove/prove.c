@@ -4,6 +4,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "ledger/labels.h"
+#include "prove/baseline.h"
 #include "recipe/context.h"
 #include "verify/probe.h"
 #include "verify/verify.h"
@@ -58,7 +59,9 @@ ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksReques
         .gpu_turns = hosts->gpu_turns,
         .only = img_count(request->only) > 0 ? request->only : NULL,
         .left_out = request->left_out,
-        .inventory = request->inventory};
+        .inventory = request->inventory,
+        .baseline = request->baseline,
+        .is_baseline = request->is_baseline};
     return img_verify_run(task, &verify);
 }
 
@@ -104,13 +107,27 @@ static ImgProof *run_checks(ImgHosts *hosts, ImgTask *task, const ImgChecksReque
     return proof;
 }
 
+static ImgProof *check_against_latest(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                                      ImgChecksRequest request)
+{
+    g_autoptr(ImgBaseline) baseline = NULL;
+    GError *cause = NULL;
+    if (target->published && img_ledger_digest(target->published->ledger, IMG_LATEST) &&
+        !img_baseline_find(hosts, task, target->published, request.platform, &baseline, &cause))
+        return img_proof_of_error(cause);
+    if (baseline)
+        request.baseline = baseline;
+    return run_checks(hosts, task, &request);
+}
+
 ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgProveOptions options)
 {
     const ImgSpec *spec = image->target->spec;
     if (!image->error)
-        return run_checks(hosts, task,
-                          &(ImgChecksRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
-                                              options.is_final, .inventory = options.inventory});
+        return check_against_latest(
+            hosts, task, image->target,
+            (ImgChecksRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
+                               options.is_final, options.inventory, .baseline = options.baseline});
     ImgProof *proof = img_proof_of_error(g_error_copy(image->error));
     if (img_error_status(image->error) == IMG_STATUS_FAILED) {
         proof->verdict = IMG_VERDICT_FAILED;
@@ -166,6 +183,14 @@ static ImgLocalImage *pull(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
     return image;
 }
 
+/* An earlier build, which `latest` may go back to, owes nothing to what came after it. */
+static gboolean is_newer_than_latest(const ImgTarget *target, const ImgArtifact *artifact)
+{
+    const ImgBuild *latest =
+        target->published ? img_ledger_latest(target->published->ledger) : NULL;
+    return latest && strcmp(artifact->build + IMG_KEY_LENGTH + 1, latest->stamp) > 0;
+}
+
 ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgArtifact *artifact)
 {
@@ -175,9 +200,11 @@ ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
     if (!image)
         return img_proof_of_error(cause);
     g_autoptr(ImgList) left_out = list_not_promised(target, image);
-    return run_checks(hosts, task,
-                      &(ImgChecksRequest){IMG_TEST_ENGINE, spec->platform, spec, image,
-                                          .final = TRUE, .inventory = TRUE, .left_out = left_out});
+    ImgChecksRequest request = {IMG_TEST_ENGINE,   spec->platform,      spec, image, .final = TRUE,
+                                .inventory = TRUE, .left_out = left_out};
+    if (is_newer_than_latest(target, artifact))
+        return check_against_latest(hosts, task, target, request);
+    return run_checks(hosts, task, &request);
 }
 
 gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict)

@@ -3,7 +3,7 @@
 
 #include "hosts/hosts.h"
 #include "make/make.h"
-#include "verify/outcome.h"
+#include "verify/uses.h"
 
 /* What one engine found of one image. Immutable; threads may share it. */
 typedef struct {
@@ -20,6 +20,8 @@ typedef struct {
 typedef struct {
     gboolean is_final;  /* No other engine tests it afterwards, so a required GPU must be here. */
     gboolean inventory; /* List its packages. */
+    /* For a target that knows nothing of the registry; may be NULL. Any other has its `latest`. */
+    const ImgBaseline *baseline;
 } ImgProveOptions;
 
 /* Checks @image in the engine that made it. Always returns a proof: if the image could not be made,
@@ -27,7 +29,7 @@ typedef struct {
 ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgProveOptions options);
 
 /* Has the test engine pull @artifact, a published build of @target, check it and list its packages.
- * Always returns a proof. */
+ * One that is newer than `latest` is compared with that. Always returns a proof. */
 ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                               const ImgArtifact *artifact);
 
@@ -46,10 +48,12 @@ typedef struct {
     const ImgPlatform *platform; /* May be NULL. */
     const ImgSpec *spec;
     const ImgLocalImage *image;
-    gboolean final;          /* Else it may do without a required GPU. */
-    gboolean inventory;      /* List its packages. */
-    const ImgList *only;     /* The ids of the only checks to run; may be NULL. */
-    const ImgList *left_out; /* The ids of checks not to run; may be NULL. */
+    gboolean final;              /* Else it may do without a required GPU. */
+    gboolean inventory;          /* List its packages. */
+    const ImgList *only;         /* The ids of the only checks to run; may be NULL. */
+    const ImgList *left_out;     /* The ids of checks not to run; may be NULL. */
+    const ImgBaseline *baseline; /* What it must not fall behind; may be NULL. */
+    gboolean is_baseline;        /* Only what works in it is wanted. */
 } ImgChecksRequest;
 
 /* Runs the checks. Always returns an outcome. */
