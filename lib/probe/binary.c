@@ -358,6 +358,18 @@ gboolean img_binary_has_version(const ImgBinary *binary, const char *version)
     return g_hash_table_size(defines) == 0 || g_hash_table_find(defines, is_same, (void *)version);
 }
 
+/* These libraries are numbered as CUDA is. */
+guint img_binary_linked_cuda(const ImgBinary *binary)
+{
+    guint cuda = 0;
+    img_foreach (const char *, name, binary->needed) {
+        const char *major =
+            img_group("lib(?:cudart|cublas|cublasLt|nvrtc)(?:-\\w+)?\\.so\\.([0-9]+).*", name, 0);
+        cuda = MAX(cuda, img_number(major));
+    }
+    return cuda;
+}
+
 /* The name of a library that ends a string, with its ".so" at @at; or NULL. */
 static const char *name_around(ImgSpan constants, gsize at)
 {

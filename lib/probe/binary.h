@@ -57,6 +57,9 @@ gboolean img_binary_has_version(const ImgBinary *binary, const char *version);
 /* Whether its constants hold @text, as they do the name of a library that it may open. */
 gboolean img_binary_names(const ImgBinary *binary, const char *text);
 
+/* The major version of the CUDA whose libraries it links; 0 if they do not tell. */
+guint img_binary_linked_cuda(const ImgBinary *binary);
+
 /* The names of libraries among its constants, such as libcublas.so.12. */
 GPtrArray *img_binary_named_libraries(const ImgBinary *binary);
 

@@ -141,6 +141,12 @@ const char *img_distribution_title(const ImgDistribution *distribution)
     return img_format("%s %s", distribution->name, distribution->version);
 }
 
+gboolean img_distribution_is_asked_for_gpu(const ImgDistribution *distribution)
+{
+    return distribution->is_asked && distribution->libraries->len > 0 &&
+           img_text_has("cuda|(^|-)(gpu|cu[0-9]+)($|-)", distribution->name);
+}
+
 gboolean img_distribution_requires(const ImgDistribution *distribution, const char *name,
                                    gboolean extras)
 {

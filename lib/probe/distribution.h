@@ -43,6 +43,10 @@ ImgDistribution *img_distribution_read(const char *folder, const char *python, c
 /* Its name and version. */
 const char *img_distribution_title(const ImgDistribution *distribution);
 
+/* Whether it was asked for, and has a name such as cupy-cuda12x that says it is for NVIDIA's GPUs.
+ */
+gboolean img_distribution_is_asked_for_gpu(const ImgDistribution *distribution);
+
 /* Whether it requires the distribution @name; with @extras, also for an extra. */
 gboolean img_distribution_requires(const ImgDistribution *distribution, const char *name,
                                    gboolean extras);

@@ -56,6 +56,17 @@ static gboolean has_library(const ImgImage *image, ImgRole first, ImgRole last)
     return FALSE;
 }
 
+static gboolean has_package_for_gpu(const ImgImage *image)
+{
+    img_foreach (const ImgPython *, python, image->pythons) {
+        img_foreach (const ImgDistribution *, distribution, python->distributions) {
+            if (img_distribution_is_asked_for_gpu(distribution))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 void img_image_start(ImgImage *image)
 {
     image->startup_trouble = img_startup_adopt();
@@ -65,8 +76,9 @@ void img_image_start(ImgImage *image)
     image->pythons = img_python_find_all(image->tree);
     image->promised = img_asked_find(image->tree, image->pythons);
     image->gpu_code = find_gpu_code(image);
-    image->has_cuda =
-        image->gpu_code->len > 0 || has_library(image, IMG_ROLE_TOOLKIT, IMG_ROLE_EXTRA);
+    image->has_cuda = image->gpu_code->len > 0 ||
+                      has_library(image, IMG_ROLE_TOOLKIT, IMG_ROLE_EXTRA) ||
+                      has_package_for_gpu(image);
 }
 
 ImgPython *img_image_python_of(const ImgImage *image, const char *path)

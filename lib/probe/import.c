@@ -62,8 +62,13 @@ static ImgProcess *prepare(const ImgImage *image, const ImgPython *python, const
     return img_process_new_from(image->seconds, command);
 }
 
-/* The commands of a distribution that was asked for are loaded after its module, which they would
- * import again. */
+const char *img_import_lazy_names(const char *module)
+{
+    return img_format("%s:*", module);
+}
+
+/* The lazy names and the commands of a distribution that was asked for are loaded after its module,
+ * which they would import again. */
 static GPtrArray *with_commands(const ImgPython *python, const char *name)
 {
     GPtrArray *targets = g_ptr_array_new();
@@ -71,6 +76,7 @@ static GPtrArray *with_commands(const ImgPython *python, const char *name)
     const ImgDistribution *owner = img_python_owner(python, name);
     if (!owner || !owner->is_asked || img_at(owner->modules, 0) != name)
         return targets;
+    img_add_once(targets, img_import_lazy_names(name));
     img_foreach (const ImgScript *, command, owner->commands)
         img_add_once(targets, command->target);
     return targets;
@@ -99,7 +105,7 @@ static ImgImport judge(const char *name, const ImgProcess *process)
         import.result = IMG_IMPORT_NEEDS_GPU;
     else if (img_wants_outside(error))
         import.result = IMG_IMPORT_NEEDS_OUTSIDE;
-    else if (lacking && lacking != img_import_top(name))
+    else if (lacking && (lacking != img_import_top(name) || strchr(name, ':')))
         import.result = IMG_IMPORT_LACKS_MODULE;
     return import;
 }

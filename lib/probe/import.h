@@ -44,6 +44,10 @@ GPtrArray *img_import_roots(const ImgImage *image, const ImgPython *python);
 /* The modules of its distributions that were asked for. */
 GPtrArray *img_import_asked(const ImgPython *python);
 
+/* What to import in order to use a sample of the names that @module imports only once they are
+ * used. */
+const char *img_import_lazy_names(const char *module);
+
 /* Imports those of @names that have not been tried, side by side. */
 void img_import_all(const ImgImage *image, ImgPython *python, const GPtrArray *names);
 

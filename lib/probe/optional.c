@@ -59,6 +59,16 @@ static gboolean wants_system_library(const ImgImage *image, const ImgPython *pyt
     return TRUE;
 }
 
+/* Damage and mismatched builds give one of Python's own errors. A package that raises another has
+ * loaded, and objects to how it is used, as a plug-in does to being imported by hand. */
+static gboolean is_own_complaint(const ImgImport *import)
+{
+    return !import->crashed &&
+           !img_text_matches("(Import|ModuleNotFound|OS|FileNotFound|Runtime|Value|Attribute|Type|"
+                             "System|Syntax|Name)Error: .*",
+                             import->error);
+}
+
 /* A distribution with several modules may have one for each framework, say. */
 static gboolean has_working_sibling(const ImgImage *image, ImgPython *python,
                                     const ImgDistribution *owner, const char *name)
@@ -83,7 +93,7 @@ gboolean img_optional_is_fault(const ImgImage *image, ImgPython *python, const I
     if (has_working_twin(image, python, root->name) ||
         (owner && !main && has_working_sibling(image, python, owner, root->name)))
         return FALSE;
-    gboolean never_installed =
-        root->result == IMG_IMPORT_LACKS_MODULE || wants_system_library(image, python, root->error);
-    return !(owner && never_installed && is_done_without(image, python, owner, NULL));
+    gboolean may_be_unused = root->result == IMG_IMPORT_LACKS_MODULE || is_own_complaint(root) ||
+                             wants_system_library(image, python, root->error);
+    return !(owner && may_be_unused && is_done_without(image, python, owner, NULL));
 }

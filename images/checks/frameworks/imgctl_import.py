@@ -1,10 +1,12 @@
 """Imports as a user would, and reports on each. Any Python from 2.6 on runs this.
 
-An argument is a MODULE, or a command's MODULE:FUNCTION. One that starts with + is imported only
-for the sake of those after it."""
+An argument is a MODULE; a command's MODULE:FUNCTION; or MODULE:* for the names that it imports only
+once they are used. One that starts with + is imported only for the sake of those after it."""
 
 import os
 import sys
+
+SAMPLE = 8
 
 
 def say(*fields):
@@ -22,11 +24,28 @@ def describe(error):
     return type(error).__name__ + ": " + text
 
 
+def touch_lazy_names(module):
+    # type: (object) -> None
+    """Some may need an optional package, so it takes most of a sample to fail."""
+    names = sorted(set(getattr(module, "__all__", ())) - set(getattr(module, "__dict__", ())))
+    sample = names[:: len(names) // SAMPLE + 1] if hasattr(module, "__getattr__") else []
+    errors = []
+    for name in sample:
+        try:
+            getattr(module, name)
+        except Exception as error:
+            errors.append(error)
+    if 2 * len(errors) > len(sample) > 1:
+        raise errors[0]
+
+
 def load(target):
     # type: (str) -> None
     module, _, function = target.partition(":")
     __import__(module)
     found = sys.modules.get(module)
+    if function == "*":
+        return touch_lazy_names(found)
     for name in filter(None, function.split(".")):
         found = getattr(found, name)
 

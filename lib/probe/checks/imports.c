@@ -133,11 +133,25 @@ static void try_command(Importer *importer, const ImgDistribution *owner, const 
         img_add_once(importer->doubtful, img_format("the command %s", command->name));
 }
 
+static void try_lazy_names(const Importer *importer, const ImgDistribution *owner,
+                           const char *module)
+{
+    const ImgImport *import =
+        img_import(importer->image, importer->python, img_import_lazy_names(module));
+    if (!img_import_is_sound(import) && !wants_extra(owner, import->error))
+        img_say_failed(img_format("%s imports, but most of what it offers does not: %s", module,
+                                  import->error),
+                       importer->python->program, img_format("from %s import ... fails", module),
+                       img_conflicts_advise(importer->python, owner, import->error));
+}
+
 static void try_distribution(Importer *importer, const ImgDistribution *distribution)
 {
     const char *first = img_at(distribution->modules, 0);
     if (first && img_import(importer->image, importer->python, first)->result != IMG_IMPORT_WORKS)
         return;
+    if (first)
+        try_lazy_names(importer, distribution, first);
     if (distribution->modules->len == 1)
         try_inner_modules(importer, first);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();

@@ -18,24 +18,13 @@ static void code_free(Code *code)
     g_free(code);
 }
 
-/* These libraries are numbered as CUDA is. */
-static guint linked_cuda(const ImgBinary *binary)
-{
-    guint cuda = 0;
-    img_foreach (const char *, name, binary->needed) {
-        const char *major =
-            img_group("lib(?:cudart|cublas|cublasLt|nvrtc)(?:-\\w+)?\\.so\\.([0-9]+).*", name, 0);
-        cuda = MAX(cuda, img_number(major));
-    }
-    return cuda;
-}
-
 static Code *read_code(const ImgImage *image, const char *path)
 {
     const ImgBinary *binary = img_loader_open(image->loader, path);
     g_autofree char *text = g_str_has_suffix(path, ".ptx") ? img_path_read(path) : NULL;
     GArray *targets = text ? img_targets_read_ptx(text) : img_targets_read(binary->fatbin);
-    return img_new(Code, path, targets, MAX(linked_cuda(binary), img_targets_cuda(targets)));
+    return img_new(Code, path, targets,
+                   MAX(img_binary_linked_cuda(binary), img_targets_cuda(targets)));
 }
 
 /* Of Code: each file with kernels, and each of Python's that has CUDA's libraries do its work. */
@@ -44,7 +33,7 @@ static GPtrArray *find_code(const ImgImage *image)
     g_autoptr(GPtrArray) paths = g_ptr_array_copy(image->gpu_code, NULL, NULL);
     img_foreach (const ImgPython *, python, image->pythons) {
         img_foreach (const char *, path, python->libraries) {
-            if (linked_cuda(img_loader_open(image->loader, path)) > 0)
+            if (img_binary_linked_cuda(img_loader_open(image->loader, path)) > 0)
                 img_add_once(paths, path);
         }
     }

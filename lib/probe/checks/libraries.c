@@ -214,7 +214,8 @@ static void judge_optional(const ImgImage *image, const Suspect *suspect, GPtrAr
     say_use(image, suspect->path, img_format("it %s", link->found));
     if (link->trouble == IMG_TROUBLE_MISSING && !was_installed(suspect->python, link->subject))
         return;
-    if (link->trouble != IMG_TROUBLE_SYMBOL || (suspect->python && strstr(name, ".cpython-")))
+    if (link->trouble != IMG_TROUBLE_SYMBOL ||
+        (strstr(name, ".cpython-") && img_text_matches("(_Z|_?Py).*", link->subject)))
         img_add_once(doubtful, img_path_name(img_image_name_file(image, suspect->path)));
 }
 

@@ -6,7 +6,7 @@
 #include "probe/optional.h"
 #include "probe/startup.h"
 
-#define FOR_COMPILING "nvrtc.*|nvJitLink"
+#define FOR_COMPILING "nvrtc|nvrtc-builtins|nvJitLink"
 
 typedef struct {
     const ImgImage *image;
@@ -92,6 +92,24 @@ static const char *find_unopened(const Opener *opener, const char *stem, gboolea
     return unopened;
 }
 
+/* Headers that many projects share name the run-time and NVRTC of the CUDA they were written for.
+ */
+static gboolean is_leftover(const Opener *opener, const char *name)
+{
+    guint linked = img_binary_linked_cuda(opener->binary);
+    const char *major = img_group("lib(?:cudart|" FOR_COMPILING ")\\.so\\.([0-9]+).*", name, 0);
+    return linked > 0 && major && img_number(major) != linked;
+}
+
+/* A package that is only for the GPU can do nothing in an image that has no CUDA at all. */
+static gboolean is_stranded(const Opener *opener)
+{
+    const ImgDistribution *owner =
+        opener->python ? img_python_installer_of(opener->python, opener->path) : NULL;
+    return owner && img_distribution_is_asked_for_gpu(owner) &&
+           !img_image_is_for_cuda(opener->image);
+}
+
 static void judge_library(const Opener *opener, const char *stem, ImgRole role)
 {
     const ImgImage *image = opener->image;
@@ -99,18 +117,21 @@ static void judge_library(const Opener *opener, const char *stem, ImgRole role)
     g_autoptr(GPtrArray) others =
         img_image_libraries_named(image, img_format("lib%s\\.so\\.[0-9].*", quoted));
     const char *name = find_unopened(opener, stem, others->len > 0);
+    if (name && is_leftover(opener, name))
+        return;
     const char *use =
         img_format("open lib%s from %s", stem, img_image_name_file(image, opener->path));
     img_say_use(use, name ? img_format("the loader does not find %s", name) : NULL);
     if (!name || img_text_is(stem, "nccl"))
         return;
     gboolean is_mismatch = others->len > 0 && !g_str_has_suffix(name, ".so");
-    if (!has_kernels(opener) && !(is_mismatch && is_asked(opener)))
+    gboolean is_alone = role == IMG_ROLE_TOOLKIT && is_stranded(opener);
+    if (!has_kernels(opener) && !is_alone && !(is_mismatch && is_asked(opener)))
         return;
     if (img_optional_file(image, opener->path))
         return;
     gboolean is_basic = role == IMG_ROLE_TOOLKIT && !img_text_matches(FOR_COMPILING, stem);
-    gboolean is_fault = is_mismatch || (is_basic && img_image_is_for_cuda(image));
+    gboolean is_fault = is_mismatch || is_alone || (is_basic && img_image_is_for_cuda(image));
     const char *unseen = find_neighbour(opener, name);
     (is_fault ? img_say_failed : img_say_warned)(
         img_format("%s opens %s, which the loader does not find", img_path_name(opener->path),
