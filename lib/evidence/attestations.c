@@ -287,15 +287,6 @@ gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
     return read_plain(subject, listed, attestations, error);
 }
 
-gboolean img_attestations_read_verdict(const ImgSubject *subject, json_t **verdict, GError **error)
-{
-    g_autoptr(GPtrArray) listed = img_attached_list(subject, error);
-    const ImgDescriptor *referrer = find_newest(listed, IMG_EVIDENCE_VERDICT, FALSE, NULL);
-    if (!referrer)
-        return listed != NULL;
-    return fetch(subject, referrer, KINDS[IMG_EVIDENCE_VERDICT].plain_type, verdict, error);
-}
-
 gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
                                         GError **error)
 {

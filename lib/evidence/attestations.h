@@ -46,9 +46,6 @@ char *img_attestations_label_of(ImgEvidenceKind kind, const char *build);
 gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
                                ImgAttestations *attestations, GError **error);
 
-/* Sets *@verdict, which the caller owns, to the newest plain one, if there is any. */
-gboolean img_attestations_read_verdict(const ImgSubject *subject, json_t **verdict, GError **error);
-
 /* Sets *@packages, which the caller owns, to those of the plain inventory, if there is one. */
 gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
                                         GError **error);

@@ -61,6 +61,8 @@ const char *img_conflicts_advise(const ImgPython *python, const ImgDistribution 
 {
     if (strstr(error, "cannot open shared object file"))
         return "install the package that has that library";
+    if (img_text_has("Permission denied|Read-only|cannot cache", error))
+        return "give the image's user a home that it can write, or point the cache at /tmp";
     g_autoptr(GPtrArray) closure = find_closure(python, distribution), all = g_ptr_array_new();
     img_foreach (const ImgDistribution *, member, closure)
         g_ptr_array_extend_and_steal(all, img_conflicts_of(python, member));

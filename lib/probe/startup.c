@@ -53,6 +53,15 @@ gboolean img_startup_runs_arguments(const GPtrArray *entrypoint)
     return FALSE;
 }
 
+gboolean img_startup_drops_arguments(const GPtrArray *entrypoint)
+{
+    if (entrypoint->len != 3 || !img_text_matches("-\\w*c", entrypoint->pdata[1]))
+        return FALSE;
+    g_autofree char *text = img_startup_text(entrypoint->pdata[2]);
+    return !img_text_is(text, entrypoint->pdata[2]) &&
+           img_text_has("(?m)^\\s*exec\\s+\"?\\$\\{?@", text);
+}
+
 static GPtrArray *find_launcher(void)
 {
     GPtrArray *words = img_startup_words("IMGCTL_ENTRYPOINT");

@@ -15,6 +15,10 @@ char *img_startup_text(const char *word);
 /* Whether @entrypoint only prepares and then runs its arguments, by what its scripts say. */
 gboolean img_startup_runs_arguments(const GPtrArray *entrypoint);
 
+/* Whether @entrypoint has a shell start a script that would run its arguments, and passes it none.
+ */
+gboolean img_startup_drops_arguments(const GPtrArray *entrypoint);
+
 /* The line of /etc/passwd for the image's user, or NULL. */
 const char *img_startup_account(void);
 

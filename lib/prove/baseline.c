@@ -12,14 +12,15 @@ static gboolean read_worked(ImgHosts *hosts, ImgTask *task, const ImgPublished *
     const ImgKey *key = NULL;
     img_signer_key(hosts, task, &key, NULL);
     ImgSubject subject = img_signer_subject(task, published, digest);
-    g_auto(ImgAttestations) signed_ones = {0};
-    g_autoptr(json_t) plain = NULL;
-    if (key && !img_attestations_read(&subject, key, &signed_ones, error))
+    g_auto(ImgAttestations) found = {0};
+    if (key && !img_attestations_read(&subject, key, &found, error))
         return FALSE;
-    const json_t *verdict = signed_ones.documents[IMG_EVIDENCE_VERDICT];
-    if (!verdict && !img_attestations_read_verdict(&subject, &plain, error))
-        return FALSE;
-    baseline->worked = img_verdict_read_worked(verdict ? verdict : plain);
+    if (!found.documents[IMG_EVIDENCE_VERDICT]) {
+        img_attestations_clear(&found);
+        if (!img_attestations_read(&subject, NULL, &found, error))
+            return FALSE;
+    }
+    baseline->worked = img_verdict_read_worked(found.documents[IMG_EVIDENCE_VERDICT]);
     return TRUE;
 }
 

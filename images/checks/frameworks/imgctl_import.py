@@ -52,7 +52,7 @@ def load(target):
 
 def attempt(target):
     # type: (str) -> str
-    """Gives the error, or nothing. A module may be a program, which ends as it reads its options."""
+    """Gives the error, or nothing. A module may be a program that ends over its options."""
     try:
         load(target)
     except SystemExit as end:

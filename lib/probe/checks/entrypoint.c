@@ -105,6 +105,13 @@ void img_check_entrypoint(ImgImage *image)
         img_say_skipped("the image has no ENTRYPOINT or CMD");
         return;
     }
+    if (image->startup_trouble && img_startup_drops_arguments(entrypoint))
+        report(&walk,
+               (ImgObstacle){entrypoint->pdata[2],
+                             "the entrypoint's script is to run a command, and the shell before it "
+                             "passes none on",
+                             "whatever command they give is not run",
+                             "write the ENTRYPOINT as a list that has the script alone", FALSE});
     gboolean takes_command = entrypoint->len == 0 || img_startup_runs_arguments(entrypoint);
     if (!takes_command)
         g_ptr_array_extend(entrypoint, command, NULL, NULL);
@@ -116,7 +123,7 @@ void img_check_entrypoint(ImgImage *image)
     ImgObstacle obstacle = walk.is_stuck ? (ImgObstacle){0} : img_start_image(image);
     if (obstacle.found)
         report(&walk, obstacle);
-    else if (image->startup_trouble)
+    else if (image->startup_trouble && !walk.is_stuck)
         img_say_warned(
             img_format("the entrypoint did not run a command, so the checks went without it: %s",
                        image->startup_trouble),
