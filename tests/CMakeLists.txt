@@ -1,5 +1,5 @@
 # The probe itself is static, so its parsers are compiled again here, where ASan can see them.
-set(PARSERS binary changes loader paths targets)
+set(PARSERS binary changes loader modules paths requirement targets)
 list(TRANSFORM PARSERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/probe/\\0.c")
 add_library(tested STATIC ${PARSERS})
 target_link_libraries(tested PUBLIC img)

@@ -48,6 +48,14 @@ def test_a_cuda_image_is_built_verified_pushed_and_usable(ws, cuda_bases):
         "run", "--rm", "--network=none", image["ref"], "sh", "-c", script
     ).rpartition("\n")
     assert "CUDA" in banner and said == f"{name} /usr/local/cuda 12 jenkins"
+    found = {check["id"]: check["status"] for check in image["checks"]}
+    assert (found["login-shell"], found["bare-uid"]) == ("passed", "passed")
+    logged_in = inside(image["ref"], "env -i bash -lc 'command -v nvcc python; echo $CXX'")
+    assert logged_in.split() == [
+        "/usr/local/cuda/bin/nvcc",
+        "/opt/conda/bin/python",
+        "/opt/gcc-12/bin/g++",
+    ]
 
 
 @pytest.mark.thorough

@@ -133,11 +133,6 @@ FAULTS = {
     ),
     "dropped architecture": ("architectures", "sm_70", "", "ENV TORCH_CUDA_ARCH_LIST=Volta"),
     "misspelt architecture": ("architectures", "'Amper'", "", "ENV TORCH_CUDA_ARCH_LIST=Amper"),
-    "code for another gpu": (
-        "kernels",
-        "libold.so has code for sm_75 only",
-        "kernels /opt/libold.so 75 sm_75",
-    ),
     "python's old libstdc++": (
         "python-abi",
         "version `(GLIBCXX|CXXABI)_",
@@ -217,6 +212,18 @@ TWINS = {
         ["""script /start 'exec "$@"'""", 'ENTRYPOINT ["/start"]'],
         ["sed -i 's/$/\\r/' /start"],
     ),
+    "an entrypoint whose shell drops the command": (
+        "entrypoint",
+        "passes none on",
+        ["""script /start 'exec "$@"'""", 'ENTRYPOINT ["/start"]'],
+        ["", "ENTRYPOINT /start"],
+    ),
+    "an architecture list without a gpu of the fleet": (
+        "architectures",
+        "TORCH_CUDA_ARCH_LIST is 8.0, and the fleet has sm_90",
+        ["", "ENV TORCH_CUDA_ARCH_LIST=8.0+PTX"],
+        ["", "ENV TORCH_CUDA_ARCH_LIST=8.0"],
+    ),
     "python under /root": (
         "environment",
         "/opt/venv/bin/python3 .*unreadable",
@@ -236,9 +243,9 @@ TWINS = {
         "environment",
         "/opt/venv belongs to uid 1014, and the image runs as uid 2000",
         [
-            "python3 -m venv --without-pip /opt/venv; chown -hR 1014 /opt/venv",
+            "python3 -m venv --without-pip /opt/venv; chown -hR 1014 /opt/venv; useradd -u 2000 late",
             "ENV PATH=/opt/venv/bin:$PATH",
-            "USER 1014",
+            "USER 3000",
         ],
         ["", "USER 2000"],
     ),
@@ -273,7 +280,6 @@ TWINS = {
         "compat first",
         "gcc too new",
         "dropped architecture",
-        "code for another gpu",
         "python's old libstdc++",
         "driver requirement",
         "wrong gcc",
@@ -311,7 +317,7 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     )
     image = plant(
         healthy,
-        """needing $CUDA/lib64/libcuobjclient.so.1 librdmacm.so.1
+        """needing $CUDA/lib64/libcufile_rdma.so.1 librdmacm.so.1
         ldconfig $CUDA/compat; ldconfig -p | grep -q compat/libcuda.so.1
         readelf -d $CUDA/lib64/libnvtx3interop.so.1 | grep -q AUXILIARY""",
         'ENV TORCH_CUDA_ARCH_LIST="Ampere 9.0a"',
@@ -322,22 +328,9 @@ def test_the_healthy_image_passes_with_all_that_only_looks_like_a_fault(ws, heal
     ws.set(fleet=FLEET)
     result = ws.json("test", image, "--as", NAME, "--gpu=off")
     found = statuses(result)
-    assert result["verdict"] == "passed-without-gpu" and found.pop("libraries") == "warned"
-    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - {"libraries", *left_out}
+    assert result["verdict"] == "passed-without-gpu"
+    planted = {case[0] for case in [*FAULTS.values(), *TWINS.values()]} - set(left_out)
     assert {found[each] for each in planted} == {"passed"}
-
-
-def test_code_must_run_on_every_gpu_of_the_fleet(ws, healthy):
-    image = plant(
-        healthy,
-        "kernels /opt/libtegra.so 87 sm_87; kernels /opt/libhopper.so 90a compute_90a; kernels /opt/libany.so 75 compute_75",
-    )
-    ws.set(fleet=[{"name": f"sm{arch}", "arch": f"sm_{arch}"} for arch in (87, 89, 90, 100)])
-    found = [each["found"] for each in check(ws, image, "kernels", 1)["findings"]]
-    assert {re.sub(" has code.*fleet has", "", each) for each in found} == {
-        *(f"libtegra.so sm_{arch}" for arch in (89, 90, 100)),
-        *(f"libhopper.so sm_{arch}" for arch in (87, 89, 100)),
-    }
 
 
 @pytest.mark.thorough

@@ -50,6 +50,11 @@ package libframes 'import ctypes' 'def load(): ctypes.CDLL(__path__[0] + "/lib64
 package frames 'import libframes' 'libframes.load()' 'from . import table'
 record libframes-26.10 libframes
 
+# A record of a folder that the wheel never had, from which a tool has moved its libraries.
+library $SITE/codec.libs/libcuda_codec.so
+record codec-2.0 codec.libs
+echo 'Codec.libs/libcuda_codec.so,,100' >>$SITE/codec-2.0.dist-info/RECORD
+
 # Another processor's files, in a folder named stubs.
 package serving
 needing $SITE/serving/stubs/libcuda.so.1 libgone.so
@@ -66,7 +71,7 @@ record onnxruntime_gpu-1.32.0 onnxruntime
 # A package that imports without its only kernels, which link one of torch's libraries.
 package ops
 library $SITE/torch/lib/libtorch_cuda_cu.so
-kernels $SITE/ops/_ext.$EXT 75 compute_75 -Xlinker --no-as-needed -L$SITE/torch/lib -ltorch_cuda_cu
+kernels $SITE/ops/_ext.$EXT 75 compute_75 -L$SITE/torch/lib -ltorch_cuda_cu
 
 # auditwheel's copy of cuDNN's main library, which opens the rest by name.
 library $SITE/translate.libs/libcudnn-74a4c495.so.9.1.0
@@ -214,17 +219,11 @@ def packaged(healthy):
     return plant(healthy, PACKAGES, shared="packaged")
 
 
-def test_awkward_layouts_pass_with_one_line_for_their_optional_parts(ws, packaged):
-    only = ["imports", "libraries", "cudnn-wheel", "framework", "jit"]
+def test_awkward_layouts_and_their_optional_parts_pass(ws, packaged):
+    only = ["imports", "libraries", "first-use", "cudnn-wheel", "framework", "jit"]
     result = ws.json("test", packaged, "--gpu=off", *(f"--only={each}" for each in only))
-    assert statuses(result) == {
-        **dict.fromkeys(only, "passed"),
-        "libraries": "warned",
-        "cudnn-wheel": "warned",
-    }
+    assert statuses(result) == {**dict.fromkeys(only, "passed"), "cudnn-wheel": "warned"}
     found = {each["id"]: each for each in result["checks"]}
-    (optional,) = found["libraries"]["findings"]
-    assert optional["found"].startswith("optional parts") and not optional.get("fix")
     assert "driven only with a GPU" in found["imports"]["detail"]
 
 
@@ -260,6 +259,7 @@ def test_numpy_2_is_caught_under_an_extension_for_numpy_1(ws, packaged):
         "",
         "rm -r $SITE/triton-*; record pytorch_triton-3.6.0 triton; record torch-2.16.0 torch pytorch-triton",
         """record torch-2.16.0 torch; mkdir /usr/conda-meta
+        echo '{"name": "torchtriton", "files": ["lib/python3/dist-packages/triton-3.6.0.dist-info/RECORD"]}' >/usr/conda-meta/torchtriton-3.1.0-0.json
         echo '{"depends": ["python", "torchtriton 3.1.0"]}' >/usr/conda-meta/pytorch-2.5-0.json""",
     ],
     ids=["wheel", "nightly", "conda"],

@@ -132,6 +132,7 @@ def test_the_installed_components_work_with_a_toolset_and_a_venv(rocky, dnf, pin
     )
     for package, tool in {"gcc": "gcc", "gcc-c++": "g++"}.items():
         link = f"mkdir -p {toolset}; ln -s /usr/bin/{tool}-12 {toolset}/{tool}"
+        link += f"; ln -s /bin/false {toolset}/sudo" * (tool == "gcc")
         dnf.add(f"gcc-toolset-12-{package}", "12.2.1", script=link)
     dnf.add("python3.11", files={})
     dnf.add("python3.11-devel", files={})
@@ -140,6 +141,7 @@ def test_the_installed_components_work_with_a_toolset_and_a_venv(rocky, dnf, pin
     rocky.set(pin_packages=pinned, images=[entry])
     rocky.run("lock")
     image = rocky.one("build", name)
+    assert "gcc" not in inside(image["ref"], "command -v sudo || true")
     said = inside(image["ref"], "readlink $CXX; python -c 'import six; print(six.__file__)'")
     assert said.split() == [f"/{toolset}/g++", "/opt/venv/lib/python3.11/site-packages/six.py"]
 

@@ -10,6 +10,7 @@ void fuzz(const char *text, gsize size)
 {
     ImgSpan span = {(const guint8 *)text, size};
     g_array_unref(img_targets_read(span));
+    g_array_unref(img_targets_read_ptx(text));
     g_ptr_array_unref(img_loader_read_cache(span));
 
     int file = memfd_create("library", 0);
@@ -20,4 +21,5 @@ void fuzz(const char *text, gsize size)
     g_array_unref(img_targets_read(binary->fatbin));
     img_binary_defines(binary, &(ImgSymbol){.name = "f"});
     img_binary_names(binary, "f");
+    g_ptr_array_unref(img_binary_named_libraries(binary));
 }

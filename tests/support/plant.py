@@ -31,5 +31,28 @@ def assert_caught(ws, image, only, said, name=None):
     assert all(result["findings"][0][part] for part in ("found", "later", "fix"))
 
 
+def examine(ws, image, checks, status, *options):
+    only = [f"--only={each}" for each in checks]
+    return ws.json("test", image, "--gpu=off", *only, *options, status=status)
+
+
+def assert_rows_are_caught(ws, parent, rows, *instructions):
+    """A row has a check, what that must say, a script that makes something sound, and one that breaks
+    it. One image has all that is sound, and is quiet. Another has all broken."""
+    checks = sorted({row[0] for row in rows.values()})
+    twin = plant(parent, "\n".join(row[2] for row in rows.values()), *instructions)
+    result = examine(ws, twin, checks, (0, 1))
+    assert set(statuses(result).values()) == {"passed"}, result["checks"]
+    broken = plant(twin, "\n".join(row[3] for row in rows.values()))
+    found = {each["id"]: each for each in examine(ws, broken, checks, 1)["checks"]}
+    for name, (id, said, *_) in rows.items():
+        lines = [
+            f"{finding['status']}: {finding['found']}. Fix: {finding.get('fix')}"
+            for finding in found[id]["findings"]
+        ]
+        assert any(re.match(said, line) for line in lines), (name, lines)
+    return twin
+
+
 def statuses(result):
     return {each["id"]: each["status"] for each in result["checks"]}

@@ -43,9 +43,40 @@ record() {
 
 # kernels PATH VIRTUAL CODE [FLAG...]: a library with GPU code.
 kernels() {
-    echo '__global__ void k() {}' >/tmp/k.cu
-    nvcc -shared -Xcompiler -fPIC -gencode "arch=compute_$2,code=$3" /tmp/k.cu -o "$1" "${@:4}"
+    CODE="$(holding "$2" "$3") ${CODE:-}" library "$1" "${@:4}"
 }
+
+# fatbin VIRTUAL CODE: prints the path of a file with that GPU code. Each is compiled once.
+fatbin() {
+    echo '__global__ void k() {}' >/tmp/k.cu
+    [ -f "/tmp/$1-$2" ] || nvcc -fatbin -gencode "arch=compute_$1,code=$2" /tmp/k.cu -o "/tmp/$1-$2"
+    echo "/tmp/$1-$2"
+}
+
+# holding VIRTUAL CODE: prints C++ that holds such GPU code where nvcc would put it, for far less.
+holding() {
+    printf 'asm(".pushsection .nv_fatbin, \\"a\\"; .incbin \\"%s\\"; .popsection");' "$(fatbin "$1" "$2")"
+}
+
+# naming NAME...: prints C++ that has those names among its constants.
+naming() {
+    printf 'const char *names[] = {%s};' "$(printf '"%s", ' "$@")"
+}
+
+# commands NAME-VERSION LINE...: the distribution's console scripts, each as NAME=MODULE:FUNCTION.
+commands() {
+    local line
+    printf '%s\n' '[console_scripts]' "${@:2}" >"$SITE/$1.dist-info/entry_points.txt"
+    for line in "${@:2}"; do
+        [[ $line =~ (.*)=(.*):(.*) ]]
+        printf '#!/usr/bin/python3\nfrom %s import %s as main\nmain()\n' "${BASH_REMATCH[@]:2}" >"/usr/bin/${BASH_REMATCH[1]}"
+        chmod +x "/usr/bin/${BASH_REMATCH[1]}"
+        echo "../../../bin/${BASH_REMATCH[1]},," >>"$SITE/$1.dist-info/RECORD"
+    done
+}
+
+# unloadable PATH: makes a compiled program need a library that is nowhere.
+unloadable() { sed -i 's/libc\.so\.6/libq.so.6/' "$1"; }
 
 # cudnn FOLDER MINOR: a stand-in for all of cuDNN 9.MINOR, as a wheel lays it out.
 cudnn() {

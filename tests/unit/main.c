@@ -64,7 +64,8 @@ int main(void)
         {"evidence", add_evidence_tests}, {"cut", add_cut_tests},
         {"dates", add_date_tests},        {"leaks", add_leak_tests},
         {"layers", add_layer_tests},      {"rejoin", add_rejoin_tests},
-        {"claims", add_claim_tests},      {"comments", add_comment_tests},
+        {"python", add_python_tests},     {"claims", add_claim_tests},
+        {"comments", add_comment_tests},
     };
     Suite *suite = suite_create("imgctl");
     for (gsize i = 0; i < G_N_ELEMENTS(groups); i++) {

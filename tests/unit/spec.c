@@ -26,6 +26,17 @@ static const struct {
      "{\"gcc\":\"11\",\"python\":\"3.10\"}"},
     {"", "a-linux-rockylinux8-cuda12.9-gcc14-openmpi4.1-cutensor2.4",
      "{\"cuda\":\"12.9\",\"cutensor\":\"2.4\",\"gcc\":\"14\",\"openmpi\":\"4.1\"}"},
+    /* As their host_config.h has it. */
+    {"", "a-linux-noble-cuda12.4", "{\"cuda\":\"12.4\"}"},
+    {"", "a-linux-jammy-cuda12.2-clang16", "{\"clang\":\"16\",\"cuda\":\"12.2\"}"},
+    {"", "a-linux-resolute-cuda13.2", "{\"cuda\":\"13.2\"}"},
+    /* Native code runs on the later GPUs of its generation. */
+    {FLEET("Blackwell", "570.86"), "a-linux-jammy-cuda12.8-cudnn9",
+     "{\"cuda\":\"12.8\",\"cudnn\":\"9\"}"},
+    {FLEET("sm_89", "535.1"), "a-linux-focal-cuda11.2-cudnn8",
+     "{\"cuda\":\"11.2\",\"cudnn\":\"8\"}"},
+    {FLEET("sm_90", "570.86"), "a-linux-jammy-cuda12.8-cudnn8.9",
+     "{\"cuda\":\"12.8\",\"cudnn\":\"8.9\"}"},
     /* Without nvcc, neither the compiler nor glibc matters. */
     {"", "a-linux-resolute-cuda12.2-runtime", "{\"cuda\":\"12.2\"}"},
     {"defaults: {toolkit: [nvrtc]}", "a-linux-resolute-cuda12.2", "{\"cuda\":\"12.2\"}"},
@@ -76,6 +87,12 @@ static const struct {
     {"", "a-linux-jammy-cuda14.0-gcc19", "warning", "unknown-cuda", "not in images/cuda.tsv"},
     {"", "a-linux-trixie-cuda12.8", "error", "glibc-too-new", "cuda13.0"},
     {"", "a-linux-trixie-cuda12.9", "error", "glibc-too-new", "cuda13.0"},
+    {"", "a-linux-resolute-cuda13.1", "error", "glibc-too-new", "cuda13.2"},
+    {FLEET("sm_100", "570.86"), "a-linux-jammy-cuda12.8-cudnn8.9", "error", "gpu-arch",
+     "cuDNN 8.9 needs sm_90 or older"},
+    {FLEET("sm_90", "535.1"), "a-linux-focal-cuda11.2", "error", "gpu-arch", "use cuda11.8"},
+    {"{" FLEET("sm_75", "570.86") ", defaults: {arch_list: '8.0;9.0+PTX'}}",
+     "a-linux-jammy-cuda12.4", "error", "gpu-arch", "no code for the fleet's sm_75"},
     {FLEET("sm_70", "580.95"), "a-linux-jammy-cuda12.9-cudnn9.11", "error", "gpu-arch",
      "cuDNN 9.11 needs sm_75"},
     {"defaults: {env: {PATH: '/workspace/bin:$PATH'}}", "a-linux-jammy", "error", "entry",
@@ -163,6 +180,24 @@ START_TEST(a_family_is_what_pytorch_makes_of_it)
 }
 END_TEST
 
+static const char *const arch_lists[][3] = {
+    {"", "a-linux-jammy-cuda12.4", "7.5;8.0;8.6;9.0+PTX"},
+    {FLEET("sm_89", "570.86"), "a-linux-jammy-cuda12.4", "7.5;8.0;8.6;9.0+PTX"},
+    {FLEET("sm_70", "570.86"), "a-linux-jammy-cuda12.4", "7.5;8.0;8.6;9.0+PTX;7.0"},
+    {FLEET("Pascal", "570.86"), "a-linux-jammy-cuda12.4", "7.5;8.0;8.6;9.0+PTX;6.0"},
+    {FLEET("sm_110", "580.95"), "a-linux-jammy-cuda13.0", "7.5;8.0;8.6;9.0;10.0;12.0+PTX;11.0"},
+    {"defaults: {arch_list: Ampere}", "a-linux-jammy-cuda12.4", "Ampere"},
+};
+
+START_TEST(the_arch_list_has_native_code_for_the_fleet)
+{
+    g_autoptr(ImgWorkspace) workspace = workspace_with(arch_lists[_i][0]);
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, arch_lists[_i][1]);
+    g_autofree char *list = img_gpus_arch_list(workspace, spec);
+    ck_assert_str_eq(list, arch_lists[_i][2]);
+}
+END_TEST
+
 #define NVIDIAS "cuda>=12.4 brand=tesla,driver>=470,driver<471 brand=tesla,driver>=535,driver<536"
 
 static const struct {
@@ -193,5 +228,6 @@ void add_spec_tests(TCase *tests)
     add_rows(tests, a_problem_names_its_rule_and_the_way_out, problems);
     tcase_add_loop_test(tests, a_name_has_at_most_128_characters, 0, 2);
     add_rows(tests, a_family_is_what_pytorch_makes_of_it, families);
+    add_rows(tests, the_arch_list_has_native_code_for_the_fleet, arch_lists);
     add_rows(tests, nvidias_requirement_is_judged_as_its_runtime_does, requirements);
 }

@@ -42,6 +42,7 @@ void add_rejoin_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
 void add_promotion_tests(TCase *tests);
 void add_property_tests(TCase *tests);
+void add_python_tests(TCase *tests);
 void add_recipe_tests(TCase *tests);
 void add_retention_tests(TCase *tests);
 void add_rollback_tests(TCase *tests);
