@@ -105,7 +105,7 @@ static void mark(ImgDistribution *distribution, const GPtrArray *packages, const
 
 static GPtrArray *find_packages(const ImgTree *tree, const GPtrArray *named)
 {
-    g_autoptr(GPtrArray) of_system = img_split(img_variable("ASKED_OF_SYSTEM"), " ");
+    g_autoptr(GPtrArray) of_system = img_split(img_variable("IMGCTL_ASKED_OF_SYSTEM"), " ");
     GPtrArray *packages = img_installed_by_system(of_system);
     img_foreach (ImgInstalled *, package, packages)
         package->is_chosen = has(of_system, package->name);
@@ -122,7 +122,7 @@ static GPtrArray *find_packages(const ImgTree *tree, const GPtrArray *named)
 GPtrArray *img_asked_find(const ImgTree *tree, const GPtrArray *pythons)
 {
     GPtrArray *promised = g_ptr_array_new();
-    g_autoptr(GPtrArray) named = img_split(img_variable("ASKED_OF_PYTHON"), " ");
+    g_autoptr(GPtrArray) named = img_split(img_variable("IMGCTL_ASKED_OF_PYTHON"), " ");
     g_autoptr(GPtrArray) packages = find_packages(tree, named);
     img_foreach (const ImgPython *, python, pythons) {
         mark_unrequired(python);

@@ -11,7 +11,8 @@ static const char *cell(const json_t *row, const char *column)
 GPtrArray *img_fleet_read(void)
 {
     GPtrArray *fleet = img_array_new(g_free);
-    g_autoptr(json_t) rows = img_table_parse(img_text_or(img_variable("FLEET"), ""), "FLEET", NULL);
+    g_autoptr(json_t) rows =
+        img_table_parse(img_text_or(img_variable("IMGCTL_FLEET"), ""), "IMGCTL_FLEET", NULL);
     img_json_each (rows, row) {
         const char *ptx = cell(row, "ptx");
         guint minor = img_number(img_group(".*\\.(.*)", ptx, 0));

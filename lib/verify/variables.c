@@ -84,9 +84,9 @@ static void add_asked(ImgMap *environment, const ImgWorkspace *workspace, const 
         img_map_each (spec->entry->files, file)
             g_ptr_array_add(places, g_canonicalize_filename(file->key, "/"));
     }
-    img_map_put(environment, "ASKED_OF_PYTHON", img_list_join(python, " "));
-    img_map_put(environment, "ASKED_OF_SYSTEM", img_list_join(system, " "));
-    img_map_put(environment, "ASKED_PLACES", img_list_join(places, "\n"));
+    img_map_put(environment, "IMGCTL_ASKED_OF_PYTHON", img_list_join(python, " "));
+    img_map_put(environment, "IMGCTL_ASKED_OF_SYSTEM", img_list_join(system, " "));
+    img_map_put(environment, "IMGCTL_ASKED_PLACES", img_list_join(places, "\n"));
 }
 
 static void add_promises(ImgMap *environment, const ImgWorkspace *workspace, const ImgSpec *spec)
@@ -126,7 +126,7 @@ ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
     add_asked(environment, workspace, spec);
     const char *cuda =
         img_text_or(img_spec_version(spec, "cuda"), img_map_get(image->config.env, "CUDA_VERSION"));
-    img_map_put(environment, "FLEET", write_fleet(workspace, spec, cuda));
+    img_map_put(environment, "IMGCTL_FLEET", write_fleet(workspace, spec, cuda));
     add_architectures(environment, workspace, spec,
                       img_map_get(image->config.env, "TORCH_CUDA_ARCH_LIST"));
     return environment;
@@ -140,5 +140,5 @@ void img_variables_add_baseline(ImgMap *variables, const ImgBaseline *baseline)
         if (parts)
             img_list_add_once(modules, parts[0]);
     }
-    img_map_put(variables, "IMPORTED_BEFORE", img_list_join(modules, " "));
+    img_map_put(variables, "IMGCTL_IMPORTED_BEFORE", img_list_join(modules, " "));
 }

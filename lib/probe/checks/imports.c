@@ -165,7 +165,7 @@ static void try_distribution(Importer *importer, const ImgDistribution *distribu
 /* What the build before imported is tried again, though another package may now require it. */
 static void add_earlier(const ImgPython *python, GPtrArray *roots)
 {
-    g_autoptr(GPtrArray) earlier = img_split(img_variable("IMPORTED_BEFORE"), " ");
+    g_autoptr(GPtrArray) earlier = img_split(img_variable("IMGCTL_IMPORTED_BEFORE"), " ");
     img_foreach (const ImgDistribution *, distribution, python->distributions) {
         img_foreach (const char *, module, distribution->modules) {
             if (g_ptr_array_find(earlier, module, NULL))

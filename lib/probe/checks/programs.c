@@ -63,7 +63,7 @@ static void try_promised(Tester *tester, const ImgPromised *program)
 /* Whether the entry has put it there, or has put its folder on PATH. */
 static gboolean is_entrys(const char *path)
 {
-    g_autoptr(GPtrArray) places = img_split(img_variable("ASKED_PLACES"), "\n");
+    g_autoptr(GPtrArray) places = img_split(img_variable("IMGCTL_ASKED_PLACES"), "\n");
     img_foreach (const char *, place, places) {
         if (place == path || img_path_is_under(path, place))
             return TRUE;
