@@ -34,9 +34,9 @@ static void promise(GPtrArray *promised, ImgPromised program)
 static void promise_package(GPtrArray *promised, const ImgInstalled *package)
 {
     img_foreach (const char *, path, package->programs) {
-        gboolean is_principal =
-            img_asked_is_named_after(img_path_name(path), package->name) ||
-            (package->programs->len <= FEW_PROGRAMS && !img_path_is_script(path));
+        gboolean is_principal = img_asked_is_named_after(img_path_name(path), package->name) ||
+                                (package->programs->len <= FEW_PROGRAMS &&
+                                 !img_path_is_script(path) && !img_path_why_not_runnable(path));
         promise(promised, (ImgPromised){path, is_principal, FALSE});
     }
 }

@@ -86,6 +86,21 @@ static void read_record(ImgDistribution *distribution)
     forget_moved(distribution->libraries);
 }
 
+/* Adds the packages in the folder that the .pth @file puts on Python's path. If that folder is
+ * gone, the distribution's name is all there is to go by. */
+static void add_linked(const ImgDistribution *distribution, const char *file, GPtrArray *found)
+{
+    const char *folder = img_path_search(img_format("%s/%s", distribution->site, file), "^(/.*)");
+    if (!folder)
+        return;
+    g_autofree char *name = g_strdelimit(g_strdup(distribution->name), "-", '_');
+    if (!img_path_exists(folder) || img_path_exists(img_format("%s/%s.py", folder, name)))
+        img_add_once(found, g_intern_string(name));
+    g_autoptr(GPtrArray) packages = img_path_glob(folder, "/*/__init__.py");
+    img_foreach (const char *, package, packages)
+        img_add_once(found, img_group(".*/(\\w+)/__init__\\.py", package, 0));
+}
+
 /* An egg has no record of its files, and an editable distribution's lie elsewhere. */
 static void find_modules(ImgDistribution *distribution)
 {
@@ -100,6 +115,10 @@ static void find_modules(ImgDistribution *distribution)
             (distribution->files->len == 0 &&
              img_path_first(distribution->site, img_format("/%s{.py,/__init__.py}", *name))))
             img_add_once(found, g_intern_string(*name));
+    }
+    img_foreach (const char *, file, is_editable && !*declared ? distribution->files : NULL) {
+        if (g_str_has_suffix(file, ".pth"))
+            add_linked(distribution, file, found);
     }
     distribution->modules = img_modules_choose(found, distribution->name);
 }

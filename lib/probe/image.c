@@ -38,9 +38,9 @@ static GPtrArray *find_gpu_code(const ImgImage *image)
                 g_ptr_array_add(found, (void *)path);
         }
     }
-    /* Python's packages keep PTX for their tests, and as pieces to link. */
+    /* Python's packages keep such files for their tests, as pieces to link, and for single GPUs. */
     img_foreach (const char *, path, image->tree->kernels) {
-        if (!g_str_has_suffix(path, ".ptx") || !img_image_python_of(image, path))
+        if (g_str_has_suffix(path, ".fatbin") || !img_image_python_of(image, path))
             g_ptr_array_add(found, (void *)path);
     }
     return found;
@@ -69,7 +69,9 @@ static gboolean has_package_for_gpu(const ImgImage *image)
 
 void img_image_start(ImgImage *image)
 {
+    g_setenv("PWD", image->workdir, TRUE);
     image->startup_trouble = img_startup_adopt();
+    image->start_folder = img_text_or(img_variable("PWD"), image->workdir);
     img_image_enter_scratch();
     img_loader_free(image->loader);
     image->loader = img_loader_new(image->arch);
@@ -139,9 +141,10 @@ const char *img_image_name_file(const ImgImage *image, const char *path)
 gboolean img_image_is_nvidias(const ImgImage *image, const char *path)
 {
     return img_roles_find(image->roles, path) != IMG_ROLE_NONE ||
-           img_text_has("/(nsight[^/]*|compute-sanitizer|nvidia)/|/__nvcc_|"
-                        "^/usr/local/cuda[^/]*/(bin|extras|gds|nvvm)/",
-                        path);
+           img_text_has(
+               "/(nsight[^/]*|compute-sanitizer|hpc_sdk)/|(-packages|-gnu|local)/nvidia/|/__nvcc_|"
+               "^/usr/local/cuda[^/]*/(bin|extras|gds|nvvm)/",
+               path);
 }
 
 gboolean img_image_is_for_cuda(const ImgImage *image)

@@ -14,6 +14,7 @@ typedef struct {
 
     /* Known once it is started. */
     const char *startup_trouble; /* Why its entrypoint did not run our command, or NULL. */
+    const char *start_folder;    /* Where that leaves a command. */
     GPtrArray *pythons;
     GPtrArray *promised; /* Of ImgPromised. */
     GPtrArray *gpu_code; /* The libraries, programs and other files that hold kernels. */

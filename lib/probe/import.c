@@ -59,7 +59,9 @@ static ImgProcess *prepare(const ImgImage *image, const ImgPython *python, const
     g_ptr_array_add(command, (void *)python->program);
     g_ptr_array_add(command, IMPORTER);
     g_ptr_array_extend(command, (GPtrArray *)targets, NULL, NULL);
-    return img_process_new_from(image->seconds, command);
+    ImgProcess *process = img_process_new_from(image->seconds, command);
+    process->folder = image->start_folder;
+    return process;
 }
 
 const char *img_import_lazy_names(const char *module)

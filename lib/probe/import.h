@@ -5,7 +5,7 @@
 
 typedef enum {
     IMG_IMPORT_WORKS,
-    IMG_IMPORT_NEEDS_OUTSIDE, /* It wants a network, a display or a login. */
+    IMG_IMPORT_NEEDS_OUTSIDE, /* It wants a network, a display, a login or settings. */
     IMG_IMPORT_NEEDS_GPU,     /* It wants the driver, which is not attached. */
     IMG_IMPORT_LACKS_MODULE,  /* It wants a module of another distribution. */
     IMG_IMPORT_BROKEN,

@@ -17,6 +17,7 @@ enum {
     TICK_MS = 20,
     LONGEST_TICK_US = 1000000,
     IDLE_US = 500000,
+    PAUSE_US = 6000000,
     CANNOT_START = 127,
     BY_SIGNAL = 128,
 };
@@ -131,7 +132,7 @@ static void conclude(Running *running, int status)
     ImgProcess *process = running->process;
     take(running);
     process->exit_code = WIFSIGNALED(status) ? BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
-    if (process->exit_code == BY_SIGNAL + SIGKILL && !process->timed_out)
+    if (process->exit_code == BY_SIGNAL + SIGKILL && !process->timed_out && !process->until_idle)
         img_say_host("%s was killed, perhaps for want of memory", process->command[0]);
     if (running->reported->len >= REPORT_LIMIT)
         img_say_failed("it reported more than 4 MiB, so some of that is lost", NULL, NULL, NULL);
@@ -147,8 +148,9 @@ static void conclude(Running *running, int status)
     g_free(running);
 }
 
-/* The processor time of the processes in @session; -1 if one of them could run now. */
-static gint64 measure_work(pid_t session)
+/* The processor time of the processes in @session; -1 if one of them could run now. If it
+ * @is_early, so could a script that sleeps. */
+static gint64 measure_work(pid_t session, gboolean is_early)
 {
     enum { STATE = 0, SESSION = 3, FIRST_TIME = 11, LAST_TIME = 14 };
     gint64 work = 0;
@@ -159,7 +161,8 @@ static gint64 measure_work(pid_t session)
         g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
         if (g_strv_length(fields) <= LAST_TIME || img_number(fields[SESSION]) != (guint)session)
             continue;
-        if (strchr("RD", *fields[STATE]))
+        if (strchr("RD", *fields[STATE]) ||
+            (is_early && strstr(text, " (sleep) ") && img_number(text) != (guint)session))
             return -1;
         for (int i = FIRST_TIME; i <= LAST_TIME; i++)
             work += img_number(fields[i]);
@@ -173,7 +176,7 @@ static gboolean is_idle(Running *running)
         return FALSE;
     gint64 before = running->looked_at > 0 ? running->work : -1;
     running->looked_at = running->spent;
-    running->work = measure_work(running->pid);
+    running->work = measure_work(running->pid, running->spent < PAUSE_US);
     return before >= 0 && running->work == before;
 }
 

@@ -33,7 +33,7 @@ void img_process_free(ImgProcess *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgProcess, img_process_free)
 
 /* Returns whether it ended in time with code 0. If something else kills it, as the kernel does
- * when memory runs out, that is reported as a fault of the host. */
+ * when memory runs out, that is reported as a fault of the host, unless it is run until idle. */
 gboolean img_process_finish(ImgProcess *process);
 
 /* Runs each of @processes to its end, as img_process_finish() does, a few at a time. */

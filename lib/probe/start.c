@@ -13,68 +13,65 @@ enum { START_LIMIT_S = 30, LAST_LINES = 6, CANNOT_RUN = 126, NOT_FOUND = 127, BY
 
 #define BY_LOADER                                                                                  \
     "error while loading shared libraries|cannot open shared object|symbol lookup error|"          \
-    "undefined symbol|version .* not found|Exec format error|bad interpreter"
+    "undefined symbol|version .* not found|library not found|Exec format error|bad interpreter"
+/* A function of the program's own that lacks an argument was to get it from the command line. */
 #define BY_PYTHON                                                                                  \
-    "^[\\w.]*(Import|ModuleNotFound|Syntax|Name|Attribute|Type)Error: (?!.*None)|"                 \
-    "DistributionNotFound|VersionConflict|PackageNotFoundError|binary incompatibility"
+    "No module named|^(Import|Syntax|Name)Error: |^AttributeError: module |"                       \
+    "^TypeError: (?!.*None|\\w+\\(\\) missing)|DistributionNotFound|VersionConflict|"              \
+    "PackageNotFoundError|binary incompatibility"
 #define BY_OTHER_INTERPRETERS "Cannot find module|Can't locate \\S+ in @INC|UnsupportedClassVersion"
 #define BY_RIGHTS "/.*Permission denied|Permission denied.*/|Read-only file system|uid not found"
+#define BY_SHELL "not found|No such file"
+
+/* How a program has ended, if that was not well. */
+typedef struct {
+    const char *error; /* NULL if it shows nothing wrong with the image. */
+    gboolean is_doubtful;
+} Ending;
 
 static ImgProcess *prepare(const ImgImage *image, const GPtrArray *command)
 {
     ImgProcess *process = img_process_new_from(MIN(image->seconds, START_LIMIT_S), command);
-    process->folder = image->workdir;
+    process->folder = image->start_folder;
     process->until_idle = TRUE;
-    img_process_set(process, "PWD", image->workdir);
+    img_process_set(process, "PWD", image->start_folder);
     return process;
 }
 
-static gboolean has_gone_well(const ImgProcess *process)
+/* Whether what @line misses could be mounted when the container starts, or takes a privilege. */
+static gboolean may_come_from_outside(const ImgImage *image, const char *line)
 {
-    return process->timed_out || process->exit_code == 0;
+    if (img_text_has(BY_LOADER, line))
+        return FALSE;
+    if (img_text_has(BY_RIGHTS, line))
+        return img_text_has("[ '\"‘]/((proc|sys|dev)/|\\w[\\w.-]*(['\":’]|$))", line);
+    if (img_text_has("/[^\\s:]*: (not found|No such file)", line))
+        return TRUE;
+    return strstr(line, "No module named") && !img_path_first(image->start_folder, "/*");
 }
 
-/* What a program goes on from is no fault, so only its last words count. Returns the last of those
- * that @is_telling accepts. */
-static const char *find_last_words(const ImgProcess *process,
-                                   gboolean (*is_telling)(const char *line))
+/* What a program goes on from is no fault, so the last of its lines that tells anything decides.
+ * Code for a GPU may crash for want of one. */
+static Ending read_ending(const ImgImage *image, const ImgProcess *process)
 {
+    if (process->timed_out || process->exit_code == 0)
+        return (Ending){0};
+    gboolean by_shell = process->exit_code == CANNOT_RUN || process->exit_code == NOT_FOUND;
     g_autoptr(GPtrArray) lines = img_split(process->output->str, "\r\n");
     for (guint i = lines->len; i-- > 0 && lines->len - i <= LAST_LINES;) {
-        if (is_telling(lines->pdata[i]))
-            return lines->pdata[i];
+        const char *line = lines->pdata[i];
+        if (img_wants_gpu(line) || img_wants_outside(line))
+            return (Ending){0};
+        if (img_text_has(BY_LOADER "|" BY_PYTHON "|" BY_OTHER_INTERPRETERS "|" BY_RIGHTS, line) ||
+            (by_shell && img_text_has(BY_SHELL, line)))
+            return (Ending){line, may_come_from_outside(image, line)};
     }
-    return NULL;
-}
-
-static gboolean wants_more(const char *line)
-{
-    return img_wants_gpu(line) || img_wants_outside(line);
-}
-
-static gboolean tells_of_fault(const char *line)
-{
-    return img_text_has(BY_LOADER "|" BY_PYTHON "|" BY_OTHER_INTERPRETERS "|" BY_RIGHTS, line);
-}
-
-static gboolean tells_of_command(const char *line)
-{
-    return img_text_has("not found|No such file", line);
-}
-
-/* NULL unless @process has ended in a way that shows a fault of the image. Code for a GPU may crash
- * for want of one. */
-static const char *find_fault(const ImgImage *image, const ImgProcess *process)
-{
-    if (has_gone_well(process) || find_last_words(process, wants_more))
-        return NULL;
-    const char *line = find_last_words(process, tells_of_fault);
-    if (!line && (process->exit_code == CANNOT_RUN || process->exit_code == NOT_FOUND))
-        line = find_last_words(process, tells_of_command);
     int signal = process->exit_code - BY_SIGNAL;
-    if (!line && !image->has_cuda && (signal == SIGSEGV || signal == SIGILL || signal == SIGBUS))
-        line = img_process_error(process);
-    return line;
+    if (!image->has_cuda && (signal == SIGSEGV || signal == SIGILL || signal == SIGBUS))
+        return (Ending){img_process_error(process), FALSE};
+    if (strstr(process->output->str, "Traceback (most recent call last)"))
+        return (Ending){lines->pdata[lines->len - 1], TRUE};
+    return (Ending){0};
 }
 
 static ImgObstacle obstacle(const char *path, const ImgProcess *process, const char *error)
@@ -144,26 +141,26 @@ ImgObstacle img_start_program(const ImgImage *image, const char *path)
         return do_work(image, path, row);
     g_autoptr(ImgProcess) process = prepare_with(image, path, "--help");
     img_process_finish(process);
-    const char *fault = find_fault(image, process);
-    return fault ? obstacle(path, process, fault) : (ImgObstacle){0};
+    Ending ending = read_ending(image, process);
+    if (!ending.error || ending.is_doubtful)
+        return (ImgObstacle){0}; /* It may have taken the option for a file. */
+    return obstacle(path, process, ending.error);
 }
 
-/* NULL if it only starts a shell, in a way that has been seen to work. */
+/* An entrypoint that only prepares has been run already, and may not bear a second time. NULL if
+ * all that is left is a shell, or a CMD that is not there, which users replace anyway. */
 static GPtrArray *find_command(const ImgImage *image)
 {
     g_autoptr(GPtrArray) words = img_startup_words("IMGCTL_ENTRYPOINT");
     g_autoptr(GPtrArray) command = img_startup_words("IMGCTL_CMD");
-    gboolean only_prepares =
-        words->len == 0 || (img_startup_runs_arguments(words) && !image->startup_trouble);
-    gboolean is_shell =
-        command->len == 1 && img_text_matches("(.*/)?(ba|da|a|z)?sh", command->pdata[0]);
-    if (only_prepares && (command->len == 0 || is_shell))
+    if (words->len > 0 && (!img_startup_runs_arguments(words) || image->startup_trouble)) {
+        g_ptr_array_extend(words, command, NULL, NULL);
+        return g_steal_pointer(&words);
+    }
+    const char *first = img_at(command, 0);
+    if (!first || (command->len == 1 && img_text_matches("(.*/)?(ba|da|a|z)?sh", first)))
         return NULL;
-    /* Users replace CMD with their own command, so one that is not there is no fault. */
-    if (only_prepares && !strchr(command->pdata[0], '/') && !img_path_program(command->pdata[0]))
-        return NULL;
-    g_ptr_array_extend(words, command, NULL, NULL);
-    return g_steal_pointer(&words);
+    return strchr(first, '/') || img_path_program(first) ? g_steal_pointer(&command) : NULL;
 }
 
 ImgObstacle img_start_image(const ImgImage *image)
@@ -174,16 +171,13 @@ ImgObstacle img_start_image(const ImgImage *image)
     g_autoptr(ImgProcess) process = prepare(image, command);
     img_process_finish(process);
     img_say_output(process->output->str);
-    const char *fault = find_fault(image, process);
-    g_autofree char *words = img_list_join(command, " ");
-    if (has_gone_well(process))
-        img_say_use(img_format("start %s", words), NULL);
-    else if (!find_last_words(process, wants_more))
-        img_say_use(img_format("start %s", words), img_text_or(fault, img_process_error(process)));
-    if (!fault)
+    Ending ending = read_ending(image, process);
+    if (ending.error || process->timed_out || process->exit_code == 0)
+        img_say_use("start the image", ending.error);
+    if (!ending.error)
         return (ImgObstacle){0};
-    ImgObstacle found = obstacle(command->pdata[0], process, fault);
+    ImgObstacle found = obstacle(command->pdata[0], process, ending.error);
     found.later = "the container exits at once";
-    found.is_doubtful = g_str_has_prefix(fault, "cannot run ");
+    found.is_doubtful = ending.is_doubtful;
     return found;
 }

@@ -81,6 +81,18 @@ GArray *img_targets_read_ptx(const char *text)
     return g_array_append_val(targets, target);
 }
 
+/* The format 1.8 has moved the architecture up by a byte. */
+GArray *img_targets_read_cubin(ImgSpan file)
+{
+    GArray *targets = g_array_new(FALSE, FALSE, sizeof(ImgGpuTarget));
+    Elf64_Ehdr header;
+    if (!img_span_read(file, 0, &header, sizeof header) || header.e_machine != EM_CUDA)
+        return targets;
+    guint format = header.e_ident[EI_ABIVERSION];
+    ImgGpuTarget target = {{.arch = (header.e_flags >> (format >= 8 ? 8 : 0)) & 0xff}, 10 + format};
+    return g_array_append_val(targets, target);
+}
+
 gboolean img_targets_run_on(const GArray *targets, guint gpu, guint newest_ptx)
 {
     for (guint i = 0; i < targets->len; i++) {

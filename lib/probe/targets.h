@@ -15,6 +15,9 @@ GArray *img_targets_read(ImgSpan fatbin);
 /* Of ImgGpuTarget: the one of a .ptx file, or none. */
 GArray *img_targets_read_ptx(const char *text);
 
+/* Of ImgGpuTarget: the one of a .cubin file, or none. */
+GArray *img_targets_read_cubin(ImgSpan file);
+
 /* Whether any runs on @gpu, under a driver that compiles PTX up to the version @newest_ptx. */
 gboolean img_targets_run_on(const GArray *targets, guint gpu, guint newest_ptx);
 

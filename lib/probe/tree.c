@@ -43,16 +43,16 @@ static void take_folder(ImgTree *tree, const char *path, const char *name, GQueu
         g_queue_push_head(waiting, g_strdup(path));
 }
 
-/* Asking about every file would double the time of the walk, so a suffix of letters rules one out.
- */
+/* Asking about every file would double the time of the walk, so the commonest suffixes rule one
+ * out. */
 static gboolean may_be_program(DIR *listing, const char *name)
 {
     enum { SMALLEST = 8 << 10 };
-    const char *dot = strrchr(name, '.'), *end = dot ? dot + 1 : "";
-    while (g_ascii_isalpha(*end))
-        end++;
-    static const char *const usual[] = {".bin", ".elf", ".exe", ".out", ".run", ".x", NULL};
-    if (dot && !*end && !g_strv_contains(usual, dot))
+    static const char *const others[] = {".py",   ".h",   ".pyi",   ".hpp", ".cuh", ".json",
+                                         ".txt",  ".gz",  ".js",    ".pm",  ".mo",  ".md",
+                                         ".html", ".png", ".cmake", NULL};
+    const char *dot = strrchr(name, '.');
+    if (dot && g_strv_contains(others, dot))
         return FALSE;
     struct stat status;
     return fstatat(dirfd(listing), name, &status, 0) == 0 && status.st_mode & S_IXUSR &&
@@ -63,7 +63,8 @@ static GPtrArray *list_for_file(const ImgTree *tree, DIR *listing, const char *n
 {
     if (img_path_is_library(name))
         return tree->libraries;
-    if (g_str_has_suffix(name, ".fatbin") || g_str_has_suffix(name, ".ptx"))
+    if (g_str_has_suffix(name, ".fatbin") || g_str_has_suffix(name, ".cubin") ||
+        g_str_has_suffix(name, ".ptx"))
         return tree->kernels;
     return may_be_program(listing, name) ? tree->programs : NULL;
 }

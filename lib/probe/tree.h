@@ -7,7 +7,7 @@ typedef struct {
     GPtrArray *libraries; /* Files named as shared libraries are, sorted. */
     GPtrArray *links;     /* Links named as shared libraries are. */
     GPtrArray *programs;  /* Executable files that may be compiled, by their names and sizes. */
-    GPtrArray *kernels;   /* Files named .fatbin or .ptx. */
+    GPtrArray *kernels;   /* Files named .fatbin, .cubin or .ptx. */
     GPtrArray *sites;     /* Folders named site-packages or dist-packages. */
     GPtrArray *condas;    /* Conda prefixes. */
 } ImgTree;

@@ -7,5 +7,5 @@
 /* Whether @error asks for a GPU or its driver. */
 gboolean img_wants_gpu(const char *error);
 
-/* Whether @error asks for a network, a display or a login. */
+/* Whether @error asks for a network, a display, a login or settings. */
 gboolean img_wants_outside(const char *error);

@@ -4,6 +4,8 @@
 
 enum { NAMED_LIMIT = 4 };
 
+#define START "start the image"
+
 void img_baseline_free(ImgBaseline *baseline)
 {
     if (!baseline)
@@ -51,7 +53,9 @@ static void align(const ImgUsualStart *usual, gboolean is_bare, ImgReport *repor
 {
     g_autoptr(ImgList) tried = img_map_keys(report->uses);
     img_list_each (tried, use) {
-        if (!works(usual->repeated, use) && !works(usual->entrypoint, use))
+        gboolean is_start = img_text_is(use, START);
+        if (is_start ? usual->entrypoint && !works(usual->entrypoint, use)
+                     : !works(usual->repeated, use))
             img_map_remove(report->uses, use);
     }
     g_autoptr(ImgList) offered = is_bare ? img_uses_working(usual->repeated) : NULL;
@@ -68,7 +72,8 @@ static gboolean is_fault(const ImgUsualStart *usual, gboolean is_bare, const Img
 {
     if (usual->is_ours && (!is_bare || img_text_matches("(run|open) .*", use->key)))
         return TRUE;
-    if (img_map_get(report->facts, "may-write") && strstr(use->text, "Read-only"))
+    if (img_map_get(report->facts, "may-write") &&
+        (img_text_is(use->key, START) || strstr(use->text, "Read-only")))
         return FALSE;
     return img_map_get(report->facts, "meant") != NULL;
 }

@@ -98,6 +98,19 @@ ROWS = {
         "cp /bin/true /usr/local/bin/tool",
         "unloadable /usr/local/bin/tool",
     ),
+    "a module whose name speaks of the gpu is missing": (
+        "imports",
+        "failed: monitor cannot be imported: .*pynvml",
+        "touch $SITE/pynvml.py; package monitor 'import pynvml'; record monitor-1 monitor",
+        "rm $SITE/pynvml.py",
+    ),
+    "an editable project has lost its sources": (
+        "imports",
+        "failed: my_app cannot be imported",
+        """mkdir -p /src/my_app; touch /src/my_app/__init__.py; echo /src >$SITE/_my_app.pth; record my_app-1 _my_app.pth
+        echo '{"dir_info": {"editable": true}}' >$SITE/my_app-1.dist-info/direct_url.json""",
+        "rm -r /src",
+    ),
     "a server lacks a module": (
         "entrypoint",
         "failed: `python3 serve.py` fails: ModuleNotFoundError: No module named 'web'",
@@ -109,6 +122,8 @@ ROWS = {
 # What only wants more than a check is given, and a dependency that nobody imports.
 HARMLESS = """package online 'raise OSError("Temporary failure in name resolution")'; record online-1 online
     package eager 'raise RuntimeError("this needs a GPU")'; record eager-1 eager unused
+    package configured 'import os' 'open("web.py" if os.path.exists("web.py") else "serve.py")' 'os.environ["DATABASE_URL"]'
+    record configured-1 configured
     package unused 'import gone'; record unused-1 unused"""
 
 
@@ -158,15 +173,26 @@ def test_a_package_that_loads_none_of_its_code_has_its_compiled_module_imported(
     assert_caught(ws, broken, "imports", "mpi.MPI cannot be imported")
 
 
+BANNER = "echo no NVIDIA driver is in sight; "
+ENDINGS = {
+    "echo usage: serve MODEL; exit 2": "passed",
+    "nvidia-smi": "passed",
+    "python3 -c 'import os; os.environ[\"TOKEN\"]'": "passed",
+    'trap "kill -9 0" EXIT': "passed",
+    '/once && rm /once && exec "$@"': "passed",
+    "sh /workspace/mounted.sh || exec /workspace/mounted.sh": "warned",
+    "setpriv --reuid 1000 mkdir -p /data/out": "warned",
+    "python3 -c 'import argparse; argparse.Namespace().func'": "warned",
+    "setpriv --reuid 1000 mkdir /var/lib/out": "failed",
+    BANNER + "exec uvicorn app:main": "failed",
+    BANNER + "python3 -m uvicorn": "failed",
+    "sleep 2; python3 -c 'from IPython.display import HTML'": "failed",
+}
+
+
 @pytest.mark.thorough
-@pytest.mark.parametrize(
-    "line",
-    [
-        "echo usage: serve MODEL; exit 2",
-        "nvidia-smi",
-        "python3 -c 'import os; os.environ[\"TOKEN\"]'",
-    ],
-)
-def test_an_entrypoint_that_wants_options_or_a_gpu_has_started(ws, workshop_base, line):
-    image = plant(workshop_base, f"cat >/start <<'END'\n{line}\nEND", 'ENTRYPOINT ["sh", "/start"]')
-    assert statuses(examine(ws, image, ["entrypoint"], 0)) == {"entrypoint": "passed"}
+@pytest.mark.parametrize("line", ENDINGS)
+def test_an_entrypoint_fails_only_for_what_the_image_lacks(ws, workshop_base, line):
+    script = f"script /once; cat >/start <<'END'\n{line}\nEND"
+    image = plant(workshop_base, script, 'ENTRYPOINT ["sh", "/start"]', 'CMD ["sleep", "3000"]')
+    assert statuses(examine(ws, image, ["entrypoint"], (0, 1))) == {"entrypoint": ENDINGS[line]}

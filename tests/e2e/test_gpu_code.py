@@ -36,6 +36,12 @@ ROWS = {
         back_end dice libcurand.so.10; record dice-1 dice nvidia-curand""",
         "record dice-1 dice",
     ),
+    "a program opens another cublas": (
+        "first-use",
+        "failed: serve.gpu opens libcublas.so.12",
+        """mkdir /app; echo "$(naming libcublas.so.13) int main() {}" | g++ -xc++ - -o /app/serve.gpu""",
+        "sed -i s/libcublas.so.13/libcublas.so.12/ /app/serve.gpu",
+    ),
     "the runtime leaves the encoder out": (
         "first-use",
         "failed: libcodec.so uses libnvidia-encode.so.1.* compute,utility,video",
@@ -107,7 +113,8 @@ def shipped(healthy):
         cp "$(fatbin 75 compute_75)" /opt/any.fatbin
         printf '.version 8.8\\n.target sm_75\\n' >/opt/burn.ptx
         echo '__global__ void k() {} int main() { k<<<1, 1>>>(); }' >/tmp/serve.cu
-        nvcc -gencode arch=compute_90,code=sm_90 /tmp/serve.cu -o /opt/serve"""
+        nvcc -gencode arch=compute_90,code=sm_90 /tmp/serve.cu -o /opt/nvidia/serve
+        nvcc -cubin -arch=sm_90 /tmp/k.cu -o /opt/k.cubin"""
     return plant(healthy, script, shared="shipped")
 
 
@@ -120,14 +127,18 @@ def test_code_must_run_on_every_gpu_of_the_fleet(ws, shipped):
     found = findings(ws, shipped, *({"arch": f"sm_{arch}"} for arch in (87, 89, 90, 100)))
     assert {re.sub(" has code.*fleet has", "", each) for each in found} == {
         *(f"libtegra.so sm_{arch}" for arch in (89, 90, 100)),
-        *(f"{name} sm_{arch}" for arch in (87, 89, 100) for name in ("libhopper.so", "serve")),
+        *(
+            f"{name} sm_{arch}"
+            for arch in (87, 89, 100)
+            for name in ("libhopper.so", "serve", "k.cubin")
+        ),
     }
 
 
 def test_code_must_suit_every_driver_of_the_fleet(ws, shipped):
     found = findings(ws, shipped, {"arch": "sm_90", "driver": "535.183.01"})
     too_new = {each.split()[0] for each in found if "built for CUDA 13, and" in each}
-    assert too_new == {"libtegra.so", "libhopper.so", "any.fatbin", "serve"}
+    assert too_new == {"libtegra.so", "libhopper.so", "any.fatbin", "serve", "k.cubin"}
     assert any(re.match("burn.ptx .* PTX, which is too new for driver 535", each) for each in found)
 
 

@@ -63,6 +63,17 @@ def test_a_registry_that_cannot_give_the_evidence_is_no_verdict(quick, front):
 
 
 @pytest.mark.thorough
+def test_what_is_still_there_and_out_of_reach_is_a_regression(ws, workshop_base):
+    script = f"{TOOL}; python3 -m venv --without-pip /opt/venv; touch /app.py"
+    before = plant(workshop_base, script, "ENV PATH=/opt/venv/bin:$PATH", "CMD python3 /app.py")
+    script = "chmod -x /usr/local/bin/tool; echo 1/0 >/app.py"
+    after = plant(before, script, "ENV PATH=/usr/local/bin:/usr/bin", "CMD python3 -u /app.py")
+    error = examine(ws, after, ["regressions"], 1, "--against", before)["error"]
+    for use in "load tool", "find /opt/venv on PATH", "start the image":
+        assert f"`{use}` worked in" in error
+
+
+@pytest.mark.thorough
 def test_an_import_is_tried_again_though_it_has_become_a_dependency(ws, workshop_base):
     before = plant(workshop_base, "package helper; record helper-1 helper")
     after = plant(before, "package helper 'import gone'; package app; record app-1 app helper")

@@ -11,6 +11,7 @@ void fuzz(const char *text, gsize size)
     ImgSpan span = {(const guint8 *)text, size};
     g_array_unref(img_targets_read(span));
     g_array_unref(img_targets_read_ptx(text));
+    g_array_unref(img_targets_read_cubin(span));
     g_ptr_array_unref(img_loader_read_cache(span));
 
     int file = memfd_create("library", 0);

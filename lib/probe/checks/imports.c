@@ -204,7 +204,7 @@ void img_check_imports(ImgImage *image)
                                   img_list_words(importer.doubtful, 5)),
                        NULL, NULL, NULL);
     if (importer.waiting->len > 0)
-        img_say_passed("%u packages and commands import; %s only with a GPU or a network",
+        img_say_passed("%u packages and commands import; %s only with a GPU, a network or settings",
                        importer.working, img_list_words(importer.waiting, 5));
     else if (importer.working > 0)
         img_say_passed("%u packages and commands import", importer.working);

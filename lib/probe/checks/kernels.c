@@ -18,11 +18,22 @@ static void code_free(Code *code)
     g_free(code);
 }
 
+static GArray *read_targets(const ImgBinary *binary, const char *path)
+{
+    if (binary->fatbin.size > 0 || !img_text_has("\\.(ptx|cubin)$", path))
+        return img_targets_read(binary->fatbin);
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    g_file_get_contents(path, &bytes, &size, NULL);
+    if (g_str_has_suffix(path, ".ptx"))
+        return img_targets_read_ptx(bytes);
+    return img_targets_read_cubin((ImgSpan){(guint8 *)bytes, size});
+}
+
 static Code *read_code(const ImgImage *image, const char *path)
 {
     const ImgBinary *binary = img_loader_open(image->loader, path);
-    g_autofree char *text = g_str_has_suffix(path, ".ptx") ? img_path_read(path) : NULL;
-    GArray *targets = text ? img_targets_read_ptx(text) : img_targets_read(binary->fatbin);
+    GArray *targets = read_targets(binary, path);
     return img_new(Code, path, targets,
                    MAX(img_binary_linked_cuda(binary), img_targets_cuda(targets)));
 }
@@ -74,12 +85,13 @@ static gboolean is_specialised(const GArray *targets)
 }
 
 /* Packages ship a build for each generation, or kernels for one GPU beside general ones, and choose
- * among them at run time. */
+ * among them at run time. A single digit names neither a generation nor a CUDA. */
 static gboolean has_alternative(const ImgImage *image, const GPtrArray *all, const Code *code,
                                 const ImgFleetMachine *machine)
 {
     const char *package = is_specialised(code->targets) ? package_of(image, code->path) : NULL;
-    const char *pattern = img_path_without_numbers(code->path);
+    const char *pattern =
+        img_text_has("[0-9]{2}", code->path) ? img_path_without_numbers(code->path) : NULL;
     img_foreach (const Code *, other, all) {
         if (!runs_on(other, machine) || (other->targets->len == 0) != (code->targets->len == 0))
             continue;

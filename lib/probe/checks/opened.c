@@ -228,6 +228,16 @@ static void check_compute(const ImgImage *image)
             "no GPU is found, though the machine has one", img_capability_fix(capability));
 }
 
+/* Whether it lies apart from the system and from any environment, as an application does. */
+static gboolean is_application(const ImgImage *image, const char *path)
+{
+    img_foreach (const char *, prefix, image->tree->condas) {
+        if (img_path_is_under(path, prefix))
+            return FALSE;
+    }
+    return !img_text_has("^/(usr/)?(s?bin|lib[^/]*|share)/|-packages/", path);
+}
+
 guint img_later_opened(const ImgImage *image)
 {
     check_compute(image);
@@ -236,6 +246,10 @@ guint img_later_opened(const ImgImage *image)
         img_foreach (const char *, path, python->libraries)
             img_add_once(paths, path);
     }
+    img_foreach (const char *, path, image->tree->programs)
+        img_add_once(paths, is_application(image, path) ? path : NULL);
+    img_foreach (const ImgPromised *, program, image->promised)
+        img_add_once(paths, program->is_principal ? img_path_real(program->path) : NULL);
     g_autoptr(GPtrArray) entrypoint = img_startup_words("IMGCTL_ENTRYPOINT");
     g_autoptr(GPtrArray) command = img_startup_words("IMGCTL_CMD");
     img_add_once(paths, img_path_real(img_path_program(img_at(entrypoint, 0))));

@@ -22,7 +22,12 @@ static void report(ImgObstacle obstacle, gboolean is_fault)
 static ImgObstacle load(Tester *tester, const char *path)
 {
     g_hash_table_add(tester->seen, (void *)img_path_real(path));
-    ImgObstacle obstacle = img_program_load(tester->image, path, FALSE);
+    const char *why_not = img_path_why_not_runnable(path);
+    ImgObstacle obstacle = {
+        path, img_format("%s %s", img_path_name(path), img_text_or(why_not, "")),
+        "Permission denied, or command not found", "let the image's user run it", FALSE};
+    if (!why_not)
+        obstacle = img_program_load(tester->image, path, FALSE);
     img_say_use(img_format("load %s", img_path_name(path)), obstacle.found);
     tester->loaded += !obstacle.found;
     return obstacle;
@@ -49,7 +54,8 @@ static void try_promised(Tester *tester, const ImgPromised *program)
     const char *path = program->path, *name = img_path_name(path);
     gboolean is_principal = program->is_principal || img_start_is_listed(path);
     ImgObstacle obstacle = load(tester, path);
-    if (is_principal || program->is_command || !img_path_is_script(path))
+    if (is_principal || program->is_command ||
+        (!img_path_is_script(path) && !img_path_why_not_runnable(path)))
         report(obstacle, is_principal || program->is_command);
     if (obstacle.found || !is_principal ||
         (program->is_command && !has_module(tester->image, name)))
@@ -103,10 +109,12 @@ static void try_folder(Tester *tester, const char *folder, GPtrArray *of_system)
     gboolean is_suspect = !is_systems || hides_system_library(tester->image);
     g_autoptr(GPtrArray) paths = img_path_glob(folder, "/*");
     img_foreach (const char *, path, paths) {
-        if ((!is_suspect && !is_entrys(path)) || img_path_why_not_runnable(path) ||
+        if ((!is_suspect && !is_entrys(path)) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
             g_hash_table_contains(tester->seen, img_path_real(path)))
             continue;
         ImgObstacle obstacle = load(tester, path);
+        if (img_path_why_not_runnable(path))
+            continue; /* It may be data. */
         if (is_entrys(path))
             report(obstacle, TRUE);
         else if (is_systems && img_text_has("version|symbol", obstacle.later))
@@ -120,10 +128,8 @@ void img_check_promised_programs(ImgImage *image)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     Tester tester = {image, .seen = seen};
-    img_foreach (const ImgPromised *, program, image->promised) {
-        if (!img_path_why_not_runnable(program->path))
-            try_promised(&tester, program);
-    }
+    img_foreach (const ImgPromised *, program, image->promised)
+        try_promised(&tester, program);
     g_autoptr(GPtrArray) folders = img_split(img_variable("PATH"), ":");
     g_autoptr(GPtrArray) of_system = g_ptr_array_new();
     img_foreach (const char *, folder, folders) {

@@ -68,6 +68,17 @@ static void check_owner(const ImgPython *python)
                    "give it to the image's user");
 }
 
+/* One environment may take over from another, but the system's own Python replaces none. */
+static void record_reach(const ImgImage *image, const ImgPython *python)
+{
+    const ImgPython *first = image->pythons->pdata[0];
+    const char *use = img_format("find %s on PATH", python->prefix);
+    if (python->on_path)
+        img_say_use(use, NULL);
+    else if (!first->on_path || img_text_is(first->prefix, "/usr"))
+        img_say_use(use, "that environment is there, and not on PATH");
+}
+
 void img_check_environment(ImgImage *image)
 {
     check_path();
@@ -81,6 +92,8 @@ void img_check_environment(ImgImage *image)
             img_add_once(started, python->program);
         if (python->on_path)
             check_owner(python);
+        if (python->prefix)
+            record_reach(image, python);
     }
     if (started->len > 0)
         img_say_passed("uid %d can start %s", getuid(), img_list_words(started, 3));
