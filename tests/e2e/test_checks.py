@@ -9,7 +9,7 @@ import pytest
 
 from support.cases import repeats, sampled
 from support.oci import digest_of
-from support.plant import assert_caught, check, plant, statuses
+from support.plant import assert_all_are_caught, assert_caught, check, plant, statuses
 from support.proxy import Answer, Proxy
 from support.stack import derive, inside, sh, unique
 
@@ -268,21 +268,28 @@ TWINS = {
 }
 
 
+def test_a_fault_for_each_check_is_caught(ws, healthy):
+    ws.set(fleet=FLEET)
+    together = [
+        "python's old libstdc++",
+        "the same, with no find or sed",
+        "sub-library gone",
+        "nvrtc's built-ins gone",
+        "compat first",
+        "driver requirement",
+        "wrong gcc",
+    ]
+    assert_all_are_caught(ws, healthy, [FAULTS[each] for each in together], "--as", NAME)
+
+
 @pytest.mark.parametrize(
     "fault",
     sampled(
         FAULTS,
-        "the same, with no find or sed",
-        "sub-library gone",
-        "nvrtc's built-ins gone",
         "another nvcc on PATH",
         "cub only in a conda prefix's include",
-        "compat first",
         "gcc too new",
         "dropped architecture",
-        "python's old libstdc++",
-        "driver requirement",
-        "wrong gcc",
     ),
 )
 def test_a_planted_fault_is_caught(ws, healthy, fault):

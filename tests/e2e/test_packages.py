@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.cases import sampled
-from support.plant import assert_caught, check, plant, statuses
+from support.plant import assert_all_are_caught, assert_caught, check, plant, statuses
 from support.stack import BUILD_SETTINGS, derive
 
 PIP = "pip install -q --no-cache-dir --break-system-packages --cert /ca.crt"
@@ -227,17 +226,19 @@ def test_awkward_layouts_and_their_optional_parts_pass(ws, packaged):
     assert "driven only with a GPU" in found["imports"]["detail"]
 
 
-@pytest.mark.parametrize(
-    "fault",
-    sampled(
-        FAULTS,
+def test_a_fault_for_each_check_is_caught(ws, packaged):
+    together = [
         "an import that raises",
         "an undefined c++ symbol",
         "one cudnn wheel over another",
         "the cpu wheel over the gpu one",
         "triton without Python.h",
-    ),
-)
+    ]
+    assert_all_are_caught(ws, packaged, [FAULTS[each] for each in together])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(ws, packaged, fault):
     only, said, *how = FAULTS[fault]
     assert_caught(ws, plant(packaged, *how), only, said)

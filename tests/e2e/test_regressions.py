@@ -9,7 +9,7 @@ from support.signing import Key
 
 pytestmark = pytest.mark.lean
 
-NAME = "t-linux-bookworm-note"
+NAME = "past-linux-bookworm-note"  # No other test may leave a tag of this name in the engine.
 TOOL = "cp /bin/true /usr/local/bin/tool"
 BREAK = "sed -i s/libc.so.6/libq.so.6/ /usr/local/bin/tool"
 
@@ -29,6 +29,7 @@ def test_what_worked_in_latest_fails_a_build_and_a_test_against_it(quick):
     assert statuses(against) == {"promised-programs": "warned", "regressions": "failed"}
 
 
+@pytest.mark.thorough
 def test_update_holds_its_trials_against_latest(own_apt, apt):
     apt.add("lib", "1.0")
     own_apt.only_checks("promised-programs")

@@ -36,6 +36,17 @@ def examine(ws, image, checks, status, *options):
     return ws.json("test", image, "--gpu=off", *only, *options, status=status)
 
 
+def assert_all_are_caught(ws, parent, faults, *options):
+    """Plants @faults in one image, which costs less than one for each. Each has a check, what that must
+    say, a script, and Dockerfile lines."""
+    script = "\n".join(fault[2] for fault in faults)
+    image = plant(parent, script, *(line for fault in faults for line in fault[3:]))
+    result = examine(ws, image, [fault[0] for fault in faults], 1, *options)
+    found = {each["id"]: each for each in result["checks"]}
+    for id, said, *_ in faults:
+        assert found[id]["status"] == "failed" and re.search(said, found[id]["detail"]), found[id]
+
+
 def assert_rows_are_caught(ws, parent, rows, *instructions):
     """A row has a check, what that must say, a script that makes something sound, and one that breaks
     it. One image has all that is sound, and is quiet. Another has all broken."""

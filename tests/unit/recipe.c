@@ -201,7 +201,7 @@ START_TEST(a_path_reaches_the_dockerfile_and_the_key)
     assert_holds(text, "PATH=\"/tools");
     ck_assert_str_ne(before->key, after->key);
     g_autofree char *change = img_recipe_explain_change(before->inputs, after->inputs);
-    ck_assert_str_eq(change, "path added, variables of login shells added");
+    ck_assert_str_eq(change, _i == 0 ? "path added, " IMG_LOGIN_INPUT " added" : "path added");
 }
 END_TEST
 
