@@ -229,7 +229,7 @@ def test_awkward_layouts_and_their_optional_parts_pass(ws, packaged):
 def test_a_fault_for_each_check_is_caught(ws, packaged):
     together = [
         "an import that raises",
-        "an undefined c++ symbol",
+        "an old cudart",
         "one cudnn wheel over another",
         "the cpu wheel over the gpu one",
         "triton without Python.h",
