@@ -4,8 +4,10 @@
 #include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
+#include "page/syncs.h"
 #include "service/schedule.h"
 #include "service/status.h"
+#include "service/syncs.h"
 
 enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_REFRESH_S = 300 };
 enum { REST_FACTOR = 9 };
@@ -315,22 +317,24 @@ static void add_grid(const Overview *overview)
 static void add_jobs(const Overview *overview)
 {
     ImgHtml *html = overview->html;
-    const GPtrArray *schedules = overview->status->schedules, *by_hand = overview->status->by_hand;
-    if (img_count(schedules) + img_count(by_hand) == 0)
+    const GPtrArray *by_hand = overview->status->by_hand;
+    const ImgSchedule *first = img_at(overview->status->schedules, 0);
+    const ImgSchedule *nightly = first && !first->sync_job ? first : NULL;
+    if (!nightly && img_count(by_hand) == 0)
         return;
     gboolean is_open = FALSE;
     img_foreach (const ImgJob *, job, by_hand)
         is_open |= has_failed(job);
     img_html_add(html,
-                 "<details id=jobs%s><summary>Each schedule's last result, and jobs by "
+                 "<details id=jobs%s><summary>The nightly's schedule, and jobs by "
                  "hand</summary><ul class=notes>",
                  is_open ? " open" : "");
-    img_foreach (const ImgSchedule *, schedule, schedules) {
-        img_html_add(html, "<li><b>%s</b>, next at ", schedule->name);
-        img_html_time(html, schedule->next);
+    if (nightly) {
+        img_html_add(html, "<li><b>%s</b>, next at ", nightly->name);
+        img_html_time(html, nightly->next);
         img_html_add(html, ": ");
-        if (schedule->last)
-            add_job_line(html, schedule->last);
+        if (nightly->last)
+            add_job_line(html, nightly->last);
         else
             img_html_add(html, "it has not run yet.");
     }
@@ -372,6 +376,10 @@ gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
     g_autoptr(GPtrArray) nights = img_nights_list(html->service, html->zone, NIGHTS, error);
     if (!nights)
         return FALSE;
+    g_autoptr(GPtrArray) syncs =
+        img_syncs_find(html->service->db, status.settings, present->settings, error);
+    if (!syncs)
+        return FALSE;
 
     /* A cancelled nightly puts nothing right. */
     g_autoptr(ImgJob) night = img_job_first(
@@ -389,6 +397,7 @@ gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
     add_last_night(&overview);
     add_jobs(&overview);
     add_attention(&overview, failed_jobs);
+    img_html_syncs(html, syncs, status.schedules);
     add_filters(&overview);
     add_grid(&overview);
     return TRUE;

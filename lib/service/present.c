@@ -28,6 +28,7 @@ static void clear_present(gpointer data)
     ImgPresent *present = data;
     img_array_free(present->images);
     g_free(present->unknown);
+    img_settings_unref(present->settings);
 }
 
 void img_present_unref(ImgPresent *present)
@@ -174,7 +175,8 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     g_autoptr(GPtrArray) standings = img_standing_find(hosts, task, names);
 
     g_autoptr(ImgPresent) present =
-        img_counted_new(ImgPresent, .images = img_array_new(image_free));
+        img_counted_new(ImgPresent, .images = img_array_new(image_free),
+                        .settings = img_settings_ref(workspace->settings));
     img_foreach (const ImgStanding *, standing, standings) {
         g_autoptr(ImgJobImage) newest = img_history_newest(service, standing->name);
         g_ptr_array_add(present->images,

@@ -39,8 +39,9 @@ typedef struct {
 
 /* Immutable; threads may share it. */
 typedef struct {
-    GPtrArray *images; /* Of ImgImageNow, in the catalog's order. */
-    char *unknown;     /* Why the registry could not be asked, or NULL. */
+    GPtrArray *images;     /* Of ImgImageNow, in the catalog's order. */
+    char *unknown;         /* Why the registry could not be asked, or NULL. */
+    ImgSettings *settings; /* Those of the catalog that the nights build. */
 } ImgPresent;
 
 /* Of every image of the catalog, and of any other that a job has had since the last whole night; or

@@ -8,6 +8,7 @@
 #include "files/git.h"
 #include "service/sharing.h"
 #include "service/snapshot.h"
+#include "service/syncs.h"
 
 #include <sys/stat.h>
 
@@ -235,6 +236,7 @@ gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, 
                   json_object_get(failed, "error"), "reproduce",
                   json_object_get(result, "reproduce"), "counts", json_object_get(result, "counts"),
                   "warnings", json_object_get(result, "warnings"));
+    json_object_set_new(summary, "sync", img_syncs_summarise(service, id, result));
     gboolean recorded = img_db_run(
         service->db,
         "UPDATE jobs SET state = ?2, status = ?3, finished = ?4, summary_json = ?5, "

@@ -1,5 +1,6 @@
 """What the status pages say. test_browser.py has how they look."""
 
+import html
 import json
 import re
 import time
@@ -7,7 +8,7 @@ import time
 import pytest
 
 from support.cases import repeats
-from support.pages import Site, outcome
+from support.pages import Site, outcome, words
 from support.proxy import Answer
 from support.stack import derive, sh, unique, until
 
@@ -69,7 +70,41 @@ def test_a_scheduled_sync_and_a_build_by_hand_show_their_last_results(quick, sit
     quick.shift_clock(2 * DAY)
     site.wait(4)
     assert "sync far" not in site.page().part("id=attention")
-    assert "passed sync far (job 4)" in site.page().part("id=jobs", "</details>")
+    assert re.search(
+        r"far: ✓ passed in sync far \(job 4\).*; next at", site.page().part("id=syncs")
+    )
+
+
+def test_every_sync_job_has_its_own_last_result_however_it_ran(paper, site, repo):
+    def shown():
+        items = re.findall("<li><b>(.*?)</b>: (.*)", site.page().html.split("id=syncs")[1])
+        return {html.unescape(name): words(rest).split(" ", 1)[1] for name, rest in items}
+
+    odd, full = 'a"b\\c\t.d', repo()
+    full.image("one")
+    jobs = [{"name": "good", "from": full.name}, {"name": odd, "from": (empty := repo()).name}]
+    jobs = [{**job, "to": repo().name} for job in jobs]
+    paper.set(images=[], sync=jobs)
+    site = site(paper)
+    assert re.match("not run yet From .*; with each nightly", shown()["good"])
+    paper.run("nightly", status=(1, 2))
+    assert shown()["good"].startswith("passed in nightly (job 1)")
+    assert re.match("failed in nightly .* No success .* has no tags", shown()[odd])
+    # As an older release stored the night.
+    before = shown()
+    site.execute("UPDATE jobs SET summary_json = json_remove(summary_json, '$.sync')")
+    assert shown() == before
+
+    empty.image("one")
+    for option in "--dry-run", "--tag=one":
+        paper.run("sync", odd, option)
+    assert shown() == before
+    paper.run("sync")
+    assert all(said.startswith("passed in sync (job 4)") for said in shown().values())
+    paper.set(sync=[{**jobs[0], "from": repo().name}, {**jobs[1], "name": "new"}])
+    paper.run("sync", "good", status=(1, 2))
+    assert re.match(r"failed in sync good \(job 5\).* Last success: \d", shown()["good"])
+    assert shown()["new"].startswith("not run yet") and odd not in shown()
 
 
 @thorough

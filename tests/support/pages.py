@@ -55,6 +55,11 @@ class Site(Daemon):
     def page(self, path="/", **headers):
         return Page(self.url + path, **headers)
 
+    def execute(self, statement, *values):
+        with sqlite3.connect(self.workspace.path / ".imgd/state/jobs.db") as database:
+            database.execute(statement, values)
+        database.close()
+
     def record(self, when, outcomes, origin="nightly"):
         """Writes a nightly that has ended, in format 1 of the job database. Gives its id."""
         time = int(datetime.fromisoformat(when).timestamp() * 1e6)
