@@ -17,6 +17,18 @@ ImgJobImage *img_history_newest(ImgService *service, const char *name)
         json_pack("[s]", name));
 }
 
+ImgJobImage *img_history_newest_pushed(ImgService *service, const char *name)
+{
+    return img_job_image_first(
+        service->db,
+        "SELECT job, finished, detail_json " TELLING
+        " AND (verb = 'nightly' OR json_extract(request_json, '$.push')) AND (outcomes.status = 0"
+        " OR json_extract(detail_json, '$.digest') IS NOT NULL OR EXISTS (SELECT 1 FROM"
+        " json_each(detail_json, '$.machines') WHERE json_extract(value, '$.failed') OR"
+        " json_extract(value, '$.fits') = 0)) ORDER BY job DESC LIMIT 1",
+        json_pack("[s]", name));
+}
+
 gboolean img_history_knows(ImgService *service, const char *name, GError **error)
 {
     if (img_db_number(service->db, "SELECT job FROM outcomes WHERE name = ?1 LIMIT 1",

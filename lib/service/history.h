@@ -12,6 +12,10 @@
  * cancelled, built another revision or passed under --no-promote does not tell. */
 ImgJobImage *img_history_newest(ImgService *service, const char *name);
 
+/* The newest result that tells of the image @name and of a build of it in the registry, or of one
+ * that a machine refused; or NULL. A job that did not push, or failed sooner, is passed over. */
+ImgJobImage *img_history_newest_pushed(ImgService *service, const char *name);
+
 /* Whether any job has had the image @name. If not, the error names the nearest that one has. */
 gboolean img_history_knows(ImgService *service, const char *name, GError **error);
 

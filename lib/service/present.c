@@ -80,24 +80,43 @@ static void take_standing(ImgImageNow *image, const ImgStanding *standing, const
     }
 }
 
-/* A run that was no job of ours, such as one in CI, may have put it right; or the checks that
- * failed `latest` may have been taken back. */
+/* The checks that failed `latest` in @result have been taken back. */
+static gboolean is_forgiven(const ImgImageNow *image, ImgStandingState state,
+                            const ImgJobImage *result)
+{
+    return state == IMG_STANDING_PASSED && result->verdict == IMG_VERDICT_FAILED &&
+           img_text_is(result->digest, image->digest);
+}
+
+/* A run that was no job of ours, such as one in CI, may have put it right. */
 static gboolean is_overtaken(const ImgImageNow *image, ImgStandingState state,
                              const ImgJobImage *last)
 {
-    if (state == IMG_STANDING_PASSED && last->verdict == IMG_VERDICT_FAILED &&
-        img_text_is(last->digest, image->digest))
+    if (is_forgiven(image, state, last))
         return TRUE;
     return !image->by_rollback && image->promoted_at > image->time;
 }
 
-static gboolean has_candidate(const ImgImageNow *image, const ImgJobImage *last)
+/* Whether `latest` has moved on since the job of @pushed, which is then no news of its build. */
+static gboolean is_promoted_since(const ImgImageNow *image, const ImgJobImage *pushed)
 {
-    return last->is_candidate && !img_text_is(last->digest, image->digest);
+    if (!image->digest || image->by_rollback)
+        return FALSE;
+    if (pushed->is_candidate && img_text_is(pushed->digest, image->digest) &&
+        !img_text_is(pushed->latest, image->digest))
+        return TRUE;
+    return image->promoted_at > pushed->finished;
+}
+
+static gboolean has_candidate(const ImgImageNow *image, const ImgJobImage *pushed)
+{
+    if (!pushed || pushed->verdict == IMG_VERDICT_FAILED)
+        return FALSE;
+    return pushed->is_candidate && !img_text_is(pushed->digest, image->digest);
 }
 
 static ImgImageState choose_state(const ImgImageNow *image, const ImgJobImage *last,
-                                  gboolean is_unpublished)
+                                  const ImgJobImage *pushed, gboolean is_unpublished)
 {
     if (image->flaw)
         return IMG_STATE_FAILING;
@@ -107,15 +126,15 @@ static ImgImageState choose_state(const ImgImageNow *image, const ImgJobImage *l
                    : IMG_STATE_FAILING;
     if (image->held)
         return IMG_STATE_HELD;
-    if (image->awaits_gpu || has_candidate(image, last))
+    if (image->awaits_gpu || has_candidate(image, pushed))
         return IMG_STATE_CANDIDATE;
     return is_unpublished || (!last->job && !image->digest) ? IMG_STATE_UNPUBLISHED : IMG_STATE_OK;
 }
 
-/* @newest is NULL if no job tells of the image. */
-static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *newest,
-                             gboolean publishes)
+static ImgImageNow *describe(ImgService *service, const ImgStanding *standing, gboolean publishes)
 {
+    g_autoptr(ImgJobImage) newest = img_history_newest(service, standing->name);
+    g_autoptr(ImgJobImage) pushed = img_history_newest_pushed(service, standing->name);
     static const ImgJobImage none;
     const ImgJobImage *last = newest ? newest : &none;
     ImgImageNow *image =
@@ -123,9 +142,12 @@ static ImgImageNow *describe(const ImgStanding *standing, const ImgJobImage *new
     take_standing(image, standing, last);
     if (image->digest && is_overtaken(image, standing->state, last))
         last = &none;
-    image->state = choose_state(image, last, publishes && !standing->error && !image->digest);
-    if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, last))
-        image->candidate = g_strdup(last->ref);
+    if (pushed && (is_promoted_since(image, pushed) || is_forgiven(image, standing->state, pushed)))
+        g_clear_pointer(&pushed, img_job_image_free);
+    image->state =
+        choose_state(image, last, pushed, publishes && !standing->error && !image->digest);
+    if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, pushed))
+        image->candidate = g_strdup(pushed->ref);
     if (image->state <= IMG_STATE_STOPPED) {
         const char *said = last->error;
         image->error = image->flaw && said
@@ -178,9 +200,8 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
         img_counted_new(ImgPresent, .images = img_array_new(image_free),
                         .settings = img_settings_ref(workspace->settings));
     img_foreach (const ImgStanding *, standing, standings) {
-        g_autoptr(ImgJobImage) newest = img_history_newest(service, standing->name);
         g_ptr_array_add(present->images,
-                        describe(standing, newest, img_destination_is_set(workspace->settings)));
+                        describe(service, standing, img_destination_is_set(workspace->settings)));
         if (standing->error && !present->unknown)
             present->unknown = g_strdup(standing->error->message);
     }

@@ -191,6 +191,8 @@ def test_a_healthy_image_has_its_promotion_and_contents_apart_from_a_candidate(q
     assert promoted["ref"] in page.part("id=consumers")
     assert candidate["digest"] not in page.part("id=consumers")
     assert "not for consumers" in page.part("id=candidate") and candidate["ref"] in page.text
+    quick.run("build", A)
+    assert states(quick) == {A: "candidate"}
     quick.set(gpu="off")
     quick.run("nightly")
     assert site.page().row(A) == ["ok", "built or tested"]
