@@ -56,7 +56,7 @@ paths:
       responses: {"202": {$ref: "#/components/responses/Job"}, default: {$ref: "#/components/responses/Error"}}
   /v1/images:
     get:
-      summary: Each image's present "state", with what `latest` names, under "images". It asks the registry
+      summary: Each image's present "state", with what `latest` names and the machines that it "awaits", under "images". It asks the registry
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Error"}}
   /v1/images/{name}/why:
     parameters: [{$ref: "#/components/parameters/Name"}]

@@ -25,9 +25,11 @@ static void print_image(const json_t *image)
     print_indented(stdout, "              reproduce: ", img_json_text(image, "reproduce"));
     print_indented(stdout, "              a rollback holds the build ",
                    img_json_text(image, "held"));
+    g_autofree char *awaited = img_json_join(json_object_get(image, "awaits"), ", ");
+    print_indented(stdout, "              awaits ", awaited);
 }
 
-/* Counts all, and lists those that need attention. */
+/* Counts all, and lists those that need attention or await a machine. */
 static void print_images(const json_t *images)
 {
     g_autoptr(ImgList) counts = img_list_new();
@@ -38,7 +40,7 @@ static void print_images(const json_t *images)
             if (!img_json_is(image, "state", IMG_IMAGE_STATES[state]))
                 continue;
             count++;
-            if (state <= IMG_STATE_HELD)
+            if (state <= IMG_STATE_HELD || json_array_size(json_object_get(image, "awaits")) > 0)
                 json_array_append(listed, image);
         }
         if (count > 0)

@@ -34,6 +34,18 @@ static void add_consumers(ImgHtml *html, const ImgImageNow *image, const char *u
     img_html_add(html, "</dl></section>");
 }
 
+static void add_candidate(ImgHtml *html, const ImgImageNow *image)
+{
+    img_html_add(html,
+                 "<section class='card unfit' id=candidate><h2>Candidate: not for consumers</h2>");
+    g_autofree char *awaited = img_list_join(image->fleet->awaits, ", ");
+    if (*awaited)
+        img_html_add(html, "<p>It awaits %s.", awaited);
+    else
+        img_html_add(html, "<p>It is promoted once it has passed on a GPU, and on every platform.");
+    img_html_add(html, "<p><code>%s</code></section>", image->candidate);
+}
+
 static void add_now(ImgHtml *html, const ImgImageNow *image, const char *unknown)
 {
     static const char *const meanings[IMG_STATES] = {
@@ -52,11 +64,7 @@ static void add_now(ImgHtml *html, const ImgImageNow *image, const char *unknown
                      "<p>The build %s</section>",
                      image->held);
     if (image->candidate)
-        img_html_add(html,
-                     "<section class='card unfit' id=candidate><h2>Candidate: not for "
-                     "consumers</h2><p>It is promoted once it has passed on a GPU, and on every "
-                     "platform.<p><code>%s</code></section>",
-                     image->candidate);
+        add_candidate(html, image);
 }
 
 static gboolean is_notable(const ImgPackage *package)

@@ -20,6 +20,7 @@ static void image_free(ImgImageNow *image)
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     img_array_free(image->packages);
+    img_job_fleet_free(image->fleet);
     g_free(image);
 }
 
@@ -144,6 +145,8 @@ static ImgImageNow *describe(ImgService *service, const ImgStanding *standing, g
         last = &none;
     if (pushed && (is_promoted_since(image, pushed) || is_forgiven(image, standing->state, pushed)))
         g_clear_pointer(&pushed, img_job_image_free);
+    if (pushed)
+        image->fleet = img_job_fleet_read(service->db, pushed->job, pushed->stored);
     image->state =
         choose_state(image, last, pushed, publishes && !standing->error && !image->digest);
     if (image->state == IMG_STATE_CANDIDATE && has_candidate(image, pushed))
@@ -220,6 +223,8 @@ json_t *img_present_write(const ImgPresent *present)
                       image->job ? json_integer(image->job) : NULL, "ref", image->ref, "digest",
                       image->digest, "held", image->held, "candidate", image->candidate);
         json_object_set_new(item, "awaits_gpu", json_boolean(image->awaits_gpu));
+        json_object_set_new(item, "awaits",
+                            img_json_from_list(image->fleet ? image->fleet->awaits : NULL));
         img_result_set_time(item, "promoted_at", image->promoted_at);
         img_result_set_time(item, "failing_since", image->since);
         img_result_set_known(item, "error", image->error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "publish/standing.h"
+#include "service/jobfleet.h"
 #include "service/service.h"
 
 /* From the most urgent. */
@@ -35,6 +36,7 @@ typedef struct {
     gboolean awaits_gpu; /* `latest` was promoted without one, and the catalog asks for one. */
     const char *flaw;    /* What is wrong with `latest` itself. */
     GPtrArray *packages; /* Of ImgPackage, in `latest`; only if one image was asked for. */
+    ImgJobFleet *fleet;  /* Of its newest pushed build, unless `latest` has moved on since. */
 } ImgImageNow;
 
 /* Immutable; threads may share it. */

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "files/disk.h"
 #include "files/git.h"
+#include "service/jobfleet.h"
 #include "service/sharing.h"
 #include "service/snapshot.h"
 #include "service/syncs.h"
@@ -193,13 +194,16 @@ static ImgJobState state_after(json_int_t status)
     return status == IMG_STATUS_CANCELLED ? IMG_JOB_CANCELLED : IMG_JOB_FAILED;
 }
 
-static json_t *outcome_values(gint64 id, json_t *image)
+/* The outcome takes over what earlier jobs found of its digest, since they are forgotten first. */
+static json_t *outcome_values(ImgDb *db, gint64 id, json_t *image)
 {
     double seconds = 0;
     img_json_each_member (json_object_get(image, "seconds"), stage, spent)
         seconds += json_number_value(spent);
-    g_autoptr(json_t) detail = json_copy(image);
-    json_object_del(detail, "packages");
+    g_autoptr(json_t) brief = json_copy(image);
+    json_object_del(brief, "packages");
+    g_autoptr(json_t) detail = json_deep_copy(brief);
+    img_job_fleet_complete(db, id, detail);
     return json_pack("[I O I O? O? f O? O O?]", (json_int_t)id, json_object_get(image, "name"),
                      img_json_int(image, "status"), json_object_get(image, "action"),
                      json_object_get(image, "verdict"), seconds, json_object_get(image, "size"),
@@ -220,7 +224,7 @@ gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, 
 {
     g_autoptr(json_t) outcomes = json_array();
     img_json_each (json_object_get(result, "images"), image)
-        json_array_append_new(outcomes, outcome_values(id, image));
+        json_array_append_new(outcomes, outcome_values(service->db, id, image));
     if (!img_db_run_each(
             service->db,
             "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", outcomes,
