@@ -4,6 +4,7 @@
 #include "core/clock.h"
 #include "core/counted.h"
 #include "core/text.h"
+#include "page/machines.h"
 #include "page/syncs.h"
 #include "service/schedule.h"
 #include "service/status.h"
@@ -249,6 +250,19 @@ static gboolean is_chosen(const ImgHtml *html, const ImgImageNow *image)
     return !state || img_text_is(state, IMG_IMAGE_STATES[image->state]);
 }
 
+/* The images that the reader asks for, the most urgent first. The array borrows them. */
+static GPtrArray *choose_images(const Overview *overview)
+{
+    GPtrArray *images = g_ptr_array_new();
+    for (ImgImageState state = 0; state < IMG_STATES; state++) {
+        img_foreach (ImgImageNow *, image, overview->present->images) {
+            if (image->state == state && is_chosen(overview->html, image))
+                g_ptr_array_add(images, image);
+        }
+    }
+    return images;
+}
+
 static void add_night_headings(const Overview *overview, ImgList *dates)
 {
     ImgHtml *html = overview->html;
@@ -289,7 +303,7 @@ static void add_row(const Overview *overview, const ImgImageNow *image, const Im
     }
 }
 
-static void add_grid(const Overview *overview)
+static void add_grid(const Overview *overview, const GPtrArray *images)
 {
     ImgHtml *html = overview->html;
     g_autoptr(ImgList) dates = img_list_new();
@@ -297,17 +311,10 @@ static void add_grid(const Overview *overview)
                        "scope=col>Promoted");
     add_night_headings(overview, dates);
     img_html_add(html, "<tbody>");
-    guint shown = 0;
-    for (ImgImageState state = 0; state < IMG_STATES; state++) {
-        img_foreach (const ImgImageNow *, image, overview->present->images) {
-            if (image->state != state || !is_chosen(html, image))
-                continue;
-            add_row(overview, image, dates);
-            shown++;
-        }
-    }
+    img_foreach (const ImgImageNow *, image, images)
+        add_row(overview, image, dates);
     img_html_add(html, "</table><p>%s<p class=legend>Nights, newest first: ",
-                 shown == 0 ? "No image matches." : "");
+                 images->len == 0 ? "No image matches." : "");
     for (ImgEffect effect = 0; effect < IMG_EFFECTS; effect++) {
         img_html_badge(html, IMG_EFFECT_LOOKS[effect]);
         img_html_add(html, " ");
@@ -399,6 +406,9 @@ gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
     add_attention(&overview, failed_jobs);
     img_html_syncs(html, syncs, status.schedules);
     add_filters(&overview);
-    add_grid(&overview);
+    g_autoptr(GPtrArray) chosen = choose_images(&overview);
+    if (img_html_machine_table(html, chosen, present->settings->fleet))
+        img_html_add(html, "<h3>Night by night</h3>");
+    add_grid(&overview, chosen);
     return TRUE;
 }

@@ -7,6 +7,7 @@
 #include "oci/ref.h"
 #include "service/history.h"
 #include "service/nightly.h"
+#include "spec/spec.h"
 
 enum { REGISTRY_LIMIT_S = 3 };
 
@@ -21,6 +22,7 @@ static void image_free(ImgImageNow *image)
         g_free(texts[i]);
     img_array_free(image->packages);
     img_job_fleet_free(image->fleet);
+    img_array_free(image->machines);
     g_free(image);
 }
 
@@ -162,6 +164,19 @@ static ImgImageNow *describe(ImgService *service, const ImgStanding *standing, g
     return image;
 }
 
+static ImgList *list_machines(const ImgWorkspace *workspace, const char *name)
+{
+    if (img_count(workspace->settings->fleet) == 0)
+        return NULL;
+    g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+    if (!spec->system || !img_spec_has_gpu_code(spec))
+        return NULL;
+    ImgList *names = img_list_new();
+    img_foreach (const ImgMachine *, machine, spec->fleet)
+        img_list_add(names, machine->name);
+    return names;
+}
+
 static void read_packages(ImgHosts *hosts, ImgTask *task, ImgImageNow *image)
 {
     g_autoptr(ImgRef) ref = image->ref ? img_ref_parse(image->ref, NULL) : NULL;
@@ -203,8 +218,10 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
         img_counted_new(ImgPresent, .images = img_array_new(image_free),
                         .settings = img_settings_ref(workspace->settings));
     img_foreach (const ImgStanding *, standing, standings) {
-        g_ptr_array_add(present->images,
-                        describe(service, standing, img_destination_is_set(workspace->settings)));
+        ImgImageNow *image =
+            describe(service, standing, img_destination_is_set(workspace->settings));
+        image->machines = list_machines(workspace, image->name);
+        g_ptr_array_add(present->images, image);
         if (standing->error && !present->unknown)
             present->unknown = g_strdup(standing->error->message);
     }

@@ -37,6 +37,7 @@ typedef struct {
     const char *flaw;    /* What is wrong with `latest` itself. */
     GPtrArray *packages; /* Of ImgPackage, in `latest`; only if one image was asked for. */
     ImgJobFleet *fleet;  /* Of its newest pushed build, unless `latest` has moved on since. */
+    ImgList *machines;   /* The names of those that the catalog means it for. */
 } ImgImageNow;
 
 /* Immutable; threads may share it. */

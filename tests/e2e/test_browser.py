@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.oci import Repository
-from support.pages import Site, outcome
+from support.pages import Site, machine, outcome
 from support.stack import REGISTRY, Workspace, unique, until
 
 pytestmark = pytest.mark.slow
@@ -30,6 +30,17 @@ NAMES = [
 ]
 BROKEN, STOPPED, HELD, WAITING = NAMES[17:19], NAMES[131], NAMES[46], NAMES[199]
 CAUSE = "the check 'cudnn' failed: libcudnn_ops.so.9 is missing"
+FLEET = {"t4": "sm_75", "a100": "sm_80", "l40s": "sm_89", "h100": "sm_90"}
+
+
+def on_machines(name, age):
+    machines = {each: machine(each, proven=True) for each in FLEET}
+    machines["t4"] = machine("t4", gate=False)
+    if name == WAITING and age == 0:
+        machines["h100"] = machine("h100", reason="no answer within 1h")
+    if name in BROKEN and age < 2:
+        machines["a100"] = machine("a100", failed=True, reason=CAUSE)
+    return {"machines": list(machines.values())}
 
 
 def make_outcome(name, age, chance):
@@ -65,13 +76,16 @@ def site(tmp_path_factory):
     place, chance = f"{REGISTRY}/{unique()}", random.Random(1)
     ws = Workspace(tmp_path_factory.mktemp("site"), registry=place, images=NAMES)
     ws.set(nightly={"schedule": "0 3 * * *"})
+    ws.set(fleet=[{"name": name, "arch": arch} for name, arch in FLEET.items()])
+    ws.set(sync=[{"name": "europe", "from": "catalog", "to": f"{place}/eu"}])
     last_night = (datetime.now(UTC) - timedelta(hours=4)).replace(hour=3, minute=0, second=0)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: publish(place, name, last_night), NAMES))
     site = Site(ws)
     for age in reversed(range(23)):
         when = last_night - timedelta(days=age)
-        site.record(when.isoformat(), [make_outcome(name, age, chance) for name in NAMES])
+        outcomes = [make_outcome(name, age, chance) | on_machines(name, age) for name in NAMES]
+        site.record(when.isoformat(), outcomes)
     yield site
     site.stop()
 
@@ -144,6 +158,9 @@ def test_the_present_comes_first_and_last_night_is_in_view(visit, site, device, 
     assert box(ask, "#attention li")["bottom"] < device[1]
     assert box(ask, "#attention")["bottom"] <= box(ask, ".grid")["top"]
     assert ask("document.querySelector('.grid tbody th').innerText") == BROKEN[0]
+    assert ask("document.querySelectorAll('.machines tbody tr').length") == 200
+    assert ask("document.querySelector('.machines tbody th').innerText") == BROKEN[0]
+    assert box(ask, ".machines td:last-child")["right"] <= device[0]
     assert ask("document.title").startswith(
         "2 failing, 1 stopped, 1 rolled back, 1 candidate of 200"
     )
@@ -188,7 +205,9 @@ def test_a_keyboard_finds_one_image_and_every_link_has_a_name(visit, chromium):
     tree = chromium.execute_cdp_cmd("Accessibility.getFullAXTree", {})["nodes"]
     names = [n["name"]["value"] for n in tree if n.get("role", {}).get("value") == "link"]
     assert len(names) > 4200 and all(re.search(r"[a-z]{2}", name) for name in names)
-    assert ask("[...document.links].filter(a => a.tabIndex >= 0).length") < 250
+    assert (
+        ask("[...document.links].filter(a => a.tabIndex >= 0 && a.checkVisibility()).length") < 250
+    )
 
     tab_to(lambda e: e.tag_name == "input", 15).send_keys("audio noble 13.0 py3.12", Keys.ENTER)
     until(lambda: ask("document.querySelectorAll('.grid tbody tr').length") == 1)

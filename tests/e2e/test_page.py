@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support.cases import repeats
-from support.pages import Site, outcome, words
+from support.pages import Site, machine, outcome, words
 from support.proxy import Answer
 from support.stack import derive, sh, unique, until
 
@@ -244,6 +244,56 @@ def test_nights_have_local_dates_and_a_retried_one_has_one_column(ws, site):
     assert page.nights() == ["3 Mar: passed", "2 Mar: passed", "1 Mar: passed"]
     assert page.row(A) == page.row(B) == ["ok", "unchanged", "built or tested", "unchanged"]
     assert f">{A}<" not in site.page("/?q=B-LINUX+note").html
+
+
+def test_images_are_shown_against_machines_with_what_the_last_check_found(paper, site):
+    gpu, new = "g-linux-jammy-cuda12.4", "n-linux-jammy-cuda12.4"
+    names = ["good", "slow", "bad", "old", "spare", "<other>"]
+    paper.set(
+        images=[A, {"name": gpu, "fleet": names[:5]}, {"name": new, "fleet": ["good"]}],
+        fleet=[{"name": name, "arch": "sm_80"} for name in names],
+        bases={**paper.catalog["bases"], "cuda": paper.catalog["bases"]["debian"]},
+        daemon={"keep_for": "36500d"},
+    )
+    site, published = site(paper), paper.published(gpu)
+    latest = published.build("1" * 16, "20200101T000000Z-1", "c" * 8, promoted=True)
+    machines = [
+        machine("good", proven=True),
+        machine("slow", reason="no <b>answer</b>\x1b[31m\nwithin 1h"),
+        machine("bad", failed=True, reason="é" * 100),
+        machine("old", fits=False, reason="its driver is too old"),
+        machine("spare", gate=False),
+    ]
+    digest = published.build("2" * 16, "20200301T000000Z-1")
+    built = {"digest": digest, "ref": f"{published}@{digest}", "latest": latest, "candidate": True}
+    built |= {"awaits": ["slow", "old"]}
+    contents = [{"name": "CUDA", "version": "12.4"}, {"name": "torch", "version": "CUDA <12>"}]
+    needs = {"driver": "525.60.13", "full_driver": "550.54.14", "archs": ["sm_80", "sm_90"]}
+    checked = {"machines": machines, "needs": {**needs, "contents": contents}}
+    unchecked = {"machines": [{**each, "fits": None} for each in machines]}
+    unchecked["machines"][3]["reason"] = None
+    site.record("2020-01-01T03:00Z", [outcome(gpu, digest=latest, needs={"driver": "470.57"})])
+    for day, found in (1, checked), (2, unchecked):
+        members = [{"platform": "linux/arm64", "action": "none", **found}]
+        site.record(f"2020-03-0{day}T03:00Z", [outcome(gpu, **built, **found, members=members)])
+
+    page = site.page()
+    row = ["passed", "awaited no <b>answer</b>", f"failed {'é' * 80}…"]
+    row += ["does not fit its driver is too old", "excused", "not for it"]
+    assert page.machines(gpu) == row and page.machines(A) is None and "<other>" not in page.html
+    assert page.machines(new) == ["not known"] + ["not for it"] * 5
+    assert site.page("/?state=candidate").machines(new) is None
+    assert f"candidate   {gpu}\n              awaits slow, old\n" in paper.run("status").stdout
+
+    page = site.page(f"/images/{gpu}")
+    assert "It awaits slow, old." in page.part("id=candidate")
+
+    # A night that got nowhere tells nothing new. A promotion by something else does.
+    site.record("2020-03-03T03:00Z", [outcome(gpu, "build", 3, error="no disk")])
+    until(lambda: site.page().row(gpu)[0] == "stopped")
+    assert site.page().machines(gpu) == row
+    published.retag(digest, "latest")
+    assert paper.by_name("awaits", "status")[gpu] == []
 
 
 @pytest.mark.parametrize(

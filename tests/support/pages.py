@@ -41,6 +41,11 @@ class Page:
         row = re.search(rf"<tr><td>(.*?)<th scope=row><a [^>]*>{name}</a>(.*)", self.html)
         return [words(row[1]).split(" ", 1)[1], *re.findall("aria-label='.*?: (.*?)'", row[2])]
 
+    def machines(self, name):
+        """An image's row in the table of machines; None if it has none."""
+        row = re.search(rf"<tr><th scope=row><a [^>]*>{name}</a>(<td data-machine.*)", self.html)
+        return row and [words(cell).split(" ", 1)[1] for cell in re.split("<td .*?>", row[1])[1:]]
+
 
 def words(markup):
     spaced = re.sub(r"<(?:li|p|td|th|dt|dd|br|div|h\d)\b[^>]*>", " ", markup)
@@ -94,3 +99,9 @@ class Site(Daemon):
 def outcome(name, action="none", status=0, **more):
     verdict = None if status == 3 else "failed" if status else "passed"
     return {"name": name, "action": action, "status": status, "verdict": verdict, **more}
+
+
+def machine(name, **more):
+    """One of an outcome's `machines`: by default, a gating one that is awaited."""
+    awaited = {"gate": True, "proven": False, "failed": False, "fits": True, "reason": None}
+    return {"name": name, **awaited, **more}

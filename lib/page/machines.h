@@ -1,0 +1,9 @@
+/* page/machines.h: images against the machines of the fleet. */
+#pragma once
+
+#include "page/html.h"
+
+/* Adds the overview's table of @images, which are ImgImageNow, against @fleet, which are
+ * ImgMachine. An image that is for no machine is left out. Returns FALSE, and adds nothing, if all
+ * are. */
+gboolean img_html_machine_table(ImgHtml *html, const GPtrArray *images, const GPtrArray *fleet);
