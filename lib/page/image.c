@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "files/git.h"
+#include "page/machines.h"
+#include "page/needs.h"
 #include "service/why.h"
 
 enum { REFRESH_S = 3, JOBS_SHOWN = 30, SPARK_WIDTH = 84, SPARK_HEIGHT = 18 };
@@ -274,6 +276,24 @@ static void add_all_contents(ImgHtml *html, const ImgImageNow *image, const ImgJ
     add_contents(html, "What this job's build holds", own);
 }
 
+/* Of `latest`, and of the build of the job @asked; if that is NULL, of the newest pushed one. */
+static void add_fleet(ImgHtml *html, const ImgImageNow *image, const ImgJobImage *asked)
+{
+    ImgDb *db = html->service->db;
+    g_autoptr(ImgJobFleet) own = asked ? img_job_fleet_read(db, asked->job, asked->stored) : NULL;
+    const ImgJobFleet *build = asked ? own : image->fleet;
+    const char *which = asked ? "This job's build" : "The newest build";
+    g_autofree char *on_machines = g_strconcat(which, " on each machine", NULL);
+    img_html_machines(html, on_machines, build);
+
+    g_autoptr(ImgJobFleet) latest = img_job_fleet_recall(db, image->name, image->digest);
+    img_html_needs(html, "needs", "What consumers need", latest);
+    if (!build || img_text_is(build->digest, image->digest))
+        return;
+    g_autofree char *heading = g_strconcat(which, " needs", NULL);
+    img_html_needs(html, "build-needs", heading, build);
+}
+
 static void add_running(ImgHtml *html, const char *name, const ImgJob *job)
 {
     ImgLook look = img_html_job_look(job);
@@ -318,12 +338,12 @@ gboolean img_view_image(ImgHtml *html, const char *written, gint64 asked, GError
     add_now(html, image, present->unknown);
     /* The owner of a failing image, and the consumer of a healthy one, each read theirs first. */
     gboolean has_failed = result && result->status != IMG_STATUS_OK;
-    if (!has_failed)
-        add_all_contents(html, image, result);
-    if (job && result)
+    if (job && has_failed)
         add_result(html, image, job, &why);
-    if (has_failed)
-        add_all_contents(html, image, result);
+    add_fleet(html, image, asked ? result : NULL);
+    add_all_contents(html, image, result);
+    if (job && result && !has_failed)
+        add_result(html, image, job, &why);
     add_history(html, name);
     return TRUE;
 }

@@ -98,3 +98,29 @@ gboolean img_html_machine_table(ImgHtml *html, const GPtrArray *images, const GP
     img_html_add(html, "</section>");
     return TRUE;
 }
+
+static void add_list(ImgHtml *html, const GPtrArray *machines)
+{
+    img_html_add(html, "<table class=checks><tbody>");
+    img_foreach (const ImgJobMachine *, machine, machines) {
+        img_html_add(html, "<tr><th scope=row>%s<td>", machine->name);
+        img_html_badge(html, LOOKS[machine->state]);
+        img_html_add(html, "<td class=detail>%s", img_text_or(machine->reason, ""));
+    }
+    img_html_add(html, "</table>");
+}
+
+void img_html_machines(ImgHtml *html, const char *heading, const ImgJobFleet *fleet)
+{
+    if (!fleet || fleet->machines->len == 0)
+        return;
+    img_html_add(html, "<section id=machines><h2>%s</h2>", heading);
+    add_list(html, fleet->machines);
+    img_foreach (const ImgJobFleet *, each, fleet->platforms) {
+        if (each->machines->len == 0)
+            continue;
+        img_html_add(html, "<h3>%s</h3>", img_text_or(each->platform, ""));
+        add_list(html, each->machines);
+    }
+    img_html_add(html, "</section>");
+}

@@ -7,3 +7,7 @@
  * ImgMachine. An image that is for no machine is left out. Returns FALSE, and adds nothing, if all
  * are. */
 gboolean img_html_machine_table(ImgHtml *html, const GPtrArray *images, const GPtrArray *fleet);
+
+/* Adds a section with each machine in @fleet, its whole reason, and the same for each platform.
+ * Adds nothing if @fleet is NULL or has no machines. */
+void img_html_machines(ImgHtml *html, const char *heading, const ImgJobFleet *fleet);

@@ -40,7 +40,9 @@ def on_machines(name, age):
         machines["h100"] = machine("h100", reason="no answer within 1h")
     if name in BROKEN and age < 2:
         machines["a100"] = machine("a100", failed=True, reason=CAUSE)
-    return {"machines": list(machines.values())}
+    needs = {"driver": "525.60.13", "full_driver": "560.28.03", "archs": list(FLEET.values())}
+    needs["contents"] = [{"name": "CUDA", "version": "12.6"}, {"name": "cuDNN", "version": "9.5.1"}]
+    return {"machines": list(machines.values()), "needs": needs}
 
 
 def make_outcome(name, age, chance):

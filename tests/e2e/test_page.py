@@ -287,6 +287,13 @@ def test_images_are_shown_against_machines_with_what_the_last_check_found(paper,
 
     page = site.page(f"/images/{gpu}")
     assert "It awaits slow, old." in page.part("id=candidate")
+    assert "Driver 470.57 or newer GPUs not known" in page.part("id=needs")
+    said = "Driver 525.60.13 or newer; 550.54.14 or newer to compile its PTX GPUs sm_80, sm_90"
+    said += " CUDA contents CUDA 12.4, torch CUDA <12>"
+    for each in page, site.page(f"/jobs/3/{gpu}"):
+        assert f"{said} linux/arm64 {said}" in each.part("id=build-needs")
+        for line in "slow ◔ awaited no <b>answer</b> within 1h", "old ≠ does not fit its driver":
+            assert each.part("id=machines").count(line) == 2
 
     # A night that got nowhere tells nothing new. A promotion by something else does.
     site.record("2020-03-03T03:00Z", [outcome(gpu, "build", 3, error="no disk")])
@@ -294,6 +301,22 @@ def test_images_are_shown_against_machines_with_what_the_last_check_found(paper,
     assert site.page().machines(gpu) == row
     published.retag(digest, "latest")
     assert paper.by_name("awaits", "status")[gpu] == []
+
+
+def test_an_images_needs_outlast_the_job_that_found_them(paper, site):
+    plain = "t-linux-bookworm"
+    micromamba = paper.catalog["bases"]["debian"] + ":12"
+    paper.set(images=[plain], bases={**paper.catalog["bases"], "micromamba": micromamba})
+    paper.set(daemon={"keep_jobs": 2})
+    plan, site = paper.one("plan"), site(paper)
+    digest = paper.published(plain).build(
+        plan["key"], "20200101T000000Z-1", plan["checks_hash"], promoted=True
+    )
+    found = outcome(plain, "build", digest=digest, needs={"driver": "470.57"})
+    site.record(time.strftime("%FT%TZ", time.gmtime()), [found])
+    assert [paper.one("nightly")["action"] for _ in range(2)] == ["none", "none"]
+    until(lambda: site.page("/jobs/1").status == 404)
+    assert "470.57" in site.page(f"/images/{plain}").part("id=needs")
 
 
 @pytest.mark.parametrize(
