@@ -65,7 +65,7 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Object"}, default: {$ref: "#/components/responses/Error"}}
   /metrics:
     get:
-      summary: For Prometheus
+      summary: For Prometheus. docs/daemon.md lists the metrics
       responses: {"200": {$ref: "#/components/responses/Text"}}
   /healthz:
     get:

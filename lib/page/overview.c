@@ -2,7 +2,6 @@
 #include "page/views.h"
 
 #include "core/clock.h"
-#include "core/counted.h"
 #include "core/text.h"
 #include "page/machines.h"
 #include "page/syncs.h"
@@ -11,7 +10,6 @@
 #include "service/syncs.h"
 
 enum { NIGHTS = 21, NAMES_SHOWN = 4, NOTES_SHOWN = 6, BUSY_REFRESH_S = 30, IDLE_REFRESH_S = 300 };
-enum { REST_FACTOR = 9 };
 
 typedef struct {
     ImgHtml *html;
@@ -352,32 +350,12 @@ static void add_jobs(const Overview *overview)
     img_html_add(html, "</ul></details>");
 }
 
-/* However often the page is loaded, the registry is being asked at most a tenth of the time, and
- * again after each job. */
-static ImgPresent *recall_present(ImgPages *pages, GError **error)
-{
-    IMG_LOCKED(&pages->mutex);
-    guint jobs_ended = pages->service->jobs_ended;
-    gint64 start = g_get_monotonic_time();
-    if (start >= pages->expires || jobs_ended != pages->jobs_ended) {
-        ImgPresent *present = img_present_find(pages->service, NULL, error);
-        if (!present)
-            return NULL;
-        img_present_unref(pages->present);
-        pages->present = present;
-        pages->jobs_ended = jobs_ended;
-        gint64 now = g_get_monotonic_time();
-        pages->expires = now + REST_FACTOR * (now - start);
-    }
-    return img_counted_ref(pages->present);
-}
-
 gboolean img_view_overview(ImgHtml *html, ImgPages *pages, GError **error)
 {
     g_auto(ImgDaemonStatus) status = {0};
     if (!img_status_find(html->service, &status, error))
         return FALSE;
-    g_autoptr(ImgPresent) present = recall_present(pages, error);
+    g_autoptr(ImgPresent) present = img_present_recall(html->service, &pages->cache, 0, error);
     if (!present)
         return FALSE;
     g_autoptr(GPtrArray) nights = img_nights_list(html->service, html->zone, NIGHTS, error);

@@ -10,7 +10,7 @@
 
 void img_pages_clear(ImgPages *pages)
 {
-    img_present_unref(pages->present);
+    img_present_cache_clear(&pages->cache);
 }
 
 static gboolean write_view(ImgHtml *html, ImgPages *pages, char **parts, GError **error)
@@ -28,7 +28,7 @@ static ImgApiAnswer answer_for(ImgPages *pages, const ImgApiRequest *request)
 {
     g_auto(GStrv) parts = img_text_capture(ADDRESS, request->path);
     if (!parts)
-        return img_api_handle(pages->service, request);
+        return img_api_handle(pages->service, &pages->cache, request);
     if (!img_text_matches("GET|HEAD", request->method))
         return img_api_refuse(405, "this route takes another method");
     g_auto(ImgHtml) html = img_html_start(pages->service, request);

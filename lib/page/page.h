@@ -7,10 +7,7 @@
 /* Set the service, which it borrows, and zero the rest. Threads may share it. */
 typedef struct {
     ImgService *service;
-    ImgMutex mutex;      /* Guards the overview's cache, which follows. */
-    ImgPresent *present; /* The images' states as they were last found. */
-    gint64 expires;      /* The monotonic time at which to find them again. */
-    guint jobs_ended;    /* The service's count when they were found. */
+    ImgPresentCache cache;
 } ImgPages;
 
 void img_pages_clear(ImgPages *pages);

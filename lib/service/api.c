@@ -5,7 +5,7 @@
 #include "core/units.h"
 #include "engine/endpoint.h"
 #include "registry/credentials.h"
-#include "service/present.h"
+#include "service/metrics.h"
 #include "service/queue.h"
 #include "service/status.h"
 #include "service/why.h"
@@ -13,11 +13,13 @@
 #define JOB "/v1/jobs/" IMG_API_ID
 #define JSON "application/json"
 #define PLAIN "text/plain; charset=utf-8"
+#define METRICS_MAX_AGE G_TIME_SPAN_MINUTE
 
 enum { DEFAULT_LISTED = 20, MOST_LISTED = 1000 };
 
 typedef struct {
     ImgService *service;
+    ImgPresentCache *cache;
     const ImgApiRequest *request;
     char **parts; /* What the route's pattern captured. */
     gint64 id;
@@ -129,7 +131,11 @@ static void get_images(const Call *call, GError **error)
 
 static void get_metrics(const Call *call, GError **error)
 {
-    call->answer->text = img_status_metrics(call->service, error);
+    /* Without a catalog, the history still has its figures. */
+    g_autoptr(ImgPresent) present = NULL;
+    if (call->cache)
+        present = img_present_recall(call->service, call->cache, METRICS_MAX_AGE, NULL);
+    call->answer->text = img_metrics_write(call->service, present, error);
 }
 
 /* It is healthy as long as it can take jobs. The host's other troubles are in its status. */
@@ -179,7 +185,8 @@ ImgApiAnswer img_api_fail(const GError *error)
     return img_api_refuse(img_error_is(error, IMG_ERROR_NOT_FOUND) ? 404 : 400, error->message);
 }
 
-ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
+ImgApiAnswer img_api_handle(ImgService *service, ImgPresentCache *cache,
+                            const ImgApiRequest *request)
 {
     const char *method = img_text_is(request->method, "HEAD") ? "GET" : request->method;
     gboolean other_method = FALSE;
@@ -193,7 +200,7 @@ ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request)
         g_autoptr(GError) error = NULL;
         ImgApiAnswer answer = {200, .type = ROUTES[i].type};
         gint64 id = parts[0] ? g_ascii_strtoll(parts[0], NULL, 10) : 0;
-        ROUTES[i].handle(&(Call){service, request, parts, id, &answer}, &error);
+        ROUTES[i].handle(&(Call){service, cache, request, parts, id, &answer}, &error);
         if (!error)
             return answer;
         img_api_answer_clear(&answer);

@@ -1,7 +1,7 @@
 /* service/api.h: the routes of docs/openapi.yaml that give no page, apart from any server. */
 #pragma once
 
-#include "service/service.h"
+#include "service/present.h"
 
 /* Captures a job's id in a path. */
 #define IMG_API_ID "([0-9]{1,18})"
@@ -24,7 +24,9 @@ typedef struct {
     gint64 offset, follow_job;
 } ImgApiAnswer;
 
-ImgApiAnswer img_api_handle(ImgService *service, const ImgApiRequest *request);
+/* /metrics takes the images' states from @cache, and leaves them out if that is NULL. */
+ImgApiAnswer img_api_handle(ImgService *service, ImgPresentCache *cache,
+                            const ImgApiRequest *request);
 ImgApiAnswer img_api_refuse(int status, const char *message);
 
 /* A refusal with the message of @error, and the HTTP status that suits its code. */

@@ -4,9 +4,11 @@
 #include "service/jobimage.h"
 #include "service/service.h"
 
-/* The ends of SELECTs: of the nightlies that have ended, and of those that took every image. */
+/* The ends of SELECTs: of the nightlies that have ended, of those that took every image, and of the
+ * last. */
 #define IMG_NIGHTS "FROM jobs WHERE verb = 'nightly' AND finished IS NOT NULL"
 #define IMG_WHOLE_NIGHTS IMG_NIGHTS " AND json_array_length(request_json, '$.arguments') = 0"
+#define IMG_LAST_NIGHT IMG_NIGHTS " ORDER BY id DESC LIMIT 1"
 
 /* The newest result that tells of the image @name, without its packages; or NULL. One that was
  * cancelled, built another revision or passed under --no-promote does not tell. */

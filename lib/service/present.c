@@ -9,7 +9,7 @@
 #include "service/nightly.h"
 #include "spec/spec.h"
 
-enum { REGISTRY_LIMIT_S = 3 };
+enum { REGISTRY_LIMIT_S = 3, REST_FACTOR = 9 };
 
 const char *const IMG_IMAGE_STATES[] = {"failing",     "stopped", "held", "candidate",
                                         "unpublished", "ok",      NULL};
@@ -228,6 +228,31 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
     if (name && !present->unknown)
         read_packages(hosts, task, present->images->pdata[0]);
     return g_steal_pointer(&present);
+}
+
+ImgPresent *img_present_recall(ImgService *service, ImgPresentCache *cache, gint64 max_age,
+                               GError **error)
+{
+    IMG_LOCKED(&cache->mutex);
+    guint jobs_ended = service->jobs_ended;
+    gint64 start = g_get_monotonic_time();
+    gboolean is_fresh = start - cache->found < MAX(max_age, REST_FACTOR * cache->took);
+    if (cache->present && is_fresh && jobs_ended == cache->jobs_ended)
+        return img_counted_ref(cache->present);
+    ImgPresent *present = img_present_find(service, NULL, error);
+    if (!present)
+        return NULL;
+    img_present_unref(cache->present);
+    cache->present = present;
+    cache->jobs_ended = jobs_ended;
+    cache->found = g_get_monotonic_time();
+    cache->took = cache->found - start;
+    return img_counted_ref(present);
+}
+
+void img_present_cache_clear(ImgPresentCache *cache)
+{
+    img_present_unref(cache->present);
 }
 
 json_t *img_present_write(const ImgPresent *present)

@@ -54,5 +54,21 @@ ImgPresent *img_present_find(ImgService *service, const char *name, GError **err
 void img_present_unref(ImgPresent *present); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPresent, img_present_unref)
 
+/* The images' states as they were last found. Zeroed, it is empty. Threads may share it. */
+typedef struct {
+    ImgMutex mutex; /* Guards the rest. */
+    ImgPresent *present;
+    gint64 found, took; /* The monotonic time when they were found, and how long that took. */
+    guint jobs_ended;   /* The service's count at that time. */
+} ImgPresentCache;
+
+/* Every image's state, from @cache if no job has ended since it was filled and that is less than
+ * @max_age microseconds ago. However often it is called, the registry is being asked at most a
+ * tenth of the time, and again after each job. */
+ImgPresent *img_present_recall(ImgService *service, ImgPresentCache *cache, gint64 max_age,
+                               GError **error);
+
+void img_present_cache_clear(ImgPresentCache *cache);
+
 /* {images[], registry_error}. */
 json_t *img_present_write(const ImgPresent *present);

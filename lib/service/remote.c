@@ -91,7 +91,7 @@ static ImgApiAnswer ask_history(ImgRemote *remote, const char *method, const cha
     g_autoptr(ImgMap) query = img_map_new();
     img_map_set(query, parts[1], parts[2]);
     g_autofree char *plain = g_uri_unescape_string(parts[0], NULL);
-    return img_api_handle(remote->history, &(ImgApiRequest){method, plain, .query = query});
+    return img_api_handle(remote->history, NULL, &(ImgApiRequest){method, plain, .query = query});
 }
 
 static ImgResponse *open_path(ImgRemote *remote, ImgTask *task, ImgRequest request, GError **error)

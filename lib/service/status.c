@@ -5,14 +5,6 @@
 #include "service/history.h"
 #include "service/schedule.h"
 
-/* Each image's newest outcome since the last whole night. One that took only some of the images,
- * such as a retry, says nothing of the rest. */
-#define LAST_NIGHT IMG_NIGHTS " ORDER BY id DESC LIMIT 1"
-#define EACH_IMAGE                                                                                 \
-    "FROM (SELECT name, max(job) AS job, status, seconds FROM outcomes WHERE job IN (SELECT "      \
-    "id " IMG_NIGHTS " AND id >= coalesce((SELECT id " IMG_WHOLE_NIGHTS                            \
-    " ORDER BY id DESC LIMIT 1), 0)) GROUP BY name)"
-
 enum { JOBS_LISTED = 8, JOBS_SEARCHED = 100 };
 
 static ImgMap *list_troubles(ImgService *service)
@@ -31,7 +23,7 @@ static ImgMap *list_troubles(ImgService *service)
 
 static void find_jobs(ImgDb *db, ImgDaemonStatus *status)
 {
-    status->nightly = img_job_first(db, "SELECT " IMG_JOB_COLUMNS " " LAST_NIGHT, NULL, NULL);
+    status->nightly = img_job_first(db, "SELECT " IMG_JOB_COLUMNS " " IMG_LAST_NIGHT, NULL, NULL);
     json_int_t night = status->nightly ? status->nightly->id : 0;
     status->last_failure =
         img_job_first(db, IMG_JOBS "WHERE state = 'failed' AND id > ?1 ORDER BY id DESC LIMIT 1",
@@ -115,43 +107,4 @@ json_t *img_status_write(const ImgDaemonStatus *status)
                      img_job_write_summary(status->last_failure), "nightly",
                      img_job_write_summary(status->nightly), "by_hand", write_jobs(status->by_hand),
                      "active", write_jobs(status->active));
-}
-
-static void add_metric(GString *text, const char *name, const char *help, const json_t *rows,
-                       const char *label)
-{
-    g_string_append_printf(text, "# HELP imgd_%s %s\n# TYPE imgd_%s gauge\n", name, help, name);
-    img_json_each (rows, row) {
-        g_autofree char *quoted = label ? img_json_dump(json_object_get(row, label)) : NULL,
-                        *value = img_json_dump(json_object_get(row, "value"));
-        g_autofree char *labels = label ? g_strdup_printf("{%s=%s}", label, quoted) : g_strdup("");
-        g_string_append_printf(text, "imgd_%s%s %s\n", name, labels, value);
-    }
-}
-
-char *img_status_metrics(ImgService *service, GError **error)
-{
-    static const char *const metrics[][4] = {
-        {"jobs", "Jobs in the history, by state.", "state",
-         "SELECT column1 AS state, (SELECT count(*) FROM jobs WHERE state = column1) AS value FROM "
-         "(VALUES ('queued'), ('running'), ('done'), ('failed'), ('cancelled'))"},
-        {"nightly_status", "The exit status of the last nightly, or of an image that still fails.",
-         NULL,
-         "SELECT coalesce(nullif(status, 0), (SELECT min(status) " EACH_IMAGE
-         " WHERE status), 0) AS value " LAST_NIGHT},
-        {"nightly_finished_timestamp_seconds", "When the last nightly ended.", NULL,
-         "SELECT finished / 1000000 AS value " LAST_NIGHT},
-        {"image_status", "Each image's exit status in its last nightly.", "name",
-         "SELECT name, status AS value " EACH_IMAGE},
-        {"image_duration_seconds", "The time spent on each image in its last nightly.", "name",
-         "SELECT name, seconds AS value " EACH_IMAGE},
-    };
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(metrics); i++) {
-        g_autoptr(json_t) rows = img_db_rows(service->db, metrics[i][3], NULL, error);
-        if (!rows)
-            return NULL;
-        add_metric(text, metrics[i][0], metrics[i][1], rows, metrics[i][2]);
-    }
-    return g_string_free(g_steal_pointer(&text), FALSE);
 }

@@ -24,6 +24,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgDaemonStatus, img_status_clear)
 
 /* The answer to GET /v1/status. */
 json_t *img_status_write(const ImgDaemonStatus *status);
-
-/* The text that Prometheus reads. */
-char *img_status_metrics(ImgService *service, GError **error);

@@ -44,6 +44,7 @@ def test_a_rollback_is_marked_and_the_digest_of_latest_is_offered(quick, site):
     quick.run("nightly")
     overview = site.page()
     assert overview.row(A) == ["rolled back", "held by a rollback"]
+    assert site.metrics()[f'image_held{{name="{A}"}}'] == 1
     for page in overview.link("cell"), overview.link("images/"):
         assert good["ref"] in page.part("id=consumers") and bad["digest"] not in page.html
         assert bad["build"] in page.part("id=held")
@@ -90,6 +91,10 @@ def test_every_sync_job_has_its_own_last_result_however_it_ran(paper, site, repo
     paper.run("nightly", status=(1, 2))
     assert shown()["good"].startswith("passed in nightly (job 1)")
     assert re.match("failed in nightly .* No success .* has no tags", shown()[odd])
+    metrics, label = site.metrics(), '{name="a\\"b\\\\c\t.d"}'
+    assert metrics['sync_status{name="good"}'] == 0 < metrics[f"sync_status{label}"]
+    assert metrics[f"sync_success_timestamp_seconds{label}"] == 0
+    assert metrics[f"sync_finished_timestamp_seconds{label}"] == pytest.approx(time.time(), abs=600)
     # As an older release stored the night.
     before = shown()
     site.execute("UPDATE jobs SET summary_json = json_remove(summary_json, '$.sync')")
@@ -105,6 +110,9 @@ def test_every_sync_job_has_its_own_last_result_however_it_ran(paper, site, repo
     paper.run("sync", "good", status=(1, 2))
     assert re.match(r"failed in sync good \(job 5\).* Last success: \d", shown()["good"])
     assert shown()["new"].startswith("not run yet") and odd not in shown()
+    metrics = site.metrics()
+    assert metrics['sync_status{name="good"}'] > 0 and 'sync_status{name="new"}' not in metrics
+    assert metrics['sync_success_timestamp_seconds{name="good"}'] > 0
 
 
 @thorough
@@ -284,6 +292,11 @@ def test_images_are_shown_against_machines_with_what_the_last_check_found(paper,
     assert page.machines(new) == ["not known"] + ["not for it"] * 5
     assert site.page("/?state=candidate").machines(new) is None
     assert f"candidate   {gpu}\n              awaits slow, old\n" in paper.run("status").stdout
+    metrics = {name.replace(f'name="{gpu}"', ""): value for name, value in site.metrics().items()}
+    assert metrics['image_state{,state="candidate"}'] == metrics["registry_up"] == 1
+    assert metrics['image_state{,state="ok"}'] == metrics["image_held{}"] == 0
+    assert metrics['image_awaits_machine{,machine="slow"}'] == 1
+    assert metrics["image_promoted_timestamp_seconds{}"] == 1577836800
 
     page = site.page(f"/images/{gpu}")
     assert "It awaits slow, old." in page.part("id=candidate")
@@ -339,6 +352,7 @@ def test_without_the_registry_the_last_jobs_are_shown_and_it_is_said(quick, site
     assert "It cannot be asked" in site.page().part("id=attention")
     page = site.page(f"/images/{A}")
     assert image["ref"] in page.part("id=consumers") and "debian 12" in page.text
+    assert site.metrics()["registry_up"] == 0
     assert "403" in quick.json("status")["registry_error"]
 
 

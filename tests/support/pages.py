@@ -60,6 +60,11 @@ class Site(Daemon):
     def page(self, path="/", **headers):
         return Page(self.url + path, **headers)
 
+    def metrics(self):
+        """Each sample's value, by its name and labels less the prefix."""
+        samples = re.findall("^imgd_(.*) (.*)$", self.page("/metrics").html, re.M)
+        return {name: float(value) for name, value in samples}
+
     def execute(self, statement, *values):
         with sqlite3.connect(self.workspace.path / ".imgd/state/jobs.db") as database:
             database.execute(statement, values)
