@@ -166,7 +166,7 @@ ImgCatalog *img_catalog_parse(const char *text, const char *file, const char *sc
     g_autoptr(ImgCatalog) catalog = g_new0(ImgCatalog, 1);
     catalog->yaml = img_yaml_parse(text, file, error);
     if (!catalog->yaml || !img_schema_check(rules, catalog->yaml, error) ||
-        !check_destination(catalog->yaml, error))
+        !check_destination(catalog->yaml, error) || !img_machines_check(catalog->yaml, error))
         return NULL;
     catalog->settings = img_settings_read(catalog->yaml, file, home);
     catalog->names = img_list_new();

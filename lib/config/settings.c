@@ -7,7 +7,6 @@
 #define UNSET "-1"
 
 const char *const IMG_GPU_POLICIES[] = {"auto", "required", "off", NULL};
-const char *const IMG_GPU_ROUTES[] = {"auto", "request", "cdi", "devices", NULL};
 
 static const ImgField HOST_FIELDS[] = {
     {IMG_FIELD(ImgHostSettings, plain_http, FLAG)},
@@ -25,18 +24,6 @@ static const ImgField ENDPOINT_FIELDS[] = {
     {0},
 };
 static const ImgShape ENDPOINT = {sizeof(ImgEndpoint), ENDPOINT_FIELDS};
-
-static const ImgField MACHINE_FIELDS[] = {
-    {IMG_FIELD(ImgMachine, name, TEXT)},
-    {IMG_FIELD(ImgMachine, arch, TEXT)},
-    {IMG_FIELD(ImgMachine, driver, TEXT)},
-    {IMG_FIELD(ImgMachine, brand, TEXT)},
-    {IMG_FIELD(ImgMachine, attach, CHOICE), .choices = IMG_GPU_ROUTES},
-    {IMG_FIELD(ImgMachine, compat, FLAG)},
-    {IMG_FIELD_AT("", ImgMachine, as_written, AS_WRITTEN)},
-    {0},
-};
-static const ImgShape MACHINE = {sizeof(ImgMachine), MACHINE_FIELDS};
 
 static const ImgField WHEN_FIELDS[] = {
     {IMG_FIELD(ImgWhen, schedule, TEXT)},
@@ -89,7 +76,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, gpu_device, TEXT)},
     {IMG_FIELD(ImgSettings, engines, MAP_OF_STRUCTS), .shape = &ENDPOINT},
     {IMG_FIELD(ImgSettings, test_engine, STRUCT), .shape = &ENDPOINT},
-    {IMG_FIELD(ImgSettings, fleet, STRUCTS), .shape = &MACHINE},
+    {IMG_FIELD(ImgSettings, fleet, STRUCTS), .shape = &IMG_MACHINE_SHAPE},
     {IMG_FIELD(ImgSettings, aliases, MAP)},
     {IMG_FIELD(ImgSettings, labels, LIST)},
     {IMG_FIELD_AT("nightly", ImgSettings, nightly.when, STRUCT), .shape = &WHEN},
@@ -121,25 +108,19 @@ static const ImgField SETTINGS_FIELDS[] = {
 };
 static const ImgShape SETTINGS = {sizeof(ImgSettings), SETTINGS_FIELDS};
 
-static void anchor_path(char **path, const char *home)
-{
-    if (!*path)
-        return;
-    g_autofree char *written = *path;
-    *path = g_canonicalize_filename(written, home);
-}
-
 ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char *home)
 {
     ImgSettings *settings = img_counted_new(ImgSettings, .file = g_strdup(file));
     img_shape_start(&SETTINGS, settings);
     img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
-    anchor_path(&settings->build.ca_file, home);
-    anchor_path(&settings->test_engine.cert_path, home);
+    img_shape_anchor(&settings->build.ca_file, home);
+    img_shape_anchor(&settings->test_engine.cert_path, home);
     img_map_each (settings->engines, engine)
-        anchor_path(&((ImgEndpoint *)engine->item)->cert_path, home);
+        img_shape_anchor(&((ImgEndpoint *)engine->item)->cert_path, home);
     img_map_each (settings->registries, host)
-        anchor_path(&((ImgHostSettings *)host->item)->ca_file, home);
+        img_shape_anchor(&((ImgHostSettings *)host->item)->ca_file, home);
+    img_json_each (json_object_get(img_yaml_root(yaml), "fleet"), written)
+        img_machine_complete(settings->fleet->pdata[written_index], written, home);
     img_foreach (ImgSyncJob *, job, settings->sync) {
         if (!job->name)
             job->name = g_strdup_printf("%zu", job_index + 1);

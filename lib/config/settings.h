@@ -3,6 +3,7 @@
  * default is NULL, or -1. Immutable; threads may share it. */
 #pragma once
 
+#include "config/machine.h"
 #include "config/secret.h"
 #include "engine/build.h"
 #include "engine/endpoint.h"
@@ -14,19 +15,8 @@
 
 typedef enum { IMG_GPU_AUTO, IMG_GPU_REQUIRED, IMG_GPU_OFF } ImgGpuPolicy;
 
-/* How a container is given the GPU. */
-typedef enum { IMG_ROUTE_AUTO, IMG_ROUTE_REQUEST, IMG_ROUTE_CDI, IMG_ROUTE_DEVICES } ImgGpuRoute;
-
-/* The words for ImgGpuPolicy and ImgGpuRoute, in their order. They end with NULL. */
-extern const char *const IMG_GPU_POLICIES[], *const IMG_GPU_ROUTES[];
-
-/* One kind of machine in the fleet. */
-typedef struct {
-    char *name, *arch, *driver, *brand;
-    ImgGpuRoute attach;
-    gboolean compat;
-    char *as_written; /* Canonical text, for the checks hash. */
-} ImgMachine;
+/* The words for ImgGpuPolicy, in its order. Ends with NULL. */
+extern const char *const IMG_GPU_POLICIES[];
 
 /* When something runs by itself. */
 typedef struct {

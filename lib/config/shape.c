@@ -158,3 +158,11 @@ void img_shape_clear(const ImgShape *shape, void *target)
     for (const ImgField *field = shape->fields; field->path; field++)
         clear_field(field, G_STRUCT_MEMBER_P(target, field->offset));
 }
+
+void img_shape_anchor(char **path, const char *home)
+{
+    if (!*path)
+        return;
+    g_autofree char *written = *path;
+    *path = g_canonicalize_filename(written, home);
+}

@@ -1,5 +1,5 @@
 /* config/shape.h: filling a struct from a YAML file's values, by a table of its fields. The schema
- * has checked those values, so nothing here fails. Private to this folder. */
+ * has checked those values, so nothing here fails. */
 #pragma once
 
 #include "config/yaml.h"
@@ -55,3 +55,6 @@ void *img_shape_new(const ImgShape *shape, const ImgYaml *yaml, const json_t *wr
 
 /* Frees what @target holds. */
 void img_shape_clear(const ImgShape *shape, void *target);
+
+/* Makes the *@path that was read, if any, start from @home, which may be NULL. */
+void img_shape_anchor(char **path, const char *home);

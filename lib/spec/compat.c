@@ -235,27 +235,13 @@ static void check_glibc(const Check *check)
                          check->spec->system->codename, glibc, check->cuda, other);
 }
 
-/* What @release asks of a GPU that it does not run on; NULL if it does. */
-static char *find_unmet(const ImgCudnnRelease *release, const char *gpu)
-{
-    if (img_version_compare(gpu, release->oldest_arch) < 0)
-        return g_strdup_printf("sm_%s or newer", release->oldest_arch);
-    if (release->newest_arch && img_version_compare(gpu, release->newest_arch) > 0)
-        return g_strdup_printf("sm_%s or older", release->newest_arch);
-    return NULL;
-}
-
 void img_compat_check_cudnn(const ImgSpec *spec, const ImgWorkspace *workspace, const char *cudnn,
                             GPtrArray *problems)
 {
-    const ImgCudnnRelease *ours = NULL;
-    img_foreach (const ImgCudnnRelease *, release, workspace->tables->cudnns) {
-        if (cudnn && img_version_compare(release->cudnn, cudnn) <= 0)
-            ours = release;
-    }
-    img_foreach (const ImgMachine *, machine, ours ? spec->fleet : NULL) {
+    img_foreach (const ImgMachine *, machine, cudnn ? spec->fleet : NULL) {
         g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
-        g_autofree char *unmet = gpus->len > 0 ? find_unmet(ours, gpus->pdata[0]) : NULL;
+        g_autofree char *unmet =
+            gpus->len > 0 ? img_gpus_unmet_by_cudnn(workspace, cudnn, gpus->pdata[0]) : NULL;
         if (unmet)
             img_problems_add(problems, spec->entry, IMG_PROBLEM_ERROR, "gpu-arch",
                              "cuDNN %s needs %s, and the fleet's '%s' is sm_%s (rule gpu-arch): "
