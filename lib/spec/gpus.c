@@ -147,6 +147,33 @@ const ImgCudaRelease *img_gpus_release_of_driver(const ImgWorkspace *workspace, 
     return newest;
 }
 
+const ImgCudaRelease *img_gpus_limit(const ImgWorkspace *workspace, const ImgMachine *machine,
+                                     const char *cuda)
+{
+    const ImgCudaRelease *release =
+        machine->driver ? img_gpus_release_of_driver(workspace, machine->driver) : NULL;
+    if (release && machine->compat &&
+        img_version_compare(img_text_or(cuda, "0"), release->cuda) > 0)
+        release = img_gpus_cuda_release(workspace, cuda);
+    return release == img_gpus_release_of_driver(workspace, "9999") ? NULL : release;
+}
+
+char *img_gpus_unmet_by_cudnn(const ImgWorkspace *workspace, const char *cudnn, const char *gpu)
+{
+    const ImgCudnnRelease *first = NULL, *last = NULL;
+    img_foreach (const ImgCudnnRelease *, release, workspace->tables->cudnns) {
+        if (img_version_compare(release->cudnn, cudnn) <= 0)
+            first = release;
+        if (img_version_compare_written(release->cudnn, cudnn) <= 0)
+            last = release;
+    }
+    if (first && img_version_compare(gpu, first->oldest_arch) < 0)
+        return g_strdup_printf("sm_%s or newer", first->oldest_arch);
+    if (first && last->newest_arch && img_version_compare(gpu, last->newest_arch) > 0)
+        return g_strdup_printf("sm_%s or older", last->newest_arch);
+    return NULL;
+}
+
 static ImgMet condition_met(const ImgWorkspace *workspace, const char *condition,
                             const ImgMachine *machine)
 {
@@ -188,4 +215,11 @@ ImgMet img_gpus_requirement_met(const ImgWorkspace *workspace, const char *requi
         best = MAX(best, worst);
     }
     return best;
+}
+
+gboolean img_gpus_may_enforce(const ImgMachine *machine)
+{
+    if (machine->test.reach == IMG_REACH_SLURM)
+        return machine->test.slurm.runtime == IMG_SLURM_PYXIS;
+    return machine->attach != IMG_ROUTE_CDI && machine->attach != IMG_ROUTE_DEVICES;
 }

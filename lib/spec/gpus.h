@@ -30,9 +30,21 @@ const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const
 /* The last row, borrowed, or NULL. */
 const ImgCudaRelease *img_gpus_newest_release(const ImgWorkspace *workspace);
 
+/* Borrowed: the newest release that @machine runs all of, with the compat driver of an image of
+ * @cuda, which may be NULL, if it takes that. NULL if no limit is known. */
+const ImgCudaRelease *img_gpus_limit(const ImgWorkspace *workspace, const ImgMachine *machine,
+                                     const char *cuda);
+
+/* What the release @cudnn asks of a @gpu that it does not run on, such as "sm_75 or newer"; NULL if
+ * it runs there. A release that is written in part may be any that starts so. */
+char *img_gpus_unmet_by_cudnn(const ImgWorkspace *workspace, const char *cudnn, const char *gpu);
+
 typedef enum { IMG_MET_NO, IMG_MET_BY_SOME_BRANDS, IMG_MET_YES } ImgMet;
 
 /* Whether NVIDIA's container runtime would start an image with this NVIDIA_REQUIRE_CUDA on
  * @machine. */
 ImgMet img_gpus_requirement_met(const ImgWorkspace *workspace, const char *requirement,
                                 const ImgMachine *machine);
+
+/* Whether NVIDIA's hook, which alone reads that variable, may attach the GPUs of @machine. */
+gboolean img_gpus_may_enforce(const ImgMachine *machine);

@@ -32,6 +32,7 @@ void add_comment_tests(TCase *tests);
 void add_client_tests(TCase *tests);
 void add_command_tests(TCase *tests);
 void add_cron_tests(TCase *tests);
+void add_needs_tests(TCase *tests);
 void add_cut_tests(TCase *tests);
 void add_date_tests(TCase *tests);
 void add_leak_tests(TCase *tests);
