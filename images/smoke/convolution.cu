@@ -3,6 +3,7 @@
 #include "gpu.h"
 
 #include <cmath>
+#include <cstring>
 #include <cudnn.h>
 #include <vector>
 
@@ -10,6 +11,8 @@
     do {                                                                                           \
         const cudnnStatus_t status = (call);                                                       \
         if (status != CUDNN_STATUS_SUCCESS) {                                                      \
+            if (std::strstr(cudnnGetErrorString(status), "ALLOC"))                                 \
+                std::printf("cuda-error %d\n", cudaErrorMemoryAllocation);                         \
             std::printf("%s: %s\n", #call, cudnnGetErrorString(status));                           \
             std::exit(1);                                                                          \
         }                                                                                          \

@@ -2,7 +2,7 @@
  * carries a small dynamic one, made of call/, and has the image's own loader run it. */
 #pragma once
 
-#include "probe/link.h"
+#include "probe/image.h"
 #include "probe/process.h"
 
 /* Runs the helper's @verb on @arguments, which may be NULL. NULL if the helper cannot run here:
@@ -14,3 +14,9 @@ ImgProcess *img_caller_run(ImgLoader *loader, int seconds, const char *verb,
  * FALSE, and adds nothing, if it cannot load; unless @with_driver, also if it needs the driver. */
 gboolean img_caller_add(GPtrArray *paths, const ImgScope *scope, const char *library,
                         gboolean with_driver);
+
+/* For each copy of the library that matches @pattern, which programs or packages get and which can
+ * load: a GPtrArray of what to open, in order, to use it. A package's copy comes after those beside
+ * it that match the glob @companions, which may be NULL. */
+GPtrArray *img_caller_list_copies(const ImgImage *image, const char *pattern,
+                                  const char *companions, gboolean with_driver);

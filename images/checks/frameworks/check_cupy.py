@@ -1,5 +1,7 @@
 """CuPy is built to run on every release of its CUDA's major version."""
 
+from typing import Any
+
 import imgctl_check as check
 
 SOURCE = '#include <cupy/carray.cuh>\nextern "C" __global__ void k(float *x) { *x = 1; }'
@@ -37,8 +39,12 @@ def jit() -> None:
 def gpu() -> None:
     import cupy
 
+    def product(left: Any, right: Any, name: str) -> Any:
+        return cupy.array(left, dtype=name) @ cupy.array(right, dtype=name)
+
+    products = check.multiply(product, with_bfloat16=False)
     terms = cupy.arange(check.TERMS, dtype="int64") + check.nonce()
-    check.prove("cupy", (terms * terms % check.MODULUS).tolist())
+    check.prove("cupy", (terms * terms % check.MODULUS).tolist(), products)
 
 
 check.main(build=build, jit=jit, gpu=gpu)

@@ -1,6 +1,6 @@
 import importlib
 import os
-from typing import List
+from typing import Any, List
 
 import imgctl_check as check
 import imgctl_jit
@@ -84,10 +84,19 @@ def gpu() -> None:
     import jax
     import numpy
 
-    terms = jax.device_put(
-        numpy.arange(check.TERMS, dtype="uint32") + check.nonce(), jax.devices("gpu")[0]
-    )
-    check.prove("jax", jax.jit(lambda x: x * x % check.MODULUS)(terms).tolist())
+    def upload(numbers: Any, name: str) -> Any:
+        return jax.device_put(numpy.array(numbers), jax.devices("gpu")[0]).astype(name)
+
+    def product(left: Any, right: Any, name: str) -> Any:
+        return (upload(left, name) @ upload(right, name)).astype("float32")
+
+    data, weights = (upload(numpy.ones((1, 2, side, side)), "float32") for side in (3, 2))
+    if jax.lax.conv(data, weights, (1, 1), "VALID").sum() != 32:
+        raise ArithmeticError("a convolution gives other numbers on the GPU than on the CPU")
+    products = check.multiply(product)
+    terms = upload(numpy.arange(check.TERMS) + check.nonce(), "uint32")
+    squares = jax.jit(lambda x: x * x % check.MODULUS)(terms)
+    check.prove("jax", squares.tolist(), "a convolution", products)
 
 
 check.main(build=build, jit=jit, gpu=gpu)

@@ -39,16 +39,27 @@ def gpu() -> None:
     if not FOR_GPU:
         return
     import numpy
-    from numba import cuda
+    from numba import cuda, float32
 
-    modulus = check.MODULUS
+    modulus, side = check.MODULUS, check.SIDE
+
+    def fill_cell(left: Any, right: Any, result: Any) -> None:
+        row, column = cuda.blockIdx.x, cuda.threadIdx.x
+        for k in range(side):
+            result[row, column] += float32(left[row, k]) * float32(right[k, column])
+
+    def product(left: Any, right: Any, name: str) -> Any:
+        given = [cuda.to_device(numpy.array(each, name)) for each in (left, right)]
+        result = cuda.to_device(numpy.zeros((side, side), "float32"))
+        cuda.jit(fill_cell)[side, side](*given, result)
+        return result.copy_to_host()
 
     def square(terms: Any) -> None:
         terms[cuda.threadIdx.x] = terms[cuda.threadIdx.x] * terms[cuda.threadIdx.x] % modulus
 
     terms = cuda.to_device(numpy.arange(check.TERMS, dtype="int64") + check.nonce())
     cuda.jit(square)[1, check.TERMS](terms)
-    check.prove("numba", terms.copy_to_host())
+    check.prove("numba", terms.copy_to_host(), check.multiply(product, with_bfloat16=False))
 
 
 check.main(build=build, jit=jit, gpu=gpu)

@@ -1,5 +1,5 @@
 import os
-from typing import List
+from typing import Any, List
 
 import imgctl_check as check
 import imgctl_jit
@@ -86,8 +86,14 @@ def gpu() -> None:
 
     if not uses_cuda():
         return
+
+    def product(left: Any, right: Any, name: str) -> Any:
+        a, b = (tf.cast(tf.constant(each), name) for each in (left, right))
+        return tf.cast(tf.matmul(a, b), "float32").numpy()
+
     tf.config.set_soft_device_placement(False)
     with tf.device("/GPU:0"):
+        products = check.multiply(product, check.numbers(tf.__version__) >= (2, 13))
         total = tf.reduce_sum(
             tf.nn.conv2d(tf.ones((1, 3, 3, 1)), tf.ones((2, 2, 1, 1)), 1, "VALID")
         )
@@ -95,7 +101,7 @@ def gpu() -> None:
         squares = (terms * terms).numpy()
     if float(total) != 16:
         raise ArithmeticError(f"a convolution gives {total} where 16 is right")
-    check.prove("tensorflow", squares % check.MODULUS)
+    check.prove("tensorflow", squares % check.MODULUS, "a convolution", products)
 
 
 check.main(build=build, jit=jit, gpu=gpu)

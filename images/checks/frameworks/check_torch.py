@@ -58,6 +58,15 @@ def convolve(torch: Any, device: str) -> Any:
     return torch.cat([each.detach().flatten() for each in (result, *gradients)]).cpu()
 
 
+def reduce(torch: Any) -> None:
+    group = torch.distributed
+    group.init_process_group("nccl", "file://" + os.path.abspath("group"), world_size=1, rank=0)
+    numbers = torch.arange(8.0, device="cuda")
+    group.all_reduce(numbers)
+    if numbers.tolist() != list(range(8)):
+        raise ArithmeticError("an all-reduce gives wrong numbers")
+
+
 def gpu() -> None:
     if not built_for():
         return
@@ -65,8 +74,17 @@ def gpu() -> None:
 
     if not torch.allclose(convolve(torch, "cuda"), convolve(torch, "cpu"), atol=0.01):
         raise ArithmeticError("a convolution gives other numbers on the GPU than on the CPU")
+
+    def product(left: Any, right: Any, name: str) -> Any:
+        a, b = (torch.tensor(each).cuda().to(getattr(torch, name)) for each in (left, right))
+        return (a @ b).float()
+
+    done = ["convolutions", check.multiply(product, hasattr(torch.cuda, "is_bf16_supported"))]
+    if getattr(torch.distributed, "is_nccl_available", bool)():
+        reduce(torch)
+        done.append("an all-reduce")
     terms = torch.arange(check.TERMS, device="cuda") + check.nonce()
-    check.prove("torch", (terms * terms % check.MODULUS).tolist())
+    check.prove("torch", (terms * terms % check.MODULUS).tolist(), *done)
 
 
 check.main(build=build, jit=jit, gpu=gpu)

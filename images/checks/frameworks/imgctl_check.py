@@ -11,11 +11,12 @@ import os
 import re
 import subprocess
 import sys
-from typing import Callable, Dict, Iterable, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple
 
 PROBE = os.path.join(os.path.dirname(__file__), "..", "..", "imgprobe")
 HOST_ERRORS = r"out.of.memory|RESOURCE_EXHAUSTED|ALLOC_FAILED|busy or unavailable|\bECC\b"
 TERMS, MODULUS = 256, 65521
+SIDE = 64
 
 Version = Tuple[int, ...]
 
@@ -189,10 +190,27 @@ def nonce() -> int:
     return int(os.environ["NONCE"])
 
 
-def prove(framework: str, terms: Iterable[int]) -> None:
+def matrix(step: int) -> List[List[float]]:
+    """From -2 to 2, so that every sum in a product is exact in each of the types."""
+    return [[(i * step + j * (i % 7 + j)) % 5 - 2.0 for j in range(SIDE)] for i in range(SIDE)]
+
+
+def multiply(product: Callable[[Any, Any, str], Any], with_bfloat16: bool = True) -> str:
+    """Has `product` multiply two lists of rows in each type that the GPU has. Says which."""
+    left, right = matrix(2), matrix(3)
+    expected = [[sum(a * b for a, b in zip(row, column)) for column in zip(*right)] for row in left]
+    arch = int(os.environ["IMGCTL_GPU_ARCH"])
+    types = ["float32"] + ["float16"] * (arch >= 53) + ["bfloat16"] * (arch >= 80 and with_bfloat16)
+    for name in types:
+        if product(left, right, name).tolist() != expected:
+            raise ArithmeticError(f"a product of matrices in {name} differs from the CPU's")
+    return "products in " + ", ".join(types)
+
+
+def prove(framework: str, terms: Iterable[int], *done: str) -> None:
     """Takes what a GPU made of (nonce + i) ** 2 % MODULUS for each i below TERMS."""
     found = [int(term) for term in terms]
     if found != [(nonce() + i) ** 2 % MODULUS for i in range(TERMS)]:
         raise ArithmeticError("the GPU gives other numbers than the CPU")
     say("fact", "proof", sum(found))
-    say("passed", framework + " agrees with the CPU")
+    say("passed", f"{framework} agrees with the CPU ({'; '.join(done)})")

@@ -1,8 +1,13 @@
 # shellcheck shell=sh
 # Shared by the checks that run on an NVIDIA GPU.
 
-# Sets GPU_ARCH, such as 90. Tells a fault of the host from one of the image.
-find_gpu() { GPU_ARCH=$("$PROBE" gpu) || exit; }
+# Sets GPU_ARCH, such as 90, and GPU_CUDA, the release that its driver is for. Tells a fault of the
+# host from one of the image.
+find_gpu() {
+    found_=$("$PROBE" gpu) || exit
+    # shellcheck disable=SC2034 # The checks read it.
+    GPU_ARCH=${found_% *} GPU_CUDA=${found_#* }
+}
 
 # The architectures that nvcc can target and that are not past the GPU's, oldest first.
 usable_archs() {

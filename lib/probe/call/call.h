@@ -24,14 +24,21 @@ void *open_all(char **paths);
 /* Calls the driver. On failure, reports the status in a "cuda" record and ends the program. */
 #define DRIVER(driver, name, ...) require(find(driver, name)(__VA_ARGS__), name)
 void require(int status, const char *call);
+enum { CUDA_OUT_OF_MEMORY = 2 };
 
 /* The driver, with a context on the first GPU. */
 void *start_gpu(void);
 
+/* The first GPU's architecture: 90 for sm_90. */
+int find_arch(void *driver);
+
 /* The verbs. Their arguments end at a NULL. */
 void call_device(char **arguments);
+void call_memory(char **arguments);
 void call_kernel(char **arguments);
 void call_runtime(char **paths);
 void call_cudnn(char **paths);
 void call_convolve(char **paths);
+void call_multiply(char **paths);
+void call_reduce(char **paths);
 void call_nvrtc(char **paths);

@@ -43,7 +43,6 @@ void call_cudnn(char **paths)
 enum { X, W, Y, TENSORS, LONGEST = 4, WORKSPACE = 32 << 20 };
 enum { NCHW = 0, FLOAT = 0, CROSS_CORRELATION = 1, FIRST_ALGORITHM = 0 };
 enum { ALLOC_FAILED_BEFORE_9 = 2, HOST_ALLOC_FAILED = 4003, DEVICE_ALLOC_FAILED = 4004 };
-enum { CUDA_OUT_OF_MEMORY = 2 };
 
 static const int WIDTHS[TENSORS] = {4, 2, 3};
 static const float GIVEN[TENSORS][LONGEST] = {{1, 2, 3, 4}, {5, 6}, {1, -1, 2}};

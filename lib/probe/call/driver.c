@@ -52,16 +52,31 @@ void *start_gpu(void)
     return driver;
 }
 
+int find_arch(void *driver)
+{
+    int major = 0, minor = 0;
+    DRIVER(driver, "cuDeviceGetAttribute", &major, COMPUTE_MAJOR, 0);
+    DRIVER(driver, "cuDeviceGetAttribute", &minor, COMPUTE_MINOR, 0);
+    return major * 10 + minor;
+}
+
 void call_device(__attribute__((unused)) char **arguments)
 {
     void *driver = open_driver();
     char name[256] = "";
-    int major = 0, minor = 0, version = 0;
+    int version = 0;
     DRIVER(driver, "cuDeviceGetName", name, (int)sizeof name, 0);
-    DRIVER(driver, "cuDeviceGetAttribute", &major, COMPUTE_MAJOR, 0);
-    DRIVER(driver, "cuDeviceGetAttribute", &minor, COMPUTE_MINOR, 0);
     DRIVER(driver, "cuDriverGetVersion", &version);
-    say("device\037%s\037%d%d\037%d.%d", name, major, minor, version / 1000, version % 1000 / 10);
+    say("device\037%s\037%d\037%d.%d", name, find_arch(driver), version / 1000,
+        version % 1000 / 10);
+}
+
+/* In MiB. */
+void call_memory(__attribute__((unused)) char **arguments)
+{
+    size_t left = 0, total = 0;
+    DRIVER(start_gpu(), "cuMemGetInfo_v2", &left, &total);
+    say("memory\037%zu\037%zu", left >> 20, total >> 20);
 }
 
 void call_kernel(char **arguments)
@@ -80,8 +95,10 @@ void call_kernel(char **arguments)
     DRIVER(driver, "cuMemcpyDtoH_v2", terms, on_device, sizeof terms);
     for (uint32_t i = 0; i < TERMS; i++) {
         uint32_t expected = (nonce + i) * (nonce + i) % MODULUS;
-        if (terms[i] != expected)
+        if (terms[i] != expected) {
+            say("miscounted\037%u", i);
             die("the GPU gave %u where the CPU gives %u", terms[i], expected);
+        }
         sum += terms[i];
     }
     say("fact\037proof\037%u", sum);

@@ -17,8 +17,10 @@ start(void)
     static const struct {
         const char *name;
         void (*run)(char **arguments);
-    } verbs[] = {{"device", call_device}, {"kernel", call_kernel},     {"runtime", call_runtime},
-                 {"cudnn", call_cudnn},   {"convolve", call_convolve}, {"nvrtc", call_nvrtc}};
+    } verbs[] = {
+        {"device", call_device},     {"kernel", call_kernel},     {"runtime", call_runtime},
+        {"cudnn", call_cudnn},       {"convolve", call_convolve}, {"nvrtc", call_nvrtc},
+        {"multiply", call_multiply}, {"reduce", call_reduce},     {"memory", call_memory}};
     char *words[WORD_LIMIT + 1] = {strtok(getenv("IMGCTL_CALL"), "\n")};
     for (size_t i = 1; i < WORD_LIMIT && words[i - 1]; i++)
         words[i] = strtok(NULL, "\n");

@@ -5,6 +5,7 @@
 #include "probe/caller.h"
 #include "probe/checks/checks.h"
 #include "probe/fleet.h"
+#include "probe/tester.h"
 #include "probe/toolkit.h"
 
 #define OLDEST_PYTHON "3.6"
@@ -140,6 +141,8 @@ static void judge_gpu_build(const ImgImage *image, const Run *run, const char *c
 {
     const char *own = built(run)[0], *major = img_group("([0-9]+).*", own, 0);
     img_say("fact", "cuda", img_text_or(cuda, img_text_or(own, "unknown")), NULL);
+    if (major)
+        img_say("need", "cuda", run->name, own, NULL);
     g_autoptr(GPtrArray) fleet = img_fleet_read();
     const ImgFleetMachine *too_old = img_fleet_too_old(fleet, img_number(major));
     if (too_old)
@@ -184,25 +187,14 @@ void img_check_framework(ImgImage *image)
     conclude(runs, examined, "no framework is installed");
 }
 
-/* Each copy that programs or packages get. cuBLAS, cuDNN and torch compile with it too. */
+/* cuBLAS, cuDNN and torch compile with it too. Packages load its built-ins first where it has no
+ * RUNPATH to find them by. */
 static void check_nvrtc(const ImgImage *image, GPtrArray *examined)
 {
-    g_autoptr(GPtrArray) copies =
-        img_image_libraries_named(image, "libnvrtc\\.so\\.[0-9]+(\\.[0-9])?");
-    img_foreach (const char *, path, copies) {
-        const ImgPython *python = img_image_python_with(image, path);
-        const char *offered = img_loader_find(image->loader, img_path_name(path), NULL);
-        if (!python && img_path_real(offered) != img_path_real(path))
-            continue;
-        ImgScope scope = img_image_scope(image, python);
-        g_autoptr(GPtrArray) paths = g_ptr_array_new();
-        /* Packages load the built-ins first where NVRTC has no RUNPATH to find them by. */
-        g_autoptr(GPtrArray) builtins =
-            img_path_glob(img_path_folder(path), "/libnvrtc-builtins.so.*");
-        img_foreach (const char *, each, python ? builtins : NULL)
-            img_caller_add(paths, &scope, each, FALSE);
-        if (!img_caller_add(paths, &scope, path, FALSE))
-            continue; /* That is a finding of `libraries`. */
+    g_autoptr(GPtrArray) copies = img_caller_list_copies(image, "libnvrtc\\.so\\.[0-9]+(\\.[0-9])?",
+                                                         "/libnvrtc-builtins.so.*", FALSE);
+    img_foreach (const GPtrArray *, paths, copies) {
+        const char *path = paths->pdata[paths->len - 1];
         g_autoptr(ImgProcess) process =
             img_caller_run(image->loader, image->seconds, "nvrtc", paths);
         if (process && process->exit_code != 0)
@@ -223,8 +215,18 @@ void img_check_jit(ImgImage *image)
 
 void img_check_gpu_framework(ImgImage *image)
 {
-    if (!img_check_find_gpu(image->loader))
+    const ImgTester *tester = img_tester_find_gpu(image->loader);
+    if (!tester)
         return;
+    g_setenv("IMGCTL_GPU_ARCH", tester->arch, TRUE);
+    img_tester_keep_nccl_local();
     g_autoptr(GPtrArray) runs = run_stage(image, "gpu", TRUE), examined = g_ptr_array_new();
+    g_autoptr(GString) found = g_string_new("-");
+    img_foreach (const Run *, run, runs) {
+        g_string_append_printf(found, " %s", run->name);
+        if (!img_process_record(run->process, "passed"))
+            img_tester_measure(image->loader);
+    }
+    img_say("fact", "found-frameworks", found->str, NULL);
     conclude(runs, examined, "no framework's GPU build is installed");
 }

@@ -1,76 +1,26 @@
 /* GPU work that needs no compiler in the image. */
 #include "probe/caller.h"
 #include "probe/checks/checks.h"
+#include "probe/code.h"
 #include "probe/cudnn.h"
+#include "probe/tester.h"
 #include "probe/toolkit.h"
 
-enum { DEVICE_LIMIT_S = 120 };
+#define CUBLAS_NAME "libcublas\\.so\\.[0-9]+"
+#define NCCL_NAME "libnccl\\.so\\.[0-9]+"
 
-gboolean img_check_is_host_status(const char *status)
-{
-    /* No memory; the driver is old, or the call needs a newer; busy; no device; ECC; fabric;
-     * unknown. */
-    return img_text_matches("2|35|36|46|100|214|802|999", status);
-}
-
-static const char *field(const ImgProcess *process, const char *kind)
-{
-    const char *const *record = process ? img_process_record(process, kind) : NULL;
-    return record ? g_intern_string(record[0]) : NULL;
-}
-
-static void explain_no_gpu(const ImgProcess *process)
-{
-    const char *status = field(process, "cuda"),
-               *library = img_path_real(field(process, "libcuda"));
-    if (img_text_is(status, "34") || img_text_has("/stubs/", library))
-        img_say_failed("CUDA loaded a stub in place of the driver", library,
-                       "error 34: CUDA driver is a stub library",
-                       "take the stubs folder off the loader's path");
-    else if (img_text_is(status, "804") ||
-             (img_text_is(status, "803") && img_text_has("/compat/", library)))
-        img_say_failed(
-            img_format("the image's compat driver does not suit this host (error %s)", status),
-            library, img_format("error %s from cuInit", status),
-            "take the compat folder off the loader's path, or use a CUDA that the host's driver "
-            "supports");
-    else
-        img_say_host("the driver cannot be used (%s%s%s)",
-                     process ? img_process_error(process)
-                             : "the image has no loader for this processor",
-                     library ? ", in " : "", img_text_or(library, ""));
-}
-
-const char *img_check_find_gpu(ImgLoader *loader)
-{
-    g_autoptr(ImgProcess) process = img_caller_run(loader, DEVICE_LIMIT_S, "device", NULL);
-    const char *const *device = process ? img_process_record(process, "device") : NULL;
-    if (!device) {
-        explain_no_gpu(process);
-        return NULL;
-    }
-    const char *release = img_path_search("/sys/module/nvidia/version", "(\\S+)");
-    img_say("fact", "gpu", device[0], NULL);
-    img_say("fact", "arch", img_format("sm_%s", device[1]), NULL);
-    img_say("fact", "driver",
-            img_format("%s%sfor CUDA %s", img_text_or(release, ""), release ? " " : "", device[2]),
-            NULL);
-    img_say("fact", "driver-cuda", device[2], NULL);
-    img_say("fact", "libcuda", img_text_or(field(process, "libcuda"), ""), NULL);
-    return g_intern_string(device[1]);
-}
-
-static gboolean report(const ImgProcess *process, const char *file, const char *later,
-                       const char *fix)
+static gboolean report(const ImgImage *image, const ImgProcess *process, const char *file,
+                       const char *later, const char *fix)
 {
     img_process_relay(process, FALSE);
     if (process->exit_code == 0)
         return TRUE;
     img_say_output(process->output->str);
-    if (img_check_is_host_status(field(process, "cuda")))
+    if (img_tester_is_host_status(img_process_field(process, "cuda")))
         img_say_host("%s", img_process_error(process));
     else
         img_say_failed(img_process_error(process), file, later, fix);
+    img_tester_measure(image->loader);
     return FALSE;
 }
 
@@ -83,7 +33,7 @@ static gboolean start_runtime(const ImgImage *image)
         g_autoptr(ImgProcess) process =
             img_caller_run(image->loader, image->seconds, "runtime", one);
         if (process->exit_code == 0 || path_index + 1 == copies->len)
-            return report(process, path, "CUDA programs fail at start",
+            return report(image, process, path, "CUDA programs fail at start",
                           "use a CUDA that this driver supports");
     }
     return TRUE;
@@ -94,12 +44,13 @@ static void run_kernel(const ImgImage *image, GPtrArray *done)
     g_autoptr(GPtrArray) nonce = img_split(img_variable("NONCE"), " ");
     g_autoptr(ImgProcess) process = img_caller_run(image->loader, image->seconds, "kernel", nonce);
     /* Nothing of the image's has a part in this but its C library, and a compat driver if it has
-     * one. */
-    if (process->exit_code != 0 &&
-        !img_image_is_stand_in(img_text_or(field(process, "libcuda"), "")))
+     * one. But an image under which a GPU miscounts must not be given to anyone. */
+    if (process->exit_code != 0 && !img_process_record(process, "miscounted") &&
+        !img_image_is_stand_in(img_text_or(img_process_field(process, "libcuda"), "")))
         img_say_host("%s", img_process_error(process));
-    else if (report(process, field(process, "libcuda"), "kernels fail",
-                    "install a whole compat driver") &&
+    else if (report(image, process, img_process_field(process, "libcuda"),
+                    "kernels fail, or give wrong numbers",
+                    "examine that machine; if the image has a compat driver, reinstall it") &&
              start_runtime(image))
         img_add_once(done, "a kernel");
 }
@@ -112,14 +63,14 @@ static void convolve(const ImgImage *image, const char *main, GPtrArray *done)
         return;
     g_autoptr(ImgProcess) process =
         img_caller_run(image->loader, image->seconds, "convolve", cudnn->paths);
-    if (report(process, main, "training fails, or gives wrong numbers",
+    if (report(image, process, main, "training fails, or gives wrong numbers",
                "install a whole cuDNN that supports this GPU"))
         img_add_once(done, img_format("the convolutions of cuDNN %s", cudnn->version));
 }
 
 void img_check_gpu_runtime(ImgImage *image)
 {
-    if (!img_check_find_gpu(image->loader))
+    if (!img_tester_find_gpu(image->loader))
         return;
     g_autoptr(GPtrArray) mains = img_cudnn_find_private(image), done = g_ptr_array_new();
     if (!img_toolkit_nvcc())
@@ -133,4 +84,81 @@ void img_check_gpu_runtime(ImgImage *image)
         img_say_passed("%s gave the right numbers", img_list_words(done, 4));
     else
         img_say_skipped("what nvcc builds does this work");
+}
+
+static const char *list_types(const ImgProcess *process)
+{
+    g_autoptr(GPtrArray) types = g_ptr_array_new();
+    img_foreach (const char *const *, record, process->records)
+        img_add_once(types, img_text_is(record[0], "multiplied") ? record[1] : NULL);
+    return img_list_words(types, 3);
+}
+
+/* Had anything needed a copy for another CUDA, the machine would not have been given the image. */
+static gboolean is_spare(const ImgTester *tester, guint cuda)
+{
+    enum { CUDA_FROM_TURING = 13, TURING = 75 };
+    return cuda > img_number(tester->cuda) ||
+           (cuda >= CUDA_FROM_TURING && img_number(tester->arch) < TURING);
+}
+
+/* The user that a machine runs the image as may not be let into its folder. */
+static void say_whether_found(const ImgImage *image, const char *fact, const char *pattern)
+{
+    g_autoptr(GPtrArray) named = img_image_libraries_named(image, pattern);
+    img_say("fact", fact, named->len > 0 ? "yes" : "no", NULL);
+}
+
+void img_check_gpu_cublas(ImgImage *image)
+{
+    const ImgTester *tester = img_tester_find_gpu(image->loader);
+    if (!tester)
+        return;
+    say_whether_found(image, "found-cuBLAS", CUBLAS_NAME);
+    g_autoptr(GPtrArray) done = g_ptr_array_new();
+    g_autoptr(GPtrArray) copies =
+        img_caller_list_copies(image, CUBLAS_NAME, "/libcublasLt.so.*", TRUE);
+    img_foreach (const GPtrArray *, paths, copies) {
+        const char *path = paths->pdata[paths->len - 1], *major = strrchr(path, '.') + 1;
+        if (is_spare(tester, img_number(major)))
+            continue;
+        g_autoptr(ImgProcess) process =
+            img_caller_run(image->loader, image->seconds, "multiply", paths);
+        if (report(image, process, path, "nearly every model fails, or gives wrong numbers",
+                   "install cuBLAS and cuBLASLt from one release that supports this GPU"))
+            img_add_once(done, img_format("cuBLAS %s in %s", major, list_types(process)));
+    }
+    if (done->len > 0)
+        img_say_passed("products of matrices agree with the CPU: %s", img_list_words(done, 3));
+    else
+        img_say_skipped("the image has no cuBLAS for this driver");
+}
+
+void img_check_gpu_nccl(ImgImage *image)
+{
+    say_whether_found(image, "found-NCCL", NCCL_NAME);
+    g_autoptr(GPtrArray) copies = img_caller_list_copies(image, NCCL_NAME, NULL, TRUE);
+    if (copies->len == 0) {
+        img_say_skipped("the image has no NCCL");
+        return;
+    }
+    const ImgTester *tester = img_tester_find_gpu(image->loader);
+    if (!tester)
+        return;
+    img_tester_keep_nccl_local();
+    guint tried = 0;
+    img_foreach (const GPtrArray *, paths, copies) {
+        const char *path = paths->pdata[paths->len - 1];
+        if (is_spare(tester, img_code_cuda(image, path)))
+            continue;
+        g_autoptr(ImgProcess) process =
+            img_caller_run(image->loader, image->seconds, "reduce", paths);
+        report(image, process, path, "training on several GPUs fails at its start",
+               "install an NCCL that is built for this CUDA and GPU");
+        tried++;
+    }
+    if (tried > 0)
+        img_say_passed("an all-reduce on one GPU gave the right numbers");
+    else
+        img_say_skipped("the image has no NCCL for this driver");
 }
