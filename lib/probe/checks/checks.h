@@ -24,6 +24,8 @@ void img_check_framework(ImgImage *image);
 void img_check_jit(ImgImage *image);
 void img_check_kernels(ImgImage *image);
 void img_check_gpu_runtime(ImgImage *image);
+void img_check_gpu_cublas(ImgImage *image);
+void img_check_gpu_nccl(ImgImage *image);
 void img_check_gpu_imports(ImgImage *image);
 void img_check_gpu_framework(ImgImage *image);
 
@@ -36,8 +38,5 @@ void img_check_usual_start(ImgImage *image);
 /* Not a check: lists the image's packages. */
 void img_check_inventory(ImgImage *image);
 
-/* Reports the GPU, or why there is none to use. Returns its architecture, such as "90", or NULL. */
-const char *img_check_find_gpu(ImgLoader *loader);
-
-/* Whether a status of CUDA's run-time or driver is the machine's doing. */
-gboolean img_check_is_host_status(const char *status);
+/* Not a check: says what the image needs of a machine. */
+void img_check_needs(ImgImage *image);

@@ -3,6 +3,7 @@
 #include "probe/checks/checks.h"
 #include "probe/conflicts.h"
 #include "probe/optional.h"
+#include "probe/tester.h"
 
 typedef struct {
     const ImgImage *image;
@@ -214,7 +215,7 @@ void img_check_imports(ImgImage *image)
 
 void img_check_gpu_imports(ImgImage *image)
 {
-    if (!img_check_find_gpu(image->loader))
+    if (!img_tester_find_gpu(image->loader))
         return;
     g_auto(Importer) importer = {image, .has_gpu = TRUE, .waiting = g_ptr_array_new(),
                                  .doubtful = g_ptr_array_new()};

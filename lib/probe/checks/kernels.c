@@ -1,67 +1,16 @@
 /* The GPU code that the image ships can run on every machine of the fleet: on its GPU, and under
  * its driver. NVIDIA's own libraries and tools are left out: they cover what their toolkit does. */
 #include "probe/checks/checks.h"
-#include "probe/choice.h"
+#include "probe/code.h"
 #include "probe/fleet.h"
 #include "probe/optional.h"
-#include "probe/targets.h"
 
-typedef struct {
-    const char *path;
-    GArray *targets; /* Of ImgGpuTarget. */
-    guint cuda;      /* The major version that it was built for; 0 if nothing tells. */
-} Code;
-
-static void code_free(Code *code)
-{
-    g_array_unref(code->targets);
-    g_free(code);
-}
-
-static GArray *read_targets(const ImgBinary *binary, const char *path)
-{
-    if (binary->fatbin.size > 0 || !img_text_has("\\.(ptx|cubin)$", path))
-        return img_targets_read(binary->fatbin);
-    g_autofree char *bytes = NULL;
-    gsize size = 0;
-    g_file_get_contents(path, &bytes, &size, NULL);
-    if (g_str_has_suffix(path, ".ptx"))
-        return img_targets_read_ptx(bytes);
-    return img_targets_read_cubin((ImgSpan){(guint8 *)bytes, size});
-}
-
-static Code *read_code(const ImgImage *image, const char *path)
-{
-    const ImgBinary *binary = img_loader_open(image->loader, path);
-    GArray *targets = read_targets(binary, path);
-    return img_new(Code, path, targets,
-                   MAX(img_binary_linked_cuda(binary), img_targets_cuda(targets)));
-}
-
-/* Of Code: each file with kernels, and each of Python's that has CUDA's libraries do its work. */
-static GPtrArray *find_code(const ImgImage *image)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_copy(image->gpu_code, NULL, NULL);
-    img_foreach (const ImgPython *, python, image->pythons) {
-        img_foreach (const char *, path, python->libraries) {
-            if (img_binary_linked_cuda(img_loader_open(image->loader, path)) > 0)
-                img_add_once(paths, path);
-        }
-    }
-    GPtrArray *all = img_array_new(code_free);
-    img_foreach (const char *, path, paths) {
-        if (!img_image_is_nvidias(image, path) && !img_choice_passes_over(image, path))
-            g_ptr_array_add(all, read_code(image, path));
-    }
-    return all;
-}
-
-static gboolean suits_driver(const Code *code, const ImgFleetMachine *machine)
+static gboolean suits_driver(const ImgCode *code, const ImgFleetMachine *machine)
 {
     return !machine->cuda || code->cuda <= img_number(machine->cuda);
 }
 
-static gboolean runs_on(const Code *code, const ImgFleetMachine *machine)
+static gboolean runs_on(const ImgCode *code, const ImgFleetMachine *machine)
 {
     if (!suits_driver(code, machine))
         return FALSE;
@@ -69,40 +18,18 @@ static gboolean runs_on(const Code *code, const ImgFleetMachine *machine)
            img_targets_run_on(code->targets, machine->gpu, machine->ptx);
 }
 
-static const char *package_of(const ImgImage *image, const char *path)
-{
-    const ImgPython *python = img_image_python_of(image, path);
-    return python ? img_python_outer_package(python, path) : NULL;
-}
-
-static gboolean is_specialised(const GArray *targets)
-{
-    for (guint i = 0; i < targets->len; i++) {
-        if (!g_array_index(targets, ImgGpuTarget, i).code.suffix)
-            return FALSE;
-    }
-    return targets->len > 0;
-}
-
-/* Packages ship a build for each generation, or kernels for one GPU beside general ones, and choose
- * among them at run time. A single digit names neither a generation nor a CUDA. */
-static gboolean has_alternative(const ImgImage *image, const GPtrArray *all, const Code *code,
+static gboolean has_alternative(const ImgImage *image, const GPtrArray *all, const ImgCode *code,
                                 const ImgFleetMachine *machine)
 {
-    const char *package = is_specialised(code->targets) ? package_of(image, code->path) : NULL;
-    const char *pattern =
-        img_text_has("[0-9]{2}", code->path) ? img_path_without_numbers(code->path) : NULL;
-    img_foreach (const Code *, other, all) {
-        if (!runs_on(other, machine) || (other->targets->len == 0) != (code->targets->len == 0))
-            continue;
-        if (img_path_without_numbers(other->path) == pattern ||
-            (package && package_of(image, other->path) == package))
+    g_autoptr(GPtrArray) others = img_code_list_alternatives(image, all, code);
+    img_foreach (const ImgCode *, other, others) {
+        if (runs_on(other, machine))
             return TRUE;
     }
     return FALSE;
 }
 
-static void report(const Code *code, const ImgFleetMachine *machine)
+static void report(const ImgCode *code, const ImgFleetMachine *machine)
 {
     const char *name = img_path_name(code->path), *targets = img_targets_describe(code->targets);
     if (!suits_driver(code, machine))
@@ -123,7 +50,7 @@ static void report(const Code *code, const ImgFleetMachine *machine)
 }
 
 /* Machines that differ only in what does not matter to @code make one finding. */
-static void hold_against_fleet(const ImgImage *image, const GPtrArray *all, const Code *code,
+static void hold_against_fleet(const ImgImage *image, const GPtrArray *all, const ImgCode *code,
                                const GPtrArray *fleet, GPtrArray *optional)
 {
     g_autoptr(GPtrArray) reported = g_ptr_array_new();
@@ -149,9 +76,9 @@ static void hold_against_fleet(const ImgImage *image, const GPtrArray *all, cons
 
 void img_check_kernels(ImgImage *image)
 {
-    g_autoptr(GPtrArray) all = find_code(image), fleet = img_fleet_read();
+    g_autoptr(GPtrArray) all = img_code_find(image), fleet = img_fleet_read();
     g_autoptr(GPtrArray) optional = g_ptr_array_new();
-    img_foreach (const Code *, code, all)
+    img_foreach (const ImgCode *, code, all)
         hold_against_fleet(image, all, code, fleet, optional);
     if (optional->len > 0)
         img_say_warned(img_format("optional kernels cannot run: %s", img_list_words(optional, 3)),
