@@ -24,7 +24,7 @@ target_link_options(imgprobe-call PRIVATE -nostdlib LINKER:${HELPER_LINKING} ${H
 set(HELPER_FILE ${CMAKE_CURRENT_BINARY_DIR}/libimgprobe-call.so)
 
 file(GLOB PROBE_SOURCES CONFIGURE_DEPENDS ${PROBE_DIR}/*.c ${PROBE_DIR}/checks/*.c)
-set(CORE conflict counted error gpuarch json list map node pep440 table text version)
+set(CORE conflict counted error gpuarch json lines list map node pep440 secrets table text version)
 list(TRANSFORM CORE REPLACE ".+" "${PROJECT_SOURCE_DIR}/lib/core/\\0.c")
 add_library(probe STATIC ${PROBE_SOURCES} ${CORE})
 add_dependencies(probe imgprobe-call)

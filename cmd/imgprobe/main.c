@@ -2,10 +2,12 @@
  *
  *     imgprobe examine ID:SECONDS...           its own checks, which share what they learn
  *     imgprobe script ID:SECONDS KIND PATH     one check that is a script
+ *     imgprobe tester ID:SECONDS               the GPU that the checks would run on
+ *     imgprobe suite TOKEN NONCE               several of those in turn: see probe/suite.h
  *
  * Scripts run it too, as $PROBE:
  *
- *     imgprobe gpu                     reports the GPU, and prints its architecture
+ *     imgprobe gpu                     reports the GPU, and prints its architecture and CUDA
  *     imgprobe host-status STATUS      succeeds if that status of CUDA's is the machine's doing
  *     imgprobe target sm|compute GPU ARCH...   prints the newest ARCH whose code runs on GPU
  *     imgprobe find LIBRARY [OPENER]   prints where the loader finds it
@@ -22,9 +24,10 @@
  */
 #include "core/gpuarch.h"
 #include "probe/changes.h"
-#include "probe/checks/checks.h"
 #include "probe/examine.h"
 #include "probe/startup.h"
+#include "probe/suite.h"
+#include "probe/tester.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -41,12 +44,13 @@ static int print(const char *text)
 static int gpu(G_GNUC_UNUSED char **words)
 {
     g_autoptr(ImgLoader) loader = img_loader_new(img_processor());
-    return print(img_check_find_gpu(loader));
+    const ImgTester *tester = img_tester_find_gpu(loader);
+    return print(tester ? img_format("%s %s", tester->arch, tester->cuda) : NULL);
 }
 
 static int host_status(char **words)
 {
-    return !img_check_is_host_status(words[0]);
+    return !img_tester_is_host_status(words[0]);
 }
 
 static int target(char **words)
@@ -126,6 +130,8 @@ int main(int count, char **arguments)
     } verbs[] = {
         {"examine", 1, img_examine_image},
         {"script", 3, img_examine_by_script},
+        {"tester", 1, img_examine_tester},
+        {"suite", 2, img_suite_run},
         {"gpu", 0, gpu},
         {"host-status", 1, host_status},
         {"target", 2, target},

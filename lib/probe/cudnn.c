@@ -233,9 +233,11 @@ static void ask_libraries(const ImgImage *image, ImgCudnn *cudnn)
 
 static void check_fleet(const ImgCudnn *cudnn)
 {
-    g_autoptr(json_t) row = find_row(cudnn->version);
-    guint oldest = img_number(img_json_text(row, "oldest_arch"));
-    guint newest = img_number(img_text_or(img_json_text(row, "newest_arch"), "999"));
+    /* A version that is known only in part may be any that starts so. */
+    g_autoptr(json_t) first = find_row(cudnn->version),
+                      last = find_row(img_format("%s.99", cudnn->version));
+    guint oldest = img_number(img_json_text(first, "oldest_arch"));
+    guint newest = img_number(img_text_or(img_json_text(last, "newest_arch"), "999"));
     g_autoptr(GPtrArray) fleet = img_fleet_read(), gpus = g_ptr_array_new();
     img_foreach (const ImgFleetMachine *, machine, fleet)
         img_add_once(gpus, GUINT_TO_POINTER(machine->gpu));

@@ -3,14 +3,8 @@
 #include "probe/checks/checks.h"
 #include "probe/script.h"
 #include "probe/startup.h"
+#include "probe/tester.h"
 #include "probe/toolkit.h"
-
-static void survey(ImgImage *image)
-{
-    if (image->has_cuda)
-        img_say("fact", "has-cuda", "yes", NULL);
-    img_say_passed("the image is surveyed");
-}
 
 /* Those that start with @ are no checks, and are not shown as such. */
 static const struct {
@@ -38,10 +32,12 @@ static const struct {
     {"kernels", img_check_kernels},
     {"driver", img_check_driver},
     {"gpu-runtime", img_check_gpu_runtime},
+    {"gpu-cublas", img_check_gpu_cublas},
+    {"gpu-nccl", img_check_gpu_nccl},
     {"gpu-imports", img_check_gpu_imports},
     {"gpu-framework", img_check_gpu_framework},
     {"@inventory", img_check_inventory},
-    {"@survey", survey},
+    {"@needs", img_check_needs},
 };
 
 typedef struct {
@@ -115,6 +111,16 @@ int img_examine_image(char **words)
     img_image_start(image);
     run_turn(image, words, AFTER_START);
     run_turn(image, words, LAST);
+    return 0;
+}
+
+int img_examine_tester(char **words)
+{
+    Check check = begin(words[0]);
+    img_startup_adopt();
+    g_autoptr(ImgLoader) loader = img_loader_new(img_processor());
+    img_tester_describe(loader);
+    end(&check);
     return 0;
 }
 

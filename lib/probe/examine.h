@@ -10,3 +10,6 @@ int img_examine_image(char **words);
  * PATH. KIND is words joined by commas: one of ours, component and users; started, to go through
  * the entrypoint first; and nvcc, if it needs that. */
 int img_examine_by_script(char **words);
+
+/* Says which GPU and driver the checks would get. Its one word is ID:SECONDS. */
+int img_examine_tester(char **words);

@@ -21,7 +21,7 @@ ImgImage *img_image_open(GError **error)
 
 void img_image_enter_scratch(void)
 {
-    char folder[] = IMG_PROBE_HOME "/work/XXXXXX";
+    g_autofree char *folder = g_strconcat(img_path_work(), "/XXXXXX", NULL);
     if (!g_mkdtemp(folder) || chdir(folder) != 0)
         g_error("cannot make a folder to work in: %s", strerror(errno));
     g_setenv("PWD", folder, TRUE);

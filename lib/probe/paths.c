@@ -211,3 +211,8 @@ const char *img_path_without_numbers(const char *path)
     }
     return keep(g_string_free(plain, FALSE));
 }
+
+const char *img_path_work(void)
+{
+    return img_text_or(img_variable("IMGCTL_WORK"), IMG_PROBE_HOME "/work");
+}

@@ -6,6 +6,9 @@
 
 #define IMG_PROBE_HOME "/imgctl-checks" /* Where imgctl puts the probe and the checks' sources. */
 
+/* The folder in which the probe may write. */
+const char *img_path_work(void);
+
 const char *img_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Group @index of a match of all of @text, or NULL. Accepts NULL. */

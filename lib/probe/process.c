@@ -270,6 +270,12 @@ const char *const *img_process_record(const ImgProcess *process, const char *kin
     return NULL;
 }
 
+const char *img_process_field(const ImgProcess *process, const char *kind)
+{
+    const char *const *record = process ? img_process_record(process, kind) : NULL;
+    return record ? g_intern_string(record[0]) : NULL;
+}
+
 static void relay_kind(const ImgProcess *process, const char *kind)
 {
     guint count = 0;
@@ -285,7 +291,7 @@ static void relay_kind(const ImgProcess *process, const char *kind)
 
 void img_process_relay(const ImgProcess *process, gboolean verdicts)
 {
-    static const char *const findings[] = {"failed", "warned", "host", "fact"};
+    static const char *const findings[] = {"failed", "warned", "host", "unsuited", "fact"};
     for (gsize i = 0; i < G_N_ELEMENTS(findings); i++)
         relay_kind(process, findings[i]);
     if (verdicts) {

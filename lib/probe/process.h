@@ -45,5 +45,8 @@ const char *img_process_error(const ImgProcess *process);
 /* The first record of @kind, from its second field; NULL if there is none. */
 const char *const *img_process_record(const ImgProcess *process, const char *kind);
 
+/* The second field of the first record of @kind; NULL if there is none, or no @process. */
+const char *img_process_field(const ImgProcess *process, const char *kind);
+
 /* Passes its findings and facts on as ours, and with @verdicts also "passed" and "skipped". */
 void img_process_relay(const ImgProcess *process, gboolean verdicts);

@@ -7,12 +7,6 @@
 enum { SCRIPT_GRACE_S = 180, EXAMINATION_LIMIT_S = 4 * 3600 };
 enum { EMULATION_FACTOR = 10 };
 
-typedef struct {
-    const ImgBatch *batch;
-    ImgTask *task;
-    ImgReport *pending; /* Of the check that has not ended yet. */
-} Reader;
-
 static ImgCheckRun *first_run(const ImgBatch *batch)
 {
     return batch->runs->pdata[0];
@@ -30,7 +24,8 @@ static gint64 limit_of(const ImgBatch *batch, const ImgCheckRun *run)
 
 gboolean img_batch_is_for_one(const ImgCheck *check)
 {
-    return check->script || img_text_is(check->id, IMG_BARE_CHECK);
+    return check->script || img_text_is(check->id, IMG_BARE_CHECK) ||
+           img_text_is(check->id, IMG_TESTER_ID);
 }
 
 void img_batch_confine(const ImgCheck *check, ImgContainer *container)
@@ -52,7 +47,7 @@ gint64 img_batch_seconds(const ImgBatch *batch)
 /* The engine keeps no order between the two streams, so a script's output may follow its end. */
 static void take_output(const char *line, void *data)
 {
-    const Reader *reader = data;
+    const ImgBatchReader *reader = data;
     const ImgCheckRun *run = first_run(reader->batch);
     gboolean script = script_of(reader->batch) != NULL;
     const ImgReport *report = script && run->report ? run->report : reader->pending;
@@ -61,9 +56,9 @@ static void take_output(const char *line, void *data)
                  line);
 }
 
-static void take_result(const char *line, void *data)
+void img_batch_take_result(const char *line, void *data)
 {
-    Reader *reader = data;
+    ImgBatchReader *reader = data;
     g_auto(GStrv) end = img_text_capture("@end\\t([^\\t]*)\\t([0-9.]*)", line);
     if (g_str_has_prefix(line, "@output\t"))
         take_output(line + strlen("@output\t"), reader);
@@ -82,8 +77,9 @@ static void take_result(const char *line, void *data)
 ImgList *img_batch_command(const ImgBatch *batch)
 {
     const char *script = script_of(batch);
-    ImgList *command =
-        img_list_of("/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : "examine");
+    const char *verb =
+        img_text_is(first_run(batch)->check->id, IMG_TESTER_ID) ? "tester" : "examine";
+    ImgList *command = img_list_of("/" IMG_CHECKS_FOLDER "/imgprobe", script ? "script" : verb);
     img_foreach (const ImgCheckRun *, run, batch->runs)
         img_list_addf(command, "%s:%" G_GINT64_FORMAT, run->check->id, limit_of(batch, run));
     if (script) {
@@ -93,10 +89,19 @@ ImgList *img_batch_command(const ImgBatch *batch)
     return command;
 }
 
+ImgMap *img_batch_own_variables(const ImgBatch *batch)
+{
+    const ImgCheck *check = first_run(batch)->check;
+    ImgMap *variables = img_map_new();
+    img_map_set(variables, "WANT", check->want);
+    img_map_set(variables, "IMGCTL_CHECK", check->own ? check->id : NULL);
+    return variables;
+}
+
 ImgMap *img_batch_environment(const ImgBatch *batch)
 {
-    ImgMap *environment = img_map_copy(batch->variables);
-    img_map_set(environment, "WANT", first_run(batch)->check->want);
+    ImgMap *environment = img_batch_own_variables(batch);
+    img_map_update(environment, batch->variables);
     if (!batch->gpu) {
         /* Where NVIDIA's runtime is the engine's default, it would otherwise put the driver in. */
         img_map_set(environment, "NVIDIA_VISIBLE_DEVICES", "void");
@@ -128,7 +133,7 @@ static gboolean blame_image(const ImgBatch *batch, const GError *cause)
     return TRUE;
 }
 
-static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exit_code,
+static gboolean check_host(const ImgCheckRun *run, const ImgBatchReader *reader, int exit_code,
                            GError **error)
 {
     const char *id = run->check->id;
@@ -144,7 +149,9 @@ static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exi
             error, IMG_ERROR_UNAVAILABLE,
             "the engine's disk is full (try 'imgctl prune'), so the check '%s' proves nothing", id);
     const char *host = run->report->host;
-    if (host && reader->batch->gpu)
+    if (run->report->unsuited && !run->check->own)
+        return TRUE;
+    if (host && run->check->gpu)
         return img_fail(error, IMG_ERROR_UNAVAILABLE,
                         "a fault of the GPU host, not of the image: %s", host);
     if (host)
@@ -153,13 +160,22 @@ static gboolean check_host(const ImgCheckRun *run, const Reader *reader, int exi
     return TRUE;
 }
 
-static void forget_reports(const ImgBatch *batch)
+gboolean img_batch_conclude(const ImgBatchReader *reader, int exit_code, GError **error)
+{
+    img_foreach (const ImgCheckRun *, run, reader->batch->runs) {
+        if (!check_host(run, reader, exit_code, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void img_batch_forget(const ImgBatch *batch)
 {
     img_foreach (ImgCheckRun *, run, batch->runs)
         g_clear_pointer(&run->report, img_report_free);
 }
 
-static gboolean run_container(Reader *reader, GError **error)
+static gboolean run_container(ImgBatchReader *reader, GError **error)
 {
     const ImgBatch *batch = reader->batch;
     const ImgVerify *verify = batch->verify;
@@ -178,14 +194,14 @@ static gboolean run_container(Reader *reader, GError **error)
                               .environment = environment,
                               .devices = batch->gpu ? &batch->gpu->devices : NULL,
                               .files = files,
-                              .take_output = take_result,
+                              .take_output = img_batch_take_result,
                               .take_errors = take_output,
                               .data = reader};
     img_batch_confine(first, &container);
     g_autoptr(GError) cause = NULL;
     int exit_code = img_container_run(verify->engine, task, &container, &cause);
     if (cause) {
-        forget_reports(batch);
+        img_batch_forget(batch);
         if (blame_image(batch, cause))
             return TRUE;
         if (img_task_check(reader->task, NULL) &&
@@ -195,19 +211,15 @@ static gboolean run_container(Reader *reader, GError **error)
         g_prefix_error(&cause, "cannot run the check '%s': ", first->id);
         return img_pass_on(error, cause);
     }
-    img_foreach (const ImgCheckRun *, run, batch->runs) {
-        if (!check_host(run, reader, exit_code, error))
-            return FALSE;
-    }
-    return TRUE;
+    return img_batch_conclude(reader, exit_code, error);
 }
 
 gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error)
 {
-    Reader reader = {batch, task, img_report_new()};
+    ImgBatchReader reader = {batch, task, img_report_new()};
     gboolean ran = run_container(&reader, error);
     img_report_free(reader.pending);
     if (!ran)
-        forget_reports(batch);
+        img_batch_forget(batch);
     return ran;
 }

@@ -5,6 +5,8 @@
 #include "verify/suite.h"
 #include "verify/verify.h"
 
+#define IMG_TESTER_ID "@tester" /* The probe's job that says which GPU there is. */
+
 typedef struct {
     const ImgCheck *check;
     ImgReport *report; /* NULL until it has run to its end. */
@@ -23,6 +25,23 @@ typedef struct {
  * way that a check noticed, it fails with IMG_ERROR_UNAVAILABLE instead. */
 gboolean img_batch_run(ImgTask *task, const ImgBatch *batch, GError **error);
 
+/* Gives the runs of a batch their reports, from the lines that the probe prints. */
+typedef struct {
+    const ImgBatch *batch;
+    ImgTask *task;
+    ImgReport *pending; /* Of the check that has not ended yet. The reader's maker frees it. */
+} ImgBatchReader;
+
+/* Takes in one line, for the ImgBatchReader in @data. */
+void img_batch_take_result(const char *line, void *data);
+
+/* Once the probe has ended with @exit_code: fails with IMG_ERROR_UNAVAILABLE if a run has no
+ * report, or one that blames the machine. */
+gboolean img_batch_conclude(const ImgBatchReader *reader, int exit_code, GError **error);
+
+/* Takes the reports from the runs of @batch. */
+void img_batch_forget(const ImgBatch *batch);
+
 /* Whether @check shares its container with no other. */
 gboolean img_batch_is_for_one(const ImgCheck *check);
 
@@ -35,4 +54,8 @@ gint64 img_batch_seconds(const ImgBatch *batch);
 /* What the batch's container runs. */
 ImgList *img_batch_command(const ImgBatch *batch);
 
+/* The variables that no other batch has. */
+ImgMap *img_batch_own_variables(const ImgBatch *batch);
+
+/* All that the batch's container is given. */
 ImgMap *img_batch_environment(const ImgBatch *batch);

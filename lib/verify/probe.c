@@ -46,16 +46,17 @@ static char *find_file(const char *arch)
     return NULL;
 }
 
-static GBytes *load_probe(const char *arch, GError **error)
+GBytes *img_probe_for_processor(const char *arch, GError **error)
 {
     if (is_ours(arch))
         return g_bytes_new_static(probe_start, (guintptr)probe_end - (guintptr)probe_start);
     g_autofree char *path = find_file(arch);
     if (!path)
-        return img_fail_null(error, IMG_ERROR_UNAVAILABLE,
-                             "the engine runs on %s, for which this program has no probe; name the "
-                             "imgprobe of this release's package for %s in IMGCTL_PROBE",
-                             arch, arch);
+        return img_fail_null(
+            error, IMG_ERROR_UNAVAILABLE,
+            "the checks are to run on %s, for which this program has no probe; name the "
+            "imgprobe of this release's package for %s in IMGCTL_PROBE",
+            arch, arch);
     char *bytes = NULL;
     gsize size = 0;
     if (!g_file_get_contents(path, &bytes, &size, error)) {
@@ -70,13 +71,13 @@ GBytes *img_probe_for_engine(ImgEngine *engine, ImgTask *task, GError **error)
     const ImgEngineInfo *info = img_engine_info(engine, task, error);
     if (!info)
         return NULL;
-    return load_probe(img_probe_arch(info->architecture), error);
+    return img_probe_for_processor(img_probe_arch(info->architecture), error);
 }
 
 GBytes *img_probe_for_image(ImgEngine *engine, ImgTask *task, const char *arch, GError **error)
 {
     g_autofree char *path = is_ours(arch) ? NULL : find_file(arch);
     if (path || is_ours(arch))
-        return load_probe(arch, error);
+        return img_probe_for_processor(arch, error);
     return img_probe_for_engine(engine, task, error);
 }
