@@ -31,6 +31,8 @@ static void add_devices(json_t *host, const ImgDevices *devices)
                                         "CgroupPermissions", "rwm"));
     if (devices->binds)
         json_object_set_new(host, "Binds", img_json_from_list(devices->binds));
+    if (img_count(devices->groups) > 0)
+        json_object_set_new(host, "GroupAdd", img_json_from_list(devices->groups));
     if (devices->driver)
         json_object_set_new(host, "DeviceRequests", json_pack("[o]", write_request(devices)));
 }

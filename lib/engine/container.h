@@ -10,10 +10,11 @@
 
 /* What a container is given of the host's, so that it can use a GPU. Each may be NULL. */
 typedef struct {
-    ImgList *nodes; /* Device files, by their paths on the host. */
-    ImgList *binds; /* HOST:CONTAINER:ro */
-    char *driver;   /* If devices are requested of the engine: "cdi", or "" for NVIDIA's runtime. */
-    char *device;   /* The device to request; NULL asks NVIDIA's runtime for all. */
+    ImgList *nodes;  /* Device files, by their paths on the host. */
+    ImgList *binds;  /* HOST:CONTAINER:ro */
+    ImgList *groups; /* The gids that own those files, for a user who is not root. */
+    char *driver; /* If devices are requested of the engine: "cdi", or "" for NVIDIA's runtime. */
+    char *device; /* The device to request; NULL asks NVIDIA's runtime for all. */
 } ImgDevices;
 
 /* All but the image, the owner and the command may be NULL. */

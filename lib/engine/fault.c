@@ -30,6 +30,7 @@ static const char *const FAULTS[] = {
     [IMG_FAULT_USER_MISSING] = "unable to find (user|group)|no matching entries in (passwd|group)",
     [IMG_FAULT_PROGRAM_MISSING] = IMG_NO_PROGRAM,
     [IMG_FAULT_FOREIGN_PROGRAM] = "exec format error",
+    [IMG_FAULT_REQUIREMENT_UNMET] = "requirement error: unsatisfied condition",
     [IMG_FAULT_BEING_REMOVED] = "in progress",
 };
 

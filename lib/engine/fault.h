@@ -18,6 +18,7 @@ typedef enum {
     IMG_FAULT_USER_MISSING,    /* A container's user is not in its image. */
     IMG_FAULT_PROGRAM_MISSING, /* A container got as far as looking for IMG_NO_PROGRAM. */
     IMG_FAULT_FOREIGN_PROGRAM,
+    IMG_FAULT_REQUIREMENT_UNMET, /* NVIDIA's hook will not start the image under this driver. */
     IMG_FAULT_BEING_REMOVED,
 } ImgFault;
 

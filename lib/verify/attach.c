@@ -6,15 +6,21 @@
 #include "recipe/context.h"
 
 #include <glob.h>
+#include <sys/stat.h>
 
 #define EMPTY_IMAGE IMG_LOCAL "empty:1"
 /* Where NVIDIA's images look for a mapped driver. */
 #define DRIVER_FOLDER "/usr/local/nvidia/lib64"
 
 /* Paths on this machine. $IMGCTL_HOST_ROOT is for when imgctl itself runs in a container. */
+static const char *host_root(void)
+{
+    return img_text_or(g_getenv("IMGCTL_HOST_ROOT"), "");
+}
+
 static ImgList *host_paths(const char *pattern)
 {
-    const char *root = img_text_or(g_getenv("IMGCTL_HOST_ROOT"), "");
+    const char *root = host_root();
     g_autofree char *whole = g_strconcat(root, pattern, NULL);
     ImgList *paths = img_list_new();
     glob_t found;
@@ -36,6 +42,21 @@ static ImgList *device_nodes(gboolean rocm)
     return host_paths(rocm ? "/dev/{kfd,dri/*}" : "/dev/nvidia{*,-caps/*}");
 }
 
+/* Of those @nodes that not everyone may use, as Debian's `render` has /dev/kfd. */
+static ImgList *groups_of(const ImgList *nodes)
+{
+    ImgList *groups = img_list_new();
+    img_list_each (nodes, node) {
+        g_autofree char *path = g_strconcat(host_root(), node, NULL);
+        struct stat about;
+        if (stat(path, &about) != 0 || about.st_gid == 0 || about.st_mode & S_IWOTH)
+            continue;
+        g_autofree char *gid = g_strdup_printf("%u", about.st_gid);
+        img_list_add_once(groups, gid);
+    }
+    return groups;
+}
+
 /* Only the driver's own files are mapped: they often share a folder with the host's libc. */
 static ImgList *driver_binds(void)
 {
@@ -50,11 +71,16 @@ static ImgList *driver_binds(void)
     /* cuDNN 8.4 opens the driver by this name too. */
     img_list_addf(binds, "%s:" DRIVER_FOLDER "/libcuda.so:ro", driver);
     g_autofree char *folder = g_path_get_dirname(driver);
+    /* Debian keeps some of them in a folder under that. */
     g_autofree char *pattern = g_strconcat(
-        folder, "/lib{cuda,nvidia-{ml,nvvm*,ptxjitcompiler,fatbinaryloader,gpucomp}}.so.*", NULL);
-    g_autoptr(ImgList) files = host_paths(pattern);
-    img_list_each (files, file)
-        img_list_addf(binds, "%s:" DRIVER_FOLDER "%s:ro", file, strrchr(file, '/'));
+        folder, "{,/nvidia/current}/lib{cuda,cudadebugger,nvcuvid,nvoptix,nvidia-*}.so.*", NULL);
+    g_autoptr(ImgList) files = host_paths(pattern), names = img_list_new();
+    img_list_each (files, file) {
+        const char *name = strrchr(file, '/');
+        if (!img_list_has(names, name) && !g_str_has_prefix(name, "/libnvidia-container"))
+            img_list_addf(binds, "%s:" DRIVER_FOLDER "%s:ro", file, name);
+        img_list_add(names, name);
+    }
     return binds;
 }
 
@@ -68,6 +94,7 @@ void img_gpu_access_free(ImgGpuAccess *access)
     g_free(access->why_not);
     img_array_free(access->devices.nodes);
     img_array_free(access->devices.binds);
+    img_array_free(access->devices.groups);
     g_free(access->devices.driver);
     g_free(access->devices.device);
     img_map_free(access->environment);
@@ -80,10 +107,11 @@ static ImgGpuAccess *describe_devices(const ImgList *nodes, const ImgGpuChoice *
     if (!choice->rocm && binds->len == 0)
         return img_gpu_access_new_none("the driver's libcuda.so.1 was not found");
 
-    ImgGpuAccess *access =
-        img_new(ImgGpuAccess, .route = IMG_ROUTE_DEVICES,
-                .devices = {.nodes = img_list_copy(nodes), .binds = g_steal_pointer(&binds)},
-                .environment = img_map_new(), .library_path = DRIVER_FOLDER);
+    ImgGpuAccess *access = img_new(ImgGpuAccess, .route = IMG_ROUTE_DEVICES,
+                                   .devices = {.nodes = img_list_copy(nodes),
+                                               .binds = g_steal_pointer(&binds),
+                                               .groups = groups_of(nodes)},
+                                   .environment = img_map_new(), .library_path = DRIVER_FOLDER);
     img_map_set(access->environment, choice->rocm ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES",
                 choice->device);
     /* In this order, an index means the GPU that it does to nvidia-smi. */
@@ -109,6 +137,7 @@ static ImgGpuAccess *describe_route(const ImgEngine *engine, ImgGpuRoute route,
         return img_gpu_access_new_none("it is for NVIDIA's GPUs");
 
     ImgGpuAccess *access = img_new(ImgGpuAccess, .route = route);
+    access->devices.groups = on_this_host ? groups_of(nodes) : NULL;
     access->devices.driver = g_strdup(route == IMG_ROUTE_CDI ? "cdi" : "");
     if (route == IMG_ROUTE_CDI)
         access->devices.device = g_strconcat(choice->rocm ? "amd.com/gpu=" : "nvidia.com/gpu=",
@@ -137,6 +166,17 @@ static gboolean try_route(ImgEngine *engine, ImgTask *task, const ImgGpuAccess *
     return img_pass_on(error, cause);
 }
 
+/* The driver makes that node when CUDA first runs, but not from inside a container. NVIDIA's hook
+ * sees to it by itself. */
+static const char *find_trouble(const ImgEngine *engine, const ImgGpuAccess *access)
+{
+    g_autoptr(ImgList) nodes = device_nodes(FALSE);
+    if (!img_engine_about(engine)->local || nodes->len == 0 || access->route == IMG_ROUTE_REQUEST ||
+        img_list_has(nodes, "/dev/nvidia-uvm"))
+        return NULL;
+    return "/dev/nvidia-uvm is missing: run `nvidia-modprobe -u -c=0` on that machine";
+}
+
 ImgGpuAccess *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoice *choice,
                               const char *owner, GError **error)
 {
@@ -149,6 +189,7 @@ ImgGpuAccess *img_attach_find(ImgEngine *engine, ImgTask *task, const ImgGpuChoi
             continue;
         g_autoptr(ImgGpuAccess) access = describe_route(engine, routes[i], choice);
         g_autoptr(GError) cause = NULL;
+        access->trouble = choice->rocm ? NULL : find_trouble(engine, access);
         if (!access->why_not && try_route(engine, task, access, owner, &cause))
             return g_steal_pointer(&access);
         if (cause && !img_error_is(cause, IMG_ERROR_FAILED) &&

@@ -16,6 +16,7 @@ typedef struct {
     ImgDevices devices;
     ImgMap *environment;      /* May be NULL. */
     const char *library_path; /* Where the driver is mapped to, or NULL. */
+    const char *trouble;      /* Why CUDA will not start all the same, with the remedy; or NULL. */
 } ImgGpuAccess;
 
 /* NULL only if the engine is lost or the task stops. */

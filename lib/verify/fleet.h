@@ -13,3 +13,6 @@ void img_fleet_check(const ImgWorkspace *workspace, const ImgSpec *spec, const I
  * if its driver, which is for @driver_cuda, is older than the image asks for. */
 gboolean img_fleet_check_tester(const ImgMap *variables, const char *driver_cuda,
                                 ImgReport *report);
+
+/* Borrowed: the NVIDIA_REQUIRE_CUDA among an image's @variables, unless that is turned off. */
+const char *img_fleet_requirement(const ImgMap *variables);

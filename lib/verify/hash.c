@@ -107,6 +107,26 @@ static void hash_into(char *hash, const ImgChecksHasher *hasher, const ImgSpec *
     g_strlcpy(hash, digits, IMG_CHECKS_HASH_LENGTH + 1);
 }
 
+char *img_checks_hash_on(ImgChecksHasher *hasher, const ImgSpec *spec, const ImgMachine *machine,
+                         GError **error)
+{
+    g_autoptr(GPtrArray) checks = img_suite_list(hasher->workspace, spec, error);
+    if (!checks)
+        return NULL;
+    g_autoptr(ImgList) described = img_list_new();
+    img_foreach (const ImgCheck *, check, checks) {
+        char *text = check->gpu ? describe_check(hasher, check, error) : NULL;
+        if (check->gpu && !text)
+            return NULL;
+        if (text)
+            g_ptr_array_add(described, text);
+    }
+    return img_canonical_hash(IMG_CHECKS_HASH_LENGTH, "[%l,%s,%r,%m,[%s,%s,%s,%s,%b]]", described,
+                              img_probe_hash(), hasher->common_files, spec->entry->waive,
+                              machine->name, machine->arch, machine->driver,
+                              IMG_GPU_ROUTES[machine->attach], machine->compat);
+}
+
 /* A child fails with its parent, so its marks must count under no other checks of the parent's. */
 gboolean img_checks_hash(ImgChecksHasher *hasher, const ImgSpec *spec, ImgRun *run, GError **error)
 {

@@ -13,3 +13,8 @@ void img_checks_hasher_free(ImgChecksHasher *hasher);
 /* Sets the two hashes of @run, by its needs_gpu. They cover the checks' code and the waivers.
  * That of an image that uses a GPU also covers the fleet, and whether the GPU is done without. */
 gboolean img_checks_hash(ImgChecksHasher *hasher, const ImgSpec *spec, ImgRun *run, GError **error);
+
+/* The hash under which @machine passes an image of @spec. It covers that kind of machine and the
+ * GPU checks, and so stays when another machine or another check changes. */
+char *img_checks_hash_on(ImgChecksHasher *hasher, const ImgSpec *spec, const ImgMachine *machine,
+                         GError **error);

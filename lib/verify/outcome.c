@@ -51,6 +51,7 @@ static void tested_gpu_free(ImgTestedGpu *gpu)
     g_free(gpu->name);
     g_free(gpu->driver);
     g_free(gpu->arch);
+    g_free(gpu->cuda);
     g_free(gpu->libcuda);
     g_free(gpu);
 }
@@ -61,6 +62,8 @@ void img_outcome_free(ImgOutcome *outcome)
     img_array_free(outcome->packages);
     img_map_free(outcome->worked);
     g_clear_pointer(&outcome->gpu, tested_gpu_free);
+    g_free(outcome->unsuited);
+    img_array_free(outcome->needs);
     g_clear_error(&outcome->error);
     g_free(outcome);
 }

@@ -1,7 +1,7 @@
 /* verify/outcome.h: what the checks found in one image. Immutable once it is returned. */
 #pragma once
 
-#include "config/settings.h"
+#include "spec/needs.h"
 #include "verify/packages.h"
 
 typedef enum {
@@ -50,8 +50,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgCheckResult, img_check_result_free)
 /* The GPU that the checks ran on. */
 typedef struct {
     char *name;
-    char *driver, *arch, *libcuda; /* Each may be NULL. */
-    ImgGpuRoute route;             /* IMG_ROUTE_AUTO if we attached none. */
+    char *arch, *driver, *cuda, *libcuda; /* Each may be NULL: see ImgSeenGpu. */
+    ImgGpuRoute route;                    /* IMG_ROUTE_AUTO if we attached none. */
 } ImgTestedGpu;
 
 typedef struct {
@@ -60,6 +60,8 @@ typedef struct {
     GPtrArray *packages; /* Of ImgPackage, if they were asked for and could all be listed. */
     ImgMap *worked;      /* A check's id -> the ImgList of its uses that work: see uses.h. */
     ImgTestedGpu *gpu;   /* NULL if there was none. */
+    char *unsuited;      /* Why the GPU that was there has no say; else NULL. */
+    GPtrArray *needs;    /* Of ImgNeed; NULL if it has no GPU code, and after a visit. */
     GError *error;       /* Why it has no verdict, or which checks failed. NULL if it passed. */
 } ImgOutcome;
 

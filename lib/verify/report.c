@@ -5,14 +5,16 @@
 
 enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, USE_LIMIT = 20000, FIELDS = 5 };
 
-typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, USE, PACKAGE } LineKind;
-static const char *const LINE_KINDS[] = {"@failed", "@warned", "@passed",  "@skipped", "@host",
-                                         "@fact",   "@use",    "@package", NULL};
+typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, USE, PACKAGE, UNSUITED, NEED } LineKind;
+static const char *const LINE_KINDS[] = {"@failed",   "@warned", "@passed", "@skipped",
+                                         "@host",     "@fact",   "@use",    "@package",
+                                         "@unsuited", "@need",   NULL};
 
 ImgReport *img_report_new(void)
 {
-    return img_new(ImgReport, .facts = img_map_new(), .uses = img_map_new(),
-                   .packages = img_packages_new(), .failures = img_array_new(img_finding_free),
+    return img_new(ImgReport, .needs = img_needs_new(), .facts = img_map_new(),
+                   .uses = img_map_new(), .packages = img_packages_new(),
+                   .failures = img_array_new(img_finding_free),
                    .warnings = img_array_new(img_finding_free), .output = g_string_new(NULL));
 }
 
@@ -21,6 +23,8 @@ void img_report_free(ImgReport *report)
     g_free(report->passed);
     g_free(report->skipped);
     g_free(report->host);
+    g_free(report->unsuited);
+    img_array_free(report->needs);
     img_map_free(report->facts);
     img_map_free(report->uses);
     img_array_free(report->packages);
@@ -63,6 +67,12 @@ static void take_fields(ImgReport *report, LineKind kind, const char *const *fie
         break;
     case HOST:
         img_text_assign(&report->host, field[1]);
+        break;
+    case UNSUITED:
+        img_text_assign(&report->unsuited, field[1]);
+        break;
+    case NEED:
+        img_needs_add(report->needs, field[1], field[2], field[3]);
         break;
     case FACT:
         if (img_map_size(report->facts) < FACT_LIMIT)

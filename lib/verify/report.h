@@ -1,7 +1,8 @@
 /* verify/report.h: what the probe says of one check, as its result. Its lines are tab-separated:
  *
  *     @failed | @warned   found  file  later  fix
- *     @passed | @skipped | @host   text
+ *     @passed | @skipped | @host | @unsuited   text
+ *     @need   kind  what  value
  *     @fact   name  value
  *     @use   name  error, which is empty if it works
  *     @package   kind  name  version  place
@@ -14,6 +15,8 @@
 
 typedef struct {
     char *passed, *skipped, *host; /* The text of each such line; NULL if there was none. */
+    char *unsuited;                /* Why this machine can say nothing of the image, or NULL. */
+    GPtrArray *needs;              /* Of ImgNeed. */
     ImgMap *facts;
     ImgMap *uses;                   /* Each thing that it tried -> the error, or "" if it works. */
     GPtrArray *packages;            /* Of ImgPackage. */

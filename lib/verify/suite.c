@@ -194,11 +194,13 @@ static gboolean add_users_path(ImgFileSet *files, const char *path, const ImgWor
 static gboolean add_users_files(ImgFileSet *files, const ImgWorkspace *workspace,
                                 const ImgOwnCheck *own, GError **error)
 {
+    g_autofree char *script = g_strconcat(IMG_CHECKS_FOLDER "/custom/", own->id, "/script", NULL),
+                    *folder = g_strconcat(IMG_CHECKS_FOLDER "/custom/", own->id, "/files", NULL);
     if (own->run)
-        img_fileset_add_text(files, IMG_CHECKS_FOLDER "/custom/script", own->run);
-    if (!add_users_path(files, IMG_CHECKS_FOLDER "/custom/script", workspace, own->script, error))
+        img_fileset_add_text(files, script, own->run);
+    if (!add_users_path(files, script, workspace, own->script, error))
         return FALSE;
-    return add_users_path(files, IMG_CHECKS_FOLDER "/custom/files", workspace, own->files, error);
+    return add_users_path(files, folder, workspace, own->files, error);
 }
 
 static gboolean add_requests(ImgFileSet *files, const ImgWorkspace *workspace, const ImgSpec *spec,

@@ -5,6 +5,7 @@
 #include "core/version.h"
 #include "spec/gpus.h"
 #include "spec/toolkit.h"
+#include "verify/fleet.h"
 #include "verify/probe.h"
 
 static void add_architectures(ImgMap *environment, const ImgWorkspace *workspace,
@@ -25,25 +26,12 @@ static void add_architectures(ImgMap *environment, const ImgWorkspace *workspace
     img_map_set(environment, "ARCH_LIST_FAULT", cause ? cause->message : "");
 }
 
-/* The newest release that @machine runs all of, with the compat driver of an image of @cuda if it
- * takes that. NULL if no limit is known. */
-static const ImgCudaRelease *find_limit(const ImgWorkspace *workspace, const ImgMachine *machine,
-                                        const char *cuda)
-{
-    const ImgCudaRelease *release =
-        machine->driver ? img_gpus_release_of_driver(workspace, machine->driver) : NULL;
-    if (release && machine->compat &&
-        img_version_compare(img_text_or(cuda, "0"), release->cuda) > 0)
-        release = img_gpus_cuda_release(workspace, cuda);
-    return release == img_gpus_release_of_driver(workspace, "9999") ? NULL : release;
-}
-
 /* A table for probe/fleet.h. */
 static char *write_fleet(const ImgWorkspace *workspace, const ImgSpec *spec, const char *cuda)
 {
     GString *table = g_string_new("gpu\tname\tdriver\tcuda\tptx\n");
     img_foreach (const ImgMachine *, machine, spec->fleet) {
-        const ImgCudaRelease *limit = find_limit(workspace, machine, cuda);
+        const ImgCudaRelease *limit = img_gpus_limit(workspace, machine, cuda);
         g_autofree char *name =
             g_strdelimit(g_strdup(img_text_or(machine->name, "?")), "\t\n", ' ');
         g_autoptr(ImgList) gpus = img_gpus_of_machine(workspace, machine);
@@ -123,6 +111,8 @@ ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
     img_map_put(environment, "IMGCTL_ENTRYPOINT", img_list_for_shell(image->config.entrypoint));
     img_map_put(environment, "IMGCTL_CMD", img_list_for_shell(image->config.cmd));
     img_map_set(environment, "IMGCTL_USER", img_text_or(image->config.user, ""));
+    img_map_set(environment, "IMGCTL_REQUIRE_CUDA",
+                img_text_or(img_fleet_requirement(image->config.env), ""));
     add_asked(environment, workspace, spec);
     const char *cuda =
         img_text_or(img_spec_version(spec, "cuda"), img_map_get(image->config.env, "CUDA_VERSION"));

@@ -100,17 +100,19 @@ def test_each_route_asks_as_the_api_wants(ws, engine, cuda_base, tmp_path, route
 def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(
     ws, engine, cuda_base, tmp_path
 ):
-    for path in [
-        "dev/nvidiactl",
-        "dev/nvidia-caps/nvidia-cap1",
-        "usr/lib64/libcuda.so.1",
-        "usr/lib64/libc.so.6",
+    own = ["libcuda.so.1", "libnvidia-pkcs11.so.580.1", "libnvidia-tileiras.so.580.1"]
+    others = ["libc.so.6", "libnvidia-container.so.1"]
+    for path in ["dev/nvidiactl", "dev/nvidia-caps/nvidia-cap1"] + [
+        f"usr/lib64/{n}" for n in own + others
     ]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).touch()
     grant_gpu(engine, tmp_path)
     ws.env.update(IMGCTL_HOST_ROOT=str(tmp_path), DOCKER_HOST=engine.serve_socket(tmp_path))
     ws.set(gpu_attach="devices", gpu_device=1)
+    os.chown(tmp_path / "dev/nvidiactl", -1, 107)
+    (doctors,) = [c for c in ws.json("doctor", status=3)["checks"] if c["id"] == "gpu"]
+    assert "nvidia-modprobe -u -c=0" in doctors["detail"]
     assert ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel")["verdict"] == "passed"
     request = engine.seen("containers/create")[-1]
     assert [each["PathOnHost"] for each in request.asked["Devices"]] == [
@@ -118,9 +120,10 @@ def test_the_devices_route_maps_the_nodes_and_only_the_drivers_files(
         "/dev/nvidia-caps/nvidia-cap1",
     ]
     assert request.asked["Binds"] == [
-        f"/usr/lib64/libcuda.so.1:/usr/local/nvidia/lib64/{name}:ro"
-        for name in ("libcuda.so", "libcuda.so.1")
+        f"/usr/lib64/{file}:/usr/local/nvidia/lib64/{name}:ro"
+        for file, name in [("libcuda.so.1", "libcuda.so"), *zip(own, own, strict=True)]
     ]
+    assert request.groups == ["107"]
     assert "CUDA_VISIBLE_DEVICES=1" in request.variables
 
 
@@ -163,9 +166,9 @@ def test_a_failed_check_does_not_hide_what_the_gpu_says(ws, engine, cuda_base, t
 
 @pytest.mark.thorough
 def test_a_tester_that_would_not_be_allowed_the_image_is_a_warning(ws, engine, cuda_base, tmp_path):
-    grant_gpu(engine, tmp_path, version=12040)
-    ws.set(gpu_attach="cdi")
-    result = ws.json("test", cuda_base, "--as", NAME, "--only=gpu-kernel", "--only=fleet")
+    grant_gpu(engine, tmp_path)
+    image = derive(cuda_base, "ENV NVIDIA_REQUIRE_CUDA=cuda>=13.1")
+    result = ws.json("test", image, "--as", NAME, "--only=gpu-kernel", "--only=fleet")
     assert statuses(result) == {"gpu-kernel": "passed", "fleet": "warned"}
 
 
@@ -173,13 +176,15 @@ def test_a_tester_that_would_not_be_allowed_the_image_is_a_warning(ws, engine, c
 def runtime(healthy):
     """It has no compiler for CUDA. The stand-in driver checks PTX with the ptxas that is left, and
     could serve no real run-time library."""
-    script = "cp $CUDA/bin/ptxas /opt; rm -r $CUDA/{bin,nvvm} $CUDA/lib64/libcudart* $LIB/libcudnn*"
+    script = """cp $CUDA/bin/ptxas /opt
+    rm -r $CUDA/{bin,nvvm} $CUDA/lib64/libcudart* $LIB/libcudnn* $LIB/libnccl*
+    rm $CUDA/lib64/lib{cublas,nvblas}*"""
     return plant(healthy, script, shared="runtime")
 
 
 def test_an_image_with_no_compiler_does_gpu_work(ws, engine, runtime, tmp_path):
     grant_gpu(engine, tmp_path, program="")
-    result = ws.json("test", runtime, "--gpu=required")
+    result = ws.json("test", runtime, "--gpu=required", "--only=gpu-runtime")
     assert (result["verdict"], statuses(result)["gpu-runtime"]) == ("passed", "passed")
 
 
@@ -245,7 +250,7 @@ def test_gpu_work_gets_the_driver_that_the_images_shell_would(ws, engine, runtim
     "program, init, status, verdict, said",
     [
         ('printf "@fact\\tproof\\t1\\n"', 0, 0, "passed-without-gpu", ""),
-        (HONEST, 804, 1, "failed", "error 804"),
+        (HONEST, 804, 0, "passed-without-gpu", ""),
         (HONEST, 999, 3, None, "a fault of the GPU host"),
         *repeats(
             ("true", 0, 0, "passed-without-gpu", ""),

@@ -22,7 +22,7 @@ def passed_on_gpu(ws, image):
 
 
 def test_what_nvcc_builds_runs(ws, cuda_base):
-    assert passed_on_gpu(ws, cuda_base) >= {"gpu-kernel", "gpu-ptx", "gpu-cudnn"}
+    assert passed_on_gpu(ws, cuda_base) >= {"gpu-kernel", "gpu-ptx", "gpu-cudnn", "gpu-cublas"}
 
 
 def test_an_image_with_no_compiler_does_gpu_work(ws, cuda_base):
@@ -38,6 +38,8 @@ def test_a_cudnn_without_its_engines_fails_on_the_gpu(ws, cuda_base):
 def test_a_framework_computes_on_the_gpu(ws, name):
     image = derive(corpus.make_tools(), *corpus.CORPUS[name].lines)
     try:
-        assert passed_on_gpu(ws, image) >= {"gpu-runtime", "gpu-imports", "gpu-framework"}
+        passed = passed_on_gpu(ws, image)
+        assert passed >= {"gpu-runtime", "gpu-imports", "gpu-framework"}
+        assert "torch" not in name or passed >= {"gpu-cublas", "gpu-nccl"}
     finally:
         docker("rmi", image)
