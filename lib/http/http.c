@@ -20,7 +20,7 @@ typedef struct {
 } Lane;
 
 struct ImgHttp {
-    char *unix_socket, *own_authorities, *cert_file, *key_file;
+    char *unix_socket, *own_authorities, *cert_file, *key_file, *certificate, *key;
     ImgAuthorities *authorities; /* NULL until a connection may need them. */
     ImgMutex mutex;
     GPtrArray *idle;
@@ -84,6 +84,8 @@ ImgHttp *img_http_new(const ImgHttpOptions *options)
     http->own_authorities = g_strdup(options->authorities);
     http->cert_file = g_strdup(options->cert_file);
     http->key_file = g_strdup(options->key_file);
+    http->certificate = g_strdup(options->certificate);
+    http->key = g_strdup(options->key);
     http->idle = g_ptr_array_new_with_free_func(lane_free);
     return http;
 }
@@ -98,6 +100,8 @@ void img_http_free(ImgHttp *http)
     img_authorities_close(http->authorities);
     g_free(http->cert_file);
     g_free(http->key_file);
+    g_free(http->certificate);
+    g_free(http->key);
     g_free(http);
 }
 
@@ -150,6 +154,13 @@ static size_t on_upload(char *buffer, G_GNUC_UNUSED size_t one, size_t size, voi
     return count < 0 ? CURL_READFUNC_ABORT : (size_t)count;
 }
 
+static void set_pem(CURL *easy, CURLoption option, char *text)
+{
+    struct curl_blob blob = {text, text ? strlen(text) : 0, CURL_BLOB_COPY};
+    if (text)
+        curl_easy_setopt(easy, option, &blob);
+}
+
 static void set_authorities(CURL *easy, ImgHttp *http)
 {
     IMG_LOCKED(&http->mutex);
@@ -176,6 +187,8 @@ void img_http_set_connection(CURL *easy, ImgHttp *http, const char *url)
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, http->unix_socket);
     curl_easy_setopt(easy, CURLOPT_SSLCERT, http->cert_file);
     curl_easy_setopt(easy, CURLOPT_SSLKEY, http->key_file);
+    set_pem(easy, CURLOPT_SSLCERT_BLOB, http->certificate);
+    set_pem(easy, CURLOPT_SSLKEY_BLOB, http->key);
     gboolean is_local = http->unix_socket || img_url_is_loopback(url);
     if (is_local)
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");

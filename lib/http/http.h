@@ -13,6 +13,7 @@ typedef struct {
     const char *unix_socket;
     const char *authorities; /* PEM text, trusted beside the system's. */
     const char *cert_file, *key_file;
+    const char *certificate, *key; /* PEM text, in place of those files. */
 } ImgHttpOptions;
 
 typedef struct {
