@@ -5,19 +5,17 @@
 #include "core/digest.h"
 #include "core/text.h"
 #include "evidence/cyclonedx.h"
+#include "evidence/notes.h"
 #include "evidence/packagelist.h"
 #include "evidence/verdict.h"
 
 #define TYPE_STATEMENT "application/vnd.in-toto+json"
 #define TYPE_BUNDLE "application/vnd.dev.sigstore.bundle.v0.3+json"
 
-#define NOTE_KIND "imgctl.evidence"
-#define NOTE_SIGNER "imgctl.signer"
 #define NOTE_VERDICT "imgctl.verdict"
 #define NOTE_WITHOUT "imgctl.without"
-#define NOTE_CREATED "org.opencontainers.image.created"
 
-enum { BUILD_HASH_LENGTH = 12 };
+enum { BUILD_HASH_LENGTH = 12, NEEDS_NOTE_LIMIT = 4096 };
 
 static const struct {
     const char *name, *predicate_type;
@@ -49,13 +47,13 @@ static const char *note_of(const ImgDescriptor *referrer, const char *name)
 
 gboolean img_attestations_owns(const ImgDescriptor *referrer)
 {
-    return note_of(referrer, NOTE_KIND) != NULL;
+    return note_of(referrer, IMG_NOTE_KIND) != NULL;
 }
 
 static gboolean is_signed_one(const ImgDescriptor *referrer, const char *name, const ImgKey *key)
 {
-    const char *signer = note_of(referrer, NOTE_SIGNER);
-    return img_text_is(note_of(referrer, NOTE_KIND), name) && signer &&
+    const char *signer = note_of(referrer, IMG_NOTE_SIGNER);
+    return img_text_is(note_of(referrer, IMG_NOTE_KIND), name) && signer &&
            (!key || img_text_is(signer, img_key_hint(key)));
 }
 
@@ -64,12 +62,12 @@ static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind
 {
     const ImgDescriptor *newest = NULL;
     img_foreach (const ImgDescriptor *, referrer, listed) {
-        gboolean is_plain = img_text_is(note_of(referrer, NOTE_KIND), KINDS[kind].name) &&
-                            !note_of(referrer, NOTE_SIGNER);
+        gboolean is_plain = img_text_is(note_of(referrer, IMG_NOTE_KIND), KINDS[kind].name) &&
+                            !note_of(referrer, IMG_NOTE_SIGNER);
         if (is_signed ? !is_signed_one(referrer, KINDS[kind].name, key) : !is_plain)
             continue;
         if (!newest ||
-            g_strcmp0(note_of(referrer, NOTE_CREATED), note_of(newest, NOTE_CREATED)) > 0)
+            g_strcmp0(note_of(referrer, IMG_NOTE_CREATED), note_of(newest, IMG_NOTE_CREATED)) > 0)
             newest = referrer;
     }
     return newest;
@@ -100,18 +98,8 @@ gint64 img_attestations_date_verdict(const GPtrArray *listed, const ImgKey *key,
 {
     const ImgDescriptor *newest = find_newest(listed, IMG_EVIDENCE_VERDICT, key != NULL, key);
     g_autofree char *text = img_clock_iso_exact(now);
-    const char *theirs = newest ? note_of(newest, NOTE_CREATED) : NULL;
+    const char *theirs = newest ? note_of(newest, IMG_NOTE_CREATED) : NULL;
     return g_strcmp0(theirs, text) < 0 ? now : MAX(now, img_clock_parse(theirs) + G_USEC_PER_SEC);
-}
-
-static ImgMap *annotate(const char *name, const ImgKey *key)
-{
-    ImgMap *notes = img_map_new();
-    img_map_set(notes, "imgctl.format", "1");
-    img_map_set(notes, NOTE_KIND, name);
-    img_map_set(notes, NOTE_SIGNER, key ? img_key_hint(key) : NULL);
-    img_map_put(notes, NOTE_CREATED, img_clock_iso_exact(img_clock_now()));
-    return notes;
 }
 
 static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, json_t *document)
@@ -124,12 +112,21 @@ static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, j
 
 static ImgAttachment *pack_inventory(const json_t *document)
 {
-    ImgMap *notes = annotate(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
+    ImgMap *notes = img_notes_new(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
     g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
     g_autofree char *annotation = img_package_list_write(packages);
     img_map_set(notes, IMG_PACKAGE_LIST_ANNOTATION, annotation);
     return img_attachment_new(KINDS[IMG_EVIDENCE_INVENTORY].plain_type, img_json_bytes(document),
                               notes);
+}
+
+static void note_needs(ImgMap *notes, const json_t *verdict)
+{
+    const json_t *needs = json_object_get(verdict, "needs");
+    g_autofree char *text = needs ? img_json_dump(needs) : NULL;
+    if (text && strlen(text) <= NEEDS_NOTE_LIMIT)
+        img_map_set(notes, IMG_NOTE_NEEDS, text);
+    img_notes_add_gpus(notes, verdict);
 }
 
 static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, json_t *document,
@@ -138,11 +135,13 @@ static ImgAttachment *pack_one(const ImgSubject *subject, ImgEvidenceKind kind, 
     if (!key && kind == IMG_EVIDENCE_INVENTORY)
         return pack_inventory(document);
     g_autoptr(json_t) statement = make_statement(subject, kind, document);
-    g_autoptr(ImgMap) notes = annotate(KINDS[kind].name, key);
+    g_autoptr(ImgMap) notes = img_notes_new(KINDS[kind].name, key);
     if (kind == IMG_EVIDENCE_VERDICT) {
         img_map_set(notes, NOTE_VERDICT, img_json_text(document, "verdict"));
-        img_map_set(notes, NOTE_CREATED, img_json_text(document, "time"));
+        img_map_set(notes, IMG_NOTE_CREATED, img_json_text(document, "time"));
     }
+    if (!key && kind == IMG_EVIDENCE_VERDICT)
+        note_needs(notes, document);
     if (!key) {
         img_map_set(notes, "in-toto.io/predicate-type", KINDS[kind].predicate_type);
         return img_attachment_new(TYPE_STATEMENT, img_json_bytes(statement),
@@ -197,7 +196,7 @@ void img_attestations_label(const GPtrArray *attachments, const char *build)
     img_foreach (ImgAttachment *, attachment, attachments) {
         const ImgMap *notes = attachment->annotations;
         const char *word =
-            img_map_get(notes, NOTE_SIGNER) ? "signed" : img_map_get(notes, NOTE_KIND);
+            img_map_get(notes, IMG_NOTE_SIGNER) ? "signed" : img_map_get(notes, IMG_NOTE_KIND);
         attachment->label = make_label(word, build);
     }
 }
@@ -230,25 +229,12 @@ static void take_statement(ImgAttestations *attestations, const ImgSubject *subj
     }
 }
 
-/* Sets *@document, unless the referrer holds no JSON of @type. */
-static gboolean fetch(const ImgSubject *subject, const ImgDescriptor *referrer, const char *type,
-                      json_t **document, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GBytes) content = img_attached_read(subject, referrer, type, &cause);
-    if (content)
-        *document = img_json_parse(content, "the evidence", IMG_ERROR_FAILED, NULL);
-    else if (!img_error_is(cause, IMG_ERROR_NOT_FOUND))
-        return img_pass_on(error, cause);
-    return TRUE;
-}
-
 static gboolean read_signed(const ImgSubject *subject, const GPtrArray *listed, const ImgKey *key,
                             ImgAttestations *attestations, GError **error)
 {
     img_foreach (const ImgDescriptor *, referrer, listed) {
         g_autoptr(json_t) bundle = NULL;
-        if (!fetch(subject, referrer, TYPE_BUNDLE, &bundle, error))
+        if (!img_notes_fetch(subject, referrer, TYPE_BUNDLE, &bundle, error))
             return FALSE;
         g_autoptr(json_t) statement =
             img_envelope_open(key, TYPE_STATEMENT, json_object_get(bundle, "dsseEnvelope"));
@@ -266,7 +252,8 @@ static gboolean read_plain(const ImgSubject *subject, const GPtrArray *listed,
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
         const ImgDescriptor *referrer = find_newest(listed, kind, FALSE, NULL);
         g_autoptr(json_t) document = NULL;
-        if (referrer && !fetch(subject, referrer, KINDS[kind].plain_type, &document, error))
+        if (referrer &&
+            !img_notes_fetch(subject, referrer, KINDS[kind].plain_type, &document, error))
             return FALSE;
         if (kind == IMG_EVIDENCE_INVENTORY)
             attestations->documents[kind] = g_steal_pointer(&document);
@@ -299,14 +286,29 @@ gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **p
         return TRUE;
     }
     g_autoptr(json_t) document = NULL;
-    if (!fetch(subject, referrer, KINDS[IMG_EVIDENCE_INVENTORY].plain_type, &document, error))
+    if (!img_notes_fetch(subject, referrer, KINDS[IMG_EVIDENCE_INVENTORY].plain_type, &document,
+                         error))
         return FALSE;
     *packages = document ? img_cyclonedx_read(document) : NULL;
     return TRUE;
 }
 
+gboolean img_attestations_read_needs(const ImgSubject *subject, const GPtrArray *listed,
+                                     json_t **needs, GError **error)
+{
+    const ImgDescriptor *referrer = find_newest(listed, IMG_EVIDENCE_VERDICT, FALSE, NULL);
+    if (referrer && note_of(referrer, IMG_NOTE_NEEDS)) {
+        *needs = json_loads(note_of(referrer, IMG_NOTE_NEEDS), JSON_DECODE_ANY, NULL);
+        return TRUE;
+    }
+    g_autoptr(json_t) statement = NULL;
+    if (referrer && !img_notes_fetch(subject, referrer, TYPE_STATEMENT, &statement, error))
+        return FALSE;
+    *needs = json_incref(img_json_get(statement, "predicate", "needs"));
+    return TRUE;
+}
+
 #define NAME "origin"
-#define TYPE_ENVELOPE "application/vnd.dsse.envelope.v1+json"
 #define TYPE_ORIGIN "application/vnd.imgctl.origin.v1+json"
 
 static json_t *describe(const ImgSubject *subject, const ImgOrigin *origin)
@@ -322,7 +324,8 @@ ImgAttachment *img_origin_pack(const ImgSubject *subject, const ImgOrigin *origi
     g_autoptr(json_t) envelope = img_envelope_seal(key, TYPE_ORIGIN, document, error);
     if (!envelope)
         return NULL;
-    return img_attachment_new(TYPE_ENVELOPE, img_json_bytes(envelope), annotate(NAME, key));
+    return img_attachment_new(IMG_TYPE_ENVELOPE, img_json_bytes(envelope),
+                              img_notes_new(NAME, key));
 }
 
 gboolean img_origin_is_listed(const GPtrArray *listed, const ImgKey *key)
@@ -341,7 +344,7 @@ gboolean img_origin_check(const ImgSubject *subject, const GPtrArray *listed,
     img_foreach (const ImgDescriptor *, referrer, listed) {
         if (!is_signed_one(referrer, NAME, key))
             continue;
-        g_autoptr(GBytes) content = img_attached_read(subject, referrer, TYPE_ENVELOPE, error);
+        g_autoptr(GBytes) content = img_attached_read(subject, referrer, IMG_TYPE_ENVELOPE, error);
         if (!content)
             return FALSE;
         g_autoptr(json_t) envelope = img_json_parse(content, NAME, IMG_ERROR_FAILED, NULL);

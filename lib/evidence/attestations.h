@@ -50,6 +50,11 @@ gboolean img_attestations_read(const ImgSubject *subject, const ImgKey *key,
 gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **packages,
                                         GError **error);
 
+/* Sets *@needs, which the caller owns, to those of the newest plain verdict in @listed, if it has
+ * any: see evidence/verdict.h. */
+gboolean img_attestations_read_needs(const ImgSubject *subject, const GPtrArray *listed,
+                                     json_t **needs, GError **error);
+
 /* Whether @referrer is one of ours. */
 gboolean img_attestations_owns(const ImgDescriptor *referrer);
 

@@ -221,9 +221,9 @@ void img_fate_free(ImgFate *fate)
 static int deletion_rank(const char *tag)
 {
     static const int ranks[] = {
-        [IMG_MARK_PASS] = 1,   [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1,
-        [IMG_MARK_WANT] = 1,   [IMG_MARK_CLAIM] = 1,   [IMG_MARK_HOLD] = 2,
-        [IMG_MARK_ORPHAN] = 2, [IMG_MARK_FAIL] = 2,    [IMG_MARK_BUILD] = 3};
+        [IMG_MARK_PASS] = 1,    [IMG_MARK_CHECKED] = 1, [IMG_MARK_PROMO] = 1,  [IMG_MARK_WANT] = 1,
+        [IMG_MARK_CLAIM] = 1,   [IMG_MARK_HOLD] = 2,    [IMG_MARK_ORPHAN] = 2, [IMG_MARK_FAIL] = 2,
+        [IMG_MARK_MACHINE] = 1, [IMG_MARK_BUILD] = 3};
     ImgMark mark;
     return img_mark_parse_after_name(tag, &mark) ? ranks[mark.kind] : 0;
 }

@@ -8,6 +8,7 @@ static const char *const WORDS[] = {
     [IMG_MARK_BUILD] = "build-", [IMG_MARK_CHECKED] = "checked-", [IMG_MARK_PASS] = "pass-",
     [IMG_MARK_FAIL] = "fail-",   [IMG_MARK_HOLD] = "hold-",       [IMG_MARK_ORPHAN] = "orphan-",
     [IMG_MARK_WANT] = "want-",   [IMG_MARK_PROMO] = "promo-",     [IMG_MARK_CLAIM] = "for-",
+    [IMG_MARK_MACHINE] = "on-",  [IMG_MARK_KIT] = "kit-",
 };
 
 /* The length of the <build> that @text starts with, or 0. */

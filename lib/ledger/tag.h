@@ -6,6 +6,7 @@
  *     checked-<build>-<hash>      the same again, under another hash than its label has
  *     pass-<build>-<hash>         it passed the checks with that hash
  *     fail-<build>-<hash>         it failed them
+ *     on-<build>-<hash>           one kind of machine passed it; the hash covers that kind
  *     hold-<build>                it was rolled back
  *     orphan-<build>              the parent's build under it was rolled back
  *     want-<key>-<stamp>-<hash>   the run with that stamp wants that key; on what `latest` named
@@ -13,6 +14,10 @@
  *     for-<key>-<hash>-<source>-<release>-<turn>
  *                                 a builder took that source to mean that key and those checks:
  *                                 see ledger/claim.h
+ *
+ * One more is on an image of its own, the build with a layer that holds the GPU checks:
+ *
+ *     kit-<build>-<hash>          the hash covers that layer
  *
  * A <build> is <key>-<stamp>, and stamps sort by time: see ledger/stamp.h. A rollback's promo has
  * no hash. Two tags move for consumers: `latest` and <key>.
@@ -37,6 +42,8 @@ typedef enum {
     IMG_MARK_FAIL,
     IMG_MARK_HOLD,
     IMG_MARK_ORPHAN,
+    IMG_MARK_MACHINE,
+    IMG_MARK_KIT,
     IMG_MARK_WANT, /* From here on they tell of a run, and may be on any build. */
     IMG_MARK_PROMO,
     IMG_MARK_CLAIM,

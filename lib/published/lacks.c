@@ -61,6 +61,20 @@ GPtrArray *img_lacks_survey(ImgHosts *hosts, const ImgSubject *subject, gboolean
                                error);
 }
 
+GPtrArray *img_lacks_survey_anew(const ImgSubject *subject, GError **error)
+{
+    g_autoptr(ImgList) all =
+        img_registry_tags(subject->registry, subject->task, subject->repository, error);
+    if (!all)
+        return NULL;
+    g_autoptr(ImgList) own = img_list_new();
+    img_list_each (all, tag) {
+        g_autofree char *image = img_referrers_subject(tag);
+        img_list_add(own, g_strcmp0(image, subject->digest) == 0 ? tag : NULL);
+    }
+    return img_attached_survey(subject, own, NULL, error);
+}
+
 /* Whether the list of tags alone shows each plain document of @build, and the index of them. */
 static gboolean do_tags_show_all(const Tags *tags, const ImgBuild *build)
 {

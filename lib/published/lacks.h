@@ -16,6 +16,9 @@ typedef struct {
 ImgLacks img_lacks_find(ImgHosts *hosts, ImgTask *task, const ImgPublished *published,
                         const ImgBuild *build);
 
+/* img_attached_survey(), with the tags that the registry lists now. */
+GPtrArray *img_lacks_survey_anew(const ImgSubject *subject, GError **error);
+
 /* img_attached_survey(), with the tags that the run has listed. */
 GPtrArray *img_lacks_survey(ImgHosts *hosts, const ImgSubject *subject, gboolean *has_unlisted,
                             GError **error);

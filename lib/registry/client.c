@@ -218,6 +218,12 @@ static Host *get_host(ImgRegistry *registry, const char *repository, GError **er
     return host;
 }
 
+gboolean img_registry_is_plain(ImgRegistry *registry, const char *repository)
+{
+    const Host *host = get_host(registry, repository, NULL);
+    return host && host->plain;
+}
+
 ImgLine *img_registry_line(ImgRegistry *registry, const char *repository, GError **error)
 {
     const Host *host = get_host(registry, repository, error);

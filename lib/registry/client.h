@@ -27,6 +27,9 @@ const ImgHostSettings *img_registry_settings(ImgRegistry *registry, const char *
 /* How many requests @repository's host should be given at once. */
 guint img_registry_connections(ImgRegistry *registry, const char *repository);
 
+/* Whether @repository's host has been spoken to without TLS. */
+gboolean img_registry_is_plain(ImgRegistry *registry, const char *repository);
+
 /* Borrowed: the line to @repository's host. */
 ImgLine *img_registry_line(ImgRegistry *registry, const char *repository, GError **error);
 
