@@ -23,6 +23,19 @@ static void add_place(json_t *rows, json_t *image)
     json_array_append_new(rows, row);
 }
 
+static void print_awaited(const json_t *image)
+{
+    img_json_each (json_object_get(image, "machines"), machine) {
+        const char *name = img_json_text(machine, "name");
+        if (!img_json_has(json_object_get(image, "awaits"), name) ||
+            !img_json_text(machine, "reason"))
+            continue;
+        g_autofree char *line = g_strconcat(img_json_text(image, "name"), " awaits ", name, ": ",
+                                            img_json_text(machine, "reason"), NULL);
+        print_indented(stdout, "", line);
+    }
+}
+
 static void print(const json_t *result)
 {
     const json_t *images = json_object_get(result, "images");
@@ -42,6 +55,8 @@ static void print(const json_t *result)
     if (json_array_size(places) > 0)
         putchar('\n');
     print_table(images, "name key verdict reason ref", TRUE);
+    img_json_each (images, image)
+        print_awaited(image);
     print_costs(images);
 }
 

@@ -7,6 +7,7 @@
 #include "oci/ref.h"
 #include "registry/image.h"
 #include "registry/registry.h"
+#include "spec/machines.h"
 #include "spec/platforms.h"
 #include "verify/probe.h"
 
@@ -69,6 +70,7 @@ typedef struct {
     ImgEngineRole role;
     const char *subject;
     const ImgPlatform *platform;
+    const ImgMachine *machine; /* Its engine takes the place of the role's. */
 } Need;
 
 static void join_daemon(ImgHosts *hosts, const ImgShared *shared)
@@ -91,6 +93,15 @@ static void stand_alone(ImgHosts *hosts)
     hosts->syncs = img_gate_new(1);
 }
 
+static ImgMachine *describe_any_pod(const char *resource)
+{
+    ImgMachine *machine = img_machine_new("gpu");
+    machine->test.reach = IMG_REACH_KUBERNETES;
+    img_text_assign(&machine->test.kubernetes.resource, resource);
+    machine->test.kubernetes.pull_secrets = img_list_of(IMG_PULL_SECRET);
+    return machine;
+}
+
 ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *options)
 {
     ImgHosts *hosts = img_new(ImgHosts, .workspace = workspace, .options = *options);
@@ -99,6 +110,7 @@ ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *op
     hosts->registry = img_registry_new(workspace->settings->registries);
     hosts->resolver = img_resolver_new(workspace, hosts->registry);
     hosts->checks_hasher = img_checks_hasher_new(workspace, hosts->gpu_policy == IMG_GPU_OFF);
+    hosts->any_pod = options->gpu_pod ? describe_any_pod(options->gpu_pod) : NULL;
     hosts->once = img_once_new();
     hosts->containers = img_gate_new(g_get_num_processors() + 1);
     /* The engine uploads a layer once per repository unless an earlier push is done with it. */
@@ -133,6 +145,7 @@ void img_hosts_free(ImgHosts *hosts)
     img_extractor_free(hosts->extractor);
     img_loads_free(hosts->loads);
     img_once_free(hosts->once);
+    img_machine_free(hosts->any_pod);
     img_checks_hasher_free(hosts->checks_hasher);
     img_resolver_free(hosts->resolver);
     img_registry_free(hosts->registry);
@@ -159,11 +172,19 @@ gboolean img_hosts_test_elsewhere(const ImgHosts *hosts, const ImgPlatform *plat
            find_endpoint(hosts, IMG_BUILD_ENGINE, platform);
 }
 
+static const ImgEndpoint *endpoint_of(const Need *need)
+{
+    if (need->machine)
+        return &need->machine->test.engine;
+    return find_endpoint(need->hosts, need->role, need->platform);
+}
+
 static gpointer need_once(ImgTask *task, const char *kind, Need need, ImgOnceWork work,
                           GDestroyNotify result_free, GError **error)
 {
-    const ImgEndpoint *endpoint = find_endpoint(need.hosts, need.role, need.platform);
-    g_autofree char *key = g_strjoin(" ", kind, endpoint ? endpoint->host : "", need.subject, NULL);
+    const ImgEndpoint *endpoint = endpoint_of(&need);
+    g_autofree char *key = g_strjoin(" ", kind, endpoint ? endpoint->host : "", need.subject,
+                                     need.machine ? need.machine->name : NULL, NULL);
     return img_once(need.hosts->once, key, task, work, &need, result_free, error);
 }
 
@@ -182,7 +203,7 @@ static ImgEngine *connect_patiently(ImgTask *task, const ImgEndpoint *endpoint, 
 static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 {
     const Need *need = data;
-    const ImgEndpoint *named = find_endpoint(need->hosts, need->role, need->platform);
+    const ImgEndpoint *named = endpoint_of(need);
     if (named)
         return connect_patiently(task, named, error);
     g_autoptr(ImgEndpoint) endpoint = img_endpoint_find(error);
@@ -194,7 +215,7 @@ static gpointer connect_engine(ImgTask *task, void *data, GError **error)
 ImgEngine *img_hosts_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
                             const ImgPlatform *platform, GError **error)
 {
-    return need_once(task, "engine", (Need){hosts, role, "", platform}, connect_engine,
+    return need_once(task, "engine", (Need){hosts, role, "", .platform = platform}, connect_engine,
                      (GDestroyNotify)img_engine_free, error);
 }
 
@@ -219,7 +240,8 @@ static gpointer find_gpu(ImgTask *task, void *data, GError **error)
 const ImgGpuAccess *img_hosts_gpu(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
                                   const ImgPlatform *platform, const ImgSpec *spec, GError **error)
 {
-    Need need = {hosts, role, img_spec_version(spec, "rocm") ? "rocm" : "cuda", platform};
+    Need need = {hosts, role, img_spec_version(spec, "rocm") ? "rocm" : "cuda",
+                 .platform = platform};
     gboolean may_matter = platform && hosts->gpu_policy != IMG_GPU_OFF;
     ImgEngine *engine = may_matter ? img_hosts_engine(hosts, task, role, platform, error) : NULL;
     if (may_matter && !engine)
@@ -227,6 +249,64 @@ const ImgGpuAccess *img_hosts_gpu(ImgHosts *hosts, ImgTask *task, ImgEngineRole 
     if (engine && img_emulation_is_needed(engine, task, img_platforms_arch(platform)))
         need.subject = "emulated";
     return need_once(task, "gpu", need, find_gpu, (GDestroyNotify)img_gpu_access_free, error);
+}
+
+ImgEngine *img_hosts_machine_engine(ImgHosts *hosts, ImgTask *task, const ImgMachine *machine,
+                                    GError **error)
+{
+    return need_once(task, "engine", (Need){hosts, .subject = "", .machine = machine},
+                     connect_engine, (GDestroyNotify)img_engine_free, error);
+}
+
+static gpointer find_machines_gpu(ImgTask *task, void *data, GError **error)
+{
+    const Need *need = data;
+    const ImgMachine *machine = need->machine;
+    ImgEngine *engine = img_hosts_machine_engine(need->hosts, task, machine, error);
+    if (!engine)
+        return NULL;
+    ImgGpuChoice choice = {machine->attach, machine->test.device, FALSE};
+    if (choice.route == IMG_ROUTE_AUTO)
+        choice.route = need->hosts->workspace->settings->gpu_attach;
+    return img_attach_find(engine, task, &choice, need->hosts->owner, error);
+}
+
+const ImgGpuAccess *img_hosts_machine_gpu(ImgHosts *hosts, ImgTask *task, const ImgMachine *machine,
+                                          GError **error)
+{
+    return need_once(task, "gpu", (Need){hosts, .subject = "cuda", .machine = machine},
+                     find_machines_gpu, (GDestroyNotify)img_gpu_access_free, error);
+}
+
+GPtrArray *img_hosts_gating(const ImgHosts *hosts, const ImgSpec *spec)
+{
+    if (hosts->gpu_policy == IMG_GPU_OFF)
+        return g_ptr_array_new();
+    GPtrArray *gating = img_machines_gating(spec);
+    if (gating->len == 0 && hosts->any_pod)
+        g_ptr_array_add(gating, hosts->any_pod);
+    return gating;
+}
+
+gboolean img_hosts_leave_gpu(const ImgHosts *hosts, const ImgSpec *spec)
+{
+    g_autoptr(GPtrArray) gating = img_hosts_gating(hosts, spec);
+    return gating->len > 0 ||
+           (hosts->options.stops_at_candidate && hosts->gpu_policy != IMG_GPU_OFF);
+}
+
+const ImgMachineTest *img_hosts_test_of(const ImgHosts *hosts, const ImgMachine *machine)
+{
+    if (machine->test.reach != IMG_REACH_NONE)
+        return &machine->test;
+    return hosts->any_pod ? &hosts->any_pod->test : NULL;
+}
+
+gboolean img_hosts_choose(const ImgHosts *hosts, const ImgMachine *machine)
+{
+    const ImgList *names = hosts->options.machines;
+    return !hosts->options.stops_at_candidate &&
+           (img_count(names) == 0 || img_list_has(names, machine->name));
 }
 
 static gpointer pull(ImgTask *task, void *data, GError **error)
@@ -242,7 +322,7 @@ static gpointer pull(ImgTask *task, void *data, GError **error)
 const ImgLocalImage *img_hosts_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
                                     const char *image, const ImgPlatform *platform, GError **error)
 {
-    return need_once(task, "pull", (Need){hosts, role, image, platform}, pull,
+    return need_once(task, "pull", (Need){hosts, role, image, .platform = platform}, pull,
                      (GDestroyNotify)img_local_image_free, error);
 }
 

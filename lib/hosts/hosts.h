@@ -25,6 +25,9 @@ typedef struct {
     guint jobs;        /* Builds at once. */
     const char *stamp; /* The run's: it names the logs, and dates the parts that are made. */
     const ImgShared *shared;
+    const ImgList *machines; /* The names of the only machines to test on. */
+    const char *gpu_pod;     /* A machine with no `test` is reached by a pod with this resource. */
+    gboolean stops_at_candidate; /* No GPU is used. */
 } ImgHostsOptions;
 
 typedef struct {
@@ -38,6 +41,7 @@ typedef struct {
     ImgExtractor *extractor;
     ImgLoads *loads;
     ImgPacking packing;
+    ImgMachine *any_pod; /* For options.gpu_pod: a machine with any GPU. Else NULL. */
     ImgOnce *once;
     char *owner, *log_folder;
     ImgGate *builds, *gpu_turns, *syncs, *containers, *uploads, *engine_pushes;
@@ -59,6 +63,27 @@ ImgEngine *img_hosts_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
 /* Borrowed: how the engine can give @spec's kind of GPU to a container. */
 const ImgGpuAccess *img_hosts_gpu(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
                                   const ImgPlatform *platform, const ImgSpec *spec, GError **error);
+
+/* Borrowed: the engine that the `test` of @machine names. */
+ImgEngine *img_hosts_machine_engine(ImgHosts *hosts, ImgTask *task, const ImgMachine *machine,
+                                    GError **error);
+
+/* Borrowed: how that engine can give its GPU to a container. */
+const ImgGpuAccess *img_hosts_machine_gpu(ImgHosts *hosts, ImgTask *task, const ImgMachine *machine,
+                                          GError **error);
+
+/* Of ImgMachine, borrowed: those that must pass @spec if it has use for a GPU. With none, any one
+ * GPU decides. */
+GPtrArray *img_hosts_gating(const ImgHosts *hosts, const ImgSpec *spec);
+
+/* Whether a build of @spec is published before any GPU sees it. */
+gboolean img_hosts_leave_gpu(const ImgHosts *hosts, const ImgSpec *spec);
+
+/* Borrowed: how this run reaches @machine; NULL if only the test engine's GPU can stand for it. */
+const ImgMachineTest *img_hosts_test_of(const ImgHosts *hosts, const ImgMachine *machine);
+
+/* Whether this run is to test on @machine. */
+gboolean img_hosts_choose(const ImgHosts *hosts, const ImgMachine *machine);
 
 /* Borrowed: @image in the engine, pulled once however many want it. @platform may be NULL. */
 const ImgLocalImage *img_hosts_pull(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,

@@ -119,6 +119,8 @@ static ImgParent *make_parent(const ImgBuildResult *result, const ImgTarget *tar
     img_text_assign(&parent->digest, artifact ? artifact->digest : NULL);
     parent->is_held = promotion->is_held;
     parent->is_unproven = !promotion->is_held && !own->has_passed;
+    if (parent->is_unproven && artifact && parent->target->published)
+        parent->build = g_strdup(artifact->build);
     return parent;
 }
 

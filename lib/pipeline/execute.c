@@ -34,7 +34,7 @@ static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, 
         return FALSE;
     if (target->decision.action == IMG_ACTION_NONE)
         return TRUE;
-    if (target->run.needs_gpu &&
+    if (target->run.needs_gpu && !(target->published && img_hosts_leave_gpu(work->hosts, spec)) &&
         !img_checks_require_gpu(work->hosts, task, spec->platform, spec, error))
         return FALSE;
     *log = img_hosts_start_log(work->hosts, task, spec->title);

@@ -171,6 +171,9 @@ void img_conclude_plan(ImgHosts *hosts, ImgTask *task, ImgPlan *plan, ImgPlanDep
         check_tags(hosts, task, plan);
 
     plan->held = find_held(plan->published, &plan->run, &plan->decision);
-    img_foreach (ImgTarget *, target, plan->targets)
+    img_foreach (ImgTarget *, target, plan->targets) {
         target->held = find_held(target->published, &target->run, &target->decision);
+        if (!target->awaits || img_decision_is_held(&target->decision))
+            img_decide_awaited(hosts, task, target);
+    }
 }

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "ledger/labels.h"
+#include "published/awaited.h"
 #include "published/lacks.h"
 #include "published/survey.h"
 #include "registry/image.h"
@@ -61,10 +62,20 @@ static ImgRemoteImage *read_previous(ImgTask *task, const ImgTarget *target)
     return NULL;
 }
 
+static char *name_awaited(const GPtrArray *machines)
+{
+    GString *text = g_string_new("awaits ");
+    img_foreach (const ImgMachine *, machine, machines)
+        g_string_append_printf(text, "%s%s", machine_index > 0 ? ", " : "", machine->name);
+    return g_string_free(text, FALSE);
+}
+
 /* A new key is explained by the inputs that the newest build recorded in a label. */
 static char *explain(ImgTask *task, const ImgTarget *target)
 {
     const ImgBuild *previous = img_at(target->published->ledger->builds, 0);
+    if (target->decision.reason == IMG_REASON_AWAITS_GPU && img_count(target->awaits) > 0)
+        return name_awaited(target->awaits);
     if (target->decision.reason != IMG_REASON_NEW_KEY || !previous)
         return img_decision_explain(&target->decision);
     g_autoptr(ImgRemoteImage) image = read_previous(task, target);
@@ -172,6 +183,21 @@ static gboolean find_image_of_latest(ImgTask *task, ImgTarget *target, GError **
     return img_survey_build(&(ImgSurvey){task, target->published, &target->run}, id, error);
 }
 
+void img_decide_awaited(ImgHosts *hosts, ImgTask *task, ImgTarget *target)
+{
+    const ImgDecision *decision = &target->decision;
+    gboolean has_work = decision->action == IMG_ACTION_BUILD || decision->action == IMG_ACTION_TEST;
+    const ImgBuild *build = img_decision_is_held(decision) ? NULL : decision->build;
+    img_array_free(target->awaits);
+    if (!has_work || !target->run.needs_gpu) {
+        target->awaits = g_ptr_array_new();
+        return;
+    }
+    target->awaits = img_awaited_machines(hosts, task, target->published, target->spec, build);
+    target->is_checked =
+        build && img_awaited_is_checked(hosts, task, target->published, &target->run, build);
+}
+
 gboolean img_decide_target(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
                            GError **error)
 {
@@ -191,6 +217,7 @@ gboolean img_decide_target(ImgHosts *hosts, ImgTask *task, ImgTarget *target, Im
     target->decision = img_decide_again(hosts, task, target, target->published, run);
     run->is_held = target->decision.reason == IMG_REASON_PARENT_HELD;
 
+    img_decide_awaited(hosts, task, target);
     target->reason = explain(task, target);
     return TRUE;
 }

@@ -7,6 +7,9 @@
 gboolean img_decide_target(ImgHosts *hosts, ImgTask *task, ImgTarget *target, ImgPlanDepth depth,
                            GError **error);
 
+/* For the planner: says what a @target that has its final decision awaits. */
+void img_decide_awaited(ImgHosts *hosts, ImgTask *task, ImgTarget *target);
+
 /* What should be done about @target, by what @published says. @published and @run are the target's,
  * or later copies of them. */
 ImgDecision img_decide_again(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,

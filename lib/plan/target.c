@@ -17,6 +17,7 @@ static void target_clear(ImgTarget *target)
     img_recipe_free(target->recipe);
     img_published_unref(target->published);
     g_free(target->reason);
+    img_array_free(target->awaits);
     img_array_free(target->problems);
     g_clear_error(&target->error);
 }
@@ -58,6 +59,7 @@ static void parent_clear(ImgParent *parent)
 {
     img_target_unref(parent->target);
     g_free(parent->digest);
+    g_free(parent->build);
     g_clear_error(&parent->error);
 }
 IMG_DEFINE_COUNTED(ImgParent, img_parent, parent, parent_clear)

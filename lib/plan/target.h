@@ -13,6 +13,7 @@ typedef struct ImgTarget ImgTarget;
 typedef struct {
     ImgTarget *target;
     char *digest;          /* Its published build to build on; NULL if there is none. */
+    char *build;           /* The id of that build, where this run has left it unproven. */
     gboolean is_unproven;  /* That build has not passed yet, so no child can. */
     gboolean is_held;      /* A rollback has put it in place of what the catalog describes. */
     gboolean is_outranked; /* A later run has decided about the parent's `latest`. */
@@ -39,7 +40,10 @@ struct ImgTarget {
     const ImgBuild *held;     /* What a rollback held then. */
     const ImgBuild *last_bad; /* See img_ledger_last_bad(). */
     ImgDecision decision;
-    char *reason;        /* For the decision, in words. */
+    char *reason; /* For the decision, in words. */
+    GPtrArray
+        *awaits; /* Of ImgMachine, borrowed: those that have yet to pass what it decides on. */
+    gboolean is_checked; /* That is a candidate, and has passed all that needs no GPU. */
     GPtrArray *problems; /* Of ImgProblem: the spec's, and those that planning found. */
     GError *error;       /* Why it is refused; else NULL. */
 };

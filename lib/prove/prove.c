@@ -5,9 +5,9 @@
 #include "core/text.h"
 #include "ledger/labels.h"
 #include "prove/baseline.h"
+#include "published/survey.h"
 #include "recipe/context.h"
 #include "verify/probe.h"
-#include "verify/verify.h"
 
 gboolean img_checks_require_gpu(ImgHosts *hosts, ImgTask *task, const ImgPlatform *platform,
                                 const ImgSpec *spec, GError **error)
@@ -33,15 +33,26 @@ static const ImgGpuAccess *find_gpu(ImgTask *task, void *data, GError **error)
 {
     const GpuNeed *need = data;
     const ImgChecksRequest *request = need->request;
+    if (request->machine)
+        return img_hosts_machine_gpu(need->hosts, task, request->machine, error);
     return img_hosts_gpu(need->hosts, task, request->role, request->platform, request->spec, error);
+}
+
+static ImgEngine *find_engine(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request,
+                              GError **error)
+{
+    if (request->machine)
+        return img_hosts_machine_engine(hosts, task, request->machine, error);
+    return img_hosts_engine(hosts, task, request->role, request->platform, error);
 }
 
 ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request)
 {
-    img_task_say(task, IMG_EVENT_STAGE, "check");
+    if (!request->visit)
+        img_task_say(task, IMG_EVENT_STAGE, "check");
     const ImgLocalImage *image = request->image;
     GError *cause = NULL;
-    ImgEngine *engine = img_hosts_engine(hosts, task, request->role, request->platform, &cause);
+    ImgEngine *engine = find_engine(hosts, task, request, &cause);
     if (!engine || !img_emulation_try(hosts, engine, task, image, &cause))
         return img_new(ImgOutcome, .error = cause);
 
@@ -56,7 +67,10 @@ ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksReques
         .gpu_required = request->final && hosts->gpu_policy == IMG_GPU_REQUIRED,
         .is_emulated = img_emulation_is_needed(engine, task, img_probe_arch(image->architecture)),
         .containers = hosts->containers,
-        .gpu_turns = hosts->gpu_turns,
+        .gpu_turns = request->machine ? NULL : hosts->gpu_turns,
+        .leaves_gpu = request->leaves_gpu,
+        .only_needs = request->only_needs,
+        .visit = request->visit,
         .only = img_count(request->only) > 0 ? request->only : NULL,
         .left_out = request->left_out,
         .inventory = request->inventory,
@@ -75,6 +89,8 @@ ImgProof *img_proof_of_error(GError *error)
 static void proof_clear(ImgProof *proof)
 {
     g_clear_pointer(&proof->outcome, img_outcome_free);
+    img_array_free(proof->machines);
+    img_array_free(proof->needs);
     img_map_free(proof->labels);
     g_free(proof->engine);
     g_clear_error(&proof->error);
@@ -98,6 +114,7 @@ static ImgProof *run_checks(ImgHosts *hosts, ImgTask *task, const ImgChecksReque
     ImgProof *proof = img_proof_of_error(img_error_copy(outcome->error));
     proof->verdict = outcome->verdict;
     proof->outcome = outcome;
+    proof->needs = outcome->needs ? g_ptr_array_ref(outcome->needs) : NULL;
     proof->labels = img_map_copy(request->image->config.labels);
     proof->needs_gpu =
         !outcome->error && (outcome->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU || outcome->gpu);
@@ -117,6 +134,7 @@ static ImgProof *check_against_latest(ImgHosts *hosts, ImgTask *task, const ImgT
         return img_proof_of_error(cause);
     if (baseline)
         request.baseline = baseline;
+    request.leaves_gpu = target->published && img_hosts_leave_gpu(hosts, target->spec);
     return run_checks(hosts, task, &request);
 }
 
@@ -162,10 +180,11 @@ static ImgList *list_not_promised(const ImgTarget *target, const ImgLocalImage *
 }
 
 /* What is pulled for a test is filed as if it had been built here, so that `prune` can free it. */
-static ImgLocalImage *pull(ImgHosts *hosts, ImgTask *task, const ImgSpec *spec,
+static ImgLocalImage *pull(ImgHosts *hosts, ImgTask *task, const ImgChecksRequest *request,
                            const ImgArtifact *artifact, GError **error)
 {
-    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_TEST_ENGINE, spec->platform, error);
+    const ImgSpec *spec = request->spec;
+    ImgEngine *engine = find_engine(hosts, task, request, error);
     if (!engine)
         return NULL;
     ImgLocalImage *present = img_image_inspect(engine, task, artifact->ref, NULL);
@@ -196,20 +215,74 @@ ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
 {
     const ImgSpec *spec = target->spec;
     GError *cause = NULL;
-    g_autoptr(ImgLocalImage) image = pull(hosts, task, spec, artifact, &cause);
+    ImgChecksRequest request = {
+        IMG_TEST_ENGINE, spec->platform,    spec,
+        .final = TRUE,   .inventory = TRUE, .leaves_gpu = img_hosts_leave_gpu(hosts, spec)};
+    g_autoptr(ImgLocalImage) image = pull(hosts, task, &request, artifact, &cause);
     if (!image)
         return img_proof_of_error(cause);
     g_autoptr(ImgList) left_out = list_not_promised(target, image);
-    ImgChecksRequest request = {IMG_TEST_ENGINE,   spec->platform,      spec, image, .final = TRUE,
-                                .inventory = TRUE, .left_out = left_out};
+    request.image = image;
+    request.left_out = left_out;
     if (is_newer_than_latest(target, artifact))
         return check_against_latest(hosts, task, target, request);
     return run_checks(hosts, task, &request);
 }
 
-gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict)
+/* Only its config is read. */
+static ImgOutcome *visit_by_carrier(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                                    const ImgArtifact *artifact, const ImgVisit *visit)
 {
-    if (target->parent && target->parent->is_unproven)
+    GError *cause = NULL;
+    g_autoptr(ImgStack) stack =
+        img_registry_stack(hosts->registry, task, target->published->destination->repository,
+                           artifact->digest, NULL, &cause);
+    g_autoptr(json_t) config =
+        stack ? img_json_parse(stack->config, artifact->ref, IMG_ERROR_UNAVAILABLE, &cause) : NULL;
+    if (!config)
+        return img_new(ImgOutcome, .error = cause);
+    g_auto(ImgImageConfig) settings = img_image_config_read(json_object_get(config, "config"));
+    ImgLocalImage image = {.architecture = (char *)img_json_text(config, "architecture"),
+                           .config = settings};
+    return img_verify_run(
+        task, &(ImgVerify){hosts->workspace, target->spec, .image = &image, .visit = visit});
+}
+
+ImgOutcome *img_prove_visit(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                            const ImgArtifact *artifact, const ImgVisit *visit,
+                            const ImgMachine *machine)
+{
+    if (visit->carrier)
+        return visit_by_carrier(hosts, task, target, artifact, visit);
+    ImgChecksRequest request = {IMG_TEST_ENGINE, target->spec->platform, target->spec,
+                                .visit = visit, .machine = machine};
+    GError *cause = NULL;
+    const ImgGpuAccess *gpu = find_gpu(task, &(GpuNeed){hosts, &request}, &cause);
+    if (gpu && gpu->why_not)
+        g_set_error(&cause, IMG_ERROR, IMG_ERROR_UNAVAILABLE, "no GPU can be attached (%s)",
+                    gpu->why_not);
+    g_autoptr(ImgLocalImage) image = cause ? NULL : pull(hosts, task, &request, artifact, &cause);
+    if (!image)
+        return img_new(ImgOutcome, .error = cause);
+    request.image = image;
+    return img_checks_run(hosts, task, &request);
+}
+
+static gboolean has_passed_since(ImgTask *task, const ImgParent *parent)
+{
+    const ImgTarget *target = parent->target;
+    if (!parent->build)
         return FALSE;
-    return verdict == IMG_VERDICT_PASSED || hosts->gpu_policy == IMG_GPU_OFF;
+    g_autofree char *mark = img_mark_format(IMG_MARK_PASS, parent->build, target->run.checks);
+    ImgRef pass = {.repository = target->published->destination->repository, .tag = mark};
+    return img_survey_names(task, target->published, &pass, parent->digest);
+}
+
+gboolean img_prove_suffices(const ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                            ImgVerdict verdict)
+{
+    if (verdict != IMG_VERDICT_PASSED && hosts->gpu_policy != IMG_GPU_OFF)
+        return FALSE;
+    return !target->parent || !target->parent->is_unproven ||
+           has_passed_since(task, target->parent);
 }

@@ -6,6 +6,7 @@
 #include "evidence/cyclonedx.h"
 #include "evidence/provenance.h"
 #include "evidence/sigtag.h"
+#include "evidence/testimony.h"
 #include "evidence/verdict.h"
 #include "ledger/labels.h"
 #include "oci/ref.h"
@@ -84,18 +85,57 @@ static ImgMap *list_images(const Work *work, const ImgMap *labels)
     return images;
 }
 
-static gboolean gather_image(Work *work, GError **error)
+static void describe_proof(const Work *work, json_t **documents)
 {
     const ImgProof *proof = work->attested->proof;
-    const ImgOutcome *outcome = proof->outcome;
-    json_t **documents = work->attestations.documents;
     ImgVerdictHeading heading = heading_of(work);
     documents[IMG_EVIDENCE_VERDICT] = img_verdict_write(
-        &heading, work->attested->target->spec->platform, proof->is_emulated, outcome);
-    if (outcome->packages)
-        documents[IMG_EVIDENCE_INVENTORY] = write_inventory(work, outcome->packages);
-    g_autoptr(ImgMap) images = list_images(work, proof->labels);
-    documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, proof->labels, images);
+        &heading, work->attested->target->spec->platform, proof->is_emulated, proof->outcome);
+    if (proof->outcome->packages)
+        documents[IMG_EVIDENCE_INVENTORY] = write_inventory(work, proof->outcome->packages);
+}
+
+json_t *img_attest_testimony(const ImgPublisher *publisher, const ImgAttested *attested)
+{
+    const char *digest = attested->artifact->digest;
+    Work work = {publisher, attested,
+                 .subject = img_signer_subject(publisher->task, publisher->published, digest)};
+    json_t **documents = work.attestations.documents;
+    describe_proof(&work, documents);
+    return img_testimony_write(digest, publisher->run.checks, documents[IMG_EVIDENCE_VERDICT],
+                               documents[IMG_EVIDENCE_INVENTORY]);
+}
+
+static gboolean describe_making(Work *work, GError **error)
+{
+    const ImgSubject *subject = &work->subject;
+    const ImgProof *proof = work->attested->proof;
+    g_autoptr(ImgRemoteImage) image =
+        proof ? NULL
+              : img_registry_image(subject->registry, subject->task, subject->repository,
+                                   subject->digest, NULL, error);
+    if (!proof && !image)
+        return FALSE;
+    const ImgMap *labels = proof ? proof->labels : image->labels;
+    g_autoptr(ImgMap) images = list_images(work, labels);
+    work->attestations.documents[IMG_EVIDENCE_PROVENANCE] = write_provenance(work, labels, images);
+    return TRUE;
+}
+
+static gboolean gather_image(Work *work, GError **error)
+{
+    const json_t *testimony = work->attested->testimony;
+    json_t **documents = work->attestations.documents;
+    if (testimony) {
+        ImgVerdictHeading heading = heading_of(work);
+        documents[IMG_EVIDENCE_VERDICT] = img_verdict_add_machines(
+            &heading, json_object_get(testimony, "verdict"), work->attested->machines);
+        documents[IMG_EVIDENCE_INVENTORY] = json_incref(json_object_get(testimony, "inventory"));
+    } else {
+        describe_proof(work, documents);
+    }
+    if (!describe_making(work, error))
+        return FALSE;
 
     work->is_ours = work->attested->built != IMG_BUILT_EARLIER;
     if (work->is_ours || !work->key || !img_origin_is_listed(work->listed, work->key))
@@ -185,6 +225,19 @@ static gboolean sign_for_clusters(const Work *work, GError **error)
     return img_sigtag_add(&work->subject, repositories, work->key, error);
 }
 
+/* The run that passes a candidate may have no engine in which to check it again. */
+static gboolean add_testimony(const Work *work, GPtrArray *attachments, GError **error)
+{
+    const ImgProof *proof = work->attested->proof;
+    if (!proof || proof->verdict != IMG_VERDICT_PASSED_WITHOUT_GPU || work->kind == IMG_MARK_PASS)
+        return TRUE;
+    g_autoptr(json_t) testimony = img_attest_testimony(work->publisher, work->attested);
+    ImgAttachment *attachment = img_testimony_pack(testimony, work->key, error);
+    if (attachment)
+        g_ptr_array_add(attachments, attachment);
+    return attachment != NULL;
+}
+
 static gboolean attach(Work *work, GError **error)
 {
     const ImgSubject *subject = &work->subject;
@@ -200,6 +253,9 @@ static gboolean attach(Work *work, GError **error)
             return FALSE;
         g_ptr_array_add(attachments, word);
     }
+
+    if (!add_testimony(work, attachments, error))
+        return FALSE;
 
     gboolean signs = should_sign(work);
     work->attestations.documents[IMG_EVIDENCE_SIGNATURE] = json_object();
@@ -301,20 +357,33 @@ void img_attest_failure(const ImgPublisher *publisher, const ImgAttested *attest
                           publisher->run.checks, artifact->digest);
 }
 
+gboolean img_attest_machine(const ImgPublisher *publisher, const ImgArtifact *artifact,
+                            const json_t *testimony, GError **error)
+{
+    const ImgKey *key = NULL;
+    if (!img_signer_key(publisher->hosts, publisher->task, &key, error))
+        return FALSE;
+    ImgAttachment *attachment = img_testimony_pack(testimony, key, error);
+    if (!attachment)
+        return FALSE;
+    g_autoptr(GPtrArray) attachments = img_array_new(img_attachment_free);
+    g_ptr_array_add(attachments, attachment);
+    img_attestations_label(attachments, artifact->build);
+    ImgSubject subject =
+        img_signer_subject(publisher->task, publisher->published, artifact->digest);
+    if (!img_attached_add(&subject, attachments, key ? error : NULL) && key)
+        return FALSE;
+    ImgSurvey survey = img_publisher_survey(publisher);
+    return img_publisher_mark(&survey, artifact, IMG_MARK_MACHINE, img_json_text(testimony, "hash"),
+                              error);
+}
+
 /* The provenance is the one document that needs no checks. */
 static gboolean attach_provenance(Work *work, GError **error)
 {
-    const ImgSubject *subject = &work->subject;
     work->listed = find_present(work, error);
-    if (!work->listed)
+    if (!work->listed || !describe_making(work, error))
         return FALSE;
-    g_autoptr(ImgRemoteImage) image = img_registry_image(
-        subject->registry, subject->task, subject->repository, subject->digest, NULL, error);
-    if (!image)
-        return FALSE;
-    g_autoptr(ImgMap) images = list_images(work, image->labels);
-    work->attestations.documents[IMG_EVIDENCE_PROVENANCE] =
-        write_provenance(work, image->labels, images);
     return attach(work, error);
 }
 

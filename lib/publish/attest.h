@@ -18,7 +18,18 @@ typedef struct {
     const ImgTarget *target;
     const ImgProof *proof;
     ImgBuiltWhen built;
+    /* In place of a proof: the testimony of the checks that need no GPU, and an array of the
+     * verdicts of machines. */
+    const json_t *testimony, *machines;
 } ImgAttested;
+
+/* The testimony of a proof that leaves an image a candidate: see evidence/testimony.h. */
+json_t *img_attest_testimony(const ImgPublisher *publisher, const ImgAttested *attested);
+
+/* Attaches the @testimony of a machine that has passed @artifact, and then its mark. Without a
+ * signing key the mark will do. */
+gboolean img_attest_machine(const ImgPublisher *publisher, const ImgArtifact *artifact,
+                            const json_t *testimony, GError **error);
 
 /* Attaches the evidence, and adds a mark of @kind under the run's checks. A candidate, with
  * IMG_MARK_BUILD, has that mark already. Without a signing key, evidence that cannot be attached

@@ -4,6 +4,7 @@
 #include "ledger/promote.h"
 #include "plan/decide.h"
 #include "published/ancestry.h"
+#include "published/awaited.h"
 #include "published/survey.h"
 
 enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
@@ -27,16 +28,19 @@ static gboolean is_held(const ImgLedger *ledger, const ImgRun *run)
 
 /* A candidate that is too old or outdated is about to be replaced, and is not the one to test. */
 static const ImgBuild *find_build(ImgHosts *hosts, const ImgSurvey *survey, const ImgPlan *plan,
-                                  gboolean candidate)
+                                  const ImgAwaitRequest *request)
 {
     const ImgLedger *ledger = survey->published->ledger;
-    if (!candidate || is_held(ledger, survey->run))
+    if (!request->candidate || is_held(ledger, survey->run))
         return img_claims_choose(ledger, survey->run);
     const ImgBuild *usable = img_ledger_usable(ledger, survey->run->key, survey->run->checks);
     if (!usable || is_outdated(plan, usable) ||
         img_decide_is_too_old(
             hosts->workspace->settings, &plan->run,
             img_decide_built_at(hosts, survey->task, plan->targets->pdata[0], usable)))
+        return NULL;
+    if (request->checked && !img_run_is_among(survey->run, usable->passed) &&
+        !img_awaited_is_checked(hosts, survey->task, survey->published, survey->run, usable))
         return NULL;
     return usable;
 }
@@ -160,7 +164,7 @@ ImgArtifact *img_await_build(ImgHosts *hosts, ImgTask *parent, const ImgPlanInpu
     if (!published)
         return NULL;
     ImgSurvey survey = {task, published, &run};
-    const ImgBuild *build = find_build(hosts, &survey, plan, request->candidate);
+    const ImgBuild *build = find_build(hosts, &survey, plan, request);
     if (!build && !request->wait && !is_held(published->ledger, &run))
         return img_fail_null(error, IMG_ERROR_FAILED,
                              "%s has no passed image of the key %s (%s); build it with 'imgctl "
@@ -176,7 +180,7 @@ ImgArtifact *img_await_build(ImgHosts *hosts, ImgTask *parent, const ImgPlanInpu
         if (!confirm(&survey, &run, error))
             return NULL;
         run.is_held = has_become_held(hosts, task, inputs, plan, published->ledger);
-        build = find_build(hosts, &survey, plan, request->candidate);
+        build = find_build(hosts, &survey, plan, request);
     }
     if (!build)
         return img_fail_null(error, IMG_ERROR_FAILED,

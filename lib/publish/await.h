@@ -7,6 +7,7 @@ typedef struct {
     gboolean candidate; /* Accept a build that still awaits its GPU test. */
     gboolean wait;      /* Until there is a build. */
     gint64 time_limit;  /* Of that wait, in seconds. */
+    gboolean checked;   /* A candidate must have passed the present checks that need no GPU. */
 } ImgAwaitRequest;
 
 /* @plan is confirmed, and may be refused. If a rollback holds a build of its key, *@held is set to

@@ -7,7 +7,9 @@
 #include "registry/credentials.h"
 #include "registry/registry.h"
 #include "registry/trial.h"
+#include "spec/needs.h"
 #include "spec/platforms.h"
+#include "verify/here.h"
 
 static void item_free(ImgDoctorItem *item)
 {
@@ -28,6 +30,52 @@ static void add_failure(GPtrArray *items, const char *id, GError **cause)
     g_clear_error(cause);
 }
 
+/* The images of the catalog whose name's CUDA does not work on @here. Sets *@why for the first. */
+static guint count_unsuited(const ImgWorkspace *workspace, const ImgMachine *here, char **why)
+{
+    guint count = 0;
+    img_list_each (workspace->catalog->names, name) {
+        g_autoptr(ImgSpec) spec = img_spec_new(workspace, name);
+        g_autoptr(GPtrArray) needs = img_needs_new();
+        img_needs_add(needs, "toolkit", "CUDA", img_spec_version(spec, "cuda"));
+        img_needs_add(needs, "cudnn", "cuDNN", img_text_or(img_spec_version(spec, "cudnn"), NULL));
+        g_auto(ImgFit) fit = img_needs_fit(workspace, needs, here);
+        if (fit.level == IMG_FIT_NEVER && count++ == 0)
+            *why = g_strconcat(name, ": ", fit.reason, NULL);
+    }
+    return count;
+}
+
+static void examine_attached(ImgHosts *hosts, ImgTask *task, const ImgGpuAccess *gpu,
+                             GPtrArray *items)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_TEST_ENGINE, NULL, NULL);
+    g_autoptr(ImgMachine) here =
+        img_engine_about(engine)->local ? img_here_describe(task, hosts->workspace, NULL) : NULL;
+    GString *detail = g_string_new("can be attached by ");
+    g_string_append(detail, IMG_GPU_ROUTES[gpu->route]);
+    g_autofree char *why = NULL;
+    guint unsuited = here ? count_unsuited(hosts->workspace, here, &why) : 0;
+    if (here)
+        g_string_append_printf(detail, ": %s, %s, driver %s", here->name, here->arch,
+                               img_text_or(here->driver, "unknown"));
+    if (unsuited > 0)
+        g_string_append_printf(detail, ". It cannot test %u of the images, such as %s", unsuited,
+                               why);
+    add_item(items, "gpu", unsuited > 0 ? IMG_CHECK_WARNED : IMG_CHECK_PASSED,
+             g_string_free(detail, FALSE));
+}
+
+static gboolean is_left_to_machines(const ImgHosts *hosts, const ImgSpec *any)
+{
+    g_autoptr(GPtrArray) gating = img_hosts_gating(hosts, any);
+    img_foreach (const ImgMachine *, machine, gating) {
+        if (!img_hosts_test_of(hosts, machine))
+            return FALSE;
+    }
+    return gating->len > 0;
+}
+
 static void examine_gpu(ImgHosts *hosts, ImgTask *task, GPtrArray *items)
 {
     g_autoptr(GError) cause = NULL;
@@ -36,9 +84,13 @@ static void examine_gpu(ImgHosts *hosts, ImgTask *task, GPtrArray *items)
 
     if (!gpu)
         add_failure(items, "gpu", &cause);
+    else if (gpu->trouble)
+        add_item(items, "gpu", IMG_CHECK_FAILED, g_strdup(gpu->trouble));
     else if (!gpu->why_not)
-        add_item(items, "gpu", IMG_CHECK_PASSED,
-                 g_strconcat("can be attached by ", IMG_GPU_ROUTES[gpu->route], NULL));
+        examine_attached(hosts, task, gpu, items);
+    else if (is_left_to_machines(hosts, any))
+        add_item(items, "gpu", IMG_CHECK_SKIPPED,
+                 g_strdup("none is needed: each machine has a `test`"));
     else if (hosts->gpu_policy == IMG_GPU_OFF)
         add_item(items, "gpu", IMG_CHECK_SKIPPED, g_strdup(gpu->why_not));
     else

@@ -4,7 +4,7 @@
 #include "evidence/attestations.h"
 #include "files/git.h"
 #include "plan/plan.h"
-#include "publish/listing.h"
+#include "publish/kit.h"
 #include "registry/registry.h"
 
 /* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at
@@ -168,6 +168,7 @@ void img_collected_clear(ImgCollected *collected)
 {
     img_array_free(collected->builds);
     img_array_free(collected->warnings);
+    img_array_free(collected->kits);
 }
 
 static void judge(Collection *collection)
@@ -361,6 +362,11 @@ static gboolean collect(const Gc *gc, const char *repository, const GArray *tena
         g_ptr_array_add(gc->collected->builds, build);
     }
     gboolean done = !gc->request->apply || apply(&collection, builds, error);
+    g_autoptr(ImgList) kits = img_kit_list_spent(&collection.listing, &gc->policy);
+    if (done && gc->request->apply)
+        done = img_kit_delete(&collection.listing, kits, error);
+    img_list_each (done ? kits : NULL, tag)
+        img_list_addf(gc->collected->kits, "%s:%s", repository, tag);
     img_foreach (const ImgCollectedBuild *, build, builds)
         build->fate->tenant = NULL;
     return done;
@@ -408,7 +414,7 @@ static gboolean collect_all(const Gc *gc, const Usage *usage, const ImgList *nam
 gboolean img_gc(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                 const ImgGcRequest *request, ImgCollected *collected, GError **error)
 {
-    *collected = (ImgCollected){img_array_new(build_free), img_list_new()};
+    *collected = (ImgCollected){img_array_new(build_free), img_list_new(), img_list_new()};
     g_auto(Usage) usage = {0};
     if (!find_usage(hosts, task, inputs, &usage, error))
         return FALSE;

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     GPtrArray *builds; /* Of ImgCollectedBuild. */
     ImgList *warnings;
+    ImgList *kits; /* The references of the spent kits: see publish/kit.h. */
 } ImgCollected;
 
 /* Fills @collected, which must be zeroed, also if it fails. */

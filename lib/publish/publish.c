@@ -238,7 +238,8 @@ static gboolean find_artifact(ImgPromoter *promoter, GError **error)
     if (img_plan_has_index(promoter->plan) && !img_index_publish(promoter, error))
         return FALSE;
     if (!promotion->is_held && promotion->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU &&
-        publisher->hosts->gpu_policy != IMG_GPU_OFF)
+        publisher->hosts->gpu_policy != IMG_GPU_OFF &&
+        !img_hosts_leave_gpu(publisher->hosts, promoter->plan->spec))
         img_task_say(publisher->task, IMG_EVENT_NOTE,
                      "it stays a candidate until the same command runs where there is a GPU; `gpu: "
                      "off` promotes without one");

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "ledger/labels.h"
 #include "make/unlocked.h"
+#include "publish/fleet.h"
 #include "publish/owed.h"
 #include "publish/push.h"
 #include "publish/retest.h"
@@ -37,15 +38,17 @@ static void add_image(const Work *work, const ImgImage *image)
 
 static gboolean has_passed(const Work *work)
 {
-    return img_prove_suffices(work->publisher.hosts, work->target, work->record->verdict);
+    return img_prove_suffices(work->publisher.hosts, work->publisher.task, work->target,
+                              work->record->verdict);
 }
 
 static gboolean test_published(Work *work, ImgBuiltWhen built, GError **error)
 {
-    g_autoptr(ImgProof) proof = NULL;
+    g_autoptr(GPtrArray) proofs = img_array_new(img_proof_unref);
     gboolean done = img_retest_artifact(&work->publisher, work->target, work->record->artifact,
-                                        built, &proof, error);
-    add_proof(work->record, proof);
+                                        built, proofs, error);
+    img_foreach (const ImgProof *, proof, proofs)
+        add_proof(work->record, proof);
     return done;
 }
 
@@ -125,9 +128,15 @@ static gboolean take_new(Work *work, const ImgImage *image, const ImgProof *proo
     const ImgArtifact *artifact = work->record->artifact;
     if (target->run.in_index || !has_passed(work))
         img_publisher_point_at_newest(publisher, artifact);
-    if (!img_attest(publisher, &(ImgAttested){artifact, target, proof, IMG_JUST_PUSHED},
+    if (!img_attest(publisher, &(ImgAttested){artifact, target, proof, .built = IMG_JUST_PUSHED},
                     choose_mark(work, proof), error))
         return FALSE;
+    g_autoptr(ImgProof) of_fleet = img_fleet_prove(
+        publisher, &(ImgAttested){artifact, target, proof, .built = IMG_BUILT_BY_THIS_RUN});
+    if (of_fleet) {
+        add_proof(work->record, of_fleet);
+        return img_error_pass_copy(of_fleet->error, error);
+    }
     if (has_passed(work) || !img_hosts_test_elsewhere(publisher->hosts, target->spec->platform))
         return TRUE;
     return test_published(work, IMG_BUILT_BY_THIS_RUN, error);

@@ -3,30 +3,48 @@
 #include "ledger/labels.h"
 #include "ledger/promote.h"
 #include "plan/decide.h"
+#include "publish/fleet.h"
 #include "published/lacks.h"
 
-gboolean img_retest_artifact(ImgPublisher *publisher, const ImgTarget *target,
-                             const ImgArtifact *artifact, ImgBuiltWhen built, ImgProof **proof,
-                             GError **error)
+static gboolean check_and_mark(ImgPublisher *publisher, const ImgAttested *attested, GError **error)
 {
-    ImgProof *found = *proof =
-        img_prove_published(publisher->hosts, publisher->task, target, artifact);
-    ImgAttested attested = {artifact, target, found, built};
+    const ImgProof *found = attested->proof;
     if (found->verdict == IMG_VERDICT_FAILED)
-        img_attest_failure(publisher, &attested);
+        img_attest_failure(publisher, attested);
     if (!img_error_pass_copy(found->error, error))
         return FALSE;
     if (found->needs_gpu)
         img_run_need_gpu(&publisher->run);
-    gboolean has_passed = img_prove_suffices(publisher->hosts, target, found->verdict);
-    return img_attest(publisher, &attested, has_passed ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+    gboolean has_passed =
+        img_prove_suffices(publisher->hosts, publisher->task, attested->target, found->verdict);
+    return img_attest(publisher, attested, has_passed ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
+}
+
+gboolean img_retest_artifact(ImgPublisher *publisher, const ImgTarget *target,
+                             const ImgArtifact *artifact, ImgBuiltWhen built, GPtrArray *proofs,
+                             GError **error)
+{
+    ImgAttested attested = {artifact, target, .built = built};
+    ImgProof *of_fleet = img_fleet_prove(publisher, &attested);
+    if (!of_fleet) {
+        ImgProof *found = img_prove_published(publisher->hosts, publisher->task, target, artifact);
+        g_ptr_array_add(proofs, found);
+        attested.proof = found;
+        if (!check_and_mark(publisher, &attested, error))
+            return FALSE;
+        of_fleet = img_fleet_prove(publisher, &attested);
+    }
+    if (!of_fleet)
+        return TRUE;
+    g_ptr_array_add(proofs, of_fleet);
+    return img_error_pass_copy(of_fleet->error, error);
 }
 
 gboolean img_retest_lacks_gpu(const ImgPublisher *publisher, const ImgTarget *target,
                               const ImgBuild *build, gboolean *is_futile, GError **error)
 {
     ImgHosts *hosts = publisher->hosts;
-    if (hosts->gpu_policy == IMG_GPU_OFF)
+    if (hosts->gpu_policy == IMG_GPU_OFF || img_hosts_leave_gpu(hosts, target->spec))
         return TRUE;
     const ImgGpuAccess *gpu = img_hosts_gpu(hosts, publisher->task, IMG_TEST_ENGINE,
                                             target->spec->platform, target->spec, error);
@@ -52,8 +70,9 @@ static ImgRetest retest_image(ImgPublisher publisher, const ImgTarget *target,
     if (is_futile || found.error)
         return found;
     g_autoptr(ImgArtifact) artifact = img_artifact_new(publisher.published, build);
-    img_retest_artifact(&publisher, target, artifact, IMG_BUILT_EARLIER, &found.proof,
-                        &found.error);
+    g_autoptr(GPtrArray) proofs = img_array_new(img_proof_unref);
+    img_retest_artifact(&publisher, target, artifact, IMG_BUILT_EARLIER, proofs, &found.error);
+    found.proof = img_proof_ref(proofs->pdata[proofs->len - 1]);
     found.verdict = found.proof->verdict;
     return found;
 }

@@ -5,10 +5,11 @@
 #include "plan/plan.h"
 #include "publish/attest.h"
 
-/* Has the test engine check @artifact, a build of @target, and marks the verdict. Fails if the
- * checks do. Sets *@proof, which the caller owns, in any case. */
+/* Has the test engine check @artifact, a build of @target, unless only machines of its fleet are
+ * awaited; then has those test it; and marks the verdict. Fails if the checks do. Adds at least one
+ * ImgProof to @proofs, of which the last has the verdict. */
 gboolean img_retest_artifact(ImgPublisher *publisher, const ImgTarget *target,
-                             const ImgArtifact *artifact, ImgBuiltWhen built, ImgProof **proof,
+                             const ImgArtifact *artifact, ImgBuiltWhen built, GPtrArray *proofs,
                              GError **error);
 
 /* Sets *@is_futile if @build, which has been through the checks that need no GPU, can get no
