@@ -15,7 +15,7 @@ enum { BESIDE_BUILD_S = 2 * 3600 };
 static gboolean check_circleci(const ImgCommand *command, const GPtrArray *jobs, GError **error)
 {
     img_foreach (const ImgCiJob *, job, img_text_is(command->format, "circleci") ? jobs : NULL) {
-        if (job->gpu && job->platform && img_text_is(job->platform->architecture, "arm64") &&
+        if (job->is_on_gpu && job->platform && img_text_is(job->platform->architecture, "arm64") &&
             !command->gpu_runner)
             return img_fail(
                 error, IMG_ERROR_INVALID,
@@ -56,19 +56,27 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
     }
     img_result_add_statuses(call->result, refused);
 
-    g_autoptr(GPtrArray) jobs = img_matrix_jobs(plans, call->hosts->gpu_policy, command->workdir);
+    ImgMatrixOptions options = {call->hosts->gpu_policy, command->workdir, NULL};
+    if (img_text_is(command->format, "kubernetes"))
+        options.gpu_pod = img_text_or(command->gpu_runner, "nvidia.com/gpu");
+    g_autoptr(GPtrArray) jobs = img_matrix_jobs(plans, &options);
     json_t *listed = img_json_ensure(call->result, "jobs", json_array);
     img_foreach (const ImgCiJob *, job, jobs) {
         json_t *item = json_pack("{ss ss sb ss* so ss}", "id", job->id, "name", job->name, "gpu",
                                  job->gpu, "after", job->after, "command",
                                  img_json_from_list(job->command), "script", job->script);
+        img_result_set_known(item, "machine", job->machine);
         img_result_set_platform(item, job->platform);
         json_array_append_new(listed, item);
     }
     const ImgSettings *settings = inputs.workspace->settings;
     gint64 seconds = img_units_seconds(command->timeout, settings->build.timeout + BESIDE_BUILD_S);
-    ImgCiPlan plan = {jobs, command, MAX((seconds + 59) / 60, 1), settings->signing_key.env,
-                      releases};
+    ImgCiPlan plan = {jobs,
+                      command,
+                      MAX((seconds + 59) / 60, 1),
+                      settings->signing_key.env,
+                      releases,
+                      img_count(settings->fleet) > 1};
     if (!check_circleci(command, jobs, error))
         return FALSE;
     if (img_text_is(command->format, "github"))

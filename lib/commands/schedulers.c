@@ -44,10 +44,18 @@ static gboolean is_on_arm(const ImgCiJob *job)
 static json_t *runner(const ImgCommand *command, const ImgCiJob *job, const char *plain,
                       const char *with_gpu)
 {
-    g_autoptr(GString) text = g_string_new(job->gpu ? img_text_or(command->gpu_runner, with_gpu)
-                                                    : img_text_or(command->runner, plain));
+    g_autoptr(GString) text =
+        g_string_new(job->is_on_gpu ? img_text_or(command->gpu_runner, with_gpu)
+                                    : img_text_or(command->runner, plain));
     g_string_replace(text, "{arch}", arch_of(job), 0);
+    g_string_replace(text, "{machine}", img_text_or(job->machine, "gpu"), 0);
     return img_json_string(text->str);
+}
+
+/* The labels of a runner that has the job's GPU, if the user names none. */
+static char *gpu_labels(const ImgCiPlan *plan, const ImgCiJob *job, const char *usual)
+{
+    return g_strconcat(usual, plan->has_kinds && job->machine ? ",{machine}" : "", NULL);
 }
 
 /* Takes @text. */
@@ -67,16 +75,18 @@ static const char *github_gpu_labels(const ImgCiJob *job)
                                                                : "self-hosted,gpu";
 }
 
-static json_t *github_labels(const ImgCommand *command, const ImgCiJob *job)
+static json_t *github_labels(const ImgCiPlan *plan, const ImgCiJob *job)
 {
-    return labels(runner(command, job, "self-hosted", github_gpu_labels(job)));
+    g_autofree char *with_gpu = gpu_labels(plan, job, github_gpu_labels(job));
+    return labels(runner(plan->command, job, "self-hosted", with_gpu));
 }
 
 static json_t *github_name(const ImgCiJob *job, gsize others)
 {
     g_autofree char *more = g_strdup_printf(" and %zu more", others);
+    const char *place = img_text_or(job->machine, job->platform ? arch_of(job) : "");
     return json_pack("s+++++", job->gpu ? "test" : "build", " ", job->name, others > 0 ? more : "",
-                     job->platform ? " on " : "", job->platform ? arch_of(job) : "");
+                     *place ? " on " : "", place);
 }
 
 static json_t *github_steps(const ImgCiPlan *plan, const ImgCiJob *job)
@@ -103,7 +113,7 @@ static json_t *for_github(const ImgCiPlan *plan)
     img_foreach (const ImgCiJob *, job, plan->jobs)
         json_object_set_new(all, job->id,
                             json_pack("{so so sI ss* so}", "name", github_name(job, 0), "runs-on",
-                                      github_labels(plan->command, job), "timeout-minutes",
+                                      github_labels(plan, job), "timeout-minutes",
                                       (json_int_t)MIN(plan->minutes, GITHUB_MINUTES_LIMIT), "needs",
                                       job->after, "steps", github_steps(plan, job)));
     if (plan->jobs->len == 0)
@@ -129,8 +139,8 @@ static json_t *write_matrix(const ImgCiPlan *plan, gboolean on_gpu)
         }
         json_array_append_new(
             entries, json_pack("{so so sI ss so}", "name", github_name(first, batch->len - 1),
-                               "labels", github_labels(plan->command, first), "minutes", minutes,
-                               "script", script, "secrets", img_json_from_list(secrets)));
+                               "labels", github_labels(plan, first), "minutes", minutes, "script",
+                               script, "secrets", img_json_from_list(secrets)));
     }
     return entries;
 }
@@ -141,6 +151,12 @@ json_t *img_schedulers_write_matrices(const ImgCiPlan *plan)
                      write_matrix(plan, TRUE));
 }
 
+static json_t *gitlab_tags(const ImgCiPlan *plan, const ImgCiJob *job)
+{
+    g_autofree char *with_gpu = gpu_labels(plan, job, is_on_arm(job) ? "gpu,arm64" : "gpu");
+    return labels(runner(plan->command, job, "docker", with_gpu));
+}
+
 static json_t *for_gitlab(const ImgCiPlan *plan)
 {
     const GPtrArray *jobs = plan->jobs;
@@ -149,13 +165,11 @@ static json_t *for_gitlab(const ImgCiPlan *plan)
     g_autofree char *install = write_install(plan, ONTO_PATH);
     json_t *all = json_object();
     img_foreach (const ImgCiJob *, job, jobs)
-        json_object_set_new(
-            all, job->id,
-            json_pack("{ss ss* so ss s[s*] s[s* s s]}", "stage", job->gpu ? "test" : "build",
-                      "image", command->image, "tags",
-                      labels(runner(command, job, "docker", is_on_arm(job) ? "gpu,arm64" : "gpu")),
-                      "timeout", limit, "needs", job->after, "script", command->setup, install,
-                      job->script));
+        json_object_set_new(all, job->id,
+                            json_pack("{ss ss* so ss s[s*] s[s* s s]}", "stage",
+                                      job->gpu ? "test" : "build", "image", command->image, "tags",
+                                      gitlab_tags(plan, job), "timeout", limit, "needs", job->after,
+                                      "script", command->setup, install, job->script));
     if (jobs->len == 0)
         json_object_set_new(all, "idle", json_pack("{s[s]}", "script", IDLE));
     return json_pack("[o]", all);
@@ -173,9 +187,10 @@ static json_t *circleci_step(const ImgCiPlan *plan, const char *script)
 /* The class of a runner of the user's own is NAMESPACE/NAME, and that takes no image. */
 static json_t *circleci_machine(const ImgCommand *command, const ImgCiJob *job)
 {
-    if (strchr(img_text_or(job->gpu ? command->gpu_runner : command->runner, ""), '/'))
+    if (strchr(img_text_or(job->is_on_gpu ? command->gpu_runner : command->runner, ""), '/'))
         return json_true();
-    return json_pack("{ss}", "image", job->gpu ? "linux-cuda-12:default" : "ubuntu-2204:current");
+    return json_pack("{ss}", "image",
+                     job->is_on_gpu ? "linux-cuda-12:default" : "ubuntu-2204:current");
 }
 
 static json_t *for_circleci(const ImgCiPlan *plan)
@@ -212,12 +227,11 @@ static json_t *container(const ImgCiPlan *plan, const char *name, const ImgList 
 {
     const ImgCommand *command = plan->command;
     g_autofree char *install = write_install(plan, ONTO_PATH);
-    return json_pack("{ss ss s[ss s+ s] so s[{ss ss}] s[{ss ss} {ss ss}]}", "name", name, "image",
+    return json_pack("{ss ss s[ss s+ s] so s[{ss ss}] s[{ss ss}]}", "name", name, "image",
                      img_text_or(command->image, "imgctl-workspace"), "command", "sh", "-ec",
                      install, "exec \"$@\"", "sh", "args", img_json_from_list(words), "env", "name",
                      "DOCKER_CONFIG", "value", "/etc/imgctl/docker", "volumeMounts", "name",
-                     "engine", "mountPath", "/var/run/docker.sock", "name", "login", "mountPath",
-                     "/etc/imgctl/docker");
+                     "login", "mountPath", "/etc/imgctl/docker");
 }
 
 static void add_secret(json_t *container, const char *variable, const char *secret,
@@ -228,51 +242,67 @@ static void add_secret(json_t *container, const char *variable, const char *secr
                                     "secretKeyRef", "name", secret, "key", item));
 }
 
+static void add_engine(json_t *pod, json_t *work)
+{
+    json_array_append_new(json_object_get(pod, "volumes"),
+                          json_pack("{ss s{ss ss}}", "name", "engine", "hostPath", "path",
+                                    "/var/run/docker.sock", "type", "Socket"));
+    json_array_append_new(
+        json_object_get(work, "volumeMounts"),
+        json_pack("{ss ss}", "name", "engine", "mountPath", "/var/run/docker.sock"));
+}
+
 /* Jobs cannot wait for each other, so a test starts by waiting for its candidate, and a child's
  * build for its parent's. */
+static void add_wait(const ImgCiPlan *plan, const ImgCiJob *job, json_t *pod)
+{
+    g_autoptr(ImgList) wait =
+        img_list_of("imgctl", "ref", "--candidate", "--wait", img_text_or(job->awaited, job->name));
+    img_list_addf(wait, "--timeout=%" G_GINT64_FORMAT "m", plan->minutes);
+    if (plan->command->workdir)
+        img_list_addf(wait, "--directory=%s", plan->command->workdir);
+    img_list_add(wait, job->gpu ? "--checked" : NULL);
+    json_object_set_new(pod, "initContainers",
+                        json_pack("[o]", container(plan, "await-build", wait)));
+}
+
+/* A test has no engine and no GPU: it makes a pod of the candidate, which has that. */
+static json_t *kubernetes_pod(const ImgCiPlan *plan, const ImgCiJob *job)
+{
+    json_t *work = container(plan, "imgctl", job->command);
+    json_t *pod =
+        json_pack("{ss s[o] s[{ss s{ss sb s[{ss ss}]}}]}", "restartPolicy", "Never", "containers",
+                  work, "volumes", "name", "login", "secret", "secretName", IMG_PULL_SECRET,
+                  "optional", TRUE, "items", "key", ".dockerconfigjson", "path", "config.json");
+    if (job->gpu)
+        img_json_set(pod, "serviceAccountName", "imgctl");
+    else
+        add_engine(pod, work);
+    if (job->gpu || job->awaited)
+        add_wait(plan, job, pod);
+    /* A Job's own deadline would count the time for which it waits for a node. */
+    json_object_set_new(pod, "activeDeadlineSeconds",
+                        json_integer(plan->minutes * 60 * (job->gpu || job->awaited ? 2 : 1)));
+    if (plan->key_variable)
+        add_secret(work, plan->key_variable, "imgctl-signing-key", "key");
+    img_list_each (job->secrets, name)
+        add_secret(work, name, "imgctl-secrets", name);
+    if (job->platform)
+        json_object_set_new(pod, "nodeSelector",
+                            json_pack("{ss}", "kubernetes.io/arch", arch_of(job)));
+    return pod;
+}
+
 static json_t *for_kubernetes(const ImgCiPlan *plan)
 {
-    const GPtrArray *jobs = plan->jobs;
-    const ImgCommand *command = plan->command;
     json_t *documents = json_array();
-    img_foreach (const ImgCiJob *, job, jobs) {
-        json_t *work = container(plan, "imgctl", job->command);
-        json_t *pod =
-            json_pack("{ss s[o] s[{ss s{ss ss}} {ss s{ss sb s[{ss ss}]}}]}", "restartPolicy",
-                      "Never", "containers", work, "volumes", "name", "engine", "hostPath", "path",
-                      "/var/run/docker.sock", "type", "Socket", "name", "login", "secret",
-                      "secretName", "imgctl-registry", "optional", TRUE, "items", "key",
-                      ".dockerconfigjson", "path", "config.json");
-        if (job->gpu || job->awaited) {
-            g_autoptr(ImgList) wait = img_list_of("imgctl", "ref", "--candidate", "--wait",
-                                                  img_text_or(job->awaited, job->name));
-            img_list_addf(wait, "--timeout=%" G_GINT64_FORMAT "m", plan->minutes);
-            if (command->workdir)
-                img_list_addf(wait, "--directory=%s", command->workdir);
-            json_object_set_new(pod, "initContainers",
-                                json_pack("[o]", container(plan, "await-build", wait)));
-        }
-        /* A Job's own deadline would count the time for which it waits for a node. */
-        json_object_set_new(pod, "activeDeadlineSeconds",
-                            json_integer(plan->minutes * 60 * (job->gpu || job->awaited ? 2 : 1)));
-        if (plan->key_variable)
-            add_secret(work, plan->key_variable, "imgctl-signing-key", "key");
-        img_list_each (job->secrets, name)
-            add_secret(work, name, "imgctl-secrets", name);
-        if (job->gpu) {
-            g_autoptr(json_t) resource = runner(command, job, NULL, "nvidia.com/gpu");
-            json_object_set_new(work, "resources",
-                                json_pack("{s{si}}", "limits", json_string_value(resource), 1));
-        }
-        if (job->platform)
-            json_object_set_new(pod, "nodeSelector",
-                                json_pack("{ss}", "kubernetes.io/arch", arch_of(job)));
+    img_foreach (const ImgCiJob *, job, plan->jobs)
         json_array_append_new(
-            documents, json_pack("{ss ss s{ss s{ss}} s{si si s{so}}}", "apiVersion", "batch/v1",
+            documents, json_pack("{ss ss s{ss s{ss ss*}} s{si si s{so}}}", "apiVersion", "batch/v1",
                                  "kind", "Job", "metadata", "name", job->id, "annotations",
-                                 "imgctl/name", job->name, "spec", "backoffLimit", 1,
-                                 "ttlSecondsAfterFinished", 86400, "template", "spec", pod));
-    }
+                                 "imgctl/name", job->name, "imgctl/machine", job->machine, "spec",
+                                 "backoffLimit", 1, "ttlSecondsAfterFinished", 86400, "template",
+                                 "spec", kubernetes_pod(plan, job)));
     return documents;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     gint64 minutes;           /* What one image may take. */
     const char *key_variable; /* The one that holds the signing key, or NULL. */
     const char *releases;     /* The URL that imgctl is installed from; "" if none is known. */
+    gboolean has_kinds; /* The fleet has several machines, whose runners must be told apart. */
 } ImgCiPlan;
 
 /* The YAML for @format, which is one that the option allows. */

@@ -1,6 +1,7 @@
 #include "plan/matrix.h"
 
 #include "ledger/claim.h"
+#include "spec/machines.h"
 #include "spec/platforms.h"
 
 /* Kubernetes allows an id 63 characters, with the stage and the hash. */
@@ -16,11 +17,11 @@ static void job_free(ImgCiJob *job)
 }
 
 /* Kubernetes does not run a Job whose name it has, so that changes with what is published. */
-static char *make_id(const ImgTarget *target, gboolean on_gpu)
+static char *make_id(const ImgTarget *target, gboolean on_gpu, const char *machine)
 {
     g_autofree char *hash = img_canonical_hash(
-        HASH_LENGTH, "[%s,%s,%s,?%l]", target->spec->title, target->run.key, target->run.checks,
-        target->published ? target->published->ledger->tags : NULL);
+        HASH_LENGTH, "[%s,%s,%s,?%l,?%s]", target->spec->title, target->run.key, target->run.checks,
+        target->published ? target->published->ledger->tags : NULL, machine);
     g_autofree char *stem = g_strdelimit(g_strndup(target->spec->name, STEM_LIMIT), "._", '-');
     return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
 }
@@ -43,16 +44,39 @@ static ImgList *list_secrets(const ImgSpec *spec)
     return variables;
 }
 
-static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_gpu,
-                         ImgGpuPolicy gpu, const char *workdir)
+typedef struct {
+    GPtrArray *jobs;
+    const ImgMatrixOptions *options;
+    ImgMap *builds; /* The id of each target -> its first ImgCiJob. */
+} Matrix;
+
+/* Whether its tests run nothing but the GPU checks, and its build none of those. */
+static gboolean is_split(const Matrix *matrix, const ImgTarget *target)
 {
+    g_autoptr(GPtrArray) gating = img_machines_gating(target->spec);
+    return matrix->options->gpu != IMG_GPU_OFF &&
+           (matrix->options->gpu_pod || (target->run.needs_gpu && gating->len > 0));
+}
+
+/* @machine may be NULL. */
+static ImgCiJob *add_job(const Matrix *matrix, const ImgTarget *target, gboolean on_gpu,
+                         const ImgMachine *machine)
+{
+    const ImgMatrixOptions *options = matrix->options;
+    const char *machine_name = machine ? machine->name : NULL;
     ImgList *command = img_list_of("imgctl", "build", "--push");
-    if (workdir)
-        img_list_addf(command, "--directory=%s", workdir);
-    if (gpu != IMG_GPU_OFF)
+    if (options->workdir)
+        img_list_addf(command, "--directory=%s", options->workdir);
+    if (options->gpu != IMG_GPU_OFF)
         img_list_add(command, on_gpu ? "--gpu=required" : "--gpu=auto");
     if (on_gpu)
         img_list_add(command, "--no-build");
+    else if (is_split(matrix, target))
+        img_list_add(command, "--candidate");
+    if (options->gpu_pod && is_split(matrix, target))
+        img_list_addf(command, "--gpu-pod=%s", options->gpu_pod);
+    if (machine)
+        img_list_addf(command, "--machine=%s", machine_name);
     if (target->run.in_index)
         img_list_addf(command, "--platform=%s", target->spec->platform_name);
     img_list_add(command, target->spec->name);
@@ -60,20 +84,15 @@ static ImgCiJob *add_job(GPtrArray *jobs, const ImgTarget *target, gboolean on_g
         target->run.in_index ||
         (!target->spec->names_platform && target->spec->platform != img_platforms_find("amd64"));
 
-    ImgCiJob *job = img_new(ImgCiJob, make_id(target, on_gpu), target->spec->name,
+    gboolean is_on_gpu =
+        on_gpu && !options->gpu_pod && (!machine || machine->test.reach == IMG_REACH_NONE);
+    ImgCiJob *job = img_new(ImgCiJob, make_id(target, on_gpu, machine_name), target->spec->name,
                             family_of(target->spec), is_chosen ? target->spec->platform : NULL,
-                            on_gpu, .secrets = list_secrets(target->spec), .command = command,
-                            .script = img_list_for_shell(command));
-    g_ptr_array_add(jobs, job);
+                            on_gpu, is_on_gpu, machine_name, .secrets = list_secrets(target->spec),
+                            .command = command, .script = img_list_for_shell(command));
+    g_ptr_array_add(matrix->jobs, job);
     return job;
 }
-
-typedef struct {
-    GPtrArray *jobs;
-    ImgGpuPolicy gpu;
-    const char *workdir;
-    ImgMap *builds; /* The id of each target -> its first ImgCiJob. */
-} Matrix;
 
 static void wait_for(ImgCiJob *job, const ImgCiJob *other)
 {
@@ -87,17 +106,21 @@ static void add_jobs(const Matrix *matrix, const ImgTarget *target, gboolean mov
 {
     ImgAction action = target->decision.action;
     gboolean needs_gpu =
-        target->run.needs_gpu && matrix->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
+        target->run.needs_gpu && matrix->options->gpu != IMG_GPU_OFF && action != IMG_ACTION_NONE;
+    g_autoptr(GPtrArray) gating = img_machines_gating(target->spec);
+    gboolean has_tests = needs_gpu && (gating->len == 0 || target->awaits->len > 0);
+    gboolean needs_engine = is_split(matrix, target) && !target->is_checked;
     ImgCiJob *first = NULL;
-    if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && !needs_gpu) || moves_tags) {
-        first = add_job(matrix->jobs, target, FALSE, matrix->gpu, matrix->workdir);
+    if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && (!has_tests || needs_engine)) ||
+        moves_tags) {
+        first = add_job(matrix, target, FALSE, NULL);
         wait_for(first, target->spec->parent
                             ? img_map_find(matrix->builds, target->spec->parent->id)
                             : NULL);
         img_map_put(matrix->builds, target->spec->id, first);
     }
-    if (needs_gpu)
-        wait_for(add_job(matrix->jobs, target, TRUE, matrix->gpu, matrix->workdir), first);
+    for (guint i = 0; has_tests && i < MAX(target->awaits->len, 1); i++)
+        wait_for(add_job(matrix, target, TRUE, img_at(target->awaits, i)), first);
 }
 
 /* An edit may change the source and leave the key, and runners of other releases go by that. */
@@ -114,10 +137,10 @@ static guint generation_of(const ImgSpec *spec)
     return spec->parent ? generation_of(spec->parent) + 1 : 0;
 }
 
-GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char *workdir)
+GPtrArray *img_matrix_jobs(const GPtrArray *plans, const ImgMatrixOptions *options)
 {
     g_autoptr(ImgMap) builds = img_map_new_of(NULL);
-    Matrix matrix = {img_array_new(job_free), gpu, workdir, builds};
+    Matrix matrix = {img_array_new(job_free), options, builds};
     for (guint generation = 0; generation <= IMG_LINEAGE_LIMIT; generation++) {
         img_foreach (const ImgPlan *, plan, plans) {
             if (plan->error || generation_of(plan->spec) != generation)

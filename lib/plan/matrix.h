@@ -1,5 +1,6 @@
 /* plan/matrix.h: plans as jobs for a scheduler. Jobs share nothing but the registry: one builds a
- * candidate where there is no GPU, and the next tests and promotes it where there is one. Pure. */
+ * candidate where there is no GPU, one for each kind of machine tests it, and the last to pass it
+ * promotes it. Pure. */
 #pragma once
 
 #include "plan/plan.h"
@@ -9,17 +10,25 @@ typedef struct {
     const char *name;            /* The image's, borrowed from its plan. */
     const char *family;          /* That of its furthest ancestor, or its own. */
     const ImgPlatform *platform; /* NULL for linux/amd64 alone, and if the name says it. */
-    gboolean gpu;
-    const char *awaited; /* The name of the image whose build it waits for, or NULL. */
-    const char *after;   /* The id of the job that it waits for, or NULL. */
+    gboolean gpu;                /* It tests on a GPU, */
+    gboolean is_on_gpu;          /* which is one of the machine that it runs on. */
+    const char *machine;         /* The name of the fleet's machine that it tests on, or NULL. */
+    const char *awaited;         /* The name of the image whose build it waits for, or NULL. */
+    const char *after;           /* The id of the job that it waits for, or NULL. */
     ImgList *secrets; /* The variables that hold its secrets, and those of the images under it. */
     ImgList *command;
     char *script; /* The command, for a shell. */
 } ImgCiJob;
 
-/* Of ImgCiJob, for those of @plans that are not refused. @workdir is the workspace as the jobs see
- * it, or NULL. */
-GPtrArray *img_matrix_jobs(const GPtrArray *plans, ImgGpuPolicy gpu, const char *workdir);
+typedef struct {
+    ImgGpuPolicy gpu;
+    const char *workdir; /* The workspace as the jobs see it, or NULL. */
+    const char
+        *gpu_pod; /* Tests make pods with this resource, in place of using an engine; or NULL. */
+} ImgMatrixOptions;
+
+/* Of ImgCiJob, for those of @plans that are not refused. */
+GPtrArray *img_matrix_jobs(const GPtrArray *plans, const ImgMatrixOptions *options);
 
 /* Of GPtrArray of ImgCiJob, borrowed: those of @jobs that are @on_gpu, or the others, for a
  * scheduler that has no order among them and takes at most @limit. A family's jobs are in one
