@@ -106,7 +106,11 @@ void print_checks(const json_t *checks)
     static const char *const parts[][2] = {
         {"file", "in"}, {"later", "users would see"}, {"fix", "fix"}};
     g_autoptr(json_t) rows = json_array();
-    img_json_each (checks, check) {
+    img_json_each (checks, each) {
+        g_autoptr(json_t) check = json_copy(each);
+        if (img_json_text(each, "machine"))
+            img_json_setf(check, "id", "%s on %s", img_json_text(each, "id"),
+                          img_json_text(each, "machine"));
         const json_t *findings = json_object_get(check, "findings");
         if (json_array_size(findings) == 0)
             json_array_append(rows, check);

@@ -1,5 +1,6 @@
 #include "commands/built.h"
 
+#include "commands/machines.h"
 #include "commands/reproduce.h"
 #include "commands/result.h"
 #include "core/clock.h"
@@ -19,12 +20,14 @@ static void set_figures(json_t *result, const ImgFigures *figures)
 }
 
 /* What a later proof has takes the place of an earlier one's. */
-static void set_proofs(json_t *result, const ImgRecord *record)
+static void set_proofs(json_t *result, const ImgHosts *hosts, const ImgRecord *record)
 {
+    img_result_set_machines(result, hosts, record);
     img_result_set_known(result, "id", record->image_id);
     img_foreach (const ImgProof *, proof, record->proofs) {
         if (proof->outcome)
             img_result_set_outcome(result, proof->outcome);
+        img_result_add_machine_checks(result, proof);
         if (proof->engine)
             json_object_update_new(result,
                                    json_pack("{so sb}", "engine", img_json_string(proof->engine),
@@ -45,13 +48,13 @@ static void set_end(json_t *result, ImgVerdict verdict, const ImgArtifact *artif
 
 /* Completes @own, the plan of one platform. What reads an image's checks and packages gets those of
  * all its platforms, so they go into @whole too. */
-static void set_platform(json_t *whole, json_t *own, const ImgRecord *record)
+static void set_platform(json_t *whole, json_t *own, const ImgHosts *hosts, const ImgRecord *record)
 {
     json_object_set(own, "commit", json_object_get(whole, "commit"));
     img_json_set(own, "checks_hash", record->run.checks);
     json_object_set_new(own, "inputs", img_json_from_map(record->target->recipe->inputs));
     set_figures(own, &record->figures);
-    set_proofs(own, record);
+    set_proofs(own, hosts, record);
     set_end(own, record->verdict, record->artifact, record->log, record->error);
 
     img_json_each (json_object_get(own, "checks"), check) {
@@ -70,6 +73,8 @@ static void set_promotion(json_t *result, const ImgPlan *plan, const ImgPromotio
     json_object_set_new(result, "problems", img_result_of_problems(promotion->problems));
     if (promotion->proof && promotion->proof->outcome)
         img_result_set_outcome(result, promotion->proof->outcome);
+    if (promotion->proof)
+        img_result_add_machine_checks(result, promotion->proof);
     if (promotion->promoted)
         json_object_set_new(result, "promoted", json_true());
     img_result_set_time(result, "promoted_at", img_stamp_time(promotion->promo_stamp));
@@ -81,7 +86,7 @@ static void set_promotion(json_t *result, const ImgPlan *plan, const ImgPromotio
     img_result_set_known(result, "held", promotion->held);
 }
 
-static void set_work(json_t *result, const ImgBuildResult *built)
+static void set_work(json_t *result, const ImgHosts *hosts, const ImgBuildResult *built)
 {
     g_autoptr(ImgMap) inputs = img_plan_ingredients(built->plan);
     json_object_set_new(result, "inputs", img_json_from_map(inputs));
@@ -89,10 +94,14 @@ static void set_work(json_t *result, const ImgBuildResult *built)
     img_foreach (const ImgRecord *, record, built->records) {
         if (record && img_plan_has_index(built->plan))
             set_platform(result, json_array_get(json_object_get(result, "members"), record_index),
-                         record);
+                         hosts, record);
         else if (record)
-            set_proofs(result, record);
+            set_proofs(result, hosts, record);
     }
+    if (img_plan_has_index(built->plan))
+        json_array_clear(json_object_get(result, "awaits"));
+    img_json_each (json_object_get(result, "members"), member)
+        img_result_join_machines(result, member);
     set_promotion(result, built->plan, built->promotion);
     if (built->warnings->len > 0)
         json_object_set_new(result, "warnings", img_json_from_list(built->warnings));
@@ -109,7 +118,7 @@ void img_built_add_all(json_t *result, const GPtrArray *builds, const ImgCommand
         json_array_append_new(images, image);
         img_json_set(image, "commit", call->inputs.workspace->commit);
         if (!built->plan->error)
-            set_work(image, built);
+            set_work(image, call->hosts, built);
         set_end(image, promotion->verdict, promotion->artifact, built->log, promotion->error);
         g_autofree char *reproduce = img_reproduce_build(call, built);
         img_result_set_known(image, "reproduce", reproduce);

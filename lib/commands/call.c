@@ -43,9 +43,10 @@ ImgCommandCall *img_call_new(const ImgCommand *command, const ImgSite *site, Img
                              command->stale_since),
         call->lock, .platforms = call->platforms, .rebuild = command->rebuild || command->no_cache};
     call->inputs.run.at_revision = command->rev != NULL;
-    call->hosts =
-        img_hosts_new(workspace, &(ImgHostsOptions){command->gpu, command->jobs,
-                                                    call->inputs.run.stamp, site->shared});
+    call->hosts = img_hosts_new(
+        workspace, &(ImgHostsOptions){command->gpu, command->jobs, call->inputs.run.stamp,
+                                      site->shared, command->machine, command->gpu_pod,
+                                      command->verb == IMG_VERB_BUILD && command->candidate});
     return g_steal_pointer(&call);
 }
 

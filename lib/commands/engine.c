@@ -15,10 +15,30 @@
 
 enum { PRUNE_MIN_AGE_S = 3600 };
 
+static gboolean check_machines(const ImgCommandCall *call, GError **error)
+{
+    const ImgCommand *command = call->command;
+    if (!command->push && (command->machine || command->gpu_pod || command->candidate))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "--machine, --gpu-pod and --candidate need --push: other machines get an "
+                        "image from the registry");
+    img_list_each (command->machine, name) {
+        const ImgMachine *machine =
+            img_machines_find(call->inputs.workspace->settings->fleet, name);
+        if (!machine)
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "the catalog's fleet has no machine named '%s'", name);
+        if (!machine->gate)
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "'%s' has `gate: false`, so nothing is tested on it", name);
+    }
+    return TRUE;
+}
+
 gboolean img_command_build(const ImgCommandCall *call, GError **error)
 {
     img_json_ensure(call->result, "images", json_array);
-    g_autoptr(ImgList) names = img_call_names(call, error);
+    g_autoptr(ImgList) names = check_machines(call, error) ? img_call_names(call, error) : NULL;
     if (!names)
         return FALSE;
     const ImgCommand *command = call->command;

@@ -9,7 +9,7 @@
 static void set_attestations(json_t *result, const ImgAttestations *attestations)
 {
     static const char *const members[] = {"name", "build",  "verdict", "time",
-                                          "gpu",  "checks", "members"};
+                                          "gpu",  "checks", "members", "machines"};
     json_t *const *documents = attestations->documents;
     json_object_set_new(result, "signed", json_boolean(documents[IMG_EVIDENCE_SIGNATURE]));
     if (!documents[IMG_EVIDENCE_SIGNATURE])

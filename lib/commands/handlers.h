@@ -21,6 +21,8 @@ ImgHandlerFunc img_command_build, img_command_test, img_command_inventory, img_c
 ImgHandlerFunc img_command_init, img_command_lock, img_command_bump, img_command_bases;
 /* evidence.c */
 ImgHandlerFunc img_command_verify, img_command_find;
+/* fits.c */
+ImgHandlerFunc img_command_fits;
 /* size.c */
 ImgHandlerFunc img_command_size;
 /* registry.c */

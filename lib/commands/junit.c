@@ -17,7 +17,10 @@ static void append_case(GString *xml, const char *suite, const json_t *check)
 {
     static const char *const elements[][2] = {
         {"failed", "failure"}, {"skipped", "skipped"}, {"waived", "skipped"}, {"error", "error"}};
-    g_autofree char *group = g_strjoin(" ", suite, img_json_text(check, "platform"), NULL);
+    g_autoptr(ImgList) words = img_list_of(suite);
+    img_list_add(words, img_json_text(check, "platform"));
+    img_list_add(words, img_json_text(check, "machine"));
+    g_autofree char *group = img_list_join(words, " ");
     g_autofree char *classname = escape(group), *id = escape(img_json_text(check, "id"));
     g_autofree char *detail = escape(img_json_text(check, "detail"));
     g_autofree char *output = escape(img_json_text(check, "output"));

@@ -97,8 +97,8 @@ gboolean img_command_ref(const ImgCommandCall *call, GError **error)
         img_json_set(call->result, "key", plan->run.key);
     img_result_set_known(call->result, "source_hash", img_text_or(plan->run.source, NULL));
     const ImgCommand *command = call->command;
-    ImgAwaitRequest request = {command->candidate, command->wait,
-                               img_units_seconds(command->timeout, WAIT_LIMIT_S)};
+    ImgAwaitRequest request = {command->candidate || command->checked, command->wait,
+                               img_units_seconds(command->timeout, WAIT_LIMIT_S), command->checked};
     g_autofree char *held = NULL;
     g_autoptr(ImgArtifact) artifact =
         img_await_build(call->hosts, call->task, &call->inputs, plan, &request, &held, error);

@@ -111,6 +111,8 @@ gboolean img_command_gc(const ImgCommandCall *call, GError **error)
     gboolean done = img_gc(call->hosts, call->task, &call->inputs, &request, &collected, error);
     img_foreach (const ImgCollectedBuild *, build, collected.builds)
         json_array_append_new(builds, result_of_collected(build));
+    json_object_set_new(call->result, "kits", img_json_from_list(collected.kits));
+    json_object_set_new(call->result, "applied", json_boolean(command->apply));
     if (img_count(collected.warnings) > 0)
         json_object_set_new(call->result, "warnings", img_json_from_list(collected.warnings));
     return done;

@@ -36,7 +36,8 @@ static ImgList *start_shell(const ImgCommandCall *call, const ImgBuildResult *wh
         built->target->decision.reason == IMG_REASON_NEW_KEY && !call->inputs.rebuild;
     if (!check && !is_first)
         img_list_add(words, "--rebuild");
-    if (check && !built->image_id && built->artifact)
+    const ImgProof *last = img_at(built->proofs, built->proofs->len - 1);
+    if (check && (!built->image_id || last->machines) && built->artifact)
         add_option(words, "--build", built->artifact->build);
     return words;
 }
@@ -50,6 +51,9 @@ static ImgList *start_build(const ImgCommandCall *call, const ImgPlan *plan)
     img_list_add(words, command->no_build ? "--no-build" : NULL);
     img_list_add(words, call->inputs.rebuild ? "--rebuild" : NULL);
     add_option(words, "--gpu", command->gpu);
+    add_option(words, "--gpu-pod", command->gpu_pod);
+    img_list_each (command->machine, name)
+        add_option(words, "--machine", name);
     img_list_add(words, plan->spec->name);
     return words;
 }
@@ -64,6 +68,8 @@ char *img_reproduce_build(const ImgCommandCall *call, const ImgBuildResult *whol
     if (built)
         proof = img_at(built->proofs, built->proofs->len - 1);
     const char *check = find_failed_check(proof ? proof->outcome : NULL);
+    img_foreach (const ImgMachineProof *, machine, proof ? proof->machines : NULL)
+        check = img_text_or(check, find_failed_check(machine->outcome));
     gboolean at_step = built && status != IMG_STATUS_UNAVAILABLE &&
                        built->figures.timings.ran[IMG_STAGE_BUILD] && !built->image_id;
     g_autoptr(ImgList) words =

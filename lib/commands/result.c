@@ -124,6 +124,13 @@ static json_t *result_of_decision(const char *name, const ImgRun *run, ImgAction
     return result;
 }
 
+static void add_awaits(json_t *result, const ImgTarget *target)
+{
+    json_t *awaits = img_json_ensure(result, "awaits", json_array);
+    img_foreach (const ImgMachine *, machine, target->awaits)
+        img_json_add(awaits, machine->name);
+}
+
 static json_t *result_of_target(const ImgTarget *target)
 {
     json_t *result = result_of_decision(target->spec->name, &target->run, target->decision.action,
@@ -131,6 +138,7 @@ static json_t *result_of_target(const ImgTarget *target)
     json_object_set_new(result, "base", img_result_of_base(target));
     img_result_set_platform(result, target->spec->platform);
     img_result_set_known(result, "held", target->held ? target->held->id : NULL);
+    add_awaits(result, target);
     img_result_set_error(result, target->error);
     return result;
 }
@@ -145,6 +153,8 @@ json_t *img_result_of_plan(const ImgPlan *plan)
     img_foreach (const ImgTarget *, target, has_index ? plan->targets : NULL)
         json_array_append_new(img_json_ensure(result, "members", json_array),
                               result_of_target(target));
+    img_foreach (const ImgTarget *, target, plan->targets)
+        add_awaits(result, target);
     img_result_set_known(result, "held", plan->held ? plan->held->id : NULL);
     img_result_set_error(result, plan->error);
     return result;
@@ -220,8 +230,9 @@ void img_result_set_outcome(json_t *result, const ImgOutcome *outcome)
             json_array_append_new(checks, result_of_check(check));
         json_object_set_new(result, "checks", checks);
     }
-    if (outcome->gpu)
-        json_object_set_new(result, "gpu", img_verdict_write_gpu(outcome->gpu));
+    if (outcome->gpu && !outcome->unsuited)
+        json_object_set_new(result, "gpu", img_verdict_write_gpu(outcome));
+    img_result_set_known(result, "unsuited", outcome->unsuited);
     if (outcome->packages)
         json_object_set_new(result, "packages", result_of_packages(outcome->packages));
 }

@@ -1,4 +1,4 @@
-"""find."""
+"""find and fits."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +11,20 @@ from support.stack import BUILD_SETTINGS, Registry, Workspace, make_bases
 
 
 def real_evidence(folder, registry):
-    """That of an image with a compiler and a Python: its list of referrers."""
+    """That of an image with a compiler, a Python and CuPy: its list of referrers."""
     name = "ci-linux-bookworm-py3.11"
     ws = Workspace(
         folder / "real", registry=registry.host, bases=make_bases(), build=BUILD_SETTINGS
     )
-    ws.set(images=[{"name": name, "conda": ["numpy", "scipy", "pandas", "matplotlib"]}])
+    ws.set(
+        images=[
+            {
+                "name": name,
+                "conda": ["numpy", "scipy", "pandas", "matplotlib"],
+                "pip": ["cupy-cuda12x[ctk]"],
+            }
+        ]
+    )
     digest, repository = (
         ws.one("build", "--push", name)["digest"],
         Repository(f"{registry.host}/{name}"),
@@ -41,6 +49,7 @@ def find(folder):
         list(pool.map(lambda place: attach(Repository(place), entries), places))
     size = f"{len(json.dumps(entries)) // 1000} kB of referrers each"
 
+    asked = ["fits", "--arch=sm_90", "--driver=570"]
     for what, host in [("40 ms a request", link.host), ("no delay", registry.host)]:
         ws.set(registry=f"{host}/ci")
         ours, plan = medians(7, lambda: imgctl(ws, "find", "openssl"), lambda: imgctl(ws, "plan"))
@@ -48,4 +57,12 @@ def find(folder):
         assert result["searched"] == len({image["name"] for image in result["images"]}) == 200
         detail = f"{versus(ours, plan)} [{size}; {ours.cpu:.2f} s of CPU, {ours.megabytes:.0f} MB]"
         report(f"find over plan, {what}", ours.seconds / plan.seconds, "<= 3", detail)
+        ours, plan = medians(7, lambda: imgctl(ws, *asked), lambda: imgctl(ws, "plan"))
+        images = json.loads(ours.output)["images"]
+        assert (
+            sum(i["machines"][0]["fits"] and i["needs"]["driver"] is not None for i in images)
+            == 200
+        )
+        detail = f"{versus(ours, plan)} [{ours.cpu:.2f} s of CPU, {ours.megabytes:.0f} MB]"
+        report(f"fits over plan, {what}", ours.seconds / plan.seconds, "<= 3", detail)
     registry.stop()
