@@ -4,6 +4,7 @@ import pytest
 
 from support.bases import make_slim, make_workshop
 from support.daemon import Daemon
+from support.fleet import write_gpu_image
 from support.forge import Forge
 from support.oci import Repository
 from support.proxy import Answer, Proxy
@@ -172,3 +173,11 @@ def healthy(cuda_base):
 @pytest.fixture
 def imgd(later):
     return lambda workspace, *options: later(Daemon(workspace, *options))
+
+
+@pytest.fixture
+def for_gpu(quick, small_base):
+    """A quick workspace with one tiny GPU image: see support/fleet.py."""
+    quick.only_checks("gpu-runtime", "gpu-cublas", "gpu-nccl")
+    quick.set(images=[write_gpu_image(quick, small_base)], gpu_attach="request")
+    return quick

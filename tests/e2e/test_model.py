@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support import vendors
+from support import fleet, vendors
 from support.cases import repeats, rounds
 from support.proxy import Answer
 from support.signing import attached, kinds, list_tag
@@ -240,3 +240,112 @@ def test_latest_is_always_sound_and_nothing_given_is_deleted(quick, front, seed,
     world = World(quick, front, seed)
     play(world, steps)
     assert world.cache.stale and world.kills
+
+
+class FleetWorld(World):
+    """The model is what each machine has really run while it was sound and as the catalog says."""
+
+    def __init__(self, ws, front, seed, folder):
+        self.ws, self.chance, self.name = ws, random.Random(seed), fleet.NAME
+        self.published = ws.published(self.name)
+        self.machines = [fleet.Machine(folder, name) for name in ("t4", "h100")]
+        self.troubles = dict.fromkeys(self.machines)
+        self.ran = {machine: set() for machine in self.machines}  # (layers, driver)
+        self.recipe, self.latest, self.moves = (ws.path / "gpu/Dockerfile").read_text(), None, 0
+        self.version, self.skews = 0, [0, self.chance.choice([-86400, 3600])]
+        self.fuse, self.kills, self.story = None, 0, []
+        front.on("PUT .*/manifests/|DELETE .*/manifests/", self.burn)
+        self.cache = vendors.CachedLists(front)
+        ws.set(registry=front.before(ws.catalog["registry"]), gc={"keep": 1, "min_age": "0s"})
+        ws.only_checks("gpu-runtime")
+        self.write()
+
+    def write(self):
+        self.ws.set(fleet=[machine.entry() for machine in self.machines])
+
+    def layers(self, digest):
+        return tuple(layer["digest"] for layer in self.published.manifest(digest)["layers"])
+
+    def look(self, may_go_back):
+        for machine in self.machines:
+            visits = machine.folder / "visits"
+            for kit in visits.read_text().split() if visits.exists() else []:
+                if not self.troubles[machine]:
+                    self.ran[machine].add((self.layers(kit.split("@")[1])[:-1], machine.release))
+            visits.unlink(missing_ok=True)
+        latest = self.published.digest("latest")
+        assert latest or not self.latest, "latest is gone"
+        for machine in self.machines if latest != self.latest else []:
+            drivers = {
+                driver for layers, driver in self.ran[machine] if layers == self.layers(latest)
+            }
+            assert drivers and (may_go_back or machine.release in drivers), machine.name
+        self.moves += latest != self.latest
+        self.latest = latest
+
+    def publish(self, *options):
+        result = self.run("build", "--push", self.name, *options)
+        image = result["images"][0] if result else {}
+        self.look(may_go_back=image.get("verdict") != "passed")
+        if image.get("verdict") == "failed":
+            assert "wrong" in self.troubles.values()
+        if (
+            image
+            and not options
+            and not any(self.troubles.values())
+            and "held" not in image["reason"]
+        ):
+            assert (self.latest, image["awaits"]) == (image["digest"], [])
+
+    def build(self):
+        self.version += 1
+        self.ws.write("gpu/version", unique())
+        self.ws.write("gpu/Dockerfile", self.recipe + "COPY version /\n")
+        self.publish(*self.chance.choice([[], ["--candidate"], ["--machine=t4"]]))
+
+    def test_on_one(self):
+        self.publish(f"--machine={self.chance.choice(self.machines).name}")
+
+    def afflict(self, machine, trouble):
+        self.story.append(f"{machine.name} is {trouble}")
+        self.troubles[machine] = trouble
+        machine.install(**{"wrong": {"wrong": 1}, "other": {"arch": 86}}.get(trouble, {}))
+        machine.behave(before="exit 1" if trouble == "gone" else ":")
+
+    def trouble(self):
+        self.afflict(
+            self.chance.choice(self.machines), self.chance.choice(["gone", "other", "wrong"])
+        )
+        self.build()
+
+    def mend(self):
+        for machine in self.machines:
+            self.afflict(machine, None)
+        self.publish()
+
+    def new_driver(self):
+        machine = self.chance.choice(self.machines)
+        machine.release = f"{machine.release[:3]}.{self.chance.randrange(200, 999)}.01"
+        self.afflict(machine, self.troubles[machine])
+        self.write()
+        self.publish()
+
+    def rollback(self):
+        self.run("rollback", self.name)
+        self.look(may_go_back=True)
+
+    def gc(self):
+        self.run("gc", "--apply")
+        self.look(may_go_back=False)
+
+
+FLEET_STEPS = "trouble test_on_one gc mend new_driver rollback".split()
+
+
+@pytest.mark.parametrize("seed, count", [(0, 0), *repeats((1, 30)), *rounds((2, 60), (3, 60))])
+def test_latest_never_names_a_build_that_a_gating_machine_has_not_passed(
+    for_gpu, front, tmp_path, seed, count
+):
+    world = FleetWorld(for_gpu, front, seed, tmp_path)
+    play(world, FLEET_STEPS + world.chance.choices([*FLEET_STEPS, "build", "mend"], k=count))
+    assert world.moves > (count > 0)

@@ -1,10 +1,8 @@
 """Real toolchains, components and packages: minutes and gigabytes each."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 from support import corpus
 from support.plant import check, statuses
@@ -12,13 +10,8 @@ from support.stack import (
     BUILD_SETTINGS,
     derive,
     docker,
-    free_port,
     inside,
-    listens,
     make_bases,
-    make_certificate,
-    sh,
-    until,
 )
 
 pytestmark = pytest.mark.slow
@@ -83,83 +76,3 @@ def test_a_base_of_nvidias_own_toolkit_passes_untouched(ws):
         "passed"
     }
     docker("rmi", image)
-
-
-class Process:
-    def __init__(self, *command):
-        self.process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-
-def test_a_real_api_server_accepts_the_kubernetes_jobs(ws, repo, later, tmp_path):
-    (cuda := repo()).image("12.4.1-devel-ubuntu22.04")
-    ws.set(
-        bases={"cuda": cuda.name},
-        images=["a-rather-long-project-name-to-be-cut-short-linux-jammy-cuda12.4"],
-    )
-    cert, key = make_certificate(tmp_path)
-    store, peer, port = free_port(), free_port(), free_port()
-    (tmp_path / "tokens").write_text("token,admin,1,system:masters\n")
-    later(
-        Process(
-            "etcd",
-            f"--data-dir={tmp_path}/etcd",
-            f"--listen-client-urls=http://127.0.0.1:{store}",
-            f"--advertise-client-urls=http://127.0.0.1:{store}",
-            f"--listen-peer-urls=http://127.0.0.1:{peer}",
-        )
-    )
-    later(
-        Process(
-            "kube-apiserver",
-            f"--etcd-servers=http://127.0.0.1:{store}",
-            "--bind-address=127.0.0.1",
-            f"--secure-port={port}",
-            "--advertise-address=192.0.2.1",
-            "--endpoint-reconciler-type=none",
-            f"--tls-cert-file={cert}",
-            f"--tls-private-key-file={key}",
-            f"--token-auth-file={tmp_path}/tokens",
-            f"--service-account-key-file={cert}",
-            f"--service-account-signing-key-file={key}",
-            "--service-account-issuer=https://127.0.0.1",
-        )
-    )
-    curl = [
-        "curl",
-        "-sS",
-        "--fail-with-body",
-        "--cacert",
-        cert,
-        "-H",
-        "Authorization: Bearer token",
-    ]
-    until(
-        lambda: (
-            listens(port)
-            and subprocess.run(
-                [*curl, f"https://127.0.0.1:{port}/api/v1/namespaces/default"], capture_output=True
-            ).returncode
-            == 0
-        )
-    )
-    jobs = list(
-        yaml.safe_load_all(ws.run("matrix", "--format=kubernetes", "--workdir=/workspace").stdout)
-    )
-    for job in jobs:
-        answer = sh(
-            *curl,
-            "-H",
-            "Content-Type: application/yaml",
-            "--data-binary",
-            "@-",
-            f"https://127.0.0.1:{port}/apis/batch/v1/namespaces/default/jobs?fieldValidation=Strict",
-            input=yaml.safe_dump(job),
-        )
-        assert '"uid"' in answer
-    assert len(jobs) == 2

@@ -137,6 +137,19 @@ def make_certificate(folder):
     return cert, key
 
 
+class Process:
+    """A server that is killed at the end of a test."""
+
+    def __init__(self, *command, env=None):
+        self.process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env
+        )
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
 class Registry:
     """A docker-registry of one's own."""
 
