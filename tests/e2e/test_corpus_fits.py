@@ -25,6 +25,8 @@ def dump(image, pattern):
     listed = subprocess.run([*command, "sh", "-c", script], capture_output=True, text=True).stdout
     found = {}
     for part in ("\n" + listed).split("\n@")[1:]:
+        if "Support for 'sm_35' has been removed" in part:  # It stops there.
+            continue
         kinds = re.findall(r"sm_(\d+)([af]?)\.(cubin|ptx)", part)
         found[part.split("\n")[0]] = {
             (kind == "ptx", int(arch), suffix) for arch, suffix, kind in kinds
