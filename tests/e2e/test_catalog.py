@@ -146,11 +146,8 @@ def test_each_scheduler_gets_a_build_and_then_a_gpu_test(ws, upstream, tmp_path)
         test[0]: {"requires": [build[0]]}
     }
     pods = [job["spec"]["template"]["spec"] for job in yaml.safe_load_all(text["kubernetes"])]
-    assert [pod["containers"][0].get("resources") for pod in pods] == [
-        None,
-        {"limits": {"nvidia.com/gpu": 1}},
-        None,
-    ]
+    assert "--gpu-pod=nvidia.com/gpu" in pods[1]["containers"][0]["args"]
+    assert ["docker.sock" in str(pod) for pod in pods] == [True, False, True]
     moved = ws.run("matrix", "--format=kubernetes", "--workdir=/srv/ci").stdout
     assert moved.count("--directory=/srv/ci") == 4  # The GPU job waits for its build first.
 

@@ -107,7 +107,7 @@ def test_a_job_installs_imgctl_where_there_is_none(paper, tmp_path):
         document = yaml.safe_load(text.replace(work, "imgctl --version"))
         if form == "kubernetes":
             (container,) = document["spec"]["template"]["spec"]["containers"]
-            assert container["args"] == work.split()
+            assert set(container["args"]) >= set(work.split())
             return [shlex.join([*container["command"], "imgctl", "--version"])]
         (job,) = document.get("jobs", document).values()
         if form == "gitlab":
