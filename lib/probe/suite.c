@@ -40,7 +40,7 @@ static void send_output(const char *line, void *data)
 /* Programs are built there and run. NULL if there is no such place. */
 static char *make_work_folder(void)
 {
-    const char *places[] = {img_variable("TMPDIR"), "/tmp", IMG_PROBE_HOME "/work", "/var/tmp",
+    const char *places[] = {img_variable("TMPDIR"), "/tmp", (IMG_PROBE_HOME "/work"), "/var/tmp",
                             "/dev/shm"};
     for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
         struct statvfs system;

@@ -20,6 +20,6 @@ typedef struct {
     void *data;
 } ImgRemoteRun;
 
-/* Returns when the command has ended, the test's time is up or @task stops, and leaves no pod or
+/* Returns when the command has ended, the test's time is up or @parent stops, and leaves no pod or
  * job behind. Every failure but a cancellation is IMG_ERROR_UNAVAILABLE, or IMG_ERROR_TIMEOUT. */
-gboolean img_remote_run(ImgTask *task, const ImgRemoteRun *run, GError **error);
+gboolean img_remote_run(ImgTask *parent, const ImgRemoteRun *run, GError **error);

@@ -36,7 +36,7 @@ static void add_pyxis(ImgList *words, const ImgRemoteRun *run)
 /* Each build is run once, and its copy in the cache would fill the user's home. */
 static void add_apptainer(ImgList *words, const ImgRemoteRun *run)
 {
-    g_autoptr(ImgList) start = img_list_of("/bin/sh", "-c", APPTAINER, "sh", "exec", "--nv",
+    g_autoptr(ImgList) start = img_list_of("/bin/sh", "-c", (APPTAINER), "sh", "exec", "--nv",
                                            "--cleanenv", "--contain", "--disable-cache");
     img_list_extend(words, start);
     img_list_add(words, run->plain_http ? "--no-https" : NULL);

@@ -169,7 +169,7 @@ char *img_gpus_unmet_by_cudnn(const ImgWorkspace *workspace, const char *cudnn, 
     }
     if (first && img_version_compare(gpu, first->oldest_arch) < 0)
         return g_strdup_printf("sm_%s or newer", first->oldest_arch);
-    if (first && last->newest_arch && img_version_compare(gpu, last->newest_arch) > 0)
+    if (first && last && last->newest_arch && img_version_compare(gpu, last->newest_arch) > 0)
         return g_strdup_printf("sm_%s or older", last->newest_arch);
     return NULL;
 }

@@ -117,7 +117,7 @@ gboolean img_carry_run(ImgTask *task, const GPtrArray *batches, gboolean (*admit
                                .reader = {first, task, img_report_new()},
                                .unframed = g_string_new(NULL)};
     g_autoptr(ImgList) command =
-        img_list_of("/" IMG_CHECKS_FOLDER "/imgprobe", "suite", session.framing.token,
+        img_list_of(("/" IMG_CHECKS_FOLDER "/imgprobe"), "suite", session.framing.token,
                     img_map_get(first->variables, "NONCE"));
     const ImgCarrier *carrier = first->verify->visit->carrier;
     g_autoptr(GError) cause = NULL;
