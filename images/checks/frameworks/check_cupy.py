@@ -26,11 +26,13 @@ def jit() -> None:
     assemble = getattr(core, "assemble_cupy_compiler_options", None)
     options = assemble(()) if assemble else ("-I" + check.folder("cupy") + "/_core/include",)
     options += getattr(compiler, "_get_extra_include_dir_opts", tuple)()
+    for step in ("add_cupy_include_dirs", "add_runtime_include_dirs"):  # From CuPy 14.3.
+        options = getattr(core, step, tuple)(options)
     source = SOURCE if assemble else 'extern "C" __global__ void k() {}'
     # CuPy's own way to this asks for a device first.
     program = nvrtc.createProgram(source, "k.cu", (), ())
     try:
-        nvrtc.compileProgram(program, options + ("-arch=compute_75",))
+        nvrtc.compileProgram(program, options + ("-arch=compute_75", "-default-device"))
     except nvrtc.NVRTCError as error:
         raise RuntimeError(nvrtc.getProgramLog(program)) from error
     check.say("passed", "CuPy compiles a kernel")
