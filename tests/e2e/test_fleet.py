@@ -9,6 +9,7 @@ import pytest
 from support.cases import repeats
 from support.fleet import NAME, Machine, write_gpu_image
 from support.gpu import grant_gpu
+from support.pages import Site
 from support.proxy import Proxy
 from support.signing import Key
 from support.stack import until
@@ -159,6 +160,16 @@ def test_a_child_is_promoted_though_its_parent_passed_during_its_last_job(for_gp
     ws.write("go", "")
     ws.finish(slow, 0)
     assert ws.published(child).digest("latest")
+
+
+@pytest.mark.thorough
+def test_the_page_shows_a_night_on_the_fleet(for_gpu, later, tmp_path):
+    t4, h100 = Machine(tmp_path, "t4"), Machine(tmp_path, "h100", arch=80)
+    for_gpu.set(fleet=[t4.entry(), h100.entry()])
+    site = later(Site(for_gpu))
+    for_gpu.run("nightly")
+    assert site.page().machines(NAME) == ["passed", "awaited its GPU is sm_80, not sm_90"]
+    assert "CUDA 12.2, cuBLAS 12, NCCL 2" in site.page(f"/images/{NAME}").text
 
 
 def test_an_engine_is_a_machine_and_one_without_a_test_is_any_that_matches(
