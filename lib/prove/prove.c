@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "ledger/labels.h"
 #include "prove/baseline.h"
-#include "published/survey.h"
 #include "recipe/context.h"
 #include "verify/probe.h"
 
@@ -268,21 +267,9 @@ ImgOutcome *img_prove_visit(ImgHosts *hosts, ImgTask *task, const ImgTarget *tar
     return img_checks_run(hosts, task, &request);
 }
 
-static gboolean has_passed_since(ImgTask *task, const ImgParent *parent)
+gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict)
 {
-    const ImgTarget *target = parent->target;
-    if (!parent->build)
+    if (target->parent && target->parent->is_unproven)
         return FALSE;
-    g_autofree char *mark = img_mark_format(IMG_MARK_PASS, parent->build, target->run.checks);
-    ImgRef pass = {.repository = target->published->destination->repository, .tag = mark};
-    return img_survey_names(task, target->published, &pass, parent->digest);
-}
-
-gboolean img_prove_suffices(const ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                            ImgVerdict verdict)
-{
-    if (verdict != IMG_VERDICT_PASSED && hosts->gpu_policy != IMG_GPU_OFF)
-        return FALSE;
-    return !target->parent || !target->parent->is_unproven ||
-           has_passed_since(task, target->parent);
+    return verdict == IMG_VERDICT_PASSED || hosts->gpu_policy == IMG_GPU_OFF;
 }

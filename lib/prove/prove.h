@@ -25,7 +25,8 @@ typedef struct {
     GPtrArray *machines; /* Of ImgMachineProof, if it is the fleet's; it then has no outcome. */
     GPtrArray *needs;    /* Of ImgNeed; NULL if it has no GPU code, or that is not known. */
     ImgTimings timings;
-    GError *error; /* Why it did not pass; else NULL. */
+    GError *error;      /* Why it did not pass; else NULL. */
+    gboolean is_marked; /* It is the fleet's, and has given the build its pass. */
 } ImgProof;
 
 typedef struct {
@@ -58,10 +59,8 @@ ImgProof *img_proof_ref(const ImgProof *proof);
 void img_proof_unref(ImgProof *proof); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgProof, img_proof_unref)
 
-/* Whether a @verdict of @target is all that promotion asks for. Another run may have passed its
- * parent meanwhile, so the registry is asked about one that had not. */
-gboolean img_prove_suffices(const ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                            ImgVerdict verdict);
+/* Whether a @verdict of @target is all that promotion asks for. */
+gboolean img_prove_suffices(const ImgHosts *hosts, const ImgTarget *target, ImgVerdict verdict);
 
 typedef struct {
     ImgEngineRole role;          /* Of the engine that has the image. */

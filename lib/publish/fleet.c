@@ -259,6 +259,18 @@ static gboolean got_what_it_could(const Fleet *fleet)
     return TRUE;
 }
 
+/* The jobs for other machines may have passed the parent since this run left it unproven. */
+static gboolean has_passed_since(ImgTask *task, const ImgParent *parent)
+{
+    const ImgTarget *target = parent->target;
+    if (!parent->build)
+        return FALSE;
+    g_autofree char *mark = img_mark_format(IMG_MARK_PASS, parent->build, target->run.checks);
+    g_autofree char *tag = img_published_tag(target->published, mark);
+    ImgRef pass = {.repository = target->published->destination->repository, .tag = tag};
+    return img_survey_names(task, target->published, &pass, parent->digest);
+}
+
 static gboolean conclude(const Fleet *fleet, GError **error)
 {
     const ImgPublisher *publisher = fleet->publisher;
@@ -284,9 +296,11 @@ static gboolean conclude(const Fleet *fleet, GError **error)
     if (awaited->len > 0 || fleet->seats->len == 0)
         return TRUE;
     fleet->proof->verdict = IMG_VERDICT_PASSED;
-    if (!img_prove_suffices(publisher->hosts, publisher->task, whole.target, IMG_VERDICT_PASSED))
+    if (!img_prove_suffices(publisher->hosts, whole.target, IMG_VERDICT_PASSED) &&
+        !has_passed_since(publisher->task, whole.target->parent))
         return TRUE;
-    return img_attest(publisher, &whole, IMG_MARK_PASS, error);
+    fleet->proof->is_marked = img_attest(publisher, &whole, IMG_MARK_PASS, error);
+    return fleet->proof->is_marked;
 }
 
 /* Another run may have been at other machines meanwhile. Each marks its own before it looks again,

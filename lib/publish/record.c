@@ -38,8 +38,10 @@ static void add_image(const Work *work, const ImgImage *image)
 
 static gboolean has_passed(const Work *work)
 {
-    return img_prove_suffices(work->publisher.hosts, work->publisher.task, work->target,
-                              work->record->verdict);
+    const ImgRecord *record = work->record;
+    const ImgProof *last = img_at(record->proofs, record->proofs->len - 1);
+    return (last && last->is_marked) ||
+           img_prove_suffices(work->publisher.hosts, work->target, record->verdict);
 }
 
 static gboolean test_published(Work *work, ImgBuiltWhen built, GError **error)

@@ -15,8 +15,7 @@ static gboolean check_and_mark(ImgPublisher *publisher, const ImgAttested *attes
         return FALSE;
     if (found->needs_gpu)
         img_run_need_gpu(&publisher->run);
-    gboolean has_passed =
-        img_prove_suffices(publisher->hosts, publisher->task, attested->target, found->verdict);
+    gboolean has_passed = img_prove_suffices(publisher->hosts, attested->target, found->verdict);
     return img_attest(publisher, attested, has_passed ? IMG_MARK_PASS : IMG_MARK_CHECKED, error);
 }
 

@@ -9,6 +9,7 @@ import pytest
 from support.cases import repeats
 from support.fleet import NAME, Machine, write_gpu_image
 from support.gpu import grant_gpu
+from support.oci import Repository
 from support.pages import Site
 from support.proxy import Proxy
 from support.signing import Key
@@ -145,21 +146,28 @@ def test_what_a_machines_user_cannot_see_or_use_is_no_verdict(for_gpu, tmp_path)
 
 
 @pytest.mark.thorough
-def test_a_child_is_promoted_though_its_parent_passed_during_its_last_job(for_gpu, tmp_path):
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_child_is_promoted_though_its_parent_passed_during_its_last_job(
+    for_gpu, tmp_path, is_shared
+):
     ws, child = for_gpu, "c-linux-bookworm"
+    place = ws.catalog["registry"]
+    if is_shared:
+        ws.set(registry=None, repository=f"{place}/all")
     t4, h100 = Machine(tmp_path, "t4"), Machine(tmp_path, "h100")
     ws.write("c/Dockerfile", "ARG BASE_IMAGE\nFROM ${BASE_IMAGE}\nENV C=1\n")
     ws.catalog["images"].append({"name": child, "from": NAME, "dockerfile": "c/Dockerfile"})
     ws.set(fleet=[t4.entry(), h100.entry()])
     ws.run("build", "--push", "--candidate", "--all")
-    t4.behave(before="case $1 in */c-*) : >in; until [ -e go ]; do sleep .1; done;; esac")
+    t4.behave(before="[ ! -e first ] || { : >in; until [ -e go ]; do sleep .1; done; }; : >first")
     job = ["build", "--push", "--gpu=required", "--no-build", child]
     slow = ws.start(*job, "--machine=t4")
     until((ws.path / "in").exists)
     ws.run(*job, "--machine=h100")
     ws.write("go", "")
     ws.finish(slow, 0)
-    assert ws.published(child).digest("latest")
+    path, tag = ("all", f"{child}-latest") if is_shared else (child, "latest")
+    assert Repository(f"{place}/{path}").digest(tag)
 
 
 @pytest.mark.thorough
