@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.cases import repeats
-from support.fleet import NAME, Machine, write_gpu_image
+from support.fleet import NAME, Machine, reasons, write_gpu_image
 from support.gpu import grant_gpu
 from support.oci import Repository
 from support.pages import Site
@@ -16,10 +16,6 @@ from support.signing import Key
 from support.stack import until
 
 NO_ENGINE = "unix:///nonexistent/docker.sock"
-
-
-def reasons(image):
-    return {each["name"]: each["reason"] for each in image["machines"]}
 
 
 def tags(ws, kind):

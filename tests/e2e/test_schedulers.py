@@ -8,7 +8,7 @@ import signal
 import pytest
 import yaml
 
-from support.fleet import NAME, Machine
+from support.fleet import NAME, Machine, reasons
 from support.kubernetes import PODS, Cluster
 from support.slurm import Slurm
 from support.stack import BUILD, sh, until
@@ -35,10 +35,6 @@ def slurm(later):
 
 def by_pod(machine, **settings):
     return machine.entry(test={"kubernetes": settings})
-
-
-def reasons(image):
-    return {each["name"]: each["reason"] for each in image["machines"]}
 
 
 def test_three_machines_pass_it_with_no_docker_and_only_the_last_promotes(

@@ -13,6 +13,10 @@ KINDS = {
 }
 
 
+def reasons(image):
+    return {each["name"]: each["reason"] for each in image["machines"]}
+
+
 def write_gpu_image(ws, small_base, wrong_type=-1):
     """An own Dockerfile with little but a shell. The checks find its cuBLAS and its NCCL, and so take
     it for a GPU image. Returns its entry."""
