@@ -1,6 +1,7 @@
 #include "files/spool.h"
 
 #include "core/text.h"
+#include "task/mutex.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +11,12 @@
 struct ImgSpool {
     int fd;
     _Atomic gint64 size;
+
+    /* Of a lazy one. */
+    ImgSpoolFunc make;
+    void *data;
+    ImgMutex mutex;
+    ImgSpool *made;
 };
 
 static const char *folder(void)
@@ -36,10 +43,34 @@ ImgSpool *img_spool_new(GError **error)
     return img_new(ImgSpool, .fd = fd);
 }
 
+ImgSpool *img_spool_of_file(int fd)
+{
+    return img_new(ImgSpool, fd, .size = lseek(fd, 0, SEEK_END));
+}
+
+ImgSpool *img_spool_new_lazy(ImgSpoolFunc make, void *data)
+{
+    return img_new(ImgSpool, .fd = -1, .make = make, .data = data);
+}
+
+gboolean img_spool_fill(ImgSpool *spool, GError **error)
+{
+    if (!spool->make)
+        return TRUE;
+    IMG_LOCKED(&spool->mutex);
+    if (!spool->made)
+        spool->made = spool->make(spool->data, error);
+    return spool->made != NULL;
+}
+
 void img_spool_free(ImgSpool *spool)
 {
-    if (spool)
+    if (!spool)
+        return;
+    if (spool->fd >= 0)
         close(spool->fd);
+    img_spool_free(spool->made);
+    g_free(spool->data);
     g_free(spool);
 }
 
@@ -74,8 +105,10 @@ gboolean img_spool_write(ImgSpool *spool, gint64 offset, const void *data, gsize
 
 static gboolean read_at(ImgSpool *spool, gint64 offset, void *buffer, gsize size, GError **error)
 {
+    if (!img_spool_fill(spool, error))
+        return FALSE;
     errno = EIO;
-    if (pread(spool->fd, buffer, size, offset) != (gssize)size)
+    if (pread((spool->make ? spool->made : spool)->fd, buffer, size, offset) != (gssize)size)
         return fail(error);
     return TRUE;
 }

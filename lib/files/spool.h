@@ -9,6 +9,18 @@ typedef struct ImgSpool ImgSpool;
 
 /* In $TMPDIR, else in /var/tmp, since /tmp may be memory. */
 ImgSpool *img_spool_new(GError **error);
+
+/* All of the file that @fd has open. It takes @fd. */
+ImgSpool *img_spool_of_file(int fd);
+
+/* One that can only be read, and has the bytes of the spool that @make returns. That is called at
+ * the first read, and again for as long as it fails. It takes @data, a block of memory. */
+typedef ImgSpool *(*ImgSpoolFunc)(void *data, GError **error);
+ImgSpool *img_spool_new_lazy(ImgSpoolFunc make, void *data);
+
+/* Has a lazy spool fetch its bytes now. */
+gboolean img_spool_fill(ImgSpool *spool, GError **error);
+
 void img_spool_free(ImgSpool *spool); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpool, img_spool_free)
 

@@ -214,6 +214,25 @@ static const char *note_link(ImgTar *tar, const ImgNode *node)
     return first;
 }
 
+GArray *img_tar_locate(const GPtrArray *nodes)
+{
+    g_autoptr(ImgTar) tar = img_tar_new_of_nodes(nodes, NULL, NULL);
+    g_autoptr(ImgMap) starts = img_map_new_of(NULL);
+    GArray *offsets = g_array_new(FALSE, FALSE, sizeof(gint64));
+    gint64 end = 0;
+    img_foreach (const ImgNode *, node, nodes) {
+        const char *first = note_link(tar, node);
+        add_header(g_string_truncate(tar->pending, 0), node, first);
+        end += (gint64)tar->pending->len;
+        gint64 start = first ? (gint64)GPOINTER_TO_SIZE(img_map_find(starts, first)) : end;
+        g_array_append_val(offsets, start);
+        if (node->inode)
+            img_map_put(starts, node->path, GSIZE_TO_POINTER(start));
+        end += first ? 0 : (node->size + BLOCK - 1) / BLOCK * BLOCK;
+    }
+    return offsets;
+}
+
 void img_tar_add_top(ImgTar *tar)
 {
     g_autoptr(ImgNode) top = img_node_new(".", IMG_MODE_FOLDER);

@@ -19,6 +19,9 @@ typedef ImgStream (*ImgContentFunc)(const ImgNode *node, void *data);
 /* Borrows @nodes, which are written in their order. @open may be NULL. */
 ImgTar *img_tar_new_of_nodes(const GPtrArray *nodes, ImgContentFunc open, void *data);
 
+/* Of gint64: where the content of each of @nodes starts in their tar. No content is read. */
+GArray *img_tar_locate(const GPtrArray *nodes);
+
 /* Has the archive begin with an entry for its top folder. An engine takes a context for a tar only
  * if its first kilobyte has an entry, and any other entry's extended header fills that. */
 void img_tar_add_top(ImgTar *tar);
