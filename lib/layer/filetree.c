@@ -12,7 +12,9 @@ struct ImgFileTree {
     GHashTable *nodes;  /* Each node's path -> the node. */
     GHashTable *claims; /* The same paths -> ImgOwner. */
     GPtrArray *owners;  /* Of ImgOwner. */
+    ImgMap *twins;      /* Some of the paths -> a GPtrArray of ImgTwin. */
     ImgSpool *spool;
+    GPtrArray *more_spools, *layers;
     GPtrArray *borrowed; /* Of ImgFileTree: those whose spools and owners it uses. */
 };
 
@@ -41,7 +43,10 @@ ImgFileTree *img_filetree_new(GError **error)
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)img_node_unref);
     tree->claims = g_hash_table_new(g_str_hash, g_str_equal);
     tree->owners = img_array_new(owner_free);
+    tree->twins = img_map_new_of(img_array_free);
     tree->spool = spool;
+    tree->more_spools = img_array_new(img_spool_free);
+    tree->layers = img_array_new(img_layer_free);
     tree->borrowed = img_array_new(img_filetree_unref);
     return tree;
 }
@@ -51,7 +56,10 @@ static void clear_tree(ImgFileTree *tree)
     g_hash_table_unref(tree->claims);
     g_hash_table_unref(tree->nodes);
     img_array_free(tree->owners);
+    img_map_free(tree->twins);
     img_spool_free(tree->spool);
+    img_array_free(tree->more_spools);
+    img_array_free(tree->layers);
     img_array_free(tree->borrowed);
 }
 IMG_DEFINE_COUNTED(ImgFileTree, img_filetree, tree, clear_tree)
@@ -60,6 +68,7 @@ typedef struct {
     ImgStream stream;
     GError *error;
     FILE *file;
+    char *buffer;
     gint64 left; /* Of the content that is being read. */
     ImgSpool *spool;
     gint64 flushed;
@@ -71,7 +80,7 @@ static ssize_t fill_file(void *cookie, char *buffer, size_t size)
     if (report->error)
         return -1;
     /* The end of a container waits for all that its disk has yet to write, so that starts early. */
-    if (img_spool_size(report->spool) - report->flushed > FLUSH_SIZE) {
+    if (report->spool && img_spool_size(report->spool) - report->flushed > FLUSH_SIZE) {
         report->flushed = img_spool_size(report->spool);
         img_spool_start_flush(report->spool);
     }
@@ -135,19 +144,55 @@ static gboolean read_nodes(ImgFileTree *tree, Report *report, gboolean has_conte
     return fail_cut_short(report, error);
 }
 
-ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **error)
+static void open_report(Report *report, ImgStream stream)
+{
+    *report = (Report){.stream = stream, .buffer = g_malloc(BUFFER_SIZE)};
+    report->file = fopencookie(report, "r", (cookie_io_functions_t){.read = fill_file});
+    (void)setvbuf(report->file, report->buffer, _IOFBF, BUFFER_SIZE);
+}
+
+static void report_clear(Report *report)
+{
+    (void)fclose(report->file);
+    g_free(report->buffer);
+    g_clear_error(&report->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Report, report_clear)
+
+static ImgFileTree *read_tree(Report *report, gboolean has_content, GError **error)
 {
     g_autoptr(ImgFileTree) tree = img_filetree_new(error);
     if (!tree)
         return NULL;
-    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
-    Report reader = {.stream = report, .spool = tree->spool};
-    reader.file = fopencookie(&reader, "r", (cookie_io_functions_t){.read = fill_file});
-    (void)setvbuf(reader.file, buffer, _IOFBF, BUFFER_SIZE);
-    gboolean done = read_nodes(tree, &reader, has_content, error);
-    (void)fclose(reader.file);
-    g_clear_error(&reader.error);
+    report->spool = tree->spool;
+    report->flushed = 0;
+    gboolean done = read_nodes(tree, report, has_content, error);
+    report->spool = NULL;
     return done ? g_steal_pointer(&tree) : NULL;
+}
+
+ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **error)
+{
+    g_auto(Report) reader = {0};
+    open_report(&reader, report);
+    return read_tree(&reader, has_content, error);
+}
+
+gboolean img_filetree_read_each(ImgStream reports, ImgReportFunc take, void *data, GError **error)
+{
+    g_auto(Report) reader = {0};
+    open_report(&reader, reports);
+    g_autofree char *name = NULL;
+    size_t room = 0;
+    while (getline(&name, &room, reader.file) > 0) {
+        if (img_text_is(name, IMG_NODES_END))
+            return TRUE;
+        ImgFileTree *tree = read_tree(&reader, TRUE, error);
+        if (!tree)
+            return FALSE;
+        take(g_strchomp(name), tree, data);
+    }
+    return fail_cut_short(&reader, error);
 }
 
 const ImgNode *img_filetree_find(const ImgFileTree *tree, const char *path)
@@ -190,6 +235,7 @@ GBytes *img_filetree_load(const ImgNode *node, GError **error)
 
 static void put_owned(ImgFileTree *tree, const ImgNode *node, const ImgOwner *owner)
 {
+    img_map_remove(tree->twins, node->path);
     g_hash_table_remove(tree->claims, node->path);
     g_hash_table_replace(tree->nodes, node->path, img_node_ref(node));
     if (owner)
@@ -217,6 +263,7 @@ gboolean img_filetree_write(ImgFileTree *tree, const ImgNode *node, GBytes *cont
 
 void img_filetree_remove(ImgFileTree *tree, const char *path)
 {
+    img_map_remove(tree->twins, path);
     g_hash_table_remove(tree->claims, path);
     g_hash_table_remove(tree->nodes, path);
 }
@@ -247,9 +294,13 @@ gboolean img_filetree_claim(ImgFileTree *tree, const char *path, const ImgOwner 
 
 void img_filetree_borrow(ImgFileTree *tree, const ImgFileTree *other, const ImgNode *node)
 {
-    if (!g_ptr_array_find(tree->borrowed, other, NULL))
+    gboolean is_last = img_at(tree->borrowed, tree->borrowed->len - 1) == other;
+    if (!is_last && !g_ptr_array_find(tree->borrowed, other, NULL))
         g_ptr_array_add(tree->borrowed, img_filetree_ref(other));
     put_owned(tree, node, img_filetree_owner(other, node->path));
+    GPtrArray *twins = img_map_find(other->twins, node->path);
+    if (twins)
+        img_map_put(tree->twins, node->path, g_ptr_array_ref(twins));
 }
 
 /* A cache of what a folder holds, such as fontconfig's, sees by its time that it has more now. */
@@ -274,6 +325,62 @@ gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper, cons
             put_changed(tree, under);
     }
     return TRUE;
+}
+
+static void twin_free(ImgTwin *twin)
+{
+    img_node_unref(twin->node);
+    g_free(twin);
+}
+
+/* The file at @path with its twins, all as twins. */
+static GPtrArray *list_as_twins(const ImgFileTree *tree, const ImgNode *file)
+{
+    GPtrArray *twins = img_array_new(twin_free);
+    img_foreach (const ImgTwin *, twin, img_filetree_twins(tree, file->path))
+        g_ptr_array_add(twins, img_new(ImgTwin, img_node_ref(twin->node), twin->owner));
+    g_ptr_array_add(twins,
+                    img_new(ImgTwin, img_node_ref(file), img_filetree_owner(tree, file->path)));
+    return twins;
+}
+
+gboolean img_filetree_lay_beside(ImgFileTree *tree, const ImgFileTree *upper,
+                                 const ImgFileTree *base)
+{
+    g_autoptr(ImgMap) covered = img_map_new_of(img_array_free);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, upper->nodes);
+    for (gpointer path; g_hash_table_iter_next(&each, &path, NULL);) {
+        if (img_filetree_owner(tree, path))
+            img_map_put(covered, path, list_as_twins(tree, img_filetree_find(tree, path)));
+    }
+    if (!img_filetree_lay_over(tree, upper, base))
+        return FALSE;
+    img_map_each (covered, pair)
+        img_map_put(tree->twins, pair->key, g_ptr_array_ref(pair->item));
+    return TRUE;
+}
+
+const GPtrArray *img_filetree_twins(const ImgFileTree *tree, const char *path)
+{
+    return img_map_find(tree->twins, path);
+}
+
+void img_filetree_add_spool(ImgFileTree *tree, ImgSpool *spool)
+{
+    g_ptr_array_add(tree->more_spools, spool);
+}
+
+void img_filetree_add_layer(ImgFileTree *tree, ImgLayer *layer)
+{
+    g_ptr_array_add(tree->layers, layer);
+}
+
+void img_filetree_list_layers(const ImgFileTree *tree, GPtrArray *layers)
+{
+    g_ptr_array_extend(layers, tree->layers, NULL, NULL);
+    img_foreach (const ImgFileTree *, other, tree->borrowed)
+        img_filetree_list_layers(other, layers);
 }
 
 ImgFileTree *img_filetree_copy(const ImgFileTree *tree, GError **error)

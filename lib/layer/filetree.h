@@ -4,7 +4,7 @@
 
 #include "core/map.h"
 #include "core/node.h"
-#include "files/spool.h"
+#include "layer/layer.h"
 
 /* A package that has files in a tree. */
 typedef struct {
@@ -27,6 +27,11 @@ ImgFileTree *img_filetree_new(GError **error);
 
 /* From a report of the probe's, in which files are followed by their content if it @has_content. */
 ImgFileTree *img_filetree_read(ImgStream report, gboolean has_content, GError **error);
+
+/* Reads reports with content, each after a line that names it, as far as the line IMG_NODES_END.
+ * @take owns each tree. */
+typedef void (*ImgReportFunc)(const char *name, ImgFileTree *tree, void *data);
+gboolean img_filetree_read_each(ImgStream reports, ImgReportFunc take, void *data, GError **error);
 
 ImgFileTree *img_filetree_ref(const ImgFileTree *tree);
 void img_filetree_unref(ImgFileTree *tree); /* Accepts NULL. */
@@ -76,6 +81,29 @@ void img_filetree_borrow(ImgFileTree *tree, const ImgFileTree *other, const ImgN
  * something else: only the engine knows how it follows a link there. */
 gboolean img_filetree_lay_over(ImgFileTree *tree, const ImgFileTree *upper,
                                const ImgFileTree *base);
+
+/* Lays @upper over @tree as img_filetree_lay_over() does, but a file that it covers stays as a
+ * *twin*: one that its package's layer keeps, though another package has the same. So that layer is
+ * the same beside any others. A twin goes when its path is next changed. */
+gboolean img_filetree_lay_beside(ImgFileTree *tree, const ImgFileTree *upper,
+                                 const ImgFileTree *base);
+
+typedef struct {
+    ImgNode *node;
+    const ImgOwner *owner;
+} ImgTwin;
+
+/* Borrowed, of ImgTwin; NULL if there are none at @path. */
+const GPtrArray *img_filetree_twins(const ImgFileTree *tree, const char *path);
+
+/* Gives the tree @spool, which holds content of its nodes or its layers. */
+void img_filetree_add_spool(ImgFileTree *tree, ImgSpool *spool);
+
+/* Gives the tree @layer, which is made of its nodes. */
+void img_filetree_add_layer(ImgFileTree *tree, ImgLayer *layer);
+
+/* Adds to @layers those of @tree and of the trees that it borrows from. They stay theirs. */
+void img_filetree_list_layers(const ImgFileTree *tree, GPtrArray *layers);
 
 /* A tree with the same files, that can be changed. */
 ImgFileTree *img_filetree_copy(const ImgFileTree *tree, GError **error);

@@ -6,7 +6,12 @@
 ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
 {
     img_layer_reader_clear(reader);
-    reader->rest = layer->tar;
+    reader->rest = layer->is_known ? layer->packed : layer->tar;
+    if (layer->is_known) {
+        reader->expander = img_expander_new(img_compression_of(layer->blob->media_type),
+                                            img_stretch_stream(&reader->rest));
+        return img_expander_stream(reader->expander);
+    }
     if (!layer->nodes)
         return img_stretch_stream(&reader->rest);
     reader->tarball = img_tar_new_of_nodes(layer->nodes, NULL, NULL);
@@ -16,6 +21,7 @@ ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
 void img_layer_reader_clear(ImgLayerReader *reader)
 {
     g_clear_pointer(&reader->tarball, img_tar_free);
+    g_clear_pointer(&reader->expander, img_expander_free);
 }
 
 ImgLayer *img_layer_new(ImgTask *task, GPtrArray *nodes, GError **error)

@@ -3,6 +3,7 @@
 
 #include "files/spool.h"
 #include "files/tar.h"
+#include "layer/expand.h"
 #include "oci/descriptor.h"
 #include "task/parallel.h"
 
@@ -14,6 +15,8 @@ typedef struct {
 
     ImgDescriptor *blob; /* NULL until it is packed. */
     ImgStretch packed;
+    gboolean
+        is_known; /* It is of a stock, and its blob is all that is at hand: see layer/stock.h. */
 } ImgLayer;
 
 /* Reads the content of @nodes, for the diff id. */
@@ -34,6 +37,7 @@ gboolean img_layer_pack(ImgLayer *layer, ImgTask *task, ImgPacking packing, ImgS
 /* Zeroed at first. */
 typedef struct {
     ImgTar *tarball;
+    ImgExpander *expander;
     ImgStretch rest;
 } ImgLayerReader;
 

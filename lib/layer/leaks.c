@@ -185,6 +185,8 @@ gboolean img_leaks_check(const ImgLeaks *leaks, ImgTask *task, const ImgAssembly
                      g_bytes_get_size(image->config), error))
         return FALSE;
     img_map_each (image->layers, layer) {
+        if (((const ImgLayer *)layer->item)->is_known)
+            continue;
         g_auto(ImgLayerReader) reader = {0};
         if (!img_untar_nodes(img_layer_open(layer->item, &reader), check_node, &search, error))
             return FALSE;

@@ -17,6 +17,7 @@ void img_leaks_add(ImgLeaks *leaks, const char *title, GBytes *value);
 gboolean img_leaks_is_empty(const ImgLeaks *leaks);
 
 /* Fails with IMG_ERROR_FAILED, and names the file, if one of the secrets is in the config of @image
- * or in a layer that it holds. A file that is compressed with gzip or zstd is looked into. */
+ * or in a layer that it holds. A file that is compressed with gzip or zstd is looked into. A known
+ * layer is not, since it was when it was made. */
 gboolean img_leaks_check(const ImgLeaks *leaks, ImgTask *task, const ImgAssembly *image,
                          GError **error);

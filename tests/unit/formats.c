@@ -1,5 +1,6 @@
 /* What users have stored must open in every later release. These samples are never edited. */
 #include "config/lockfile.h"
+#include "layer/stock.h"
 #include "ledger/ledger.h"
 #include "ledger/stamp.h"
 #include "recipe/recipe.h"
@@ -129,6 +130,20 @@ START_TEST(a_job_database_from_a_newer_release_is_left_alone)
 }
 END_TEST
 
+START_TEST(a_record_of_known_layers_of_format_1_is_read)
+{
+    const char *record = "{\"version\":1,\"key\":\"" KEY "\",\"stamp\":\"20260101T000000Z-1\","
+                         "\"layers\":[[\"" DIGEST "\",2048,"
+                         "\"application/vnd.oci.image.layer.v1.tar+gzip\",\"" DIGEST "\",99]]}";
+    g_autoptr(ImgStock) stock = img_stock_read(record, KEY, IMG_GZIP);
+    const ImgLayer *layer = stock->layers->pdata[0];
+    ck_assert_int_eq(layer->size, 2048);
+    ck_assert_int_eq(layer->blob->size, 99);
+    ck_assert_ptr_null(img_stock_read(record, "another", IMG_GZIP));
+    ck_assert_ptr_null(img_stock_read(record, KEY, IMG_ZSTD));
+}
+END_TEST
+
 static const char *const stamps[] = {"20260101T000000Z-000000", "20261231T235959Z-999999",
                                      "20260101T000000Z-9", "99991231T235959Z-999999",
                                      "20269999T000000Z-999999"};
@@ -146,6 +161,7 @@ void add_format_tests(TCase *tests)
 {
     add_rows(tests, any_stamp_has_one_after_it_of_the_same_form, stamps);
     tcase_add_test(tests, tags_of_format_1_are_read);
+    tcase_add_test(tests, a_record_of_known_layers_of_format_1_is_read);
     tcase_add_test(tests, a_lock_of_format_1_is_read);
     tcase_add_test(tests, a_lock_of_format_2_is_read_and_written_whole);
     tcase_add_loop_test(tests, notes_in_a_lock_last_as_long_as_their_pins, 0, 2);
