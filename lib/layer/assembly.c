@@ -31,7 +31,7 @@ void img_assembly_free(ImgAssembly *assembly)
 
 typedef struct {
     ImgTask *task;
-    const ImgAssembly *used;
+    const GPtrArray *finished; /* Of ImgLayer: those that a slice may be. */
     const GPtrArray *slices;
     GPtrArray *layers; /* Of ImgLayer: one for each slice. */
 } Making;
@@ -52,10 +52,9 @@ static gboolean are_same(const GPtrArray *nodes, const GPtrArray *others)
     return TRUE;
 }
 
-static ImgLayer *take_unchanged(const ImgAssembly *used, const ImgSlice *slice)
+static ImgLayer *take_unchanged(const GPtrArray *finished, const ImgSlice *slice)
 {
-    img_map_each (used ? used->layers : NULL, pair) {
-        const ImgLayer *layer = pair->item;
+    img_foreach (const ImgLayer *, layer, finished) {
         if (are_same(layer->nodes, slice->nodes))
             return img_layer_copy(layer);
     }
@@ -66,7 +65,7 @@ static gboolean make_layer(gsize index, void *data, GError **error)
 {
     const Making *making = data;
     const ImgSlice *slice = making->slices->pdata[index];
-    ImgLayer *layer = take_unchanged(making->used, slice);
+    ImgLayer *layer = take_unchanged(making->finished, slice);
     if (!layer)
         layer = img_layer_new(making->task, slice->nodes, error);
     making->layers->pdata[index] = layer;
@@ -125,10 +124,17 @@ ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, 
     int room = LAYER_LIMIT - (int)img_count(request->base_ids);
     g_autoptr(GPtrArray) slices =
         img_split_tree(request->tree, CLAMP(room, IMG_SPLIT_FEWEST, IMG_SPLIT_MOST));
+    while (request->only_large && slices->len > 0 &&
+           !((const ImgSlice *)slices->pdata[slices->len - 1])->is_large)
+        g_ptr_array_remove_index(slices, slices->len - 1);
     g_autoptr(GPtrArray) layers = img_array_new(img_layer_free);
     g_ptr_array_set_size(layers, (gint)slices->len);
+    g_autoptr(GPtrArray) finished = g_ptr_array_new();
+    img_filetree_list_layers(request->tree, finished);
+    img_map_each (request->used ? request->used->layers : NULL, pair)
+        g_ptr_array_add(finished, pair->item);
     if (!img_parallel_try(slices->len, g_get_num_processors(), make_layer,
-                          &(Making){task, request->used, slices, layers}, error))
+                          &(Making){task, finished, slices, layers}, error))
         return NULL;
     if (request->used) {
         img_spool_free(assembly->spool);
@@ -146,6 +152,22 @@ ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, 
     }
     assembly->config = write_config(request, assembly->diff_ids, titles);
     return g_steal_pointer(&assembly);
+}
+
+ImgAssembly *img_assembly_cut(const ImgAssembly *assembly, guint height, GError **error)
+{
+    g_autoptr(json_t) config = img_json_parse(assembly->config, "", IMG_ERROR_FAILED, error);
+    ImgAssembly *lowest = config ? img_assembly_new_empty(error) : NULL;
+    if (!lowest)
+        return NULL;
+    while (lowest->diff_ids->len < height)
+        img_list_add(lowest->diff_ids, assembly->diff_ids->pdata[lowest->diff_ids->len]);
+    json_object_del(config, "history");
+    json_object_del(config, "config");
+    json_object_set_new(json_object_get(config, "rootfs"), "diff_ids",
+                        img_json_from_list(lowest->diff_ids));
+    lowest->config = img_json_bytes(config);
+    return lowest;
 }
 
 ImgManifest *img_assembly_manifest(const ImgAssembly *assembly, const GPtrArray *blobs,

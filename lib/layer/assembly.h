@@ -26,10 +26,15 @@ typedef struct {
     /* May be NULL. An image of mostly the same files, whose layers need not be hashed or compressed
      * again. It gives up its spool, and can then only be freed. */
     ImgAssembly *used;
+    gboolean only_large; /* It ends after the layers of the large packages. */
 } ImgAssemblyRequest;
 
-/* Splits the tree into layers. With the base's they are at most 100, if that has under 98. */
+/* Splits the tree into layers. With the base's they are at most 100, if that has under 98. One that
+ * the tree has finished already is not read. */
 ImgAssembly *img_assembly_new(ImgTask *task, const ImgAssemblyRequest *request, GError **error);
+
+/* A bare image of the lowest @height layers of @assembly. It has only its config and a spool. */
+ImgAssembly *img_assembly_cut(const ImgAssembly *assembly, guint height, GError **error);
 
 /* With no config and no layers, for the caller to fill in. */
 ImgAssembly *img_assembly_new_empty(GError **error);

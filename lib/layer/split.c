@@ -5,7 +5,6 @@
 #include "layer/dates.h"
 
 enum {
-    LARGE = 8 << 20,
     GROUP_LIMIT = 12 << 20,
     SLIGHT = 128 << 10, /* A folder with less than this goes in the last layer. */
     NODE_COST = 512,
@@ -95,7 +94,7 @@ static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
 /* Such as opt/gradle or usr/local/bin; a large file stands for itself. */
 static char *folder_of(const ImgNode *node)
 {
-    if (node->size >= LARGE)
+    if (node->size >= IMG_SPLIT_LARGE)
         return g_strdup(node->path);
     int depth =
         g_str_has_prefix(node->path, "usr/") || g_str_has_prefix(node->path, "var/") ? 3 : 2;
@@ -117,6 +116,15 @@ static Unit *unit_of(ImgMap *units, const ImgFileTree *tree, const ImgNode *node
     if (!unit->title)
         unit->title = g_strconcat("files /", folder, NULL);
     return unit;
+}
+
+static void add_twins(ImgMap *units, const GPtrArray *twins)
+{
+    img_foreach (const ImgTwin *, twin, twins) {
+        Unit *unit = unit_of_package(units, twin->owner);
+        unit->size += twin->node->size + NODE_COST;
+        g_ptr_array_add(unit->nodes, twin->node);
+    }
 }
 
 /* Adds to @rest the deletions, the accounts, and the folders that no other layer gives right. */
@@ -149,6 +157,7 @@ static ImgMap *find_units(const ImgFileTree *tree, const GPtrArray *nodes, GPtrA
         if (inode)
             img_map_put(linked, inode, unit);
         g_ptr_array_add(unit->nodes, node);
+        add_twins(units, img_filetree_twins(tree, node->path));
     }
     return units;
 }
@@ -161,7 +170,7 @@ static gboolean goes_last(const Unit *unit)
     if (img_text_matches("(var/lib/(rpm|dnf)|usr/lib/sysimage)(/.*)?", unit->name))
         return TRUE;
     return unit->size < SLIGHT ||
-           (unit->size < LARGE &&
+           (unit->size < IMG_SPLIT_LARGE &&
             img_text_matches("etc|var/(lib/(dpkg|apt)|cache/debconf)", unit->name));
 }
 
@@ -191,9 +200,20 @@ static int by_name(gconstpointer one, gconstpointer other)
     return order != 0 ? order : strcmp(a->name, b->name);
 }
 
-static int largest_first(gconstpointer one, gconstpointer other)
+static int class_of(const Unit *unit)
+{
+    return (unit->size >= IMG_SPLIT_LARGE) + (unit->size >= IMG_SPLIT_HUGE);
+}
+
+/* Who gets a layer first. Of the merely large, those that lie low do, so that higher ones do not
+ * disturb them. */
+static int by_claim(gconstpointer one, gconstpointer other)
 {
     const Unit *a = *(Unit *const *)one, *b = *(Unit *const *)other;
+    if (class_of(a) != class_of(b))
+        return class_of(b) - class_of(a);
+    if (a->size < IMG_SPLIT_HUGE && !img_text_is(a->family, b->family))
+        return by_name(one, other);
     if (a->size != b->size)
         return a->size > b->size ? -1 : 1;
     return by_name(one, other);
@@ -233,9 +253,9 @@ static void share_out(GPtrArray *units, guint budget, GPtrArray *all)
     guint for_small = MAX(are_apart ? img_map_size(families) : 1, budget / 3);
 
     g_autoptr(GPtrArray) groups = img_array_new(group_free);
-    g_ptr_array_sort(units, largest_first);
+    g_ptr_array_sort(units, by_claim);
     img_foreach (Unit *, unit, units) {
-        gboolean is_large = unit->size >= LARGE && unit_index + for_small < budget;
+        gboolean is_large = unit->size >= IMG_SPLIT_LARGE && unit_index + for_small < budget;
         const char *family = are_apart ? unit->family : "";
         Group *group = is_large ? NULL : img_map_find(families, family);
         if (!group)
@@ -253,13 +273,17 @@ static void share_out(GPtrArray *units, guint budget, GPtrArray *all)
     g_ptr_array_extend_and_steal(all, g_steal_pointer(&groups));
 }
 
-/* Docker's classic store pulls every layer above a changed one, so the large ones lie low. */
+/* Most runners pull every layer above a changed one, so the large ones lie low. */
 static int lowest_first(gconstpointer one, gconstpointer other)
 {
     const Group *a = *(Group *const *)one, *b = *(Group *const *)other;
     if (a->is_large != b->is_large)
         return a->is_large ? -1 : 1;
-    return by_name(a->units->pdata, b->units->pdata);
+    const Unit *first = a->units->pdata[0], *second = b->units->pdata[0];
+    if (a->is_large && img_text_is(first->family, second->family) &&
+        class_of(first) != class_of(second))
+        return class_of(second) - class_of(first);
+    return by_name(&first, &second);
 }
 
 static void slice_free(ImgSlice *slice)
@@ -299,7 +323,7 @@ static ImgSlice *slice_new(const ImgFileTree *tree, const GPtrArray *nodes, Tier
             node = img_filetree_find(tree, parent);
         }
     }
-    ImgSlice *slice = img_new(ImgSlice, title, img_array_new(img_node_unref));
+    ImgSlice *slice = img_new(ImgSlice, title, .nodes = img_array_new(img_node_unref));
     g_autoptr(GPtrArray) sorted = img_map_sorted(chosen);
     img_foreach (const ImgPair *, pair, sorted)
         g_ptr_array_add(slice->nodes, put_in_tier(pair->item, tier));
@@ -330,7 +354,9 @@ static ImgSlice *slice_of_group(const ImgFileTree *tree, const Group *group)
         g_ptr_array_extend(nodes, unit->nodes, NULL, NULL);
         img_list_add(titles, unit->title);
     }
-    return slice_new(tree, nodes, IN_GROUP, img_list_join(titles, ", "));
+    ImgSlice *slice = slice_new(tree, nodes, IN_GROUP, img_list_join(titles, ", "));
+    slice->is_large = group->is_large;
+    return slice;
 }
 
 GPtrArray *img_split_tree(const ImgFileTree *tree, guint budget)
