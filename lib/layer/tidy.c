@@ -46,6 +46,11 @@ static GBytes *settle_conda_record(GBytes *content)
         return g_bytes_ref(content);
     for (gsize i = 0; i < G_N_ELEMENTS(places); i++)
         json_object_del(record, places[i]);
+    /* A link has the hash of what it led to, which depends on what was installed before it. */
+    img_json_each (json_object_get(json_object_get(record, "paths_data"), "paths"), path) {
+        if (img_json_is(path, "path_type", "softlink"))
+            json_object_del((json_t *)path, "sha256_in_prefix");
+    }
     char *text = json_dumps(record, JSON_INDENT(2) | JSON_SORT_KEYS);
     return g_bytes_new_take(text, strlen(text));
 }
