@@ -71,6 +71,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, build.registry_cache, FLAG), "true"},
     {IMG_FIELD(ImgSettings, build.timeout, SECONDS), "4h"},
     {IMG_FIELD(ImgSettings, build.min_free_disk, NUMBER), "5GB"},
+    {IMG_FIELD(ImgSettings, build.cache_size, NUMBER), "20GB"},
     {IMG_FIELD(ImgSettings, gpu, CHOICE), .choices = IMG_GPU_POLICIES},
     {IMG_FIELD(ImgSettings, gpu_attach, CHOICE), .choices = IMG_GPU_ROUTES},
     {IMG_FIELD(ImgSettings, gpu_device, TEXT)},

@@ -50,7 +50,7 @@ typedef struct {
         char *network, *ca_file;
         ImgBuilder builder;
         gboolean registry_cache;
-        gint64 timeout, min_free_disk;
+        gint64 timeout, min_free_disk, cache_size;
     } build;
     ImgGpuPolicy gpu;
     ImgGpuRoute gpu_attach;

@@ -120,13 +120,27 @@ ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *op
     hosts->packing = (ImgPacking){compression, img_gate_new(compression == IMG_GZIP ? 2 : 1)};
     guint connections = img_hosts_connections(hosts);
     hosts->uploads = img_gate_new(connections > 0 ? MIN(connections, UPLOADS) : UPLOADS);
-    hosts->loads = img_loads_new();
+    hosts->shelf = img_shelf_new(workspace->settings->build.cache_size);
+    hosts->loads = img_loads_new(hosts->shelf);
     if (options->shared)
         join_daemon(hosts, options->shared);
     else
         stand_alone(hosts);
     hosts->extractor = img_extractor_new(hosts->owner);
     return hosts;
+}
+
+static gpointer make_turn(G_GNUC_UNUSED ImgTask *task, G_GNUC_UNUSED void *data,
+                          G_GNUC_UNUSED GError **error)
+{
+    return img_gate_new(1);
+}
+
+ImgGate *img_hosts_turn(ImgHosts *hosts, const char *subject)
+{
+    g_autofree char *key = g_strconcat("turn ", subject, NULL);
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, 0);
+    return img_once(hosts->once, key, task, make_turn, NULL, (GDestroyNotify)img_gate_free, NULL);
 }
 
 void img_hosts_free(ImgHosts *hosts)
@@ -144,6 +158,7 @@ void img_hosts_free(ImgHosts *hosts)
     img_gate_free(hosts->engine_pushes);
     img_extractor_free(hosts->extractor);
     img_loads_free(hosts->loads);
+    img_shelf_free(hosts->shelf);
     img_once_free(hosts->once);
     img_machine_free(hosts->any_pod);
     img_checks_hasher_free(hosts->checks_hasher);

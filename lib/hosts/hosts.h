@@ -39,6 +39,7 @@ typedef struct {
     ImgResolver *resolver;
     ImgChecksHasher *checks_hasher;
     ImgExtractor *extractor;
+    ImgShelf *shelf;
     ImgLoads *loads;
     ImgPacking packing;
     ImgMachine *any_pod; /* For options.gpu_pod: a machine with any GPU. Else NULL. */
@@ -55,6 +56,9 @@ typedef enum { IMG_BUILD_ENGINE, IMG_TEST_ENGINE } ImgEngineRole;
 ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *options);
 void img_hosts_free(ImgHosts *hosts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgHosts, img_hosts_free)
+
+/* Borrowed: a gate for one thread, which all who name @subject share. */
+ImgGate *img_hosts_turn(ImgHosts *hosts, const char *subject);
 
 /* Borrowed: the engine that has @role for @platform, which may be NULL. */
 ImgEngine *img_hosts_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
