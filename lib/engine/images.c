@@ -97,9 +97,9 @@ void img_local_image_free(ImgLocalImage *image)
     g_free(image);
 }
 
-ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error)
+static ImgList *list_tags(ImgEngine *engine, ImgTask *task, const char *url, GError **error)
 {
-    g_autoptr(json_t) images = img_engine_call(engine, task, "GET", NULL, error, "/images/json");
+    g_autoptr(json_t) images = img_engine_call(engine, task, "GET", NULL, error, "%s", url);
     if (!images)
         return NULL;
     ImgList *tags = img_list_new();
@@ -108,6 +108,20 @@ ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error)
             img_list_add(tags, json_string_value(tag));
     }
     return tags;
+}
+
+ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error)
+{
+    return list_tags(engine, task, "/images/json", error);
+}
+
+ImgList *img_image_list_named(ImgEngine *engine, ImgTask *task, const char *glob, GError **error)
+{
+    g_autoptr(json_t) filters = json_pack("{s[s]}", "reference", glob);
+    g_autofree char *text = img_json_dump(filters);
+    g_autoptr(GString) url = g_string_new("/images/json");
+    img_url_add(url, "filters", text);
+    return list_tags(engine, task, url->str, error);
 }
 
 /* URL-safe base64 with its padding. The engine takes anything else as anonymous, without a word. */

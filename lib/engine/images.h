@@ -35,6 +35,9 @@ ImgLocalImage *img_image_inspect(ImgEngine *engine, ImgTask *task, const char *i
 /* The tags of all its images. */
 ImgList *img_image_list_tags(ImgEngine *engine, ImgTask *task, GError **error);
 
+/* The tags that match @glob, of the newest image first. */
+ImgList *img_image_list_named(ImgEngine *engine, ImgTask *task, const char *glob, GError **error);
+
 /* A pull or a push ends when it has made no progress for the `timeout` that @registry has for its
  * host, by default five minutes. */
 

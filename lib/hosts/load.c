@@ -1,21 +1,27 @@
 #include "hosts/load.h"
 
 #include "core/digest.h"
-#include "layer/imagearchive.h"
+#include "core/text.h"
+#include "hosts/batches.h"
 #include "layer/saved.h"
+#include "recipe/context.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
 
+/* How many of the engine's images are looked into: the newest of the same name, and of all. */
+enum { NAMESAKES = 4, OTHERS = 12 };
+
 struct ImgLoads {
+    ImgShelf *shelf;
     ImgOnce *once;
     ImgGate *turns;
     ImgMutex mutex;
     ImgMap *sent; /* What the engine knows a layer by -> its ImgDescriptor. */
 };
 
-ImgLoads *img_loads_new(void)
+ImgLoads *img_loads_new(ImgShelf *shelf)
 {
-    return img_new(ImgLoads, .turns = img_gate_new(g_get_num_processors() + 1),
+    return img_new(ImgLoads, shelf, .turns = img_gate_new(g_get_num_processors() + 1),
                    .once = img_once_new(), .sent = img_map_new_of(img_descriptor_unref));
 }
 
@@ -35,8 +41,9 @@ typedef struct {
     ImgList *keys;     /* One for each layer: what the engine knows it by. */
     gboolean has_left; /* A layer was left out since it had been sent. */
     gboolean has_run;
-    ImgManifest *manifest; /* Of what was loaded, */
-    GError *error;         /* or else this. */
+    const char *looked_into; /* The tag of one of the engine's images. */
+    ImgManifest *manifest;   /* Of what was loaded, */
+    GError *error;           /* or else this. */
 } Load;
 
 /* The classic store knows a layer only together with all that lie under it. */
@@ -58,11 +65,78 @@ static ImgDescriptor *find_sent(const Load *load, guint index)
     return sent ? img_descriptor_ref(sent) : NULL;
 }
 
-static void note_sent(const Load *load, const ImgManifest *manifest)
+static void note_held(ImgLoads *loads, const ImgList *keys, const GPtrArray *blobs)
 {
-    IMG_LOCKED(&load->loads->mutex);
-    img_foreach (const ImgDescriptor *, blob, manifest->layers)
-        img_map_put(load->loads->sent, load->keys->pdata[blob_index], img_descriptor_ref(blob));
+    IMG_LOCKED(&loads->mutex);
+    img_foreach (const ImgDescriptor *, blob, blobs->len == keys->len ? blobs : NULL)
+        img_map_put(loads->sent, keys->pdata[blob_index], img_descriptor_ref(blob));
+}
+
+/* The containerd store names an image by its manifest, and does not show that. */
+static char *name_manifest(const char *digest)
+{
+    return g_strconcat("manifest-", img_digest_hex(digest), NULL);
+}
+
+static ImgDescriptor *describe_tar(const char *diff_id, gint64 size)
+{
+    return img_descriptor_new(img_compression_type(IMG_UNCOMPRESSED), diff_id, size, NULL);
+}
+
+static GPtrArray *recall_blobs(const Load *load, const ImgLocalImage *image)
+{
+    GPtrArray *blobs = img_array_new(img_descriptor_unref);
+    img_list_each (load->by_blob ? NULL : image->layers, diff_id)
+        g_ptr_array_add(blobs, describe_tar(diff_id, 0));
+    if (!load->by_blob || !img_digest_is_valid(image->id))
+        return blobs;
+    g_autofree char *name = name_manifest(image->id),
+                    *text = img_shelf_read(load->loads->shelf, name);
+    g_autoptr(GBytes) bytes = text ? g_bytes_new_static(text, strlen(text)) : NULL;
+    g_autoptr(ImgManifest) manifest = bytes ? img_manifest_new(bytes, NULL) : NULL;
+    img_foreach (const ImgDescriptor *, blob,
+                 manifest && img_text_is(manifest->digest, image->id) ? manifest->layers : NULL)
+        g_ptr_array_add(blobs, img_descriptor_ref(blob));
+    return blobs;
+}
+
+static gpointer look_into(ImgTask *task, void *data, G_GNUC_UNUSED GError **error)
+{
+    const Load *load = data;
+    ImgEngine *engine = load->request->engine;
+    g_autoptr(ImgLocalImage) image = img_image_inspect(engine, task, load->looked_into, NULL);
+    if (!image)
+        return IMG_ONCE_NO;
+    g_autoptr(ImgList) keys =
+        make_keys(img_engine_about(engine)->host, image->layers, load->by_blob);
+    g_autoptr(GPtrArray) blobs = recall_blobs(load, image);
+    note_held(load->loads, keys, blobs);
+    return IMG_ONCE_YES;
+}
+
+static gpointer list_ours(ImgTask *task, void *engine, GError **error)
+{
+    return img_image_list_named(engine, task, IMG_LOCAL "*", error);
+}
+
+/* Learns what earlier runs have left in the engine. */
+static void look_around(Load *load)
+{
+    ImgEngine *engine = load->request->engine;
+    const char *host = img_engine_about(engine)->host, *name = load->request->name;
+    const ImgList *tags = img_once(load->loads->once, host, load->task, list_ours, engine,
+                                   (GDestroyNotify)img_array_free, NULL);
+    gsize stem = strrchr(name, ':') - name + 1;
+    guint namesakes = 0, others = 0;
+    img_list_each (tags, tag) {
+        gboolean is_namesake = strncmp(tag, name, stem) == 0;
+        if (!img_text_is(tag, name) &&
+            (is_namesake ? namesakes++ >= NAMESAKES : others++ >= OTHERS))
+            continue;
+        g_autofree char *key = g_strconcat(host, " has ", tag, NULL);
+        load->looked_into = tag;
+        img_once(load->loads->once, key, load->task, look_into, load, NULL, NULL);
+    }
 }
 
 typedef struct {
@@ -113,8 +187,7 @@ static ImgDescriptor *describe(const Load *load, guint index, GError **error)
     const char *diff_id = request->assembly->diff_ids->pdata[index];
     ImgLayer *layer = img_map_find(request->assembly->layers, diff_id);
     if (!load->by_blob)
-        return img_descriptor_new(img_compression_type(IMG_UNCOMPRESSED), diff_id,
-                                  layer ? layer->size : 0, NULL);
+        return describe_tar(diff_id, layer ? layer->size : 0);
     if (!layer)
         return describe_of_base(load, index, error);
     if (!img_layer_pack(layer, load->task, request->packing, request->assembly->spool, error))
@@ -140,14 +213,14 @@ static ImgManifest *send_archive(Load *load, gboolean trusts_sent, GError **erro
     }
 
     g_autoptr(ImgManifest) manifest = img_assembly_manifest(request->assembly, blobs, error);
-    if (!manifest)
+    if (!manifest || !img_batches_send(load->task, request, manifest, included, error))
         return NULL;
-    g_autoptr(ImgImageArchive) archive =
-        img_image_archive_new(request->assembly, manifest, included, request->name, error);
-    if (!archive ||
-        !img_image_load(request->engine, load->task, img_image_archive_stream(archive), error))
-        return NULL;
-    note_sent(load, manifest);
+    note_held(load->loads, load->keys, manifest->layers);
+    g_autofree char *name = name_manifest(manifest->digest);
+    g_autofree char *text =
+        g_strndup(g_bytes_get_data(manifest->bytes, NULL), g_bytes_get_size(manifest->bytes));
+    if (load->by_blob)
+        img_shelf_write(load->loads->shelf, name, text, NULL);
     return g_steal_pointer(&manifest);
 }
 
@@ -190,6 +263,7 @@ ImgLocalImage *img_load_image(ImgLoads *loads, ImgTask *task, const ImgLoadReque
     g_autoptr(ImgList) keys = make_keys(img_engine_about(request->engine)->host,
                                         request->assembly->diff_ids, info->uses_containerd);
     Load load = {loads, task, request, info->uses_containerd, .keys = keys};
+    look_around(&load);
     send_in_turn(&load);
     g_autoptr(ImgManifest) manifest = load.manifest;
     if (!manifest) {

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "engine/images.h"
+#include "hosts/shelf.h"
 #include "layer/assembly.h"
 
-/* Knows what it has sent to each engine, so that a layer which images share is sent once. Threads
- * may share it. */
+/* Knows which layers each engine has in our images, so that it is sent only the others. Threads may
+ * share it. */
 typedef struct ImgLoads ImgLoads;
 
-ImgLoads *img_loads_new(void);
+/* Borrows @shelf. */
+ImgLoads *img_loads_new(ImgShelf *shelf);
 void img_loads_free(ImgLoads *loads);
 
 typedef struct {
