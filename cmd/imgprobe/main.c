@@ -21,8 +21,10 @@
  *
  *     imgprobe list VOLUME...              every file
  *     imgprobe changes LISTING VOLUME...   what differs from such a list, with its content
+ *     imgprobe folder PATH                 all under that folder, with its content
  */
 #include "core/gpuarch.h"
+#include "core/node.h"
 #include "probe/changes.h"
 #include "probe/examine.h"
 #include "probe/startup.h"
@@ -109,16 +111,26 @@ static int list(char **words)
     return 0;
 }
 
-static int changes(char **words)
+static int write_changes(const char *root, const ImgMap *hidden, FILE *listing)
 {
     static char buffer[1 << 16];
-    FILE *listing = fopen(words[0], "re");
     if (!listing)
-        err(1, "%s", words[0]);
+        err(1, "cannot read the listing");
     (void)fcntl(fileno(stdout), F_SETPIPE_SZ, PIPE_SIZE);
     (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    img_changes_write("/", img_changes_find_hidden(words + 1), listing, stdout);
+    img_changes_write(root, hidden, listing, stdout);
     return fclose(listing);
+}
+
+static int changes(char **words)
+{
+    return write_changes("/", img_changes_find_hidden(words + 1), fopen(words[0], "re"));
+}
+
+static int folder(char **words)
+{
+    static char nothing[] = IMG_NODES_END;
+    return write_changes(words[0], NULL, fmemopen(nothing, strlen(nothing), "r"));
 }
 
 int main(int count, char **arguments)
@@ -140,6 +152,7 @@ int main(int count, char **arguments)
         {"environment", 0, environment},
         {"list", 0, list},
         {"changes", 1, changes},
+        {"folder", 1, folder},
         {"shell", 1, shell},
     };
     for (gsize i = 0; count > 1 && i < G_N_ELEMENTS(verbs); i++) {

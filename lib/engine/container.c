@@ -191,6 +191,18 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
     return exit_code;
 }
 
+static void keep_complaint(const char *line, void *complaint)
+{
+    img_lines_keep_tail(complaint, line);
+}
+
+static ImgTunnel *open_input(ImgEngine *engine, ImgTask *task, const char *id, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/containers/%s/attach?stream=1&stdin=1", id);
+    g_autoptr(ImgList) headers = img_list_of("Upgrade: tcp");
+    return img_engine_upgrade(engine, task, path, headers, error);
+}
+
 /* The output is kept in no log, so it is attached to before the start. Podman then looks for the
  * program already. */
 static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
@@ -202,11 +214,22 @@ static gboolean stream_created(ImgEngine *engine, ImgTask *task, const char *id,
     g_autofree char *url = g_strdup_printf("/containers/%s/attach?stream=1&stdout=1&stderr=1", id);
     g_autoptr(ImgResponse) response =
         img_engine_open(engine, task, &(ImgRequest){"POST", .url = url}, error);
-    if (!response || !img_container_start(engine, task, id, error))
+    if (!response)
+        return FALSE;
+    const char *text = container->input;
+    g_autoptr(ImgTunnel) input = text ? open_input(engine, task, id, error) : NULL;
+    if ((text && !input) || !img_container_start(engine, task, id, error))
+        return FALSE;
+    if (text && !img_tunnel_write(input, task, text, strlen(text), error))
         return FALSE;
     g_autoptr(GString) complaint = g_string_new(NULL);
-    ImgFrameReader frames = {img_engine_stream(response), .errors = complaint};
-    if (take(img_frames_output(&frames), data, error))
+    ImgFrameReader frames = {img_engine_stream(response),
+                             img_frames_start(NULL, keep_complaint, complaint)};
+    if (container->take_errors)
+        frames.state = img_frames_start(NULL, container->take_errors, container->data);
+    gboolean taken = take(img_frames_output(&frames), data, error);
+    img_frames_finish(&frames.state);
+    if (taken)
         return TRUE;
     if (complaint->len > 0)
         img_error_append(error, ": %s", g_strchomp(complaint->str));
@@ -223,6 +246,13 @@ gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContain
     /* An engine that gives every container an init process would add its file. */
     json_object_update_new(json_object_get(body, "HostConfig"),
                            json_pack("{s{ss} sb}", "LogConfig", "Type", "none", "Init", FALSE));
+    if (container->input) {
+        json_object_update_new(body, json_pack("{sb sb}", "OpenStdin", TRUE, "StdinOnce", TRUE));
+        json_object_update_new(json_object_get(body, "HostConfig"),
+                               json_pack("{ss sb s{ss}}", "NetworkMode",
+                                         img_text_or(container->network, "default"), "AutoRemove",
+                                         TRUE, "Tmpfs", "/run/secrets", "mode=700"));
+    }
     g_autofree char *id = img_container_create(engine, body, error);
     if (!id)
         return FALSE;

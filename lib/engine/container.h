@@ -1,4 +1,4 @@
-/* engine/container.h: running one command in a throwaway container with no network. */
+/* engine/container.h: running one command in a throwaway container, by default with no network. */
 #pragma once
 
 #include "core/lines.h"
@@ -32,6 +32,10 @@ typedef struct {
     /* Set together. They get the last few megabytes of what it printed on each stream. */
     ImgLineFunc take_output, take_errors;
     void *data;
+    /* Only for img_container_stream(). With an @input it is a step of a build: it has @network, or
+     * else the engine's usual one, and an empty /run/secrets in memory. The engine stores nothing
+     * of the input, and removes the container even if this process is killed. */
+    const char *input, *network;
 } ImgContainer;
 
 /* Returns the exit code, or -1. However it ends, the container is removed. Failing to start is
@@ -41,7 +45,8 @@ int img_container_run(ImgEngine *engine, ImgTask *task, const ImgContainer *cont
                       GError **error);
 
 /* Runs the command in /, and lends @take its standard output, however long. The exit code is
- * not asked for, so the output must show by itself that it is whole. */
+ * not asked for, so the output must show by itself that it is whole. Its `take_errors` may be set
+ * alone, and gets each line at once. */
 gboolean img_container_stream(ImgEngine *engine, ImgTask *task, const ImgContainer *container,
                               ImgStreamFunc take, void *data, GError **error);
 

@@ -64,8 +64,8 @@ static gssize read_output(void *source, void *buffer, gsize size, GError **error
         Part part = advance(&reader->state, buffer, count);
         if (part == OUTPUT)
             return count;
-        if (part == ERRORS && reader->errors->len < LINE_LIMIT)
-            g_string_append_len(reader->errors, buffer, count);
+        if (part == ERRORS)
+            img_lines_feed(&reader->state.streams[ERRORS], buffer, count);
     }
 }
 

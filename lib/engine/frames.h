@@ -21,10 +21,10 @@ void img_frames_feed(const char *bytes, gsize size, void *data);
 void img_frames_finish(ImgFrames *frames);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgFrames, img_frames_finish)
 
-/* The caller sets its frames and errors, and zeroes the rest. */
+/* The caller sets its frames, and starts its state, whose second stream gets what is not standard
+ * output. */
 typedef struct {
     ImgStream frames;
-    GString *errors; /* Gets the start of what is not standard output. */
     ImgFrames state;
 } ImgFrameReader;
 
