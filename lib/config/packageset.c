@@ -97,6 +97,37 @@ void img_package_set_finish(ImgPackageSet *set)
     set->hash = g_strndup(img_digest_hex(digest), HASH_LENGTH);
 }
 
+gboolean img_package_pin_is_wheel(const ImgPackagePin *pin)
+{
+    return img_text_matches("[^?#]*\\.whl([?#].*)?", pin->file);
+}
+
+gboolean img_package_pin_is_tool(const ImgPackagePin *pin)
+{
+    return g_str_has_suffix(pin->call, "-build");
+}
+
+gboolean img_package_set_has_call(const ImgPackageSet *set, const char *call)
+{
+    img_foreach (const ImgPackagePin *, pin, set->pins) {
+        if (img_text_is(pin->call, call))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+ImgPackageSet *img_package_set_choose(const ImgPackageSet *set, const GPtrArray *chosen)
+{
+    ImgPackageSet *subset = img_package_set_new(set->name, set->platform);
+    img_foreach (const ImgPackagePin *, pin, set->pins) {
+        g_autofree char *line = img_package_pin_format(pin);
+        if (img_package_pin_is_tool(pin) || g_ptr_array_find((GPtrArray *)chosen, pin, NULL))
+            img_package_set_add(subset, pin->call, line, NULL);
+    }
+    img_package_set_finish(subset);
+    return subset;
+}
+
 static void clear_set(ImgPackageSet *set)
 {
     g_free(set->name);

@@ -38,6 +38,18 @@ gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *l
 /* Fills in all but @wants and @sources. */
 void img_package_set_finish(ImgPackageSet *set);
 
+/* A finished set of those pins of @set that are among @chosen, which is of ImgPackagePin. It also
+ * has all that source packages are built with. */
+ImgPackageSet *img_package_set_choose(const ImgPackageSet *set, const GPtrArray *chosen);
+
+gboolean img_package_set_has_call(const ImgPackageSet *set, const char *call);
+
+/* Whether @pin is of what a source package is built with, and so is not installed. */
+gboolean img_package_pin_is_tool(const ImgPackagePin *pin);
+
+/* Whether its file is a wheel. */
+gboolean img_package_pin_is_wheel(const ImgPackagePin *pin);
+
 ImgPackageSet *img_package_set_ref(const ImgPackageSet *set);
 void img_package_set_unref(ImgPackageSet *set); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgPackageSet, img_package_set_unref)

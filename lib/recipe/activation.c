@@ -48,7 +48,8 @@ void img_activation_install(const ImgComposer *composer)
     const ImgFile *script = img_fileset_get(composer->workspace->files, "images/" SCRIPT);
     img_fileset_add(composer->recipe->context, SCRIPT, script);
     img_composer_add_input(composer, "activation of conda", "%s", script->blob);
-    img_steps_add(composer->recipe->steps, IMG_STEP_COPY, NULL, SCRIPT " /opt/imgctl/");
+    img_steps_add(composer->recipe->steps, IMG_STEP_COPY, NULL, SCRIPT " /opt/imgctl/")
+        ->stands_alone = TRUE;
 }
 
 void img_activation_record(const ImgList *words, const char *user, ImgSteps *steps)

@@ -134,6 +134,7 @@ static gboolean add_as_root(const ImgComposer *composer, const char *user, const
                             const ImgList *activation, GError **error)
 {
     const ImgEntry *entry = composer->spec->entry;
+    guint first = composer->recipe->steps->len;
     img_steps_add(composer->recipe->steps, IMG_STEP_USER, NULL, "root");
     if (entry->workdir) {
         g_autoptr(ImgList) words =
@@ -142,6 +143,9 @@ static gboolean add_as_root(const ImgComposer *composer, const char *user, const
         add_run(composer, activation, IMG_SECRETS_UNUSED, words);
     }
     img_composer_add_workdir(composer);
+    gboolean is_in_part = entry->workdir && is_under(entry->workdir, "/opt");
+    for (guint i = first; !is_in_part && i < composer->recipe->steps->len; i++)
+        ((ImgStep *)composer->recipe->steps->pdata[i])->stands_alone = TRUE;
     if (!add_files(composer, user, owned, error))
         return FALSE;
     if (img_count(entry->run) > 0)

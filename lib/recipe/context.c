@@ -1,6 +1,7 @@
 #include "recipe/context.h"
 
 #include "recipe/cafile.h"
+#include "recipe/seams.h"
 #include "recipe/subfolder.h"
 
 char *img_context_part_name(const ImgPart *part)
@@ -26,6 +27,12 @@ void img_context_free(ImgContext *context)
     img_fileset_free(context->files);
     img_array_free(context->package_steps);
     g_free(context);
+}
+
+const ImgPackageSet *img_context_pins(const ImgContext *context, const ImgPackageStep *step)
+{
+    gboolean is_last = img_at(context->package_steps, context->package_steps->len - 1) == step;
+    return is_last && context->only ? context->only : step->set;
 }
 
 static void take(ImgContext *context, const ImgStep *step)
@@ -117,13 +124,41 @@ ImgContext *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe
     if (done > 0)
         resume(context, built, done);
 
-    gboolean adds_apart = recipe->additions == IMG_ADDITIONS_APART;
-    if (adds_apart)
+    if (recipe->additions == IMG_ADDITIONS_APART)
         leave_out_added_files(context);
     img_foreach (const ImgStep *, step, recipe->steps) {
-        if (step_index < done || (step->is_addition && adds_apart))
+        if (step_index < done || img_seams_place(recipe, step_index) != IMG_IN_DRAFT)
             continue;
         if (!left_out || !g_ptr_array_find((GPtrArray *)left_out, step->part, NULL))
+            take(context, step);
+    }
+    return context;
+}
+
+/* Without finishing steps, @image has the last USER line behind it. */
+ImgContext *img_context_for_wheels(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                   const char *image)
+{
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    leave_out_added_files(context);
+    resume(context, image, recipe->wheels->end);
+    if (!img_seams_has_finish(recipe))
+        img_steps_add(context->steps, IMG_STEP_USER, NULL, "root");
+    take(context, recipe->wheels->run);
+    return context;
+}
+
+ImgContext *img_context_for_finish(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                   const char *image, gboolean with_wheels)
+{
+    ImgContext *context = with_wheels ? img_context_for_wheels(workspace, recipe, image)
+                                      : context_new(workspace, recipe, recipe->context);
+    if (!with_wheels) {
+        leave_out_added_files(context);
+        resume(context, image, recipe->finish);
+    }
+    img_foreach (const ImgStep *, step, recipe->steps) {
+        if (img_seams_place(recipe, step_index) == IMG_IN_FINISH)
             take(context, step);
     }
     return context;
@@ -161,8 +196,8 @@ ImgContext *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe 
     return context;
 }
 
-ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                    const ImgPackageStep *step)
+ImgContext *img_context_for_step(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                 const ImgPackageStep *step)
 {
     const ImgPart *part = step->part;
     ImgContext *context = context_new(workspace, recipe, part ? part->context : recipe->context);
@@ -172,7 +207,11 @@ ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgReci
     if (step->after_parts)
         add_made_parts(context);
     take_first(context, part ? part->steps : recipe->steps, step->end);
+    return context;
+}
 
+void img_context_keep_solution(ImgContext *context)
+{
     /* Dockerfile.base need not name its stage. */
     guint stages = 0;
     img_foreach (const ImgStep *, taken, context->steps)
@@ -181,7 +220,6 @@ ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgReci
     img_steps_add(context->steps, IMG_STEP_LABEL, NULL, IMG_SCAFFOLD_LABEL);
     img_steps_add(context->steps, IMG_STEP_FROM, NULL, "scratch");
     img_steps_add_copy_from(context->steps, last_stage, IMG_SOLVED " " IMG_SOLVED);
-    return context;
 }
 
 ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRecipe *recipe,
@@ -193,10 +231,10 @@ ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRe
     return context;
 }
 
-static void add_pins(ImgFileSet *files, const ImgPackageStep *step)
+static void add_pins(ImgFileSet *files, const ImgPackageStep *step, const ImgPackageSet *set)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    img_foreach (const ImgPackagePin *, pin, step->set->pins) {
+    img_foreach (const ImgPackagePin *, pin, set->pins) {
         img_package_pin_append_columns(pin, text);
         g_string_append_c(text, '\n');
     }
@@ -220,7 +258,7 @@ static ImgSteps *supply(const ImgContext *context, gboolean has_mounts, ImgFileS
 {
     img_foreach (const ImgPackageStep *, step, context->package_steps) {
         if (step->set)
-            add_pins(files, step);
+            add_pins(files, step, img_context_pins(context, step));
         /* A plain base trusts nobody. */
         g_autofree char *pem = img_cafile_authorities(context->workspace, error);
         if (!pem)

@@ -15,8 +15,11 @@
 /* A draft is the engine's own image, before it is split into layers. Its name is IMG_LOCAL, one of
  * these, and the image's name. */
 #define IMG_DRAFT "draft-"
-#define IMG_DRAFT_UNDER IMG_DRAFT "under-" /* What the additions are built on. */
-#define IMG_DRAFT_OVER IMG_DRAFT "over-"   /* With the additions. */
+#define IMG_DRAFT_UNDER IMG_DRAFT "under-"   /* What the additions are built on. */
+#define IMG_DRAFT_AHEAD IMG_DRAFT "ahead-"   /* See make/ahead.h. */
+#define IMG_DRAFT_LAID IMG_DRAFT "laid-"     /* What the finishing steps are built on. */
+#define IMG_DRAFT_FINISH IMG_DRAFT "finish-" /* With the finishing steps. */
+#define IMG_DRAFT_OVER IMG_DRAFT "over-"     /* With the additions. */
 
 /* Where a step that solves its packages leaves the answer. */
 #define IMG_SOLVED "/solved"
@@ -25,8 +28,10 @@ typedef struct {
     const ImgWorkspace *workspace;
     const ImgRecipe *recipe;
     ImgSteps *steps;
-    ImgFileSet *files;           /* Without the Dockerfile. The caller may add to them. */
-    GPtrArray *package_steps;    /* Of ImgPackageStep, borrowed: those that it runs. */
+    ImgFileSet *files;        /* Without the Dockerfile. The caller may add to them. */
+    GPtrArray *package_steps; /* Of ImgPackageStep, borrowed: those that it runs. */
+    /* Borrowed. If the caller sets it, its last package step is given only these pins. */
+    const ImgPackageSet *only;
     ImgSecretsNeed secrets;      /* Of the step that needs them most. */
     gboolean mounts_cache;       /* A step may see files that an earlier build has just made. */
     gboolean records_activation; /* Its image has IMG_ACTIVATION_RECORD, to be made variables. */
@@ -37,6 +42,9 @@ typedef struct {
 void img_context_free(ImgContext *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgContext, img_context_free)
 
+/* Borrowed: the pins that @step, which is one of its own, is given; NULL if it is not locked. */
+const ImgPackageSet *img_context_pins(const ImgContext *context, const ImgPackageStep *step);
+
 /* The engine's name for @part. */
 char *img_context_part_name(const ImgPart *part);
 
@@ -44,11 +52,19 @@ char *img_context_part_name(const ImgPart *part);
 ImgContext *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const ImgMap *labels);
 
-/* The image with no labels, without the parts in @left_out, which may be NULL, and without the
- * additions if those are IMG_ADDITIONS_APART. The image @built, unless NULL, has the recipe's first
- * @length steps. */
+/* The draft of recipe/seams.h, with no labels, and without the parts in @left_out, which may be
+ * NULL. The image @built, unless NULL, has the recipe's first @length steps. */
 ImgContext *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                   const GPtrArray *left_out, const char *built, gsize length);
+
+/* The finishing steps of @recipe, on @image, which has all before them. If it is @with_wheels, the
+ * recipe's pip step comes first. */
+ImgContext *img_context_for_finish(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                   const char *image, gboolean with_wheels);
+
+/* The recipe's pip step alone, on @image, which has all before it. */
+ImgContext *img_context_for_wheels(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                   const char *image);
 
 /* The additions of @recipe, which must be IMG_ADDITIONS_APART, on @image, which has the rest. */
 ImgContext *img_context_for_additions(const ImgWorkspace *workspace, const ImgRecipe *recipe,
@@ -62,9 +78,12 @@ ImgContext *img_context_for_steps(const ImgWorkspace *workspace, const ImgRecipe
 ImgContext *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                  const ImgPart *part, const ImgMap *labels);
 
-/* The image or the part as far as @step. What that leaves in IMG_SOLVED is all that is kept. */
-ImgContext *img_context_for_solving(const ImgWorkspace *workspace, const ImgRecipe *recipe,
-                                    const ImgPackageStep *step);
+/* The image or the part as far as @step. */
+ImgContext *img_context_for_step(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                 const ImgPackageStep *step);
+
+/* Has @context keep nothing but what its last step leaves in IMG_SOLVED. */
+void img_context_keep_solution(ImgContext *context);
 
 /* @image, which was built of @recipe, with @variables set. */
 ImgContext *img_context_for_variables(const ImgWorkspace *workspace, const ImgRecipe *recipe,

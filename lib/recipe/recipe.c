@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "recipe/composer.h"
+#include "recipe/seams.h"
 
 #define BASE_INPUT "base image"
 
@@ -34,18 +35,6 @@ static void add_common_inputs(const ImgComposer *composer)
     if (img_map_size(spec->entry->secrets) > 0 && !spec->entry->dockerfile) {
         g_autoptr(ImgList) ids = img_map_keys(spec->entry->secrets);
         img_composer_add_input(composer, "list of secrets", "%l", ids);
-    }
-}
-
-static void find_trailing_parts(ImgRecipe *recipe)
-{
-    img_foreach (const ImgStep *, step, recipe->steps) {
-        if (step->stands_alone || (step->is_addition && recipe->additions == IMG_ADDITIONS_APART))
-            continue;
-        if (step->part)
-            g_ptr_array_add(recipe->trailing_parts, (ImgPart *)step->part);
-        else if (step->kind > IMG_STEP_LAST_SETTING)
-            g_ptr_array_set_size(recipe->trailing_parts, 0);
     }
 }
 
@@ -87,7 +76,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
         return NULL;
     if (!recipe->own_dockerfile && !img_skeleton_compose(&composer, error))
         return NULL;
-    find_trailing_parts(recipe);
+    img_seams_find(recipe);
     add_common_inputs(&composer);
     recipe->key = make_key(recipe, spec);
     return g_steal_pointer(&recipe);

@@ -21,7 +21,8 @@
 typedef struct ImgPackageStep {
     char *id;
     const struct ImgPart *part; /* NULL if it is among the recipe's own steps. */
-    gsize end; /* How many steps of the part or the recipe there are up to its RUN. */
+    gsize end;          /* How many steps of the part or the recipe there are up to its RUN. */
+    const ImgStep *run; /* Borrowed: that RUN. */
     gboolean after_parts;
 
     char *wants; /* A hash of what it asks for, with only the paths of URLs. NULL unless locked. */
@@ -67,9 +68,10 @@ typedef struct {
     char escape;     /* The escape character that the steps are written with. */
     ImgFileSet *context;
     GPtrArray *parts; /* Of ImgPart. */
-    /* Of ImgPart, in order: those that no step sees but additions that are built apart. The engine
-     * need not copy them in, and their files can go straight into the image's layers. */
-    GPtrArray *trailing_parts;
+    /* How the steps are shared out between builds: see recipe/seams.h. */
+    GPtrArray *trailing_parts;    /* Of ImgPart, in order: those that no step of the draft sees. */
+    const ImgPackageStep *wheels; /* The entry's pip step, if the draft does without; or NULL. */
+    gsize finish;             /* Where the finishing steps start; if none, how many there are. */
     GPtrArray *package_steps; /* Of ImgPackageStep, in the order in which they can be solved. */
     GArray *step_ends; /* Of gsize: each number of first steps that other images may share. */
     ImgAdditions additions;

@@ -170,6 +170,8 @@ static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
         return mentions(files, "\\bconda_\\w+");
     if (img_text_is(name, "gpu-builds.txt"))
         return takes_conda(scripts, install);
+    if (g_str_has_prefix(name, "wheels"))
+        return is(install, IMG_ENTRY_PIP);
     if (g_str_has_prefix(name, "pip"))
         return mentions(files, "\\b(pip_\\w+|pip[0-9.]*\"?( +-\\S+)* +install)");
     return TRUE;
@@ -274,7 +276,8 @@ ImgPackageStep *img_scripts_add(ImgScripts *scripts, ImgInstall *install, ImgFil
     const ImgComponent *component = install->component;
     if (img_install_add_files(composer->workspace, install, files))
         img_steps_addf(steps, IMG_STEP_COPY, "components/%s /opt/imgctl/components/%s",
-                       component->name, component->name);
+                       component->name, component->name)
+            ->stands_alone = is(install, IMG_ENTRY_PIP);
     complete(scripts, install, files);
 
     g_autoptr(ImgMap) settings = img_map_copy(install->circumstances);
@@ -307,9 +310,12 @@ ImgPackageStep *img_scripts_add(ImgScripts *scripts, ImgInstall *install, ImgFil
                     img_map_find(entry->secrets, IMG_NETRC) ? "/run/secrets/" IMG_NETRC : NULL);
     }
     g_autoptr(ImgList) words = make_command(scripts, install, settings);
-    img_composer_add_run(composer, steps, flags, secrets, words)->packages = step;
-    if (step)
+    ImgStep *run = img_composer_add_run(composer, steps, flags, secrets, words);
+    run->packages = step;
+    if (step) {
+        step->run = run;
         step->end = steps->len;
+    }
     return step;
 }
 

@@ -49,7 +49,7 @@ typedef struct {
     const struct ImgPackageStep *packages; /* Whose folder its first flag mounts, or NULL. */
     ImgSecretsNeed secrets;
     gboolean mounts_cache;
-    gboolean stands_alone;       /* It uses no part, and no network. */
+    gboolean stands_alone;       /* It uses no part, no wheel and no network. */
     gboolean is_addition;        /* See recipe/additions.h. */
     gboolean records_activation; /* See recipe/activation.h. */
 } ImgStep;
