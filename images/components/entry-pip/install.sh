@@ -25,6 +25,11 @@ mapfile -t pip_logins <"$img_given/logins.txt"
 cp -R "$img_given/workspace" "$img_tmp/"
 cd "$img_tmp/workspace" || exit
 
+# shellcheck source=images/runtime/packages/wheels.sh
+. "$img_given/wheels.sh"
+if [ -e "$img_given/apart" ]; then wheels_install_apart; exit; fi
+if [ -e "$img_given/quick" ]; then wheels_solve_quickly; exit; fi
+
 if is_solving && grep -rqsE '^[^#]*\s(--config-settings|-C)\b' --include='*.txt' .; then
     echo "A requirement with --config-settings cannot be locked; install it under \`run\`." | conflict
 fi

@@ -171,6 +171,7 @@ conda_install_pins() {
     while is_keeping && read -r _ _ hash file; do
         [ "$hash" = - ] || keep "$hash" "$(conda_find "${file##*/}")"
     done < <(pins_of "$1")
+    ! may_stop || return 0
     { echo @EXPLICIT && conda_order "$img_tmp/urls"; } >"$list"
     real_mamba -p "$2" --file "$list" || return
 
@@ -184,15 +185,20 @@ conda_install_pins() {
 # and after an explicit list that is every package's exact build. This writes the specs there.
 conda_remember() {
     local history=$2/conda-meta/history argument asked specs=''
+    { pins_of "$1" && { cut -f2- "$img_given/laid.tsv" 2>/dev/null || true; }; } >"$img_tmp/all-pins"
     for argument in "${@:3}"; do
         asked=${argument##*::} asked=${asked%%[!A-Za-z0-9_.-]*}
-        pins_of "$1" | cut -f1 | grep -ixF -e "$asked" >/dev/null || continue
+        cut -f1 "$img_tmp/all-pins" | grep -ixF -e "$asked" >/dev/null || continue
         argument=${argument//\\/\\\\}
         specs+="${specs:+, }\"${argument//\"/\'}\""
     done
     {
         echo '==> 1970-01-01 00:00:00 <=='
-        grep -E '^(# conda version|\+)' "$history" | LC_ALL=C sort
+        grep -E '^# conda version' "$history" || true
+        awk 'NR == FNR { urls[$1] = $2; next }
+            { file = $4; word = file; sub(/\/.*/, "", word); if (word in urls) file = urls[word] substr(file, length(word) + 1)
+              sub(/\.(conda|tar\.bz2)$/, "", file); match(file, /\/[^\/]*$/)
+              print "+" substr(file, 1, RSTART - 1) "::" substr(file, RSTART + 1) }' "$img_tmp/channels" "$img_tmp/all-pins" | LC_ALL=C sort
         echo "# update specs: [$specs]"
     } >"$img_tmp/history"
     cat "$img_tmp/history" >"$history"
@@ -218,8 +224,9 @@ conda_get() {
         conda_solve "$call" "$cuda" "${arguments[@]}" || return
         conda_list_plan "$pattern" | record "$call"
     fi
+    ! may_stop || is_keeping || return 0
     conda_install_pins "$call" "$folder" || return
-    conda_remember "$call" "$folder" "${arguments[@]}"
+    may_stop || conda_remember "$call" "$folder" "${arguments[@]}"
 }
 
 # conda_builds FOLDER: a line for a script that stands for a compiler there, since ccache knows a

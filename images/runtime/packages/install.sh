@@ -8,6 +8,9 @@
 #   earlier.tsv   when solving: the earlier choice, with a sixth column that is 1 for what should stay
 #   same-sources  that choice was made on the same system and indexes, so what they have dropped may stay
 #   keep          copy what is downloaded to /solved/files
+#   quick         when solving: only uv may, and the answer goes to descriptor 3; see wheels.sh
+#   apart         install each pin by itself, and report its files to descriptor 3; see wheels.sh
+#   laid.tsv      conda's pins that imgctl adds afterwards
 #   files/        locked files from the mirror, by their SHA-256
 #   ca.crt        the authorities that the building machine trusts
 #

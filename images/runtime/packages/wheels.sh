@@ -1,0 +1,109 @@
+# shellcheck shell=bash disable=SC2154 # step.sh, packages/install.sh and entry-pip set the variables.
+# The two quick ways through an entry's pip step. Both run in a container, and answer imgctl with
+# reports on descriptor 3. Whatever they leave unanswered is then done by pip in a build, so neither
+# explains a failure.
+
+# wheels_report NAME FOLDER
+wheels_report() { { echo "$1" && "$img_given/imgprobe" folder "$2"; } >&3; }
+
+# wheels_python SCRIPT ARGUMENT...: runs one of ours with all that pip would have.
+wheels_python() {
+    local pip_command=("${pip_command[@]:0:${#pip_command[@]}-2}" "$img_given/$1")
+    real_pip "${@:2}"
+}
+
+# Has each pin installed by itself. The lines for that are: its SHA-256, and pip's arguments.
+wheels_install_apart() {
+    local call name version hash file folder inner
+    while read -r call name version hash file; do
+        [[ $call != *-build ]] || continue
+        folder=$img_tmp/urls/$name
+        if [[ $file == *://* ]]; then
+            printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file" | pip_download "$folder" "$folder" >&2 || continue
+            echo "${file%%#*}" >"$folder.url"
+            inner=${file%%[?#]*}
+            printf '%s\t--no-index\t%s\n' "$hash" "$name @ file://$folder/${inner##*/}${file#"${file%%#*}"}"
+            continue
+        fi
+        mkdir -p "$folder"
+        echo "$name==$version --hash=sha256:$hash" >"$folder.txt"
+        if [ -f "$img_given/files/$hash" ]; then
+            ln -s "$img_given/files/$hash" "$folder/$(pip_file_name "$file")"
+            printf '%s\t--no-index\t-f\t%s\t-r\t%s\n' "$hash" "$folder" "$folder.txt"
+        else
+            printf '%s\t-r\t.imgctl-sources.txt\t-r\t%s\n' "$hash" "$folder.txt"
+        fi
+    done <"$img_pins" >"$img_tmp/apart.tsv"
+    wheels_python wheels_apart.py "$img_tmp" "$PREFIX"
+}
+
+# Puts uv at $img_tmp/uv/uv. Its wheel comes from imgctl's cache, or else from the entry's own index.
+wheels_get_uv() {
+    local version hash wheel=$img_given/uv.whl
+    read -r _ version hash < <(grep "^${img_told[ARCH]}"$'\t' "$img_given/wheels_uv.tsv") || return
+    mkdir "$img_tmp/uv"
+    if ! has_hash "$hash" "$wheel"; then
+        echo "uv==$version --hash=sha256:$hash" >"$img_tmp/uv.txt"
+        real_pip download --no-deps --ignore-requires-python --retries 1 -d "$img_tmp/uv" "${pip_sources[@]}" -r "$img_tmp/uv.txt" || return
+        wheel=$img_tmp/uv/uv.whl
+        mv "$img_tmp"/uv/*.whl "$wheel"
+        wheels_report uv "$img_tmp/uv"
+    fi
+    command "$pip_python" -Ic 'import shutil, sys, zipfile
+shutil.copyfileobj(zipfile.ZipFile(sys.argv[1]).open("uv-%s.data/scripts/uv" % sys.argv[2]), sys.stdout.buffer, 1 << 20)' \
+        "$wheel" "$version" >"$img_tmp/uv/uv" && chmod +x "$img_tmp/uv/uv"
+}
+
+# It is told of no setting of the image's, but for the index.
+wheels_uv() (
+    local img_name
+    for img_name in "${!pip_secrets[@]}"; do export "$img_name=${pip_secrets[$img_name]}"; done
+    [ ! -s "$img_ca" ] || export SSL_CERT_FILE=$img_ca
+    [ ! -s "$img_netrc" ] || export NETRC=$img_netrc
+    [ -z "${img_image[PIP_INDEX_URL]:-}" ] || grep -qE '^(-i|--index-url)' .imgctl-sources.txt || export UV_DEFAULT_INDEX=${img_image[PIP_INDEX_URL]}
+    UV_CACHE_DIR=$img_tmp/uv/cache UV_NO_CONFIG=1 UV_PYTHON_DOWNLOADS=never exec "$img_tmp/uv/uv" "$@"
+)
+
+# Whether the entry asks only for names and versions, from indexes, of a pip with no settings.
+wheels_are_plain() {
+    local name option='(-[rc]|--requirement|--constraint)[ =]+[^ :]+' named='[A-Za-z0-9][A-Za-z0-9._-]* *([[(<>=!~;][^@/\\]*)?'
+    [[ ! -s .imgctl-hashed.txt && ! -s $img_given/from-conda.txt ]] || return
+    ! grep -qvE '^(-i|--(extra-)?index-url|--trusted-host)[ =]' .imgctl-sources.txt || return
+    ! grep -rqavE --exclude=.imgctl-sources.txt "^ *($option|$named)\$" . || return
+    ! grep -rqaE -e ' --' -e '\.(whl|zip|gz|bz2)\b' --exclude=.imgctl-sources.txt . || return
+    [[ ! -e /etc/pip.conf && ! -e /etc/xdg/pip/pip.conf && ! -e $PREFIX/pip.conf ]] || return
+    for name in "${!img_image[@]}"; do
+        [[ $name != PIP_* || $name =~ ^PIP_(INDEX_URL|NO_CACHE_DIR|DISABLE_PIP_VERSION_CHECK|ROOT_USER_ACTION)$ ]] || return
+    done
+}
+
+# pip keeps what is installed, which uv does not look at. So that may only be pip's own few packages,
+# which uv is held to.
+wheels_list_installed() {
+    local each name
+    for each in "$PREFIX"/lib/python3*/site-packages/*-info; do
+        name=${each##*/} name=${name%.*-info}
+        [[ $name =~ ^(pip|setuptools|wheel|packaging)-([^-]+) ]] || return
+        echo "${BASH_REMATCH[1]}==${BASH_REMATCH[2]}"
+    done
+}
+
+# A held version that its index has dropped may stay from the mirror, which is for pip's way to see to.
+wheels_solve_quickly() {
+    local log=$img_tmp/uv.log
+    wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv || return 0
+    # Of several indexes pip takes the last, and uv reads no quotes.
+    { grep -E '^(-i|--index-url)' .imgctl-sources.txt | tail -n 1; grep '^--extra' .imgctl-sources.txt; } | tr -d "'\"" >"$img_tmp/indexes.txt" || true
+    while true; do
+        held_of pip | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
+        ! wheels_uv pip compile -v --python "$pip_python" --index-strategy unsafe-best-match --format pylock.toml -o "$img_tmp/pylock.toml" \
+            -c "$img_tmp/held.txt" -c "$img_tmp/installed.txt" "$img_tmp/indexes.txt" .imgctl-plain.txt >/dev/null 2>"$log" || break
+        sed -n '/No solution found/,$p' "$log" | tr -s '\n ' ' ' >"$img_tmp/complaint"
+        [ -s "$img_tmp/complaint" ] || return 0
+        ! grep -qE 'no versions? of|not found in|has no |only the following|only .* available|yanked' "$img_tmp/complaint" || return 0
+        change_holds pip 1 released "$img_tmp/complaint" || return 0
+    done
+    wheels_python wheels_choice.py "$img_tmp" || return 0
+    record pip <"$img_tmp/chosen.tsv"
+    wheels_report solved /solved
+}
