@@ -12,6 +12,7 @@ typedef enum {
     IMG_EVENT_STAGE,    /* The subject has entered a new stage, such as "build". */
     IMG_EVENT_STEP,     /* Something within that stage has begun or ended. */
     IMG_EVENT_PROGRESS, /* Bytes have moved. */
+    IMG_EVENT_REUSE,    /* How much of the subject did not have to be made. */
     IMG_EVENT_OUTPUT,   /* A line that a build or a check printed. */
     IMG_EVENT_NOTE,     /* Something that the user should read. */
     IMG_EVENT_DONE,     /* The subject is finished. */
