@@ -125,8 +125,21 @@ static gboolean describe_bases(const ImgTargetBuilder *builder, ImgTask *task, I
     return TRUE;
 }
 
-/* The files of @context with all that its steps are given. Those from the mirror are put in
- * @scratch. */
+ImgFileSet *img_builder_supply(const ImgTargetBuilder *builder, ImgTask *task,
+                               const ImgContext *context, const ImgBuilderTraits *traits,
+                               const ImgScratch *scratch, GError **error)
+{
+    g_autoptr(ImgFileSet) supplied = img_context_write(context, traits, error);
+    if (!supplied)
+        return NULL;
+    img_foreach (const ImgPackageStep *, step, context->package_steps) {
+        if (!img_package_store_fetch(builder->hosts, task, img_context_pins(context, step),
+                                     step->id, scratch, supplied, error))
+            return NULL;
+    }
+    return g_steal_pointer(&supplied);
+}
+
 static ImgFileSet *supply(const ImgTargetBuilder *builder, ImgTask *task, const ImgContext *context,
                           const ImgBuildRequest *build, const ImgScratch *scratch, GError **error)
 {
@@ -137,15 +150,7 @@ static ImgFileSet *supply(const ImgTargetBuilder *builder, ImgTask *task, const 
     ImgBuilderTraits traits = {.has_mounts = kind == IMG_BUILDER_BUILDKIT};
     if (!describe_bases(builder, task, shells, &traits, error))
         return NULL;
-    g_autoptr(ImgFileSet) supplied = img_context_write(context, &traits, error);
-    if (!supplied)
-        return NULL;
-    img_foreach (const ImgPackageStep *, step, context->package_steps) {
-        if (!img_package_store_fetch(builder->hosts, task, step->set, step->id, scratch, supplied,
-                                     error))
-            return NULL;
-    }
-    return g_steal_pointer(&supplied);
+    return img_builder_supply(builder, task, context, &traits, scratch, error);
 }
 
 /* @context with the times that tell make the truth, by the engine's clock. What a cache mount holds

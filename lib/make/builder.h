@@ -1,7 +1,8 @@
 /* make/builder.h: one call to the engine's builder on behalf of a target. */
 #pragma once
 
-#include "plan/target.h"
+#include "files/lease.h"
+#include "make/stocks.h"
 #include "recipe/context.h"
 #include "recipe/cut.h"
 
@@ -19,12 +20,16 @@ void img_failed_step_free(ImgFailedStep *step);
 typedef struct {
     const ImgMap *shared;        /* From img_prepare_find_shared(). */
     ImgFailedStep **failed_step; /* Gets the first step that fails, for the caller to own. */
+    /* Is called while the finished image is loaded, and may read its known layers. */
+    void (*meanwhile)(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                      const ImgAssembly *image);
 } ImgMakeOptions;
 
 typedef struct {
     ImgHosts *hosts;
     const ImgTarget *target;
     ImgMakeOptions options;
+    ImgStocks *stocks;
     ImgEngine *engine;
     gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
 } ImgTargetBuilder;
@@ -36,6 +41,12 @@ gboolean img_builder_start(ImgTargetBuilder *builder, ImgTask *task, GError **er
 /* Borrowed: the image of @pin, which the engine pulls if it lacks it. */
 const ImgLocalImage *img_builder_pull(const ImgTargetBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error);
+
+/* The files of @context with all that its steps are given. Those from the mirror are put in
+ * @scratch. */
+ImgFileSet *img_builder_supply(const ImgTargetBuilder *builder, ImgTask *task,
+                               const ImgContext *context, const ImgBuilderTraits *traits,
+                               const ImgScratch *scratch, GError **error);
 
 typedef enum {
     IMG_BUILD_CACHED,

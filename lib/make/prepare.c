@@ -53,15 +53,16 @@ static const ImgLocalImage *build_steps_once(Steps *steps, ImgTask *task, GError
 }
 
 /* Steps are built on their own wherever the images that share them part ways, so that they run once
- * even if those start at the same moment. An image with parts also has all its steps built ahead,
- * while those are being made. */
+ * even if those start at the same moment. An image whose steps need its parts also has all before
+ * them built ahead, while those are being made. */
 static gboolean is_built_ahead(const ImgTargetBuilder *builder, const ImgList *ids, gsize index)
 {
     const ImgMap *shared = builder->options.shared;
     const char *next = img_at(ids, index + 1);
     gsize users = img_count(img_map_find(shared, ids->pdata[index]));
     gboolean ways_part = users >= 2 && img_count(img_map_find(shared, next)) != users;
-    return ways_part || (!next && builder->target->recipe->parts->len > 0);
+    const ImgRecipe *recipe = builder->target->recipe;
+    return ways_part || (!next && recipe->parts->len > recipe->trailing_parts->len);
 }
 
 static gboolean build_shared_steps(const ImgTargetBuilder *builder, ImgTask *task, GError **error)
@@ -135,9 +136,11 @@ static char *name_steps(Steps *steps, ImgTask *task, GError **error)
 ImgContext *img_prepare_draft(const ImgTargetBuilder *builder, ImgTask *task,
                               const GPtrArray *left_out, GError **error)
 {
-    if (!img_prepare_all(builder, task, error))
-        return NULL;
     const ImgRecipe *recipe = builder->target->recipe;
+    gboolean needs_parts = img_count(left_out) < recipe->parts->len;
+    if (needs_parts ? !img_prepare_all(builder, task, error)
+                    : !build_shared_steps(builder, task, error))
+        return NULL;
     g_autoptr(ImgList) ids = img_prepare_step_ids(builder->target);
     Steps last = {0};
     img_list_each (ids, id) {
