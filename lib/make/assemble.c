@@ -2,159 +2,51 @@
 
 #include "core/clock.h"
 #include "core/text.h"
+#include "core/units.h"
 #include "layer/merge.h"
-#include "make/builder.h"
-#include "make/parts.h"
-#include "make/prepare.h"
+#include "make/wheels.h"
 #include "plan/labels.h"
+#include "recipe/seams.h"
 #include "sync/blob.h"
 
 enum { CLEANUP_LIMIT_S = 60 };
 
 typedef struct {
-    ImgLocalImage *image;
-    gint64 built_at;   /* When the engine was done, as a g_get_monotonic_time(). */
-    ImgFileTree *tree; /* What it adds to the base. NULL if it does not lie on the base. */
-} Draft;
-
-typedef struct {
     const ImgTargetBuilder *builder;
     ImgTask *task;
-    const ImgLocalImage *base;
-    const char *tag;
-    Draft *draft;
-} Drafter;
-
-/* A workspace's Dockerfile.base may end in a stage that starts from something else. */
-static gboolean lies_on(const ImgList *layers, const ImgLocalImage *base)
-{
-    return img_stack_common(layers, base->layers) == base->layers->len;
-}
-
-/* Leaves the tree NULL if the parts do not simply lie over what is there. */
-static gboolean add_parts(const Drafter *drafter, const GPtrArray *parts, GError **error)
-{
-    ImgExtractor *extractor = drafter->builder->hosts->extractor;
-    g_autoptr(ImgFileTree) listing = img_extract_listing(extractor, drafter->builder->engine,
-                                                         drafter->task, drafter->base, error);
-    g_autoptr(ImgFileTree) steps = g_steal_pointer(&drafter->draft->tree);
-    g_autoptr(ImgFileTree) whole = listing ? img_filetree_copy(steps, error) : NULL;
-    if (!whole)
-        return FALSE;
-    img_foreach (const ImgPart *, part, parts) {
-        g_autoptr(ImgFileTree) files =
-            img_parts_files(drafter->builder, drafter->task, part, error);
-        if (!files)
-            return FALSE;
-        if (!img_filetree_lay_over(whole, files, listing))
-            return TRUE;
-    }
-    drafter->draft->tree = g_steal_pointer(&whole);
-    return TRUE;
-}
-
-typedef struct {
-    const Drafter *drafter;
-    const GPtrArray *left_out;
-    GError **error;
-} Drafting;
-
-/* The base is listed meanwhile. If that fails, it does so again when the list is needed. */
-static void draft_or_list(gsize index, void *data)
-{
-    const Drafting *drafting = data;
-    const Drafter *drafter = drafting->drafter;
-    const ImgTargetBuilder *builder = drafter->builder;
-    if (index > 0) {
-        g_autoptr(GError) ignored = NULL;
-        img_filetree_unref(img_extract_listing(builder->hosts->extractor, builder->engine,
-                                               drafter->task, drafter->base, &ignored));
-        return;
-    }
-    g_autoptr(ImgContext) context =
-        img_prepare_draft(builder, drafter->task, drafting->left_out, drafting->error);
-    if (context)
-        drafter->draft->image = img_builder_run(builder, drafter->task, context, drafter->tag,
-                                                IMG_BUILD_CACHED, drafting->error);
-}
-
-/* Additions that cannot be built apart cannot be told from the rest, so all is then the user's. */
-static ImgChanges describe_draft(const Drafter *drafter, const GPtrArray *left_out)
-{
-    const ImgRecipe *recipe = drafter->builder->target->recipe;
-    ImgChanges changes = {drafter->draft->image, drafter->base,
-                          recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS,
-                          G_MAXINT64};
-    img_foreach (const ImgPart *, part, recipe->parts) {
-        if (left_out && g_ptr_array_find((GPtrArray *)left_out, part, NULL))
-            continue;
-        if (part->is_own)
-            changes.maker = IMG_MAKER_BOTH;
-        changes.parts_since =
-            MIN(changes.parts_since, img_parts_made_at(drafter->builder, drafter->task, part));
-    }
-    if (recipe->additions == IMG_ADDITIONS_INLINE)
-        changes.maker = IMG_MAKER_USER;
-    return changes;
-}
-
-/* Builds a draft without the parts in @left_out, and lays those over its files. Leaves the tree
- * NULL if that cannot be done. */
-static gboolean gather(const Drafter *drafter, const GPtrArray *left_out, GError **error)
-{
-    Draft *draft = drafter->draft;
-    g_clear_pointer(&draft->image, img_local_image_free);
-    img_parallel(2, 2, draft_or_list, &(Drafting){drafter, left_out, error});
-    if (!draft->image || !lies_on(draft->image->layers, drafter->base))
-        return draft->image != NULL;
-
-    draft->built_at = g_get_monotonic_time();
-    img_task_say(drafter->task, IMG_EVENT_STEP, "split into layers");
-    ImgChanges changes = describe_draft(drafter, left_out);
-    draft->tree = img_extract_changes(drafter->builder->hosts->extractor, drafter->builder->engine,
-                                      drafter->task, &changes, error);
-    if (!draft->tree || img_count(left_out) == 0)
-        return draft->tree != NULL;
-    return add_parts(drafter, left_out, error);
-}
-
-/* Builds the target's recipe as @tag, without the additions that are built apart. Parts that no
- * step follows are not in the image, only in the tree. Fills the zeroed @draft even on failure. */
-static gboolean build_draft(const ImgTargetBuilder *builder, ImgTask *task,
-                            const ImgLocalImage *base, const char *tag, Draft *draft,
-                            GError **error)
-{
-    Drafter drafter = {builder, task, base, tag, draft};
-    const GPtrArray *trailing = builder->target->recipe->trailing_parts;
-    if (!gather(&drafter, trailing, error))
-        return FALSE;
-    return draft->tree || trailing->len == 0 || gather(&drafter, NULL, error);
-}
-
-static void draft_clear(Draft *draft)
-{
-    img_local_image_free(draft->image);
-    img_filetree_unref(draft->tree);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
-
-typedef struct {
-    const ImgTargetBuilder *builder;
-    ImgTask *task;
-    const char *build;
+    char *build;
     const ImgBase *base;
-    ImgFileTree *listing;   /* Of the base. */
-    Draft draft;            /* The last draft, and all files so far. */
-    ImgAssembly *installed; /* The image under the additions; NULL if there is none. */
-    ImgList *drafts;        /* The tags of what the engine has only for this build's sake. */
+    ImgFoundation foundation;
+    ImgFileTree *tree;  /* All files so far, */
+    char *settings;     /* and the settings. */
+    gint64 built_at;    /* When the engine last was done, as a g_get_monotonic_time(). */
+    ImgAssembly *under; /* What steps were last built on, or NULL. */
+    ImgList *drafts;    /* The tags of what the engine has only for this build's sake. */
+    ImgAhead *ahead;
     ImgImage *made;
 } Work;
 
+/* BuildKit's cache outlives an image. The classic builder's is that image. */
+static void drop_drafts(const Work *work)
+{
+    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
+    ImgBuilder wanted = work->builder->hosts->workspace->settings->build.builder;
+    if (work->drafts->len == 0 ||
+        img_build_choose_builder(work->builder->engine, task, wanted, NULL) != IMG_BUILDER_BUILDKIT)
+        return;
+    for (guint i = work->drafts->len; i-- > 0;)
+        img_image_remove(work->builder->engine, task, work->drafts->pdata[i]);
+}
+
 static void work_clear(Work *work)
 {
-    img_assembly_free(work->installed);
-    draft_clear(&work->draft);
-    img_filetree_unref(work->listing);
+    drop_drafts(work);
+    img_ahead_free(work->ahead);
+    img_assembly_free(work->under);
+    img_filetree_unref(work->tree);
+    img_foundation_clear(&work->foundation);
+    g_free(work->build);
+    g_free(work->settings);
     img_array_free(work->drafts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Work, work_clear)
@@ -167,74 +59,113 @@ static const char *name_draft(const Work *work, const char *stage)
     return work->drafts->pdata[work->drafts->len - 1];
 }
 
-/* BuildKit's cache outlives an image. The classic builder's is that image. */
-static void drop_drafts(const Work *work)
+static gboolean make_foundation(Work *work, GError **error)
 {
-    g_autoptr(ImgTask) task = img_task_child(NULL, NULL, CLEANUP_LIMIT_S);
-    ImgBuilder wanted = work->builder->hosts->workspace->settings->build.builder;
-    if (img_build_choose_builder(work->builder->engine, task, wanted, NULL) != IMG_BUILDER_BUILDKIT)
-        return;
-    for (guint i = work->drafts->len; i-- > 0;)
-        img_image_remove(work->builder->engine, task, work->drafts->pdata[i]);
+    const char *tag = name_draft(work, IMG_DRAFT);
+    gboolean is_made =
+        img_foundation_make(work->builder, work->task, work->base, tag, &work->foundation, error);
+    if (!work->foundation.is_drafted)
+        g_ptr_array_set_size(work->drafts, 0);
+    return is_made;
 }
 
 static ImgLocalImage *load(const Work *work, const ImgAssembly *assembly, const char *name,
                            GError **error)
 {
-    ImgHosts *hosts = work->builder->hosts;
-    img_timings_add(&work->made->timings, IMG_STAGE_SPLIT, work->draft.built_at);
+    img_timings_add(&work->made->timings, IMG_STAGE_SPLIT, work->built_at);
     gint64 start = g_get_monotonic_time();
-    img_task_say(work->task, IMG_EVENT_STEP, "load %zu layers", img_map_size(assembly->layers));
-    ImgLoadRequest request = {work->builder->engine, assembly,          name,
-                              work->base->image->id, work->base->stack, hosts->packing};
-    ImgLocalImage *image = img_load_image(hosts->loads, work->task, &request, error);
+    ImgLocalImage *image =
+        img_foundation_load_over(work->builder, work->task, work->base, assembly, name, error);
     img_timings_add(&work->made->timings, IMG_STAGE_LOAD, start);
     return image;
 }
 
-/* The image of the components, named @tag. It is the same whenever they are, so that the engine's
- * cache serves what is built on it. */
-static ImgLocalImage *load_components(Work *work, const char *tag, GError **error)
-{
-    ImgAssemblyRequest request = {work->draft.tree, work->base->image->layers, work->base->stack,
-                                  work->draft.image->settings, .created = "2000-01-01T00:00:00Z"};
-    work->installed = img_assembly_new(work->task, &request, error);
-    return work->installed ? load(work, work->installed, tag, error) : NULL;
-}
-
-/* Builds the entry's `files` and `run` on the components, and adds what they make to the tree. */
-static gboolean add_additions(Work *work, GError **error)
+/* Builds @context, which starts from the image @from, on all that there is so far, and adds what it
+ * makes to the tree. Returns the image that it has built. */
+static ImgLocalImage *build_on(Work *work, const char *from, const ImgContext *context,
+                               const char *stage, ImgMaker maker, GError **error)
 {
     ImgTargetBuilder builder = *work->builder;
-    const ImgRecipe *recipe = builder.target->recipe;
-    if (recipe->additions != IMG_ADDITIONS_APART)
-        return TRUE;
-    const char *under_tag = name_draft(work, IMG_DRAFT_UNDER);
-    g_autoptr(ImgLocalImage) under = load_components(work, under_tag, error);
+    g_autoptr(ImgAssembly) before = work->under;
+    work->under =
+        img_foundation_assemble(work->task, work->base, work->tree, work->settings, before, error);
+    g_autoptr(ImgLocalImage) under = work->under ? load(work, work->under, from, error) : NULL;
     if (!under)
-        return FALSE;
-
-    builder.newest = MAX(img_dates_newest(work->listing), img_dates_newest(work->draft.tree));
-    g_autoptr(ImgContext) context =
-        img_context_for_additions(builder.hosts->workspace, recipe, under_tag);
-    ImgLocalImage *over = img_builder_run(
-        &builder, work->task, context, name_draft(work, IMG_DRAFT_OVER), IMG_BUILD_CACHED, error);
+        return NULL;
+    const ImgFileTree *listing = work->foundation.listing;
+    builder.newest = MAX(img_dates_newest(listing), img_dates_newest(work->tree));
+    g_autoptr(ImgLocalImage) over = img_builder_run(
+        &builder, work->task, context, name_draft(work, stage), IMG_BUILD_CACHED, error);
     if (!over)
-        return FALSE;
-    g_auto(Draft) components = work->draft;
-    work->draft = (Draft){over, .built_at = g_get_monotonic_time()};
+        return NULL;
 
+    work->built_at = g_get_monotonic_time();
     ImgExtractor *extractor = builder.hosts->extractor;
-    ImgChanges changes = {over, under, IMG_MAKER_USER, G_MAXINT64};
+    ImgChanges changes = {over, under, maker, G_MAXINT64};
     g_autoptr(ImgFileTree) middle =
         img_extract_listing(extractor, builder.engine, work->task, under, error);
     g_autoptr(ImgFileTree) added =
         middle ? img_extract_changes(extractor, builder.engine, work->task, &changes, error) : NULL;
     if (!added)
+        return NULL;
+    g_autoptr(ImgFileTree) so_far = work->tree;
+    work->tree = img_merge_trees(&(ImgMerge){listing, so_far, middle, added}, error);
+    return work->tree ? g_steal_pointer(&over) : NULL;
+}
+
+/* Builds the rest of the pip step and the finishing steps, if there are any. */
+static gboolean finish_on(Work *work, const ImgLaid *laid, GError **error)
+{
+    const ImgRecipe *recipe = work->builder->target->recipe;
+    img_filetree_unref(work->tree);
+    work->tree = img_filetree_ref(laid->tree);
+    img_text_assign(&work->settings, work->foundation.settings);
+    work->built_at = work->foundation.built_at;
+    if (laid->rest || work->built_at == 0)
+        work->built_at = g_get_monotonic_time();
+    if (!laid->needs_step && !img_seams_has_finish(recipe))
+        return TRUE;
+
+    const char *from = name_draft(work, IMG_DRAFT_LAID);
+    g_autoptr(ImgContext) context =
+        img_context_for_finish(work->builder->hosts->workspace, recipe, from, laid->needs_step);
+    context->only = laid->rest;
+    ImgMaker maker = recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS;
+    g_autoptr(ImgLocalImage) image = build_on(work, from, context, IMG_DRAFT_FINISH, maker, error);
+    if (image && img_seams_has_finish(recipe))
+        img_text_assign(&work->settings, image->settings);
+    return image != NULL;
+}
+
+static gboolean add_wheels_and_finish(Work *work, GError **error)
+{
+    work->ahead = img_ahead_new(work->builder, work->task, work->base, &work->foundation);
+    ImgWheelSite site = {work->builder, work->task, work->base, &work->foundation, work->ahead};
+    g_auto(ImgLaid) laid = {0}, bare = {0};
+    if (!img_wheels_lay(&site, &laid, error) || !finish_on(work, &laid, error))
         return FALSE;
-    work->draft.tree =
-        img_merge_trees(&(ImgMerge){work->listing, components.tree, middle, added}, error);
-    return work->draft.tree != NULL;
+    if (!laid.needs_step || !img_laid_has_lost(&laid, work->tree))
+        return TRUE;
+    img_task_say(work->task, IMG_EVENT_STEP, "two packages share a file, so pip installs them all");
+    drop_drafts(work);
+    g_ptr_array_set_size(work->drafts, 0);
+    img_wheels_leave(&site, &bare);
+    return finish_on(work, &bare, error);
+}
+
+static gboolean add_additions(Work *work, GError **error)
+{
+    const ImgRecipe *recipe = work->builder->target->recipe;
+    if (recipe->additions != IMG_ADDITIONS_APART)
+        return TRUE;
+    const char *from = name_draft(work, IMG_DRAFT_UNDER);
+    g_autoptr(ImgContext) context =
+        img_context_for_additions(work->builder->hosts->workspace, recipe, from);
+    g_autoptr(ImgLocalImage) image =
+        build_on(work, from, context, IMG_DRAFT_OVER, IMG_MAKER_USER, error);
+    if (image)
+        img_text_assign(&work->settings, image->settings);
+    return image != NULL;
 }
 
 static gboolean open_earlier(const ImgDescriptor *descriptor, ImgStreamFunc take, void *taker,
@@ -264,58 +195,89 @@ static gboolean has_key(const ImgStack *stack, const char *key)
     return img_text_is(img_json_text(config, "config", "Labels", IMG_LABEL_KEY), key);
 }
 
-static gboolean assemble(Work *work, const ImgLeaks *secrets, GError **error)
+static void count_reused(const Work *work)
+{
+    ImgImage *made = work->made;
+    made->reuse = (ImgReuse){.layers = img_map_size(made->assembly->layers)};
+    img_map_each (made->assembly->layers, pair) {
+        const ImgLayer *layer = pair->item;
+        gboolean was_known = img_stocks_knew(made->stocks, layer);
+        made->reuse.known_layers += was_known;
+        made->reuse.bytes += layer->size;
+        made->reuse.known_bytes += was_known ? layer->size : 0;
+    }
+    g_autofree char *known = img_units_size(made->reuse.known_bytes),
+                    *all = img_units_size(made->reuse.bytes);
+    img_task_say(work->task, IMG_EVENT_REUSE, "reused %u of %u layers, %s of %s",
+                 made->reuse.known_layers, made->reuse.layers, known, all);
+}
+
+static gboolean load_or_send(gsize index, void *data, GError **error)
+{
+    const Work *work = data;
+    const ImgTargetBuilder *builder = work->builder;
+    if (index > 0) {
+        builder->options.meanwhile(builder->hosts, work->task, builder->target,
+                                   work->made->assembly);
+        return TRUE;
+    }
+    g_autofree char *name = img_target_local_tag(builder->target);
+    work->made->local = load(work, work->made->assembly, name, error);
+    return work->made->local != NULL;
+}
+
+static gboolean assemble(Work *work, GError **error)
 {
     const ImgTarget *target = work->builder->target;
     g_autoptr(ImgStack) latest = NULL;
-    if (target->published && has_recent_files(work->draft.tree))
+    if (target->published && has_recent_files(work->tree))
         latest = img_published_stack(target->published, work->task,
                                      img_ledger_digest(target->published->ledger, IMG_LATEST),
                                      target->spec->platform);
     ImgEarlier earlier = {latest, latest && has_key(latest, target->run.key),
-                          img_dates_newest(work->listing), open_earlier, work};
+                          img_dates_newest(work->foundation.listing), open_earlier, work};
     g_autoptr(ImgMap) labels =
         img_labels_of_target(work->builder->hosts->workspace, target, work->build);
     g_autofree char *created = img_clock_iso(target->run.started);
-    ImgAssemblyRequest request = {work->draft.tree,
-                                  work->base->image->layers,
-                                  work->base->stack,
-                                  work->draft.image->settings,
-                                  labels,
-                                  created,
-                                  latest ? &earlier : NULL,
-                                  work->installed};
+    ImgAssemblyRequest request = {
+        work->tree, work->base->image->layers, work->base->stack,  work->settings, labels,
+        created,    latest ? &earlier : NULL,  .used = work->under};
     ImgImage *made = work->made;
     made->assembly = img_assembly_new(work->task, &request, error);
-    if (!made->assembly || !img_leaks_check(secrets, work->task, made->assembly, error))
+    if (!made->assembly ||
+        !img_leaks_check(img_stocks_secrets(made->stocks), work->task, made->assembly, error))
         return FALSE;
-    g_autofree char *name = img_target_local_tag(target);
-    made->local = load(work, made->assembly, name, error);
-    return made->local != NULL;
+    count_reused(work);
+    guint count = work->builder->options.meanwhile ? 2 : 1;
+    return img_parallel_try(count, count, load_or_send, work, error);
 }
 
-static gboolean draft_and_assemble(Work *work, const ImgLeaks *secrets, GError **error)
+static Work start(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base)
 {
-    const ImgTargetBuilder *builder = work->builder;
-    const ImgLocalImage *base = work->base->image;
-    if (!build_draft(builder, work->task, base, name_draft(work, IMG_DRAFT), &work->draft, error))
-        return FALSE;
-    if (!work->draft.tree)
-        return TRUE;
-    work->listing =
-        img_extract_listing(builder->hosts->extractor, builder->engine, work->task, base, error);
-    if (!work->listing || !add_additions(work, error))
-        return FALSE;
-    return assemble(work, secrets, error);
+    return (Work){builder, task, img_target_build(builder->target), base, .drafts = img_list_new()};
 }
 
 gboolean img_assemble(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
-                      const ImgLeaks *secrets, ImgImage *made, GError **error)
+                      ImgImage *made, GError **error)
 {
-    g_autofree char *build = img_target_build(builder->target);
-    g_auto(Work) work = {builder, task, build, base, .drafts = img_list_new(), .made = made};
-    gboolean done = draft_and_assemble(&work, secrets, error);
-    if (work.draft.image)
-        drop_drafts(&work);
-    return done;
+    g_auto(Work) work = start(builder, task, base);
+    work.made = made;
+    if (!make_foundation(&work, error))
+        return FALSE;
+    if (!work.foundation.tree)
+        return TRUE;
+    if (!add_wheels_and_finish(&work, error) || !add_additions(&work, error))
+        return FALSE;
+    return assemble(&work, error);
+}
+
+char *img_assemble_foundation(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
+                              GError **error)
+{
+    g_auto(Work) work = start(builder, task, base);
+    if (!make_foundation(&work, error))
+        return NULL;
+    if (!work.foundation.tree)
+        return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the engine built on another base");
+    return img_foundation_load(builder, task, base, &work.foundation, error);
 }

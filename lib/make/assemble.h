@@ -1,21 +1,19 @@
-/* make/assemble.h: from a recipe of components to an image whose layers are ours. Private to
- * this folder.
+/* make/assemble.h: from a recipe of components to an image whose layers are ours, by the stages of
+ * recipe/seams.h. Private to this folder.
  *
- * What the components add to the base is split into layers, and the image of those is loaded into
- * the engine. An entry's `files` and `run` are built on that, and all is split and loaded once
- * more. A *draft* is the engine's own image of a recipe, before it is split. */
+ * All files that the image adds to its base are gathered in one tree. Where steps must see them,
+ * the tree is split into layers and loaded into the engine, and what the steps change is merged
+ * into it. At the end it is split and loaded once more. */
 #pragma once
 
-#include "layer/leaks.h"
+#include "make/foundation.h"
 #include "make/make.h"
 
-/* The image at the bottom of a target. Both are borrowed. */
-typedef struct {
-    const ImgLocalImage *image;
-    const ImgStack *stack; /* NULL if it is not needed, or not to be had. */
-} ImgBase;
-
-/* Fills in @made, and fails if that holds one of @secrets. It leaves @made empty if the recipe does
- * not end on @base, so that its image has to stay as the engine builds it. */
+/* Fills in @made, and fails if that holds a secret. It leaves @made empty if the recipe does not
+ * end on @base, so that its image has to stay as the engine builds it. */
 gboolean img_assemble(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
-                      const ImgLeaks *secrets, ImgImage *made, GError **error);
+                      ImgImage *made, GError **error);
+
+/* Has the engine hold the target's foundation, and returns its name there. */
+char *img_assemble_foundation(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
+                              GError **error);

@@ -3,7 +3,6 @@
 #include "engine/fault.h"
 #include "make/assemble.h"
 #include "make/prepare.h"
-#include "make/supplied.h"
 #include "plan/labels.h"
 
 static gpointer make_parent(ImgTask *task, void *data, GError **error)
@@ -23,14 +22,16 @@ static gpointer make_parent(ImgTask *task, void *data, GError **error)
                              "its parent, %s, is not locked as it asks; run 'imgctl lock'",
                              parent->spec->name);
 
-    g_autoptr(ImgImage) image = img_make(child->hosts, task, parent, child->options);
+    ImgMakeOptions options = child->options;
+    options.meanwhile = NULL;
+    g_autoptr(ImgImage) image = img_make(child->hosts, task, parent, options);
     if (img_error_pass_copy(image->error, error))
         return IMG_ONCE_YES;
     g_prefix_error(error, "its parent, %s: ", parent->spec->name);
     return NULL;
 }
 
-static gboolean start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
+gboolean img_make_start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
     const ImgPin *parent = builder->target->parent_pin;
     if (parent && parent->local &&
@@ -76,18 +77,32 @@ static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *ta
     return image;
 }
 
+/* A known layer may turn out to be gone or damaged. It is then made again, and so is the image. */
+static gboolean assemble_soundly(const ImgTargetBuilder *builder, ImgTask *task,
+                                 const ImgBase *base, ImgImage *made, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        gboolean is_done = img_assemble(builder, task, base, made, &cause);
+        if (!img_stocks_take_loss(builder->stocks))
+            return is_done || img_pass_on(error, cause);
+        img_task_say(task, IMG_EVENT_STEP, "a known layer is gone or damaged; making it again");
+        g_clear_pointer(&made->local, img_local_image_free);
+        g_clear_pointer(&made->assembly, img_assembly_free);
+    }
+}
+
 static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, GError **error)
 {
     const ImgTarget *target = builder->target;
-    g_autoptr(ImgLeaks) secrets =
-        img_supplied_leaks(builder->hosts->workspace, target->spec->entry);
+    const ImgLeaks *secrets = img_stocks_secrets(builder->stocks);
     ImgBase base = {0};
-    if (!start(builder, task, error))
+    if (!img_make_start(builder, task, error))
         return FALSE;
     gboolean is_own = target->recipe->own_dockerfile;
     if ((!is_own || !img_leaks_is_empty(secrets)) && !find_base(builder, task, &base, error))
         return FALSE;
-    if (!is_own && !img_assemble(builder, task, &base, secrets, made, error))
+    if (!is_own && !assemble_soundly(builder, task, &base, made, error))
         return FALSE;
     if (made->local)
         return TRUE;
@@ -112,8 +127,11 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
 ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options)
 {
     gint64 began = g_get_monotonic_time();
-    ImgImage *image = img_new(ImgImage, .target = target);
-    if (!make(&(ImgTargetBuilder){hosts, target, .options = options}, task, image, &image->error))
+    ImgImage *image =
+        img_new(ImgImage, .target = target,
+                .stocks = img_stocks_new(hosts, task, target, target->published != NULL));
+    ImgTargetBuilder builder = {hosts, target, options, .stocks = image->stocks};
+    if (!make(&builder, task, image, &image->error))
         g_clear_pointer(&image->local, img_local_image_free);
 
     /* Building is what no other stage has counted. */
@@ -127,19 +145,20 @@ void img_image_free(ImgImage *image)
 {
     img_local_image_free(image->local);
     img_assembly_free(image->assembly);
+    img_stocks_free(image->stocks);
     g_clear_error(&image->error);
     g_free(image);
 }
 
-ImgLocalImage *img_make_solution(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                                 const ImgPackageStep *step, const ImgFileSet *orders,
-                                 const char *tag, GError **error)
+char *img_make_foundation(ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
-    ImgTargetBuilder builder = {hosts, .target = target};
-    if (!start(&builder, task, error) || !img_prepare_step(&builder, task, step, error))
+    ImgBase base = {0};
+    if (!img_make_start(builder, task, error) || !find_base(builder, task, &base, error))
         return NULL;
-    g_autoptr(ImgContext) context = img_context_for_solving(hosts->workspace, target->recipe, step);
-    img_fileset_add_all(context->files, orders);
-    return img_builder_run(&builder, task, context, tag,
-                           step->part ? IMG_BUILD_PART : IMG_BUILD_CACHED, error);
+    for (;;) {
+        g_autoptr(GError) cause = NULL;
+        char *name = img_assemble_foundation(builder, task, &base, &cause);
+        if (name || !img_stocks_take_loss(builder->stocks))
+            return name ? name : img_pass_on_null(error, cause);
+    }
 }

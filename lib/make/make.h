@@ -6,11 +6,19 @@
 #include "layer/assembly.h"
 #include "make/builder.h"
 
+/* How much of what an image adds to its base was known before it was begun. Bytes are of files. */
+typedef struct {
+    guint layers, known_layers;
+    gint64 bytes, known_bytes;
+} ImgReuse;
+
 /* Immutable once it is returned. */
 typedef struct {
     const ImgTarget *target;
     ImgLocalImage *local;  /* Under img_target_local_tag(); NULL if it could not be made. */
     ImgAssembly *assembly; /* Its layers; NULL if only the engine has them. */
+    ImgStocks *stocks;     /* What those were taken from, where they were known. */
+    ImgReuse reuse;
     ImgTimings timings;
     GError *error; /* Why it could not be made; else NULL. */
 } ImgImage;
@@ -22,8 +30,8 @@ ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgM
 void img_image_free(ImgImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)
 
-/* Runs the target's recipe as far as its package @step, which is also given the files @orders: see
- * images/runtime/packages/install.sh. What is returned, under @tag, holds only the answer. */
-ImgLocalImage *img_make_solution(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
-                                 const ImgPackageStep *step, const ImgFileSet *orders,
-                                 const char *tag, GError **error);
+/* Does img_builder_start(), after making a parent that is neither published nor made yet. */
+gboolean img_make_start(ImgTargetBuilder *builder, ImgTask *task, GError **error);
+
+/* Starts @builder, has the engine hold its target's foundation, and returns its name there. */
+char *img_make_foundation(ImgTargetBuilder *builder, ImgTask *task, GError **error);

@@ -16,7 +16,7 @@ static void add_locked(ImgMap *known, const ImgLockEntry *entry)
         const ImgPackageSet *set = pair->item;
         img_foreach (const ImgPackagePin *, pin, set->pins) {
             g_autofree char *spelt = spell(img_package_pin_kind(pin), pin->name, pin->version);
-            if (!g_str_has_suffix(pin->call, "-build"))
+            if (!img_package_pin_is_tool(pin))
                 img_map_set(known, spelt, "");
         }
     }
