@@ -100,6 +100,21 @@ gboolean img_package_store_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackag
     return TRUE;
 }
 
+ImgPackageSet *img_package_store_lacking(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                         GError **error)
+{
+    guint count = 0;
+    g_autoptr(GPtrArray) found = look_up_all(hosts, task, set, NULL, &count, error);
+    if (!found)
+        return NULL;
+    g_autoptr(GPtrArray) lacking = g_ptr_array_new();
+    img_foreach (ImgPackagePin *, pin, set->pins) {
+        if (pin->digest && !img_descriptors_find(found, pin->digest))
+            g_ptr_array_add(lacking, pin);
+    }
+    return img_package_set_choose(set, lacking);
+}
+
 typedef struct {
     ImgHosts *hosts;
     const char *digest;

@@ -16,6 +16,10 @@ gboolean img_package_store_fetch(ImgHosts *hosts, ImgTask *task, const ImgPackag
                                  const char *id, const ImgScratch *scratch, ImgFileSet *context,
                                  GError **error);
 
+/* The pins of @set whose files the mirror lacks, as img_package_set_choose() gives them. */
+ImgPackageSet *img_package_store_lacking(ImgHosts *hosts, ImgTask *task, const ImgPackageSet *set,
+                                         GError **error);
+
 /* Uploads @content as the blob @digest, unless the mirror has that. */
 gboolean img_package_store_put(ImgHosts *hosts, ImgTask *task, const char *digest,
                                ImgStream content, GError **error);

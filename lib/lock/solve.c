@@ -1,9 +1,8 @@
 #include "lock/solve.h"
 
 #include "core/text.h"
-#include "engine/container.h"
 #include "hosts/packagestore.h"
-#include "make/make.h"
+#include "make/solution.h"
 #include "recipe/context.h"
 #include "resolve/changes.h"
 
@@ -15,6 +14,7 @@ typedef struct {
     const char *holds;     /* NULL, or earlier.tsv: see images/runtime/packages/install.sh. */
     gboolean same_sources; /* The earlier files may stay where their servers have dropped them. */
     gboolean dry_run;      /* Nothing is put in the mirror. */
+    gboolean has_moved;    /* The earlier choice was made on other components, such as Python. */
 } SolverRun;
 
 enum { LIST_LIMIT = 16 << 20 };
@@ -35,11 +35,8 @@ static void restore_paths(const ImgPackageSet *set, const ImgPackageSet *earlier
     }
 }
 
-static gboolean read_pins(ImgPackageSet *set, ImgStream content, GError **error)
+static gboolean read_pins(ImgPackageSet *set, const char *text, GError **error)
 {
-    g_autofree char *text = img_stream_read_text(content, LIST_LIMIT, error);
-    if (!text)
-        return FALSE;
     g_autoptr(ImgList) lines = img_list_split(text, "\n");
     img_list_each (lines, line) {
         g_auto(GStrv) columns = g_strsplit(line, "\t", -1);
@@ -58,8 +55,10 @@ static gboolean read_pins(ImgPackageSet *set, ImgStream content, GError **error)
 static gboolean take_file(const char *path, ImgStream content, void *data, GError **error)
 {
     const Reading *reading = data;
-    if (g_str_has_suffix(path, "/pins.tsv"))
-        return read_pins(reading->set, content, error);
+    if (g_str_has_suffix(path, "/pins.tsv")) {
+        g_autofree char *text = img_stream_read_text(content, LIST_LIMIT, error);
+        return text && read_pins(reading->set, text, error);
+    }
     g_auto(GStrv) hash = img_text_capture(".*/files/([0-9a-f]{64})", path);
     g_autofree char *digest = hash ? g_strconcat("sha256:", hash[0], NULL) : NULL;
     return !digest ||
@@ -73,25 +72,54 @@ static void add_order(ImgFileSet *orders, const ImgPackageStep *step, const char
     img_fileset_add_text(orders, path, text);
 }
 
-/* Each order holds @nonce, so that the engine's cache has no answer to it. */
-static ImgLocalImage *build(ImgTask *task, const SolverRun *run, const char *nonce, const char *tag,
-                            GError **error)
+/* The first holds a nonce, so that the engine's cache has no answer to them. */
+static ImgFileSet *write_orders(const SolverRun *run, const char *first)
 {
-    ImgHosts *hosts = run->hosts;
-    g_autoptr(ImgFileSet) orders = img_fileset_new();
-    if (!run->step->set)
-        add_order(orders, run->step, "solve", nonce);
-    if (hosts->workspace->settings->mirror && !run->dry_run)
-        add_order(orders, run->step, "keep", nonce);
+    ImgFileSet *orders = img_fileset_new();
+    g_autofree char *nonce = g_uuid_string_random();
+    add_order(orders, run->step, first, nonce);
     if (run->holds)
         add_order(orders, run->step, "earlier.tsv", run->holds);
     if (run->same_sources)
         add_order(orders, run->step, "same-sources", "");
+    return orders;
+}
+
+/* Wheels can be downloaded one by one, so those that the mirror has are left out. */
+static gboolean build(ImgTask *task, const SolverRun *run, ImgPackageSet *set, GError **error)
+{
+    ImgHosts *hosts = run->hosts;
+    const ImgPackageStep *step = run->step;
+    g_autoptr(ImgFileSet) orders = write_orders(run, step->set ? "keep" : "solve");
+    if (!step->set && hosts->workspace->settings->mirror && !run->dry_run)
+        add_order(orders, step, "keep", "");
     g_autoptr(ImgScratch) scratch = img_scratch_new(error);
-    if (!scratch || !img_package_store_fetch(run->hosts, task, run->earlier, run->step->id, scratch,
-                                             orders, error))
-        return NULL;
-    return img_make_solution(run->hosts, task, run->target, run->step, orders, tag, error);
+    if (!scratch ||
+        !img_package_store_fetch(hosts, task, run->earlier, step->id, scratch, orders, error))
+        return FALSE;
+    gboolean has_one_call = step->set && !img_package_set_has_call(step->set, "pip-2");
+    gboolean is_partial = has_one_call && step == run->target->recipe->wheels;
+    g_autoptr(ImgPackageSet) only =
+        is_partial ? img_package_store_lacking(hosts, task, step->set, error) : NULL;
+    if (is_partial && !only)
+        return FALSE;
+    return img_make_solution(hosts, task, run->target, step, orders, only,
+                             (ImgSolutionReader){take_file, &(Reading){run, task, set}}, error);
+}
+
+/* uv downloads no package. Where there is a mirror, that is filled afterwards. Only pip asks
+ * whether a held version suits another Python. */
+static gboolean choose(ImgTask *task, const SolverRun *run, ImgPackageSet *set, GError **error)
+{
+    if (run->step->set || run->has_moved || run->step != run->target->recipe->wheels)
+        return build(task, run, set, error);
+    g_autoptr(ImgFileSet) orders = write_orders(run, "solve");
+    add_order(orders, run->step, "quick", "");
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *pins = img_make_quick_solution(run->hosts, task, run->target, orders, &cause);
+    if (cause)
+        return img_pass_on(error, cause);
+    return pins ? read_pins(set, pins, error) : build(task, run, set, error);
 }
 
 /* What @set records of where @step of @target looks for packages. */
@@ -106,22 +134,9 @@ static ImgPackageSet *run_solver(ImgTask *task, const SolverRun *run, GError **e
 {
     const ImgPackageStep *step = run->step;
     img_task_say(task, IMG_EVENT_STAGE, "%s %s", step->set ? "mirror" : "solve", step->id);
-    g_autofree char *nonce = g_uuid_string_random(),
-                    *tag = g_strconcat(IMG_LOCAL "solution:", nonce, NULL);
-    ImgEngine *engine =
-        img_hosts_engine(run->hosts, task, IMG_BUILD_ENGINE, run->target->spec->platform, error);
-    if (!engine)
-        return NULL;
-    g_autoptr(ImgLocalImage) image = build(task, run, nonce, tag, error);
-    if (!image)
-        return NULL;
-
     g_autoptr(ImgPackageSet) set = img_package_set_new(run->earlier ? run->earlier->name : step->id,
                                                        run->target->spec->platform_name);
-    gboolean read = img_container_read_files(engine, task, tag, run->hosts->owner, IMG_SOLVED,
-                                             take_file, &(Reading){run, task, set}, error);
-    img_image_remove(engine, NULL, tag);
-    if (!read)
+    if (!choose(task, run, set, error))
         return NULL;
     restore_paths(set, run->earlier);
     img_package_set_finish(set);
@@ -237,9 +252,15 @@ static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
         return set;
 
     g_autofree char *holds = write_holds(request, earlier);
-    SolverRun solving = {hosts,           target, step,
-                         earlier,         holds,  has_same_sources(request, target, step, earlier),
-                         request->dry_run};
+    SolverRun solving = {hosts,
+                         target,
+                         step,
+                         earlier,
+                         holds,
+                         has_same_sources(request, target, step, earlier),
+                         .dry_run = request->dry_run};
+    img_list_each (earlier ? step->after : NULL, id)
+        solving.has_moved |= !img_map_find(request->earlier->packages, id);
     /* That a part suits only the base that it was solved on is known only afterwards. */
     const char *bases[] = {"", step->wants_on_base};
     for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
