@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "prove/prove.h"
+#include "publish/push.h"
 #include "registry/trial.h"
 
 typedef struct {
@@ -61,7 +62,9 @@ static ImgRecord *run_stages(const Work *work, ImgTask *task, const ImgTarget *t
         proof = img_proof_of_error(obstacle);
     } else if (target->decision.action == IMG_ACTION_BUILD) {
         img_task_say(task, IMG_EVENT_STAGE, "build (%s)", target->reason);
-        image = img_make(hosts, task, target, (ImgMakeOptions){.shared = work->shared});
+        ImgMakeOptions options = {work->shared,
+                                  .meanwhile = target->published ? img_push_ahead : NULL};
+        image = img_make(hosts, task, target, options);
         gboolean tests_again =
             target->published && img_hosts_test_elsewhere(hosts, target->spec->platform);
         gboolean inventory = target->published || work->options->inventory;
@@ -99,6 +102,8 @@ static void add_figures(ImgFigures *whole, const ImgFigures *one)
     whole->image_size = MAX(whole->image_size, one->image_size);
     if (one->cost.compressed >= 0 && one->cost.to_pull >= whole->cost.to_pull)
         whole->cost = one->cost;
+    if (one->reuse.bytes >= whole->reuse.bytes)
+        whole->reuse = one->reuse;
     img_timings_merge(&whole->timings, &one->timings);
 }
 

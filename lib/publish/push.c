@@ -1,12 +1,11 @@
 #include "publish/push.h"
 
-#include "core/clock.h"
 #include "core/text.h"
-#include "make/parts.h"
-#include "make/supplied.h"
 #include "oci/ref.h"
 #include "publish/upload.h"
 #include "registry/registry.h"
+
+enum { STOCKS_AT_ONCE = 4 };
 
 typedef struct {
     ImgHosts *hosts;
@@ -62,7 +61,7 @@ static ImgManifest *push_directly(const Pusher *pusher, GError **error)
                         pusher->tag,
                         base,
                         push->before,
-                        push->neighbour};
+                        .neighbour = push->neighbour};
     return img_upload_image(pusher->hosts, task, &upload, error);
 }
 
@@ -129,71 +128,81 @@ ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, c
                             &(ImgBuild){.id = (char *)push->build, .digest = stored->digest});
 }
 
+void img_push_ahead(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                    const ImgAssembly *image)
+{
+    const ImgSettings *settings = hosts->workspace->settings;
+    gboolean has_known = FALSE;
+    img_map_each (image->layers, layer)
+        has_known |= ((const ImgLayer *)layer->item)->is_known;
+    if (!has_known)
+        return;
+    const ImgPublished *published = target->published;
+    g_autoptr(ImgStack) before = img_published_stack(
+        published, task, img_ledger_digest(published->ledger, IMG_LATEST), target->spec->platform);
+    g_autoptr(ImgDestination) shared = img_destination_new(settings, IMG_PARTS_NAME, NULL);
+    ImgUpload upload = {image, settings->compression, published->destination->repository,
+                        .before = before, .neighbour = shared ? shared->repository : NULL};
+    img_upload_ahead(hosts, task, &upload);
+}
+
 typedef struct {
-    const ImgTargetBuilder *builder;
-    const ImgPart *part;
-} Work;
+    ImgHosts *hosts;
+    ImgTask *task;
+    const ImgImage *image;
+    const GPtrArray *stocks;
+} Sharing;
 
-/* Split as it is in an image, so that the registry stores it once. */
-static ImgAssembly *assemble_part(const Work *work, ImgTask *task, const ImgLocalImage *image,
-                                  GError **error)
+typedef struct {
+    const Sharing *sharing;
+    const ImgStock *stock;
+    const char *build;
+} Share;
+
+static gpointer push_stock(ImgTask *task, void *data, GError **error)
 {
-    g_autoptr(ImgFileTree) files = img_parts_files(work->builder, task, work->part, error);
-    if (!files)
+    const Share *share = data;
+    ImgHosts *hosts = share->sharing->hosts;
+    const ImgImage *image = share->sharing->image;
+    g_autoptr(ImgPublished) shared = img_published_find(hosts, task, IMG_PARTS_NAME, error);
+    g_autoptr(ImgAssembly) assembly =
+        shared ? img_stocks_as_image(image->stocks, share->stock, error) : NULL;
+    if (!assembly)
         return NULL;
-    g_autofree char *created = img_clock_iso(work->builder->target->run.started);
-    ImgAssemblyRequest request = {files, .settings = image->settings, .created = created};
-    return img_assembly_new(task, &request, error);
+    g_autofree char *mark = img_mark_format(IMG_MARK_BUILD, share->build, NULL);
+    g_autofree char *tag = img_published_tag(shared, mark);
+    ImgUpload upload = {assembly,
+                        hosts->packing.compression,
+                        shared->destination->repository,
+                        tag,
+                        .neighbour = image->target->published->destination->repository,
+                        .keeps_blobs = TRUE};
+    g_autoptr(ImgManifest) sent = img_upload_image(hosts, task, &upload, error);
+    return sent ? IMG_ONCE_YES : NULL;
 }
 
-static gboolean is_as_new(const ImgBuild *stored, const char *stamp)
+static gboolean share_one(gsize index, void *data, GError **error)
 {
-    if (!stored)
-        return FALSE;
-    int order = strcmp(stored->stamp, stamp);
-    return order == 0 || (order > 0 && !img_stamp_is_past(stored->stamp, img_clock_now()));
+    const Sharing *sharing = data;
+    const ImgStock *stock = sharing->stocks->pdata[index];
+    g_autofree char *build = g_strconcat(stock->key, "-", stock->stamp, NULL);
+    g_autofree char *key = g_strconcat("pushed stock ", build, NULL);
+    if (img_once(sharing->hosts->once, key, sharing->task, push_stock,
+                 &(Share){sharing, stock, build}, NULL, error))
+        return TRUE;
+    img_task_cancel(sharing->task);
+    if (img_error_is(*error, IMG_ERROR_CANCELLED))
+        g_clear_error(error);
+    return !*error;
 }
 
-static gpointer push_part(ImgTask *task, void *data, GError **error)
+void img_push_stocks(ImgHosts *hosts, ImgTask *parent, const ImgImage *image)
 {
-    const Work *work = data;
-    ImgHosts *hosts = work->builder->hosts;
-    const ImgLocalImage *image = img_parts_get(work->builder, task, work->part, error);
-    if (!image)
-        return NULL;
-    g_autoptr(ImgPublished) published = img_published_find(hosts, task, IMG_PARTS_NAME, error);
-    if (!published)
-        return NULL;
-    const char *stamp = img_text_or(img_parts_stamp(image), hosts->options.stamp);
-    if (is_as_new(img_parts_find_stored(published->ledger, work->part), stamp))
-        return IMG_ONCE_YES;
-
-    g_autoptr(ImgAssembly) assembly = assemble_part(work, task, image, error);
-    g_autoptr(ImgLeaks) secrets =
-        img_supplied_leaks(hosts->workspace, work->builder->target->spec->entry);
-    if (!assembly || !img_leaks_check(secrets, task, assembly, error))
-        return NULL;
-    /* It is for the engine that builds, which may be too old for what the runners read. */
-    ImgCompression compression = img_engine_reads_zstd(work->builder->engine, task)
-                                     ? hosts->workspace->settings->compression
-                                     : IMG_GZIP;
-    g_autofree char *build = g_strconcat(work->part->key, "-", stamp, NULL);
-    ImgPush push = {image, assembly, build, work->builder->target->spec->platform,
-                    .compression = compression};
-    g_autoptr(ImgArtifact) pushed = img_push(hosts, task, published, &push, error);
-    return pushed ? IMG_ONCE_YES : NULL;
-}
-
-void img_part_cache_fill(ImgHosts *hosts, ImgTask *task, const ImgTarget *target)
-{
-    ImgTargetBuilder builder = {
-        hosts, target,
-        .engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, target->spec->platform, NULL)};
-    img_foreach (const ImgPart *, part, target->recipe->parts) {
-        g_autofree char *key = g_strconcat("pushed part ", part->key, NULL);
-        g_autoptr(GError) cause = NULL;
-        if (!img_once(hosts->once, key, task, push_part, &(Work){&builder, part}, NULL, &cause))
-            img_task_say(task, IMG_EVENT_NOTE, "the part %s is not cached in the registry: %s",
-                         part->id, cause->message);
-    }
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) stocks = img_stocks_list_unshared(image->stocks, &cause);
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
+    if (!stocks || !img_parallel_try(stocks->len, STOCKS_AT_ONCE, share_one,
+                                     &(Sharing){hosts, task, image, stocks}, &cause))
+        img_task_say(parent, IMG_EVENT_NOTE, "its known layers are not cached in the registry: %s",
+                     cause->message);
 }

@@ -1,7 +1,7 @@
-/* publish/push.h: getting an image, and its parts, into the registry. */
+/* publish/push.h: getting an image, and its stocks, into the registry. */
 #pragma once
 
-#include "plan/target.h"
+#include "make/make.h"
 #include "published/published.h"
 
 typedef struct {
@@ -21,5 +21,10 @@ typedef struct {
 ImgArtifact *img_push(ImgHosts *hosts, ImgTask *task, ImgPublished *published, const ImgPush *push,
                       GError **error);
 
-/* Pushes those of the target's parts that the registry lacks. A failure is only a note. */
-void img_part_cache_fill(ImgHosts *hosts, ImgTask *task, const ImgTarget *target);
+/* Sends the known layers of @image, which has yet to be loaded and checked, to where @target is
+ * published. No manifest names them yet. A failure is left for img_push() to meet. */
+void img_push_ahead(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                    const ImgAssembly *image);
+
+/* Pushes those of the stocks of @image that the registry lacks. A failure is only a note. */
+void img_push_stocks(ImgHosts *hosts, ImgTask *task, const ImgImage *image);

@@ -29,6 +29,7 @@ static void add_image(const Work *work, const ImgImage *image)
     if (!image->local)
         return;
     record->image_id = g_strdup(image->local->id);
+    record->figures.reuse = image->reuse;
     record->figures.image_size = image->local->size;
     g_autofree char *unlocked =
         img_unlocked_describe(work->publisher.hosts->workspace->settings, image);
@@ -85,7 +86,9 @@ static gboolean push(const Work *work, const ImgImage *image, GError **error)
     const char *latest = img_ledger_digest(target->published->ledger, IMG_LATEST);
     g_autoptr(ImgStack) before = img_published_stack(target->published, task, latest, platform);
     g_autoptr(ImgDestination) parts =
-        target->recipe->parts->len > 0 ? img_destination_new(settings, IMG_PARTS_NAME, NULL) : NULL;
+        target->recipe->parts->len > 0 || image->reuse.known_layers > 0
+            ? img_destination_new(settings, IMG_PARTS_NAME, NULL)
+            : NULL;
     g_autofree char *build = img_target_build(target);
     ImgPush request = {
         image->local,          image->assembly,        build,  platform,
@@ -93,7 +96,7 @@ static gboolean push(const Work *work, const ImgImage *image, GError **error)
     record->artifact = img_push(hosts, task, record->published, &request, error);
     if (!record->artifact)
         return FALSE;
-    img_part_cache_fill(hosts, task, target);
+    img_push_stocks(hosts, task, image);
 
     g_autoptr(ImgStack) now =
         img_published_stack(target->published, task, record->artifact->digest, platform);

@@ -8,6 +8,7 @@
 typedef struct {
     gint64 image_size; /* Of what the engine built, or -1. */
     ImgCost cost; /* Of what was pushed, for a runner that has `latest`; else compressed is -1. */
+    ImgReuse reuse;
     ImgTimings timings;
 } ImgFigures;
 

@@ -226,9 +226,12 @@ static gboolean send_layer(Transfer *transfer, GError **error)
         transfer->blob = img_descriptor_ref(img_stack_find(upload->base, transfer->diff_id));
         transfer->source = upload->base->repository;
     }
+    if (upload->keeps_blobs && !pack(transfer, error))
+        return FALSE;
+    gboolean is_by_blob = !transfer->layer || upload->keeps_blobs;
     g_autofree char *key =
         g_strdup_printf("layer %s %d %s", uploader->store->host, upload->compression,
-                        transfer->layer ? transfer->diff_id : transfer->blob->digest);
+                        is_by_blob ? transfer->blob->digest : transfer->diff_id);
     g_autoptr(GError) cause = NULL;
     const Placed *placed = img_once(uploader->hosts->once, key, uploader->task, send_first,
                                     transfer, (GDestroyNotify)placed_free, &cause);
@@ -301,6 +304,27 @@ static ImgMap *send_blobs(Uploader *uploader, GError **error)
         g_clear_error(&all[i].error);
     }
     return blobs;
+}
+
+static void send_known(gsize index, void *data)
+{
+    Uploader *uploader = data;
+    ImgLayer *layer =
+        ((const ImgPair *)img_map_pairs(uploader->upload->image->layers)->pdata[index])->item;
+    Transfer transfer = {uploader, layer->diff_id, .layer = layer};
+    if (layer->is_known && img_task_check(uploader->task, NULL))
+        send_layer(&transfer, &transfer.error);
+    img_descriptor_unref(transfer.blob);
+    g_clear_error(&transfer.error);
+}
+
+void img_upload_ahead(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload)
+{
+    g_autoptr(ImgStore) store = img_store_in_registry(hosts->registry, upload->repository);
+    g_autoptr(ImgTask) task = img_task_child(parent, NULL, 0);
+    img_task_redirect(task, NULL, NULL);
+    img_parallel(img_map_size(upload->image->layers), MIN(THREADS, store->connections), send_known,
+                 &(Uploader){hosts, task, upload, .store = store});
 }
 
 ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload,

@@ -19,7 +19,12 @@ typedef struct {
     const ImgStack
         *before; /* An earlier image in the repository, whose blobs need no compressing. */
     const char *neighbour; /* A repository on the same host that may have some of the blobs. */
+    gboolean keeps_blobs;  /* Each layer has its blob, and no other of the same content will do. */
 } ImgUpload;
+
+/* Sends the blobs of the image's known layers, as far as it can, and no manifest. Others may read
+ * the image meanwhile. */
+void img_upload_ahead(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload);
 
 /* Returns the manifest that the tag now names. */
 ImgManifest *img_upload_image(ImgHosts *hosts, ImgTask *parent, const ImgUpload *upload,
