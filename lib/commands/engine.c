@@ -133,7 +133,10 @@ gboolean img_command_prune(const ImgCommandCall *call, GError **error)
     ImgPruneRequest request = {img_units_seconds(call->command->min_age, PRUNE_MIN_AGE_S),
                                call->command->dry_run};
     g_autoptr(ImgList) removed = img_list_new();
-    gboolean pruned = img_prune(call->hosts, call->task, &call->inputs, &request, removed, error);
+    gint64 freed = 0;
+    gboolean pruned =
+        img_prune(call->hosts, call->task, &call->inputs, &request, removed, &freed, error);
+    json_object_set_new(call->result, "cache_freed", json_integer(freed));
     json_object_set_new(call->result, "removed", img_json_from_list(removed));
     json_object_set_new(call->result, "dry_run", json_boolean(request.dry_run));
     return pruned;

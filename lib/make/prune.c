@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "make/prepare.h"
 #include "recipe/context.h"
+#include "recipe/stockkeys.h"
 #include "spec/platforms.h"
 
 /* A set: full tags of parts and steps, "<name>:<key>" of images, and names of unknown needs. */
@@ -20,6 +21,8 @@ static ImgMap *find_needed(const GPtrArray *plans)
         g_autoptr(ImgList) tags = img_list_new(), steps = img_prepare_step_ids(target);
         img_list_addf(tags, "%s:%s", target->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT "%s:%s", target->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_LAID "%s:%s", target->spec->name, recipe->key);
+        img_list_addf(tags, IMG_DRAFT_FINISH "%s:%s", target->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT_UNDER "%s:%s", target->spec->name, recipe->key);
         img_list_addf(tags, IMG_DRAFT_OVER "%s:%s", target->spec->name, recipe->key);
         img_foreach (const ImgPart *, part, recipe->parts)
@@ -89,8 +92,25 @@ static gboolean prune_engine(ImgHosts *hosts, ImgTask *task, ImgEngineRole role,
     return img_task_check(task, error);
 }
 
+/* What the catalog needs counts as used now. */
+static gint64 prune_shelf(ImgHosts *hosts, const ImgPruneRequest *request, const GPtrArray *plans)
+{
+    gint64 now = g_get_real_time();
+    g_autoptr(ImgMap) keys = img_map_new();
+    g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
+    img_foreach (const ImgTarget *, target, targets) {
+        g_autoptr(ImgList) own =
+            target->recipe ? img_stock_keys(target->recipe, target->spec) : NULL;
+        img_list_each (own, key)
+            img_map_set(keys, key, "");
+    }
+    img_stocks_touch(hosts, keys);
+    return img_shelf_prune(hosts->shelf, now - MAX(request->min_age, 1) * G_USEC_PER_SEC,
+                           request->dry_run);
+}
+
 gboolean img_prune(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                   const ImgPruneRequest *request, ImgList *removed, GError **error)
+                   const ImgPruneRequest *request, ImgList *removed, gint64 *freed, GError **error)
 {
     g_autoptr(GPtrArray) plans =
         img_plan_many(hosts, task, inputs, hosts->workspace->catalog->names, IMG_PLAN_RECIPE);
@@ -99,6 +119,7 @@ gboolean img_prune(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
             return img_fail(error, plan->error->code, "cannot tell what is needed: %s",
                             plan->error->message);
     }
+    *freed = prune_shelf(hosts, request, plans);
     if (!prune_engine(hosts, task, IMG_BUILD_ENGINE, NULL, request, plans, removed, error))
         return FALSE;
     img_map_each (hosts->workspace->settings->engines, engine) {

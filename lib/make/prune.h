@@ -10,6 +10,7 @@ typedef struct {
     gboolean dry_run;
 } ImgPruneRequest;
 
-/* Adds each tag that it removes to @removed. */
+/* Adds each tag that it removes to @removed. It prunes the shelf too, and sets *@freed to the bytes
+ * that it has removed there. */
 gboolean img_prune(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                   const ImgPruneRequest *request, ImgList *removed, GError **error);
+                   const ImgPruneRequest *request, ImgList *removed, gint64 *freed, GError **error);

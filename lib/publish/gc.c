@@ -5,6 +5,7 @@
 #include "files/git.h"
 #include "plan/plan.h"
 #include "publish/kit.h"
+#include "recipe/stockkeys.h"
 #include "registry/registry.h"
 
 /* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at
@@ -45,8 +46,9 @@ static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
     add_run(in_use, &plan->run, user);
     img_foreach (const ImgTarget *, target, plan->targets) {
         add_run(in_use, &target->run, user);
-        img_foreach (const ImgPart *, part, target->recipe->parts)
-            img_map_setf(in_use, part->key, "used by %s", user);
+        g_autoptr(ImgList) stocks = img_stock_keys(target->recipe, target->spec);
+        img_list_each (stocks, key)
+            img_map_setf(in_use, key, "used by %s", user);
         add_pins(in_use, target->pins, user);
     }
 }
