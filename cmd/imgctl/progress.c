@@ -11,10 +11,11 @@ enum { REDRAW_US = 50000, PLAIN_PROGRESS_US = 10 * G_USEC_PER_SEC };
 
 /* One subject that is at work. */
 typedef struct {
-    char *stage, *text;
+    char *stage, *text, *reuse;
     gint64 since;
     char *moving; /* What its bytes are counted for. The rest is about those. */
     gint64 first_done, first_time, last_said;
+    gboolean has_moved; /* All its bytes, so the next are another transfer. */
 } Row;
 
 struct Progress {
@@ -29,6 +30,7 @@ static void row_free(Row *row)
 {
     g_free(row->stage);
     g_free(row->text);
+    g_free(row->reuse);
     g_free(row->moving);
     g_free(row);
 }
@@ -63,7 +65,7 @@ static void draw(Progress *progress)
         const Row *row = pair->item;
         g_autofree char *elapsed =
             img_units_duration((progress->last_draw - row->since) / G_USEC_PER_SEC);
-        g_autofree char *heading = g_strdup_printf("%s  %s", pair->key, elapsed);
+        g_autofree char *heading = g_strjoin("  ", pair->key, elapsed, row->reuse, NULL);
         g_autofree char *doing = g_strdup_printf("  %s: %s", img_text_or(row->stage, "start"),
                                                  img_text_or(row->text, ""));
         const char *lines[] = {heading, doing};
@@ -80,15 +82,16 @@ static void draw(Progress *progress)
 /* "push 1.2 GB of 2.8 GB, 41 MB/s, 39s left" */
 static char *describe_bytes(Row *row, const ImgEvent *event, gint64 now)
 {
-    if (!img_text_is(row->moving, event->text) || event->done < row->first_done) {
+    if (!img_text_is(row->moving, event->text) || event->done < row->first_done || row->has_moved) {
         img_text_assign(&row->moving, event->text);
         row->first_done = event->done;
         row->first_time = row->last_said = now;
     }
+    row->has_moved = event->done >= event->total;
     double rate = (double)(event->done - row->first_done) * G_USEC_PER_SEC /
                   (double)(now - row->first_time + 1);
     g_autofree char *done = g_format_size(event->done), *total = g_format_size(event->total);
-    if (rate < 1)
+    if (rate < 1 || now - row->first_time < G_USEC_PER_SEC)
         return g_strdup_printf("%s %s of %s", event->text, done, total);
     g_autofree char *speed = g_format_size((guint64)rate);
     g_autofree char *left =
@@ -114,8 +117,7 @@ static gboolean deserves_a_line(const Progress *progress, ImgEventKind kind, Row
 
 static void print_line(Progress *progress, const char *subject, ImgEventKind kind, const char *text)
 {
-    gboolean indented =
-        kind == IMG_EVENT_STEP || kind == IMG_EVENT_OUTPUT || kind == IMG_EVENT_PROGRESS;
+    gboolean indented = kind >= IMG_EVENT_STEP && kind <= IMG_EVENT_OUTPUT;
     g_autofree char *line = g_strdup_printf("%s: %s%s\n", subject, indented ? "  " : "", text);
     erase(progress);
     print_harmless(stderr, line);
@@ -136,7 +138,10 @@ static gboolean update_row(Progress *progress, const char *subject, const ImgEve
     gboolean printed = deserves_a_line(progress, event->kind, row, now);
     if (printed)
         print_line(progress, subject, event->kind, text);
-    img_text_assign(&row->text, event->kind == IMG_EVENT_STAGE ? "" : text);
+    if (event->kind == IMG_EVENT_REUSE)
+        img_text_assign(&row->reuse, text);
+    else
+        img_text_assign(&row->text, event->kind == IMG_EVENT_STAGE ? "" : text);
     if (event->kind == IMG_EVENT_STAGE)
         img_text_assign(&row->stage, text);
     if (event->kind == IMG_EVENT_DONE)

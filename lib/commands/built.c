@@ -15,6 +15,12 @@ static void set_figures(json_t *result, const ImgFigures *figures)
     }
     if (figures->image_size >= 0)
         json_object_set_new(result, "size", json_integer(figures->image_size));
+    const ImgReuse *reuse = &figures->reuse;
+    if (reuse->layers > 0)
+        json_object_set_new(result, "reused",
+                            json_pack("{si si sI sI}", "layers", reuse->known_layers, "of_layers",
+                                      reuse->layers, "bytes", (json_int_t)reuse->known_bytes,
+                                      "of_bytes", (json_int_t)reuse->bytes));
     if (figures->cost.compressed >= 0)
         img_result_set_cost(result, &figures->cost);
 }

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "files/git.h"
+#include "page/doings.h"
 #include "page/machines.h"
 #include "page/needs.h"
 #include "service/why.h"
@@ -304,6 +305,7 @@ static void add_running(ImgHtml *html, const char *name, const ImgJob *job)
     img_html_badge(html, look);
     img_html_add(html, " ");
     img_html_job_link(html, job);
+    img_html_doings(html, id, name);
     g_autofree char *log = img_service_path(html->service, "logs/%d/log", id);
     img_html_log(html, log, name);
 }

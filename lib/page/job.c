@@ -2,6 +2,7 @@
 #include "page/views.h"
 
 #include "core/text.h"
+#include "page/doings.h"
 
 enum { REFRESH_S = 3 };
 
@@ -61,6 +62,7 @@ gboolean img_view_job(ImgHtml *html, gint64 id, GError **error)
     img_html_add(html, ". ");
     if (job->summary.has_counts)
         img_html_job_result(html, job);
+    img_html_doings(html, id, NULL);
     add_failures(html, job);
     add_images(html, id);
     g_autofree char *log = img_service_path(html->service, "logs/%" G_GINT64_FORMAT "/log", id);

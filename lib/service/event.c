@@ -3,8 +3,9 @@
 #include "core/json.h"
 
 static const char *const KINDS[] = {
-    [IMG_EVENT_STAGE] = "stage",   [IMG_EVENT_STEP] = "step", [IMG_EVENT_PROGRESS] = "progress",
-    [IMG_EVENT_OUTPUT] = "output", [IMG_EVENT_NOTE] = "note", [IMG_EVENT_DONE] = "done",
+    [IMG_EVENT_REUSE] = "reuse",       [IMG_EVENT_STAGE] = "stage",   [IMG_EVENT_STEP] = "step",
+    [IMG_EVENT_PROGRESS] = "progress", [IMG_EVENT_OUTPUT] = "output", [IMG_EVENT_NOTE] = "note",
+    [IMG_EVENT_DONE] = "done",
 };
 
 char *img_event_write(const ImgEvent *event)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "service/activity.h"
 #include "service/db.h"
 #include "task/mutex.h"
 #include "task/parallel.h"
@@ -15,6 +16,7 @@ typedef struct {
     gboolean is_open;    /* It has not resolved its inputs yet. */
     gboolean was_joined; /* A request has joined it while it was resolving them. */
     char *inputs;        /* The hash of its resolved inputs; NULL if that is not known. */
+    ImgActivity *activity;
 } ImgRunning;
 
 /* What can be wrong with a daemon. */

@@ -40,6 +40,7 @@ static void record_event(const ImgEvent *event, void *data)
     ImgWorker *worker = data;
     if (worker->watcher)
         img_task_emit(worker->watcher, event);
+    img_activity_take(worker->running.activity, event);
     gboolean progress = event->kind == IMG_EVENT_PROGRESS, output = event->kind == IMG_EVENT_OUTPUT;
     IMG_LOCKED(&worker->mutex);
     gint64 now = g_get_monotonic_time();
@@ -53,9 +54,9 @@ static void record_event(const ImgEvent *event, void *data)
         worker->last_progress = now;
         return;
     }
-    g_autofree char *text =
-        g_strdup_printf("%s: %s%s\n", img_text_or(event->subject, "imgd"),
-                        output || event->kind == IMG_EVENT_STEP ? "  " : "", event->text);
+    g_autofree char *text = g_strdup_printf(
+        "%s: %s%s\n", img_text_or(event->subject, "imgd"),
+        event->kind >= IMG_EVENT_STEP && event->kind <= IMG_EVENT_OUTPUT ? "  " : "", event->text);
     append(worker->text_fd, text);
 }
 
@@ -97,9 +98,17 @@ ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher)
     worker->events_fd = open_log(worker, "events");
     worker->text_fd = open_log(worker, "log");
     /* Nobody joins a schedule's job once it runs, which saves it resolving its inputs twice. */
-    worker->running = (ImgRunning){worker->task, .is_open = worker->by_person};
+    worker->running =
+        (ImgRunning){worker->task, .is_open = worker->by_person, .activity = img_activity_new()};
     g_hash_table_insert(service->running, GSIZE_TO_POINTER(id), &worker->running);
     return worker;
+}
+
+GPtrArray *img_worker_list_doings(ImgService *service, gint64 id)
+{
+    IMG_LOCKED(&service->mutex);
+    const ImgRunning *running = g_hash_table_lookup(service->running, GSIZE_TO_POINTER(id));
+    return running ? img_activity_list(running->activity) : NULL;
 }
 
 static json_t *perform(ImgWorker *worker, ImgTask *task)
@@ -166,5 +175,6 @@ void img_worker_run(ImgWorker *worker)
     img_task_free(worker->task);
     img_job_free(worker->job);
     g_free(worker->running.inputs);
+    img_activity_free(worker->running.activity);
     g_free(worker);
 }

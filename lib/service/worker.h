@@ -10,6 +10,9 @@ typedef struct ImgWorker ImgWorker;
  * may be NULL, and it stops when that does. */
 ImgWorker *img_worker_begin(ImgService *service, gint64 id, ImgTask *watcher);
 
+/* Of ImgDoing; NULL unless the job runs. */
+GPtrArray *img_worker_list_doings(ImgService *service, gint64 id);
+
 /* Does the job's work, records the result, and frees @worker. If the service is stopping, the job
  * is left for its next start. */
 void img_worker_run(ImgWorker *worker);

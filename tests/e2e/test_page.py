@@ -146,6 +146,7 @@ def test_a_running_job_shows_its_growing_log_and_then_its_result(quick, site, fr
     for page in running, site.page(f"/jobs/{job}/{A}"):
         assert page.refreshes and "running" in page.title
         assert "red <b>" in page.text and "tag latest" not in page.text
+        assert re.search("push .* of .* reused 0 of", page.part("id=doings", "</table>"))
         assert "[0m" not in page.html and "\x1b" not in page.html and "<b>\n" not in page.html
     assert not running.link("Pause").refreshes
     go.set()
