@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IMGCTL_BUILD", ROOT / "build")).resolve()
 SHARED_DATA = ROOT.parent / "shared" / "data"
 REGISTRY = os.environ.get("REGISTRY")
+# The cache of layers that the tests of one run share, as they share the engine's.
+SHELF = os.environ.get("IMGCTL_TESTS_SHELF")
 # docker-registry would take a variable that starts with REGISTRY_ for one of its settings.
 REGISTRY_PROGRAM = os.environ.get("STACK_REGISTRY_PROGRAM", "docker-registry")
 BUILD_SETTINGS = {"network": "host", "ca_file": "/etc/ssl/certs/ca-certificates.crt"}
@@ -203,8 +205,14 @@ class Workspace:
             ASAN_OPTIONS=ASAN_OPTIONS,
             UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
         )
+        (self.home / ".cache/imgctl").mkdir(parents=True)
+        if SHELF:
+            (self.home / ".cache/imgctl/layers-v1").symlink_to(SHELF)
         self.catalog, self.program = {}, "imgctl"
         self.set(**catalog)
+
+    def keep_own_cache(self):
+        (self.home / ".cache/imgctl/layers-v1").unlink(missing_ok=True)
 
     def write(self, path, content):
         file = self.path / path
