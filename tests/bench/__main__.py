@@ -2,13 +2,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import builds, daemon, evidence, growth, layers, registries
+from bench import builds, changes, daemon, evidence, growth, layers, registries
 
 ALL = {
     "overhead": builds.overhead,
     "checks": builds.checks,
     "pytorch": builds.pytorch,
     "matrix": builds.matrix,
+    "change": changes.change,
     "updates": layers.updates,
     "large": layers.large,
     "publish": layers.publish,

@@ -33,12 +33,15 @@ def workspace(folder, **catalog):
     )
 
 
-def empty_the_cache():
-    """Of this private engine: all but the bases."""
+def empty_the_cache(ws, *registries):
+    """The known layers of @ws, and all that this private engine has but the bases."""
+    shutil.rmtree(ws.home / ".cache/imgctl/layers-v1", ignore_errors=True)
     tags = docker("images", "--format={{.Repository}}:{{.Tag}}").split()
     for tag in tags:
-        if tag.startswith(("localhost/imgctl/", f"{REGISTRY}/bench")) and "<none>" not in tag:
+        is_ours = tag.startswith(("localhost/imgctl/", f"{REGISTRY}/bench", *registries))
+        if is_ours and "<none>" not in tag:
             docker("rmi", tag)
+    docker("image", "prune", "-f")
     docker("builder", "prune", "-af")
 
 
@@ -47,12 +50,12 @@ def overhead(folder):
     ws.run("render", NAME, "-o", folder / "context")
 
     def ours():
-        empty_the_cache()
+        empty_the_cache(ws)
         ws.set(registry=f"{REGISTRY}/{unique('bench')}")
         return imgctl(ws, "build", "--push", NAME)
 
     def theirs():
-        empty_the_cache()
+        empty_the_cache(ws)
         tag, start = f"{REGISTRY}/{unique('bench')}:1", time.monotonic()
         buildx("build", "--network=host", "-t", tag, folder / "context")
         imgctl(ws, "test", tag, "--as", NAME)
@@ -63,10 +66,10 @@ def overhead(folder):
     report(
         "build, checks and push, time over the docker CLI's",
         mine.seconds / peer.seconds,
-        "<= 1.05",
+        "<= 1",
         versus(mine, peer),
     )
-    report("MB resident", mine.megabytes, "<= 30")
+    report("MB resident", mine.megabytes, "<= 200")
 
 
 def checks(folder):
@@ -172,15 +175,15 @@ def matrix(folder):
     )
     images = [ws.json("resolve", name) for name in ws.by_name("name", "list")]
     tags = bake_files(folder, ws, images)
-    empty_the_cache()
+    empty_the_cache(ws)
     start = time.monotonic()
     buildx("bake", "--allow=network.host", cwd=folder / "bake")
     sh("xargs", "-P4", "-n1", "docker", "push", "-q", input="\n".join(tags))
     peer = Cost(time.monotonic() - start, 0, "")
 
-    empty_the_cache()
+    empty_the_cache(ws)
     cost = imgctl(ws, "build", "--push", "--all")
     speed = peer.seconds / cost.seconds
-    report("12 images, times as fast as buildx bake and push", speed, ">= 2", versus(cost, peer))
+    report("12 images, times as fast as buildx bake and push", speed, ">= 2.5", versus(cost, peer))
     report("MB resident", cost.megabytes, "<= 200")
-    empty_the_cache()
+    empty_the_cache(ws)

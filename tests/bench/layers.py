@@ -70,7 +70,7 @@ class Contenders:
 def updates(folder):
     both = Contenders(folder)
     first = both.publish()
-    empty_the_cache()
+    empty_the_cache(both.ws)
     both.report("a rebuild on an empty engine, new MB", "<= 0", both.publish(), first)
     with_jq = both.publish(apt=["jq"])
     both.report("apt's jq added, new MB", "<= 5", with_jq, first)
@@ -88,7 +88,7 @@ def updates(folder):
         "<= 5",
         f"[{ours:.1f} MB against {theirs:.0f} MB]",
     )
-    empty_the_cache()
+    empty_the_cache(both.ws)
 
 
 def cuda_libraries(folder):
@@ -114,7 +114,7 @@ def large(folder):
 
     def from_nothing(work):
         def run():
-            empty_the_cache()
+            empty_the_cache(ws)
             registry = Registry(folder / unique())
             os.sync()
             cost = work(registry.host)
@@ -137,7 +137,7 @@ def large(folder):
     mine, peer = medians(int(os.environ.get("ROUNDS", 3)), from_nothing(ours), from_nothing(theirs))
     speed = peer.seconds / mine.seconds
     report("1 GB of files, times as fast as buildx and push", speed, ">= 1", versus(mine, peer))
-    empty_the_cache()
+    empty_the_cache(ws)
 
 
 def publish(folder):
@@ -209,4 +209,4 @@ def publish(folder):
     print(f"loading it for the checks, apart: {statistics.median(loads):.1f} s")
     report_speed("an own Dockerfile with gzip", as_written, ">= 3")
     docker("rmi", "-f", image)
-    empty_the_cache()
+    empty_the_cache(ws)
