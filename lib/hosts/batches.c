@@ -90,8 +90,9 @@ static gssize read_in_turn(void *source, void *buffer, gsize size, GError **erro
     gssize count = batch->archive.read(batch->archive.source, buffer, size, error);
     gint64 counted = CLAMP(count, 0, batch->size);
     batch->size -= counted;
+    gint64 sent = atomic_fetch_add(&sending->sent, counted) + counted;
     if (counted > 0)
-        img_task_progress(sending->task, "load", sending->sent += counted, sending->size);
+        img_task_progress(sending->task, "load", sent, sending->size);
     if (count < 0 || batch->size > 0 || !batch->under)
         return count;
     return img_gate_enter(g_steal_pointer(&batch->under), sending->task, error) ? count : -1;
@@ -153,12 +154,13 @@ static gboolean send_or_fetch(gsize index, void *data, GError **error)
 gboolean img_batches_send(ImgTask *task, const ImgLoadRequest *request, const ImgManifest *manifest,
                           const GPtrArray *lacking, GError **error)
 {
-    Sending sending = {task, request, manifest, .lacking = lacking};
-    g_autoptr(GPtrArray) batches = sending.batches = img_array_new(batch_free);
+    Sending sending = {task, request, manifest, lacking, .batches = img_array_new(batch_free)};
     share_out(&sending);
     g_autofree char *size = img_units_size(sending.size);
     if (lacking->len > 0)
         img_task_say(task, IMG_EVENT_STEP, "load %u of %zu layers, %s", lacking->len,
                      img_map_size(request->assembly->layers), size);
-    return img_parallel_try(2, 2, send_or_fetch, &sending, error);
+    gboolean is_sent = img_parallel_try(2, 2, send_or_fetch, &sending, error);
+    img_array_free(sending.batches);
+    return is_sent;
 }

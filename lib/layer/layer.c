@@ -7,7 +7,7 @@ ImgStream img_layer_open(const ImgLayer *layer, ImgLayerReader *reader)
 {
     img_layer_reader_clear(reader);
     reader->rest = layer->is_known ? layer->packed : layer->tar;
-    if (layer->is_known) {
+    if (layer->is_known && layer->blob) {
         reader->expander = img_expander_new(img_compression_of(layer->blob->media_type),
                                             img_stretch_stream(&reader->rest));
         return img_expander_stream(reader->expander);

@@ -275,6 +275,7 @@ gboolean img_stock_open(ImgStock *stock, const ImgStockSource *source, GError **
     }
     g_auto(ImgLayerReader) reader = {0};
     g_autofree char *list = NULL;
+    need.layer = stock->layers->pdata[stock->layers->len - 1];
     if (!img_untar_each(img_layer_open(need.layer, &reader), take_list, &list, error))
         return FALSE;
     return (list && read_list(stock, list)) || fail_damaged(&need, error);

@@ -6,11 +6,11 @@
 #include "verify/probe.h"
 
 /* It takes what must not be stored from its input, up to an empty line. */
-#define STARTER                                                                                    \
-    "while read -r kind name text || exit; [ -n \"$kind\" ]; do case $kind in "                    \
-    "file) printf %s \"$text\" | base64 -d >\"/run/secrets/$name\" ;; "                            \
-    "*) export \"$name=$(printf %s \"$text\" | base64 -d)\" ;; "                                   \
-    "esac; done; \"$@\" </dev/null 3>&1 >&2 && echo end"
+static const char STARTER[] =
+    "while read -r kind name text || exit; [ -n \"$kind\" ]; do case $kind in "
+    "file) printf %s \"$text\" | base64 -d >\"/run/secrets/$name\" ;; "
+    "*) export \"$name=$(printf %s \"$text\" | base64 -d)\" ;; "
+    "esac; done; \"$@\" </dev/null 3>&1 >&2 && echo end";
 
 typedef struct {
     ImgTask *task;

@@ -160,8 +160,9 @@ static void install_or_stock(gsize index, void *data)
 /* A step that could not run at all is left to the builder, which says why in its own way. */
 static gboolean install(Work *work, GError **error)
 {
-    g_autoptr(GAsyncQueue) reported = work->reported = g_async_queue_new();
-    g_autoptr(GAsyncQueue) stocked = work->stocked = g_async_queue_new();
+    g_autoptr(GAsyncQueue) reported = g_async_queue_new(), stocked = g_async_queue_new();
+    work->reported = reported;
+    work->stocked = stocked;
     guint threads = 2 + g_get_num_processors();
     img_parallel(threads, threads, install_or_stock, work);
     g_autoptr(GError) cause = work->error;

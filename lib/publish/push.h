@@ -27,4 +27,4 @@ void img_push_ahead(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
                     const ImgAssembly *image);
 
 /* Pushes those of the stocks of @image that the registry lacks. A failure is only a note. */
-void img_push_stocks(ImgHosts *hosts, ImgTask *task, const ImgImage *image);
+void img_push_stocks(ImgHosts *hosts, ImgTask *parent, const ImgImage *image);
