@@ -15,6 +15,9 @@ typedef struct {
     ImgSpool *spool;   /* For its layers' blobs. */
 } ImgAssembly;
 
+/* The `created` of an image that must be the same whenever its files are. */
+#define IMG_ASSEMBLY_TIMELESS "2000-01-01T00:00:00Z"
+
 typedef struct {
     const ImgFileTree *tree;
     const ImgList *base_ids; /* The diff ids that it lies on. */

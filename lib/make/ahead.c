@@ -49,7 +49,7 @@ void img_ahead_send(ImgAhead *ahead)
                                   ahead->base->image->layers,
                                   ahead->base->stack,
                                   ahead->foundation->settings,
-                                  .created = "2000-01-01T00:00:00Z",
+                                  .created = IMG_ASSEMBLY_TIMELESS,
                                   .only_large = TRUE};
     g_autoptr(GError) ignored = NULL;
     g_autoptr(ImgAssembly) lowest = ahead->lowest =

@@ -173,7 +173,7 @@ ImgAssembly *img_foundation_assemble(ImgTask *task, const ImgBase *base, const I
                                      const char *settings, ImgAssembly *used, GError **error)
 {
     ImgAssemblyRequest request = {
-        tree,        base->image->layers, base->stack, settings, .created = "2000-01-01T00:00:00Z",
+        tree,        base->image->layers, base->stack, settings, .created = IMG_ASSEMBLY_TIMELESS,
         .used = used};
     return img_assembly_new(task, &request, error);
 }

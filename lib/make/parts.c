@@ -65,7 +65,7 @@ static ImgLocalImage *load_known(const Work *work, const char *name)
     g_autoptr(ImgMap) labels = img_map_new();
     img_map_set(labels, VOUCHER_LABEL, img_stocks_voucher(builder->stocks));
     ImgAssemblyRequest request = {stock->tree, .settings = stock->settings, .labels = labels,
-                                  .created = "2000-01-01T00:00:00Z"};
+                                  .created = IMG_ASSEMBLY_TIMELESS};
     g_autoptr(GError) ignored = NULL;
     g_autoptr(ImgAssembly) assembly = img_assembly_new(work->task, &request, &ignored);
     ImgLoadRequest load = {builder->engine, assembly, name, .packing = builder->hosts->packing};
