@@ -125,3 +125,8 @@ gsize img_text_distance(const char *a, const char *b)
     }
     return row[length];
 }
+
+char *img_text_fold_name(const char *name)
+{
+    return g_strdelimit(g_ascii_strdown(name, -1), "_.", '-');
+}

@@ -48,3 +48,7 @@ char *img_text_load(const char *path, GError **error);
 
 /* How many edits lead from @a, whatever its case, to @b. */
 gsize img_text_distance(const char *a, const char *b);
+
+/* @name in lower case, with - for each _ and dot: installers and their records spell a package in
+ * any of those ways. */
+char *img_text_fold_name(const char *name);

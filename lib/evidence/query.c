@@ -4,11 +4,6 @@
 
 #include <fnmatch.h>
 
-static char *fold(const char *name)
-{
-    return g_strdelimit(g_ascii_strdown(name, -1), "_.", '-');
-}
-
 gboolean img_query_parse(const char *text, ImgPackageQuery *query, GError **error)
 {
     g_auto(GStrv) parts =
@@ -17,7 +12,7 @@ gboolean img_query_parse(const char *text, ImgPackageQuery *query, GError **erro
         return img_fail(error, IMG_ERROR_INVALID,
                         "'%s' is not PACKAGE or PACKAGE=VERSION, such as xz-utils=5.6 or 'libssl*'",
                         text);
-    *query = (ImgPackageQuery){fold(parts[0]), g_strdup(img_text_or(parts[1], NULL))};
+    *query = (ImgPackageQuery){img_text_fold_name(parts[0]), g_strdup(img_text_or(parts[1], NULL))};
     return TRUE;
 }
 
@@ -38,7 +33,7 @@ static gboolean is_release_of(const char *want, const char *have)
 
 gboolean img_query_matches(const ImgPackageQuery *query, const char *name, const char *version)
 {
-    g_autofree char *folded = fold(name);
+    g_autofree char *folded = img_text_fold_name(name);
     return fnmatch(query->name, folded, 0) == 0 &&
            (!query->version || is_release_of(query->version, version));
 }

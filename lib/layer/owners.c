@@ -219,7 +219,7 @@ static gboolean claim_for_pip(ImgFileTree *tree, const ImgNode *record, GError *
     if (!parts)
         return TRUE;
     g_autoptr(ImgList) lines = load_lines(record, error);
-    g_autofree char *name = g_strdelimit(g_ascii_strdown(parts[1], -1), "_.", '-');
+    g_autofree char *name = img_text_fold_name(parts[1]);
     ImgOwner *owner = img_filetree_add_owner(tree, "pip", name, parts[2], parts[0]);
     owner->installed_at = record->mtime;
     img_list_each (lines, line) {

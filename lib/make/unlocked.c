@@ -7,7 +7,7 @@ static char *spell(const char *kind, const char *name, const char *version)
 {
     const char *bare = g_str_has_prefix(version, "0:") ? version + 2 : version;
     g_autofree char *joined = g_strjoin(" ", kind, name, bare, NULL);
-    return g_strdelimit(g_ascii_strdown(joined, -1), "_.", '-');
+    return img_text_fold_name(joined);
 }
 
 static void add_locked(ImgMap *known, const ImgLockEntry *entry)

@@ -45,8 +45,7 @@ static void look_through(Surroundings *around, const ImgWheelSite *site, const I
             continue;
         g_auto(GStrv) parts =
             img_text_capture(".*/site-packages/([^/-]+)-?([^/]*)\\.(?:dist|egg)-info", node->path);
-        g_autofree char *name =
-            parts ? g_strdelimit(g_ascii_strdown(parts[0], -1), "_.", '-') : NULL;
+        g_autofree char *name = parts ? img_text_fold_name(parts[0]) : NULL;
         if (name)
             img_map_set(around->installed, name, parts[1]);
     }

@@ -5,24 +5,18 @@
 #include "published/repeats.h"
 #include "registry/image.h"
 
-/* Installers and inventories spell a name in different ways. */
-static char *fold(const char *words)
-{
-    return g_strdelimit(g_ascii_strdown(words, -1), "_.", '-');
-}
-
 static void add_locked_packages(ImgList *locked, const ImgLockEntry *entry, const ImgList *suspects)
 {
     g_autoptr(ImgMap) by_folded = img_map_new();
     img_list_each (suspects, suspect) {
-        g_autofree char *folded = fold(suspect);
+        g_autofree char *folded = img_text_fold_name(suspect);
         img_map_set(by_folded, folded, suspect);
     }
     img_map_each (entry->packages, step) {
         const ImgPackageSet *set = step->item;
         img_foreach (const ImgPackagePin *, pin, set->pins) {
             g_autofree char *words = g_strconcat(pin->name, " ", pin->version, NULL);
-            g_autofree char *folded = fold(words);
+            g_autofree char *folded = img_text_fold_name(words);
             if (img_map_get(by_folded, folded))
                 img_list_add_once(locked, img_map_get(by_folded, folded));
         }
