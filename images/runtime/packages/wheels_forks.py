@@ -31,4 +31,6 @@ def each_ended(command: str, jobs: List[Callable[[], bool]]) -> Iterator[Tuple[i
                 sys.exit(not job())
             running[child] = number
         child, status = os.wait()
-        yield running.pop(child), status == 0
+        # The shell that this process has replaced may have left children of its own.
+        if child in running:
+            yield running.pop(child), status == 0
