@@ -20,6 +20,7 @@ static const char *const FAULTS[] = {
     [IMG_FAULT_NO_BUILDKIT_SESSION] = "no active session",
     [IMG_FAULT_STEP_ABANDONED] = "context canceled",
     [IMG_FAULT_CACHE_REMOVED] = "^[^\\n]*unable to find image \"sha256:[0-9a-f]+\"",
+    [IMG_FAULT_IMAGE_REMOVED] = "^[^\\n]*No such image",
     [IMG_FAULT_BROKEN_DOWNLOAD] =
         ("(?i)(temporary failure (resolving|in name resolution)|connection (timed out|reset)|"
          "operation too slow|timeout was reached|(error:?|http) +(429|50[234])\\b|"

@@ -12,6 +12,7 @@ typedef enum {
     IMG_FAULT_NO_BUILDKIT_SESSION, /* It wanted to log in to a registry through us. */
     IMG_FAULT_STEP_ABANDONED,      /* BuildKit stopped a step because another had failed. */
     IMG_FAULT_CACHE_REMOVED, /* An image went while the classic builder looked through them all. */
+    IMG_FAULT_IMAGE_REMOVED, /* An image went just as it got another tag. */
     IMG_FAULT_BROKEN_DOWNLOAD, /* In a step of a build, which may work the next time. */
     IMG_FAULT_MIRROR_SYNCING,  /* As apt says it. */
     IMG_FAULT_COPY_SOURCE_MISSING,

@@ -5,6 +5,8 @@
 #include "make/prepare.h"
 #include "plan/labels.h"
 
+enum { ATTEMPTS = 3 };
+
 static gpointer make_parent(ImgTask *task, void *data, GError **error)
 {
     const ImgTargetBuilder *child = data;
@@ -77,16 +79,30 @@ static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *ta
     return image;
 }
 
-/* A known layer may turn out to be gone or damaged. It is then made again, and so is the image. */
+/* Whether work that has ended with @cause, or NULL, is to be done again. A known layer may turn out
+ * to be gone or damaged. And two runs may build one draft, which the engine can remove for the
+ * first just as the second tags it. */
+static gboolean must_repeat(const ImgTargetBuilder *builder, ImgTask *task, const GError *cause,
+                            int attempt)
+{
+    if (img_stocks_take_loss(builder->stocks)) {
+        img_task_say(task, IMG_EVENT_STEP, "a known layer is gone or damaged; making it again");
+        return TRUE;
+    }
+    if (!cause || attempt >= ATTEMPTS || !img_fault_is(IMG_FAULT_IMAGE_REMOVED, cause->message))
+        return FALSE;
+    img_task_say(task, IMG_EVENT_STEP, "the engine has dropped a draft; making it again");
+    return TRUE;
+}
+
 static gboolean assemble_soundly(const ImgTargetBuilder *builder, ImgTask *task,
                                  const ImgBase *base, ImgImage *made, GError **error)
 {
-    for (;;) {
+    for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
         gboolean is_done = img_assemble(builder, task, base, made, &cause);
-        if (!img_stocks_take_loss(builder->stocks))
+        if (!must_repeat(builder, task, cause, attempt))
             return is_done || img_pass_on(error, cause);
-        img_task_say(task, IMG_EVENT_STEP, "a known layer is gone or damaged; making it again");
         g_clear_pointer(&made->local, img_local_image_free);
         g_clear_pointer(&made->assembly, img_assembly_free);
     }
@@ -155,10 +171,10 @@ char *img_make_foundation(ImgTargetBuilder *builder, ImgTask *task, GError **err
     ImgBase base = {0};
     if (!img_make_start(builder, task, error) || !find_base(builder, task, &base, error))
         return NULL;
-    for (;;) {
+    for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
         char *name = img_assemble_foundation(builder, task, &base, &cause);
-        if (name || !img_stocks_take_loss(builder->stocks))
+        if (name || !must_repeat(builder, task, cause, attempt))
             return name ? name : img_pass_on_null(error, cause);
     }
 }
