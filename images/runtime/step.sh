@@ -15,7 +15,7 @@ die() {
     exit 1
 }
 
-# add_user NAME NUMBER HOME: the account that the image runs as, with sudo.
+# add_user NAME NUMBER HOME: the account that the image runs as, with sudo unless that is for serving.
 add_user() {
     local taken account
     # A base may have given the name or the number away: Ubuntu 24.04 has a user of 1000.
@@ -28,6 +28,7 @@ add_user() {
     groupadd --non-unique --gid "$2" "$1"
     # A large number would make the login records huge.
     useradd --no-log-init --uid "$2" --gid "$2" --groups video --home-dir "$3" --create-home --shell /bin/bash "$1"
+    [ "${img_told[SUDO]:-}" != no ] || return 0
     mkdir -p /etc/sudoers.d
     echo "$1 ALL=(ALL) NOPASSWD:ALL" >/etc/sudoers.d/imgctl
     chmod 0440 /etc/sudoers.d/imgctl

@@ -26,6 +26,15 @@ static const ImgField SECRET_FIELDS[] = {
 };
 static const ImgShape SECRET = {sizeof(ImgSecret), SECRET_FIELDS};
 
+static const ImgField HEALTHCHECK_FIELDS[] = {
+    {IMG_FIELD(ImgHealthcheck, interval, SECONDS)},
+    {IMG_FIELD(ImgHealthcheck, timeout, SECONDS)},
+    {IMG_FIELD(ImgHealthcheck, start_period, SECONDS)},
+    {IMG_FIELD(ImgHealthcheck, retries, NUMBER)},
+    {0},
+};
+static const ImgShape HEALTHCHECK = {sizeof(ImgHealthcheck), HEALTHCHECK_FIELDS};
+
 /* An image's lists and mappings add to those of the defaults. All else replaces them. */
 static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, platforms, WHOLE_LIST)},
@@ -49,6 +58,8 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, files, MAP)},
     {IMG_FIELD(ImgEntry, run, LIST)},
     {IMG_FIELD(ImgEntry, entrypoint, WHOLE_LIST)},
+    {IMG_FIELD(ImgEntry, expose, LIST)},
+    {IMG_FIELD(ImgEntry, image_labels, MAP)},
     {IMG_FIELD(ImgEntry, workdir, TEXT)},
     {IMG_FIELD(ImgEntry, dockerfile, TEXT)},
     {IMG_FIELD(ImgEntry, context, TEXT)},
@@ -75,12 +86,38 @@ static ImgUser read_user(const json_t *written)
 {
     const char *name =
         json_is_object(written) ? img_json_text(written, "name") : json_string_value(written);
-    if (!name)
-        return (ImgUser){0};
-    const char *uid =
-        img_text_or(img_json_text(written, "uid"), img_text_is(name, "root") ? "0" : "1000");
-    return (ImgUser){g_strdup(name), g_strdup(uid)};
+    const char *sudo = img_text_or(img_json_text(written, "sudo"), "");
+    ImgUser user = {.name = g_strdup(name),
+                    .asks_for_sudo = g_ascii_strcasecmp(sudo, "true") == 0,
+                    .refuses_sudo = g_ascii_strcasecmp(sudo, "false") == 0};
+    const char *usual = img_text_is(name, "root") ? "0" : "1000";
+    user.uid = g_strdup(img_text_or(img_json_text(written, "uid"), name ? usual : NULL));
+    return user;
 }
+
+/* A list is a command's words, and a text is for the shell. NULL for anything else. */
+static ImgList *read_command(const json_t *written)
+{
+    if (json_is_string(written))
+        return img_list_of("/bin/sh", "-c", json_string_value(written));
+    return json_is_array(written) ? img_json_to_list(written) : NULL;
+}
+
+static ImgHealthcheck read_healthcheck(const json_t *written)
+{
+    const json_t *run = json_is_object(written) ? json_object_get(written, "run") : written;
+    ImgHealthcheck check = {.run = read_command(run)};
+    if (img_text_matches("(?i)none|false", json_string_value(run)))
+        g_ptr_array_set_size(check.run, 0);
+    img_shape_read(&HEALTHCHECK, NULL, written, &check);
+    return check;
+}
+
+/* What @own has under @key, or else what @defaults have. */
+static const json_t *choose(const json_t *own, const json_t *defaults, const char *key)
+{
+    return json_object_get(json_object_get(own, key) ? own : defaults, key);
+};
 
 static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, int depth)
 {
@@ -108,7 +145,9 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
     entry->inherits = inherits;
     entry->default_versions = read_versions(defaults);
     entry->own_versions = read_versions(own);
-    entry->user = read_user(json_object_get(json_object_get(own, "user") ? own : defaults, "user"));
+    entry->user = read_user(choose(own, defaults, "user"));
+    entry->cmd = read_command(choose(own, defaults, "cmd"));
+    entry->healthcheck = read_healthcheck(choose(own, defaults, "healthcheck"));
     entry->own_fields = img_list_new();
     img_json_each_member (own, key, value)
         img_list_add(entry->own_fields, key);
@@ -123,6 +162,8 @@ void img_entry_free(ImgEntry *entry)
     img_map_free(entry->default_versions);
     img_map_free(entry->own_versions);
     img_array_free(entry->own_fields);
+    img_array_free(entry->cmd);
+    img_array_free(entry->healthcheck.run);
     g_free(entry->from);
     g_free(entry->user.name);
     g_free(entry->user.uid);

@@ -16,7 +16,14 @@ typedef struct {
 /* Its name and uid are set together. */
 typedef struct {
     char *name, *uid;
+    gboolean asks_for_sudo, refuses_sudo;
 } ImgUser;
+
+/* Times are in seconds. A number that is not written is 0. */
+typedef struct {
+    ImgList *run; /* Its words; none turns the base's off. */
+    gint64 interval, timeout, start_period, retries;
+} ImgHealthcheck;
 
 typedef struct {
     ImgList *own_fields;                     /* The keys that the image's own entry has. */
@@ -35,6 +42,9 @@ typedef struct {
     char *environment, *pip_index;
     ImgMap *files;
     ImgList *run, *entrypoint;
+    ImgList *cmd, *expose;
+    ImgMap *image_labels;
+    ImgHealthcheck healthcheck;
     ImgUser user;
     char *workdir;
     char *dockerfile, *context, *target;

@@ -36,6 +36,9 @@ ImgMap *img_labels_of_target(const ImgWorkspace *workspace, const ImgTarget *tar
 {
     ImgMap *labels =
         make_labels(workspace, target->spec->name, &target->run, target->recipe, build);
+    /* The title and the version are ours only if the entry has none. */
+    img_map_each (target->spec->entry->image_labels, own)
+        img_map_remove(labels, own->key);
     if (target->published) {
         img_map_set(labels, IMG_LABEL_FOLLOWS, target->latest ? target->latest->id : "");
         img_map_set(labels, IMG_LABEL_REBUILT, target->is_rebuilt ? "true" : "false");

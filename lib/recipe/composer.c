@@ -19,13 +19,48 @@ void img_composer_add_workdir(const ImgComposer *composer)
     img_composer_add_input(composer, "workdir", "%s", folder);
 }
 
-void img_composer_add_entrypoint(const ImgComposer *composer)
+static void add_command(const ImgComposer *composer, ImgStepKind kind, const char *field,
+                        const ImgList *words)
 {
-    const ImgList *words = composer->spec->entry->entrypoint;
     if (!words)
         return;
-    img_steps_add_words(composer->recipe->steps, IMG_STEP_ENTRYPOINT, NULL, words);
-    img_composer_add_input(composer, "entrypoint", "%l", words);
+    img_steps_add_words(composer->recipe->steps, kind, NULL, words);
+    img_composer_add_input(composer, field, "%l", words);
+}
+
+static void add_number(ImgList *flags, const char *name, gint64 number, const char *unit)
+{
+    if (number > 0)
+        img_list_addf(flags, "--%s=%" G_GINT64_FORMAT "%s", name, number, unit);
+}
+
+static void add_healthcheck(const ImgComposer *composer, const ImgHealthcheck *check)
+{
+    g_autoptr(ImgList) flags = img_list_new();
+    add_number(flags, "interval", check->interval, "s");
+    add_number(flags, "timeout", check->timeout, "s");
+    add_number(flags, "start-period", check->start_period, "s");
+    add_number(flags, "retries", check->retries, "");
+    img_steps_add_healthcheck(composer->recipe->steps, flags, check->run);
+    img_composer_add_input(composer, "healthcheck", "[%l,%l]", flags, check->run);
+}
+
+void img_composer_add_start(const ImgComposer *composer)
+{
+    const ImgEntry *entry = composer->spec->entry;
+    ImgRecipe *recipe = composer->recipe;
+    add_command(composer, IMG_STEP_ENTRYPOINT, "entrypoint", entry->entrypoint);
+    add_command(composer, IMG_STEP_CMD, "cmd", entry->cmd);
+    if (img_count(entry->expose) > 0) {
+        g_autofree char *ports = img_list_join(entry->expose, " ");
+        img_steps_add(recipe->steps, IMG_STEP_EXPOSE, NULL, ports);
+        img_composer_add_input(composer, "expose", "%s", ports);
+    }
+    if (entry->healthcheck.run)
+        add_healthcheck(composer, &entry->healthcheck);
+    img_steps_add_pairs(recipe->steps, IMG_STEP_LABEL, entry->image_labels, NULL, recipe->escape);
+    if (img_map_size(entry->image_labels) > 0)
+        img_composer_add_input(composer, "image_labels", "%m", entry->image_labels);
 }
 
 static gboolean is_among(const ImgSecret *secret, const char *home, const ImgFileSet *files,

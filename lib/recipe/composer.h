@@ -32,8 +32,9 @@ ImgStep *img_composer_add_run(const ImgComposer *composer, ImgSteps *steps, cons
 /* Adds the entry's `workdir` to the recipe, if it has one. */
 void img_composer_add_workdir(const ImgComposer *composer);
 
-/* Adds the entry's `entrypoint` to the recipe, if it has one. */
-void img_composer_add_entrypoint(const ImgComposer *composer);
+/* Adds to the recipe what the entry has of `entrypoint`, `cmd`, `expose`, `healthcheck` and
+ * `image_labels`. */
+void img_composer_add_start(const ImgComposer *composer);
 
 #define IMG_APT_FILES_INPUT "files for apt"
 

@@ -82,6 +82,11 @@ static void put(ImgMap **map, const char *name, char *text)
     img_map_put(*map, name, text);
 }
 
+void img_install_add_circumstance(ImgInstall *install, const char *name, const char *value)
+{
+    put(&install->circumstances, name, g_strdup(value));
+}
+
 /* A script is told only what it says that it uses, so that images which differ in the rest share
  * it. */
 static void add_uses(ImgInstall *install, const ImgSpec *spec)
@@ -133,7 +138,7 @@ static void add_wheels(ImgInstall *install, const ImgSpec *spec)
         put(&install->circumstances, "PIP_INDEX_URL", g_strdup(spec->entry->pip_index));
 }
 
-static void add_pieces(const ImgInstall *install, const ImgSpec *spec)
+static void add_pieces(ImgInstall *install, const ImgSpec *spec)
 {
     g_autoptr(ImgList) packages = img_list_new(), patterns = img_list_new();
     img_foreach (const ImgCudaPiece *, piece, spec->pieces) {
@@ -142,6 +147,21 @@ static void add_pieces(const ImgInstall *install, const ImgSpec *spec)
     }
     img_map_put(install->variables, "PIECES", img_list_join(packages, " "));
     img_map_put(install->variables, "PIECES_PATTERN", img_list_join(patterns, "|"));
+    if (spec->flavour != IMG_FLAVOUR_DEVEL)
+        img_install_add_circumstance(install, "ONLY_LIBRARIES", "1");
+}
+
+/* A slim image has sudo only for a user who may use it. */
+static void add_packages(const ImgInstall *install, const ImgSpec *spec)
+{
+    const ImgList *listed = img_provider_packages(install->component, spec);
+    if (!listed)
+        return;
+    gboolean drops_sudo = !spec->has_sudo && img_text_is(install->component->name, "base-slim");
+    g_autoptr(ImgList) packages = img_list_new();
+    img_list_each (listed, package)
+        img_list_add(packages, drops_sudo && img_text_is(package, "sudo") ? NULL : package);
+    img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
 }
 
 static ImgInstall *install_new(const char *role, const ImgComponent *component, const ImgSpec *spec,
@@ -162,9 +182,7 @@ static ImgInstall *install_new(const char *role, const ImgComponent *component, 
     img_map_set(install->variables, "PREFIX", prefix);
     img_map_set(install->variables, "ARCH", spec->arch);
     img_map_set(install->variables, "PACKAGED", packaged);
-    const ImgList *packages = img_provider_packages(component, spec);
-    if (packages)
-        img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
+    add_packages(install, spec);
     if (spec->pieces && img_text_is(role, "cuda"))
         add_pieces(install, spec);
     add_wheels(install, spec);

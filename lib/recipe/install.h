@@ -29,6 +29,9 @@ GPtrArray *img_installs_choose(const ImgWorkspace *workspace, const ImgSpec *spe
 /* Borrowed: the one that was asked for as @role, or NULL. */
 ImgInstall *img_installs_find(const GPtrArray *installs, const char *role);
 
+/* Tells its script something on which a lock's answer does not depend. */
+void img_install_add_circumstance(ImgInstall *install, const char *name, const char *value);
+
 /* Whether it takes wheels from an index, although it is not an entry's `pip`. */
 gboolean img_install_uses_index(const ImgInstall *install);
 

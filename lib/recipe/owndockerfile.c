@@ -280,7 +280,7 @@ gboolean img_own_dockerfile_compose(const ImgComposer *composer, GError **error)
     g_autoptr(ImgMap) paths = img_composer_paths(composer);
     img_steps_add_pairs(recipe->steps, IMG_STEP_ENV, entry->env, paths, recipe->escape);
     img_composer_add_workdir(composer);
-    img_composer_add_entrypoint(composer);
+    img_composer_add_start(composer);
     img_composer_add_input(composer, "Dockerfile", "%s", text);
     if (entry->target)
         img_composer_add_input(composer, "target", "%s", entry->target);

@@ -50,6 +50,8 @@ static gboolean mentions(const ImgFileSet *files, const char *pattern)
  * systems share them. What the user asks of conda is solved for the image's. */
 static void complete(const ImgScripts *scripts, ImgInstall *install, const ImgFileSet *files)
 {
+    if (!scripts->composer->spec->has_sudo && mentions(files, "\\badd_user\\b"))
+        img_install_add_circumstance(install, "SUDO", "no");
     if (install->kind != IMG_INSTALL_PART)
         return;
     gboolean is_users = install->component->has_own_script;
@@ -57,12 +59,10 @@ static void complete(const ImgScripts *scripts, ImgInstall *install, const ImgFi
         img_map_set(install->variables, "NEEDS_FIND", "1");
         install->uses_base = TRUE;
     }
-    if (!takes_conda(scripts, install) &&
-        !(is_users && mentions(files, "\\bconda_(install|pick)\\b")))
-        return;
-    if (!install->circumstances)
-        install->circumstances = img_map_new();
-    img_map_set(install->circumstances, "SYSTEM_GLIBC", scripts->composer->spec->system->glibc);
+    if (takes_conda(scripts, install) ||
+        (is_users && mentions(files, "\\bconda_(install|pick)\\b")))
+        img_install_add_circumstance(install, "SYSTEM_GLIBC",
+                                     scripts->composer->spec->system->glibc);
 }
 
 /* The channels or the indexes of @install, as they are written. */

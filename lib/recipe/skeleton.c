@@ -132,7 +132,7 @@ static gboolean fill_skeleton(const ImgComposer *composer, const ImgSteps *skele
         img_steps_add(steps, IMG_STEP_USER, NULL, user);
     if (!img_additions_add(composer, user, owned, activation, error))
         return FALSE;
-    img_composer_add_entrypoint(composer);
+    img_composer_add_start(composer);
     return TRUE;
 }
 

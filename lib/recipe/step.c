@@ -3,9 +3,9 @@
 #include "core/canonical.h"
 #include "core/text.h"
 
-const char *const IMG_STEP_KEYWORDS[] = {"ARG",     "CMD",  "ENTRYPOINT", "ENV",     "EXPOSE",
-                                         "LABEL",   "USER", "ADD",        "COPY",    "FROM",
-                                         "ONBUILD", "RUN",  "SHELL",      "WORKDIR", NULL};
+const char *const IMG_STEP_KEYWORDS[] = {
+    "ARG", "CMD",  "ENTRYPOINT", "ENV",     "EXPOSE", "HEALTHCHECK", "LABEL",   "USER",
+    "ADD", "COPY", "FROM",       "ONBUILD", "RUN",    "SHELL",       "WORKDIR", NULL};
 
 static void step_clear(void *data)
 {
@@ -62,17 +62,31 @@ ImgStep *img_steps_addf(ImgSteps *steps, ImgStepKind kind, const char *format, .
     return img_steps_add(steps, kind, NULL, arguments);
 }
 
-ImgStep *img_steps_add_words(ImgSteps *steps, ImgStepKind kind, const ImgList *flags,
-                             const ImgList *words)
+static char *write_words(const ImgList *words)
 {
     g_autoptr(ImgList) quoted = img_list_new();
     img_list_each (words, word)
         g_ptr_array_add(quoted, img_canonical("%s", word));
     g_autofree char *joined = img_list_join(quoted, ", ");
-    g_autofree char *list = g_strconcat("[", joined, "]", NULL);
+    return g_strconcat("[", joined, "]", NULL);
+}
+
+ImgStep *img_steps_add_words(ImgSteps *steps, ImgStepKind kind, const ImgList *flags,
+                             const ImgList *words)
+{
+    g_autofree char *list = write_words(words);
     ImgStep *step = img_steps_add(steps, kind, flags, list);
     step->words = img_list_copy(words);
     return step;
+}
+
+void img_steps_add_healthcheck(ImgSteps *steps, const ImgList *flags, const ImgList *words)
+{
+    g_autofree char *list = write_words(words), *command = g_strconcat("CMD ", list, NULL);
+    if (words->len == 0)
+        img_steps_add(steps, IMG_STEP_HEALTHCHECK, NULL, "NONE");
+    else
+        img_steps_add(steps, IMG_STEP_HEALTHCHECK, flags, command);
 }
 
 /* Appends @value as it would stand between double quotes. */

@@ -13,6 +13,7 @@ typedef enum {
     IMG_STEP_ENTRYPOINT,
     IMG_STEP_ENV,
     IMG_STEP_EXPOSE,
+    IMG_STEP_HEALTHCHECK,
     IMG_STEP_LABEL,
     IMG_STEP_USER,
     IMG_STEP_LAST_SETTING = IMG_STEP_USER,
@@ -77,6 +78,9 @@ ImgStep *img_steps_addf(ImgSteps *steps, ImgStepKind kind, const char *format, .
 /* Adds an instruction whose arguments are @words as a JSON list. @flags may be NULL. */
 ImgStep *img_steps_add_words(ImgSteps *steps, ImgStepKind kind, const ImgList *flags,
                              const ImgList *words);
+
+/* Adds a HEALTHCHECK that runs @words, or with none turns it off. */
+void img_steps_add_healthcheck(ImgSteps *steps, const ImgList *flags, const ImgList *words);
 
 /* Adds an ENV or a LABEL, unless both maps are empty or NULL. The values of @ahead are put in front
  * of what their variables hold already. @escape is the Dockerfile's escape character. */

@@ -27,7 +27,7 @@ static void check_own_dockerfile(ImgSpec *spec)
         {"requirements", img_count(entry->requirements) > 0},
         {"files", img_map_size(entry->files) > 0},
         {"run", img_count(entry->run) > 0},
-        {"user", entry->user.name != NULL},
+        {"user", entry->user.name || entry->user.asks_for_sudo || entry->user.refuses_sudo},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (!fields[i].is_set)
@@ -104,6 +104,8 @@ void img_spec_check_contents(ImgSpec *spec, const ImgSettings *settings)
                              "`target` is a stage of a `dockerfile`, and there is none");
     if (entry->user.name)
         check_user(spec);
+    else if (entry->user.uid)
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "entry", "user: a uid needs a name");
     check_system_packages(spec);
     img_list_each (settings->pin_packages ? entry->run : NULL, command) {
         if (img_text_has(

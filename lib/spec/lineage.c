@@ -140,7 +140,11 @@ static void inherit_user(ImgSpec *spec)
     const ImgUser *theirs = &spec->parent->entry->user;
     if (!spec->entry->inherits || spec->entry->dockerfile)
         return;
-    if (!img_list_has(spec->entry->own_fields, "user")) {
+    gboolean is_own = img_list_has(spec->entry->own_fields, "user");
+    if (is_own && (spec->parent->has_sudo ? ours->refuses_sudo : ours->asks_for_sudo))
+        img_lineage_refuse(spec, "its user is that of %s, so `sudo` goes there",
+                           spec->parent->name);
+    if (!is_own || !ours->name) {
         img_text_assign(&ours->name, theirs->name);
         img_text_assign(&ours->uid, theirs->uid);
     } else if (!img_text_is(ours->name, "root") &&

@@ -131,6 +131,14 @@ static void check_environment(ImgSpec *spec)
                              "env: PATH replaces the whole PATH, so `path` cannot add to it");
 }
 
+static gboolean has_sudo(const ImgSpec *spec)
+{
+    const ImgUser *user = &spec->entry->user;
+    if (spec->parent && spec->entry->inherits)
+        return spec->parent->has_sudo;
+    return user->asks_for_sudo || (spec->flavour == IMG_FLAVOUR_DEVEL && !user->refuses_sudo);
+}
+
 static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     for (const char *const *field = IMG_VERSION_FIELDS; *field; field++)
@@ -138,6 +146,7 @@ static void complete(ImgSpec *spec, const ImgWorkspace *workspace)
     apply_with(spec, workspace);
     spec->has_venv = img_text_is(spec->entry->python_from, "distribution");
     img_lineage_inherit(spec);
+    spec->has_sudo = has_sudo(spec);
     if (img_entry_needs_python(spec->entry) && !img_spec_version(spec, "python"))
         img_map_set(spec->versions, "python", "3");
     img_map_each (workspace->components, pair) {

@@ -30,6 +30,7 @@ typedef struct ImgSpec {
     ImgFlavour flavour;
     gboolean names_flavour;
     GPtrArray *pieces; /* Of ImgCudaPiece, if it has only those. Else NULL. */
+    gboolean has_sudo; /* Its user may become root. */
     gboolean has_venv; /* Its Python is the distribution's. */
     ImgMap *versions;  /* component -> its version, or "" for any. */
     ImgList *labels;   /* The tokens that install nothing. */

@@ -11,7 +11,7 @@ GPtrArray *img_pieces_promised(const ImgWorkspace *workspace, const ImgSpec *spe
     img_foreach (ImgCudaPiece *, piece, workspace->tables->pieces) {
         g_autoptr(ImgList) flavours = img_list_split(piece->flavours, " ");
         if (img_pieces_find(spec->pieces, piece->piece) ||
-            img_list_has(flavours, IMG_FLAVOURS[spec->flavour]))
+            (!spec->pieces && img_list_has(flavours, IMG_FLAVOURS[spec->flavour])))
             g_ptr_array_add(promised, piece);
     }
     return promised;
@@ -55,13 +55,16 @@ static const char *find_obstacle(const ImgSpec *spec)
         return "the name has no CUDA";
     if (img_lineage_has(spec, "cuda"))
         return "its CUDA is that of the image under `from`";
-    return spec->names_flavour ? "the name asks for one of NVIDIA's flavours" : NULL;
+    /* A default is for the images that name none of NVIDIA's. */
+    gboolean is_own = img_list_has(spec->entry->own_fields, "toolkit");
+    return spec->names_flavour && !is_own ? "the name asks for one of NVIDIA's flavours" : NULL;
 }
 
 void img_toolkit_choose(ImgSpec *spec, const ImgWorkspace *workspace)
 {
     const char *cuda = img_spec_version(spec, "cuda");
-    if (spec->names_flavour && (!cuda || spec->own_cuda))
+    /* A child has its parent's pieces by now. */
+    if (spec->names_flavour && (!cuda || (spec->own_cuda && !spec->pieces)))
         img_spec_add_problem(
             spec, IMG_PROBLEM_ERROR, "name", "'%s' chooses among NVIDIA's images, and this one %s",
             IMG_FLAVOURS[spec->flavour],
@@ -81,4 +84,8 @@ void img_toolkit_choose(ImgSpec *spec, const ImgWorkspace *workspace)
                              cuda);
     spec->pieces = read_pieces(spec, workspace->tables->pieces);
     spec->own_cuda = TRUE;
+    if (spec->flavour != IMG_FLAVOUR_DEVEL && img_spec_has_nvcc(spec))
+        img_spec_add_problem(spec, IMG_PROBLEM_ERROR, "entry",
+                             "toolkit: a %s image has no compiler, so it cannot have nvcc",
+                             IMG_FLAVOURS[spec->flavour]);
 }

@@ -85,7 +85,8 @@ static void add_promises(ImgMap *environment, const ImgWorkspace *workspace, con
     img_foreach (const ImgCudaPiece *, piece, pieces) {
         img_list_add(libraries, piece->library);
         img_list_add(programs, spec->pieces ? piece->program : NULL);
-        img_list_add(headers, spec->pieces ? piece->header : NULL);
+        img_list_add(headers,
+                     spec->pieces && spec->flavour == IMG_FLAVOUR_DEVEL ? piece->header : NULL);
     }
     img_map_set(environment, "WANT_NVCC", img_spec_has_nvcc(spec) ? "yes" : "");
     img_map_put(environment, "WANT_PROGRAMS", img_list_join(programs, " "));

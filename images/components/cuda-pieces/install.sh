@@ -18,7 +18,11 @@ for name in cub cuda nv thrust; do
 done
 # NVRTC comes twice. Nothing loads the second unless it is linked to it by that name.
 rm -f "$PREFIX/$target"/lib/libnvrtc*.alt.so*
-ln -s "$target/include" "$PREFIX/include"
+if [ -n "${ONLY_LIBRARIES:-}" ]; then
+    rm -rf "${PREFIX:?}/$target"/{include,lib/{*.a,cmake,pkgconfig,stubs}}
+else
+    ln -s "$target/include" "$PREFIX/include"
+fi
 ln -s "$target/lib" "$PREFIX/lib64"
 basename "$env"/conda-meta/cuda-libraries-dev-*.json | cut -d- -f4 >"$PREFIX/release.txt"
 ln -s "${PREFIX##*/}" /out/usr/local/cuda

@@ -1,4 +1,4 @@
-summary: The user that an entry names, with sudo
+summary: The user that an entry names
 kind: step
 order: 20
 internal: true

@@ -1,4 +1,4 @@
-summary: The user jenkins (1014), as in PyTorch's images, with sudo
+summary: The user jenkins (1014), as in PyTorch's images
 kind: step
 order: 20
 always: true
