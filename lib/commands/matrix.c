@@ -63,8 +63,10 @@ gboolean img_command_matrix(const ImgCommandCall *call, GError **error)
     json_t *listed = img_json_ensure(call->result, "jobs", json_array);
     img_foreach (const ImgCiJob *, job, jobs) {
         json_t *item = json_pack("{ss ss sb ss* so ss}", "id", job->id, "name", job->name, "gpu",
-                                 job->gpu, "after", job->after, "command",
+                                 job->gpu, "after", img_at(job->after, 0), "command",
                                  img_json_from_list(job->command), "script", job->script);
+        if (job->after->len > 1)
+            json_object_set_new(item, "after_all", img_json_from_list(job->after));
         img_result_set_known(item, "machine", job->machine);
         img_result_set_platform(item, job->platform);
         json_array_append_new(listed, item);

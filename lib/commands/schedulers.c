@@ -31,6 +31,13 @@ static char *write_install(const ImgCiPlan *plan, const char *after)
 
 #define ONTO_PATH "export PATH=\"$into/bin:$PATH\""
 
+/* NULL if it waits for nothing. */
+static json_t *github_needs(const ImgCiJob *job)
+{
+    return job->after->len > 1 ? img_json_from_list(job->after)
+                               : json_string(img_at(job->after, 0));
+}
+
 static const char *arch_of(const ImgCiJob *job)
 {
     return job->platform ? job->platform->architecture : "amd64";
@@ -112,10 +119,10 @@ static json_t *for_github(const ImgCiPlan *plan)
     json_t *all = json_object();
     img_foreach (const ImgCiJob *, job, plan->jobs)
         json_object_set_new(all, job->id,
-                            json_pack("{so so sI ss* so}", "name", github_name(job, 0), "runs-on",
+                            json_pack("{so so sI so* so}", "name", github_name(job, 0), "runs-on",
                                       github_labels(plan, job), "timeout-minutes",
                                       (json_int_t)MIN(plan->minutes, GITHUB_MINUTES_LIMIT), "needs",
-                                      job->after, "steps", github_steps(plan, job)));
+                                      github_needs(job), "steps", github_steps(plan, job)));
     if (plan->jobs->len == 0)
         json_object_set_new(
             all, "idle",
@@ -166,10 +173,11 @@ static json_t *for_gitlab(const ImgCiPlan *plan)
     json_t *all = json_object();
     img_foreach (const ImgCiJob *, job, jobs)
         json_object_set_new(all, job->id,
-                            json_pack("{ss ss* so ss s[s*] s[s* s s]}", "stage",
+                            json_pack("{ss ss* so ss so s[s* s s]}", "stage",
                                       job->gpu ? "test" : "build", "image", command->image, "tags",
-                                      gitlab_tags(plan, job), "timeout", limit, "needs", job->after,
-                                      "script", command->setup, install, job->script));
+                                      gitlab_tags(plan, job), "timeout", limit, "needs",
+                                      img_json_from_list(job->after), "script", command->setup,
+                                      install, job->script));
     if (jobs->len == 0)
         json_object_set_new(all, "idle", json_pack("{s[s]}", "script", IDLE));
     return json_pack("[o]", all);
@@ -208,8 +216,9 @@ static json_t *for_circleci(const ImgCiPlan *plan)
                 runner(command, job, is_on_arm(job) ? "arm.large" : "large", "gpu.nvidia.medium"),
                 "steps", "checkout", command->setup ? circleci_step(plan, command->setup) : NULL,
                 circleci_step(plan, install), circleci_step(plan, job->script)));
-        if (job->after)
-            json_array_append_new(order, json_pack("{s{s[s]}}", job->id, "requires", job->after));
+        if (job->after->len > 0)
+            json_array_append_new(
+                order, json_pack("{s{so}}", job->id, "requires", img_json_from_list(job->after)));
         else
             img_json_add(order, job->id);
     }

@@ -210,6 +210,12 @@ const char *img_catalog_field(const ImgCatalog *catalog, const char *name, const
                        img_json_text(img_yaml_root(catalog->yaml), "defaults", field));
 }
 
+gboolean img_catalog_writes(const ImgCatalog *catalog, const char *name, const char *field)
+{
+    return json_object_get(img_map_find(catalog->entries, name), field) ||
+           img_json_get(img_yaml_root(catalog->yaml), "defaults", field);
+}
+
 char *img_catalog_parent(const ImgCatalog *catalog, const char *name)
 {
     const char *written = name ? img_text_or(img_catalog_field(catalog, name, "from"), NULL) : NULL;

@@ -39,6 +39,9 @@ const ImgList *img_catalog_tags(const ImgCatalog *catalog, const char *name);
 /* Borrowed, or NULL: the text that the entry of @name, or else the defaults, have under @field. */
 const char *img_catalog_field(const ImgCatalog *catalog, const char *name, const char *field);
 
+/* Whether the entry of @name, or the defaults, have anything under @field. */
+gboolean img_catalog_writes(const ImgCatalog *catalog, const char *name, const char *field);
+
 /* The `from` of @name's entry, in lower case; NULL if it has none. */
 char *img_catalog_parent(const ImgCatalog *catalog, const char *name);
 

@@ -26,6 +26,13 @@ static const ImgField SECRET_FIELDS[] = {
 };
 static const ImgShape SECRET = {sizeof(ImgSecret), SECRET_FIELDS};
 
+static const ImgField COPY_FIELDS[] = {
+    {IMG_FIELD(ImgCopy, from, TEXT)},
+    {IMG_FIELD(ImgCopy, path, TEXT)},
+    {0},
+};
+static const ImgShape COPY = {sizeof(ImgCopy), COPY_FIELDS};
+
 static const ImgField HEALTHCHECK_FIELDS[] = {
     {IMG_FIELD(ImgHealthcheck, interval, SECONDS)},
     {IMG_FIELD(ImgHealthcheck, timeout, SECONDS)},
@@ -56,6 +63,7 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, environment, TEXT)},
     {IMG_FIELD(ImgEntry, pip_index, TEXT)},
     {IMG_FIELD(ImgEntry, files, MAP)},
+    {IMG_FIELD(ImgEntry, copy, MAP_OF_STRUCTS), .shape = &COPY},
     {IMG_FIELD(ImgEntry, run, LIST)},
     {IMG_FIELD(ImgEntry, entrypoint, WHOLE_LIST)},
     {IMG_FIELD(ImgEntry, expose, LIST)},
@@ -129,9 +137,24 @@ static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, 
 }
 
 /* Doing these again on top of an image that has them would be of no use, or fail. */
-static const char *const CONTENTS[] = {
-    "apt",          "dnf",   "conda", "conda_channels", "pip", "environment",
-    "requirements", "files", "run",   "path",           NULL};
+static const char *const CONTENTS[] = {"apt", "dnf",         "conda",        "conda_channels",
+                                       "pip", "environment", "requirements", "files",
+                                       "run", "path",        "copy",         NULL};
+
+/* A default is not meant for the image that it copies from. */
+static void settle_copies(const ImgEntry *entry, const json_t *own, const char *name)
+{
+    g_autoptr(ImgList) targets = img_map_keys(entry->copy);
+    img_list_each (targets, target) {
+        ImgCopy *copy = img_map_find(entry->copy, target);
+        g_autofree char *written = copy->from;
+        copy->from = img_catalog_fold(written);
+        if (!img_text_is(copy->from, name) || img_json_get(own, "copy", target))
+            continue;
+        img_shape_clear(&COPY, copy);
+        img_map_remove(entry->copy, target);
+    }
+}
 
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
 {
@@ -141,6 +164,7 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
     g_autoptr(json_t) rest = inherits ? img_catalog_without(defaults, CONTENTS) : NULL;
     ImgEntry *entry = img_shape_new(&ENTRY, NULL, inherits ? rest : defaults);
     img_shape_read(&ENTRY, NULL, own, entry);
+    settle_copies(entry, own, name);
     entry->from = img_catalog_parent(catalog, name);
     entry->inherits = inherits;
     entry->default_versions = read_versions(defaults);

@@ -19,6 +19,12 @@ typedef struct {
     gboolean asks_for_sudo, refuses_sudo;
 } ImgUser;
 
+/* A file or a folder of another image of the catalog. */
+typedef struct {
+    char *from; /* In lower case. */
+    char *path; /* NULL if it is where the copy goes. */
+} ImgCopy;
+
 /* Times are in seconds. A number that is not written is 0. */
 typedef struct {
     ImgList *run; /* Its words; none turns the base's off. */
@@ -41,6 +47,7 @@ typedef struct {
     ImgList *apt, *dnf, *conda, *pip, *requirements, *conda_channels;
     char *environment, *pip_index;
     ImgMap *files;
+    ImgMap *copy; /* Each path in the image -> ImgCopy */
     ImgList *run, *entrypoint;
     ImgList *cmd, *expose;
     ImgMap *image_labels;

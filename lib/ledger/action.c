@@ -12,6 +12,7 @@ static const struct {
     [IMG_REASON_FAILED] = {IMG_ACTION_BUILD, "its last build failed a check"},
     [IMG_REASON_TOO_OLD] = {IMG_ACTION_BUILD, "too old"},
     [IMG_REASON_PARENT] = {IMG_ACTION_BUILD, "its parent changed"},
+    [IMG_REASON_DONOR] = {IMG_ACTION_BUILD, "an image that it copies from changed"},
     [IMG_REASON_PLATFORM_HELD] = {IMG_ACTION_BUILD, "its last build was rolled back"},
     [IMG_REASON_UNKNOWN_ORIGIN] = {IMG_ACTION_BUILD, "not built with the signing key"},
     [IMG_REASON_CHECKS_CHANGED] = {IMG_ACTION_TEST, "checks changed"},
@@ -89,6 +90,8 @@ static ImgReason find_reason(const ImgLedger *ledger, const ImgRun *run,
                                                                      : IMG_REASON_FAILED;
     if (circumstances->parent_moved)
         return IMG_REASON_PARENT;
+    if (circumstances->donor_moved)
+        return IMG_REASON_DONOR;
     if (img_action_is_too_old(circumstances->built_at, circumstances->max_age, run->started,
                               circumstances->now))
         return IMG_REASON_TOO_OLD;

@@ -15,6 +15,7 @@ typedef enum {
     IMG_REASON_FAILED,
     IMG_REASON_TOO_OLD,
     IMG_REASON_PARENT,
+    IMG_REASON_DONOR,
     IMG_REASON_PLATFORM_HELD,
     IMG_REASON_UNKNOWN_ORIGIN,
     /* To test: */
@@ -38,10 +39,11 @@ typedef struct {
     gint64 max_age;  /* In seconds, or -1. */
     gint64 built_at; /* When the run's usable build was made, if there is one. */
     gboolean rebuild, gpu_off;
-    gboolean parent_moved;     /* The usable build is not on what its parent is now. */
-    gboolean unknown_origin;   /* The catalog signs, and its key did not build the usable build. */
-    gboolean is_unsigned;      /* The catalog's key has signed no pass of the usable build. */
-    gboolean lacks_evidence;   /* The usable build has lost a document, or never got it. */
+    gboolean parent_moved;   /* The usable build is not on what its parent is now. */
+    gboolean donor_moved;    /* It has files of another build than an image that it copies from. */
+    gboolean unknown_origin; /* The catalog signs, and its key did not build the usable build. */
+    gboolean is_unsigned;    /* The catalog's key has signed no pass of the usable build. */
+    gboolean lacks_evidence; /* The usable build has lost a document, or never got it. */
     gboolean back_with_parent; /* `latest` has gone back with a rollback of its parent. */
 } ImgCircumstances;
 

@@ -7,6 +7,8 @@
 #define IMG_LABEL_KEY "imgctl.key"
 #define IMG_LABEL_CHECKS "imgctl.checks"
 #define IMG_LABEL_INPUTS "imgctl.inputs" /* The inputs of its recipe, as a JSON object. */
+#define IMG_LABEL_COPIED                                                                           \
+    "imgctl.copied" /* The digest of each image that it copies from, as JSON. */
 #define IMG_LABEL_BUILD "imgctl.build"
 #define IMG_LABEL_FOLLOWS "imgctl.follows"
 #define IMG_LABEL_REBUILT "imgctl.rebuilt"

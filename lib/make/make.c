@@ -7,39 +7,67 @@
 
 enum { ATTEMPTS = 3 };
 
-static gpointer make_parent(ImgTask *task, void *data, GError **error)
+/* A parent or a donor that the builder's target names by its tag in the engine. */
+typedef struct {
+    const ImgTargetBuilder *builder;
+    const char *role;
+    const ImgTarget *target;
+    const ImgPin *pin;
+} Needed;
+
+static gpointer make_needed(ImgTask *task, void *data, GError **error)
 {
-    const ImgTargetBuilder *child = data;
-    const ImgTarget *parent = child->target->parent->target;
-    ImgEngine *engine =
-        img_hosts_engine(child->hosts, task, IMG_BUILD_ENGINE, parent->spec->platform, error);
+    const Needed *needed = data;
+    const ImgSpec *spec = needed->target->spec;
+    ImgHosts *hosts = needed->builder->hosts;
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, spec->platform, error);
     if (!engine)
         return NULL;
-    g_autoptr(ImgLocalImage) present =
-        img_image_inspect(engine, task, child->target->parent_pin->local, NULL);
+    g_autoptr(ImgLocalImage) present = img_image_inspect(engine, task, needed->pin->local, NULL);
     if (present)
         return IMG_ONCE_YES;
-    if (img_target_unsolved(parent))
+    if (img_target_unsolved(needed->target))
         return img_fail_null(error, IMG_ERROR_INVALID,
-                             "its parent, %s, is not locked as it asks; run 'imgctl lock'",
-                             parent->spec->name);
+                             "%s, %s, is not locked as it asks; run 'imgctl lock'", needed->role,
+                             spec->name);
 
-    ImgMakeOptions options = child->options;
+    ImgMakeOptions options = needed->builder->options;
     options.meanwhile = NULL;
-    g_autoptr(ImgImage) image = img_make(child->hosts, task, parent, options);
+    g_autoptr(ImgImage) image = img_make(hosts, task, needed->target, options);
     if (img_error_pass_copy(image->error, error))
         return IMG_ONCE_YES;
-    g_prefix_error(error, "its parent, %s: ", parent->spec->name);
+    g_prefix_error(error, "%s, %s: ", needed->role, spec->name);
     return NULL;
+}
+
+static gboolean obtain_needed(ImgTask *task, Needed needed, GError **error)
+{
+    return !needed.pin->local || img_once(needed.builder->hosts->once, needed.pin->local, task,
+                                          make_needed, &needed, NULL, error);
 }
 
 gboolean img_make_start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
-    const ImgPin *parent = builder->target->parent_pin;
-    if (parent && parent->local &&
-        !img_once(builder->hosts->once, parent->local, task, make_parent, builder, NULL, error))
+    const ImgTarget *target = builder->target;
+    if (target->parent_pin &&
+        !obtain_needed(task,
+                       (Needed){builder, IMG_AS_PARENT, target->parent->target, target->parent_pin},
+                       error))
         return FALSE;
     return img_builder_start(builder, task, error);
+}
+
+/* Packages are solved without them, so they are no part of starting. */
+static gboolean obtain_donors(const ImgTargetBuilder *builder, ImgTask *task, GError **error)
+{
+    img_map_each (builder->target->donors, pair) {
+        const ImgParent *donor = pair->item;
+        const ImgPin *pin = img_map_find(builder->target->donor_pins, pair->key);
+        if (!obtain_needed(task, (Needed){builder, IMG_AS_DONOR, donor->target, pin}, error) ||
+            !img_builder_pull(builder, task, pin, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 /* Leaves @base empty for an image that starts from scratch. */
@@ -113,7 +141,7 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
     const ImgTarget *target = builder->target;
     const ImgLeaks *secrets = img_stocks_secrets(builder->stocks);
     ImgBase base = {0};
-    if (!img_make_start(builder, task, error))
+    if (!obtain_donors(builder, task, error) || !img_make_start(builder, task, error))
         return FALSE;
     gboolean is_own = target->recipe->own_dockerfile;
     if ((!is_own || !img_leaks_is_empty(secrets)) && !find_base(builder, task, &base, error))

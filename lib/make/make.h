@@ -23,9 +23,9 @@ typedef struct {
     GError *error; /* Why it could not be made; else NULL. */
 } ImgImage;
 
-/* Always returns an image, which borrows @target. A parent that is neither published nor made by
- * this run is made first, and not checked. An own Dockerfile's image stays as it was built. One
- * that holds one of its secrets has failed. */
+/* Always returns an image, which borrows @target. A parent or a donor that is neither published nor
+ * made by this run is made first, and not checked. An own Dockerfile's image stays as it was built.
+ * One that holds one of its secrets has failed. */
 ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgMakeOptions options);
 void img_image_free(ImgImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)

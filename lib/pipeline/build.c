@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "files/git.h"
 #include "make/prepare.h"
+#include "plan/order.h"
 #include "plan/parent.h"
 #include "plan/walk.h"
 #include "plan/warnings.h"
@@ -109,8 +110,7 @@ static ImgParent *make_parent(const ImgBuildResult *result, const ImgTarget *tar
     ImgParent *parent = img_parent_of_plan(result->plan, target->spec->platform);
     parent->is_outranked = promotion->is_outranked;
     if (promotion->error && !parent->error)
-        g_set_error(&parent->error, IMG_ERROR, promotion->error->code, "its parent, %s, %s",
-                    target->spec->name,
+        g_set_error(&parent->error, IMG_ERROR, promotion->error->code, "%s",
                     img_error_status(promotion->error) == IMG_STATUS_FAILED ? "failed"
                                                                             : "was stopped");
     if (promotion->error || (!promotion->is_held && !own))
@@ -167,9 +167,9 @@ GPtrArray *img_build_all(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *in
                          const ImgList *names, const ImgBuildOptions *options)
 {
     warn_of_empty_submodules(inputs->workspace, task);
-    g_autoptr(ImgList) implied = img_lineage_implied(inputs->workspace->catalog, names);
+    g_autoptr(ImgList) implied = img_order_implied(inputs->workspace, names);
     g_autoptr(ImgList) needed =
-        implied->len > 0 ? img_spec_ancestor_ids(inputs->workspace, names) : NULL;
+        implied->len > 0 ? img_order_needed_ids(inputs->workspace, names) : NULL;
     ImgPlanInputs with_parents = *inputs;
     with_parents.implied = implied;
     with_parents.needed = needed;

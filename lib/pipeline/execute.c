@@ -48,6 +48,11 @@ static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, 
     if (target->parent && !target->parent->digest)
         return img_fail(error, IMG_ERROR_FAILED, "its parent, %s, has no tested build",
                         spec->parent->name);
+    img_map_each (target->donors, donor) {
+        if (!((const ImgParent *)donor->item)->digest)
+            return img_fail(error, IMG_ERROR_FAILED, IMG_AS_DONOR ", %s, has no tested build",
+                            donor->key);
+    }
     return check_repository(task, target->published, error);
 }
 

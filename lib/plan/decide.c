@@ -1,5 +1,7 @@
 #include "plan/decide.h"
 
+#include "plan/labels.h"
+
 #include "core/clock.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -99,6 +101,13 @@ static gboolean has_parent_moved(ImgTask *task, const ImgTarget *target, const I
            !img_text_is(img_remote_image_label(image, IMG_LABEL_BASE_DIGEST), parent->digest);
 }
 
+static gboolean has_donor_moved(ImgTask *task, const ImgTarget *target, const ImgBuild *build)
+{
+    g_autofree char *copied = img_labels_of_donors(target);
+    g_autoptr(ImgRemoteImage) image = copied ? read_image(task, target, build) : NULL;
+    return image && !img_text_is(img_remote_image_label(image, IMG_LABEL_COPIED), copied);
+}
+
 /* Whether its entry or its files have changed since its newest build. Its locked packages do not
  * count: they were chosen to suit the parent that the catalog describes. */
 static gboolean is_edited(ImgTask *task, const ImgTarget *target)
@@ -144,6 +153,7 @@ ImgDecision img_decide_again(ImgHosts *hosts, ImgTask *task, const ImgTarget *ta
     if (usable) {
         circumstances.built_at = img_decide_built_at(hosts, task, target, usable);
         circumstances.parent_moved = has_parent_moved(task, target, usable);
+        circumstances.donor_moved = has_donor_moved(task, target, usable);
         ImgLacks lacks = img_lacks_find(hosts, task, published, usable);
         circumstances.unknown_origin = lacks.origin;
         circumstances.is_unsigned = lacks.signature;

@@ -17,8 +17,8 @@ typedef struct {
     gboolean with_source; /* Plans of every depth get the hashes of plan/source.h. */
 
     const ImgMap *parents;  /* The id of a target -> ImgParent: those that this run has built. */
-    const ImgList *implied; /* The names that are built only for their children's sake. */
-    const ImgList *needed;  /* The ids of the implied images' platforms that a child is made for. */
+    const ImgList *implied; /* The names that are built only since others need them. */
+    const ImgList *needed;  /* The ids of the implied images' platforms that those are made for. */
 } ImgPlanInputs;
 
 /* A run that starts now. One that has waited in a queue is as old as its copy of the workspace,

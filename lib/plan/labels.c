@@ -31,11 +31,21 @@ static ImgMap *make_labels(const ImgWorkspace *workspace, const char *name, cons
     return labels;
 }
 
+char *img_labels_of_donors(const ImgTarget *target)
+{
+    g_autoptr(ImgMap) digests = img_map_new();
+    img_map_each (target->donor_pins, donor)
+        img_map_set(digests, donor->key, img_text_or(((const ImgPin *)donor->item)->digest, ""));
+    return img_map_size(digests) > 0 ? img_canonical("%m", digests) : NULL;
+}
+
 ImgMap *img_labels_of_target(const ImgWorkspace *workspace, const ImgTarget *target,
                              const char *build)
 {
     ImgMap *labels =
         make_labels(workspace, target->spec->name, &target->run, target->recipe, build);
+    g_autofree char *copied = img_labels_of_donors(target);
+    img_map_set(labels, IMG_LABEL_COPIED, copied);
     /* The title and the version are ours only if the entry has none. */
     img_map_each (target->spec->entry->image_labels, own)
         img_map_remove(labels, own->key);

@@ -10,6 +10,7 @@ enum { STEM_LIMIT = 44, HASH_LENGTH = 8 };
 static void job_free(ImgCiJob *job)
 {
     g_free(job->id);
+    img_array_free(job->after);
     img_array_free(job->secrets);
     img_array_free(job->command);
     g_free(job->script);
@@ -26,21 +27,31 @@ static char *make_id(const ImgTarget *target, gboolean on_gpu, const char *machi
     return g_strjoin("-", on_gpu ? "test" : "build", stem, hash, NULL);
 }
 
-static const char *family_of(const ImgSpec *spec)
+/* Of ImgTarget, borrowed: its parent and its donors. */
+static GPtrArray *list_needed(const ImgTarget *target)
 {
-    return spec->parent ? family_of(spec->parent) : spec->name;
+    GPtrArray *needed = g_ptr_array_new();
+    if (target->parent)
+        g_ptr_array_add(needed, target->parent->target);
+    img_map_each (target->donors, donor)
+        g_ptr_array_add(needed, ((const ImgParent *)donor->item)->target);
+    return needed;
 }
 
-static ImgList *list_secrets(const ImgSpec *spec)
+static const char *family_of(const ImgTarget *target)
 {
-    ImgList *variables = img_list_new();
-    for (; spec; spec = spec->parent) {
-        img_map_each (spec->entry->secrets, pair) {
-            const ImgSecret *secret = pair->item;
-            if (secret->env)
-                img_list_add_once(variables, secret->env);
-        }
-    }
+    g_autoptr(GPtrArray) needed = list_needed(target);
+    return needed->len > 0 ? family_of(needed->pdata[0]) : target->spec->name;
+}
+
+/* Returns @variables. */
+static ImgList *add_secrets(ImgList *variables, const ImgTarget *target)
+{
+    img_map_each (target->spec->entry->secrets, secret)
+        img_list_add_once(variables, ((const ImgSecret *)secret->item)->env);
+    g_autoptr(GPtrArray) needed = list_needed(target);
+    img_foreach (const ImgTarget *, other, needed)
+        add_secrets(variables, other);
     return variables;
 }
 
@@ -87,17 +98,19 @@ static ImgCiJob *add_job(const Matrix *matrix, const ImgTarget *target, gboolean
     gboolean is_on_gpu =
         on_gpu && !options->gpu_pod && (!machine || machine->test.reach == IMG_REACH_NONE);
     ImgCiJob *job = img_new(ImgCiJob, make_id(target, on_gpu, machine_name), target->spec->name,
-                            family_of(target->spec), is_chosen ? target->spec->platform : NULL,
-                            on_gpu, is_on_gpu, machine_name, .secrets = list_secrets(target->spec),
-                            .command = command, .script = img_list_for_shell(command));
+                            family_of(target), is_chosen ? target->spec->platform : NULL, on_gpu,
+                            is_on_gpu, machine_name, .after = img_list_new(),
+                            .secrets = add_secrets(img_list_new(), target), .command = command,
+                            .script = img_list_for_shell(command));
     g_ptr_array_add(matrix->jobs, job);
     return job;
 }
 
 static void wait_for(ImgCiJob *job, const ImgCiJob *other)
 {
-    job->after = other ? other->id : NULL;
-    job->awaited = other ? other->name : NULL;
+    if (other && !job->awaited)
+        job->awaited = other->name;
+    img_list_add_once(job->after, other ? other->id : NULL);
 }
 
 /* Each target's job writes the index if it is the last to pass. So one job also does for an index
@@ -114,9 +127,9 @@ static void add_jobs(const Matrix *matrix, const ImgTarget *target, gboolean mov
     if (action == IMG_ACTION_BUILD || (action == IMG_ACTION_TEST && (!has_tests || needs_engine)) ||
         moves_tags) {
         first = add_job(matrix, target, FALSE, NULL);
-        wait_for(first, target->spec->parent
-                            ? img_map_find(matrix->builds, target->spec->parent->id)
-                            : NULL);
+        g_autoptr(GPtrArray) needed = list_needed(target);
+        img_foreach (const ImgTarget *, other, needed)
+            wait_for(first, img_map_find(matrix->builds, other->spec->id));
         img_map_put(matrix->builds, target->spec->id, first);
     }
     for (guint i = 0; has_tests && i < MAX(target->awaits->len, 1); i++)
@@ -132,9 +145,15 @@ static gboolean has_tags_to_write(const ImgPlan *plan)
            img_claims_are_behind(plan->published->ledger, &plan->run);
 }
 
-static guint generation_of(const ImgSpec *spec)
+static guint generation_of(const ImgTarget *target)
 {
-    return spec->parent ? generation_of(spec->parent) + 1 : 0;
+    guint generation = 0;
+    g_autoptr(GPtrArray) needed = list_needed(target);
+    img_foreach (const ImgTarget *, other, needed) {
+        guint next = generation_of(other) + 1;
+        generation = MAX(generation, next);
+    }
+    return generation;
 }
 
 GPtrArray *img_matrix_jobs(const GPtrArray *plans, const ImgMatrixOptions *options)
@@ -143,7 +162,7 @@ GPtrArray *img_matrix_jobs(const GPtrArray *plans, const ImgMatrixOptions *optio
     Matrix matrix = {img_array_new(job_free), options, builds};
     for (guint generation = 0; generation <= IMG_LINEAGE_LIMIT; generation++) {
         img_foreach (const ImgPlan *, plan, plans) {
-            if (plan->error || generation_of(plan->spec) != generation)
+            if (plan->error || generation_of(plan->targets->pdata[0]) != generation)
                 continue;
             img_foreach (const ImgTarget *, target, plan->targets)
                 add_jobs(&matrix, target, target_index == 0 && has_tags_to_write(plan));

@@ -8,14 +8,15 @@
 typedef struct {
     char *id;
     const char *name;            /* The image's, borrowed from its plan. */
-    const char *family;          /* That of its furthest ancestor, or its own. */
+    const char *family;          /* That of the image that all else is made of, or its own. */
     const ImgPlatform *platform; /* NULL for linux/amd64 alone, and if the name says it. */
     gboolean gpu;                /* It tests on a GPU, */
     gboolean is_on_gpu;          /* which is one of the machine that it runs on. */
     const char *machine;         /* The name of the fleet's machine that it tests on, or NULL. */
     const char *awaited;         /* The name of the image whose build it waits for, or NULL. */
-    const char *after;           /* The id of the job that it waits for, or NULL. */
-    ImgList *secrets; /* The variables that hold its secrets, and those of the images under it. */
+    ImgList *after;              /* The ids of the jobs that it waits for, that one's first. */
+    ImgList
+        *secrets; /* The variables that hold its secrets, and those of the images that it needs. */
     ImgList *command;
     char *script; /* The command, for a shell. */
 } ImgCiJob;

@@ -10,8 +10,8 @@ ImgParent *img_parent_of_plan(const ImgPlan *plan, const ImgPlatform *platform)
     g_ptr_array_find(plan->spec->platforms, platform, &place);
     ImgParent *parent = img_parent_new(plan->targets->pdata[place]);
     if (plan->error)
-        g_set_error(&parent->error, IMG_ERROR, plan->error->code, "its parent, %s, is refused: %s",
-                    plan->spec->name, plan->error->message);
+        g_set_error(&parent->error, IMG_ERROR, plan->error->code, "is refused: %s",
+                    plan->error->message);
     if (plan->error || !plan->published)
         return parent;
 
@@ -25,11 +25,12 @@ ImgParent *img_parent_of_plan(const ImgPlan *plan, const ImgPlatform *platform)
     return parent;
 }
 
-ImgPin *img_parent_pin(const ImgParent *parent, ImgTask *task, GError **error)
+ImgPin *img_parent_pin(const ImgParent *parent, const char *role, ImgTask *task, GError **error)
 {
-    if (!img_error_pass_copy(parent->error, error))
-        return NULL;
     const ImgTarget *target = parent->target;
+    if (parent->error)
+        return img_fail_null(error, parent->error->code, "%s, %s, %s", role, target->spec->name,
+                             parent->error->message);
     g_autoptr(ImgPin) pin = img_pin_copy(target->pins->base);
     g_clear_pointer(&pin->digest, g_free);
     g_clear_pointer(&pin->manifest, g_free);

@@ -1,5 +1,6 @@
 #include "plan/pins.h"
 
+#include "config/references.h"
 #include "core/text.h"
 #include "plan/parent.h"
 
@@ -61,12 +62,28 @@ static gboolean choose_parent(const ImgPlanner *planner, GError **error)
 {
     ImgTarget *target = planner->target;
     const ImgSpec *spec = planner->target->spec;
-    target->parent_pin = img_parent_pin(target->parent, planner->task, error);
+    target->parent_pin = img_parent_pin(target->parent, IMG_AS_PARENT, planner->task, error);
     if (!target->parent_pin)
         return FALSE;
     g_autofree char *wants = g_strjoin(" ", "from", spec->parent->name, spec->platform_name, NULL);
     target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
     target->pins = img_lock_entry_new(wants, target->parent->target->pins->base);
+    return TRUE;
+}
+
+/* An own Dockerfile that starts from a donor has the base of that, as a child has its parent's. */
+static gboolean take_donors_base(const ImgPlanner *planner, const char *reference)
+{
+    ImgTarget *target = planner->target;
+    g_autofree char *name =
+        img_reference_to_donor(planner->inputs->workspace->catalog, reference, target->spec->name);
+    const ImgParent *donor = img_map_find(target->donors, name);
+    if (!donor)
+        return FALSE;
+    g_autofree char *wants = g_strjoin(" ", "FROM", name, target->spec->platform_name, NULL);
+    target->own_base = TRUE;
+    target->locked = planner->locked && img_text_is(planner->locked->wants, wants);
+    target->pins = img_lock_entry_new(wants, donor->target->pins->base);
     return TRUE;
 }
 
@@ -81,6 +98,8 @@ static gboolean choose_base(const ImgPlanner *planner, GError **error)
         return TRUE;
     gboolean prefers_ours = FALSE;
     g_autofree char *other = img_recipe_other_base(workspace, target->spec, &prefers_ours);
+    if (other && !prefers_ours && take_donors_base(planner, other))
+        return TRUE;
     g_autofree char *wants_other =
         other ? g_strjoin(" ", "FROM", other, target->spec->platform_name, NULL) : NULL;
     target->own_base = take_locked(planner, wants_other);
@@ -92,6 +111,8 @@ static gboolean choose_base(const ImgPlanner *planner, GError **error)
     if (!other || prefers_ours)
         base = resolve_base(planner, wants, &cause);
     target->own_base = other && !base && (!cause || img_error_is(cause, IMG_ERROR_NOT_FOUND));
+    if (target->own_base && take_donors_base(planner, other))
+        return TRUE;
     if (target->own_base)
         base = find_other(planner, other, cause ? NULL : error);
     if (base) {
@@ -168,9 +189,12 @@ gboolean img_pins_make_recipe(const ImgPlanner *planner, GError **error)
 {
     ImgTarget *target = planner->target;
     const ImgPin *base = target->parent_pin ? target->parent_pin : target->pins->base;
-    ImgRecipeSources sources = {target->own_base ? NULL : base, pin_other, (void *)planner,
+    ImgRecipeSources sources = {target->own_base ? NULL : base,
+                                pin_other,
+                                (void *)planner,
                                 pins_packages(planner),
-                                planner->locked ? planner->locked->packages : NULL};
+                                planner->locked ? planner->locked->packages : NULL,
+                                target->donor_pins};
     target->recipe = img_recipe_new(planner->inputs->workspace, target->spec, &sources, error);
     if (!target->recipe || !img_task_check(planner->task, error))
         return FALSE;

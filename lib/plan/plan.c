@@ -4,10 +4,12 @@
 #include "core/text.h"
 #include "plan/conclude.h"
 #include "plan/decide.h"
+#include "plan/order.h"
 #include "plan/parent.h"
 #include "plan/pins.h"
 #include "plan/source.h"
 #include "published/ancestry.h"
+#include "recipe/donors.h"
 #include "spec/compat.h"
 #include "verify/fleet.h"
 #include "verify/suite.h"
@@ -57,40 +59,88 @@ static void check_fleet(const ImgWorkspace *workspace, const ImgTarget *target)
     add_fleet_problems(target, report->warnings, IMG_PROBLEM_WARNING);
 }
 
-static ImgPlan *plan_parent(const ImgPlanner *planner, ImgTask *task, ImgPlanDepth depth)
+/* An image that the planner's target needs. */
+typedef struct {
+    const ImgPlanner *planner;
+    const ImgSpec *spec;
+} Needed;
+
+static ImgPlan *plan_needed(const Needed *needed, ImgTask *task, ImgPlanDepth depth)
 {
-    return img_plan(planner->hosts, task, planner->inputs, planner->target->spec->parent->name,
+    return img_plan(needed->planner->hosts, task, needed->planner->inputs, needed->spec->name,
                     depth);
 }
 
-static gpointer confirm_parent(ImgTask *task, void *planner, G_GNUC_UNUSED GError **error)
+static gpointer confirm_needed(ImgTask *task, void *needed, G_GNUC_UNUSED GError **error)
 {
-    return plan_parent(planner, task, IMG_PLAN_CONFIRMED);
+    return plan_needed(needed, task, IMG_PLAN_CONFIRMED);
 }
 
-/* A parent that the walk has not handed over is planned here. Packages are solved on the parent as
- * it would be built, unless its own lock is stale. */
-static ImgParent *find_parent(const ImgPlanner *planner, GError **error)
+/* A parent or a donor that the walk has not handed over is planned here. Packages are solved on the
+ * parent as it would be built, unless its own lock is stale. */
+static ImgParent *find_needed(const ImgPlanner *planner, const ImgSpec *spec, GError **error)
 {
-    const ImgSpec *spec = planner->target->spec->parent;
     const ImgParent *handed = img_map_find(planner->inputs->parents, spec->id);
     if (handed)
         return img_parent_ref(handed);
 
+    Needed needed = {planner, spec};
     if (planner->depth >= IMG_PLAN_ACTION) {
         g_autofree char *key = g_strconcat("parent ", spec->name, NULL);
-        const ImgPlan *plan = img_once(planner->hosts->once, key, planner->task, confirm_parent,
-                                       (void *)planner, (GDestroyNotify)img_plan_free, error);
+        const ImgPlan *plan = img_once(planner->hosts->once, key, planner->task, confirm_needed,
+                                       &needed, (GDestroyNotify)img_plan_free, error);
         return plan ? img_parent_of_plan(plan, spec->platform) : NULL;
     }
+
     gboolean solves = planner->depth == IMG_PLAN_UNSOLVED;
     g_autoptr(ImgPlan) plan =
-        plan_parent(planner, planner->task, solves ? IMG_PLAN_RECIPE : planner->depth);
+        plan_needed(&needed, planner->task, solves ? IMG_PLAN_RECIPE : planner->depth);
     if (plan->error && solves) {
         img_plan_free(plan);
-        plan = plan_parent(planner, planner->task, IMG_PLAN_UNSOLVED);
+        plan = plan_needed(&needed, planner->task, IMG_PLAN_UNSOLVED);
     }
     return img_parent_of_plan(plan, spec->platform);
+}
+
+static gboolean add_donor(const ImgPlanner *planner, const char *name, GError **error)
+{
+    const ImgWorkspace *workspace = planner->inputs->workspace;
+    const ImgTarget *target = planner->target;
+    if (!img_catalog_has(workspace->catalog, name))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "copy: '%s' is not in the catalog, whose nearest name is '%s'", name,
+                        img_text_or(img_list_nearest(workspace->catalog->names, name), ""));
+    g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, target->spec->platform);
+    if (spec->platform != target->spec->platform)
+        return img_fail(error, IMG_ERROR_INVALID, IMG_AS_DONOR ", %s, is not made for %s", name,
+                        target->spec->platform_name);
+    ImgParent *donor = find_needed(planner, spec, error);
+    if (!donor)
+        return FALSE;
+    img_map_put(target->donors, name, donor);
+    ImgPin *pin = img_parent_pin(donor, IMG_AS_DONOR, planner->task, error);
+    if (pin)
+        img_map_put(target->donor_pins, name, pin);
+    return pin != NULL;
+}
+
+static gboolean find_parent_and_donors(const ImgPlanner *planner, GError **error)
+{
+    const ImgWorkspace *workspace = planner->inputs->workspace;
+    ImgTarget *target = planner->target;
+    g_autoptr(ImgList) donors = img_donors_list(workspace, target->spec);
+    if (donors->len > 0 && !img_order_accept(workspace, target->spec->name, error))
+        return FALSE;
+    if (target->spec->parent) {
+        target->parent = find_needed(planner, target->spec->parent, error);
+        if (!target->parent)
+            return FALSE;
+    }
+    img_list_each (donors, name) {
+        if (!add_donor(planner, name, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean hash_checks(const ImgHosts *hosts, ImgTarget *target, GError **error)
@@ -110,13 +160,7 @@ static gboolean work_out(const ImgPlanner *planner, GError **error)
         if (!target->published)
             return FALSE;
     }
-    if (target->spec->parent) {
-        target->parent = find_parent(planner, error);
-        if (!target->parent)
-            return FALSE;
-    }
-
-    if (!img_pins_find_base(planner, error))
+    if (!find_parent_and_donors(planner, error) || !img_pins_find_base(planner, error))
         return FALSE;
     check_fleet(planner->inputs->workspace, target);
     if (!img_problems_accept(target->problems, error))

@@ -4,7 +4,9 @@
 #include "config/requested.h"
 #include "core/release.h"
 #include "core/text.h"
+#include "plan/order.h"
 #include "recipe/ignore.h"
+#include "spec/lineage.h"
 #include "spec/platforms.h"
 #include "verify/probe.h"
 
@@ -159,6 +161,19 @@ static char *describe(const ImgPlanInputs *inputs, const ImgSpec *spec, const Im
     return img_canonical("[%s,%r,%m]", spec->name, written, ids);
 }
 
+/* Adds the images that @name and those under it copy from, with all that those need. */
+static void add_donors(ImgList *all, const ImgPlanInputs *inputs, const char *name)
+{
+    gboolean ends = FALSE;
+    g_autoptr(ImgList) lineage = img_lineage_chain(inputs->workspace->catalog, name, &ends);
+    g_autoptr(ImgList) others = img_order_implied(inputs->workspace, lineage);
+    g_autoptr(ImgList) sorted = img_list_sorted(others, strcmp);
+    img_list_each (sorted, other) {
+        g_autoptr(ImgSpec) spec = img_spec_new(inputs->workspace, other);
+        g_ptr_array_add(all, describe(inputs, spec, NULL));
+    }
+}
+
 /* It goes by the entries, since a spec whose name this release cannot read has no parent. */
 static char *describe_lineage(const ImgPlanInputs *inputs, const ImgPlan *plan)
 {
@@ -170,6 +185,7 @@ static char *describe_lineage(const ImgPlanInputs *inputs, const ImgPlan *plan)
         g_ptr_array_add(all, describe(inputs, spec, NULL));
         img_text_assign(&under, spec->entry->from);
     }
+    add_donors(all, inputs, plan->spec->name);
     return g_ptr_array_find(all, NULL, NULL) ? NULL : img_canonical("%l", all);
 }
 

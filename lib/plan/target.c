@@ -5,7 +5,9 @@
 
 ImgTarget *img_target_new(ImgSpec *spec)
 {
-    return img_counted_new(ImgTarget, .spec = spec, .problems = img_problems_copy(spec->problems));
+    return img_counted_new(ImgTarget, .spec = spec, .donors = img_map_new_of(img_parent_unref),
+                           .donor_pins = img_map_new_of(img_pin_unref),
+                           .problems = img_problems_copy(spec->problems));
 }
 
 static void target_clear(ImgTarget *target)
@@ -13,6 +15,8 @@ static void target_clear(ImgTarget *target)
     img_spec_free(target->spec);
     img_parent_unref(target->parent);
     img_pin_unref(target->parent_pin);
+    img_map_free(target->donors);
+    img_map_free(target->donor_pins);
     img_lock_entry_free(target->pins);
     img_recipe_free(target->recipe);
     img_published_unref(target->published);

@@ -9,7 +9,12 @@
 
 typedef struct ImgTarget ImgTarget;
 
-/* The image of the catalog that a target is built on. */
+/* What messages call an image that a target needs, before its name. */
+#define IMG_AS_PARENT "its parent"
+#define IMG_AS_DONOR "the image that it copies from"
+
+/* The image of the catalog that a target is built on. A donor is described in the same way, but
+ * need not have passed on a GPU. */
 typedef struct {
     ImgTarget *target;
     char *digest;          /* Its published build to build on; NULL if there is none. */
@@ -17,7 +22,7 @@ typedef struct {
     gboolean is_unproven;  /* That build has not passed yet, so no child can. */
     gboolean is_held;      /* A rollback has put it in place of what the catalog describes. */
     gboolean is_outranked; /* A later run has decided about the parent's `latest`. */
-    GError *error;         /* Why nothing can be built on it; else NULL. */
+    GError *error;         /* Why nothing can be built on it, to follow its name; else NULL. */
 } ImgParent;
 
 /* A pointer is NULL if planning did not get as far. */
@@ -29,6 +34,8 @@ struct ImgTarget {
 
     ImgParent *parent;  /* NULL without `from`. */
     ImgPin *parent_pin; /* The parent's image, which takes the place of the base. */
+    ImgMap *donors;     /* name -> ImgParent: see recipe/donors.h. */
+    ImgMap *donor_pins; /* name -> ImgPin */
     ImgLockEntry *pins; /* The images that it starts from. A child has the base of its parent. */
     gboolean locked;    /* Its base came from the lock file. */
     gboolean own_base;  /* Its base is what its own Dockerfile names, and not what its name does. */

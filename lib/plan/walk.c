@@ -1,7 +1,7 @@
 #include "plan/walk.h"
 
+#include "plan/order.h"
 #include "plan/target.h"
-#include "spec/lineage.h"
 
 void img_walk(const ImgPlanInputs *inputs, const ImgList *names, ImgWalkFunc work, void *data)
 {
@@ -11,7 +11,7 @@ void img_walk(const ImgPlanInputs *inputs, const ImgList *names, ImgWalkFunc wor
     next.lock = lock;
     next.parents = parents;
 
-    g_autoptr(GPtrArray) generations = img_lineage_generations(inputs->workspace->catalog, names);
+    g_autoptr(GPtrArray) generations = img_order_generations(inputs->workspace, names);
     img_foreach (const ImgList *, generation, generations) {
         g_autoptr(ImgMap) entries = img_map_new_of(NULL), built = img_map_new_of(NULL);
         work(&next, generation, &(ImgHandover){entries, built}, data);

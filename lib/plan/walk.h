@@ -1,5 +1,6 @@
-/* plan/walk.h: going through images a generation at a time, parents first. This is the only way
- * in which the work on a parent reaches its children, for `build`, `lock` and `update` alike. */
+/* plan/walk.h: going through images a generation at a time, as plan/order.h has them. This is the
+ * only way in which the work on an image reaches those that need it, for `build`, `lock` and
+ * `update` alike. */
 #pragma once
 
 #include "plan/inputs.h"

@@ -9,11 +9,12 @@
 
 enum { FIRST_POLL_S = 1, LONGEST_POLL_S = 30 };
 
-/* An index with a platform to build, a child whose parent has moved and an image that is built
- * again to be signed keep their key. */
+/* An index with a platform to build, an image whose parent or donor has moved and an image that is
+ * built again to be signed keep their key. */
 static gboolean is_outdated(const ImgPlan *plan, const ImgBuild *build)
 {
     gboolean keeps_key = img_plan_has_index(plan) || plan->spec->parent ||
+                         plan->decision.reason == IMG_REASON_DONOR ||
                          plan->decision.reason == IMG_REASON_UNKNOWN_ORIGIN;
     if (plan->decision.action != IMG_ACTION_BUILD || !keeps_key)
         return FALSE;

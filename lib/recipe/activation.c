@@ -16,6 +16,8 @@ static gboolean is_needed(const ImgEntry *entry, const GPtrArray *installs,
     }
     img_map_each (entry->files, file)
         needed |= g_str_has_prefix(file->key, prefix);
+    img_map_each (entry->copy, copy)
+        needed |= g_str_has_prefix(copy->key, prefix);
     return needed;
 }
 

@@ -59,7 +59,7 @@ static gboolean add_file(const ImgComposer *composer, const ImgPair *pair, const
     img_map_put(copied, pair->key, img_canonical("%m", ids));
 
     g_autofree char *whole = g_build_filename(place, path, NULL);
-    img_steps_add_copy(composer->recipe->steps, whole, pair->key, owner);
+    img_steps_add_copy(composer->recipe->steps, NULL, whole, pair->key, owner);
     return TRUE;
 }
 
@@ -76,8 +76,9 @@ gboolean img_additions_add_apt_files(const ImgComposer *composer, GError **error
     return TRUE;
 }
 
-static gboolean add_files(const ImgComposer *composer, const char *user, const ImgList *owned,
-                          GError **error)
+/* Whether what goes to @target is to belong to @user. */
+static gboolean is_users(const ImgComposer *composer, const char *target, const char *user,
+                         const ImgList *owned)
 {
     const ImgEntry *entry = composer->spec->entry;
     g_autoptr(ImgList) users_folders = img_list_copy(owned);
@@ -85,14 +86,42 @@ static gboolean add_files(const ImgComposer *composer, const char *user, const I
                   img_text_is(user, "jenkins") && !entry->user.name ? "/var/lib/%s" : "/home/%s",
                   user);
     img_list_add(users_folders, entry->workdir);
+    img_list_each (users_folders, folder) {
+        if (is_under(target, folder))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A file would otherwise keep its donor's uid, which may be somebody else's here. */
+static void add_copies(const ImgComposer *composer, const char *user, const ImgList *owned)
+{
+    ImgRecipe *recipe = composer->recipe;
     g_autoptr(ImgMap) copied = img_map_new();
-    g_autoptr(GPtrArray) sorted = img_map_sorted(entry->files);
+    g_autoptr(GPtrArray) sorted = img_map_sorted(composer->spec->entry->copy);
     img_foreach (const ImgPair *, pair, sorted) {
-        gboolean is_users = FALSE;
-        img_list_each (users_folders, folder)
-            is_users |= is_under(pair->key, folder);
+        const ImgCopy *copy = pair->item;
+        const char *path = img_text_or(copy->path, pair->key);
+        g_autofree char *stage = g_strconcat("from-", copy->from, NULL);
+        img_map_put(recipe->donors, stage,
+                    img_pin_ref(img_composer_take_donor(composer, copy->from)));
+        img_steps_add_copy(recipe->steps, stage, path, pair->key,
+                           is_users(composer, pair->key, user, owned) ? user : "0:0");
+        img_map_setf(copied, pair->key, "%s %s", copy->from, path);
+    }
+    if (img_map_size(copied) > 0)
+        img_composer_add_input(composer, "copy", "%m", copied);
+}
+
+static gboolean add_files(const ImgComposer *composer, const char *user, const ImgList *owned,
+                          GError **error)
+{
+    g_autoptr(ImgMap) copied = img_map_new();
+    g_autoptr(GPtrArray) sorted = img_map_sorted(composer->spec->entry->files);
+    img_foreach (const ImgPair *, pair, sorted) {
+        const char *owner = is_users(composer, pair->key, user, owned) ? user : NULL;
         if (!is_for_apt(composer->spec, pair->key) &&
-            !add_file(composer, pair, is_users ? user : NULL, copied, error))
+            !add_file(composer, pair, owner, copied, error))
             return FALSE;
     }
     if (img_map_size(copied) > 0)
@@ -146,6 +175,7 @@ static gboolean add_as_root(const ImgComposer *composer, const char *user, const
     gboolean is_in_part = entry->workdir && is_under(entry->workdir, "/opt");
     for (guint i = first; !is_in_part && i < composer->recipe->steps->len; i++)
         ((ImgStep *)composer->recipe->steps->pdata[i])->stands_alone = TRUE;
+    add_copies(composer, user, owned);
     if (!add_files(composer, user, owned, error))
         return FALSE;
     if (img_count(entry->run) > 0)
@@ -160,7 +190,8 @@ gboolean img_additions_add(const ImgComposer *composer, const char *user, const 
     const ImgEntry *entry = composer->spec->entry;
     ImgRecipe *recipe = composer->recipe;
     gsize first = recipe->steps->len;
-    gboolean has_additions = img_map_size(entry->files) + img_count(entry->run) > 0;
+    gboolean has_additions =
+        img_map_size(entry->copy) + img_map_size(entry->files) + img_count(entry->run) > 0;
     if ((has_additions || entry->workdir) && !add_as_root(composer, user, owned, activation, error))
         return FALSE;
     /* A command may install what has a script for the activation. */

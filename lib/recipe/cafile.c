@@ -34,7 +34,7 @@ static void wrap_run(ImgSteps *wrapped, const ImgStep *step, const Stage *stage,
     if (has_mounts)
         img_list_add(flags, "--mount=type=bind,source=" FOLDER ",target=" IMG_TRUST_MOUNT);
     else
-        img_steps_add_copy(wrapped, FOLDER, IMG_TRUST_COPY, stage->user);
+        img_steps_add_copy(wrapped, NULL, FOLDER, IMG_TRUST_COPY, stage->user);
 
     g_autoptr(ImgList) usual = img_list_of("/bin/sh", "-c");
     g_autoptr(ImgList) command =

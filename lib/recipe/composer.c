@@ -10,6 +10,16 @@ ImgMap *img_composer_paths(const ImgComposer *composer)
     return paths;
 }
 
+const ImgPin *img_composer_take_donor(const ImgComposer *composer, const char *name)
+{
+    const ImgPin *pin = img_map_find(composer->sources->donors, name);
+    if (!pin)
+        return NULL;
+    g_autofree char *input = g_strconcat("image ", name, NULL);
+    img_composer_add_input(composer, input, "%s", img_pin_identity(pin));
+    return pin;
+}
+
 void img_composer_add_workdir(const ImgComposer *composer)
 {
     const char *folder = composer->spec->entry->workdir;

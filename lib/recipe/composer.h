@@ -17,6 +17,14 @@ gboolean img_skeleton_compose(const ImgComposer *composer, GError **error);
 /* Fills in the recipe from the entry's `dockerfile`. */
 gboolean img_own_dockerfile_compose(const ImgComposer *composer, GError **error);
 
+/* The images that the target of the entry's `dockerfile` is made with, as that names them. NULL if
+ * it cannot be read. */
+ImgList *img_own_dockerfile_images(const ImgWorkspace *workspace, const ImgSpec *spec);
+
+/* Borrowed: the pin of the donor @name, which may be NULL, noted as an ingredient. NULL if it is
+ * none. */
+const ImgPin *img_composer_take_donor(const ImgComposer *composer, const char *name);
+
 /* PATH -> the folders of the entry's `path`, if it has any. */
 ImgMap *img_composer_paths(const ImgComposer *composer);
 

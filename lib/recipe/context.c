@@ -71,15 +71,25 @@ static char *find_source(const ImgContext *context, const ImgPin *pin)
     return img_pin_source(context->workspace->settings, pin);
 }
 
-static void add_pinned_stage(ImgContext *context, const char *stage)
+static void add_stage(ImgContext *context, const char *stage, const ImgPin *pin)
 {
-    const ImgPin *pin = img_map_find(context->recipe->pins, stage);
-    if (!pin)
-        return;
     g_autofree char *comment = g_strdup_printf("# %s\n", pin->ref);
     g_autofree char *source = find_source(context, pin);
     img_steps_add_text(context->steps, IMG_STEP_COMMENT, comment);
     img_steps_addf(context->steps, IMG_STEP_FROM, "%s AS %s", source, stage);
+}
+
+static void add_pinned_stage(ImgContext *context, const char *stage)
+{
+    const ImgPin *pin = img_map_find(context->recipe->pins, stage);
+    if (pin)
+        add_stage(context, stage, pin);
+}
+
+static void add_donors(ImgContext *context)
+{
+    img_map_each (context->recipe->donors, donor)
+        add_stage(context, donor->key, donor->item);
 }
 
 static void add_made_parts(ImgContext *context)
@@ -109,6 +119,7 @@ ImgContext *img_context_for_image(const ImgWorkspace *workspace, const ImgRecipe
     ImgContext *context = context_new(workspace, recipe, recipe->context);
     add_pinned_stage(context, "base");
     add_made_parts(context);
+    add_donors(context);
     take_labelled(context, recipe->steps, labels);
     return context;
 }
@@ -120,6 +131,8 @@ ImgContext *img_context_for_draft(const ImgWorkspace *workspace, const ImgRecipe
     add_pinned_stage(context, "base");
     if (img_count(left_out) < recipe->parts->len)
         add_made_parts(context);
+    if (recipe->additions == IMG_ADDITIONS_INLINE)
+        add_donors(context);
     gsize done = built && img_steps_can_resume(recipe->steps, length) ? length : 0;
     if (done > 0)
         resume(context, built, done);
@@ -168,6 +181,7 @@ ImgContext *img_context_for_additions(const ImgWorkspace *workspace, const ImgRe
                                       const char *image)
 {
     ImgContext *context = context_new(workspace, recipe, recipe->context);
+    add_donors(context);
     resume(context, image, recipe->steps->len);
     img_foreach (const ImgStep *, step, recipe->steps) {
         if (step->is_addition)
@@ -325,6 +339,7 @@ ImgFileSet *img_context_standalone(const ImgWorkspace *workspace, const ImgRecip
     context->is_standalone = TRUE;
     add_pinned_stage(context, "base");
     add_pinned_stage(context, "micromamba");
+    add_donors(context);
     img_foreach (const ImgPart *, part, recipe->parts) {
         img_steps_add_text(context->steps, IMG_STEP_COMMENT, "\n");
         take_first(context, part->steps, part->steps->len);

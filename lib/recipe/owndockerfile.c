@@ -1,5 +1,6 @@
 /* A recipe made of a user's own Dockerfile and context. */
 #include "config/inputs.h"
+#include "config/references.h"
 #include "core/text.h"
 #include "core/version.h"
 #include "oci/ref.h"
@@ -137,6 +138,20 @@ static ImgStages *read_stages(const ImgSpec *spec, const char *text, const ImgMa
     return img_stages_read(text, arguments, spec->entry->target, error);
 }
 
+ImgList *img_own_dockerfile_images(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autofree char *text = img_workspace_load_text(workspace, spec->entry->dockerfile, NULL);
+    g_autoptr(ImgMap) arguments = img_map_new();
+    add_arguments(arguments, workspace, spec, NULL);
+    g_autoptr(ImgStages) stages = text ? read_stages(spec, text, arguments, NULL) : NULL;
+    if (!stages)
+        return NULL;
+    ImgList *images = img_list_new();
+    img_foreach (const ImgSource *, source, stages->sources)
+        img_list_add(images, source->is_image && source->needed ? source->name : NULL);
+    return images;
+}
+
 char *img_recipe_other_base(const ImgWorkspace *workspace, const ImgSpec *spec,
                             gboolean *prefers_ours)
 {
@@ -197,8 +212,12 @@ static gboolean pin_source(const ImgComposer *composer, const ImgStages *stages,
                            GError **error)
 {
     ImgRecipe *recipe = composer->recipe;
-    const ImgPin *pin = composer->sources->base;
-    if (!means_base(composer, source)) {
+    g_autofree char *donor =
+        img_reference_to_donor(composer->workspace->catalog, source->name, composer->spec->name);
+    const ImgPin *pin = img_composer_take_donor(composer, donor);
+    if (!pin && means_base(composer, source))
+        pin = composer->sources->base;
+    if (!pin) {
         pin = composer->sources->pin(source->name, FALSE, composer->sources->data, error);
         if (!pin && strchr(source->written, '$'))
             g_prefix_error(error, "%s: ", source->written);

@@ -43,6 +43,8 @@ static char *make_key(const ImgRecipe *recipe, const ImgSpec *spec)
     g_autoptr(ImgMap) images = img_map_new(), files = img_fileset_ids(recipe->context);
     img_map_each (recipe->pins, stage)
         img_map_set(images, stage->key, img_pin_identity(stage->item));
+    img_map_each (recipe->donors, stage)
+        img_map_set(images, stage->key, img_pin_identity(stage->item));
     g_autoptr(ImgList) parts = img_list_new();
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(parts, part->key);
@@ -67,6 +69,7 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     recipe->step_ends = g_array_new(FALSE, FALSE, sizeof(gsize));
     recipe->added_files = img_list_new();
     recipe->pins = img_map_new_of(img_pin_unref);
+    recipe->donors = img_map_new_of(img_pin_unref);
     recipe->arguments = img_map_new();
     recipe->inputs = img_map_new();
     recipe->own_dockerfile = spec->entry->dockerfile != NULL;
@@ -94,6 +97,7 @@ void img_recipe_free(ImgRecipe *recipe)
     g_array_unref(recipe->step_ends);
     img_array_free(recipe->added_files);
     img_map_free(recipe->pins);
+    img_map_free(recipe->donors);
     img_map_free(recipe->arguments);
     img_map_free(recipe->inputs);
     g_free(recipe->key);

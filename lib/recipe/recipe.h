@@ -78,6 +78,7 @@ typedef struct {
     ImgList *added_files;   /* The paths in @context that only the additions use. */
     gboolean has_own_steps; /* The workspace's components or its Dockerfile.base run commands. */
     ImgMap *pins;           /* What the steps call each image that they start from -> its ImgPin. */
+    ImgMap *donors;         /* What they call each image that `copy` names -> its ImgPin. */
     const ImgPin *origin;   /* The pin at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
@@ -94,6 +95,7 @@ typedef struct {
     void *data;
     gboolean pins_packages;
     const ImgMap *packages; /* As an ImgLockEntry has them; may be NULL. */
+    const ImgMap *donors;   /* Each name of img_donors_list() -> its ImgPin. */
 } ImgRecipeSources;
 
 /* The image that stands for the base of an own Dockerfile which can do without ours; else NULL.

@@ -136,9 +136,12 @@ void img_steps_add_workdir(ImgSteps *steps, const char *folder, char escape)
     img_steps_add(steps, IMG_STEP_WORKDIR, NULL, quoted);
 }
 
-void img_steps_add_copy(ImgSteps *steps, const char *source, const char *target, const char *owner)
+void img_steps_add_copy(ImgSteps *steps, const char *stage, const char *source, const char *target,
+                        const char *owner)
 {
     g_autoptr(ImgList) flags = img_list_new(), paths = img_list_new();
+    if (stage)
+        img_list_addf(flags, "--from=%s", stage);
     if (owner)
         img_list_addf(flags, "--chown=%s", owner);
     g_ptr_array_add(paths, quote_path(source, '\\'));

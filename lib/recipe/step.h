@@ -90,8 +90,10 @@ void img_steps_add_pairs(ImgSteps *steps, ImgStepKind kind, const ImgMap *pairs,
 /* Adds a WORKDIR. @escape is the Dockerfile's escape character. */
 void img_steps_add_workdir(ImgSteps *steps, const char *folder, char escape);
 
-/* Adds a COPY from the context, where a backslash is the escape. @owner may be NULL. */
-void img_steps_add_copy(ImgSteps *steps, const char *source, const char *target, const char *owner);
+/* Adds a COPY from @stage, or with NULL from the context, where a backslash is the escape. @owner
+ * may be NULL. */
+void img_steps_add_copy(ImgSteps *steps, const char *stage, const char *source, const char *target,
+                        const char *owner);
 
 /* Adds a COPY from @stage. @paths are the source and the target. */
 ImgStep *img_steps_add_copy_from(ImgSteps *steps, const char *stage, const char *paths);

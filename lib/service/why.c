@@ -1,5 +1,7 @@
 #include "service/why.h"
 
+#include "plan/order.h"
+
 #include "commands/result.h"
 #include "config/inputs.h"
 #include "core/clock.h"
@@ -35,11 +37,13 @@ static void add_components(ImgList *paths, const ImgMap *inputs)
     }
 }
 
-/* What its entry and those under it name, and their components. */
+/* What its entry and those of the images that it needs name, and their components. */
 static void add_lineage(ImgList *paths, const ImgWorkspace *workspace, const char *name)
 {
-    g_autoptr(ImgSpec) own = img_spec_new(workspace, name);
-    for (const ImgSpec *spec = own; spec; spec = spec->parent) {
+    g_autoptr(ImgList) own = img_list_of(name), names = img_order_implied(workspace, own);
+    img_list_add(names, name);
+    img_list_each (names, each) {
+        g_autoptr(ImgSpec) spec = img_spec_new(workspace, each);
         g_autoptr(GPtrArray) inputs = img_workspace_inputs_of(workspace, spec->name);
         img_foreach (const ImgInput *, input, inputs)
             img_list_add(paths, input->path);

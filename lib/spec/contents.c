@@ -26,6 +26,7 @@ static void check_own_dockerfile(ImgSpec *spec)
         {"environment", entry->environment != NULL},
         {"requirements", img_count(entry->requirements) > 0},
         {"files", img_map_size(entry->files) > 0},
+        {"copy", img_map_size(entry->copy) > 0},
         {"run", img_count(entry->run) > 0},
         {"user", entry->user.name || entry->user.asks_for_sudo || entry->user.refuses_sudo},
     };

@@ -39,20 +39,6 @@ static ImgMap *make_set(const ImgList *names)
     return set;
 }
 
-ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names)
-{
-    g_autoptr(ImgMap) named = make_set(names);
-    ImgList *implied = img_list_new();
-    img_list_each (names, name) {
-        g_autoptr(ImgList) ancestors = list_ancestors(catalog, name);
-        img_list_each (ancestors, ancestor) {
-            if (!img_map_get(named, ancestor) && img_catalog_has(catalog, ancestor))
-                img_list_add_once(implied, ancestor);
-        }
-    }
-    return implied;
-}
-
 ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *names)
 {
     g_autoptr(ImgMap) all = make_set(names);
@@ -64,7 +50,8 @@ ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *
     return img_map_keys(all);
 }
 
-GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names)
+/* Of ImgList: those of @names with no image under them, then those with one, and so on. */
+static GPtrArray *sort_by_depth(const ImgCatalog *catalog, const ImgList *names)
 {
     GPtrArray *generations = img_array_new(img_array_free);
     img_list_each (names, name) {
@@ -80,7 +67,7 @@ ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name)
 {
     g_autoptr(ImgList) own = img_list_of(name);
     g_autoptr(ImgList) family = img_lineage_with_descendants(catalog, own);
-    g_autoptr(GPtrArray) generations = img_lineage_generations(catalog, family);
+    g_autoptr(GPtrArray) generations = sort_by_depth(catalog, family);
     ImgList *descendants = img_list_new();
     img_foreach (const ImgList *, generation, generations) {
         if (!img_list_has(generation, name))

@@ -6,9 +6,6 @@
 /* Whether the spec has @component from its parent. */
 gboolean img_lineage_has(const ImgSpec *spec, const char *component);
 
-/* The images under @names that are not among them. */
-ImgList *img_lineage_implied(const ImgCatalog *catalog, const ImgList *names);
-
 /* @name and the images under it, as far as the first that comes again or is one too many. Sets
  * *@ends to whether the last has no parent. */
 ImgList *img_lineage_chain(const ImgCatalog *catalog, const char *name, gboolean *ends);
@@ -18,10 +15,6 @@ ImgList *img_lineage_with_descendants(const ImgCatalog *catalog, const ImgList *
 
 /* The catalog's images on top of @name, parents first. */
 ImgList *img_lineage_descendants(const ImgCatalog *catalog, const char *name);
-
-/* Of ImgList: those of @names that have no parent, then those that have one image under them, and
- * so on. */
-GPtrArray *img_lineage_generations(const ImgCatalog *catalog, const ImgList *names);
 
 /* For this folder: takes over the parent's versions, CUDA, Python and user, and refuses what
  * contradicts them. */

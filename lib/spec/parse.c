@@ -255,17 +255,3 @@ ImgSpec *img_spec_new_by_id(const ImgWorkspace *workspace, const char *id)
     const char *at = strchr(id, '@');
     return img_spec_new_on(workspace, name, at ? img_platforms_find(at + 1) : NULL);
 }
-
-ImgList *img_spec_ancestor_ids(const ImgWorkspace *workspace, const ImgList *names)
-{
-    ImgList *ids = img_list_new();
-    img_list_each (names, name) {
-        g_autoptr(ImgSpec) whole = img_spec_new(workspace, name);
-        img_foreach (const ImgPlatform *, platform, whole->parent ? whole->platforms : NULL) {
-            g_autoptr(ImgSpec) spec = img_spec_new_on(workspace, name, platform);
-            for (const ImgSpec *under = spec->parent; under; under = under->parent)
-                img_list_add_once(ids, under->id);
-        }
-    }
-    return ids;
-}

@@ -65,9 +65,6 @@ ImgSpec *img_spec_new_blank(const ImgWorkspace *workspace);
 void img_spec_free(ImgSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgSpec, img_spec_free)
 
-/* The ids of the images under @names, on the platforms that @names are made for. */
-ImgList *img_spec_ancestor_ids(const ImgWorkspace *workspace, const ImgList *names);
-
 /* Borrowed: the version of @component; "" for any; NULL if it is not asked for. */
 const char *img_spec_version(const ImgSpec *spec, const char *component);
 

@@ -22,7 +22,8 @@ static gboolean applies(const ImgSpec *spec, const char *needs)
         return !rocm;
     if (img_text_is(needs, "programs"))
         return cuda || rocm || spec->foreign || spec->entry->dockerfile ||
-               spec->entry->entrypoint || spec->entry->cmd || img_spec_version(spec, "python");
+               spec->entry->entrypoint || spec->entry->cmd || img_map_size(spec->entry->copy) > 0 ||
+               img_spec_version(spec, "python");
     if (img_text_is(needs, "cupti"))
         return cuda && spec->entry->cupti;
     if (img_text_is(needs, "fleet"))

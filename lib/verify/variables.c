@@ -71,6 +71,8 @@ static void add_asked(ImgMap *environment, const ImgWorkspace *workspace, const 
         img_list_extend(places, spec->entry->path);
         img_map_each (spec->entry->files, file)
             g_ptr_array_add(places, g_canonicalize_filename(file->key, "/"));
+        img_map_each (spec->entry->copy, copy)
+            g_ptr_array_add(places, g_canonicalize_filename(copy->key, "/"));
     }
     img_map_put(environment, "IMGCTL_ASKED_OF_PYTHON", img_list_join(python, " "));
     img_map_put(environment, "IMGCTL_ASKED_OF_SYSTEM", img_list_join(system, " "));
