@@ -28,7 +28,7 @@ fi
     case $found in $wanted) ;; *) flaw "the apt package $name is $found, not $wanted" "" "$later" "$fix" ;; esac
 done <"$asked/apt.txt"
 
-if [ -s "$asked/conda.txt" ] || [ -s "$asked/pip.txt" ]; then
+if [ -s "$asked/conda.txt" ] || [ -s "$asked/pip.txt" ] || [ -n "${IMGCTL_LOCKED:-}" ]; then
     [ -n "$PYTHON" ] || need_program python
     prefix=$("$PYTHON" -c 'import sys; print(sys.prefix)')
     theirs=$(find "$prefix" ! -user "$(id -u)" -print -quit)
@@ -53,10 +53,36 @@ for path in glob.glob(sys.prefix + "/conda-meta/*.json"):
     fi
 fi
 
+# IMGCTL_LOCKED has INSTALLER:NAME:VERSION for each package of a project file, or that was compiled.
+if [ -n "${IMGCTL_LOCKED:-}" ]; then
+    try "the locked packages cannot be listed" "$later" "$fix" "$PYTHON" -I -c '
+import glob, os, re, sys
+def fold(text):
+    return re.sub("[-_.]+", "-", text).lower()
+found = set()
+for path in glob.glob(sys.prefix + "/conda-meta/*.json"):
+    found.add(fold("conda:" + ":".join(os.path.basename(path).rsplit("-", 2)[:2])))
+for path in glob.glob(sys.prefix + "/lib/python*/site-packages/*.dist-info"):
+    name, _, version = os.path.basename(path)[:-10].rpartition("-")
+    found.update(fold("pip:%s:%s" % (name, each)) for each in ("", version))
+def bare(text):
+    return re.sub("(-0)+(?=$|[+])", "", text)
+found = set(map(bare, found))
+for each in os.environ["IMGCTL_LOCKED"].split():
+    if bare(fold(each)) not in found:
+        print(each.replace(":", " ").strip())'
+    [ ! -s output ] || flaw "locked packages are missing, or at other versions: $(paste -sd, output)" "$prefix" "$later" "$fix"
+fi
+
+# An environment from a lock file may have only the wheel of pip that Python comes with.
+for wheel in "${prefix:-}"/lib/python3.*/ensurepip/_bundled/pip-*.whl; do
+    [ ! -f "$wheel" ] || [ -d "${wheel%/ensurepip/*}/site-packages/pip" ] || export PYTHONPATH="$wheel"
+done
+
 # With nowhere to get anything from, pip succeeds only if all is there already.
 if [ -s "$asked/pip.txt" ] &&
     ! PIP_CONFIG_FILE=/dev/null "$PYTHON" -m pip --isolated --disable-pip-version-check install --no-index -r "$asked/pip.txt" >output 2>&1; then
     tail -n 20 output
     flaw "a pip package is missing, or at another version: $(sed -n 's/.*No matching distribution found for //p; s/^ERROR: \(Cannot install\)/\1/p' output)" "$prefix" "$later" "$fix"
 fi
-pass "$(cat "$asked"/*.txt | wc -l) requests are met"
+pass "$(($(cat "$asked"/*.txt | wc -l) + $(echo "${IMGCTL_LOCKED:-}" | wc -w))) requests are met"

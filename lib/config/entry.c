@@ -26,6 +26,15 @@ static const ImgField SECRET_FIELDS[] = {
 };
 static const ImgShape SECRET = {sizeof(ImgSecret), SECRET_FIELDS};
 
+static const ImgField PACKAGE_FILE_FIELDS[] = {
+    {IMG_FIELD(ImgPackageFile, file, TEXT)},
+    {IMG_FIELD(ImgPackageFile, extras, LIST)},
+    {IMG_FIELD(ImgPackageFile, groups, LIST)},
+    {IMG_FIELD(ImgPackageFile, name, TEXT)},
+    {0},
+};
+static const ImgShape PACKAGE_FILE = {sizeof(ImgPackageFile), PACKAGE_FILE_FIELDS};
+
 static const ImgField COPY_FIELDS[] = {
     {IMG_FIELD(ImgCopy, from, TEXT)},
     {IMG_FIELD(ImgCopy, path, TEXT)},
@@ -58,9 +67,8 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, dnf, LIST)},
     {IMG_FIELD(ImgEntry, conda, LIST)},
     {IMG_FIELD(ImgEntry, pip, LIST)},
-    {IMG_FIELD(ImgEntry, requirements, LIST)},
+    {IMG_FIELD(ImgEntry, compile, LIST)},
     {IMG_FIELD(ImgEntry, conda_channels, LIST)},
-    {IMG_FIELD(ImgEntry, environment, TEXT)},
     {IMG_FIELD(ImgEntry, pip_index, TEXT)},
     {IMG_FIELD(ImgEntry, files, MAP)},
     {IMG_FIELD(ImgEntry, copy, MAP_OF_STRUCTS), .shape = &COPY},
@@ -103,6 +111,34 @@ static ImgUser read_user(const json_t *written)
     return user;
 }
 
+/* It is a path alone, or a mapping. NULL for anything else. */
+static ImgPackageFile *read_package_file(const json_t *written)
+{
+    const char *path = img_text_or(json_string_value(written), img_json_text(written, "file"));
+    if (!path)
+        return NULL;
+    ImgPackageFile *file = img_shape_new(&PACKAGE_FILE, NULL, written);
+    img_text_assign(&file->file, path);
+    return file;
+}
+
+static void package_file_free(ImgPackageFile *file)
+{
+    if (file)
+        img_shape_clear(&PACKAGE_FILE, file);
+    g_free(file);
+}
+
+/* It is one file, or a list of them. */
+static void add_package_files(GPtrArray *files, const json_t *written)
+{
+    ImgPackageFile *file = read_package_file(written);
+    if (file)
+        g_ptr_array_add(files, file);
+    img_json_each (written, item)
+        add_package_files(files, item);
+}
+
 /* A list is a command's words, and a text is for the shell. NULL for anything else. */
 static ImgList *read_command(const json_t *written)
 {
@@ -137,9 +173,9 @@ static gboolean lies_on_components(const ImgCatalog *catalog, const char *name, 
 }
 
 /* Doing these again on top of an image that has them would be of no use, or fail. */
-static const char *const CONTENTS[] = {"apt", "dnf",         "conda",        "conda_channels",
-                                       "pip", "environment", "requirements", "files",
-                                       "run", "path",        "copy",         NULL};
+static const char *const CONTENTS[] = {
+    "apt",   "dnf", "conda", "conda_channels", "pip",     "environment", "requirements",
+    "files", "run", "path",  "copy",           "compile", NULL};
 
 /* A default is not meant for the image that it copies from. */
 static void settle_copies(const ImgEntry *entry, const json_t *own, const char *name)
@@ -165,6 +201,11 @@ ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name)
     ImgEntry *entry = img_shape_new(&ENTRY, NULL, inherits ? rest : defaults);
     img_shape_read(&ENTRY, NULL, own, entry);
     settle_copies(entry, own, name);
+    entry->requirements = img_array_new(package_file_free);
+    add_package_files(entry->requirements,
+                      json_object_get(inherits ? rest : defaults, "requirements"));
+    add_package_files(entry->requirements, json_object_get(own, "requirements"));
+    entry->environment = read_package_file(choose(own, inherits ? rest : defaults, "environment"));
     entry->from = img_catalog_parent(catalog, name);
     entry->inherits = inherits;
     entry->default_versions = read_versions(defaults);
@@ -186,12 +227,32 @@ void img_entry_free(ImgEntry *entry)
     img_map_free(entry->default_versions);
     img_map_free(entry->own_versions);
     img_array_free(entry->own_fields);
+    img_array_free(entry->requirements);
+    package_file_free(entry->environment);
     img_array_free(entry->cmd);
     img_array_free(entry->healthcheck.run);
     g_free(entry->from);
     g_free(entry->user.name);
     g_free(entry->user.uid);
     g_free(entry);
+}
+
+void img_entry_keep_system(ImgEntry *entry)
+{
+    ImgList **lists[] = {&entry->conda, &entry->pip,  &entry->compile, &entry->requirements,
+                         &entry->run,   &entry->path, &entry->cmd,     &entry->entrypoint};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_clear_pointer(lists[i], img_array_free);
+    img_map_each (entry->copy, copy)
+        img_shape_clear(&COPY, copy->item);
+    g_clear_pointer(&entry->copy, img_map_free);
+    g_clear_pointer(&entry->environment, package_file_free);
+    g_clear_pointer(&entry->workdir, g_free);
+    g_autoptr(ImgList) targets = img_map_keys(entry->files);
+    img_list_each (targets, target) {
+        if (!img_text_matches(IMG_FOR_APT "|" IMG_FOR_DNF, target))
+            img_map_remove(entry->files, target);
+    }
 }
 
 char *img_entry_context(const ImgEntry *entry)

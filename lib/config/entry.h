@@ -19,6 +19,13 @@ typedef struct {
     gboolean asks_for_sudo, refuses_sudo;
 } ImgUser;
 
+/* What `requirements` or `environment` names. All but its file may be NULL. */
+typedef struct {
+    char *file;
+    ImgList *extras, *groups;
+    char *name; /* Of one of the environments in it. */
+} ImgPackageFile;
+
 /* A file or a folder of another image of the catalog. */
 typedef struct {
     char *from; /* In lower case. */
@@ -44,8 +51,10 @@ typedef struct {
     ImgList *path;
     ImgMap *env, *args;
     ImgMap *secrets; /* id -> ImgSecret */
-    ImgList *apt, *dnf, *conda, *pip, *requirements, *conda_channels;
-    char *environment, *pip_index;
+    ImgList *apt, *dnf, *conda, *pip, *compile, *conda_channels;
+    GPtrArray *requirements; /* Of ImgPackageFile. */
+    ImgPackageFile *environment;
+    char *pip_index;
     ImgMap *files;
     ImgMap *copy; /* Each path in the image -> ImgCopy */
     ImgList *run, *entrypoint;
@@ -62,6 +71,10 @@ typedef struct {
     GPtrArray *checks; /* Of ImgOwnCheck. */
 } ImgEntry;
 
+/* The places of those `files` that the system's installer must have before it runs. */
+#define IMG_FOR_APT "/etc/apt(/.*)?"
+#define IMG_FOR_DNF "/etc/(yum\\.repos\\.d|dnf|pki/rpm-gpg)(/.*)?"
+
 enum { IMG_LINEAGE_LIMIT = 16 }; /* How many images `from` may stack under one. */
 
 /* The components whose version has a field of its own. Ends with NULL. */
@@ -73,6 +86,9 @@ typedef struct ImgCatalog ImgCatalog;
 ImgEntry *img_entry_new(const ImgCatalog *catalog, const char *name);
 void img_entry_free(ImgEntry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgEntry, img_entry_free)
+
+/* Takes out of @entry all but its system and its components. */
+void img_entry_keep_system(ImgEntry *entry);
 
 /* The folder that its own Dockerfile is built in, as the catalog would write it. */
 char *img_entry_context(const ImgEntry *entry);

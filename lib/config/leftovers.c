@@ -78,6 +78,11 @@ static void search_file(const GRegex *regex, const ImgWorkspace *workspace, cons
     }
 }
 
+static gboolean is_of(const ImgProject *project, const char *path)
+{
+    return project && img_text_is(project->path, path) && project->format->renewal;
+}
+
 ImgList *img_leftovers_find(const ImgWorkspace *workspace, const char *name, const char *component,
                             const char *from, const char *to)
 {
@@ -94,8 +99,12 @@ ImgList *img_leftovers_find(const ImgWorkspace *workspace, const char *name, con
     g_autoptr(ImgEntry) entry = img_entry_new(catalog, name);
     g_auto(ImgRequested) requested = {0};
     img_requested_read(workspace, entry, &requested, NULL);
-    img_list_each (requested.paths, path)
-        search_file(regex, workspace, path, found);
+    /* A project's lock is held against the name when it is locked, and has versions of all kinds.
+     */
+    img_list_each (requested.paths, path) {
+        if (!is_of(requested.for_conda, path) && !is_of(requested.for_pip, path))
+            search_file(regex, workspace, path, found);
+    }
     if (entry->dockerfile)
         search_file(regex, workspace, entry->dockerfile, found);
     return found;

@@ -32,6 +32,19 @@ ImgLockEntry *img_lock_entry_with_packages(const ImgLockEntry *entry, const ImgM
     return copy;
 }
 
+ImgLockEntry *img_lock_entry_of_twin(const ImgLockEntry *entry)
+{
+    if (!entry)
+        return NULL;
+    ImgLockEntry *twin = img_lock_entry_with_packages(entry, NULL);
+    img_map_each (entry->packages, set) {
+        if (g_str_has_prefix(set->key, IMG_OF_TWIN))
+            img_map_put(twin->packages, set->key + strlen(IMG_OF_TWIN),
+                        img_package_set_ref(set->item));
+    }
+    return twin;
+}
+
 void img_lock_entry_free(ImgLockEntry *entry)
 {
     if (!entry)

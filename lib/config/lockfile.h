@@ -37,6 +37,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgLockEntry, img_lock_entry_free)
 /* A copy of @after to take the place of @before, which may be NULL. If its images are the same, it
  * keeps what was noted of them. */
 ImgLockEntry *img_lock_entry_succeed(const ImgLockEntry *before, const ImgLockEntry *after);
+/* What the ids of the steps of an image's twin start with: see spec/twin.h. */
+#define IMG_OF_TWIN "twin-"
+
+/* A copy of @entry with the packages of its twin, by their own ids. NULL for NULL. */
+ImgLockEntry *img_lock_entry_of_twin(const ImgLockEntry *entry);
+
 gboolean img_lock_entry_same_images(const ImgLockEntry *a, const ImgLockEntry *b);
 
 /* Whether the lock file would say the same of both. Either may be NULL. */

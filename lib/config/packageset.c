@@ -107,6 +107,11 @@ gboolean img_package_pin_is_tool(const ImgPackagePin *pin)
     return g_str_has_suffix(pin->call, "-build");
 }
 
+char *img_package_pin_path(const ImgPackagePin *pin)
+{
+    return g_str_has_prefix(pin->file, "./") ? g_uri_unescape_string(pin->file + 2, NULL) : NULL;
+}
+
 gboolean img_package_set_has_call(const ImgPackageSet *set, const char *call)
 {
     img_foreach (const ImgPackagePin *, pin, set->pins) {
@@ -116,16 +121,25 @@ gboolean img_package_set_has_call(const ImgPackageSet *set, const char *call)
     return FALSE;
 }
 
+ImgPackageSet *img_package_set_of(const char *name, const char *platform, const GPtrArray *pins)
+{
+    ImgPackageSet *set = img_package_set_new(name, platform);
+    img_foreach (const ImgPackagePin *, pin, pins) {
+        g_autofree char *line = img_package_pin_format(pin);
+        img_package_set_add(set, pin->call, line, NULL);
+    }
+    img_package_set_finish(set);
+    return set;
+}
+
 ImgPackageSet *img_package_set_choose(const ImgPackageSet *set, const GPtrArray *chosen)
 {
-    ImgPackageSet *subset = img_package_set_new(set->name, set->platform);
-    img_foreach (const ImgPackagePin *, pin, set->pins) {
-        g_autofree char *line = img_package_pin_format(pin);
+    g_autoptr(GPtrArray) pins = g_ptr_array_new();
+    img_foreach (ImgPackagePin *, pin, set->pins) {
         if (img_package_pin_is_tool(pin) || g_ptr_array_find((GPtrArray *)chosen, pin, NULL))
-            img_package_set_add(subset, pin->call, line, NULL);
+            g_ptr_array_add(pins, pin);
     }
-    img_package_set_finish(subset);
-    return subset;
+    return img_package_set_of(set->name, set->platform, pins);
 }
 
 static void clear_set(ImgPackageSet *set)

@@ -12,6 +12,14 @@ typedef struct {
     char *file;   /* Its path in whichever repository serves it, so that no mirror is named. */
 } ImgPackagePin;
 
+/* The calls of an entry's pip step that are not named by their order. */
+#define IMG_CALL_PROJECT                                                                           \
+    "pip-project"                    /* Wheels that a project file takes from an index, by URL.    \
+                                      */
+#define IMG_CALL_DIRECT "pip-direct" /* Those that it names by their URL or their path. */
+#define IMG_CALL_SOURCE "pip-source" /* What is compiled: see recipe/compile.h. */
+#define IMG_CALL_COMPILED "pip-compiled" /* The wheels of those. No lock has it. */
+
 /* Borrowed: "apt", "dnf", "conda", "pip" or "file". */
 const char *img_package_pin_kind(const ImgPackagePin *pin);
 
@@ -38,9 +46,15 @@ gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *l
 /* Fills in all but @wants and @sources. */
 void img_package_set_finish(ImgPackageSet *set);
 
+/* A finished set of copies of @pins, which are of ImgPackagePin. */
+ImgPackageSet *img_package_set_of(const char *name, const char *platform, const GPtrArray *pins);
+
 /* A finished set of those pins of @set that are among @chosen, which is of ImgPackagePin. It also
  * has all that source packages are built with. */
 ImgPackageSet *img_package_set_choose(const ImgPackageSet *set, const GPtrArray *chosen);
+
+/* The path in the workspace of a pin whose file starts with ./; else NULL. */
+char *img_package_pin_path(const ImgPackagePin *pin);
 
 gboolean img_package_set_has_call(const ImgPackageSet *set, const char *call);
 

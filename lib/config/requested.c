@@ -1,5 +1,6 @@
 #include "config/requested.h"
 
+#include "config/sources.h"
 #include "config/userfiles.h"
 #include "config/yaml.h"
 #include "core/canonical.h"
@@ -48,14 +49,9 @@ static ImgList *logical_lines(const char *text)
 /* @written, which starts at @folder, as a path from the workspace. */
 static char *locate(const Reader *reader, const char *folder, const char *written, GError **error)
 {
-    g_autofree char *joined = g_build_filename("/workspace", folder, written, NULL);
-    g_autofree char *whole = g_canonicalize_filename(joined, NULL);
-    g_auto(GStrv) inner = img_text_capture("/workspace(?:/(.*))?", whole);
-    if (*written == '/' || !inner)
-        return img_fail_null(error, IMG_ERROR_INVALID, "'%s' leads out of the workspace", written);
-    const char *path = img_text_or(inner[0], ".");
+    char *path = img_workspace_locate(folder, written, error);
     img_list_add_once(reader->requested->paths, path);
-    return g_strdup(path);
+    return path;
 }
 
 /* A wheel, a folder of them, or a project. */
@@ -77,7 +73,8 @@ static gboolean read_file(Reader *reader, const char *path, GError **error)
     if (img_list_has(reader->within, path))
         return img_fail(error, IMG_ERROR_INVALID, "%s includes itself", path);
     g_autofree char *text = img_workspace_load_text(reader->workspace, path, error);
-    if (!text)
+    const ImgFormat *format = NULL;
+    if (!text || !img_format_find(NULL, path, text, &format, error))
         return FALSE;
     /* pip gets the lines alone, so that comments and stray spaces are in no key. */
     g_autoptr(ImgList) lines = logical_lines(text);
@@ -271,6 +268,7 @@ static gboolean read_dependencies(const ImgWorkspace *workspace, const char *pat
             return FALSE;
         }
     }
+    img_list_extend(requested->of_environment, specs);
     return add_all(requested->conda, specs, &(Form){path, CONDA.pattern, CONDA.expected}, error);
 }
 
@@ -278,11 +276,8 @@ static gboolean read_dependencies(const ImgWorkspace *workspace, const char *pat
 static gboolean read_environment(const ImgWorkspace *workspace, const char *path,
                                  ImgRequested *requested, GError **error)
 {
-    img_list_add(requested->paths, path);
     g_autofree char *text = img_workspace_load_text(workspace, path, error);
-    if (!text)
-        return FALSE;
-    g_autoptr(ImgYaml) yaml = img_yaml_parse(text, path, error);
+    g_autoptr(ImgYaml) yaml = text ? img_yaml_parse(text, path, error) : NULL;
     if (!yaml || !read_dependencies(workspace, path, yaml, requested, error))
         return FALSE;
     img_json_each_member (json_object_get(img_yaml_root(yaml), "variables"), name, value) {
@@ -321,6 +316,101 @@ static void add_usual_channel(ImgList *channels)
     img_list_add(channels, USUAL_CHANNEL);
 }
 
+static gboolean add_source(const ImgWorkspace *workspace, const char *path, ImgRequested *requested,
+                           GError **error)
+{
+    img_list_add_once(requested->paths, path);
+    return img_sources_add(workspace, requested->sources, path, error);
+}
+
+/* Reads @written into *@project if it is a project file, and else only sets *@is_plain. */
+static gboolean read_project(const ImgWorkspace *workspace, const char *field,
+                             const ImgPackageFile *written, ImgRequested *requested,
+                             ImgProject **project, gboolean *is_plain, GError **error)
+{
+    g_autofree char *path = img_workspace_locate(".", written->file, error);
+    img_list_add_once(requested->paths, path);
+    g_autofree char *text = path ? img_workspace_load_text(workspace, path, error) : NULL;
+    const ImgFormat *format = NULL;
+    if (!text || !img_format_find(field, path, text, &format, error))
+        return FALSE;
+    *is_plain = !format;
+    if ((!format || format == &IMG_FORMAT_EXPLICIT) &&
+        (written->extras || written->groups || written->name))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s: %s has no extras, groups or environments to choose from", field, path);
+    if (!format)
+        return TRUE;
+    g_autoptr(ImgProject) read = img_project_read(workspace, format, written, path, text, error);
+    if (!read)
+        return FALSE;
+    const ImgProject *other = img_requested_pip_project(requested);
+    if (other)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "%s and %s would each choose pip's packages; name one of them", other->path,
+                        path);
+    *project = g_steal_pointer(&read);
+    img_list_extend(requested->paths, (*project)->paths);
+    img_list_each ((*project)->sources, source) {
+        if (!add_source(workspace, source, requested, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_conda(const ImgWorkspace *workspace, const ImgEntry *entry,
+                           ImgRequested *requested, GError **error)
+{
+    const ImgPackageFile *file = entry->environment;
+    gboolean is_plain = FALSE;
+    if (file && !read_project(workspace, IMG_FIELD_ENVIRONMENT, file, requested,
+                              &requested->for_conda, &is_plain, error))
+        return FALSE;
+    if (file && is_plain && !read_environment(workspace, file->file, requested, error))
+        return FALSE;
+    if (requested->for_conda && requested->conda->len > 0)
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "conda: %s has all of conda's packages; add %s to its project",
+                        requested->for_conda->path, (const char *)requested->conda->pdata[0]);
+    if (requested->conda->len > 0 || requested->channels->len > 0 || requested->for_conda)
+        add_usual_channel(requested->channels);
+    return TRUE;
+}
+
+static gboolean add_compile(const ImgWorkspace *workspace, const char *line,
+                            ImgRequested *requested, GError **error)
+{
+    if (img_secrets_in_url(line))
+        return img_fail(error, IMG_ERROR_INVALID, IMG_PASSWORD_IN_URL);
+    if (img_text_matches("-.*|.*\\.whl([#?].*)?", line))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "'%.100s' is no requirement, git+ URL, source archive or folder", line);
+    g_auto(GStrv) local = img_text_capture(
+        "(?!.*://)(\\.[^\\[]*|[^\\[@<>=;]*(?:/[^\\[]*|\\.tar\\.gz|\\.zip))(\\[.*])?", line);
+    if (!local) {
+        img_list_add_once(requested->compile, line);
+        return TRUE;
+    }
+    g_autofree char *path = img_workspace_locate(".", local[0], error);
+    if (!path || !add_source(workspace, path, requested, error))
+        return FALSE;
+    img_list_addf(requested->compile, "./%s%s", path, local[1]);
+    return TRUE;
+}
+
+static gboolean read_compile(const ImgWorkspace *workspace, const ImgEntry *entry,
+                             ImgRequested *requested, GError **error)
+{
+    img_list_each (entry->compile, written) {
+        g_autofree char *line = g_strstrip(g_strdup(written));
+        if (*line && !add_compile(workspace, line, requested, error)) {
+            g_prefix_error(error, "compile: ");
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
 static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry,
                          ImgRequested *requested, GError **error)
 {
@@ -334,9 +424,13 @@ static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry,
     if (plain)
         img_list_addf(requested->pip.sources, "--trusted-host %s", plain[0]);
     g_autoptr(ImgList) lines = img_list_new();
-    img_list_each (entry->requirements, path) {
-        g_autofree char *quoted = g_shell_quote(path);
-        if (*path)
+    img_foreach (const ImgPackageFile *, file, entry->requirements) {
+        gboolean is_plain = FALSE;
+        if (!read_project(workspace, IMG_FIELD_REQUIREMENTS, file, requested, &requested->for_pip,
+                          &is_plain, error))
+            return FALSE;
+        g_autofree char *quoted = g_shell_quote(file->file);
+        if (is_plain)
             img_list_addf(lines, "-r %s", quoted);
     }
     img_list_extend(lines, entry->pip);
@@ -346,24 +440,26 @@ static gboolean read_pip(const ImgWorkspace *workspace, const ImgEntry *entry,
 gboolean img_requested_read(const ImgWorkspace *workspace, const ImgEntry *entry,
                             ImgRequested *requested, GError **error)
 {
-    *requested = (ImgRequested){img_list_new(),
-                                img_list_new(),
-                                img_list_new(),
-                                img_list_new(),
-                                img_map_new(),
-                                {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
-                                 img_list_new(), img_list_new(), img_fileset_new()},
-                                img_list_new()};
+    *requested =
+        (ImgRequested){.apt = img_list_new(),
+                       .dnf = img_list_new(),
+                       .conda = img_list_new(),
+                       .channels = img_list_new(),
+                       .of_environment = img_list_new(),
+                       .env = img_map_new(),
+                       .compile = img_list_new(),
+                       .sources = img_fileset_new(),
+                       .pip = {img_list_new(), img_list_new(), img_list_new(), img_list_new(),
+                               img_list_new(), img_list_new(), img_fileset_new()},
+                       .paths = img_list_new()};
     if (!add_all(requested->apt, entry->apt, &APT, error) ||
         !add_all(requested->dnf, entry->dnf, &DNF, error) ||
         !add_all(requested->conda, entry->conda, &CONDA, error) ||
         !add_all(requested->channels, entry->conda_channels, &CHANNEL, error))
         return FALSE;
-    if (entry->environment && !read_environment(workspace, entry->environment, requested, error))
-        return FALSE;
-    if (requested->conda->len > 0 || requested->channels->len > 0)
-        add_usual_channel(requested->channels);
-    return read_pip(workspace, entry, requested, error);
+    return read_conda(workspace, entry, requested, error) &&
+           read_pip(workspace, entry, requested, error) &&
+           read_compile(workspace, entry, requested, error);
 }
 
 void img_requested_clear(ImgRequested *requested)
@@ -371,16 +467,27 @@ void img_requested_clear(ImgRequested *requested)
     ImgList *lists[] = {requested->apt,         requested->dnf,          requested->conda,
                         requested->channels,    requested->pip.plain,    requested->pip.hashed,
                         requested->pip.sources, requested->pip.requests, requested->pip.meaning,
-                        requested->pip.logins,  requested->paths};
+                        requested->pip.logins,  requested->paths,        requested->of_environment,
+                        requested->compile};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         img_array_free(lists[i]);
     img_map_free(requested->env);
+    img_project_free(requested->for_conda);
+    img_project_free(requested->for_pip);
+    img_fileset_free(requested->sources);
     img_fileset_free(requested->pip.files);
 }
 
 gboolean img_requested_has_pip(const ImgRequested *requested)
 {
-    return requested->pip.plain->len + requested->pip.hashed->len > 0;
+    return requested->pip.plain->len + requested->pip.hashed->len + requested->compile->len > 0 ||
+           img_requested_pip_project(requested);
+}
+
+const ImgProject *img_requested_pip_project(const ImgRequested *requested)
+{
+    const ImgProject *for_conda = requested->for_conda;
+    return for_conda && for_conda->has_pip ? for_conda : requested->for_pip;
 }
 
 const ImgList *img_requested_for_system(const ImgRequested *requested, const ImgSystem *system)

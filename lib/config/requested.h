@@ -4,13 +4,18 @@
 #pragma once
 
 #include "config/entry.h"
-#include "config/workspace.h"
+#include "config/project.h"
 
 /* No list is NULL. Each path, also in a line for pip, starts at the workspace. */
 typedef struct {
     ImgList *apt, *dnf;
     ImgList *conda, *channels;
-    ImgMap *env; /* The environment file's `variables`. */
+    ImgList *of_environment; /* Those of conda's that an environment.yml asks for. */
+    ImgMap *env;             /* Its `variables`. */
+    /* The project files under `environment` and `requirements`; each may be NULL. */
+    ImgProject *for_conda, *for_pip;
+    ImgList *compile;    /* As it is written, but for paths, which start with ./ here. */
+    ImgFileSet *sources; /* The folders and archives that it and the project files name. */
     struct {
         ImgList *plain;    /* Lines to give to pip that lead to no hashes. */
         ImgList *hashed;   /* Lines to give to pip that lead to requirements with hashes. */
@@ -30,6 +35,9 @@ void img_requested_clear(ImgRequested *requested);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgRequested, img_requested_clear)
 
 gboolean img_requested_has_pip(const ImgRequested *requested);
+
+/* Borrowed: the project file that has packages for pip, or NULL. */
+const ImgProject *img_requested_pip_project(const ImgRequested *requested);
 
 /* The list `apt` or `dnf`, whichever is for @system. */
 const ImgList *img_requested_for_system(const ImgRequested *requested, const ImgSystem *system);

@@ -30,6 +30,16 @@ gboolean img_workspace_path_is_inside(const char *path)
     return !img_text_matches("/.*|(.*/)?\\.\\.(/.*)?", path);
 }
 
+char *img_workspace_locate(const char *folder, const char *written, GError **error)
+{
+    g_autofree char *joined = g_build_filename("/workspace", folder, written, NULL);
+    g_autofree char *whole = g_canonicalize_filename(joined, NULL);
+    g_auto(GStrv) inner = img_text_capture("/workspace(?:/(.*))?", whole);
+    if (*written == '/' || !inner)
+        return img_fail_null(error, IMG_ERROR_INVALID, "'%s' leads out of the workspace", written);
+    return g_strdup(img_text_or(inner[0], "."));
+}
+
 static const char *find_gap(const ImgWorkspace *workspace, const char *place)
 {
     return workspace->gaps ? g_hash_table_lookup(workspace->gaps, place) : NULL;

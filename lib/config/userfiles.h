@@ -19,6 +19,10 @@ char *img_inputs_place(const char *path, gboolean is_linked);
 /* Whether @path, as the catalog wrote it, stays inside the workspace. */
 gboolean img_workspace_path_is_inside(const char *path);
 
+/* @written, which starts at the workspace's @folder, as a path from the workspace. Fails if it
+ * leads out. */
+char *img_workspace_locate(const char *folder, const char *written, GError **error);
+
 /* Where @path, as the catalog wrote it, is now. Fails if it leads out of the workspace, or if a
  * revision's cannot be reproduced. */
 char *img_workspace_path(const ImgWorkspace *workspace, const char *path, GError **error);

@@ -38,6 +38,16 @@ static GRegex *compiled(const char *pattern, gboolean is_whole)
     return regex;
 }
 
+GPtrArray *img_text_find_all(const char *pattern, const char *text)
+{
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match(compiled(pattern, FALSE), text, 0, &match);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL))
+        g_ptr_array_add(found, g_match_info_fetch(match, 1));
+    return found;
+}
+
 gboolean img_text_matches(const char *pattern, const char *text)
 {
     return text && g_regex_match(compiled(pattern, TRUE), text, 0, NULL);

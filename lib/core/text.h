@@ -34,6 +34,9 @@ gboolean img_text_has(const char *pattern, const char *text);
  * NULL if there is no match. */
 GStrv img_text_capture(const char *pattern, const char *text);
 
+/* Of texts: the first group of each match of @pattern, wherever in @text they are. */
+GPtrArray *img_text_find_all(const char *pattern, const char *text);
+
 /* A copy of @text as far as its first line end. */
 char *img_text_first_line(const char *text);
 

@@ -14,6 +14,9 @@ enum { LINE_LIMIT = 8192 };
 #define EXIT_OUT_OF_REACH "69"
 #define EXPLANATION_START "@imgctl:explanation"
 
+/* What starts a line with which a long step says how far it is. */
+#define PROGRESS_START "@imgctl:progress "
+
 /* What recipe/cafile.h and recipe/activation.h put in front of a user's command. */
 #define WRAPPERS                                                                                   \
     "--mount=\\S*/\\.imgctl-trust |\"/bin/sh\", \"\\S*/\\.imgctl-trust/trust\\.sh\", "             \
@@ -46,8 +49,13 @@ static void name_step(Step *step, const char *written)
     step->is_component = component != NULL;
     step->has_entry_packages = component && g_str_has_prefix(component[0], "entry-");
     g_free(step->name);
-    step->name =
-        component ? g_strconcat("install ", component[0], NULL) : g_strndup(instruction, 120);
+    g_auto(GStrv) compiled =
+        img_text_capture(".*RUN .*/compile/run\"?[, ]+\"?([a-z0-9-]+).*", instruction);
+    if (component)
+        step->name = g_strconcat("install ", component[0], NULL);
+    else
+        step->name =
+            compiled ? g_strconcat("compile ", compiled[0], NULL) : g_strndup(instruction, 120);
 }
 
 static void take_output(const char *printed, void *data)
@@ -56,6 +64,11 @@ static void take_output(const char *printed, void *data)
     g_autofree char *line = img_secrets_hide_words(printed, step->log->hidden);
     if (img_text_is(line, EXPLANATION_START)) {
         g_string_truncate(step->tail, 0);
+        return;
+    }
+    if (g_str_has_prefix(line, PROGRESS_START)) {
+        img_task_say(step->log->task, IMG_EVENT_STEP, "%s: %s", img_text_or(step->name, ""),
+                     line + strlen(PROGRESS_START));
         return;
     }
     img_lines_keep_tail(step->tail, line);

@@ -1,6 +1,7 @@
 #include "hosts/packagestore.h"
 
 #include "core/digest.h"
+#include "core/text.h"
 #include "files/disk.h"
 #include "recipe/recipe.h"
 #include "registry/registry.h"
@@ -64,7 +65,7 @@ static GPtrArray *look_up_all(ImgHosts *hosts, ImgTask *task, const ImgPackageSe
 {
     g_autoptr(ImgList) digests = img_list_new();
     img_foreach (const ImgPackagePin *, pin, set->pins)
-        img_list_add_once(digests, pin->digest);
+        img_list_add_once(digests, img_text_is(pin->call, IMG_CALL_COMPILED) ? NULL : pin->digest);
     g_autoptr(GPtrArray) found = img_array_new(img_descriptor_unref);
     g_ptr_array_set_size(found, (gint)digests->len);
     if (!img_parallel_try(digests->len, THREADS, look_up,

@@ -107,7 +107,7 @@ static void solve_one(gsize index, void *data)
     Solution *solution = &solving->solutions[index];
     if (!img_error_pass_copy(target->error, &solution->error))
         return;
-    if (!img_target_unsolved(target)) {
+    if (!img_target_to_solve(target)) {
         solution->entry = img_lock_entry_copy(target->pins);
         return;
     }

@@ -113,8 +113,9 @@ static ImgLocalImage *build_on(Work *work, const char *from, const ImgContext *c
     return work->tree ? g_steal_pointer(&over) : NULL;
 }
 
-/* Builds the rest of the pip step and the finishing steps, if there are any. */
-static gboolean finish_on(Work *work, const ImgLaid *laid, GError **error)
+/* Builds what @laid leaves to the pip step, and @with_finish the finishing steps, if there are any.
+ */
+static gboolean finish_on(Work *work, const ImgLaid *laid, gboolean with_finish, GError **error)
 {
     const ImgRecipe *recipe = work->builder->target->recipe;
     img_filetree_unref(work->tree);
@@ -123,26 +124,47 @@ static gboolean finish_on(Work *work, const ImgLaid *laid, GError **error)
     work->built_at = work->foundation.built_at;
     if (laid->rest || work->built_at == 0)
         work->built_at = g_get_monotonic_time();
-    if (!laid->needs_step && !img_seams_has_finish(recipe))
+    gboolean has_finish = img_seams_has_finish(recipe) && with_finish;
+    if (!laid->needs_step && !has_finish)
         return TRUE;
 
     const char *from = name_draft(work, IMG_DRAFT_LAID);
+    const ImgWorkspace *workspace = work->builder->hosts->workspace;
     g_autoptr(ImgContext) context =
-        img_context_for_finish(work->builder->hosts->workspace, recipe, from, laid->needs_step);
+        has_finish ? img_context_for_finish(workspace, recipe, from, laid->needs_step)
+                   : img_context_for_wheels(workspace, recipe, from);
     context->only = laid->rest;
     ImgMaker maker = recipe->has_own_steps ? IMG_MAKER_BOTH : IMG_MAKER_INSTALLERS;
     g_autoptr(ImgLocalImage) image = build_on(work, from, context, IMG_DRAFT_FINISH, maker, error);
-    if (image && img_seams_has_finish(recipe))
+    if (image && has_finish)
         img_text_assign(&work->settings, image->settings);
     return image != NULL;
 }
 
-static gboolean add_wheels_and_finish(Work *work, GError **error)
+static gboolean replace_first(Work *work, GError **error)
 {
+    g_auto(ImgLaid) first = {0};
+    img_wheels_choose_first(
+        &(ImgWheelSite){work->builder, work->task, work->base, .foundation = &work->foundation},
+        &first);
+    if (!first.needs_step)
+        return TRUE;
+    if (!finish_on(work, &first, FALSE, error))
+        return FALSE;
+    img_filetree_unref(work->foundation.tree);
+    work->foundation.tree = img_filetree_ref(work->tree);
+    work->foundation.built_at = work->built_at;
+    return TRUE;
+}
+
+static gboolean add_wheels(Work *work, gboolean with_finish, GError **error)
+{
+    if (!replace_first(work, error))
+        return FALSE;
     work->ahead = img_ahead_new(work->builder, work->task, work->base, &work->foundation);
     ImgWheelSite site = {work->builder, work->task, work->base, &work->foundation, work->ahead};
     g_auto(ImgLaid) laid = {0}, bare = {0};
-    if (!img_wheels_lay(&site, &laid, error) || !finish_on(work, &laid, error))
+    if (!img_wheels_lay(&site, &laid, error) || !finish_on(work, &laid, with_finish, error))
         return FALSE;
     if (!laid.needs_step || !img_laid_has_lost(&laid, work->tree))
         return TRUE;
@@ -150,7 +172,7 @@ static gboolean add_wheels_and_finish(Work *work, GError **error)
     drop_drafts(work);
     g_ptr_array_set_size(work->drafts, 0);
     img_wheels_leave(&site, &bare);
-    return finish_on(work, &bare, error);
+    return finish_on(work, &bare, with_finish, error);
 }
 
 static gboolean add_additions(Work *work, GError **error)
@@ -237,7 +259,7 @@ static gboolean assemble(Work *work, GError **error)
     ImgEarlier earlier = {latest, latest && has_key(latest, target->run.key),
                           img_dates_newest(work->foundation.listing), open_earlier, work};
     g_autoptr(ImgMap) labels =
-        img_labels_of_target(work->builder->hosts->workspace, target, work->build);
+        img_labels_of_target(work->builder->hosts->workspace, work->made->target, work->build);
     g_autofree char *created = img_clock_iso(target->run.started);
     ImgAssemblyRequest request = {
         work->tree, work->base->image->layers, work->base->stack,  work->settings, labels,
@@ -266,18 +288,24 @@ gboolean img_assemble(const ImgTargetBuilder *builder, ImgTask *task, const ImgB
         return FALSE;
     if (!work.foundation.tree)
         return TRUE;
-    if (!add_wheels_and_finish(&work, error) || !add_additions(&work, error))
+    if (!add_wheels(&work, TRUE, error) || !add_additions(&work, error))
         return FALSE;
     return assemble(&work, error);
 }
 
 char *img_assemble_foundation(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
-                              GError **error)
+                              gboolean with_wheels, GError **error)
 {
     g_auto(Work) work = start(builder, task, base);
+    work.made = &(ImgImage){0};
     if (!make_foundation(&work, error))
         return NULL;
     if (!work.foundation.tree)
         return img_fail_null(error, IMG_ERROR_UNAVAILABLE, "the engine built on another base");
-    return img_foundation_load(builder, task, base, &work.foundation, error);
+    if (!with_wheels)
+        return img_foundation_load(builder, task, base, &work.foundation, error);
+    if (!add_wheels(&work, FALSE, error))
+        return NULL;
+    return img_foundation_load(builder, task, base,
+                               &(ImgFoundation){work.tree, .settings = work.settings}, error);
 }

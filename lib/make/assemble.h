@@ -14,6 +14,7 @@
 gboolean img_assemble(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
                       ImgImage *made, GError **error);
 
-/* Has the engine hold the target's foundation, and returns its name there. */
+/* Has the engine hold the target's foundation, perhaps @with_wheels and all else that its pip step
+ * installs, and returns its name there. */
 char *img_assemble_foundation(const ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
-                              GError **error);
+                              gboolean with_wheels, GError **error);

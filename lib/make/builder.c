@@ -1,6 +1,7 @@
 #include "make/builder.h"
 
 #include "core/clock.h"
+#include "core/digest.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "engine/build.h"
@@ -14,6 +15,8 @@
 #include "recipe/features.h"
 
 enum { ATTEMPTS = 3, PAUSE_MS = 2000, RECORD_LIMIT = 1 << 20 };
+
+#define NO_NETWORK "none"
 
 /* An image may be dated by the start of its build, so its files may be this much newer. */
 #define LONGEST_BUILD (24 * 3600 * IMG_SECOND_NS)
@@ -125,6 +128,25 @@ static gboolean describe_bases(const ImgTargetBuilder *builder, ImgTask *task, I
     return TRUE;
 }
 
+gboolean img_builder_add_compiled(const ImgTargetBuilder *builder, const ImgPackageSet *set,
+                                  const ImgScratch *scratch, ImgFileSet *files, GError **error)
+{
+    img_foreach (const ImgPackagePin *, pin, set ? set->pins : NULL) {
+        const ImgNode *wheel = img_map_find(builder->compiled, pin->digest);
+        if (!wheel)
+            continue;
+        const char *hash = img_digest_hex(pin->digest);
+        g_autofree char *origin = g_build_filename(scratch->path, hash, NULL);
+        g_autofree char *path =
+            g_strconcat(IMG_PACKAGES_FOLDER IMG_ENTRY_PIP "/files/", hash, NULL);
+        ImgStretch content = {wheel->spool, wheel->offset, wheel->size};
+        if (!img_disk_write_stream(origin, img_stretch_stream(&content), error) ||
+            !img_fileset_add_path(files, path, origin, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 ImgFileSet *img_builder_supply(const ImgTargetBuilder *builder, ImgTask *task,
                                const ImgContext *context, const ImgBuilderTraits *traits,
                                const ImgScratch *scratch, GError **error)
@@ -133,8 +155,10 @@ ImgFileSet *img_builder_supply(const ImgTargetBuilder *builder, ImgTask *task,
     if (!supplied)
         return NULL;
     img_foreach (const ImgPackageStep *, step, context->package_steps) {
-        if (!img_package_store_fetch(builder->hosts, task, img_context_pins(context, step),
-                                     step->id, scratch, supplied, error))
+        const ImgPackageSet *set = img_context_pins(context, step);
+        if (!img_package_store_fetch(builder->hosts, task, set, step->id, scratch, supplied,
+                                     error) ||
+            !img_builder_add_compiled(builder, set, scratch, supplied, error))
             return NULL;
     }
     return g_steal_pointer(&supplied);
@@ -223,8 +247,8 @@ static void keep_failed_step(const ImgTargetBuilder *builder, ImgTask *task, Img
                      cause->message);
         return;
     }
-    ImgFailedStep *step =
-        img_new(ImgFailedStep, g_strdup(failure->message), g_steal_pointer(&cut), image);
+    ImgFailedStep *step = img_new(ImgFailedStep, g_strdup(failure->message), g_steal_pointer(&cut),
+                                  image, img_text_is(build.network, NO_NETWORK));
     if (!g_atomic_pointer_compare_and_exchange(builder->options.failed_step, NULL, step))
         img_failed_step_free(step);
 }
@@ -326,7 +350,7 @@ ImgLocalImage *img_builder_run(const ImgTargetBuilder *builder, ImgTask *parent,
     ImgBuildRequest build = {.dockerfile = IMG_DOCKERFILE,
                              .tag = tag,
                              .platform = builder->target->spec->platform,
-                             .network = settings->build.network,
+                             .network = context->is_offline ? NO_NETWORK : settings->build.network,
                              .arguments = arguments,
                              .builder = settings->build.builder,
                              .no_cache = mode != IMG_BUILD_CACHED,

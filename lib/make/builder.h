@@ -11,6 +11,7 @@ typedef struct {
     char *failure;
     ImgCut *cut;
     char *image; /* The id of that state. */
+    gboolean is_offline;
 } ImgFailedStep;
 
 /* Accepts NULL. */
@@ -30,6 +31,7 @@ typedef struct {
     const ImgTarget *target;
     ImgMakeOptions options;
     ImgStocks *stocks;
+    ImgMap *compiled; /* The digest of each wheel of make/compiled.h -> its ImgNode. May be NULL. */
     ImgEngine *engine;
     gint64 newest; /* No file that the build starts from has a later time, in nanoseconds. */
 } ImgTargetBuilder;
@@ -41,6 +43,10 @@ gboolean img_builder_start(ImgTargetBuilder *builder, ImgTask *task, GError **er
 /* Borrowed: the image of @pin, which the engine pulls if it lacks it. */
 const ImgLocalImage *img_builder_pull(const ImgTargetBuilder *builder, ImgTask *task,
                                       const ImgPin *pin, GError **error);
+
+/* Adds to @files the compiled wheels among @set, for the pip step. They are put in @scratch. */
+gboolean img_builder_add_compiled(const ImgTargetBuilder *builder, const ImgPackageSet *set,
+                                  const ImgScratch *scratch, ImgFileSet *files, GError **error);
 
 /* The files of @context with all that its steps are given. Those from the mirror are put in
  * @scratch. */

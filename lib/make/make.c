@@ -2,14 +2,16 @@
 
 #include "engine/fault.h"
 #include "make/assemble.h"
+#include "make/compiled.h"
+#include "make/hold.h"
 #include "make/prepare.h"
+#include "make/solver.h"
 #include "plan/labels.h"
 
-enum { ATTEMPTS = 3 };
-
-/* A parent or a donor that the builder's target names by its tag in the engine. */
+/* A parent or a donor that a target names by its tag in the engine. */
 typedef struct {
-    const ImgTargetBuilder *builder;
+    ImgHosts *hosts;
+    ImgMakeOptions options;
     const char *role;
     const ImgTarget *target;
     const ImgPin *pin;
@@ -19,19 +21,19 @@ static gpointer make_needed(ImgTask *task, void *data, GError **error)
 {
     const Needed *needed = data;
     const ImgSpec *spec = needed->target->spec;
-    ImgHosts *hosts = needed->builder->hosts;
+    ImgHosts *hosts = needed->hosts;
     ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, spec->platform, error);
     if (!engine)
         return NULL;
     g_autoptr(ImgLocalImage) present = img_image_inspect(engine, task, needed->pin->local, NULL);
     if (present)
         return IMG_ONCE_YES;
-    if (img_target_unsolved(needed->target))
+    if (img_target_to_solve(needed->target))
         return img_fail_null(error, IMG_ERROR_INVALID,
                              "%s, %s, is not locked as it asks; run 'imgctl lock'", needed->role,
                              spec->name);
 
-    ImgMakeOptions options = needed->builder->options;
+    ImgMakeOptions options = needed->options;
     options.meanwhile = NULL;
     g_autoptr(ImgImage) image = img_make(hosts, task, needed->target, options);
     if (img_error_pass_copy(image->error, error))
@@ -42,61 +44,59 @@ static gpointer make_needed(ImgTask *task, void *data, GError **error)
 
 static gboolean obtain_needed(ImgTask *task, Needed needed, GError **error)
 {
-    return !needed.pin->local || img_once(needed.builder->hosts->once, needed.pin->local, task,
-                                          make_needed, &needed, NULL, error);
+    return !needed.pin->local ||
+           img_once(needed.hosts->once, needed.pin->local, task, make_needed, &needed, NULL, error);
 }
 
-gboolean img_make_start(ImgTargetBuilder *builder, ImgTask *task, GError **error)
+gboolean img_make_parent(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                         ImgMakeOptions options, GError **error)
 {
-    const ImgTarget *target = builder->target;
-    if (target->parent_pin &&
-        !obtain_needed(task,
-                       (Needed){builder, IMG_AS_PARENT, target->parent->target, target->parent_pin},
-                       error))
-        return FALSE;
-    return img_builder_start(builder, task, error);
+    if (!target->parent_pin)
+        return TRUE;
+    return obtain_needed(
+        task, (Needed){hosts, options, IMG_AS_PARENT, target->parent->target, target->parent_pin},
+        error);
 }
 
-/* Packages are solved without them, so they are no part of starting. */
 static gboolean obtain_donors(const ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
     img_map_each (builder->target->donors, pair) {
         const ImgParent *donor = pair->item;
         const ImgPin *pin = img_map_find(builder->target->donor_pins, pair->key);
-        if (!obtain_needed(task, (Needed){builder, IMG_AS_DONOR, donor->target, pin}, error) ||
+        if (!obtain_needed(
+                task, (Needed){builder->hosts, builder->options, IMG_AS_DONOR, donor->target, pin},
+                error) ||
             !img_builder_pull(builder, task, pin, error))
             return FALSE;
     }
     return TRUE;
 }
 
-/* Leaves @base empty for an image that starts from scratch. */
-static gboolean find_base(const ImgTargetBuilder *builder, ImgTask *task, ImgBase *base,
-                          GError **error)
+ImgTarget *img_make_settle(ImgTargetBuilder *builder, ImgTask *task, GError **error)
 {
-    const ImgPin *origin = builder->target->recipe->origin;
-    if (!origin)
-        return TRUE;
-    base->image = img_builder_pull(builder, task, origin, error);
-    if (!base->image)
-        return FALSE;
-    const ImgEngineInfo *info = img_engine_info(builder->engine, task, error);
-    if (!info)
-        return FALSE;
-    if (builder->target->published || info->uses_containerd)
-        base->stack = img_hosts_base(builder->hosts, task, origin, NULL);
-    return TRUE;
+    const ImgTarget *target = builder->target;
+    const ImgRecipe *recipe = target->recipe;
+    const ImgPackageStep *last = recipe->pip ? recipe->pip : recipe->python;
+    gboolean is_locked = last && last->set;
+    if (!recipe->needs_pins || (is_locked && recipe->compilations->len == 0))
+        return img_target_ref(target);
+    if (!img_make_parent(builder->hosts, task, target, builder->options, error))
+        return NULL;
+    g_autoptr(ImgTarget) solved = is_locked
+                                      ? img_target_ref(target)
+                                      : img_solver_solve_now(builder->hosts, task, target, error);
+    return solved ? img_compiled_settle(builder, task, target, solved, error) : NULL;
 }
 
-static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *task, const char *tag,
-                                    GError **error)
+static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *task,
+                                    const ImgImage *made, const char *tag, GError **error)
 {
     const ImgWorkspace *workspace = builder->hosts->workspace;
     const ImgTarget *target = builder->target;
     if (!img_prepare_all(builder, task, error))
         return NULL;
     g_autofree char *build = img_target_build(target);
-    g_autoptr(ImgMap) labels = img_labels_of_target(workspace, target, build);
+    g_autoptr(ImgMap) labels = img_labels_of_target(workspace, made->target, build);
     g_autoptr(ImgContext) context = img_context_for_image(workspace, target->recipe, labels);
     gboolean is_own = target->recipe->own_dockerfile;
     ImgBuildMode mode = target->decision.refresh && is_own ? IMG_BUILD_UNCACHED : IMG_BUILD_CACHED;
@@ -107,29 +107,25 @@ static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *ta
     return image;
 }
 
-/* Whether work that has ended with @cause, or NULL, is to be done again. A known layer may turn out
- * to be gone or damaged. And two runs may build one draft, which the engine can remove for the
- * first just as the second tags it. */
-static gboolean must_repeat(const ImgTargetBuilder *builder, ImgTask *task, const GError *cause,
-                            int attempt)
+static gboolean settle_and_assemble(ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
+                                    ImgImage *made, GError **error)
 {
-    if (img_stocks_take_loss(builder->stocks)) {
-        img_task_say(task, IMG_EVENT_STEP, "a known layer is gone or damaged; making it again");
-        return TRUE;
-    }
-    if (!cause || attempt >= ATTEMPTS || !img_fault_is(IMG_FAULT_IMAGE_REMOVED, cause->message))
+    builder->target = made->target;
+    img_target_unref(made->settled);
+    made->settled = img_make_settle(builder, task, error);
+    if (!made->settled)
         return FALSE;
-    img_task_say(task, IMG_EVENT_STEP, "the engine has dropped a draft; making it again");
-    return TRUE;
+    builder->target = made->settled;
+    return img_assemble(builder, task, base, made, error);
 }
 
-static gboolean assemble_soundly(const ImgTargetBuilder *builder, ImgTask *task,
-                                 const ImgBase *base, ImgImage *made, GError **error)
+static gboolean assemble_soundly(ImgTargetBuilder *builder, ImgTask *task, const ImgBase *base,
+                                 ImgImage *made, GError **error)
 {
     for (int attempt = 1;; attempt++) {
         g_autoptr(GError) cause = NULL;
-        gboolean is_done = img_assemble(builder, task, base, made, &cause);
-        if (!must_repeat(builder, task, cause, attempt))
+        gboolean is_done = settle_and_assemble(builder, task, base, made, &cause);
+        if (!img_hold_must_repeat(builder, task, cause, attempt))
             return is_done || img_pass_on(error, cause);
         g_clear_pointer(&made->local, img_local_image_free);
         g_clear_pointer(&made->assembly, img_assembly_free);
@@ -141,10 +137,13 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
     const ImgTarget *target = builder->target;
     const ImgLeaks *secrets = img_stocks_secrets(builder->stocks);
     ImgBase base = {0};
-    if (!obtain_donors(builder, task, error) || !img_make_start(builder, task, error))
+    if (!obtain_donors(builder, task, error) ||
+        !img_make_parent(builder->hosts, task, target, builder->options, error) ||
+        !img_builder_start(builder, task, error))
         return FALSE;
     gboolean is_own = target->recipe->own_dockerfile;
-    if ((!is_own || !img_leaks_is_empty(secrets)) && !find_base(builder, task, &base, error))
+    if ((!is_own || !img_leaks_is_empty(secrets)) &&
+        !img_hold_find_base(builder, task, &base, error))
         return FALSE;
     if (!is_own && !assemble_soundly(builder, task, &base, made, error))
         return FALSE;
@@ -152,7 +151,7 @@ static gboolean make(ImgTargetBuilder *builder, ImgTask *task, ImgImage *made, G
         return TRUE;
 
     g_autofree char *tag = img_target_local_tag(target);
-    made->local = build_plainly(builder, task, tag, error);
+    made->local = build_plainly(builder, task, made, tag, error);
     if (!made->local || img_leaks_is_empty(secrets))
         return made->local != NULL;
 
@@ -172,9 +171,10 @@ ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgM
 {
     gint64 began = g_get_monotonic_time();
     ImgImage *image =
-        img_new(ImgImage, .target = target,
+        img_new(ImgImage, .target = target, .settled = img_target_ref(target),
                 .stocks = img_stocks_new(hosts, task, target, target->published != NULL));
-    ImgTargetBuilder builder = {hosts, target, options, .stocks = image->stocks};
+    g_autoptr(ImgMap) compiled = img_map_new_of(NULL);
+    ImgTargetBuilder builder = {hosts, target, options, image->stocks, .compiled = compiled};
     if (!make(&builder, task, image, &image->error))
         g_clear_pointer(&image->local, img_local_image_free);
 
@@ -190,19 +190,7 @@ void img_image_free(ImgImage *image)
     img_local_image_free(image->local);
     img_assembly_free(image->assembly);
     img_stocks_free(image->stocks);
+    img_target_unref(image->settled);
     g_clear_error(&image->error);
     g_free(image);
-}
-
-char *img_make_foundation(ImgTargetBuilder *builder, ImgTask *task, GError **error)
-{
-    ImgBase base = {0};
-    if (!img_make_start(builder, task, error) || !find_base(builder, task, &base, error))
-        return NULL;
-    for (int attempt = 1;; attempt++) {
-        g_autoptr(GError) cause = NULL;
-        char *name = img_assemble_foundation(builder, task, &base, &cause);
-        if (name || !must_repeat(builder, task, cause, attempt))
-            return name ? name : img_pass_on_null(error, cause);
-    }
 }

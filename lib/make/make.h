@@ -15,6 +15,7 @@ typedef struct {
 /* Immutable once it is returned. */
 typedef struct {
     const ImgTarget *target;
+    ImgTarget *settled;    /* What it was made as: that, or a variant from img_make_settle(). */
     ImgLocalImage *local;  /* Under img_target_local_tag(); NULL if it could not be made. */
     ImgAssembly *assembly; /* Its layers; NULL if only the engine has them. */
     ImgStocks *stocks;     /* What those were taken from, where they were known. */
@@ -30,8 +31,10 @@ ImgImage *img_make(ImgHosts *hosts, ImgTask *task, const ImgTarget *target, ImgM
 void img_image_free(ImgImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgImage, img_image_free)
 
-/* Does img_builder_start(), after making a parent that is neither published nor made yet. */
-gboolean img_make_start(ImgTargetBuilder *builder, ImgTask *task, GError **error);
+/* Makes the parent of @target, if it has one that is neither published nor made yet. */
+gboolean img_make_parent(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                         ImgMakeOptions options, GError **error);
 
-/* Starts @builder, has the engine hold its target's foundation, and returns its name there. */
-char *img_make_foundation(ImgTargetBuilder *builder, ImgTask *task, GError **error);
+/* The builder's target as it can be built: with its packages solved, if it has a project file and
+ * is not locked, and with a wheel for each package to compile. Only those two need an engine. */
+ImgTarget *img_make_settle(ImgTargetBuilder *builder, ImgTask *task, GError **error);

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "make/prepare.h"
 #include "recipe/context.h"
-#include "recipe/stockkeys.h"
 #include "spec/platforms.h"
 
 /* A set: full tags of parts and steps, "<name>:<key>" of images, and names of unknown needs. */
@@ -99,8 +98,7 @@ static gint64 prune_shelf(ImgHosts *hosts, const ImgPruneRequest *request, const
     g_autoptr(ImgMap) keys = img_map_new();
     g_autoptr(GPtrArray) targets = img_plan_all_targets(plans);
     img_foreach (const ImgTarget *, target, targets) {
-        g_autoptr(ImgList) own =
-            target->recipe ? img_stock_keys(target->recipe, target->spec) : NULL;
+        g_autoptr(ImgList) own = target->recipe ? img_target_stock_keys(target) : NULL;
         img_list_each (own, key)
             img_map_set(keys, key, "");
     }

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "files/content.h"
 #include "files/times.h"
+#include "make/make.h"
 #include "plan/labels.h"
 #include "recipe/context.h"
 
@@ -185,6 +186,24 @@ static gboolean make_plan(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *i
     return rendered->target && img_error_pass_copy(rendered->target->error, error);
 }
 
+/* A compiled wheel is one of the files, and lies in @scratch. */
+static ImgFileSet *gather_context(ImgHosts *hosts, ImgTask *task, const ImgTarget *target,
+                                  const ImgMap *labels, const ImgScratch *scratch, GError **error)
+{
+    g_autoptr(ImgStocks) stocks = img_stocks_new(hosts, task, target, TRUE);
+    g_autoptr(ImgMap) compiled = img_map_new_of(NULL);
+    ImgTargetBuilder builder = {hosts, target, .stocks = stocks, .compiled = compiled};
+    g_autoptr(ImgTarget) settled = img_make_settle(&builder, task, error);
+    if (!settled)
+        return NULL;
+    const ImgRecipe *recipe = settled->recipe;
+    g_autoptr(ImgFileSet) context = img_context_standalone(hosts->workspace, recipe, labels, error);
+    if (!context || !img_builder_add_compiled(&builder, recipe->pip ? recipe->pip->set : NULL,
+                                              scratch, context, error))
+        return NULL;
+    return g_steal_pointer(&context);
+}
+
 gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs, const char *name,
                     const char *folder, ImgRendered *rendered, GError **error)
 {
@@ -208,8 +227,9 @@ gboolean img_render(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
     const ImgTarget *target = rendered->target;
     rendered->command = docker_command(hosts, target, folder);
     g_autoptr(ImgMap) labels = img_labels_of_target(hosts->workspace, target, NULL);
+    g_autoptr(ImgScratch) scratch = img_scratch_new(error);
     g_autoptr(ImgFileSet) context =
-        img_context_standalone(hosts->workspace, target->recipe, labels, error);
+        scratch ? gather_context(hosts, task, target, labels, scratch, error) : NULL;
     if (!context)
         return FALSE;
     gint64 now = g_get_real_time() * 1000;

@@ -14,7 +14,8 @@ static void add_locked(ImgMap *known, const ImgLockEntry *entry)
 {
     img_map_each (entry ? entry->packages : NULL, pair) {
         const ImgPackageSet *set = pair->item;
-        img_foreach (const ImgPackagePin *, pin, set->pins) {
+        img_foreach (const ImgPackagePin *, pin,
+                     g_str_has_prefix(pair->key, IMG_OF_TWIN) ? NULL : set->pins) {
             g_autofree char *spelt = spell(img_package_pin_kind(pin), pin->name, pin->version);
             if (!img_package_pin_is_tool(pin))
                 img_map_set(known, spelt, "");
@@ -73,7 +74,7 @@ static gboolean is_known(const ImgMap *known, const ImgOwner *owner)
 
 char *img_unlocked_describe(const ImgSettings *settings, const ImgImage *image)
 {
-    const ImgTarget *target = image->target;
+    const ImgTarget *target = image->settled;
     const ImgFileTree *tree = image->assembly ? image->assembly->tree : NULL;
     if (!settings->pin_packages || !target->locked || !tree)
         return NULL;

@@ -41,7 +41,8 @@ static void look_through(Surroundings *around, const ImgWheelSite *site, const I
     img_foreach (const ImgNode *, node, nodes) {
         if (g_str_has_suffix(node->path, "/pip.conf"))
             note_settings(around, node, site->base);
-        if (!g_str_has_prefix(node->path, prefix) || !g_str_has_suffix(node->path, "-info"))
+        if (node->mode == IMG_NODE_DELETED || !g_str_has_prefix(node->path, prefix) ||
+            !g_str_has_suffix(node->path, "-info"))
             continue;
         g_auto(GStrv) parts =
             img_text_capture(".*/site-packages/([^/-]+)-?([^/]*)\\.(?:dist|egg)-info", node->path);
@@ -76,6 +77,23 @@ static gboolean would_show_to_builds(const ImgPackageStep *step, const Surroundi
     img_list_each (variables, variable)
         is_isolated &= !g_str_has_prefix(variable, "PIP_NO_BUILD_ISOLATION=");
     return has_source && !is_isolated;
+}
+
+/* Borrowed: the version that the foundation has of the package of @pin, if that is a wheel which
+ * pip is asked for by its name and version, and only once. Else NULL. */
+static const char *find_installed(const ImgPackageSet *set, const Surroundings *around,
+                                  const ImgPackagePin *pin)
+{
+    const char *version = img_map_get(around->installed, pin->name);
+    gboolean is_by_name = img_text_is(pin->call, IMG_CALL_PROJECT) ||
+                          (!strchr(pin->file, '/') && !img_text_is(pin->call, IMG_CALL_COMPILED));
+    if (!version || !is_by_name || !img_package_pin_is_wheel(pin) || img_package_pin_is_tool(pin))
+        return NULL;
+    img_foreach (const ImgPackagePin *, other, set->pins) {
+        if (other != pin && img_text_is(other->name, pin->name) && !img_package_pin_is_tool(other))
+            return NULL;
+    }
+    return version;
 }
 
 static void wheel_free(ImgWheel *wheel)
@@ -177,14 +195,15 @@ static gboolean needs_handing_over(const ImgFileTree *tree, const char *prefix)
     return FALSE;
 }
 
-static void lay_all(const ImgWheelSite *site, const GPtrArray *wheels, const char *prefix,
-                    ImgLaid *laid)
+static void lay_all(const ImgWheelSite *site, const GPtrArray *wheels, const Surroundings *around,
+                    const char *prefix, ImgLaid *laid)
 {
     const ImgPackageSet *set = site->builder->target->recipe->wheels->set;
     const ImgFoundation *foundation = site->foundation;
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
     img_foreach (ImgPackagePin *, pin, set->pins) {
-        if (!img_package_pin_is_tool(pin))
+        if (!img_package_pin_is_tool(pin) &&
+            !img_text_is(find_installed(set, around, pin), pin->version))
             g_ptr_array_add(rest, pin);
     }
     g_autoptr(GHashTable) disputed = find_disputed(wheels);
@@ -205,6 +224,26 @@ void img_wheels_leave(const ImgWheelSite *site, ImgLaid *laid)
                       .needs_step = site->builder->target->recipe->wheels != NULL};
 }
 
+/* pip itself waits, since the others are known as what the foundation's pip makes of them. */
+void img_wheels_choose_first(const ImgWheelSite *site, ImgLaid *laid)
+{
+    const ImgPackageStep *step = site->builder->target->recipe->wheels;
+    if (!step || !step->set)
+        return;
+    g_auto(Surroundings) around = look_around(site, img_package_step_setting(step, "PREFIX") + 1);
+    g_autoptr(GPtrArray) first = g_ptr_array_new();
+    img_foreach (ImgPackagePin *, pin,
+                 would_show_to_builds(step, &around) ? NULL : step->set->pins) {
+        const char *version = find_installed(step->set, &around, pin);
+        if (version && !img_text_is(version, pin->version) && !img_text_is(pin->name, "pip"))
+            g_ptr_array_add(first, pin);
+    }
+    if (first->len == 0)
+        return;
+    img_wheels_leave(site, laid);
+    laid->rest = img_package_set_choose(step->set, first);
+}
+
 gboolean img_wheels_lay(const ImgWheelSite *site, ImgLaid *laid, GError **error)
 {
     const ImgPackageStep *step = site->builder->target->recipe->wheels;
@@ -220,7 +259,7 @@ gboolean img_wheels_lay(const ImgWheelSite *site, ImgLaid *laid, GError **error)
     *laid =
         (ImgLaid){img_filetree_copy(site->foundation->tree, error), .stocks = g_ptr_array_new()};
     if (laid->tree)
-        lay_all(site, wheels, prefix, laid);
+        lay_all(site, wheels, &around, prefix, laid);
     return laid->tree != NULL;
 }
 

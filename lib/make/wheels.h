@@ -13,6 +13,11 @@ typedef struct {
     ImgPackageSet *rest;
 } ImgLaid;
 
+/* Fills the zeroed @laid so that the pip step installs just the wheels that replace a package of
+ * the foundation. If there are any, that is best done first: it changes the layers under all
+ * others. */
+void img_wheels_choose_first(const ImgWheelSite *site, ImgLaid *laid);
+
 /* Fills the zeroed @laid. */
 gboolean img_wheels_lay(const ImgWheelSite *site, ImgLaid *laid, GError **error);
 

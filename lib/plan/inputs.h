@@ -14,7 +14,8 @@ typedef struct {
     const ImgList *unlocked;    /* The names that are planned as if the lock lacked them. */
     const GPtrArray *platforms; /* Of ImgPlatform: the only ones to work on. */
     gboolean rebuild;
-    gboolean with_source; /* Plans of every depth get the hashes of plan/source.h. */
+    gboolean pins_packages; /* Whatever the catalog says. */
+    gboolean with_source;   /* Plans of every depth get the hashes of plan/source.h. */
 
     const ImgMap *parents;  /* The id of a target -> ImgParent: those that this run has built. */
     const ImgList *implied; /* The names that are built only since others need them. */

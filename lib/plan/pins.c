@@ -3,6 +3,8 @@
 #include "config/references.h"
 #include "core/text.h"
 #include "plan/parent.h"
+#include "recipe/compile.h"
+#include "spec/twin.h"
 
 static const ImgPin *find_other(const ImgPlanner *planner, const char *reference, GError **error)
 {
@@ -153,6 +155,8 @@ gboolean img_pins_find_base(const ImgPlanner *planner, GError **error)
 static gboolean pins_packages(const ImgPlanner *planner)
 {
     const ImgPlanInputs *inputs = planner->inputs;
+    if (inputs->pins_packages)
+        return TRUE;
     if (!inputs->workspace->settings->pin_packages || planner->target->spec->entry->dockerfile)
         return FALSE;
     if (planner->depth == IMG_PLAN_UNSOLVED || planner->locked)
@@ -166,16 +170,88 @@ static gboolean pins_packages(const ImgPlanner *planner)
     return FALSE;
 }
 
+/* Puts the sets of @recipe into @pins, or else their ids into @stale, with @lead before each id. */
+static void take_sets(const ImgRecipe *recipe, const char *lead, ImgLockEntry *pins, ImgList *stale)
+{
+    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
+        g_autofree char *id = g_strconcat(lead, step->id, NULL);
+        if (step->set)
+            img_map_put(pins->packages, id, img_package_set_ref(step->set));
+        else if (step->wants)
+            img_list_add(stale, id);
+    }
+}
+
+/* NVIDIA's devel image of the same release is among the image's others, under its question. */
+static const ImgPin *find_twins_base(const ImgPlanner *planner, const ImgSpec *twin, GError **error)
+{
+    const ImgLockEntry *pins = planner->target->pins;
+    if (!img_spec_has_cuda_base(twin))
+        return pins->base;
+    g_autofree char *question = img_resolver_question(planner->inputs->workspace, twin);
+    const ImgPin *base = planner->locked ? img_map_find(planner->locked->others, question) : NULL;
+    if (!base)
+        base = img_resolver_base(planner->hosts->resolver, planner->task, twin, error);
+    if (base)
+        img_map_put(pins->others, question, img_pin_ref(base));
+    return base;
+}
+
+static gboolean add_twin(const ImgPlanner *planner, GError **error)
+{
+    const ImgWorkspace *workspace = planner->inputs->workspace;
+    ImgTarget *target = planner->target;
+    ImgTarget *twin =
+        img_target_new(img_twin_new(workspace, target->spec, target->pins->base->cuda));
+    target->twin = twin;
+    const ImgPin *base = find_twins_base(planner, twin->spec, error);
+    if (!base)
+        return FALSE;
+    g_autoptr(ImgLockEntry) locked = img_lock_entry_of_twin(planner->locked);
+    ImgRecipeSources sources = {base, pin_other, (void *)planner, TRUE,
+                                .packages = locked ? locked->packages : NULL};
+    twin->recipe = img_recipe_new(workspace, twin->spec, &sources, error);
+    if (!twin->recipe)
+        return FALSE;
+    twin->run = target->run;
+    g_strlcpy(twin->run.key, twin->recipe->key, sizeof twin->run.key);
+    twin->pins = img_lock_entry_new(target->pins->wants, base);
+    g_autoptr(ImgList) stale = img_list_new();
+    take_sets(twin->recipe, "", twin->pins, stale);
+    return TRUE;
+}
+
+static gboolean add_compilations(const ImgPlanner *planner, GError **error)
+{
+    const ImgTarget *target = planner->target;
+    ImgRecipe *recipe = target->recipe;
+    gboolean compiles = img_compile_is_needed(recipe);
+    gboolean needs_tools = compiles || (recipe->solves_with_tools && !recipe->pip->set);
+    if (needs_tools && img_twin_is_needed(target->spec) && !add_twin(planner, error)) {
+        g_prefix_error(error, "its devel twin, in which packages are compiled: ");
+        return FALSE;
+    }
+    if (!compiles)
+        return TRUE;
+    g_autoptr(GPtrArray) lineage = g_ptr_array_new(), of_twin = g_ptr_array_new();
+    for (const ImgTarget *each = target; each; each = each->parent ? each->parent->target : NULL)
+        g_ptr_array_add(lineage, each->recipe);
+    const ImgTarget *maker = target->twin ? target->twin : target;
+    g_ptr_array_add(of_twin, maker->recipe);
+    ImgBench bench = {maker->pins->base->manifest, target->twin ? of_twin : lineage, lineage};
+    img_compile_add(recipe, planner->inputs->workspace, target->spec, &bench);
+    return TRUE;
+}
+
 static gboolean take_packages(const ImgPlanner *planner, GError **error)
 {
     const ImgTarget *target = planner->target;
+    if (!add_compilations(planner, error))
+        return FALSE;
     g_autoptr(ImgList) stale = img_list_new();
-    img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
-        if (step->set)
-            img_map_put(target->pins->packages, step->id, img_package_set_ref(step->set));
-        else if (step->wants)
-            img_list_add(stale, step->id);
-    }
+    take_sets(target->recipe, "", target->pins, stale);
+    if (target->twin)
+        take_sets(target->twin->recipe, IMG_OF_TWIN, target->pins, stale);
     if (planner->depth == IMG_PLAN_UNSOLVED || (target->locked && stale->len == 0))
         return TRUE;
     g_autofree char *ids = img_list_join(stale, ", ");

@@ -43,7 +43,11 @@ static gboolean add_requirements(ImgMap *ids, const ImgWorkspace *workspace, con
     add_ids(ids, "requirements", requested.pip.files);
     if (entry->environment)
         img_map_put(ids, "environment",
-                    img_workspace_load_text(workspace, entry->environment, NULL));
+                    img_workspace_load_text(workspace, entry->environment->file, NULL));
+    add_ids(ids, "sources", requested.sources);
+    img_map_set(ids, "project for conda",
+                requested.for_conda ? requested.for_conda->meaning : NULL);
+    img_map_set(ids, "project for pip", requested.for_pip ? requested.for_pip->meaning : NULL);
     return TRUE;
 }
 

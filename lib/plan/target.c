@@ -2,6 +2,7 @@
 
 #include "core/counted.h"
 #include "recipe/context.h"
+#include "recipe/stockkeys.h"
 
 ImgTarget *img_target_new(ImgSpec *spec)
 {
@@ -10,15 +11,31 @@ ImgTarget *img_target_new(ImgSpec *spec)
                            .problems = img_problems_copy(spec->problems));
 }
 
+ImgTarget *img_target_borrow(const ImgTarget *lender)
+{
+    ImgTarget *target = img_counted_new(ImgTarget, 0);
+    *target = *lender;
+    target->pins = NULL;
+    target->recipe = NULL;
+    target->twin = NULL;
+    target->lender = img_target_ref(lender);
+    return target;
+}
+
 static void target_clear(ImgTarget *target)
 {
+    img_target_unref(target->twin);
+    img_lock_entry_free(target->pins);
+    img_recipe_free(target->recipe);
+    if (target->lender) {
+        img_target_unref(target->lender);
+        return;
+    }
     img_spec_free(target->spec);
     img_parent_unref(target->parent);
     img_pin_unref(target->parent_pin);
     img_map_free(target->donors);
     img_map_free(target->donor_pins);
-    img_lock_entry_free(target->pins);
-    img_recipe_free(target->recipe);
     img_published_unref(target->published);
     g_free(target->reason);
     img_array_free(target->awaits);
@@ -34,6 +51,22 @@ const ImgPackageStep *img_target_unsolved(const ImgTarget *target)
             return step;
     }
     return NULL;
+}
+
+/* The pip step may be solved on the twin, and the twin needs nothing of the image's. */
+const ImgTarget *img_target_to_solve(const ImgTarget *target)
+{
+    if (target->twin && img_target_unsolved(target->twin))
+        return target->twin;
+    return img_target_unsolved(target) ? target : NULL;
+}
+
+ImgList *img_target_stock_keys(const ImgTarget *target)
+{
+    ImgList *keys = img_stock_keys(target->recipe, target->spec);
+    g_autoptr(ImgList) of_twin = target->twin ? img_target_stock_keys(target->twin) : NULL;
+    img_list_extend(keys, of_twin);
+    return keys;
 }
 
 char *img_target_build(const ImgTarget *target)

@@ -40,6 +40,8 @@ struct ImgTarget {
     gboolean locked;    /* Its base came from the lock file. */
     gboolean own_base;  /* Its base is what its own Dockerfile names, and not what its name does. */
     ImgRecipe *recipe;
+    ImgTarget *twin; /* See spec/twin.h; NULL unless it is needed. It has only pins and a recipe. */
+    ImgTarget *lender; /* In a variant, the target that owns all but those three; else NULL. */
 
     ImgRun run;
     ImgPublished *published;  /* As it was seen; NULL if the registry was not asked. */
@@ -57,6 +59,8 @@ struct ImgTarget {
 
 /* An empty target, for the planner to fill in. Takes @spec. */
 ImgTarget *img_target_new(ImgSpec *spec);
+/* A target with all of @lender's but its pins, recipe and twin, for the caller to fill in. */
+ImgTarget *img_target_borrow(const ImgTarget *lender);
 ImgTarget *img_target_ref(const ImgTarget *target);
 void img_target_unref(ImgTarget *target); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTarget, img_target_unref)
@@ -67,6 +71,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgTarget, img_target_unref)
 
 /* Borrowed: the first step whose packages have yet to be solved, or NULL. */
 const ImgPackageStep *img_target_unsolved(const ImgTarget *target);
+
+/* Borrowed: @target or its twin, whichever has the step to solve next; NULL if all are solved. */
+const ImgTarget *img_target_to_solve(const ImgTarget *target);
+
+/* The keys of all stocks that @target, which has its recipe, may use. */
+ImgList *img_target_stock_keys(const ImgTarget *target);
 
 /* The name of the build that this run makes of it, <key>-<stamp>. */
 char *img_target_build(const ImgTarget *target);

@@ -73,6 +73,7 @@ ImgOutcome *img_checks_run(ImgHosts *hosts, ImgTask *task, const ImgChecksReques
         .only = img_count(request->only) > 0 ? request->only : NULL,
         .left_out = request->left_out,
         .inventory = request->inventory,
+        .recipe = request->recipe,
         .baseline = request->baseline,
         .is_baseline = request->is_baseline};
     return img_verify_run(task, &verify);
@@ -144,7 +145,8 @@ ImgProof *img_prove(ImgHosts *hosts, ImgTask *task, const ImgImage *image, ImgPr
         return check_against_latest(
             hosts, task, image->target,
             (ImgChecksRequest){IMG_BUILD_ENGINE, spec->platform, spec, image->local,
-                               options.is_final, options.inventory, .baseline = options.baseline});
+                               options.is_final, options.inventory, .baseline = options.baseline,
+                               .recipe = image->settled->recipe});
     ImgProof *proof = img_proof_of_error(g_error_copy(image->error));
     if (img_error_status(image->error) == IMG_STATUS_FAILED) {
         proof->verdict = IMG_VERDICT_FAILED;
@@ -223,6 +225,8 @@ ImgProof *img_prove_published(ImgHosts *hosts, ImgTask *task, const ImgTarget *t
     g_autoptr(ImgList) left_out = list_not_promised(target, image);
     request.image = image;
     request.left_out = left_out;
+    if (img_text_is(img_map_get(image->config.labels, IMG_LABEL_KEY), target->run.key))
+        request.recipe = target->recipe;
     if (is_newer_than_latest(target, artifact))
         return check_against_latest(hosts, task, target, request);
     return run_checks(hosts, task, &request);

@@ -76,6 +76,7 @@ typedef struct {
     gboolean leaves_gpu;         /* The GPU checks are for later visits. */
     gboolean only_needs;         /* Only what it needs of a machine is wanted. */
     const ImgVisit *visit;       /* May be NULL. */
+    const ImgRecipe *recipe;     /* What it was made of; may be NULL. */
     const ImgMachine *machine;   /* Its engine takes the place of the role's; may be NULL. */
 } ImgChecksRequest;
 

@@ -347,6 +347,7 @@ int img_shell_run(const ImgShell *shell, ImgTask *task, const ImgTerminal *termi
     if (!request->user)
         img_batch_confine(&(ImgCheck){.id = request->check}, &container);
     const char *network = img_text_or(shell->hosts->workspace->settings->build.network, "");
+    gboolean had_network = is_step && !shell->image.failed_step->is_offline;
     return img_terminal_run(shell->engine, task, &container,
-                            is_step || request->online ? network : NULL, terminal, error);
+                            had_network || request->online ? network : NULL, terminal, error);
 }

@@ -5,7 +5,6 @@
 #include "files/git.h"
 #include "plan/plan.h"
 #include "publish/kit.h"
-#include "recipe/stockkeys.h"
 #include "registry/registry.h"
 
 /* Builds are deleted in rounds. A round looks at the tags again, and then sends all its deletes at
@@ -46,7 +45,7 @@ static void add_plan(ImgMap *in_use, const ImgPlan *plan, const char *user)
     add_run(in_use, &plan->run, user);
     img_foreach (const ImgTarget *, target, plan->targets) {
         add_run(in_use, &target->run, user);
-        g_autoptr(ImgList) stocks = img_stock_keys(target->recipe, target->spec);
+        g_autoptr(ImgList) stocks = img_target_stock_keys(target);
         img_list_each (stocks, key)
             img_map_setf(in_use, key, "used by %s", user);
         add_pins(in_use, target->pins, user);

@@ -18,9 +18,8 @@ static gboolean is_under(const char *path, const char *folder)
 static gboolean is_for_apt(const ImgSpec *spec, const char *target)
 {
     if (spec->system->rpm)
-        return img_count(spec->entry->dnf) > 0 &&
-               img_text_matches("/etc/(yum\\.repos\\.d|dnf|pki/rpm-gpg)(/.*)?", target);
-    return img_count(spec->entry->apt) > 0 && is_under(target, "/etc/apt");
+        return img_count(spec->entry->dnf) > 0 && img_text_matches(IMG_FOR_DNF, target);
+    return img_count(spec->entry->apt) > 0 && img_text_matches(IMG_FOR_APT, target);
 }
 
 /* A script that was saved on Windows would not start: it has CRLF, and no right to be run. */

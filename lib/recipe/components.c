@@ -85,8 +85,10 @@ void img_components_add_variables(const ImgComposer *composer, const GPtrArray *
     gather_variables(composer, installs, requested, variables, paths);
     img_steps_add_pairs(composer->recipe->steps, IMG_STEP_ENV, variables, paths,
                         composer->recipe->escape);
-    img_secrets_warn(composer->recipe->problems, composer->spec->entry,
-                     composer->spec->entry->environment, requested->env);
+    const ImgEntry *entry = composer->spec->entry;
+    if (entry->environment)
+        img_secrets_warn(composer->recipe->problems, entry, entry->environment->file,
+                         requested->env);
     if (img_map_size(requested->env) > 0)
         img_composer_add_input(composer, "variables of the environment", "%m", requested->env);
 }
@@ -192,7 +194,7 @@ gboolean img_components_add(const ImgComposer *composer, const GPtrArray *instal
     if (has_steps(installs))
         img_steps_add(steps, IMG_STEP_COPY, NULL, "runtime/step.sh /opt/imgctl/");
     g_autoptr(ImgList) asked = img_list_new();
-    ImgScripts scripts = {composer, requested, activation, asked, NULL};
+    ImgScripts scripts = {composer, requested, activation, asked};
     gboolean ldconfig = FALSE, lacks_activation = activation != NULL;
     img_foreach (ImgInstall *, install, installs) {
         const char *name = install->role;

@@ -2,6 +2,7 @@
 
 #include "recipe/cafile.h"
 #include "recipe/seams.h"
+#include "recipe/stockkeys.h"
 #include "recipe/subfolder.h"
 
 char *img_context_part_name(const ImgPart *part)
@@ -161,6 +162,54 @@ ImgContext *img_context_for_wheels(const ImgWorkspace *workspace, const ImgRecip
     return context;
 }
 
+/* Takes a RUN of @words, with @flags, that sees @folder as the stage IMG_SHIPPED has it. A copy of
+ * torch would take minutes. Returns the step, borrowed. */
+static ImgStep *add_borrower(ImgContext *context, const ImgList *flags, const ImgList *words,
+                             const char *folder)
+{
+    g_autoptr(ImgList) all = img_list_copy(flags);
+    if (folder)
+        img_list_addf(all, "--mount=type=bind,from=" IMG_SHIPPED ",source=%s,target=%s,rw", folder,
+                      folder);
+    ImgStep *step = img_steps_add_words(context->steps, IMG_STEP_RUN, all, words);
+    step->borrows = folder;
+    return step;
+}
+
+ImgContext *img_context_for_bench(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const char *image, const char *twin)
+{
+    ImgContext *context = context_new(workspace, recipe, recipe->context);
+    leave_out_added_files(context);
+    if (twin)
+        img_steps_addf(context->steps, IMG_STEP_FROM, "%s AS " IMG_SHIPPED, image);
+    resume(context, twin ? twin : image, recipe->pip->end);
+    img_steps_add(context->steps, IMG_STEP_LABEL, NULL, IMG_SCAFFOLD_LABEL);
+    img_steps_add(context->steps, IMG_STEP_USER, NULL, "root");
+    if (twin)
+        img_steps_add_copy(context->steps, IMG_SHIPPED, "/opt/imgctl", "/opt/imgctl", NULL);
+    const ImgStep *run = recipe->pip->run;
+    const char *prefix = twin ? img_package_step_setting(recipe->pip, "PREFIX") : NULL;
+    add_borrower(context, run->flags, run->words, prefix)->packages = recipe->pip;
+    g_ptr_array_add(context->package_steps, (ImgPackageStep *)recipe->pip);
+    context->secrets = run->secrets;
+    return context;
+}
+
+ImgContext *img_context_for_compiling(const ImgContext *prepared, const char *bench,
+                                      const char *name)
+{
+    ImgContext *context = context_new(prepared->workspace, prepared->recipe, NULL);
+    context->is_offline = TRUE;
+    const ImgStep *run = img_at(prepared->steps, prepared->steps->len - 1);
+    if (run->borrows)
+        img_steps_share(context->steps, prepared->steps->pdata[0]);
+    img_steps_add(context->steps, IMG_STEP_FROM, NULL, bench);
+    g_autoptr(ImgList) words = img_list_of("bash", "-p", "/compile/run", name);
+    add_borrower(context, NULL, words, run->borrows);
+    return context;
+}
+
 ImgContext *img_context_for_finish(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const char *image, gboolean with_wheels)
 {
@@ -224,6 +273,13 @@ ImgContext *img_context_for_step(const ImgWorkspace *workspace, const ImgRecipe 
     return context;
 }
 
+void img_context_order(ImgContext *context, const ImgPackageStep *step, const char *name,
+                       const char *text)
+{
+    g_autofree char *path = g_strconcat(IMG_PACKAGES_FOLDER, step->id, "/", name, NULL);
+    img_fileset_add_text(context->files, path, text);
+}
+
 void img_context_keep_solution(ImgContext *context)
 {
     /* Dockerfile.base need not name its stage. */
@@ -256,13 +312,20 @@ static void add_pins(ImgFileSet *files, const ImgPackageStep *step, const ImgPac
     img_fileset_add_text(files, path, text->str);
 }
 
-/* Adds the package step @run to @steps, with a COPY in place of its mount. */
+/* Adds @run to @steps, with a COPY in place of each mount. A step that only borrows follows one
+ * that has made its copy. */
 static void add_unmounted(ImgSteps *steps, const ImgStep *run)
 {
     g_autoptr(ImgList) flags = img_list_copy(run->flags);
-    g_ptr_array_remove_index(flags, 0);
-    img_steps_addf(steps, IMG_STEP_COPY, IMG_PACKAGES_FOLDER "%s " IMG_PACKAGES_MOUNT,
-                   run->packages->id);
+    if (run->borrows)
+        g_ptr_array_remove_index(flags, flags->len - 1);
+    if (run->borrows && run->packages)
+        img_steps_add_copy(steps, IMG_SHIPPED, run->borrows, run->borrows, NULL);
+    if (run->packages) {
+        g_ptr_array_remove_index(flags, 0);
+        img_steps_addf(steps, IMG_STEP_COPY, IMG_PACKAGES_FOLDER "%s " IMG_PACKAGES_MOUNT,
+                       run->packages->id);
+    }
     img_steps_add_words(steps, IMG_STEP_RUN, flags, run->words);
 }
 
@@ -282,7 +345,7 @@ static ImgSteps *supply(const ImgContext *context, gboolean has_mounts, ImgFileS
     }
     g_autoptr(ImgSteps) steps = img_steps_new();
     img_foreach (const ImgStep *, step, context->steps) {
-        if (step->packages && !has_mounts)
+        if ((step->packages || step->borrows) && !has_mounts)
             add_unmounted(steps, step);
         else
             img_steps_share(steps, step);

@@ -35,6 +35,7 @@ typedef struct {
     ImgSecretsNeed secrets;      /* Of the step that needs them most. */
     gboolean mounts_cache;       /* A step may see files that an earlier build has just made. */
     gboolean records_activation; /* Its image has IMG_ACTIVATION_RECORD, to be made variables. */
+    gboolean is_offline;         /* Its steps have no network. */
     gboolean is_standalone;      /* It is for plain `docker build`. */
 } ImgContext;
 
@@ -66,6 +67,15 @@ ImgContext *img_context_for_finish(const ImgWorkspace *workspace, const ImgRecip
 ImgContext *img_context_for_wheels(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                    const char *image);
 
+/* The recipe's pip step alone, where it has the compilers. @image has the recipe's Python. If that
+ * lacks them, @twin is the image that has, and is lent that Python. Else it is NULL. */
+ImgContext *img_context_for_bench(const ImgWorkspace *workspace, const ImgRecipe *recipe,
+                                  const char *image, const char *twin);
+
+/* Compiling the package @name on @bench, which the step of @prepared has got ready for it. */
+ImgContext *img_context_for_compiling(const ImgContext *prepared, const char *bench,
+                                      const char *name);
+
 /* The additions of @recipe, which must be IMG_ADDITIONS_APART, on @image, which has the rest. */
 ImgContext *img_context_for_additions(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                       const char *image);
@@ -81,6 +91,10 @@ ImgContext *img_context_for_part(const ImgWorkspace *workspace, const ImgRecipe 
 /* The image or the part as far as @step. */
 ImgContext *img_context_for_step(const ImgWorkspace *workspace, const ImgRecipe *recipe,
                                  const ImgPackageStep *step);
+
+/* Gives the package @step of @context the file @name, with @text. */
+void img_context_order(ImgContext *context, const ImgPackageStep *step, const char *name,
+                       const char *text);
 
 /* Has @context keep nothing but what its last step leaves in IMG_SOLVED. */
 void img_context_keep_solution(ImgContext *context);

@@ -1,6 +1,7 @@
 #include "recipe/recipe.h"
 
 #include "core/text.h"
+#include "recipe/compile.h"
 #include "recipe/composer.h"
 #include "recipe/seams.h"
 
@@ -72,6 +73,9 @@ ImgRecipe *img_recipe_new(const ImgWorkspace *workspace, const ImgSpec *spec,
     recipe->donors = img_map_new_of(img_pin_unref);
     recipe->arguments = img_map_new();
     recipe->inputs = img_map_new();
+    recipe->sources = img_fileset_new();
+    recipe->variables = img_map_new();
+    recipe->compilations = img_array_new(img_compilation_free);
     recipe->own_dockerfile = spec->entry->dockerfile != NULL;
 
     ImgComposer composer = {workspace, spec, sources, recipe};
@@ -100,6 +104,10 @@ void img_recipe_free(ImgRecipe *recipe)
     img_map_free(recipe->donors);
     img_map_free(recipe->arguments);
     img_map_free(recipe->inputs);
+    img_fileset_free(recipe->sources);
+    img_map_free(recipe->variables);
+    img_array_free(recipe->compilations);
+    g_free(recipe->archs);
     g_free(recipe->key);
     img_array_free(recipe->steps);
     img_array_free(recipe->problems);

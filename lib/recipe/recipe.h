@@ -82,6 +82,15 @@ typedef struct {
     const ImgPin *origin;   /* The pin at the bottom of the image; NULL for scratch. */
     ImgMap *arguments;
     ImgMap *inputs; /* Each ingredient -> a short hash, so that a changed key can be explained. */
+    const ImgPackageStep *python, *pip; /* For Python and the entry's pip; each may be NULL. */
+    /* For project files, and recipe/compile.h. */
+    gboolean needs_pins;        /* It cannot be built before its packages are solved. */
+    gboolean solves_with_tools; /* Solving may need git and the compilers. */
+    ImgFileSet *sources;        /* As ImgRequested has them. */
+    ImgMap *variables;          /* Those that the user has set in the image. */
+    GPtrArray *compilations;    /* Of ImgCompilation. */
+    char *archs;                /* Their TORCH_CUDA_ARCH_LIST; NULL if there are none. */
+
     gboolean own_dockerfile;
     GArray *features;    /* Of an own Dockerfile: see recipe/features.h. Else NULL. */
     GPtrArray *problems; /* Of ImgProblem: warnings about the files that it reads. */

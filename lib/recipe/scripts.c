@@ -1,5 +1,7 @@
 #include "recipe/scripts.h"
 
+#include "recipe/projects.h"
+
 #include "core/text.h"
 
 #define TOOLS "images/runtime/packages/"
@@ -98,9 +100,15 @@ static char *describe_requested(const ImgScripts *scripts, const ImgInstall *ins
     if (!takes_requested(scripts, install))
         return NULL;
     g_autoptr(ImgList) paths = list_sources(scripts, install);
-    g_autoptr(ImgList) sorted = img_list_sorted(scripts->requested->conda, strcmp);
-    return img_canonical(
-        "[%l,%l]", is(install, IMG_ENTRY_PIP) ? scripts->requested->pip.meaning : sorted, paths);
+    const ImgRequested *requested = scripts->requested;
+    gboolean is_pip = is(install, IMG_ENTRY_PIP);
+    g_autoptr(ImgList) meaning =
+        is_pip ? img_list_copy(requested->pip.meaning) : img_list_sorted(requested->conda, strcmp);
+    if (is_pip)
+        img_projects_describe(requested, meaning);
+    else if (requested->for_conda)
+        img_list_add(meaning, requested->for_conda->meaning);
+    return img_canonical("[%l,%l]", meaning, paths);
 }
 
 /* Our own scripts are left out, so that a release which edits one leaves every lock in force. */
@@ -124,7 +132,7 @@ static void ask(const ImgScripts *scripts, const ImgInstall *install, const char
     const ImgComposer *composer = scripts->composer;
     const char *base = img_pin_identity(composer->sources->base);
     if (is(install, IMG_ENTRY_PIP)) {
-        const ImgPackageStep *python = scripts->python;
+        const ImgPackageStep *python = composer->recipe->python;
         step->wants =
             img_canonical_hash(WANTS_LENGTH, "[%s,%s,?%s]", described,
                                python ? python->wants : NULL, composer->spec->parent ? base : NULL);
@@ -166,6 +174,17 @@ static gboolean runs_tool(const ImgScripts *scripts, const ImgInstall *install,
         return img_map_get(install->variables, "PACKAGES") ||
                img_map_get(install->variables, "NEEDS_FIND") ||
                mentions(files, "\\b(apt(_\\w+)?|dnf(_\\w+)?|yum|fetch)\\b");
+    gboolean has_conda_lock = scripts->requested->for_conda && takes_conda(scripts, install);
+    gboolean has_pip_project =
+        is(install, IMG_ENTRY_PIP) && img_projects_reach_pip(scripts->requested);
+    if (img_text_matches("project_(shared|pixi)\\.sh", name))
+        return has_conda_lock || has_pip_project;
+    if (img_text_is(name, "project_conda.sh"))
+        return has_conda_lock;
+    if (g_str_has_prefix(name, "project_"))
+        return has_pip_project;
+    if (has_pip_project && img_text_is(name, "conda_json.awk"))
+        return TRUE;
     if (g_str_has_prefix(name, "conda"))
         return mentions(files, "\\bconda_\\w+");
     if (img_text_is(name, "gpu-builds.txt"))
@@ -201,8 +220,8 @@ static void add_pip_programs(const ImgInstall *install, const ImgFileSet *files,
     add_lines(given, "pip_programs.sh", lines);
 }
 
-static void add_given(const ImgScripts *scripts, const ImgInstall *install, const char *folder,
-                      ImgFileSet *files)
+static void add_given(const ImgScripts *scripts, const ImgInstall *install,
+                      const ImgPackageStep *step, const char *folder, ImgFileSet *files)
 {
     const ImgRequested *requested = scripts->requested;
     g_autoptr(ImgFileSet) given = img_fileset_new();
@@ -217,11 +236,18 @@ static void add_given(const ImgScripts *scripts, const ImgInstall *install, cons
         add_lines(given, "conda.txt", requested->conda);
         add_lines(given, "channels.txt", requested->channels);
     }
+    if (takes_conda(scripts, install) && requested->for_conda)
+        img_projects_give(requested, requested->for_conda, step, given);
+    if (is(install, IMG_ENTRY_PIP) && img_projects_reach_pip(requested)) {
+        add_lines(given, "channels.txt", requested->channels);
+        img_projects_give(requested, img_requested_pip_project(requested), step, given);
+    }
     if (is(install, IMG_ENTRY_PIP)) {
         img_fileset_add_under(given, "workspace", requested->pip.files);
         add_lines(given, "workspace/.imgctl-plain.txt", requested->pip.plain);
         add_lines(given, "workspace/.imgctl-hashed.txt", requested->pip.hashed);
         add_lines(given, "workspace/.imgctl-sources.txt", requested->pip.sources);
+        add_lines(given, "lines.txt", requested->pip.meaning);
         add_lines(given, "logins.txt", requested->pip.logins);
         add_lines(given, "from-conda.txt", requested->conda);
     }
@@ -237,7 +263,9 @@ static ImgPackageStep *add_step(ImgScripts *scripts, const ImgInstall *install,
     if (is_locked(scripts, install))
         ask(scripts, install, described, step);
     if (is(install, "python"))
-        scripts->python = step;
+        scripts->composer->recipe->python = step;
+    if (is(install, IMG_ENTRY_PIP))
+        scripts->composer->recipe->pip = step;
     g_ptr_array_add(scripts->composer->recipe->package_steps, step);
     return step;
 }
@@ -289,7 +317,7 @@ ImgPackageStep *img_scripts_add(ImgScripts *scripts, ImgInstall *install, ImgFil
     if (installs_packages(scripts, install) || install->kind == IMG_INSTALL_PART) {
         step = add_step(scripts, install, described);
         g_autofree char *folder = g_strconcat(IMG_PACKAGES_FOLDER, step->id, NULL);
-        add_given(scripts, install, folder, files);
+        add_given(scripts, install, step, folder, files);
         img_list_addf(flags, "--mount=type=bind,source=%s,target=" IMG_PACKAGES_MOUNT, folder);
         img_map_set(settings, "LOCKED", step->set ? step->set->hash : NULL);
     }

@@ -12,7 +12,6 @@ typedef struct {
     const ImgList *activation; /* As img_activation_words() gives them; may be NULL. */
     ImgList
         *asked; /* Empty at first: what the components so far ask for that bears on later ones. */
-    const ImgPackageStep *python; /* NULL until Python has been added. */
 } ImgScripts;
 
 /* Adds the files of @install to @files, and what runs it to @steps. Completes what @install is

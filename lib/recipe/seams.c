@@ -25,8 +25,7 @@ static void cut(ImgRecipe *recipe)
     gsize laid = 0;
     gboolean has_finish = FALSE;
     img_foreach (const ImgStep *, step, recipe->steps) {
-        gboolean is_pip = step->packages && img_text_is(step->packages->id, IMG_ENTRY_PIP);
-        if (is_pip)
+        if (step->packages && step->packages == recipe->pip)
             recipe->wheels = step->packages;
         /* A late component stays with the parts that it follows. */
         gboolean is_late = step->packages && step->packages->after_parts;

@@ -2,8 +2,10 @@
 #include "core/text.h"
 #include "recipe/activation.h"
 #include "recipe/additions.h"
+#include "recipe/agreement.h"
 #include "recipe/components.h"
 #include "recipe/dockerfile.h"
+#include "recipe/projects.h"
 
 #define COMPONENTS_LINE "@COMPONENTS@"
 #define ENVIRONMENT_LINE "@ENVIRONMENT@"
@@ -149,11 +151,14 @@ gboolean img_skeleton_compose(const ImgComposer *composer, GError **error)
                         " and, after it, a line " ENVIRONMENT_LINE);
     g_auto(ImgRequested) requested = {0};
     if (!img_requested_read(composer->workspace, composer->spec->entry, &requested, error) ||
-        !img_composer_refuse_secrets(composer, requested.pip.files, ".", error))
+        !img_composer_refuse_secrets(composer, requested.pip.files, ".", error) ||
+        !img_composer_refuse_secrets(composer, requested.sources, ".", error))
         return FALSE;
 
     img_map_put(recipe->pins, "base", img_pin_ref(composer->sources->base));
     recipe->origin = composer->sources->base;
     img_map_update(recipe->arguments, composer->spec->entry->args);
-    return fill_skeleton(composer, skeleton, &requested, error);
+    img_projects_note(composer, &requested);
+    return fill_skeleton(composer, skeleton, &requested, error) &&
+           img_agreement_check(composer, &requested, error);
 }

@@ -32,6 +32,9 @@ typedef enum {
 /* The keyword of each kind before IMG_STEP_OTHER, and then NULL. */
 extern const char *const IMG_STEP_KEYWORDS[];
 
+/* The stage with the image whose Python a twin is lent. */
+#define IMG_SHIPPED "shipped"
+
 /* How much a step needs the entry's secrets, from least to most. */
 typedef enum { IMG_SECRETS_UNUSED, IMG_SECRETS_OPTIONAL, IMG_SECRETS_REQUIRED } ImgSecretsNeed;
 
@@ -48,6 +51,8 @@ typedef struct {
 
     const struct ImgPart *part;            /* The part that it copies in, or NULL. */
     const struct ImgPackageStep *packages; /* Whose folder its first flag mounts, or NULL. */
+    const char
+        *borrows; /* The folder of the stage IMG_SHIPPED that its last flag mounts, or NULL. */
     ImgSecretsNeed secrets;
     gboolean mounts_cache;
     gboolean stands_alone;       /* It uses no part, no wheel and no network. */

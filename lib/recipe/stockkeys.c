@@ -1,6 +1,7 @@
 #include "recipe/stockkeys.h"
 
 #include "core/text.h"
+#include "recipe/compile.h"
 #include "recipe/seams.h"
 #include "spec/contents.h"
 
@@ -77,15 +78,6 @@ char *img_stock_key_amid(const char *key, const ImgPackageStep *step, const ImgL
     return others->len > 0 ? img_recipe_key("[%s,%l]", key, others) : g_strdup(key);
 }
 
-static const ImgPackageStep *find_python(const ImgRecipe *recipe)
-{
-    img_foreach (const ImgPackageStep *, step, recipe->package_steps) {
-        if (img_text_matches("python(-venv)?-[0-9].*", step->id))
-            return step;
-    }
-    return NULL;
-}
-
 /* The pins of @step that are named as @pattern says. */
 static void add_pins(ImgList *facts, const ImgPackageStep *step, const char *pattern)
 {
@@ -117,7 +109,7 @@ static gboolean has_arguments(const ImgRecipe *recipe)
  * user's has a hand in them. */
 static ImgList *describe_pip(const ImgRecipe *recipe, const ImgSpec *spec)
 {
-    const ImgPackageStep *python = find_python(recipe);
+    const ImgPackageStep *python = recipe->python;
     if (has_arguments(recipe) || (python && !python->set))
         return NULL;
     ImgList *facts = img_list_of("wheel");
@@ -191,6 +183,8 @@ ImgList *img_stock_keys(const ImgRecipe *recipe, const ImgSpec *spec)
     ImgList *keys = img_list_new();
     g_autofree char *draft = img_stock_key_of_draft(recipe, spec);
     img_list_add(keys, draft);
+    img_foreach (const ImgCompilation *, compilation, recipe->compilations)
+        img_list_add(keys, compilation->key);
     img_foreach (const ImgPart *, part, recipe->parts)
         img_list_add(keys, part->key);
     img_foreach (const ImgPackageStep *, step, recipe->package_steps) {

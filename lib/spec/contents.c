@@ -7,8 +7,10 @@ gboolean img_entry_needs_python(const ImgEntry *entry)
 {
     if (entry->dockerfile)
         return FALSE;
-    return entry->environment ||
-           img_count(entry->conda) + img_count(entry->pip) + img_count(entry->requirements) > 0;
+    return entry->environment || img_count(entry->conda) + img_count(entry->pip) +
+                                         img_count(entry->requirements) +
+                                         img_count(entry->compile) >
+                                     0;
 }
 
 /* A Dockerfile of one's own says these for itself. Defaults may be meant for the other images. */
@@ -25,6 +27,7 @@ static void check_own_dockerfile(ImgSpec *spec)
         {"pip", img_count(entry->pip) > 0},
         {"environment", entry->environment != NULL},
         {"requirements", img_count(entry->requirements) > 0},
+        {"compile", img_count(entry->compile) > 0},
         {"files", img_map_size(entry->files) > 0},
         {"copy", img_map_size(entry->copy) > 0},
         {"run", img_count(entry->run) > 0},

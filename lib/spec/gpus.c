@@ -120,6 +120,35 @@ char *img_gpus_arch_list(const ImgWorkspace *workspace, const ImgSpec *spec)
     return g_string_free(list, FALSE);
 }
 
+/* NULL if @release has no code for one of them. */
+static char *list_fleets_targets(const ImgWorkspace *workspace, const ImgCudaRelease *release,
+                                 const GPtrArray *fleet)
+{
+    g_autoptr(ImgList) gpus = img_gpus_uncovered(workspace, NULL, fleet), targets = img_list_new();
+    img_list_each (gpus, gpu) {
+        g_autofree char *target = img_gpus_best_target(release, gpu);
+        if (!target)
+            return NULL;
+        guint number = g_ascii_strtoull(target, NULL, 10);
+        g_autofree char *dotted = g_strdup_printf("%u.%u", number / 10, number % 10);
+        img_list_add_once(targets, dotted);
+    }
+    g_autoptr(ImgList) sorted = img_list_sorted(targets, img_version_compare);
+    return sorted->len > 0 ? img_list_join(sorted, ";") : NULL;
+}
+
+char *img_gpus_compiled_for(const ImgWorkspace *workspace, const ImgSpec *spec, const char *written)
+{
+    const char *cuda = img_spec_version(spec, "cuda");
+    for (const ImgSpec *each = spec; each && !written; each = each->parent)
+        written = img_text_or(each->entry->arch_list, NULL);
+    if (!cuda || written)
+        return g_strdup(cuda ? written : "");
+    const ImgCudaRelease *release = img_gpus_cuda_release(workspace, cuda);
+    char *list = release ? list_fleets_targets(workspace, release, spec->fleet) : NULL;
+    return list ? list : img_gpus_arch_list(workspace, spec);
+}
+
 const ImgCudaRelease *img_gpus_cuda_release(const ImgWorkspace *workspace, const char *cuda)
 {
     g_autofree char *minor = img_version_cut(cuda, 2);

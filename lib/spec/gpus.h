@@ -21,6 +21,12 @@ char *img_gpus_best_target(const ImgCudaRelease *release, const char *gpu);
  * with native code for each machine of its fleet. */
 char *img_gpus_arch_list(const ImgWorkspace *workspace, const ImgSpec *spec);
 
+/* The list for which an image's packages are compiled: @written, unless that is NULL; or its
+ * entry's `arch_list`; or just its fleet's GPUs, if its release has code for all of them; or else
+ * img_gpus_arch_list(). "" without CUDA. */
+char *img_gpus_compiled_for(const ImgWorkspace *workspace, const ImgSpec *spec,
+                            const char *written);
+
 /* Borrowed: the newest release that @driver was made for. NULL if it is older than all. */
 const ImgCudaRelease *img_gpus_release_of_driver(const ImgWorkspace *workspace, const char *driver);
 

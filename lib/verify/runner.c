@@ -16,6 +16,7 @@ ImgRunner img_runner_start(ImgTask *task, const ImgVerify *verify)
 {
     guint32 nonce = g_random_int_range(1, NONCE_LIMIT);
     ImgMap *variables = img_variables_make(verify->workspace, verify->spec, verify->image, nonce);
+    img_variables_add_locked(variables, verify->recipe);
     img_variables_add_baseline(variables, verify->baseline);
     return (ImgRunner){verify, task, nonce, .variables = variables,
                        .runs = img_array_new(run_free)};

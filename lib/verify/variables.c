@@ -67,6 +67,8 @@ static void add_asked(ImgMap *environment, const ImgWorkspace *workspace, const 
         img_requested_read(workspace, spec->entry, &requested, &ignored);
         add_names(python, requested.pip.requests, TRUE);
         add_names(python, requested.conda, TRUE);
+        add_names(python, requested.for_conda ? requested.for_conda->named : NULL, TRUE);
+        add_names(python, requested.for_pip ? requested.for_pip->named : NULL, TRUE);
         add_names(system, img_requested_for_system(&requested, spec->system), FALSE);
         img_list_extend(places, spec->entry->path);
         img_map_each (spec->entry->files, file)
@@ -123,6 +125,30 @@ ImgMap *img_variables_make(const ImgWorkspace *workspace, const ImgSpec *spec,
     add_architectures(environment, workspace, spec,
                       img_map_get(image->config.env, "TORCH_CUDA_ARCH_LIST"));
     return environment;
+}
+
+void img_variables_add_locked(ImgMap *variables, const ImgRecipe *recipe)
+{
+    if (!recipe || !recipe->needs_pins)
+        return;
+    g_autoptr(ImgList) locked = img_list_new();
+    g_autoptr(ImgList) asked =
+        img_list_split(img_map_get(variables, "IMGCTL_ASKED_OF_PYTHON"), " ");
+    const ImgPackageSet *of_conda = recipe->python ? recipe->python->set : NULL,
+                        *of_pip = recipe->pip ? recipe->pip->set : NULL;
+    img_foreach (const ImgPackagePin *, pin, of_conda ? of_conda->pins : NULL) {
+        if (img_text_is(pin->call, "conda"))
+            img_list_addf(locked, "conda:%s:%s", pin->name, pin->version);
+    }
+    /* The version of a source is known only once it is built. */
+    img_foreach (const ImgPackagePin *, pin, of_pip ? of_pip->pins : NULL) {
+        gboolean is_compiled = img_text_matches(IMG_CALL_SOURCE "|" IMG_CALL_COMPILED, pin->call);
+        if (is_compiled || img_text_matches(IMG_CALL_PROJECT "|" IMG_CALL_DIRECT, pin->call))
+            img_list_addf(locked, "pip:%s:%s", pin->name, is_compiled ? "" : pin->version);
+        img_list_add_once(asked, is_compiled ? pin->name : NULL);
+    }
+    img_map_put(variables, "IMGCTL_LOCKED", img_list_join(locked, " "));
+    img_map_put(variables, "IMGCTL_ASKED_OF_PYTHON", img_list_join(asked, " "));
 }
 
 void img_variables_add_baseline(ImgMap *variables, const ImgBaseline *baseline)

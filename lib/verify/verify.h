@@ -1,6 +1,8 @@
 /* verify/verify.h: running an image's checks, and judging it. */
 #pragma once
 
+#include "recipe/recipe.h"
+
 #include "engine/images.h"
 #include "spec/spec.h"
 #include "task/parallel.h"
@@ -46,6 +48,7 @@ typedef struct {
     const ImgList *only;         /* The ids to run, or NULL for all. */
     const ImgList *left_out;     /* Checks that do not apply to this image; may be NULL. */
     gboolean inventory;          /* Also list the image's packages. */
+    const ImgRecipe *recipe;     /* What the image was made of; may be NULL. */
     const ImgBaseline *baseline; /* What it must not fall behind; may be NULL. */
     gboolean is_baseline;        /* Only what works in it is wanted, as far as the probe tells. */
     gboolean leaves_gpu;         /* The GPU checks are for later visits. */

@@ -20,6 +20,10 @@ for name in "${!img_image[@]}"; do
     [[ $name =~ ^(HOME|NETRC|PWD|PIP_(USER|TARGET|PREFIX|ROOT|DRY_RUN|NO_DEPS|REQUIRE_VIRTUALENV))$ || -n ${pip_secrets[$name]+set} ]] ||
         pip_variables+=("$name=${img_image[$name]}")
 done
+# An environment from a lock file may have no pip. Python comes with a wheel of it.
+for name in "$PREFIX"/lib/python3.*/ensurepip/_bundled/pip-*.whl; do
+    [[ ! -f $name || -d ${name%/ensurepip/*}/site-packages/pip ]] || pip_variables+=("PYTHONPATH=$name")
+done
 mapfile -t pip_logins <"$img_given/logins.txt"
 
 cp -R "$img_given/workspace" "$img_tmp/"
@@ -30,7 +34,10 @@ cd "$img_tmp/workspace" || exit
 if [ -e "$img_given/apart" ]; then wheels_install_apart; exit; fi
 if [ -e "$img_given/quick" ]; then wheels_solve_quickly; exit; fi
 
-if is_solving && grep -rqsE '^[^#]*\s(--config-settings|-C)\b' --include='*.txt' .; then
+# shellcheck source=images/runtime/packages/project_pip.sh
+[ ! -f "$img_given/project_pip.sh" ] || . "$img_given/project_pip.sh"
+if [ -e "$img_given/prepare" ]; then project_prepare; exit; fi
+if is_solving && grep -sE '^[^#]*\s(--config-settings|-C)\b' "$img_given/lines.txt" >/dev/null; then
     echo "A requirement with --config-settings cannot be locked; install it under \`run\`." | conflict
 fi
 
@@ -42,10 +49,14 @@ if [ -s "$img_tmp/names" ]; then
     grep -if "$img_tmp/names" "$img_tmp/installed" >"$img_tmp/from-conda.txt" || true
 fi
 
-# With one hash, pip wants one for everything, so what has them is installed on its own.
-[ ! -s .imgctl-hashed.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-hashed.txt
-last_call=1
-[ ! -s .imgctl-plain.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-plain.txt
+if [ -f "$img_given/project_pip.sh" ]; then
+    project_get
+else
+    # With one hash, pip wants one for everything, so what has them is installed on its own.
+    [ ! -s .imgctl-hashed.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-hashed.txt
+    last_call=1
+    [ ! -s .imgctl-plain.txt ] || pip_get "${pip_sources[@]}" -c "$img_tmp/from-conda.txt" -r .imgctl-plain.txt
+fi
 
 cd / || exit
 give_prefix "$(stat -c %u:%g "$PREFIX")"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # step.sh and packages/install.sh set what starts with img_.
 # conda, for install.sh. A pin's file is CHANNEL/SUBDIR/NAME, where CHANNEL is the last word of the
-# channel's URL. The entry's conda.txt and channels.txt go into the environment at $PREFIX.
+# channel's URL, or a whole URL. The entry's conda.txt and channels.txt go into the environment at $PREFIX.
 
 # micromamba would solve for the machine that it runs on. This tells it of the image instead, with the
 # oldest processor of its kind, unless the entry asks for a level.
@@ -146,14 +146,15 @@ conda_order() {
 
 # conda_install_pins CALL FOLDER
 conda_install_pins() {
-    local name hash file url word list=$img_tmp/explicit.txt log=$img_tmp/conda.log
+    local name hash file url word kept list=$img_tmp/explicit.txt log=$img_tmp/conda.log
     while read -r name _ hash file; do
         url=$(awk -v word="${file%%/*}" '$1 == word { print $2 }' "$img_tmp/channels")
         url=${url:+$url/${file#*/}}
         if [ -f "$img_given/files/$hash" ]; then
-            mkdir -p "$img_tmp/conda/${file%/*}"
-            ln -sf "$img_given/files/$hash" "$img_tmp/conda/$file"
-            url=file://$img_tmp/conda/$file
+            kept=$img_tmp/conda/${file/:\/\//\/}
+            mkdir -p "${kept%/*}"
+            ln -sf "$img_given/files/$hash" "$kept"
+            url=file://$kept
         fi
         echo "$name ${url:-$file}#$hash"
     done < <(pins_of "$1") | sed 's/#-$//' >"$img_tmp/urls"
@@ -178,7 +179,7 @@ conda_install_pins() {
     # The environment should name its channels, wherever the files were kept.
     while read -r word url; do
         sed -i "s|file://$img_tmp/conda/$word\\([/\"]\\)|$url\\1|g" "$2"/conda-meta/{*.json,history}
-    done <"$img_tmp/channels"
+    done < <(cat "$img_tmp/channels" && printf '%s\n' 'http http:/' 'https https:/')
 }
 
 # conda_remember CALL FOLDER ARGUMENT...: later installs keep to what the history says was asked for,
@@ -220,7 +221,11 @@ conda_get() {
         arguments+=(-p "$folder")
     fi
     conda_channels "${arguments[@]}" >"$img_tmp/channels"
-    if ! is_locked; then
+    if ! is_locked && [[ $folder == "${img_told[PREFIX]}" && -f $img_given/project_conda.sh ]]; then
+        # shellcheck source=images/runtime/packages/project_conda.sh
+        . "$img_given/project_conda.sh"
+        project_read_conda "$call" || return
+    elif ! is_locked; then
         conda_solve "$call" "$cuda" "${arguments[@]}" || return
         conda_list_plan "$pattern" | record "$call"
     fi

@@ -10,6 +10,7 @@
 #   keep          copy what is downloaded to /solved/files
 #   quick         when solving: only uv may, and the answer goes to descriptor 3; see wheels.sh
 #   apart         install each pin by itself, and report its files to descriptor 3; see wheels.sh
+#   prepare       get a package ready to be compiled: its name, and the architectures; see project_compile.sh
 #   laid.tsv      conda's pins that imgctl adds afterwards
 #   files/        locked files from the mirror, by their SHA-256
 #   ca.crt        the authorities that the building machine trusts

@@ -172,15 +172,17 @@ pip_download() {
 }
 
 # pip_install_pins CALL: a file from a URL gets a folder of its own, since many are called main.zip.
+# Those of the call pip-project are an index's, and are installed as such.
 pip_install_pins() {
     local folder=$img_tmp/$1 pin name version hash file inner wanted=()
     ! may_stop || is_keeping || return 0
     mkdir -p "$folder"
     # One at a time, since two source packages may be built with two versions of one tool.
     while read -r pin; do pip_download "$folder" "$folder" <<<"$pin" || return; done < <(pins_of "$1-build")
-    pins_of "$1" | sed '\|://|d' | pip_download "$folder" "$folder" || return
+    pins_of "$1" | awk -v call="$1" 'call == "pip-project" || !/:\/\//' | pip_download "$folder" "$folder" || return
     while read -r pin; do
         read -r name version hash file <<<"$pin"
+        [ "$1" != pip-project ] || file=
         case $hash:$file in
         -:./*) wanted+=("$(printf '%b' "${file//%/\\x}")") ;;
         -:*) echo "$name @ $file" >"$folder/$name.txt" && wanted+=(-r "$folder/$name.txt") ;; # Only there is ${NAME} filled in.

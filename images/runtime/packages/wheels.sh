@@ -18,7 +18,7 @@ wheels_install_apart() {
     while read -r call name version hash file; do
         [[ $call != *-build ]] || continue
         folder=$img_tmp/urls/$name
-        if [[ $file == *://* ]]; then
+        if [[ $file == *://* && $call != pip-project ]]; then
             printf '%s\t%s\t%s\t%s\n' "$name" "$version" "$hash" "$file" | pip_download "$folder" "$folder" >&2 || continue
             echo "${file%%#*}" >"$folder.url"
             inner=${file%%[?#]*}
@@ -30,6 +30,8 @@ wheels_install_apart() {
         if [ -f "$img_given/files/$hash" ]; then
             ln -s "$img_given/files/$hash" "$folder/$(pip_file_name "$file")"
             printf '%s\t--no-index\t-f\t%s\t-r\t%s\n' "$hash" "$folder" "$folder.txt"
+        elif [ "$call" = pip-project ]; then
+            printf '%s\t--no-index\t-f\t%s\t-r\t%s\n' "$hash" "$file" "$folder.txt"
         else
             printf '%s\t-r\t.imgctl-sources.txt\t-r\t%s\n' "$hash" "$folder.txt"
         fi
@@ -37,32 +39,43 @@ wheels_install_apart() {
     wheels_python wheels_apart.py "$img_tmp" "$PREFIX"
 }
 
-# Puts uv at $img_tmp/uv/uv. Its wheel comes from imgctl's cache, or else from the entry's own index.
+# Puts uv at $img_tmp/uv/uv. Its wheel comes from imgctl's cache, or else from the index that pip's options name.
+#   wheels_get_uv OPTION...
 wheels_get_uv() {
     local version hash wheel=$img_given/uv.whl
     read -r _ version hash < <(grep "^${img_told[ARCH]}"$'\t' "$img_given/wheels_uv.tsv") || return
-    mkdir "$img_tmp/uv"
+    mkdir -p "$img_tmp/uv"
     if ! has_hash "$hash" "$wheel"; then
         echo "uv==$version --hash=sha256:$hash" >"$img_tmp/uv.txt"
-        real_pip download --no-deps --ignore-requires-python --retries 1 -d "$img_tmp/uv" "${pip_sources[@]}" -r "$img_tmp/uv.txt" || return
+        real_pip download --no-deps --ignore-requires-python --retries 1 -d "$img_tmp/uv" "$@" -r "$img_tmp/uv.txt" || return
         wheel=$img_tmp/uv/uv.whl
         mv "$img_tmp"/uv/*.whl "$wheel"
-        wheels_report uv "$img_tmp/uv"
+        if [ -e "$img_given/quick" ]; then wheels_report uv "$img_tmp/uv"; else cp "$wheel" /solved/; fi
     fi
     command "$pip_python" -Ic 'import shutil, sys, zipfile
 shutil.copyfileobj(zipfile.ZipFile(sys.argv[1]).open("uv-%s.data/scripts/uv" % sys.argv[2]), sys.stdout.buffer, 1 << 20)' \
         "$wheel" "$version" >"$img_tmp/uv/uv" && chmod +x "$img_tmp/uv/uv"
 }
 
-# It is told of no setting of the image's, but for the index.
+# It is told of no setting of the image's.
 wheels_uv() (
     local img_name
     for img_name in "${!pip_secrets[@]}"; do export "$img_name=${pip_secrets[$img_name]}"; done
-    [ ! -s "$img_ca" ] || export SSL_CERT_FILE=$img_ca
-    [ ! -s "$img_netrc" ] || export NETRC=$img_netrc
-    [ -z "${img_image[PIP_INDEX_URL]:-}" ] || grep -qE '^(-i|--index-url)' .imgctl-sources.txt || export UV_DEFAULT_INDEX=${img_image[PIP_INDEX_URL]}
-    UV_CACHE_DIR=$img_tmp/uv/cache UV_NO_CONFIG=1 UV_PYTHON_DOWNLOADS=never exec "$img_tmp/uv/uv" "$@"
+    [ ! -s "$img_ca" ] || export SSL_CERT_FILE=$img_ca GIT_SSL_CAINFO=$img_ca
+    [ ! -s "$img_netrc" ] || pip_lend_home
+    UV_CACHE_DIR=$img_tmp/uv/cache UV_PYTHON_DOWNLOADS=never exec "$img_tmp/uv/uv" "$@"
 )
+
+# wheels_choose ARGUMENT...: those of `uv pip compile`, which also gets indexes.txt and held.txt. What it says goes to uv.log.
+wheels_choose() (
+    [ -z "${img_image[PIP_INDEX_URL]:-}" ] || grep -qE '^(-i|--index-url)' "$img_tmp/indexes.txt" || export UV_DEFAULT_INDEX=${img_image[PIP_INDEX_URL]}
+    wheels_uv pip compile --python "$pip_python" --format pylock.toml -c "$img_tmp/held.txt" "$img_tmp/indexes.txt" "$@" >/dev/null 2>"$img_tmp/uv.log"
+)
+
+# Of several indexes pip takes the last, and uv reads no quotes.
+wheels_list_indexes() {
+    { grep -E '^(-i|--index-url)' .imgctl-sources.txt | tail -n 1; grep '^--extra' .imgctl-sources.txt; } | tr -d "'\"" >"$img_tmp/indexes.txt" || true
+}
 
 # Whether the entry asks only for names and versions, from indexes, of a pip with no settings.
 wheels_are_plain() {
@@ -91,13 +104,11 @@ wheels_list_installed() {
 # A held version that its index has dropped may stay from the mirror, which is for pip's way to see to.
 wheels_solve_quickly() {
     local log=$img_tmp/uv.log
-    wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv || return 0
-    # Of several indexes pip takes the last, and uv reads no quotes.
-    { grep -E '^(-i|--index-url)' .imgctl-sources.txt | tail -n 1; grep '^--extra' .imgctl-sources.txt; } | tr -d "'\"" >"$img_tmp/indexes.txt" || true
+    wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv "${pip_sources[@]}" || return 0
+    wheels_list_indexes
     while true; do
         held_of pip | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
-        ! wheels_uv pip compile -v --python "$pip_python" --index-strategy unsafe-best-match --format pylock.toml -o "$img_tmp/pylock.toml" \
-            -c "$img_tmp/held.txt" -c "$img_tmp/installed.txt" "$img_tmp/indexes.txt" .imgctl-plain.txt >/dev/null 2>"$log" || break
+        ! wheels_choose -v --no-config --index-strategy unsafe-best-match -o "$img_tmp/pylock.toml" -c "$img_tmp/installed.txt" .imgctl-plain.txt || break
         sed -n '/No solution found/,$p' "$log" | tr -s '\n ' ' ' >"$img_tmp/complaint"
         [ -s "$img_tmp/complaint" ] || return 0
         ! grep -qE 'no versions? of|not found in|has no |only the following|only .* available|yanked' "$img_tmp/complaint" || return 0
