@@ -19,7 +19,7 @@ static char *describe_culprits(const GPtrArray *group)
 }
 
 /* One line. */
-static char *summarise(const ImgUpdate *update)
+static char *tell_outcome(const ImgUpdate *update)
 {
     const char *error = update->error ? update->error->message : "";
     gsize count = img_count(update->changes);
@@ -41,6 +41,15 @@ static char *summarise(const ImgUpdate *update)
     }
     if (*error)
         g_string_append_printf(text, "; %.*s", (int)strcspn(error, "\n"), error);
+    return g_string_free(text, FALSE);
+}
+
+static char *summarise(const ImgUpdate *update)
+{
+    g_autofree char *outcome = tell_outcome(update);
+    GString *text = g_string_new(outcome);
+    img_map_each (update->left, file)
+        g_string_append_printf(text, "; %s is left to its own tool: %s", file->key, file->text);
     return g_string_free(text, FALSE);
 }
 
@@ -133,6 +142,9 @@ static json_t *result_of_update(const ImgUpdate *update)
         img_result_add_changes(json_object_get(result, "culprits"), group, group_index + 1);
     g_autofree char *summary = summarise(update);
     img_json_set(result, "summary", summary);
+    g_autoptr(ImgList) left = img_map_keys(update->left);
+    if (left->len > 0)
+        json_object_set_new(result, "left_alone", img_json_from_list(left));
     img_result_set_known(result, "failure", update->failure);
     img_result_set_known(result, "log", update->log);
     img_result_set_error(result, update->error);

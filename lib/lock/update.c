@@ -1,5 +1,7 @@
 #include "lock/update.h"
 
+#include "config/requested.h"
+
 #include "core/text.h"
 #include "lock/mirror.h"
 #include "lock/solve.h"
@@ -90,6 +92,7 @@ static void update_free(ImgUpdate *update)
     img_array_free(update->culprits);
     img_array_free(update->offered);
     g_free(update->failure);
+    img_map_free(update->left);
     g_free(update->log);
     g_clear_error(&update->error);
     g_free(update);
@@ -262,12 +265,27 @@ typedef struct {
     const ImgPlanInputs *inputs;
 } Batch;
 
+static ImgMap *list_left(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    ImgMap *left = img_map_new();
+    g_auto(ImgRequested) requested = {0};
+    if (spec->entry->dockerfile || !img_requested_read(workspace, spec->entry, &requested, NULL))
+        return left;
+    const ImgProject *projects[] = {requested.for_conda, requested.for_pip};
+    for (gsize i = 0; i < G_N_ELEMENTS(projects); i++) {
+        if (projects[i])
+            img_map_set(left, projects[i]->path, projects[i]->format->renewal);
+    }
+    return left;
+}
+
 static void update_one(gsize index, void *data)
 {
     const Batch *batch = data;
     ImgUpdate *update = batch->updates->pdata[index];
     g_autoptr(ImgTask) task = img_task_child(batch->task, update->spec->title, 0);
     update->log = img_hosts_start_log(batch->hosts, task, update->spec->title);
+    update->left = list_left(batch->inputs->workspace, update->spec);
     g_autoptr(ImgMap) proofs = img_map_new_of(img_proof_unref);
     Work work = {update,
                  {batch->hosts, task, batch->inputs, update->spec, .proofs = proofs},

@@ -25,6 +25,7 @@ typedef struct {
     GPtrArray *offered;  /* Of ImgChange: all that were on offer. It owns the culprits'. */
     char *failure;       /* How it failed with all the updates, or NULL. */
     guint trials;        /* The builds after that with all the updates. */
+    ImgMap *left;        /* Each lock file of another tool's that it has -> how that is moved on. */
     char *log;
     GError *error;
 } ImgUpdate;
