@@ -3,7 +3,10 @@
 static void print(const json_t *result)
 {
     const json_t *images = json_object_get(result, "images");
-    if (images)
+    if (json_array_size(images) == 1)
+        printf("wrote %s, with the image %s\n", img_json_text(result, "catalog"),
+               img_json_text(json_array_get(images, 0), "name"));
+    else if (images)
         printf("wrote %s, with %zu images\n", img_json_text(result, "catalog"),
                json_array_size(images));
     if (images && !img_json_text(result, "mirror"))

@@ -5,9 +5,11 @@
 #include "config/init.h"
 #include "config/lockmerge.h"
 #include "config/rewrite.h"
+#include "core/text.h"
 #include "lock/bases.h"
 #include "lock/bump.h"
 #include "lock/lock.h"
+#include "recipe/discover.h"
 
 static const char *const LOCK_STATES[] = {
     [IMG_LOCK_CURRENT] = "current", [IMG_LOCK_ADDED] = "added",
@@ -20,8 +22,18 @@ static const char *const LOCK_STATES[] = {
 gboolean img_command_init(const ImgCommandCall *call, GError **error)
 {
     const ImgCommand *command = call->command;
+    g_autofree char *home = g_canonicalize_filename(img_text_or(command->directory, "."), NULL);
+    const char *names_file = img_command_argument(command, 0);
+    g_autofree char *entry = NULL;
+    if (!img_init_accept(home, error) ||
+        (!names_file && !img_discover(home, command->system, &entry, error)))
+        return FALSE;
+    if (command->system && (!entry || !img_text_matches("[a-z][a-z0-9.]*", command->system)))
+        return img_fail(error, IMG_ERROR_INVALID,
+                        "--system takes a name such as noble, in the folder of a project that has "
+                        "a lock file or a Dockerfile");
     g_autoptr(ImgWorkspace) workspace =
-        img_init(command->directory, img_command_argument(command, 0), command->registry, error);
+        img_init(home, &(ImgInitRequest){names_file, entry, command->registry}, error);
     if (!workspace)
         return FALSE;
     g_autofree char *path = g_build_filename(workspace->home, IMG_CATALOG_PATH, NULL);

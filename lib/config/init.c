@@ -56,22 +56,27 @@ static char *write_catalog(const ImgList *names, const char *registry)
     return g_string_free(text, FALSE);
 }
 
-ImgWorkspace *img_init(const char *folder, const char *names_file, const char *registry,
-                       GError **error)
+gboolean img_init_accept(const char *home, GError **error)
 {
-    g_autofree char *home = g_canonicalize_filename(folder ? folder : ".", NULL);
     g_autofree char *path = g_build_filename(home, IMG_CATALOG_PATH, NULL);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return img_fail_null(error, IMG_ERROR_INVALID, "%s exists already", path);
+        return img_fail(error, IMG_ERROR_INVALID, "%s exists already", path);
+    return TRUE;
+}
 
+ImgWorkspace *img_init(const char *home, const ImgInitRequest *request, GError **error)
+{
+    g_autofree char *path = g_build_filename(home, IMG_CATALOG_PATH, NULL);
     g_autoptr(ImgList) names = NULL;
-    if (names_file)
-        names = read_names(names_file, error);
+    if (request->names_file)
+        names = read_names(request->names_file, error);
     else
-        names = img_list_of("pytorch-linux-jammy-cuda12.8-cudnn9-py3.12-gcc11");
+        names = img_list_of(
+            img_text_or(request->entry, "pytorch-linux-jammy-cuda12.8-cudnn9-py3.12-gcc11"));
     if (!names)
         return NULL;
-    g_autofree char *text = write_catalog(names, registry);
+
+    g_autofree char *text = write_catalog(names, request->registry);
     g_autoptr(ImgWorkspace) workspace = img_workspace_open_edited(home, text, error);
     if (!workspace || !img_disk_write(path, text, -1, error))
         return NULL;

@@ -3,6 +3,15 @@
 
 #include "config/workspace.h"
 
-/* Writes its catalog, and opens it. @folder, @names_file and @registry may be NULL. */
-ImgWorkspace *img_init(const char *folder, const char *names_file, const char *registry,
-                       GError **error);
+/* Where its images come from. All may be NULL. */
+typedef struct {
+    const char *names_file;
+    const char *entry; /* Counts if there is no such file: an item of `images`, as YAML. */
+    const char *registry;
+} ImgInitRequest;
+
+/* Fails if @home has a catalog. */
+gboolean img_init_accept(const char *home, GError **error);
+
+/* Writes the catalog of @home, and opens it. */
+ImgWorkspace *img_init(const char *home, const ImgInitRequest *request, GError **error);
