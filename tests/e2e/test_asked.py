@@ -6,7 +6,7 @@ import pytest
 from support.plant import assert_caught, assert_rows_are_caught, check, examine, plant, statuses
 from support.servers import Index
 
-LAZY = """package lazy '__all__ = ["a", "b", "c"]' 'def __getattr__(name): return __import__("lazy.inner")'"""
+LAZY = """package lazy '__all__ = ["a", "b", "__a__", "__b__", "__c__"]' 'def __getattr__(name): return __import__("lazy.inner") if name[0] != "_" else 1 / 0'"""
 CONDA = """mkdir -p /opt/c/{bin,conda-meta}; cp /bin/true /opt/c/bin/viewer; script /opt/c/bin/mpirun 'exit 0'
     echo '{"name": "viewer", "files": ["bin/viewer"], "depends": ["openmpi >=4"]}' >/opt/c/conda-meta/viewer-1-0.json
     echo '{"name": "openmpi", "files": ["bin/mpirun"]}' >/opt/c/conda-meta/openmpi-4-0.json

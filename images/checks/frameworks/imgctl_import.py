@@ -28,6 +28,7 @@ def touch_lazy_names(module):
     # type: (object) -> None
     """Some may need an optional package, so it takes most of a sample to fail."""
     names = sorted(set(getattr(module, "__all__", ())) - set(getattr(module, "__dict__", ())))
+    names = [name for name in names if not name.startswith("__")]  # attrs lists some that are gone.
     sample = names[:: len(names) // SAMPLE + 1] if hasattr(module, "__getattr__") else []
     errors = []
     for name in sample:
