@@ -92,7 +92,8 @@ if [[ ${BASH_SOURCE[1]:-} == */part.sh ]]; then img_start_part; fi
 set --
 # The script may set traps of its own, or end with `exit`.
 (
-    trap 'echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
+    # What has a verdict has been explained.
+    trap '[ -s "${img_tmp:-}/verdict" ] || echo "${BASH_SOURCE[0]##*/}, line $LINENO: $BASH_COMMAND" >&2' ERR
     # shellcheck source=/dev/null
     [ ! -f "$HERE/install.sh" ] || . "$HERE/install.sh"
 )
