@@ -87,10 +87,24 @@ static char *choose_python(const char *home, const char *text)
     return g_strdup(img_text_or(best, PYTHONS[0]));
 }
 
+/* The highest NNN of the keys cuNNN in the project's own table that matches @table, or NULL. */
+static char *find_choice(const char *table, const char *text)
+{
+    g_autoptr(ImgList) own = img_text_find_all(
+        "(?m)^source = \\{ (?:editable|virtual) = \"\\.\" }((?:\\n(?!\\[\\[package)[^\\n]*)*+)",
+        text);
+    g_autofree char *pattern = g_strdup_printf("(?m)^\\[(?:%s)]((?:\\n(?!\\[)[^\\n]*)*+)", table);
+    g_autoptr(ImgList) tables = img_text_find_all(pattern, img_text_or(img_at(own, 0), text));
+    return find_highest("(?m)^cu([0-9]{3}) *= *\\[", img_text_or(img_at(tables, 0), ""));
+}
+
 static void look_at_requirements(Guess *guess, const char *home, const char *path, const char *text)
 {
     guess->python = choose_python(home, text);
-    g_autofree char *extra = find_highest("(?m)^cu([0-9]{3}) *= *\\[", text);
+    g_autofree char *extra = find_choice("(?:package|project)\\.optional-dependencies", text);
+    const char *field = extra ? "extras" : "groups";
+    if (!extra)
+        extra = find_choice("package\\.dev-dependencies|dependency-groups", text);
     g_autofree char *built =
         extra ? g_strdup(extra) : find_highest("(?:\\+|%2B|/whl/)cu([0-9]{3})\\b", text);
     g_autofree char *tagged = built ? g_strdup_printf("%.2s.%s", built, built + 2) : NULL;
@@ -100,7 +114,7 @@ static void look_at_requirements(Guess *guess, const char *home, const char *pat
     gboolean is_newer = brought && !extra && (!tagged || img_version_compare(brought, tagged) > 0);
     guess->cuda = g_strdup(is_newer ? brought : tagged);
     if (extra)
-        g_string_printf(guess->fields, "    requirements: {file: %s, extras: [cu%s]}\n", path,
+        g_string_printf(guess->fields, "    requirements: {file: %s, %s: [cu%s]}\n", path, field,
                         extra);
     else
         g_string_printf(guess->fields, "    requirements: %s\n", path);
