@@ -142,6 +142,20 @@ def test_each_thing_that_can_change_a_wheel_compiles_it_once(bench, small_base):
 
 
 @thorough
+def test_a_wheel_follows_the_parents_files_and_nvidias_wheels(bench):
+    ws, parent = bench, "p-linux-bookworm-cuda13.0-py3.11"
+    for version in "12":
+        ws.index.add("nvidia_nccl_cu13", version)
+
+    def publish(header, nccl):
+        ws.write("x.h", header)
+        child = ws.entry(DEVEL, ["torch==1", f"nvidia-nccl-cu13=={nccl}"], **{"from": parent})
+        return ws.publish({"name": parent, "files": {"/usr/local/include/x.h": "x.h"}}, child)
+
+    assert [publish("a", 1), publish("b", 1), publish("b", 2)] == [1, 1, 1]
+
+
+@thorough
 def test_a_wheel_that_another_key_has_pushed_is_not_used(bench):
     ws = bench
     for name in ("theirs", "ours"):
@@ -277,7 +291,9 @@ def test_real_nvcc_compiles_a_torch_extension_for_a_runtime_image(ws, cuda_bases
 
     def nvcc_calls(*pip):
         ws.set(
-            images=[{"name": RUNTIME, "pip": ["torch", "numpy", *pip], "compile": ["./kernels"]}]
+            images=[
+                {"name": RUNTIME, "pip": ["torch==2.11.0", "numpy", *pip], "compile": ["./kernels"]}
+            ]
         )
         ws.run("lock")
         image = ws.one("build", "--push", RUNTIME)
