@@ -13,7 +13,8 @@ enum { MEANING_LENGTH = 16 };
 #define FROM_GIT "\\bgit *= *[\"']|\\bgit\\+\\w+://|\\bvcs\\b *[]=]"
 #define NAMED "(?m)(?|^([\\w.-]+) *=|[\\[,\\n] *[\"']([\\w.-]+))"
 /* Its tool must then build the project, or look through it, to learn what it needs. */
-#define NEEDS_WHOLE "(?m)^\\[tool\\.uv\\.workspace]|^dynamic *= *\\[[^]]*dependencies"
+#define IS_DYNAMIC "(?m)^dynamic *= *\\[[^]]*dependencies"
+#define HAS_MEMBERS "(?m)^\\[tool\\.uv\\.workspace]"
 
 void img_project_free(ImgProject *project)
 {
@@ -88,7 +89,9 @@ static gboolean add_manifest(const Reader *reader, const char *name, GError **er
     note_sources(reader, relevant);
     g_autoptr(ImgList) named = img_text_find_all(NAMED, relevant);
     img_list_extend(project->named, named);
-    if (project->format == &IMG_FORMAT_PYPROJECT && img_text_has(NEEDS_WHOLE, relevant))
+    gboolean is_solved = project->format == &IMG_FORMAT_PYPROJECT;
+    if (((is_solved || project->format == &IMG_FORMAT_UV) && img_text_has(IS_DYNAMIC, relevant)) ||
+        (is_solved && img_text_has(HAS_MEMBERS, relevant)))
         img_list_add_once(project->sources, reader->folder);
     return TRUE;
 }
@@ -102,7 +105,9 @@ static gboolean add_companions(const Reader *reader, const char *text, const cha
         return img_conda_lock_read(reader->workspace, project, text, name, reader->meaning, error);
     if (format == &IMG_FORMAT_PIXI)
         project->has_pip = img_text_has("(?m)^- pypi: (?!\\./?$)", text);
-    if (format == &IMG_FORMAT_PYLOCK || format == &IMG_FORMAT_EXPLICIT)
+    /* One that is called pylock.NAME.toml may be for a group alone. */
+    gboolean is_named = img_text_has("(^|/)pylock\\.[^/]+\\.toml$", project->path);
+    if (format == &IMG_FORMAT_EXPLICIT || is_named)
         return TRUE;
     return add_manifest(reader, format == &IMG_FORMAT_PIXI ? "pixi.toml" : "uv.toml", error) &&
            add_manifest(reader, "pyproject.toml", error);

@@ -249,7 +249,8 @@ static void add_given(const ImgScripts *scripts, const ImgInstall *install,
         add_lines(given, "workspace/.imgctl-sources.txt", requested->pip.sources);
         add_lines(given, "lines.txt", requested->pip.meaning);
         add_lines(given, "logins.txt", requested->pip.logins);
-        add_lines(given, "from-conda.txt", requested->conda);
+        g_autoptr(ImgList) all = img_list_of("*");
+        add_lines(given, "from-conda.txt", requested->for_conda ? all : requested->conda);
     }
     img_fileset_add_under(files, folder, given);
 }

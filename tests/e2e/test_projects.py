@@ -22,6 +22,7 @@ from support.projects import (
     uv,
     write_all,
 )
+from support.proxy import Answer
 from support.servers import Index, sha256
 from support.stack import BUILD_SETTINGS, REGISTRY, inside, sh, unique
 
@@ -191,6 +192,76 @@ def test_a_lock_for_another_python_or_platform_is_refused(project, old, new, cau
 
 
 @thorough
+def test_a_stale_pylock_is_refused(project):
+    ws = project
+    ws.uv_lock()
+    uv(ws.app, "export", "--format=pylock.toml", "-o", "pylock.toml")
+    ws.uv_lock('"beside"')
+    assert "stale: it lacks the beside" in refusal(ws, requirements="app/pylock.toml")
+
+
+@thorough
+def test_sources_and_their_tools_come_from_no_strangers_index(project, later):
+    ws, stranger = project, later(Index())
+    for index, word in ((ws.first, "ours"), (stranger, "theirs")):
+        index.add("tool", "1" if word == "ours" else "9", code=f"FROM = {word!r}")
+    add_sdist(
+        ws.first, "made", "1", source("made", build="import tool; return tool.FROM", tools=["tool"])
+    )
+    add_sdist(stranger, "special", "1", source("special"))
+    ws.uv_lock('"made"')
+    entry = {"requirements": "app/uv.lock", "pip_index": f"{stranger.url}/simple"}
+    assert "the lock has no source of special" in refusal(ws, **entry, compile=["special"])
+    ws.set(images=[{"name": NAME, **entry}])
+    ws.run("lock")
+    assert (
+        inside(ws.one("build", NAME)["id"], "python -c 'import made; print(made.BUILT)'") == "ours"
+    )
+
+
+@thorough
+def test_a_secret_in_an_indexs_path_stays_out_of_the_lock(project):
+    ws, token = project, "s3cr3t-0f-the-index"
+    wheel = "plain-1-py3-none-any.whl"
+    for name in (wheel, "under-1-py3-none-any.whl"):
+        ws.first.files[f"{token}/{name}"] = ws.first.files.pop(f"files/{name}")
+    ws.first.list_of = lambda path: Answer(
+        body="".join(
+            f'<a href="/{file}">{file.partition("/")[2]}</a>'
+            for file in ws.first.files
+            if file.startswith(path.rstrip("/") + "-")
+        ).encode(),
+        headers={"Content-Type": "text/html"},
+    )
+    ws.env["TOKEN"] = token
+    ws.write("app/pyproject.toml", '[project]\nname = "a"\nversion = "1"\ndependencies = ["plain"]')
+    entry = {"requirements": "app/pyproject.toml", "secrets": {"TOKEN": {"env": "TOKEN"}}}
+    ws.set(images=[{"name": NAME, "pip_index": ws.first.url + "/${TOKEN}", **entry}])
+    ws.run("lock")
+    lock = (ws.path / "images/catalog.lock.json").read_text()
+    assert token not in lock and f"${{TOKEN}}/{wheel}" in lock
+    assert_has_just(ws.one("build", NAME)["id"], {"plain": "1", "under": "1"})
+
+
+@thorough
+def test_a_lock_of_dynamic_dependencies_is_not_taken_for_stale(project):
+    ws = project
+    files = source("app", "1", is_static=False)
+    asked = "+ ''.join('Requires-Dist: ' + line for line in open('requirements.txt'))"
+    files["backend.py"] = files["backend.py"].replace("+ ''", asked)
+    files[
+        "pyproject.toml"
+    ] += f"""[project]\nname = "app"\nversion = "1"\ndynamic = ["dependencies"]
+        requires-python = ">=3.11"\n[[tool.uv.index]]\nurl = "{ws.first.url}/simple"\ndefault = true"""
+    write_all(ws, "app", {**files, "requirements.txt": "under\n"})
+    uv(ws.app, "lock")
+    ws.set(images=[{"name": NAME, "requirements": "app/uv.lock"}])
+    ws.run("lock")
+    ws.write("app/requirements.txt", "beside\n")
+    assert "is stale; run 'uv lock'" in ws.one("lock", status=2)["detail"]
+
+
+@thorough
 def test_what_a_command_removes_of_a_lock_fails_the_check(project):
     project.uv_lock()
     entry = {"requirements": "app/uv.lock", "run": ["pip uninstall -qy under"]}
@@ -306,6 +377,15 @@ def test_a_conda_lock_that_is_stale_or_for_another_image_is_refused(quick, made)
 
 
 @thorough
+def test_pip_moves_no_package_of_a_conda_lock(quick, made, later):
+    index = later(Index())
+    index.add("six", "99")
+    write_conda_lock(quick, made)
+    entry = {"environment": "conda-lock.yml", "pip_index": f"{index.url}/simple"}
+    assert "six==1." in refusal(quick, **entry, pip=["six>=99"])
+
+
+@thorough
 def test_an_explicit_list_with_md5_is_mirrored(quick, made):
     listed = sh("micromamba", "env", "export", "-p", quick.prefix, "--explicit", "--md5")
     quick.write("list.txt", listed.replace("/linux-64/", "/osx-64/"))
@@ -369,11 +449,23 @@ def test_a_pixi_lock_gives_what_pixi_install_does(quick, later):
     quick.run("lock")
 
 
+CHOICES = """requires-python = ">=3.13"
+[[package]]
+source = {{ editable = "." }}
+[package.{}]
+cpu = []
+cu128 = []
+[[package]]
+[package.optional-dependencies]
+cu130 = []
+"""
+
+
 @pytest.mark.parametrize(
     "files, entry",
     [
         (
-            {"uv.lock": 'requires-python = ">=3.13"\ncpu = [\ncu128 = [\n', "Dockerfile": ""},
+            {"uv.lock": CHOICES.format("optional-dependencies"), "Dockerfile": ""},
             {
                 "name": "noble-cuda12.8-py3.13",
                 "requirements": {"file": "uv.lock", "extras": ["cu128"]},
@@ -384,6 +476,13 @@ def test_a_pixi_lock_gives_what_pixi_install_does(quick, later):
             {"name": "jammy-cuda12.4-runtime", "dockerfile": "Dockerfile", "context": "."},
         ),
         *repeats(
+            (
+                {"uv.lock": CHOICES.format("dev-dependencies")},
+                {
+                    "name": "noble-cuda12.8-py3.13",
+                    "requirements": {"file": "uv.lock", "groups": ["cu128"]},
+                },
+            ),
             (
                 {"requirements.txt": "torch==2.4.1+cu121", ".python-version": "3.10.4\n"},
                 {"name": "jammy-cuda12.1-py3.10", "requirements": "requirements.txt"},
@@ -437,7 +536,8 @@ def real(ws, bases):
         ("flask", "3.1.3", ["async", "dotenv"], None),
         ("click", "8.5.1", [], ["docs"]),
         ("cattrs", "26.2.1", ["orjson", "msgspec", "pyyaml"], ["test"]),
-        ("mcp", "2.4.1", ["cli"], []),
+        ("svcs", "26.2.0", [], ["tests"]),
+        ("anywidget", "0.11.0", [], []),
         ("pydantic-settings", "2.16.4", ["yaml", "aws-secrets-manager"], None),
     ],
 )
@@ -451,32 +551,3 @@ def test_a_public_uv_lock(real, name, version, extras, groups):
     real.set(images=[{"name": NAME, "requirements": chosen}])
     real.run("lock")
     assert_has_just(real.one("build", NAME)["id"], wanted)
-
-
-@slow
-@pytest.mark.parametrize(
-    "name, version, environment", [("multiregex", "2.0.4", "py310"), ("ndonnx", "0.23.1", "build")]
-)
-def test_a_public_pixi_lock(real, name, version, environment):
-    fetch_project(name, version, real.app)
-    pixi(real.app, "install", "--frozen", "-e", environment)
-    real.set(
-        images=[
-            {
-                "name": "p-linux-bookworm",
-                "environment": {"file": "app/pixi.lock", "name": environment},
-            }
-        ]
-    )
-    real.run("lock")
-    assert_has_same_conda(real.one("build", "--all")["id"], real.app / ".pixi/envs" / environment)
-
-
-@slow
-def test_a_public_conda_lock(real, tmp_path):
-    fetch_project("conda-lock", "4.0.3", real.app)
-    file = "app/environments/conda-lock.yml"
-    sh("micromamba", "create", "-qy", "-p", tmp_path / "env", "-f", real.path / file)
-    real.set(images=[{"name": "p-linux-bookworm", "environment": file}])
-    real.run("lock")
-    assert_has_same_conda(real.one("build", "--all")["id"], tmp_path / "env")

@@ -41,8 +41,8 @@ if is_solving && grep -sE '^[^#]*\s(--config-settings|-C)\b' "$img_given/lines.t
     echo "A requirement with --config-settings cannot be locked; install it under \`run\`." | conflict
 fi
 
-# pip may not replace what the entry asked of conda.
-sed 's/.*:://; s/[^A-Za-z0-9_.-].*//; s/^pytorch$/torch/; s/[-_.]/[-_.]/g; s/.*/^&==/' "$img_given/from-conda.txt" >"$img_tmp/names"
+# pip may not replace what the entry asked of conda. With a lock file that is all of it, written as *.
+sed 's/^\*$/==/; t; s/.*:://; s/[^A-Za-z0-9_.-].*//; s/^pytorch$/torch/; s/[-_.]/[-_.]/g; s/.*/^&==/' "$img_given/from-conda.txt" >"$img_tmp/names"
 : >"$img_tmp/from-conda.txt"
 if [ -s "$img_tmp/names" ]; then
     real_pip list --format=freeze >"$img_tmp/installed"

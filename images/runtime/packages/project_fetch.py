@@ -11,11 +11,12 @@ import shutil
 import subprocess
 import sys
 from typing import Any, Dict, List, NamedTuple, NoReturn, Optional
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from pip._internal.commands import create_command
 from pip._internal.utils.unpacking import unpack_file
 from pip._vendor import requests
+from wheels_tags import file_name
 
 GIVEN = os.path.dirname(__file__)
 TOML = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
@@ -66,10 +67,6 @@ def write(path: str, lines: List[str], mode: str = "w") -> None:
         file.writelines(line + "\n" for line in lines)
 
 
-def file_name(url: str) -> str:
-    return os.path.basename(unquote(urlsplit(url).path))
-
-
 def with_fragment(url: str, **members: Optional[str]) -> str:
     fragment = urlencode({name: value for name, value in members.items() if value}, safe="/")
     return url + ("#" + fragment if fragment else "")
@@ -89,7 +86,7 @@ def connect() -> Any:
     return session, command._build_package_finder(options, session)
 
 
-def list_sdists(name: str) -> List[Any]:
+def list_files(name: str) -> List[Any]:
     """pip's candidates. It tells only its log that an index did not answer."""
     troubles: List[str] = []
 
@@ -105,7 +102,7 @@ def list_sdists(name: str) -> List[Any]:
     log.removeFilter(note)
     if troubles:
         give_up(troubles[0])
-    return [each for each in candidates if not each.link.is_wheel]
+    return list(candidates)
 
 
 def copy_url(url: str, path: str) -> None:
@@ -138,7 +135,7 @@ def download(pin: Pin, scratch: str) -> str:
     elif "://" in pin.file and not os.path.exists(path):
         copy_url(pin.file.partition("#")[0], path)
     elif not os.path.exists(path):
-        links = [each.link for each in list_sdists(pin.name) if each.link.filename == pin.file]
+        links = [each.link for each in list_files(pin.name) if each.link.filename == pin.file]
         if not links:
             give_up(f"No index has {pin.file}.")
         copy_url(links[0].url_without_fragment, path)

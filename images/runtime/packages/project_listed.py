@@ -6,7 +6,7 @@ from typing import List, NamedTuple, Optional
 from urllib.parse import quote
 
 from pip._vendor.packaging.requirements import InvalidRequirement, Requirement
-from project_fetch import SOURCE, Pin, fold, fragment_of, list_sdists, refuse, with_fragment
+from project_fetch import SOURCE, Pin, fold, fragment_of, list_files, refuse, with_fragment
 
 
 class Line(NamedTuple):
@@ -68,9 +68,14 @@ def pin_from_index(name: str, wanted: Requirement, locked: Optional[Pin], held: 
         ):
             return pin
     is_exact = any(each.operator.startswith("==") for each in specifier)
-    offered = {
-        str(each.version): each for each in list_sdists(name) if is_exact or not each.link.is_yanked
-    }
+    files = list_files(name)
+    # Another index may have a stranger's package under that name.
+    if locked and not any(each.link.hash == locked.hash for each in files):
+        refuse(
+            f"compile: the lock has no source of {name}, and `pip_index` is not where it is from."
+        )
+    sdists = [each for each in files if not each.link.is_wheel]
+    offered = {str(each.version): each for each in sdists if is_exact or not each.link.is_yanked}
     suited = [offered[str(version)] for version in specifier.filter(list(offered))]
     if not suited:
         refuse(f"compile: no index has a source package of {name}{specifier}.")

@@ -3,26 +3,23 @@
 import json
 import os
 import re
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Dict, List, Set
 from urllib.parse import parse_qsl, quote
 
 from pip._vendor.packaging.markers import Marker
-from pip._vendor.packaging.tags import sys_tags
-from pip._vendor.packaging.utils import parse_wheel_filename
+from pip._vendor.packaging.requirements import Requirement
 from project_fetch import (
     DIRECT,
     INDEXED,
     SOURCE,
     Pin,
-    file_name,
     fold,
     read,
     read_toml,
     refuse,
     with_fragment,
 )
-
-RANKS = {tag: -rank for rank, tag in reversed(list(enumerate(sys_tags())))}
+from wheels_tags import choose_wheel, file_name
 
 
 def locate(path: str, folder: str) -> str:
@@ -39,18 +36,6 @@ def pin_file(call: str, name: str, version: str, file: Dict[str, Any], folder: s
         return Pin(SOURCE if call == SOURCE else DIRECT, name, version, "-", place)
     url = with_fragment(file["url"].partition("#")[0], subdirectory=file.get("subdirectory"))
     return Pin(call, name, version, file.get("hashes", {}).get("sha256", "-"), url)
-
-
-def choose_wheel(package: Dict[str, Any]) -> Optional[Dict[str, Any]]:
-    """The closest tag, and then the highest build."""
-    suited = []
-    for number, wheel in enumerate(package.get("wheels", [])):
-        name = wheel.get("name") or file_name(wheel.get("url") or wheel["path"])
-        _, _, build, tags = parse_wheel_filename(name)
-        ranks = [RANKS[tag] for tag in tags if tag in RANKS]
-        if ranks:
-            suited.append((max(ranks), build, -number))
-    return dict(package["wheels"][-max(suited)[2]]) if suited else None
 
 
 def pin_package(package: Dict[str, Any], folder: str, from_source: bool) -> Pin:
@@ -84,6 +69,21 @@ def find_package(packages: List[Dict[str, Any]], selected: Dict[str, Any]) -> Di
     if len(found) > 1:
         found = [each for each in found if Marker(each.get("marker", "os_name != ''")).evaluate()]
     return found[0]
+
+
+def refuse_if_stale(folder: str, file: str) -> None:
+    """A pylock.toml does not say what it was made from. So it must have what the project needs."""
+    manifest = read_toml(folder, "pyproject.toml")
+    overrides = manifest.get("tool", {}).get("uv", {}).get("override-dependencies", [])
+    overridden = {fold(Requirement(line).name) for line in overrides}
+    packages = read_toml(folder, "pylock.imgctl.toml").get("packages", [])
+    for wanted in map(Requirement, manifest.get("project", {}).get("dependencies", [])):
+        name = fold(wanted.name)
+        if name in overridden or (wanted.marker and not wanted.marker.evaluate({"extra": ""})):
+            continue
+        versions = [each.get("version") for each in packages if fold(each["name"]) == name]
+        if not any(not each or wanted.specifier.contains(each, True) for each in versions):
+            refuse(f"{file} is stale: it lacks the {wanted} of pyproject.toml. Export it anew.")
 
 
 def from_pylock(scratch: str, folder: str, from_source: Set[str]) -> List[Pin]:

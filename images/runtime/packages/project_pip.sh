@@ -15,11 +15,20 @@
 
 project_file='' project_format=none project_folder=$PWD
 
+# A tool gives URLs with their ${NAME}s filled in.
+project_hide_secrets() {
+    [ ${#pip_secrets[@]} -gt 0 ] && [ -s "$img_pins" ] || return 0
+    cut -f5 "$img_pins" | pip_as_written | paste "$img_pins" - |
+        awk -F'\t' -v OFS='\t' '{ print $1, $2, $3, $4, $5 ~ /:\/\// ? $6 : $5 }' >"$img_tmp/hidden.tsv"
+    cat "$img_tmp/hidden.tsv" >"$img_pins"
+}
+
 # project_do TASK ARGUMENT...: see project_tasks.py.
 project_do() {
     local status=0
     wheels_python project_tasks.py "$img_tmp" "$img_pins" "$@" || status=$?
     case $status in
+    0) project_hide_secrets ;;
     "$img_conflict") tail -n 5 "$img_tmp/pip.log" | conflict ;;
     "$img_out_of_reach") out_of_reach ;;
     *) return "$status" ;;
@@ -35,7 +44,7 @@ project_read() {
     conda-lock) sed -n "s/^$(project_subdir)\\t//p" .imgctl-listed.tsv >"$img_tmp/listed.tsv" ;;
     *) uv_read ;;
     esac || return
-    project_do gather "$project_folder" "$project_file"
+    project_do gather "$project_folder" "$project_file" "$project_format"
 }
 
 project_forget() { sed -i "/^$1\\(-build\\)\\?\\t/d" "$img_pins"; }
@@ -68,15 +77,24 @@ project_install() {
     done < <(cut -f1 "$img_pins" | grep -v -e '-build$' -e '^pip-source$' | LC_ALL=C sort -u)
 }
 
+# project_solve_tools CALL FILE: a project that names indexes of its own gets its tools from those.
+project_solve_tools() {
+    if uv_has_own_indexes; then
+        uv_solve_tools "$@" && project_do chosen_tools "$1" "$project_folder"
+    else
+        pip_solve "$1" --ignore-installed --prefer-binary "${pip_sources[@]}" -r "$2"
+    fi
+}
+
 # project_choose_tools NAME: for the source package in sources/NAME.
 project_choose_tools() {
-    local call=pip-for-$1-build options=(--ignore-installed --prefer-binary "${pip_sources[@]}")
+    local call=pip-for-$1-build
     project_do tools "$1" "$project_folder" || return
     cat "$img_tmp/needed.txt" "$img_tmp/useful.txt" >"$img_tmp/all-tools.txt"
     [ -s "$img_tmp/all-tools.txt" ] || return 0
-    pip_solve "$call" "${options[@]}" -r "$img_tmp/all-tools.txt" >/dev/null && return
+    project_solve_tools "$call" "$img_tmp/all-tools.txt" >/dev/null && return
     forget_verdict
-    [ ! -s "$img_tmp/needed.txt" ] || pip_solve "$call" "${options[@]}" -r "$img_tmp/needed.txt"
+    [ ! -s "$img_tmp/needed.txt" ] || project_solve_tools "$call" "$img_tmp/needed.txt"
 }
 
 # Runs the build backend of each source that does not say in its files what it is.

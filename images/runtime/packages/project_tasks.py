@@ -33,7 +33,7 @@ from project_fetch import (
 )
 from project_listed import Line, pin_line, read_line
 from project_metadata import Metadata, describe, find_tools
-from project_pins import read_project
+from project_pins import pin_package, read_project, refuse_if_stale
 
 
 def list_installed() -> Dict[str, str]:
@@ -118,16 +118,27 @@ class Tasks:
         else:
             write(self.path("fetched", label, "line"), ["\t".join([*pin, line.extras])])
 
-    def gather(self, folder: str, file: str) -> None:
+    def keep_of_conda(self, replaced: List[Pin]) -> Dict[str, str]:
+        """The versions that pip must leave, by name. Leaves only those in from-conda.txt."""
+        pairs = [line.partition("==") for line in read(self.path("from-conda.txt")).split()]
+        kept = {fold(name): version for name, _, version in pairs}
+        for pin in replaced:
+            if kept.get(pin.name) != pin.version:
+                kept.pop(pin.name, None)
+        write(self.path("from-conda.txt"), [f"{name}=={kept[name]}" for name in kept])
+        return kept
+
+    def gather(self, folder: str, file: str, kind: str) -> None:
         """Pins the project's packages and the entry's `compile`, and fetches their sources. One
         that does not say what it is stays as sources/unread-NUMBER."""
         os.makedirs(self.path("sources"))
         lines = list(filter(None, map(read_line, read(".imgctl-compile.txt").splitlines())))
-        conda = [line.partition("==") for line in read(self.path("from-conda.txt")).split()]
-        for pin in read_project(
-            self.scratch, folder, {line.name for line in lines if not line.place}
-        ):
-            self.add_locked(pin, {fold(name): version for name, _, version in conda}, file)
+        if kind == "pylock":
+            refuse_if_stale(folder, file)
+        pins = read_project(self.scratch, folder, {line.name for line in lines if not line.place})
+        from_conda = self.keep_of_conda(pins if kind in ("pixi", "conda-lock") else [])
+        for pin in pins:
+            self.add_locked(pin, from_conda, file)
         earlier = [line.split("\t") for line in read(self.path("earlier.tsv")).splitlines()]
         held = [Pin(*row[:5]) for row in earlier if row[0] == SOURCE and row[5] == "1"]
         for number, line in enumerate(lines):
@@ -204,6 +215,12 @@ class Tasks:
                     call, "settings", "0", "-", quote(json.dumps(settings, sort_keys=True), safe="")
                 )
             )
+
+    def chosen_tools(self, call: str, folder: str) -> None:
+        """Pins what uv has written to pylock.tools.toml."""
+        for package in read_toml(self.path("pylock.tools.toml"))["packages"]:
+            pin = pin_package(package, folder, False)
+            self.pins.append(with_hash(pin, self.scratch)._replace(call=call))
 
     def keep(self) -> None:
         """Leaves each source archive for the mirror."""

@@ -59,6 +59,21 @@ uv_solve_manifest() {
     uv_explain "cannot be solved by uv."
 }
 
+uv_has_own_indexes() {
+    [[ $project_format =~ ^(uv|pyproject|pylock)$ ]] &&
+        grep -sqE '^\s*(\[\[(tool\.uv\.)?index]]|(index|(extra-)?index-url|find-links)\s*=)' "$project_folder"/{pyproject,uv}.toml
+}
+
+# uv_solve_tools CALL FILE: leaves pylock.tools.toml. What that call has had stays, if all of it can.
+uv_solve_tools() (
+    local out=$img_tmp/pylock.tools.toml
+    cd "$project_folder" && rm -f "$out" || return
+    held_of "$1" | awk '$3 != "-" { print $1 "==" $2 }' >"$img_tmp/held.txt"
+    ! wheels_choose -o "$out" "$2" || return 0
+    : >"$img_tmp/held.txt"
+    wheels_choose -o "$out" "$2" || uv_explain "has a source package whose build requirements cannot be solved."
+)
+
 # uv_select OPTION...: writes what uv would install here to selected.json.
 uv_select() {
     wheels_uv pip install --no-config --offline --dry-run --no-deps --python "$pip_python" --target "$img_tmp/unused" \

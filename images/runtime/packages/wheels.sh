@@ -31,7 +31,8 @@ wheels_install_apart() {
             ln -s "$img_given/files/$hash" "$folder/$(pip_file_name "$file")"
             printf '%s\t--no-index\t-f\t%s\t-r\t%s\n' "$hash" "$folder" "$folder.txt"
         elif [ "$call" = pip-project ]; then
-            printf '%s\t--no-index\t-f\t%s\t-r\t%s\n' "$hash" "$file" "$folder.txt"
+            echo "-f $file" >>"$folder.txt" # Only there is ${NAME} filled in.
+            printf '%s\t--no-index\t-r\t%s\n' "$hash" "$folder.txt"
         else
             printf '%s\t-r\t.imgctl-sources.txt\t-r\t%s\n' "$hash" "$folder.txt"
         fi

@@ -14,15 +14,12 @@ import re
 import shlex
 import sys
 from typing import Any, Dict, List, Tuple
-from urllib.parse import unquote, urlsplit
 
 import wheels_forks
-from pip._vendor.packaging.tags import sys_tags
-from pip._vendor.packaging.utils import parse_wheel_filename
 from pip._vendor.packaging.version import Version
+from wheels_tags import choose_wheel, file_name
 
 TOML = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
-RANKS = {tag: -rank for rank, tag in reversed(list(enumerate(sys_tags())))}
 
 
 def read(*path: str) -> str:
@@ -30,18 +27,12 @@ def read(*path: str) -> str:
         return file.read()
 
 
-def choose_wheel(package: Dict[str, Any]) -> Tuple[str, str]:
-    """Its SHA-256 and its name: the closest tag, and then the highest build."""
-    suited = []
-    for wheel in package.get("wheels", []):
-        name = os.path.basename(unquote(urlsplit(wheel["url"]).path))
-        _, _, build, tags = parse_wheel_filename(name)
-        ranks = [RANKS[tag] for tag in tags if tag in RANKS]
-        if ranks:
-            suited.append((max(ranks), build, wheel.get("hashes", {}).get("sha256", ""), name))
-    if not suited or not max(suited)[2]:
+def describe_wheel(package: Dict[str, Any]) -> Tuple[str, str]:
+    """Its SHA-256 and its name."""
+    wheel = choose_wheel(package)
+    if not wheel or "sha256" not in wheel.get("hashes", {}):
         sys.exit(f"{package['name']} has no wheel with a SHA-256, so pip will solve.")
-    return max(suited)[2:]
+    return wheel["hashes"]["sha256"], file_name(wheel["url"])
 
 
 def had_no_choice(log: str) -> bool:
@@ -81,7 +72,7 @@ def main(scratch: str) -> None:
         name, version = package["name"], package["version"]
         if any(each.startswith(name + "==") for each in installed):
             continue
-        pins.append("\t".join([name, version, *choose_wheel(package)]) + "\n")
+        pins.append("\t".join([name, version, *describe_wheel(package)]) + "\n")
         if f"{name}=={version}" not in held:
             options = sources + ["--pre"] * names_pre_release(log, name)
             questions.append(functools.partial(pip_would_take, name, version, options))
