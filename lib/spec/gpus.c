@@ -140,7 +140,8 @@ static char *list_fleets_targets(const ImgWorkspace *workspace, const ImgCudaRel
 char *img_gpus_compiled_for(const ImgWorkspace *workspace, const ImgSpec *spec, const char *written)
 {
     const char *cuda = img_spec_version(spec, "cuda");
-    for (const ImgSpec *each = spec; each && !written; each = each->parent)
+    written = written ? written : img_text_or(spec->entry->arch_list, NULL);
+    for (const ImgSpec *each = spec->parent; each && !written; each = each->parent)
         written = img_text_or(each->entry->arch_list, NULL);
     if (!cuda || written)
         return g_strdup(cuda ? written : "");
