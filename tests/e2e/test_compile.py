@@ -105,11 +105,10 @@ def test_a_wheel_is_compiled_once_in_the_twin_and_under_what_can_change_it(bench
         == ""
     )
 
-    forget(ws)
-    assert ws.publish(ws.entry(DEVEL, ["torch==1", "unrelated==2"])) == 0
+    assert ws.publish(ws.entry(pip=["torch==1", "unrelated==2"])) == 0
 
     def reason():
-        return ws.one("plan", DEVEL)["reason"]
+        return ws.one("plan", RUNTIME)["reason"]
 
     ws.write("kernels/build/left-over.o", "")
     assert reason() == "up to date"
@@ -124,6 +123,7 @@ def test_a_wheel_is_compiled_once_in_the_twin_and_under_what_can_change_it(bench
 def test_each_thing_that_can_change_a_wheel_compiles_it_once(bench, small_base):
     ws = bench
     assert ws.publish(ws.entry(), ws.entry(DEVEL)) == 1
+    forget(ws)
     assert ws.publish(ws.entry(pip=["torch==1", "unrelated==2"], env={"MAX_JOBS": "7"})) == 0
     newer = ws.entry(pip=["torch==2"], env={"MAX_JOBS": "7"})
     assert ws.publish(newer) == 1 and built(ws.images[0])["torch"] == "2"

@@ -113,7 +113,10 @@ def add_wheels(index):
     index.add("six", "99")
 
 
-def test_a_change_installs_only_what_is_new_here_and_on_another_machine(locked, index, tmp_path):
+@pytest.mark.parametrize("goes_on", [False, *repeats(True)])
+def test_a_change_installs_only_what_is_new_here_and_on_another_machine(
+    locked, index, tmp_path, goes_on
+):
     ws = locked
     Key(ws.home / "ci")
     ws.set(signing_key={"file": "~/ci.pem"})
@@ -130,6 +133,8 @@ def test_a_change_installs_only_what_is_new_here_and_on_another_machine(locked, 
     forget(ws)
     clash = ws.publish("bigone", "bigtwo", "tool==1", "left==1", "right==1")
     assert set(downloads(index)) == {"left-1", "right-1"}
+    if not goes_on:
+        return
     assert_is_plain_build(ws, clash, tmp_path / "plain")
 
     # What another key has signed is made again.
@@ -190,7 +195,36 @@ def test_what_was_made_of_unsigned_layers_is_not_used_under_a_key(locked, index)
     assert downloads(index) == ["bigone-1", "left-1", "tool-1"]
 
 
-@pytest.mark.parametrize("damage", ["bytes", *repeats("cut", "gone", "records", "digit")])
+@pytest.mark.lean
+def test_a_part_that_is_damaged_or_has_another_keys_signature_is_made_again(quick):
+    ws, name = quick, f"{unique()}-linux-bookworm"
+    ws.keep_own_cache()
+    ws.only_checks()
+    ws.component(
+        "blob", 'mkdir "$PREFIX"; head -c 9000000 /dev/urandom >"$PREFIX/blob"', kind="part"
+    )
+    ws.set(images=[{"name": name, "with": ["blob"]}])
+
+    def publish(signer):
+        Key(ws.home / signer)
+        ws.set(signing_key={"file": f"~/{signer}.pem"})
+        return ws.run("build", "--push", name).stderr
+
+    publish("theirs")
+    shutil.rmtree(ws.home / ".cache")
+    assert "the key has not signed it" in publish("ours")
+
+    shelf = ws.home / ".cache/imgctl/layers-v1"
+    blob = max(shelf.iterdir(), key=lambda path: path.stat().st_size)
+    blob.write_bytes(bytes(blob.stat().st_size))
+    ws.set(registry=None, build={**ws.catalog["build"], "cache_size": "5MB"})
+    docker("rmi", "-f", *docker("images", "-q", f"localhost/imgctl/{name}").split())
+    assert inside(ws.one("build", name)["id"], "wc -c </opt/blob/blob") == "9000000"
+    assert sum(each.stat().st_size for each in shelf.iterdir()) <= 5e6
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("damage", ["bytes", "cut", "gone", "records", "digit"])
 def test_a_damaged_layer_is_made_again(locked, index, damage):
     ws, big = locked, noise(unique())
     ws.set(registry=None)
@@ -293,7 +327,8 @@ def test_a_node_that_keeps_no_blob_pulls_all_above_a_change(locked, index, later
     assert image["to_pull_classic"] > image["to_pull"]
 
 
-def test_uv_locks_what_pip_would(quick, near_conda, index):
+@pytest.mark.parametrize("goes_on", [False, *repeats(True)])
+def test_uv_locks_what_pip_would(quick, near_conda, index, goes_on):
     def lock(*pip, **more):
         """What is locked, and whether pip chose it. The rest of the lock stays."""
         quick.set(pin_packages=True, images=[{"name": NAME, "pip": list(pip), **more}])
@@ -316,7 +351,9 @@ def test_uv_locks_what_pip_would(quick, near_conda, index):
     index.add("daring", "1", "early>=1b1")
     index.add("early", "1")
     index.add("early", "2rc1")
-    assert versions("plain") == (["near 1.0", "plain 1"], False)
     assert versions("capped") == (["capped 2", "packaging 1"], True)
+    if not goes_on:
+        return
+    assert versions("plain") == (["near 1.0", "plain 1"], False)
     assert versions("daring") == (["daring 1", "early 2rc1"], True)
     assert lock("attrs", "requests[socks]<2.32", env={"PIP_RETRIES": "4"}) == (by_uv, True)

@@ -48,9 +48,13 @@ def test_a_name_that_is_published_nowhere_is_refused(ws, name, engine, command):
     assert "docker.io" not in said and "ci.pub" not in said and not pulls
 
 
-def test_a_dockerfile_that_starts_from_a_name_is_told_of_from(paper, name):
+def test_a_dockerfile_that_starts_from_a_name_follows_that_image(paper, name):
     paper.write("own/Dockerfile", f"FROM {name}\n")
     paper.set(images=[name, {"name": "own-linux-bookworm", "dockerfile": "own/Dockerfile"}])
+    key = paper.one("plan", "own-*")["key"]
+    paper.set(images=[{"name": name, "run": ["true"]}, paper.catalog["images"][1]])
+    assert paper.one("plan", "own-*")["key"] != key
+    paper.set(images=paper.catalog["images"][1:])
     assert "with `from`" in paper.run("plan", "own-*", status=2).stderr
 
 

@@ -17,6 +17,8 @@ UNREAD = re.compile(
     r"(share/(terminfo|zoneinfo|man|doc)|man|include/(?!python)[^/]*|lib/(tcl|tk|itcl|tdbc|thread)[^/]*"
     r"|lib/python[\d.]+/(idlelib|lib2to3|turtledemo|test|ensurepip)|site-packages/.*/tests)/"
 )
+# Three quarters of these are symbols for a debugger.
+SYMBOLS = re.compile(r"bin/python3\.\d+|lib/libpython3.*\.so.*|lib/python[\d.]+/lib-dynload/.*\.so")
 
 
 def repack(source, archive):
@@ -29,10 +31,13 @@ def repack(source, archive):
         for path in listing["paths"]
         if not UNREAD.match(path["_path"] + "/") and (source / path["_path"]).is_file()
     ]
-    (folder / "info/paths.json").write_text(json.dumps(listing))
     for path in listing["paths"]:
         (copy := folder / path["_path"]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(source / path["_path"], copy, follow_symlinks=False)
+        if path["path_type"] == "hardlink" and SYMBOLS.fullmatch(path["_path"]):
+            sh("strip", copy)
+            path.update(sha256=sha256(copy.read_bytes()), size_in_bytes=copy.stat().st_size)
+    (folder / "info/paths.json").write_text(json.dumps(listing))
     sh("micromamba", "package", "compress", "--compression-level=1", folder, archive)
     shutil.rmtree(folder)
 
