@@ -12,6 +12,7 @@ enum { MEANING_LENGTH = 16 };
     "|^- pypi: ([^\\s:]+)$)"
 #define FROM_GIT "\\bgit *= *[\"']|\\bgit\\+\\w+://|\\bvcs\\b *[]=]"
 #define NAMED "(?m)(?|^([\\w.-]+) *=|[\\[,\\n] *[\"']([\\w.-]+))"
+#define BEFORE_COMMENT "((?:[^#\"']++|\"(?:\\\\.|[^\"\\\\])*+\"|'[^']*+')*+)"
 /* Its tool must then build the project, or look through it, to learn what it needs. */
 #define IS_DYNAMIC "(?m)^dynamic *= *\\[[^]]*dependencies"
 #define HAS_MEMBERS "(?m)^\\[tool\\.uv\\.workspace]"
@@ -65,8 +66,10 @@ static char *keep_relevant(const char *manifest)
     img_list_each (lines, line) {
         if (img_text_matches("\\[\\[?[\\w.\" -]+]]?\\s*(#.*)?", line))
             is_others = img_text_matches("\\[+tool\\.(?!(uv|pixi|setuptools)\\b).*", line);
-        if (!is_others && !img_text_matches("\\s*(#.*)?", line))
-            g_string_append_printf(kept, "%s\n", line);
+        g_auto(GStrv) commented = img_text_capture(BEFORE_COMMENT "#.*", line);
+        g_autofree char *bare = g_strchomp(g_strdup(commented ? commented[0] : line));
+        if (!is_others && *bare)
+            g_string_append_printf(kept, "%s\n", bare);
     }
     return g_string_free(kept, FALSE);
 }

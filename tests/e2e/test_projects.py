@@ -101,7 +101,10 @@ def test_a_uv_lock_gives_what_uv_sync_does_and_is_mirrored(project):
     assert said.startswith("second") and "plain==1" in said and "warnings" not in image
 
     manifest = ws.app / "pyproject.toml"
-    ws.write("app/pyproject.toml", manifest.read_text() + "[tool.ruff]\nline-length = 9\n")
+    ws.write(
+        "app/pyproject.toml",
+        manifest.read_text().replace("\n", " # Why.\n") + "[tool.ruff]\na = 9\n",
+    )
     ws.write("app/uv.lock", "\ufeff" + (ws.app / "uv.lock").read_text().replace("\n", "\r\n"))
     assert ws.one("plan", NAME)["key"] == image["key"]
 
