@@ -37,6 +37,12 @@ void img_environment_free(ImgEnvironment *environment)
     g_free(environment);
 }
 
+void img_environment_include_known(const ImgEnvironment *environment)
+{
+    img_map_each (environment->keys, pair)
+        img_stocks_include(environment->builder->stocks, pair->key);
+}
+
 static void look_up(gsize index, void *data)
 {
     const ImgEnvironment *environment = data;

@@ -25,3 +25,7 @@ ImgFileTree *img_environment_lay(const ImgEnvironment *environment, const ImgFil
 /* Makes a stock of each large package in @tree, the whole environment, that has none. */
 gboolean img_environment_stock(const ImgEnvironment *environment, const ImgFileTree *tree,
                                GError **error);
+
+/* Has the stocks of its packages pushed with the image, although an earlier run, such as `lock`,
+ * made them and the part. */
+void img_environment_include_known(const ImgEnvironment *environment);

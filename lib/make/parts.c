@@ -162,6 +162,10 @@ static const ImgStock *make_stock(void *data, GError **error)
 const ImgStock *img_parts_stock(const ImgTargetBuilder *builder, ImgTask *task, const ImgPart *part,
                                 GError **error)
 {
-    return img_stocks_obtain(builder->stocks, part->key, IMG_STOCK_AGES, make_stock,
-                             &(Work){builder, task, part}, error);
+    g_autoptr(ImgEnvironment) environment = img_environment_new(builder, task, part);
+    const ImgStock *stock = img_stocks_obtain(builder->stocks, part->key, IMG_STOCK_AGES,
+                                              make_stock, &(Work){builder, task, part}, error);
+    if (stock)
+        img_environment_include_known(environment);
+    return stock;
 }

@@ -289,6 +289,13 @@ const ImgStock *img_stocks_find(ImgStocks *stocks, const char *key, ImgStockLife
     return stock;
 }
 
+void img_stocks_include(ImgStocks *stocks, const char *key)
+{
+    gboolean is_lost = FALSE;
+    if (!find_in_use(stocks, key, &is_lost))
+        find_on_shelf(stocks, key, NULL, IMG_STOCK_LASTS);
+}
+
 typedef struct {
     ImgStocks *stocks;
     const ImgAssembly *assembly;

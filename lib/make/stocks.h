@@ -30,6 +30,9 @@ gboolean img_stocks_is_fresh(const ImgStocks *stocks, const char *stamp, ImgStoc
 /* Borrowed, and opened; NULL if there is none that will do. */
 const ImgStock *img_stocks_find(ImgStocks *stocks, const char *key, ImgStockLife life);
 
+/* Counts as used the lasting stock that this machine has made under @key, if there is one. */
+void img_stocks_include(ImgStocks *stocks, const char *key);
+
 /* Makes a stock of @tree, and puts it on the shelf. It fails if that holds a secret. @stamp, for
  * this run's, and @settings may be NULL. The result is borrowed, and opened. */
 const ImgStock *img_stocks_add(ImgStocks *stocks, const char *key, const char *stamp,
