@@ -115,27 +115,32 @@ def add_wheels(index):
 
 @pytest.mark.parametrize("goes_on", [False, *repeats(True)])
 def test_a_change_installs_only_what_is_new_here_and_on_another_machine(
-    locked, index, tmp_path, goes_on
+    locked, index, later, tmp_path, goes_on
 ):
-    ws = locked
+    ws, channel = locked, later(Channel())
     Key(ws.home / "ci")
     ws.set(signing_key={"file": "~/ci.pem"})
     add_wheels(index)
-    ws.publish("bigone", "bigtwo", "tool==1")
+    channel.add("heavy", "1", more={"share/heavy/data": noise("heavy")})
+    channel.add("light", "1")
+    conda = {"conda": ["heavy"], "conda_channels": [f"{channel.url}/team"]}
+    ws.publish("bigone", "bigtwo", "tool==1", **conda)
     assert downloads(index) == ["bigone-1", "bigtwo-1", "tool-1"]
 
-    changed = ws.publish("bigone", "bigtwo", "tool==2")
+    changed = ws.publish("bigone", "bigtwo", "tool==2", **conda)
     assert downloads(index) == ["tool-2"] and "2 of 3 wheels are known" in changed["said"]
     assert changed["to_pull_classic"] < 1e6 and "install entry-pip" not in changed["said"]
     assert changed["reused"]["bytes"] > 0.95 * changed["reused"]["of_bytes"]
     assert " kB\n" in changed["said"].split("  load ")[-1]
 
     forget(ws)
-    clash = ws.publish("bigone", "bigtwo", "tool==1", "left==1", "right==1")
-    assert set(downloads(index)) == {"left-1", "right-1"}
+    channel.requests.clear()
+    conda["conda"] = ["heavy", "light"]
+    clash = ws.publish("bigone", "bigtwo", "tool==1", "left==1", "right==1", **conda)
+    assert set(downloads(index)) == {"left-1", "right-1"} and not channel.seen("GET .*heavy")
+    assert_is_plain_build(ws, clash, tmp_path / "plain")
     if not goes_on:
         return
-    assert_is_plain_build(ws, clash, tmp_path / "plain")
 
     # What another key has signed is made again.
     forget(ws)
@@ -289,10 +294,9 @@ def test_gc_and_prune_keep_what_the_lock_needs(locked, index):
     assert downloads(index) == ["bigone-1"]
 
 
-@pytest.mark.parametrize("seed, rounds", [(0, 1), *repeats((1, 6), (2, 6))])
-def test_any_history_gives_the_files_of_a_clean_install(
-    locked, index, later, tmp_path, seed, rounds
-):
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_history_gives_the_files_of_a_clean_install(locked, index, later, tmp_path, seed):
     ws, dice, channel = locked, random.Random(seed), later(Channel())
     add_wheels(index)
     for name in ("heavy", "hefty"):
@@ -306,12 +310,10 @@ def test_any_history_gives_the_files_of_a_clean_install(
     conda = ["heavy", "hefty", "clobber", "scripted", "light"]
     more = {"conda_channels": [f"{channel.url}/team"]}
     ws.publish("bigone", "left==1", conda=["heavy", "hefty"], **more)
-    for _ in range(rounds):
+    for _ in range(6):
         asked = [each.format(dice.choice("12")) for each in dice.sample(wheels, dice.randint(1, 5))]
-        more["conda"] = dice.sample(conda, dice.randint(1, 3)) if seed else ["heavy", "light"]
-        channel.requests.clear()
+        more["conda"] = dice.sample(conda, dice.randint(1, 3))
         image = ws.publish(*asked, **more)
-        assert seed or not channel.seen("GET .*heavy")
         assert_is_plain_build(ws, image, tmp_path / "plain")
 
 
