@@ -11,6 +11,7 @@ typedef struct {
     const ImgTargetBuilder *builder;
     ImgTask *task;
     const ImgPart *part;
+    const ImgEnvironment *environment; /* Only while its stock is obtained. */
 } Work;
 
 static const char *stamp_of(const ImgLocalImage *image)
@@ -88,8 +89,8 @@ const ImgLocalImage *img_parts_get(const ImgTargetBuilder *builder, ImgTask *tas
 {
     g_autofree char *key = g_strconcat("part ", part->key, NULL);
     const ImgLocalImage *image =
-        img_once(builder->hosts->once, key, task, obtain_image, &(Work){builder, task, part},
-                 (GDestroyNotify)img_local_image_free, error);
+        img_once(builder->hosts->once, key, task, obtain_image,
+                 &(Work){builder, task, .part = part}, (GDestroyNotify)img_local_image_free, error);
     /* Another image of this run may have obtained it. */
     if (image)
         admit(builder, image);
@@ -138,7 +139,7 @@ static const ImgStock *stock_around_known(const Work *work, const ImgEnvironment
     ImgTargetBuilder quiet = *work->builder;
     quiet.options.failed_step = NULL;
     g_autoptr(ImgLocalImage) image =
-        build(&(Work){&quiet, work->task, work->part}, name, orders, rest, &ignored);
+        build(&(Work){&quiet, work->task, .part = work->part}, name, orders, rest, &ignored);
     g_autoptr(ImgFileTree) installed = image ? extract(work, image, &ignored) : NULL;
     img_image_remove(quiet.engine, NULL, name);
     g_autoptr(ImgFileTree) whole = installed ? img_environment_lay(environment, installed) : NULL;
@@ -148,8 +149,7 @@ static const ImgStock *stock_around_known(const Work *work, const ImgEnvironment
 static const ImgStock *make_stock(void *data, GError **error)
 {
     const Work *work = data;
-    g_autoptr(ImgEnvironment) environment =
-        img_environment_new(work->builder, work->task, work->part);
+    const ImgEnvironment *environment = work->environment;
     g_autoptr(ImgLocalImage) present = find_present(work);
     const ImgStock *stock = present ? NULL : stock_around_known(work, environment);
     if (stock)
@@ -163,8 +163,9 @@ const ImgStock *img_parts_stock(const ImgTargetBuilder *builder, ImgTask *task, 
                                 GError **error)
 {
     g_autoptr(ImgEnvironment) environment = img_environment_new(builder, task, part);
-    const ImgStock *stock = img_stocks_obtain(builder->stocks, part->key, IMG_STOCK_AGES,
-                                              make_stock, &(Work){builder, task, part}, error);
+    const ImgStock *stock =
+        img_stocks_obtain(builder->stocks, part->key, IMG_STOCK_AGES, make_stock,
+                          &(Work){builder, task, part, environment}, error);
     if (stock)
         img_environment_include_known(environment);
     return stock;
