@@ -71,3 +71,14 @@ gboolean img_version_in_ranges(const char *ranges, const char *version)
     }
     return FALSE;
 }
+
+int img_version_compare_digits(const char **a, const char **b)
+{
+    const char *x = *a + strspn(*a, "0"), *y = *b + strspn(*b, "0");
+    size_t x_length = strspn(x, "0123456789"), y_length = strspn(y, "0123456789");
+    *a = x + x_length;
+    *b = y + y_length;
+    if (x_length != y_length)
+        return x_length < y_length ? -1 : 1;
+    return strncmp(x, y, x_length);
+}

@@ -21,3 +21,7 @@ char *img_version_cut(const char *version, guint parts);
 /* Whether @version, as far as it is written, is in one of @ranges, such as "7.6.5 8.0-8.7 9.1-".
  * @ranges may be NULL. */
 gboolean img_version_in_ranges(const char *ranges, const char *version);
+
+/* Orders the numbers, of any length, that *@a and *@b start with, and moves both past them. No
+ * digits count as 0. */
+int img_version_compare_digits(const char **a, const char **b);
