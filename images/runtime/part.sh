@@ -18,7 +18,7 @@ add_library_folder() {
 
 # step.sh calls this before the script. The folder's name is fixed, since builds note where they ran.
 img_start_part() {
-    WORK=/tmp/imgctl-work
+    WORK=/tmp/imgctl-work img_root=/out
     rm -rf "$WORK"
     mkdir -p "$WORK" "/out${img_told[PREFIX]%/*}"
     export HOME=$WORK

@@ -14,6 +14,7 @@
 
 #define NOTE_VERDICT "imgctl.verdict"
 #define NOTE_WITHOUT "imgctl.without"
+#define NOTE_INVENTORY "imgctl.inventory" /* Its format, from 2 on. */
 
 enum { BUILD_HASH_LENGTH = 12, NEEDS_NOTE_LIMIT = 4096 };
 
@@ -57,6 +58,14 @@ static gboolean is_signed_one(const ImgDescriptor *referrer, const char *name, c
            (!key || img_text_is(signer, img_key_hint(key)));
 }
 
+static gboolean is_newer(const ImgDescriptor *one, const ImgDescriptor *other)
+{
+    int order = g_strcmp0(note_of(one, NOTE_INVENTORY), note_of(other, NOTE_INVENTORY));
+    if (order == 0)
+        order = g_strcmp0(note_of(one, IMG_NOTE_CREATED), note_of(other, IMG_NOTE_CREATED));
+    return order > 0;
+}
+
 static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind kind,
                                         gboolean is_signed, const ImgKey *key)
 {
@@ -66,8 +75,7 @@ static const ImgDescriptor *find_newest(const GPtrArray *listed, ImgEvidenceKind
                             !note_of(referrer, IMG_NOTE_SIGNER);
         if (is_signed ? !is_signed_one(referrer, KINDS[kind].name, key) : !is_plain)
             continue;
-        if (!newest ||
-            g_strcmp0(note_of(referrer, IMG_NOTE_CREATED), note_of(newest, IMG_NOTE_CREATED)) > 0)
+        if (!newest || is_newer(referrer, newest))
             newest = referrer;
     }
     return newest;
@@ -110,12 +118,17 @@ static json_t *make_statement(const ImgSubject *subject, ImgEvidenceKind kind, j
                      "predicate", document);
 }
 
+static gboolean is_whole_inventory(const json_t *document)
+{
+    g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
+    return !img_packages_lack_sources(packages);
+}
+
 static ImgAttachment *pack_inventory(const json_t *document)
 {
     ImgMap *notes = img_notes_new(KINDS[IMG_EVIDENCE_INVENTORY].name, NULL);
     g_autoptr(GPtrArray) packages = img_cyclonedx_read(document);
-    g_autofree char *annotation = img_package_list_write(packages);
-    img_map_set(notes, IMG_PACKAGE_LIST_ANNOTATION, annotation);
+    img_package_list_write(packages, notes);
     return img_attachment_new(KINDS[IMG_EVIDENCE_INVENTORY].plain_type, img_json_bytes(document),
                               notes);
 }
@@ -166,12 +179,17 @@ gboolean img_attestations_pack(const ImgAttestations *attestations, const ImgSub
     for (ImgEvidenceKind kind = 0; kind < IMG_EVIDENCE_KINDS; kind++) {
         if (!attestations->documents[kind] || (!key && !KINDS[kind].plain_type))
             continue;
-        if (kind != IMG_EVIDENCE_VERDICT && find_newest(listed, kind, key != NULL, key))
+        const ImgDescriptor *present = find_newest(listed, kind, key != NULL, key);
+        gboolean is_whole =
+            kind == IMG_EVIDENCE_INVENTORY && is_whole_inventory(attestations->documents[kind]);
+        if (kind != IMG_EVIDENCE_VERDICT && present &&
+            (!is_whole || note_of(present, NOTE_INVENTORY)))
             continue;
         ImgAttachment *attachment =
             pack_one(subject, kind, attestations->documents[kind], key, error);
         if (!attachment)
             return FALSE;
+        img_map_set(attachment->annotations, NOTE_INVENTORY, is_whole ? "2" : NULL);
         if (kind == IMG_EVIDENCE_VERDICT && !attestations->documents[IMG_EVIDENCE_INVENTORY])
             img_map_set(attachment->annotations, NOTE_WITHOUT, KINDS[IMG_EVIDENCE_INVENTORY].name);
         g_ptr_array_add(attachments, attachment);
@@ -210,6 +228,13 @@ static gboolean is_about(const json_t *statement, const char *digest)
     return FALSE;
 }
 
+static gboolean supersedes(ImgEvidenceKind kind, const json_t *document, const json_t *known)
+{
+    if (kind == IMG_EVIDENCE_INVENTORY)
+        return !is_whole_inventory(known);
+    return g_strcmp0(img_json_text(document, "time"), img_json_text(known, "time")) > 0;
+}
+
 static void take_statement(ImgAttestations *attestations, const ImgSubject *subject,
                            const json_t *statement)
 {
@@ -222,7 +247,7 @@ static void take_statement(ImgAttestations *attestations, const ImgSubject *subj
         json_t *known = attestations->documents[kind];
         if (!img_json_is(statement, "predicateType", KINDS[kind].predicate_type))
             continue;
-        if (known && g_strcmp0(img_json_text(document, "time"), img_json_text(known, "time")) <= 0)
+        if (known && !supersedes(kind, document, known))
             continue;
         json_decref(known);
         attestations->documents[kind] = document ? json_incref(document) : json_object();
@@ -281,10 +306,9 @@ gboolean img_attestations_read_packages(const ImgSubject *subject, GPtrArray **p
     const ImgDescriptor *referrer = find_newest(listed, IMG_EVIDENCE_INVENTORY, FALSE, NULL);
     if (!referrer)
         return listed != NULL;
-    if (note_of(referrer, IMG_PACKAGE_LIST_ANNOTATION)) {
-        *packages = img_package_list_read(note_of(referrer, IMG_PACKAGE_LIST_ANNOTATION));
+    *packages = img_package_list_read(referrer->annotations);
+    if (*packages)
         return TRUE;
-    }
     g_autoptr(json_t) document = NULL;
     if (!img_notes_fetch(subject, referrer, KINDS[IMG_EVIDENCE_INVENTORY].plain_type, &document,
                          error))

@@ -30,7 +30,8 @@ void img_attestations_clear(ImgAttestations *attestations);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgAttestations, img_attestations_clear)
 
 /* Adds an ImgAttachment for each document to @attachments: signed with @key, or else plain. Of an
- * image there is one inventory, provenance and signature, so those in @listed are left out. */
+ * image there is one inventory, provenance and signature, so those in @listed are left out, but
+ * for an inventory of format 1. */
 gboolean img_attestations_pack(const ImgAttestations *attestations, const ImgSubject *subject,
                                const ImgKey *key, const GPtrArray *listed, GPtrArray *attachments,
                                GError **error);

@@ -81,7 +81,9 @@ static void read_folder(ImgTree *tree, const char *folder, GQueue *waiting)
         g_autofree char *path = g_strconcat(folder, "/", name, NULL);
         int type = type_of(entry, path);
         GPtrArray *list = NULL;
-        if (type == DT_DIR)
+        if (g_str_has_suffix(name, ".dist-info") || g_str_has_suffix(name, ".egg-info"))
+            list = tree->records;
+        else if (type == DT_DIR)
             take_folder(tree, path, name, waiting);
         else if (type == DT_REG)
             list = list_for_file(tree, listing, name);
@@ -100,15 +102,16 @@ static int compare_paths(gconstpointer a, gconstpointer b)
 
 ImgTree *img_tree_walk(void)
 {
-    ImgTree *tree = img_new(ImgTree, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
-                            g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new());
+    ImgTree *tree =
+        img_new(ImgTree, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new());
     GQueue waiting = G_QUEUE_INIT;
     for (char *folder = g_strdup(""); folder; folder = g_queue_pop_head(&waiting)) {
         read_folder(tree, folder, &waiting);
         g_free(folder);
     }
-    GPtrArray *lists[] = {tree->libraries, tree->links, tree->programs,
-                          tree->kernels,   tree->sites, tree->condas};
+    GPtrArray *lists[] = {tree->libraries, tree->links,  tree->programs, tree->kernels,
+                          tree->sites,     tree->condas, tree->records};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_sort(lists[i], compare_paths);
     return tree;

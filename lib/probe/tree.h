@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *kernels;   /* Files named .fatbin, .cubin or .ptx. */
     GPtrArray *sites;     /* Folders named site-packages or dist-packages. */
     GPtrArray *condas;    /* Conda prefixes. */
+    GPtrArray *records;   /* Files and folders named .dist-info or .egg-info. */
 } ImgTree;
 
 /* Leaves out the kernel's file systems, our own folder, and package managers' caches. */

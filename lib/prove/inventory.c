@@ -8,26 +8,30 @@
 #include "verify/probe.h"
 #include "verify/verify.h"
 
+GPtrArray *img_inventory_of_local(ImgHosts *hosts, ImgTask *task, const ImgLocalImage *image,
+                                  const ImgPlatform *platform, GError **error)
+{
+    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, platform, error);
+    if (!engine || !img_emulation_try(hosts, engine, task, image, error))
+        return NULL;
+    g_autoptr(ImgSpec) any = img_spec_new_blank(hosts->workspace);
+    ImgVerify verify = {
+        hosts->workspace,
+        any,
+        engine,
+        image,
+        hosts->owner,
+        .is_emulated = img_emulation_is_needed(engine, task, img_probe_arch(image->architecture)),
+        .containers = hosts->containers};
+    return img_verify_inventory(task, &verify, error);
+}
+
 GPtrArray *img_inventory_list(ImgHosts *hosts, ImgTask *task, const char *reference,
                               const ImgPlatform *platform, const ImgLocalImage **image,
                               GError **error)
 {
     *image = img_reference_pull(hosts, task, IMG_BUILD_ENGINE, reference, platform, error);
-    if (!*image)
-        return NULL;
-    ImgEngine *engine = img_hosts_engine(hosts, task, IMG_BUILD_ENGINE, platform, error);
-    if (!engine || !img_emulation_try(hosts, engine, task, *image, error))
-        return NULL;
-    g_autoptr(ImgSpec) any = img_spec_new_blank(hosts->workspace);
-    ImgVerify verify = {hosts->workspace,
-                        any,
-                        engine,
-                        *image,
-                        hosts->owner,
-                        .is_emulated = img_emulation_is_needed(
-                            engine, task, img_probe_arch((*image)->architecture)),
-                        .containers = hosts->containers};
-    return img_verify_inventory(task, &verify, error);
+    return *image ? img_inventory_of_local(hosts, task, *image, platform, error) : NULL;
 }
 
 static GPtrArray *list_with_settings(ImgHosts *hosts, ImgTask *task, const char *reference,

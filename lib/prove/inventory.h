@@ -5,6 +5,10 @@
 #include "plan/inputs.h"
 #include "verify/packages.h"
 
+/* Of ImgPackage: those of @image, which the engine that builds has. */
+GPtrArray *img_inventory_of_local(ImgHosts *hosts, ImgTask *task, const ImgLocalImage *image,
+                                  const ImgPlatform *platform, GError **error);
+
 /* Of ImgPackage. Sets *@image, which is borrowed from the hosts. */
 GPtrArray *img_inventory_list(ImgHosts *hosts, ImgTask *task, const char *reference,
                               const ImgPlatform *platform, const ImgLocalImage **image,

@@ -11,7 +11,45 @@ static void package_free(ImgPackage *package)
     g_free(package->version);
     g_free(package->place);
     g_free(package->platform);
+    g_free(package->source);
+    g_free(package->source_version);
+    g_free(package->arch);
     g_free(package);
+}
+
+gboolean img_package_is_systems(const ImgPackage *package)
+{
+    return img_text_is(package->kind, "deb") || img_text_is(package->kind, "rpm");
+}
+
+void img_package_set_source(ImgPackage *package, const char *name, const char *version)
+{
+    if (!img_package_is_systems(package))
+        return;
+    const char *own = package->version, *colon = strchr(own, ':');
+    if (colon && img_text_is(package->kind, "rpm"))
+        own = colon + 1;
+    img_text_assign(&package->source, img_text_or(name, package->name));
+    img_text_assign(&package->source_version, img_text_or(version, own));
+}
+
+const ImgPackage *img_packages_find_system(const GPtrArray *packages, const char *platform)
+{
+    img_foreach (const ImgPackage *, package, packages) {
+        if (img_text_is(package->kind, IMG_KIND_SYSTEM) &&
+            g_strcmp0(package->platform, platform) == 0)
+            return package;
+    }
+    return NULL;
+}
+
+gboolean img_packages_lack_sources(const GPtrArray *packages)
+{
+    img_foreach (const ImgPackage *, package, packages) {
+        if (!package->source && img_package_is_systems(package))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 GPtrArray *img_packages_new(void)
@@ -23,7 +61,7 @@ ImgPackage *img_packages_add(GPtrArray *packages, const char *kind, const char *
                              const char *version, const char *place)
 {
     ImgPackage *package = img_new(ImgPackage, g_strdup(kind), g_strdup(name), g_strdup(version),
-                                  g_strdup(place), NULL);
+                                  .place = g_strdup(place));
     g_ptr_array_add(packages, package);
     return package;
 }

@@ -3,7 +3,8 @@
 #include "core/secrets.h"
 #include "core/text.h"
 
-enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, USE_LIMIT = 20000, FIELDS = 5 };
+enum { FINDING_LIMIT = 20, FACT_LIMIT = 32, PACKAGE_LIMIT = 20000, USE_LIMIT = 20000 };
+enum { FIELDS = 5, PACKAGE_FIELDS = 8 };
 
 typedef enum { FAILED, WARNED, PASSED, SKIPPED, HOST, FACT, USE, PACKAGE, UNSUITED, NEED } LineKind;
 static const char *const LINE_KINDS[] = {"@failed",   "@warned", "@passed", "@skipped",
@@ -51,6 +52,13 @@ gboolean img_report_tells_of(const ImgReport *report, ImgFault fault)
     return FALSE;
 }
 
+static void add_package(GPtrArray *packages, const char *const *field)
+{
+    ImgPackage *package = img_packages_add(packages, field[1], field[2], field[3], field[4]);
+    package->arch = g_strdup(img_text_or(field[5], NULL));
+    img_package_set_source(package, field[6], field[7]);
+}
+
 static void take_fields(ImgReport *report, LineKind kind, const char *const *field)
 {
     switch (kind) {
@@ -86,7 +94,7 @@ static void take_fields(ImgReport *report, LineKind kind, const char *const *fie
         break;
     case PACKAGE:
         if (report->packages->len < PACKAGE_LIMIT)
-            img_packages_add(report->packages, field[1], field[2], field[3], field[4]);
+            add_package(report->packages, field);
         break;
     }
 }
@@ -96,12 +104,13 @@ void img_report_take(ImgReport *report, const char *line)
     if (*line != '@' || !strchr(line, '\t'))
         return;
     g_autofree char *valid = g_utf8_make_valid(line, -1);
-    g_auto(GStrv) split = g_strsplit(valid, "\t", FIELDS);
+    g_auto(GStrv) split =
+        g_strsplit(valid, "\t", g_str_has_prefix(line, "@package") ? PACKAGE_FIELDS : FIELDS);
     int kind = img_text_choice(LINE_KINDS, split[0]);
     if (kind < 0)
         return;
 
-    const char *field[FIELDS] = {"", "", "", "", ""};
+    const char *field[PACKAGE_FIELDS] = {"", "", "", "", "", "", "", ""};
     for (gsize i = 1; split[i]; i++) {
         if (kind != FACT && kind != PACKAGE) {
             g_autofree char *said = split[i];

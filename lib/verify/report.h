@@ -5,7 +5,7 @@
  *     @need   kind  what  value
  *     @fact   name  value
  *     @use   name  error, which is empty if it works
- *     @package   kind  name  version  place
+ *     @package   kind  name  version  place  [architecture  source  the source's version]
  *
  * A check that has said neither "passed" nor "skipped" has failed. */
 #pragma once

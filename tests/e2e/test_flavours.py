@@ -1,5 +1,6 @@
 """Images with only a part of CUDA, NVIDIA's libraries, and the distribution's Python."""
 
+import json
 import re
 from pathlib import Path
 
@@ -60,6 +61,9 @@ def test_a_toolkit_has_only_the_pieces_that_are_named(quick):
     assert (
         inside(image["id"], "command -v nvcc; ls /usr/local/cuda/lib64 | grep -c blas; true") == "0"
     )
+    listed = json.loads(quick.run("inventory", image["id"]).stdout)["components"]
+    kinds = {each["purl"].split("@")[0] for each in listed}
+    assert {"pkg:conda/cuda-cudart", "pkg:generic/nvidia/cudart"} <= kinds
 
 
 def test_a_library_from_a_wheel_is_linked_and_called(quick, cuda_bases, later, tmp_path):

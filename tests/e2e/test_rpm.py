@@ -38,7 +38,10 @@ def test_locked_rpms_are_installed_listed_and_split(rocky, dnf):
     listed = {
         c["purl"] for c in json.loads(rocky.run("inventory", image["ref"]).stdout)["components"]
     }
-    assert {"pkg:rpm/rocky/tool@1-1.el9", "pkg:rpm/rocky/needed@1-1.el9?epoch=2"} <= listed
+    assert {
+        "pkg:rpm/rocky/tool@1-1.el9?arch=noarch&distro=rocky-9.6&upstream=tool-1-1.el9.src.rpm",
+        "pkg:rpm/rocky/needed@1-1.el9?arch=noarch&distro=rocky-9.6&epoch=2&upstream=needed-1-1.el9.src.rpm",
+    } <= listed
 
 
 @thorough
