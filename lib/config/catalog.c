@@ -15,7 +15,6 @@ enum {
 typedef struct {
     ImgCatalog *catalog;
     const json_t *written; /* The item of `images` being expanded. */
-    ImgMap *origins;       /* Each name so far -> the item that it came from. */
     gsize spent;
     GError **error;
 } Expansion;
@@ -76,12 +75,14 @@ static gboolean add_entry(Expansion *expansion, const json_t *point)
     if (strchr(name, '{'))
         return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
                              "'%s' has a {slot} that no axis of its matrix fills", name);
-    const json_t *earlier = img_map_find(expansion->origins, name);
+    const json_t *earlier = img_map_find(catalog->origins, name);
     if (earlier)
         return img_yaml_fail(catalog->yaml, expansion->written, expansion->error,
                              "'%s' is listed twice: also on line %zu", name,
                              img_yaml_line(catalog->yaml, earlier));
-    img_map_put(expansion->origins, name, (json_t *)expansion->written);
+    img_map_put(catalog->origins, name, (json_t *)expansion->written);
+    if (json_object_size(point) > 0)
+        img_map_put(catalog->points, name, json_incref((json_t *)point));
     img_list_add(catalog->names, name);
     json_object_del(filled, "name");
     img_map_put(catalog->entries, name,
@@ -171,14 +172,15 @@ ImgCatalog *img_catalog_parse(const char *text, const char *file, const char *sc
     catalog->settings = img_settings_read(catalog->yaml, file, home);
     catalog->names = img_list_new();
     catalog->entries = img_map_new_of(json_decref);
-    g_autoptr(ImgMap) origins = img_map_new_of(NULL);
-    Expansion expansion = {catalog, .origins = origins, .error = error};
+    catalog->origins = img_map_new_of(NULL);
+    catalog->points = img_map_new_of(json_decref);
+    Expansion expansion = {catalog, .error = error};
     img_json_each (json_object_get(img_yaml_root(catalog->yaml), "images"), written) {
         expansion.written = written;
         if (!expand(&expansion))
             return NULL;
     }
-    catalog->tags = img_tags_read(catalog, origins, error);
+    catalog->tags = img_tags_read(catalog, catalog->origins, error);
     return catalog->tags ? g_steal_pointer(&catalog) : NULL;
 }
 
@@ -190,6 +192,8 @@ void img_catalog_free(ImgCatalog *catalog)
     img_array_free(catalog->names);
     img_yaml_free(catalog->yaml);
     img_map_free(catalog->entries);
+    img_map_free(catalog->origins);
+    img_map_free(catalog->points);
     img_map_free(catalog->tags);
     g_free(catalog);
 }
@@ -236,7 +240,8 @@ json_t *img_catalog_without(const json_t *fields, const char *const *keys)
 
 char *img_catalog_excerpt(const ImgCatalog *catalog, const char *name)
 {
-    static const char *const others[] = {"images", "gc", "sync", "nightly", "daemon", NULL};
+    static const char *const others[] = {"images", "gc",     "sync",     "nightly",
+                                         "daemon", "accept", "cooldown", NULL};
     g_autoptr(json_t) excerpt = img_catalog_without(img_yaml_root(catalog->yaml), others);
     json_t *entries = img_json_ensure(excerpt, "images", json_object);
     g_autofree char *next = g_strdup(name);

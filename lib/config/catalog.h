@@ -14,7 +14,9 @@ struct ImgCatalog {
      * at a time, since 10,000 copies of large defaults would not fit in memory. */
     struct ImgYaml *yaml;
     ImgMap *entries;
-    ImgMap *tags; /* name -> ImgList */
+    ImgMap *origins; /* name -> the item of `images` that it came from */
+    ImgMap *points;  /* name -> the value of each axis of that item's matrix, if it has one */
+    ImgMap *tags;    /* name -> ImgList */
 };
 
 /* Every error names @file and a line. @schema is the path of the catalog's, and @home is as for

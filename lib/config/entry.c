@@ -82,6 +82,7 @@ static const ImgField ENTRY_FIELDS[] = {
     {IMG_FIELD(ImgEntry, target, TEXT)},
     {IMG_FIELD(ImgEntry, fleet, WHOLE_LIST)},
     {IMG_FIELD(ImgEntry, cupti, FLAG)},
+    {IMG_FIELD(ImgEntry, upgrade_base, FLAG), "true"},
     {IMG_FIELD(ImgEntry, allow, LIST)},
     {IMG_FIELD(ImgEntry, waive, MAP)},
     {IMG_FIELD(ImgEntry, checks, STRUCTS), .shape = &OWN_CHECK},

@@ -47,6 +47,7 @@ typedef struct {
     char *python_from;
     char *nvcc_host;
     ImgList *with;
+    gboolean upgrade_base;
     char *arch_list;
     ImgList *path;
     ImgMap *env, *args;

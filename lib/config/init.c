@@ -49,6 +49,11 @@ static char *write_catalog(const ImgList *names, const char *registry)
         "%spin_packages: true\n",
         lead);
     append_place(text, lead, "mirror", mirror);
+    g_string_append(
+        text, "\n# Take no package that is younger, unless it mends an advisory.\n"
+              "cooldown: 3d\n"
+              "\n# With OSV's advisories, each night proposes fixes, and no malicious package is "
+              "built.\n# advisories: " IMG_PUBLIC_ADVISORIES "\n");
     g_string_append(text, "\n# Tokens whose meaning moves, and tokens that install nothing.\n"
                           "# aliases: {py3: py3.12}\n# labels: [asan]\n\nimages:\n");
     img_list_each (names, name)

@@ -8,7 +8,7 @@
 
 #define SETS "package_sets"
 
-enum { FORMAT = 1, FORMAT_WITH_PACKAGES = 2 };
+enum { FORMAT = 1, FORMAT_WITH_PACKAGES = 2, FORMAT_WITH_UPGRADES = 3 };
 
 ImgLockEntry *img_lock_entry_new(const char *wants, const ImgPin *base)
 {
@@ -240,11 +240,11 @@ ImgLock *img_lock_load(const char *folder, GError **error)
         return img_lock_new();
     const json_t *images = json_object_get(file, "images");
     gint64 version = img_json_int(file, "version");
-    if ((version != FORMAT && version != FORMAT_WITH_PACKAGES) || !json_is_object(images))
+    if (version < FORMAT || version > FORMAT_WITH_UPGRADES || !json_is_object(images))
         return img_fail_null(
             error, IMG_ERROR_INVALID,
-            "%s is not a lock file of version %d or %d; a newer imgctl may have written it", path,
-            FORMAT, FORMAT_WITH_PACKAGES);
+            "%s is not a lock file of version %d to %d; a newer imgctl may have written it", path,
+            FORMAT, FORMAT_WITH_UPGRADES);
     g_autoptr(ImgMap) sets = read_sets(json_object_get(file, SETS), error);
     if (!sets) {
         g_prefix_error(error, "%s: ", path);
@@ -334,6 +334,17 @@ gboolean img_lock_entries_equal(const ImgLockEntry *a, const ImgLockEntry *b)
     return img_map_size(a->packages) == img_map_size(b->packages) && json_equal(first, second);
 }
 
+/* The oldest that will do, so that earlier releases can read it. */
+static int choose_format(const json_t *sets)
+{
+    img_json_each_member (sets, name, set) {
+        if (json_object_get(set, "apt" IMG_CALL_UPGRADE) ||
+            json_object_get(set, "dnf" IMG_CALL_UPGRADE))
+            return FORMAT_WITH_UPGRADES;
+    }
+    return json_object_size(sets) > 0 ? FORMAT_WITH_PACKAGES : FORMAT;
+}
+
 char *img_lock_format(const ImgLock *lock)
 {
     json_t *images = json_object();
@@ -350,9 +361,8 @@ char *img_lock_format(const ImgLock *lock)
         json_object_set_new(images, key, written);
     }
     gboolean has_packages = json_object_size(sets) > 0;
-    g_autoptr(json_t) file =
-        json_pack("{si so sO*}", "version", has_packages ? FORMAT_WITH_PACKAGES : FORMAT, "images",
-                  images, SETS, has_packages ? sets : NULL);
+    g_autoptr(json_t) file = json_pack("{si so sO*}", "version", choose_format(sets), "images",
+                                       images, SETS, has_packages ? sets : NULL);
     return img_json_pretty(file);
 }
 

@@ -9,7 +9,9 @@
  *
  *     "package_sets": {SET: {"wants": ..., "platform": ..., CALL: ["NAME VERSION DIGEST FILE"]}}
  *
- * A set may also have "sources", which only solving reads. */
+ * A set may also have "sources", which only solving reads. Format 3 is written only where the base
+ * is upgraded. Its calls apt-upgrade and dnf-upgrade add to a line the version that the base has.
+ */
 #pragma once
 
 #include "config/packageset.h"

@@ -29,7 +29,8 @@ const char *img_package_pin_kind(const ImgPackagePin *pin)
 
 char *img_package_pin_format(const ImgPackagePin *pin)
 {
-    return g_strjoin(" ", pin->name, pin->version, img_text_or(pin->digest, "-"), pin->file, NULL);
+    return g_strjoin(" ", pin->name, pin->version, img_text_or(pin->digest, "-"), pin->file,
+                     pin->replaces, NULL);
 }
 
 void img_package_pin_append_columns(const ImgPackagePin *pin, GString *text)
@@ -47,6 +48,7 @@ static void pin_free(ImgPackagePin *pin)
     g_free(pin->version);
     g_free(pin->digest);
     g_free(pin->file);
+    g_free(pin->replaces);
     g_free(pin);
 }
 
@@ -62,14 +64,15 @@ gboolean img_package_set_add(ImgPackageSet *set, const char *call, const char *l
     const char *digest = img_at(words, 2);
     gboolean has_digest = img_digest_is_valid(digest);
     /* A file that has no digest is installed unchecked, which the system's never are. */
-    if (!kind_of(call) || words->len != COLUMNS ||
+    gboolean replaces = g_str_has_suffix(call, IMG_CALL_UPGRADE) && words->len > COLUMNS;
+    if (!kind_of(call) || words->len != (guint)(COLUMNS + replaces) ||
         (!has_digest && (!img_text_is(digest, "-") || is_systems(call))))
         return img_fail(error, IMG_ERROR_INVALID,
                         "%s: '%.200s' is not a package's name, version, SHA-256 and file", call,
                         line);
-    ImgPackagePin *pin =
-        img_new(ImgPackagePin, g_strdup(call), g_strdup(words->pdata[0]), g_strdup(words->pdata[1]),
-                g_strdup(has_digest ? digest : NULL), g_strdup(words->pdata[3]));
+    ImgPackagePin *pin = img_new(ImgPackagePin, g_strdup(call), g_strdup(words->pdata[0]),
+                                 g_strdup(words->pdata[1]), g_strdup(has_digest ? digest : NULL),
+                                 g_strdup(words->pdata[3]), g_strdup(img_at(words, COLUMNS)));
     g_ptr_array_add(set->pins, pin);
     return TRUE;
 }
@@ -168,4 +171,21 @@ const ImgPackagePin *img_package_set_find(const ImgPackageSet *set, const ImgPac
             found = pin;
     }
     return found;
+}
+
+const ImgPackagePin *img_package_set_find_same(const ImgPackageSet *set, const ImgPackagePin *like)
+{
+    const ImgPackagePin *found = img_package_set_find(set, like);
+    if (found || !set || !is_systems(like->call))
+        return found;
+    img_foreach (const ImgPackagePin *, pin, set->pins) {
+        if (is_systems(pin->call) && img_text_is(pin->name, like->name))
+            return pin;
+    }
+    return NULL;
+}
+
+gboolean img_package_pin_is_upgrade(const ImgPackagePin *pin)
+{
+    return g_str_has_suffix(pin->call, IMG_CALL_UPGRADE);
 }

@@ -8,9 +8,13 @@ typedef struct {
     char *call; /* Which of the step's installations it is in: apt, dnf, conda, pip or file; then
                    apt-2 and so on. */
     char *name, *version;
-    char *digest; /* NULL for what is not one file from a server, such as a git commit. */
-    char *file;   /* Its path in whichever repository serves it, so that no mirror is named. */
+    char *digest;   /* NULL for what is not one file from a server, such as a git commit. */
+    char *file;     /* Its path in whichever repository serves it, so that no mirror is named. */
+    char *replaces; /* In an upgrade of the base: the version that the base has. Else NULL. */
 } ImgPackagePin;
+
+/* The call that upgrades the base's own packages is named by its installer, and then this. */
+#define IMG_CALL_UPGRADE "-upgrade"
 
 /* The calls of an entry's pip step that are not named by their order. */
 #define IMG_CALL_PROJECT                                                                           \
@@ -23,7 +27,8 @@ typedef struct {
 /* Borrowed: "apt", "dnf", "conda", "pip" or "file". */
 const char *img_package_pin_kind(const ImgPackagePin *pin);
 
-/* As the lock file has it: "name version digest file", with - for no digest. */
+/* As the lock file has it: "name version digest file", with - for no digest; then what it replaces,
+ * if anything. */
 char *img_package_pin_format(const ImgPackagePin *pin);
 
 /* Immutable once it is finished; threads may share it. */
@@ -73,6 +78,13 @@ gboolean img_package_sets_equal(const ImgPackageSet *a, const ImgPackageSet *b);
 
 /* Borrowed, or NULL: the pin in @set, which may be NULL, with the call and the name of @like. */
 const ImgPackagePin *img_package_set_find(const ImgPackageSet *set, const ImgPackagePin *like);
+
+/* Borrowed, or NULL: what img_package_set_find() does, or else a pin of the system's installer that
+ * has that name in another call. A package of the base may be upgraded in any. */
+const ImgPackagePin *img_package_set_find_same(const ImgPackageSet *set, const ImgPackagePin *like);
+
+/* Whether @pin is of the call that upgrades the base. */
+gboolean img_package_pin_is_upgrade(const ImgPackagePin *pin);
 
 /* Appends @pin as the columns that images/runtime/packages/install.sh reads. */
 void img_package_pin_append_columns(const ImgPackagePin *pin, GString *text);

@@ -49,11 +49,24 @@ static const ImgField SYNC_JOB_FIELDS[] = {
 };
 static const ImgShape SYNC_JOB = {sizeof(ImgSyncJob), SYNC_JOB_FIELDS};
 
+static const ImgField ACCEPTANCE_FIELDS[] = {
+    {IMG_FIELD(ImgAcceptance, reason, TEXT), ""},
+    {IMG_FIELD(ImgAcceptance, until, TEXT), ""},
+    {0},
+};
+static const ImgShape ACCEPTANCE = {sizeof(ImgAcceptance), ACCEPTANCE_FIELDS};
+
+/* In the order of ImgProposing. */
+static const char *const PROPOSING[] = {"security", "true", "false", NULL};
+
 static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, registry, TEXT)},
     {IMG_FIELD(ImgSettings, repository, TEXT)},
     {IMG_FIELD(ImgSettings, mirror, TEXT)},
     {IMG_FIELD(ImgSettings, pin_packages, FLAG)},
+    {IMG_FIELD(ImgSettings, cooldown, SECONDS), "0"},
+    {IMG_FIELD(ImgSettings, advisories, TEXT)},
+    {IMG_FIELD(ImgSettings, accept, MAP_OF_STRUCTS), .shape = &ACCEPTANCE},
     {IMG_FIELD(ImgSettings, compression, CHOICE), .choices = IMG_COMPRESSIONS},
     {IMG_FIELD(ImgSettings, signing_key.file, TEXT)},
     {IMG_FIELD(ImgSettings, signing_key.env, TEXT)},
@@ -90,7 +103,7 @@ static const ImgField SETTINGS_FIELDS[] = {
     {IMG_FIELD(ImgSettings, nightly.webhook_env, TEXT), IMG_WEBHOOK_ENV},
     {IMG_FIELD(ImgSettings, nightly.prune, FLAG)},
     {IMG_FIELD(ImgSettings, nightly.gc, FLAG)},
-    {IMG_FIELD(ImgSettings, nightly.update, FLAG)},
+    {IMG_FIELD(ImgSettings, nightly.update, CHOICE), .choices = PROPOSING},
     {IMG_FIELD(ImgSettings, nightly.update_branch, TEXT), "imgctl/update"},
     {IMG_FIELD(ImgSettings, sync, STRUCTS), .shape = &SYNC_JOB},
     {IMG_FIELD(ImgSettings, gc.keep, NUMBER), "10"},
@@ -115,6 +128,8 @@ ImgSettings *img_settings_read(const ImgYaml *yaml, const char *file, const char
     img_shape_start(&SETTINGS, settings);
     img_shape_read(&SETTINGS, yaml, img_yaml_root(yaml), settings);
     img_shape_anchor(&settings->build.ca_file, home);
+    if (!img_text_has("://", settings->advisories))
+        img_shape_anchor(&settings->advisories, home);
     img_shape_anchor(&settings->test_engine.cert_path, home);
     img_map_each (settings->engines, engine)
         img_shape_anchor(&((ImgEndpoint *)engine->item)->cert_path, home);

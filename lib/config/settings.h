@@ -13,6 +13,8 @@
 
 #define IMG_WEBHOOK_ENV "IMGCTL_WEBHOOK" /* The default of nightly.webhook_env. */
 
+#define IMG_PUBLIC_ADVISORIES "https://osv-vulnerabilities.storage.googleapis.com"
+
 typedef enum { IMG_GPU_AUTO, IMG_GPU_REQUIRED, IMG_GPU_OFF } ImgGpuPolicy;
 
 /* The words for ImgGpuPolicy, in its order. Ends with NULL. */
@@ -36,10 +38,21 @@ typedef struct {
     gint64 timeout;
 } ImgGitSettings;
 
+/* An entry of `accept`. It holds until the end of its day, YYYY-MM-DD, in UTC. */
+typedef struct {
+    char *reason, *until;
+} ImgAcceptance;
+
+/* What a night proposes. */
+typedef enum { IMG_PROPOSE_FIXES, IMG_PROPOSE_ALL, IMG_PROPOSE_NOTHING } ImgProposing;
+
 typedef struct {
     char *file; /* The catalog's path, for messages. */
     char *registry, *repository, *mirror;
     gboolean pin_packages;
+    gint64 cooldown;
+    char *advisories; /* A URL, or a whole path. */
+    ImgMap *accept;   /* An advisory's name -> ImgAcceptance */
     ImgCompression compression;
     ImgSecret signing_key; /* Neither of its members is set if nothing is signed. */
     struct {
@@ -65,7 +78,8 @@ typedef struct {
         gint64 max_age, stale_after;
         ImgGitSettings git;
         char *webhook_env;
-        gboolean prune, gc, update;
+        gboolean prune, gc;
+        ImgProposing update;
         char *update_branch;
     } nightly;
     GPtrArray *sync; /* Of ImgSyncJob. */

@@ -14,6 +14,13 @@ static const json_t *find_value(const json_t *value, const char *path)
     return value;
 }
 
+/* YAML has True and TRUE for true. */
+static int choose(const char *const *choices, const char *text)
+{
+    g_autofree char *lower = text ? g_ascii_strdown(text, -1) : NULL;
+    return MAX(img_text_choice(choices, lower), 0);
+}
+
 static void set_single(const ImgField *field, const char *text, void *member)
 {
     gint64 *number = member;
@@ -26,7 +33,7 @@ static void set_single(const ImgField *field, const char *text, void *member)
     else if (field->kind == IMG_FIELD_NUMBER)
         *number = img_units_number(text, *number);
     else
-        *(int *)member = MAX(img_text_choice(field->choices, text), 0);
+        *(int *)member = choose(field->choices, text);
 }
 
 void img_shape_start(const ImgShape *shape, void *target)

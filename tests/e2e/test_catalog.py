@@ -43,7 +43,7 @@ def test_a_lock_holds_until_it_is_updated(ws, upstream, front):
     assert ws.json("resolve", B)["base"]["ref"].endswith(":12.4.1-devel-ubuntu22.04")
     ws.write("images/catalog.lock.json", "\ufeff" + lock.read_text().replace("\n", " \r\n"))
     assert ws.by_name("key", "plan")[A] == keys[A]
-    ws.write("images/catalog.lock.json", '{"version": 3, "images": {}}')
+    ws.write("images/catalog.lock.json", '{"version": 4, "images": {}}')
     assert "newer imgctl" in ws.run("plan", status=2).stderr
 
 
