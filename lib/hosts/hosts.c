@@ -109,6 +109,7 @@ ImgHosts *img_hosts_new(const ImgWorkspace *workspace, const ImgHostsOptions *op
     hosts->gpu_policy = options->gpu ? (ImgGpuPolicy)MAX(policy, 0) : workspace->settings->gpu;
     hosts->registry = img_registry_new(workspace->settings->registries);
     hosts->resolver = img_resolver_new(workspace, hosts->registry);
+    hosts->databases = img_databases_new(workspace->settings);
     hosts->checks_hasher = img_checks_hasher_new(workspace, hosts->gpu_policy == IMG_GPU_OFF);
     hosts->any_pod = options->gpu_pod ? describe_any_pod(options->gpu_pod) : NULL;
     hosts->once = img_once_new();
@@ -162,6 +163,7 @@ void img_hosts_free(ImgHosts *hosts)
     img_once_free(hosts->once);
     img_machine_free(hosts->any_pod);
     img_checks_hasher_free(hosts->checks_hasher);
+    img_databases_free(hosts->databases);
     img_resolver_free(hosts->resolver);
     img_registry_free(hosts->registry);
     g_free(hosts->owner);

@@ -3,6 +3,7 @@
  * needed, and asks each question once. Threads may share it. */
 #pragma once
 
+#include "advisory/databases.h"
 #include "config/destination.h"
 #include "engine/images.h"
 #include "hosts/extract.h"
@@ -37,6 +38,7 @@ typedef struct {
 
     ImgRegistry *registry;
     ImgResolver *resolver;
+    ImgDatabases *databases;
     ImgChecksHasher *checks_hasher;
     ImgExtractor *extractor;
     ImgShelf *shelf;
