@@ -79,7 +79,7 @@ add_binaries() {
     cp -r "$apt/root/usr/include/"{,"$triplet/"}. "$SYSROOT/usr/include"
     cp -r "$apt/root/usr/lib/$triplet/." "$SYSROOT/usr/lib64"
     # libarchive's and libssh2's other libraries serve formats and ciphers that are never linked.
-    sed -i -E "s|lib/$triplet|lib64|; s/ -l(nettle|acl|lzma|lz4|bz2|xml2|gpg-error)//g" "$SYSROOT"/usr/lib64/pkgconfig/*.pc
+    sed -i -E "s|lib/$triplet|lib64|; s/ -l(acl|lz4|xml2|gpg-error)//g" "$SYSROOT"/usr/lib64/pkgconfig/*.pc
     for folder in "$apt"/root/usr/share/doc/*-dev; do cp "$folder/copyright" "$LICENCES/$(basename "$folder" -dev)"; done
 }
 
@@ -102,7 +102,7 @@ make_toolchain() {
     cp "$TOOLCHAIN/share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION" "$LICENCES/libgcc"
     # The probe has glibc inside it. Debian's files refer to the other texts by these names.
     cp /usr/share/common-licenses/LGPL-2.1 "$LICENCES/glibc"
-    cp /usr/share/common-licenses/{Apache-2.0,GPL-2,GPL-3,LGPL-2.1} "$LICENCES"
+    cp /usr/share/common-licenses/{Apache-2.0,GPL-2,GPL-3,LGPL-2.1,LGPL-3} "$LICENCES"
     add_binaries "$apt"
     # shellcheck disable=SC2086 # They are several words.
     with_toolchain "$HOST-gcc" $FLAGS -D_GNU_SOURCE -c "$ROOT/packaging/old-glibc.c" -o "$apt/old-glibc.o"
