@@ -176,6 +176,16 @@ void print_gpu(const char *lead, const json_t *verdict)
     print_indented(stdout, lead, words);
 }
 
+void print_databases(const json_t *result)
+{
+    img_json_each (json_object_get(result, "databases"), database) {
+        g_autofree char *lead = g_strdup_printf(
+            "warning: the database for %s is %s: ", img_json_text(database, "ecosystem"),
+            img_json_text(database, "state"));
+        print_indented(stderr, lead, img_json_text(database, "detail"));
+    }
+}
+
 void print_night(const json_t *night)
 {
     const json_t *counts = json_object_get(night, "counts");
@@ -188,6 +198,8 @@ void print_night(const json_t *night)
         printf("the updates add up to %s to pull\n", cost);
     img_json_each (json_object_get(night, "warnings"), warning)
         print_indented(stdout, "warning: ", json_string_value(warning));
+    img_json_each (json_object_get(night, "news"), item)
+        print_indented(stdout, "news: ", json_string_value(item));
 }
 
 char *print_cost(const json_t *result)

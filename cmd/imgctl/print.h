@@ -28,6 +28,9 @@ void print_errors(const json_t *items, const char *label);
 /* Writes the "gpu" of @verdict after @lead, if it has one. */
 void print_gpu(const char *lead, const json_t *verdict);
 
+/* On standard error: each of the "databases" of @result that is old or missing. */
+void print_databases(const json_t *result);
+
 /* A nightly's counts and warnings. */
 void print_night(const json_t *night);
 

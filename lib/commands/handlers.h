@@ -2,7 +2,7 @@
  * below, and what that returns into the result. */
 #pragma once
 
-#include "commands/command.h"
+#include "commands/call.h"
 #include "config/lockfile.h"
 #include "publish/syncjobs.h"
 
@@ -19,8 +19,12 @@ ImgHandlerFunc img_command_build, img_command_test, img_command_inventory, img_c
     img_command_prune, img_command_doctor;
 /* catalog.c */
 ImgHandlerFunc img_command_init, img_command_lock, img_command_bump, img_command_bases;
-/* evidence.c */
-ImgHandlerFunc img_command_verify, img_command_find;
+/* verify.c */
+ImgHandlerFunc img_command_verify;
+/* find.c */
+ImgHandlerFunc img_command_find;
+/* audit.c */
+ImgHandlerFunc img_command_audit;
 /* fits.c */
 ImgHandlerFunc img_command_fits;
 /* size.c */
@@ -35,5 +39,6 @@ ImgHandlerFunc img_command_matrix;
 /* What a `sync` asks for. It borrows from @call. */
 ImgSyncRequest img_command_sync_request(const ImgCommandCall *call);
 
-/* Does the work of `update`, and returns the entries that that would save. */
-ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error);
+/* Does the work of `update`, and returns the entries that that would save. @broken, which may
+ * be NULL, is as an ImgMemory has it, and gains the culprits. */
+ImgLock *img_command_find_updates(const ImgCommandCall *call, ImgMap *broken, GError **error);
