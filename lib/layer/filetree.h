@@ -11,12 +11,15 @@ typedef struct {
     char *kind; /* deb, rpm, conda or pip */
     char *name, *version;
     char *place;         /* Its prefix or its site-packages; "" for the system's. */
-    guint batch;         /* Which run of apt or dnf brought it, from 0; or IMG_BATCH_USERS. */
+    guint batch;         /* Which run of apt or dnf brought it, from 0; or one of those below. */
     char *build;         /* Tells it from others of its version; "" if nothing does. */
     gint64 installed_at; /* The time of its record, in nanoseconds; 0 if it has none. */
 } ImgOwner;
 
-enum { IMG_BATCH_USERS = 9999 }; /* A command of the user's has installed it. */
+enum {
+    IMG_BATCH_UPGRADES = 9998, /* It came with the upgrade of the base. */
+    IMG_BATCH_USERS = 9999,    /* A command of the user's has installed it. */
+};
 
 /* Whether it is a deb or an RPM. */
 gboolean img_owner_is_systems(const ImgOwner *owner);

@@ -8,6 +8,7 @@
 #define DPKG_INFO "var/lib/dpkg/info/"
 #define DPKG_STATUS "var/lib/dpkg/status"
 #define APT_HISTORY "var/log/apt/history.log"
+#define UPGRADED "usr/share/imgctl/upgraded" /* See upgrade_base in images/runtime/packages. */
 
 static gboolean is_dpkg_list(const char *path)
 {
@@ -30,7 +31,8 @@ char *img_owners_conda_prefix(const char *path)
 gboolean img_owners_is_record(const char *path)
 {
     g_autofree char *prefix = img_owners_conda_prefix(path);
-    return prefix || is_dpkg_list(path) || is_pip_record(path) || img_text_is(path, DPKG_STATUS);
+    return prefix || is_dpkg_list(path) || is_pip_record(path) || img_text_is(path, DPKG_STATUS) ||
+           img_text_is(path, UPGRADED);
 }
 
 static ImgList *load_lines(const ImgNode *node, GError **error)
@@ -71,9 +73,11 @@ gboolean img_owners_need_rpm(const ImgFileTree *tree)
            img_filetree_find(tree, "usr/lib/sysimage/rpm");
 }
 
-/* The base's transactions, whose packages have no file in the tree, are not counted. */
+/* The base's transactions, whose packages have no file in the tree, are not counted. Nor is its
+ * upgrade. */
 void img_owners_add_rpms(ImgFileTree *tree, const char *list)
 {
+    g_autoptr(ImgList) upgraded = load_lines(img_filetree_find(tree, UPGRADED), NULL);
     g_autoptr(ImgMap) by_transaction = img_map_new_of(img_array_free);
     g_autoptr(ImgList) lines = img_list_split(list, "\n");
     g_autofree char *transaction = NULL;
@@ -83,6 +87,10 @@ void img_owners_add_rpms(ImgFileTree *tree, const char *list)
         if (head) {
             img_text_assign(&transaction, head[0]);
             owner = img_filetree_add_owner(tree, "rpm", head[1], head[2], "");
+            if (img_list_has(upgraded, head[1])) {
+                owner->batch = IMG_BATCH_UPGRADES;
+                g_clear_pointer(&transaction, g_free);
+            }
         } else if (owner && claim_for_system(tree, line, owner) && transaction) {
             g_ptr_array_add(img_map_array(by_transaction, transaction), owner);
             g_clear_pointer(&transaction, g_free);
@@ -115,10 +123,16 @@ static ImgMap *add_debs(ImgFileTree *tree, GError **error)
 
 /* A run is logged as "Install: a:amd64 (1.0), b:amd64 (2.0, automatic)". The base's runs, whose
  * packages have no list in the tree, are not counted, so that the base changes no number. */
-static gboolean number_batches(const ImgFileTree *tree, const ImgMap *debs, const ImgMap *present,
+static gboolean number_batches(const ImgFileTree *tree, const ImgMap *debs, ImgMap *present,
                                GError **error)
 {
     g_autoptr(ImgList) lines = load_lines(img_filetree_find(tree, APT_HISTORY), error);
+    g_autoptr(ImgList) upgraded =
+        lines ? load_lines(img_filetree_find(tree, UPGRADED), error) : NULL;
+    img_list_each (upgraded, name) {
+        if (img_map_remove(present, name))
+            ((ImgOwner *)img_map_find(debs, name))->batch = IMG_BATCH_UPGRADES;
+    }
     guint batch = 0;
     img_list_each (lines, line) {
         if (!g_str_has_prefix(line, "Install: "))
@@ -134,7 +148,7 @@ static gboolean number_batches(const ImgFileTree *tree, const ImgMap *debs, cons
         }
         batch += counts;
     }
-    return lines != NULL;
+    return upgraded != NULL;
 }
 
 /* From <name>[:<architecture>].<suffix>. */

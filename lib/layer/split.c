@@ -27,6 +27,7 @@ typedef struct {
     char *family; /* Those that may share a group. Their order is that of the layers. */
     char *name, *title;
     gboolean is_systems;
+    gboolean is_upgrade; /* It changes too often to lie low, however large it is. */
     guint32 hash;
     gint64 size;
     GPtrArray *nodes; /* Borrowed. */
@@ -68,12 +69,14 @@ static Unit *get_unit(ImgMap *units, char *family, const char *name)
 }
 
 /* The likelier a family is to change, or to differ between images, the higher it lies. */
-typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_TO_SYSTEM, WHEELS, USERS } Rank;
+typedef enum { SYSTEM, TOOLS, FILES, ENVIRONMENT, ADDED_TO_SYSTEM, UPGRADES, WHEELS, USERS } Rank;
 
 static Rank rank_of(const ImgOwner *owner)
 {
     if (owner->batch == IMG_BATCH_USERS)
         return USERS;
+    if (owner->batch == IMG_BATCH_UPGRADES)
+        return UPGRADES;
     if (img_owner_is_systems(owner))
         return owner->batch == 0 ? SYSTEM : ADDED_TO_SYSTEM;
     if (img_text_is(owner->kind, "conda"))
@@ -86,6 +89,7 @@ static Unit *unit_of_package(ImgMap *units, const ImgOwner *owner)
     char *family = g_strdup_printf("%d %04u %s", rank_of(owner), owner->batch, owner->place);
     Unit *unit = get_unit(units, family, owner->name);
     unit->is_systems = img_owner_is_systems(owner) && rank_of(owner) != USERS;
+    unit->is_upgrade = rank_of(owner) == UPGRADES;
     if (!unit->title)
         unit->title = g_strjoin(" ", owner->kind, owner->name, owner->version, NULL);
     return unit;
@@ -262,7 +266,7 @@ static void share_out(GPtrArray *units, guint budget, GPtrArray *all)
             group = add_group(groups, 0);
         if (!is_large)
             img_map_put(families, family, group);
-        group->is_large = is_large;
+        group->is_large = is_large && !unit->is_upgrade;
         join(group, unit);
     }
     for (Group *group; groups->len < budget && (group = find_group_to_halve(groups));)

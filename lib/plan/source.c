@@ -165,6 +165,12 @@ static char *describe(const ImgPlanInputs *inputs, const ImgSpec *spec, const Im
     return img_canonical("[%s,%r,%m]", spec->name, written, ids);
 }
 
+char *img_source_hash_entry(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autofree char *described = describe(&(ImgPlanInputs){.workspace = workspace}, spec, NULL);
+    return img_canonical_hash(IMG_SOURCE_LENGTH, "%r", described);
+}
+
 /* Adds the images that @name and those under it copy from, with all that those need. */
 static void add_donors(ImgList *all, const ImgPlanInputs *inputs, const char *name)
 {

@@ -7,6 +7,9 @@
 
 #include "plan/plan.h"
 
+/* A hash of what the user wrote for @spec alone, without its lock. No format fixes it. */
+char *img_source_hash_entry(const ImgWorkspace *workspace, const ImgSpec *spec);
+
 /* For the planner: sets the two source hashes and the release in the runs of @plan and of its
  * targets. The plan may be refused. They stay "" if a file that the entry names cannot be read. */
 void img_source_set(const ImgHosts *hosts, const ImgPlanInputs *inputs, ImgPlan *plan);

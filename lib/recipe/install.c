@@ -164,6 +164,19 @@ static void add_packages(const ImgInstall *install, const ImgSpec *spec)
     img_map_put(install->variables, "PACKAGES", img_list_join(packages, " "));
 }
 
+/* A lock that has no upgrades stays in force. One that has them is stale once they are turned off.
+ */
+static void add_upgrade(ImgInstall *install, const ImgSpec *spec)
+{
+    if (!img_text_is(install->role, "base") || spec->parent ||
+        !img_map_get(install->variables, "PACKAGES"))
+        return;
+    if (spec->entry->upgrade_base)
+        img_install_add_circumstance(install, "UPGRADE", "yes");
+    else
+        img_map_set(install->variables, "UPGRADE", "no");
+}
+
 static ImgInstall *install_new(const char *role, const ImgComponent *component, const ImgSpec *spec,
                                const char *version)
 {
@@ -183,6 +196,7 @@ static ImgInstall *install_new(const char *role, const ImgComponent *component, 
     img_map_set(install->variables, "ARCH", spec->arch);
     img_map_set(install->variables, "PACKAGED", packaged);
     add_packages(install, spec);
+    add_upgrade(install, spec);
     if (spec->pieces && img_text_is(role, "cuda"))
         add_pieces(install, spec);
     add_wheels(install, spec);

@@ -24,6 +24,7 @@ typedef struct ImgPackageStep {
     gsize end;          /* How many steps of the part or the recipe there are up to its RUN. */
     const ImgStep *run; /* Borrowed: that RUN. */
     gboolean after_parts;
+    const char *upgrade; /* The call in which it upgrades the base's own packages; or NULL. */
 
     char *wants; /* A hash of what it asks for, with only the paths of URLs. NULL unless locked. */
     char *wants_on_base; /* A hash of its wants and its base, for a set that is on_base. */

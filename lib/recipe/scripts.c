@@ -261,6 +261,8 @@ static ImgPackageStep *add_step(ImgScripts *scripts, const ImgInstall *install,
     ImgPackageStep *step =
         img_new(ImgPackageStep, g_strdup(install->id),
                 .after_parts = install->kind == IMG_INSTALL_LATE_STEP, .after = img_list_new());
+    if (img_map_get(install->circumstances, "UPGRADE"))
+        step->upgrade = install->on_rpm ? "dnf" IMG_CALL_UPGRADE : "apt" IMG_CALL_UPGRADE;
     if (is_locked(scripts, install))
         ask(scripts, install, described, step);
     if (is(install, "python"))

@@ -60,7 +60,7 @@ apt_download() {
 # A distribution lists only its newest versions, so the earlier ones get a repository of their own.
 apt_offer_earlier() {
     local folder=$img_tmp/earlier-$1 deb names
-    awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_earlier" >"$img_tmp/all"
+    awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && $4 != "-" { print $2, $3, $4, $5 }' "$img_earlier" >"$img_tmp/all"
     [[ -s $img_tmp/all && -e $img_given/same-sources ]] || return 0
     mapfile -t names < <(cut -f1 "$img_tmp/all")
     privately apt-cache madison "${names[@]}" 2>/dev/null | awk '{ print $1 "\t" $3 "\t" }' >"$img_tmp/listed"
@@ -75,11 +75,25 @@ apt_offer_earlier() {
     real_apt -qq -o "Dir::Etc::SourceList=sources.list.d/imgctl-$1.list" -o Dir::Etc::SourceParts=- --no-list-cleanup update
 }
 
+# apt_settle_aims CALL: apt lists the newest first.
+apt_settle_aims() {
+    local name sign floor version chosen
+    while read -r name sign floor; do
+        chosen=
+        for version in $(privately apt-cache madison "$name" 2>/dev/null | awk '/Packages$/ { print $3 }'); do
+            dpkg --compare-versions "$version" "$(relation_of "$sign" | sed 's/^>$/>>/')" "$floor" || continue
+            if [ -z "$chosen" ] || wants_oldest "$sign"; then chosen=$version; fi
+        done
+        settle_aim "$1" "$name" "$chosen"
+    done <<<"$(aims_of "$1")"
+}
+
 # apt_solve CALL ARGUMENT...: apt does not go back to an older version by itself, so whatever needs a
 # newer one of a held package is held too.
 apt_solve() {
     local call=$1 log=$img_tmp/apt.log holds=/etc/apt/preferences.d/00-imgctl
     apt_offer_earlier "$call"
+    [ -z "$(aims_of "$call")" ] || apt_settle_aims "$call"
     while true; do
         held_of "$call" | awk '{ print "Package: " $1 "\nPin: version " $2 "\nPin-Priority: 990\n" }' >"$holds"
         ! real_apt -q -y --print-uris -o Acquire::ForceHash=SHA256 "${@:2}" >"$log" 2>&1 || break
@@ -224,11 +238,44 @@ apt_install_newest() {
     fi
 }
 
-apt_install() {
-    local apt_lists=(-o "Dir::State::Lists=$img_tmp/apt/lists") strict=()
+apt_own_lists=(-o "Dir::State::Lists=$img_tmp/apt/lists")
+
+apt_update_own_lists() {
+    local strict=()
     # A component can do without a repository that is down. What is locked, or the user's, may be in it.
     if is_solving || [ "$img_component" = entry-apt ]; then strict=(-o APT::Update::Error-Mode=any); fi
-    is_locked || apt_update ${strict[@]+"${strict[@]}"} update || return
+    is_locked || apt_update ${strict[@]+"${strict[@]}"} update
+}
+
+system_installer=apt
+
+# list_system: a line of name, version, maker and whether it is held, for each package.
+# shellcheck disable=SC2016 # dpkg-query expands these.
+list_system() { dpkg-query -W -f '${Package}\t${Version}\t${Maintainer}\t${Status}\n' | sed -n 's/ ok installed$//p'; }
+
+# upgrade_system CALL: settings that the base has changed stay. Ubuntu would give some updates only to some machines.
+upgrade_system() {
+    local apt_lists=("${apt_own_lists[@]}") left=/etc/apt/preferences.d/00-imgctl-left request=(upgrade --with-new-pkgs)
+    apt_update_own_lists || return
+    apt_is_updated=1
+    apt_read_call --no-install-recommends -o Dpkg::Options::=--force-confold -o APT::Get::Always-Include-Phased-Updates=true upgrade
+    awk -F'\t' -v names="$img_nvidias" '$1 ~ names || $3 ~ /@nvidia\.com/ || $4 == "hold"' "$img_tmp/before" >"$img_tmp/left"
+    awk '{ print "Package: " $1 "\nPin: version " $2 "\nPin-Priority: 1001\n" }' "$img_tmp/left" >"$left"
+    [ ! -e "$img_given/only-listed" ] ||
+        mapfile -t request < <(printf '%s\n' install --only-upgrade && names_to_upgrade "$1" "$img_tmp/before" "$img_tmp/left")
+    if is_solving; then
+        apt_solve "$1" "${apt_flags[@]}" "${request[@]}" || return
+    elif ! is_locked; then
+        apt_install_newest -y "${apt_flags[@]}" "${request[@]}" || return
+    fi
+    rm "$left"
+    [ -z "$(pins_of "$1")" ] || apt_install_pins "$1"
+}
+
+apt_install() {
+    local apt_lists=("${apt_own_lists[@]}")
+    [ -n "${apt_is_updated:-}" ] || apt_update_own_lists || return
+    apt_is_updated=
     set -- install -y --no-install-recommends "$@"
     apt_read_call "$@"
     if is_pinning; then apt_get_pinned "$@"; else apt_install_newest "$@"; fi

@@ -44,6 +44,8 @@ conda_constrain() {
     local build
     {
         held_of "$1" | awk '{ build = $4; sub(/\.(conda|tar\.bz2)$/, "", build); sub(/.*-/, "", build); print $1 "==" $2 "=" build }'
+        aims_of "$1" | sed 's/\tleast\t/==/; s/\tnext\t/>/; s/\t//g'
+        [ ! -s "$img_tmp/young-conda.txt" ] || cat "$img_tmp/young-conda.txt"
         if [ -n "$2" ]; then
             grep -q '^cuda-version' "$img_given/conda.txt" || echo "cuda-version=$2"
             sed -n '/^[^#]/p' "$img_given/gpu-builds.txt" | while read -r build; do
@@ -84,6 +86,32 @@ conda_with_offers() {
         END { for (channel in channels) print "-c\n" channel }' "$img_tmp/offered" -
 }
 
+# conda_rule_out_young: fails if all in plan.json is old enough. A first build takes its version with it.
+# A later one is told from the earlier by its number's last digit: a pin cannot say more, and ignores build_number.
+conda_rule_out_young() {
+    local young=$img_tmp/young-conda.txt
+    has_cooldown || return
+    sed -E 's/("(timestamp|build_number)": *)([0-9]+)/\1"\3"/g' "$img_tmp/plan.json" | conda_read |
+        sed -n 's|^/actions/LINK/\([0-9]*\)/\([a-z0-9_]*\)\t|\1 \2 |p' |
+        awk -v limit="$(cat "$img_given/cooldown")" '
+            FILENAME != "-" { spared[NF > 3 ? $4 : $2 " " $3]; next }
+            { packages[$1]; field[$1, $2] = $3 }
+            END {
+                for (each in packages) {
+                    name = field[each, "name"]; version = field[each, "version"]; build = field[each, "build"]; time = field[each, "timestamp"] + 0
+                    if (time > 1e11) time /= 1000
+                    if (time <= limit + 0 || (name " " version) in spared || (name " *") in spared || field[each, "sha256"] in spared) continue
+                    number = field[each, "build_number"] + 0
+                    at = match(build "_", "_" number "_") ? RSTART + RLENGTH - 2 : length(build)
+                    spec = number > 0 ? "[build=\"^.*[^" substr(build, at, 1) "]" substr(build, at + 1) "$\"]" : "!=" version
+                    print name spec "\t" name " " version " " build
+                }
+            }' "$img_given/spared.tsv" - | rule_out "$young" || return
+    # What was said of the builds of a version does not hold for the one before it.
+    awk -F'!=|[[]' 'NR == FNR { if (/!=/) gone[$1]; next } /!=/ || !($1 in gone)' "$young.new" "$young" >"$young.kept"
+    mv "$young.kept" "$young"
+}
+
 # conda_solve CALL CUDA ARGUMENT...: leaves the solution in plan.json. Where nothing is built for the
 # image's CUDA, another of its major version serves, as the driver allows.
 conda_solve() {
@@ -95,6 +123,7 @@ conda_solve() {
         for attempt in "$cuda" ${cuda:+"${cuda%%.*}"}; do
             conda_constrain "$call" "$attempt"
             if real_mamba --dry-run --json "${arguments[@]}" >"$img_tmp/plan.json" 2>"$log"; then
+                ! conda_rule_out_young || continue 2
                 [ "$attempt" = "$cuda" ] || echo "These packages have no build for CUDA $cuda; taking another of CUDA $attempt."
                 rm "$img_tmp/mamba/.condarc"
                 return
@@ -207,7 +236,7 @@ conda_remember() {
 
 # conda_get FOLDER PATTERN ARGUMENT...
 conda_get() {
-    local folder=$1 pattern=$2 call cuda='' arguments=(-c conda-forge "${@:3}") line
+    local folder=$1 pattern=$2 call cuda='' arguments=(-c conda-forge "${@:3}") line name version
     call=$(next_call conda)
     mkdir -p "$img_tmp/mamba"
     if [ "$folder" = "${img_told[PREFIX]}" ] && [ -f "$img_given/conda.txt" ]; then
@@ -232,6 +261,10 @@ conda_get() {
     ! may_stop || is_keeping || return 0
     conda_install_pins "$call" "$folder" || return
     may_stop || conda_remember "$call" "$folder" "${arguments[@]}"
+    # A part keeps only the files that its script takes from $WORK, and so none of the records there.
+    while [[ -n ${WORK:-} && $folder == "$WORK"/* && ${folder##*/} != tools ]] && read -r name version _; do
+        note_package conda "$name" "$version"
+    done < <(pins_of "$call")
 }
 
 # conda_builds FOLDER: a line for a script that stands for a compiler there, since ccache knows a

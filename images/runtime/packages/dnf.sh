@@ -9,6 +9,8 @@ for img_repository in powertools crb; do
     ! grep -qsx "\[$img_repository\]" /etc/yum.repos.d/*.repo || dnf_options+=("--enablerepo=$img_repository")
 done
 
+dnf_verb=install
+
 real_dnf() {
     local -x HOME=$img_tmp LC_ALL=C.UTF-8
     local options=("${dnf_options[@]}")
@@ -35,6 +37,29 @@ dnf_spec() {
     if [[ $rest =~ ^(\.[a-z0-9_]+)\.rpm$ ]]; then echo "$1-$version${BASH_REMATCH[1]}"; else echo "$1-$version"; fi
 }
 
+# dnf_settle_aims CALL
+dnf_settle_aims() {
+    local name sign floor
+    while read -r name sign floor; do
+        real_dnf -q repoquery --whatprovides "$name $(relation_of "$sign") $floor" --qf '%{name} %{epoch}:%{version}-%{release}' \
+            </dev/null >"$img_tmp/listed" 2>"$img_tmp/dnf.log" || dnf_could_not_ask "$img_tmp/dnf.log" || return
+        settle_aim "$1" "$name" "$(awk -v name="$name" '$1 == name { print $2 }' "$img_tmp/listed" | sort -V | sed -n "$(wants_oldest "$sign" && echo 1 || echo '$')p")"
+    done <<<"$(aims_of "$1")"
+}
+
+# dnf_hide_young: writes the options that hide what was built within the cooldown. Advisories name
+# packages or their sources, with or without an epoch.
+dnf_hide_young() {
+    : >"$img_tmp/young"
+    has_cooldown || return 0
+    TZ=UTC real_dnf -q repoquery --qf '%{name} %{version}-%{release} %{source_name} %{buildtime}' >"$img_tmp/listed" 2>"$img_tmp/dnf.log" ||
+        dnf_could_not_ask "$img_tmp/dnf.log" || return
+    awk -v limit="$(date -u -d "@$(cat "$img_given/cooldown")" '+%F %R')" '
+        FILENAME == ARGV[1] { sub(/.*:/, "", $3); if ($1 == "dnf") spared[$2, $3]; next }
+        $4 " " $5 <= limit || ($1, $2) in spared || ($3, $2) in spared || ($1, "*") in spared { next }
+        { print "--exclude=" $1 "-" $2 "\t" $1 " " $2 }' "$img_given/spared.tsv" "$img_tmp/listed" | rule_out "$img_tmp/young" || true
+}
+
 # dnf_hold CALL: writes the options that hide every other version of each held package. One that no
 # repository lists any more is given as the mirror's file, once dnf_offer has found it to be needed.
 dnf_hold() {
@@ -48,7 +73,7 @@ dnf_hold() {
         dnf_could_not_ask "$img_tmp/dnf.log" || return
     while read -r name version hash _; do
         [[ $version == *:* ]] || version=0:$version
-        if grep -qxF "$name $version" "$img_tmp/listed"; then
+        if [ "$hash" = - ] || grep -qxF "$name $version" "$img_tmp/listed"; then
             awk -v name="$name" -v held="$version" '$1 == name && $2 "" != held "" { print "--exclude=" $1 "-" $2 }' "$img_tmp/listed"
         elif [ -f "$img_tmp/offered-$1/$hash.rpm" ]; then
             printf '%s\n' "$img_tmp/offered-$1/$hash.rpm"
@@ -86,13 +111,23 @@ dnf_file_by_hash() {
     done
 }
 
+# dnf does not upgrade a package whose installed version is hidden, so this drops such options.
+dnf_spare_installed() {
+    if [ "$dnf_verb" = install ]; then cat && return; fi
+    awk 'NR == FNR { sub(/.*:/, "", $2); installed["--exclude=" $1 "-" $2]; next }
+        { bare = $0; sub(/-[0-9]+:/, "-", bare) }
+        !(bare in installed)' "$img_tmp/before" -
+}
+
 # dnf_solve CALL FOLDER ARGUMENT...: downloads the solution, and so checks its signatures.
 dnf_solve() {
     local call=$1 folder=$2 log=$img_tmp/dnf.log holds rpm
+    [ -z "$(aims_of "$call")" ] || dnf_settle_aims "$call" || return
+    dnf_hide_young || return
     while true; do
         dnf_hold "$call" || return
-        mapfile -t holds <"$img_tmp/holds"
-        if real_dnf install --downloadonly --destdir="$folder" ${holds[@]+"${holds[@]}"} "${@:3}" >"$log" 2>&1; then
+        mapfile -t holds < <(cat "$img_tmp/holds" "$img_tmp/young" | dnf_spare_installed)
+        if real_dnf "$dnf_verb" --downloadonly --destdir="$folder" ${holds[@]+"${holds[@]}"} "${@:3}" >"$log" 2>&1; then
             named_in "$log" <"$img_tmp/dropped" | dnf_offer "$call" || break
             rm -f "$folder"/*.rpm
             continue
@@ -153,14 +188,33 @@ dnf_get_pinned() {
         rpm -Uv --nosignature --excludedocs --oldpackage --replacepkgs "${files[@]}"
 }
 
-dnf_get() {
-    local call log=$img_tmp/dnf.log
-    call=$(next_call dnf)
+# dnf_carry_out CALL ARGUMENT...
+dnf_carry_out() {
+    local log=$img_tmp/dnf.log
     if is_pinning; then
-        dnf_get_pinned "$call" "$@"
-    elif ! real_dnf install "$@" 2>&1 | tee "$log"; then
+        dnf_get_pinned "$@"
+    elif ! real_dnf "$dnf_verb" "${@:2}" 2>&1 | tee "$log"; then
         if dnf_found_conflict "$log"; then dnf_conflict "$log"; else dnf_could_not_ask "$log" >/dev/null; fi
     fi
+}
+
+dnf_get() { dnf_carry_out "$(next_call dnf)" "$@"; }
+
+system_installer=dnf
+
+# list_system: a line of name, version and maker for each package.
+list_system() { rpm -qa --qf '%{NAME}\t%{EVR}\t%{VENDOR}\n' | sed '/^gpg-pubkey\t/d; s/\t0:/\t/'; }
+
+# upgrade_system CALL: `filesystem` has only folders, some of which a container cannot change.
+upgrade_system() {
+    local dnf_verb=upgrade options names=()
+    awk -F'\t' -v names="$img_nvidias" '$1 ~ names || toupper($3) ~ /NVIDIA/ || $1 == "filesystem"' "$img_tmp/before" >"$img_tmp/left"
+    mapfile -t options < <(echo --setopt=best=False && sed 's/^/--exclude=/; s/\t.*//' "$img_tmp/left")
+    if [ -e "$img_given/only-listed" ]; then
+        mapfile -t names < <(names_to_upgrade "$1" "$img_tmp/before" "$img_tmp/left")
+        [ ${#names[@]} -gt 0 ] || return 0
+    fi
+    dnf_carry_out "$1" "${options[@]}" ${names[@]+"${names[@]}"}
 }
 
 # A package such as epel-release adds the repository that others come from, so it goes first.

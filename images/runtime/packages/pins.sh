@@ -44,7 +44,65 @@ record() {
 pins_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call { print $2, $3, $4, $5 }' "$img_pins"; }
 
 # held_of CALL: such a line for each package of the earlier choice that should stay.
-held_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && $6 == 1 { print $2, $3, $4, $5 }' "$img_earlier"; }
+held_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && ($6 == 1 || $6 == "firm") { print $2, $3, $4, $5 }' "$img_earlier"; }
+
+# aims_of CALL: a line of name, sign and version for each of its aims.
+aims_of() { awk -F'\t' -v OFS='\t' -v call="$1" '$1 == call && NF == 7 { print $2, $6, $7 }' "$img_earlier"; }
+
+# relation_of SIGN: of an aim, as a comparison.
+relation_of() { sed 's/least/>=/; s/next/>/' <<<"$1"; }
+
+# wants_oldest SIGN
+wants_oldest() { [[ $1 == least || $1 == next ]]; }
+
+# edit_earlier ARGUMENT...: those of awk.
+edit_earlier() { awk -F'\t' -v OFS='\t' "$@" "$img_earlier" >"$img_earlier.new" && mv "$img_earlier.new" "$img_earlier"; }
+
+# settle_aim CALL NAME [VERSION]: it must have that version. With none it should stay as it was.
+# shellcheck disable=SC2016 # awk expands these.
+settle_aim() {
+    edit_earlier -v call="$1" -v name="$2" -v version="${3:-}" '
+        $1 != call || $2 != name { print; next }
+        version == "" { print $1, $2, $3, $4, $5, 1; next }
+        { print $1, $2, version, "-", "-", "firm" }'
+}
+
+# settle_base CALL INSTALLED: what the call lists with no file gets the version that is installed, or is left out.
+# shellcheck disable=SC2016 # awk expands these.
+settle_base() {
+    edit_earlier -v call="$1" '
+        NR == FNR { installed[$1] = $2; next }
+        $1 == call && $4 == "-" { if (!($2 in installed)) next; $3 = installed[$2] }
+        { print }' "$2"
+}
+
+# names_to_upgrade CALL INSTALLED LEFT: those in the earlier choice that are not to stay as the base has them, nor in LEFT.
+names_to_upgrade() {
+    awk -F'\t' -v call="$1" '
+        FILENAME == ARGV[1] { installed[$1]; next }
+        FILENAME == ARGV[2] { delete installed[$1]; next }
+        $1 == call && $2 in installed && !($4 == "-" && $6 == 1) { print $2 }' "$2" "$3" "$img_earlier" | sort -u
+}
+
+# note_replaced CALL INSTALLED: gives each pin of the call a sixth column, with the version that the base has.
+note_replaced() {
+    awk -F'\t' -v OFS='\t' -v call="$1" 'NR == FNR { installed[$1] = $2; next } $1 == call && $2 in installed { $6 = installed[$2] } { print }' \
+        "$2" "$img_pins" >"$img_tmp/replaced"
+    cat "$img_tmp/replaced" >"$img_pins"
+}
+
+# NVIDIA's packages belong to the release that the image is named for. They are known by their maker, or else by these names.
+img_nvidias='^(cuda-|libcudnn|libnccl|libnvinfer|nsight-|nvidia-)'
+
+has_cooldown() { [ -e "$img_given/cooldown" ]; }
+
+# rule_out FILE: adds to FILE the constraints on standard input, each followed by a tab and its package in words.
+# Fails if none is new.
+rule_out() {
+    touch "$1"
+    awk -F'\t' -v words="$img_tmp/too-young" 'FILENAME != "-" { known[$0]; next } !($1 in known) { known[$1]; print $1; print $2 >>words }' "$1" - >"$1.new"
+    [ -s "$1.new" ] && cat "$1.new" >>"$1"
+}
 
 # mirrored_of CALL: those of the held pins that may stay, from the mirror, if their server has dropped them.
 mirrored_of() {
@@ -64,14 +122,15 @@ named_in() {
 
 # change_holds CALL FROM TO [LOG]: of the packages that LOG names, or of all. Fails if none changed.
 change_holds() {
-    awk -F'\t' -v OFS='\t' -v call="$1" -v from="$2" -v to="$3" -v file="${4:-}" '
+    # shellcheck disable=SC2016 # awk expands these.
+    edit_earlier -v call="$1" -v from="$2" -v to="$3" -v file="${4:-}" '
         BEGIN {
             while (file != "" && (getline line <file) > 0)
                 for (count = split(tolower(line), words, /[^a-z0-9+._-]+/); count > 0; count--) named[words[count]]
         }
         $1 == call && $6 == from && (file == "" || tolower($2) in named) { $6 = to; changed = 1 }
         { print }
-        END { exit !changed }' "$img_earlier" >"$img_earlier.new" && mv "$img_earlier.new" "$img_earlier"
+        END { exit !changed }'
 }
 
 # loosen CALL LOG: lets go of the holds that a solver complains of, or else of all.
@@ -94,6 +153,8 @@ forget_verdict() { rm -f "$img_tmp/verdict"; }
 conflict() {
     echo @imgctl:explanation
     grep -v '^\s*$' | sed -n 1,14p
+    [ ! -s "$img_tmp/too-young" ] ||
+        echo "These are younger than the \`cooldown\`, and were ruled out: $(sed -n 1,12p "$img_tmp/too-young" | paste -sd, | sed 's/,/, /g')."
     echo "$img_conflict These packages cannot be installed as they are asked for." >"$img_tmp/verdict"
     return 1
 }

@@ -126,27 +126,64 @@ pip_offer_earlier() {
     done < <(mirrored_of "$1" && mirrored_of "$1-build")
 }
 
+# pip_ask_index QUESTION: see pip_versions.py.
+pip_ask_index() {
+    local pip_command=("$pip_python" -B "$img_given/pip_versions.py")
+    real_pip "$1" "$img_tmp" ${pip_sources[@]+"${pip_sources[@]}"} || out_of_reach
+}
+
+# pip_settle_aims CALL: one for which the index has no version is left to the solver, which says so.
+pip_settle_aims() {
+    local name version
+    aims_of "$1" | awk '$2 == "least" || $2 == "next"' >"$img_tmp/question"
+    [ -s "$img_tmp/question" ] || return 0
+    pip_ask_index least || return
+    while read -r name version; do settle_aim "$1" "$name" "$version"; done <"$img_tmp/answer"
+}
+
+# pip_constrain CALL...: writes held.txt, with all that a solution of those calls must keep to.
+pip_constrain() {
+    local call
+    for call; do
+        held_of "$call" | awk '$4 !~ /^(git\+|\.\/)/ { print $1 "==" $2 }'
+        aims_of "$call" | sed 's/\tleast\t/>=/; s/\tnext\t/>/; s/\t//g'
+    done >"$img_tmp/held.txt"
+    [ ! -s "$img_tmp/young.txt" ] || cat "$img_tmp/young.txt" >>"$img_tmp/held.txt"
+}
+
+# pip_choose CALL ARGUMENT...: those of a dry run. Leaves its pins in $img_tmp/listed, and in $img_tmp/tools
+# all that it has installed, which is what source packages are built with.
+pip_choose() {
+    while true; do
+        pip_constrain "$1"
+        if ! real_pip install --dry-run --report "$img_tmp/report.json" -c "$img_tmp/held.txt" "${@:2}"; then
+            ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
+            sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
+            if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$1" "$img_tmp/complaint"; then pip_explain || return; fi
+            continue
+        fi
+        sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
+        pip_list_report >"$img_tmp/listed" || return
+        has_cooldown || return 0
+        cp "$img_tmp/listed" "$img_tmp/question"
+        pip_ask_index young || return
+        rule_out "$img_tmp/young.txt" <"$img_tmp/answer" || return 0
+    done
+}
+
 # pip_solve CALL ARGUMENT...
 pip_solve() {
-    local call=$1 earlier=$img_tmp/earlier-$1 tool
-    local dry=(install --dry-run --report "$img_tmp/report.json" -f "$earlier")
+    local call=$1 earlier=$img_tmp/earlier-$1 tool tools
     pip_offer_earlier "$call" "$earlier"
-    while true; do
-        held_of "$call" | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
-        ! real_pip "${dry[@]}" -c "$img_tmp/held.txt" "${@:2}" || break
-        ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
-        sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
-        if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$call" "$img_tmp/complaint"; then pip_explain || return; fi
-    done
-    # All that a dry run installs is what source packages are built with.
-    sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
-    pip_list_report >"$img_tmp/listed" || return
+    pip_settle_aims "$call" && pip_choose "$call" -f "$earlier" "${@:2}" || return
     awk -F'\t' 'FILENAME != "-" { pins[$1] = $0; next } { print $4 ~ /^\.\/\.imgctl-earlier\// ? pins[$1] : $0 }' \
         "$earlier/from-urls" - <"$img_tmp/listed" | record "$call"
-    while read -r tool; do
-        real_pip "${dry[@]}" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || pip_explain || return
-        pip_list_report | record "$call-build"
-    done <"$img_tmp/tools"
+    mapfile -t tools <"$img_tmp/tools"
+    for tool in ${tools[@]+"${tools[@]}"}; do
+        ! has_cooldown || tool=${tool/==/<=}
+        pip_choose none -f "$earlier" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || return
+        record "$call-build" <"$img_tmp/listed"
+    done
 }
 
 # pip_download FOLDER TOOLS: the pins on standard input, whose files have different names. A source

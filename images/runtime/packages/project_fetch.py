@@ -13,9 +13,9 @@ import sys
 from typing import Any, Dict, List, NamedTuple, NoReturn, Optional
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from pip._internal.commands import create_command
 from pip._internal.utils.unpacking import unpack_file
 from pip._vendor import requests
+from pip_versions import open_finder
 from wheels_tags import file_name
 
 GIVEN = os.path.dirname(__file__)
@@ -79,11 +79,8 @@ def fragment_of(url: str) -> Dict[str, str]:
 @functools.lru_cache(maxsize=None)
 def connect() -> Any:
     """pip's session and its finder."""
-    command: Any = create_command("index")
-    words = [os.path.expandvars(word) for word in shlex.split(read(".imgctl-sources.txt"))]
-    options, _ = command.parse_args([*words, "--no-cache-dir"])
-    session = command._build_session(options)
-    return session, command._build_package_finder(options, session)
+    words = shlex.split(read(".imgctl-sources.txt"))
+    return open_finder([os.path.expandvars(word) for word in words])
 
 
 def list_files(name: str) -> List[Any]:

@@ -6,7 +6,8 @@ from typing import List, NamedTuple, Optional
 from urllib.parse import quote
 
 from pip._vendor.packaging.requirements import InvalidRequirement, Requirement
-from project_fetch import SOURCE, Pin, fold, fragment_of, list_files, refuse, with_fragment
+from pip_versions import keep_old
+from project_fetch import SOURCE, Pin, connect, fold, fragment_of, list_files, refuse, with_fragment
 
 
 class Line(NamedTuple):
@@ -79,6 +80,10 @@ def pin_from_index(name: str, wanted: Requirement, locked: Optional[Pin], held: 
     suited = [offered[str(version)] for version in specifier.filter(list(offered))]
     if not suited:
         refuse(f"compile: no index has a source package of {name}{specifier}.")
+    session, finder = connect()
+    suited = suited if locked else keep_old(session, finder, name, suited)
+    if not suited:
+        refuse(f"compile: each source of {name}{specifier} is younger than the `cooldown`.")
     best = max(suited, key=lambda each: each.version)
     digest = best.link.hash if best.link.hash_name == "sha256" else "-"
     return Pin(SOURCE, name, str(best.version), digest, str(best.link.filename))

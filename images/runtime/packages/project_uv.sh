@@ -49,9 +49,13 @@ uv_read_lock() {
 }
 
 uv_solve_manifest() {
+    pip_settle_aims pip-project || return
     while true; do
-        { held_of pip-project && held_of pip-source; } | awk '$4 !~ /^(git\+|\.\/)/ { print $1 "==" $2 }' >"$img_tmp/held.txt"
-        ! wheels_choose -o "$uv_pylock" ${project_options[@]+"${project_options[@]}"} pyproject.toml || return 0
+        pip_constrain pip-project pip-source
+        rm -f "$uv_pylock"
+        if wheels_choose -o "$uv_pylock" ${project_options[@]+"${project_options[@]}"} pyproject.toml; then
+            if wheels_rule_out_young "$uv_pylock"; then continue; else return 0; fi
+        fi
         grep -q 'No solution found' "$img_tmp/uv.log" || break
         tr -s '\n ' ' ' <"$img_tmp/uv.log" >"$img_tmp/complaint"
         loosen pip-project "$img_tmp/complaint" || loosen pip-source "$img_tmp/complaint" || break
@@ -68,10 +72,17 @@ uv_has_own_indexes() {
 uv_solve_tools() (
     local out=$img_tmp/pylock.tools.toml
     cd "$project_folder" && rm -f "$out" || return
-    held_of "$1" | awk '$3 != "-" { print $1 "==" $2 }' >"$img_tmp/held.txt"
-    ! wheels_choose -o "$out" "$2" || return 0
-    : >"$img_tmp/held.txt"
-    wheels_choose -o "$out" "$2" || uv_explain "has a source package whose build requirements cannot be solved."
+    held_of "$1" | awk '$3 != "-" { print $1 "==" $2 }' >"$img_tmp/tools-held.txt"
+    while true; do
+        touch "$img_tmp/young.txt"
+        cat "$img_tmp"/{tools-held,young}.txt >"$img_tmp/held.txt"
+        if wheels_choose -o "$out" "$2"; then
+            if wheels_rule_out_young "$out"; then rm "$out" && continue; else return 0; fi
+        fi
+        [ -s "$img_tmp/tools-held.txt" ] || break
+        : >"$img_tmp/tools-held.txt"
+    done
+    uv_explain "has a source package whose build requirements cannot be solved."
 )
 
 # uv_select OPTION...: writes what uv would install here to selected.json.

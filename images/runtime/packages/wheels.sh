@@ -102,14 +102,24 @@ wheels_list_installed() {
     done
 }
 
+# wheels_rule_out_young PYLOCK: fails if all that uv has chosen is old enough.
+wheels_rule_out_young() {
+    has_cooldown || return
+    wheels_python wheels_young.py "$img_tmp" "$1" || die "The ages of the packages cannot be read."
+    rule_out "$img_tmp/young.txt" <"$img_tmp/answer"
+}
+
 # A held version that its index has dropped may stay from the mirror, which is for pip's way to see to.
 wheels_solve_quickly() {
     local log=$img_tmp/uv.log
-    wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv "${pip_sources[@]}" || return 0
+    [ -z "$(aims_of pip)" ] && wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv "${pip_sources[@]}" || return 0
     wheels_list_indexes
     while true; do
-        held_of pip | awk '{ print $1 "==" $2 }' >"$img_tmp/held.txt"
-        ! wheels_choose -v --no-config --index-strategy unsafe-best-match -o "$img_tmp/pylock.toml" -c "$img_tmp/installed.txt" .imgctl-plain.txt || break
+        pip_constrain pip
+        rm -f "$img_tmp/pylock.toml"
+        if wheels_choose -v --no-config --index-strategy unsafe-best-match -o "$img_tmp/pylock.toml" -c "$img_tmp/installed.txt" .imgctl-plain.txt; then
+            if wheels_rule_out_young "$img_tmp/pylock.toml"; then continue; else break; fi
+        fi
         sed -n '/No solution found/,$p' "$log" | tr -s '\n ' ' ' >"$img_tmp/complaint"
         [ -s "$img_tmp/complaint" ] || return 0
         ! grep -qE 'no versions? of|not found in|has no |only the following|only .* available|yanked' "$img_tmp/complaint" || return 0
