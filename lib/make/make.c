@@ -4,6 +4,7 @@
 #include "make/assemble.h"
 #include "make/compiled.h"
 #include "make/hold.h"
+#include "make/malice.h"
 #include "make/prepare.h"
 #include "make/solver.h"
 #include "plan/labels.h"
@@ -78,6 +79,8 @@ ImgTarget *img_make_settle(ImgTargetBuilder *builder, ImgTask *task, GError **er
     const ImgRecipe *recipe = target->recipe;
     const ImgPackageStep *last = recipe->pip ? recipe->pip : recipe->python;
     gboolean is_locked = last && last->set;
+    if (!img_malice_check(builder->hosts, task, target, error))
+        return NULL;
     if (!recipe->needs_pins || (is_locked && recipe->compilations->len == 0))
         return img_target_ref(target);
     if (!img_make_parent(builder->hosts, task, target, builder->options, error))
@@ -85,7 +88,9 @@ ImgTarget *img_make_settle(ImgTargetBuilder *builder, ImgTask *task, GError **er
     g_autoptr(ImgTarget) solved = is_locked
                                       ? img_target_ref(target)
                                       : img_solver_solve_now(builder->hosts, task, target, error);
-    return solved ? img_compiled_settle(builder, task, target, solved, error) : NULL;
+    if (!solved || (!is_locked && !img_malice_check(builder->hosts, task, solved, error)))
+        return NULL;
+    return img_compiled_settle(builder, task, target, solved, error);
 }
 
 static ImgLocalImage *build_plainly(const ImgTargetBuilder *builder, ImgTask *task,

@@ -30,7 +30,7 @@ static gboolean read_pins(ImgPackageSet *set, const char *text, GError **error)
     g_autoptr(ImgList) lines = img_list_split(text, "\n");
     img_list_each (lines, line) {
         g_auto(GStrv) columns = g_strsplit(line, "\t", -1);
-        if (g_strv_length(columns) != 5)
+        if (g_strv_length(columns) != 5 && g_strv_length(columns) != 6)
             return img_fail(error, IMG_ERROR_FAILED,
                             "an installer has chosen '%.200s', which cannot be locked", line);
         if (img_secrets_in_url(columns[4]))
@@ -40,8 +40,9 @@ static gboolean read_pins(ImgPackageSet *set, const char *text, GError **error)
                 "login as `secrets: {netrc: {file: ~/.netrc}}`",
                 columns[1]);
         g_autofree char *pin =
-            g_strdup_printf("%s %s %s%s %s", columns[1], columns[2],
-                            img_text_is(columns[3], "-") ? "" : "sha256:", columns[3], columns[4]);
+            g_strdup_printf("%s %s %s%s %s %s", columns[1], columns[2],
+                            img_text_is(columns[3], "-") ? "" : "sha256:", columns[3], columns[4],
+                            img_text_or(columns[5], ""));
         if (!img_package_set_add(set, columns[0], pin, error))
             return FALSE;
     }
@@ -76,8 +77,8 @@ static ImgFileSet *write_orders(const ImgSolverRun *run, const char *first)
     ImgFileSet *orders = img_fileset_new();
     g_autofree char *nonce = g_uuid_string_random();
     add_order(orders, run->step, first, nonce);
-    if (run->holds)
-        add_order(orders, run->step, "earlier.tsv", run->holds);
+    img_map_each (run->orders, order)
+        add_order(orders, run->step, order->key, order->text);
     if (run->same_sources)
         add_order(orders, run->step, "same-sources", "");
     return orders;

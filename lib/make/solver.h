@@ -9,7 +9,8 @@ typedef struct {
     const ImgTarget *target;
     const ImgPackageStep *step;   /* If it has its set already, only the files are wanted. */
     const ImgPackageSet *earlier; /* May be NULL. */
-    const char *holds;     /* NULL, or earlier.tsv: see images/runtime/packages/install.sh. */
+    const ImgMap *orders;         /* Files for its script, such as earlier.tsv: see
+                                     images/runtime/packages/install.sh. */
     gboolean same_sources; /* The earlier files may stay where their servers have dropped them. */
     gboolean dry_run;      /* Nothing is put in the mirror. */
     gboolean has_moved;    /* The earlier choice was made on other components, such as Python. */
