@@ -1,124 +1,29 @@
 /* The verb `update`. */
 #include "lock/update.h"
+#include "commands/audit.h"
 #include "commands/call.h"
 #include "commands/handlers.h"
+#include "commands/memory.h"
 #include "commands/result.h"
 #include "config/lockmerge.h"
 #include "core/text.h"
-#include "resolve/changes.h"
+#include "lock/mends.h"
+#include "lock/report.h"
 
-enum { NAMES_LIMIT = 3 };
-
-static char *describe_culprits(const GPtrArray *group)
+static void set_mends(json_t *result, const ImgUpdate *update)
 {
-    g_autoptr(ImgList) names = img_list_new();
-    img_foreach (const ImgChange *, change, group)
-        img_list_addf(names, "%s %s → %s", change->package, img_text_or(change->from, "none"),
-                      img_text_or(change->to, "none"));
-    return img_list_join(names, " together with ");
-}
-
-/* One line. */
-static char *tell_outcome(const ImgUpdate *update)
-{
-    const char *error = update->error ? update->error->message : "";
-    gsize count = img_count(update->changes);
-    if (update->state == IMG_UPDATE_CURRENT)
-        return g_strdup("nothing newer");
-    if (update->state == IMG_UPDATE_FAILED)
-        return g_strdup_printf("not updated: %.*s", (int)strcspn(error, "\n"), error);
-
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%zu change%s %s", count, count == 1 ? "" : "s",
-                    update->state == IMG_UPDATE_PENDING ? "to try" : "taken");
-    if (update->verdict == IMG_VERDICT_PASSED_WITHOUT_GPU)
-        g_string_append(text, ", checked without a GPU");
-    if (update->flaky)
-        g_string_append(text, "; flaky: a failure did not repeat");
-    img_foreach (const GPtrArray *, group, update->culprits) {
-        g_autofree char *culprits = describe_culprits(group);
-        g_string_append_printf(text, "; broken by %s", culprits);
-    }
-    if (*error)
-        g_string_append_printf(text, "; %.*s", (int)strcspn(error, "\n"), error);
-    return g_string_free(text, FALSE);
-}
-
-static char *summarise(const ImgUpdate *update)
-{
-    g_autofree char *outcome = tell_outcome(update);
-    GString *text = g_string_new(outcome);
-    img_map_each (update->left, file)
-        g_string_append_printf(text, "; %s is left to its own tool: %s", file->key, file->text);
-    return g_string_free(text, FALSE);
-}
-
-/* Text from a server or an image stays text in a cell: no markup, and no call to a person. */
-static void append_cell(GString *table, const char *text)
-{
-    g_string_append(table, "| ");
-    for (const char *c = text; *c; c++) {
-        if (strchr("\\`*~[]<>|&", *c))
-            g_string_append_c(table, '\\');
-        g_string_append_c(table, g_ascii_iscntrl(*c) ? ' ' : *c);
-    }
-    g_string_append_c(table, ' ');
-}
-
-static void append_failures(GString *text, const GPtrArray *updates)
-{
-    img_foreach (const ImgUpdate *, update, updates) {
-        if (!update->failure)
+    g_autoptr(ImgList) mended = img_update_list_mended(update);
+    json_object_set_new(result, "mended", img_json_from_list(mended));
+    json_t *rows = img_json_ensure(result, "unmended", json_array);
+    img_foreach (const ImgMend *, mend, update->mends) {
+        if (!mend->obstacle || !mend->left)
             continue;
-        g_string_append_printf(text, "\nWith all the updates, %s failed:\n\n", update->spec->title);
-        g_autoptr(ImgList) lines = img_list_split(update->failure, "\r\n");
-        img_list_each (lines, line)
-            g_string_append_printf(text, "    %s\n", line);
+        json_array_append_new(rows,
+                              json_pack("{ss ss so so}", "package", mend->name, "version",
+                                        mend->version, "advisories", img_json_from_list(mend->left),
+                                        "reason", img_json_string(mend->obstacle)));
+        img_result_add_status(result, IMG_STATUS_FAILED);
     }
-}
-
-/* The start of each row -> the images that have that change. */
-static ImgMap *gather_changes(const GPtrArray *updates)
-{
-    ImgMap *rows = img_map_new_of(img_array_free);
-    img_foreach (const ImgUpdate *, update, updates) {
-        img_foreach (const ImgChange *, change,
-                     update->state == IMG_UPDATE_FAILED ? NULL : update->changes) {
-            g_autoptr(GString) row = g_string_new(NULL);
-            append_cell(row, change->kind);
-            append_cell(row, change->package);
-            append_cell(row, img_text_or(change->from, ""));
-            append_cell(row, img_text_or(change->to, ""));
-            img_list_add(img_map_list(rows, row->str), update->spec->title);
-        }
-    }
-    return rows;
-}
-
-/* Markdown for a pull request, of these ImgUpdate: the images, their culprits, and each change
- * once. */
-static char *write_report(const GPtrArray *updates)
-{
-    GString *text = g_string_new("| Image | Result |\n|---|---|\n");
-    img_foreach (const ImgUpdate *, update, updates) {
-        g_autofree char *summary = summarise(update);
-        append_cell(text, update->spec->title);
-        append_cell(text, summary);
-        g_string_append(text, "|\n");
-    }
-    append_failures(text, updates);
-
-    g_autoptr(ImgMap) rows = gather_changes(updates);
-    g_autoptr(GPtrArray) sorted = img_map_sorted(rows);
-    if (sorted->len > 0)
-        g_string_append(text, "\n| Kind | Package | From | To | In |\n|---|---|---|---|---|\n");
-    img_foreach (const ImgPair *, row, sorted) {
-        gsize count = img_count(row->item);
-        g_autofree char *images = count > NAMES_LIMIT ? g_strdup_printf("%zu images", count)
-                                                      : img_list_join(row->item, ", ");
-        g_string_append_printf(text, "%s| %s |\n", row->key, images);
-    }
-    return g_string_free(text, FALSE);
 }
 
 static json_t *result_of_update(const ImgUpdate *update)
@@ -140,19 +45,39 @@ static json_t *result_of_update(const ImgUpdate *update)
     img_result_add_changes(json_object_get(result, "changes"), update->changes, 0);
     img_foreach (const GPtrArray *, group, update->culprits)
         img_result_add_changes(json_object_get(result, "culprits"), group, group_index + 1);
-    g_autofree char *summary = summarise(update);
+    g_autofree char *summary = img_update_summarise(update);
     img_json_set(result, "summary", summary);
     g_autoptr(ImgList) left = img_map_keys(update->left);
     if (left->len > 0)
         json_object_set_new(result, "left_alone", img_json_from_list(left));
+    if (update->is_narrow)
+        set_mends(result, update);
     img_result_set_known(result, "failure", update->failure);
     img_result_set_known(result, "log", update->log);
     img_result_set_error(result, update->error);
     return result;
 }
 
-ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
+/* An image that could not be solved may be the one that has it. */
+static gboolean require_found(const ImgList *packages, const GPtrArray *updates, GError **error)
 {
+    img_list_each (packages, name) {
+        gboolean may_be_there = FALSE;
+        img_foreach (const ImgUpdate *, update, updates)
+            may_be_there |= update->error || img_list_has(update->found, name);
+        if (!may_be_there)
+            return img_fail(error, IMG_ERROR_INVALID,
+                            "no lock or published build of these images has a package '%s', so "
+                            "nothing was changed; see 'imgctl find'",
+                            name);
+    }
+    return TRUE;
+}
+
+ImgLock *img_command_find_updates(const ImgCommandCall *call, ImgMap *broken, GError **error)
+{
+    const ImgCommand *command = call->command;
+    ImgUpdateRequest request = {command->dry_run, command->security, command->package, broken};
     json_t *images = img_json_ensure(call->result, "images", json_array);
     g_autoptr(ImgList) names = img_call_names(call, error);
     if (!names)
@@ -162,17 +87,28 @@ ImgLock *img_command_find_updates(const ImgCommandCall *call, GError **error)
             return NULL;
     }
 
+    if (img_update_is_narrow(&request) && !call->inputs.workspace->settings->pin_packages)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "only locked packages can be moved one by one; set `pin_packages: "
+                             "true` in the catalog, and run 'imgctl lock'");
+
     g_autoptr(GPtrArray) updates =
-        img_update_all(call->hosts, call->task, &call->inputs, names, call->command->dry_run);
+        img_update_all(call->hosts, call->task, &call->inputs, names, &request);
+    if (!require_found(request.packages, updates, error))
+        return NULL;
     ImgLock *updated = img_lock_new();
     img_foreach (const ImgUpdate *, update, updates) {
         json_array_append_new(images, result_of_update(update));
+        img_list_each (broken ? update->broken : NULL, breakage)
+            img_memory_note(broken, breakage);
         if (update->entry)
             img_map_put(updated, update->spec->id, img_lock_entry_copy(update->entry));
     }
     img_result_add_statuses(call->result, images);
-    g_autofree char *report = write_report(updates);
+    g_autofree char *report = img_update_write_report(updates);
     img_json_set(call->result, "report", report);
+    if (request.security)
+        img_result_set_databases(call->result, call->hosts->databases);
     return updated;
 }
 
@@ -183,7 +119,7 @@ gboolean img_command_update(const ImgCommandCall *call, GError **error)
         return img_fail(
             error, IMG_ERROR_INVALID,
             "there is no workspace here to keep a lock in; start one with 'imgctl init'");
-    g_autoptr(ImgLock) updated = img_command_find_updates(call, error);
+    g_autoptr(ImgLock) updated = img_command_find_updates(call, NULL, error);
     if (!updated || img_map_size(updated) == 0)
         return updated != NULL;
 

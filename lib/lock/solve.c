@@ -1,9 +1,9 @@
 #include "lock/solve.h"
 
 #include "core/text.h"
+#include "lock/cooldown.h"
 #include "make/make.h"
 #include "make/solver.h"
-#include "resolve/changes.h"
 
 /* All that decides the newest answer to @step, among the packages of @entry. */
 static char *question_of(const ImgPackageStep *step, const ImgLockEntry *entry)
@@ -49,42 +49,29 @@ static const ImgPackageSet *find_answer(const ImgLockEntry *entry, const ImgPack
     return img_text_is(then, question) ? set : NULL;
 }
 
-static gboolean is_held(const ImgSolveRequest *request, const ImgPackagePin *pin)
-{
-    g_autofree char *id = img_change_id(pin);
-    return !img_map_get(request->released, id);
-}
-
 /* An answer that needs no solving, or NULL. */
 static const ImgPackageSet *recall(const ImgSolveRequest *request, const ImgPackageStep *step,
-                                   const char *question, const ImgPackageSet *earlier)
+                                   const char *question, const GPtrArray *holds)
 {
-    const ImgPackageSet *newest = find_answer(request->newest, step, question);
-    gboolean all_held = TRUE, newest_suits = newest != NULL;
-    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
-        const ImgPackagePin *now = img_package_set_find(newest, pin);
-        if (!is_held(request, pin))
-            all_held = FALSE;
-        else if (now && g_strcmp0(now->digest, pin->digest) != 0)
-            newest_suits = FALSE;
-    }
-    if (all_held && find_answer(request->earlier, step, question))
+    const ImgPackageSet *earlier = find_answer(request->earlier, step, question);
+    if (earlier && img_holds_keep_all(holds))
         return earlier;
-    if (newest_suits)
+    const ImgPackageSet *newest = find_answer(request->newest, step, question);
+    if (newest && img_holds_allow(holds, newest))
         return newest;
     const ImgPackageSet *known = img_map_find(request->known, question);
     return img_package_step_accepts(step, known) ? known : NULL;
 }
 
-/* The text of earlier.tsv. */
-static char *write_holds(const ImgSolveRequest *request, const ImgPackageSet *earlier)
+/* What the base has stays too, unless the earlier choice was made on another and nobody says. */
+static ImgMap *write_orders(const ImgSolveRequest *request, const ImgPackageStep *step,
+                            const ImgPackageSet *earlier, const GPtrArray *holds)
 {
-    GString *text = g_string_new(NULL);
-    img_foreach (const ImgPackagePin *, pin, earlier ? earlier->pins : NULL) {
-        img_package_pin_append_columns(pin, text);
-        g_string_append_printf(text, "\t%d\n", is_held(request, pin));
-    }
-    return g_string_free(text, FALSE);
+    ImgMap *orders = img_map_new();
+    img_map_put(orders, "earlier.tsv", img_holds_write(holds));
+    if (step->upgrade && (request->released || img_package_step_accepts(step, earlier)))
+        img_map_set(orders, "only-listed", "");
+    return orders;
 }
 
 /* A file from another system or index is missing as the user has moved on, and must not stay. */
@@ -109,23 +96,30 @@ static gpointer run(ImgTask *task, void *data, GError **error)
     return img_solver_run(task, solving, error);
 }
 
-static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
+static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task, const ImgLock *lock,
                                        const ImgSolveRequest *request, const ImgTarget *target,
                                        const ImgPackageStep *step, GError **error)
 {
     g_autofree char *question = question_of(step, target->pins);
     const ImgPackageSet *earlier =
         request->earlier ? img_map_find(request->earlier->packages, step->id) : NULL;
-    const ImgPackageSet *set = recall(request, step, question, earlier);
+    const ImgPackageSet *newest =
+        request->newest ? img_map_find(request->newest->packages, step->id) : NULL;
+    g_autoptr(GPtrArray) holds =
+        img_holds_list(step, earlier, newest, request->released, request->aims);
+    const ImgPackageSet *set = recall(request, step, question, holds);
     if (set)
         return set;
 
-    g_autofree char *holds = write_holds(request, earlier);
+    g_autoptr(ImgMap) orders = write_orders(request, step, earlier, holds);
+    g_autofree char *steering = img_canonical("%m", orders);
+    if (!img_cooldown_add_orders(hosts, task, lock, target->spec, holds, orders, error))
+        return NULL;
     ImgSolverRun solving = {hosts,
                             target,
                             step,
                             earlier,
-                            holds,
+                            orders,
                             has_same_sources(request, target, step, earlier),
                             .dry_run = request->dry_run};
     img_list_each (earlier ? step->after : NULL, id)
@@ -133,7 +127,7 @@ static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
     /* That a part suits only the base that it was solved on is known only afterwards. */
     const char *bases[] = {"", step->wants_on_base};
     for (gsize i = 0; i < G_N_ELEMENTS(bases) && !img_package_step_accepts(step, set); i++) {
-        g_autofree char *key = g_strjoin("\n", "solve", question, holds,
+        g_autofree char *key = g_strjoin("\n", "solve", question, steering,
                                          solving.same_sources ? "same" : "", bases[i], NULL);
         set = img_once(hosts->once, key, task, run, &solving, (GDestroyNotify)img_package_set_unref,
                        error);
@@ -144,7 +138,7 @@ static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task,
 }
 
 /* The result may be one of the request's, and is then as lasting as that. */
-static const ImgPackageSet *solve_twins_step(ImgHosts *hosts, ImgTask *task,
+static const ImgPackageSet *solve_twins_step(ImgHosts *hosts, ImgTask *task, const ImgLock *lock,
                                              ImgSolveRequest request, const ImgTarget *twin,
                                              const ImgPackageStep *step, GError **error)
 {
@@ -152,7 +146,8 @@ static const ImgPackageSet *solve_twins_step(ImgHosts *hosts, ImgTask *task,
                             newest = img_lock_entry_of_twin(request.newest);
     request.earlier = earlier;
     request.newest = newest;
-    return solve_step(hosts, task, &request, twin, step, error);
+    request.aims = NULL;
+    return solve_step(hosts, task, lock, &request, twin, step, error);
 }
 
 ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
@@ -174,8 +169,9 @@ ImgLockEntry *img_solve(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inp
             return img_lock_entry_copy(target->pins);
         const ImgPackageStep *step = img_target_unsolved(owner);
         const ImgPackageSet *set =
-            owner == target ? solve_step(hosts, task, request, target, step, error)
-                            : solve_twins_step(hosts, task, *request, owner, step, error);
+            owner == target
+                ? solve_step(hosts, task, inputs->lock, request, target, step, error)
+                : solve_twins_step(hosts, task, inputs->lock, *request, owner, step, error);
         if (!set || !img_solver_note(entry, target, owner, step, set, error))
             return NULL;
     }

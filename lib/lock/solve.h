@@ -3,6 +3,7 @@
  * have it. */
 #pragma once
 
+#include "lock/holds.h"
 #include "plan/plan.h"
 
 enum { IMG_SOLVE_THREADS = 6 }; /* How many images to solve at once. Their builds are capped too. */
@@ -16,6 +17,7 @@ typedef struct {
     const ImgLockEntry *newest;  /* What was solved with no holds; it saves solving again. */
     const ImgMap *known;         /* Other images' answers, from img_solve_gather(). */
     gboolean dry_run;            /* Nothing is put in the mirror. */
+    const GPtrArray *aims;       /* Of ImgAim: those that are to move away from @earlier. */
 } ImgSolveRequest;
 
 /* With a mirror, the files are uploaded there. Packages that conflict are IMG_ERROR_INVALID. */

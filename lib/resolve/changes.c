@@ -50,9 +50,9 @@ static void compare_images(GPtrArray *changes, ImgMap *seen, const char *name, c
                     before && after ? image_id(name) : NULL});
 }
 
-char *img_change_id(const ImgPackagePin *pin)
+char *img_change_id(const ImgPackagePin *pin, const char *from)
 {
-    return g_strjoin(" ", img_package_pin_kind(pin), pin->name, pin->version, NULL);
+    return g_strjoin(" ", img_package_pin_kind(pin), pin->name, from, NULL);
 }
 
 /* Two files of one version are told apart by conda's build, or else by their hashes. */
@@ -77,10 +77,11 @@ static void compare_packages(GPtrArray *changes, ImgMap *seen, const ImgPackageP
                               img_text_or(after->digest, after->file)))
         return;
 
+    const char *from = before ? before->version : after->replaces;
     add(changes, seen,
         (ImgChange){img_package_pin_kind(after), g_strdup(after->name),
-                    describe_package(before, after), describe_package(after, before),
-                    before ? img_change_id(before) : NULL});
+                    before ? describe_package(before, after) : g_strdup(from),
+                    describe_package(after, before), from ? img_change_id(after, from) : NULL});
 }
 
 static int compare_changes(gconstpointer a, gconstpointer b)
@@ -112,11 +113,11 @@ GPtrArray *img_changes_find(const ImgLockEntry *before, const ImgLockEntry *afte
     img_map_each (after->packages, set) {
         const ImgPackageSet *earlier = before ? img_map_find(before->packages, set->key) : NULL;
         img_foreach (const ImgPackagePin *, pin, ((const ImgPackageSet *)set->item)->pins)
-            compare_packages(changes, seen, img_package_set_find(earlier, pin), pin);
+            compare_packages(changes, seen, img_package_set_find_same(earlier, pin), pin);
     }
     img_map_each (before ? before->packages : NULL, set) {
         img_foreach (const ImgPackagePin *, pin, ((const ImgPackageSet *)set->item)->pins) {
-            if (!img_package_set_find(img_map_find(after->packages, set->key), pin))
+            if (!img_package_set_find_same(img_map_find(after->packages, set->key), pin))
                 add(changes, seen,
                     (ImgChange){img_package_pin_kind(pin), g_strdup(pin->name),
                                 .from = g_strdup(pin->version)});

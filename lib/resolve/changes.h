@@ -16,8 +16,8 @@ typedef struct {
 /* Of ImgChange, each once: images first, and packages by kind and name. */
 GPtrArray *img_changes_find(const ImgLockEntry *before, const ImgLockEntry *after);
 
-/* The id of a change that starts at @pin. */
-char *img_change_id(const ImgPackagePin *pin);
+/* The id of a change of the package of @pin that starts at the version @from. */
+char *img_change_id(const ImgPackagePin *pin, const char *from);
 
 /* The images of @before, but those of @after where @taken, a set of ids, has their change. It has
  * no packages. */

@@ -60,14 +60,21 @@ class Apt(Server):
         self.listed = {}
         self.source = f"deb [trusted=yes] {self.url}/ ./"
 
-    def serve(self, image):
-        """Publishes a copy of the image that has no other repository, and gives its tag."""
+    def serve(self, image, *installed):
+        """Publishes a copy of the image that has no other repository, and has those of this one's
+        packages. Gives its tag."""
         tag, files = f"{REGISTRY}/{unique()}/debian:12", {"list": self.source}
-        return derive(image, "COPY list /etc/apt/sources.list", files=files, tag=tag, push=True)
+        steps = ["COPY list /etc/apt/sources.list"]
+        for name in installed:
+            files[f"{name}.deb"] = self.files[re.search("Filename: (.*)", self.listed[name])[1]]
+        if installed:
+            steps += ["COPY *.deb /debs/", "RUN dpkg -i /debs/* && rm -r /debs"]
+        return derive(image, *steps, files=files, tag=tag, push=True)
 
     def add(self, name, version, depends=None, delete_old=False, **fields):
-        control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: nobody\nDescription: test\n"
-        control += "".join(f"{k}: {v}\n" for k, v in {"Depends": depends, **fields}.items() if v)
+        control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nDescription: test\n"
+        fields = {"Maintainer": "nobody", "Depends": depends, **fields}
+        control += "".join(f"{k}: {v}\n" for k, v in fields.items() if v)
         with tempfile.TemporaryDirectory() as folder:
             for path, text in {"DEBIAN/control": control, f"versions/{name}": version}.items():
                 Path(folder, "root", path).parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +94,12 @@ class Apt(Server):
 
 
 class Index(Server):
+    """It answers in JSON, with the times of uploads, for the packages that self.times has files of."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.times = {}
+
     def add(self, name, version, *requires, code="", more=None):
         info = f"{name}-{version}.dist-info"
         metadata = (
@@ -108,11 +121,23 @@ class Index(Server):
 
     def list_of(self, path):
         found = re.fullmatch("simple/([^/]+)/", path)
-        links = [
-            f'<a href="/{file}#sha256={sha256(data)}">{file[6:]}</a>'
-            for file, data in self.files.items()
-            if found and file.startswith(f"files/{found[1].replace('-', '_')}-")
-        ]
+        start = found and f"files/{found[1].replace('-', '_')}-"
+        files = {k: sha256(v) for k, v in self.files.items() if found and k.startswith(start)}
+        if any(file in self.times for file in files):
+            rows = [
+                {
+                    "filename": file[6:],
+                    "url": f"/{file}",
+                    "hashes": {"sha256": digest},
+                    "upload-time": self.times.get(file, "2020-01-01T00:00:00Z"),
+                }
+                for file, digest in files.items()
+            ]
+            page = {"meta": {"api-version": "1.1"}, "name": found[1], "files": rows}
+            return Answer(
+                body=page, headers={"Content-Type": "application/vnd.pypi.simple.v1+json"}
+            )
+        links = [f'<a href="/{k}#sha256={digest}">{k[6:]}</a>' for k, digest in files.items()]
         return links and Answer(
             body="\n".join(links).encode(), headers={"Content-Type": "text/html"}
         )
@@ -123,7 +148,7 @@ class Channel(Server):
         super().__init__(login)
         self.records = {}
 
-    def add(self, name, version, *depends, build="0", number=0, more=None):
+    def add(self, name, version, *depends, build="0", number=0, more=None, **fields):
         record = dict(
             name=name,
             version=version,
@@ -131,6 +156,7 @@ class Channel(Server):
             build_number=number,
             depends=list(depends),
             subdir="noarch",
+            **fields,
         )
         held = {f"share/{name}.version": version, **(more or {})}
         paths = [
