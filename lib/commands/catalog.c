@@ -9,6 +9,7 @@
 #include "lock/bases.h"
 #include "lock/bump.h"
 #include "lock/lock.h"
+#include "lock/news.h"
 #include "recipe/discover.h"
 
 static const char *const LOCK_STATES[] = {
@@ -129,10 +130,15 @@ static json_t *result_of_bumped(const ImgBumpedImage *image)
 gboolean img_command_bump(const ImgCommandCall *call, GError **error)
 {
     const ImgCommand *command = call->command;
-    ImgBumpRequest request = {img_command_argument(command, 0), img_command_argument(command, 1),
-                              img_command_argument(command, 2), command->dry_run};
-    g_auto(ImgBump) bump = {0};
-    gboolean done = img_bump(call->hosts, call->task, &call->inputs, &request, &bump, error);
+    g_autoptr(ImgList) patterns = img_list_copy(command->arguments);
+    g_ptr_array_remove_range(patterns, 0, IMG_VERBS[IMG_VERB_BUMP].least);
+    ImgVersionChange change = {img_command_argument(command, 0), img_command_argument(command, 1),
+                               img_command_argument(command, 2), patterns};
+    g_auto(ImgDraft) bump = {0};
+    gboolean is_written = FALSE;
+    gboolean done = img_draft_make(call->inputs.workspace, &change, &bump, error) &&
+                    img_bump(call->hosts, call->task, &call->inputs, &bump, command->dry_run,
+                             &is_written, error);
 
     json_t *edits = bump.edits ? img_json_ensure(call->result, "edits", json_array) : NULL;
     img_foreach (const ImgEdit *, edit, bump.edits)
@@ -143,9 +149,23 @@ gboolean img_command_bump(const ImgCommandCall *call, GError **error)
     img_foreach (const ImgBumpedImage *, image, bump.images)
         json_array_append_new(images, result_of_bumped(image));
     img_result_add_statuses(call->result, images);
-    if (bump.images && !request.dry_run)
-        json_object_set_new(call->result, "written", json_boolean(bump.is_written));
+    if (bump.images && !command->dry_run)
+        json_object_set_new(call->result, "written", json_boolean(is_written));
     return done;
+}
+
+static json_t *result_of_news(const ImgNews *news)
+{
+    json_t *result = json_pack(
+        "{ss ss ss so ss? s[]}", "component", news->component, "from", news->from, "to", news->to,
+        "images", img_json_from_list(news->images), "bump", news->command, "incompatible");
+    g_autofree char *headline = img_news_headline(news);
+    img_json_set(result, "headline", headline);
+    img_foreach (const ImgMisfit *, misfit, news->misfits)
+        json_array_append_new(
+            json_object_get(result, "incompatible"),
+            json_pack("{ss so}", "name", misfit->name, "reason", img_json_string(misfit->reason)));
+    return result;
 }
 
 gboolean img_command_bases(const ImgCommandCall *call, GError **error)
@@ -167,5 +187,9 @@ gboolean img_command_bases(const ImgCommandCall *call, GError **error)
         json_array_append_new(bases, base);
     }
     img_result_add_statuses(call->result, bases);
+    json_t *rows = img_json_ensure(call->result, "news", json_array);
+    g_autoptr(GPtrArray) all = img_news_find(call->hosts, call->task, names);
+    img_foreach (const ImgNews *, news, all)
+        json_array_append_new(rows, result_of_news(news));
     return img_task_check(call->task, error);
 }

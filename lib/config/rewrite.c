@@ -6,6 +6,7 @@
 typedef struct {
     const ImgYaml *yaml;
     const char *component;
+    const ImgList *names;
     char *lead; /* An expression for what stands before the version in a token. */
     GRegex *in_token, *alone;
     GTree *marked; /* Where a scalar starts -> Mark. An anchored one is met more than once. */
@@ -53,7 +54,6 @@ static void search_entry(Search *search, const json_t *entry)
 {
     mark(search, json_is_string(entry) ? entry : json_object_get(entry, "name"), search->in_token);
     mark(search, json_object_get(entry, search->component), search->alone);
-    mark(search, json_object_get(entry, "from"), search->in_token);
     img_json_each (json_object_get(entry, "tags"), tag)
         mark(search, tag, search->in_token);
     img_json_each (json_object_get(entry, "with"), token)
@@ -67,6 +67,38 @@ static void search_entry(Search *search, const json_t *entry)
     }
 }
 
+/* Wherever an image is named, the name changes if that image's does. */
+static void mark_reference(Search *search, const json_t *value, gboolean is_chosen)
+{
+    g_autofree char *name = img_catalog_fold(img_text_or(json_string_value(value), ""));
+    if (!search->names || (strchr(name, '{') ? is_chosen : img_list_has(search->names, name)))
+        mark(search, value, search->in_token);
+}
+
+static void search_item(Search *search, const json_t *entry, gboolean is_chosen)
+{
+    if (is_chosen)
+        search_entry(search, entry);
+    mark_reference(search, json_object_get(entry, "from"), is_chosen);
+    img_json_each_member (json_object_get(entry, "copy"), path, copy)
+        mark_reference(search, json_is_string(copy) ? copy : json_object_get(copy, "from"),
+                       is_chosen);
+}
+
+static void search_catalog(Search *search, const ImgCatalog *catalog)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    img_list_each (search->names, name)
+        g_hash_table_add(chosen, img_map_find(catalog->origins, name));
+    gboolean is_for_all = !search->names || search->names->len == catalog->names->len;
+    const json_t *root = img_yaml_root(search->yaml);
+    search_item(search, json_object_get(root, "defaults"), is_for_all);
+    img_json_each (json_object_get(root, "images"), entry)
+        search_item(search, entry, is_for_all || g_hash_table_contains(chosen, entry));
+    img_json_each_member (is_for_all ? json_object_get(root, "aliases") : NULL, alias, meaning)
+        mark(search, meaning, search->in_token);
+}
+
 /* Places count characters of the text as it was parsed: no byte order mark, and LF for CRLF. */
 static const char *advance(const char *raw, gsize characters)
 {
@@ -75,10 +107,15 @@ static const char *advance(const char *raw, gsize characters)
     return raw;
 }
 
+const char *img_rewrite_locate(const char *text, gsize offset)
+{
+    return advance(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), offset);
+}
+
 static char *apply(const Search *search, const char *text, const char *to, GPtrArray *edits)
 {
     GString *output = g_string_new(NULL);
-    const char *copied = text, *cursor = text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0);
+    const char *copied = text, *cursor = img_rewrite_locate(text, 0);
     gsize position = 0;
     for (GTreeNode *node = g_tree_node_first(search->marked); node; node = g_tree_node_next(node)) {
         const Mark *found = g_tree_node_value(node);
@@ -107,9 +144,10 @@ const char *img_rewrite_component(const ImgWorkspace *workspace, const char *fie
     return img_text_is(field, "os") ? field : NULL;
 }
 
-char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const char *field,
-                          const char *from, const char *to, GPtrArray *edits, GError **error)
+char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text,
+                          const ImgVersionChange *change, GPtrArray *edits, GError **error)
 {
+    const char *field = change->field, *from = change->from, *to = change->to;
     const char *component = img_rewrite_component(workspace, field);
     if (!component)
         return img_fail_null(
@@ -133,14 +171,14 @@ char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const
     g_autoptr(GRegex) in_token = g_regex_new(in_token_text, G_REGEX_CASELESS, 0, NULL),
                       alone = g_regex_new(alone_text, 0, 0, NULL);
     g_autoptr(GTree) marked = g_tree_new_full(compare_offsets, NULL, NULL, g_free);
-    Search search = {workspace->catalog->yaml, component, lead, in_token, alone, marked};
-
-    const json_t *root = img_yaml_root(search.yaml);
-    search_entry(&search, json_object_get(root, "defaults"));
-    img_json_each (json_object_get(root, "images"), entry)
-        search_entry(&search, entry);
-    img_json_each_member (json_object_get(root, "aliases"), alias, meaning)
-        mark(&search, meaning, in_token);
+    Search search = {
+        workspace->catalog->yaml, component, change->names, lead, in_token, alone, marked};
+    search_catalog(&search, workspace->catalog);
+    if (g_tree_nnodes(marked) == 0 && change->names)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "no entry of those images has %s %s; where `defaults` or an alias "
+                             "gives it, write the new version in the entry",
+                             component, from);
     if (g_tree_nnodes(marked) == 0)
         return img_fail_null(error, IMG_ERROR_INVALID, "nothing in the catalog has %s %s",
                              component, from);

@@ -10,11 +10,20 @@ typedef struct {
 
 void img_edit_free(ImgEdit *edit);
 
-/* @text is the file as it is on disk, from which @workspace was read. @field is a component, its
- * token, or "os". Only the versions change: comments, layout and line ends stay. A narrower version
- * goes with its parent, so 11.1.1 becomes 11.2 too. Adds each ImgEdit to @edits. */
-char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text, const char *field,
-                          const char *from, const char *to, GPtrArray *edits, GError **error);
+typedef struct {
+    const char *field; /* A component, its token, or "os". */
+    const char *from, *to;
+    const ImgList *names; /* Only the entries of these images, and what names them; or NULL. */
+} ImgVersionChange;
+
+/* @text is the file as it is on disk, from which @workspace was read. Only the versions change:
+ * comments, layout and line ends stay. A narrower version goes with its parent, so 11.1.1 becomes
+ * 11.2 too. Adds each ImgEdit to @edits. */
+char *img_rewrite_catalog(const ImgWorkspace *workspace, const char *text,
+                          const ImgVersionChange *change, GPtrArray *edits, GError **error);
+
+/* Borrowed: where in @text, a file as it is on disk, the @offset of an ImgPlace is. */
+const char *img_rewrite_locate(const char *text, gsize offset);
 
 /* Borrowed: the component whose version @field stands for, or "os"; NULL if there is none. */
 const char *img_rewrite_component(const ImgWorkspace *workspace, const char *field);

@@ -1,34 +1,11 @@
-/* lock/bump.h: moving the catalog from one version to another. */
+/* lock/bump.h: moving the catalog and its lock from one version to another. */
 #pragma once
 
-#include "config/rewrite.h"
 #include "hosts/hosts.h"
+#include "lock/draft.h"
 #include "plan/inputs.h"
 
-/* An image that the edit touches. */
-typedef struct {
-    char *name;
-    char *was;           /* Its earlier name, or NULL. */
-    GPtrArray *problems; /* Of ImgProblem: what is then wrong with it. */
-    GError *error;       /* If one of those is an error. */
-    char *base;          /* What it is locked to, or NULL. */
-    GError *lock_error;  /* Why it could not be locked, or NULL. */
-} ImgBumpedImage;
-
-typedef struct {
-    const char *field, *from, *to;
-    gboolean dry_run;
-} ImgBumpRequest;
-
-/* Each array is NULL if the work did not get as far. */
-typedef struct {
-    GPtrArray *edits;    /* Of ImgEdit. */
-    GPtrArray *images;   /* Of ImgBumpedImage. */
-    gboolean is_written; /* The catalog, that is. */
-} ImgBump;
-
-/* Fills @bump, which must be zeroed, also if it fails. */
+/* Locks the images of @draft, if there is a lock, and notes in each how that went. Unless it is a
+ * @dry_run, writes the catalog, which sets *@is_written, and then the lock. */
 gboolean img_bump(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                  const ImgBumpRequest *request, ImgBump *bump, GError **error);
-void img_bump_clear(ImgBump *bump);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImgBump, img_bump_clear)
+                  const ImgDraft *draft, gboolean dry_run, gboolean *is_written, GError **error);

@@ -54,6 +54,15 @@ GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec)
     return candidates;
 }
 
+ImgList *img_basetags_cudas(const ImgList *tags, const ImgSpec *spec)
+{
+    g_autoptr(GPtrArray) all = read_tags(tags, spec->flavour);
+    ImgList *cudas = img_list_new();
+    img_foreach (const ImgBaseTag *, tag, all)
+        img_list_add_once(cudas, on_system(tag, spec) ? tag->cuda : NULL);
+    return cudas;
+}
+
 static void add_first_few(ImgList *nearest, const GPtrArray *tags)
 {
     img_foreach (const ImgBaseTag *, tag, tags) {

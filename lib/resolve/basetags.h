@@ -12,5 +12,8 @@ typedef struct {
 /* Of ImgBaseTag: those for the spec's system, CUDA and flavour, newest patch first. */
 GPtrArray *img_basetags_candidates(const ImgList *tags, const ImgSpec *spec);
 
+/* The releases of CUDA that have a tag for the spec's system and flavour. */
+ImgList *img_basetags_cudas(const ImgList *tags, const ImgSpec *spec);
+
 /* A few tags of its flavour that come close to what the spec wants, for a refusal. */
 ImgList *img_basetags_nearest(const ImgList *tags, const ImgSpec *spec);

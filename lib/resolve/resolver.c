@@ -134,6 +134,39 @@ static gpointer list_tags(ImgTask *task, void *data, GError **error)
     return img_registry_tags(question->resolver->registry, task, ref->repository, error);
 }
 
+static const ImgList *list_tags_once(ImgResolver *resolver, ImgTask *task, const char *repository,
+                                     GError **error)
+{
+    return img_once(resolver->once, repository, task, list_tags,
+                    &(Question){resolver, .subject = repository}, (GDestroyNotify)img_array_free,
+                    error);
+}
+
+ImgList *img_resolver_list_cudas(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec)
+{
+    g_autofree char *repository = img_spec_base_repository(resolver->workspace->settings, spec);
+    return img_basetags_cudas(list_tags_once(resolver, task, repository, NULL), spec);
+}
+
+/* Each manifest counts towards Docker Hub's limit, so only the newest tag's is read. */
+ImgList *img_resolver_list_cudnns(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec)
+{
+    g_autofree char *repository = img_spec_base_repository(resolver->workspace->settings, spec);
+    g_autoptr(GPtrArray) tags =
+        img_basetags_candidates(list_tags_once(resolver, task, repository, NULL), spec);
+    ImgList *cudnns = img_list_new();
+    const ImgBaseTag *newest = NULL;
+    img_foreach (const ImgBaseTag *, tag, tags) {
+        img_list_add_once(cudnns, img_text_or(tag->cudnn, NULL));
+        if (!newest && tag->cudnn)
+            newest = tag;
+    }
+    g_autofree char *ref = newest ? img_ref_format(repository, newest->tag) : NULL;
+    const Found *found = ref ? look_up_once(resolver, task, ref, spec->platform, NULL) : NULL;
+    img_list_add(cudnns, found ? found->cudnn : NULL);
+    return cudnns;
+}
+
 typedef enum { WITH_WANTED_CUDNN, WITHOUT_CUDNN, WITH_ANY_CUDNN } Kind;
 
 static gboolean may_be_of_kind(const ImgBaseTag *tag, Kind kind, const char *wanted)
@@ -206,8 +239,7 @@ static gpointer refuse_cuda_base(const Question *question, const ImgList *tags, 
 static gpointer find_cuda_base(ImgTask *task, void *data, GError **error)
 {
     const Question *question = data;
-    const ImgList *tags = img_once(question->resolver->once, question->subject, task, list_tags,
-                                   data, (GDestroyNotify)img_array_free, error);
+    const ImgList *tags = list_tags_once(question->resolver, task, question->subject, error);
     if (!tags)
         return NULL;
 

@@ -19,6 +19,14 @@ char *img_resolver_question(const ImgWorkspace *workspace, const ImgSpec *spec);
 const ImgPin *img_resolver_base(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec,
                                 GError **error);
 
+/* The releases of CUDA that have a base for the system and flavour of @spec; none if the registry
+ * cannot be asked. */
+ImgList *img_resolver_list_cudas(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec);
+
+/* The releases of cuDNN that the bases for the CUDA of @spec have; none if the registry cannot be
+ * asked. */
+ImgList *img_resolver_list_cudnns(ImgResolver *resolver, ImgTask *task, const ImgSpec *spec);
+
 /* Asks the registry what @ref is on @platform. */
 const ImgPin *img_resolver_pin(ImgResolver *resolver, ImgTask *task, const char *ref,
                                const ImgPlatform *platform, GError **error);
