@@ -2,22 +2,14 @@
 
 #include "commands/built.h"
 #include "commands/handlers.h"
+#include "commands/nightupdate.h"
+#include "commands/nightwatch.h"
 #include "commands/result.h"
 #include "core/clock.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "ledger/stamp.h"
-#include "lock/bases.h"
 #include "published/signer.h"
-
-void img_night_warn(json_t *result, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *warning = g_strdup_vprintf(format, args);
-    va_end(args);
-    img_json_add(json_object_get(result, "warnings"), warning);
-}
 
 /* NULL without a @message. */
 static GError *error_of_status(ImgStatus status, const char *message)
@@ -57,11 +49,11 @@ static void add_warnings(json_t *result, const GPtrArray *builds)
     img_foreach (const ImgBuildResult *, built, builds) {
         const char *name = built->plan->spec->name;
         img_list_each (built->warnings, warning)
-            img_night_warn(result, "%s: %s", name, warning);
+            img_result_warn(result, "%s: %s", name, warning);
         img_foreach (const ImgProblem *, problem, built->promotion->problems) {
             if (clock_told || !img_text_is(problem->rule, "future-stamp"))
                 continue;
-            img_night_warn(result, "%s: %s", name, problem->message);
+            img_result_warn(result, "%s: %s", name, problem->message);
             clock_told = TRUE;
         }
     }
@@ -145,27 +137,6 @@ static gboolean build(const ImgNight *night, json_t *result, ImgList *unpromoted
     return TRUE;
 }
 
-/* It has hosts of its own, since the builds may have taken hours. */
-static void look_at_bases(const ImgNight *night, json_t *result)
-{
-    g_autoptr(ImgCommandCall) call = img_call_new(night->command, &night->site, night->task, NULL);
-    if (!call)
-        return;
-    g_autoptr(ImgList) names = img_call_names(call, NULL);
-    if (!names)
-        return;
-    g_autoptr(GPtrArray) uses = img_bases_find(call->hosts, night->task, &call->inputs, names);
-    img_foreach (const ImgBaseUse *, use, uses) {
-        ImgUpstreamState state = use->upstream.state;
-        if (!use->locked || (state != IMG_UPSTREAM_MOVED && state != IMG_UPSTREAM_GONE))
-            continue;
-        g_autofree char *images = img_list_join(use->images, " ");
-        img_night_warn(result, "the locked base %s is %s upstream%s; run: imgctl lock --update %s",
-                       use->pin->ref, img_upstream_state_name(state),
-                       use->pin->mirrored ? ", but mirrored" : "", images);
-    }
-}
-
 /* A job with a schedule of its own keeps to that. */
 static void run_sync_jobs(const ImgNight *night, json_t *result)
 {
@@ -180,49 +151,6 @@ static void run_sync_jobs(const ImgNight *night, json_t *result)
         json_object_del(synced, "tags");
         json_object_set_new(img_json_ensure(result, "sync", json_object), job->name, synced);
     }
-}
-
-static gboolean propose_updates(const ImgNight *night, const ImgCommandCall *call, GError **error)
-{
-    g_autoptr(ImgLock) updated = img_command_find_updates(call, error);
-    if (!updated)
-        return FALSE;
-    if (img_map_size(updated) == 0)
-        return TRUE;
-    g_autoptr(ImgLock) lock = img_lock_copy(call->inputs.lock);
-    img_map_each (updated, entry)
-        img_map_put(lock, entry->key, img_lock_entry_copy(entry->item));
-    g_autofree char *text = img_lock_format(lock);
-    g_autofree char *message =
-        g_strconcat("Update the lock\n\n", img_json_text(call->result, "report"), NULL);
-    g_autofree char *commit = night->propose(night, text, message, error);
-    if (!commit)
-        return FALSE;
-    img_json_set(call->result, "branch", night->settings->nightly.update_branch);
-    img_json_set(call->result, "commit", commit);
-    return TRUE;
-}
-
-/* Nothing that is published depends on it, so an update that breaks an image is a warning. */
-static void update(const ImgNight *night, json_t *result)
-{
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(ImgCommandCall) call =
-        img_call_new(night->command, &night->site, night->task, &cause);
-    if (!call || !propose_updates(night, call, &cause))
-        img_result_add_failure(result, "update", cause, NULL, "imgctl update");
-    if (!call)
-        return;
-    json_object_set(result, "update", call->result);
-    img_json_each (json_object_get(call->result, "images"), image) {
-        const char *summary = img_json_text(image, "summary");
-        if (img_json_int(image, "status") != IMG_STATUS_OK ||
-            img_json_is(image, "verdict", "flaky"))
-            img_night_warn(result, "update: %s: %s", img_json_text(image, "name"), summary);
-    }
-    if (img_json_text(call->result, "commit"))
-        img_night_warn(result, "an updated lock awaits review on the branch %s",
-                       night->settings->nightly.update_branch);
 }
 
 static void work(const ImgNight *night, json_t *result)
@@ -241,9 +169,11 @@ static void work(const ImgNight *night, json_t *result)
     if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
         return;
 
-    look_at_bases(night, result);
+    if (has_built && night->settings->advisories)
+        img_night_audit(night, result);
+    img_night_look_at_bases(night, result);
     img_list_each (unpromoted, warning)
-        img_night_warn(result, "%s", warning);
+        img_result_warn(result, "%s", warning);
     run_sync_jobs(night, result);
     if (may_delete && night->settings->nightly.gc) {
         ImgCommand command = *night->command;
@@ -251,8 +181,8 @@ static void work(const ImgNight *night, json_t *result)
         command.apply = TRUE;
         json_object_set_new(result, "gc", run_step(night, result, "gc", img_command_gc, &command));
     }
-    if (has_built && !night->command->stale_because && night->settings->nightly.update)
-        update(night, result);
+    if (has_built && !night->command->stale_because)
+        img_night_update(night, result);
 }
 
 json_t *img_night_run(const ImgNight *night, const GError *obstacle)
@@ -261,8 +191,8 @@ json_t *img_night_run(const ImgNight *night, const GError *obstacle)
         json_pack("{si s[] s[] s[]}", "status", IMG_STATUS_OK, "images", "failures", "warnings");
     set_counts(result, NULL);
     if (night->stale_because)
-        img_night_warn(result, "the catalog is broken, so the last good one was used: %s",
-                       night->stale_because);
+        img_result_warn(result, "the catalog is broken, so the last good one was used: %s",
+                        night->stale_because);
     if (night->settings)
         img_json_set(result, "commit", night->commit);
     if (obstacle)

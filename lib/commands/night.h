@@ -1,8 +1,9 @@
-/* commands/night.h: the commands of one night: prune, build, look at the bases, sync, collect,
- * update. */
+/* commands/night.h: the commands of one night: prune, build, audit, look at the bases, sync,
+ * collect, update. */
 #pragma once
 
 #include "commands/call.h"
+#include "commands/memory.h"
 
 typedef struct ImgNight {
     const ImgCommand *command;
@@ -19,10 +20,10 @@ typedef struct ImgNight {
     char *(*propose)(const struct ImgNight *night, const char *lock, const char *message,
                      GError **error);
     void *data;
+    const ImgMemory *memory; /* The night adds to its maps. */
 } ImgNight;
 
-/* The result is a build's, with "counts" and "warnings", and "prune", "sync", "gc" and "update"
- * where those ran. With an @obstacle nothing runs, and that is the night's failure. */
+/* The result is a build's, with "counts" and "warnings", and "prune", "audit", "sync", "gc" and
+ * "update" where those ran. It has any "news", and in "first_told" those that are new to the
+ * memory. With an @obstacle nothing runs, and that is the night's failure. */
 json_t *img_night_run(const ImgNight *night, const GError *obstacle);
-
-void img_night_warn(json_t *result, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -33,6 +33,15 @@ void img_result_add_statuses(json_t *result, const json_t *items)
         img_result_add_status(result, (ImgStatus)img_json_int(item, "status"));
 }
 
+void img_result_warn(json_t *result, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *warning = g_strdup_vprintf(format, args);
+    va_end(args);
+    img_json_add(json_object_get(result, "warnings"), warning);
+}
+
 void img_result_set_known(json_t *result, const char *key, const char *text)
 {
     if (text)

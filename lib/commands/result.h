@@ -16,6 +16,9 @@ void img_result_add_status(json_t *result, ImgStatus status);
 /* Combines the status of each of @items with that of @result. */
 void img_result_add_statuses(json_t *result, const json_t *items);
 
+/* Adds to the "warnings" that @result has. */
+void img_result_warn(json_t *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Sets the member @key, unless @text is NULL. */
 void img_result_set_known(json_t *result, const char *key, const char *text);
 

@@ -20,6 +20,8 @@ static void add_failures(ImgHtml *html, const ImgJob *job)
     }
     img_list_each (job->summary.warnings, warning)
         img_html_add(html, "<p>Warning: %s", warning);
+    img_list_each (job->summary.news, news)
+        img_html_add(html, "<p>News: %s", news);
 }
 
 static void add_images(ImgHtml *html, gint64 job)

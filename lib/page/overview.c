@@ -208,6 +208,12 @@ static void add_attention(const Overview *overview, const GPtrArray *failed_jobs
         add_image_notes(overview, state, &count);
     if (overview->status->nightly)
         add_warnings(html, overview->status->nightly, &count);
+    img_list_each (overview->status->nightly ? overview->status->nightly->summary.news : NULL,
+                   news) {
+        start_note(html, &count);
+        img_html_badge(html, (ImgLook){"waiting", "↑", "news"});
+        img_html_add(html, " %s", news);
+    }
     if (count > 0)
         img_html_add(html, "</ul>");
     if (count > NOTES_SHOWN)

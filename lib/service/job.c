@@ -19,6 +19,7 @@ ImgJobSummary img_job_summary_read(const json_t *result)
                              .reproduce = img_json_text(result, "reproduce"),
                              .failures = img_array_new(failure_free),
                              .warnings = img_json_to_list(json_object_get(result, "warnings")),
+                             .news = img_json_to_list(json_object_get(result, "news")),
                              .has_counts = counts != NULL,
                              .built = (int)img_json_int(counts, "built"),
                              .tested = (int)img_json_int(counts, "tested"),
@@ -38,6 +39,7 @@ void img_job_summary_clear(ImgJobSummary *summary)
 {
     img_array_free(summary->failures);
     img_array_free(summary->warnings);
+    img_array_free(summary->news);
 }
 
 static ImgJob *read_job(json_t *row)

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     const char *error, *reproduce; /* NULL unless the job failed as a whole. */
     GPtrArray *failures;           /* Of ImgJobFailure. */
-    ImgList *warnings;
+    ImgList *warnings, *news;
     gboolean has_counts; /* Only a nightly counts its images. */
     int built, tested, unchanged, failed;
 } ImgJobSummary;

@@ -1,6 +1,7 @@
 #include "service/nightly.h"
 
 #include "commands/night.h"
+#include "commands/result.h"
 #include "config/inputs.h"
 #include "config/lockfile.h"
 #include "core/text.h"
@@ -124,6 +125,8 @@ static char *summarise(const json_t *night)
         if (warning_index < LINE_LIMIT)
             g_string_append_printf(text, "\n• warning: %.600s", warning);
     }
+    img_json_each (json_object_get(night, "first_told"), news)
+        g_string_append_printf(text, "\n• news: %.900s", json_string_value(news));
     /* Slack would read <!channel> in a build's output as a call to everyone. */
     g_string_replace(text, "&", "&amp;", 0);
     g_string_replace(text, "<", "&lt;", 0);
@@ -168,9 +171,14 @@ json_t *img_nightly_run(ImgService *service, const ImgCommand *command, const Im
 {
     g_autoptr(GError) obstacle = NULL;
     g_autoptr(ImgSettings) local = read_settings(site, &obstacle);
+    g_autofree char *path = img_service_path(service, "nights.json");
+    g_autoptr(GError) amnesia = NULL;
+    g_auto(ImgMemory) memory = {0};
+    img_memory_load(path, &memory, &amnesia);
+    g_autoptr(ImgMap) told_before = img_map_copy(memory.told);
     ImgCommand own = *command;
-    ImgNight night = {&own,       *site,   task,   local, command->commit, command->stale_because,
-                      first_seen, propose, service};
+    ImgNight night = {&own,       *site,   task,    local,  command->commit, command->stale_because,
+                      first_seen, propose, service, &memory};
 
     /* Without the branch the night stops: building an older checkout would move `latest` back. */
     g_autoptr(ImgWorkspace) fetched = NULL;
@@ -187,8 +195,17 @@ json_t *img_nightly_run(ImgService *service, const ImgCommand *command, const Im
     json_t *result = img_night_run(&night, obstacle);
     if (img_json_int(result, "status") == IMG_STATUS_CANCELLED)
         return result;
-    g_autoptr(GError) cause = NULL;
+    if (amnesia)
+        img_result_warn(result, "what earlier nights told and tried is not known: %s; delete it",
+                        amnesia->message);
+    g_autoptr(GError) cause = NULL, unsaved = NULL;
     if (!send_webhook(local ? local->nightly.webhook_env : IMG_WEBHOOK_ENV, result, &cause))
-        img_night_warn(result, "the webhook failed: %s", cause->message);
+        img_result_warn(result, "the webhook failed: %s", cause->message);
+
+    /* What the webhook did not hear is new tomorrow too. */
+    ImgMemory kept = {cause ? told_before : memory.told, memory.broken};
+    gboolean has_notes = img_map_size(kept.told) + img_map_size(kept.broken) > 0;
+    if (has_notes && !amnesia && !img_memory_save(&kept, path, &unsaved))
+        img_result_warn(result, "%s", unsaved->message);
     return result;
 }

@@ -235,11 +235,11 @@ gboolean img_queue_finish(ImgService *service, gint64 id, const json_t *result, 
     /* What `status` shows is kept apart, so that it need not read a whole result. */
     const json_t *failed_tag = img_json_find(json_object_get(result, "tags"), "action", "failed");
     const json_t *failed = json_object_get(result, "error") ? result : failed_tag;
-    json_t *summary =
-        json_pack("{sO* sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
-                  json_object_get(failed, "error"), "reproduce",
-                  json_object_get(result, "reproduce"), "counts", json_object_get(result, "counts"),
-                  "warnings", json_object_get(result, "warnings"));
+    json_t *summary = json_pack(
+        "{sO* sO* sO* sO* sO* sO*}", "failures", json_object_get(result, "failures"), "error",
+        json_object_get(failed, "error"), "reproduce", json_object_get(result, "reproduce"),
+        "counts", json_object_get(result, "counts"), "warnings",
+        json_object_get(result, "warnings"), "news", json_object_get(result, "news"));
     json_object_set_new(summary, "sync", img_syncs_summarise(service, id, result));
     gboolean recorded = img_db_run(
         service->db,
