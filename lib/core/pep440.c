@@ -136,7 +136,9 @@ static gboolean meets_one(GStrv have, const char *specifier)
 gboolean img_pep440_meets(const char *version, const char *specifiers)
 {
     g_auto(GStrv) have = img_text_capture(VERSION, version);
-    g_autoptr(ImgList) all = img_list_split(have ? specifiers : NULL, ",");
+    if (!have)
+        return TRUE;
+    g_autoptr(ImgList) all = img_list_split(specifiers, ",");
     img_list_each (all, specifier) {
         if (!meets_one(have, specifier))
             return FALSE;

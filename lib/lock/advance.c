@@ -350,7 +350,7 @@ void img_advance(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
                  img_map_find(inputs->lock, update->spec->id),
                  img_source_hash_entry(inputs->workspace, update->spec),
                  .solved = img_map_new_of(img_lock_entry_free),
-                 .auditor = {hosts, task}};
+                 .auditor = {hosts, .task = task}};
     const ImgProof *kept = work_out(&work);
     update->trials = MAX(work.trials.builds, 1) - 1;
     update->packages = work.packages;

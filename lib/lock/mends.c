@@ -218,6 +218,8 @@ static const char *why_not_locked(const ImgTarget *target, const ImgPackage *pac
         return "it is not in this image's lock, and may be in its parent's";
     if (img_package_is_systems(package) && !target->spec->entry->upgrade_base)
         return "it is the base's, and `upgrade_base` is false";
+    if (img_package_is_systems(package))
+        return "it is the base's, which only a component `base` that has `packages` upgrades";
     return "the lock does not install it: it comes with the base, `run` or another package";
 }
 

@@ -247,6 +247,7 @@ apt_update_own_lists() {
     is_locked || apt_update ${strict[@]+"${strict[@]}"} update
 }
 
+# shellcheck disable=SC2034 # install.sh reads it.
 system_installer=apt
 
 # list_system: a line of name, version, maker and whether it is held, for each package.

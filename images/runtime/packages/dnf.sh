@@ -200,6 +200,7 @@ dnf_carry_out() {
 
 dnf_get() { dnf_carry_out "$(next_call dnf)" "$@"; }
 
+# shellcheck disable=SC2034 # install.sh reads it.
 system_installer=dnf
 
 # list_system: a line of name, version and maker for each package.

@@ -92,6 +92,7 @@ note_replaced() {
 }
 
 # NVIDIA's packages belong to the release that the image is named for. They are known by their maker, or else by these names.
+# shellcheck disable=SC2034 # apt.sh and dnf.sh read it.
 img_nvidias='^(cuda-|libcudnn|libnccl|libnvinfer|nsight-|nvidia-)'
 
 has_cooldown() { [ -e "$img_given/cooldown" ]; }
