@@ -284,8 +284,9 @@ static gboolean offer_mends(Work *work, GError **error)
     if (img_count(work->request->packages) > 0 && !add_named(work, target, error))
         return FALSE;
 
-    work->mending = (ImgMending){&work->trials,          &work->auditor, work->earlier, mends,
-                                 work->request->dry_run, is_broken,      .data = work};
+    work->mending = (ImgMending){
+        &work->trials,          &work->auditor, work->earlier, mends,
+        work->request->dry_run, is_broken,      work,          .foreign = work->update->left};
     work->newest = img_mending_settle(&work->mending, error);
     work->aimed = g_ptr_array_new();
     img_foreach (ImgMend *, mend, mends) {

@@ -61,15 +61,25 @@ static gboolean is_met(const ImgMend *mend, const ImgList *left, const ImgLockEn
     return is_exact(mend) ? left->len == 0 : has_gained;
 }
 
+static char *tell_why_it_stayed(const ImgMending *mending, const ImgMend *mend)
+{
+    const ImgMember *member = mend->members->pdata[0];
+    const char *wanted = img_text_or(mend->floor, "another version");
+    g_autoptr(ImgList) files = img_map_keys(mending->foreign);
+    if (files->len == 0 || !img_text_matches("pip|conda", member->kind))
+        return g_strdup_printf("%s is not to be had, or it is held where it is", wanted);
+    g_autofree char *names = img_list_join(files, " or ");
+    return g_strdup_printf("%s holds it where it is, or %s is not to be had", names, wanted);
+}
+
 /* The next aim after one that was not met. @conflict may be NULL. */
-static void give_way(ImgMend *mend, const GError *conflict)
+static void give_way(const ImgMending *mending, ImgMend *mend, const GError *conflict)
 {
     g_autofree char *why = conflict ? img_text_remove("\n(?= *\n)", conflict->message) : NULL;
     if (!mend->obstacle && why)
         mend->obstacle = g_strdup_printf("the fix cannot be installed: %s", why);
     else if (!mend->obstacle)
-        mend->obstacle = g_strdup_printf("%s is not to be had, or it is held where it is",
-                                         img_text_or(mend->floor, "another version"));
+        mend->obstacle = tell_why_it_stayed(mending, mend);
     if (img_text_is(mend->sign, IMG_AIM_LEAST))
         img_text_assign(&mend->floor, mend->floors->pdata[0]);
     if (is_exact(mend))
@@ -104,7 +114,7 @@ static gboolean review(const Search *search, const GPtrArray *group, const ImgLo
         if (broken)
             pass_over(mend, broken);
         else
-            give_way(mend, NULL);
+            give_way(search->mending, mend, NULL);
         ++*unmet;
     }
     return TRUE;
@@ -136,7 +146,7 @@ static gboolean meet(Search *search, const GPtrArray *mends, guint first, guint 
             return meet(search, group, 0, group->len / 2, error) &&
                    meet(search, group, group->len / 2, group->len, error);
         if (!entry) {
-            give_way(group->pdata[0], conflict);
+            give_way(search->mending, group->pdata[0], conflict);
             continue;
         }
         guint unmet = 0;

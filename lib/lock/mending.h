@@ -15,8 +15,9 @@ typedef struct {
     /* Whether the package of a pin's @kind is known to break the image at @version. */
     gboolean (*is_broken)(const char *kind, const char *name, const char *version, void *data);
     void *data;
-    GPtrArray
-        *stays; /* Of ImgMend, firm: what a solver would move without need. The caller frees. */
+    const ImgMap *foreign; /* Its keys are the image's lock files of other tools. */
+    /* Of ImgMend, firm: what a solver would move without need. The caller frees. */
+    GPtrArray *stays;
 } ImgMending;
 
 /* Lowers the aim of each mend until it can be met, and gives it an obstacle if that falls short.

@@ -12,6 +12,7 @@ import yaml
 
 from support.bases import installing, shared_base
 from support.cases import repeats
+from support.osv import Osv
 from support.projects import (
     Git,
     add_sdist,
@@ -124,6 +125,24 @@ def test_a_stale_lock_is_refused_and_update_leaves_a_fresh_one(project):
     manifest.write_text(manifest.read_text().replace('"plain",', '"plain", "beside",'))
     assert "run 'imgctl lock'" in ws.run("build", NAME, status=2).stderr
     assert "app/uv.lock is stale; run 'uv lock'" in ws.one("lock", status=2)["detail"]
+
+
+@thorough
+@pytest.mark.parametrize("file", ["pyproject.toml", "uv.lock"])
+def test_a_fix_moves_a_manifests_package_and_names_a_lock_that_holds_it(project, file):
+    ws = project
+    ws.uv_lock()
+    ws.set(images=[{"name": NAME, "requirements": f"app/{file}"}], cooldown="3d", advisories="osv")
+    osv = Osv(ws.path / "osv", "PyPI", "Debian:12")
+    ws.run("lock")
+    ws.first.add("under", "2")
+    ws.first.add("plain", "2", "under")
+    osv.add("PYSEC-1", "PyPI", "under", "fixed 2")
+    update = ws.one("update", "--security", status=int(file == "uv.lock"))
+    if file == "uv.lock":
+        assert "app/uv.lock holds it" in update["unmended"][0]["reason"]
+    else:
+        assert [(each["package"], each["to"]) for each in update["changes"]] == [("under", "2")]
 
 
 @thorough

@@ -49,7 +49,6 @@ uv_read_lock() {
 }
 
 uv_solve_manifest() {
-    pip_settle_aims pip-project || return
     while true; do
         pip_constrain pip-project pip-source
         rm -f "$uv_pylock"
@@ -96,6 +95,7 @@ uv_select() {
 uv_read() (
     wheels_get_uv "${pip_sources[@]}" || wheels_get_uv || { echo "uv reads $project_file, and cannot be had." && out_of_reach; } || return
     wheels_list_indexes
+    [ "$project_format" != pyproject ] || { pip_settle_aims pip-project && pip_settle_aims pip-source; } || return
     cd "$project_folder" || return
     case $project_format in
     uv) uv_read_lock && uv_select ;;
