@@ -121,6 +121,25 @@ def test_a_verdict_from_another_image_is_not_taken_and_gc_takes_the_evidence(qui
     assert key.accepts(second["ref"])
 
 
+def test_an_inventory_without_sources_is_made_anew_when_its_image_is_checked(quick):
+    quick.set(images=[NAME])
+    digest, published = publish(quick)["digest"], quick.published(NAME)
+    old = {"type": "library", "name": "libc6", "version": "1", "purl": "pkg:deb/debian/libc6@1"}
+    inventory, *others = attached(published, digest)
+    referrer = published.manifest(inventory["digest"])
+    document = json.dumps({"bomFormat": "CycloneDX", "components": [old]}).encode()
+    referrer["layers"] = [published.put_blob(document, inventory["artifactType"])]
+    for notes in (referrer["annotations"], inventory["annotations"]):
+        for key in ("imgctl.inventory", "imgctl.packages", "imgctl.sources"):
+            del notes[key]
+    published.delete(inventory["digest"])
+    published.index(list_tag(digest), [{**inventory, **published.put(None, referrer)}, *others])
+    assert quick.json("find", "glibc")["images"] == []
+    quick.set(defaults={"checks": [{"id": "newer", "run": "true"}]})
+    assert publish(quick)["digest"] == digest
+    assert "libc6" in {image["package"] for image in quick.json("find", "glibc")["images"]}
+
+
 def test_syft_reads_the_inventory_and_find_pulls_no_layer(own_apt, apt, front, tmp_path):
     ws, other = own_apt, "u-linux-bookworm"
     apt.add("bad", "1:5.6.1-1")
