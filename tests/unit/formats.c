@@ -1,4 +1,5 @@
 /* What users have stored must open in every later release. These samples are never edited. */
+#include "commands/memory.h"
 #include "config/lockfile.h"
 #include "layer/stock.h"
 #include "ledger/ledger.h"
@@ -48,27 +49,54 @@ START_TEST(a_lock_of_format_1_is_read)
 }
 END_TEST
 
-static const char *const with_packages =
-    "{'version': 2, 'images': {'a': {'wants': 'x', 'package_sets': {'base': 'base#2'}, 'base':"
-    " {'ref': 'docker.io/nvidia/cuda:1', 'digest': '" DIGEST "', 'manifest': '" DIGEST "'}}},"
-    " 'package_sets': {'base#2': {'wants': 'y', 'platform': 'linux/amd64',"
-    " 'apt': ['jq 1:1.6 " DIGEST
-    " pool/jq_1.6_amd64.deb'], 'pip-2': ['a 1 - git+https://a.example/a@0']}}}";
+static const struct {
+    const char *text, *hash;
+} with_packages[] = {
+    {"{'version': 2, 'images': {'a': {'wants': 'x', 'package_sets': {'base': 'base#2'}, 'base':"
+     " {'ref': 'docker.io/nvidia/cuda:1', 'digest': '" DIGEST "', 'manifest': '" DIGEST "'}}},"
+     " 'package_sets': {'base#2': {'wants': 'y', 'platform': 'linux/amd64',"
+     " 'apt': ['jq 1:1.6 " DIGEST
+     " pool/jq_1.6_amd64.deb'], 'pip-2': ['a 1 - git+https://a.example/a@0']}}}",
+     "3af585da258d07e6"},
+    {"{'version': 3, 'images': {'a': {'wants': 'x', 'package_sets': {'base': 'base'}, 'base':"
+     " {'ref': 'docker.io/nvidia/cuda:1', 'digest': '" DIGEST "', 'manifest': '" DIGEST "'}}},"
+     " 'package_sets': {'base': {'wants': 'y', 'platform': 'linux/amd64',"
+     " 'apt-upgrade': ['tar 1.35 " DIGEST " pool/tar_1.35_amd64.deb 1.34']}}}",
+     "85842ffa13ed8436"},
+};
 
-START_TEST(a_lock_of_format_2_is_read_and_written_whole)
+START_TEST(a_lock_with_packages_is_read_and_written_whole)
 {
     g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
     g_autofree char *path = g_build_filename(folder->path, IMG_LOCK_PATH, NULL);
-    g_autofree char *text = g_strdelimit(g_strdup(with_packages), "'", '"');
+    g_autofree char *text = g_strdelimit(g_strdup(with_packages[_i].text), "'", '"');
     img_disk_write(path, text, -1, NULL);
     g_autoptr(ImgLock) lock = img_lock_load(folder->path, NULL);
     const ImgPackageSet *set =
         img_map_find(((const ImgLockEntry *)img_map_find(lock, "a"))->packages, "base");
-    ck_assert_str_eq(set->hash, "3af585da258d07e6"); /* It is in keys, and in the mirror's tags. */
+    /* It is in keys, and in the mirror's tags. */
+    ck_assert_str_eq(set->hash, with_packages[_i].hash);
 
     g_autofree char *written = img_lock_format(lock);
     g_autoptr(json_t) before = json_loads(text, 0, NULL), after = json_loads(written, 0, NULL);
     ck_assert(json_equal(before, after));
+}
+END_TEST
+
+START_TEST(what_nights_remember_in_format_1_is_read)
+{
+    g_autoptr(ImgScratch) folder = img_scratch_new(NULL);
+    g_autofree char *path = g_build_filename(folder->path, "nights.json", NULL);
+    img_disk_write(path,
+                   "{\"version\": 1, \"broken\": {\"a x pip b 2\": \"2200-01-01T00:00:00Z\"},"
+                   " \"told\": {\"advisory A\": \"2200-01-01T00:00:00Z\","
+                   " \"advisory B\": \"2020-01-01T00:00:00Z\"}}",
+                   -1, NULL);
+    g_auto(ImgMemory) memory = {0};
+    ck_assert(img_memory_load(path, &memory, NULL));
+    ck_assert(!img_memory_note(memory.broken, "a x pip b 2"));
+    ck_assert(!img_memory_note(memory.told, "advisory A"));
+    ck_assert(img_memory_note(memory.told, "advisory B"));
 }
 END_TEST
 
@@ -163,7 +191,8 @@ void add_format_tests(TCase *tests)
     tcase_add_test(tests, tags_of_format_1_are_read);
     tcase_add_test(tests, a_record_of_known_layers_of_format_1_is_read);
     tcase_add_test(tests, a_lock_of_format_1_is_read);
-    tcase_add_test(tests, a_lock_of_format_2_is_read_and_written_whole);
+    add_rows(tests, a_lock_with_packages_is_read_and_written_whole, with_packages);
+    tcase_add_test(tests, what_nights_remember_in_format_1_is_read);
     tcase_add_loop_test(tests, notes_in_a_lock_last_as_long_as_their_pins, 0, 2);
     tcase_add_test(tests, a_key_of_format_1_is_the_hash_of_canonical_json);
     tcase_add_test(tests, a_job_database_from_a_newer_release_is_left_alone);
