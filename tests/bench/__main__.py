@@ -15,6 +15,7 @@ ALL = {
     "publish": layers.publish,
     "plan": registries.plan,
     "find": evidence.find,
+    "audit": evidence.audit,
     "packages": registries.packages,
     "scale": registries.scale,
     "sync": registries.sync,

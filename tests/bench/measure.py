@@ -22,14 +22,14 @@ class Cost:
 def timed(*command, **options):
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.monotonic()
-        output = sh("/usr/bin/time", "-f%M %U %S", "-o", usage.name, *command, **options)
+        output = sh("/usr/bin/time", "-qf%M %U %S", "-o", usage.name, *command, **options)
         seconds = time.monotonic() - start
         kilobytes, user, system = map(float, usage.read().split())
         return Cost(seconds, kilobytes / 1024, output, user + system)
 
 
-def imgctl(ws, *arguments, build=BUILD):
-    return timed(build / "imgctl", "--json", *arguments, cwd=ws.path, env=ws.env)
+def imgctl(ws, *arguments, build=BUILD, status=0):
+    return timed(build / "imgctl", "--json", *arguments, cwd=ws.path, env=ws.env, status=status)
 
 
 def medians(rounds, *contenders):

@@ -34,9 +34,9 @@ ASAN_OPTIONS = (
 )
 
 
-def sh(*command, **options):
+def sh(*command, status=0, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    assert done.returncode == status, f"{command}: {done.stdout}{done.stderr}"
     return done.stdout.strip()
 
 
