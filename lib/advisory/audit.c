@@ -52,6 +52,15 @@ gboolean img_exposure_is_urgent(const ImgExposure *exposure)
     return exposure->state <= IMG_EXPOSURE_MENDABLE;
 }
 
+char *img_package_find_carrier(const ImgPackage *package)
+{
+    g_auto(GStrv) parts =
+        img_text_is(package->kind, "pypi")
+            ? img_text_capture(".*/(?:site|dist)-packages/([^/]+)/.+", package->place)
+            : NULL;
+    return parts ? g_strdup(parts[0]) : NULL;
+}
+
 static void add_gap(const Work *work, const char *kind, const char *reason, const char *name)
 {
     ImgGap *gap = NULL;
@@ -140,7 +149,8 @@ static ImgExposure *exposure_new(const Work *work, const ImgPackage *package, co
     if (img_advisory_is_malicious(hit->advisory))
         return img_new(ImgExposure, package, hit, IMG_EXPOSURE_MALICIOUS, NULL);
     const ImgAcceptance *acceptance = find_acceptance(work->settings->accept, hit->advisory);
-    ImgExposureState state = hit->fixed ? IMG_EXPOSURE_MENDABLE : IMG_EXPOSURE_UNFIXED;
+    g_autofree char *carrier = img_package_find_carrier(package);
+    ImgExposureState state = hit->fixed && !carrier ? IMG_EXPOSURE_MENDABLE : IMG_EXPOSURE_UNFIXED;
     if (acceptance && strcmp(work->today, acceptance->until) <= 0)
         state = IMG_EXPOSURE_ACCEPTED;
     return img_new(ImgExposure, package, hit, state, acceptance);

@@ -41,5 +41,8 @@ ImgAudit *img_audit(ImgDatabases *databases, ImgTask *task, const ImgSettings *s
 void img_audit_free(ImgAudit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImgAudit, img_audit_free)
 
+/* The Python package that has @package inside it as a copy, or NULL. */
+char *img_package_find_carrier(const ImgPackage *package);
+
 /* Whether it calls for action: it can be mended or is malicious, and is not accepted. */
 gboolean img_exposure_is_urgent(const ImgExposure *exposure);

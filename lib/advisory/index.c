@@ -259,7 +259,8 @@ static void spans_free(Spans *spans)
 }
 
 /* An advisory's number -> Spans; NULL if the file is damaged. */
-static ImgMap *read_spans(const ImgIndex *index, const char *release, const char *name)
+static ImgMap *read_spans(const ImgIndex *index, const char *release, const char *name,
+                          const char *version)
 {
     g_autoptr(ImgMap) all = img_map_new_of(spans_free);
     sqlite3_stmt *row = index->find_spans;
@@ -269,9 +270,12 @@ static ImgMap *read_spans(const ImgIndex *index, const char *release, const char
             img_map_put(all, column(row, 0),
                         img_new(Spans, img_array_new(img_span_free), img_array_new(img_span_free)));
         const Spans *spans = img_map_find(all, column(row, 0));
-        g_ptr_array_add(
-            sqlite3_column_int(row, 1) ? spans->paid : spans->free,
-            img_span_new(column(row, 2), column(row, 3), column(row, 4), column(row, 5)));
+        ImgSpan *span =
+            img_span_new(column(row, 2), column(row, 3), column(row, 4), column(row, 5));
+        if (img_text_is(index->ecosystem->kind, "rpm") && !img_span_suits_stream(span, version))
+            img_span_free(span);
+        else
+            g_ptr_array_add(sqlite3_column_int(row, 1) ? spans->paid : spans->free, span);
     }
     return status == SQLITE_DONE ? g_steal_pointer(&all) : NULL;
 }
@@ -281,15 +285,17 @@ static GPtrArray *find_hits(ImgIndex *index, const char *release, const char *na
                             const char *version)
 {
     const char *kind = index->ecosystem->kind;
-    g_autoptr(ImgMap) all = read_spans(index, release, name);
+    g_autoptr(ImgMap) all = read_spans(index, release, name, version);
     g_autoptr(GPtrArray) hits = all ? img_array_new(hit_free) : NULL;
     img_map_each (all, pair) {
         const Spans *spans = pair->item;
         const char *paid_fix = img_spans_find_fix(spans->paid, kind, version);
         const char *fixed = img_spans_find_fix(spans->free, kind, version);
+        if (spans->free->len > 0 && !img_spans_hold(spans->free, kind, version))
+            continue;
         /* With no fix for all, the subscription's own tells whether this version is mended. */
-        gboolean goes_by_paid = !fixed && spans->paid->len > 0;
-        if (!img_spans_hold(goes_by_paid ? spans->paid : spans->free, kind, version))
+        gboolean goes_by_paid = !fixed && (spans->paid->len > 0 || spans->free->len == 0);
+        if (goes_by_paid && !img_spans_hold(spans->paid, kind, version))
             continue;
         const ImgAdvisory *advisory = get_advisory(index, pair->key);
         if (!advisory)
@@ -317,6 +323,23 @@ const GPtrArray *img_index_look_up(ImgIndex *index, const char *release, const c
     }
     img_map_put(index->answers, key, hits);
     return hits;
+}
+
+void img_index_list_bans(ImgIndex *index, GString *text)
+{
+    IMG_LOCKED(&index->mutex);
+    g_autoptr(sqlite3_stmt) row =
+        prepare(index->db, "SELECT name, first, fixed, last, listed FROM spans JOIN advisories ON "
+                           "advisory = number WHERE instr(' ' || id || ' ' || aliases, ?)");
+    for (int status = start(row, " MAL-"); status == SQLITE_ROW; status = sqlite3_step(row)) {
+        ImgSpan *span =
+            img_span_new(column(row, 1), column(row, 2), column(row, 3), column(row, 4));
+        g_autoptr(ImgList) bans = img_span_list_bans(span);
+        gboolean is_name = img_text_matches("[a-z0-9]+(-[a-z0-9]+)*", column(row, 0));
+        img_list_each (is_name ? bans : NULL, ban)
+            g_string_append_printf(text, "%s %s\n", column(row, 0), ban);
+        img_span_free(span);
+    }
 }
 
 void img_index_list_fixes(ImgIndex *index, const char *release, const char *lead, GString *text)

@@ -43,6 +43,9 @@ typedef struct {
 const GPtrArray *img_index_look_up(ImgIndex *index, const char *release, const char *name,
                                    const char *version, GError **error);
 
+/* Adds to @text pip's constraints against the malicious packages in an @index of PyPI. */
+void img_index_list_bans(ImgIndex *index, GString *text);
+
 /* Adds to @text a line for each version that mends an advisory of @release: @lead, the package and
  * the version, parted by tabs. */
 void img_index_list_fixes(ImgIndex *index, const char *release, const char *lead, GString *text);

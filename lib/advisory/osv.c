@@ -1,6 +1,7 @@
 #include "advisory/osv.h"
 
 #include "core/order.h"
+#include "core/pep440.h"
 #include "core/text.h"
 
 enum { SUMMARY_LIMIT = 120 };
@@ -106,6 +107,14 @@ static const char *version_of(const json_t *event)
     return img_text_or(img_json_text(event, "introduced"), end);
 }
 
+/* Of events at one version, a fix ends a stretch before another begins there. */
+static int rank_of(const json_t *event)
+{
+    if (img_json_text(event, "fixed"))
+        return 0;
+    return img_json_text(event, "introduced") ? 1 : 2;
+}
+
 static int compare_events(gconstpointer one, gconstpointer other, gpointer kind)
 {
     const json_t *a = *(json_t *const *)one, *b = *(json_t *const *)other;
@@ -113,7 +122,8 @@ static int compare_events(gconstpointer one, gconstpointer other, gpointer kind)
              b_is_first = img_json_is(b, "introduced", "0");
     if (a_is_first || b_is_first)
         return b_is_first - a_is_first;
-    return img_order_compare(kind, version_of(a), version_of(b));
+    int order = img_order_compare(kind, version_of(a), version_of(b));
+    return order != 0 ? order : rank_of(a) - rank_of(b);
 }
 
 static void add_range(GPtrArray *spans, const json_t *range, const char *kind)
@@ -124,14 +134,18 @@ static void add_range(GPtrArray *spans, const json_t *range, const char *kind)
             g_ptr_array_add(events, event);
     }
     g_ptr_array_sort_with_data(events, compare_events, (gpointer)kind);
-    const char *first = NULL;
+    const char *first = NULL, *idle_fix = NULL;
     img_foreach (const json_t *, event, events) {
         if (img_json_text(event, "introduced")) {
-            first = first ? first : version_of(event);
+            gboolean is_empty =
+                idle_fix && img_order_compare(kind, idle_fix, version_of(event)) == 0;
+            first = first || is_empty ? first : version_of(event);
         } else if (first) {
             g_ptr_array_add(spans, img_span_new(first, img_json_text(event, "fixed"),
                                                 img_json_text(event, "last_affected"), NULL));
             first = NULL;
+        } else {
+            idle_fix = img_json_text(event, "fixed");
         }
     }
     if (first)
@@ -192,6 +206,47 @@ gboolean img_spans_hold(const GPtrArray *spans, const char *kind, const char *ve
             return TRUE;
     }
     return FALSE;
+}
+
+static void add_ban(ImgList *bans, const char *sign, const char *version)
+{
+    g_autofree char *public = g_strndup(version, strcspn(version, "+"));
+    if (img_pep440_is_valid(public) && !img_text_has("\\s", public))
+        img_list_addf(bans, "%s%s", sign, public);
+}
+
+ImgList *img_span_list_bans(const ImgSpan *span)
+{
+    ImgList *bans = img_list_new();
+    g_autoptr(ImgList) listed = img_list_split(span->listed, " ");
+    img_list_each (listed, version)
+        add_ban(bans, "!=", version);
+    if (span->listed)
+        return bans;
+    if (!span->fixed && !span->last)
+        add_ban(bans, "<", span->first);
+    else if (!img_text_is(span->first, "0"))
+        add_ban(bans, "!=", span->first);
+    else if (span->fixed)
+        add_ban(bans, ">=", span->fixed);
+    else
+        add_ban(bans, ">", span->last);
+    return bans;
+}
+
+/* "" for a package that is in no module. */
+static char *name_stream(const char *version)
+{
+    g_auto(GStrv) parts = img_text_capture("(?:.*:)?([0-9]+).*\\.module[+_].*", version);
+    return g_strdup(parts ? parts[0] : "");
+}
+
+gboolean img_span_suits_stream(const ImgSpan *span, const char *version)
+{
+    if (!span->fixed)
+        return TRUE;
+    g_autofree char *fixed = name_stream(span->fixed), *installed = name_stream(version);
+    return img_text_is(fixed, installed);
 }
 
 const char *img_spans_find_fix(const GPtrArray *spans, const char *kind, const char *version)

@@ -41,6 +41,14 @@ GPtrArray *img_spans_read(const json_t *affected, const char *kind);
 /* Whether @version is in one of @spans. A local build, such as 2.5.0+cu128, is where 2.5.0 is. */
 gboolean img_spans_hold(const GPtrArray *spans, const char *kind, const char *version);
 
+/* Specifiers of PEP 440 that no version of @span meets. They cannot say "before or after", so of a
+ * stretch with two ends they name only its start. */
+ImgList *img_span_list_bans(const ImgSpan *span);
+
+/* Whether an RPM's @span can be about @version. Modules have several streams of one package, and a
+ * record does not name its own, so the first number of a version stands for that. */
+gboolean img_span_suits_stream(const ImgSpan *span, const char *version);
+
 /* Borrowed, or NULL: the first fix in @spans that is newer than @version, and is in none of them.
  */
 const char *img_spans_find_fix(const GPtrArray *spans, const char *kind, const char *version);

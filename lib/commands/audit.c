@@ -106,6 +106,10 @@ static char *describe(const ImgExposure *exposure)
 {
     const ImgPackage *package = exposure->package;
     const char *fixed = img_text_or(exposure->hit->fixed, exposure->hit->paid_fix);
+    g_autofree char *carrier = img_package_find_carrier(package);
+    if (carrier)
+        return g_strdup_printf("%s %s, a copy that only a newer %s can replace", package->name,
+                               package->version, carrier);
     return g_strdup_printf("%s %s%s%s%s", img_text_or(package->source, package->name),
                            img_text_or(package->source_version, package->version),
                            fixed ? " → " : "", img_text_or(fixed, ""),

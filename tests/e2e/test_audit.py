@@ -167,6 +167,37 @@ def test_the_releases_and_sources_of_other_systems(paper, osv):
     }
 
 
+def test_a_fix_counts_only_where_it_can_be_installed(paper, osv):
+    paper.set(images=[NAME, OTHER])
+    vendored = "/opt/conda/lib/python3.11/site-packages/setuptools/_vendor"
+    publish_inventory(
+        paper.published(NAME),
+        ("os", "rocky", "9.4"),
+        ("rpm", "nodejs", "1:18.1-1.module+el9.4.0+1+ab"),
+        ("pypi", "wheel", "0.1", None, vendored),
+        ("pypi", "touching", "2.5"),
+    )
+    publish_inventory(paper.published(OTHER), ("os", "ubuntu", "22.04"), ("deb", "a", "1-2"))
+    both = record("USN-1", "Ubuntu:22.04:LTS", "a", "fixed 1-2")
+    both["affected"] += record("", "Ubuntu:Pro:22.04:LTS", "a", "fixed 1-2+esm1")["affected"]
+    events = ["introduced 2", "fixed 3", "introduced 1", "fixed 2"]
+    osv.extend(
+        [
+            both,
+            record("RLSA-18", "Rocky Linux:9", "nodejs", "fixed 1:18.2-1.module+el9.4.0+2+cd"),
+            record("RLSA-20", "Rocky Linux:9", "nodejs", "fixed 1:20.2-1.module+el9.4.0+3+ef"),
+            record("PYSEC-1", "PyPI", "wheel", "fixed 0.2"),
+            record("PYSEC-2", "PyPI", "touching", *events),
+        ]
+    )
+    results = paper.by_name("advisories", "audit", status=1)
+    assert {name: {a["id"]: a["state"] for a in each} for name, each in results.items()} == {
+        NAME: {"RLSA-18": "mendable", "PYSEC-2": "mendable", "PYSEC-1": "unfixed"},
+        OTHER: {},
+    }
+    assert "only a newer setuptools can replace" in paper.run("audit", status=1).stdout
+
+
 def words(chance, pieces, most):
     return "".join(chance.choice(pieces) for _ in range(chance.randint(0, most)))
 
