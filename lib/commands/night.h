@@ -5,6 +5,9 @@
 #include "commands/call.h"
 #include "commands/memory.h"
 
+/* How each warning starts that names new advisories, which no later night repeats. */
+#define IMG_NEW_ADVISORY "new advisor"
+
 typedef struct ImgNight {
     const ImgCommand *command;
     ImgSite site;

@@ -6,7 +6,8 @@
 #include "lock/bases.h"
 #include "lock/news.h"
 
-enum { TOLD_IN_FULL = 10, NAMES_SHOWN = 3 };
+/* The lines stay within what a chat message holds. */
+enum { TOLD_IN_FULL = 10, IDS_IN_A_LINE = 20, TOLD_AT_ALL = 1010, NAMES_SHOWN = 3 };
 
 static char *tell_advisory(const json_t *group)
 {
@@ -16,26 +17,27 @@ static char *tell_advisory(const json_t *group)
                                  ? g_strdup_printf("%zu images", json_array_size(images))
                                  : img_json_join(images, ", ");
     const char *state = img_json_is(group, "state", "unfixed") ? ", with no fix yet" : "";
-    return g_strdup_printf("new advisory %s%s: %s, in %s", img_json_text(group, "id"),
+    return g_strdup_printf(IMG_NEW_ADVISORY "y %s%s: %s, in %s", img_json_text(group, "id"),
                            img_json_is(group, "state", "malicious") ? ", MALICIOUS" : state,
                            packages, names);
 }
 
 static void tell_new(const json_t *fresh, json_t *warnings)
 {
-    g_autoptr(ImgList) rest = img_list_new();
-    img_json_each (fresh, group) {
-        if (group_index >= TOLD_IN_FULL) {
-            img_list_add(rest, img_json_text(group, "id"));
-            continue;
-        }
-        g_autofree char *text = tell_advisory(group);
-        json_array_insert_new(warnings, group_index, img_json_string(text));
+    gsize count = json_array_size(fresh), told = MIN(count, TOLD_AT_ALL);
+    g_autoptr(ImgList) lines = img_list_new();
+    for (gsize i = 0; i < MIN(told, TOLD_IN_FULL); i++)
+        g_ptr_array_add(lines, tell_advisory(json_array_get(fresh, i)));
+    for (gsize first = TOLD_IN_FULL; first < told; first += IDS_IN_A_LINE) {
+        GString *line = g_string_new(IMG_NEW_ADVISORY "ies:");
+        for (gsize i = first; i < MIN(told, first + IDS_IN_A_LINE); i++)
+            g_string_append_printf(line, " %s", img_json_text(json_array_get(fresh, i), "id"));
+        g_ptr_array_add(lines, g_string_free(line, FALSE));
     }
-    g_autofree char *ids = img_list_join(rest, " ");
-    g_autofree char *text = g_strdup_printf("%u more new advisories: %s", rest->len, ids);
-    if (rest->len > 0)
-        json_array_insert_new(warnings, TOLD_IN_FULL, img_json_string(text));
+    if (count > told)
+        img_list_addf(lines, IMG_NEW_ADVISORY "ies: %zu more; run: imgctl audit", count - told);
+    img_list_each (lines, line)
+        json_array_insert_new(warnings, line_index, img_json_string(line));
 }
 
 static void warn_of_blind_spots(json_t *result, const json_t *audit)

@@ -121,8 +121,9 @@ static char *summarise(const json_t *night)
         if (failure->reproduce)
             g_string_append_printf(text, " Reproduce: `%s`", failure->reproduce);
     }
+    int others = 0;
     img_list_each (summary.warnings, warning) {
-        if (warning_index < LINE_LIMIT)
+        if (g_str_has_prefix(warning, IMG_NEW_ADVISORY) || others++ < LINE_LIMIT)
             g_string_append_printf(text, "\n• warning: %.600s", warning);
     }
     img_json_each (json_object_get(night, "first_told"), news)
