@@ -86,14 +86,34 @@ conda_with_offers() {
         END { for (channel in channels) print "-c\n" channel }' "$img_tmp/offered" -
 }
 
+# conda_rule_out_versions: of the packages that are named on standard input, those whose young build was
+# ruled out lose that whole version instead. Fails if there is none.
+conda_rule_out_versions() {
+    local young=$img_tmp/young-conda.txt name version status=1
+    tr -cs 'A-Za-z0-9+._-' '\n' >"$img_tmp/words"
+    touch "$img_tmp/rebuilt"
+    while read -r name version; do
+        grep -qxF -e "$name" "$img_tmp/words" || { echo "$name $version" && continue; }
+        { awk -v pin="${name}[build=" 'index($0, pin) != 1' "$young" && echo "$name!=$version"; } >"$young.kept"
+        mv "$young.kept" "$young"
+        status=0
+    done <"$img_tmp/rebuilt" >"$img_tmp/rebuilt.kept"
+    mv "$img_tmp/rebuilt.kept" "$img_tmp/rebuilt"
+    return $status
+}
+
 # conda_rule_out_young: fails if all in plan.json is old enough. A first build takes its version with it.
-# A later one is told from the earlier by its number's last digit: a pin cannot say more, and ignores build_number.
+# A later one is told from the earlier by its number's last digit, since a pin ignores build_number. Such a pin
+# hits every version, so it is noted in `rebuilt`, and stands only while the version does.
 conda_rule_out_young() {
     local young=$img_tmp/young-conda.txt
     has_cooldown || return
+    touch "$img_tmp/rebuilt"
+    conda_list_plan '.*' | awk 'FILENAME == "-" { planned[$1 " " $2]; next } !($0 in planned) { print $1 }' - "$img_tmp/rebuilt" >"$img_tmp/moved"
+    ! conda_rule_out_versions <"$img_tmp/moved" || return 0
     sed -E 's/("(timestamp|build_number)": *)([0-9]+)/\1"\3"/g' "$img_tmp/plan.json" | conda_read |
         sed -n 's|^/actions/LINK/\([0-9]*\)/\([a-z0-9_]*\)\t|\1 \2 |p' |
-        awk -v limit="$(cat "$img_given/cooldown")" '
+        awk -v limit="$(cat "$img_given/cooldown")" -v rebuilt="$img_tmp/rebuilt" '
             FILENAME != "-" { spared[NF > 3 ? $4 : $2 " " $3]; next }
             { packages[$1]; field[$1, $2] = $3 }
             END {
@@ -105,11 +125,9 @@ conda_rule_out_young() {
                     at = match(build "_", "_" number "_") ? RSTART + RLENGTH - 2 : length(build)
                     spec = number > 0 ? "[build=\"^.*[^" substr(build, at, 1) "]" substr(build, at + 1) "$\"]" : "!=" version
                     print name spec "\t" name " " version " " build
+                    if (number > 0) print name, version >>rebuilt
                 }
-            }' "$img_given/spared.tsv" - | rule_out "$young" || return
-    # What was said of the builds of a version does not hold for the one before it.
-    awk -F'!=|[[]' 'NR == FNR { if (/!=/) gone[$1]; next } /!=/ || !($1 in gone)' "$young.new" "$young" >"$young.kept"
-    mv "$young.kept" "$young"
+            }' "$img_given/spared.tsv" - | rule_out "$young"
 }
 
 # conda_solve CALL CUDA ARGUMENT...: leaves the solution in plan.json. Where nothing is built for the
@@ -136,6 +154,7 @@ conda_solve() {
             tail -n 10 "$log"
             out_of_reach || return
         fi
+        if conda_rule_out_versions <"$log" || conda_rule_out_versions <"$img_tmp/rebuilt"; then continue; fi
         mirrored_of "$call" | named_in "$log" >"$img_tmp/missed"
         conda_offer "$img_tmp/missed" || loosen "$call" "$log" || sed -n '/Could not solve\|critical/,$p' "$log" | conflict || return
     done
