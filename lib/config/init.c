@@ -50,7 +50,7 @@ static char *write_catalog(const ImgList *names, const char *registry)
         lead);
     append_place(text, lead, "mirror", mirror);
     g_string_append(
-        text, "\n# Take no package that is younger, unless it mends an advisory.\n"
+        text, "\n# Take no package that is younger, unless it is known to mend an advisory.\n"
               "cooldown: 3d\n"
               "\n# With OSV's advisories, each night proposes fixes, and no malicious package is "
               "built.\n# advisories: " IMG_PUBLIC_ADVISORIES "\n");

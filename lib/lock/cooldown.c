@@ -77,7 +77,7 @@ gboolean img_cooldown_add_orders(ImgHosts *hosts, ImgTask *task, const ImgLock *
     img_foreach (const ImgHold *, hold, holds) {
         if (hold->is_held)
             add_pin(text, &hold->pin);
-        else if (hold->aim)
+        else if (hold->aim && !img_text_is(hold->aim->sign, IMG_AIM_OTHER))
             g_string_append_printf(text, "%s\t%s\t*\n", hold->aim->kind, hold->aim->name);
     }
     img_map_put(orders, "spared.tsv", g_string_free(text, FALSE));

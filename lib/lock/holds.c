@@ -34,7 +34,8 @@ static void add_aim(GPtrArray *holds, const ImgPackageStep *step, const ImgAim *
 {
     gboolean is_listed = FALSE;
     img_foreach (ImgHold *, hold, holds) {
-        if (!img_text_is(hold->pin.name, aim->name) || img_package_pin_is_tool(&hold->pin) ||
+        if (!img_text_is(hold->pin.name, aim->name) ||
+            img_package_pin_is_tool(&hold->pin) != aim->is_tool ||
             !img_text_is(img_package_pin_kind(&hold->pin), aim->kind))
             continue;
         hold->aim = img_text_is(aim->sign, IMG_AIM_FREE) ? NULL : aim;

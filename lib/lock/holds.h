@@ -6,7 +6,8 @@
 
 #include <limits.h>
 
-/* The signs of an aim, besides ">=", ">" and "!=". */
+/* The signs of an aim, besides ">=" and ">". */
+#define IMG_AIM_OTHER "!="    /* Any but its version, which is malicious. */
 #define IMG_AIM_LEAST "least" /* The oldest that is >= its version. */
 #define IMG_AIM_NEXT "next"   /* The oldest that is > its version. */
 #define IMG_AIM_FIRM "firm"   /* It stays, whatever else asks for. */
@@ -17,6 +18,7 @@ typedef struct {
     const char *step; /* The id of the step that has it, or that upgrades the base which does. */
     const char *kind, *name, *from;
     const char *sign;
+    gboolean is_tool; /* It is one that a source package is built with. */
     char version[NAME_MAX + 1];
 } ImgAim;
 

@@ -84,6 +84,8 @@ static void give_way(const ImgMending *mending, ImgMend *mend, const GError *con
         img_text_assign(&mend->floor, mend->floors->pdata[0]);
     if (is_exact(mend))
         mend->sign = img_text_is(mend->sign, IMG_AIM_LEAST) ? ">=" : ">";
+    else if (img_text_is(mend->sign, IMG_AIM_OTHER))
+        mend->sign = ">"; /* Only now may it be a young one, which could be the next attack. */
     else
         mend->sign = NULL;
 }

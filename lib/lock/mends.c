@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 enum { RAISES_LIMIT = 16 };
+#define GONE "none" /* The version of a tool that is no longer needed. */
 
 static void member_free(ImgMember *member)
 {
@@ -19,11 +20,13 @@ static ImgMend *mend_new(const char *name, const char *version)
                    img_list_new(), .floors = img_list_new());
 }
 
-static void add_member(const ImgMend *mend, const char *step, const char *kind, const char *name,
-                       const char *from, const ImgPackage *package)
+static ImgMember *add_member(const ImgMend *mend, const char *step, const char *kind,
+                             const char *name, const char *from, const ImgPackage *package)
 {
-    g_ptr_array_add(mend->members, img_new(ImgMember, g_strdup(step), g_strdup(name),
-                                           g_strdup(from), kind, package));
+    ImgMember *member = img_new(ImgMember, g_strdup(step), g_strdup(name), g_strdup(from), kind,
+                                .package = package);
+    g_ptr_array_add(mend->members, member);
+    return member;
 }
 
 ImgMend *img_mend_new_of_pin(const char *step, const ImgPackagePin *pin, const char *from,
@@ -54,11 +57,12 @@ const char *img_member_version(const ImgMember *member, const ImgLockEntry *entr
 {
     const ImgPackageSet *set = img_map_find(entry->packages, member->step);
     img_foreach (const ImgPackagePin *, pin, set ? set->pins : NULL) {
-        if (img_text_is(pin->name, member->name) && !img_package_pin_is_tool(pin) &&
+        if (img_text_is(pin->name, member->name) &&
+            img_package_pin_is_tool(pin) == member->is_tool &&
             img_text_is(img_package_pin_kind(pin), member->kind))
             return pin->version;
     }
-    return member->from;
+    return member->is_tool ? GONE : member->from;
 }
 
 static const char *without_epoch(const char *version)
@@ -85,8 +89,9 @@ static gboolean has_own_numbers(const ImgMember *member)
 void img_mend_add_aims(const ImgMend *mend, GPtrArray *aims)
 {
     img_foreach (const ImgMember *, member, mend->members) {
-        ImgAim *aim = img_new(ImgAim, member->step, member->kind, member->name, member->from,
-                              .sign = has_own_numbers(member) ? ">" : mend->sign);
+        ImgAim *aim =
+            img_new(ImgAim, member->step, member->kind, member->name, member->from,
+                    .sign = has_own_numbers(member) ? ">" : mend->sign, .is_tool = member->is_tool);
         const char *floor = has_own_numbers(member) || !mend->floor ? member->from : mend->floor;
         g_autofree char *version =
             member->package ? with_epoch_of(member->from, floor) : g_strdup(floor);
@@ -134,7 +139,8 @@ ImgList *img_mend_list_left(const ImgAuditor *auditor, const ImgMend *mend,
     img_foreach (const ImgMember *, member, mend->members) {
         const char *version = img_member_version(member, entry);
         gboolean has_moved = !img_text_is(version, member->from);
-        if (!member->package || (has_moved && has_own_numbers(member)))
+        if (!member->package || img_text_is(version, GONE) ||
+            (has_moved && has_own_numbers(member)))
             continue;
         img_list_each (has_moved ? NULL : mend->advisories, title)
             img_list_add_once(left, title);
@@ -146,7 +152,7 @@ ImgList *img_mend_list_left(const ImgAuditor *auditor, const ImgMend *mend,
 
 static gboolean is_pin_of(const ImgPackagePin *pin, const ImgPackage *package, const char *kind)
 {
-    if (!img_text_is(img_package_pin_kind(pin), kind) || img_package_pin_is_tool(pin) ||
+    if (!img_text_is(img_package_pin_kind(pin), kind) ||
         img_order_compare(package->kind, pin->version, package->version) != 0)
         return FALSE;
     if (img_package_is_systems(package))
@@ -160,30 +166,36 @@ static gboolean is_pin_of(const ImgPackagePin *pin, const ImgPackage *package, c
     return img_text_is(pinned, name) || img_text_is(bare, name);
 }
 
-/* What a part installs with the system's installer is not in the image. */
-static gboolean add_pinned(const ImgMend *mend, const ImgTarget *target, const ImgPackage *package,
-                           const char *kind)
+/* What a part installs with the system's installer is not in the image. Nor is a tool, but a
+ * malicious one has a hand in it. */
+static gboolean add_pinned(const ImgMend *mend, const ImgTarget *target,
+                           const ImgExposure *exposure, const char *kind)
 {
+    const ImgPackage *package = exposure->package;
     guint before = mend->members->len;
     img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
         gboolean counts = step->set && !(step->part && img_package_is_systems(package));
         img_foreach (const ImgPackagePin *, pin, counts ? step->set->pins : NULL) {
-            if (is_pin_of(pin, package, kind))
-                add_member(mend, step->id, kind, pin->name, pin->version, package);
+            gboolean is_tool = img_package_pin_is_tool(pin);
+            if (is_pin_of(pin, package, kind) &&
+                (!is_tool || exposure->state == IMG_EXPOSURE_MALICIOUS))
+                add_member(mend, step->id, kind, pin->name, pin->version, package)->is_tool =
+                    is_tool;
         }
     }
     return mend->members->len > before;
 }
 
-static void add_members(const ImgMend *mend, const ImgTarget *target, const ImgPackage *package)
+static void add_members(const ImgMend *mend, const ImgTarget *target, const ImgExposure *exposure)
 {
+    const ImgPackage *package = exposure->package;
     if (!img_package_is_systems(package)) {
-        if (!add_pinned(mend, target, package, "pip"))
-            add_pinned(mend, target, package, "conda");
+        if (!add_pinned(mend, target, exposure, "pip"))
+            add_pinned(mend, target, exposure, "conda");
         return;
     }
     const char *kind = img_text_is(package->kind, "rpm") ? "dnf" : "apt";
-    if (add_pinned(mend, target, package, kind))
+    if (add_pinned(mend, target, exposure, kind))
         return;
     img_foreach (const ImgPackageStep *, step, target->recipe->package_steps) {
         if (step->upgrade)
@@ -233,7 +245,7 @@ static gboolean aim_high(const ImgAuditor *auditor, const ImgTarget *target, Img
     if (!raise_floors(auditor, mend, package, error))
         return FALSE;
     mend->floor = g_strdup(img_at(mend->floors, mend->floors->len - 1));
-    mend->sign = mend->floor ? IMG_AIM_LEAST : "!=";
+    mend->sign = mend->floor ? IMG_AIM_LEAST : IMG_AIM_OTHER;
     return TRUE;
 }
 
@@ -275,7 +287,7 @@ gboolean img_mends_add_fixes(const ImgAuditor *auditor, const ImgTarget *target,
         img_list_add_once(mend->advisories, img_advisory_title(exposure->hit->advisory));
         img_list_add_once(mend->floors, exposure->hit->fixed);
         if (g_hash_table_add(seen, (gpointer)package))
-            add_members(mend, target, package);
+            add_members(mend, target, exposure);
     }
     img_map_each (by_cause, cause) {
         if (!aim_high(auditor, target, cause->item, img_map_find(packages, cause->key), error))

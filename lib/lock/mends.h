@@ -11,6 +11,7 @@ typedef struct {
     char *step, *name, *from;
     const char *kind;          /* A pin's. */
     const ImgPackage *package; /* As the inventory has it; NULL if no advisory is its cause. */
+    gboolean is_tool;          /* As in ImgAim. */
 } ImgMember;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "lock/cooldown.h"
 #include "make/make.h"
+#include "make/malice.h"
 #include "make/solver.h"
 
 /* All that decides the newest answer to @step, among the packages of @entry. */
@@ -88,6 +89,15 @@ static gboolean has_same_sources(const ImgSolveRequest *request, const ImgTarget
     return img_text_is(sources, earlier->sources);
 }
 
+static gboolean flees_malice(const ImgSolveRequest *request)
+{
+    img_foreach (const ImgAim *, aim, request->aims) {
+        if (img_text_is(aim->sign, IMG_AIM_OTHER))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gpointer run(ImgTask *task, void *data, GError **error)
 {
     const ImgSolverRun *solving = data;
@@ -115,6 +125,8 @@ static const ImgPackageSet *solve_step(ImgHosts *hosts, ImgTask *task, const Img
     g_autofree char *steering = img_canonical("%m", orders);
     if (!img_cooldown_add_orders(hosts, task, lock, target->spec, holds, orders, error))
         return NULL;
+    if (hosts->workspace->settings->advisories || flees_malice(request))
+        img_malice_add_orders(hosts, task, orders);
     ImgSolverRun solving = {hosts,
                             target,
                             step,

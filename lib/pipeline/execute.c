@@ -1,6 +1,7 @@
 #include "pipeline/execute.h"
 
 #include "core/text.h"
+#include "make/malice.h"
 #include "prove/prove.h"
 #include "publish/push.h"
 #include "registry/trial.h"
@@ -26,6 +27,16 @@ static gboolean check_repository(ImgTask *task, const ImgPublished *published, G
     return TRUE;
 }
 
+/* A machine that only tests may have no way to the advisories. Whoever built it had. */
+static gboolean refuse_known_malice(const Work *work, ImgTask *task, const ImgTarget *target,
+                                    GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (img_malice_check(work->hosts, task, target, &cause))
+        return TRUE;
+    return !img_error_is(cause, IMG_ERROR_FAILED) || img_error_pass_copy(cause, error);
+}
+
 /* Refuses what is sure to come to nothing. Sets *@log for a target that has work. */
 static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, char **log,
                       GError **error)
@@ -40,7 +51,7 @@ static gboolean start(const Work *work, ImgTask *task, const ImgTarget *target, 
         return FALSE;
     *log = img_hosts_start_log(work->hosts, task, spec->title);
     if (target->decision.action != IMG_ACTION_BUILD)
-        return TRUE;
+        return refuse_known_malice(work, task, target, error);
     if (work->options->no_build)
         return img_fail(error, IMG_ERROR_FAILED, "there is no build to test (%s)", target->reason);
     if (!target->published)

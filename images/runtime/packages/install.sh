@@ -12,6 +12,7 @@
 #   only-listed   of the base's packages, upgrade only those in earlier.tsv
 #   cooldown      when solving: take nothing that was published after this time, in seconds since 1970
 #   spared.tsv    but for these: an installer, a name, and a version or *; and a SHA-256 if only that file is meant
+#   not-malicious.txt   when solving: constraints for pip, each a name and a specifier, that no malicious version meets
 #   same-sources  that choice was made on the same system and indexes, so what they have dropped may stay
 #   keep          copy what is downloaded to /solved/files
 #   quick         when solving: only uv may, and the answer goes to descriptor 3; see wheels.sh

@@ -96,6 +96,7 @@ note_replaced() {
 img_nvidias='^(cuda-|libcudnn|libnccl|libnvinfer|nsight-|nvidia-)'
 
 has_cooldown() { [ -e "$img_given/cooldown" ]; }
+has_bans() { [ -s "$img_given/not-malicious.txt" ]; }
 
 # rule_out FILE: adds to FILE the constraints on standard input, each followed by a tab and its package in words.
 # Fails if none is new.
@@ -150,12 +151,17 @@ keep() { ! is_keeping || [ -f "$img_given/files/$1" ] || cp "$2" "/solved/files/
 # it. The verdict is a status for the step, which lib/engine/buildlog.c knows, and a line to print.
 forget_verdict() { rm -f "$img_tmp/verdict"; }
 
+# name_ruled_out FILE REASON
+name_ruled_out() {
+    [ ! -s "$img_tmp/$1" ] || echo "These are $2, and were ruled out: $(sed -n 1,12p "$img_tmp/$1" | paste -sd, | sed 's/,/, /g')."
+}
+
 # conflict: fails, with the installer's explanation from standard input. imgctl shows nothing before that.
 conflict() {
     echo @imgctl:explanation
     grep -v '^\s*$' | sed -n 1,14p
-    [ ! -s "$img_tmp/too-young" ] ||
-        echo "These are younger than the \`cooldown\`, and were ruled out: $(sed -n 1,12p "$img_tmp/too-young" | paste -sd, | sed 's/,/, /g')."
+    name_ruled_out too-young "younger than the \`cooldown\`"
+    name_ruled_out malicious "listed as malicious"
     echo "$img_conflict These packages cannot be installed as they are asked for." >"$img_tmp/verdict"
     return 1
 }

@@ -67,6 +67,8 @@ pip_explain() {
     elif pip_could_not_ask || { is_locked && pip_found_conflict; }; then
         out_of_reach
     elif pip_found_conflict; then
+        local reason
+        for reason in too-young malicious; do sed -n "s/.*Ruled out as $reason: //p" "$img_tmp/pip.log" | sort -u >"$img_tmp/$reason"; done
         sed -n '/^ERROR/,$p' "$img_tmp/pip.log" | sed '/^To fix this/,$d; s/-r \.imgctl-[a-z]*\.txt (line [0-9]*)/a line of the entry/g' | conflict
     fi
     return 1
@@ -126,10 +128,24 @@ pip_offer_earlier() {
     done < <(mirrored_of "$1" && mirrored_of "$1-build")
 }
 
-# pip_ask_index QUESTION: see pip_versions.py.
-pip_ask_index() {
-    local pip_command=("$pip_python" -B "$img_given/pip_versions.py")
-    real_pip "$1" "$img_tmp" ${pip_sources[@]+"${pip_sources[@]}"} || out_of_reach
+# pip_as SCRIPT ARGUMENT...: runs one of ours in pip's place, with all that pip would have.
+pip_as() {
+    local word before=() launcher=()
+    for word in "${pip_command[@]}"; do
+        [ "$word" != "$pip_python" ] || launcher=(${before[@]+"${before[@]}"})
+        before+=("$word")
+    done
+    local pip_command=(${launcher[@]+"${launcher[@]}"} "$pip_python" -B "$img_given/$1")
+    real_pip "${@:2}"
+}
+
+# pip_sifted ARGUMENT...: a pip that takes nothing too young or malicious.
+pip_sifted() {
+    local word flags=()
+    for word in "${pip_command[@]}"; do
+        if [[ $word == -* ]]; then flags+=("$word"); else flags=(); fi
+    done
+    if has_cooldown || has_bans; then pip_as pip_sifted.py ${flags[@]+"${flags[@]}"} "$@"; else real_pip "$@"; fi
 }
 
 # pip_settle_aims CALL: one for which the index has no version is left to the solver, which says so.
@@ -137,7 +153,7 @@ pip_settle_aims() {
     local name version
     aims_of "$1" | awk '$2 == "least" || $2 == "next"' >"$img_tmp/question"
     [ -s "$img_tmp/question" ] || return 0
-    pip_ask_index least || return
+    pip_as pip_versions.py "$img_tmp" ${pip_sources[@]+"${pip_sources[@]}"} || out_of_reach || return
     while read -r name version; do settle_aim "$1" "$name" "$version"; done <"$img_tmp/answer"
 }
 
@@ -156,19 +172,13 @@ pip_constrain() {
 pip_choose() {
     while true; do
         pip_constrain "$1"
-        if ! real_pip install --dry-run --report "$img_tmp/report.json" -c "$img_tmp/held.txt" "${@:2}"; then
-            ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
-            sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
-            if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$1" "$img_tmp/complaint"; then pip_explain || return; fi
-            continue
-        fi
-        sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
-        pip_list_report >"$img_tmp/listed" || return
-        has_cooldown || return 0
-        cp "$img_tmp/listed" "$img_tmp/question"
-        pip_ask_index young || return
-        rule_out "$img_tmp/young.txt" <"$img_tmp/answer" || return 0
+        ! pip_sifted install --dry-run --report "$img_tmp/report.json" -c "$img_tmp/held.txt" "${@:2}" || break
+        ! grep -q 'no such option: --dry-run' "$img_tmp/pip.log" || die "Locking needs pip 22.2 or newer."
+        sed -n '/^ERROR/,$p' "$img_tmp/pip.log" >"$img_tmp/complaint"
+        if pip_could_not_ask >/dev/null || ! pip_found_conflict || ! loosen "$1" "$img_tmp/complaint"; then pip_explain || return; fi
     done
+    sed -n 's/.*Successfully installed //p' "$img_tmp/pip-all.log" | tr ' ' '\n' | sed -n 's/\(.*\)-/\1==/p' | sort -u >"$img_tmp/tools"
+    pip_list_report >"$img_tmp/listed"
 }
 
 # pip_solve CALL ARGUMENT...
@@ -180,7 +190,6 @@ pip_solve() {
         "$earlier/from-urls" - <"$img_tmp/listed" | record "$call"
     mapfile -t tools <"$img_tmp/tools"
     for tool in ${tools[@]+"${tools[@]}"}; do
-        ! has_cooldown || tool=${tool/==/<=}
         pip_choose none -f "$earlier" --no-deps --ignore-installed ${pip_sources[@]+"${pip_sources[@]}"} "$tool" || return
         record "$call-build" <"$img_tmp/listed"
     done

@@ -1,11 +1,9 @@
-"""Asks pip's indexes which versions they have, and since when.
+"""Asks pip's indexes which versions they have, and which of those may be taken.
 
-    pip_versions.py least|young SCRATCH OPTION...
+    pip_versions.py SCRATCH OPTION...
 
-It reads the file `question` in SCRATCH, and writes `answer` there. The options are pip's.
-
-  least   For each aim with the sign least or next: the name, and the version that it comes to.
-  young   For each pin that is within the cooldown: what rules it out, and others like it.
+The file `question` in SCRATCH has aims with the sign least or next. It writes `answer` there, with
+the name of each and the version that it comes to. The options are pip's.
 """
 
 import calendar
@@ -14,10 +12,10 @@ import importlib
 import os
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, FrozenSet, List, Optional, Tuple
 
 from pip._internal.commands import create_command
+from pip._vendor.packaging.specifiers import SpecifierSet
 from pip._vendor.packaging.version import InvalidVersion, Version
 
 GIVEN = os.path.dirname(__file__)
@@ -82,8 +80,18 @@ def is_spared(name: str, version: str, digest: Optional[str]) -> bool:
     )
 
 
-def rule_out(name: str, version: str) -> str:
-    return f"{name}!={version}\t{name} {version}"
+@functools.lru_cache(maxsize=None)
+def bans() -> Dict[str, str]:
+    """A name -> the specifiers that its malicious versions do not meet."""
+    found: Dict[str, List[str]] = {}
+    has_some = os.path.exists(os.path.join(GIVEN, "not-malicious.txt"))
+    for name, specifier in read_rows(GIVEN, "not-malicious.txt") if has_some else []:
+        found.setdefault(name, []).append(specifier)
+    return {name: ",".join(specifiers) for name, specifiers in found.items()}
+
+
+def is_malicious(name: str, version: Any) -> bool:
+    return name in bans() and not SpecifierSet(bans()[name]).contains(version, prereleases=True)
 
 
 def read_times(session: Any, finder: Any, name: str) -> Dict[str, Any]:
@@ -100,55 +108,40 @@ def read_times(session: Any, finder: Any, name: str) -> Dict[str, Any]:
     return times
 
 
-def keep_old(session: Any, finder: Any, name: str, files: List[Any]) -> List[Any]:
-    """Those of pip's candidates for @name that the cooldown allows."""
-    times = read_times(session, finder, name) if cutoff() else {}
-    return [
-        each
-        for each in files
-        if not is_young(times.get(each.link.filename))
-        or is_spared(name, str(each.version), each.link.hash)
-    ]
-
-
-def list_young(finder: Any, name: str, times: Dict[str, Any]) -> List[str]:
-    """The constraints against each version that has only young files."""
-    ages: Dict[str, bool] = {}
-    for each in finder.find_all_candidates(name):
+def keep_allowed(session: Any, finder: Any, name: str, files: List[Any]) -> List[Any]:
+    """Those of pip's candidates for @name that are neither malicious nor within the cooldown.
+    pip.sh reads what this prints."""
+    times = read_times(session, finder, name) if files and cutoff() else {}
+    allowed, reasons = [], {}
+    for each in files:
         version = str(each.version)
-        ages[version] = ages.get(version, True) and is_young(times.get(each.link.filename))
-    young = [version for version in ages if ages[version]]
-    return [rule_out(name, each) for each in young if not is_spared(name, each, None)]
-
-
-def find_young(session: Any, finder: Any, pins: List[List[str]]) -> List[str]:
-    """A file that was named by its path or URL is no index's."""
-    pins = [pin for pin in pins if "/" not in pin[3] and not is_spared(*pin[:3])]
-    with ThreadPoolExecutor(8) as pool:
-        all_times = list(pool.map(lambda pin: read_times(session, finder, pin[0]), pins))
-    lines = []
-    for (name, version, _, file), times in zip(pins, all_times):
-        if is_young(times.get(file)):
-            lines += [rule_out(name, version), *list_young(finder, name, times)]
-    return lines
+        if is_malicious(name, each.version):
+            reasons[version] = "malicious"
+        elif is_young(times.get(each.link.filename)) and not is_spared(
+            name, version, each.link.hash
+        ):
+            reasons[version] = "too-young"
+        else:
+            allowed.append(each)
+    for version in sorted(set(reasons) - {str(each.version) for each in allowed}):
+        print(f"Ruled out as {reasons[version]}: {name} {version}", file=sys.stderr)
+    return allowed
 
 
 def find_least(finder: Any, name: str, sign: str, floor: str) -> List[str]:
     least = Version(floor)
     files = [each for each in finder.find_all_candidates(name) if not each.link.is_yanked]
     versions = [Version(each.version.public) for each in files]
+    versions = [each for each in versions if not is_malicious(name, each)]
     later = [each for each in versions if each > Version(least.public) and not each.is_prerelease]
     later += [each for each in versions if sign == "least" and each == Version(least.public)]
     return [f"{name} {min(later)}"] if later else []
 
 
-def main(question: str, scratch: str, *words: str) -> None:
-    session, finder = open_finder(list(words))
+def main(scratch: str, *words: str) -> None:
+    _, finder = open_finder(list(words))
     rows = read_rows(scratch, "question")
-    if question == "young":
-        write_answer(scratch, find_young(session, finder, rows))
-    else:
-        write_answer(scratch, [line for row in rows for line in find_least(finder, *row)])
+    write_answer(scratch, [line for row in rows for line in find_least(finder, *row)])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import List, NamedTuple, Optional
 from urllib.parse import quote
 
 from pip._vendor.packaging.requirements import InvalidRequirement, Requirement
-from pip_versions import keep_old
+from pip_versions import keep_allowed
 from project_fetch import SOURCE, Pin, connect, fold, fragment_of, list_files, refuse, with_fragment
 
 
@@ -81,9 +81,9 @@ def pin_from_index(name: str, wanted: Requirement, locked: Optional[Pin], held: 
     if not suited:
         refuse(f"compile: no index has a source package of {name}{specifier}.")
     session, finder = connect()
-    suited = suited if locked else keep_old(session, finder, name, suited)
+    suited = suited if locked else keep_allowed(session, finder, name, suited)
     if not suited:
-        refuse(f"compile: each source of {name}{specifier} is younger than the `cooldown`.")
+        refuse(f"compile: each source of {name}{specifier} is within the `cooldown`, or malicious.")
     best = max(suited, key=lambda each: each.version)
     digest = best.link.hash if best.link.hash_name == "sha256" else "-"
     return Pin(SOURCE, name, str(best.version), digest, str(best.link.filename))

@@ -26,7 +26,7 @@ project_hide_secrets() {
 # project_do TASK ARGUMENT...: see project_tasks.py.
 project_do() {
     local status=0
-    wheels_python project_tasks.py "$img_tmp" "$img_pins" "$@" || status=$?
+    pip_as project_tasks.py "$img_tmp" "$img_pins" "$@" || status=$?
     case $status in
     0) project_hide_secrets ;;
     "$img_conflict") tail -n 5 "$img_tmp/pip.log" | conflict ;;

@@ -6,12 +6,6 @@
 # wheels_report NAME FOLDER
 wheels_report() { { echo "$1" && "$img_given/imgprobe" folder "$2"; } >&3; }
 
-# wheels_python SCRIPT ARGUMENT...: runs one of ours with all that pip would have.
-wheels_python() {
-    local pip_command=("${pip_command[@]:0:${#pip_command[@]}-2}" "$img_given/$1")
-    real_pip "${@:2}"
-}
-
 # Has each pin installed by itself. The lines for that are: its SHA-256, and pip's arguments.
 wheels_install_apart() {
     local call name version hash file folder inner
@@ -37,7 +31,7 @@ wheels_install_apart() {
             printf '%s\t-r\t.imgctl-sources.txt\t-r\t%s\n' "$hash" "$folder.txt"
         fi
     done <"$img_pins" >"$img_tmp/apart.tsv"
-    wheels_python wheels_apart.py "$img_tmp" "$PREFIX"
+    pip_as wheels_apart.py "$img_tmp" "$PREFIX"
 }
 
 # Puts uv at $img_tmp/uv/uv. Its wheel comes from imgctl's cache, or else from the index that pip's options name.
@@ -69,6 +63,7 @@ wheels_uv() (
 
 # wheels_choose ARGUMENT...: those of `uv pip compile`, which also gets indexes.txt and held.txt. What it says goes to uv.log.
 wheels_choose() (
+    ! has_bans || set -- -c "$img_given/not-malicious.txt" -b "$img_given/not-malicious.txt" "$@"
     [ -z "${img_image[PIP_INDEX_URL]:-}" ] || grep -qE '^(-i|--index-url)' "$img_tmp/indexes.txt" || export UV_DEFAULT_INDEX=${img_image[PIP_INDEX_URL]}
     wheels_uv pip compile --python "$pip_python" --format pylock.toml -c "$img_tmp/held.txt" "$img_tmp/indexes.txt" "$@" >/dev/null 2>"$img_tmp/uv.log"
 )
@@ -105,7 +100,7 @@ wheels_list_installed() {
 # wheels_rule_out_young PYLOCK: fails if all that uv has chosen is old enough.
 wheels_rule_out_young() {
     has_cooldown || return
-    wheels_python wheels_young.py "$img_tmp" "$1" || die "The ages of the packages cannot be read."
+    pip_as wheels_young.py "$img_tmp" "$1" || die "The ages of the packages cannot be read."
     rule_out "$img_tmp/young.txt" <"$img_tmp/answer"
 }
 
@@ -114,6 +109,8 @@ wheels_solve_quickly() {
     local log=$img_tmp/uv.log
     [ -z "$(aims_of pip)" ] && wheels_are_plain && wheels_list_installed >"$img_tmp/installed.txt" && wheels_get_uv "${pip_sources[@]}" || return 0
     wheels_list_indexes
+    # With a file in that folder's place uv runs no source package, which might be too young. pip then solves.
+    mkdir -p "$img_tmp/uv/cache" && touch "$img_tmp/uv/cache/builds-v0"
     while true; do
         pip_constrain pip
         rm -f "$img_tmp/pylock.toml"
@@ -125,7 +122,7 @@ wheels_solve_quickly() {
         ! grep -qE 'no versions? of|not found in|has no |only the following|only .* available|yanked' "$img_tmp/complaint" || return 0
         change_holds pip 1 released "$img_tmp/complaint" || return 0
     done
-    wheels_python wheels_choice.py "$img_tmp" || return 0
+    pip_as wheels_choice.py "$img_tmp" || return 0
     record pip <"$img_tmp/chosen.tsv"
     wheels_report solved /solved
 }
