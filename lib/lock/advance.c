@@ -1,12 +1,14 @@
 #include "lock/advance.h"
 
 #include "core/text.h"
+#include "lock/dependents.h"
 #include "lock/mending.h"
 #include "lock/solve.h"
 #include "make/malice.h"
 #include "plan/source.h"
 #include "resolve/bisect.h"
 #include "resolve/changes.h"
+#include "spec/lineage.h"
 
 /* A choice among its suspects is solved anew, with all else as @earlier has it. */
 typedef struct {
@@ -14,7 +16,8 @@ typedef struct {
     const ImgUpdateRequest *request;
     ImgTrials trials;
     const ImgLockEntry *locked;
-    char *source; /* A hash of all that the user wrote for it. */
+    char *source; /* A hash of all that the user wrote for it, and for those on top of it. */
+    ImgDependents *dependents;
     ImgLockEntry *earlier, *newest;
     ImgList *suspects; /* Unless it is mending: the ids of changes. */
     ImgMap *solved;    /* choice -> ImgLockEntry */
@@ -24,6 +27,17 @@ typedef struct {
     ImgMending mending;
     GPtrArray *aimed; /* Where it is mending, its suspects: of ImgMend. Else NULL. */
 } Work;
+
+static char *hash_sources(const ImgWorkspace *workspace, const ImgSpec *spec)
+{
+    g_autoptr(ImgList) own = img_list_of(spec->name), hashes = img_list_new();
+    g_autoptr(ImgList) family = img_lineage_with_descendants(workspace->catalog, own);
+    img_list_each (family, name) {
+        g_autoptr(ImgSpec) member = img_spec_new_on(workspace, name, spec->platform);
+        g_ptr_array_add(hashes, img_source_hash_entry(workspace, member));
+    }
+    return img_list_join(hashes, "+");
+}
 
 static char *name_breakage(const Work *work, const char *kind, const char *name,
                            const char *version)
@@ -38,24 +52,12 @@ static gboolean is_broken(const char *kind, const char *name, const char *versio
     return img_map_get(work->request->broken, breakage) != NULL;
 }
 
-/* With @locked, what `lock` would make of it; else the newest of everything. */
-static ImgLockEntry *solve_from(const Work *work, const ImgLockEntry *locked, GError **error)
-{
-    const ImgTrials *trials = &work->trials;
-    g_autoptr(ImgTarget) target = img_trials_plan(trials, locked, IMG_PLAN_UNSOLVED);
-    if (!img_error_pass_copy(target->error, error))
-        return NULL;
-    return img_solve(trials->hosts, trials->task, trials->inputs,
-                     &(ImgSolveRequest){trials->spec->id, target->pins, .earlier = locked,
-                                        .dry_run = work->request->dry_run},
-                     error);
-}
-
 /* The entry may have been edited since it was locked. */
 static gboolean solve_earlier(Work *work, GError **error)
 {
     if (!work->earlier)
-        work->earlier = solve_from(work, work->locked, error);
+        work->earlier =
+            img_trials_solve(&work->trials, work->locked, work->request->dry_run, error);
     return work->earlier != NULL;
 }
 
@@ -96,14 +98,15 @@ static const ImgLockEntry *solve_choice(const Work *work, const char *choice, GE
 static ImgTrialResult try_choice(const char *choice, gboolean again, void *data)
 {
     Work *work = data;
-    g_autoptr(GError) cause = NULL;
-    const ImgLockEntry *entry = solve_choice(work, choice, &cause);
-    const GError *failure = entry ? img_trials_run(&work->trials, entry, again)->error : cause;
-    if (!failure)
+    g_autoptr(GError) failure = NULL;
+    const ImgLockEntry *entry = solve_choice(work, choice, &failure);
+    if (entry &&
+        img_error_pass_copy(img_trials_run(&work->trials, entry, again)->error, &failure) &&
+        img_dependents_try(work->dependents, entry, again, &failure))
         return IMG_TRIAL_PASSED;
     /* A new package that the old base cannot have is a choice that does not work. */
     if (img_error_status(failure) == IMG_STATUS_FAILED ||
-        img_error_status(cause) == IMG_STATUS_WRONG)
+        (!entry && img_error_status(failure) == IMG_STATUS_WRONG))
         return IMG_TRIAL_FAILED;
     work->update->error = g_error_copy(failure);
     return IMG_TRIAL_STOPPED;
@@ -183,12 +186,16 @@ static const ImgLockEntry *find_passing(Work *work)
     ImgUpdate *update = work->update;
     const ImgProof *whole = img_trials_run(&work->trials, work->newest, FALSE);
     update->verdict = whole->verdict;
-    if (!whole->error)
+    g_autoptr(GError) failure = NULL;
+    if (img_error_pass_copy(whole->error, &failure) &&
+        img_dependents_try(work->dependents, work->newest, FALSE, &failure))
         return work->newest;
-    if (whole->verdict == IMG_VERDICT_FAILED)
-        update->failure = g_strdup(whole->error->message);
+    if (!whole->error && img_error_is(failure, IMG_ERROR_FAILED))
+        update->verdict = IMG_VERDICT_FAILED;
+    if (update->verdict == IMG_VERDICT_FAILED)
+        update->failure = g_strdup(failure->message);
     if (!update->failure || (!work->locked && !work->aimed)) {
-        update->error = g_error_copy(whole->error);
+        update->error = g_steal_pointer(&failure);
         return NULL;
     }
     if (!solve_earlier(work, &update->error))
@@ -203,7 +210,7 @@ static const ImgLockEntry *find_passing(Work *work)
 /* The newest of everything, but for what is known to break it. */
 static gboolean offer_newest(Work *work, GError **error)
 {
-    work->newest = solve_from(work, NULL, error);
+    work->newest = img_trials_solve(&work->trials, NULL, work->request->dry_run, error);
     if (!work->newest)
         return FALSE;
     g_autoptr(GPtrArray) changes = img_changes_find(work->locked, work->newest);
@@ -323,18 +330,21 @@ static const ImgProof *work_out(Work *work)
         return NULL;
     update->changes = img_changes_find(work->locked, work->newest);
     gboolean is_current = update->changes->len == 0 && is_in_force(work);
-    if (is_current || work->request->dry_run) {
+    if ((is_current && !update->has_new_parent) || work->request->dry_run) {
         if (note_left(work, work->newest, &update->error))
             update->state = is_current ? IMG_UPDATE_CURRENT : IMG_UPDATE_PENDING;
         return NULL;
     }
 
     const ImgLockEntry *passing = find_passing(work);
-    if (!passing || !note_left(work, passing, &update->error))
+    if (!passing || !note_left(work, passing, &update->error) ||
+        !img_dependents_try(work->dependents, passing, FALSE, &update->error))
         return NULL;
     const ImgProof *trial = img_trials_run(&work->trials, passing, FALSE);
     update->verdict = trial->verdict;
     update->state = update->culprits->len > 0 ? IMG_UPDATE_PARTIAL : IMG_UPDATE_WHOLE;
+    if (is_current)
+        update->state = IMG_UPDATE_CURRENT;
     img_array_free(update->changes);
     update->changes = img_changes_find(work->locked, passing);
     if (update->changes->len > 0 || !is_in_force(work))
@@ -343,16 +353,18 @@ static const ImgProof *work_out(Work *work)
 }
 
 void img_advance(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                 const ImgUpdateRequest *request, ImgUpdate *update)
+                 const ImgUpdateRequest *request, const ImgList *dependents, ImgUpdate *update)
 {
     Work work = {update,
                  request,
                  {hosts, task, inputs, .spec = update->spec},
                  img_map_find(inputs->lock, update->spec->id),
-                 img_source_hash_entry(inputs->workspace, update->spec),
+                 hash_sources(inputs->workspace, update->spec),
                  .solved = img_map_new_of(img_lock_entry_free),
                  .auditor = {hosts, .task = task}};
+    work.dependents = img_dependents_new(&work.trials, dependents);
     const ImgProof *kept = work_out(&work);
+    img_dependents_free(work.dependents);
     update->trials = MAX(work.trials.builds, 1) - 1;
     update->packages = work.packages;
     img_trials_end(&work.trials, kept);

@@ -4,6 +4,7 @@
 
 #include "lock/update.h"
 
-/* Fills in @update, which has its spec. */
+/* Fills in @update, which has its spec. @dependents may be NULL: the ids of targets on top of it,
+ * each after its parent, that must pass too. */
 void img_advance(ImgHosts *hosts, ImgTask *task, const ImgPlanInputs *inputs,
-                 const ImgUpdateRequest *request, ImgUpdate *update);
+                 const ImgUpdateRequest *request, const ImgList *dependents, ImgUpdate *update);

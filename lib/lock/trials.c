@@ -1,6 +1,7 @@
 #include "lock/trials.h"
 
 #include "evidence/attestations.h"
+#include "lock/solve.h"
 #include "prove/inventory.h"
 
 enum { CLEANUP_LIMIT_S = 60 };
@@ -9,6 +10,18 @@ ImgTarget *img_trials_plan(const ImgTrials *trials, const ImgLockEntry *entry, I
 {
     return img_plan_target(trials->hosts, trials->task, trials->inputs, trials->spec->id, entry,
                            depth);
+}
+
+ImgLockEntry *img_trials_solve(const ImgTrials *trials, const ImgLockEntry *locked,
+                               gboolean dry_run, GError **error)
+{
+    g_autoptr(ImgTarget) target = img_trials_plan(trials, locked, IMG_PLAN_UNSOLVED);
+    if (!img_error_pass_copy(target->error, error))
+        return NULL;
+    return img_solve(
+        trials->hosts, trials->task, trials->inputs,
+        &(ImgSolveRequest){trials->spec->id, target->pins, .earlier = locked, .dry_run = dry_run},
+        error);
 }
 
 static ImgProof *make_and_prove(ImgTrials *trials, const ImgTarget *target)

@@ -20,6 +20,10 @@ typedef struct {
 /* The target with @entry, which may be NULL, as its lock. Always returns one. */
 ImgTarget *img_trials_plan(const ImgTrials *trials, const ImgLockEntry *entry, ImgPlanDepth depth);
 
+/* With @locked, what `lock` would make of it; else the newest of everything. */
+ImgLockEntry *img_trials_solve(const ImgTrials *trials, const ImgLockEntry *locked,
+                               gboolean dry_run, GError **error);
+
 /* Borrowed until the next call. What has been tried is built again only if asked for. */
 const ImgProof *img_trials_run(ImgTrials *trials, const ImgLockEntry *entry, gboolean again);
 

@@ -19,7 +19,7 @@ static inline gboolean img_update_is_narrow(const ImgUpdateRequest *request)
 }
 
 typedef enum {
-    IMG_UPDATE_CURRENT, /* There is nothing newer, so nothing was built. */
+    IMG_UPDATE_CURRENT, /* There is nothing newer. */
     IMG_UPDATE_PENDING, /* There is, and this was a dry run. */
     IMG_UPDATE_WHOLE,
     IMG_UPDATE_PARTIAL, /* All but the culprits. */
@@ -31,7 +31,8 @@ typedef struct {
     ImgUpdateState state;
     ImgVerdict verdict; /* Of what is to be locked or, if that is nothing, of all the updates. */
     gboolean flaky, is_narrow;
-    ImgLockEntry *entry; /* What the lock should hold, or NULL if that stays. */
+    gboolean has_new_parent; /* It is then tried even if it has no change of its own. */
+    ImgLockEntry *entry;     /* What the lock should hold, or NULL if that stays. */
     GPtrArray *changes;  /* Of ImgChange: those that were taken or, if none passed, those that were
                             tried. */
     GPtrArray *culprits; /* Of GPtrArray of ImgChange: each group breaks it, and only as a whole. */

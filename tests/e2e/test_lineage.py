@@ -121,6 +121,9 @@ def test_a_parent_stays_as_it_was_if_its_child_cannot_be_updated(locked_family):
     child, parent = locked_family.catalog["images"]
     check = {"id": "old", "run": "grep 1 /versions/needed"}
     locked_family.set(images=[{**child, "checks": [check]}, parent])
+    culprits = locked_family.by_name("culprits", "update", status=1)[PARENT]
+    assert [culprit["package"] for culprit in culprits] == ["needed"]
+    locked_family.set(images=[{**child, "checks": [{**check, "run": "false"}]}, parent])
     assert "stays as it was" in locked_family.by_name("error", "update", status=1)[PARENT]
     locked_family.run("lock", "--check")
 
