@@ -9,6 +9,7 @@ from support.cases import repeats
 from support.golden import keeps_fields
 from support.osv import Osv, now, osv_scanner, record
 from support.pages import Site
+from support.projects import add_sdist, source
 from support.proxy import Answer, Proxy
 from support.servers import Channel, Index
 from support.stack import REGISTRY, derive, inside, unique
@@ -94,11 +95,11 @@ def test_a_night_proposes_the_fixes_and_the_next_publishes_them(
 
     # The rest is here since each new Python costs much.
     assert ("DSA-0", "glibc") in scan(osv, json.loads(ws.run("inventory", image["ref"]).stdout))
-    osv.add("MAL-2026-1", "PyPI", "app", versions=["1"])
-    assert "MAL-2026-1 lists app 1" in ws.run("build", "--rebuild", NAME, status=1).stderr
     index.times["files/dep-2.0-py3-none-any.whl"] = now()
     ws.set(cooldown="3d")
     assert moves(ws.one("update", "--package", "Dep", "--dry-run")) == {"dep": "1.2"}
+    osv.add("MAL-2026-1", "PyPI", "app", versions=["1"])
+    assert "MAL-2026-1 lists app 1" in ws.run("build", "--rebuild", NAME, status=1).stderr
 
 
 def scan(osv, inventory):
@@ -139,6 +140,57 @@ def test_a_fix_that_breaks_the_image_waits_for_a_newer_one(quick, small_base, ap
 
     apt.add("bb", "3")
     assert moves(night()[1]) == {"aa": "2", "bb": "3"}
+    assert ws.one("update", "--security", "--dry-run")["mended"] == ["DSA-aa", "DSA-bb"]
+
+
+@thorough
+def test_a_fix_that_breaks_only_a_child_is_the_culprit(quick, small_base, apt, osv):
+    ws, middle, child = quick, "m-linux-bookworm", "c-linux-bookworm"
+    for name in ("aa", "bb", "cc"):
+        apt.add(name, "1")
+    ws.start_from(apt.serve(small_base, "aa", "bb"))
+    with_a_base_step(ws)
+    family = [PLAIN, {"name": middle, "from": PLAIN, "apt": ["cc"]}]
+    check = {"id": "works", "run": "grep -v 2 /versions/bb"}
+    ws.set(images=[*family, {"name": child, "from": middle, "checks": [check]}])
+    ws.run("lock")
+    ws.write(".gitignore", ".imgd\nosv")
+    ws.commit()
+    for name in ("aa", "bb", "cc"):
+        apt.add(name, "2")
+        osv.add(f"DSA-{name}", "Debian:12", name, "fixed 2")
+
+    def night():
+        return {image["name"]: image for image in ws.json("nightly")["update"]["images"]}
+
+    first = night()
+    assert (moves(first[PLAIN]), moves(first[middle])) == ({"aa": "2"}, {"cc": "2"})
+    assert [c["package"] for c in first[PLAIN]["culprits"]] == ["bb"]
+    assert not any(image.get("error") for image in first.values())
+    second = night()[PLAIN]
+    assert (moves(second), second["culprits"], second["trials"]) == ({"aa": "2"}, [], 0)
+
+    ws.set(images=[*family, {"name": child, "from": middle}])
+    ws.commit()
+    assert moves(night()[PLAIN]) == {"aa": "2", "bb": "2"}
+
+
+@thorough
+def test_the_webhook_names_each_of_many_new_advisories(quick, small_base, apt, osv, later):
+    ws, chat = quick, later(Proxy())
+    chat.on("", Answer())
+    ws.env["IMGCTL_WEBHOOK"] = f"http://{chat.host}/hook"
+    apt.add("aa", "1")
+    ws.start_from(apt.serve(small_base, "aa"))
+    ws.only_checks()
+    ws.set(images=[PLAIN], pin_packages=False)
+    ids = [f"DEBIAN-CVE-2026-{number}" for number in range(1000, 1300)]
+    osv.extend([record(id, "Debian:12", "aa") for id in ids])
+    ws.commit()
+    site = later(Site(ws))
+    site.wait(site.submit("nightly"))
+    told = json.loads(chat.requests[-1].body)["text"]
+    assert [id for id in ids if id[7:] not in told] == []
 
 
 def test_the_base_is_upgraded_in_layers_of_its_own_but_for_what_is_held(quick, small_base, apt):
@@ -251,6 +303,73 @@ def test_the_cooldown_spares_a_fix_and_nothing_malicious_is_built(
     assert moves(ws.one("update", "--security", "--dry-run")) == {"calm": "2"}
 
 
+def spy_on(index, name, version, **more):
+    """A source package that asks the index for /ran whenever its code is run."""
+    path = f"/ran/{name}-{version}"
+    index.files[path[1:]] = b"x"
+    files = source(name, version, is_static=False, **more)
+    files["backend.py"] += f"\nimport urllib.request\nurllib.request.urlopen('{index.url}{path}')\n"
+    add_sdist(index, name, version, files)
+
+
+def ran(index):
+    return {each.path[5:] for each in index.requests if each.path.startswith("/ran/")}
+
+
+@thorough
+def test_lock_runs_no_code_that_is_young_or_malicious(quick, small_base, apt, index, osv):
+    ws = quick
+    for name in ("fresh", "evil"):
+        index.add(name, "1")
+        spy_on(index, name, "2")
+    spy_on(index, "built", "1", tools=["tool"])
+    index.add("tool", "1")
+    spy_on(index, "tool", "2")
+    index.add("twice", "1")
+    index.files["files/twice-1-1-py3-none-any.whl"] = index.files["files/twice-1-py3-none-any.whl"]
+    for file in ("fresh-2.tar.gz", "tool-2.tar.gz", "twice-1-1-py3-none-any.whl"):
+        index.times[f"files/{file}"] = now()
+    osv.add("MAL-2026-1", "PyPI", "evil", versions=["2"])
+    ws.set(cooldown="3d")
+    with_pip(ws, small_base, apt, index, ["fresh", "evil", "built", "twice"])
+    assert ran(index) == {"built-1"}
+    text = (ws.path / LOCK).read_text()
+    assert all(f"{name}-1-py3" in text for name in ("fresh", "evil", "tool", "twice"))
+
+    entry = ws.catalog["images"][0]
+    for line, reason in {"evil==2": "listed as malicious", "fresh==2": "`cooldown`"}.items():
+        ws.set(images=[{**entry, "pip": [line]}])
+        assert reason in ws.run("lock", status=2).stderr
+    ws.set(images=[{**entry, "pip": ["twice", "evil"]}])
+    (ws.path / LOCK).unlink()
+    ws.run("lock")
+    assert "twice-1-py3" in (ws.path / LOCK).read_text() and ran(index) == {"built-1"}
+
+
+@thorough
+def test_what_is_malicious_gives_way_to_an_older_version_in_a_whole_family(
+    quick, small_base, apt, index, osv
+):
+    ws, child = quick, "c-linux-bookworm"
+    for name in ("app", "tool"):
+        index.add(name, "1")
+        index.add(name, "2")
+    add_sdist(index, "built", "1", source("built", tools=["tool"]))
+    ws.set(cooldown="3d")
+    with_pip(ws, small_base, apt, index, ["app", "built"])
+    ws.set(images=[*ws.catalog["images"], {"name": child, "from": NAME}])
+    ws.run("lock")
+    ws.run("build", "--push", NAME)
+    index.add("app", "3")
+    index.times["files/app-3-py3-none-any.whl"] = now()
+    for name in ("app", "tool"):
+        osv.add(f"MAL-2026-{name}", "PyPI", name, versions=["2"])
+    assert "as malicious" in ws.run("build", "--push", child, status=1).stderr
+    assert moves(ws.json("update", "--security")["images"][0])["app"] == "1"
+    assert "tool-1-py3" in (ws.path / LOCK).read_text()
+    ws.run("build", "--push", child)
+
+
 @thorough
 def test_rpms_of_the_base_are_upgraded_by_the_smallest_step(rocky, dnf, osv):
     ws = rocky
@@ -290,15 +409,18 @@ def test_conda_keeps_the_cooldown_and_mends_what_is_pythons(quick, osv, forge, l
     add("calm", "1", 1, build="h1_1_again", number=1)
     add("calm", "2", 1)
     add("calm", "2", 1, build="1", number=1)
+    add("steady", "1", 9, build="h_100", number=100)
+    add("steady", "2", 1, build="h_100", number=100)
     ws.only_checks()
     entry = {
         "name": NAME,
-        "conda": ["calm", "flawed"],
+        "conda": ["calm", "flawed", "steady"],
         "conda_channels": [f"{channel.url}/team", forge.channel],
     }
     ws.set(images=[entry], cooldown="3d")
     ws.run("lock")
-    assert "calm-1-h1_0_again.tar.bz2" in (ws.path / LOCK).read_text()
+    text = (ws.path / LOCK).read_text()
+    assert "calm-1-h1_0_again.tar.bz2" in text and "steady-1-h_100" in text
     add("flawed", "2", 1)
     add("flawed", "3", 1)
     osv.add("PYSEC-1", "PyPI", "flawed", "fixed 2")
