@@ -236,8 +236,11 @@ ImgLock *img_lock_load(const char *folder, GError **error)
                          "'git checkout HEAD -- " IMG_LOCK_PATH "', and run 'imgctl lock'");
     if (!file)
         return NULL;
-    if (json_is_object(file) && json_object_size(file) == 0)
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return img_lock_new();
+    if (json_is_object(file) && json_object_size(file) == 0)
+        return img_fail_null(error, IMG_ERROR_INVALID,
+                             "%s is empty; restore it, or delete it and run 'imgctl lock'", path);
     const json_t *images = json_object_get(file, "images");
     gint64 version = img_json_int(file, "version");
     if (version < FORMAT || version > FORMAT_WITH_UPGRADES || !json_is_object(images))

@@ -107,6 +107,11 @@ def test_conflict_marks_in_the_lock_come_with_the_way_out(paper):
     assert "catalog.lock.json:2: it has git's conflict marks" in said and "git checkout" in said
 
 
+def test_a_lock_that_has_lost_its_contents_is_not_taken_for_none(paper):
+    paper.write(LOCK, "\n")
+    assert "catalog.lock.json is empty; restore it" in paper.run("lock", status=2).stderr
+
+
 def test_each_platform_stays_locked_as_others_come_and_go(paper):
     base = Repository(paper.catalog["bases"]["debian"])
 
