@@ -116,8 +116,7 @@ def test_a_childs_packages_are_locked_and_updated_on_its_parents(locked_family):
     assert inside(refs[CHILD], "cd /versions; grep -H . *").split() == ["needed:2", "tool:1"]
 
 
-@thorough
-def test_a_parent_stays_as_it_was_if_its_child_cannot_be_updated(locked_family):
+def test_a_parent_takes_only_what_its_child_passes_with(locked_family):
     child, parent = locked_family.catalog["images"]
     check = {"id": "old", "run": "grep 1 /versions/needed"}
     locked_family.set(images=[{**child, "checks": [check]}, parent])
