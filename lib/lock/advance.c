@@ -30,9 +30,10 @@ typedef struct {
 
 static char *hash_sources(const ImgWorkspace *workspace, const ImgSpec *spec)
 {
-    g_autoptr(ImgList) own = img_list_of(spec->name), hashes = img_list_new();
-    g_autoptr(ImgList) family = img_lineage_with_descendants(workspace->catalog, own);
-    img_list_each (family, name) {
+    g_autoptr(ImgList) hashes = img_list_new();
+    g_ptr_array_add(hashes, img_source_hash_entry(workspace, spec));
+    g_autoptr(ImgList) descendants = img_lineage_descendants(workspace->catalog, spec->name);
+    img_list_each (descendants, name) {
         g_autoptr(ImgSpec) member = img_spec_new_on(workspace, name, spec->platform);
         g_ptr_array_add(hashes, img_source_hash_entry(workspace, member));
     }
@@ -337,6 +338,7 @@ static const ImgProof *work_out(Work *work)
     }
 
     const ImgLockEntry *passing = find_passing(work);
+    /* The dependents are tried last on what passed, so that those images of theirs stay. */
     if (!passing || !note_left(work, passing, &update->error) ||
         !img_dependents_try(work->dependents, passing, FALSE, &update->error))
         return NULL;
