@@ -1,5 +1,6 @@
 """`audit` and `find`, on inventories that are published and dumps in OSV's format."""
 
+import json
 import random
 import time
 import zipfile
@@ -123,9 +124,7 @@ def test_a_dump_on_a_server_is_read_once_and_a_bad_one_is_refused(paper, osv, la
     assert found(paper.one("audit", status=1)) and index.stat().st_mtime_ns == written
 
     def zip_of(*records):
-        with zipfile.ZipFile(
-            paper.home / "zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
-        ) as dump:
+        with zipfile.ZipFile(paper.home / "zip", "w", zipfile.ZIP_DEFLATED) as dump:
             for number, text in enumerate(records):
                 dump.writestr(f"{number}.json", text)
         return (paper.home / "zip").read_bytes()
@@ -136,6 +135,7 @@ def test_a_dump_on_a_server_is_read_once_and_a_bad_one_is_refused(paper, osv, la
         (b"", "cut short"),
         (b"<html>Sign in</html>", "no zip"),
         (zip_of(" " * 33_600_000), "32 MB"),
+        (zip_of(*[json.dumps(record("A", "PyPI", "a")) + " " * 25_000_000] * 2), "200 times"),
         (zip_of('{"id": "A", '), "0.json"),
     ]:
         said = paper.run("audit", status=2).stderr
